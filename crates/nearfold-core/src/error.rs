@@ -59,6 +59,14 @@ pub enum Error {
     Cancelled,
 }
 
+impl Error {
+    /// An [`Error::Option`].
+    #[doc(hidden)]
+    pub fn option(name: &'static str, value: impl std::fmt::Display, requirement: impl Into<String>) -> Self {
+        Self::Option { name, value: value.to_string(), requirement: requirement.into() }
+    }
+}
+
 /// Fails with [`Error::Option`] unless `holds`.
 pub(crate) fn require(
     holds: bool,
@@ -66,8 +74,5 @@ pub(crate) fn require(
     value: impl std::fmt::Display,
     requirement: impl Into<String>,
 ) -> Result<()> {
-    if holds {
-        return Ok(());
-    }
-    Err(Error::Option { name, value: value.to_string(), requirement: requirement.into() })
+    if holds { Ok(()) } else { Err(Error::option(name, value, requirement)) }
 }

@@ -5,6 +5,7 @@
 pub mod backend;
 mod error;
 mod graph;
+mod input;
 mod linalg;
 mod matrix;
 mod metric;
@@ -25,7 +26,8 @@ pub mod umap;
 
 pub use error::{Error, Result};
 pub use graph::Graph;
-pub use matrix::{Input, Matrix, MatrixView, Rows};
+pub use input::{Input, Rows};
+pub use matrix::{Matrix, MatrixView};
 pub use metric::{Measure, Metric};
 pub use neighbors::Neighbors;
 pub use progress::{Observer, Progress, Stage, Watch};

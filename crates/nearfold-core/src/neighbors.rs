@@ -127,6 +127,7 @@ impl Neighbors {
     }
 
     /// A copy with only each row's `k` nearest, or all of them if there are fewer.
+    #[doc(hidden)]
     pub fn nearest(&self, k: usize) -> Self {
         let k = k.min(self.k);
         let (mut indices, mut distances) =

@@ -28,11 +28,13 @@ impl DeviceView<'_> {
     }
 
     /// The GPU's number.
+    #[doc(hidden)]
     pub fn gpu(&self) -> usize {
         self.gpu
     }
 
     /// Where the first row starts.
+    #[doc(hidden)]
     pub fn address(&self) -> u64 {
         self.address
     }

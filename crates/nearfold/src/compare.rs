@@ -2,9 +2,9 @@
 
 use faer::Mat;
 use nearfold_core::options::DEFAULT_SEED;
+use nearfold_core::setters;
 use serde::Serialize;
 
-use crate::evaluate::options::setters;
 use crate::evaluate::ranks::{nearest, ranks, share_kept};
 use crate::evaluate::statistics::{mean, pearson};
 use crate::evaluate::survey::{SAMPLE_ROWS, Space, Survey, neighbor_count};
@@ -73,7 +73,16 @@ impl Engine {
         second: impl Into<MatrixView<'a>>,
         options: &CompareOptions,
     ) -> Result<Comparison> {
-        let (first, second, mut warnings) = (first.into(), second.into(), Vec::new());
+        self.compare_views(first.into(), second.into(), options)
+    }
+
+    fn compare_views<'a>(
+        &self,
+        first: MatrixView<'a>,
+        second: MatrixView<'a>,
+        options: &CompareOptions,
+    ) -> Result<Comparison> {
+        let mut warnings = Vec::new();
         let (rows, seed) = (first.rows(), options.seed.unwrap_or(DEFAULT_SEED));
         if second.rows() != rows {
             return Err(Error::Data(format!(

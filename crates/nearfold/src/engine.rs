@@ -1,17 +1,12 @@
-//! The entry point: resolves a call's options, opens its back end, and hands both to the pipeline.
+//! The entry point: where and how calls run.
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
-use std::time::Instant;
 
-use nearfold_core::options::Given;
-
-use crate::memory::Estimate;
-use crate::opened::on_backend;
-use crate::pipeline::{Pipeline, Snapshots};
+use crate::pipeline::Snapshots;
 use crate::{
     Backend, Embedding, Input, Inputs, Knn, KnnOptions, NeighborGraph, Observer, Pca, PcaOptions, Result,
-    Snapshot, TsneOptions, UmapOptions,
+    Snapshot, TsneOptions, UmapOptions, calls,
 };
 
 /// Where and how calls run. Only the back end, and a GPU too small for the input, change a result.
@@ -20,35 +15,10 @@ pub struct Engine {
     pub(crate) backend: Backend,
     pub(crate) threads: Option<usize>,
     pub(crate) memory_limit: Option<u64>,
-    device_memory_limit: Option<u64>,
+    pub(crate) device_memory_limit: Option<u64>,
     pub(crate) observer: Option<Arc<dyn Observer>>,
     pub(crate) snapshots: Option<Snapshots>,
     pub(crate) keep_neighbors: Option<usize>,
-}
-
-/// Runs the pipeline's method of this name on the engine's back end, if the estimate of that name fits.
-macro_rules! run {
-    ($engine:ident.$method:ident($($input:expr),*), $given:expr, $resolve:expr) => {{
-        let (began, given, mut warnings): (_, Given, _) = (Instant::now(), $given, Vec::new());
-        let plan = resolved(given, &mut warnings, $resolve)?;
-        on_backend!($engine.open_for(given)?, |ref backend, name| {
-            let estimate = Estimate::new(backend, given)?.within($engine.device_memory_limit).$method(&plan);
-            let memory = estimate.check($engine.memory_limit)?;
-            let mut pipeline = Pipeline::new($engine, (backend, name), stringify!($method), given, &plan);
-            (pipeline.began, pipeline.report.memory, pipeline.report.warnings) = (began, memory, warnings);
-            pipeline.block_rows = estimate.block_rows();
-            pipeline.$method($($input,)* &plan)
-        })
-    }};
-}
-
-/// Gives the closure its argument types.
-fn resolved<P>(
-    given: Given,
-    warnings: &mut Vec<String>,
-    resolve: impl FnOnce(Given, &mut Vec<String>) -> Result<P>,
-) -> Result<P> {
-    resolve(given, warnings)
 }
 
 impl Engine {
@@ -110,26 +80,17 @@ impl Engine {
 
     /// Makes a t-SNE map.
     pub fn tsne<'a>(&self, inputs: impl Into<Inputs<'a>>, options: &TsneOptions) -> Result<Embedding> {
-        let fit = |inputs: Inputs<'_>| {
-            run!(self.tsne(inputs), inputs.given()?, |given, warnings| options.resolve(given, warnings))
-        };
-        let search = |given| Ok(options.resolve(given, &mut Vec::new())?.search);
-        self.fit_or_landmark(inputs.into(), options.landmarks_and_seed(), search, fit)
+        calls::tsne(self, inputs.into(), options)
     }
 
     /// Makes a UMAP map.
     pub fn umap<'a>(&self, inputs: impl Into<Inputs<'a>>, options: &UmapOptions) -> Result<Embedding> {
-        let fit = |inputs: Inputs<'_>| {
-            run!(self.umap(inputs), inputs.given()?, |given, warnings| options.resolve(given, warnings))
-        };
-        let search = |given| Ok(options.resolve(given, &mut Vec::new())?.search);
-        self.fit_or_landmark(inputs.into(), options.landmarks_and_seed(), search, fit)
+        calls::umap(self, inputs.into(), options)
     }
 
     /// Finds each row's nearest other rows.
     pub fn knn<'a>(&self, data: impl Into<Input<'a>>, options: &KnnOptions) -> Result<Knn> {
-        let data = data.into();
-        run!(self.knn(data), Inputs::new(data).given()?, |given, warnings| options.resolve(given, warnings))
+        calls::knn(self, data.into(), options)
     }
 
     /// Finds each query's nearest rows of `data`, which is prepared as for [`knn`](Self::knn). A query's list does
@@ -140,19 +101,12 @@ impl Engine {
         queries: impl Into<Input<'a>>,
         options: &KnnOptions,
     ) -> Result<Knn> {
-        let (data, queries) = (data.into(), queries.into());
-        run!(self.knn_query(data, queries), Inputs::new(data).given()?, |given, warnings| options
-            .resolve(given, warnings))
+        calls::knn_query(self, data.into(), queries.into(), options)
     }
 
     /// Finds principal components.
     pub fn pca<'a>(&self, data: impl Into<Input<'a>>, options: &PcaOptions) -> Result<Pca> {
-        let data = data.into();
-        run!(self.pca(data), Inputs::new(data).given()?, |_, warnings| options.resolve(
-            data.rows(),
-            data.columns(),
-            warnings
-        ))
+        calls::pca(self, data.into(), options)
     }
 
     /// The joint affinities that [`tsne`](Self::tsne) would lay out. They sum to 1.
@@ -161,8 +115,7 @@ impl Engine {
         inputs: impl Into<Inputs<'a>>,
         options: &TsneOptions,
     ) -> Result<NeighborGraph> {
-        let inputs = inputs.into();
-        run!(self.affinities(inputs), inputs.given()?, |given, warnings| options.resolve(given, warnings))
+        calls::affinities(self, inputs.into(), options)
     }
 
     /// The graph that [`umap`](Self::umap) would lay out.
@@ -171,7 +124,6 @@ impl Engine {
         inputs: impl Into<Inputs<'a>>,
         options: &UmapOptions,
     ) -> Result<NeighborGraph> {
-        let inputs = inputs.into();
-        run!(self.fuzzy_graph(inputs), inputs.given()?, |given, warnings| options.resolve(given, warnings))
+        calls::fuzzy_graph(self, inputs.into(), options)
     }
 }

@@ -11,9 +11,12 @@
 //! println!("{}", map.report().to_json());
 //! # Ok::<(), nearfold::Error>(())
 //! ```
+//!
+//! What is documented here stays compatible. Hidden items, and the `nearfold-*` crates, are internal.
 
 #![warn(missing_docs)]
 
+mod calls;
 mod cluster;
 mod compare;
 mod devices;

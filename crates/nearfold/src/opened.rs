@@ -72,11 +72,9 @@ impl Engine {
         match self.threads {
             None => Ok(crate::devices::cores()),
             Some(threads @ 1..=MAX_THREADS) => Ok(threads),
-            Some(threads) => Err(Error::Option {
-                name: "threads",
-                value: threads.to_string(),
-                requirement: format!("it must be from 1 to {MAX_THREADS}"),
-            }),
+            Some(threads) => {
+                Err(Error::option("threads", threads, format!("it must be from 1 to {MAX_THREADS}")))
+            }
         }
     }
 }

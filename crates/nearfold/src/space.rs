@@ -34,7 +34,7 @@ impl Entered<'_> {
 
     pub fn into_rows(self) -> Rows {
         match self {
-            Self::Same(input) => Rows::select(input, 0..input.rows()),
+            Self::Same(input) => Rows::copy(input),
             Self::Changed(rows) => rows,
         }
     }

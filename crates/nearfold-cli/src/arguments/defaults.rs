@@ -38,7 +38,7 @@ fn plan(method: &str, rows: usize) -> Option<Value> {
         "umap" => as_json(UmapOptions::new().resolve(given, warnings)),
         "cluster" => as_json(ClusterOptions::new().resolve(given, warnings)),
         "knn" => as_json(KnnOptions::new().resolve(given, warnings)),
-        "pca" => as_json(PcaOptions::new().resolve(rows, COLUMNS, warnings)),
+        "pca" => as_json(PcaOptions::new().resolve(given, warnings)),
         _ => None,
     }
 }

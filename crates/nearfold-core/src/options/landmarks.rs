@@ -43,10 +43,12 @@ impl std::str::FromStr for Landmarks {
             Some(percent) => percent.parse::<f64>().map(|percent| percent / 100.0),
             None => text.parse(),
         };
-        text.parse().map(Self::Count).or(share.map(Self::Share)).map_err(|_| Error::Option {
-            name: "landmarks",
-            value: format!("{text:?}"),
-            requirement: "it must be a number of rows, or a share such as 0.2".into(),
+        text.parse().map(Self::Count).or(share.map(Self::Share)).map_err(|_| {
+            Error::option(
+                "landmarks",
+                format!("{text:?}"),
+                "it must be a number of rows, or a share such as 0.2",
+            )
         })
     }
 }

@@ -46,7 +46,8 @@ impl PcaOptions {
     const DIMS: usize = 2;
 
     #[doc(hidden)]
-    pub fn resolve(&self, rows: usize, columns: usize, warnings: &mut Vec<String>) -> Result<PcaPlan> {
+    pub fn resolve(&self, given: Given, warnings: &mut Vec<String>) -> Result<PcaPlan> {
+        let (rows, columns) = (given.rows, given.columns.unwrap_or(0));
         Given::data(rows, columns).check()?;
         let dims = self.dims.unwrap_or(Self::DIMS.min(rows).min(columns));
         check_components("dims", dims, rows, columns)?;

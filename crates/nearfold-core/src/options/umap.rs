@@ -6,7 +6,7 @@ use super::{
 };
 use crate::backend::{Fuzzy, UmapForces};
 use crate::error::require;
-use crate::{Metric, Result};
+use crate::{Error, Metric, Result};
 
 named_choice! {
     /// How UMAP weighs the edges to a row's neighbours.
@@ -184,18 +184,10 @@ impl UmapOptions {
                 require(alone, "a", a, "min_dist or spread is set too, and they describe the same curve")?;
                 Ok((None, (positive("a", a)?, within("b", b, 0.01, 4.0)?)))
             }
-            (Some(a), None) => Err(lone("a", a, "b")),
-            (None, Some(b)) => Err(lone("b", b, "a")),
+            (Some(a), None) => Err(Error::option("a", a, "b must be set with it")),
+            (None, Some(b)) => Err(Error::option("b", b, "a must be set with it")),
         }
     }
 }
 
 type Pair = (f32, f32);
-
-fn lone(name: &'static str, value: f32, partner: &str) -> crate::Error {
-    crate::Error::Option {
-        name,
-        value: value.to_string(),
-        requirement: format!("{partner} must be set with it"),
-    }
-}

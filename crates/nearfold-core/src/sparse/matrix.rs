@@ -65,6 +65,7 @@ impl SparseMatrix {
     }
 
     /// The stored values, row after row, to change.
+    #[doc(hidden)]
     pub fn values_mut(&mut self) -> &mut [f32] {
         &mut self.values
     }
@@ -119,6 +120,7 @@ impl<'a> SparseView<'a> {
 
     /// The same, in pairs.
     #[inline]
+    #[doc(hidden)]
     pub fn entries_of(&self, row: usize) -> impl Iterator<Item = (u32, f32)> + Clone + use<'a> {
         let (columns, values) = self.row(row);
         columns.iter().copied().zip(values.iter().copied())
@@ -152,6 +154,7 @@ impl<'a> SparseView<'a> {
     }
 
     /// Copies the matrix with its zeros written out.
+    #[doc(hidden)]
     pub fn to_dense(&self) -> Matrix {
         let mut dense = Matrix::from_fn(self.rows(), self.columns, |_, _| 0.0);
         for (row, out) in dense.values_mut().chunks_exact_mut(self.columns.max(1)).enumerate() {
@@ -161,6 +164,7 @@ impl<'a> SparseView<'a> {
     }
 
     /// A copy with a row for each column. Panics if a `u32` cannot count the rows.
+    #[doc(hidden)]
     pub fn transposed(&self) -> SparseMatrix {
         let rows = u32::try_from(self.rows()).expect("rows are counted in 32 bits");
         let mut offsets = vec![0u64; self.columns + 2];

@@ -4,7 +4,7 @@
 //! sample estimates the full score without bias.
 
 mod classes;
-pub(crate) mod options;
+mod options;
 pub(crate) mod ranks;
 pub(crate) mod statistics;
 pub(crate) mod survey;
@@ -99,7 +99,16 @@ impl Engine {
         layout: impl Into<MatrixView<'a>>,
         options: &EvaluateOptions<'_>,
     ) -> Result<Evaluation> {
-        let (data, layout, mut warnings) = (data.into(), layout.into(), Vec::new());
+        self.evaluate_views(data.into(), layout.into(), options)
+    }
+
+    fn evaluate_views<'a>(
+        &self,
+        data: Input<'a>,
+        layout: MatrixView<'a>,
+        options: &EvaluateOptions<'_>,
+    ) -> Result<Evaluation> {
+        let mut warnings = Vec::new();
         check_shapes(data, layout, options.labels)?;
         let (rows, seed) = (data.rows(), options.seed.unwrap_or(DEFAULT_SEED));
         let survey = Survey::new(self, rows, options.sample.unwrap_or(SAMPLE_ROWS), seed)?;

@@ -1,7 +1,9 @@
 //! Options of an evaluation, and their defaults.
 
-use super::survey::{neighbor_count, refusal};
-use crate::{Metric, Result};
+use nearfold_core::setters;
+
+use super::survey::neighbor_count;
+use crate::{Error, Metric, Result};
 
 /// scikit-learn's default, UMAP's neighbourhood, and one wider than t-SNE's.
 const NEIGHBORS: [usize; 3] = [5, 15, 50];
@@ -18,18 +20,6 @@ pub struct EvaluateOptions<'a> {
     pub(super) sample: Option<usize>,
     pub(super) seed: Option<u64>,
 }
-
-/// Declares a builder method for each of these optional fields.
-macro_rules! setters {
-    ($($(#[$doc:meta])* $field:ident: $kind:ty,)*) => {$(
-        $(#[$doc])*
-        #[must_use]
-        pub fn $field(self, $field: impl Into<Option<$kind>>) -> Self {
-            Self { $field: $field.into(), ..self }
-        }
-    )*};
-}
-pub(crate) use setters;
 
 impl<'a> EvaluateOptions<'a> {
     /// Every option at its default.
@@ -63,7 +53,7 @@ impl<'a> EvaluateOptions<'a> {
                 NEIGHBORS.iter().map(|&k| neighbor_count("neighbors", None, k, limit, warnings)).collect()
             }
             Some(asked) if asked.is_empty() => {
-                Err(refusal("neighbors", "empty", "it must hold at least one size"))
+                Err(Error::option("neighbors", "empty", "it must hold at least one size"))
             }
             Some(asked) => asked
                 .iter()
@@ -79,7 +69,7 @@ impl<'a> EvaluateOptions<'a> {
     pub(super) fn resolve_voters(&self, rows: usize, warnings: &mut Vec<String>) -> Result<Option<usize>> {
         match (self.labels, self.voters) {
             (None, None) => Ok(None),
-            (None, Some(voters)) => Err(refusal("voters", voters, "there are no labels to vote on")),
+            (None, Some(voters)) => Err(Error::option("voters", voters, "there are no labels to vote on")),
             (Some(_), voters) => {
                 neighbor_count("voters", voters, VOTERS, (rows, rows - 1), warnings).map(Some)
             }

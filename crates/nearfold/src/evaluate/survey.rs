@@ -77,7 +77,7 @@ pub(crate) struct Survey<'a> {
 impl<'a> Survey<'a> {
     pub fn new(engine: &'a Engine, rows: usize, sample: usize, seed: u64) -> Result<Self> {
         if !matches!(engine.backend, Backend::Cpu | Backend::Auto) {
-            return Err(refusal("backend", engine.backend, "layouts are scored only on the CPU"));
+            return Err(Error::option("backend", engine.backend, "layouts are scored only on the CPU"));
         }
         if !(LEAST_ROWS..=nearfold_core::options::MAX_ROWS).contains(&rows) {
             let most = nearfold_core::options::MAX_ROWS;
@@ -86,7 +86,7 @@ impl<'a> Survey<'a> {
             )));
         }
         if sample == 0 {
-            return Err(refusal("sample", sample, "it must be at least 1"));
+            return Err(Error::option("sample", sample, "it must be at least 1"));
         }
         let (key, watch) = (Key(seed), Watch::new(engine.observer.as_deref(), Stage::Neighbors));
         Ok(Self {
@@ -135,15 +135,6 @@ impl<'a> Survey<'a> {
     }
 }
 
-/// The error for an option whose value cannot apply.
-pub(crate) fn refusal(
-    name: &'static str,
-    value: impl std::fmt::Display,
-    requirement: impl Into<String>,
-) -> Error {
-    Error::Option { name, value: value.to_string(), requirement: requirement.into() }
-}
-
 /// A number of neighbours from 1 to `most`: the one asked for, or the default, lowered if need be.
 pub(crate) fn neighbor_count(
     name: &'static str,
@@ -154,7 +145,9 @@ pub(crate) fn neighbor_count(
 ) -> Result<usize> {
     match asked {
         Some(count) if (1..=most).contains(&count) => Ok(count),
-        Some(count) => Err(refusal(name, count, format!("with {rows} rows it must be from 1 to {most}"))),
+        Some(count) => {
+            Err(Error::option(name, count, format!("with {rows} rows it must be from 1 to {most}")))
+        }
         None if usual <= most => Ok(usual),
         None => {
             warnings.push(format!("there are {rows} rows, so {name} is lowered from {usual} to {most}"));

@@ -4,6 +4,7 @@ mod file;
 mod twins;
 
 use std::any::Any;
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use nearfold_core::Rows;
@@ -48,6 +49,7 @@ pub struct Model {
     pub(crate) seed: u64,
     options: serde_json::Value,
     column_names: Option<Vec<String>>,
+    metadata: BTreeMap<String, String>,
     kept: Mutex<Vec<(Backend, Arc<dyn Any + Send + Sync>)>>,
 }
 
@@ -62,9 +64,7 @@ impl Engine {
         if rows != fitted {
             return Err(Error::Data(format!("the input has {rows} rows, but the map has {fitted}")));
         }
-        let kept = |input: Input<'_>| {
-            map.landmarks().map(|rows| Rows::select(input, rows.iter().map(|&row| row as usize)))
-        };
+        let kept = |input: Input<'_>| map.landmarks().map(|rows| Rows::select(input, rows));
         let (space, reference) = match (&map.recipe.space, inputs.data, inputs.distances) {
             (Some(space), Some(data), _) => {
                 space.check(data)?;
@@ -98,6 +98,7 @@ impl Engine {
             seed,
             options,
             column_names: None,
+            metadata: BTreeMap::new(),
             kept: Mutex::default(),
         })
     }
@@ -169,6 +170,19 @@ impl Model {
     /// The cofactors that [`after_arcsinh`](Self::after_arcsinh) recorded.
     pub fn arcsinh(&self) -> Option<&[f32]> {
         if let Some(Step::Arcsinh(cofactors)) = self.space.steps.first() { Some(cofactors) } else { None }
+    }
+
+    /// Stores a text under `key` in the model and its file, in place of any earlier one. It has no effect on
+    /// placing. Keys that start with `nearfold.` belong to nearfold's front ends.
+    #[must_use]
+    pub fn with_metadata(mut self, key: impl Into<String>, value: impl Into<String>) -> Self {
+        self.metadata.insert(key.into(), value.into());
+        self
+    }
+
+    /// What [`with_metadata`](Self::with_metadata) stored under `key`.
+    pub fn metadata(&self, key: &str) -> Option<&str> {
+        self.metadata.get(key).map(String::as_str)
     }
 
     fn check_count(&self, what: &str, count: usize) -> Result<()> {

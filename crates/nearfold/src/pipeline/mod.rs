@@ -6,6 +6,7 @@ mod delivery;
 mod front;
 mod layouts;
 mod stages;
+mod stepping;
 mod streamed;
 
 use std::time::Instant;
@@ -16,8 +17,8 @@ use nearfold_core::options::Given;
 use serde::Serialize;
 
 use crate::{Engine, MemoryReport, Neighbors, Report, Result, Stage, StageTime};
-pub use layouts::Snapshot;
-pub(crate) use layouts::Snapshots;
+pub use stepping::Snapshot;
+pub(crate) use stepping::Snapshots;
 
 pub(crate) struct Pipeline<'a, B> {
     pub engine: &'a Engine,

@@ -1,10 +1,8 @@
-//! Places new rows on a model's map, a bounded chunk at a time.
+//! A model on one back end, which places rows a bounded chunk at a time.
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use nearfold_core::backend::{Backend, Fuzzy, Perplexity};
-use nearfold_core::options::Given;
 use nearfold_core::place::{PlacePlan, Terrain};
 use nearfold_core::random::{Key, Purpose};
 use nearfold_core::{Measure, Rows, Watch};
@@ -12,95 +10,15 @@ use nearfold_cpu::{Cpu, Weighing};
 
 use crate::finder::{Finder, Loaded};
 use crate::model::{Reference, Twins};
-use crate::opened::on_backend;
-use crate::pipeline::Pipeline;
-use crate::{
-    Engine, Error, GraphKind, Input, Matrix, Metric, Model, Neighbors, Placement, Report, Result, Stage,
-    StageTime, distances,
-};
+use crate::{Engine, Error, GraphKind, Input, Matrix, Metric, Model, Neighbors, Result, Stage, distances};
 
 /// The values of a chunk, and its neighbours, take about this many bytes each.
 const CHUNK_BYTES: usize = 64 << 20;
 /// Enough fitted rows for the median of their own distances.
 const TYPICAL_ROWS: usize = 512;
 
-/// A model that is ready on a back end. Use one to stream rows that do not fit in memory together.
-pub struct Placer<'m> {
-    ready: Box<dyn Place + 'm>,
-    report: Report,
-}
-
-impl Engine {
-    /// Places new rows on a model's map. A row's place does not depend on the rows that come with it, and a row that
-    /// equals a fitted one takes the place of the first such.
-    pub fn transform<'a>(&self, model: &Model, rows: impl Into<Input<'a>>) -> Result<Placement> {
-        let rows = rows.into();
-        model.space.check(rows)?;
-        self.placer(model)?.place(rows)
-    }
-
-    /// Opens the back end and readies the model, for any number of calls to [`Placer::place`].
-    pub fn placer<'m>(&self, model: &'m Model) -> Result<Placer<'m>> {
-        let began = Instant::now();
-        // The choice of a back end must not depend on the size of a batch.
-        on_backend!(self.open(model.layout.rows())?, |backend, name| {
-            let mut pipeline = Pipeline::new(
-                self,
-                (&backend, name),
-                "transform",
-                Given::data(0, model.columns()),
-                &model.placing,
-            );
-            pipeline.began = began;
-            let cpu = self.cpu()?;
-            let (survey, loaded) = pipeline.stage(Stage::Prepare, |backend, watch, report| {
-                let loaded = fitted_rows(model).map(|rows| Loaded::new(backend, rows)).transpose()?;
-                let survey =
-                    model.keep(name, || Survey::new(backend, &cpu, model, loaded.as_ref(), watch))?;
-                report.search = survey.search.as_ref().map(|(finder, _)| finder.report());
-                report.warnings.clone_from(&survey.warnings);
-                Ok((survey, loaded))
-            })?;
-            let report = pipeline.finish();
-            Ok(Placer {
-                ready: Box::new(Ready { engine: self.clone(), backend, cpu, model, survey, loaded }),
-                report,
-            })
-        })
-    }
-}
-
-impl Placer<'_> {
-    /// As [`Engine::transform`]. The report covers this placer's calls so far.
-    pub fn place<'a>(&mut self, rows: impl Into<Input<'a>>) -> Result<Placement> {
-        let (began, rows) = (Instant::now(), rows.into());
-        let (layout, novelty) = self.ready.place(rows, self.report.rows, (0.0, 1.0))?;
-        let seconds = began.elapsed().as_secs_f64();
-        match self.report.stages.last_mut().filter(|time| time.stage == Stage::Place) {
-            Some(time) => time.seconds += seconds,
-            None => self.report.stages.push(StageTime { stage: Stage::Place, seconds, device_seconds: None }),
-        }
-        self.report.seconds += seconds;
-        self.report.rows += rows.rows();
-        Ok(Placement { layout, novelty, report: self.report.clone() })
-    }
-
-    /// For rows that are the stretch `part` of a larger job.
-    pub(crate) fn place_part(&self, rows: Input<'_>, part: (f64, f64)) -> Result<Matrix> {
-        Ok(self.ready.place(rows, 0, part)?.0)
-    }
-
-    /// How many rows are placed at once. Larger batches are cut to this, and much smaller ones are slower.
-    pub fn chunk_rows(&self) -> usize {
-        self.ready.chunk_rows()
-    }
-
-    pub(crate) fn warnings(&self) -> &[String] {
-        &self.report.warnings
-    }
-}
-
-trait Place {
+/// A [`Ready`] of any back end.
+pub(super) trait Place {
     fn chunk_rows(&self) -> usize;
 
     /// The layout and the novelty, for rows that follow `earlier` ones.
@@ -108,14 +26,14 @@ trait Place {
 }
 
 /// What is worked out once for a model on a back end.
-struct Survey<I> {
-    search: Option<(Finder<I>, Twins)>,
+pub(super) struct Survey<I> {
+    pub search: Option<(Finder<I>, Twins)>,
     terrain: Terrain,
     typical_distance: f32,
-    warnings: Vec<String>,
+    pub warnings: Vec<String>,
 }
 
-fn fitted_rows(model: &Model) -> Option<Input<'_>> {
+pub(super) fn fitted_rows(model: &Model) -> Option<Input<'_>> {
     if let Reference::Rows(rows) = &model.reference { Some(rows.view()) } else { None }
 }
 
@@ -124,7 +42,7 @@ fn neighbor_count(model: &Model) -> usize {
 }
 
 impl<I> Survey<I> {
-    fn new<B: Backend<Index = I>>(
+    pub fn new<B: Backend<Index = I>>(
         backend: &B,
         cpu: &Cpu,
         model: &Model,
@@ -144,7 +62,7 @@ impl<I> Survey<I> {
         let k = (neighbor_count(model) + 1).min(rows.rows());
         let finder = Finder::tuned(backend, rows, (&model.search, model.seed), k, watch, &mut warnings)?;
         let sample = Key::new(model.seed, Purpose::RecallQueries).sample(rows.rows(), TYPICAL_ROWS);
-        let sample = Rows::select(rows, sample.into_iter().map(|row| row as usize));
+        let sample = Rows::select(rows, &sample);
         let typical_distance = typical_distance(
             &loaded.nearest(backend, &finder, (sample.view(), 0), k, watch.part(1.0, 1.0))?,
             1,
@@ -153,13 +71,13 @@ impl<I> Survey<I> {
     }
 }
 
-struct Ready<'m, B: Backend> {
-    engine: Engine,
-    backend: B,
-    cpu: Cpu,
-    model: &'m Model,
-    survey: Arc<Survey<B::Index>>,
-    loaded: Option<Loaded<'m, B>>,
+pub(super) struct Ready<'m, B: Backend> {
+    pub engine: Engine,
+    pub backend: B,
+    pub cpu: Cpu,
+    pub model: &'m Model,
+    pub survey: Arc<Survey<B::Index>>,
+    pub loaded: Option<Loaded<'m, B>>,
 }
 
 impl<B: Backend> Place for Ready<'_, B> {

@@ -1,4 +1,4 @@
-//! Landmarks: choose a subset that keeps rare clusters, fit it, and place the other rows on its map.
+//! Chooses a subset of the rows that keeps rare clusters.
 //!
 //! Rows are split into cells around some probes. The first probes are a uniform sample; each later round adds the
 //! farthest row of the widest cells, which is where a rare cluster shows. Most landmarks are then drawn uniformly,
@@ -17,10 +17,7 @@ use crate::finder::{Finder, Loaded};
 use crate::opened::on_backend;
 use crate::pipeline::Pipeline;
 use crate::space::Space;
-use crate::{
-    Embedding, Engine, Error, Input, Inputs, LandmarkReport, Landmarks, Matrix, Result, SearchOptions,
-    Selection, Stage, StageTime,
-};
+use crate::{Engine, Input, Inputs, Landmarks, Result, SearchOptions, Selection, Stage};
 
 const ROUNDS: usize = 3;
 const MOST_PROBES_IN_A_ROUND: usize = 128;
@@ -47,7 +44,13 @@ impl Engine {
         self.select(data, landmarks.resolve(data.rows())?, &plan, seed.into().unwrap_or(DEFAULT_SEED))
     }
 
-    fn select(&self, data: Input<'_>, count: usize, plan: &SearchPlan, seed: u64) -> Result<Selection> {
+    pub(super) fn select(
+        &self,
+        data: Input<'_>,
+        count: usize,
+        plan: &SearchPlan,
+        seed: u64,
+    ) -> Result<Selection> {
         let (began, cpu, key) = (Instant::now(), self.cpu()?, Key::new(seed, Purpose::Landmarks));
         data.check_finite("the data")?;
         on_backend!(self.open(count)?, |ref backend, name| {
@@ -62,7 +65,7 @@ impl Engine {
             sample.extend(cpu.install(|| extreme_rows(data)));
             sample.sort_unstable();
             sample.dedup();
-            let space = pipeline.space(subset(data, &sample).view(), plan, seed)?;
+            let space = pipeline.space(Rows::select(data, &sample).view(), plan, seed)?;
             // They describe the sample, and the fit gives its own.
             (pipeline.began, pipeline.report.pca, pipeline.report.warnings) = (began, None, Vec::new());
             let measure = Some(Measure::of(plan.metric)).filter(|&measure| measure != Measure::NegativeDot);
@@ -82,77 +85,6 @@ impl Engine {
             Ok(Selection { rows, report: pipeline.finish() })
         })
     }
-
-    /// `fit` on all rows; or on landmarks, if the options ask for them. `search` checks those for a given input.
-    pub(crate) fn fit_or_landmark(
-        &self,
-        inputs: Inputs<'_>,
-        (landmarks, seed): (Option<Landmarks>, u64),
-        search: impl FnOnce(Given) -> Result<SearchPlan>,
-        fit: impl FnOnce(Inputs<'_>) -> Result<Embedding>,
-    ) -> Result<Embedding> {
-        let Some(landmarks) = landmarks else { return fit(inputs) };
-        let (began, given) = (Instant::now(), inputs.given()?);
-        let Some(data) = inputs.data.filter(|_| inputs.neighbors.is_none() && inputs.graph.is_none()) else {
-            let requirement = "they need the data, without supplied neighbours, distances or a graph".into();
-            return Err(Error::Option { name: "landmarks", value: "set".into(), requirement });
-        };
-        let count = landmarks.resolve(given.rows)?;
-        let chosen =
-            self.select(data, count, &search(Given { rows: count, landmarks: true, ..given })?, seed)?.rows;
-        let select_seconds = began.elapsed().as_secs_f64();
-
-        let (rows, start) = (subset(data, &chosen), inputs.start.map(|start| subset(start.into(), &chosen)));
-        let labels: Option<Vec<_>> =
-            inputs.labels.map(|labels| chosen.iter().map(|&row| labels[row as usize]).collect());
-        let mut few = Inputs::new(rows.view());
-        few.are_landmarks = true;
-        few.labels = labels.as_deref();
-        few.start = if let Some(Rows::Dense(start)) = &start { Some(start.view()) } else { None };
-        let fitted = fit(few)?;
-        let fit_seconds = began.elapsed().as_secs_f64() - select_seconds;
-
-        let (model, Embedding { layout, recipe, mut report, .. }) =
-            (self.model(rows.view(), &fitted)?, fitted);
-        drop(rows);
-        let placer = self.placer(&model)?;
-        let mut all = Matrix::from_fn(given.rows, layout.columns(), |_, _| 0.0);
-        scatter(&layout, &chosen, &mut all);
-        let mut is_landmark = chosen.iter().copied().peekable();
-        let others: Vec<u32> =
-            (0..given.rows as u32).filter(|row| is_landmark.next_if_eq(row).is_none()).collect();
-        let chunks = others.chunks(placer.chunk_rows());
-        for (at, chunk) in chunks.clone().enumerate() {
-            let part = (at as f64 / chunks.len() as f64, (at + 1) as f64 / chunks.len() as f64);
-            scatter(&placer.place_part(subset(data, chunk).view(), part)?, chunk, &mut all);
-        }
-
-        (report.rows, report.seconds) = (given.rows, began.elapsed().as_secs_f64());
-        let project_seconds = report.seconds - fit_seconds - select_seconds;
-        report.landmarks = Some(LandmarkReport { count, select_seconds, fit_seconds, project_seconds });
-        report
-            .stages
-            .insert(0, StageTime { stage: Stage::Select, seconds: select_seconds, device_seconds: None });
-        report.stages.push(StageTime { stage: Stage::Place, seconds: project_seconds, device_seconds: None });
-        if given.labels {
-            report
-                .warnings
-                .push("labels supervise only the landmarks; the other rows are placed by their data".into());
-        }
-        report.warnings.extend_from_slice(placer.warnings());
-        Ok(Embedding {
-            layout: all,
-            resident: None,
-            recipe,
-            landmarks: Some(chosen),
-            neighbors: None,
-            report,
-        })
-    }
-}
-
-fn subset(data: Input<'_>, rows: &[u32]) -> Rows {
-    Rows::select(data, rows.iter().map(|&row| row as usize))
 }
 
 /// The rows with each column's lowest and highest value. A sample without them may take a rare marker's column for
@@ -189,12 +121,6 @@ fn extreme_rows(data: Input<'_>) -> Vec<u32> {
     all.into_iter().flatten().map(|best| best.1).collect()
 }
 
-fn scatter(places: &Matrix, rows: &[u32], all: &mut Matrix) {
-    for (place, &row) in places.values().chunks_exact(places.columns()).zip(rows) {
-        all.values_mut()[row as usize * place.len()..][..place.len()].copy_from_slice(place);
-    }
-}
-
 /// Each row's nearest probe, counted over all rounds.
 fn cells<B: Backend>(
     backend: &B,
@@ -209,7 +135,7 @@ fn cells<B: Backend>(
     let chunk_rows = CHUNK_VALUES.div_ceil(width.max(1));
     let (mut cells, mut distances) = (vec![0; rows], vec![f32::INFINITY; rows]);
     for round in 0..ROUNDS {
-        let fixed = space.enter(cpu, subset(data, &probes).view())?.into_rows();
+        let fixed = space.enter(cpu, Rows::select(data, &probes).view())?.into_rows();
         let (finder, loaded) = (Finder::exact(fixed.view(), measure), Loaded::new(backend, fixed.view())?);
         for first in (0..rows).step_by(chunk_rows) {
             watch.report(round * rows + first, ROUNDS * rows)?;

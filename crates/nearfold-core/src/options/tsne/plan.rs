@@ -1,90 +1,10 @@
-//! Options of t-SNE. The defaults are openTSNE's.
+//! What t-SNE's options resolve to for one input.
 
-use super::{
-    DEFAULT_SEED, Given, Init, Landmarks, SearchOptions, SearchPlan, builder, named_choice, positive, within,
-};
+use super::{AffinityKind, RepulsionMethod, TsneOptions};
 use crate::backend::{Perplexity, TsneProfile};
 use crate::error::require;
+use crate::options::{DEFAULT_SEED, Given, Init, Landmarks, SearchPlan, positive, within};
 use crate::{Measure, Result};
-
-named_choice! {
-    /// How t-SNE sums the repulsion between all pairs.
-    RepulsionMethod("repulsion") {
-        /// Exact for small inputs, otherwise the faster of the others that is offered.
-        #[default]
-        Auto = "auto",
-        /// Interpolated from a mesh, in two dimensions only.
-        Fft = "fft",
-        /// From a tree, in which distant groups of points count as one.
-        BarnesHut = "barnes-hut",
-        /// Pair by pair.
-        Exact = "exact",
-    }
-}
-
-named_choice! {
-    /// How t-SNE weighs a row's neighbours.
-    AffinityKind("affinities") {
-        /// By distance, to reach the perplexity.
-        #[default]
-        Gaussian = "gaussian",
-        /// All alike. With its default of 15 neighbours it is much faster, and gives a similar map.
-        Uniform = "uniform",
-    }
-}
-
-builder! {
-    /// Options of t-SNE: an early, exaggerated phase, then the main one, and on request a late one.
-    TsneOptions {
-        /// The layout's dimensions: 1, 2 or 3. Default: 2.
-        dims: usize,
-        /// The effective number of neighbours. Default: 30.
-        perplexity: f32,
-        /// Several perplexities in place of one. Their affinities are averaged, which keeps structure on each scale.
-        perplexities: Vec<f32>,
-        /// Default: Gaussian.
-        affinities: AffinityKind,
-        /// Neighbours for each row, not counting the row itself. Default: three times the largest perplexity.
-        neighbors: usize,
-        /// Default: PCA.
-        init: Init,
-        /// Iterations of the early phase. Default: 250.
-        early_iterations: usize,
-        /// The factor on attraction in the early phase. Default: 12.
-        early_exaggeration: f32,
-        /// Momentum in the early phase. Default: 0.8.
-        early_momentum: f32,
-        /// Iterations of the main phase, after the early ones. Default: 500.
-        iterations: usize,
-        /// The factor on attraction in the main phase. Default: 1.
-        exaggeration: f32,
-        /// Momentum in the main phase. Default: 0.8.
-        momentum: f32,
-        /// Iterations of a late phase, after the main ones. Default: none, or 100 with `late_exaggeration`.
-        late_iterations: usize,
-        /// The factor on attraction in the late phase, which draws clusters tighter. Default: 4.
-        late_exaggeration: f32,
-        /// The kernel's degrees of freedom. Below 1 its tails are heavier, and finer clusters part. Default: 1.
-        dof: f32,
-        /// For a gradient without the factor 4. Default: rows over exaggeration, in each phase.
-        learning_rate: f32,
-        /// The longest move of a point in one iteration; infinity for no limit. Default: 5.
-        max_step: f32,
-        /// Default: auto.
-        repulsion: RepulsionMethod,
-        /// The distance between the FFT mesh's nodes, in the layout's units. Default: from 0.25 for
-        /// small inputs to 0.4 for large ones, times the root of any `dof` below 1.
-        grid_spacing: f32,
-        /// The largest angle under which Barnes-Hut takes a group of points as one, from 0 to 1. Default: 0.5.
-        theta: f32,
-        /// Fit only a subset of the rows, and place the rest on its map. Default: fit all.
-        landmarks: Landmarks,
-        /// How rows are prepared and compared.
-        search: SearchOptions,
-        /// Default: 0.
-        seed: u64,
-    }
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, serde::Serialize)]
 pub struct TsnePhase {
@@ -141,11 +61,6 @@ impl TsnePlan {
     }
 }
 
-const UNIFORM_NEIGHBORS: usize = 15;
-const MAX_PERPLEXITIES: usize = 16;
-const PERPLEXITY: f32 = 30.0;
-/// Beyond this many neighbours for each unit of perplexity, affinities are negligible.
-const NEIGHBORS_PER_PERPLEXITY: f32 = 3.0;
 const MAX_ITERATIONS: usize = 1_000_000_000;
 
 /// A small map is sparse, so a point's few nearest carry much of its repulsion, and those need a finer mesh.
@@ -240,98 +155,12 @@ impl TsneOptions {
         require(has_tree, "theta", theta, format!("it belongs to barnes-hut, and repulsion is {method}"))?;
         Ok(RepulsionMethod::BarnesHut)
     }
-
-    /// The perplexities and the number of neighbours.
-    fn scales(&self, given: Given, warnings: &mut Vec<String>) -> Result<(Vec<f32>, usize)> {
-        let (one, several) =
-            (("perplexity", self.perplexity.is_some()), ("perplexities", self.perplexities.is_some()));
-        given.refuse_with_graph(&[
-            one,
-            several,
-            ("affinities", self.affinities.is_some()),
-            ("neighbors", self.neighbors.is_some()),
-        ])?;
-        if let Some(edges) = given.edges {
-            return Ok((Vec::new(), edges.div_ceil(2 * given.rows)));
-        }
-        if self.affinities == Some(AffinityKind::Uniform) {
-            for (name, set) in [one, several] {
-                require(!set, name, "set", "uniform affinities follow from neighbors alone")?;
-            }
-            let k = given.neighbor_count("neighbors", self.neighbors, UNIFORM_NEIGHBORS, warnings)?;
-            return Ok((vec![k.max(1) as f32], k));
-        }
-        let Some(list) = &self.perplexities else {
-            return self.neighborhood(self.perplexity, given, warnings).map(|(only, k)| (vec![only], k));
-        };
-        let shown = format!("{list:?}");
-        require(!one.1, "perplexities", &shown, "perplexity is set too")?;
-        let valid = (1..=MAX_PERPLEXITIES).contains(&list.len()) && list.iter().all(|&each| each >= 1.0);
-        require(
-            valid,
-            "perplexities",
-            &shown,
-            format!("it must hold 1 to {MAX_PERPLEXITIES} numbers from 1 up"),
-        )?;
-        let largest = list.iter().copied().reduce(f32::max);
-        Ok((list.clone(), self.neighborhood(largest, given, warnings)?.1))
-    }
-
-    /// The perplexity, unless one is `asked`, and the number of neighbours.
-    fn neighborhood(
-        &self,
-        asked: Option<f32>,
-        given: Given,
-        warnings: &mut Vec<String>,
-    ) -> Result<(f32, usize)> {
-        let (mut most, mut reason) = given.most_neighbors();
-        if let Some(k) = self.neighbors {
-            require(k >= 1, "neighbors", k, "it must be at least 1")?;
-            require(k <= most, "neighbors", k, format!("{reason}, which allows at most {most}"))?;
-            (most, reason) = (k, format!("neighbors is {k}"));
-        }
-        let limited_by_rows = self.neighbors.is_none() && given.neighbors.is_none();
-        let room = if limited_by_rows { NEIGHBORS_PER_PERPLEXITY * PERPLEXITY } else { PERPLEXITY };
-        let perplexity = match asked {
-            Some(asked) => {
-                require(
-                    asked >= 1.0 && asked.is_finite(),
-                    "perplexity",
-                    asked,
-                    "it must be a number from 1 up",
-                )?;
-                require(
-                    asked <= most as f32,
-                    "perplexity",
-                    asked,
-                    format!("{reason}, which allows at most {most}"),
-                )?;
-                asked
-            }
-            None if most as f32 >= room => PERPLEXITY,
-            None => {
-                let lowered = (most as f32 / NEIGHBORS_PER_PERPLEXITY).max(1.0);
-                warnings
-                    .push(format!("{reason}, so perplexity is lowered from {PERPLEXITY} to {lowered:.2}"));
-                lowered
-            }
-        };
-        let usual = (NEIGHBORS_PER_PERPLEXITY * perplexity).round() as usize;
-        let neighbors = self.neighbors.unwrap_or(usual.min(most));
-        if neighbors > 1 && neighbors as f32 <= perplexity {
-            warnings.push(format!(
-                "with {neighbors} neighbours at perplexity {perplexity}, affinities are uniform"
-            ));
-        } else if self.neighbors.is_none() && given.neighbors.is_some() && neighbors < usual {
-            warnings.push(format!("{reason}, fewer than the {usual} usual at perplexity {perplexity}"));
-        }
-        Ok((perplexity, neighbors))
-    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::options::SearchOptions;
 
     fn resolve(options: TsneOptions, rows: usize) -> Result<(TsnePlan, Vec<String>)> {
         let mut warnings = Vec::new();

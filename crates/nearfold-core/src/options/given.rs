@@ -1,0 +1,127 @@
+//! The shape of a call's input, and the limits that it sets on options.
+
+use super::{Init, MAX_ROWS};
+use crate::error::require;
+use crate::{Error, Result};
+
+/// What a call was given, as far as options depend on it.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Given {
+    pub rows: usize,
+    /// The data's width, if there is data.
+    pub columns: Option<usize>,
+    /// The length of the neighbour lists, if they are supplied.
+    pub neighbors: Option<usize>,
+    /// The starting layout's width, if it is supplied.
+    pub start: Option<usize>,
+    /// The number of stored entries, if the data is sparse.
+    pub entries: Option<usize>,
+    /// The number of edges, counting both directions, if a graph is supplied.
+    pub edges: Option<usize>,
+    /// Whether there are labels to supervise the layout.
+    pub labels: bool,
+    /// Whether the rows are the landmarks of a larger input.
+    pub landmarks: bool,
+    /// The GPU that holds the data, if one does.
+    pub gpu: Option<usize>,
+}
+
+impl Given {
+    /// Data alone.
+    pub fn data(rows: usize, columns: usize) -> Self {
+        Self { rows, columns: Some(columns), ..Self::default() }
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        let problem = match self {
+            Self { rows: 0, .. } => "the data has no rows".to_owned(),
+            Self { columns: Some(0), .. } => "the data has no columns".to_owned(),
+            Self { rows, .. } if *rows > MAX_ROWS => {
+                format!("the data has {rows} rows; the limit is {MAX_ROWS}")
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::Data(problem))
+    }
+
+    /// Refuses the first option that is set, if a supplied graph leaves it nothing to do.
+    pub(super) fn refuse_with_graph(&self, options: &[(&'static str, bool)]) -> Result<()> {
+        let unused = options.iter().find(|option| option.1 && self.edges.is_some());
+        unused.map_or(Ok(()), |option| require(false, option.0, "set", "the graph is supplied"))
+    }
+
+    /// The most other rows that a row can have as neighbours, and what sets that limit.
+    pub(super) fn most_neighbors(&self) -> (usize, String) {
+        match self.neighbors {
+            Some(k) => (k, format!("the supplied lists hold {k} other rows each")),
+            None if self.landmarks => (self.rows - 1, format!("there are {} landmarks", self.rows)),
+            None => (self.rows - 1, format!("the data has {} rows", self.rows)),
+        }
+    }
+
+    /// The number of other rows to list: the one `asked`, or else the `usual` one as far as there are rows.
+    pub(super) fn neighbor_count(
+        &self,
+        name: &'static str,
+        asked: Option<usize>,
+        usual: usize,
+        warnings: &mut Vec<String>,
+    ) -> Result<usize> {
+        asked.map_or(Ok(()), |k| require(k >= 1, name, k, "it must be at least 1"))?;
+        bounded(name, asked, usual, self.most_neighbors(), warnings)
+    }
+
+    /// The same, where the number counts the row itself.
+    pub(super) fn neighborhood_size(
+        &self,
+        asked: Option<usize>,
+        usual: usize,
+        warnings: &mut Vec<String>,
+    ) -> Result<usize> {
+        if let Some(k) = asked {
+            require(k >= 2, "neighbors", k, "it counts the row itself, so it must be at least 2")?;
+        }
+        let (others, reason) = self.most_neighbors();
+        bounded("neighbors", asked, usual, (others + 1, reason), warnings)
+    }
+
+    /// The computed start to use, or `None` for the supplied one.
+    pub(super) fn init(
+        &self,
+        asked: Option<Init>,
+        usual: Init,
+        dims: usize,
+        warnings: &mut Vec<String>,
+    ) -> Result<Option<Init>> {
+        if let Some(width) = self.start {
+            if let Some(asked) = asked {
+                require(false, "init", asked, "a starting layout is supplied too")?;
+            }
+            require(width == dims, "dims", dims, format!("the starting layout has {width} columns"))?;
+            return Ok(None);
+        }
+        let init = asked.unwrap_or(usual);
+        if init == Init::Pca && self.columns.is_none() {
+            require(asked.is_none(), "init", init, "there is no data to take components of")?;
+            warnings.push("without data there are no principal components, so the start is spectral".into());
+            return Ok(Some(Init::Spectral));
+        }
+        Ok(Some(init))
+    }
+}
+
+/// The count that was `asked`, which may not exceed `most`; or else the `usual` one, lowered to that.
+fn bounded(
+    name: &'static str,
+    asked: Option<usize>,
+    usual: usize,
+    (most, reason): (usize, String),
+    warnings: &mut Vec<String>,
+) -> Result<usize> {
+    if let Some(k) = asked {
+        require(k <= most, name, k, format!("{reason}, which allows at most {most}"))?;
+    } else if most < usual {
+        warnings.push(format!("{reason}, so {name} is lowered from {usual} to {most}"));
+    }
+    Ok(asked.unwrap_or(usual.min(most)))
+}

@@ -1,0 +1,100 @@
+//! t-SNE's perplexities and its number of neighbours, each of which bounds the other.
+
+use super::{AffinityKind, TsneOptions};
+use crate::Result;
+use crate::error::require;
+use crate::options::Given;
+
+const UNIFORM_NEIGHBORS: usize = 15;
+const MAX_PERPLEXITIES: usize = 16;
+const PERPLEXITY: f32 = 30.0;
+/// Beyond this many neighbours for each unit of perplexity, affinities are negligible.
+const NEIGHBORS_PER_PERPLEXITY: f32 = 3.0;
+
+impl TsneOptions {
+    /// The perplexities and the number of neighbours.
+    pub(super) fn scales(&self, given: Given, warnings: &mut Vec<String>) -> Result<(Vec<f32>, usize)> {
+        let (one, several) =
+            (("perplexity", self.perplexity.is_some()), ("perplexities", self.perplexities.is_some()));
+        given.refuse_with_graph(&[
+            one,
+            several,
+            ("affinities", self.affinities.is_some()),
+            ("neighbors", self.neighbors.is_some()),
+        ])?;
+        if let Some(edges) = given.edges {
+            return Ok((Vec::new(), edges.div_ceil(2 * given.rows)));
+        }
+        if self.affinities == Some(AffinityKind::Uniform) {
+            for (name, set) in [one, several] {
+                require(!set, name, "set", "uniform affinities follow from neighbors alone")?;
+            }
+            let k = given.neighbor_count("neighbors", self.neighbors, UNIFORM_NEIGHBORS, warnings)?;
+            return Ok((vec![k.max(1) as f32], k));
+        }
+        let Some(list) = &self.perplexities else {
+            return self.neighborhood(self.perplexity, given, warnings).map(|(only, k)| (vec![only], k));
+        };
+        let shown = format!("{list:?}");
+        require(!one.1, "perplexities", &shown, "perplexity is set too")?;
+        let valid = (1..=MAX_PERPLEXITIES).contains(&list.len()) && list.iter().all(|&each| each >= 1.0);
+        require(
+            valid,
+            "perplexities",
+            &shown,
+            format!("it must hold 1 to {MAX_PERPLEXITIES} numbers from 1 up"),
+        )?;
+        let largest = list.iter().copied().reduce(f32::max);
+        Ok((list.clone(), self.neighborhood(largest, given, warnings)?.1))
+    }
+
+    /// The perplexity, unless one is `asked`, and the number of neighbours.
+    fn neighborhood(
+        &self,
+        asked: Option<f32>,
+        given: Given,
+        warnings: &mut Vec<String>,
+    ) -> Result<(f32, usize)> {
+        let (mut most, mut reason) = given.most_neighbors();
+        if let Some(k) = self.neighbors {
+            given.neighbor_count("neighbors", Some(k), k, warnings)?;
+            (most, reason) = (k, format!("neighbors is {k}"));
+        }
+        let limited_by_rows = self.neighbors.is_none() && given.neighbors.is_none();
+        let room = if limited_by_rows { NEIGHBORS_PER_PERPLEXITY * PERPLEXITY } else { PERPLEXITY };
+        let perplexity = match asked {
+            Some(asked) => {
+                require(
+                    asked >= 1.0 && asked.is_finite(),
+                    "perplexity",
+                    asked,
+                    "it must be a number from 1 up",
+                )?;
+                require(
+                    asked <= most as f32,
+                    "perplexity",
+                    asked,
+                    format!("{reason}, which allows at most {most}"),
+                )?;
+                asked
+            }
+            None if most as f32 >= room => PERPLEXITY,
+            None => {
+                let lowered = (most as f32 / NEIGHBORS_PER_PERPLEXITY).max(1.0);
+                warnings
+                    .push(format!("{reason}, so perplexity is lowered from {PERPLEXITY} to {lowered:.2}"));
+                lowered
+            }
+        };
+        let usual = (NEIGHBORS_PER_PERPLEXITY * perplexity).round() as usize;
+        let neighbors = self.neighbors.unwrap_or(usual.min(most));
+        if neighbors > 1 && neighbors as f32 <= perplexity {
+            warnings.push(format!(
+                "with {neighbors} neighbours at perplexity {perplexity}, affinities are uniform"
+            ));
+        } else if self.neighbors.is_none() && given.neighbors.is_some() && neighbors < usual {
+            warnings.push(format!("{reason}, fewer than the {usual} usual at perplexity {perplexity}"));
+        }
+        Ok((perplexity, neighbors))
+    }
+}
