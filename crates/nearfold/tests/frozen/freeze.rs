@@ -1,0 +1,88 @@
+//! Makes the files that are missing. To freeze a further kind of model, add it here and to the list of tests, and run
+//! `cargo test --test frozen -- --ignored`.
+
+use nearfold::{
+    Engine, GraphKind, Inputs, Landmarks, Matrix, Metric, Model, SearchMethod, SearchOptions, SparseMatrix,
+    TsneOptions, UmapOptions,
+};
+use nearfold_core::random::Key;
+
+use super::{Record, path};
+
+/// The version that this nearfold writes.
+const VERSION: &str = "v1";
+const FITTED: usize = 100;
+const NEW: usize = 6;
+const COLUMNS: usize = 8;
+
+/// Three clusters that touch, with some zeros.
+fn value(row: usize, column: usize) -> f32 {
+    let centre = Key(1).child(row as u64 % 3).signed_unit(column as u64);
+    (1.0 + 2.0 * centre + Key(2).child(row as u64).signed_unit(column as u64)).max(0.0)
+}
+
+fn distance(row: usize, other: usize) -> f32 {
+    (0..COLUMNS).map(|column| (value(row, column) - value(other, column)).abs()).sum()
+}
+
+fn tsne<'a>(inputs: impl Into<Inputs<'a>> + Copy, options: TsneOptions) -> Model {
+    Engine::new().model(inputs, &Engine::new().tsne(inputs, &options.perplexity(10.0)).unwrap()).unwrap()
+}
+
+fn umap<'a>(inputs: impl Into<Inputs<'a>> + Copy, options: UmapOptions) -> Model {
+    Engine::new().model(inputs, &Engine::new().umap(inputs, &options).unwrap()).unwrap()
+}
+
+/// UMAP's draws, and the match with a fitted row, go by a prepared row's bits. Those of a projection or an arcsinh
+/// vary with the machine, so these steps are frozen with t-SNE, and with new rows only.
+fn models() -> Vec<(&'static str, Model)> {
+    let dense = &Matrix::from_fn(FITTED, COLUMNS, value);
+    let sparse = &SparseMatrix::from_dense(dense.view());
+    let squeezed = Matrix::from_fn(FITTED, COLUMNS, |row, column| (value(row, column) / 2.0).asinh());
+    let distances = Matrix::from_fn(FITTED, FITTED, distance);
+    let distances = Inputs::from_distances(&distances);
+    let (t, u, by) = (TsneOptions::new, UmapOptions::new, |metric| SearchOptions::new().metric(metric));
+    let standardized = |metric| by(metric).standardize(true);
+    let named = tsne(&squeezed, t())
+        .after_arcsinh(vec![2.0; COLUMNS])
+        .and_then(|model| model.with_column_names((0..COLUMNS).map(|at| format!("CD{at} \"β\"")).collect()))
+        .unwrap();
+    let approximate = standardized(Metric::Euclidean).method(SearchMethod::Approximate).recall(0.9999);
+    vec![
+        ("tsne_named_arcsinh", named.with_metadata("note", "two\nlines")),
+        ("tsne_pca_cosine_3d", tsne(dense, t().dims(3).search(standardized(Metric::Cosine).pca(4)))),
+        ("tsne_sparse_pca_1d", tsne(sparse, t().dims(1).search(by(Metric::Euclidean).pca(3)))),
+        (
+            "tsne_landmarks_manhattan",
+            tsne(
+                dense,
+                t().dof(0.7)
+                    .landmarks(Landmarks::Count(50))
+                    .search(by(Metric::Manhattan).method(SearchMethod::Exact)),
+            ),
+        ),
+        ("tsne_distances", tsne(distances, t())),
+        ("umap_standardized_approximate", umap(dense, u().seed(u64::MAX).search(approximate))),
+        ("umap_correlation_5d", umap(dense, u().dims(5).search(by(Metric::Correlation)))),
+        ("umap_sparse_cosine", umap(sparse, u().search(by(Metric::Cosine)))),
+        ("umap_sparse_correlation", umap(sparse, u().search(by(Metric::Correlation)))),
+        ("umap_sparse_standardized", umap(sparse, u().search(standardized(Metric::Euclidean)))),
+        ("umap_landmarks_binary", umap(dense, u().graph(GraphKind::Binary).landmarks(Landmarks::Share(0.5)))),
+        ("umap_inner_product", umap(dense, u().search(by(Metric::InnerProduct)))),
+        ("umap_distances", umap(distances, u())),
+    ]
+}
+
+#[test]
+#[ignore = "writes into the source tree"]
+fn missing_files() {
+    for (name, model) in models().into_iter().filter(|(name, _)| !path(VERSION, name).exists()) {
+        let entry = if model.takes_distances() { distance } else { value };
+        // UMAP's first row is a fitted one, which keeps its place.
+        let first = FITTED - usize::from(model.method() == "umap");
+        let rows = Matrix::from_fn(NEW, model.columns(), |row, column| entry(first + row, column));
+        let record = serde_json::to_string(&Record::of(&model, rows.values())).unwrap();
+        std::fs::write(path(VERSION, name).with_extension("json"), record + "\n").unwrap();
+        model.save(path(VERSION, name)).unwrap();
+    }
+}
