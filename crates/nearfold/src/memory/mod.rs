@@ -110,7 +110,7 @@ fn host_room() -> Option<Room> {
 
 #[cfg(any(target_os = "macos", windows))]
 fn host_room() -> Option<Room> {
-    let mut system = sysinfo::System::new();
+    let mut system = sysinfo::System::new().ok()?;
     system.refresh_memory();
     // It gives 0 when it cannot tell.
     Some(system.available_memory()).filter(|&bytes| bytes > 0).map(Room::System)
