@@ -10,7 +10,7 @@ __version__ = VERSION
 # Everything else loads at its first use, so that the command does not wait for scikit-learn.
 _HOMES = {
     "_calls": ["NearfoldWarning", "devices"],
-    "_files": ["load", "save"],
+    "_files": ["load"],
     "_pca": ["PCA"],
     "_plot": ["Picture", "plot"],
     "_scores": ["compare", "evaluate"],
@@ -45,14 +45,13 @@ __all__ = [
     "load",
     "neighbors",
     "plot",
-    "save",
 ]
 
 if TYPE_CHECKING:
     from . import dask as dask
     from . import scanpy as scanpy
     from ._calls import NearfoldWarning, devices
-    from ._files import load, save
+    from ._files import load
     from ._pca import PCA
     from ._plot import Picture, plot
     from ._scores import compare, evaluate

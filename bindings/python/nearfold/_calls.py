@@ -82,6 +82,7 @@ class RunOptions(TypedDict, total=False):
     backend: str | None
     n_jobs: int | None
     memory_limit: int | None
+    device_memory_limit: int | None
     random_state: Seed
     verbose: bool | int
 
@@ -108,6 +109,9 @@ class Run:
         or all cores.
     memory_limit : int, default=None
         Refuse a job that would need more bytes than this beyond its input. None is what is free.
+    device_memory_limit : int, default=None
+        Plan for no more bytes of a GPU's memory than this; larger input passes through in blocks. None is
+        what is free.
     random_state : int, RandomState or Generator, default=None
         The seed, or where to draw it from. None draws from NumPy's global state.
     verbose : bool or int, default=False
@@ -117,6 +121,7 @@ class Run:
     backend: str | None = None
     n_jobs: int | None = None
     memory_limit: int | None = None
+    device_memory_limit: int | None = None
     random_state: Seed = None
     verbose: bool | int = False
 
@@ -148,6 +153,7 @@ class Run:
             "backend": usual if self.backend is None else self.backend,
             "threads": self._threads(),
             "memory_limit": self.memory_limit,
+            "device_memory_limit": self.device_memory_limit,
             "progress": progress,
         }
         try:

@@ -1,4 +1,4 @@
-"""The model file, which the command line reads and writes too."""
+"""The model file, which an estimator's `save` and the command line write."""
 
 import json
 from os import PathLike
@@ -7,17 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from . import _native
+from ._calls import warn
 from ._fitted import Fitted
-from ._map import MapEstimator
 from ._tsne import TSNE
 from ._umap import UMAP
-
-
-def save(estimator: TSNE | UMAP, path: str | PathLike[str]) -> None:
-    """Write a fitted map's model file. It holds the fitted rows, or with landmarks only those."""
-    if not isinstance(estimator, MapEstimator):
-        raise TypeError(f"only TSNE and UMAP have a model file, not {type(estimator).__name__}")
-    estimator.save(path)
 
 
 def load(path: str | PathLike[str], *, backend: str | None = None, n_jobs: int | None = None) -> TSNE | UMAP:
@@ -30,6 +23,8 @@ def load(path: str | PathLike[str], *, backend: str | None = None, n_jobs: int |
         model = _native.Model(Path(path).read_bytes())
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
+    if model.metadata("nearfold.compensated"):
+        warn(f"{path} was fitted on compensated events, so new rows must be compensated already")
     options = json.loads(model.options())
     kind = TSNE if model.method() == "tsne" else UMAP
     estimator = kind(

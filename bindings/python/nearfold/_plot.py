@@ -12,8 +12,8 @@ from ._arrays import Matrix, as_dense
 from ._calls import restating, warn
 from ._labels import as_column, classes, is_missing
 
-# Up to this many distinct whole numbers are classes.
-MOST_NUMBERED_CLASSES = 64
+# Up to this many distinct whole numbers are classes, as on the command line.
+MOST_NUMBERED_CLASSES = 60
 # Enough for a notebook's cell.
 SCREEN_DPI = 110
 

@@ -1,7 +1,8 @@
 """The stages of a map as functions.
 
 Each takes the estimators' shared keywords: `metric`, `standardize`, `pca`, `search`, `recall`, `backend`,
-`n_jobs`, `memory_limit`, `verbose`, and `random_state`, which is 0 by default. Results are on the host.
+`n_jobs`, `memory_limit`, `device_memory_limit`, `verbose`, and `random_state`, which is 0 by default. Results
+are on the host.
 """
 
 from collections.abc import Sequence

@@ -1,6 +1,6 @@
 """Stand-ins for scanpy's `pp.neighbors`, `tl.umap` and `tl.tsne`, which fill the same slots of an AnnData.
 
-Each also takes `backend`, `n_jobs`, `memory_limit` and `verbose`.
+Each also takes `backend`, `n_jobs`, `memory_limit`, `device_memory_limit` and `verbose`.
 """
 
 from numbers import Integral

@@ -127,6 +127,10 @@ impl Model {
         self.0.takes_distances()
     }
 
+    fn metadata(&self, key: &str) -> Option<&str> {
+        self.0.metadata(key)
+    }
+
     fn options(&self) -> String {
         self.0.options_json()
     }

@@ -36,7 +36,8 @@ impl<'py> FromPyObject<'_, 'py> for Run {
         let engine = Engine::new()
             .backend(options.choose("backend")?.unwrap_or_default())
             .threads(options.take("threads")?)
-            .memory_limit(options.take("memory_limit")?);
+            .memory_limit(options.take("memory_limit")?)
+            .device_memory_limit(options.take("device_memory_limit")?);
         let callback = options.take("callback")?.zip(options.take("snapshots")?);
         options.finish(Self { engine, progress: options.take("progress")?, callback })
     }

@@ -43,7 +43,7 @@ def test_maps_and_models_are_the_same(line: str, data: np.ndarray, command: Call
     fitted = clone(MAPS[line]).set_params(random_state=7).fit(data)
     assert fitted.embedding_.tobytes() == np.load(tmp_path / "map.npy").tobytes()
 
-    nearfold.save(fitted, tmp_path / "ours.nearfold")
+    fitted.save(tmp_path / "ours.nearfold")
     command("transform ours.nearfold new.npy -o placed.npy")
     loaded, placed = nearfold.load(tmp_path / "theirs.nearfold"), np.load(tmp_path / "placed.npy")
     assert (

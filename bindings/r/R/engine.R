@@ -34,10 +34,11 @@ check_flag <- function(value, name) {
 engine <- function(name, options = list(), ...) {
   more <- list(call = name, ...)
   options[names(more)] <- more
-  options[c("backend", "threads", "memory_limit")] <- list(
+  options[c("backend", "threads", "memory_limit", "device_memory_limit")] <- list(
     options[["backend"]] %||% getOption("nearfold.backend", default_backend()),
     options[["threads"]] %||% getOption("nearfold.threads"),
-    getOption("nearfold.memory_limit")
+    getOption("nearfold.memory_limit"),
+    getOption("nearfold.device_memory_limit")
   )
   if ("seed" %in% names(options) && is.null(options[["seed"]])) {
     options$seed <- sample.int(.Machine$integer.max, 1L)

@@ -52,7 +52,11 @@ match_columns <- function(x, name, wanted) {
   x[, match(wanted, given), drop = FALSE]
 }
 
-read_model <- function(path) new_model(engine("read_model", path = file_name(path)))
+read_model <- function(path) {
+  model <- new_model(engine("read_model", path = file_name(path)))
+  if (model$compensated) warn(path, " was fitted on compensated events, so new rows must be compensated already")
+  model
+}
 
 write_model <- function(object, path) {
   engine("write_model", bytes = model_of(object)$bytes, path = file_name(path))

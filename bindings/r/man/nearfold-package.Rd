@@ -35,7 +35,8 @@ devices()
 \item{\code{verbose}}{Whether to announce each stage in a message.}
 }
 A call that would need more memory than is free, or more bytes than the option \code{nearfold.memory_limit}, is
-refused before any work. Calls can be interrupted. On the CPU they work in the children of
+refused before any work. The option \code{nearfold.device_memory_limit} plans for fewer bytes of a GPU than are free.
+Calls can be interrupted. On the CPU they work in the children of
 \code{parallel::mclapply}; a GPU that the parent has used does not.
 }
 \section{Conditions}{

@@ -7,15 +7,21 @@ use nearfold_io::{MatrixFormat, TextColumn};
 use crate::arguments::{ClusterArgs, MapArgs};
 use crate::console::Console;
 use crate::failure::{BAD_USAGE, Failure, Result};
-use crate::job::{Files, Job};
+use crate::files::Files;
+use crate::job::Job;
+use crate::layouts::{COMPONENT, coordinate_stem};
 use crate::maps::read_neighbors;
 
 pub const COLUMN: &str = "cluster";
 
 pub fn cluster(arguments: &ClusterArgs, console: &Console) -> Result<()> {
     let ClusterArgs { output, knn, input, run, .. } = arguments;
-    let files =
-        Files { inputs: knn.as_deref().into_iter().collect(), result: Some(output), ..Files::default() };
+    let files = Files {
+        inputs: knn.as_deref().into_iter().collect(),
+        result: Some(output),
+        column: Some(COLUMN),
+        ..Files::default()
+    };
     let mut job = Job::start(input, run, files, console)?;
     job.warn(job.data.names().and_then(beside_coordinates).as_slice());
     let neighbors = knn.as_deref().map(|path| read_neighbors(path, &job)).transpose()?;
@@ -28,17 +34,13 @@ pub fn cluster(arguments: &ClusterArgs, console: &Console) -> Result<()> {
         _ => Inputs::new(matrix),
     };
     let found = job.engine().cluster(inputs, &arguments.options())?;
-    let values: Vec<f32> = found.membership().iter().map(|&cluster| cluster as f32).collect();
-    job.write_result(&values, &[COLUMN.into()])?;
+    job.write_numbers(found.membership(), COLUMN)?;
     job.finish(found.report())
 }
 
 /// A warning if the columns are a map's coordinates with other numbers, such as labels, beside them.
 fn beside_coordinates(names: &[String]) -> Option<String> {
-    let is_coordinate = |name: &&str| {
-        let stem = name.trim_end_matches(|digit: char| digit.is_ascii_digit());
-        stem.len() < name.len() && matches!(stem, "tsne" | "umap")
-    };
+    let is_coordinate = |name: &&str| coordinate_stem(name).is_some_and(|stem| stem != COMPONENT);
     let (coordinates, others): (Vec<_>, Vec<_>) = names.iter().map(String::as_str).partition(is_coordinate);
     let (other, only) = (others.first()?, coordinates.join(","));
     (!only.is_empty()).then(|| {

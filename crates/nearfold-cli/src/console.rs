@@ -1,4 +1,4 @@
-//! Everything that goes to standard error: messages and, on a terminal, a progress bar.
+//! What the user sees: results on standard output, and messages and a progress bar on standard error.
 
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::failure::Failure;
+use crate::failure::{FAILED, Failure, Result};
 
 const BAR_STEPS: u64 = 1000;
 const BAR_STYLE: &str = "{msg:>10} [{bar:40}] {percent:>3}%  {elapsed}";
@@ -76,5 +76,15 @@ impl Console {
 
     fn with_bar(&self, action: impl FnOnce(&ProgressBar)) -> Option<()> {
         self.bar.as_ref().map(|bar| action(&bar.lock().unwrap_or_else(PoisonError::into_inner)))
+    }
+}
+
+/// Writes to standard output, whose reader may stop early.
+pub fn print(lines: impl IntoIterator<Item = String>) -> Result<()> {
+    match lines.into_iter().try_for_each(|line| writeln!(io::stdout(), "{line}")) {
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Failure::new(FAILED, format!("standard output cannot be written: {cause}")))
+        }
+        _ => Ok(()),
     }
 }

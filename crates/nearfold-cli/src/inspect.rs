@@ -3,15 +3,15 @@
 use std::io::{self, Seek, Write};
 use std::path::Path;
 
-use nearfold_io::{Dataset, MatrixFormat, MatrixWriter, NamedMatrix, TextColumn};
+use nearfold_io::{Dataset, MatrixFormat, MatrixWriter, NamedMatrix, Numbers, TextColumn};
 use serde_json::json;
 
 use crate::arguments::InspectArgs;
-use crate::commands::print;
-use crate::console::Console;
+use crate::console::{Console, print};
 use crate::failure::{BAD_USAGE, Failure, Result};
-use crate::interrupt;
-use crate::job::{Files, Job, numbered};
+use crate::files::Files;
+use crate::job::Job;
+use crate::layouts::numbered;
 
 /// A sparse matrix is written with its zeros, this many values at a time.
 const CHUNK_VALUES: usize = 1 << 22;
@@ -41,9 +41,7 @@ pub fn inspect(arguments: &InspectArgs, console: &Console) -> Result<()> {
         console.progress("writing", 0.0);
         job.outputs.stage(path, |file| write_dense(data, format, file))?;
     }
-    interrupt::check()?;
-    job.outputs.commit()?;
-    console.end_progress();
+    job.commit()?;
     if !arguments.json {
         return print(account(data));
     }
@@ -59,7 +57,7 @@ pub fn inspect(arguments: &InspectArgs, console: &Console) -> Result<()> {
 fn write_dense(data: &Dataset, format: MatrixFormat, file: impl Write + Seek + Send) -> io::Result<()> {
     let names = data.names().map_or_else(|| numbered("column", data.columns()), <[String]>::to_vec);
     let model = NamedMatrix { values: &[], names, text: data.text() };
-    let mut writer = MatrixWriter::new(format, file, &model, &data.types)?;
+    let mut writer = MatrixWriter::new(format, file, &model, Numbers::Real, &data.types)?;
     let step = CHUNK_VALUES.div_ceil(data.columns());
     for rows in (0..data.rows()).step_by(step).map(|first| first..data.rows().min(first + step)) {
         let part = |whole: &&TextColumn| TextColumn {

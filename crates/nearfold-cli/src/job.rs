@@ -2,34 +2,21 @@
 
 use std::io::Write;
 use std::ops::ControlFlow;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Instant;
 
-use nearfold::{
-    Engine, Graph, Input, Matrix, MatrixView, Progress, Report, SearchMethod, SparseMatrix, SparseView,
-};
+use nearfold::{Engine, Graph, Input, Matrix, MatrixView, Progress, Report, SparseMatrix, SparseView};
 use nearfold_core::prepare::Step;
-use nearfold_io::{
-    Dataset, LayoutFile, MatrixFormat, NamedMatrix, Outputs, ReadOptions, Sparse, require_extension,
-};
+use nearfold_io::{Dataset, LayoutFile, MatrixFormat, NamedMatrix, Outputs, ReadOptions, Sparse};
 use serde_json::json;
 
 use crate::arguments::{InputArgs, RunArgs};
 use crate::console::Console;
 use crate::failure::{Failure, Result};
-use crate::{interrupt, pictures};
-
-/// A method's own files, apart from the data, the labels and the report.
-#[derive(Default)]
-pub struct Files<'a> {
-    pub inputs: Vec<&'a Path>,
-    /// What takes a row for each row of the data.
-    pub result: Option<&'a Path>,
-    pub matrices: Vec<&'a Path>,
-    pub archive: Option<&'a Path>,
-    pub plot: Option<&'a Path>,
-    pub model: Option<&'a Path>,
-}
+use crate::files::Files;
+use crate::layouts::numbered;
+use crate::summary::summary;
+use crate::{cluster, interrupt};
 
 pub struct Job<'a> {
     pub data: Dataset,
@@ -70,7 +57,10 @@ impl<'a> Job<'a> {
         interrupt::watch(outputs.clone(), console.clone())?;
         let options = ReadOptions { threads: run.threads, sparse: true, ..input.options() };
         let result = files.result.map(|path| LayoutFile::new(path, &input.inputs, &options)).transpose()?;
-        check(files, input, run)?;
+        if let Some((file, name)) = result.as_ref().zip(files.column) {
+            file.check_column(name)?;
+        }
+        files.check(input, run)?;
         console.progress("reading", 0.0);
         Ok(Self { data: read(options)?, outputs, cofactors: None, result, input, run, console, began })
     }
@@ -142,6 +132,12 @@ impl<'a> Job<'a> {
         Ok(file.write(&self.outputs, &self.data, values, names)?)
     }
 
+    /// Writes a result that is one whole number for each row.
+    pub fn write_numbers(&mut self, numbers: &[u32], name: &str) -> Result<()> {
+        self.result.iter_mut().for_each(LayoutFile::expect_whole_numbers);
+        self.write_result(&Vec::from_iter(numbers.iter().map(|&number| number as f32)), &[name.into()])
+    }
+
     /// Writes coordinates. A table has any `clusters` among its labels; a copy of the input takes them here.
     pub fn write_layout(&mut self, layout: &Matrix, stem: &str, clusters: Option<&[u32]>) -> Result<()> {
         let mut names = numbered(stem, layout.columns());
@@ -149,7 +145,7 @@ impl<'a> Job<'a> {
         else {
             return self.write_result(layout.values(), &names);
         };
-        names.push("cluster".into());
+        names.push(cluster::COLUMN.into());
         let rows = layout.values().chunks_exact(layout.columns()).zip(clusters);
         let values: Vec<_> =
             rows.flat_map(|(place, &cluster)| place.iter().copied().chain([cluster as f32])).collect();
@@ -162,7 +158,15 @@ impl<'a> Job<'a> {
         Ok(self.outputs.stage(path, |file| matrix.write(format, file))?)
     }
 
-    /// Writes the report, gives every output its name, and prints the summary.
+    /// Gives every output its name, unless the run was interrupted.
+    pub fn commit(&self) -> Result<()> {
+        interrupt::check()?;
+        self.outputs.commit()?;
+        self.console.end_progress();
+        Ok(())
+    }
+
+    /// Writes the report, commits, and prints the summary.
     pub fn finish(mut self, report: &Report) -> Result<()> {
         if let Some(file) = self.result.take() {
             let warnings = file.finish(&self.outputs)?;
@@ -172,9 +176,7 @@ impl<'a> Job<'a> {
             let json = self.full_report(report);
             self.outputs.stage(path, |file| writeln!(file, "{json:#}"))?;
         }
-        interrupt::check()?;
-        self.outputs.commit()?;
-        self.console.end_progress();
+        self.commit()?;
         self.console.warn(&report.warnings);
         self.console.note(summary(report, self.began.elapsed().as_secs_f64()));
         Ok(())
@@ -224,49 +226,6 @@ pub fn engine(run: &RunArgs, console: &Console) -> Engine {
         .observer(observer)
 }
 
-fn check(files: Files<'_>, input: &InputArgs, run: &RunArgs) -> Result<()> {
-    let mut outputs = files.matrices;
-    outputs.iter().try_for_each(|path| MatrixFormat::of(path).map(drop))?;
-    for (path, extension) in [(files.archive, "npz"), (run.report.as_deref(), "json")] {
-        if let Some(path) = path {
-            require_extension(path, &[extension])?;
-            outputs.push(path);
-        }
-    }
-    files.plot.map(pictures::format).transpose()?;
-    outputs.extend(files.plot.into_iter().chain(files.model).chain(files.result));
-    let mut inputs = files.inputs;
-    inputs.extend(input.inputs.iter().map(PathBuf::as_path).chain(input.labels_file()));
-    Ok(Outputs::check(&outputs, &inputs)?)
-}
-
 pub fn view(data: &Dataset) -> Result<MatrixView<'_>> {
     Ok(MatrixView::new(data.values(), data.rows(), data.columns())?)
-}
-
-pub fn numbered(stem: &str, count: usize) -> Vec<String> {
-    (1..=count).map(|number| format!("{stem}{number}")).collect()
-}
-
-fn summary(report: &Report, seconds: f64) -> String {
-    let kl = report.tsne.map(|tsne| format!("KL {:.3}", tsne.kl_divergence));
-    let recall = report.search.as_ref().map(|search| match search.method {
-        SearchMethod::Exact => "exact neighbours".to_owned(),
-        _ => format!("recall {:.3}", search.recall),
-    });
-    let variance = report.pca.as_ref().map(|pca| {
-        let (count, share) =
-            (pca.explained_variance_ratio.len(), pca.explained_variance_ratio.iter().sum::<f64>());
-        format!(
-            "{:.1}% of the variance in {count} component{}",
-            100.0 * share,
-            if count == 1 { "" } else { "s" }
-        )
-    });
-    let clusters = report
-        .cluster
-        .map(|found| format!("{} clusters, modularity {:.4}", found.clusters, found.modularity));
-    let facts: Vec<_> =
-        [kl, clusters, recall, variance, Some(format!("{seconds:.2} s"))].into_iter().flatten().collect();
-    format!("{} on {}: {}", report.method, report.device, facts.join(", "))
 }

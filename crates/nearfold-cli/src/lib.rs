@@ -2,22 +2,31 @@
 
 mod arguments;
 mod cluster;
-mod commands;
 mod console;
 mod failure;
+mod files;
 mod inspect;
 mod interrupt;
 mod job;
+mod layouts;
+mod listings;
 mod maps;
 mod pictures;
 mod placing;
 mod plot;
 mod quality;
+mod stages;
+mod summary;
 
 use std::ffi::OsString;
 
 use arguments::Command;
 use console::Console;
+
+/// The manual's Rust examples run as this item's tests.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/rust.md")]
+struct Manual;
 
 /// Runs a command line, whose first word is the program's name, and returns its exit status.
 ///
@@ -30,14 +39,15 @@ pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Umap(arguments) => maps::umap(arguments, &console),
         Command::Transform(arguments) => placing::transform(arguments, &console),
         Command::Landmarks(arguments) => placing::landmarks(arguments, &console),
-        Command::Knn(arguments) => commands::knn(arguments, &console),
-        Command::Pca(arguments) => commands::pca(arguments, &console),
+        Command::Knn(arguments) => stages::knn(arguments, &console),
+        Command::Pca(arguments) => stages::pca(arguments, &console),
         Command::Cluster(arguments) => cluster::cluster(arguments, &console),
         Command::Evaluate(arguments) => quality::evaluate(arguments, &console),
         Command::Compare(arguments) => quality::compare(arguments, &console),
         Command::Plot(arguments) => plot::plot(arguments, &console),
         Command::Inspect(arguments) => inspect::inspect(arguments, &console),
-        Command::Devices => commands::devices(),
+        Command::Devices => listings::devices(),
+        Command::Completions { shell } => listings::completions(*shell),
     };
     outcome.map_or_else(
         |failure| {

@@ -10,12 +10,12 @@ use nearfold::{ClusterOptions, Clustering, Embedding, Engine, Inputs, Neighbors,
 use nearfold_io::{Dataset, MatrixFormat, NamedMatrix, TextColumn};
 
 use crate::arguments::{InputArgs, MapArgs, RunArgs, SearchArgs, TsneArgs, UmapArgs};
-use crate::cluster;
-use crate::commands::read_layout;
 use crate::console::Console;
 use crate::failure::{Failure, Result};
-use crate::job::{Files, Job, numbered, view};
-use crate::pictures;
+use crate::files::Files;
+use crate::job::{Job, view};
+use crate::layouts::{numbered, read_layout};
+use crate::{cluster, pictures, placing};
 
 /// How tables spell a missing label. scikit-learn's is −1.
 const UNKNOWN_LABELS: &[&str] = &["", "NA", "N/A", "NaN", "nan", "None", "null", "-1", "-1.0"];
@@ -55,7 +55,8 @@ fn embed(
     }
     let (plot, model) = (map.plot.as_deref(), map.save_model.as_deref());
     let inputs = map.knn.as_deref().into_iter().chain(map.start_file()).collect();
-    let files = Files { inputs, result: Some(&map.output), plot, model, ..Files::default() };
+    let column = clusters.is_some().then_some(cluster::COLUMN);
+    let files = Files { inputs, result: Some(&map.output), column, plot, model, ..Files::default() };
     let mut job = Job::start(input, run, files, console)?;
     let neighbors = map.knn.as_deref().map(|path| read_neighbors(path, &job)).transpose()?;
     let start = map.start_file().map(|path| read_start(path, run, &mut job)).transpose()?;
@@ -92,6 +93,9 @@ fn embed(
         if let Some(cofactors) = &job.cofactors {
             model = model.after_arcsinh(cofactors.clone())?;
         }
+        if input.compensate {
+            model = model.with_metadata(placing::COMPENSATED, "yes");
+        }
         job.outputs.stage(path, |file| file.write_all(&model.to_bytes()))?;
     }
     let mut report = embedding.report().clone();
@@ -103,7 +107,7 @@ fn embed(
     job.write_layout(embedding.layout(), name, found.as_ref().map(Clustering::membership))?;
     // Distances and graphs have no rows of data to score the map against.
     let page = plot.filter(|_| !map.distances && !map.from_graph);
-    let quality = pictures::quality(&job, page, embedding.layout(), search.scoring(run))?;
+    let quality = pictures::quality(&job, page, embedding.layout(), search)?;
     pictures::draw(&mut job, plot, (embedding.layout(), name), quality)?;
     job.finish(&report)
 }

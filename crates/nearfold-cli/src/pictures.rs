@@ -4,16 +4,21 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::time::Instant;
 
-use nearfold::{Input, Matrix, PcaOptions, Progress};
+use nearfold::{Backend, EvaluateOptions, Input, Matrix, PcaOptions, Progress};
 use nearfold_io::{Dataset, Outputs, require_extension};
-use nearfold_plot::{Column, Format, Picture, Scoring, Trustworthiness};
+use nearfold_plot::{Column, Format, Picture};
 
+use crate::arguments::SearchArgs;
 use crate::failure::Result;
-use crate::job::{Job, numbered};
+use crate::job::Job;
+use crate::layouts::numbered;
 use crate::{cluster, interrupt};
 
 /// Sparse rows are scored in this many principal components, since their full width would be too slow.
 const SPARSE_COMPONENTS: usize = 50;
+
+/// With fewer, each row is the other's only neighbour on any map.
+const LEAST_SCORED_ROWS: usize = 3;
 
 /// A column, and its part in the picture.
 pub enum Extra<'a> {
@@ -80,29 +85,29 @@ pub fn quality(
     job: &Job<'_>,
     path: Option<&Path>,
     layout: &Matrix,
-    scoring: Scoring<'_>,
+    search: &SearchArgs,
 ) -> Result<Option<Extra<'static>>> {
-    if path.map(format).transpose()? != Some(Format::Html) || layout.rows() < Trustworthiness::LEAST_ROWS {
+    if path.map(format).transpose()? != Some(Format::Html) || layout.rows() < LEAST_SCORED_ROWS {
         return Ok(None);
     }
-    let began = Instant::now();
-    let observer = |progress: Progress| {
-        job.console.progress("scoring", progress.fraction);
+    let (began, console) = (Instant::now(), job.console.clone());
+    let scorer = job.engine().backend(Backend::Cpu).observer(move |progress: Progress| {
+        console.progress("scoring", progress.fraction);
         interrupt::check().map_or(ControlFlow::Break(()), ControlFlow::Continue)
-    };
-    let scoring = Scoring { observer: Some(&observer), ..scoring };
-    let scores = match job.matrix()? {
-        Input::Dense(data) => Trustworthiness::of(data, layout.view(), scoring)?,
+    });
+    let options = EvaluateOptions::new().metric(search.metric);
+    let (scores, note) = match job.matrix()? {
+        Input::Dense(data) => {
+            scorer.score_every_row(data, layout.view(), &options.standardize(search.standardize))?
+        }
         data => {
             let dims = SPARSE_COMPONENTS.min(data.columns()).min(data.rows() - 1);
             let pca =
-                job.engine().pca(data, &PcaOptions::new().dims(dims).standardize(scoring.standardize))?;
-            let scoring = Scoring { standardize: false, ..scoring };
-            let mut scores = Trustworthiness::of(pca.scores().view(), layout.view(), scoring)?;
-            scores.note += &format!(" The data is taken as its first {dims} principal components.");
-            scores
+                job.engine().pca(data, &PcaOptions::new().dims(dims).standardize(search.standardize))?;
+            let (scores, note) = scorer.score_every_row(pca.scores().view(), layout.view(), &options)?;
+            (scores, format!("{note} The data is taken as its first {dims} principal components."))
         }
     };
     job.console.note(format_args!("scored each row for the page in {:.2} s", began.elapsed().as_secs_f64()));
-    Ok(Some(Extra::Column(scores.column())))
+    Ok(Some(Extra::Column(Column::values("trustworthiness", &scores).note(&note))))
 }

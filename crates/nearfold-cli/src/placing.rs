@@ -7,8 +7,17 @@ use nearfold_plot::Column;
 use crate::arguments::{LandmarksArgs, RunArgs, TransformArgs};
 use crate::console::Console;
 use crate::failure::{BAD_USAGE, Failure, Result};
-use crate::job::{Files, Job, numbered};
+use crate::files::Files;
+use crate::job::Job;
+use crate::layouts::numbered;
 use crate::pictures::{self, Extra};
+
+/// In a model's metadata if it was fitted with `--compensate`. That is no step of the model's, since each FCS file
+/// has its own matrix. Python and R look for it too.
+pub const COMPENSATED: &str = "nearfold.compensated";
+
+const NOVELTY: &str = "novelty";
+const LANDMARK: &str = "landmark";
 
 /// Chunks of this size give the engine enough rows at once, however wide they are.
 const CHUNK_BYTES: usize = 8 << 20;
@@ -25,7 +34,9 @@ pub fn transform(arguments: &TransformArgs, console: &Console) -> Result<()> {
     refuse_memory_limits(run)?;
     let (model, plot) = (Model::load(&arguments.model)?, arguments.plot.as_deref());
     let dims = model.layout().columns();
-    let files = Files { inputs: vec![&arguments.model], result: Some(output), plot, ..Files::default() };
+    let column = arguments.novelty.then_some(NOVELTY);
+    let files =
+        Files { inputs: vec![&arguments.model], result: Some(output), column, plot, ..Files::default() };
     let mut rest = None;
     let mut job =
         Job::open(input, run, files, console, |options| first_rows(arguments, &model, options, &mut rest))?;
@@ -40,9 +51,12 @@ pub fn transform(arguments: &TransformArgs, console: &Console) -> Result<()> {
     }
     console.note(job.data.describe_columns());
     console.warn(&job.data.warnings);
+    if input.compensate && model.metadata(COMPENSATED).is_none() {
+        job.warn(&["the model was not fitted with --compensate, so these rows may be misplaced".into()]);
+    }
 
     let mut names = numbered(model.method(), dims);
-    names.extend(arguments.novelty.then(|| "novelty".to_owned()));
+    names.extend(column.map(str::to_owned));
     let (engine, mut last) = (job.engine(), None);
     let mut placer = engine.placer(&model)?;
     loop {
@@ -62,7 +76,7 @@ pub fn transform(arguments: &TransformArgs, console: &Console) -> Result<()> {
     }
     let placed = last.ok_or_else(|| Failure::in_file(&input.inputs[0], "there are no rows"))?;
     console.note(format!("rows placed: {}", placed.report().rows));
-    let novelty = Extra::Column(Column::values("novelty", placed.novelty()));
+    let novelty = Extra::Column(Column::values(NOVELTY, placed.novelty()));
     pictures::draw(&mut job, plot, (placed.layout(), model.method()), Some(novelty))?;
     job.finish(placed.report())
 }
@@ -77,6 +91,7 @@ fn first_rows(
     if let (Columns::Numeric, Some(names)) = (&options.columns, model.column_names()) {
         options.columns = Columns::Named(names.to_vec());
     }
+    options.must_be_compensated = model.metadata(COMPENSATED).is_some();
     if plot.is_some() || input.labels_file().is_some() {
         return input.read(&options);
     }
@@ -95,11 +110,12 @@ fn results(placed: &Placement, with_novelty: bool) -> Vec<f32> {
 pub fn landmarks(arguments: &LandmarksArgs, console: &Console) -> Result<()> {
     let LandmarksArgs { output, landmarks, input, search, run } = arguments;
     refuse_memory_limits(run)?;
-    let mut job = Job::start(input, run, Files { result: Some(output), ..Files::default() }, console)?;
+    let files = Files { result: Some(output), column: Some(LANDMARK), ..Files::default() };
+    let mut job = Job::start(input, run, files, console)?;
     let selection = job.engine().select_landmarks(job.matrix()?, *landmarks, &search.options(), run.seed)?;
-    let mut marks = vec![0.0; job.data.rows()];
-    selection.rows().iter().for_each(|&row| marks[row as usize] = 1.0);
-    job.write_result(&marks, &["landmark".into()])?;
+    let mut marks = vec![0; job.data.rows()];
+    selection.rows().iter().for_each(|&row| marks[row as usize] = 1);
+    job.write_numbers(&marks, LANDMARK)?;
     job.finish(selection.report())
 }
 

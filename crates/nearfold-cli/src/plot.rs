@@ -2,15 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use nearfold_io::{Columns, Dataset, ReadOptions};
+use nearfold_core::prepare::Step;
+use nearfold_io::{Columns, Dataset, FILE_COLUMN, ReadOptions, TextColumn};
 use nearfold_plot::{Column, Picture};
 
 use crate::arguments::PlotArgs;
-use crate::commands::COORDINATE_STEMS;
 use crate::console::Console;
 use crate::failure::{BAD_USAGE, Failure, Result};
-use crate::interrupt;
-use crate::job::{Files, Job};
+use crate::files::Files;
+use crate::job::Job;
+use crate::layouts::{COORDINATE_STEMS, coordinate_stem};
 use crate::pictures::{self, Extra};
 
 /// The column of `evaluate --per-row` that says which row each line scores.
@@ -21,33 +22,60 @@ type Score = (String, Vec<f32>);
 
 pub fn plot(arguments: &PlotArgs, console: &Console) -> Result<()> {
     let PlotArgs { input, output, scores, .. } = arguments;
-    if !input.arcsinh.is_empty() {
-        return Err(Failure::new(BAD_USAGE, "--arcsinh does not apply: a layout is drawn as it is"));
-    }
     let run = arguments.run();
     let files = Files { inputs: Vec::from_iter(scores.as_deref()), plot: Some(output), ..Files::default() };
-    let job = Job::open(input, &run, files, console, |mut options| {
+    // As labels, a colouring can also be what is not carried, such as a channel or a measurement of cells.
+    let color = arguments.color.as_deref();
+    let can_be_labels = |name: &&str| *name != FILE_COLUMN && coordinate_stem(name).is_none();
+    let as_labels = color.filter(can_be_labels).filter(|_| input.labels.is_none() && scores.is_none());
+    let mut job = Job::open(input, &run, files, console, |mut options| {
         if options.columns == Columns::Numeric {
             options.columns = Columns::Numbered(COORDINATE_STEMS);
         }
-        input.read(&ReadOptions { sparse: false, ..options })
+        options.labels = options.labels.or(as_labels.map(str::to_owned));
+        input.read(&ReadOptions { sparse: false, name_files: true, ..options })
     })?;
+    let color = color.filter(|_| as_labels.is_none());
+    take_arcsinh(arguments, job.data.labels.as_mut().filter(|_| color.is_none()))?;
     let layout = &job.data;
     console.note(layout.describe());
     console.warn(&layout.warnings);
     let scores = scores.as_ref().map(|path| read_scores(path, layout)).transpose()?.unwrap_or_default();
 
     console.progress("drawing", 0.0);
-    let warnings = pictures::stage(&picture(arguments, layout, &scores)?, output, &job.outputs)?;
-    interrupt::check()?;
-    job.outputs.commit()?;
-    console.end_progress();
+    let warnings = pictures::stage(&picture(arguments, layout, &scores, color)?, output, &job.outputs)?;
+    job.commit()?;
     console.warn(&warnings);
     Ok(())
 }
 
-fn picture<'a>(arguments: &'a PlotArgs, layout: &'a Dataset, scores: &[Score]) -> Result<Picture<'a>> {
-    let color = arguments.color.as_deref();
+/// `--arcsinh` changes the values that colour the points, since a layout is drawn as it is.
+fn take_arcsinh(arguments: &PlotArgs, colors: Option<&mut TextColumn>) -> Result<()> {
+    let refusal = |cause: &str| Failure::new(BAD_USAGE, format!("--arcsinh {cause}"));
+    let (cofactor, colors) = match (&arguments.input.arcsinh[..], colors) {
+        ([], _) => return Ok(()),
+        ([one], Some(colors)) if one.column.is_none() && one.value > 0.0 => (one.value, colors),
+        _ => {
+            return Err(refusal(
+                "takes one cofactor above 0 here, for the values of either --color or --labels",
+            ));
+        }
+    };
+    for cell in colors.cells.iter_mut().filter(|cell| !cell.is_empty()) {
+        let value =
+            cell.parse().map_err(|_| refusal(&format!("needs numbers to colour by, not {cell:?}")))?;
+        *cell = Step::arcsinh(value, cofactor).to_string();
+    }
+    colors.name = format!("asinh({} / {cofactor})", colors.name);
+    Ok(())
+}
+
+fn picture<'a>(
+    arguments: &'a PlotArgs,
+    layout: &'a Dataset,
+    scores: &[Score],
+    color: Option<&'a str>,
+) -> Result<Picture<'a>> {
     let names = layout.carried.iter().chain(&layout.labels).map(|text| &text.name);
     let names: Vec<_> = names.chain(scores.iter().map(|(name, _)| name)).collect();
     if let Some(color) = color.filter(|color| names.iter().all(|name| name != color)) {

@@ -8,11 +8,12 @@ use nearfold_io::{NamedMatrix, Outputs, TextColumn, require_extension};
 use serde::Serialize;
 
 use crate::arguments::{CompareArgs, EvaluateArgs, ScoreArgs};
-use crate::commands::{print, read_layout};
-use crate::console::Console;
+use crate::console::{Console, print};
 use crate::failure::Result;
+use crate::files::Files;
 use crate::interrupt;
-use crate::job::{Files, Job, engine, view};
+use crate::job::{Job, engine, view};
+use crate::layouts::read_layout;
 
 pub fn evaluate(arguments: &EvaluateArgs, console: &Console) -> Result<()> {
     let (run, per_row) = (arguments.score.run(), arguments.per_row.as_deref());
@@ -31,8 +32,7 @@ pub fn evaluate(arguments: &EvaluateArgs, console: &Console) -> Result<()> {
     if let Some(path) = per_row {
         write_rows(path, &scores.per_row, &job)?;
     }
-    interrupt::check()?;
-    job.outputs.commit()?;
+    job.commit()?;
     console.warn(&scores.warnings);
     scores.warnings.splice(..0, job.data.warnings.clone());
     show(&scores, evaluation_table, &arguments.score, console)

@@ -11,9 +11,12 @@ use crate::reshape::Model;
 use crate::selection::{self, Annotations};
 use crate::source::Stream;
 use crate::{
-    Columns, Dataset, Error, Missing, ReadOptions, Result, array, arrow, fcs, folders, hdf5, missing, sparse,
-    table, tenx, workbook,
+    Columns, Dataset, Error, Missing, ReadOptions, Result, TextColumn, array, arrow, fcs, folders, hdf5,
+    missing, sparse, table, tenx, workbook,
 };
+
+/// The column that [`ReadOptions::name_files`] adds.
+pub const FILE_COLUMN: &str = "file";
 
 /// Reads `first`, then puts the rows of each of `more` below it.
 pub fn read(first: &Path, more: &[impl AsRef<Path>], options: &ReadOptions) -> Result<Dataset> {
@@ -95,7 +98,7 @@ fn requests(
 fn stacked(requests: Vec<Request>) -> Parts {
     let parts = requests.into_iter().flat_map(|request| {
         let parts = oriented(&request, open).unwrap_or_else(|error| Box::new(std::iter::once(Err(error))));
-        parts.map(move |part| Ok((part?, request.path.clone())))
+        parts.map(move |part| Ok((with_file_name(part?, &request), request.path.clone())))
     });
     let mut model: Option<Model> = None;
     Box::new(parts.map(move |part| {
@@ -103,6 +106,17 @@ fn stacked(requests: Vec<Request>) -> Parts {
         model.get_or_insert_with(|| Model::of(&part, &path)).conform(&mut part, &path)?;
         Ok(part)
     }))
+}
+
+fn with_file_name(mut part: Dataset, request: &Request) -> Dataset {
+    if request.options.name_files
+        && request.pooled
+        && part.text().iter().all(|column| column.name != FILE_COLUMN)
+    {
+        let column = TextColumn { name: FILE_COLUMN.into(), cells: vec![request.sample.clone(); part.rows] };
+        if part.labels.is_none() { part.labels = Some(column) } else { part.carried.push(column) }
+    }
+    part
 }
 
 fn whole(path: &Path, parts: Parts, options: &ReadOptions) -> Result<Dataset> {
@@ -178,7 +192,7 @@ fn by_format(request: &Request, stream: Stream) -> Result<Parts> {
             .error("the file holds one matrix, so there is no key, sheet or layer to choose")
             .usage());
     }
-    match format {
+    let parts = match format {
         Format::Table => table::read(request, stream),
         Format::Npy => array::read_npy(request, &stream.into_source()?),
         Format::Idx => array::read_idx(request, &stream.into_source()?),
@@ -195,5 +209,16 @@ fn by_format(request: &Request, stream: Stream) -> Result<Parts> {
         Format::Hdf5 => guarded(&request.path, || hdf5::read(request, stream.into_source()?)).map(one_part),
         Format::Parquet | Format::Arrow => arrow::read(request, stream, format),
         Format::Fcs => fcs::read(request, stream.into_source()?).map(one_part),
-    }
+    }?;
+    let mut doubt = (options.must_be_compensated && format != Format::Fcs).then(|| {
+        let path = request.path.display();
+        format!(
+            "{path}: the model was fitted on compensated events, so these rows must be compensated already"
+        )
+    });
+    Ok(Box::new(parts.map(move |part| {
+        let mut part = part?;
+        part.warnings.extend(doubt.take());
+        Ok(part)
+    })))
 }

@@ -47,6 +47,10 @@ pub struct ReadOptions {
     pub missing: Missing,
     /// Whether to undo the spillover that an FCS file records.
     pub compensate: bool,
+    /// Whether a model needs compensated rows: an FCS file's are made so, and any other's get a warning.
+    pub must_be_compensated: bool,
+    /// Whether rows from several files get a column that says from which. It is their labels, if they have none.
+    pub name_files: bool,
     /// Whether the first row names the columns; detected if `None`.
     pub header: Option<bool>,
     /// Detected if `None`.

@@ -32,7 +32,6 @@ mod names;
 mod page;
 mod palette;
 mod picture;
-mod quality;
 mod scale;
 mod shapes;
 mod svg;
@@ -41,7 +40,6 @@ mod view;
 pub use column::Column;
 pub use format::Format;
 pub use picture::Picture;
-pub use quality::{Scoring, Trustworthiness};
 
 /// The error for a picture that cannot be drawn as asked.
 fn invalid(cause: impl Into<String>) -> std::io::Error {

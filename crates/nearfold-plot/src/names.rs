@@ -28,6 +28,9 @@ const OFF_PEAK: f64 = 0.3;
 /// A name would hide a smaller group.
 const FEWEST_POINTS: u64 = 5;
 
+/// Names this far apart in height do not touch.
+const LINE: f32 = 1.3 * TEXT_SIZE;
+
 /// The number of points, and the sums of their coordinates.
 type Tally = [u64; 3];
 
@@ -35,6 +38,8 @@ type Tally = [u64; 3];
 pub(crate) struct Name {
     pub text: String,
     pub row: usize,
+    /// For a view that stays: at that row, or beside it if the name would hide most of its class.
+    pub place: Place,
 }
 
 /// `places` are fitted to [`MAP_SIZE`].
@@ -56,10 +61,9 @@ pub(crate) fn place(places: &[Place], coloring: &Coloring<'_>) -> Vec<Name> {
     for (class, name) in classes.names.iter().enumerate().filter(|(_, name)| !name.is_empty()) {
         let text = font::shortened(name);
         let half = |text: &str| font::width(text, TEXT_SIZE) / 2.0 + 2.0 * HALO;
-        let taken: Vec<_> =
-            names.iter().map(|name| (places[name.row], half(&name.text) + half(&text))).collect();
+        let taken: Vec<_> = names.iter().map(|name| (name.place, half(&name.text) + half(&text))).collect();
         let is_free = |&[x, y]: &Place| {
-            taken.iter().all(|(at, reach)| (at[0] - x).abs() > *reach || (at[1] - y).abs() > 1.3 * TEXT_SIZE)
+            taken.iter().all(|(at, reach)| (at[0] - x).abs() > *reach || (at[1] - y).abs() > LINE)
         };
         let Some([x, y]) = peaks(&grids[class], &everyone).find(is_free) else { continue };
         // Ties go by place, so that the order of the rows changes nothing.
@@ -68,7 +72,13 @@ pub(crate) fn place(places: &[Place], coloring: &Coloring<'_>) -> Vec<Name> {
             [across * across + down * down, across, down].map(f32::to_bits)
         };
         let nearest = members[class].iter().filter(|&&row| is_free(&places[row])).min_by_key(key);
-        names.extend(nearest.map(|&row| Name { text, row }));
+        let Some(&row) = nearest else { continue };
+        let ([x, y], reach) = (places[row], half(&text));
+        let is_under =
+            |&&row: &&usize| (places[row][0] - x).abs() < reach && (places[row][1] - y).abs() < LINE / 2.0;
+        let hides = 2 * members[class].iter().filter(is_under).count() > members[class].len();
+        let beside = [x, if y > LINE { y - LINE } else { y + LINE }];
+        names.push(Name { text, row, place: if hides && is_free(&beside) { beside } else { [x, y] } });
     }
     names
 }

@@ -121,6 +121,7 @@ fn describe(model: &Model) -> Output {
         ("layout", model.layout().into()),
         ("columns", Output::Reals(vec![model.columns() as f64])),
         ("column_names", model.column_names().map_or(Output::Null, |names| Output::Texts(names.to_vec()))),
+        ("compensated", Output::Flag(model.metadata("nearfold.compensated").is_some())),
         ("bytes", Output::Bytes(model.to_bytes())),
     ])
 }

@@ -15,7 +15,8 @@ macro_rules! set {
 }
 
 pub fn engine(engine: Engine, run: Arguments<'_>) -> Result<Engine> {
-    Ok(set!(engine, run: threads, memory_limit;).backend(run.choice("backend")?.unwrap_or_default()))
+    Ok(set!(engine, run: threads, memory_limit, device_memory_limit;)
+        .backend(run.choice("backend")?.unwrap_or_default()))
 }
 
 pub fn search(given: Arguments<'_>) -> Result<SearchOptions> {

@@ -5,8 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use nearfold::{ClusterAlgorithm, ClusterOptions, EdgeWeights};
 
-use super::methods::SearchArgs;
-use super::{InputArgs, RunArgs, choice};
+use super::{InputArgs, RunArgs, SearchArgs, choice};
 
 #[derive(Args)]
 pub struct ClusterArgs {

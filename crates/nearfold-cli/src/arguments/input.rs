@@ -4,10 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::{OsStringValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
-use nearfold::Backend;
 use nearfold_io::{Columns, Dataset, DecimalMark, Delimiter, Missing, ReadOptions, TextEncoding};
-
-use super::RunArgs;
 
 #[derive(Args)]
 #[command(next_help_heading = "Input")]
@@ -44,7 +41,7 @@ pub struct InputArgs {
     missing: Option<Gaps>,
     /// Undo the spillover that each FCS file records
     #[arg(long)]
-    compensate: bool,
+    pub compensate: bool,
     /// Take asinh(x / C): 5 is usual for mass cytometry and 150 for fluorescence; NAME=C is for one column
     #[arg(long, value_name = "C[,NAME=C...]", value_delimiter = ',', value_parser = Cofactor::parse)]
     pub arcsinh: Vec<Cofactor>,
@@ -178,35 +175,6 @@ impl LabelSource {
             Self::File(path)
         } else {
             Self::Column(path.to_string_lossy().into_owned())
-        }
-    }
-}
-
-#[derive(Args)]
-pub struct InspectArgs {
-    /// Write the matrix that would be embedded: .npy, .csv, .tsv, .parquet or, if it is sparse, .npz
-    #[arg(short, long, value_name = "MATRIX")]
-    pub output: Option<PathBuf>,
-    /// Print JSON, with the name of every column
-    #[arg(long)]
-    pub json: bool,
-    /// Threads for reading [default: one for each core]
-    #[arg(long, value_name = "N")]
-    threads: Option<usize>,
-    #[command(flatten)]
-    pub input: InputArgs,
-}
-
-impl InspectArgs {
-    pub fn run(&self) -> RunArgs {
-        RunArgs {
-            backend: Backend::Cpu,
-            threads: self.threads,
-            memory_limit: None,
-            device_memory_limit: None,
-            seed: None,
-            report: None,
-            quiet: false,
         }
     }
 }

@@ -2,13 +2,17 @@
 
 mod cluster;
 mod defaults;
-mod files;
 mod input;
-mod methods;
+mod inspect;
+mod map;
 mod placing;
 mod plot;
 mod quality;
+mod search;
 mod size;
+mod stages;
+mod tsne;
+mod umap;
 
 use std::path::PathBuf;
 
@@ -16,12 +20,16 @@ use clap::{Args, CommandFactory, FromArgMatches, Parser};
 use nearfold::Backend;
 
 pub use cluster::ClusterArgs;
-pub use files::MapArgs;
-pub use input::{InputArgs, InspectArgs};
-pub use methods::{KnnArgs, PcaArgs, SearchArgs, TsneArgs, UmapArgs};
+pub use input::InputArgs;
+pub use inspect::InspectArgs;
+pub use map::MapArgs;
 pub use placing::{LandmarksArgs, TransformArgs};
 pub use plot::PlotArgs;
 pub use quality::{CompareArgs, EvaluateArgs, ScoreArgs};
+pub use search::SearchArgs;
+pub use stages::{KnnArgs, PcaArgs};
+pub use tsne::TsneArgs;
+pub use umap::UmapArgs;
 
 /// t-SNE and UMAP maps on the CPU or a GPU
 #[derive(Parser)]
@@ -51,6 +59,11 @@ pub enum Command {
     Inspect(InspectArgs),
     /// List the back ends, and say why any cannot be used
     Devices,
+    /// Print the script with which a shell completes commands and flags
+    Completions {
+        /// The shell that will load it
+        shell: clap_complete::Shell,
+    },
 }
 
 impl Command {
@@ -79,7 +92,7 @@ impl Command {
             }
             Self::Plot(arguments) => arguments.quiet,
             Self::Inspect(_) => false,
-            Self::Devices => true,
+            Self::Devices | Self::Completions { .. } => true,
         }
     }
 }

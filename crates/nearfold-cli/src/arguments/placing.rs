@@ -5,8 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use nearfold::Landmarks;
 
-use super::methods::SearchArgs;
-use super::{InputArgs, RunArgs};
+use super::{InputArgs, RunArgs, SearchArgs};
 
 #[derive(Args)]
 pub struct TransformArgs {

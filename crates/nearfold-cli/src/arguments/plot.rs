@@ -9,10 +9,13 @@ use super::{InputArgs, RunArgs};
 use crate::failure::{BAD_USAGE, Failure, Result};
 
 #[derive(Args)]
-#[command(mut_arg("inputs", |inputs| inputs.value_name("LAYOUT").help("The layout; several are stacked")))]
+#[command(mut_arg("inputs", |inputs| inputs.value_name("LAYOUT").help("The layout; several are stacked, with a column `file`")))]
 #[command(mut_arg("labels", |labels| labels.help("Colour by these labels: a column's name or number, or a file")))]
 #[command(mut_arg("columns", |columns| {
     columns.help("The coordinates [default: tsne1, umap1, pc1 and so on, or else all that hold numbers]")
+}))]
+#[command(mut_arg("arcsinh", |arcsinh| {
+    arcsinh.value_name("C").help("Colour by asinh(x / C) of the values, as for a channel of an FCS file")
 }))]
 pub struct PlotArgs {
     #[command(flatten)]
@@ -23,7 +26,7 @@ pub struct PlotArgs {
     /// Write the picture: .png, .svg or an interactive .html
     #[arg(short, long, value_name = "FILE", help_heading = "Picture")]
     pub output: PathBuf,
-    /// Colour by this column of the layout or the scores [default: the labels]
+    /// Colour by this column, channel or score [default: the labels]
     #[arg(long, visible_alias = "colour", value_name = "NAME", help_heading = "Picture")]
     pub color: Option<String>,
     /// One, two or three dimensions to show, from 1 [default: all of up to three, or else 1,2]

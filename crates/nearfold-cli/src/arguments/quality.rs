@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use nearfold::{Backend, CompareOptions, EvaluateOptions, Metric};
+use nearfold::{CompareOptions, EvaluateOptions, Metric};
 
 use super::{InputArgs, RunArgs, choice};
 
@@ -91,15 +91,7 @@ pub struct ScoreArgs {
 impl ScoreArgs {
     /// Scores are computed on the CPU, whatever `NEARFOLD_BACKEND` says.
     pub fn run(&self) -> RunArgs {
-        RunArgs {
-            backend: Backend::Cpu,
-            threads: self.threads,
-            memory_limit: None,
-            device_memory_limit: None,
-            seed: self.seed,
-            report: None,
-            quiet: self.quiet,
-        }
+        RunArgs { threads: self.threads, seed: self.seed, quiet: self.quiet, ..RunArgs::default() }
     }
 }
 

@@ -9,7 +9,7 @@ fn column(folder: &Folder, file: &str, name: &str) -> Vec<u32> {
     let text = folder.text(file);
     let mut rows = text.lines().map(|line| line.split(',').collect::<Vec<_>>());
     let at = rows.next().unwrap().iter().position(|&header| header == name).unwrap();
-    rows.map(|cells| cells[at].parse::<f32>().unwrap() as u32).collect()
+    rows.map(|cells| cells[at].parse().unwrap()).collect()
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The `nearfold` binary, run as a user runs it.
 
 mod cluster;
+mod completions;
 mod files;
 mod maps;
 mod models;
@@ -9,6 +10,7 @@ mod process;
 mod quality;
 mod refusals;
 mod stages;
+mod wgpu;
 
 use std::path::PathBuf;
 use std::process::Command;

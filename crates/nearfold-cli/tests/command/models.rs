@@ -44,6 +44,8 @@ fn landmarks_snapshots_and_supervision_reach_the_engine() {
     );
     folder.run("landmarks fit.csv -n 50 -o chosen.npy");
     assert_eq!(folder.matrix("chosen.npy", None).values().iter().sum::<f32>(), 50.0);
+    folder.run("landmarks fit.csv -n 50 -o chosen.csv");
+    assert_eq!(folder.text("chosen.csv").matches(",1\n").count(), 50);
 }
 
 #[test]

@@ -69,6 +69,35 @@ fn many_clusters_are_still_classes() {
 }
 
 #[test]
+fn stacked_layouts_are_coloured_by_their_file_unless_told_otherwise() {
+    let folder = Folder::new();
+    folder.write("earlier.csv", "kind,umap1,umap2\nlion,0,0\nlion,1,1\n");
+    folder.write("later.csv", "kind,umap1,umap2,novelty\nlion,0,1,1.5\n");
+    for (flags, by_file) in [("", true), ("--color file", true), ("--color kind", false)] {
+        folder.run(&format!("plot earlier.csv later.csv -o map.svg {flags}"));
+        let picture = folder.text("map.svg");
+        assert_eq!(
+            [">earlier<", ">later<", ">lion<"].map(|name| picture.contains(name)),
+            [by_file, by_file, !by_file]
+        );
+    }
+}
+
+#[test]
+fn arcsinh_changes_the_colours_and_not_the_places() {
+    let folder = Folder::new();
+    let table = |name: &str, value: fn(f32) -> f32| {
+        let line = |row: usize| format!("{},{row},{}\n", value((row * row) as f32 + 0.5), row % 7);
+        format!("{name},umap1,umap2\n{}", (0..80).map(line).collect::<String>())
+    };
+    folder.write("raw.csv", table("CD3", |value| value));
+    folder.write("scaled.csv", table("asinh(CD3 / 5)", |value| (value / 5.0).asinh()));
+    folder.run("plot raw.csv --color CD3 --arcsinh 5 -o raw.svg");
+    folder.run("plot scaled.csv --labels 1 -o scaled.svg");
+    assert_eq!(folder.text("raw.svg"), folder.text("scaled.svg"));
+}
+
+#[test]
 fn a_page_is_the_same_at_any_number_of_threads() {
     let folder = Folder::new();
     folder.run(&format!("{MAP} --plot one.html --threads 1"));
@@ -95,7 +124,10 @@ fn plot_refuses_what_it_cannot_draw() {
     for (flags, status, expected) in [
         ("-o map.pdf", 2, ".png or .svg or .html"),
         ("-o absent/map.png", 1, "there is no folder"),
-        ("-o map.png --color knd", 2, "[\"kind\"]"),
+        ("-o map.png --color knd", 2, "\"kind\""),
+        ("-o map.png --color tsne1", 2, "[\"kind\"]"),
+        ("-o map.png --arcsinh 5", 2, "for the values of"),
+        ("-o map.png --color kind --arcsinh 5", 2, "needs numbers to colour by, not \"a\""),
         ("-o map.png --axes 1,3", 2, "from 1 to 2"),
         ("-o map.png --axes 0,1", 2, "from 1 to 2"),
         ("-o map.png --axes 1,1", 2, "different"),

@@ -125,6 +125,8 @@ def test_the_oldest_h5ad_keeps_its_annotations_in_records(nearfold: Nearfold, va
     copy = anndata.read_h5ad("new.h5ad")
     assert_array_equal(copy.obsm["X_pca"], values[:, :3])
     assert copy.obsm["X_tsne"].shape == (60, 2)
+    refusal = nearfold.refusal("tsne old.h5ad --cluster --iterations 900000000 -o new.h5ad")
+    assert 'too old for a copy to take the column "cluster"' in refusal
 
 
 @pytest.mark.parametrize("version", [2, 3])
@@ -171,3 +173,22 @@ def test_fcs_files_are_pooled_compensated_and_written_back(nearfold: Nearfold, v
     assert_array_equal(written.as_array(), np.c_[events, np.repeat([1, 2], 30), np.load("map.npy")])
     assert (written.text["spillover"], written.text["sample2"]) == (keywords["spillover"], "two")
     assert written.channels[7]["pnr"] > np.abs(np.load("map.npy")[:, 0]).max()
+    nearfold.run("inspect map.fcs --columns umap1 -o again.csv")
+    assert list(pd.read_csv("again.csv")["sample"]) == ["one"] * 30 + ["two"] * 30
+
+
+def test_a_model_of_compensated_events_compensates_new_ones(nearfold: Nearfold, values: np.ndarray) -> None:
+    with Path("a.fcs").open("wb") as file:
+        keywords = {"spillover": "2,A,B,1,0.5,0.25,1"}
+        flowio.create_fcs(file, values.ravel().tolist(), list("ABCDE"), None, keywords)
+    nearfold.run("umap a.fcs --compensate --arcsinh 5 --epochs 10 --save-model with.model -o map.npy")
+    nearfold.run("inspect a.fcs --compensate -o compensated.csv")
+    for rows, is_doubted in [("a.fcs", False), ("a.fcs --compensate", False), ("compensated.csv", True)]:
+        messages = nearfold.run(f"transform with.model {rows} -o placed.npy")
+        assert messages.count("must be compensated already") == messages.count("warning") == is_doubted
+        assert_array_equal(np.load("placed.npy"), np.load("map.npy"))
+
+    nearfold.run("umap a.fcs --epochs 10 --save-model without.model -o map.npy")
+    assert "not fitted with --comp" in nearfold.run(
+        "transform without.model a.fcs --compensate -o placed.npy"
+    )

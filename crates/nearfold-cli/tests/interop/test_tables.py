@@ -139,3 +139,12 @@ def test_a_layout_opens_in_pandas_with_its_ids_and_labels(nearfold: Nearfold, va
         assert_array_equal(written[["umap1", "umap2"]].to_numpy(np.float32), np.load("map.npy"))
     assert list(pd.read_parquet("map.parquet")["kind"]) == list(table["kind"])
     assert list(pd.read_csv("map.csv")["kind"][:3]) == ["'=1+1", "naïve", 'a "b", c']
+
+
+def test_clusters_are_integers_in_parquet(nearfold: Nearfold, values: np.ndarray) -> None:
+    np.save("a.npy", values)
+    for name in ["clusters.parquet", "clusters.npy"]:
+        nearfold.run(f"cluster a.npy -o {name}")
+    clusters = pd.read_parquet("clusters.parquet")["cluster"]
+    assert clusters.dtype == np.int64
+    assert_array_equal(clusters, np.load("clusters.npy")[:, 0])

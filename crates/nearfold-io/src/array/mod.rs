@@ -3,6 +3,7 @@
 mod element;
 mod npy;
 mod npz;
+mod npz_writer;
 
 use std::ops::Range;
 
@@ -10,8 +11,9 @@ use rayon::prelude::*;
 
 pub(crate) use element::{Element, Kind, index};
 pub(crate) use npy::{MAGIC as NPY_MAGIC, write_header};
-pub use npz::write_sparse;
-pub(crate) use npz::{Archive, NpzWriter, read_npz};
+pub(crate) use npz::{Archive, read_npz};
+pub(crate) use npz_writer::NpzWriter;
+pub use npz_writer::write_sparse;
 
 use crate::dataset::Values;
 use crate::error::Parsed;

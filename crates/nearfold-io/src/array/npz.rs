@@ -1,11 +1,10 @@
 //! NPZ archives: named NPY arrays, or the parts of a SciPy sparse matrix.
 
-use std::io::{self, BufWriter, Cursor, Read, Seek, Write};
+use std::io::{self, Cursor, Read};
 
-use zip::write::SimpleFileOptions;
-use zip::{CompressionMethod, DateTime, ZipArchive, ZipWriter};
+use zip::{CompressionMethod, ZipArchive};
 
-use super::npy::{Header, LONGEST_HEADER, write_header};
+use super::npy::{Header, LONGEST_HEADER};
 use super::{Array, Matrix, index};
 use crate::error::{Parsed, choices, quoted};
 use crate::options::Request;
@@ -179,57 +178,4 @@ fn choose<'a>(request: &Request, names: &'a [String], headers: &[Option<Header>]
         _ => "the archive holds several arrays".to_owned(),
     };
     Err(request.error(cause).with_help(format!("choose with --key: {}", choices(names))).usage())
-}
-
-pub(crate) struct NpzWriter<W: Write + Seek>(ZipWriter<W>);
-
-impl<W: Write + Seek> NpzWriter<W> {
-    pub(crate) fn new(writer: W) -> Self {
-        Self(ZipWriter::new(writer))
-    }
-
-    pub(crate) fn add<const SIZE: usize>(
-        &mut self,
-        name: &str,
-        dtype: &str,
-        shape: &[usize],
-        items: impl IntoIterator<Item = [u8; SIZE]>,
-    ) -> io::Result<()> {
-        // A fixed date, so that one seed gives the same bytes.
-        let options = SimpleFileOptions::default()
-            .compression_method(CompressionMethod::Stored)
-            .last_modified_time(DateTime::default())
-            .large_file(true);
-        self.0.start_file(format!("{name}.npy"), options)?;
-        let mut writer = BufWriter::new(&mut self.0);
-        write_header(&mut writer, dtype, shape)?;
-        items.into_iter().try_for_each(|item| writer.write_all(&item))?;
-        writer.flush()
-    }
-
-    pub(crate) fn finish(self) -> io::Result<()> {
-        Ok(self.0.finish().map(drop)?)
-    }
-}
-
-/// Writes what `scipy.sparse.load_npz` reads.
-pub fn write_sparse(writer: impl Write + Seek, matrix: &Sparse) -> io::Result<()> {
-    let Sparse { offsets, indices, values, columns } = matrix;
-    let mut archive = NpzWriter::new(writer);
-    archive.add("format", "|S3", &[], [*b"csr"])?;
-    archive.add(
-        "shape",
-        "<i8",
-        &[2],
-        [matrix.rows(), *columns].map(|length| (length as u64).to_le_bytes()),
-    )?;
-    archive.add("indptr", "<i8", &[offsets.len()], offsets.iter().map(|offset| offset.to_le_bytes()))?;
-    archive.add(
-        "indices",
-        "<i8",
-        &[indices.len()],
-        indices.iter().map(|&index| u64::from(index).to_le_bytes()),
-    )?;
-    archive.add("data", "<f4", &[values.len()], values.iter().map(|value| value.to_le_bytes()))?;
-    archive.finish()
 }

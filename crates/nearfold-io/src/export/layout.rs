@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::BufWriter;
 use std::path::{Path, PathBuf};
 
-use super::{MatrixFormat, MatrixWriter, NamedMatrix};
+use super::{MatrixFormat, MatrixWriter, NamedMatrix, Numbers};
 use crate::error::guarded;
 use crate::format::Format;
 use crate::outputs::{close, unwritable};
@@ -22,6 +22,7 @@ pub struct LayoutFile {
     path: PathBuf,
     target: Target,
     names: Vec<String>,
+    numbers: Numbers,
     /// For a copy of the input: a row for each of its rows, which is NaN for one that was dropped.
     coordinates: Vec<f32>,
 }
@@ -58,7 +59,29 @@ impl LayoutFile {
             }
             _ => Target::Matrix(MatrixFormat::of(path)?, None),
         };
-        Ok(Self { path: path.to_owned(), target, names: Vec::new(), coordinates: Vec::new() })
+        Ok(Self {
+            path: path.to_owned(),
+            target,
+            names: Vec::new(),
+            numbers: Numbers::Real,
+            coordinates: Vec::new(),
+        })
+    }
+
+    /// Says that the result is whole numbers, before any is written.
+    pub fn expect_whole_numbers(&mut self) {
+        self.numbers = Numbers::Whole;
+    }
+
+    /// Refuses, before the long work, a column beside the coordinates for which the file has no place.
+    pub fn check_column(&self, name: &str) -> Result<()> {
+        let Target::AnnData(input, source) = &self.target else { return Ok(()) };
+        let takes = || hdf5::takes_columns(source.clone()).map_err(|cause| Error::new(input, cause));
+        if guarded(input, takes)? {
+            return Ok(());
+        }
+        Err(Error::new(input, format!("its format is too old for a copy to take the column {name:?}"))
+            .with_help("write a table, or first renew the file: anndata.read_h5ad(OLD).write_h5ad(NEW)"))
     }
 
     /// Adds the rows of `data`, whose results are `values` in columns of these `names`.
@@ -83,7 +106,9 @@ impl LayoutFile {
             Some(writer) => writer.write(&chunk),
             None => {
                 let file = BufWriter::new(outputs.create(&self.path)?.0);
-                writer.insert(MatrixWriter::new(*format, file, &chunk, &data.types)?).write(&chunk)
+                writer
+                    .insert(MatrixWriter::new(*format, file, &chunk, self.numbers, &data.types)?)
+                    .write(&chunk)
             }
         };
         attempt().map_err(|cause| unwritable(&self.path, &cause))
@@ -96,7 +121,7 @@ impl LayoutFile {
 
     /// Stages the file, and returns warnings.
     pub fn finish(self, outputs: &Outputs) -> Result<Vec<String>> {
-        let Self { path, target, names, coordinates } = self;
+        let Self { path, target, names, coordinates, .. } = self;
         let failed = |cause: &dyn std::fmt::Display| unwritable(&path, cause);
         match target {
             _ if names.is_empty() => return Err(failed(&"there are no rows")),

@@ -25,6 +25,14 @@ impl MatrixFormat {
     }
 }
 
+/// What a matrix's values stand for. NPY holds floats either way.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Numbers {
+    Real,
+    /// Such as the numbers of clusters.
+    Whole,
+}
+
 pub struct NamedMatrix<'a> {
     /// Row after row.
     pub values: &'a [f32],
@@ -36,7 +44,7 @@ pub struct NamedMatrix<'a> {
 
 impl NamedMatrix<'_> {
     pub fn write(&self, format: MatrixFormat, file: impl Write + Seek + Send) -> io::Result<()> {
-        let mut writer = MatrixWriter::new(format, file, self, &ColumnTypes::new())?;
+        let mut writer = MatrixWriter::new(format, file, self, Numbers::Real, &ColumnTypes::new())?;
         writer.write(self)?;
         writer.finish().map(drop)
     }
@@ -63,6 +71,7 @@ enum Sink<W: Write + Send> {
 
 pub struct MatrixWriter<W: Write + Send> {
     sink: Sink<W>,
+    numbers: Numbers,
     text_names: Vec<String>,
     shape: [usize; 2],
 }
@@ -73,6 +82,7 @@ impl<W: Write + Seek + Send> MatrixWriter<W> {
         format: MatrixFormat,
         mut file: W,
         model: &NamedMatrix<'_>,
+        numbers: Numbers,
         types: &ColumnTypes,
     ) -> io::Result<Self> {
         let (text_names, shape) = (model.text_names(), [0, model.names.len()]);
@@ -88,9 +98,11 @@ impl<W: Write + Seek + Send> MatrixWriter<W> {
                 array::write_header(&mut file, "<f4", &shape)?;
                 Sink::Npy(file)
             }
-            MatrixFormat::Parquet => Sink::Parquet(Box::new(ParquetWriter::new(file, model, types)?)),
+            MatrixFormat::Parquet => {
+                Sink::Parquet(Box::new(ParquetWriter::new(file, model, numbers, types)?))
+            }
         };
-        Ok(Self { sink, text_names, shape })
+        Ok(Self { sink, numbers, text_names, shape })
     }
 
     pub fn write(&mut self, chunk: &NamedMatrix<'_>) -> io::Result<()> {
@@ -103,7 +115,7 @@ impl<W: Write + Seek + Send> MatrixWriter<W> {
                 self.text_names,
                 chunk.text_names()
             ))),
-            Sink::Table(table) => write_rows(table, chunk),
+            Sink::Table(table) => write_rows(table, chunk, self.numbers),
             Sink::Parquet(writer) => writer.write(chunk),
         }
     }
@@ -121,7 +133,11 @@ impl<W: Write + Seek + Send> MatrixWriter<W> {
     }
 }
 
-fn write_rows(table: &mut csv::Writer<impl Write>, chunk: &NamedMatrix<'_>) -> io::Result<()> {
+fn write_rows(
+    table: &mut csv::Writer<impl Write>,
+    chunk: &NamedMatrix<'_>,
+    numbers: Numbers,
+) -> io::Result<()> {
     let mut digits = String::new();
     for (row, values) in chunk.values.chunks_exact(chunk.names.len()).enumerate() {
         for column in &chunk.text {
@@ -129,8 +145,12 @@ fn write_rows(table: &mut csv::Writer<impl Write>, chunk: &NamedMatrix<'_>) -> i
         }
         for value in values {
             digits.clear();
-            // The shortest digits that read back to the same bits, with an exponent at the extremes.
-            write!(digits, "{value:?}").map_err(io::Error::other)?;
+            let written = match numbers {
+                // The shortest digits that read back to the same bits, with an exponent at the extremes.
+                Numbers::Real => write!(digits, "{value:?}"),
+                Numbers::Whole => write!(digits, "{}", *value as i64),
+            };
+            written.map_err(io::Error::other)?;
             table.write_field(&digits)?;
         }
         table.write_record(None::<&[u8]>)?;

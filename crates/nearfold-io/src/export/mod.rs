@@ -5,4 +5,4 @@ mod matrix;
 mod parquet;
 
 pub use layout::LayoutFile;
-pub use matrix::{MatrixFormat, MatrixWriter, NamedMatrix};
+pub use matrix::{MatrixFormat, MatrixWriter, NamedMatrix, Numbers};

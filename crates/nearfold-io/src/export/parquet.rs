@@ -12,7 +12,7 @@ use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 
-use super::NamedMatrix;
+use super::{NamedMatrix, Numbers};
 use crate::error::quoted;
 use crate::{ColumnType, ColumnTypes, TextColumn};
 
@@ -25,10 +25,16 @@ const BATCH_VALUES: usize = 1 << 18;
 pub(super) struct ParquetWriter<W: Write + Send> {
     writer: ArrowWriter<W>,
     schema: SchemaRef,
+    numbers: Numbers,
 }
 
 impl<W: Write + Send> ParquetWriter<W> {
-    pub(super) fn new(file: W, model: &NamedMatrix<'_>, types: &ColumnTypes) -> io::Result<Self> {
+    pub(super) fn new(
+        file: W,
+        model: &NamedMatrix<'_>,
+        numbers: Numbers,
+        types: &ColumnTypes,
+    ) -> io::Result<Self> {
         let text = model.text.iter().zip(model.text_names()).map(|(column, name)| {
             let datatype = match types.get(&column.name) {
                 Some(ColumnType::Integer) => DataType::Int64,
@@ -38,10 +44,11 @@ impl<W: Write + Send> ParquetWriter<W> {
             };
             Field::new(name, datatype, true)
         });
-        let numbers = model.names.iter().map(|name| Field::new(name, DataType::Float32, false));
-        let schema = Arc::new(Schema::new(text.chain(numbers).collect::<Vec<_>>()));
+        let datatype = if numbers == Numbers::Whole { DataType::Int64 } else { DataType::Float32 };
+        let values = model.names.iter().map(|name| Field::new(name, datatype.clone(), false));
+        let schema = Arc::new(Schema::new(text.chain(values).collect::<Vec<_>>()));
         let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
-        Ok(Self { writer: ArrowWriter::try_new(file, schema.clone(), Some(properties))?, schema })
+        Ok(Self { writer: ArrowWriter::try_new(file, schema.clone(), Some(properties))?, schema, numbers })
     }
 
     pub(super) fn write(&mut self, chunk: &NamedMatrix<'_>) -> io::Result<()> {
@@ -59,9 +66,11 @@ impl<W: Write + Send> ParquetWriter<W> {
                 });
             }
             for column in 0..width {
-                columns.push(Arc::new(Float32Array::from_iter_values(
-                    values[column..].iter().step_by(width).copied(),
-                )));
+                let cells = values[column..].iter().step_by(width).copied();
+                columns.push(match self.numbers {
+                    Numbers::Real => Arc::new(Float32Array::from_iter_values(cells)),
+                    Numbers::Whole => Arc::new(Int64Array::from_iter_values(cells.map(|cell| cell as i64))),
+                });
             }
             self.writer
                 .write(&RecordBatch::try_new(self.schema.clone(), columns).map_err(io::Error::other)?)?;

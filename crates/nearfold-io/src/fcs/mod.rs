@@ -20,7 +20,8 @@ use crate::{ColumnType, Dataset, Result, TextColumn};
 
 pub(crate) fn read(request: &Request, source: Source) -> Result<Dataset> {
     let events = Events::parse(&source).map_err(|cause| request.error(cause))?;
-    let compensation = request.options.compensate.then(|| Compensation::of(&events)).transpose();
+    let compensate = request.options.compensate || request.options.must_be_compensated;
+    let compensation = compensate.then(|| Compensation::of(&events)).transpose();
     let compensation = compensation.map_err(|cause| request.error(cause))?;
     let (rows, channels) = (events.count(), &events.channels);
     let mut values = vec![0.0; rows * channels.len()];
@@ -36,18 +37,28 @@ pub(crate) fn read(request: &Request, source: Source) -> Result<Dataset> {
 
     let mut dataset = Dataset::new(Values::Owned(values), rows, channels.len());
     dataset.names = Some(events.names());
-    dataset.carried.push(TextColumn { name: "sample".into(), cells: vec![request.sample.clone(); rows] });
+    let cells = pooled_samples(&events, &dataset).unwrap_or_else(|| vec![request.sample.clone(); rows]);
+    dataset.carried.push(TextColumn { name: "sample".into(), cells });
     dataset.types.insert("sample".into(), ColumnType::Text);
     dataset.warnings =
         events.warnings.iter().map(|warning| format!("{}: {warning}", request.path.display())).collect();
     dataset.notes = notes(&events, compensation.as_ref());
-    let mut unwanted: Vec<_> =
-        (0..channels.len()).filter(|&at| !measures_a_marker(&channels[at].name)).collect();
+    let names = events.names();
+    let is_wanted = |at: usize| measures_a_marker(&channels[at].name) && !repeats_an_area(&names[at], &names);
+    let mut unwanted: Vec<_> = (0..channels.len()).filter(|&at| !is_wanted(at)).collect();
     if unwanted.len() == channels.len() {
         unwanted.clear();
     }
     let aliases = channels.iter().map(|channel| channel.marker.clone()).collect();
     selection::apply(request, dataset, Annotations { aliases, unwanted, labels_leave: false })
+}
+
+/// Each event's first file, if this file is a pool that nearfold wrote.
+fn pooled_samples(events: &Events, dataset: &Dataset) -> Option<Vec<String>> {
+    let channel = events.channels.iter().position(|channel| channel.name == "sample")?;
+    let names: Vec<_> = (1..).map_while(|number| events.keywords.get(&format!("SAMPLE{number}"))).collect();
+    let name = |number: f32| Some(names.get((number as usize).checked_sub(1)?)?.to_string());
+    dataset.column(channel).into_iter().map(name).collect()
 }
 
 /// Time, scatter, an instrument's bookkeeping and what nearfold added are not embedded unless asked for.
@@ -78,6 +89,12 @@ fn measures_a_marker(name: &str) -> bool {
         .iter()
         .filter_map(|word| name.strip_prefix(word))
         .any(|rest| !rest.starts_with(char::is_alphabetic))
+}
+
+/// A pulse's height or width, where its area is recorded too, would count one marker again.
+fn repeats_an_area(name: &str, names: &[String]) -> bool {
+    let detector = name.strip_suffix("-H").or(name.strip_suffix("-W"));
+    detector.is_some_and(|detector| names.contains(&format!("{detector}-A")))
 }
 
 fn notes(events: &Events, compensation: Option<&Compensation>) -> Vec<String> {

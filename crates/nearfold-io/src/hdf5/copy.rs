@@ -14,6 +14,11 @@ pub(crate) fn is_anndata(source: Source) -> Parsed<bool> {
     Ok(Hdf5::open(source)?.has_cells())
 }
 
+/// The oldest files keep `obs` as one array of records, which has no room for another column.
+pub(crate) fn takes_columns(source: Source) -> Parsed<bool> {
+    Ok(Hdf5::open(source)?.is_group("obs"))
+}
+
 /// Something that AnnData can store.
 enum Element {
     Singles(Vec<f32>, Vec<u64>),
@@ -67,7 +72,8 @@ impl Element {
 
 /// Fills the empty `copy` with the `original` and these columns, and lists the entries that they replace.
 ///
-/// Leading columns such as `umap1` and `umap2` become `obsm["X_umap"]`, and any others go to `obs`.
+/// Leading columns such as `umap1` and `umap2` become `obsm["X_umap"]`, and any others go to `obs`, if
+/// it [`takes_columns`].
 pub(crate) fn add_result(
     (input, original): (&Path, Source),
     (file, copy): (std::fs::File, &Path),
@@ -101,11 +107,6 @@ pub(crate) fn add_result(
     }
     let mut order = Frame::open(&original, "obs")?.map(|frame| frame.columns).unwrap_or_default();
     for (column, name) in names.iter().enumerate().skip(dims) {
-        if !original.is_group("obs") {
-            return Err(format!(
-                "the input's format is too old to take {name:?}; save it again with anndata"
-            ));
-        }
         let (path, cells) = (format!("obs/{name}"), rows.clone().map(|row| row[column]));
         if order.contains(name) {
             removed.push(path.clone());

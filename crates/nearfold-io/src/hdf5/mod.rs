@@ -5,8 +5,9 @@ mod copy;
 mod frame;
 mod hints;
 mod node;
+mod values;
 
-pub(crate) use copy::{add_result, is_anndata};
+pub(crate) use copy::{add_result, is_anndata, takes_columns};
 use node::Hdf5;
 
 use crate::error::{Parsed, choices, quoted};

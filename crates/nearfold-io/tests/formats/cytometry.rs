@@ -32,6 +32,15 @@ fn time_and_scatter_are_left_out_and_markers_name_channels() {
 }
 
 #[test]
+fn a_pulse_s_height_and_width_are_left_out_only_beside_its_area() {
+    for (first, second, embedded) in [("FL1-A", "FL1-H", 1), ("FL1-A", "FL1-W", 1), ("FL1-A", "FL2-H", 2)] {
+        let keywords = FLOAT_KEYWORDS.replace("FL1", first).replace("FL2", second);
+        let data = read(&keywords, &ReadOptions::default()).unwrap();
+        assert_eq!(data.names().unwrap(), &[first, second][..embedded]);
+    }
+}
+
+#[test]
 fn compensation_undoes_the_spillover() {
     let options = ReadOptions { compensate: true, ..Default::default() };
     let with = |matrix| read(&FLOAT_KEYWORDS.replace("2,FL1,FL2,1,0.5,0,1", matrix), &options);

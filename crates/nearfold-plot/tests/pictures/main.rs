@@ -1,7 +1,6 @@
 //! What a picture must show, and what must be refused. The page is tested in a browser, from `tests/browser`.
 
 mod png;
-mod quality;
 mod refusals;
 mod svg;
 

@@ -64,6 +64,22 @@ fn only_a_class_with_a_place_of_its_own_is_named_on_the_map() {
 }
 
 #[test]
+fn a_name_stands_beside_a_class_that_it_would_hide() {
+    let (mut layout, mut labels) = (spiral(600), vec!["large"; 600]);
+    layout.extend([60.0, 0.0].repeat(10));
+    labels.extend(["tiny"; 10]);
+    inspect(Picture::new(&layout, 2).color(Column::text("", &labels)), |nodes| {
+        let number = |node: &Node<'_, '_>, name| node.attribute(name).unwrap().parse::<f32>().unwrap();
+        let circles = points(nodes).descendants().filter(|node| node.has_tag_name("circle"));
+        let tiny = circles.max_by(|a, b| number(a, "cx").total_cmp(&number(b, "cx"))).unwrap();
+        let name =
+            nodes.iter().find(|node| node.text() == Some("tiny") && node.has_attribute("stroke")).unwrap();
+        let above = number(&tiny, "cy") - number(name, "y");
+        assert!((number(&tiny, "r")..60.0).contains(&above), "{above}");
+    });
+}
+
+#[test]
 fn values_get_a_bar_with_ticks_and_one_axis_gets_a_ruler() {
     let picture = Picture::new(&[0.0, 3.0, 7.0], 1).color(Column::values("depth", &[10.0, f64::NAN, 40.0]));
     let expected = "axis 1|0|1|2|3|4|5|6|7|10|15|20|25|30|35|40|(no value)|depth";

@@ -4,6 +4,7 @@
 //! sample estimates the full score without bias.
 
 mod classes;
+mod every_row;
 mod options;
 pub(crate) mod ranks;
 pub(crate) mod statistics;

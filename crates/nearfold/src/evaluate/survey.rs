@@ -25,8 +25,8 @@ const LEAST_ROWS: usize = 3;
 
 /// Rows and the distance between them.
 pub(crate) struct Space<'a> {
-    data: Prepared<'a, Cpu>,
-    measure: Measure,
+    pub data: Prepared<'a, Cpu>,
+    pub measure: Measure,
 }
 
 impl<'a> Space<'a> {

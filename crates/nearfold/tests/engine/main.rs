@@ -2,6 +2,7 @@
 
 mod cluster;
 mod degenerate;
+mod every_row;
 mod landmarks;
 mod methods;
 mod metrics;

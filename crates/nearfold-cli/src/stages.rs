@@ -1,26 +1,17 @@
 //! The commands that run one stage: each names its files, calls the engine and writes the result.
 
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use nearfold::Pca;
-use nearfold_io::{Columns, Dataset, NamedMatrix, ReadOptions, TextColumn};
+use nearfold_io::{NamedMatrix, TextColumn};
 
 use crate::arguments::{KnnArgs, PcaArgs};
 use crate::console::Console;
-use crate::failure::{FAILED, Failure, Result};
-use crate::job::{Files, Job, numbered};
+use crate::failure::{Failure, Result};
+use crate::files::Files;
+use crate::job::Job;
+use crate::layouts::{COMPONENT, numbered};
 use crate::pictures;
-
-/// The stem of the names of principal components; a map's columns are named for its method.
-const COMPONENT: &str = "pc";
-pub const COORDINATE_STEMS: &[&str] = &["tsne", "umap", COMPONENT];
-
-/// A table's coordinates, without the labels and ids beside them.
-pub fn read_layout(path: &Path, threads: Option<usize>) -> Result<Dataset> {
-    let options = ReadOptions { columns: Columns::Numbered(COORDINATE_STEMS), threads, ..Default::default() };
-    Ok(nearfold_io::read(path, &[] as &[PathBuf], &options)?)
-}
 
 pub fn knn(arguments: &KnnArgs, console: &Console) -> Result<()> {
     let files = Files { archive: Some(&arguments.output), ..Files::default() };
@@ -74,21 +65,4 @@ fn write_variance(path: &Path, pca: &Pca, job: &Job<'_>) -> Result<()> {
         TextColumn { name: "component".into(), cells: numbered(COMPONENT, pca.scores().columns()) };
     let names = vec!["variance".into(), "share".into()];
     job.write_matrix(path, &NamedMatrix { values: &values, names, text: vec![&components] })
-}
-
-pub fn devices() -> Result<()> {
-    print(nearfold::devices().iter().map(|device| {
-        let state = if device.usable { "available" } else { "unavailable" };
-        format!("{:8}{state:13}{}", device.backend, device.description)
-    }))
-}
-
-/// Writes to standard output, whose reader may stop early.
-pub fn print(lines: impl IntoIterator<Item = String>) -> Result<()> {
-    match lines.into_iter().try_for_each(|line| writeln!(io::stdout(), "{line}")) {
-        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Failure::new(FAILED, format!("standard output cannot be written: {cause}")))
-        }
-        _ => Ok(()),
-    }
 }

@@ -1,10 +1,9 @@
-//! The score of every row, against the engine's exact one.
+//! The score of every row, against an evaluation's.
 
 use std::ops::ControlFlow;
 
 use nearfold::{Engine, Error, EvaluateOptions, Matrix, Metric};
 use nearfold_core::random::Key;
-use nearfold_plot::{Scoring, Trustworthiness};
 
 /// Columns of falling spread, and the first two as a map that is good in some places and poor in others.
 fn data_and_layout(rows: usize) -> (Matrix, Matrix) {
@@ -15,24 +14,27 @@ fn data_and_layout(rows: usize) -> (Matrix, Matrix) {
     (Matrix::from_fn(rows, 21, value), Matrix::from_fn(rows, 2, shown))
 }
 
+fn under(metric: &str) -> EvaluateOptions<'static> {
+    EvaluateOptions::new().metric(metric.parse::<Metric>().unwrap())
+}
+
 /// For up to 500 rows, the exact score and the error.
-fn errors(rows: usize, scoring: Scoring<'_>) -> Vec<(f64, f64)> {
+fn errors(rows: usize, options: EvaluateOptions<'_>) -> Vec<(f64, f64)> {
     let (data, layout) = data_and_layout(rows);
-    let options = EvaluateOptions::new().metric(scoring.metric).standardize(scoring.standardize);
     let options = options.neighbors(vec![15.min((rows - 1) / 2)]).sample(500);
     let exact = Engine::new().evaluate(&data, &layout, &options).unwrap().per_row;
-    let scores = Trustworthiness::of(data.view(), layout.view(), scoring).unwrap().scores;
+    let scores = Engine::new().score_every_row(data.view(), layout.view(), &options).unwrap().0;
     assert_eq!(scores.len(), rows);
     let exact = exact.iter().map(|scored| (scored.row, scored.neighborhoods[0].trustworthiness));
     exact.map(|(row, exact)| (exact, f64::from(scores[row]) - exact)).collect()
 }
 
 #[test]
-fn a_small_table_gets_the_engines_scores_under_every_metric() {
+fn a_small_table_gets_exact_scores_under_every_metric() {
     for name in Metric::NAMES {
         for (rows, standardize) in [(3, false), (300, false), (300, true)] {
-            let scoring = Scoring { metric: name.parse().unwrap(), standardize, ..Scoring::default() };
-            assert!(errors(rows, scoring).iter().all(|(_, error)| error.abs() < 1e-6), "{name}, {rows} rows");
+            let options = under(name).standardize(standardize);
+            assert!(errors(rows, options).iter().all(|(_, error)| error.abs() < 1e-6), "{name}, {rows} rows");
         }
     }
 }
@@ -41,7 +43,7 @@ fn a_small_table_gets_the_engines_scores_under_every_metric() {
 fn a_large_table_gets_scores_within_the_error_of_its_sample() {
     // The rows of a batch share a sample and err together, so it takes many batches to see the usual error.
     for name in ["euclidean", "cosine", "manhattan", "inner-product"] {
-        let errors = errors(32_000, Scoring { metric: name.parse().unwrap(), ..Scoring::default() });
+        let errors = errors(32_000, under(name));
         let mean = |of: fn(&(f64, f64)) -> f64| errors.iter().map(of).sum::<f64>() / errors.len() as f64;
         let (bias, noise) = (mean(|(_, error)| *error), mean(|(_, error)| error * error).sqrt());
         // A score is a share of 500 rows.
@@ -54,20 +56,25 @@ fn a_large_table_gets_scores_within_the_error_of_its_sample() {
 fn threads_do_not_change_the_scores() {
     let (data, layout) = data_and_layout(5000);
     let [one, three] = [1, 3].map(|threads| {
-        let scoring = Scoring { threads: Some(threads), ..Scoring::default() };
-        Trustworthiness::of(data.view(), layout.view(), scoring).unwrap().scores
+        let engine = Engine::new().threads(threads);
+        engine.score_every_row(data.view(), layout.view(), &EvaluateOptions::new()).unwrap().0
     });
     assert_eq!(one, three);
 }
 
 #[test]
 fn scoring_can_be_stopped_and_refuses_rows_that_do_not_match() {
-    let ((data, layout), (pair, _)) = (data_and_layout(50), data_and_layout(2));
-    let stop = Scoring { observer: Some(&|_| ControlFlow::Break(())), ..Scoring::default() };
-    assert!(matches!(Trustworthiness::of(data.view(), layout.view(), stop), Err(Error::Cancelled)));
-    for (data, layout) in [(&data, &pair), (&pair, &pair)] {
+    let (stopping, options) = (Engine::new().observer(|_| ControlFlow::Break(())), EvaluateOptions::new());
+    for (data, layout) in [50, 2500].map(data_and_layout) {
         assert!(matches!(
-            Trustworthiness::of(data.view(), layout.view(), Scoring::default()),
+            stopping.score_every_row(data.view(), layout.view(), &options),
+            Err(Error::Cancelled)
+        ));
+    }
+    let ((data, _), (pair, _)) = (data_and_layout(50), data_and_layout(2));
+    for data in [&data, &pair] {
+        assert!(matches!(
+            Engine::new().score_every_row(data.view(), pair.view(), &options),
             Err(Error::Data(_))
         ));
     }

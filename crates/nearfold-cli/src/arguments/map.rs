@@ -1,4 +1,4 @@
-//! The arguments that name a map's own files.
+//! The flags that `tsne` and `umap` share.
 
 use std::path::{Path, PathBuf};
 
@@ -6,7 +6,6 @@ use clap::Args;
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use nearfold::{Init, Landmarks};
 
-/// What t-SNE and UMAP share.
 #[derive(Args)]
 #[command(next_help_heading = "Map")]
 pub struct MapArgs {

@@ -1,0 +1,41 @@
+//! The files that a command names, and their check before any is read.
+
+use std::path::{Path, PathBuf};
+
+use nearfold_io::{MatrixFormat, Outputs, require_extension};
+
+use crate::arguments::{InputArgs, RunArgs};
+use crate::failure::Result;
+use crate::pictures;
+
+/// A method's own files, apart from the data, the labels and the report.
+#[derive(Default)]
+pub struct Files<'a> {
+    pub inputs: Vec<&'a Path>,
+    /// What takes a row for each row of the data.
+    pub result: Option<&'a Path>,
+    /// A column that the result has beside any coordinates.
+    pub column: Option<&'a str>,
+    pub matrices: Vec<&'a Path>,
+    pub archive: Option<&'a Path>,
+    pub plot: Option<&'a Path>,
+    pub model: Option<&'a Path>,
+}
+
+impl Files<'_> {
+    pub fn check(self, input: &InputArgs, run: &RunArgs) -> Result<()> {
+        let mut outputs = self.matrices;
+        outputs.iter().try_for_each(|path| MatrixFormat::of(path).map(drop))?;
+        for (path, extension) in [(self.archive, "npz"), (run.report.as_deref(), "json")] {
+            if let Some(path) = path {
+                require_extension(path, &[extension])?;
+                outputs.push(path);
+            }
+        }
+        self.plot.map(pictures::format).transpose()?;
+        outputs.extend(self.plot.into_iter().chain(self.model).chain(self.result));
+        let mut inputs = self.inputs;
+        inputs.extend(input.inputs.iter().map(PathBuf::as_path).chain(input.labels_file()));
+        Ok(Outputs::check(&outputs, &inputs)?)
+    }
+}

@@ -1,0 +1,27 @@
+//! How a layout's columns are named, and found again in a file.
+
+use std::path::{Path, PathBuf};
+
+use nearfold_io::{Columns, Dataset, ReadOptions};
+
+use crate::failure::Result;
+
+/// The stem of the names of principal components; a map's columns are named for its method.
+pub const COMPONENT: &str = "pc";
+pub const COORDINATE_STEMS: &[&str] = &["tsne", "umap", COMPONENT];
+
+pub fn numbered(stem: &str, count: usize) -> Vec<String> {
+    (1..=count).map(|number| format!("{stem}{number}")).collect()
+}
+
+/// The stem of a name such as `umap2`, if it is a coordinate's.
+pub fn coordinate_stem(name: &str) -> Option<&str> {
+    let stem = name.trim_end_matches(|digit: char| digit.is_ascii_digit());
+    (stem.len() < name.len() && COORDINATE_STEMS.contains(&stem)).then_some(stem)
+}
+
+/// A table's coordinates, without the labels and ids beside them.
+pub fn read_layout(path: &Path, threads: Option<usize>) -> Result<Dataset> {
+    let options = ReadOptions { columns: Columns::Numbered(COORDINATE_STEMS), threads, ..Default::default() };
+    Ok(nearfold_io::read(path, &[] as &[PathBuf], &options)?)
+}

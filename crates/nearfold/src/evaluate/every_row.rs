@@ -1,0 +1,132 @@
+//! The trustworthiness of every row, for a page to colour by.
+//!
+//! An evaluation ranks a sample of the rows among all of them. Where that would be too slow for every row, this
+//! does the converse: each row's nearest on the map are ranked among a sample, at `rows × sample × columns`.
+
+use nearfold_core::backend::{Device, Tables};
+use nearfold_core::options::{SearchMethod, SearchPlan};
+use nearfold_core::prepare::Prepared;
+use nearfold_core::random::Key;
+use nearfold_core::{Measure, Watch, search};
+use nearfold_cpu::Cpu;
+use rayon::prelude::*;
+
+use super::ranks::{faithfulness, nearest, ranks};
+use super::survey::{Space, Survey};
+use super::{EvaluateOptions, check_shapes};
+use crate::{Engine, MatrixView, Metric, Neighbors, Result, Stage};
+
+const NEIGHBORS: usize = 15;
+
+/// Up to this many rows are ranked among all, and more among a sample of this size.
+const EXACT_ROWS: usize = 2000;
+const SAMPLE_ROWS: usize = 500;
+
+/// Rows are scored in batches, each with a sample of its own, of about this many values and at most rows.
+const BATCH_VALUES: usize = 1 << 23;
+const BATCH_ROWS: usize = 4000;
+
+/// Distances this close, relatively, are tied, since two orders of summing must agree on a tie.
+const TIE: f32 = 1e-5;
+
+impl Engine {
+    /// Internal to the command line: a score for each row, and a sentence on how they were measured. Of the
+    /// options, only the metric and the standardising count.
+    #[doc(hidden)]
+    pub fn score_every_row(
+        &self,
+        data: MatrixView<'_>,
+        layout: MatrixView<'_>,
+        options: &EvaluateOptions<'_>,
+    ) -> Result<(Vec<f32>, String)> {
+        check_shapes(data.into(), layout, None)?;
+        let rows = data.rows();
+        let survey = Survey::new(self, rows, rows.min(EXACT_ROWS), 0)?;
+        let (cpu, k) = (&survey.cpu, NEIGHBORS.min((rows - 1) / 2));
+        // Whatever is odd about the data was said when the map was made from it.
+        let unsaid = &mut Vec::new();
+        let layout = Space::layout(cpu, layout, "the layout", unsaid)?;
+        let mut data = Prepared::load(cpu, data, unsaid)?;
+        if options.standardize == Some(true) {
+            data = data.standardized(cpu, unsaid)?;
+        }
+        let data = Space::new(cpu, data, options.metric.unwrap_or_default(), unsaid)?;
+
+        let meaning = format!(
+            "How near in the data a point's {k} nearest on the map are: 1 if they are its nearest there too, \
+             and about 0.5 by chance."
+        );
+        if rows <= EXACT_ROWS {
+            let (scores, _) = survey.run([&data, &layout], |around| {
+                faithfulness(&ranks(around.first, &nearest(around.second, k)), k, rows) as f32
+            })?;
+            return Ok((scores, meaning));
+        }
+        let watch = Watch::new(self.observer.as_deref(), Stage::Neighbors);
+        let (metric, method) = (Metric::Euclidean, SearchMethod::Auto);
+        let plan = SearchPlan { standardize: false, pca: None, metric, method, recall: 0.99 };
+        let shown = search::find(cpu, &layout.data, &plan, k, 0, watch.part(0.0, 0.5), unsaid)?.0;
+        let scores = estimate(cpu, &data, &cpu.download_neighbors(shown)?, watch.part(0.5, 1.0))?;
+        Ok((scores, format!("{meaning} Estimated by ranking them among {SAMPLE_ROWS} rows.")))
+    }
+}
+
+fn estimate(cpu: &Cpu, space: &Space<'_>, shown: &Neighbors, watch: Watch<'_>) -> Result<Vec<f32>> {
+    let Space { data, measure } = space;
+    let values = data.table.view();
+    let rows = values.rows();
+    let batch_rows = (BATCH_VALUES / values.columns()).clamp(SAMPLE_ROWS, BATCH_ROWS);
+    let queries = Vec::from_iter(0..SAMPLE_ROWS as u32);
+    let (mut scores, mut distances) = (Vec::with_capacity(rows), Vec::new());
+    for first in (0..rows).step_by(batch_rows) {
+        watch.report(first, rows)?;
+        // The sample and then the batch make a small table, and the sample's rows are its queries.
+        let batch = first..rows.min(first + batch_rows);
+        let mut listed = Key(first as u64).sample(rows, SAMPLE_ROWS);
+        listed.extend(batch.clone().map(|row| row as u32));
+        let table = cpu.adopt(cpu.select_rows(&data.table, &listed)?);
+        distances.resize(SAMPLE_ROWS * listed.len(), 0.0);
+        cpu.distances(&table, *measure, &queries, &mut distances);
+
+        let score_row = |row: usize| {
+            // One more than is needed fills a vector.
+            let mut limits = [f32::NEG_INFINITY; NEIGHBORS + 1];
+            for (limit, &other) in limits.iter_mut().zip(shown.indices(row)) {
+                let distance = distance(*measure, values.row(row), values.row(other as usize));
+                *limit = distance - TIE * distance.abs();
+            }
+            let mut nearer = [0_u32; NEIGHBORS + 1];
+            for at in (0..SAMPLE_ROWS).filter(|&at| listed[at] as usize != row) {
+                let distance = distances[at * listed.len() + SAMPLE_ROWS + row - first];
+                nearer
+                    .iter_mut()
+                    .zip(limits)
+                    .for_each(|(count, limit)| *count += u32::from(distance < limit));
+            }
+            let ranks = nearer.map(|count| 1 + count as usize * rows / SAMPLE_ROWS);
+            faithfulness(&ranks, NEIGHBORS, rows).max(0.0) as f32
+        };
+        cpu.install(|| scores.par_extend(batch.into_par_iter().map(score_row)));
+    }
+    Ok(scores)
+}
+
+fn distance(measure: Measure, a: &[f32], b: &[f32]) -> f32 {
+    match measure {
+        Measure::Euclidean => sum(a, b, |a, b| (a - b) * (a - b)).sqrt(),
+        Measure::HalfSquared => sum(a, b, |a, b| (a - b) * (a - b)) / 2.0,
+        Measure::Manhattan => sum(a, b, |a, b| (a - b).abs()),
+        Measure::NegativeDot => -sum(a, b, |a, b| a * b),
+    }
+}
+
+/// In separate lanes, which the compiler can put in vectors.
+fn sum(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
+    const LANES: usize = 16;
+    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
+    let mut lanes = [0.0; LANES];
+    for (a, b) in a.iter().zip(b) {
+        (0..LANES).for_each(|lane| lanes[lane] += term(a[lane], b[lane]));
+    }
+    lanes.into_iter().chain(a_rest.iter().zip(b_rest).map(|(&a, &b)| term(a, b))).sum()
+}
