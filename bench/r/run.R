@@ -43,6 +43,8 @@ race <- function(data, ours, name, peer, target) {
     scores <- nearfold::evaluate(data, layout, neighbors = 15, sample = 500, seed = 0)
     sprintf("; %.3f of 15 neighbours kept", scores$neighborhoods$preservation)
   }
+  # R would otherwise read the file when the data is first used, inside the clock.
+  force(data)
   loadNamespace(name)
   own <- timed(ours(data, seed = 1)$layout)
   show("nearfold", own, score(own$value))
