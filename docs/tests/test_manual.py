@@ -1,0 +1,125 @@
+"""The manual's examples run, each page from top to bottom in a folder of its own, and its links resolve.
+
+The command is the binary in $NEARFOLD. scripts/check-r runs the examples in R, and cargo those in Rust.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+from typing import Any
+
+import anndata
+import flowio
+import inputs
+import nearfold
+import numpy as np
+import pandas as pd
+import pytest
+from blocks import PAGES, ROOT, examples
+from sklearn.neighbors import KNeighborsClassifier
+
+RECIPES = ROOT / "docs/recipes.md"
+
+
+@pytest.fixture(scope="session")
+def files(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    folder = tmp_path_factory.mktemp("inputs")
+    inputs.write_all(folder)
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def _folder(files: Path, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    binary = Path(os.environ["NEARFOLD"]).resolve(strict=True)
+    monkeypatch.setenv("PATH", str(binary.parent), prepend=os.pathsep)
+    monkeypatch.chdir(shutil.copytree(files, tmp_path / "work"))
+
+
+def shell(script: str) -> str:
+    # The binary that the tests built stands in for a release build, which would take minutes more.
+    words = ["bash", "-euo", "pipefail", "-c", script.replace("cargo run --release -- ", "nearfold ")]
+    return subprocess.run(words, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+def run(page: Path) -> None:
+    variables: dict[str, Any] = {}
+    for block in examples(page.read_text("utf-8")):
+        match block.language:
+            case "sh":
+                shell(block.code)
+            case "console":
+                command, _, printed = block.code.removeprefix("$ ").partition("\n")
+                assert shell(command) == printed
+            case "python":
+                exec(compile("\n" * block.line + block.code, page, "exec"), variables)
+            case "rust":
+                included = (ROOT / "crates/nearfold-cli/src/lib.rs").read_text()
+                assert f'/{page.name}")]' in included, "the page is not among nearfold-cli's doctests"
+            case "r":
+                pass
+            case other:
+                raise ValueError(
+                    f"{page.name}, line {block.line}: nothing runs a block of {other!r}; "
+                    "if it cannot run, put <!-- not run: REASON --> above it"
+                )
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if page != RECIPES], ids=lambda page: page.name)
+def test_examples_run(page: Path) -> None:
+    run(page)
+
+
+def test_the_recipes_give_what_they_promise() -> None:
+    run(RECIPES)
+    cells = anndata.read_h5ad("mapped.h5ad")
+    assert cells.obs.groupby("cluster", observed=True)["cell_type"].nunique().max() == 1
+    assert cells.obsm["X_umap"].shape == (300, 2)
+
+    pooled, later = flowio.FlowData("pooled.fcs"), flowio.FlowData("later-mapped.fcs")
+    assert pooled.pnn_labels[-4:] == ["sample", "umap1", "umap2", "cluster"]
+    groups = np.arange(300) % 3
+    judge = KNeighborsClassifier().fit(pooled.as_array()[:, -3:-1], groups)
+    assert judge.score(later.as_array()[:, -2:], groups[:150]) == 1
+    with pytest.warns(nearfold.NearfoldWarning, match="must be compensated already"):
+        nearfold.load("panel.model")
+
+    old, new, places = pd.read_parquet("map.parquet"), pd.read_parquet("added.parquet"), ["umap1", "umap2"]
+    assert KNeighborsClassifier().fit(old[places], old["topic"]).score(new[places], new["topic"]) == 1
+    assert list(new["id"]) == list(range(300, 330))
+
+
+@pytest.mark.parametrize(
+    ("block", "error"),
+    [
+        ("```ruby\nputs 1\n```", ValueError),
+        ("```\nnearfold devices\n```", ValueError),
+        ("```sh\nnearfold devices", ValueError),
+        ("<!-- not run: -->\n```sh\nnearfold absent\ntrue\n```", subprocess.CalledProcessError),
+        ("- An item\n  ```python\n  1 / 0\n  ```", ZeroDivisionError),
+        ("```console\n$ echo one\ntwo\n```", AssertionError),
+        ("```rust\nfn main() {}\n```", AssertionError),
+    ],
+)
+def test_a_broken_or_unknown_example_fails(block: str, error: type[Exception], tmp_path: Path) -> None:
+    (tmp_path / "page.md").write_text(block)
+    with pytest.raises(error):
+        run(tmp_path / "page.md")
+
+
+def test_links_lead_to_a_file_and_a_heading() -> None:
+    broken = []
+    for page in PAGES:
+        for path, anchor in re.findall(
+            r'(?:\]\(|src=")(?!https?:)([^)"#]*)#?([^)"]*)', page.read_text("utf-8")
+        ):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {path}#{anchor}")
+    assert not broken
+
+
+def anchors(page: Path) -> set[str]:
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8").lower(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings}
