@@ -3,6 +3,7 @@
 //! Everything that is a decision lives here, once. A back end supplies the kernels named in [`backend`].
 
 pub mod backend;
+pub mod bulk;
 mod error;
 mod graph;
 mod input;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::backend::{Anchors, Lattice, Placing, Tree, TsnePlacing, UmapForces, UmapPlacing};
+use crate::backend::{Anchors, Bytes, Lattice, Placing, Tree, TsnePlacing, UmapForces, UmapPlacing};
 use crate::options::{GraphKind, TsnePlan, UmapPlan};
 use crate::random::{Key, Purpose};
 use crate::{Matrix, MatrixView, Result, umap};
@@ -144,6 +144,18 @@ impl Terrain {
                 Ok(Self { values, descent: Descent::Umap(UmapPlacing { forces, steps }) })
             }
         }
+    }
+
+    /// What [`new`](Self::new) takes, on the host or on a back end that computes there.
+    pub fn bytes(map: MatrixView<'_>, plan: &PlacePlan) -> Bytes {
+        let point = 4.0 * map.columns() as f64;
+        let &PlacePlan::Tsne { dof, .. } = plan else {
+            let pool = point * (UmapPlacing::WINDOWS + UmapForces::MAX_NEGATIVES) as f64;
+            return Bytes { peak: pool, kept: pool };
+        };
+        let nodes: f64 = fit_lattice(map, dof).nodes.map(f64::from).iter().product();
+        // The targets and their forces, each in the kernel's layout too, and the map's tree.
+        Bytes { peak: nodes * (8.0 + 5.0 * point) + 96.0 * map.rows() as f64, kept: nodes * point }
     }
 
     pub fn place<B: Placing>(&self, backend: &B, map: MatrixView<'_>, anchors: &Anchors) -> Result<Matrix> {

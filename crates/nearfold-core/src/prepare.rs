@@ -81,7 +81,18 @@ impl<'a, B: Tables> Prepared<'a, B> {
 
     /// Centres each column and scales it to unit variance.
     pub fn standardized(self, backend: &B, warnings: &mut Vec<String>) -> Result<Self> {
-        let map = standardizing_map(&self.stats, warnings);
+        let mean = means(&self.stats);
+        self.standardized_around(backend, mean, warnings)
+    }
+
+    /// The same, with `centre` in place of the mean.
+    pub fn standardized_around(
+        self,
+        backend: &B,
+        centre: Vec<f32>,
+        warnings: &mut Vec<String>,
+    ) -> Result<Self> {
+        let map = ColumnMap { offset: centre, ..standardizing_map(&self.stats, warnings) };
         self.mapped(backend, map, 1.0)
     }
 

@@ -6,6 +6,7 @@
 use faer::{Mat, MatRef};
 
 use crate::backend::{Recurrence, Spectral, Tables};
+use crate::bulk::Bulk;
 use crate::linalg::{Small, eigen};
 use crate::prepare::Prepared;
 use crate::random::{Key, Purpose};
@@ -52,6 +53,9 @@ pub fn layout<B: Spectral + Tables>(
     let width = block_width(dims);
     let key = Key::new(seed, Purpose::Spectral);
     let mut guide = match data {
+        Some(data) if let Some(bulk) = Bulk::of(backend, data, seed)? => {
+            bulk.start(backend, data, width - 1, seed, watch.part(0.0, 0.0))?
+        }
         Some(data) => {
             pca::sketch(backend, data, width - 1, seed)?.scores_with_spread(backend, data, 1.0, width - 1)?
         }

@@ -1,7 +1,8 @@
 //! Starting layouts, on the scale that each optimiser expects.
 
 use crate::backend::{ColumnMap, Spectral, Tables};
-use crate::options::{Init, PcaPlan, PcaSolver};
+use crate::bulk::Bulk;
+use crate::options::{Init, PcaPlan};
 use crate::prepare::Prepared;
 use crate::random::{Key, Purpose};
 use crate::{Result, Watch, pca, spectral};
@@ -51,9 +52,12 @@ pub fn compute<B: Spectral + Tables>(
     let key = Key::new(seed, Purpose::Start);
     let mut components = None;
     let raw = match (init, data) {
+        (Init::Pca, Some(data)) if let Some(bulk) = Bulk::of(backend, data, seed)? => {
+            bulk.start(backend, data, dims, seed, watch)?
+        }
         (Init::Pca, Some(data)) => {
             let most = rows.min(backend.shape(&data.table).1);
-            let plan = PcaPlan { dims: dims.min(most), standardize: false, solver: PcaSolver::Auto, seed };
+            let plan = PcaPlan::plain(dims.min(most), seed);
             pca::fit(backend, data, &plan, watch, warnings)?.scores_with_spread(backend, data, 1.0, dims)?
         }
         (Init::Pca, None) => unreachable!("options resolve to a PCA start only when there is data"),

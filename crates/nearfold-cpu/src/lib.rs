@@ -84,4 +84,8 @@ impl Device for Cpu {
     fn download_neighbors(&self, neighbors: Neighbors) -> Result<Neighbors> {
         Ok(neighbors)
     }
+
+    fn nearest_distances(&self, neighbors: &Neighbors) -> Result<Vec<f32>> {
+        Ok(neighbors.all_distances().iter().step_by(neighbors.k()).copied().collect())
+    }
 }

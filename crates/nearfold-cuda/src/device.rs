@@ -75,4 +75,9 @@ impl Device for Cuda {
             lists.k,
         ))
     }
+
+    fn nearest_distances(&self, lists: &NeighborLists) -> Result<Vec<f32>> {
+        let firsts: Vec<u32> = (0..lists.distances.len() as u32).step_by(lists.k).collect();
+        self.rows_of(&lists.distances, 1, &firsts)?.values.download()
+    }
 }

@@ -1,6 +1,6 @@
 //! Matrices and neighbour lists on the device, and their transfers.
 
-use nearfold_core::backend::Device;
+use nearfold_core::backend::{Device, Tables};
 use nearfold_core::{Matrix, MatrixView, Neighbors, Result};
 
 use crate::Wgpu;
@@ -75,5 +75,11 @@ impl Device for Wgpu {
     fn download_neighbors(&self, lists: NeighborLists) -> Result<Neighbors> {
         let (indices, distances) = (self.read(&lists.indices)?, self.read(&lists.distances)?);
         Ok(Neighbors::from_sorted(indices, distances, lists.rows, lists.k))
+    }
+
+    fn nearest_distances(&self, lists: &NeighborLists) -> Result<Vec<f32>> {
+        let column = Dense { values: lists.distances.clone(), rows: lists.rows * lists.k, columns: 1 };
+        let firsts: Vec<u32> = (0..column.rows as u32).step_by(lists.k).collect();
+        self.read(&self.select_rows(&column, &firsts)?.values)
     }
 }

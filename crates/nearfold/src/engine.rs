@@ -41,7 +41,7 @@ impl Engine {
 
     /// A call whose estimate of host memory, beyond its inputs, exceeds this many bytes is refused with
     /// [`Error::TooLarge`] before any work. Default: what the system and the process's control groups have
-    /// free. Scoring, comparing, choosing landmarks and placing rows make no estimate.
+    /// free. Scoring and comparing, which work on samples, make no estimate.
     #[must_use]
     pub fn memory_limit(self, bytes: impl Into<Option<u64>>) -> Self {
         Self { memory_limit: bytes.into(), ..self }

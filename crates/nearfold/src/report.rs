@@ -24,6 +24,9 @@ pub struct Report {
     /// How the neighbours were found, unless they were supplied.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub search: Option<SearchReport>,
+    /// The rows at distance 0 from another, where a graph was made from neighbours; not under the inner product.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repeated_rows: Option<usize>,
     /// The principal components, as a result or as a reduction before the search.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pca: Option<PcaReport>,
@@ -39,7 +42,7 @@ pub struct Report {
     /// The three parts of a run with landmarks. The other fields then describe their fit.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub landmarks: Option<LandmarkReport>,
-    /// The estimate that was made before any work; 0 for placing rows, which works in bounded chunks.
+    /// The estimate that was made before any work.
     pub memory: MemoryReport,
     /// The time of each stage, in the order that they first ran.
     pub stages: Vec<StageTime>,

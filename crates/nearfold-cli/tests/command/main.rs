@@ -3,6 +3,7 @@
 mod cluster;
 mod completions;
 mod files;
+mod hard;
 mod maps;
 mod models;
 mod pictures;

@@ -61,6 +61,9 @@ pub trait Device {
     fn upload_neighbors(&self, neighbors: Neighbors) -> Result<Self::Neighbors>;
 
     fn download_neighbors(&self, neighbors: Self::Neighbors) -> Result<Neighbors>;
+
+    /// The first distance of each list, none of which is empty.
+    fn nearest_distances(&self, neighbors: &Self::Neighbors) -> Result<Vec<f32>>;
 }
 
 /// A device that runs every stage.

@@ -1,6 +1,6 @@
 //! The shape of a call's input, and the limits that it sets on options.
 
-use super::{Init, MAX_ROWS};
+use super::{Init, MAX_DENSE_COLUMNS, MAX_ROWS};
 use crate::error::require;
 use crate::{Error, Result};
 
@@ -38,6 +38,11 @@ impl Given {
             Self { columns: Some(0), .. } => "the data has no columns".to_owned(),
             Self { rows, .. } if *rows > MAX_ROWS => {
                 format!("the data has {rows} rows; the limit is {MAX_ROWS}")
+            }
+            Self { columns: Some(columns), entries: None, .. } if *columns > MAX_DENSE_COLUMNS => {
+                format!(
+                    "the data has {columns} columns; the limit is {MAX_DENSE_COLUMNS}, unless it is sparse"
+                )
             }
             _ => return Ok(()),
         };

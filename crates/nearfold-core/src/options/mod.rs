@@ -29,6 +29,8 @@ pub const DEFAULT_SEED: u64 = 0;
 
 /// Row indices are `u32`, and the largest marks a missing neighbour.
 pub const MAX_ROWS: usize = u32::MAX as usize - 1;
+/// A row of this many takes 64 MiB, and a count of columns is still exact in `f32`.
+const MAX_DENSE_COLUMNS: usize = 1 << 24;
 
 named_choice! {
     /// Where the optimiser starts.

@@ -39,6 +39,13 @@ pub struct PcaPlan {
     pub seed: u64,
 }
 
+impl PcaPlan {
+    /// Of the columns as they are, by the solver that suits them.
+    pub fn plain(dims: usize, seed: u64) -> Self {
+        Self { dims, standardize: false, solver: PcaSolver::Auto, seed }
+    }
+}
+
 /// The covariance matrix of this many columns takes 2 GiB, and its eigenvectors many minutes.
 const MAX_COVARIANCE_COLUMNS: usize = 16_384;
 

@@ -11,6 +11,7 @@ use crate::backend::{Effort, Narrowing, Queries, Search, SearchProfile};
 use crate::options::{SearchMethod, SearchPlan};
 use crate::prepare::Prepared;
 use crate::{Measure, Result, Watch};
+pub(crate) use plan::column_medians;
 use recall::Truth;
 
 /// How the neighbours were found.

@@ -27,12 +27,7 @@ pub(super) fn index_plan<B: Search>(
     let key = Key::new(seed, Purpose::Partition);
     let sample =
         backend.download(&backend.select_rows(&data.table, &key.child(0).sample(rows, FRAME_ROWS))?)?;
-    let column_median = |column| median((0..sample.rows()).map(|row| sample.row(row)[column]).collect());
-    let centre: Vec<f32> = if measure == Measure::NegativeDot {
-        vec![0.0; columns]
-    } else {
-        (0..columns).map(column_median).collect()
-    };
+    let centre = if measure == Measure::NegativeDot { vec![0.0; columns] } else { column_medians(&sample) };
     let radius_of =
         |row| sample.row(row).iter().zip(&centre).map(|(x, c)| (x - c).powi(2)).sum::<f32>().sqrt();
     let radii: Vec<f32> = (0..sample.rows()).map(radius_of).filter(|&radius| radius > 0.0).collect();
@@ -69,6 +64,11 @@ fn projection<B: Search>(
         (narrowest..widest).step_by(WIDTH_STEP).find(|&width| keeps(width, KEPT_VARIANCE)).unwrap_or(widest);
     let axes = || Matrix::from_fn(sketch.axes.rows(), width, |row, axis| sketch.axes.row(row)[axis]);
     Ok(keeps(width, LEAST_VARIANCE).then(axes))
+}
+
+pub(crate) fn column_medians(sample: &Matrix) -> Vec<f32> {
+    let of_column = |column| median((0..sample.rows()).map(|row| sample.row(row)[column]).collect());
+    (0..sample.columns()).map(of_column).collect()
 }
 
 fn median(mut values: Vec<f32>) -> f32 {

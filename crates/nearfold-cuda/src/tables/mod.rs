@@ -36,6 +36,25 @@ impl<'a> Mapped<'a> {
     }
 }
 
+impl Cuda {
+    /// A copy of the listed rows of `values`.
+    pub(crate) fn rows_of(&self, values: &Buffer<f32>, columns: usize, rows: &[u32]) -> Result<Dense> {
+        let (out, listed) = (Dense::alloc(self, rows.len(), columns)?, self.buffer_of(rows)?);
+        let grid = Grid::threads(out.values.len(), THREADS);
+        launch!(
+            self,
+            TABLES.select_rows,
+            grid,
+            values,
+            columns as u64,
+            listed,
+            rows.len() as u64,
+            out.values
+        )?;
+        Ok(out)
+    }
+}
+
 impl Tables for Cuda {
     type Table<'a> = Dense;
 
@@ -52,19 +71,7 @@ impl Tables for Cuda {
     }
 
     fn select_rows(&self, table: &Dense, rows: &[u32]) -> Result<Dense> {
-        let (out, listed) = (Dense::alloc(self, rows.len(), table.columns)?, self.buffer_of(rows)?);
-        let (grid, columns) = (Grid::threads(out.values.len(), THREADS), table.columns as u64);
-        launch!(
-            self,
-            TABLES.select_rows,
-            grid,
-            table.values,
-            columns,
-            listed,
-            rows.len() as u64,
-            out.values
-        )?;
-        Ok(out)
+        self.rows_of(&table.values, table.columns, rows)
     }
 
     fn column_stats(&self, table: &Dense) -> Result<ColumnStats> {

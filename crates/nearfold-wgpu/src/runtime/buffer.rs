@@ -40,8 +40,11 @@ impl Wgpu {
             return Err(self.context.out_of_memory());
         }
         // Kernels count in 32 bits, and round up to whole workgroups.
-        if len > u32::MAX as usize - (1 << 20) {
-            return Err(Error::Memory(format!("an array of {len} values is more than {name} can address")));
+        let most = u32::MAX as usize - (1 << 20);
+        if len > most {
+            return Err(Error::Memory(format!(
+                "an array of {len} values is more than {name} can address; the limit is {most}"
+            )));
         }
         let bytes = bytes.max(1).next_multiple_of(ALIGNMENT);
         lock(&self.stream).make_room(&self.context, bytes)?;

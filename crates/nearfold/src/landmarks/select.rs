@@ -14,6 +14,7 @@ use nearfold_cpu::Cpu;
 use rayon::prelude::*;
 
 use crate::finder::{Finder, Loaded};
+use crate::memory;
 use crate::opened::on_backend;
 use crate::pipeline::Pipeline;
 use crate::space::Space;
@@ -52,6 +53,7 @@ impl Engine {
         seed: u64,
     ) -> Result<Selection> {
         let (began, cpu, key) = (Instant::now(), self.cpu()?, Key::new(seed, Purpose::Landmarks));
+        let host_bytes = memory::admit(Stage::Select, selection_bytes(data, count), self.memory_limit)?;
         data.check_finite("the data")?;
         on_backend!(self.open(count)?, |ref backend, name| {
             let mut pipeline = Pipeline::new(
@@ -61,6 +63,7 @@ impl Engine {
                 Given::data(data.rows(), data.columns()),
                 plan,
             );
+            pipeline.report.memory.host_bytes = host_bytes;
             let mut sample = key.child(0).sample(data.rows(), SAMPLE_ROWS.max(plan.pca.unwrap_or(0)));
             sample.extend(cpu.install(|| extreme_rows(data)));
             sample.sort_unstable();
@@ -85,6 +88,13 @@ impl Engine {
             Ok(Selection { rows, report: pipeline.finish() })
         })
     }
+}
+
+/// Each row's cell and priority, each column's extremes, and a copy of the sample or of the `count` chosen rows.
+fn selection_bytes(data: Input<'_>, count: usize) -> f64 {
+    let (rows, columns) = (data.rows() as f64, data.columns() as f64);
+    let row = if let Input::Sparse(data) = data { 8.0 * data.entries() as f64 / rows } else { 4.0 * columns };
+    24.0 * rows + 512.0 * columns + row * (count.max(SAMPLE_ROWS + 2 * data.columns()) as f64).min(rows)
 }
 
 /// The rows with each column's lowest and highest value. A sample without them may take a rare marker's column for

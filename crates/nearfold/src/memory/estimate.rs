@@ -23,6 +23,8 @@ pub(crate) struct Estimate<'a, B> {
     columns: usize,
     /// The stored entries, while the table is sparse.
     entries: Option<usize>,
+    /// The longest neighbour lists that the call holds.
+    pub(super) k: usize,
     pub(super) free_device_bytes: Option<u64>,
     pub(super) ledger: Ledger,
 }
@@ -35,6 +37,7 @@ impl<'a, B: Backend> Estimate<'a, B> {
             given,
             columns,
             entries: given.entries,
+            k: 0,
             free_device_bytes,
             ledger: Ledger::default(),
         };
@@ -133,7 +136,7 @@ impl<'a, B: Backend> Estimate<'a, B> {
     }
 
     /// The transpose on the host, and on a GPU both forms.
-    fn sparse_copies(&self) -> Load {
+    pub(super) fn sparse_copies(&self) -> Load {
         Load::host(self.sparse())
             + Load::input(if self.free_device_bytes.is_some() { 2.0 * self.sparse() } else { 0.0 })
     }
@@ -166,7 +169,7 @@ impl<'a, B: Backend> Estimate<'a, B> {
     }
 
     /// Rough components from a copy of some rows.
-    fn sketch(&self, width: usize) -> Load {
+    pub(super) fn sketch(&self, width: usize) -> Load {
         let (rows, columns) = (self.given.rows.min(pca::SKETCH_ROWS), self.columns as f64);
         let product = self.backend.product_bytes(rows, self.columns, width);
         Load::input(4.0 * rows as f64 * columns + product) + Load::host(40.0 * columns * width as f64)
@@ -174,6 +177,7 @@ impl<'a, B: Backend> Estimate<'a, B> {
 
     fn search(&mut self, plan: &SearchPlan, k: usize) {
         let (rows, columns) = (self.given.rows, self.columns);
+        self.k = k;
         if self.entries.is_some() {
             let working = self.sparse_copies() + Load::input(self.backend.sparse_search_bytes(rows));
             return self.ledger.touch(Stage::Neighbors, working + Load::layout(self.lists(k)));
@@ -194,6 +198,7 @@ impl<'a, B: Backend> Estimate<'a, B> {
         } else {
             self.search(plan, k);
         }
+        self.k = k;
         let graph = self.backend.graph_bytes(self.given.rows, k);
         self.ledger.touch(Stage::Graph, Load::layout(graph.peak));
         self.ledger.held.layout = graph.kept;

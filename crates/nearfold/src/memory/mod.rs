@@ -4,6 +4,7 @@ mod estimate;
 mod ledger;
 #[cfg(target_os = "linux")]
 mod linux;
+mod placing;
 
 pub(crate) use estimate::Estimate;
 
@@ -25,6 +26,8 @@ enum Room {
 /// for each column, which leaves the rest to the shortlists.
 const STREAMED_BYTES_PER_VALUE: u64 = 32;
 const LEAST_BLOCK_ROWS: u64 = 256;
+/// GPU kernels count a graph's edges, up to two for each neighbour, in 32 bits.
+const MOST_DEVICE_NEIGHBORS: usize = 2_000_000_000;
 
 impl<B> Estimate<'_, B> {
     /// Takes no more than `limit` of the device's memory to be free.
@@ -47,18 +50,29 @@ impl<B> Estimate<'_, B> {
     /// The figures, if they fit. A `limit` stands in for what the host has free.
     pub fn check(&self, limit: Option<u64>) -> Result<MemoryReport> {
         let device = self.free_device_bytes.map(Room::Device);
+        let (rows, k) = (self.given.rows, self.k);
+        if device.is_some() && rows.saturating_mul(k) > MOST_DEVICE_NEIGHBORS {
+            return Err(Error::Data(format!(
+                "{rows} rows have {k} neighbours each, but a GPU takes at most {MOST_DEVICE_NEIGHBORS} in all; use \
+                 fewer neighbours, landmarks, or the CPU back end"
+            )));
+        }
         let host = self.ledger.peak(|load| load.host + device.map_or(load.input + load.layout, |_| 0.0));
         let (input, layout) = (self.ledger.peak(|load| load.input), self.ledger.peak(|load| load.layout));
         // The input need not fit on the device all at once, so its share is no ground for a refusal.
-        for (room, peak) in [(device, layout), (limit.map(Room::Limit).or_else(host_room), host)] {
-            room.map_or(Ok(()), |room| room.admit(peak))?;
-        }
+        device.map_or(Ok(()), |room| room.admit(layout))?;
         Ok(MemoryReport {
-            host_bytes: host.bytes,
+            host_bytes: admit(host.stage, host.bytes as f64, limit)?,
             device_input_bytes: device.map(|_| input.bytes),
             device_layout_bytes: device.map(|_| layout.bytes),
         })
     }
+}
+
+/// Refuses a stage that needs more of the host's memory than `limit`, or else than is free. Returns the bytes.
+pub(crate) fn admit(stage: Stage, bytes: f64, limit: Option<u64>) -> Result<u64> {
+    let peak = Peak { bytes: bytes.ceil() as u64, stage };
+    limit.map(Room::Limit).or_else(host_room).map_or(Ok(()), |room| room.admit(peak)).map(|()| peak.bytes)
 }
 
 impl Room {
@@ -77,7 +91,8 @@ impl Room {
             return Ok(());
         }
         let less = match peak.stage {
-            Stage::Prepare => "use fewer rows or columns",
+            Stage::Prepare | Stage::Select => "use fewer rows or columns",
+            Stage::Place => "place fewer rows at a time, on a model of fewer rows",
             Stage::Pca => "use fewer rows, columns or components",
             Stage::Neighbors => "use fewer rows or neighbours, reduce the columns by PCA first",
             _ => "use fewer rows or neighbours",

@@ -14,7 +14,9 @@ use nearfold_core::prepare::Step;
 
 use crate::placer::typical_distance;
 use crate::space::Space;
-use crate::{Backend, DeviceMatrix, Embedding, Engine, Error, Input, Inputs, Matrix, Result, distances};
+use crate::{
+    Backend, DeviceMatrix, Embedding, Engine, Error, Input, Inputs, Matrix, Result, distances, memory,
+};
 pub(crate) use twins::Twins;
 
 /// What a fit leaves for a model, beside its layout.
@@ -68,6 +70,12 @@ impl Engine {
         let (space, reference) = match (&map.recipe.space, inputs.data, inputs.distances) {
             (Some(space), Some(data), _) => {
                 space.check(data)?;
+                let (count, copy) = map.landmarks().map_or((rows, 1.0), |landmarks| (landmarks.len(), 2.0));
+                memory::admit(
+                    Stage::Prepare,
+                    copy * count as f64 * space.bytes_per_row(data),
+                    self.memory_limit,
+                )?;
                 let entered = match kept(data) {
                     Some(landmarks) => space.enter(&cpu, landmarks.view())?.into_rows(),
                     None => space.enter(&cpu, data)?.into_rows(),
@@ -192,6 +200,11 @@ impl Model {
                 Err(Error::Data(format!("there are {count} {what}, but the model has {columns} columns")))
             }
         }
+    }
+
+    /// Whether [`keep`](Self::keep) holds something for this back end.
+    pub(crate) fn is_ready(&self, backend: Backend) -> bool {
+        self.kept.lock().unwrap_or_else(PoisonError::into_inner).iter().any(|entry| entry.0 == backend)
     }
 
     /// What `make` gave for this back end, now or earlier.

@@ -1,6 +1,7 @@
 //! The stages before the graph, for dense and sparse data: preparing, reducing and searching.
 
 use nearfold_core::backend::Backend;
+use nearfold_core::bulk::Bulk;
 use nearfold_core::options::{PcaPlan, SearchPlan};
 use nearfold_core::pca::{Components, Operand};
 use nearfold_core::prepare::{Prepared, Step};
@@ -10,7 +11,7 @@ use nearfold_core::{Measure, pca, search};
 use super::Pipeline;
 use super::streamed::Streamed;
 use crate::space::Space;
-use crate::{Input, PcaReport, PcaSolver, Result, SearchReport, Stage};
+use crate::{Input, PcaReport, Result, SearchReport, Stage};
 
 /// Data on its way to the search.
 pub(super) enum Data<'a, B: Backend> {
@@ -81,24 +82,22 @@ impl<B: Backend> Pipeline<'_, B> {
         let SearchPlan { standardize, pca, metric, .. } = *plan;
         let mut data = self.load(input)?;
         if let Some(dims) = pca {
-            // A reduction standardises as it multiplies, without a copy.
-            let (components, scores) = self.components(
-                &data,
-                &PcaPlan { dims, standardize, solver: PcaSolver::Auto, seed },
-                |_| 1.0,
-            )?;
-            let reduced =
-                self.stage(Stage::Pca, |backend, _, _| Prepared::adopt(backend, scores, components.unit))?;
-            data = Data::Dense(
-                reduced.made_by(data.steps(), Step::Project { map: components.map, basis: components.axes }),
-            );
+            data = self.reduce(data, PcaPlan { standardize, ..PcaPlan::plain(dims, seed) })?;
         }
         let standardize = standardize && pca.is_none();
         self.stage(Stage::Prepare, |backend, _, report| {
             let warnings = &mut report.warnings;
             match data {
-                Data::Dense(data) => {
-                    let data = if standardize { data.standardized(backend, warnings)? } else { data };
+                Data::Dense(mut data) => {
+                    if standardize {
+                        // A length is the same around any centre.
+                        let free = Measure::of(metric).is_length();
+                        let bulk = if free { Bulk::of(backend, &data, seed)? } else { None };
+                        data = match bulk {
+                            Some(bulk) => data.standardized_around(backend, bulk.centre(), warnings)?,
+                            None => data.standardized(backend, warnings)?,
+                        };
+                    }
                     data.for_metric(backend, metric, warnings).map(Data::Dense)
                 }
                 Data::Streamed(data) => {
@@ -112,16 +111,53 @@ impl<B: Backend> Pipeline<'_, B> {
         })
     }
 
-    /// The components, and the scores times `factor`.
+    /// Replaces the rows by their scores.
+    fn reduce<'data>(&mut self, mut data: Data<'data, B>, mut plan: PcaPlan) -> Result<Data<'data, B>> {
+        let (backend, seed) = (self.backend, plan.seed);
+        let bulk_of = |data: &Data<'_, B>| match data {
+            Data::Dense(data) => Bulk::of(backend, data, seed),
+            _ => Ok(None),
+        };
+        let mut bulk = bulk_of(&data)?;
+        // Usually a reduction standardises as it multiplies, without a copy. But that may bring far rows near.
+        data = match (data, &bulk) {
+            (Data::Dense(data), Some(far)) if std::mem::take(&mut plan.standardize) => {
+                let data = Data::Dense(data.standardized_around(
+                    backend,
+                    far.centre(),
+                    &mut self.report.warnings,
+                )?);
+                bulk = bulk_of(&data)?;
+                data
+            }
+            (data, _) => data,
+        };
+        let (components, scores) = self.components(&data, bulk.as_ref(), &plan, |_| 1.0)?;
+        let reduced =
+            self.stage(Stage::Pca, |backend, _, _| Prepared::adopt(backend, scores, components.unit))?;
+        let step = Step::Project { map: components.map, basis: components.axes };
+        Ok(Data::Dense(reduced.made_by(data.steps(), step)))
+    }
+
+    /// The components, of the `bulk` if there is one, and all rows' scores times `factor`.
     pub(super) fn components(
         &mut self,
         data: &Data<'_, B>,
+        bulk: Option<&Bulk<B>>,
         plan: &PcaPlan,
         factor: fn(&Components) -> f64,
     ) -> Result<(Components, B::Dense)> {
         self.stage(Stage::Pca, |backend, watch, report| {
             let (components, scores) = data.multiply(backend, |data| {
-                let components = pca::fit(backend, data, plan, watch, &mut report.warnings)?;
+                let components = match bulk {
+                    Some(bulk) => {
+                        let warning = "a few rows lie very far from the rest, so the principal components are \
+                                       those of a sample without them";
+                        report.warnings.push(warning.into());
+                        bulk.components(backend, data.stats(), plan, watch)?
+                    }
+                    None => pca::fit(backend, data, plan, watch, &mut report.warnings)?,
+                };
                 let scores = components.scores(backend, data, factor(&components), plan.dims)?;
                 Ok((components, scores))
             })?;

@@ -11,9 +11,9 @@ use super::Pipeline;
 use super::delivery::deliver;
 use super::front::Data;
 use super::stages::Graphed;
-use super::stepping::Stepping;
+use super::stepping::{Stepping, stride};
 use crate::model::Recipe;
-use crate::{Embedding, Error, Init, Inputs, PcaSolver, Report, RepulsionMethod, Result, Stage, TsneReport};
+use crate::{Embedding, Error, Init, Inputs, Report, RepulsionMethod, Result, Stage, TsneReport};
 
 /// Where an optimiser starts.
 #[derive(Clone, Copy)]
@@ -66,7 +66,8 @@ impl<B: Backend> Pipeline<'_, B> {
         let space = data.as_ref().zip(inputs.data).map(|(data, input)| data.space(input));
         let (start, snapshots) = (self.start(inputs, data, &graph, origin)?, self.engine.snapshots.as_ref());
         let (layout, resident) = self.stage(Stage::Layout, |backend, watch, report| {
-            let layout = optimize(Stepping { backend, snapshots, watch }, graph, start, report)?;
+            let steps = Stepping { backend, snapshots, watch, stride: stride(report) };
+            let layout = optimize(steps, graph, start, report)?;
             deliver(backend, layout, inputs.data, Error::Diverged)
         })?;
         let (recipe, neighbors) = (Recipe { space, search, placing, seed: origin.seed }, self.kept.take());
@@ -91,7 +92,7 @@ impl<B: Backend> Pipeline<'_, B> {
                 // The leading components stand in for sparse or streamed rows.
                 Some(other) if init == Init::Pca => Some(other.multiply(backend, |data| {
                     let dims = dims.min(report.rows).min(data.stats().mean.len());
-                    let plan = PcaPlan { dims, standardize: false, solver: PcaSolver::Auto, seed };
+                    let plan = PcaPlan::plain(dims, seed);
                     let components = pca::fit(backend, data, &plan, watch, &mut report.warnings)?;
                     Prepared::adopt(backend, components.scores(backend, data, 1.0, dims)?, 1.0)
                 })?),

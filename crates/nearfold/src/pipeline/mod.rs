@@ -50,6 +50,7 @@ impl<'a, B: Backend> Pipeline<'a, B> {
             columns: given.columns,
             options: options.expect("a plan has only text keys"),
             search: None,
+            repeated_rows: None,
             pca: None,
             components: None,
             tsne: None,

@@ -8,7 +8,7 @@ use super::Pipeline;
 use super::delivery::deliver;
 use super::front::Data;
 use crate::finder::{Finder, Loaded};
-use crate::{Error, Graph, Input, Inputs, Knn, NeighborGraph, Pca, Result, Stage, distances};
+use crate::{Error, Graph, Input, Inputs, Knn, Metric, NeighborGraph, Pca, Report, Result, Stage, distances};
 
 /// The prepared data, if there is any, and the graph.
 pub(super) type Graphed<'data, B> = (Option<Data<'data, B>>, <B as nearfold_core::backend::Graphs>::Graph);
@@ -61,7 +61,7 @@ impl<B: Backend> Pipeline<'_, B> {
 
     pub fn pca(mut self, input: Input<'_>, plan: &PcaPlan) -> Result<Pca> {
         let data = self.load(input)?;
-        let (components, scores) = self.components(&data, plan, |components| components.unit)?;
+        let (components, scores) = self.components(&data, None, plan, |components| components.unit)?;
         let overflow = Error::Data("the scores overflow 32-bit floats; scale the data down".into());
         let (scores, resident) =
             self.stage(Stage::Pca, |backend, _, _| deliver(backend, scores, Some(input), overflow))?;
@@ -133,7 +133,12 @@ impl<B: Backend> Pipeline<'_, B> {
             }
             _ => unreachable!("inputs are made from data, distances, neighbours or a graph"),
         };
-        Ok((data, self.stage(Stage::Graph, |backend, _, _| weigh(backend, lists))?))
+        self.stage(Stage::Graph, |backend, _, report| {
+            if k > 0 && search.metric != Metric::InnerProduct {
+                note_repeated_rows(&backend.nearest_distances(&lists)?, k, report);
+            }
+            Ok((data, weigh(backend, lists)?))
+        })
     }
 
     /// Copies the lists that the engine was asked to keep, with their distances times `unit`.
@@ -142,6 +147,17 @@ impl<B: Backend> Pipeline<'_, B> {
         let lists = self.backend.download_neighbors(found)?;
         self.kept = Some(lists.nearest(k).rescaled(unit)?);
         self.backend.upload_neighbors(lists)
+    }
+}
+
+/// A few copies are common and harmless. More than `k` can fill each other's lists.
+fn note_repeated_rows(nearest_distances: &[f32], k: usize, report: &mut Report) {
+    let count = nearest_distances.iter().filter(|&&distance| distance == 0.0).count();
+    report.repeated_rows = Some(count);
+    if count > k {
+        report.warnings.push(format!(
+            "{count} rows are at distance 0 from another row; such copies take the place of other neighbours"
+        ));
     }
 }
 

@@ -6,10 +6,16 @@ use std::sync::Arc;
 use nearfold_core::Watch;
 use nearfold_core::backend::Backend;
 
-use crate::{Error, MatrixView, Result};
+use crate::{Error, MatrixView, Report, Result};
 
 /// Iterations or epochs between progress reports.
 const STRIDE: usize = 10;
+/// Beyond this many rows, a stride on a few cores may take a second, so each step reports and can be the last.
+const SLOW_CPU_ROWS: usize = 10_000;
+
+pub(super) fn stride(report: &Report) -> usize {
+    if report.backend == crate::Backend::Cpu && report.rows > SLOW_CPU_ROWS { 1 } else { STRIDE }
+}
 
 /// A layout part of the way through a run.
 #[derive(Debug, Clone, Copy)]
@@ -34,6 +40,7 @@ pub(super) struct Stepping<'a, B> {
     pub backend: &'a B,
     pub snapshots: Option<&'a Snapshots>,
     pub watch: Watch<'a>,
+    pub stride: usize,
 }
 
 impl<B: Backend> Stepping<'_, B> {
@@ -51,7 +58,7 @@ impl<B: Backend> Stepping<'_, B> {
             return Err(Error::option("snapshots", "every 0", "the interval must be at least 1"));
         }
         while done < total {
-            let count = (STRIDE - done % STRIDE).min(interval - done % interval).min(total - done);
+            let count = (self.stride - done % self.stride).min(interval - done % interval).min(total - done);
             advance(optimizer, count)?;
             done += count;
             if let Some(snapshots) = self.snapshots.filter(|_| done % interval == 0) {

@@ -7,15 +7,18 @@ use std::time::Instant;
 use nearfold_core::options::Given;
 
 use crate::finder::Loaded;
+use crate::memory::{self, Estimate};
 use crate::opened::on_backend;
 use crate::pipeline::Pipeline;
 use crate::{Engine, Input, Matrix, Model, Placement, Report, Result, Stage, StageTime};
 pub(crate) use ready::typical_distance;
-use ready::{Place, Ready, Survey, fitted_rows};
+use ready::{Place, Ready, Survey};
 
 /// A model that is ready on a back end. Use one to stream rows that do not fit in memory together.
 pub struct Placer<'m> {
     ready: Box<dyn Place + 'm>,
+    model: &'m Model,
+    memory_limit: Option<u64>,
     report: Report,
 }
 
@@ -25,11 +28,16 @@ impl Engine {
     pub fn transform<'a>(&self, model: &Model, rows: impl Into<Input<'a>>) -> Result<Placement> {
         let rows = rows.into();
         model.space.check(rows)?;
-        self.placer(model)?.place(rows)
+        self.placer_for(model, model.batch_bytes(rows))?.place_admitted(rows)
     }
 
     /// Opens the back end and readies the model, for any number of calls to [`Placer::place`].
     pub fn placer<'m>(&self, model: &'m Model) -> Result<Placer<'m>> {
+        self.placer_for(model, 0.0)
+    }
+
+    /// Refuses before any work, unless a batch of so many bytes will fit too.
+    fn placer_for<'m>(&self, model: &'m Model, batch_bytes: f64) -> Result<Placer<'m>> {
         let began = Instant::now();
         // The choice of a back end must not depend on the size of a batch.
         on_backend!(self.open(model.layout.rows())?, |backend, name| {
@@ -40,10 +48,11 @@ impl Engine {
                 Given::data(0, model.columns()),
                 &model.placing,
             );
-            pipeline.began = began;
+            let estimate = Estimate::placing(&backend, model, model.is_ready(name), batch_bytes)?;
+            (pipeline.began, pipeline.report.memory) = (began, estimate.check(self.memory_limit)?);
             let cpu = self.cpu()?;
             let (survey, loaded) = pipeline.stage(Stage::Prepare, |backend, watch, report| {
-                let loaded = fitted_rows(model).map(|rows| Loaded::new(backend, rows)).transpose()?;
+                let loaded = model.fitted_rows().map(|rows| Loaded::new(backend, rows)).transpose()?;
                 let survey =
                     model.keep(name, || Survey::new(backend, &cpu, model, loaded.as_ref(), watch))?;
                 report.search = survey.search.as_ref().map(|(finder, _)| finder.report());
@@ -53,6 +62,8 @@ impl Engine {
             let report = pipeline.finish();
             Ok(Placer {
                 ready: Box::new(Ready { engine: self.clone(), backend, cpu, model, survey, loaded }),
+                model,
+                memory_limit: self.memory_limit,
                 report,
             })
         })
@@ -62,7 +73,14 @@ impl Engine {
 impl Placer<'_> {
     /// As [`Engine::transform`]. The report covers this placer's calls so far.
     pub fn place<'a>(&mut self, rows: impl Into<Input<'a>>) -> Result<Placement> {
-        let (began, rows) = (Instant::now(), rows.into());
+        let rows = rows.into();
+        let bytes = memory::admit(Stage::Place, self.model.batch_bytes(rows), self.memory_limit)?;
+        self.report.memory.host_bytes = self.report.memory.host_bytes.max(bytes);
+        self.place_admitted(rows)
+    }
+
+    fn place_admitted(&mut self, rows: Input<'_>) -> Result<Placement> {
+        let began = Instant::now();
         let (layout, novelty) = self.ready.place(rows, self.report.rows, (0.0, 1.0))?;
         let seconds = began.elapsed().as_secs_f64();
         match self.report.stages.last_mut().filter(|time| time.stage == Stage::Place) {
@@ -81,7 +99,7 @@ impl Placer<'_> {
 
     /// How many rows are placed at once. Larger batches are cut to this, and much smaller ones are slower.
     pub fn chunk_rows(&self) -> usize {
-        self.ready.chunk_rows()
+        self.model.chunk_rows()
     }
 
     pub(crate) fn warnings(&self) -> &[String] {

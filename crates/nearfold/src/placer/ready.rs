@@ -19,8 +19,6 @@ const TYPICAL_ROWS: usize = 512;
 
 /// A [`Ready`] of any back end.
 pub(super) trait Place {
-    fn chunk_rows(&self) -> usize;
-
     /// The layout and the novelty, for rows that follow `earlier` ones.
     fn place(&self, rows: Input<'_>, earlier: usize, part: (f64, f64)) -> Result<(Matrix, Vec<f32>)>;
 }
@@ -33,12 +31,23 @@ pub(super) struct Survey<I> {
     pub warnings: Vec<String>,
 }
 
-pub(super) fn fitted_rows(model: &Model) -> Option<Input<'_>> {
-    if let Reference::Rows(rows) = &model.reference { Some(rows.view()) } else { None }
-}
+impl Model {
+    pub(crate) fn fitted_rows(&self) -> Option<Input<'_>> {
+        if let Reference::Rows(rows) = &self.reference { Some(rows.view()) } else { None }
+    }
 
-fn neighbor_count(model: &Model) -> usize {
-    model.placing.neighbors().min(model.layout.rows())
+    pub(crate) fn neighbor_count(&self) -> usize {
+        self.placing.neighbors().min(self.layout.rows())
+    }
+
+    pub(crate) fn chunk_rows(&self) -> usize {
+        let width = match self.fitted_rows().filter(|_| self.space.sparse) {
+            Some(Input::Sparse(rows)) => 2 * rows.entries() / rows.rows(),
+            Some(rows) => rows.columns(),
+            None => self.columns(),
+        };
+        (CHUNK_BYTES / 4 / width.max(4 * self.neighbor_count())).max(1)
+    }
 }
 
 impl<I> Survey<I> {
@@ -59,7 +68,7 @@ impl<I> Survey<I> {
             _ => unreachable!("fitted rows are always loaded"),
         };
         // A fitted row finds itself first.
-        let k = (neighbor_count(model) + 1).min(rows.rows());
+        let k = (model.neighbor_count() + 1).min(rows.rows());
         let finder = Finder::tuned(backend, rows, (&model.search, model.seed), k, watch, &mut warnings)?;
         let sample = Key::new(model.seed, Purpose::RecallQueries).sample(rows.rows(), TYPICAL_ROWS);
         let sample = Rows::select(rows, &sample);
@@ -81,20 +90,10 @@ pub(super) struct Ready<'m, B: Backend> {
 }
 
 impl<B: Backend> Place for Ready<'_, B> {
-    fn chunk_rows(&self) -> usize {
-        let fitted = fitted_rows(self.model).filter(|_| self.model.space.sparse);
-        let width = match fitted {
-            Some(Input::Sparse(rows)) => 2 * rows.entries() / rows.rows(),
-            Some(rows) => rows.columns(),
-            None => self.model.columns(),
-        };
-        (CHUNK_BYTES / 4 / width.max(4 * neighbor_count(self.model))).max(1)
-    }
-
     fn place(&self, rows: Input<'_>, earlier: usize, (from, to): (f64, f64)) -> Result<(Matrix, Vec<f32>)> {
         self.model.space.check(rows)?;
         let watch = Watch::new(self.engine.observer.as_deref(), Stage::Place).part(from, to);
-        let (total, dims, size) = (rows.rows(), self.model.layout.columns(), self.chunk_rows());
+        let (total, dims, size) = (rows.rows(), self.model.layout.columns(), self.model.chunk_rows());
         let (mut places, mut novelty) = (Vec::with_capacity(total * dims), Vec::with_capacity(total));
         for first in (0..total).step_by(size) {
             let end = total.min(first + size);
@@ -116,8 +115,8 @@ impl<B: Backend> Ready<'_, B> {
         novelty: &mut Vec<f32>,
         watch: Watch<'_>,
     ) -> Result<Matrix> {
-        let (Self { backend, cpu, model, survey, .. }, k) = (self, neighbor_count(self.model));
-        let (lists, hashes, twins) = match (&survey.search, &self.loaded, fitted_rows(model)) {
+        let (Self { backend, cpu, model, survey, .. }, k) = (self, self.model.neighbor_count());
+        let (lists, hashes, twins) = match (&survey.search, &self.loaded, model.fitted_rows()) {
             (Some((finder, twins)), Some(loaded), Some(fitted)) => {
                 let entered = model.space.enter(cpu, rows)?;
                 let hashes = Twins::hashes(cpu, entered.view());

@@ -2,7 +2,7 @@
 
 use nearfold::{Error, Init, Inputs, KnnOptions, Matrix, Neighbors, SearchOptions, TsneOptions, UmapOptions};
 
-use crate::{METRICS, blobs, cloud, engine, is_finite, purity, short_tsne, short_umap};
+use crate::{METRICS, blobs, cloud, engine, purity, short_tsne, short_umap};
 
 fn lists(data: &Matrix, k: usize, search: SearchOptions) -> Neighbors {
     engine().knn(data, &KnnOptions::new().k(k).search(search)).unwrap().into_neighbors()
@@ -46,19 +46,6 @@ fn lists_alone_make_a_map_from_a_spectral_start() {
     }
     let refusal = engine().tsne(inputs, &short_tsne().init(Init::Pca));
     assert!(matches!(refusal, Err(Error::Option { name: "init", .. })));
-}
-
-#[test]
-fn rows_without_neighbours_still_get_a_place() {
-    for listed_rows in [0, 2, 40] {
-        let index =
-            |at: usize| if at / 2 < listed_rows { ((at / 2 + 1 + at % 2) % listed_rows) as i64 } else { -1 };
-        let lists = Neighbors::from_lists(&(0..100).map(index).collect::<Vec<_>>(), &[1.0; 100], 50).unwrap();
-        let inputs = Inputs::from_neighbors(&lists);
-        for map in [engine().tsne(inputs, &short_tsne()), engine().umap(inputs, &short_umap())] {
-            assert!(is_finite(map.unwrap().layout()), "{listed_rows} rows with neighbours");
-        }
-    }
 }
 
 #[test]

@@ -121,6 +121,42 @@ fn pca_is_bounded_closely() {
 }
 
 #[test]
+fn copies_of_a_few_rows_are_bounded() {
+    let (mut trials, few) = (Trials::new(), data(3, 32));
+    let copies = nearfold::Matrix::from_fn(6000, 32, |row, column| few.row(row % 3)[column]);
+    let tsne = TsneOptions::new().early_iterations(5).iterations(5).search(indexed());
+    trials.run("tsne", ANY, |engine| engine.tsne(&copies, &tsne).unwrap().report().clone());
+    let umap = UmapOptions::new().epochs(5).search(indexed());
+    trials.run("umap", ANY, |engine| engine.umap(&copies, &umap).unwrap().report().clone());
+    trials.assert_no_miss();
+}
+
+#[test]
+fn placing_is_bounded_closely() {
+    let (mut trials, engine, all) = (Trials::new(), Engine::new(), data(25_000, 40));
+    let (fitted, new) = (all.view().slice(0..5000), all.view().slice(5000..25_000));
+    let sparse = nearfold::SparseMatrix::from_dense(fitted.slice(0..500));
+    let umap = |search| UmapOptions::new().epochs(5).search(search);
+    let cosine = SearchOptions::new().standardize(true).metric(Metric::Cosine);
+    let tsne = TsneOptions::new().early_iterations(20).iterations(20);
+    for (name, inputs, map) in [
+        ("tsne", Inputs::new(fitted), engine.tsne(fitted, &tsne)),
+        ("indexed", Inputs::new(fitted), engine.umap(fitted, &umap(indexed()))),
+        ("prepared", Inputs::new(fitted), engine.umap(fitted, &umap(cosine))),
+        ("sparse", Inputs::new(&sparse), engine.umap(&sparse, &umap(SearchOptions::new()))),
+    ] {
+        let map = map.unwrap();
+        // A model keeps its index, so each trial has one of its own.
+        let models = [1, 4].map(|_| engine.model(inputs, &map).unwrap());
+        let unused = std::cell::RefCell::new(models.iter());
+        trials.run(name, 2.0, |engine| {
+            engine.transform(unused.borrow_mut().next().unwrap(), new).unwrap().report().clone()
+        });
+    }
+    trials.assert_no_miss();
+}
+
+#[test]
 fn small_inputs_are_bounded() {
     let mut trials = Trials::new();
     for (rows, columns) in [(3, 2), (1800, 64)] {

@@ -1,0 +1,81 @@
+//! The memory that a model takes to make, to ready on a back end, and to place a batch of rows.
+
+use nearfold_core::backend::{Backend, SearchShape};
+use nearfold_core::options::Given;
+use nearfold_core::place::Terrain;
+use nearfold_core::prepare::Step;
+use nearfold_core::{Measure, search};
+
+use super::Estimate;
+use super::ledger::Load;
+use crate::space::Space;
+use crate::{Input, Model, Result, Stage};
+
+/// A row's hash, and its entry in the table of hashes.
+const TWIN_BYTES: f64 = 24.0;
+
+impl Space {
+    /// The most bytes that a row of `input` takes on its way through the steps, beyond its own.
+    pub fn bytes_per_row(&self, input: Input<'_>) -> f64 {
+        let mut width = match input {
+            Input::Sparse(rows) if self.sparse => {
+                8.0 * (rows.entries() as f64 / rows.rows().max(1) as f64 + 1.0)
+            }
+            _ => (if self.sparse { 8.0 } else { 4.0 }) * self.columns as f64,
+        };
+        let mut held = if matches!(input, Input::Sparse(_)) == self.sparse { 0.0 } else { width };
+        let mut peak = if self.steps.is_empty() { width } else { held };
+        for step in &self.steps {
+            width = match step {
+                Step::Project { basis, .. } => 4.0 * basis.columns() as f64,
+                Step::UnitRows { .. } => width + 16.0,
+                Step::Arcsinh(_) | Step::Columns(_) => width,
+            };
+            (peak, held) = (peak.max(held + width), width);
+        }
+        peak
+    }
+}
+
+impl Model {
+    /// On the host, for the places of `rows` and the work on one chunk of them.
+    pub(crate) fn batch_bytes(&self, rows: Input<'_>) -> f64 {
+        let place = 4.0 * (self.layout.columns() + 1) as f64;
+        let working =
+            self.space.bytes_per_row(rows) + 12.0 * self.neighbor_count() as f64 + 3.0 * place + 96.0;
+        rows.rows() as f64 * place + rows.rows().min(self.chunk_rows()) as f64 * working
+    }
+}
+
+impl<'a, B: Backend> Estimate<'a, B> {
+    /// For readying a model, unless an earlier call has done that, and then placing a batch of so many bytes.
+    pub fn placing(backend: &'a B, model: &Model, is_ready: bool, batch_bytes: f64) -> Result<Self> {
+        let (fitted, rows, k) = (model.fitted_rows(), model.layout.rows(), model.neighbor_count() + 1);
+        let entries = if let Some(Input::Sparse(fitted)) = fitted { Some(fitted.entries()) } else { None };
+        let given =
+            Given { rows, columns: fitted.map(|fitted| fitted.columns()), entries, ..Given::default() };
+        let mut estimate = Self::new(backend, given)?;
+        let (mut kept, mut working) = (Load::default(), Load::default());
+        if entries.is_some() {
+            (kept, working) = (estimate.sparse_copies(), Load::input(backend.sparse_search_bytes(rows)));
+        } else if let Some(columns) = given.columns {
+            let profile = backend.search_profile(rows, columns, k, Measure::of(model.search.metric));
+            let indexed = profile.indexes_others && !search::is_exact(&model.search, profile);
+            let bytes = |index| backend.search_bytes(SearchShape { rows, columns, k, index });
+            working = Load::input(bytes(None));
+            kept = Load::input(bytes(indexed.then_some(profile)) - bytes(None));
+            if indexed && !is_ready && profile.widest_projection > 0 {
+                let sketch = estimate.sketch(profile.widest_projection);
+                estimate.ledger.touch(Stage::Prepare, sketch);
+            }
+        }
+        if !is_ready {
+            let terrain = Terrain::bytes(model.layout.view(), &model.placing);
+            estimate.ledger.touch(Stage::Prepare, Load::host(terrain.peak));
+            estimate.ledger.held =
+                estimate.ledger.held + kept + Load::host(terrain.kept + TWIN_BYTES * rows as f64);
+        }
+        estimate.ledger.touch(Stage::Place, working + Load::host(batch_bytes));
+        Ok(estimate)
+    }
+}
