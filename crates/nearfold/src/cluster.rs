@@ -5,6 +5,7 @@
 use std::time::Instant;
 
 use nearfold_cluster::{Detection, detect, weights};
+use nearfold_core::Watch;
 use nearfold_core::backend::{Fuzzy, Graphs};
 use nearfold_core::options::{ClusterPlan, EdgePlan, Given};
 use nearfold_core::random::{Key, Purpose};
@@ -137,7 +138,7 @@ impl Engine {
             Some(edges) => {
                 let search = KnnOptions::new().k(k).search(options.search_options()).seed(plan.seed);
                 let lists = neighbors(&mut pipeline, inputs, k, &search)?;
-                pipeline.stage(Stage::Graph, |cpu, _, _| weigh(cpu, &lists, edges, &plan))?
+                pipeline.stage(Stage::Graph, |cpu, watch, _| weigh(cpu, &lists, edges, &plan, watch))?
             }
             None => pipeline.stage(Stage::Graph, |cpu, _, _| {
                 let graph = inputs.graph.expect("a plan has no edges only when the graph is supplied");
@@ -187,10 +188,16 @@ fn neighbors(
     }
 }
 
-fn weigh(cpu: &Cpu, lists: &Neighbors, edges: EdgePlan, plan: &ClusterPlan) -> Result<Graph> {
+fn weigh(
+    cpu: &Cpu,
+    lists: &Neighbors,
+    edges: EdgePlan,
+    plan: &ClusterPlan,
+    watch: Watch<'_>,
+) -> Result<Graph> {
     let (binary, signed) = (edges.weights != EdgeWeights::Fuzzy, plan.search.metric == Metric::InnerProduct);
     let mut graph =
-        cpu.fuzzy_graph(lists.clone(), Fuzzy { local_connectivity: 1.0, mix: 1.0, binary, signed })?;
+        cpu.fuzzy_graph(lists.clone(), Fuzzy { local_connectivity: 1.0, mix: 1.0, binary, signed }, watch)?;
     cpu.install(|| {
         if edges.mutual {
             graph = weights::mutual(&graph, lists);

@@ -4,7 +4,7 @@
 //! any scale that `f32` holds, and leave out edges whose final weight is 0.
 
 use super::Device;
-use crate::{Graph, Result};
+use crate::{Graph, Result, Watch};
 
 /// t-SNE's affinities: `p(j|i) ∝ exp(−β_i e_ij)` with `β_i` set so that the row has a given perplexity, averaged
 /// over the perplexities; then `p_ij = (p(j|i) + p(i|j)) / 2n`.
@@ -44,9 +44,14 @@ pub trait Graphs: Device {
     /// A graph in the normal form of [`Graph`].
     type Graph;
 
-    fn affinities(&self, neighbors: Self::Neighbors, spec: Perplexity<'_>) -> Result<Self::Graph>;
+    fn affinities(
+        &self,
+        neighbors: Self::Neighbors,
+        spec: Perplexity<'_>,
+        watch: Watch<'_>,
+    ) -> Result<Self::Graph>;
 
-    fn fuzzy_graph(&self, neighbors: Self::Neighbors, spec: Fuzzy) -> Result<Self::Graph>;
+    fn fuzzy_graph(&self, neighbors: Self::Neighbors, spec: Fuzzy, watch: Watch<'_>) -> Result<Self::Graph>;
 
     fn upload_graph(&self, graph: &Graph) -> Result<Self::Graph>;
 

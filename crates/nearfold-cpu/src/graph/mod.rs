@@ -3,8 +3,10 @@
 mod symmetrize;
 mod weights;
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use nearfold_core::backend::{Fuzzy, Graphs, Perplexity};
-use nearfold_core::{Graph, Neighbors, Result};
+use nearfold_core::{Graph, Neighbors, Result, Watch};
 use rayon::prelude::*;
 
 use crate::Cpu;
@@ -44,16 +46,20 @@ impl Weighing<'_> {
 impl Graphs for Cpu {
     type Graph = Graph;
 
-    fn affinities(&self, neighbors: Neighbors, spec: Perplexity<'_>) -> Result<Graph> {
+    fn affinities(&self, neighbors: Neighbors, spec: Perplexity<'_>, watch: Watch<'_>) -> Result<Graph> {
         let share = 0.5 / neighbors.rows() as f32;
         self.install(|| {
-            Ok(weigh(self.simd, neighbors, Weighing::Perplexity(spec)).symmetrize(|a, b| (a + b) * share))
+            weigh(self.simd, neighbors, Weighing::Perplexity(spec), watch.part(0.0, 0.5))?
+                .symmetrize(|a, b| (a + b) * share, watch.part(0.5, 1.0))
         })
     }
 
-    fn fuzzy_graph(&self, neighbors: Neighbors, spec: Fuzzy) -> Result<Graph> {
+    fn fuzzy_graph(&self, neighbors: Neighbors, spec: Fuzzy, watch: Watch<'_>) -> Result<Graph> {
         let join = |a: f32, b: f32| spec.mix * (a + b - a * b) + (1.0 - spec.mix) * (a * b);
-        self.install(|| Ok(weigh(self.simd, neighbors, Weighing::Fuzzy(spec)).symmetrize(join)))
+        self.install(|| {
+            weigh(self.simd, neighbors, Weighing::Fuzzy(spec), watch.part(0.0, 0.5))?
+                .symmetrize(join, watch.part(0.5, 1.0))
+        })
     }
 
     fn upload_graph(&self, graph: &Graph) -> Result<Graph> {
@@ -66,11 +72,18 @@ impl Graphs for Cpu {
 }
 
 /// Turns each row's distances into weights in place, and sorts it by index.
-fn weigh(simd: SimdLevel, neighbors: Neighbors, weighing: Weighing<'_>) -> Directed {
+fn weigh(
+    simd: SimdLevel,
+    neighbors: Neighbors,
+    weighing: Weighing<'_>,
+    watch: Watch<'_>,
+) -> Result<Directed> {
     let (rows, k) = (neighbors.rows(), neighbors.k());
     let (mut targets, mut weights) = neighbors.into_parts();
     let step = (TASK_ROWS * k).max(1);
-    targets.par_chunks_mut(step).zip(weights.par_chunks_mut(step)).for_each(|(targets, weights)| {
+    let (tasks, done) = (targets.par_chunks_mut(step).zip(weights.par_chunks_mut(step)), AtomicUsize::new(0));
+    tasks.try_for_each(|(targets, weights)| {
+        watch.report(done.fetch_add(TASK_ROWS, Relaxed).min(rows), rows)?;
         let (mut gaps, mut edges) = (Vec::new(), Vec::with_capacity(k));
         for (targets, weights) in targets.chunks_exact_mut(k).zip(weights.chunks_exact_mut(k)) {
             weighing.apply(simd, targets, weights, &mut gaps);
@@ -86,6 +99,7 @@ fn weigh(simd: SimdLevel, neighbors: Neighbors, weighing: Weighing<'_>) -> Direc
                 (*target, *weight) = ((edge >> 32) as u32, f32::from_bits(edge as u32));
             }
         }
-    });
-    Directed { targets, weights, rows, k }
+        Ok(())
+    })?;
+    Ok(Directed { targets, weights, rows, k })
 }

@@ -1,8 +1,8 @@
 //! The calls that stop before a layout: neighbours, components and graphs.
 
-use nearfold_core::Measure;
 use nearfold_core::backend::Backend;
 use nearfold_core::options::{KnnPlan, PcaPlan, SearchPlan, TsnePlan, UmapPlan};
+use nearfold_core::{Measure, Watch};
 
 use super::Pipeline;
 use super::delivery::deliver;
@@ -84,7 +84,8 @@ impl<B: Backend> Pipeline<'_, B> {
         plan: &TsnePlan,
     ) -> Result<Graphed<'data, B>> {
         let total = |graph: &Graph| graph.weights().iter().copied().map(f64::from).sum();
-        let weigh = |backend: &B, lists| backend.affinities(lists, plan.affinities());
+        let weigh =
+            |backend: &B, lists, watch: Watch<'_>| backend.affinities(lists, plan.affinities(), watch);
         self.graph(inputs, (&plan.search, plan.neighbors, plan.seed), weigh, total)
     }
 
@@ -94,7 +95,7 @@ impl<B: Backend> Pipeline<'_, B> {
         plan: &UmapPlan,
     ) -> Result<Graphed<'data, B>> {
         let largest = |graph: &Graph| f64::from(graph.weights().iter().copied().fold(0.0, f32::max));
-        let weigh = |backend: &B, lists| backend.fuzzy_graph(lists, plan.fuzzy());
+        let weigh = |backend: &B, lists, watch: Watch<'_>| backend.fuzzy_graph(lists, plan.fuzzy(), watch);
         let (data, graph) =
             self.graph(inputs, (&plan.search, plan.neighbors - 1, plan.seed), weigh, largest)?;
         let Some((labels, weight)) = inputs.labels.zip(plan.label_weight) else { return Ok((data, graph)) };
@@ -109,7 +110,7 @@ impl<B: Backend> Pipeline<'_, B> {
         &mut self,
         inputs: Inputs<'data>,
         (search, k, seed): (&SearchPlan, usize, u64),
-        weigh: impl FnOnce(&B, B::Neighbors) -> Result<B::Graph>,
+        weigh: impl FnOnce(&B, B::Neighbors, Watch<'_>) -> Result<B::Graph>,
         norm: fn(&Graph) -> f64,
     ) -> Result<Graphed<'data, B>> {
         let (data, engine) =
@@ -133,11 +134,11 @@ impl<B: Backend> Pipeline<'_, B> {
             }
             _ => unreachable!("inputs are made from data, distances, neighbours or a graph"),
         };
-        self.stage(Stage::Graph, |backend, _, report| {
+        self.stage(Stage::Graph, |backend, watch, report| {
             if k > 0 && search.metric != Metric::InnerProduct {
                 note_repeated_rows(&backend.nearest_distances(&lists)?, k, report);
             }
-            Ok((data, weigh(backend, lists)?))
+            Ok((data, weigh(backend, lists, watch)?))
         })
     }
 
