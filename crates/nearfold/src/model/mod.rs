@@ -15,7 +15,7 @@ use nearfold_core::prepare::Step;
 use crate::placer::typical_distance;
 use crate::space::Space;
 use crate::{
-    Backend, DeviceMatrix, Embedding, Engine, Error, Input, Inputs, Matrix, Result, distances, memory,
+    Backend, DeviceMatrix, Embedding, Engine, Error, Input, Inputs, Matrix, Result, Stage, distances, memory,
 };
 pub(crate) use twins::Twins;
 
