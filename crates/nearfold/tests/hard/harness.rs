@@ -87,6 +87,11 @@ pub fn run(test: &'static str, case: fn(&On)) {
     worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
 }
 
+/// Written past the harness, which hides what a passing test prints.
+pub fn skip(test: &str, reason: impl std::fmt::Display) {
+    writeln!(std::io::stderr(), "SKIPPED {test}: {reason}").unwrap();
+}
+
 fn is_set(variable: &str) -> bool {
     std::env::var_os(variable).is_some_and(|value| value == "1")
 }
@@ -102,8 +107,7 @@ fn device(test: &str) -> Option<(Backend, Budget)> {
     let device = nearfold::devices().into_iter().find(|device| device.backend == backend).unwrap();
     if !device.usable {
         assert!(!is_set(requirement), "{}", device.description);
-        // Written past the harness, which hides what a passing test prints.
-        writeln!(std::io::stderr(), "SKIPPED {test}: {}", device.description).unwrap();
+        skip(test, device.description);
         return None;
     }
     let in_software =

@@ -4,7 +4,7 @@ use nearfold::{Backend, Error, Init, Inputs, KnnOptions, Matrix, Neighbors, Repu
 
 use crate::changed;
 use crate::common::{blobs, cloud, purity};
-use crate::harness::{Both, On, assert_warns, is_sound};
+use crate::harness::{Both, On, assert_warns, is_sound, skip};
 
 #[track_caller]
 fn assert_refused<T>(result: nearfold::Result<T>, words: &str) {
@@ -87,6 +87,21 @@ pub fn past_the_memory_at_hand_the_refusal_gives_both_figures(on: &On) {
     if on.backend != Backend::Cpu {
         for result in on.brief().fit(&on.idle_engine().device_memory_limit(1000), Inputs::new(&data)) {
             assert_refused(result, "iB of the GPU's memory, but that has only 1000 bytes");
+        }
+    }
+}
+
+/// Just past 2³¹ entries on the CPU, and just within a GPU's limit. A device without the memory must say so.
+pub fn two_billion_neighbours_work(on: &On) {
+    let (data, k) = (blobs(1 << 20, 8, 4), if on.backend == Backend::Cpu { 2049 } else { 1907 });
+    let options = Both::steps(10).init(Init::Pca);
+    let options =
+        options.with_tsne(|tsne| tsne.neighbors(k).perplexity(600.0)).with_umap(|umap| umap.neighbors(k + 1));
+    for result in on.try_maps(&data, &options) {
+        match result {
+            Ok(map) => assert!(is_sound(&map) && purity(map.layout(), 4) >= 0.99, "{}", map.report().method),
+            Err(error @ Error::TooLarge { .. }) => skip(on.test, error),
+            Err(error) => panic!("{error}"),
         }
     }
 }

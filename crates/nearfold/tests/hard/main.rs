@@ -137,6 +137,8 @@ on_every_backend! {
         the_most_dimensions_and_columns_work,
         the_mesh_stops_growing_at_its_limit,
         two_billion_neighbours_are_admitted_or_refused_at_once,
+        #[ignore = "needs about 100 GB of memory"]
+        two_billion_neighbours_work,
         past_the_memory_at_hand_the_refusal_gives_both_figures,
     }
     random {
