@@ -20,7 +20,7 @@ fn preparations(on: &On) -> Vec<SearchOptions> {
 }
 
 pub fn scale_and_offset_leave_the_quality(on: &On) {
-    let clean = sheet(on.size(150, 500, 6000), 12);
+    let clean = sheet(on.size(300, 500, 6000), 12);
     for search in [SearchOptions::new(), SearchOptions::new().pca(4)].into_iter().take(on.size(1, 2, 2)) {
         let options = on.usual().search(search);
         let usual = on.maps(&clean, &options).map(|map| Quality::of(&clean, &map));
@@ -57,7 +57,7 @@ pub fn scale_and_offset_leave_the_quality(on: &On) {
 }
 
 pub fn one_far_row_leaves_the_quality(on: &On) {
-    let rows = on.size(150, 500, 6000);
+    let rows = on.size(300, 500, 6000);
     let clean = sheet(rows, 12);
     let data = changed(&sheet(rows + 1, 12), |row, _, value| if row == rows { 1e12 } else { value });
     for search in preparations(on) {

@@ -50,7 +50,7 @@ pub fn between_repulsions(on: &On) {
     let mut pairs = vec![automatic(profile.exact_rows, 2)];
     match on.budget {
         Budget::Software => {
-            pairs = vec![forced(150, RepulsionMethod::Fft), forced(150, RepulsionMethod::BarnesHut)]
+            pairs = vec![forced(250, RepulsionMethod::Fft), forced(250, RepulsionMethod::BarnesHut)]
         }
         Budget::Quick => pairs.push(forced(1000, RepulsionMethod::Fft)),
         Budget::Full => {
@@ -103,7 +103,7 @@ fn across(on: &On, shapes: [(usize, usize); 2], options: &Both) -> [[Embedding; 
 
 /// From some widths on, an index narrows its values or projects its rows.
 pub fn between_kinds_of_index(on: &On) {
-    let rows = on.size(150, 600, 20_000);
+    let rows = on.size(250, 600, 20_000);
     let kind = |columns| {
         let profile = profiles(on, rows, columns, 14).1;
         (profile.narrowing, profile.widest_projection > 0)
@@ -161,7 +161,7 @@ pub fn between_whole_and_streamed_input(on: &On) {
 
 /// `auto` takes the CPU below 15,000 rows, so this back end's maps must be as good as the CPU's.
 pub fn between_back_ends(on: &On) {
-    let rows = on.size(150, 500, 15_000);
+    let rows = on.size(300, 500, 15_000);
     let (below, above) = (sheet(rows - 1, 8), sheet(rows, 8));
     let automatic = on.usual().fit(&on.engine().backend(Backend::Auto), Inputs::new(&below));
     for (automatic, own) in automatic.map(Result::unwrap).iter().zip(on.maps(&above, &on.usual())) {
