@@ -3,7 +3,7 @@
 use nearfold_core::backend::{Repulsion, Tree, TsneKernels, TsneStep};
 use nearfold_core::options::{Given, RepulsionMethod, TsneOptions};
 use nearfold_core::tsne::{Optimizer, fit_grid};
-use nearfold_core::{Graph, Matrix};
+use nearfold_core::{Graph, Matrix, Watch};
 
 use super::tsne::{TOLERANCE, affinities, usual_step};
 use super::{fetch, fetch_rows, upload};
@@ -137,7 +137,7 @@ fn whole_run<B: TsneKernels>(backend: &B, rows: usize, options: TsneOptions, str
     let plan = options.resolve(Given::data(rows, 8), &mut Vec::new()).unwrap();
     let lists =
         backend.upload_neighbors(data::neighbors(&data::clusters(rows, 8, 7, 4.0), plan.neighbors)).unwrap();
-    let graph = backend.affinities(lists, plan.affinities()).unwrap();
+    let graph = backend.affinities(lists, plan.affinities(), Watch::default()).unwrap();
     let start = upload(backend, &data::scaled(&data::normal(rows, plan.dims, 1), 1e-4));
     let mut optimizer = Optimizer::new(backend, &plan, graph, start, rows).unwrap();
     while optimizer.done() < optimizer.total() {
