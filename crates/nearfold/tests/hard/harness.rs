@@ -89,7 +89,7 @@ pub fn run(test: &'static str, case: fn(&On)) {
 
 /// Written past the harness, which hides what a passing test prints.
 pub fn skip(test: &str, reason: impl std::fmt::Display) {
-    writeln!(std::io::stderr(), "SKIPPED {test}: {reason}").unwrap();
+    std::io::stderr().write_all(format!("SKIPPED {test}: {reason}\n").as_bytes()).unwrap();
 }
 
 fn is_set(variable: &str) -> bool {

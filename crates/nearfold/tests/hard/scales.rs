@@ -8,6 +8,9 @@ use crate::harness::{On, assert_warns, warns};
 use crate::scores::{Quality, nearest, sample, sheet};
 use crate::sweep::{assert_all_finite, assert_only_distances_and_scores_overflow};
 
+/// Of a row, a column and their value.
+type Change = fn(usize, usize, f32) -> f32;
+
 fn scaled(data: &Matrix, factor: f32) -> Matrix {
     changed(data, |_, _, value| value * factor)
 }
@@ -74,7 +77,7 @@ pub fn one_far_row_leaves_the_quality(on: &On) {
 /// Recall is measured here, in `f64`, and not taken from the report.
 pub fn the_index_keeps_its_recall_on_any_scales(on: &On) {
     let rows = on.size(1100, 3000, 60_000);
-    let changes: [(&str, fn(usize, usize, f32) -> f32); 6] = [
+    let changes: [(&str, Change); 6] = [
         ("columns 1e6 apart", |_, column, value| if column == 0 { value * 1e6 } else { value }),
         ("clusters 1e6 apart", |row, column, value| {
             value + if column == 0 { 1e6 * (row % 8) as f32 } else { 0.0 }
@@ -111,7 +114,7 @@ pub fn the_ends_of_the_range_work_down_every_path(on: &On) {
     for factor in [1e-20, 1e-37, 1e-43] {
         assert_all_finite(on, &scaled(&data, factor));
     }
-    let changes: [fn(usize, usize, f32) -> f32; 5] = [
+    let changes: [Change; 5] = [
         |_, _, value| value * 1e20,
         |_, _, value| value * f32::MAX,
         |row, _, value| if row == 5 { 1e30 } else { value },

@@ -7,6 +7,8 @@ use crate::harness::{Both, On};
 use crate::scores::nearest;
 
 type List = Vec<(i64, f32)>;
+/// Rewrites a row's list.
+type Convention = fn(i64, List) -> List;
 
 fn written(lists: &Neighbors, convention: impl Fn(i64, List) -> List) -> nearfold::Result<Neighbors> {
     let list = |row: usize| {
@@ -29,7 +31,7 @@ pub fn lists_in_any_convention_give_one_graph(on: &On) {
     let data = cloud(on.size(120, 400, 4000), 5);
     let lists = on.engine().knn(&data, &KnnOptions::new().k(90)).unwrap().into_neighbors();
     let expected = on.graphs(Inputs::new(&data), &Both::default());
-    let conventions: [(&str, fn(i64, List) -> List); 7] = [
+    let conventions: [(&str, Convention); 7] = [
         ("as they are", |_, list| list),
         ("with self", with_self),
         ("from 1", from_one),
