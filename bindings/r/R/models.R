@@ -54,7 +54,9 @@ match_columns <- function(x, name, wanted) {
 
 read_model <- function(path) {
   model <- new_model(engine("read_model", path = file_name(path)))
-  if (model$compensated) warn(path, " was fitted on compensated events, so new rows must be compensated already")
+  if (model$compensated) {
+    warn(path, " was fitted on compensated events, so new rows must be compensated already")
+  }
   model
 }
 

@@ -6,9 +6,9 @@ const TOOLTIP_GAP = 14;
 
 function drawNames({ camera, positions, isShown, column }) {
   const named = (column?.classes?.named ?? []).filter(({ row }) => isShown[row]);
-  const spans = named.map(({ text, row }) => {
+  const spans = named.map(({ text, row, shift }) => {
     const [x, y] = camera.place(positions, row);
-    return element("span", { style: `left: ${x}px; top: ${y}px` }, text);
+    return element("span", { style: `left: ${x}px; top: calc(${y}px + ${1.3 * shift}em)` }, text);
   });
   byId("names").replaceChildren(...spans);
   const kept = [];

@@ -55,7 +55,7 @@ impl<'a> Figure<'a> {
         if picture.names_classes {
             for name in names::place(&places, &coloring) {
                 let half = font::width(&name.text, TEXT_SIZE) / 2.0 + 10.0;
-                let [x, y] = add(name.place, corner);
+                let [x, y] = add(name.place(&places), corner);
                 let place = [x.min(legend_left - half).max(half), y];
                 shapes.push(Shape::Text(Text {
                     has_halo: true,

@@ -38,8 +38,14 @@ type Tally = [u64; 3];
 pub(crate) struct Name {
     pub text: String,
     pub row: usize,
-    /// For a view that stays: at that row, or beside it if the name would hide most of its class.
-    pub place: Place,
+    /// Lines down from that row, or up: not 0 if the name would otherwise hide most of its class.
+    pub shift: i8,
+}
+
+impl Name {
+    pub(crate) fn place(&self, places: &[Place]) -> Place {
+        [places[self.row][0], places[self.row][1] + f32::from(self.shift) * LINE]
+    }
 }
 
 /// `places` are fitted to [`MAP_SIZE`].
@@ -61,7 +67,8 @@ pub(crate) fn place(places: &[Place], coloring: &Coloring<'_>) -> Vec<Name> {
     for (class, name) in classes.names.iter().enumerate().filter(|(_, name)| !name.is_empty()) {
         let text = font::shortened(name);
         let half = |text: &str| font::width(text, TEXT_SIZE) / 2.0 + 2.0 * HALO;
-        let taken: Vec<_> = names.iter().map(|name| (name.place, half(&name.text) + half(&text))).collect();
+        let taken: Vec<_> =
+            names.iter().map(|name| (name.place(places), half(&name.text) + half(&text))).collect();
         let is_free = |&[x, y]: &Place| {
             taken.iter().all(|(at, reach)| (at[0] - x).abs() > *reach || (at[1] - y).abs() > LINE)
         };
@@ -77,8 +84,12 @@ pub(crate) fn place(places: &[Place], coloring: &Coloring<'_>) -> Vec<Name> {
         let is_under =
             |&&row: &&usize| (places[row][0] - x).abs() < reach && (places[row][1] - y).abs() < LINE / 2.0;
         let hides = 2 * members[class].iter().filter(is_under).count() > members[class].len();
-        let beside = [x, if y > LINE { y - LINE } else { y + LINE }];
-        names.push(Name { text, row, place: if hides && is_free(&beside) { beside } else { [x, y] } });
+        let beside = Name { text, row, shift: if y > LINE { -1 } else { 1 } };
+        names.push(if hides && is_free(&beside.place(places)) {
+            beside
+        } else {
+            Name { shift: 0, ..beside }
+        });
     }
     names
 }

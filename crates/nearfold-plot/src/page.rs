@@ -115,11 +115,13 @@ fn describe(
         Coloring::Classes { classes, colors } => {
             let codes: Vec<u8> = classes.of_row.iter().flat_map(|class| class.to_le_bytes()).collect();
             let named = places.map(|places| names::place(places, &coloring)).unwrap_or_default();
+            let described_name =
+                |name: &names::Name| json!({ "text": name.text, "row": name.row, "shift": name.shift });
             described["classes"] = json!({
                 "names": classes.names,
                 "colors": colors,
                 "codes": blocks.add(&codes)?,
-                "named": Vec::from_iter(named.iter().map(|name| json!({ "text": name.text, "row": name.row }))),
+                "named": Vec::from_iter(named.iter().map(described_name)),
             });
         }
         Coloring::Values { values, scale } => {

@@ -30,6 +30,24 @@ test_that("models pass to and from the command line", {
   expect_same_floats(predict(map, points), command(c("transform", write_model(map, path)), points))
 })
 
+test_that("a model of compensated events says what new rows must be", {
+  program <- Sys.getenv("NEARFOLD_COMMAND")
+  need(nzchar(program), "NEARFOLD_COMMAND")
+  files <- tempfile(fileext = c(".fcs", ".model", ".npy"))
+  keywords <- paste0(
+    "/$MODE/L/$DATATYPE/F/$BYTEORD/1,2,3,4/$TOT/150/$PAR/2/$SPILLOVER/2,A,B,1,0.5,0,1",
+    "/$P1N/A/$P1B/32/$P1E/0,0/$P2N/B/$P2B/32/$P2E/0,0/"
+  )
+  events <- writeBin(as.vector(t(points[, 1:2])), raw(), size = 4L, endian = "little")
+  start <- 58L + nchar(keywords)
+  end <- start + length(events) - 1L
+  header <- sprintf("FCS3.1    %8d%8d%8d%8d%8d%8d", 58L, start - 1L, start, end, 0L, 0L)
+  writeBin(c(charToRaw(paste0(header, keywords)), events), files[1L])
+  words <- c("umap", files[1L], "--compensate", "--save-model", files[2L], "-o", files[3L], "--quiet")
+  expect_identical(system2(program, shQuote(words), stderr = FALSE), 0L)
+  expect_warning(read_model(files[2L]), "must be compensated already", class = "nearfold_warning")
+})
+
 test_that("a model saved in Python predicts the same here", {
   python <- Sys.getenv("NEARFOLD_PYTHON")
   need(nzchar(python), "NEARFOLD_PYTHON")

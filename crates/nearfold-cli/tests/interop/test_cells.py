@@ -109,6 +109,8 @@ def test_a_copy_keeps_dropped_rows_and_takes_clusters(nearfold: Nearfold, values
     assert list(np.flatnonzero(np.isnan(copy.obsm["X_umap"][:, 0]))) == [7]
     assert list(copy.obs) == ["type", "count", "good", "cluster"]
     assert list(copy.obs["cluster"].dropna().astype(int)) == list(pd.read_csv("b.csv")["cluster"])
+    nearfold.run("plot b.h5ad --missing drop --color count -o b.svg")
+    assert all(f">{name}<" in Path("b.svg").read_text() for name in ["umap2", "count"])
 
 
 def test_the_oldest_h5ad_keeps_its_annotations_in_records(nearfold: Nearfold, values: np.ndarray) -> None:

@@ -50,7 +50,16 @@ pub(crate) fn read(request: &Request, source: Source) -> Result<Dataset> {
         unwanted.clear();
     }
     let aliases = channels.iter().map(|channel| channel.marker.clone()).collect();
-    selection::apply(request, dataset, Annotations { aliases, unwanted, labels_leave: false })
+    let mut dataset =
+        selection::apply(request, dataset, Annotations { aliases, unwanted, labels_leave: false })?;
+    // Labels that were asked for by their marker go by it, and not by its detector.
+    if let Some((labels, wanted)) = dataset.labels.as_mut().zip(request.options.labels.as_ref())
+        && let Some(channel) = channels.iter().find(|channel| channel.marker.eq_ignore_ascii_case(wanted))
+        && channel.name == labels.name
+    {
+        labels.name.clone_from(&channel.marker);
+    }
+    Ok(dataset)
 }
 
 /// Each event's first file, if this file is a pool that nearfold wrote.

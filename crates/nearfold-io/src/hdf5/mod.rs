@@ -37,14 +37,13 @@ pub(crate) fn read(request: &Request, source: Source) -> Result<Dataset> {
     };
     let keys: Vec<_> = matrices.iter().map(|(key, _)| key.clone()).collect();
     // A layout is wanted, and the input's copy holds it beside the data.
-    let layouts = match request.options.columns {
-        Columns::Numbered(stems) if is_anndata && key.is_none() => {
-            stems.iter().map(|stem| anndata::layout_key(stem)).collect()
-        }
-        _ => Vec::new(),
+    let stems = match request.options.columns {
+        Columns::Numbered(stems) if is_anndata && key.is_none() => stems,
+        _ => &[],
     };
-    let layout = layouts.iter().find(|layout| keys.contains(layout)).or(layouts.first());
-    let key = layout.map(String::as_str).or(key);
+    let stem = stems.iter().find(|stem| keys.contains(&anndata::layout_key(stem))).or(stems.first());
+    let layout = stem.map(|stem| anndata::layout_key(stem));
+    let key = layout.as_deref().or(key);
     let is_wanted = |candidate: &str| match key.or(is_anndata.then_some("X")) {
         Some(key) => {
             candidate == key || anndata::GROUPS.iter().any(|group| candidate == format!("{group}/{key}"))
@@ -71,7 +70,10 @@ pub(crate) fn read(request: &Request, source: Source) -> Result<Dataset> {
     if is_anndata {
         anndata::annotate(&file, path, request.options.labels.as_deref(), &mut dataset).map_err(fail)?;
     }
-    if layout.is_some() {
+    if let Some(stem) = stem {
+        dataset
+            .names
+            .get_or_insert_with(|| (1..=dataset.columns).map(|axis| format!("{stem}{axis}")).collect());
         dataset.warnings.push(format!("{}: the layout is taken from {key}", request.path.display()));
     }
     dataset.notes.push(format!("{}, matrix {}", if is_anndata { "AnnData" } else { "HDF5" }, quoted(key)));

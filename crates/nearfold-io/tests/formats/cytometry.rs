@@ -29,6 +29,8 @@ fn time_and_scatter_are_left_out_and_markers_name_channels() {
     assert_eq!(data.left_out, ["Time", "FSC-A"]);
     let by_marker = ReadOptions { columns: Columns::Only(vec!["cd4/8".into()]), ..Default::default() };
     assert_eq!(read(FLOAT_KEYWORDS, &by_marker).unwrap().values(), [8.0, -2.0]);
+    let labelled = read(FLOAT_KEYWORDS, &ReadOptions { labels: Some("cd4/8".into()), ..Default::default() });
+    assert_eq!(labelled.unwrap().labels.unwrap().name, "CD4/8");
 }
 
 #[test]
