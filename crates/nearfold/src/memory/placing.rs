@@ -15,16 +15,21 @@ use crate::{Input, Model, Result, Stage};
 const TWIN_BYTES: f64 = 24.0;
 
 impl Space {
-    /// The most bytes that a row of `input` takes on its way through the steps, beyond its own.
-    pub fn bytes_per_row(&self, input: Input<'_>) -> f64 {
-        let mut width = match input {
+    /// Of a row of `input`, in this space's kind of storage. Sparse rows are gathered in arrays that double.
+    fn stored_bytes(&self, input: Input<'_>) -> f64 {
+        match input {
             Input::Sparse(rows) if self.sparse => {
-                8.0 * (rows.entries() as f64 / rows.rows().max(1) as f64 + 1.0)
+                16.0 * (rows.entries() as f64 / rows.rows().max(1) as f64 + 1.0)
             }
-            _ => (if self.sparse { 8.0 } else { 4.0 }) * self.columns as f64,
-        };
+            _ => (if self.sparse { 16.0 } else { 4.0 }) * self.columns as f64,
+        }
+    }
+
+    /// The most bytes that a row of `input` takes on its way through the steps, beyond its own.
+    fn entering_bytes(&self, input: Input<'_>) -> f64 {
+        let mut width = self.stored_bytes(input);
         let mut held = if matches!(input, Input::Sparse(_)) == self.sparse { 0.0 } else { width };
-        let mut peak = if self.steps.is_empty() { width } else { held };
+        let mut peak = held;
         for step in &self.steps {
             width = match step {
                 Step::Project { basis, .. } => 4.0 * basis.columns() as f64,
@@ -35,6 +40,13 @@ impl Space {
         }
         peak
     }
+
+    /// For a model of all rows of `data`, or of so many `landmarks`, which are copied out first.
+    pub fn model_bytes(&self, data: Input<'_>, landmarks: Option<usize>) -> f64 {
+        let stored = self.stored_bytes(data);
+        let entered = if self.steps.is_empty() { stored } else { self.entering_bytes(data) };
+        landmarks.map_or(data.rows() as f64 * entered, |count| count as f64 * (stored + entered))
+    }
 }
 
 impl Model {
@@ -42,14 +54,14 @@ impl Model {
     pub(crate) fn batch_bytes(&self, rows: Input<'_>) -> f64 {
         let place = 4.0 * (self.layout.columns() + 1) as f64;
         let working =
-            self.space.bytes_per_row(rows) + 12.0 * self.neighbor_count() as f64 + 3.0 * place + 96.0;
+            self.space.entering_bytes(rows) + 8.0 * self.neighbor_count() as f64 + 2.0 * place + 32.0;
         rows.rows() as f64 * place + rows.rows().min(self.chunk_rows()) as f64 * working
     }
 }
 
 impl<'a, B: Backend> Estimate<'a, B> {
-    /// For readying a model, unless an earlier call has done that, and then placing a batch of so many bytes.
-    pub fn placing(backend: &'a B, model: &Model, is_ready: bool, batch_bytes: f64) -> Result<Self> {
+    /// For readying a model, unless an earlier call has done that, and then placing any `batch`.
+    pub fn placing(backend: &'a B, model: &Model, is_ready: bool, batch: Option<Input<'_>>) -> Result<Self> {
         let (fitted, rows, k) = (model.fitted_rows(), model.layout.rows(), model.neighbor_count() + 1);
         let entries = if let Some(Input::Sparse(fitted)) = fitted { Some(fitted.entries()) } else { None };
         let given =
@@ -62,7 +74,9 @@ impl<'a, B: Backend> Estimate<'a, B> {
             let profile = backend.search_profile(rows, columns, k, Measure::of(model.search.metric));
             let indexed = profile.indexes_others && !search::is_exact(&model.search, profile);
             let bytes = |index| backend.search_bytes(SearchShape { rows, columns, k, index });
-            working = Load::input(bytes(None));
+            let chunk_rows = batch.map_or(0, |batch| batch.rows().min(model.chunk_rows()));
+            let projected = if indexed { 4 * chunk_rows * profile.widest_projection } else { 0 };
+            working = Load::input(bytes(None) + projected as f64);
             kept = Load::input(bytes(indexed.then_some(profile)) - bytes(None));
             if indexed && !is_ready && profile.widest_projection > 0 {
                 let sketch = estimate.sketch(profile.widest_projection);
@@ -75,7 +89,9 @@ impl<'a, B: Backend> Estimate<'a, B> {
             estimate.ledger.held =
                 estimate.ledger.held + kept + Load::host(terrain.kept + TWIN_BYTES * rows as f64);
         }
-        estimate.ledger.touch(Stage::Place, working + Load::host(batch_bytes));
+        estimate
+            .ledger
+            .touch(Stage::Place, working + Load::host(batch.map_or(0.0, |batch| model.batch_bytes(batch))));
         Ok(estimate)
     }
 }

@@ -70,12 +70,8 @@ impl Engine {
         let (space, reference) = match (&map.recipe.space, inputs.data, inputs.distances) {
             (Some(space), Some(data), _) => {
                 space.check(data)?;
-                let (count, copy) = map.landmarks().map_or((rows, 1.0), |landmarks| (landmarks.len(), 2.0));
-                memory::admit(
-                    Stage::Prepare,
-                    copy * count as f64 * space.bytes_per_row(data),
-                    self.memory_limit,
-                )?;
+                let bytes = space.model_bytes(data, map.landmarks().map(<[u32]>::len));
+                memory::admit(Stage::Prepare, bytes, self.memory_limit)?;
                 let entered = match kept(data) {
                     Some(landmarks) => space.enter(&cpu, landmarks.view())?.into_rows(),
                     None => space.enter(&cpu, data)?.into_rows(),

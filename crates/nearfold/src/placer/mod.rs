@@ -28,16 +28,16 @@ impl Engine {
     pub fn transform<'a>(&self, model: &Model, rows: impl Into<Input<'a>>) -> Result<Placement> {
         let rows = rows.into();
         model.space.check(rows)?;
-        self.placer_for(model, model.batch_bytes(rows))?.place_admitted(rows)
+        self.placer_for(model, Some(rows))?.place_admitted(rows)
     }
 
     /// Opens the back end and readies the model, for any number of calls to [`Placer::place`].
     pub fn placer<'m>(&self, model: &'m Model) -> Result<Placer<'m>> {
-        self.placer_for(model, 0.0)
+        self.placer_for(model, None)
     }
 
-    /// Refuses before any work, unless a batch of so many bytes will fit too.
-    fn placer_for<'m>(&self, model: &'m Model, batch_bytes: f64) -> Result<Placer<'m>> {
+    /// Refuses before any work, unless any `batch` will fit too.
+    fn placer_for<'m>(&self, model: &'m Model, batch: Option<Input<'_>>) -> Result<Placer<'m>> {
         let began = Instant::now();
         // The choice of a back end must not depend on the size of a batch.
         on_backend!(self.open(model.layout.rows())?, |backend, name| {
@@ -48,7 +48,7 @@ impl Engine {
                 Given::data(0, model.columns()),
                 &model.placing,
             );
-            let estimate = Estimate::placing(&backend, model, model.is_ready(name), batch_bytes)?;
+            let estimate = Estimate::placing(&backend, model, model.is_ready(name), batch)?;
             (pipeline.began, pipeline.report.memory) = (began, estimate.check(self.memory_limit)?);
             let cpu = self.cpu()?;
             let (survey, loaded) = pipeline.stage(Stage::Prepare, |backend, watch, report| {

@@ -147,7 +147,7 @@ impl<B: Backend> Ready<'_, B> {
         let score = |row| {
             1.0 + (mean_distance(lists.distances(row)) - typical) / typical.abs().max(f32::MIN_POSITIVE)
         };
-        novelty.extend((0..lists.rows()).map(|row| score(row).min(f32::MAX)));
+        novelty.extend((0..lists.rows()).map(|row| score(row).clamp(f32::MIN, f32::MAX)));
 
         let keys = hashes.into_iter().map(|hash| Key(model.seed).bits(hash) as u32).collect();
         let anchors = cpu.anchors(lists, weighing(model), model.layout.view(), keys);

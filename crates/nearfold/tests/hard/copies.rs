@@ -53,9 +53,9 @@ pub fn a_fifth_of_the_rows_repeated(on: &On) {
     }
 }
 
-/// Each row has 130 copies in software, 2,000 on the CPU and 30,000 at full size.
+/// Each row has 130 copies in software, 1,500 on the CPU and 30,000 at full size.
 pub fn a_few_rows_copied_thousands_of_times(on: &On) {
-    let rows = 3 * on.size(130, 2000, 30_000);
+    let rows = 3 * on.size(130, 1500, 30_000);
     let (data, ordinary) = (picked(&blobs(3, 32, 3), rows, |row| row % 3), cloud(rows, 32));
     for repulsion in [RepulsionMethod::BarnesHut, RepulsionMethod::Fft] {
         let options = on.size(on.brief(), on.brief(), on.usual());

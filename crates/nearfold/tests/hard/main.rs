@@ -125,6 +125,7 @@ on_every_backend! {
     placing {
         a_place_does_not_depend_on_its_batch,
         fitted_rows_get_their_fitted_places,
+        novelty_is_finite_where_the_usual_distance_is_tiny,
     }
     process {
         #[cfg(unix)]

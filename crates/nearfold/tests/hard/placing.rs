@@ -1,6 +1,6 @@
 //! New rows, however they are batched.
 
-use nearfold::{Matrix, Model, SearchMethod};
+use nearfold::{Matrix, Metric, Model, SearchMethod, SearchOptions};
 
 use crate::common::{bits, blobs, purity, searching};
 use crate::harness::On;
@@ -40,5 +40,15 @@ pub fn fitted_rows_get_their_fitted_places(on: &On) {
         let placed = on.engine().transform(&model, &fitted).unwrap();
         let expected = picked(model.layout(), fitted.rows(), |row| row % distinct);
         assert!(bits(placed.layout().values()) == bits(expected.values()), "{}", model.method());
+    }
+}
+
+/// Under the inner product, a new row may be nearer than usual by more than `f32` holds.
+pub fn novelty_is_finite_where_the_usual_distance_is_tiny(on: &On) {
+    let fitted = Matrix::from_fn(2, 2, |row, column| [[1.0, 0.0], [1e-36, 1.0]][row][column]);
+    for map in on.maps(&fitted, &on.brief().search(SearchOptions::new().metric(Metric::InnerProduct))) {
+        let model = on.engine().model(&fitted, &map).unwrap();
+        let placed = on.engine().transform(&model, &Matrix::from_fn(1, 2, |_, _| 1e6)).unwrap();
+        assert_eq!(placed.novelty(), [f32::MIN]);
     }
 }

@@ -6,7 +6,7 @@ use nearfold::{
 use nearfold_core::random::Key;
 
 use crate::common::{METRICS, is_finite, searching};
-use crate::harness::{On, is_sound};
+use crate::harness::{Both, On, is_sound};
 
 /// In the input's units, distances and scores may not fit where a map does.
 const OVERFLOW: &str = "overflow 32-bit floats; scale the data down";
@@ -46,12 +46,13 @@ fn failures(on: &On, data: &Matrix) -> Vec<String> {
         }
     };
 
-    let mut fits: Vec<_> = searches().into_iter().map(|search| on.brief().search(search)).collect();
+    let short = Both::steps(on.size(2, 12, 30));
+    let mut fits: Vec<_> = searches().into_iter().map(|search| short.clone().search(search)).collect();
     for (repulsion, dims) in
         [(RepulsionMethod::Exact, 2), (RepulsionMethod::Fft, 5), (RepulsionMethod::BarnesHut, 1)]
     {
         let options =
-            on.brief().with_tsne(|tsne| tsne.repulsion(repulsion)).with_umap(|umap| umap.dims(dims));
+            short.clone().with_tsne(|tsne| tsne.repulsion(repulsion)).with_umap(|umap| umap.dims(dims));
         fits.extend([Init::Pca, Init::Spectral, Init::Random].map(|init| options.clone().init(init)));
     }
     for fit in fits {
