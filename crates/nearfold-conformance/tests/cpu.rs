@@ -18,6 +18,7 @@ macro_rules! level {
             }
 
             nearfold_conformance::every_stage!(open);
+            nearfold_conformance::shortcuts!(open);
         }
     };
 }

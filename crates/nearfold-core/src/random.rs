@@ -65,6 +65,15 @@ pub fn hash32(mut x: u32) -> u32 {
     x ^ (x >> 16)
 }
 
+/// The first stride from `least` on that visits all of `rows` before it repeats.
+pub fn even_stride(least: usize, rows: usize) -> usize {
+    (least..).find(|&stride| greatest_common_divisor(stride, rows) == 1).unwrap_or(1)
+}
+
+fn greatest_common_divisor(a: usize, b: usize) -> usize {
+    if b == 0 { a } else { greatest_common_divisor(b, a % b) }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

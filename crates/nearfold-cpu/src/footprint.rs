@@ -4,6 +4,7 @@ use nearfold_core::Result;
 use nearfold_core::backend::{Bytes, Footprint, SearchShape, UmapEpoch, UmapForces};
 
 use crate::Cpu;
+use crate::search::may_be_mutual;
 
 /// The most queries in a task of either search.
 const TASK_QUERIES: f64 = 576.0;
@@ -40,6 +41,9 @@ impl Footprint for Cpu {
         // Only the data shows whether a projection or bytes serve, so the index is taken to hold whole rows.
         let cells = profile.cells as f64;
         let index = (rows + 36.0 * cells) * (4.0 * columns + 4.0 + 256.0 / self.simd.lanes() as f64);
+        // A mutual search keeps a bit for each row and cell, and each row's guests. Its index is of bytes, and smaller.
+        let mutual = 0.625 * index + rows * (cells / 8.0 + 72.0 + 16.0 * k);
+        let index = if may_be_mutual(profile.cells, shape.columns) { index.max(mutual) } else { index };
         let training = 36.0 * cells * 4.0 * columns + 4.0 * cells * cells;
         // A visit is 12 bytes, and hard data probes over half of the cells. In few dimensions, few cells are near.
         let visits = threads * cells * 8.0 * TASK_QUERIES * (columns / 24.0).min(1.0);
@@ -61,7 +65,7 @@ impl Footprint for Cpu {
     }
 
     fn spectral_bytes(&self, rows: usize, k: usize, width: usize) -> f64 {
-        rows as f64 * (16.0 * k as f64 + 32.0 + 8.0 * width as f64)
+        rows as f64 * (16.0 * k as f64 + 44.0 + 8.0 * width as f64)
     }
 
     fn tsne_bytes(&self, rows: usize, k: usize, dims: usize, nodes: usize) -> f64 {

@@ -18,8 +18,10 @@ const GROUP: usize = 8;
 type Group = [f32; GROUP];
 
 const TASK_ROWS: usize = 1024;
-/// How many edges ahead a neighbour's values are fetched.
-const LOOK_AHEAD: usize = 24;
+/// Edges come in bundles, which are summed apart, so that no addition waits for the one before.
+const BUNDLE: usize = 4;
+/// How many bundles ahead the neighbours' values are fetched.
+const LOOK_AHEAD: usize = 6;
 
 pub struct Walk {
     /// The graph's row for each vertex.
@@ -27,7 +29,7 @@ pub struct Walk {
     /// Each component's first vertex, and the end of the last.
     starts: Vec<usize>,
     offsets: Vec<usize>,
-    /// (vertex, probability), padded by [`LOOK_AHEAD`].
+    /// (vertex, probability). Each vertex's are padded to whole bundles, and the last by [`LOOK_AHEAD`].
     edges: Vec<(u32, f32)>,
     degrees: Vec<f32>,
 }
@@ -55,7 +57,7 @@ impl Walk {
 
         let ranks = ranks(&order);
         let (mut offsets, mut degrees) = (vec![0], Vec::with_capacity(order.len()));
-        let mut edges = Vec::with_capacity(graph.columns().len() + LOOK_AHEAD);
+        let mut edges = Vec::with_capacity(graph.columns().len() + BUNDLE * (order.len() + LOOK_AHEAD));
         for (vertex, &row) in order.iter().enumerate() {
             let (columns, weights) = graph.row(row as usize);
             let degree = if columns.is_empty() { 1.0 } else { weights.iter().sum() };
@@ -66,26 +68,28 @@ impl Walk {
                     .map(|(&column, weight)| (ranks[column as usize], weight / degree)),
             );
             edges.extend(columns.is_empty().then_some((vertex as u32, 1.0)));
-            offsets.push(edges.len());
+            edges.resize(edges.len().next_multiple_of(BUNDLE), (vertex as u32, 0.0));
+            offsets.push(edges.len() / BUNDLE);
             degrees.push(degree);
         }
-        edges.extend([(0, 0.0); LOOK_AHEAD]);
+        edges.extend([(0, 0.0); BUNDLE * LOOK_AHEAD]);
         Self { order, starts, offsets, edges, degrees }
     }
 
     /// One group of columns of `P · block`, at one vertex.
     #[inline(always)]
     fn step(&self, block: &[Group], groups: usize, vertex: usize, group: usize) -> Group {
-        let edges = self.offsets[vertex]..self.offsets[vertex + 1];
-        let mut sum = [0.0; GROUP];
-        for (&(other, probability), ahead) in
-            self.edges[edges.clone()].iter().zip(&self.edges[edges.start + LOOK_AHEAD..])
-        {
-            prefetch(block.as_ptr().wrapping_add(ahead.0 as usize * groups + group));
-            let values = &block[other as usize * groups + group];
-            (0..GROUP).for_each(|column| sum[column] += probability * values[column]);
+        let (bundles, own) =
+            (self.edges.as_chunks::<BUNDLE>().0, self.offsets[vertex]..self.offsets[vertex + 1]);
+        let mut sums = [[0.0; GROUP]; 2];
+        for (bundle, ahead) in bundles[own.clone()].iter().zip(&bundles[own.start + LOOK_AHEAD..]) {
+            for (at, &(other, probability)) in bundle.iter().enumerate() {
+                prefetch(block.as_ptr().wrapping_add(ahead[at].0 as usize * groups + group));
+                let values = &block[other as usize * groups + group];
+                (0..GROUP).for_each(|column| sums[at % 2][column] += probability * values[column]);
+            }
         }
-        sum
+        std::array::from_fn(|column| sums[0][column] + sums[1][column])
     }
 
     /// Calls `work(component, vertices, their rows)` over all of a block, in parallel.

@@ -210,16 +210,22 @@ fn check_find<B: Search>(backend: &B, matrix: &Matrix, metric: Metric, k: usize)
 }
 
 /// A table with its index.
-struct Indexed<'a, B: Search> {
+pub(super) struct Indexed<'a, B: Search> {
     backend: &'a B,
-    table: B::Table<'a>,
-    index: B::Index,
-    rows: Rows,
+    pub table: B::Table<'a>,
+    pub index: B::Index,
+    pub rows: Rows,
     measure: Measure,
 }
 
 impl<'a, B: Search> Indexed<'a, B> {
-    fn new(backend: &'a B, matrix: &'a Matrix, measure: Measure, cells: usize, width: Option<usize>) -> Self {
+    pub fn new(
+        backend: &'a B,
+        matrix: &'a Matrix,
+        measure: Measure,
+        cells: usize,
+        width: Option<usize>,
+    ) -> Self {
         let rows = widen(matrix);
         let mean =
             |column: &Vec<f64>| if measure == Measure::NegativeDot { 0.0 } else { tables::mean(column) };
@@ -251,7 +257,7 @@ impl<'a, B: Search> Indexed<'a, B> {
         self.backend.download_neighbors(found.unwrap()).unwrap()
     }
 
-    fn recall(&self, rows: Option<&[u32]>, k: usize, effort: Effort) -> f64 {
+    pub fn recall(&self, rows: Option<&[u32]>, k: usize, effort: Effort) -> f64 {
         let queries = rows.map_or_else(|| every_row(self.rows.len()), Vec::from);
         checked_recall(&self.rows, self.measure, &queries, k, &self.search(rows, k, effort))
     }

@@ -6,6 +6,7 @@ pub mod mesh;
 pub mod pca;
 pub mod placing;
 pub mod search;
+pub mod shortcuts;
 pub mod sparse;
 pub mod spectral;
 pub mod tables;

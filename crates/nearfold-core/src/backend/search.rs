@@ -88,6 +88,19 @@ pub trait Search: Tables {
     fn build_index(&self, table: &Self::Table<'_>, plan: &IndexPlan, watch: Watch<'_>)
     -> Result<Self::Index>;
 
+    /// The true neighbours of a few of the table's rows. The index may rule rows out, where it can prove them far.
+    fn search_sample(
+        &self,
+        table: &Self::Table<'_>,
+        _index: &Self::Index,
+        measure: Measure,
+        queries: &[u32],
+        k: usize,
+        watch: Watch<'_>,
+    ) -> Result<Self::Neighbors> {
+        self.search_exact(table, measure, Queries::Rows(queries), k, watch)
+    }
+
     /// `targets` holds equally many rows for each query. For each of them: how many cells the query probes
     /// before the one that holds it.
     fn probe_ranks(
@@ -109,4 +122,21 @@ pub trait Search: Tables {
         effort: Effort,
         watch: Watch<'_>,
     ) -> Result<Self::Neighbors>;
+
+    /// Whether [`Search::search_mutually`] is worth its overhead, where each row alone would need this effort.
+    fn mutual_search_pays(&self, _table: &Self::Table<'_>, _index: &Self::Index, _effort: Effort) -> bool {
+        false
+    }
+
+    /// Approximate neighbours of all rows. A back end for which it pays also offers each row those that probe its cell.
+    fn search_mutually(
+        &self,
+        table: &Self::Table<'_>,
+        index: &Self::Index,
+        k: usize,
+        effort: Effort,
+        watch: Watch<'_>,
+    ) -> Result<Self::Neighbors> {
+        self.search_index(table, index, Queries::All, k, effort, watch)
+    }
 }

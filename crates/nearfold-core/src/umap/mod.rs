@@ -9,7 +9,7 @@ pub use supervise::supervise;
 use crate::Result;
 use crate::backend::{UmapEpoch, UmapForces, UmapKernels};
 use crate::options::UmapPlan;
-use crate::random::{Key, Purpose};
+use crate::random::{Key, Purpose, even_stride};
 
 /// The step falls as this power of the share of epochs left. A long, quiet end keeps more neighbours.
 const COOLING: f64 = 1.5;
@@ -65,8 +65,7 @@ pub fn epoch(plan: &UmapPlan, rows: usize, number: usize) -> UmapEpoch {
     let elapsed = number as f64 / plan.epochs as f64;
     let push_share = (FIRST_PUSH_SHARE + (1.0 - FIRST_PUSH_SHARE) * elapsed / WARM_UP).min(1.0);
     let key = Key::new(plan.seed, Purpose::Negatives).child(number as u64);
-    let stride =
-        (key.below(2, rows)..).find(|&stride| greatest_common_divisor(stride, rows) == 1).unwrap_or(1);
+    let stride = even_stride(key.below(2, rows), rows);
     UmapEpoch {
         step: step(plan.learning_rate, number, plan.epochs),
         push_share: push_share as f32,
@@ -81,8 +80,4 @@ pub(crate) fn step(learning_rate: f32, number: usize, epochs: usize) -> f32 {
     let unbiased = |beta: f32| 1.0 - f64::from(beta).powf(number as f64 + 1.0);
     let correction = unbiased(UmapForces::BETA_2).sqrt() / unbiased(UmapForces::BETA_1);
     (f64::from(learning_rate) * (1.0 - number as f64 / epochs as f64).powf(COOLING) * correction) as f32
-}
-
-fn greatest_common_divisor(a: usize, b: usize) -> usize {
-    if b == 0 { a } else { greatest_common_divisor(b, a % b) }
 }

@@ -69,14 +69,18 @@ pub(super) fn encode_query<S: Lanes>(
     let unit = length.max(SHORTEST) / QUERY_LENGTH;
     let (scale, rounder) =
         (Vector::splat(simd, unit.recip()), Vector::splat(simd, ROUNDER + QUERY_ZERO as f32));
-    for word in (0..words).step_by(S::F32_LANES) {
+    let (lanes, padded) = (S::F32_LANES, words.next_multiple_of(S::F32_LANES));
+    assert!(query.len().min(centre.len()) >= 3 * words + padded);
+    for (word, out) in (0..).step_by(lanes).zip(out[..padded].chunks_exact_mut(lanes)) {
         let mut parts = [rounder; 4];
         for (part, rounded) in parts.iter_mut().enumerate() {
             let at = part * words + word;
-            *rounded = (Vector::load(simd, &query[at..]) - Vector::load(simd, &centre[at..]))
-                .mul_add(scale, rounder);
+            // SAFETY: the last vector of the last part ends at `3 * words + padded`.
+            let (query, centre) =
+                unsafe { (query.get_unchecked(at..at + lanes), centre.get_unchecked(at..at + lanes)) };
+            *rounded = (Vector::load(simd, query) - Vector::load(simd, centre)).mul_add(scale, rounder);
         }
-        Vector::join_low_bytes(parts).store(&mut out[word..]);
+        Vector::join_low_bytes(parts).store(out);
     }
     unit
 }

@@ -8,11 +8,13 @@ use rayon::prelude::*;
 
 use super::bytes;
 use super::panels::{Panels, TILE_QUERIES, Term, tile, tile_queries};
-use super::shortlist::Shortlist;
 use crate::simd::{Lanes, MAX_LANES, SimdLevel, Vector, with_simd};
 
 /// How far beyond a row's end a vector may read or write.
 pub(super) const SLACK: usize = MAX_LANES + 3;
+
+/// A rough score may be too low, and a query's bytes must not overflow.
+const LENGTH_MARGIN: f32 = 1.001;
 
 pub(super) struct Cells {
     measure: Measure,
@@ -123,11 +125,24 @@ impl Cells {
         match self.measure {
             Measure::Manhattan => Visit { query, offset: 0.0, length },
             Measure::NegativeDot => Visit { query, offset: score, length },
-            Measure::Euclidean | Measure::HalfSquared => Visit { query, offset: score, length: score.sqrt() },
+            Measure::Euclidean | Measure::HalfSquared => {
+                Visit { query, offset: score, length: score.sqrt() * LENGTH_MARGIN }
+            }
         }
     }
 
-    /// Offers every row of a cell to each visiting query. `queries` ends in [`SLACK`] spare values.
+    /// Rows in a panel.
+    pub fn width(&self) -> usize {
+        self.panels.width
+    }
+
+    /// The row in each slot of each panel, or [`Neighbors::MISSING`].
+    pub fn slot_rows(&self) -> impl Iterator<Item = u32> {
+        self.slots.iter().flat_map(|slots| &slots.rows[..self.panels.width]).copied()
+    }
+
+    /// Scores every row of a cell for each visiting query, and hands `take` the query, the panel, its scores and its
+    /// rows. `queries` ends in [`SLACK`] spare values.
     #[inline(always)]
     pub fn scan<S: Lanes>(
         &self,
@@ -136,7 +151,7 @@ impl Cells {
         visits: &[Visit],
         queries: &[f32],
         scratch: &mut Vec<f32>,
-        lists: &mut [Shortlist],
+        mut take: impl FnMut(usize, usize, [Vector<S>; 2], &[u32; 2 * MAX_LANES]),
     ) {
         let (lanes, words, origin) =
             (S::F32_LANES, self.panels.columns, &self.origins[cell * self.columns..]);
@@ -171,7 +186,7 @@ impl Cells {
                         *score = (sum * Vector::splat(simd, unit))
                             .mul_add(Vector::load(simd, &slots.units[at..]), base);
                     }
-                    lists[visit.query as usize].offer(simd, scores, |lane| slots.rows[lane]);
+                    take(visit.query as usize, panel, scores, &slots.rows);
                 }
             }
         }

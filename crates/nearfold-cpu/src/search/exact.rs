@@ -88,7 +88,7 @@ pub(super) fn search(
     Ok(Neighbors::from_sorted(indices, distances, queries.len(), k))
 }
 
-fn typical_row(data: MatrixView<'_>) -> Vec<f32> {
+pub(super) fn typical_row(data: MatrixView<'_>) -> Vec<f32> {
     let median = |column: usize| {
         let mut values: [f32; CENTRE_ROWS] =
             std::array::from_fn(|at| data.row(at * data.rows() / CENTRE_ROWS)[column]);

@@ -3,6 +3,7 @@
 use nearfold_core::{Matrix, MatrixView, Result, Watch};
 use rayon::prelude::*;
 
+use super::centres::{Centres, Scores};
 use super::panels::{Panels, TILE_QUERIES, Term, score_all};
 use crate::parallel::Tally;
 use crate::simd::{SimdLevel, with_simd};
@@ -23,7 +24,8 @@ pub(super) fn train(
     for round in 0..ROUNDS {
         let watch = watch.part(round as f64 / ROUNDS as f64, (round + 1) as f64 / ROUNDS as f64);
         let (mut sums, mut counts) = (vec![0.0; cells * columns], vec![0usize; cells]);
-        for (row, cell) in assign(simd, training, centres.view(), watch)?.into_iter().enumerate() {
+        let scorer = Centres::new(simd, Term::SquaredDifference, centres.view(), true);
+        for (row, cell) in assign(&scorer, training, watch)?.into_iter().enumerate() {
             let sums = &mut sums[cell as usize * columns..];
             sums.iter_mut().zip(training.row(row)).for_each(|(sum, &value)| *sum += f64::from(value));
             counts[cell as usize] += 1;
@@ -38,40 +40,17 @@ pub(super) fn train(
 }
 
 /// The nearest centre to each row.
-pub(super) fn assign(
-    simd: SimdLevel,
-    rows: MatrixView<'_>,
-    centres: MatrixView<'_>,
-    watch: Watch<'_>,
-) -> Result<Vec<u32>> {
-    let columns = rows.columns();
-    let panels = Panels::from_rows(simd, centres.values(), columns);
-    let slots = panels.count * panels.width;
-    let tally = Tally::new(watch, rows.rows());
+pub(super) fn assign(centres: &Centres, rows: MatrixView<'_>, watch: Watch<'_>) -> Result<Vec<u32>> {
+    let (columns, tally) = (rows.columns(), Tally::new(watch, rows.rows()));
     let mut cells = vec![0; rows.rows()];
-    cells.par_chunks_mut(TASK_ROWS).zip(rows.values().par_chunks(TASK_ROWS * columns)).try_for_each(
-        |(cells, rows)| {
-            let mut scores = vec![0.0; TILE_QUERIES * slots];
-            with_simd!(simd, |simd| {
-                for (cells, rows) in cells.chunks_mut(TILE_QUERIES).zip(rows.chunks(TILE_QUERIES * columns)) {
-                    score_all(simd, Term::SquaredDifference, rows, &panels, &mut scores);
-                    for (cell, scores) in cells.iter_mut().zip(scores.chunks_exact(slots)) {
-                        *cell = first_least(&scores[..centres.rows()]) as u32;
-                    }
-                }
-            });
-            tally.add(cells.len())
-        },
-    )?;
+    let tasks = cells.par_chunks_mut(TASK_ROWS).zip(rows.values().par_chunks(TASK_ROWS * columns));
+    tasks.try_for_each_init(Scores::default, |space, (cells, rows)| {
+        for (cells, rows) in cells.chunks_mut(TILE_QUERIES).zip(rows.chunks(TILE_QUERIES * columns)) {
+            centres.nearest(rows, space, cells);
+        }
+        tally.add(cells.len())
+    })?;
     Ok(cells)
-}
-
-/// Scores that are not negative sort as their bits do, and integers reduce in vectors.
-#[inline(always)]
-fn first_least(scores: &[f32]) -> usize {
-    let least = scores.iter().fold(u32::MAX, |least, score| least.min(score.to_bits()));
-    let place = |(at, score): (u32, &f32)| if score.to_bits() == least { at } else { u32::MAX };
-    (0..scores.len() as u32).zip(scores).map(place).fold(u32::MAX, u32::min) as usize
 }
 
 /// A greedy tour. Queries in consecutive cells then probe the same cells, while those are in cache.

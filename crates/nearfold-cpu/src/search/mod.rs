@@ -2,14 +2,18 @@
 
 mod bytes;
 mod cells;
+mod centres;
 mod distances;
 mod exact;
 mod index;
 mod kmeans;
+mod mutual;
 mod panels;
 mod projection;
 mod rank;
+mod sample;
 mod shortlist;
+mod visits;
 
 use nearfold_core::backend::{Effort, IndexPlan, Narrowing, Queries, Search, SearchProfile};
 use nearfold_core::{MatrixView, Measure, Neighbors, Result, Watch};
@@ -17,6 +21,7 @@ use nearfold_core::{MatrixView, Measure, Neighbors, Result, Watch};
 use crate::Cpu;
 use crate::tables::Table;
 use index::Index;
+pub(crate) use mutual::may_be_mutual;
 pub(crate) use projection::project_each;
 pub(crate) use shortlist::{Shortlist, score_of};
 
@@ -71,6 +76,18 @@ impl Search for Cpu {
         self.install(|| Index::build(self.simd, table.view(), plan, watch))
     }
 
+    fn search_sample(
+        &self,
+        table: &Table<'_>,
+        index: &Index,
+        _measure: Measure,
+        queries: &[u32],
+        k: usize,
+        watch: Watch<'_>,
+    ) -> Result<Neighbors> {
+        self.install(|| index.search_sample(Asked::new(table, Queries::Rows(queries)), k, watch))
+    }
+
     fn probe_ranks(
         &self,
         table: &Table<'_>,
@@ -91,6 +108,21 @@ impl Search for Cpu {
         watch: Watch<'_>,
     ) -> Result<Neighbors> {
         self.install(|| index.search(table.view(), &Asked::new(table, queries), k, effort, watch))
+    }
+
+    fn mutual_search_pays(&self, table: &Table<'_>, index: &Index, effort: Effort) -> bool {
+        index.mutual_search_pays(table.view(), effort)
+    }
+
+    fn search_mutually(
+        &self,
+        table: &Table<'_>,
+        index: &Index,
+        k: usize,
+        effort: Effort,
+        watch: Watch<'_>,
+    ) -> Result<Neighbors> {
+        self.install(|| index.search_mutually(&Asked::new(table, Queries::All), k, effort, watch))
     }
 }
 

@@ -16,7 +16,7 @@ pub(crate) fn score_of(entry: u64) -> f32 {
     f32::from_bits(bits ^ ((!bits as i32 >> 31) as u32 | 1 << 31))
 }
 
-/// The entries of the `count` least scores, in order, with their places for rows.
+/// The entries of the `count` least scores, in no particular order, with their places for rows.
 pub(super) fn least(level: SimdLevel, scores: &[f32], count: usize, order: &mut Vec<u64>) {
     const MOST_GROUPS: usize = 512;
     let lanes = level.lanes();
@@ -52,12 +52,10 @@ pub(super) fn least(level: SimdLevel, scores: &[f32], count: usize, order: &mut 
             }
         });
     }
-    if 2 * count < order.len() {
+    if count < order.len() {
         order.select_nth_unstable(count);
         order.truncate(count);
     }
-    order.sort_unstable();
-    order.truncate(count);
 }
 
 /// Appends whatever passes a limit, and now and then keeps the best and tightens the limit.
@@ -72,10 +70,27 @@ pub(crate) struct Shortlist {
 }
 
 impl Shortlist {
+    /// It takes no memory until a row passes.
+    pub fn new(keep: usize, own: u32) -> Self {
+        Self { entries: Vec::new(), keep, own, limit: f32::INFINITY }
+    }
+
+    /// The best rows that are within the limit as it now stands.
+    pub fn into_entries(mut self) -> Vec<u64> {
+        self.trim();
+        self.entries.retain(|&entry| score_of(entry) <= self.limit);
+        self.entries
+    }
+
     pub fn reset(&mut self, keep: usize, own: u32) {
         self.entries.clear();
         self.entries.reserve(2 * keep + 4 * MAX_LANES);
         (self.keep, self.own, self.limit) = (keep, own, f32::INFINITY);
+    }
+
+    /// Lets no higher score in from now on.
+    pub fn tighten(&mut self, limit: f32) {
+        self.limit = self.limit.min(limit);
     }
 
     /// Offers a panel's scores. `row(lane)` names each; a NaN score never passes.
@@ -101,6 +116,26 @@ impl Shortlist {
         }
     }
 
+    pub fn offer_one(&mut self, score: f32, row: u32) {
+        if score <= self.limit {
+            self.entries.push(entry(score, row));
+            if self.entries.len() >= 2 * self.keep + 8 {
+                self.trim();
+            }
+        }
+    }
+
+    /// Empties the list of its best.
+    pub fn take(&mut self) -> impl Iterator<Item = u64> {
+        self.trim();
+        self.entries.drain(..)
+    }
+
+    /// Puts back an entry that was taken.
+    pub fn push(&mut self, entry: u64) {
+        self.entries.push(entry);
+    }
+
     /// Takes in a list of other rows for the same query.
     pub fn absorb(&mut self, mut other: Self) {
         self.trim();
@@ -122,7 +157,7 @@ impl Shortlist {
     /// Keeps only the best, in no particular order.
     pub fn trim(&mut self) -> &mut [u64] {
         if self.entries.len() > self.keep {
-            self.limit = score_of(*self.entries.select_nth_unstable(self.keep - 1).1);
+            self.limit = self.limit.min(score_of(*self.entries.select_nth_unstable(self.keep - 1).1));
             self.entries.truncate(self.keep);
         }
         &mut self.entries

@@ -2,6 +2,8 @@
 
 use std::ops::{Deref, DerefMut};
 
+use super::{Lanes, Vector};
+
 const LINE_BYTES: usize = 64;
 
 pub(crate) struct Aligned {
@@ -15,6 +17,15 @@ impl Aligned {
     pub fn zeroed(len: usize) -> Self {
         let values = vec![0.0; len + LINE_BYTES / size_of::<f32>()];
         Self { start: values.as_ptr().align_offset(LINE_BYTES), values, len }
+    }
+
+    /// The same memory as whole vectors.
+    #[inline(always)]
+    pub fn vectors<S: Lanes>(&mut self, _simd: S) -> &mut [Vector<S>] {
+        const { assert!(size_of::<Vector<S>>() == 4 * S::F32_LANES && align_of::<Vector<S>>() <= LINE_BYTES) };
+        // SAFETY: the size shows that a vector is its lanes alone, and any bits are valid lanes. The rest of it is the
+        // proof that the instructions exist, which the caller holds.
+        unsafe { std::slice::from_raw_parts_mut(self.as_mut_ptr().cast(), self.len / S::F32_LANES) }
     }
 }
 

@@ -29,7 +29,7 @@ pub(super) struct Block {
     owners: Vec<u8>,
     targets: Vec<u32>,
     weights: Vec<f32>,
-    /// For each vector of negatives: its vertex, and its place among that vertex's vectors.
+    /// For each group of negatives: its vertex, and its place among that vertex's groups.
     draws: Vec<[u8; 2]>,
     /// The weight of each vertex's negatives.
     pushes: Vec<f32>,
@@ -44,13 +44,15 @@ pub(super) struct Scratch {
     powers: Aligned,
     /// A vector for each coordinate of the block.
     sums: Aligned,
+    /// The block's points, each coordinate in every lane.
+    own: Aligned,
 }
 
 impl Scratch {
     pub fn new(lanes: usize, dims: usize) -> Self {
-        let [gaps, squares, powers, sums] =
-            [BATCH * dims, BATCH, BATCH, BLOCK_ROWS * dims].map(|vectors| Aligned::zeroed(vectors * lanes));
-        Self { gaps, squares, powers, sums }
+        let sizes = [BATCH * dims, BATCH, BATCH, BLOCK_ROWS * dims, BLOCK_ROWS * dims];
+        let [gaps, squares, powers, sums, own] = sizes.map(|vectors| Aligned::zeroed(vectors * lanes));
+        Self { gaps, squares, powers, sums, own }
     }
 }
 
@@ -76,7 +78,7 @@ impl Block {
             owners.resize(targets.len() / lanes, vertex);
             let degree: f32 = strengths.iter().sum();
             let negatives = forces.negatives(degree);
-            draws.extend((0..negatives / lanes).map(|place| [vertex, place as u8]));
+            draws.extend((0..negatives / UmapForces::GROUP).map(|place| [vertex, place as u8]));
             pushes.push(forces.negative_rate * degree / negatives as f32);
         }
         let zeros = || vec![0.0; rows.len() * dims];
@@ -103,14 +105,36 @@ impl Block {
         scratch: &mut Scratch,
         out: &mut [f32],
     ) {
-        let Scratch { gaps, squares, powers, sums } = scratch;
-        let mut batch = Batch { simd, dims, own, gaps, squares, powers, sums };
-        batch.sums.fill(0.0);
-        self.add_pulls(scene, &mut batch);
-        self.add_pushes(scene, &mut batch);
-        for (out, sums) in out.iter_mut().zip(batch.sums.chunks_exact(S::F32_LANES)) {
-            *out = Vector::load(simd, sums).sum();
+        let mut batch = Batch {
+            simd,
+            dims,
+            own: &mut scratch.own.vectors(simd)[..BLOCK_ROWS * dims],
+            gaps: &mut scratch.gaps.vectors(simd)[..BATCH * dims],
+            squares: &mut scratch.squares.vectors(simd)[..BATCH],
+            powers: &mut scratch.powers.vectors(simd)[..BATCH],
+            sums: &mut scratch.sums.vectors(simd)[..BLOCK_ROWS * dims],
+        };
+        batch.own.iter_mut().zip(own).for_each(|(lanes, &along)| *lanes = Vector::splat(simd, along));
+        batch.sums.fill(Vector::splat(simd, 0.0));
+        // Pushes come first, since their sum is weighed as a whole.
+        let windows = self.windows(scene);
+        self.add_pushes(scene, &windows, &mut batch);
+        let strength = 2.0 * scene.forces.b * scene.forces.repulsion * scene.epoch.push_share;
+        for (sums, push) in batch.sums.chunks_exact_mut(dims).zip(&self.pushes) {
+            sums.iter_mut().for_each(|sum| *sum = *sum * Vector::splat(simd, push * strength));
         }
+        self.add_pulls(scene, &mut batch);
+        out.iter_mut().zip(batch.sums).for_each(|(out, sums)| *out = sums.sum());
+    }
+
+    /// Where each vertex's negatives start in the pool.
+    #[inline(always)]
+    fn windows(&self, scene: &Scene<'_>) -> [usize; BLOCK_ROWS] {
+        let mut windows = [0; BLOCK_ROWS];
+        for (window, &row) in windows.iter_mut().zip(&self.rows) {
+            *window = scene.epoch.window(row, scene.points.rows());
+        }
+        windows
     }
 
     #[inline(always)]
@@ -118,7 +142,7 @@ impl Block {
         let (simd, lanes, dims, points) = (batch.simd, S::F32_LANES, batch.dims, scene.points.values());
         let edges = self.targets.chunks(BATCH * lanes).zip(self.weights.chunks(BATCH * lanes));
         for (owners, (targets, weights)) in self.owners.chunks(BATCH).zip(edges) {
-            for (at, (&owner, targets)) in owners.iter().zip(targets.chunks_exact(lanes)).enumerate() {
+            for ((at, &owner), targets) in (0..BATCH).zip(owners).zip(targets.chunks_exact(lanes)) {
                 prefetch(targets.as_ptr().wrapping_add(BATCH * lanes));
                 prefetch(weights.as_ptr().wrapping_add(at * lanes));
                 if dims == 2 {
@@ -145,54 +169,80 @@ impl Block {
                     );
                 }
             }
-            batch.raise(owners.len(), &scene.forces);
-            for (at, (&owner, weights)) in owners.iter().zip(weights.chunks_exact(lanes)).enumerate() {
-                let [square, t] = batch.square_and_power(at);
-                let weight = Vector::load(simd, weights) * Vector::splat(simd, -4.0 * scene.forces.b);
-                let pull = weight * t / t.mul_add(square, square);
-                batch.add(
-                    at,
-                    owner,
-                    #[inline(always)]
-                    |gap, sum| pull.mul_add(gap, sum),
-                );
+            batch.raise(owners.len(), scene.forces.b);
+            let (a, strength) =
+                (Vector::splat(simd, scene.forces.a), Vector::splat(simd, -4.0 * scene.forces.b));
+            for ((at, &owner), weights) in (0..BATCH).zip(owners).zip(weights.chunks_exact(lanes)) {
+                let (square, t) = (batch.squares[at], a * batch.powers[at]);
+                let pull = Vector::load(simd, weights) * strength * t / t.mul_add(square, square);
+                for axis in 0..dims {
+                    let sum = &mut batch.sums[usize::from(owner) % BLOCK_ROWS * dims + axis];
+                    *sum = pull.mul_add(batch.gaps[at * dims + axis], *sum);
+                }
             }
         }
     }
 
+    /// In units of `2b · repulsion`.
     #[inline(always)]
-    fn add_pushes<S: Lanes>(&self, scene: &Scene<'_>, batch: &mut Batch<'_, S>) {
-        let (simd, length, forces) = (batch.simd, scene.pool.len() / batch.dims, &scene.forces);
-        let mut windows = [0; BLOCK_ROWS];
-        for (window, &row) in windows.iter_mut().zip(&self.rows) {
-            *window = scene.epoch.window(row, scene.points.rows());
-        }
-        let (softening, strength) = (
-            Vector::splat(simd, UmapForces::SOFTENING),
-            Vector::splat(simd, 2.0 * forces.b * forces.repulsion),
-        );
-        let clip = Vector::splat(simd, UmapForces::CLIP);
-        for draws in self.draws.chunks(BATCH) {
-            for (at, &[owner, place]) in draws.iter().enumerate() {
-                let entry = windows[usize::from(owner) % BLOCK_ROWS] + usize::from(place) * S::F32_LANES;
-                batch.measure(
-                    at,
-                    owner,
-                    #[inline(always)]
-                    |axis| Vector::load(simd, &scene.pool[axis * length + entry..]),
-                );
+    fn add_pushes<S: Lanes>(
+        &self,
+        scene: &Scene<'_>,
+        windows: &[usize; BLOCK_ROWS],
+        batch: &mut Batch<'_, S>,
+    ) {
+        let (simd, dims, forces) = (batch.simd, batch.dims, &scene.forces);
+        let (length, vectors) = (scene.pool.len() / dims, UmapForces::GROUP / S::F32_LANES);
+        let first_entry = |&[owner, place]: &[u8; 2]| {
+            windows[usize::from(owner) % BLOCK_ROWS] + usize::from(place) * UmapForces::GROUP
+        };
+        let [a, one, softening, clip] =
+            [forces.a, 1.0, UmapForces::SOFTENING, UmapForces::CLIP / (2.0 * forces.b * forces.repulsion)]
+                .map(|value| Vector::splat(simd, value));
+        let mut coming = self.draws.iter().skip(BATCH / vectors);
+        for draws in self.draws.chunks(BATCH / vectors) {
+            for (first, draw) in (0..BATCH / vectors).map(|group| group * vectors).zip(draws) {
+                let entry = first_entry(draw);
+                assert!(entry + UmapForces::GROUP <= length);
+                for vector in 0..vectors {
+                    batch.measure(
+                        first + vector,
+                        draw[0],
+                        #[inline(always)]
+                        |axis| {
+                            let from = axis * length + entry + vector * S::F32_LANES;
+                            // SAFETY: each axis is `length` long, and the group ends within it.
+                            Vector::load(simd, unsafe { scene.pool.get_unchecked(from..from + S::F32_LANES) })
+                        },
+                    );
+                }
             }
-            batch.raise(draws.len(), forces);
-            for (at, &[owner, _]) in draws.iter().enumerate() {
-                let [square, t] = batch.square_and_power(at);
-                let push = strength / (square + softening).mul_add(t, square + softening);
-                let weight = Vector::splat(simd, self.pushes[usize::from(owner)] * scene.epoch.push_share);
-                batch.add(
-                    at,
-                    owner,
-                    #[inline(always)]
-                    |gap, sum| (push * gap).max(-clip).min(clip).mul_add(weight, sum),
-                );
+            batch.raise(draws.len() * vectors, forces.b);
+            for (first, &[owner, _]) in (0..BATCH / vectors).map(|group| group * vectors).zip(draws) {
+                if let Some(last) = coming.next().map(|draw| first_entry(draw) + UmapForces::GROUP - 1) {
+                    for axis in 0..dims {
+                        prefetch(scene.pool.as_ptr().wrapping_add(axis * length + last));
+                        prefetch(
+                            scene.pool.as_ptr().wrapping_add(axis * length + last + 1 - UmapForces::GROUP),
+                        );
+                    }
+                }
+                let (squares, powers) =
+                    (&batch.squares[first..][..vectors], &batch.powers[first..][..vectors]);
+                let (gaps, mut pushes) =
+                    (&batch.gaps[first * dims..][..vectors * dims], [one; UmapForces::GROUP]);
+                for at in 0..vectors {
+                    pushes[at] = one / ((squares[at] + softening) * a.mul_add(powers[at], one));
+                }
+                for (axis, sum) in
+                    batch.sums[usize::from(owner) % BLOCK_ROWS * dims..][..dims].iter_mut().enumerate()
+                {
+                    let mut total = (pushes[0] * gaps[axis]).max(-clip).min(clip);
+                    for at in 1..vectors {
+                        total = total + (pushes[at] * gaps[at * dims + axis]).max(-clip).min(clip);
+                    }
+                    *sum = *sum + total;
+                }
             }
         }
     }
@@ -211,64 +261,35 @@ impl Block {
 }
 
 /// A block's scratch space, in use.
-struct Batch<'a, S> {
+struct Batch<'a, S: Lanes> {
     simd: S,
     dims: usize,
-    own: &'a [f32],
-    gaps: &'a mut [f32],
-    squares: &'a mut [f32],
-    powers: &'a mut [f32],
-    sums: &'a mut [f32],
+    own: &'a mut [Vector<S>],
+    gaps: &'a mut [Vector<S>],
+    squares: &'a mut [Vector<S>],
+    powers: &'a mut [Vector<S>],
+    sums: &'a mut [Vector<S>],
 }
 
 impl<S: Lanes> Batch<'_, S> {
-    /// Stores `δ` and `‖δ‖² + TINY`, from the other points' coordinates on each axis.
+    /// Stores `δ` and `s = ‖δ‖² + TINY`, from the other points' coordinates on each axis.
     #[inline(always)]
     fn measure(&mut self, at: usize, owner: u8, others: impl Fn(usize) -> Vector<S>) {
-        let gaps = &mut self.gaps[at * self.dims * S::F32_LANES..][..self.dims * S::F32_LANES];
-        let own = &self.own[usize::from(owner) * self.dims..][..self.dims];
         let mut square = Vector::splat(self.simd, UmapForces::TINY);
-        for (axis, &own) in own.iter().enumerate() {
-            let gap = Vector::splat(self.simd, own) - others(axis);
-            gap.store(&mut gaps[axis * S::F32_LANES..]);
+        for axis in 0..self.dims {
+            let gap = self.own[usize::from(owner) % BLOCK_ROWS * self.dims + axis] - others(axis);
+            self.gaps[at * self.dims + axis] = gap;
             square = gap.mul_add(gap, square);
         }
-        square.store(&mut self.squares[at * S::F32_LANES..]);
+        self.squares[at] = square;
     }
 
-    /// Finds `t` for at least the first `count` vectors.
+    /// Finds `sᵇ` for at least the first `count` vectors.
     #[inline(always)]
-    fn raise(&mut self, count: usize, forces: &UmapForces) {
-        let (simd, lanes) = (self.simd, S::F32_LANES);
-        let groups =
-            self.squares.chunks_exact(ABREAST * lanes).zip(self.powers.chunks_exact_mut(ABREAST * lanes));
-        for (squares, powers) in groups.take(count.div_ceil(ABREAST)) {
-            let mut bases = [Vector::splat(simd, 0.0); ABREAST];
-            for (at, base) in bases.iter_mut().enumerate() {
-                *base = Vector::load(simd, &squares[at * lanes..]);
-            }
-            for (at, power) in Vector::rough_powers(bases, forces.b).into_iter().enumerate() {
-                (power * Vector::splat(simd, forces.a)).store(&mut powers[at * lanes..]);
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn square_and_power(&self, at: usize) -> [Vector<S>; 2] {
-        [
-            Vector::load(self.simd, &self.squares[at * S::F32_LANES..]),
-            Vector::load(self.simd, &self.powers[at * S::F32_LANES..]),
-        ]
-    }
-
-    /// Replaces each of the owner's sums by `add(δ, sum)`.
-    #[inline(always)]
-    fn add(&mut self, at: usize, owner: u8, add: impl Fn(Vector<S>, Vector<S>) -> Vector<S>) {
-        let (lanes, size) = (S::F32_LANES, self.dims * S::F32_LANES);
-        let (gaps, sums) =
-            (&self.gaps[at * size..][..size], &mut self.sums[usize::from(owner) * size..][..size]);
-        for (gap, sum) in gaps.chunks_exact(lanes).zip(sums.chunks_exact_mut(lanes)) {
-            add(Vector::load(self.simd, gap), Vector::load(self.simd, sum)).store(sum);
+    fn raise(&mut self, count: usize, b: f32) {
+        let groups = self.squares.as_chunks::<ABREAST>().0.iter().zip(self.powers.as_chunks_mut().0);
+        for (&squares, powers) in groups.take(count.div_ceil(ABREAST)) {
+            *powers = Vector::rough_powers(squares, b);
         }
     }
 }

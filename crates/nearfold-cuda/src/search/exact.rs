@@ -1,7 +1,7 @@
 //! The exact search: candidates from the tensor cores where a bound proves them, direct differences elsewhere.
 
 use nearfold_core::backend::{Device, Tables};
-use nearfold_core::random::Key;
+use nearfold_core::random::{Key, even_stride};
 use nearfold_core::{Measure, Result, Watch};
 
 use super::answers::{Answers, Cost, Proof, Unsettled};
@@ -75,15 +75,8 @@ pub(super) fn search_directly(answers: &Answers<'_>, outputs: &Buffer<u32>, watc
 
 /// The rows in steps of the golden ratio, so that any first part of them is an even sample of a sorted table.
 fn scattered(cuda: &Cuda, rows: usize) -> Result<Buffer<u32>> {
-    let is_coprime = |&stride: &usize| {
-        let (mut a, mut b) = (stride, rows);
-        while b > 0 {
-            (a, b) = (b, a % b);
-        }
-        a == 1
-    };
     let golden = (rows as f64 / std::f64::consts::GOLDEN_RATIO) as usize;
-    count_in_strides(cuda, rows, (golden..rows).find(is_coprime).unwrap_or(1))
+    count_in_strides(cuda, rows, even_stride(golden, rows))
 }
 
 /// Centres on the median of a few rows, and scales by their median distance from it.

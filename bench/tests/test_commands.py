@@ -1,0 +1,40 @@
+"""Both commands from end to end, on the debug binaries that the Rust tests have built."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+BUILD = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target"), "debug").absolute()
+
+
+def run(command, words, folder):
+    shared = ["--python", sys.executable, "--threads", "2", "--work", folder, "--out", folder / "out"]
+    done = subprocess.run([ROOT / "bench" / command, *words, *shared], capture_output=True, text=True)
+    assert (folder / "out" / "results.json").exists(), done.stderr
+    return done.returncode, json.loads((folder / "out" / "results.json").read_text())
+
+
+def test_a_benchmark_gives_ratios_scores_and_a_manifest(tmp_path):
+    words = "--datasets digits:300 --tasks pca knn-15 --peers sklearn-full --repeats 1 --scaling 1".split()
+    status, results = run("run", [*words, "--nearfold", BUILD], tmp_path)
+    pca, knn = results["summaries"]
+    assert (status, results["finished"], knn["threads_agree"]) == (0, True, True)
+    assert knn["rows"][0]["scores"] == {"recall": 1.0}
+    ours, peer = pca["rows"][0], pca["rows"][-1]
+    assert (peer["tool"], peer["misses"]) == ("sklearn-full", [])
+    assert peer["warm_ratio"] == peer["warm"]["median"] / ours["warm"]["median"]
+    assert set(results["manifest"]["nearfold"]["binaries"]) == {"timing", "nearfold"}
+
+
+def test_a_build_is_no_optimisation_of_itself(tmp_path):
+    words = (
+        "--task umap --order unchanged --datasets digits:200 blobs200 --repeats 3 --least-gain 900".split()
+    )
+    status, results = run("accept", [BUILD, BUILD, *words], tmp_path)
+    assert status in (1, 3)
+    passed = [check["name"] for check in results["checks"] if check["outcome"] == "pass"]
+    assert passed == ["workload", "bits"] * 2
+    assert len(list((tmp_path / "out" / "plots").glob("*.png"))) == 2

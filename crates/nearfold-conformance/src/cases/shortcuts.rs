@@ -1,0 +1,98 @@
+//! What an index may offer beyond its own search: a quicker exact search of a sample, and the mutual search.
+
+use nearfold_core::backend::{Effort, Search};
+use nearfold_core::options::{SearchMethod, SearchPlan};
+use nearfold_core::random::Key;
+use nearfold_core::{Measure, Metric, Neighbors, Watch, search};
+
+use super::index::Indexed;
+use super::search::{MEASURES, checked_recall};
+use super::{every_row, prepare};
+use crate::check::Fingerprint;
+use crate::data;
+use crate::reference::widen;
+
+/// Tests a back end that has both.
+#[macro_export]
+macro_rules! shortcuts {
+    ($open:ident) => {
+        $crate::stage! { shortcuts, $open:
+            a_sample_is_exact_whatever_the_projection_hides,
+            a_pair_is_found_if_either_row_probes_the_other,
+            many_true_dimensions_are_searched_mutually,
+        }
+    };
+}
+
+pub fn a_sample_is_exact_whatever_the_projection_hides<B: Search>(backend: &B) {
+    let (thin, noise) = (data::low_rank(7001, 16, 16, 0.6), data::normal(7001, 16, 1));
+    let apart = data::changed(&thin, |row, _, x| x + (row % 3) as f32 * 1e4);
+    let queries = Key(1).sample(7001, 31);
+    for (matrix, measure) in
+        [(&thin, Measure::HalfSquared), (&noise, Measure::Euclidean), (&apart, Measure::Euclidean)]
+    {
+        let Indexed { table, index, rows, .. } = Indexed::new(backend, matrix, measure, 5, Some(4));
+        let found = backend.search_sample(&table, &index, measure, &queries, 3, Watch::default()).unwrap();
+        let recall = checked_recall(&rows, measure, &queries, 3, &backend.download_neighbors(found).unwrap());
+        assert!(recall == 1.0, "{measure:?}: recall {recall}");
+    }
+}
+
+fn mutual_lists<B: Search>(backend: &B, indexed: &Indexed<'_, B>, k: usize, effort: Effort) -> Neighbors {
+    let found = backend.search_mutually(&indexed.table, &indexed.index, k, effort, Watch::default());
+    backend.download_neighbors(found.unwrap()).unwrap()
+}
+
+pub fn a_pair_is_found_if_either_row_probes_the_other<B: Search>(backend: &B) {
+    const K: usize = 7;
+    let (matrix, everyone) = (data::normal(1000, 27, 2), every_row(1000));
+    let effort = Effort { probes: 4, candidates: 5 * K };
+    for measure in MEASURES {
+        let indexed = Indexed::new(backend, &matrix, measure, 29, None);
+        let found = mutual_lists(backend, &indexed, K, effort);
+        let recall = checked_recall(&indexed.rows, measure, &everyone, K, &found);
+        assert!(recall > indexed.recall(None, K, effort) + 0.05, "{measure:?}: recall {recall}");
+
+        let truth = data::neighbors_by(&matrix, measure, K);
+        let rows: Vec<u32> = everyone.iter().flat_map(|&row| [row; K]).collect();
+        let ranks =
+            |queries, targets| backend.probe_ranks(&indexed.table, &indexed.index, queries, targets).unwrap();
+        let (out, back) = (ranks(&rows, truth.all_indices()), ranks(truth.all_indices(), &rows));
+        for (at, (&row, target)) in rows.iter().zip(truth.all_indices()).enumerate() {
+            let probed = (out[at].min(back[at]) as usize) < effort.probes;
+            assert_eq!(
+                found.indices(row as usize).contains(target),
+                probed,
+                "{measure:?}: rows {row} and {target}"
+            );
+        }
+    }
+}
+
+pub fn many_true_dimensions_are_searched_mutually<B: Search>(backend: &B) {
+    const K: usize = 7;
+    let (matrix, metric) = (data::clusters(30_000, 64, 900, 0.8), Metric::Euclidean);
+    let plan = SearchPlan { standardize: false, pca: None, metric, method: SearchMethod::Auto, recall: 0.99 };
+    let (lists, report) =
+        search::find(backend, &prepare(backend, &matrix), &plan, K, 5, Watch::default(), &mut Vec::new())
+            .unwrap();
+    let (lists, queries) = (backend.download_neighbors(lists).unwrap(), Key(3).sample(matrix.rows(), 400));
+    let entries = |at: usize| {
+        let row = queries[at] as usize;
+        lists.distances(row).iter().copied().zip(lists.indices(row).iter().copied()).collect::<Vec<_>>()
+    };
+    let (distances, indices) = (0..queries.len()).flat_map(entries).unzip();
+    let sampled = Neighbors::from_sorted(indices, distances, queries.len(), K);
+    let recall = checked_recall(&widen(&matrix), Measure::Euclidean, &queries, K, &sampled);
+    assert!(report.mutual && report.recall >= 0.99 && recall >= 0.985, "recall {recall}, with {report:?}");
+}
+
+pub fn fingerprint<B: Search>(backend: &B) -> Fingerprint {
+    let (matrix, mut bits) = (data::normal(3001, 27, 3), Fingerprint::default());
+    let indexed = Indexed::new(backend, &matrix, Measure::Euclidean, 67, None);
+    bits.neighbors(
+        "search_mutually",
+        &mutual_lists(backend, &indexed, 7, Effort { probes: 9, candidates: 8 }),
+    );
+    bits
+}

@@ -1,0 +1,182 @@
+//! A search through the index, in tasks of queries that are near each other and so visit the same cells.
+
+use nearfold_core::{MatrixView, Neighbors, Result, Watch};
+use rayon::prelude::*;
+
+use super::Asked;
+use super::cells::{SLACK, Visit};
+use super::centres::Scores;
+use super::index::Index;
+use super::mutual::Hosts;
+use super::panels::TILE_QUERIES;
+use super::rank::{rescore_all, write_least};
+use super::shortlist::{Shortlist, least, score_of};
+use crate::parallel::{Disjoint, PerThread, Tally};
+use crate::simd::{Vector, with_simd};
+
+/// Enough queries to fill tiles in every cell that they probe, and few enough to stay in cache.
+const TASK_QUERIES: usize = 576;
+/// A task scans each query's nearest cells first, which tightens its limit for the rest.
+const FIRST_PROBES: usize = 3;
+
+/// The result, as it is filled in.
+pub(super) struct Lists {
+    pub indices: Vec<u32>,
+    pub distances: Vec<f32>,
+    k: usize,
+}
+
+pub(super) struct Outputs<'a>(Disjoint<'a, u32>, Disjoint<'a, f32>, usize);
+
+impl Lists {
+    pub fn new(rows: usize, k: usize) -> Self {
+        Self { indices: vec![0; rows * k], distances: vec![0.0; rows * k], k }
+    }
+
+    pub fn outputs(&mut self) -> Outputs<'_> {
+        Outputs(Disjoint::new(&mut self.indices), Disjoint::new(&mut self.distances), self.k)
+    }
+
+    pub fn into_neighbors(self) -> Neighbors {
+        let rows = self.indices.len() / self.k;
+        Neighbors::from_sorted(self.indices, self.distances, rows, self.k)
+    }
+}
+
+pub(super) struct Work<'a> {
+    index: &'a Index,
+    asked: &'a Asked<'a>,
+    /// The asked matrix, as the cells would hold it.
+    coarse: MatrixView<'a>,
+    /// Each query's row and its place in the result, in the order of the cells.
+    queries: Vec<(u32, u32)>,
+}
+
+pub(super) struct Task<'a> {
+    work: &'a Work<'a>,
+    queries: &'a [(u32, u32)],
+    scratch: &'a mut Scratch,
+}
+
+#[derive(Default)]
+struct Scratch {
+    queries: Vec<f32>,
+    centres: Scores,
+    encoded: Vec<f32>,
+    order: Vec<u64>,
+    /// For each cell, the visits that come first; then for each cell, the rest.
+    visits: Vec<Vec<Visit>>,
+    lists: Vec<Shortlist>,
+}
+
+impl<'a> Work<'a> {
+    /// `cells` has the nearest cell of each row of the asked matrix.
+    pub fn new(index: &'a Index, asked: &'a Asked<'a>, coarse: MatrixView<'a>, cells: &[u32]) -> Self {
+        let mut queries: Vec<(u32, u32)> = asked.rows.iter().copied().zip(0..).collect();
+        queries.par_sort_by_key(|&(row, _)| cells[row as usize]);
+        Self { index, asked, coarse, queries }
+    }
+
+    /// Hands `search` each task, with empty shortlists of `keep`.
+    pub fn run(&self, keep: usize, watch: Watch<'_>, search: impl Fn(&mut Task<'_>) + Sync) -> Result<()> {
+        let step = TASK_QUERIES.min(self.queries.len().div_ceil(rayon::current_num_threads())).max(1);
+        let (tally, scratches) = (Tally::new(watch, self.queries.len()), PerThread::new(Scratch::default));
+        self.queries.par_chunks(step).with_max_len(1).try_for_each(|queries| {
+            scratches.with(|scratch| {
+                scratch.queries.clear();
+                scratch.queries.reserve_exact(queries.len() * self.coarse.columns() + SLACK);
+                scratch.lists.resize_with(scratch.lists.len().max(queries.len()), Shortlist::default);
+                for (&(row, _), list) in queries.iter().zip(&mut scratch.lists) {
+                    scratch.queries.extend(self.coarse.row(row as usize));
+                    list.reset(keep, self.asked.own(row));
+                }
+                scratch.queries.extend([0.0; SLACK]);
+                search(&mut Task { work: self, queries, scratch });
+            });
+            tally.add(queries.len())
+        })
+    }
+}
+
+impl Task<'_> {
+    /// Each query's row and its shortlist.
+    pub fn lists(&mut self) -> impl Iterator<Item = (u32, &mut Shortlist)> {
+        self.queries.iter().map(|&(row, _)| row).zip(&mut self.scratch.lists)
+    }
+
+    /// Picks each query's nearest `probes` cells, or more if these hold no more than `enough` rows. `review` gets
+    /// the query's row and their entries, and may take some out.
+    pub fn plan_visits(&mut self, probes: usize, enough: usize, review: impl Fn(u32, &mut Vec<u64>)) {
+        let (Index { simd, centres, cells, .. }, Scratch { queries, centres: space, order, visits, .. }) =
+            (self.work.index, &mut *self.scratch);
+        let (sizes, columns) = (&cells.sizes, centres.columns());
+        visits.resize_with(2 * sizes.len(), Vec::new);
+        visits.iter_mut().for_each(Vec::clear);
+
+        let mut query = 0;
+        for group in queries[..self.queries.len() * columns].chunks(TILE_QUERIES * columns) {
+            for (scores, values) in centres.score(group, space).zip(group.chunks(columns)) {
+                let mut probes = probes.clamp(1, sizes.len());
+                least(*simd, scores, probes, order);
+                // The query itself may be among the rows.
+                while probes < sizes.len()
+                    && order.iter().map(|&cell| sizes[cell as u32 as usize]).sum::<usize>() <= enough
+                {
+                    probes = sizes.len().min(2 * probes);
+                    least(*simd, scores, probes, order);
+                }
+                review(self.queries[query as usize].0, order);
+                if FIRST_PROBES < order.len() {
+                    order.select_nth_unstable(FIRST_PROBES);
+                }
+                let length = with_simd!(*simd, |simd| Vector::dot(simd, values, values)).sqrt();
+                for (rank, &cell) in order.iter().enumerate() {
+                    let round = if rank < FIRST_PROBES { 0 } else { sizes.len() };
+                    visits[round + cell as u32 as usize].push(cells.visit(query, length, score_of(cell)));
+                }
+                query += 1;
+            }
+        }
+    }
+
+    /// Offers the rows of the planned cells to their visitors.
+    pub fn pay_visits(&mut self) {
+        self.pay_visits_to(None);
+    }
+
+    /// The same, and offers the visitors to their `hosts`.
+    pub fn pay_visits_to(&mut self, hosts: Option<&Hosts>) {
+        let (Index { simd, cells, cells_of_rows, .. }, Scratch { queries, encoded, visits, lists, .. }) =
+            (self.work.index, &mut *self.scratch);
+        let visitor = |&(row, _): &(u32, u32)| (row, cells_of_rows[row as usize]);
+        let visitors: Vec<_> = self.queries.iter().filter(|_| hosts.is_some()).map(visitor).collect();
+        for (at, visits) in visits.iter().enumerate().filter(|(_, visits)| !visits.is_empty()) {
+            with_simd!(*simd, |simd| cells.scan(
+                simd,
+                at % cells.sizes.len(),
+                visits,
+                queries,
+                encoded,
+                #[inline(always)]
+                |query, panel, scores, rows| {
+                    lists[query].offer(simd, scores, |lane| rows[lane]);
+                    if let Some(hosts) = hosts {
+                        hosts.offer(simd, visitors[query], panel, scores);
+                    }
+                }
+            ));
+        }
+    }
+
+    /// Writes each query's nearest rows, by true distance.
+    pub fn rank(&mut self, data: MatrixView<'_>, Outputs(indices, distances, k): &Outputs<'_>) {
+        let (Work { index, asked, .. }, Scratch { lists, order, .. }) = (self.work, &mut *self.scratch);
+        let rows: Vec<_> = self.queries.iter().map(|&(row, _)| asked.source.row(row as usize)).collect();
+        rescore_all(index.simd, data, index.measure, &rows, &mut lists[..rows.len()], order);
+        for (&(_, place), list) in self.queries.iter().zip(lists) {
+            let from = place as usize * k;
+            // SAFETY: each place occurs once in the work.
+            write_least(list.trim(), unsafe { (indices.slice(from, *k), distances.slice(from, *k)) });
+        }
+    }
+}
