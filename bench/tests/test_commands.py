@@ -18,8 +18,8 @@ def run(command, words, folder):
 
 
 def test_a_benchmark_gives_ratios_scores_and_a_manifest(tmp_path):
-    words = "--datasets digits:300 --tasks pca knn-15 --peers sklearn-full --repeats 1 --scaling 1".split()
-    status, results = run("run", [*words, "--nearfold", BUILD], tmp_path)
+    words = "--datasets digits:300 --tasks pca knn-15 --peers sklearn-full --repeats 1 --scaling 1"
+    status, results = run("run", [*words.split(), "--nearfold", BUILD], tmp_path)
     pca, knn = results["summaries"]
     assert (status, results["finished"], knn["threads_agree"]) == (0, True, True)
     assert knn["rows"][0]["scores"] == {"recall": 1.0}
@@ -30,10 +30,8 @@ def test_a_benchmark_gives_ratios_scores_and_a_manifest(tmp_path):
 
 
 def test_a_build_is_no_optimisation_of_itself(tmp_path):
-    words = (
-        "--task umap --order unchanged --datasets digits:200 blobs200 --repeats 3 --least-gain 900".split()
-    )
-    status, results = run("accept", [BUILD, BUILD, *words], tmp_path)
+    words = "--task umap --order unchanged --datasets digits:200 blobs200 --repeats 3 --least-gain 900"
+    status, results = run("accept", [BUILD, BUILD, *words.split()], tmp_path)
     assert status in (1, 3)
     passed = [check["name"] for check in results["checks"] if check["outcome"] == "pass"]
     assert passed == ["workload", "bits"] * 2
