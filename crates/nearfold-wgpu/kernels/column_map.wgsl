@@ -12,5 +12,9 @@ fn mapped(row: u32, column: u32) -> f32 {
     if size_bits(own.y) > LARGE_BITS && max(size_bits(x), size_bits(own.x)) < SMALL_BITS {
         return kept(shifted(x, 100) - shifted(own.x, 100)) * shifted(own.y, -100);
     }
+    // So may the scale be, and a large difference would make that count.
+    if size_bits(own.y) < SMALL_BITS {
+        return shifted(kept(x - own.x), -100) * shifted(own.y, 100);
+    }
     return kept(x - own.x) * own.y;
 }

@@ -71,7 +71,7 @@ pub fn a_pair_is_found_if_either_row_probes_the_other<B: Search>(backend: &B) {
 
 pub fn many_true_dimensions_are_searched_mutually<B: Search>(backend: &B) {
     const K: usize = 7;
-    let (matrix, metric) = (data::clusters(30_000, 64, 900, 0.8), Metric::Euclidean);
+    let (matrix, metric) = (data::clusters(24_000, 128, 2400, 0.7), Metric::Euclidean);
     let plan = SearchPlan { standardize: false, pca: None, metric, method: SearchMethod::Auto, recall: 0.99 };
     let (lists, report) =
         search::find(backend, &prepare(backend, &matrix), &plan, K, 5, Watch::default(), &mut Vec::new())

@@ -26,12 +26,13 @@ const FIRST_SHARE: usize = 16;
 /// With fewer probes, or fewer scanned rows for each candidate, the first pass costs what the second saves.
 const LEAST_PROBES: usize = 64;
 const LEAST_ROWS_PER_CANDIDATE: usize = 64;
+/// Narrower rows are cheap to scan, and the search's own records would outweigh them.
+const LEAST_COLUMNS: usize = 128;
 /// Each row has a bit for each cell. These take at most half as much memory as the row itself.
 const MOST_CELLS_PER_COLUMN: usize = 16;
 
 pub(crate) fn may_be_mutual(cells: usize, columns: usize) -> bool {
-    // In fewer columns, few cells are near.
-    columns >= 16 && (LEAST_PROBES..=MOST_CELLS_PER_COLUMN * columns).contains(&cells)
+    columns >= LEAST_COLUMNS && (LEAST_PROBES..=MOST_CELLS_PER_COLUMN * columns).contains(&cells)
 }
 
 /// The index's rows, slot by slot, as they receive visitors.
