@@ -16,7 +16,7 @@ use nearfold_core::backend::{
 };
 use nearfold_core::prepare::Prepared;
 use nearfold_core::random::Key;
-use nearfold_core::{Graph, Measure, Stage, Watch, pca, tsne};
+use nearfold_core::{Graph, Measure, Watch, pca, tsne};
 use nearfold_cpu::Cpu;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
@@ -72,8 +72,7 @@ impl Ceilings {
 fn search(cpu: &Cpu, ceilings: &Ceilings, data: &Matrix) -> Result<()> {
     const QUERIES: usize = 480;
     const EFFORT: Effort = Effort { probes: 24, candidates: 40 };
-    let (prepared, watch) =
-        (Prepared::load(cpu, data.view(), &mut Vec::new())?, Watch::new(None, Stage::Neighbors));
+    let (prepared, watch) = (Prepared::load(cpu, data.view(), &mut Vec::new())?, Watch::default());
     let (table, rows, columns) = (&prepared.table, data.rows() as f64, data.columns() as f64);
 
     let queries = Key(0).sample(data.rows(), QUERIES);
@@ -110,7 +109,8 @@ fn search(cpu: &Cpu, ceilings: &Ceilings, data: &Matrix) -> Result<()> {
 
 fn tsne_iteration(cpu: &Cpu, ceilings: &Ceilings, lists: Neighbors, layout: &Matrix) -> Result<()> {
     const ITERATIONS: usize = 20;
-    let graph = cpu.affinities(lists, Perplexity { perplexities: &[30.0], square: true })?;
+    let graph =
+        cpu.affinities(lists, Perplexity { perplexities: &[30.0], square: true }, Watch::default())?;
     let (rows, edges) = (graph.rows() as f64, graph.columns().len() as f64);
     let time = |graph: Graph| -> Result<(f64, f64)> {
         let mut state = cpu.tsne_begin(graph, layout.clone(), 1.0)?;
@@ -138,8 +138,11 @@ fn tsne_iteration(cpu: &Cpu, ceilings: &Ceilings, lists: Neighbors, layout: &Mat
 
 fn umap_epoch(cpu: &Cpu, ceilings: &Ceilings, lists: Neighbors, layout: Matrix) -> Result<()> {
     const EPOCHS: usize = 20;
-    let graph =
-        cpu.fuzzy_graph(lists, Fuzzy { local_connectivity: 1.0, mix: 1.0, binary: false, signed: false })?;
+    let graph = cpu.fuzzy_graph(
+        lists,
+        Fuzzy { local_connectivity: 1.0, mix: 1.0, binary: false, signed: false },
+        Watch::default(),
+    )?;
     let forces = UmapForces { a: 1.577, b: 0.895, repulsion: 1.0, negative_rate: 5.0 };
     let negatives: usize = (0..graph.rows()).map(|row| forces.negatives(graph.row(row).1.iter().sum())).sum();
     let edges = graph.columns().len();
