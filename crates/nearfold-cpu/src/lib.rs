@@ -6,6 +6,7 @@
 mod footprint;
 mod graph;
 mod locality;
+mod pages;
 mod parallel;
 mod placing;
 mod search;

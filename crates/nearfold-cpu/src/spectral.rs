@@ -10,7 +10,8 @@ use rayon::prelude::*;
 
 use crate::Cpu;
 use crate::locality::ranks;
-use crate::parallel::{add_sums, reduce};
+use crate::pages;
+use crate::parallel::{Disjoint, add_sums, reduce};
 use crate::simd::{prefetch, with_simd};
 
 /// Columns are handled in groups that the compiler keeps in vectors.
@@ -21,7 +22,7 @@ const TASK_ROWS: usize = 1024;
 /// Edges come in bundles, which are summed apart, so that no addition waits for the one before.
 const BUNDLE: usize = 4;
 /// How many bundles ahead the neighbours' values are fetched.
-const LOOK_AHEAD: usize = 6;
+const LOOK_AHEAD: usize = 12;
 
 pub struct Walk {
     /// The graph's row for each vertex.
@@ -56,23 +57,24 @@ impl Walk {
         starts.push(order.len());
 
         let ranks = ranks(&order);
-        let (mut offsets, mut degrees) = (vec![0], Vec::with_capacity(order.len()));
-        let mut edges = Vec::with_capacity(graph.columns().len() + BUNDLE * (order.len() + LOOK_AHEAD));
-        for (vertex, &row) in order.iter().enumerate() {
+        let bundles = |&row: &u32| graph.row(row as usize).0.len().div_ceil(BUNDLE).max(1);
+        let mut offsets: Vec<usize> = [0].into_par_iter().chain(order.par_iter().map(bundles)).collect();
+        (1..offsets.len()).for_each(|vertex| offsets[vertex] += offsets[vertex - 1]);
+        let mut edges = vec![(0, 0.0); (offsets[order.len()] + LOOK_AHEAD) * BUNDLE];
+        let shared = Disjoint::new(&mut edges);
+        let fill = |(vertex, &row): (usize, &u32)| {
             let (columns, weights) = graph.row(row as usize);
+            // SAFETY: the vertices' bundles were laid end to end.
+            let edges = unsafe { shared.slice(offsets[vertex] * BUNDLE, bundles(&row) * BUNDLE) };
+            edges.fill((vertex as u32, 0.0));
+            edges[0].1 = 1.0;
             let degree = if columns.is_empty() { 1.0 } else { weights.iter().sum() };
-            edges.extend(
-                columns
-                    .iter()
-                    .zip(weights)
-                    .map(|(&column, weight)| (ranks[column as usize], weight / degree)),
-            );
-            edges.extend(columns.is_empty().then_some((vertex as u32, 1.0)));
-            edges.resize(edges.len().next_multiple_of(BUNDLE), (vertex as u32, 0.0));
-            offsets.push(edges.len() / BUNDLE);
-            degrees.push(degree);
-        }
-        edges.extend([(0, 0.0); BUNDLE * LOOK_AHEAD]);
+            for ((edge, &column), weight) in edges.iter_mut().zip(columns).zip(weights) {
+                *edge = (ranks[column as usize], weight / degree);
+            }
+            degree
+        };
+        let degrees = order.par_iter().enumerate().with_min_len(TASK_ROWS).map(fill).collect();
         Self { order, starts, offsets, edges, degrees }
     }
 
@@ -81,15 +83,38 @@ impl Walk {
     fn step(&self, block: &[Group], groups: usize, vertex: usize, group: usize) -> Group {
         let (bundles, own) =
             (self.edges.as_chunks::<BUNDLE>().0, self.offsets[vertex]..self.offsets[vertex + 1]);
+        assert!(group < groups && block.len() == self.order.len() * groups);
         let mut sums = [[0.0; GROUP]; 2];
         for (bundle, ahead) in bundles[own.clone()].iter().zip(&bundles[own.start + LOOK_AHEAD..]) {
             for (at, &(other, probability)) in bundle.iter().enumerate() {
                 prefetch(block.as_ptr().wrapping_add(ahead[at].0 as usize * groups + group));
-                let values = &block[other as usize * groups + group];
+                // SAFETY: every edge ends at a vertex, and the block has `groups` for each.
+                let values = unsafe { block.get_unchecked(other as usize * groups + group) };
                 (0..GROUP).for_each(|column| sums[at % 2][column] += probability * values[column]);
             }
         }
         std::array::from_fn(|column| sums[0][column] + sums[1][column])
+    }
+
+    /// Replaces the vertices' `previous` rows by their next.
+    #[inline(always)]
+    fn recur(
+        &self,
+        step: Recurrence,
+        current: &[Group],
+        groups: usize,
+        vertices: Range<usize>,
+        previous: &mut [Group],
+    ) {
+        for (vertex, row) in vertices.zip(previous.chunks_exact_mut(groups)) {
+            for (group, out) in row.iter_mut().enumerate() {
+                let (walked, own) =
+                    (self.step(current, groups, vertex, group), current[vertex * groups + group]);
+                *out = std::array::from_fn(|at| {
+                    step.walk * walked[at] + step.current * own[at] + step.previous * out[at]
+                });
+            }
+        }
     }
 
     /// Calls `work(component, vertices, their rows)` over all of a block, in parallel.
@@ -143,11 +168,16 @@ impl Spectral for Cpu {
     }
 
     fn enter_block(&self, walk: &Walk, matrix: &Matrix) -> Result<Matrix> {
-        let value = |vertex: usize, column: usize| match column {
-            0 => 1.0,
-            _ => matrix.row(walk.order[vertex] as usize)[column - 1],
-        };
-        Ok(Matrix::from_fn(matrix.rows(), matrix.columns() + 1, value))
+        let mut block = pages::matrix(matrix.rows(), matrix.columns() + 1);
+        let rows =
+            block.values_mut().par_chunks_mut(matrix.columns() + 1).zip(&walk.order).with_min_len(TASK_ROWS);
+        self.install(|| {
+            rows.for_each(|(out, &row)| {
+                out[0] = 1.0;
+                out[1..].copy_from_slice(matrix.row(row as usize));
+            });
+        });
+        Ok(block)
     }
 
     fn leave_block(&self, walk: &Walk, block: &Matrix, columns: usize) -> Result<Matrix> {
@@ -157,26 +187,16 @@ impl Spectral for Cpu {
 
     fn filter(&self, walk: &Walk, block: &mut Matrix, steps: &[Recurrence]) -> Result<()> {
         let groups = block.columns() / GROUP;
-        let mut previous = Matrix::new(vec![0.0; block.values().len()], block.rows(), block.columns())?;
+        let mut previous = pages::matrix(block.rows(), block.columns());
         self.install(|| {
             for step in steps.chunks_exact(walk.starts.len() - 1) {
                 let current: &[Group] = block.values().as_chunks().0;
                 walk.for_each_stretch(&mut previous, |component, vertices, rows| {
-                    let step = step[component];
-                    with_simd!(self.simd, |_simd| {
-                        for (vertex, row) in
-                            vertices.clone().zip(rows.as_chunks_mut::<GROUP>().0.chunks_exact_mut(groups))
-                        {
-                            for (group, out) in row.iter_mut().enumerate() {
-                                let (walked, own) = (
-                                    walk.step(current, groups, vertex, group),
-                                    current[vertex * groups + group],
-                                );
-                                *out = std::array::from_fn(|at| {
-                                    step.walk * walked[at] + step.current * own[at] + step.previous * out[at]
-                                });
-                            }
-                        }
+                    let (step, rows) = (step[component], rows.as_chunks_mut().0);
+                    // With a constant, an edge's address needs no product.
+                    with_simd!(self.simd, |_simd| match groups {
+                        1 => walk.recur(step, current, 1, vertices, rows),
+                        _ => walk.recur(step, current, groups, vertices, rows),
                     });
                 });
                 std::mem::swap(block, &mut previous);

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use super::bytes;
 use super::panels::{Panels, TILE_QUERIES, Term, tile, tile_queries};
+use super::shortlist::Shortlist;
 use crate::simd::{Lanes, MAX_LANES, SimdLevel, Vector, with_simd};
 
 /// How far beyond a row's end a vector may read or write.
@@ -141,17 +142,17 @@ impl Cells {
         self.slots.iter().flat_map(|slots| &slots.rows[..self.panels.width]).copied()
     }
 
-    /// Scores every row of a cell for each visiting query, and hands `take` the query, the panel, its scores and its
-    /// rows. `queries` ends in [`SLACK`] spare values.
+    /// Scores every row of a cell for each visiting query, and offers them to its list. `also` gets the query, the
+    /// panel and its scores. `queries` ends in [`SLACK`] spare values.
     #[inline(always)]
     pub fn scan<S: Lanes>(
         &self,
         simd: S,
-        cell: usize,
-        visits: &[Visit],
+        (cell, visits): (usize, &[Visit]),
         queries: &[f32],
         scratch: &mut Vec<f32>,
-        mut take: impl FnMut(usize, usize, [Vector<S>; 2], &[u32; 2 * MAX_LANES]),
+        lists: &mut [Shortlist],
+        mut also: Option<impl FnMut(usize, usize, [Vector<S>; 2])>,
     ) {
         let (lanes, words, origin) =
             (S::F32_LANES, self.panels.columns, &self.origins[cell * self.columns..]);
@@ -171,24 +172,67 @@ impl Cells {
                 }
             }
             let group = tile_queries(visits.len(), |at| &scratch[at * words..][..words]);
+            // No score is within the limit of a query that only fills the tile.
+            let (mut offsets, mut limits) = ([0.0; TILE_QUERIES], [f32::NAN; TILE_QUERIES]);
+            for (at, visit) in visits.iter().enumerate() {
+                (offsets[at], limits[at]) = (visit.offset, lists[visit.query as usize].limit());
+            }
             for panel in self.first_panels[cell]..self.first_panels[cell + 1] {
-                let (sums, slots) =
-                    (tile(simd, self.term, &group, self.panels.panel(panel)), &self.slots[panel]);
-                for ((visit, mut scores), unit) in visits.iter().zip(sums).zip(units) {
-                    for (score, at) in scores.iter_mut().zip([0, lanes]) {
-                        let sum = if self.term == Term::ByteProducts {
-                            score.join_halves(&slots.corrections[at..])
-                        } else {
-                            *score
-                        };
-                        let base =
-                            Vector::load(simd, &slots.biases[at..]) + Vector::splat(simd, visit.offset);
-                        *score = (sum * Vector::splat(simd, unit))
-                            .mul_add(Vector::load(simd, &slots.units[at..]), base);
+                let (values, slots) = (self.panels.panel(panel), &self.slots[panel]);
+                let scores = match self.term {
+                    Term::ByteProducts => {
+                        let mut sums = tile(simd, Term::ByteProducts, &group, values);
+                        for sums in &mut sums {
+                            *sums = [
+                                sums[0].join_halves(&slots.corrections),
+                                sums[1].join_halves(&slots.corrections[lanes..]),
+                            ];
+                        }
+                        slots.scores(simd, sums, &units, &offsets)
                     }
-                    take(visit.query as usize, panel, scores, &slots.rows);
+                    term => slots.scores(simd, tile(simd, term, &group, values), &units, &offsets),
+                };
+                // Few scores pass, so one branch serves the whole tile.
+                let mut passed = 0;
+                for (at, (scores, &limit)) in scores.iter().zip(&limits).enumerate() {
+                    let limit = Vector::splat(simd, limit);
+                    passed |= u32::from(scores[0].at_most(limit) | scores[1].at_most(limit) != 0) << at;
+                }
+                while passed != 0 {
+                    let at = passed.trailing_zeros() as usize;
+                    passed &= passed - 1;
+                    let list = &mut lists[visits[at].query as usize];
+                    list.offer(simd, scores[at], |lane| slots.rows[lane]);
+                    limits[at] = list.limit();
+                }
+                if let Some(also) = &mut also {
+                    for (visit, &scores) in visits.iter().zip(&scores) {
+                        also(visit.query as usize, panel, scores);
+                    }
                 }
             }
         }
+    }
+}
+
+impl Slots {
+    /// From each query's sums, the length of its step and its own part of the score.
+    #[inline(always)]
+    fn scores<S: Lanes>(
+        &self,
+        simd: S,
+        mut sums: [[Vector<S>; 2]; TILE_QUERIES],
+        units: &[f32; TILE_QUERIES],
+        offsets: &[f32; TILE_QUERIES],
+    ) -> [[Vector<S>; 2]; TILE_QUERIES] {
+        for query in 0..TILE_QUERIES {
+            for (half, sum) in sums[query].iter_mut().enumerate() {
+                let at = half * S::F32_LANES;
+                let base = Vector::load(simd, &self.biases[at..]) + Vector::splat(simd, offsets[query]);
+                *sum = (*sum * Vector::splat(simd, units[query]))
+                    .mul_add(Vector::load(simd, &self.units[at..]), base);
+            }
+        }
+        sums
     }
 }

@@ -88,6 +88,10 @@ impl Shortlist {
         (self.keep, self.own, self.limit) = (keep, own, f32::INFINITY);
     }
 
+    pub fn limit(&self) -> f32 {
+        self.limit
+    }
+
     /// Lets no higher score in from now on.
     pub fn tighten(&mut self, limit: f32) {
         self.limit = self.limit.min(limit);

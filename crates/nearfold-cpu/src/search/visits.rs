@@ -151,20 +151,14 @@ impl Task<'_> {
         let visitor = |&(row, _): &(u32, u32)| (row, cells_of_rows[row as usize]);
         let visitors: Vec<_> = self.queries.iter().filter(|_| hosts.is_some()).map(visitor).collect();
         for (at, visits) in visits.iter().enumerate().filter(|(_, visits)| !visits.is_empty()) {
-            with_simd!(*simd, |simd| cells.scan(
-                simd,
-                at % cells.sizes.len(),
-                visits,
-                queries,
-                encoded,
-                #[inline(always)]
-                |query, panel, scores, rows| {
-                    lists[query].offer(simd, scores, |lane| rows[lane]);
-                    if let Some(hosts) = hosts {
-                        hosts.offer(simd, visitors[query], panel, scores);
-                    }
-                }
-            ));
+            with_simd!(*simd, |simd| {
+                let visitors = &visitors;
+                let also = hosts.map(|hosts| {
+                    #[inline(always)]
+                    move |query: usize, panel, scores| hosts.offer(simd, visitors[query], panel, scores)
+                });
+                cells.scan(simd, (at % cells.sizes.len(), visits), queries, encoded, lists, also);
+            });
         }
     }
 

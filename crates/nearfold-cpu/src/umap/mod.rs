@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use crate::Cpu;
 use crate::locality::{ranks, spatial_order};
+use crate::pages;
 use crate::parallel::{Disjoint, PerThread};
 use crate::simd::{SimdLevel, with_simd};
 use crate::tables::select_rows;
@@ -36,10 +37,11 @@ impl Umap {
         let blocks = order
             .par_chunks(BLOCK_ROWS)
             .map(|rows| Block::new(graph, rows, &ranks, simd.lanes(), dims, &forces));
-        let points = select_rows(start.view(), &order);
+        let [mut points, next] = [(); 2].map(|()| pages::matrix(rows, dims));
+        points.values_mut().copy_from_slice(select_rows(start.view(), &order).values());
         let pool = vec![0.0; dims * (rows.min(UmapEpoch::MAX_POOL) + UmapForces::MAX_NEGATIVES)];
         let scratch = PerThread::new(|| Scratch::new(simd.lanes(), dims));
-        Self { simd, forces, blocks: blocks.collect(), ranks, next: points.clone(), points, pool, scratch }
+        Self { simd, forces, blocks: blocks.collect(), ranks, next, points, pool, scratch }
     }
 
     fn fill_pool(&mut self, epoch: &UmapEpoch) {
