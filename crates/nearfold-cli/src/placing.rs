@@ -31,7 +31,7 @@ pub fn transform(arguments: &TransformArgs, console: &Console) -> Result<()> {
         let cause = "--missing mean does not apply: a row's place would depend on the rows that come with it";
         return Err(Failure::new(BAD_USAGE, cause));
     }
-    refuse_memory_limits(run)?;
+    refuse_device_limit(run)?;
     let (model, plot) = (Model::load(&arguments.model)?, arguments.plot.as_deref());
     let dims = model.layout().columns();
     let column = arguments.novelty.then_some(NOVELTY);
@@ -109,7 +109,7 @@ fn results(placed: &Placement, with_novelty: bool) -> Vec<f32> {
 
 pub fn landmarks(arguments: &LandmarksArgs, console: &Console) -> Result<()> {
     let LandmarksArgs { output, landmarks, input, search, run } = arguments;
-    refuse_memory_limits(run)?;
+    refuse_device_limit(run)?;
     let files = Files { result: Some(output), column: Some(LANDMARK), ..Files::default() };
     let mut job = Job::start(input, run, files, console)?;
     let selection = job.engine().select_landmarks(job.matrix()?, *landmarks, &search.options(), run.seed)?;
@@ -119,11 +119,11 @@ pub fn landmarks(arguments: &LandmarksArgs, console: &Console) -> Result<()> {
     job.finish(selection.report())
 }
 
-fn refuse_memory_limits(run: &RunArgs) -> Result<()> {
-    if run.memory_limit.or(run.device_memory_limit).is_some() {
+fn refuse_device_limit(run: &RunArgs) -> Result<()> {
+    if run.device_memory_limit.is_some() {
         return Err(Failure::new(
             BAD_USAGE,
-            "a memory limit does not apply: this command works in chunks, and makes no estimate",
+            "--device-memory-limit does not apply: this command has no plan for it",
         ));
     }
     Ok(())
