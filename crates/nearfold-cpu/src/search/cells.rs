@@ -3,6 +3,8 @@
 //! With `r = p − c`, `‖q − p‖² = ‖q − c‖² + ‖r‖² − 2 (q − c)·r`: one product for each pair, whose rounding
 //! error follows the cell's size rather than its distance from the origin.
 
+use std::collections::HashMap;
+
 use nearfold_core::{Matrix, MatrixView, Measure, Neighbors};
 use rayon::prelude::*;
 
@@ -16,6 +18,9 @@ pub(super) const SLACK: usize = MAX_LANES + 3;
 
 /// A rough score may be too low, and a query's bytes must not overflow.
 const LENGTH_MARGIN: f32 = 1.001;
+
+/// A cell this many times the mean size may be full of copies, which no centre can part.
+const CROWDING: usize = 4;
 
 pub(super) struct Cells {
     measure: Measure,
@@ -39,6 +44,8 @@ struct Slots {
     /// The score of a sum of 1.
     units: [f32; 2 * MAX_LANES],
     corrections: [u32; 2 * MAX_LANES],
+    /// Each of the panel's rows has at least this many equal rows before it.
+    copies: u32,
 }
 
 /// A query that scans a cell.
@@ -49,6 +56,16 @@ pub(super) struct Visit {
     pub offset: f32,
     /// Its distance from the cell's origin.
     pub length: f32,
+}
+
+/// Gives each `[_, row]` the number of equal rows before it, and sorts by that.
+fn put_copies_last(rows: MatrixView<'_>, members: &mut [[u32; 2]]) {
+    let mut counts = HashMap::new();
+    for [copies, row] in &mut *members {
+        let count = counts.entry(bytemuck::cast_slice::<f32, u32>(rows.row(*row as usize))).or_insert(0);
+        *copies = std::mem::replace(count, *count + 1);
+    }
+    members.sort_unstable();
 }
 
 impl Cells {
@@ -73,14 +90,22 @@ impl Cells {
             biases: [f32::NAN; _],
             units: [0.0; _],
             corrections: [0; _],
+            copies: 0,
         };
         let mut slots = vec![empty; first_panels[sizes.len()]];
-        let mut next_slots: Vec<usize> = first_panels.iter().map(|panel| panel * width).collect();
-        for (row, &cell) in cells_of_rows.iter().enumerate() {
-            let slot = &mut next_slots[cell as usize];
-            slots[*slot / width].rows[*slot % width] = row as u32;
-            *slot += 1;
+        let mut members: Vec<Vec<[u32; 2]>> = sizes.iter().map(|&size| Vec::with_capacity(size)).collect();
+        (0..).zip(cells_of_rows).for_each(|(row, &cell)| members[cell as usize].push([0, row]));
+        let crowded = CROWDING * rows.rows() / sizes.len();
+        members
+            .par_iter_mut()
+            .filter(|members| members.len() > crowded)
+            .for_each(|members| put_copies_last(rows, members));
+        for (slots, members) in slots.iter_mut().zip(members.iter().flat_map(|members| members.chunks(width)))
+        {
+            slots.copies = members[0][0];
+            slots.rows.iter_mut().zip(members).for_each(|(slot, [_, row])| *slot = *row);
         }
+        drop(members);
 
         let (term, factor) = match measure {
             Measure::Manhattan => (Term::AbsoluteDifference, 1.0),
@@ -157,6 +182,10 @@ impl Cells {
         let (lanes, words, origin) =
             (S::F32_LANES, self.panels.columns, &self.origins[cell * self.columns..]);
         scratch.resize(TILE_QUERIES * words + SLACK, 0.0);
+        // Ties go to the lower row, so no list has room for later copies.
+        let (first, keep) = (self.first_panels[cell], lists[visits[0].query as usize].keep());
+        let wanted = self.slots[first..self.first_panels[cell + 1]]
+            .partition_point(|slots| slots.copies as usize <= keep);
         for visits in visits.chunks(TILE_QUERIES) {
             let mut units = [1.0; TILE_QUERIES];
             for (at, visit) in visits.iter().enumerate() {
@@ -177,7 +206,7 @@ impl Cells {
             for (at, visit) in visits.iter().enumerate() {
                 (offsets[at], limits[at]) = (visit.offset, lists[visit.query as usize].limit());
             }
-            for panel in self.first_panels[cell]..self.first_panels[cell + 1] {
+            for panel in first..first + wanted {
                 let (values, slots) = (self.panels.panel(panel), &self.slots[panel]);
                 let scores = match self.term {
                     Term::ByteProducts => {

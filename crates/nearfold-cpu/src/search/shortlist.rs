@@ -88,6 +88,10 @@ impl Shortlist {
         (self.keep, self.own, self.limit) = (keep, own, f32::INFINITY);
     }
 
+    pub fn keep(&self) -> usize {
+        self.keep
+    }
+
     pub fn limit(&self) -> f32 {
         self.limit
     }
