@@ -78,6 +78,10 @@ impl Device for Cpu {
         Ok(matrix.clone())
     }
 
+    fn copy_neighbors(&self, neighbors: &Neighbors) -> Result<Neighbors> {
+        Ok(neighbors.clone())
+    }
+
     fn upload_neighbors(&self, neighbors: Neighbors) -> Result<Neighbors> {
         Ok(neighbors)
     }

@@ -160,7 +160,7 @@ impl Spectral for Cpu {
     type Block = Matrix;
 
     fn walk(&self, graph: &Graph) -> Result<Walk> {
-        Ok(Walk::new(graph))
+        self.install(|| Ok(Walk::new(graph)))
     }
 
     fn component_sizes(&self, walk: &Walk) -> Vec<usize> {

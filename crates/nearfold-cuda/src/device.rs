@@ -58,7 +58,7 @@ impl Device for Cuda {
         Ok(DeviceMatrix::new(Exported(Some((self.clone(), matrix)))))
     }
 
-    fn upload_neighbors(&self, neighbors: Neighbors) -> Result<NeighborLists> {
+    fn copy_neighbors(&self, neighbors: &Neighbors) -> Result<NeighborLists> {
         Ok(NeighborLists {
             indices: self.buffer_of(neighbors.all_indices())?,
             distances: self.buffer_of(neighbors.all_distances())?,

@@ -66,7 +66,7 @@ impl Device for Wgpu {
         Matrix::new(self.read(&matrix.values)?, matrix.rows, matrix.columns)
     }
 
-    fn upload_neighbors(&self, neighbors: Neighbors) -> Result<NeighborLists> {
+    fn copy_neighbors(&self, neighbors: &Neighbors) -> Result<NeighborLists> {
         let indices = self.buffer_of(neighbors.all_indices())?;
         let distances = self.buffer_of(neighbors.all_distances())?;
         Ok(NeighborLists { indices, distances, rows: neighbors.rows(), k: neighbors.k() })

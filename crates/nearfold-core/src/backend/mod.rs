@@ -58,7 +58,12 @@ pub trait Device {
         Err(needs_cuda())
     }
 
-    fn upload_neighbors(&self, neighbors: Neighbors) -> Result<Self::Neighbors>;
+    fn copy_neighbors(&self, neighbors: &Neighbors) -> Result<Self::Neighbors>;
+
+    /// The same, where the lists may be kept as they are.
+    fn upload_neighbors(&self, neighbors: Neighbors) -> Result<Self::Neighbors> {
+        self.copy_neighbors(&neighbors)
+    }
 
     fn download_neighbors(&self, neighbors: Self::Neighbors) -> Result<Neighbors>;
 

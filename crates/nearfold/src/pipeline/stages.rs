@@ -122,6 +122,9 @@ impl<B: Backend> Pipeline<'_, B> {
             ));
         }
         let lists = match (inputs.neighbors, inputs.distances, &data) {
+            (Some(lists), ..) if lists.k() <= k => {
+                self.stage(Stage::Neighbors, |backend, _, _| backend.copy_neighbors(lists))?
+            }
             (Some(lists), ..) => {
                 self.stage(Stage::Neighbors, |backend, _, _| backend.upload_neighbors(lists.nearest(k)))?
             }
