@@ -1,6 +1,6 @@
 //! Times each hot CPU kernel on one thread, beside its floor: `kernels DATA.npy`.
 //!
-//! A floor is the longer of two times: the kernel's arithmetic at the rate of a large matrix product, and the bytes
+//! A floor is the longer of two times: the kernel's arithmetic at the rate of bare multiply-adds, and the bytes
 //! that it must stream at the rate of a long sum. Kernels that only run together are told apart by a difference.
 
 use std::error::Error;
@@ -8,7 +8,6 @@ use std::hint::black_box;
 use std::path::Path;
 use std::time::Instant;
 
-use faer::linalg::matmul::matmul;
 use nearfold::{Engine, KnnOptions, Matrix, Neighbors, TsneOptions, UmapOptions};
 use nearfold_core::backend::{
     Effort, Fuzzy, Graphs, IndexPlan, Perplexity, Queries, Repulsion, Search, TsneKernels, TsneStep,
@@ -32,6 +31,27 @@ fn seconds<T>(mut work: impl FnMut() -> nearfold::Result<T>) -> Result<f64> {
     Ok(least)
 }
 
+/// Independent chains of multiply-adds in registers. It returns the number of operations.
+struct MultiplyAdds;
+
+impl pulp::WithSimd for MultiplyAdds {
+    type Output = f64;
+
+    #[inline(always)]
+    fn with_simd<S: pulp::Simd>(self, simd: S) -> f64 {
+        const CHAINS: usize = 12;
+        const STEPS: usize = 50_000_000;
+        let (half, mut sums) = black_box((simd.splat_f32s(0.5), [simd.splat_f32s(1.0); CHAINS]));
+        for _ in 0..STEPS {
+            for sum in &mut sums {
+                *sum = simd.mul_add_f32s(*sum, half, half);
+            }
+        }
+        black_box(sums);
+        (2 * CHAINS * STEPS * S::F32_LANES) as f64
+    }
+}
+
 /// What one core can do in a second.
 struct Ceilings {
     operations: f64,
@@ -40,18 +60,16 @@ struct Ceilings {
 
 impl Ceilings {
     fn measure() -> Result<Self> {
-        const SIDE: usize = 1536;
         const VALUES: u32 = 1 << 27;
-        let factor = faer::Mat::from_fn(SIDE, SIDE, |row, column| Key(row as u64).signed_unit(column as u64));
-        let mut product = factor.clone();
+        let mut operations = 0.0;
         let multiplying = seconds(|| {
-            matmul(&mut product, faer::Accum::Replace, &factor, &factor, 1.0, faer::Par::Seq);
+            operations = pulp::Arch::new().dispatch(MultiplyAdds);
             Ok(())
         })?;
         let values: Vec<u32> = (0..VALUES).collect();
         let summing = seconds(|| Ok(black_box(&values).iter().fold(0, |sum, value| sum ^ value)))?;
         Ok(Self {
-            operations: 2.0 * (SIDE as f64).powi(3) / multiplying,
+            operations: operations / multiplying,
             bytes: 4.0 * f64::from(VALUES) / summing,
         })
     }
