@@ -68,10 +68,7 @@ impl Ceilings {
         })?;
         let values: Vec<u32> = (0..VALUES).collect();
         let summing = seconds(|| Ok(black_box(&values).iter().fold(0, |sum, value| sum ^ value)))?;
-        Ok(Self {
-            operations: operations / multiplying,
-            bytes: 4.0 * f64::from(VALUES) / summing,
-        })
+        Ok(Self { operations: operations / multiplying, bytes: 4.0 * f64::from(VALUES) / summing })
     }
 
     fn print(&self, kernel: &str, seconds: f64, operations: f64, bytes: f64) {
