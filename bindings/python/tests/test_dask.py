@@ -43,8 +43,12 @@ def test_a_frame_keeps_its_index(client: Client, data: np.ndarray) -> None:
 
 def test_a_model_goes_to_each_worker_once(client: Client, data: np.ndarray, tmp_path: Path) -> None:
     class Traced(UMAP):
+        # Named on arrival: a task that changed the model could break its pickling in another thread, and Dask
+        # waits for such a transfer for ever.
+        def __setstate__(self, state: dict[str, Any]) -> None:
+            super().__setstate__(state | {"copy_name": os.urandom(8).hex()})
+
         def _place(self, matrix: Any) -> Any:
-            self.copy_name = getattr(self, "copy_name", os.urandom(8).hex())
             (tmp_path / f"{os.getpid()} {self.copy_name}").touch()
             return super()._place(matrix)
 
