@@ -270,8 +270,8 @@ impl Moments {
                 *squares += difference * difference;
             }
             for ((min, max), &value) in min.iter_mut().zip(&mut max).zip(row) {
-                *min = if value < *min { value } else { *min };
-                *max = if value > *max { value } else { *max };
+                // A comparison here would compile to masked stores, which are slow on AMD.
+                (*min, *max) = (min.min(value), max.max(value));
             }
         }
         Self { sum, squares, min, max }

@@ -27,6 +27,8 @@ pub struct SearchProfile {
     pub cells: usize,
     /// The widest projection that would repay its cost, or 0 for none.
     pub widest_projection: usize,
+    /// The share of the variance at which a wider projection costs more than the candidates that it saves.
+    pub kept_variance: f64,
     pub narrowing: Narrowing,
 }
 

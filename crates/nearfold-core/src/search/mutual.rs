@@ -22,7 +22,7 @@ pub(super) fn search<B: Search>(
     }
     let ranks = ProbeRanks::mutual(backend, table, index, truth)?;
     let suffice = |&probes: &usize| ranks.recall(probes).reaches(target + RANKING_SHARE * (1.0 - target));
-    let probes = (1..alone.probes).find(suffice).unwrap_or(alone.probes);
+    let probes = (ranks.least_probes(1.0 - target)..alone.probes).find(suffice).unwrap_or(alone.probes);
     let mut effort =
         Effort { probes, candidates: (3 * alone.candidates / 2).min(backend.shape(table).0 - 1) };
     while 3 * effort.probes <= 2 * alone.probes {

@@ -9,9 +9,7 @@ use crate::{Matrix, Measure, Result, pca};
 const FRAME_ROWS: usize = 63;
 /// k-means places a centre well enough from this many rows.
 const TRAINING_ROWS_PER_CELL: usize = 32;
-/// With this share of the variance, a few spare candidates make up for the rest.
-const KEPT_VARIANCE: f64 = 0.91;
-/// With less than this, the projection is not worth a trial.
+/// With less than this share of the variance, the projection is not worth a trial.
 const LEAST_VARIANCE: f64 = 0.8;
 /// Projections fill whole vectors and tensor-core tiles.
 const WIDTH_STEP: usize = 16;
@@ -39,7 +37,7 @@ pub(super) fn index_plan<B: Search>(
         measure,
         radius: if radii.is_empty() { overall } else { median(radii) },
         centre,
-        projection: if project { projection(backend, data, profile.widest_projection, seed)? } else { None },
+        projection: if project { projection(backend, data, profile, seed)? } else { None },
         narrowed: profile.narrowing == Narrowing::Coarse,
         cells,
         training_rows: key.child(1).sample(rows, cells * TRAINING_ROWS_PER_CELL),
@@ -50,10 +48,10 @@ pub(super) fn index_plan<B: Search>(
 fn projection<B: Search>(
     backend: &B,
     data: &Prepared<'_, B>,
-    widest: usize,
+    profile: SearchProfile,
     seed: u64,
 ) -> Result<Option<Matrix>> {
-    let sketch = pca::sketch(backend, data, widest / WIDTH_STEP * WIDTH_STEP, seed)?;
+    let sketch = pca::sketch(backend, data, profile.widest_projection / WIDTH_STEP * WIDTH_STEP, seed)?;
     let keeps = |width: usize, share: f64| {
         sketch.variances[..width].iter().sum::<f64>() > share * sketch.total_variance
     };
@@ -61,7 +59,7 @@ fn projection<B: Search>(
     // A few dominant directions say little about the small distances between neighbours.
     let narrowest = (widest / 2).next_multiple_of(WIDTH_STEP);
     let width =
-        (narrowest..widest).step_by(WIDTH_STEP).find(|&width| keeps(width, KEPT_VARIANCE)).unwrap_or(widest);
+        (narrowest..widest).step_by(WIDTH_STEP).find(|&width| keeps(width, profile.kept_variance)).unwrap_or(widest);
     let axes = || Matrix::from_fn(sketch.axes.rows(), width, |row, axis| sketch.axes.row(row)[axis]);
     Ok(keeps(width, LEAST_VARIANCE).then(axes))
 }

@@ -125,6 +125,13 @@ impl ProbeRanks {
         Self { ranks, k: truth.lists.k() }
     }
 
+    /// The fewest probes that miss no more than this share of the neighbours.
+    pub fn least_probes(&self, loss: f64) -> usize {
+        let (mut ranks, missed) = (self.ranks.clone(), (loss * self.ranks.len() as f64) as usize);
+        let last_found = (ranks.len() - 1).saturating_sub(missed);
+        *ranks.select_nth_unstable(last_found).1 as usize + 1
+    }
+
     /// The recall with so many probes, if ranking lost nothing.
     pub fn recall(&self, probes: usize) -> Recall {
         let found = |ranks: &[u32]| ranks.iter().filter(|&&rank| (rank as usize) < probes).count();

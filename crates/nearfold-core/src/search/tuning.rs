@@ -85,9 +85,7 @@ impl<B: Search> Job<'_, '_, B> {
         let Self { backend, data, k, .. } = *self;
         let (ranks, budget) = (ProbeRanks::own(backend, &data.table, index, truth)?, 1.0 - self.target);
         let probing_loss = |probes: usize| 1.0 - ranks.recall(probes).mean;
-        let probes = Vec::from_iter(1..cells)
-            .partition_point(|&probes| probing_loss(probes) > probing_share * budget)
-            + 1;
+        let probes = ranks.least_probes(probing_share * budget);
         // Beyond this, ranking candidates costs more than a better index would.
         let most_candidates = (6 * k + 128).min(backend.shape(&data.table).0 - 1);
         let mut effort = Effort { probes, candidates: (k + spare).min(most_candidates) };

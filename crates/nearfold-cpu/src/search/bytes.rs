@@ -5,6 +5,7 @@
 //! is then typically a 400th of the two lengths' product, at any number of columns. Equal values round alike, and
 //! their errors add up to more.
 
+use super::panels::{TILE_QUERIES, Term, tile_from};
 use crate::simd::{Lanes, Vector};
 
 const QUERY_LENGTH: f32 = 127.0;
@@ -24,7 +25,7 @@ pub(super) fn words(columns: usize) -> usize {
 /// What turns a row's wrapped sum into its product.
 #[derive(Clone, Copy, Default)]
 pub(super) struct RowCode {
-    /// The length of one step.
+    /// The length of one step, over the 2¹⁶ by which [`products`] are too large.
     pub unit: f32,
     /// Takes off what [`QUERY_ZERO`] added, in the word's high half.
     pub correction: u32,
@@ -53,13 +54,49 @@ pub(super) fn encode_row<'a>(row: &[f32], length: f32, out: impl Iterator<Item =
         let byte = |part: usize| row.get(part * words + word).map_or(0, |&value| round(value, scale) as u8);
         *out = f32::from_bits(u32::from_le_bytes([byte(0), byte(1), byte(2), byte(3)]));
     }
-    RowCode { unit: scale.recip(), correction: ((-QUERY_ZERO * sum) as u32) << 16 }
+    RowCode { unit: scale.recip() / 65536.0, correction: ((-QUERY_ZERO * sum) as u32) << 16 }
+}
+
+/// Each query's product with each row of a panel, whose `corrections` these are.
+#[inline(always)]
+pub(super) fn products<S: Lanes>(
+    simd: S,
+    queries: &[&[f32]; TILE_QUERIES],
+    panel: &[f32],
+    corrections: &[u32],
+) -> [[Vector<S>; 2]; TILE_QUERIES] {
+    let corrections: &[f32] = bytemuck::cast_slice(corrections);
+    let first = [Vector::load(simd, corrections), Vector::load(simd, &corrections[S::F32_LANES..])];
+    let mut sums = tile_from(first, simd, Term::ByteProducts, queries, panel);
+    for sums in &mut sums {
+        *sums = [sums[0].join_halves(), sums[1].join_halves()];
+    }
+    sums
+}
+
+/// Writes `query − centre` as `words` floats, or in bytes if its `length` is given. Returns the length of one step.
+/// The slices must be as for [`encode_query`].
+#[inline(always)]
+pub(super) fn encode_offset<S: Lanes>(
+    simd: S,
+    [query, centre]: [&[f32]; 2],
+    length: Option<f32>,
+    words: usize,
+    out: &mut [f32],
+) -> f32 {
+    if let Some(length) = length {
+        return encode_query(simd, [query, centre], length, words, out);
+    }
+    for at in (0..words).step_by(S::F32_LANES) {
+        (Vector::load(simd, &query[at..]) - Vector::load(simd, &centre[at..])).store(&mut out[at..]);
+    }
+    1.0
 }
 
 /// Rounds `query − centre`, of this `length`, into `words` words, and returns the length of one step.
 /// All three slices must go on for a vector beyond their end; whatever lies there has no effect.
 #[inline(always)]
-pub(super) fn encode_query<S: Lanes>(
+fn encode_query<S: Lanes>(
     simd: S,
     [query, centre]: [&[f32]; 2],
     length: f32,
@@ -121,15 +158,15 @@ mod tests {
                     words,
                     &mut packed_query,
                 );
-                let mut sum = Vector::splat(simd, 0.0);
+                let mut sum = Vector::splat(simd, f32::from_bits(code.correction));
                 for (&a, &b) in packed_query.iter().zip(&packed_row) {
                     sum = Vector::splat(simd, a).add_byte_products(Vector::splat(simd, b), sum);
                 }
-                sum.join_halves(&[code.correction; MAX_LANES]).sum() * unit * code.unit / level.lanes() as f32
+                sum.join_halves().sum() * unit * code.unit / level.lanes() as f32
             });
             // Half a step in every value, all in one direction.
             let sizes = |values: &[f32]| values.iter().map(|value| value.abs()).sum::<f32>();
-            let worst = 0.5 * (length(query) / QUERY_LENGTH * sizes(row) + code.unit * sizes(query));
+            let worst = 0.5 * (length(query) / QUERY_LENGTH * sizes(row) + 65536.0 * code.unit * sizes(query));
             let bound = if row[0] == row[1] { worst } else { 0.01 * length(query) * length(row) };
             assert!((found - expected).abs() <= bound, "{level}: {found} for {expected}");
         }

@@ -5,7 +5,8 @@
 
 use std::collections::HashMap;
 
-use nearfold_core::{Matrix, MatrixView, Measure, Neighbors};
+use nearfold_core::backend::IndexPlan;
+use nearfold_core::{MatrixView, Measure, Neighbors};
 use rayon::prelude::*;
 
 use super::bytes;
@@ -39,7 +40,7 @@ pub(super) struct Cells {
 #[derive(Clone)]
 struct Slots {
     rows: [u32; 2 * MAX_LANES],
-    /// The part of the score that no query affects. NaN where the slot is empty.
+    /// The part of the score that no query affects. Infinite where the slot is empty.
     biases: [f32; 2 * MAX_LANES],
     /// The score of a sum of 1.
     units: [f32; 2 * MAX_LANES],
@@ -71,10 +72,9 @@ fn put_copies_last(rows: MatrixView<'_>, members: &mut [[u32; 2]]) {
 impl Cells {
     pub fn pack(
         simd: SimdLevel,
-        measure: Measure,
-        narrowed: bool,
-        rows: MatrixView<'_>,
-        centres: &Matrix,
+        &IndexPlan { measure, narrowed, .. }: &IndexPlan,
+        (rows, biases): (MatrixView<'_>, &[f32]),
+        centres: MatrixView<'_>,
         cells_of_rows: &[u32],
     ) -> Self {
         let (columns, width) = (rows.columns(), Panels::width_for(simd));
@@ -87,7 +87,7 @@ impl Cells {
 
         let empty = Slots {
             rows: [Neighbors::MISSING; _],
-            biases: [f32::NAN; _],
+            biases: [f32::INFINITY; _],
             units: [0.0; _],
             corrections: [0; _],
             copies: 0,
@@ -129,7 +129,8 @@ impl Cells {
                     );
                     let (square, out) =
                         (Vector::dot(simd, residual, residual), panel[lane..].iter_mut().step_by(width));
-                    slots.biases[lane] = if measure.is_euclidean() { square } else { 0.0 };
+                    let bias = biases.get(row as usize).unwrap_or(&0.0);
+                    slots.biases[lane] = if measure.is_euclidean() { square + bias } else { 0.0 };
                     slots.units[lane] = factor;
                     if term == Term::ByteProducts {
                         let code = bytes::encode_row(residual, square.sqrt(), out);
@@ -146,13 +147,13 @@ impl Cells {
         Self { measure, term, columns, origins, first_panels, sizes, panels, slots }
     }
 
-    /// For a query of this length, whose score against the cell's centre is `score`.
-    pub fn visit(&self, query: u32, length: f32, score: f32) -> Visit {
+    /// For a query of this length and bias, whose score against the cell's centre is `score`.
+    pub fn visit(&self, query: u32, [length, bias]: [f32; 2], score: f32) -> Visit {
         match self.measure {
             Measure::Manhattan => Visit { query, offset: 0.0, length },
             Measure::NegativeDot => Visit { query, offset: score, length },
             Measure::Euclidean | Measure::HalfSquared => {
-                Visit { query, offset: score, length: score.sqrt() * LENGTH_MARGIN }
+                Visit { query, offset: score + bias, length: score.sqrt() * LENGTH_MARGIN }
             }
         }
     }
@@ -179,8 +180,7 @@ impl Cells {
         lists: &mut [Shortlist],
         mut also: Option<impl FnMut(usize, usize, [Vector<S>; 2])>,
     ) {
-        let (lanes, words, origin) =
-            (S::F32_LANES, self.panels.columns, &self.origins[cell * self.columns..]);
+        let (words, origin) = (self.panels.columns, &self.origins[cell * self.columns..]);
         scratch.resize(TILE_QUERIES * words + SLACK, 0.0);
         // Ties go to the lower row, so no list has room for later copies.
         let (first, keep) = (self.first_panels[cell], lists[visits[0].query as usize].keep());
@@ -191,52 +191,38 @@ impl Cells {
             for (at, visit) in visits.iter().enumerate() {
                 let (query, out) =
                     (&queries[visit.query as usize * self.columns..], &mut scratch[at * words..]);
-                if self.term == Term::ByteProducts {
-                    units[at] = bytes::encode_query(simd, [query, origin], visit.length, words, out);
-                } else {
-                    for at in (0..words).step_by(lanes) {
-                        (Vector::load(simd, &query[at..]) - Vector::load(simd, &origin[at..]))
-                            .store(&mut out[at..]);
-                    }
-                }
+                let length = (self.term == Term::ByteProducts).then_some(visit.length);
+                units[at] = bytes::encode_offset(simd, [query, origin], length, words, out);
             }
             let group = tile_queries(visits.len(), |at| &scratch[at * words..][..words]);
             // No score is within the limit of a query that only fills the tile.
-            let (mut offsets, mut limits) = ([0.0; TILE_QUERIES], [f32::NAN; TILE_QUERIES]);
-            for (at, visit) in visits.iter().enumerate() {
-                (offsets[at], limits[at]) = (visit.offset, lists[visit.query as usize].limit());
+            let mut limits = [f32::NAN; TILE_QUERIES];
+            for (limit, visit) in limits.iter_mut().zip(visits) {
+                *limit = visit.allowance(lists[visit.query as usize].limit());
             }
             for panel in first..first + wanted {
                 let (values, slots) = (self.panels.panel(panel), &self.slots[panel]);
-                let scores = match self.term {
+                let parts = match self.term {
                     Term::ByteProducts => {
-                        let mut sums = tile(simd, Term::ByteProducts, &group, values);
-                        for sums in &mut sums {
-                            *sums = [
-                                sums[0].join_halves(&slots.corrections),
-                                sums[1].join_halves(&slots.corrections[lanes..]),
-                            ];
-                        }
-                        slots.scores(simd, sums, &units, &offsets)
+                        slots.parts(simd, bytes::products(simd, &group, values, &slots.corrections), &units)
                     }
-                    term => slots.scores(simd, tile(simd, term, &group, values), &units, &offsets),
+                    term => slots.parts(simd, tile(simd, term, &group, values), &units),
                 };
                 // Few scores pass, so one branch serves the whole tile.
                 let mut passed = 0;
-                for (at, (scores, &limit)) in scores.iter().zip(&limits).enumerate() {
-                    let limit = Vector::splat(simd, limit);
-                    passed |= u32::from(scores[0].at_most(limit) | scores[1].at_most(limit) != 0) << at;
+                for (at, (parts, &limit)) in parts.iter().zip(&limits).enumerate() {
+                    passed |= u32::from(parts[0].min(parts[1]).at_most(Vector::splat(simd, limit)) != 0) << at;
                 }
                 while passed != 0 {
                     let at = passed.trailing_zeros() as usize;
                     passed &= passed - 1;
                     let list = &mut lists[visits[at].query as usize];
-                    list.offer(simd, scores[at], |lane| slots.rows[lane]);
-                    limits[at] = list.limit();
+                    list.offer(simd, visits[at].scores(simd, parts[at]), |lane| slots.rows[lane]);
+                    limits[at] = visits[at].allowance(list.limit());
                 }
                 if let Some(also) = &mut also {
-                    for (visit, &scores) in visits.iter().zip(&scores) {
-                        also(visit.query as usize, panel, scores);
+                    for (visit, &parts) in visits.iter().zip(&parts) {
+                        also(visit.query as usize, panel, visit.scores(simd, parts));
                     }
                 }
             }
@@ -245,23 +231,34 @@ impl Cells {
 }
 
 impl Slots {
-    /// From each query's sums, the length of its step and its own part of the score.
+    /// The parts of the scores that depend on the rows, from each query's sums and the length of its step.
     #[inline(always)]
-    fn scores<S: Lanes>(
+    fn parts<S: Lanes>(
         &self,
         simd: S,
         mut sums: [[Vector<S>; 2]; TILE_QUERIES],
         units: &[f32; TILE_QUERIES],
-        offsets: &[f32; TILE_QUERIES],
     ) -> [[Vector<S>; 2]; TILE_QUERIES] {
         for query in 0..TILE_QUERIES {
             for (half, sum) in sums[query].iter_mut().enumerate() {
                 let at = half * S::F32_LANES;
-                let base = Vector::load(simd, &self.biases[at..]) + Vector::splat(simd, offsets[query]);
                 *sum = (*sum * Vector::splat(simd, units[query]))
-                    .mul_add(Vector::load(simd, &self.units[at..]), base);
+                    .mul_add(Vector::load(simd, &self.units[at..]), Vector::load(simd, &self.biases[at..]));
             }
         }
         sums
+    }
+}
+
+impl Visit {
+    #[inline(always)]
+    fn scores<S: Lanes>(&self, simd: S, parts: [Vector<S>; 2]) -> [Vector<S>; 2] {
+        [parts[0] + Vector::splat(simd, self.offset), parts[1] + Vector::splat(simd, self.offset)]
+    }
+
+    /// No larger part gives a score within `limit`, however the sum is rounded.
+    #[inline(always)]
+    fn allowance(&self, limit: f32) -> f32 {
+        limit - self.offset + 2.0 * f32::EPSILON * (limit.abs() + self.offset.abs())
     }
 }

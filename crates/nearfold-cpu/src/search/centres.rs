@@ -1,33 +1,47 @@
 //! Scores rows against the centres of an index's cells.
 //!
-//! Squared distances come from products, which take half the arithmetic of differences. A row so near a centre that
-//! its products cancel is scored again by differences.
+//! Squared distances come from products, which take half the arithmetic of differences, or an eighth in bytes. A row
+//! so near a centre that its products cancel is scored again by differences.
 
 use nearfold_core::{Matrix, MatrixView};
 
+use super::bytes;
+use super::cells::SLACK;
 use super::exact::typical_row;
 use super::panels::{Panels, TILE_QUERIES, Term, score_all, tile, tile_queries};
+use super::shortlist::score_of;
 use crate::simd::{Lanes, MAX_LANES, SimdLevel, Vector, with_simd};
 
 /// Narrower rows spend their time on storing the scores.
 const LEAST_PRODUCT_COLUMNS: usize = 24;
 /// A score of this share of the row's squared length is still right to a few parts in 10,000.
 const LEAST_SHARE: f32 = 1.0 / 256.0;
+/// In bytes, one of this share is right to about a fifth, and a typical one far better.
+const LEAST_BYTE_SHARE: f32 = 1.0 / 48.0;
+/// Bytes serve if most centres lie this share of their squared length from any other.
+const LEAST_BYTE_SPACING: f32 = 1.0 / 16.0;
+const SPACING_CENTRES: usize = 15;
 
 pub(super) struct Centres {
     simd: SimdLevel,
     term: Term,
     pub count: usize,
+    rows: Matrix,
     panels: Panels,
     products: Option<Products>,
 }
 
 struct Products {
+    /// It ends in [`SLACK`] spare values.
     origin: Vec<f32>,
-    /// The centres less the origin, times −2.
+    /// The centres less the origin.
     panels: Panels,
     /// Their squared lengths, and infinity in empty slots.
     squares: Vec<f32>,
+    /// For each slot, the score of a sum of 1.
+    units: Vec<f32>,
+    /// For each slot, if the panels hold bytes.
+    corrections: Option<Vec<u32>>,
 }
 
 #[derive(Default)]
@@ -38,20 +52,26 @@ pub(super) struct Scores {
 
 impl Centres {
     /// Only `rough` scores may come from products.
-    pub fn new(simd: SimdLevel, term: Term, centres: MatrixView<'_>, rough: bool) -> Self {
-        let (count, columns) = (centres.rows(), centres.columns());
-        let panels = Panels::from_rows(simd, centres.values(), columns);
-        let products =
-            (rough && term == Term::SquaredDifference && columns >= LEAST_PRODUCT_COLUMNS).then(|| {
-                let origin = typical_row(centres);
-                let doubled =
-                    Matrix::from_fn(count, columns, |row, at| -2.0 * (centres.row(row)[at] - origin[at]));
-                let square = |row: usize| doubled.row(row).iter().map(|value| (value / 2.0).powi(2)).sum();
-                let mut squares: Vec<f32> = (0..count).map(square).collect();
-                squares.resize(panels.count * panels.width, f32::INFINITY);
-                Products { panels: Panels::from_rows(simd, doubled.values(), columns), origin, squares }
-            });
-        Self { simd, term, count, panels, products }
+    pub fn new(simd: SimdLevel, term: Term, rows: Matrix, rough: bool) -> Self {
+        let panels = Panels::from_rows(simd, rows.values(), rows.columns());
+        let products = (rough && term == Term::SquaredDifference && rows.columns() >= LEAST_PRODUCT_COLUMNS)
+            .then(|| Products::new(simd, rows.view()));
+        Self { simd, term, count: rows.rows(), rows, panels, products }
+    }
+
+    pub fn rows(&self) -> MatrixView<'_> {
+        self.rows.view()
+    }
+
+    /// The score in an entry of a `row` and a cell, right to a few parts in 10,000.
+    #[inline(always)]
+    pub fn close_score<S: Lanes>(&self, simd: S, row: &[f32], entry: u64) -> f32 {
+        match &self.products {
+            Some(Products { corrections: Some(_), .. }) => {
+                Vector::squared_distance(simd, row, self.rows.row(entry as u32 as usize))
+            }
+            _ => score_of(entry),
+        }
     }
 
     pub fn columns(&self) -> usize {
@@ -65,7 +85,7 @@ impl Centres {
         space: &'a mut Scores,
     ) -> impl Iterator<Item = &'a [f32]> + use<'a> {
         let (count, slots) = (self.count, self.panels.count * self.panels.width);
-        let (Scores { scores, spare }, size) = (space, rows.len() / self.columns() * slots);
+        let (Scores { scores, spare }, size) = (space, TILE_QUERIES * slots);
         scores.resize(size, 0.0);
         let by_terms = |scores: &mut [f32]| {
             with_simd!(self.simd, |simd| score_all(simd, self.term, rows, &self.panels, scores))
@@ -83,7 +103,7 @@ impl Centres {
                 }
             }
         }
-        scores.chunks_exact(slots).map(move |scores| &scores[..count])
+        scores.chunks_exact(slots).take(rows.len() / self.columns()).map(move |scores| &scores[..count])
     }
 
     /// The nearest centre to each of up to a tile's rows.
@@ -95,45 +115,83 @@ impl Centres {
 }
 
 impl Products {
+    fn new(simd: SimdLevel, centres: MatrixView<'_>) -> Self {
+        let (count, columns, mut origin) = (centres.rows(), centres.columns(), typical_row(centres));
+        let square = |a: &[f32], b: &[f32]| with_simd!(simd, |simd| Vector::squared_distance(simd, a, b));
+        let mut squares: Vec<f32> = (0..count).map(|row| square(centres.row(row), &origin)).collect();
+        let is_apart = |&row: &usize| {
+            let mut others = (0..count).filter(|&other| other != row);
+            others.all(|other| square(centres.row(row), centres.row(other)) > LEAST_BYTE_SPACING * squares[row])
+        };
+        let sample = (0..SPACING_CENTRES).map(|at| at * count / SPACING_CENTRES);
+        let in_bytes = simd.multiplies_bytes() && 2 * sample.filter(is_apart).count() > SPACING_CENTRES;
+
+        let shifted = Matrix::from_fn(count, columns, |row, at| centres.row(row)[at] - origin[at]);
+        let (width, words) = (Panels::width_for(simd), bytes::words(columns));
+        let slots = count.next_multiple_of(width);
+        let (mut units, mut corrections) = (vec![-2.0; slots], in_bytes.then(|| vec![0; slots]));
+        let panels = match &mut corrections {
+            None => Panels::from_rows(simd, shifted.values(), columns),
+            Some(corrections) => {
+                let mut panels = Panels::zeroed(simd, slots, words);
+                for row in 0..count {
+                    let out = &mut panels.values_mut()[row / width * width * words + row % width..];
+                    let code =
+                        bytes::encode_row(shifted.row(row), squares[row].sqrt(), out.iter_mut().step_by(width));
+                    (units[row], corrections[row]) = (-2.0 * code.unit, code.correction);
+                }
+                panels
+            }
+        };
+        squares.resize(slots, f32::INFINITY);
+        origin.extend([0.0; SLACK]);
+        Self { origin, panels, squares, units, corrections }
+    }
+
     /// Returns which rows have a score that cannot be trusted.
     #[inline(always)]
     fn score<S: Lanes>(
         &self,
         simd: S,
         rows: &[f32],
-        shifted: &mut Vec<f32>,
+        scratch: &mut Vec<f32>,
         scores: &mut [f32],
     ) -> [bool; TILE_QUERIES] {
-        let (columns, lanes) = (self.panels.columns, S::F32_LANES);
-        shifted.resize(rows.len(), 0.0);
-        let mut lengths = [0.0; TILE_QUERIES];
-        for ((row, shifted), length) in
-            rows.chunks(columns).zip(shifted.chunks_mut(columns)).zip(&mut lengths)
-        {
-            shifted
-                .iter_mut()
-                .zip(row)
-                .zip(&self.origin)
-                .for_each(|((out, value), origin)| *out = value - origin);
-            *length = Vector::dot(simd, shifted, shifted);
+        let (columns, words, lanes) = (self.origin.len() - SLACK, self.panels.columns, S::F32_LANES);
+        let count = rows.len() / columns;
+        scratch.resize(2 * (rows.len() + SLACK), 0.0);
+        let (padded, encoded) = scratch.split_at_mut(rows.len() + SLACK);
+        padded[..rows.len()].copy_from_slice(rows);
+        let (mut lengths, mut units) = ([0.0; TILE_QUERIES], [1.0; TILE_QUERIES]);
+        for at in 0..count {
+            let pair = [&padded[at * columns..], &self.origin];
+            lengths[at] = Vector::squared_distance(simd, &pair[0][..columns], &pair[1][..columns]);
+            let length = self.corrections.is_some().then(|| lengths[at].sqrt());
+            units[at] = bytes::encode_offset(simd, pair, length, words, &mut encoded[at * words..]);
         }
-        let group = tile_queries(rows.len() / columns, |at| &shifted[at * columns..][..columns]);
-        for (panel, squares) in self.squares.chunks_exact(2 * lanes).enumerate() {
-            let sums = tile(simd, Term::Product, &group, self.panels.panel(panel));
-            for ((sums, scores), length) in
-                sums.iter().zip(scores.chunks_exact_mut(self.squares.len())).zip(lengths)
-            {
-                for (&sum, at) in sums.iter().zip([0, lanes]) {
-                    let score = sum + Vector::load(simd, &squares[at..]) + Vector::splat(simd, length);
-                    score.store(&mut scores[2 * lanes * panel + at..]);
+        let group = tile_queries(count, |at| &encoded[at * words..][..words]);
+        let mut least = [Vector::splat(simd, f32::INFINITY); TILE_QUERIES];
+        for (panel, first) in (0..self.squares.len()).step_by(2 * lanes).enumerate() {
+            let sums = match &self.corrections {
+                Some(corrections) => bytes::products(simd, &group, self.panels.panel(panel), &corrections[first..]),
+                None => tile(simd, Term::Product, &group, self.panels.panel(panel)),
+            };
+            let (squares, factors) = (&self.squares[first..][..2 * lanes], &self.units[first..][..2 * lanes]);
+            for query in 0..TILE_QUERIES {
+                let out = &mut scores[query * self.squares.len() + first..][..2 * lanes];
+                for (&sum, at) in sums[query].iter().zip([0, lanes]) {
+                    let base = Vector::load(simd, &squares[at..]) + Vector::splat(simd, lengths[query]);
+                    let score =
+                        (sum * Vector::splat(simd, units[query])).mul_add(Vector::load(simd, &factors[at..]), base);
+                    score.store(&mut out[at..]);
+                    least[query] = least[query].min(score);
                 }
             }
         }
+        let share = if self.corrections.is_some() { LEAST_BYTE_SHARE } else { LEAST_SHARE };
         let mut doubtful = [false; TILE_QUERIES];
-        for ((doubtful, scores), length) in
-            doubtful.iter_mut().zip(scores.chunks_exact(self.squares.len())).zip(lengths)
-        {
-            *doubtful = !scores.iter().fold(true, |trusted, &score| trusted & (score > LEAST_SHARE * length));
+        for at in 0..count {
+            doubtful[at] = least[at].at_most(Vector::splat(simd, share * lengths[at])) != 0;
         }
         doubtful
     }
@@ -174,7 +232,7 @@ mod tests {
             (Matrix::from_fn(37, 40, point), Matrix::from_fn(5, 40, |row, at| point(row + 35, at)));
         for level in SimdLevel::available() {
             let (scorer, mut space) =
-                (Centres::new(level, Term::SquaredDifference, centres.view(), true), Scores::default());
+                (Centres::new(level, Term::SquaredDifference, centres.clone(), true), Scores::default());
             for (row, scores) in scorer.score(rows.values(), &mut space).enumerate() {
                 for (centre, score) in scores.iter().enumerate() {
                     let pairs = rows.row(row).iter().zip(centres.row(centre));

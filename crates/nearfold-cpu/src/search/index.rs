@@ -9,7 +9,7 @@ use super::centres::{Centres, Scores};
 use super::panels::{TILE_QUERIES, Term};
 use super::shortlist::entry;
 use super::visits::{Lists, Work};
-use super::{Asked, kmeans, project_each};
+use super::{Asked, kmeans, project_each, remainders};
 use crate::simd::SimdLevel;
 use crate::tables::{project, select_rows};
 
@@ -19,6 +19,8 @@ pub struct Index {
     /// The rows, if they are compared in a projection.
     pub(super) projected: Option<Matrix>,
     pub(super) projection: Option<(ColumnMap, Matrix)>,
+    /// What each row adds to its scores for the projection's [`remainders`]. Empty without one.
+    pub(super) biases: Vec<f32>,
     pub(super) centres: Centres,
     pub(super) cells: Cells,
     pub(super) cells_of_rows: Vec<u32>,
@@ -36,19 +38,18 @@ impl Index {
         let coarse = projected.as_ref().map_or(data, Matrix::view);
         let training = select_rows(coarse, &plan.training_rows);
         let means = kmeans::train(simd, training.view(), plan.cells, watch.part(0.0, 0.5))?;
-        let centres = |term| Centres::new(simd, term, means.view(), plan.narrowed);
-        let cells_of_rows = kmeans::assign(&centres(Term::SquaredDifference), coarse, watch.part(0.5, 1.0))?;
-        let cells = Cells::pack(simd, plan.measure, plan.narrowed, coarse, &means, &cells_of_rows);
-        let (measure, projection) = (plan.measure, plan.projection.clone().map(|axes| (map, axes)));
-        Ok(Self {
-            simd,
-            measure,
-            projected,
-            projection,
-            centres: centres(Term::of(measure)),
-            cells,
-            cells_of_rows,
-        })
+        let (measure, term) = (plan.measure, Term::of(plan.measure));
+        let mut centres = Centres::new(simd, Term::SquaredDifference, means, plan.narrowed);
+        let cells_of_rows = kmeans::assign(&centres, coarse, watch.part(0.5, 1.0))?;
+        let biases = projected.as_ref().map_or_else(Vec::new, |rows| {
+            remainders::biases(simd, [data, rows.view()], &plan.centre, plan.cells, &cells_of_rows)
+        });
+        let cells = Cells::pack(simd, plan, (coarse, &biases), centres.rows(), &cells_of_rows);
+        if term != Term::SquaredDifference {
+            centres = Centres::new(simd, term, centres.rows().to_matrix(), plan.narrowed);
+        }
+        let projection = plan.projection.clone().map(|axes| (map, axes));
+        Ok(Self { simd, measure, projected, projection, biases, centres, cells, cells_of_rows })
     }
 
     /// The table's rows as the cells hold them.

@@ -24,7 +24,7 @@ pub(super) fn train(
     for round in 0..ROUNDS {
         let watch = watch.part(round as f64 / ROUNDS as f64, (round + 1) as f64 / ROUNDS as f64);
         let (mut sums, mut counts) = (vec![0.0; cells * columns], vec![0usize; cells]);
-        let scorer = Centres::new(simd, Term::SquaredDifference, centres.view(), true);
+        let scorer = Centres::new(simd, Term::SquaredDifference, centres.clone(), true);
         for (row, cell) in assign(&scorer, training, watch)?.into_iter().enumerate() {
             let sums = &mut sums[cell as usize * columns..];
             sums.iter_mut().zip(training.row(row)).for_each(|(sum, &value)| *sum += f64::from(value));

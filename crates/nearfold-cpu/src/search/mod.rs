@@ -11,6 +11,7 @@ mod mutual;
 mod panels;
 mod projection;
 mod rank;
+mod remainders;
 mod sample;
 mod shortlist;
 mod visits;
@@ -36,6 +37,7 @@ const LEAST_CELL_ROWS: usize = 128;
 /// Below this width, scanning whole rows is cheaper than ranking spare candidates.
 const LEAST_PROJECTED_COLUMNS: usize = 192;
 const WIDEST_PROJECTION: usize = 192;
+const KEPT_VARIANCE: f64 = 0.925;
 /// Below this width, rounding the queries costs what the bytes save.
 const LEAST_BYTE_COLUMNS: usize = 16;
 
@@ -55,6 +57,7 @@ impl Search for Cpu {
             } else {
                 WIDEST_PROJECTION.min(columns / 2)
             },
+            kept_variance: KEPT_VARIANCE,
             narrowing: if narrowed { Narrowing::Coarse } else { Narrowing::None },
         }
     }

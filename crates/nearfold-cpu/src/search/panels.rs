@@ -142,10 +142,22 @@ pub(super) fn tile<S: Lanes>(
     queries: &[&[f32]; TILE_QUERIES],
     panel: &[f32],
 ) -> [[Vector<S>; 2]; TILE_QUERIES] {
+    tile_from([Vector::splat(simd, 0.0); 2], simd, term, queries, panel)
+}
+
+/// The same, with each row's sums starting at `first`.
+#[inline(always)]
+pub(super) fn tile_from<S: Lanes>(
+    first: [Vector<S>; 2],
+    simd: S,
+    term: Term,
+    queries: &[&[f32]; TILE_QUERIES],
+    panel: &[f32],
+) -> [[Vector<S>; 2]; TILE_QUERIES] {
     let lanes = Vector::<S>::LANES;
     let columns = panel.len() / (2 * lanes);
     assert!(queries.iter().all(|query| query.len() == columns));
-    let mut sums = [[Vector::splat(simd, 0.0); 2]; TILE_QUERIES];
+    let mut sums = [first; TILE_QUERIES];
     with_term!(term, |term| {
         for (column, rows) in panel.chunks_exact(2 * lanes).enumerate() {
             let rows = [Vector::load(simd, rows), Vector::load(simd, &rows[lanes..])];

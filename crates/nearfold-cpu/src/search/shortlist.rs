@@ -1,5 +1,7 @@
 //! The best few of a stream of scored rows. The result does not depend on the stream's order.
 
+use nearfold_core::Neighbors;
+
 use crate::simd::{Lanes, MAX_LANES, SimdLevel, Vector, with_simd};
 
 /// A score above a row index, so that integer order is the order of (score, index).
@@ -30,10 +32,7 @@ pub(super) fn least(level: SimdLevel, scores: &[f32], count: usize, order: &mut 
         with_simd!(level, |simd| {
             minima.copy_from_slice(&scores[..groups]);
             for scores in scores[groups..].chunks(groups) {
-                minima
-                    .iter_mut()
-                    .zip(scores)
-                    .for_each(|(min, &score)| *min = if score < *min { score } else { *min });
+                minima.iter_mut().zip(scores).for_each(|(min, &score)| *min = min.min(score));
             }
             let limit = Vector::splat(simd, *minima.select_nth_unstable_by(count - 1, f32::total_cmp).1);
             for (first, scores) in (0..).step_by(lanes).zip(scores.chunks(lanes)) {
@@ -115,21 +114,24 @@ impl Shortlist {
         while passed != 0 {
             let lane = passed.trailing_zeros() as usize;
             passed &= passed - 1;
-            if row(lane) != self.own {
+            if row(lane) != self.own && row(lane) != Neighbors::MISSING {
                 self.entries.push(entry(lanes[lane], row(lane)));
             }
         }
-        if self.entries.len() >= 2 * self.keep + 8 {
-            self.trim();
-        }
+        self.trim_if_full();
     }
 
     pub fn offer_one(&mut self, score: f32, row: u32) {
         if score <= self.limit {
             self.entries.push(entry(score, row));
-            if self.entries.len() >= 2 * self.keep + 8 {
-                self.trim();
-            }
+            self.trim_if_full();
+        }
+    }
+
+    #[inline(always)]
+    fn trim_if_full(&mut self) {
+        if self.entries.len() >= 2 * self.keep + 8 {
+            self.trim();
         }
     }
 

@@ -10,7 +10,7 @@ use super::index::Index;
 use super::mutual::Hosts;
 use super::panels::TILE_QUERIES;
 use super::rank::{rescore_all, write_least};
-use super::shortlist::{Shortlist, least, score_of};
+use super::shortlist::{Shortlist, least};
 use crate::parallel::{Disjoint, PerThread, Tally};
 use crate::simd::{Vector, with_simd};
 
@@ -107,8 +107,8 @@ impl Task<'_> {
     /// Picks each query's nearest `probes` cells, or more if these hold no more than `enough` rows. `review` gets
     /// the query's row and their entries, and may take some out.
     pub fn plan_visits(&mut self, probes: usize, enough: usize, review: impl Fn(u32, &mut Vec<u64>)) {
-        let (Index { simd, centres, cells, .. }, Scratch { queries, centres: space, order, visits, .. }) =
-            (self.work.index, &mut *self.scratch);
+        let Work { index: Index { simd, centres, cells, biases, .. }, asked, .. } = self.work;
+        let Scratch { queries, centres: space, order, visits, .. } = &mut *self.scratch;
         let (sizes, columns) = (&cells.sizes, centres.columns());
         visits.resize_with(2 * sizes.len(), Vec::new);
         visits.iter_mut().for_each(Vec::clear);
@@ -125,15 +125,21 @@ impl Task<'_> {
                     probes = sizes.len().min(2 * probes);
                     least(*simd, scores, probes, order);
                 }
-                review(self.queries[query as usize].0, order);
+                let row = self.queries[query as usize].0;
+                review(row, order);
                 if FIRST_PROBES < order.len() {
                     order.select_nth_unstable(FIRST_PROBES);
                 }
-                let length = with_simd!(*simd, |simd| Vector::dot(simd, values, values)).sqrt();
-                for (rank, &cell) in order.iter().enumerate() {
-                    let round = if rank < FIRST_PROBES { 0 } else { sizes.len() };
-                    visits[round + cell as u32 as usize].push(cells.visit(query, length, score_of(cell)));
-                }
+                // It changes no order, but gives a pair one score from either side.
+                let bias = biases.get(row as usize).filter(|_| asked.from_table).map_or(0.0, |&bias| bias);
+                with_simd!(*simd, |simd| {
+                    let length = Vector::dot(simd, values, values).sqrt();
+                    for (rank, &cell) in order.iter().enumerate() {
+                        let round = if rank < FIRST_PROBES { 0 } else { sizes.len() };
+                        let visit = cells.visit(query, [length, bias], centres.close_score(simd, values, cell));
+                        visits[round + cell as u32 as usize].push(visit);
+                    }
+                });
                 query += 1;
             }
         }

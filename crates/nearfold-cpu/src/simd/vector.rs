@@ -70,6 +70,18 @@ impl<S: Lanes> Vector<S> {
         sums.sum()
     }
 
+    #[inline(always)]
+    pub fn squared_distance(simd: S, a: &[f32], b: &[f32]) -> f32 {
+        let (a, b) = (a.chunks_exact(Self::LANES), b.chunks_exact(Self::LANES));
+        let rest: f32 = a.remainder().iter().zip(b.remainder()).map(|(a, b)| (a - b) * (a - b)).sum();
+        let mut sums = Self::splat(simd, 0.0);
+        for (a, b) in a.zip(b) {
+            let gaps = Self::load(simd, a) - Self::load(simd, b);
+            sums = gaps.mul_add(gaps, sums);
+        }
+        sums.sum() + rest
+    }
+
     /// Transposes the first `LANES` vectors.
     #[inline(always)]
     pub fn transpose(mut rows: [Self; MAX_LANES]) -> [Self; MAX_LANES] {

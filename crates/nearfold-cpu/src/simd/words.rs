@@ -21,17 +21,15 @@ impl<S: Lanes> Vector<S> {
         self.with(self.simd.add_byte_products(self.raw, signed.raw, sums.raw))
     }
 
-    /// The signed 16-bit sum of each word's halves and the high half of a `correction`.
+    /// 2¹⁶ times the signed 16-bit sum of each word's halves, and less than 2¹⁶ more.
     #[inline(always)]
-    pub fn join_halves(self, corrections: &[u32]) -> Self {
-        let (simd, corrections) = (self.simd, &corrections[..Self::LANES]);
-        let words = simd.transmute_u32s_f32s(self.raw);
+    pub fn join_halves(self) -> Self {
+        let (simd, words) = (self.simd, self.simd.transmute_u32s_f32s(self.raw));
         let sums = simd.add_u32s(words, simd.wrapping_dyn_shl_u32s(words, simd.splat_u32s(16)));
-        let sums = simd.add_u32s(sums, bytemuck::pod_read_unaligned(bytemuck::cast_slice(corrections)));
         Self::from_fn(
             simd,
             #[inline(always)]
-            |lane| (super::lanes_of::<i32, _>(&sums)[lane] >> 16) as f32,
+            |lane| super::lanes_of::<i32, _>(&sums)[lane] as f32,
         )
     }
 }

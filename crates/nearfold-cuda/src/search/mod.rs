@@ -52,6 +52,7 @@ impl Search for Cuda {
             indexes_others: false,
             cells: cells.max(1),
             widest_projection: 0,
+            kept_variance: 1.0,
             narrowing: if measure == Measure::Manhattan { Narrowing::None } else { Narrowing::Fine },
         }
     }

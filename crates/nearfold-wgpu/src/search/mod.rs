@@ -26,6 +26,7 @@ const SMALLEST_CELL: usize = 128;
 const CELLS_PER_ROOT: f64 = 1.5;
 /// A projection must save more than scoring its candidates again costs.
 const WIDEST_PROJECTION: usize = 160;
+const KEPT_VARIANCE: f64 = 0.91;
 const LEAST_SHRINKING: usize = 4;
 
 /// Queries as the kernels take them.
@@ -74,6 +75,7 @@ impl Search for Wgpu {
             indexes_others: true,
             cells: cells.max(1),
             widest_projection: if shrunk >= 64 { shrunk.min(WIDEST_PROJECTION) } else { 0 },
+            kept_variance: KEPT_VARIANCE,
             narrowing: Narrowing::None,
         }
     }

@@ -1,0 +1,59 @@
+//! What a projection leaves out of each row.
+//!
+//! A true squared distance is the projected one plus `‖r − s‖²`, for the rows' remainders `r` and `s`. If these were
+//! unrelated, that would be about `‖r‖² + ‖s‖²`. Those of near rows are partly alike, so a share of it is added to each
+//! score, and the share is fitted to the table.
+
+use nearfold_core::MatrixView;
+use rayon::prelude::*;
+
+use super::shortlist::{entry, score_of};
+use crate::simd::{SimdLevel, Vector, with_simd};
+
+/// The fit takes the first row of each cell, and the nearest few of its next rows.
+const CELL_ROWS: usize = 128;
+const NEAR_ROWS: usize = 12;
+/// True neighbours are nearer than those, and their remainders more alike.
+const SHRINKING: f64 = 0.8;
+
+/// Each row's part of its scores.
+pub(super) fn biases(
+    simd: SimdLevel,
+    [whole, projected]: [MatrixView<'_>; 2],
+    centre: &[f32],
+    cells: usize,
+    cells_of_rows: &[u32],
+) -> Vec<f32> {
+    let square = |a: &[f32], b: &[f32]| with_simd!(simd, |simd| Vector::squared_distance(simd, a, b));
+    let origin = vec![0.0; projected.columns()];
+    let remainder = |row| (square(whole.row(row), centre) - square(projected.row(row), &origin)).max(0.0);
+    let mut remainders: Vec<f32> = (0..whole.rows()).into_par_iter().map(remainder).collect();
+
+    let mut members = vec![Vec::new(); cells];
+    for (row, &cell) in cells_of_rows.iter().enumerate() {
+        if members[cell as usize].len() < CELL_ROWS {
+            members[cell as usize].push(row);
+        }
+    }
+    let moments = |(&query, others): (&usize, &[usize])| {
+        let coarse = |&row: &usize| entry(square(projected.row(query), projected.row(row)), row as u32);
+        let mut near: Vec<u64> = others.iter().map(coarse).collect();
+        near.sort_unstable();
+        let pair = |&listed: &u64| {
+            let row = listed as u32 as usize;
+            [remainders[row], square(whole.row(query), whole.row(row)) - score_of(listed)].map(f64::from)
+        };
+        covariance_and_variance(&Vec::from_iter(near.iter().take(NEAR_ROWS).map(pair)))
+    };
+    let moments: Vec<_> = members.par_iter().filter_map(|rows| rows.split_first()).map(moments).collect();
+    let [covariance, variance] = [0, 1].map(|at| moments.iter().map(|sums| sums[at]).sum::<f64>());
+    let share = if variance > 0.0 { SHRINKING * (covariance / variance).clamp(0.0, 1.0) } else { 0.0 };
+    remainders.iter_mut().for_each(|remainder| *remainder *= share as f32);
+    remainders
+}
+
+/// `Σ (x − x̄) y` and `Σ (x − x̄)²`.
+fn covariance_and_variance(pairs: &[[f64; 2]]) -> [f64; 2] {
+    let mean = pairs.iter().map(|[x, _]| x).sum::<f64>() / pairs.len() as f64;
+    pairs.iter().fold([0.0; 2], |[both, own], [x, y]| [both + (x - mean) * y, own + (x - mean).powi(2)])
+}
