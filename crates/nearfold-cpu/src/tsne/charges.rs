@@ -7,9 +7,9 @@ use nearfold_core::backend::Grid;
 use rayon::prelude::*;
 
 use super::Point;
-use super::mesh::{Frame, spline, split};
+use super::spline::{BATCH, Frame, Patches, spline, splines, split};
 use crate::parallel::Disjoint;
-use crate::simd::{SimdLevel, Vector, with_simd};
+use crate::simd::{Lanes, SimdLevel, Vector, with_simd};
 
 const LEAST_SHARE: usize = 2048;
 const MOST_SHARES: usize = 256;
@@ -54,7 +54,8 @@ impl Charges {
         self.sort(Frame::new(grid), points);
         let (nodes, mut offset) = (self.nodes, 0);
         for (strip, places) in self.strips.iter_mut().zip(self.sorted.chunks(self.share)) {
-            let (first_row, last_row) = (split(places[0][1]).0, split(places[places.len() - 1][1]).0);
+            let (first_row, last_row) =
+                (split(places[0][1]).0 as usize, split(places[places.len() - 1][1]).0 as usize);
             *strip = Strip { first_row, rows: last_row - first_row + REACH, offset };
             offset += strip.rows * nodes;
         }
@@ -63,19 +64,7 @@ impl Charges {
             // SAFETY: the strips were laid end to end.
             let values = unsafe { values.slice(strip.offset, strip.rows * nodes) };
             values.fill(0.0);
-            with_simd!(self.simd, |_simd| {
-                for place in places {
-                    let ((left, along_x), (top, along_y)) = (split(place[0]), split(place[1]));
-                    let patch = &mut values[(top - strip.first_row) * nodes + left..][..3 * nodes + REACH];
-                    let across = spline(along_x);
-                    for (row, down) in spline(along_y).into_iter().enumerate() {
-                        let values = &mut patch[row * nodes..][..REACH];
-                        let sums: [f32; REACH] =
-                            std::array::from_fn(|node| values[node] + down * across[node]);
-                        values.copy_from_slice(&sums);
-                    }
-                }
-            });
+            with_simd!(self.simd, |simd| add_charges(simd, nodes, places, strip.first_row, values));
         });
     }
 
@@ -92,10 +81,10 @@ impl Charges {
     }
 
     fn sort(&mut self, frame: Frame, points: &[Point]) {
-        let nodes = self.nodes;
+        let (simd, nodes) = (self.simd, self.nodes);
         points.par_chunks(self.share).zip(self.cursors.par_chunks_mut(nodes)).for_each(|(points, counts)| {
             counts.fill(0);
-            points.iter().for_each(|&point| counts[split(frame.locate(point)[1]).0] += 1);
+            with_simd!(simd, |_simd| for_each_place(frame, points, |_, row| counts[row] += 1));
         });
         let mut next = 0;
         for row in 0..nodes {
@@ -106,14 +95,55 @@ impl Charges {
         let sorted = Disjoint::new(&mut self.sorted);
         points.par_chunks(self.share).zip(self.cursors.par_chunks_mut(nodes)).for_each(
             |(points, cursors)| {
-                for &point in points {
-                    let place = frame.locate(point);
-                    let cursor = &mut cursors[split(place[1]).0];
-                    // SAFETY: the counts gave each share and row a stretch of its own.
-                    unsafe { sorted.slice(*cursor as usize, 1)[0] = place };
-                    *cursor += 1;
-                }
+                with_simd!(simd, |_simd| {
+                    for_each_place(frame, points, |place, row| {
+                        let at = cursors[row];
+                        cursors[row] = at + 1;
+                        // SAFETY: the counts gave each share and row a stretch of its own.
+                        unsafe { sorted.slice(at as usize, 1)[0] = place };
+                    });
+                });
             },
         );
+    }
+}
+
+/// Hands `take` each point's place, and the first mesh row that it touches.
+#[inline(always)]
+fn for_each_place(frame: Frame, points: &[Point], mut take: impl FnMut(Point, usize)) {
+    let (mut places, mut rows) = ([[0.0; 2]; BATCH], [0; BATCH]);
+    for points in points.chunks(BATCH) {
+        for ((place, row), &point) in places.iter_mut().zip(&mut rows).zip(points) {
+            *place = frame.locate(point);
+            *row = split(place[1]).0;
+        }
+        for (&place, &row) in places.iter().zip(&rows[..points.len()]) {
+            take(place, row as usize);
+        }
+    }
+}
+
+/// Adds a unit charge at each place to the strip that starts at `first_row`.
+#[inline(always)]
+fn add_charges<S: Lanes>(simd: S, nodes: usize, places: &[Point], first_row: usize, strip: &mut [f32]) {
+    let mut downs = [[0.0; BATCH]; REACH];
+    for places in places.chunks(BATCH) {
+        let Patches { corners, along_x, along_y } = Patches::at(nodes, places.iter().copied());
+        for first in (0..BATCH).step_by(S::F32_LANES) {
+            let [weights, _] = splines(simd, Vector::load(simd, &along_y[first..]));
+            for (down, weight) in downs.iter_mut().zip(weights) {
+                weight.store(&mut down[first..]);
+            }
+        }
+        for at in 0..places.len().min(BATCH) {
+            let patch = &mut strip[corners[at] as usize - first_row * nodes..][..3 * nodes + REACH];
+            let across = spline(along_x[at]);
+            for (row, down) in downs.iter().enumerate() {
+                // SAFETY: the last row ends with the patch.
+                let values = unsafe { patch.get_unchecked_mut(row * nodes..row * nodes + REACH) };
+                let sums: [f32; REACH] = std::array::from_fn(|node| values[node] + down[at] * across[node]);
+                values.copy_from_slice(&sums);
+            }
+        }
     }
 }

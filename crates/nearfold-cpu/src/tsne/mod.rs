@@ -8,6 +8,7 @@ mod exact;
 mod fft;
 mod mesh;
 mod spectrum;
+mod spline;
 mod tree;
 mod walk;
 
