@@ -14,11 +14,11 @@ use crate::{
 
 /// Runs the pipeline's method of this name on the engine's back end, if the estimate of that name fits.
 macro_rules! run {
-    ($engine:ident.$method:ident($($input:expr),*), $inputs:expr, $options:expr) => {{
+    ($engine:ident.$method:ident($($input:expr),*), $inputs:expr, $options:expr $(, $counted:expr)?) => {{
         let (began, given, mut warnings) = (Instant::now(), $inputs.given()?, Vec::new());
         let plan = $options.resolve(given, &mut warnings)?;
         on_backend!($engine.open_for(given)?, |ref backend, name| {
-            let estimate = Estimate::new(backend, given)?.within($engine.device_memory_limit).$method(&plan);
+            let estimate = Estimate::new(backend, given)?.within($engine.device_memory_limit).$method(&plan $(, $counted)?);
             let memory = estimate.check($engine.memory_limit)?;
             let mut pipeline = Pipeline::new($engine, (backend, name), stringify!($method), given, &plan);
             (pipeline.began, pipeline.report.memory, pipeline.report.warnings) = (began, memory, warnings);
@@ -45,7 +45,7 @@ pub fn knn(engine: &Engine, data: Input<'_>, options: &KnnOptions) -> Result<Knn
 }
 
 pub fn knn_query(engine: &Engine, data: Input<'_>, queries: Input<'_>, options: &KnnOptions) -> Result<Knn> {
-    run!(engine.knn_query(data, queries), Inputs::new(data), options)
+    run!(engine.knn_query(data, queries), Inputs::new(data), options, queries)
 }
 
 pub fn pca(engine: &Engine, data: Input<'_>, options: &PcaOptions) -> Result<Pca> {

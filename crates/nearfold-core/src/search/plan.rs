@@ -58,8 +58,10 @@ fn projection<B: Search>(
     let widest = sketch.axes.columns();
     // A few dominant directions say little about the small distances between neighbours.
     let narrowest = (widest / 2).next_multiple_of(WIDTH_STEP);
-    let width =
-        (narrowest..widest).step_by(WIDTH_STEP).find(|&width| keeps(width, profile.kept_variance)).unwrap_or(widest);
+    let width = (narrowest..widest)
+        .step_by(WIDTH_STEP)
+        .find(|&width| keeps(width, profile.kept_variance))
+        .unwrap_or(widest);
     let axes = || Matrix::from_fn(sketch.axes.rows(), width, |row, axis| sketch.axes.row(row)[axis]);
     Ok(keeps(width, LEAST_VARIANCE).then(axes))
 }

@@ -166,7 +166,8 @@ mod tests {
             });
             // Half a step in every value, all in one direction.
             let sizes = |values: &[f32]| values.iter().map(|value| value.abs()).sum::<f32>();
-            let worst = 0.5 * (length(query) / QUERY_LENGTH * sizes(row) + 65536.0 * code.unit * sizes(query));
+            let worst =
+                0.5 * (length(query) / QUERY_LENGTH * sizes(row) + 65536.0 * code.unit * sizes(query));
             let bound = if row[0] == row[1] { worst } else { 0.01 * length(query) * length(row) };
             assert!((found - expected).abs() <= bound, "{level}: {found} for {expected}");
         }

@@ -211,7 +211,8 @@ impl Cells {
                 // Few scores pass, so one branch serves the whole tile.
                 let mut passed = 0;
                 for (at, (parts, &limit)) in parts.iter().zip(&limits).enumerate() {
-                    passed |= u32::from(parts[0].min(parts[1]).at_most(Vector::splat(simd, limit)) != 0) << at;
+                    passed |=
+                        u32::from(parts[0].min(parts[1]).at_most(Vector::splat(simd, limit)) != 0) << at;
                 }
                 while passed != 0 {
                     let at = passed.trailing_zeros() as usize;

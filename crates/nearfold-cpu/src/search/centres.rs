@@ -121,7 +121,8 @@ impl Products {
         let mut squares: Vec<f32> = (0..count).map(|row| square(centres.row(row), &origin)).collect();
         let is_apart = |&row: &usize| {
             let mut others = (0..count).filter(|&other| other != row);
-            others.all(|other| square(centres.row(row), centres.row(other)) > LEAST_BYTE_SPACING * squares[row])
+            others
+                .all(|other| square(centres.row(row), centres.row(other)) > LEAST_BYTE_SPACING * squares[row])
         };
         let sample = (0..SPACING_CENTRES).map(|at| at * count / SPACING_CENTRES);
         let in_bytes = simd.multiplies_bytes() && 2 * sample.filter(is_apart).count() > SPACING_CENTRES;
@@ -136,8 +137,11 @@ impl Products {
                 let mut panels = Panels::zeroed(simd, slots, words);
                 for row in 0..count {
                     let out = &mut panels.values_mut()[row / width * width * words + row % width..];
-                    let code =
-                        bytes::encode_row(shifted.row(row), squares[row].sqrt(), out.iter_mut().step_by(width));
+                    let code = bytes::encode_row(
+                        shifted.row(row),
+                        squares[row].sqrt(),
+                        out.iter_mut().step_by(width),
+                    );
                     (units[row], corrections[row]) = (-2.0 * code.unit, code.correction);
                 }
                 panels
@@ -173,7 +177,9 @@ impl Products {
         let mut least = [Vector::splat(simd, f32::INFINITY); TILE_QUERIES];
         for (panel, first) in (0..self.squares.len()).step_by(2 * lanes).enumerate() {
             let sums = match &self.corrections {
-                Some(corrections) => bytes::products(simd, &group, self.panels.panel(panel), &corrections[first..]),
+                Some(corrections) => {
+                    bytes::products(simd, &group, self.panels.panel(panel), &corrections[first..])
+                }
                 None => tile(simd, Term::Product, &group, self.panels.panel(panel)),
             };
             let (squares, factors) = (&self.squares[first..][..2 * lanes], &self.units[first..][..2 * lanes]);
@@ -181,8 +187,8 @@ impl Products {
                 let out = &mut scores[query * self.squares.len() + first..][..2 * lanes];
                 for (&sum, at) in sums[query].iter().zip([0, lanes]) {
                     let base = Vector::load(simd, &squares[at..]) + Vector::splat(simd, lengths[query]);
-                    let score =
-                        (sum * Vector::splat(simd, units[query])).mul_add(Vector::load(simd, &factors[at..]), base);
+                    let score = (sum * Vector::splat(simd, units[query]))
+                        .mul_add(Vector::load(simd, &factors[at..]), base);
                     score.store(&mut out[at..]);
                     least[query] = least[query].min(score);
                 }
@@ -220,24 +226,38 @@ fn first_least<S: Lanes>(simd: S, scores: &[f32]) -> u32 {
 mod tests {
     use nearfold_core::random::Key;
 
+    use super::super::shortlist::entry;
     use super::*;
 
     #[test]
     fn scores_are_close_even_in_tight_and_distant_clusters() {
-        let point = |row: usize, column: usize| {
-            [0.0, 3.0, 1e4][row % 3] * Key(row as u64 % 3).signed_unit(column as u64)
-                + Key(10 + row as u64).signed_unit(column as u64)
-        };
-        let (centres, rows) =
-            (Matrix::from_fn(37, 40, point), Matrix::from_fn(5, 40, |row, at| point(row + 35, at)));
-        for level in SimdLevel::available() {
-            let (scorer, mut space) =
-                (Centres::new(level, Term::SquaredDifference, centres.clone(), true), Scores::default());
-            for (row, scores) in scorer.score(rows.values(), &mut space).enumerate() {
-                for (centre, score) in scores.iter().enumerate() {
-                    let pairs = rows.row(row).iter().zip(centres.row(centre));
-                    let expected: f32 = pairs.map(|(a, b)| (a - b).powi(2)).sum();
-                    assert!((score - expected).abs() <= 3e-4 * expected, "{level}: {score} for {expected}");
+        // Bytes serve only the centres that lie apart. The first rows are centres themselves.
+        for (spreads, in_bytes) in [([0.0, 3.0, 1e4], false), ([0.0, 0.0, 1.0], true)] {
+            let point = |row: usize, column: usize| {
+                spreads[row % 3] * Key(row as u64 % 3).signed_unit(column as u64)
+                    + Key(10 + row as u64).signed_unit(column as u64)
+            };
+            let (centres, rows) =
+                (Matrix::from_fn(37, 43, point), Matrix::from_fn(5, 43, |row, at| point(row + 35, at)));
+            for level in SimdLevel::available() {
+                let scorer = Centres::new(level, Term::SquaredDifference, centres.clone(), true);
+                let in_bytes = in_bytes && level.multiplies_bytes();
+                assert_eq!(scorer.products.as_ref().unwrap().corrections.is_some(), in_bytes, "{level}");
+                for (row, scores) in scorer.score(rows.values(), &mut Scores::default()).enumerate() {
+                    for (centre, &score) in scores.iter().enumerate() {
+                        let pairs = rows.row(row).iter().zip(centres.row(centre));
+                        let expected: f32 = pairs.map(|(a, b)| (a - b).powi(2)).sum();
+                        let listed = entry(score, centre as u32);
+                        let close = with_simd!(level, |simd| scorer.close_score(simd, rows.row(row), listed));
+                        assert!(
+                            (close - expected).abs() <= 3e-4 * expected,
+                            "{level}: {close} for {expected}"
+                        );
+                        assert!(
+                            (score - expected).abs() <= 0.02 * expected,
+                            "{level}: {score} for {expected}"
+                        );
+                    }
                 }
             }
         }

@@ -57,3 +57,30 @@ fn covariance_and_variance(pairs: &[[f64; 2]]) -> [f64; 2] {
     let mean = pairs.iter().map(|[x, _]| x).sum::<f64>() / pairs.len() as f64;
     pairs.iter().fold([0.0; 2], |[both, own], [x, y]| [both + (x - mean) * y, own + (x - mean).powi(2)])
 }
+
+#[cfg(test)]
+mod tests {
+    use nearfold_core::Matrix;
+    use nearfold_core::random::Key;
+
+    use super::*;
+
+    #[test]
+    fn unrelated_remainders_count_and_shared_ones_do_not() {
+        const KEPT: usize = 4;
+        let cells = Vec::from_iter((0..2000).map(|row| row % 20));
+        let noise = |row: usize, column: usize| Key(row as u64).signed_unit(column as u64);
+        for (offset, shares) in [(0.0, 0.7..0.81), (30.0, 0.0..0.02)] {
+            let whole = Matrix::from_fn(cells.len(), 64, |row, column| match column {
+                ..KEPT => noise(row, column),
+                _ => offset + noise(row, column) * (1 + row % 7) as f32 / 7.0,
+            });
+            let projected = Matrix::from_fn(cells.len(), KEPT, noise);
+            let found = biases(SimdLevel::best(), [whole.view(), projected.view()], &[0.0; 64], 21, &cells);
+            for (row, bias) in found.into_iter().enumerate() {
+                let share = bias / whole.row(row)[KEPT..].iter().map(|value| value * value).sum::<f32>();
+                assert!(shares.contains(&share), "offset {offset}, row {row}: {share}");
+            }
+        }
+    }
+}

@@ -136,7 +136,8 @@ impl Task<'_> {
                     let length = Vector::dot(simd, values, values).sqrt();
                     for (rank, &cell) in order.iter().enumerate() {
                         let round = if rank < FIRST_PROBES { 0 } else { sizes.len() };
-                        let visit = cells.visit(query, [length, bias], centres.close_score(simd, values, cell));
+                        let visit =
+                            cells.visit(query, [length, bias], centres.close_score(simd, values, cell));
                         visits[round + cell as u32 as usize].push(visit);
                     }
                 });

@@ -5,12 +5,14 @@ use nearfold_core::options::{Given, KnnPlan, PcaPlan, SearchPlan, TsnePlan, Umap
 use nearfold_core::{Measure, pca, search, spectral};
 
 use super::ledger::{Ledger, Load};
-use crate::{Init, PcaSolver, RepulsionMethod, Result, Stage};
+use crate::{Init, Input, PcaSolver, RepulsionMethod, Result, Stage};
 
 /// For whatever does not grow with the input.
 const SUNDRY_BYTES: f64 = 1.5e6;
 /// Statistics, maps and their partial sums.
 const BYTES_PER_COLUMN: f64 = 256.0;
+/// A new row's number, its cell and its place in the search's order.
+const BYTES_PER_QUERY: f64 = 24.0;
 /// A symmetric eigenproblem holds about this many `f64` copies of its matrix.
 const EIGEN_COPIES: f64 = 7.0;
 /// Only the graph shows how many components it has. Most have a few.
@@ -79,9 +81,36 @@ impl<'a, B: Backend> Estimate<'a, B> {
         self
     }
 
-    /// Without the queries, which are taken to be few.
-    pub fn knn_query(self, plan: &KnnPlan) -> Self {
-        self.knn(plan)
+    /// The table is prepared as for a search of its own rows, and then again in the way that the queries are.
+    pub fn knn_query(mut self, plan: &KnnPlan, queries: Input<'_>) -> Self {
+        self.prepare(&plan.search);
+        let (count, width) = (queries.rows() as f64, 4.0 * self.given.columns.unwrap_or(0) as f64);
+        let (stored, converted) = match (queries, self.given.entries) {
+            (Input::Sparse(rows), Some(_)) => (16.0 * (rows.entries() as f64 + count), false),
+            (_, Some(_)) => (4.0 * width * count, true),
+            _ => (width * count, matches!(queries, Input::Sparse(_))),
+        };
+        let steps = [
+            plan.search.standardize && plan.search.pca.is_none(),
+            Measure::of(plan.search.metric) == Measure::HalfSquared,
+        ];
+        let reduced = plan.search.pca.map(|_| 4.0 * (self.columns + 1) as f64 * count);
+        // A step's input is dropped once its output is whole.
+        let copies = |steps: usize| steps.min(2) as f64;
+        let entered = match (reduced, steps.into_iter().filter(|&taken| taken).count()) {
+            (Some(reduced), steps) => stored * copies(converted.into()) + reduced * copies(1 + steps),
+            (None, steps) => (stored + 4.0 * count) * copies(steps + usize::from(converted)),
+        };
+        let profile = self.backend.search_profile(
+            self.given.rows,
+            self.columns,
+            plan.k,
+            Measure::of(plan.search.metric),
+        );
+        let each = BYTES_PER_QUERY + 8.0 * plan.k as f64 + 4.0 * profile.widest_projection as f64;
+        self.ledger.held.host += entered + count * each;
+        self.search(&plan.search, plan.k);
+        self
     }
 
     /// After the search: two copies of the lists and of the graph, and the coarser levels.

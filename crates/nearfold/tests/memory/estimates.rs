@@ -1,8 +1,8 @@
 //! The estimate is no less than the measured peak, and for inputs of middling size not much more.
 
 use nearfold::{
-    Engine, Init, Inputs, KnnOptions, Metric, PcaOptions, PcaSolver, Report, SearchMethod, SearchOptions,
-    TsneOptions, UmapOptions,
+    Engine, Init, Input, Inputs, KnnOptions, Metric, PcaOptions, PcaSolver, Report, SearchMethod,
+    SearchOptions, TsneOptions, UmapOptions,
 };
 
 use crate::allocator::Meter;
@@ -102,6 +102,22 @@ fn knn_is_bounded_closely() {
     ] {
         let options = KnnOptions::new().k(k).search(search);
         trials.run(name, slack, |engine| engine.knn(data, &options).unwrap().report().clone());
+    }
+    trials.assert_no_miss();
+}
+
+#[test]
+fn many_queries_are_bounded() {
+    let (mut trials, known, queries) = (Trials::new(), data(600, 20), data(60_000, 20));
+    let sparse = nearfold::SparseMatrix::from_dense(queries.view());
+    for (name, queries, search) in [
+        ("as they are", Input::from(&queries), SearchOptions::new()),
+        ("indexed", Input::from(&queries), indexed()),
+        ("prepared", Input::from(&queries), SearchOptions::new().standardize(true).metric(Metric::Cosine)),
+        ("reduced", Input::from(&sparse), SearchOptions::new().pca(5)),
+    ] {
+        let options = KnnOptions::new().k(20).search(search);
+        trials.run(name, 2.0, |engine| engine.knn_query(&known, queries, &options).unwrap().report().clone());
     }
     trials.assert_no_miss();
 }
