@@ -46,6 +46,15 @@ pub(crate) fn low_rank(rows: usize, columns: usize, rank: usize, decay: f32) -> 
     })
 }
 
+/// The first `members` rows stand apart in one column, whose variance is too small for a projection to keep it.
+pub(crate) fn rare_group(rows: usize, members: usize) -> Matrix {
+    changed(&normal(rows, 192, 51), |row, column, noise| match column {
+        ..100 => noise,
+        100 if row < members => 14.0,
+        _ => 0.0,
+    })
+}
+
 /// Whole numbers from −2 to 2: distances are exact in `f32`, and many of them tie.
 pub(crate) fn lattice(rows: usize, columns: usize) -> Matrix {
     Matrix::from_fn(rows, columns, |row, column| {

@@ -2,6 +2,7 @@
 
 use faer::{Mat, MatRef, Side};
 
+use crate::random::Key;
 use crate::{Error, Matrix, Result};
 
 pub(crate) type Small = Mat<f64>;
@@ -18,6 +19,10 @@ pub(crate) fn eigen(symmetric: MatRef<'_, f64>) -> Result<(Vec<f64>, Small)> {
 /// Orthonormal columns whose span holds those of a tall matrix.
 pub(crate) fn orthonormal(tall: MatRef<'_, f64>) -> Small {
     tall.qr().compute_thin_Q()
+}
+
+pub(crate) fn noise(rows: usize, columns: usize, key: Key) -> Small {
+    Mat::from_fn(rows, columns, |row, column| f64::from(key.signed_unit((row * columns + column) as u64)))
 }
 
 pub(crate) fn widen(matrix: &Matrix) -> Small {

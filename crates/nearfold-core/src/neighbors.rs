@@ -139,6 +139,13 @@ impl Neighbors {
         Self::from_sorted(indices, distances, self.rows, k)
     }
 
+    /// Overwrites one row's list with another in normal form.
+    #[doc(hidden)]
+    pub fn replace(&mut self, row: usize, indices: &[u32], distances: &[f32]) {
+        self.indices[row * self.k..][..self.k].copy_from_slice(indices);
+        self.distances[row * self.k..][..self.k].copy_from_slice(distances);
+    }
+
     /// Multiplies every distance by a positive `factor`.
     #[doc(hidden)]
     pub fn rescaled(mut self, factor: f64) -> Result<Self> {

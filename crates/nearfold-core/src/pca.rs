@@ -2,10 +2,8 @@
 //!
 //! The back end multiplies by the table. Everything the size of a row is solved here, in `f64`.
 
-use faer::Mat;
-
 use crate::backend::{ColumnMap, ColumnStats, Tables};
-use crate::linalg::{Small, eigen, narrow, orthonormal, widen};
+use crate::linalg::{Small, eigen, narrow, noise, orthonormal, widen};
 use crate::options::{PcaPlan, PcaSolver};
 use crate::prepare::{Prepared, centring_map, standardizing_map};
 use crate::random::{Key, Purpose};
@@ -224,10 +222,6 @@ fn block_krylov(
         next = product.subcols(0, width)
             + noise(size, width, key.child(pass as u64)) * faer::Scale(values[0] * 1e-12);
     }
-}
-
-fn noise(rows: usize, columns: usize, key: Key) -> Small {
-    Mat::from_fn(rows, columns, |row, column| f64::from(key.signed_unit((row * columns + column) as u64)))
 }
 
 fn mapped_variance(variances: &[f64], map: &ColumnMap) -> f64 {

@@ -30,7 +30,8 @@ impl Footprint for Cpu {
 
     fn search_bytes(&self, shape: SearchShape) -> f64 {
         let [rows, columns, k] = [shape.rows, shape.columns, shape.k].map(|count| count as f64);
-        let (threads, queries) = (self.threads() as f64, rows.min(self.threads() as f64 * TASK_QUERIES));
+        let threads = self.threads() as f64;
+        let queries = (shape.queries as f64).min(threads * TASK_QUERIES);
         let shortlists = |keep: f64| queries * (16.0 * keep + 560.0);
         let exact = 4.0 * rows
             + shortlists(1.05 * k + 8.0)
@@ -40,7 +41,7 @@ impl Footprint for Cpu {
 
         // Only the data shows whether a projection or bytes serve, so the index is taken to hold whole rows.
         let cells = profile.cells as f64;
-        let index = (rows + 36.0 * cells) * (4.0 * columns + 4.0 + 256.0 / self.simd.lanes() as f64);
+        let index = (rows + 36.0 * cells) * (4.0 * columns + 8.0 + 256.0 / self.simd.lanes() as f64);
         // A mutual search keeps a bit for each row and cell, and each row's guests. Its index is of bytes, and smaller.
         let mutual = 0.625 * index + rows * (cells / 8.0 + 72.0 + 16.0 * k);
         let index = if may_be_mutual(profile.cells, shape.columns) { index.max(mutual) } else { index };

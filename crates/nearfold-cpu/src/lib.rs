@@ -90,7 +90,26 @@ impl Device for Cpu {
         Ok(neighbors)
     }
 
-    fn nearest_distances(&self, neighbors: &Neighbors) -> Result<Vec<f32>> {
-        Ok(neighbors.all_distances().iter().step_by(neighbors.k()).copied().collect())
+    fn list_entries(
+        &self,
+        lists: &Neighbors,
+        places: impl Iterator<Item = usize>,
+        k: usize,
+    ) -> Result<Neighbors> {
+        let entry = |place: usize| (lists.all_indices()[place], lists.all_distances()[place]);
+        let (indices, distances): (Vec<_>, _) = places.map(entry).unzip();
+        let rows = indices.len() / k;
+        Ok(Neighbors::from_sorted(indices, distances, rows, k))
+    }
+
+    fn replace_list(
+        &self,
+        lists: &mut Neighbors,
+        row: usize,
+        indices: &[u32],
+        distances: &[f32],
+    ) -> Result<()> {
+        lists.replace(row, indices, distances);
+        Ok(())
     }
 }

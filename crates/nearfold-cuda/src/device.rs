@@ -76,8 +76,26 @@ impl Device for Cuda {
         ))
     }
 
-    fn nearest_distances(&self, lists: &NeighborLists) -> Result<Vec<f32>> {
-        let firsts: Vec<u32> = (0..lists.distances.len() as u32).step_by(lists.k).collect();
-        self.rows_of(&lists.distances, 1, &firsts)?.values.download()
+    fn list_entries(
+        &self,
+        lists: &NeighborLists,
+        places: impl Iterator<Item = usize>,
+        k: usize,
+    ) -> Result<Neighbors> {
+        let places = self.buffer_of(&Vec::from_iter(places.map(|place| place as u32)))?;
+        let (indices, distances) =
+            (self.pick(&lists.indices, 1, &places)?, self.pick(&lists.distances, 1, &places)?);
+        self.download_neighbors(NeighborLists { indices, distances, rows: places.len() / k, k })
+    }
+
+    fn replace_list(
+        &self,
+        lists: &mut NeighborLists,
+        row: usize,
+        indices: &[u32],
+        distances: &[f32],
+    ) -> Result<()> {
+        lists.indices.write(row * lists.k, indices)?;
+        lists.distances.write(row * lists.k, distances)
     }
 }

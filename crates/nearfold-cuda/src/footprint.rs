@@ -23,7 +23,7 @@ impl Footprint for Cuda {
         // A copy in half precision, and the shortlists of one batch of queries.
         let coarse = rows * (2.0 * shape.columns.next_multiple_of(64) as f64 + 40.0);
         let batch = (self.info().memory_bytes / 16).min(1 << 30) as f64;
-        coarse + batch.min(rows * 8.0 * (16.0 * shape.k as f64).max(1024.0))
+        coarse + batch.min(shape.queries as f64 * 8.0 * (16.0 * shape.k as f64).max(1024.0))
     }
 
     fn sparse_search_bytes(&self, rows: usize) -> f64 {

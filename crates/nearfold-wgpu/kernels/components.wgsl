@@ -41,9 +41,3 @@ fn flatten_trees(ids: Ids) {
     roots[row] = root;
     roots_before[row] = u32(root == row);
 }
-
-// Replaces each row's root by its component's number.
-@compute @workgroup_size(THREADS)
-fn number_components(ids: Ids) {
-    if thread_of(ids) < params.rows { roots[thread_of(ids)] = roots_before[roots[thread_of(ids)]]; }
-}

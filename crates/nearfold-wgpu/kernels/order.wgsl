@@ -8,6 +8,7 @@ struct Params {
 
 var<storage, read_write> values: array<u32>;
 var<storage, read_write> totals: array<u32>;
+var<storage> entries: array<u32>;
 var<storage> pairs: array<vec2u>;
 var<storage, read_write> sorted: array<vec2u>;
 
@@ -25,6 +26,11 @@ fn count_up(ids: Ids) {
 }
 
 // Replaces each value by the sum of those before it in its run.
+@compute @workgroup_size(THREADS)
+fn look_up(ids: Ids) {
+    if thread_of(ids) < params.count { values[thread_of(ids)] = entries[values[thread_of(ids)]]; }
+}
+
 @compute @workgroup_size(THREADS)
 fn sum_within_runs(ids: Ids) {
     let run = run_of(ids);

@@ -77,9 +77,27 @@ impl Device for Wgpu {
         Ok(Neighbors::from_sorted(indices, distances, lists.rows, lists.k))
     }
 
-    fn nearest_distances(&self, lists: &NeighborLists) -> Result<Vec<f32>> {
+    fn list_entries(
+        &self,
+        lists: &NeighborLists,
+        places: impl Iterator<Item = usize>,
+        k: usize,
+    ) -> Result<Neighbors> {
+        let places = Vec::from_iter(places.map(|place| place as u32));
         let column = Dense { values: lists.distances.clone(), rows: lists.rows * lists.k, columns: 1 };
-        let firsts: Vec<u32> = (0..column.rows as u32).step_by(lists.k).collect();
-        self.read(&self.select_rows(&column, &firsts)?.values)
+        let (indices, distances) = (self.buffer_of(&places)?, self.select_rows(&column, &places)?.values);
+        self.look_up(&indices, &lists.indices)?;
+        self.download_neighbors(NeighborLists { indices, distances, rows: places.len() / k, k })
+    }
+
+    fn replace_list(
+        &self,
+        lists: &mut NeighborLists,
+        row: usize,
+        indices: &[u32],
+        distances: &[f32],
+    ) -> Result<()> {
+        self.write(&lists.indices, row * lists.k, indices)?;
+        self.write(&lists.distances, row * lists.k, distances)
     }
 }

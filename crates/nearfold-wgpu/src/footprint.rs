@@ -32,7 +32,7 @@ impl Footprint for Wgpu {
         let index = shape.index.map_or(0.0, |index| 4.0 * index.widest_projection as f64 + 32.0);
         rows * (4.0 + index)
             + self.batch_bytes(
-                shape.rows,
+                shape.queries,
                 rows + 12.0 * k + 8.0 * shape.index.map_or(0, |index| index.cells) as f64 + 256.0,
             )
     }

@@ -25,6 +25,11 @@ impl Wgpu {
         launch!(self, ORDER => count_up, Grid::threads(count); values, count).map(|()| values)
     }
 
+    /// Replaces each value by the entry at that place.
+    pub(crate) fn look_up(&self, values: &Buffer<u32>, entries: &Buffer<u32>) -> Result<()> {
+        launch!(self, ORDER => look_up, Grid::threads(values.len()); values, entries, count = values.len())
+    }
+
     /// Replaces each value by the sum of those before it.
     pub(crate) fn prefix_sums(&self, values: &Buffer<u32>) -> Result<()> {
         let (count, totals) = (values.len(), self.alloc(values.len().div_ceil(RUN))?);

@@ -45,7 +45,7 @@ impl Wgpu {
             }
         }
         self.prefix_sums(&roots_before)?;
-        launch!(self, COMPONENTS => number_components, Grid::threads(rows); roots, roots_before, rows)?;
+        self.look_up(&roots, &roots_before)?;
         Ok((roots, self.read_one(&roots_before, rows)? as usize))
     }
 }

@@ -1,6 +1,6 @@
 //! The search for new rows' neighbours among fixed ones, dense or sparse. Both have entered one space.
 
-use nearfold_core::backend::{Backend, Queries};
+use nearfold_core::backend::Backend;
 use nearfold_core::options::SearchPlan;
 use nearfold_core::prepare::Prepared;
 use nearfold_core::search::{self, Searcher};
@@ -46,7 +46,7 @@ impl<I> Finder<I> {
                 if profile.indexes_others && k < rows.rows() && !search::is_exact(plan, profile) =>
             {
                 let data = Prepared::load(backend, rows, &mut Vec::new())?;
-                Searcher::tuned(backend, &data, plan, (k, false), seed, watch, warnings).map(Self::Dense)
+                Searcher::tuned(backend, &data, plan, k, seed, watch, warnings).map(Self::Dense)
             }
             _ => Ok(Self::exact(rows, measure)),
         }
@@ -82,14 +82,14 @@ impl<'a, B: Backend> Loaded<'a, B> {
                 "new row {row} (counted from 0) is so far from the reference that its distances overflow 32-bit floats"
             )));
         }
-        backend.download_neighbors(match (finder, &self.table, queries) {
+        match (finder, &self.table, queries) {
             (Finder::Dense(searcher), Some(table), Input::Dense(queries)) => {
-                searcher.search(backend, table, Queries::Others(queries), k, watch)?
+                searcher.search(backend, table, queries, k, watch)
             }
             (Finder::Sparse(postings), _, Input::Sparse(queries)) => {
-                postings.search(backend, queries, false, k, watch)?
+                backend.download_neighbors(postings.search(backend, queries, false, k, watch)?)
             }
             _ => unreachable!("rows that entered one space are of one kind"),
-        })
+        }
     }
 }

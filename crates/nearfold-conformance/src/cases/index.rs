@@ -2,6 +2,7 @@
 
 use nearfold_core::backend::{Effort, IndexPlan, Narrowing, Queries, Search};
 use nearfold_core::options::{SearchMethod, SearchPlan};
+use nearfold_core::prepare::Prepared;
 use nearfold_core::random::Key;
 use nearfold_core::search::{self, SearchReport};
 use nearfold_core::{Matrix, Measure, Metric, Neighbors, Watch};
@@ -27,6 +28,7 @@ macro_rules! index {
             copies_fill_cells_without_harm,
             every_metric_reaches_its_recall,
             wide_rows_reach_their_recall,
+            a_rare_group_finds_its_members,
             ill_conditioned_tables_reach_their_recall,
             tiny_tables_reach_their_recall,
         }
@@ -146,6 +148,19 @@ pub fn wide_rows_reach_their_recall<B: Search>(backend: &B) {
     assert_eq!(report.method, SearchMethod::Approximate, "no index was good enough");
 }
 
+pub fn a_rare_group_finds_its_members<B: Search>(backend: &B) {
+    const MEMBERS: usize = 4;
+    let matrix = data::rare_group(2001, MEMBERS);
+    let (lists, report) = find(backend, &prepare(backend, &matrix), Metric::Euclidean, 7);
+    assert_eq!(report.method, SearchMethod::Approximate, "no index was good enough");
+    let members = backend.list_entries(&lists, 0..MEMBERS * 7, 7).unwrap();
+    checked_recall(&widen(&matrix), Measure::Euclidean, &every_row(MEMBERS), 7, &members);
+    for row in 0..MEMBERS {
+        let nearest = &members.indices(row)[..MEMBERS - 1];
+        assert!(nearest.iter().all(|&other| (other as usize) < MEMBERS), "row {row} lists {nearest:?}");
+    }
+}
+
 pub fn ill_conditioned_tables_reach_their_recall<B: Search>(backend: &B) {
     let plain = data::clusters(601, 17, 7, 1.0);
     let changes: [fn(usize, usize, f32) -> f32; 6] = [
@@ -185,20 +200,30 @@ pub fn fingerprint<B: Search>(backend: &B) -> Fingerprint {
     bits
 }
 
-/// Runs core's approximate search, and measures its recall on every row.
-fn check_find<B: Search>(backend: &B, matrix: &Matrix, metric: Metric, k: usize) -> SearchReport {
-    let prepared = prepare(backend, matrix).for_metric(backend, metric, &mut Vec::new()).unwrap();
+/// Core's approximate search.
+fn find<B: Search>(
+    backend: &B,
+    prepared: &Prepared<'_, B>,
+    metric: Metric,
+    k: usize,
+) -> (B::Neighbors, SearchReport) {
     let method = SearchMethod::Approximate;
     let plan = SearchPlan { standardize: false, pca: None, metric, method, recall: TARGET };
     let mut warnings = Vec::new();
     let (lists, report) =
-        search::find(backend, &prepared, &plan, k, 5, Watch::default(), &mut warnings).unwrap();
+        search::find(backend, prepared, &plan, k, 5, Watch::default(), &mut warnings).unwrap();
     assert_eq!(
         warnings.is_empty(),
         report.method == method,
         "a change of method is announced, and nothing else"
     );
+    (lists, report)
+}
 
+/// Measures that search's recall on every row.
+fn check_find<B: Search>(backend: &B, matrix: &Matrix, metric: Metric, k: usize) -> SearchReport {
+    let prepared = prepare(backend, matrix).for_metric(backend, metric, &mut Vec::new()).unwrap();
+    let (lists, report) = find(backend, &prepared, metric, k);
     let queries = every_row(matrix.rows());
     let table = fetch_rows(backend, backend.select_rows(&prepared.table, &queries));
     let lists = backend.download_neighbors(lists).unwrap();

@@ -1,8 +1,6 @@
 //! What places new rows: their search among fixed ones, the field, and both descents.
 
-use nearfold_core::backend::{
-    Anchors, Lattice, Placing, Queries, Search, Tree, TsnePlacing, UmapForces, UmapPlacing,
-};
+use nearfold_core::backend::{Anchors, Lattice, Placing, Search, Tree, TsnePlacing, UmapForces, UmapPlacing};
 use nearfold_core::options::{Given, SearchMethod, SearchOptions};
 use nearfold_core::random::Key;
 use nearfold_core::search::Searcher;
@@ -20,6 +18,7 @@ macro_rules! placing {
         $crate::stage! { placing, $open:
             other_rows_find_their_true_neighbours_in_any_batch,
             an_index_answers_other_rows_in_any_batch,
+            a_new_member_finds_its_rare_group,
             the_field_matches_the_sum_over_the_map,
             tsne_rows_follow_the_formula,
             umap_rows_follow_the_formula,
@@ -59,24 +58,21 @@ pub fn an_index_answers_other_rows_in_any_batch<B: Search>(backend: &B) {
     const K: usize = 10;
     let all = data::low_rank(3101, 200, 12, 0.9);
     let (table, queries) = (all.view().slice(0..3001).to_matrix(), all.view().slice(3001..3101));
-    let plan =
-        SearchOptions::new().method(SearchMethod::Approximate).resolve(Given::data(3001, 200)).unwrap();
-    let searcher = Searcher::tuned(
-        backend,
-        &prepare(backend, &table),
-        &plan,
-        (K, false),
-        0,
-        Watch::default(),
-        &mut Vec::new(),
-    );
-    let found = distances(&in_any_batch(backend, &searcher.unwrap(), &table, queries, K));
+    let found = distances(&in_any_batch(backend, &indexed(backend, &table, K), &table, queries, K));
     let expected = true_distances(&widen(&table), &widen(&queries.to_matrix()), Measure::Euclidean, K);
     let hits = |(found, expected): (&Vec<f64>, &Vec<f64>)| {
         found.iter().filter(|&&own| own <= expected[K - 1] * 1.00001).count()
     };
     let recall = found.iter().zip(&expected).map(hits).sum::<usize>() as f64 / (100 * K) as f64;
     assert!(recall >= 0.975, "recall {recall}");
+}
+
+pub fn a_new_member_finds_its_rare_group<B: Search>(backend: &B) {
+    let table = data::rare_group(2001, 4);
+    let queries =
+        data::changed(&data::rare_group(45, 45), |_, column, x| if column < 100 { -x / 2.0 } else { x });
+    let found = in_any_batch(backend, &indexed(backend, &table, 7), &table, queries.view(), 4);
+    assert!(found.all_indices().iter().all(|&row| row < 4), "{:?}", found.all_indices());
 }
 
 pub fn the_field_matches_the_sum_over_the_map<B: Placing>(backend: &B) {
@@ -146,10 +142,7 @@ fn in_any_batch<B: Search>(
     k: usize,
 ) -> Neighbors {
     let table = load(backend, table);
-    let search = |queries| {
-        let lists = searcher.search(backend, &table, Queries::Others(queries), k, Watch::default());
-        backend.download_neighbors(lists.unwrap()).unwrap()
-    };
+    let search = |queries| searcher.search(backend, &table, queries, k, Watch::default()).unwrap();
     let all = search(queries);
     for batch in [0..1, 7..40] {
         let (some, entries) = (search(queries.slice(batch.clone())), batch.start * k..batch.end * k);
@@ -159,6 +152,13 @@ fn in_any_batch<B: Search>(
         );
     }
     all
+}
+
+fn indexed<B: Search>(backend: &B, table: &Matrix, k: usize) -> Searcher<B::Index> {
+    let given = Given::data(table.rows(), table.columns());
+    let plan = SearchOptions::new().method(SearchMethod::Approximate).resolve(given).unwrap();
+    Searcher::tuned(backend, &prepare(backend, table), &plan, k, 0, Watch::default(), &mut Vec::new())
+        .unwrap()
 }
 
 pub(super) fn true_distances(table: &Rows, queries: &Rows, measure: Measure, k: usize) -> Rows {

@@ -29,6 +29,7 @@ macro_rules! search {
             a_list_can_hold_every_other_row,
             long_lists_are_exact,
             every_metric_follows_its_definition_at_any_scale,
+            single_entries_are_read_and_single_lists_replaced,
             an_observer_can_cancel,
         }
     };
@@ -144,6 +145,23 @@ pub fn every_metric_follows_its_definition_at_any_scale<B: Search>(backend: &B) 
             }
         }
     }
+}
+
+pub fn single_entries_are_read_and_single_lists_replaced<B: Search>(backend: &B) {
+    let mut expected = data::neighbors_by(&data::normal(301, 3, 9), Measure::Euclidean, 7);
+    let mut lists = backend.copy_neighbors(&expected).unwrap();
+    let places = [2106, 0, 5, 5, 700, 13];
+    let picked = backend.list_entries(&lists, places.into_iter(), 2).unwrap();
+    let (indices, distances) =
+        places.iter().map(|&at| (expected.all_indices()[at], expected.all_distances()[at])).unzip();
+    assert_eq!(picked, Neighbors::from_sorted(indices, distances, 3, 2));
+
+    let (indices, distances) = ([9, 8, 7, 6, 5, 4, 3], [0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0]);
+    for row in [0, 157, 300] {
+        backend.replace_list(&mut lists, row, &indices, &distances).unwrap();
+        expected.replace(row, &indices, &distances);
+    }
+    assert_eq!(backend.download_neighbors(lists).unwrap(), expected);
 }
 
 pub fn an_observer_can_cancel<B: Search>(backend: &B) {

@@ -15,11 +15,12 @@ pub struct Bytes {
     pub kept: f64,
 }
 
-/// A search of all rows.
+/// A search among `rows`.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct SearchShape {
     pub rows: usize,
     pub columns: usize,
+    pub queries: usize,
     pub k: usize,
     /// `None` for an exact search.
     pub index: Option<SearchProfile>,

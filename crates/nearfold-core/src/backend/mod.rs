@@ -67,8 +67,22 @@ pub trait Device {
 
     fn download_neighbors(&self, neighbors: Self::Neighbors) -> Result<Neighbors>;
 
-    /// The first distance of each list, none of which is empty.
-    fn nearest_distances(&self, neighbors: &Self::Neighbors) -> Result<Vec<f32>>;
+    /// The entries at these places, which count through one list after another, cut into lists of `k`.
+    fn list_entries(
+        &self,
+        lists: &Self::Neighbors,
+        places: impl Iterator<Item = usize>,
+        k: usize,
+    ) -> Result<Neighbors>;
+
+    /// Overwrites one row's list, after [`Device::list_entries`] and before any other use of the lists.
+    fn replace_list(
+        &self,
+        lists: &mut Self::Neighbors,
+        row: usize,
+        indices: &[u32],
+        distances: &[f32],
+    ) -> Result<()>;
 }
 
 /// A device that runs every stage.

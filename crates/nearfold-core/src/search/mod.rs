@@ -4,16 +4,19 @@
 
 mod mutual;
 mod plan;
+mod rare;
 mod recall;
 mod tuning;
 
 use serde::Serialize;
 
-use crate::backend::{Queries, Search, SearchProfile};
+use crate::backend::{Effort, Queries, Search, SearchProfile};
 use crate::options::{SearchMethod, SearchPlan};
 use crate::prepare::Prepared;
-use crate::{Measure, Result, Watch};
+use crate::{MatrixView, Measure, Neighbors, Result, Watch};
 pub(crate) use plan::column_medians;
+use rare::Unusual;
+pub use rare::{RANDOM_DIRECTIONS, suspect_count};
 use tuning::{Job, Tuned};
 
 /// How the neighbours were found.
@@ -74,76 +77,74 @@ pub fn find<B: Search>(
     watch: Watch<'_>,
     warnings: &mut Vec<String>,
 ) -> Result<(B::Neighbors, SearchReport)> {
-    let (rows, columns) = backend.shape(&data.table);
-    let profile = backend.search_profile(rows, columns, k, Measure::of(plan.metric));
-    let searcher = Searcher::tuned(backend, data, plan, (k, is_exact(plan, profile)), seed, watch, warnings)?;
-    let watch = if searcher.index.is_some() { watch.part(SEARCH_BEGINS, 1.0) } else { watch };
-    if let Some(tuned) = &searcher.index
-        && let Some((lists, effort, recall)) =
-            mutual::search(backend, &data.table, tuned, plan.recall, watch)?
-    {
-        return Ok((
-            lists,
-            SearchReport {
-                recall,
-                probes: Some(effort.probes),
-                candidates: Some(effort.candidates),
-                mutual: true,
-                ..searcher.report
-            },
-        ));
-    }
-    Ok((searcher.search(backend, &data.table, Queries::All, k, watch)?, searcher.report))
+    let (table, job) = (&data.table, Job::new(backend, data, plan, k, seed));
+    let tuned = if is_exact(plan, job.profile) { None } else { job.tuned_index(watch, warnings)? };
+    let Some(tuned) = tuned else {
+        return Ok((backend.search_exact(table, job.measure, Queries::All, k, watch)?, SearchReport::EXACT));
+    };
+    let (watch, done) = (watch.part(SEARCH_BEGINS, 1.0), watch.part(1.0, 1.0));
+    let (mut lists, report) = match mutual::search(backend, table, &tuned, plan.recall, watch)? {
+        Some(found) => found,
+        None => (
+            backend.search_index(table, &tuned.index, Queries::All, k, tuned.effort, watch)?,
+            tuned.report.clone(),
+        ),
+    };
+    drop(tuned);
+    rare::reunite(backend, table, job.measure, (&mut lists, k), done)?;
+    Ok((lists, report))
 }
 
-/// A way to search one table that reaches the plan's recall.
+/// A way to search one table, for rows from elsewhere, that reaches the plan's recall.
 pub struct Searcher<I> {
-    index: Option<Tuned<I>>,
+    index: Option<(I, Effort)>,
+    unusual: Option<Unusual>,
     measure: Measure,
     pub report: SearchReport,
 }
 
 impl<I> Searcher<I> {
     pub fn exact(measure: Measure) -> Self {
-        Self { index: None, measure, report: SearchReport::EXACT }
+        Self { index: None, unusual: None, measure, report: SearchReport::EXACT }
     }
 
-    /// For lists of `k`, unless `exact` with an index that is built and tuned here.
+    /// For lists of up to `k`, with an index that is built and tuned here.
     pub fn tuned<B: Search<Index = I>>(
         backend: &B,
         data: &Prepared<'_, B>,
         plan: &SearchPlan,
-        (k, exact): (usize, bool),
+        k: usize,
         seed: u64,
         watch: Watch<'_>,
         warnings: &mut Vec<String>,
     ) -> Result<Self> {
-        let ((rows, columns), measure) = (backend.shape(&data.table), Measure::of(plan.metric));
-        if !exact {
-            let profile = backend.search_profile(rows, columns, k, measure);
-            let job = Job { backend, data, measure, profile, k, seed, target: plan.recall };
-            if let Some(searcher) = job.tuned_index(watch)? {
-                return Ok(searcher);
-            }
-            warnings.push(format!(
-                "no index reached a recall of {} on this data, so the search is exact",
-                plan.recall
-            ));
-        }
-        Ok(Self::exact(measure))
+        let job = Job::new(backend, data, plan, k, seed);
+        let Some(Tuned { index, plan, effort, truth, report }) = job.tuned_index(watch, warnings)? else {
+            return Ok(Self::exact(job.measure));
+        };
+        let unusual = plan
+            .projection
+            .map(|axes| Unusual::find(backend, &data.table, (plan.centre, &axes), &truth, seed));
+        Ok(Self { index: Some((index, effort)), unusual: unusual.transpose()?, measure: job.measure, report })
     }
 
     pub fn search<B: Search<Index = I>>(
         &self,
         backend: &B,
         table: &B::Table<'_>,
-        queries: Queries<'_>,
+        queries: MatrixView<'_>,
         k: usize,
         watch: Watch<'_>,
-    ) -> Result<B::Neighbors> {
-        match &self.index {
-            Some(tuned) => backend.search_index(table, &tuned.index, queries, k, tuned.effort, watch),
-            None => backend.search_exact(table, self.measure, queries, k, watch),
+    ) -> Result<Neighbors> {
+        let mut lists = backend.download_neighbors(match &self.index {
+            Some((index, effort)) => {
+                backend.search_index(table, index, Queries::Others(queries), k, *effort, watch)?
+            }
+            None => backend.search_exact(table, self.measure, Queries::Others(queries), k, watch)?,
+        })?;
+        if let Some(unusual) = &self.unusual {
+            unusual.offer(backend, table, self.measure, (queries, &mut lists), watch.part(1.0, 1.0))?;
         }
+        Ok(lists)
     }
 }

@@ -1,5 +1,6 @@
 //! The effort of a mutual search. No sample can try it, so its recall is predicted and then measured on its result.
 
+use super::SearchReport;
 use super::recall::ProbeRanks;
 use super::tuning::Tuned;
 use crate::backend::{Effort, Search};
@@ -9,14 +10,14 @@ use crate::{Result, Watch};
 /// are half as many again as each row would need alone.
 const RANKING_SHARE: f64 = 0.1;
 
-/// All rows' lists, their effort and their recall; or `None` if each row is better off searching alone.
+/// All rows' lists, and how they were found; or `None` if each row is better off searching alone.
 pub(super) fn search<B: Search>(
     backend: &B,
     table: &B::Table<'_>,
-    Tuned { index, effort: alone, truth }: &Tuned<B::Index>,
+    Tuned { index, effort: alone, truth, report, .. }: &Tuned<B::Index>,
     target: f64,
     watch: Watch<'_>,
-) -> Result<Option<(B::Neighbors, Effort, f64)>> {
+) -> Result<Option<(B::Neighbors, SearchReport)>> {
     if !backend.mutual_search_pays(table, index, *alone) {
         return Ok(None);
     }
@@ -30,7 +31,10 @@ pub(super) fn search<B: Search>(
         let lists = backend.download_neighbors(lists)?;
         let recall = truth.recall_among_all(&lists);
         if recall.reaches(target) {
-            return Ok(Some((backend.upload_neighbors(lists)?, effort, recall.mean)));
+            let (probes, candidates) = (Some(effort.probes), Some(effort.candidates));
+            let report =
+                SearchReport { recall: recall.mean, probes, candidates, mutual: true, ..report.clone() };
+            return Ok(Some((backend.upload_neighbors(lists)?, report)));
         }
         effort.probes += effort.probes.div_ceil(3);
     }

@@ -1,32 +1,45 @@
 //! Finds an index, and the least effort with which it reaches the target recall.
 
 use super::recall::{ProbeRanks, Truth};
-use super::{SEARCH_BEGINS, SearchReport, Searcher, TRUTH_BEGINS, plan};
-use crate::backend::{Effort, Narrowing, Queries, Search, SearchProfile};
-use crate::options::SearchMethod;
+use super::{SEARCH_BEGINS, SearchReport, TRUTH_BEGINS, plan};
+use crate::backend::{Effort, IndexPlan, Narrowing, Queries, Search, SearchProfile};
+use crate::options::{SearchMethod, SearchPlan};
 use crate::prepare::Prepared;
 use crate::{Measure, Result, Watch};
 
 pub(super) struct Job<'a, 'data, B: Search> {
-    pub backend: &'a B,
-    pub data: &'a Prepared<'data, B>,
+    backend: &'a B,
+    data: &'a Prepared<'data, B>,
     pub measure: Measure,
     pub profile: SearchProfile,
-    pub k: usize,
-    pub seed: u64,
-    pub target: f64,
+    k: usize,
+    seed: u64,
+    target: f64,
 }
 
 /// An index with the effort that reaches the target, and what that was measured on.
 pub(super) struct Tuned<I> {
     pub index: I,
+    pub plan: IndexPlan,
     pub effort: Effort,
     pub truth: Truth,
+    pub report: SearchReport,
 }
 
-impl<B: Search> Job<'_, '_, B> {
-    /// Tries a projected index, then a whole one, then one with all its bits. `None` if none reaches the target.
-    pub fn tuned_index(&self, watch: Watch<'_>) -> Result<Option<Searcher<B::Index>>> {
+impl<'a, 'data, B: Search> Job<'a, 'data, B> {
+    pub fn new(backend: &'a B, data: &'a Prepared<'data, B>, plan: &SearchPlan, k: usize, seed: u64) -> Self {
+        let ((rows, columns), measure) = (backend.shape(&data.table), Measure::of(plan.metric));
+        let profile = backend.search_profile(rows, columns, k, measure);
+        Self { backend, data, measure, profile, k, seed, target: plan.recall }
+    }
+
+    /// Tries a projected index, then a whole one, then one with all its bits. `None`, with a warning, if none
+    /// reaches the target.
+    pub fn tuned_index(
+        &self,
+        watch: Watch<'_>,
+        warnings: &mut Vec<String>,
+    ) -> Result<Option<Tuned<B::Index>>> {
         let Self { backend, data, measure, k, .. } = *self;
         let mut plan = plan::index_plan(backend, data, measure, self.profile, self.seed)?;
         let mut index = backend.build_index(&data.table, &plan, watch.part(0.0, TRUTH_BEGINS))?;
@@ -41,7 +54,7 @@ impl<B: Search> Job<'_, '_, B> {
         )?;
         let quiet = watch.part(SEARCH_BEGINS, SEARCH_BEGINS);
         loop {
-            let projection = plan.projection.take().map(|axes| axes.columns());
+            let projection = plan.projection.as_ref().map(|axes| axes.columns());
             let narrowed = plan.narrowed || self.profile.narrowing == Narrowing::Fine;
             let spare = if projection.is_some() { k / 3 + 6 } else { usize::from(narrowed) * (k / 16 + 2) };
             let probing_share = if projection.is_some() { 0.55 } else { 0.75 };
@@ -58,9 +71,13 @@ impl<B: Search> Job<'_, '_, B> {
                     candidates: Some(effort.candidates),
                     mutual: false,
                 };
-                return Ok(Some(Searcher { index: Some(Tuned { index, effort, truth }), measure, report }));
+                return Ok(Some(Tuned { index, plan, effort, truth, report }));
             }
-            if projection.is_none() && !std::mem::take(&mut plan.narrowed) {
+            if plan.projection.take().is_none() && !std::mem::take(&mut plan.narrowed) {
+                let target = self.target;
+                warnings.push(format!(
+                    "no index reached a recall of {target} on this data, so the search is exact"
+                ));
                 return Ok(None);
             }
             drop(index);

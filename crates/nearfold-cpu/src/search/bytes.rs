@@ -119,7 +119,7 @@ fn encode_query<S: Lanes>(
         }
         Vector::join_low_bytes(parts).store(out);
     }
-    unit
+    if length > 0.0 { unit } else { 0.0 }
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
 //! An index's rows, packed cell by cell, each less its cell's centre `c`.
 //!
 //! With `r = p − c`, `‖q − p‖² = ‖q − c‖² + ‖r‖² − 2 (q − c)·r`: one product for each pair, whose rounding
-//! error follows the cell's size rather than its distance from the origin.
+//! error follows the cell's size rather than its distance from the origin. A score adds both rows' biases to that.
 
 use std::collections::HashMap;
 

@@ -15,6 +15,8 @@ const CELL_ROWS: usize = 128;
 const NEAR_ROWS: usize = 12;
 /// True neighbours are nearer than those, and their remainders more alike.
 const SHRINKING: f64 = 0.8;
+/// One row in so many has its remainder cut down to the largest of the others, since a small group may share it.
+const EXCEPTIONAL: usize = 64;
 
 /// Each row's part of its scores.
 pub(super) fn biases(
@@ -29,9 +31,10 @@ pub(super) fn biases(
     let remainder = |row| (square(whole.row(row), centre) - square(projected.row(row), &origin)).max(0.0);
     let mut remainders: Vec<f32> = (0..whole.rows()).into_par_iter().map(remainder).collect();
 
+    let cap = *remainders.clone().select_nth_unstable_by(whole.rows() / EXCEPTIONAL, |a, b| b.total_cmp(a)).1;
     let mut members = vec![Vec::new(); cells];
     for (row, &cell) in cells_of_rows.iter().enumerate() {
-        if members[cell as usize].len() < CELL_ROWS {
+        if members[cell as usize].len() < CELL_ROWS && remainders[row] <= cap {
             members[cell as usize].push(row);
         }
     }
@@ -48,7 +51,7 @@ pub(super) fn biases(
     let moments: Vec<_> = members.par_iter().filter_map(|rows| rows.split_first()).map(moments).collect();
     let [covariance, variance] = [0, 1].map(|at| moments.iter().map(|sums| sums[at]).sum::<f64>());
     let share = if variance > 0.0 { SHRINKING * (covariance / variance).clamp(0.0, 1.0) } else { 0.0 };
-    remainders.iter_mut().for_each(|remainder| *remainder *= share as f32);
+    remainders.iter_mut().for_each(|remainder| *remainder = remainder.min(cap) * share as f32);
     remainders
 }
 
@@ -77,8 +80,11 @@ mod tests {
             });
             let projected = Matrix::from_fn(cells.len(), KEPT, noise);
             let found = biases(SimdLevel::best(), [whole.view(), projected.view()], &[0.0; 64], 21, &cells);
+            let remainder = |row| whole.row(row)[KEPT..].iter().map(|value| value * value).sum::<f32>();
+            let mut sorted = Vec::from_iter((0..cells.len()).map(remainder));
+            sorted.sort_by(|a, b| b.total_cmp(a));
             for (row, bias) in found.into_iter().enumerate() {
-                let share = bias / whole.row(row)[KEPT..].iter().map(|value| value * value).sum::<f32>();
+                let share = bias / remainder(row).min(sorted[cells.len() / EXCEPTIONAL]);
                 assert!(shares.contains(&share), "offset {offset}, row {row}: {share}");
             }
         }

@@ -2,6 +2,7 @@
 
 mod products;
 
+use bytemuck::Pod;
 use nearfold_core::backend::{ColumnMap, ColumnStats, Device, Tables};
 use nearfold_core::random::Key;
 use nearfold_core::{Error, Matrix, MatrixView, Result};
@@ -39,18 +40,20 @@ impl<'a> Mapped<'a> {
 impl Cuda {
     /// A copy of the listed rows of `values`.
     pub(crate) fn rows_of(&self, values: &Buffer<f32>, columns: usize, rows: &[u32]) -> Result<Dense> {
-        let (out, listed) = (Dense::alloc(self, rows.len(), columns)?, self.buffer_of(rows)?);
-        let grid = Grid::threads(out.values.len(), THREADS);
-        launch!(
-            self,
-            TABLES.select_rows,
-            grid,
-            values,
-            columns as u64,
-            listed,
-            rows.len() as u64,
-            out.values
-        )?;
+        Ok(Dense { values: self.pick(values, columns, &self.buffer_of(rows)?)?, rows: rows.len(), columns })
+    }
+
+    /// The same for any values of 32 bits, which the kernel only moves.
+    pub(crate) fn pick<T: Pod>(
+        &self,
+        values: &Buffer<T>,
+        columns: usize,
+        rows: &Buffer<u32>,
+    ) -> Result<Buffer<T>> {
+        const { assert!(size_of::<T>() == size_of::<f32>()) };
+        let out = self.alloc(rows.len().saturating_mul(columns))?;
+        let grid = Grid::threads(out.len(), THREADS);
+        launch!(self, TABLES.select_rows, grid, values, columns as u64, rows, rows.len() as u64, out)?;
         Ok(out)
     }
 }

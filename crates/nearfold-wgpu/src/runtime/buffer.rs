@@ -60,17 +60,24 @@ impl Wgpu {
 
     pub(crate) fn buffer_of<T: Pod>(&self, values: &[T]) -> Result<Buffer<T>> {
         let buffer = self.alloc(values.len())?;
-        let bytes: &[u8] = bytemuck::cast_slice(values);
-        for (part, bytes) in buffer.parts.iter().zip(bytes.chunks(self.part_bytes())) {
-            for (number, piece) in bytes.chunks(PIECE_BYTES).enumerate() {
-                self.context.queue.write_buffer(part, (number * PIECE_BYTES) as u64, piece);
-                self.context.check()?;
-                if piece.len() == PIECE_BYTES {
-                    lock(&self.stream).submit(&self.context, |_| {})?;
-                }
+        self.write(&buffer, 0, values).map(|()| buffer)
+    }
+
+    /// Overwrites the values from `start` on. It overtakes the launches since the last read, so none may use them.
+    pub(crate) fn write<T: Pod>(&self, buffer: &Buffer<T>, start: usize, values: &[T]) -> Result<()> {
+        let (mut at, mut rest) = (start * size_of::<T>(), bytemuck::cast_slice::<T, u8>(values));
+        while !rest.is_empty() {
+            let (part, offset) = (&buffer.parts[at / self.part_bytes()], at % self.part_bytes());
+            let piece;
+            (piece, rest) = rest.split_at(rest.len().min(PIECE_BYTES).min(self.part_bytes() - offset));
+            self.context.queue.write_buffer(part, offset as u64, piece);
+            self.context.check()?;
+            if piece.len() == PIECE_BYTES {
+                lock(&self.stream).submit(&self.context, |_| {})?;
             }
+            at += piece.len();
         }
-        Ok(buffer)
+        Ok(())
     }
 
     /// Waits for the launches so far.

@@ -75,7 +75,7 @@ impl<'a, B: Backend> Estimate<'a, B> {
 
     pub fn knn(mut self, plan: &KnnPlan) -> Self {
         self.prepare(&plan.search);
-        self.search(&plan.search, plan.k);
+        self.search(&plan.search, plan.k, None);
         self.ledger
             .touch(Stage::Neighbors, Load::layout(self.lists(plan.k)) + self.moved(self.lists(plan.k)));
         self
@@ -101,15 +101,16 @@ impl<'a, B: Backend> Estimate<'a, B> {
             (Some(reduced), steps) => stored * copies(converted.into()) + reduced * copies(1 + steps),
             (None, steps) => (stored + 4.0 * count) * copies(steps + usize::from(converted)),
         };
-        let profile = self.backend.search_profile(
-            self.given.rows,
-            self.columns,
-            plan.k,
-            Measure::of(plan.search.metric),
-        );
-        let each = BYTES_PER_QUERY + 8.0 * plan.k as f64 + 4.0 * profile.widest_projection as f64;
-        self.ledger.held.host += entered + count * each;
-        self.search(&plan.search, plan.k);
+        // Only the data shows whether far rows make a reduction standardise first.
+        let copy = if plan.search.standardize && reduced.is_some() { stored } else { 0.0 };
+        self.ledger.touch(Stage::Neighbors, Load::host(entered + copy));
+        let lists = 8.0 * plan.k as f64 * count;
+        self.ledger.held.host += entered + lists + BYTES_PER_QUERY * count;
+        if self.free_device_bytes.is_some() {
+            self.ledger.held.layout +=
+                lists + self.entries.map_or(4.0 * self.columns as f64 * count, |_| stored);
+        }
+        self.search(&plan.search, plan.k, Some(queries.rows()));
         self
     }
 
@@ -204,7 +205,8 @@ impl<'a, B: Backend> Estimate<'a, B> {
         Load::input(4.0 * rows as f64 * columns + product) + Load::host(40.0 * columns * width as f64)
     }
 
-    fn search(&mut self, plan: &SearchPlan, k: usize) {
+    /// For so many `others`, or for the table's own rows.
+    fn search(&mut self, plan: &SearchPlan, k: usize, others: Option<usize>) {
         let (rows, columns) = (self.given.rows, self.columns);
         self.k = k;
         if self.entries.is_some() {
@@ -212,12 +214,32 @@ impl<'a, B: Backend> Estimate<'a, B> {
             return self.ledger.touch(Stage::Neighbors, working + Load::layout(self.lists(k)));
         }
         let profile = self.backend.search_profile(rows, columns, k, Measure::of(plan.metric));
-        let index = (!search::is_exact(plan, profile)).then_some(profile);
-        if index.is_some() && profile.widest_projection > 0 {
+        let indexed = !search::is_exact(plan, profile) && (others.is_none() || profile.indexes_others);
+        let queries = rows.max(others.unwrap_or(0));
+        let shape = SearchShape { rows, columns, queries, k, index: indexed.then_some(profile) };
+        let (mut working, lists) =
+            (Load::input(self.backend.search_bytes(shape)), Load::layout(self.lists(k)));
+        if indexed && profile.widest_projection > 0 {
             self.ledger.touch(Stage::Neighbors, self.sketch(profile.widest_projection));
+            if let Some(count) = others {
+                working = working
+                    + Load::input(4.0 * count as f64 * profile.widest_projection as f64)
+                    + self.second_search(k, true);
+            }
         }
-        let working = self.backend.search_bytes(SearchShape { rows, columns, k, index });
-        self.ledger.touch(Stage::Neighbors, Load::input(working) + Load::layout(self.lists(k)));
+        self.ledger.touch(Stage::Neighbors, working + lists);
+        if indexed && others.is_none() {
+            self.ledger.touch(Stage::Neighbors, self.second_search(k, false) + lists);
+        }
+    }
+
+    /// Picks the rows that an index may have failed, and searches among them.
+    pub(super) fn second_search(&self, k: usize, for_others: bool) -> Load {
+        let (rows, columns) = (search::suspect_count(self.given.rows).max(1), self.columns);
+        let picking = self.dense(if for_others { search::RANDOM_DIRECTIONS + 2 } else { 4 });
+        let working = self.backend.search_bytes(SearchShape { rows, columns, queries: rows, k, index: None });
+        let copies = rows as f64 * (4.0 * columns as f64 + 12.0 * k as f64);
+        Load::input(picking + working + copies) + Load::host(picking + copies)
     }
 
     fn graph(&mut self, plan: &SearchPlan, k: usize) {
@@ -225,7 +247,7 @@ impl<'a, B: Backend> Estimate<'a, B> {
         if self.given.neighbors.is_some() || self.given.edges.is_some() || self.given.columns.is_none() {
             self.ledger.touch(Stage::Neighbors, self.moved(self.lists(k)));
         } else {
-            self.search(plan, k);
+            self.search(plan, k, None);
         }
         self.k = k;
         let graph = self.backend.graph_bytes(self.given.rows, k);

@@ -73,14 +73,18 @@ impl<'a, B: Backend> Estimate<'a, B> {
         } else if let Some(columns) = given.columns {
             let profile = backend.search_profile(rows, columns, k, Measure::of(model.search.metric));
             let indexed = profile.indexes_others && !search::is_exact(&model.search, profile);
-            let bytes = |index| backend.search_bytes(SearchShape { rows, columns, k, index });
             let chunk_rows = batch.map_or(0, |batch| batch.rows().min(model.chunk_rows()));
+            let queries = rows.max(chunk_rows);
+            let bytes = |index| backend.search_bytes(SearchShape { rows, columns, queries, k, index });
             let projected = if indexed { 4 * chunk_rows * profile.widest_projection } else { 0 };
             working = Load::input(bytes(None) + projected as f64);
             kept = Load::input(bytes(indexed.then_some(profile)) - bytes(None));
-            if indexed && !is_ready && profile.widest_projection > 0 {
-                let sketch = estimate.sketch(profile.widest_projection);
-                estimate.ledger.touch(Stage::Prepare, sketch);
+            if indexed && profile.widest_projection > 0 {
+                working = working + estimate.second_search(k, true);
+                if !is_ready {
+                    let sketch = estimate.sketch(profile.widest_projection);
+                    estimate.ledger.touch(Stage::Prepare, sketch);
+                }
             }
         }
         if !is_ready {

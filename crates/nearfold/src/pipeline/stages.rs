@@ -139,7 +139,9 @@ impl<B: Backend> Pipeline<'_, B> {
         };
         self.stage(Stage::Graph, |backend, watch, report| {
             if k > 0 && search.metric != Metric::InnerProduct {
-                note_repeated_rows(&backend.nearest_distances(&lists)?, k, report);
+                let length = inputs.neighbors.map_or(k, |supplied| supplied.k().min(k));
+                let firsts = backend.list_entries(&lists, (0..report.rows * length).step_by(length), 1)?;
+                note_repeated_rows(firsts.all_distances(), k, report);
             }
             Ok((data, weigh(backend, lists, watch)?))
         })
