@@ -4,7 +4,7 @@ use nearfold_core::Result;
 use nearfold_core::backend::{Bytes, Footprint, SearchShape, UmapEpoch, UmapForces};
 
 use crate::Cpu;
-use crate::search::may_be_mutual;
+use crate::search::{may_be_mutual, shared_bytes};
 
 /// The most queries in a task of either search.
 const TASK_QUERIES: f64 = 576.0;
@@ -49,7 +49,8 @@ impl Footprint for Cpu {
         // A visit is 12 bytes, and hard data probes over half of the cells. In few dimensions, few cells are near.
         let visits = threads * cells * 8.0 * TASK_QUERIES * (columns / 24.0).min(1.0);
         let scan = 12.0 * rows + shortlists(2.0 * k + 16.0) + queries * 8.0 * columns + visits;
-        exact.max(index + training + scan)
+        let ranking = shared_bytes(self.simd, shape.columns, queries / threads, 2.0 * k + 16.0);
+        exact.max(index + training + scan + threads * ranking)
     }
 
     fn sparse_search_bytes(&self, rows: usize) -> f64 {

@@ -8,6 +8,7 @@ mod exact;
 mod index;
 mod kmeans;
 mod mutual;
+mod pairs;
 mod panels;
 mod projection;
 mod rank;
@@ -24,6 +25,7 @@ use crate::tables::Table;
 use index::Index;
 pub(crate) use mutual::may_be_mutual;
 pub(crate) use projection::project_each;
+pub(crate) use rank::shared_bytes;
 pub(crate) use shortlist::{Shortlist, score_of};
 
 /// Up to this much work, in pairs times columns, an index costs as much to build and tune as it saves.

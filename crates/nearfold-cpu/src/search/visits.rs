@@ -9,7 +9,7 @@ use super::centres::Scores;
 use super::index::Index;
 use super::mutual::Hosts;
 use super::panels::TILE_QUERIES;
-use super::rank::{rescore_all, write_least};
+use super::rank::{Shared, rescore_all, write_least};
 use super::shortlist::{Shortlist, least};
 use crate::parallel::{Disjoint, PerThread, Tally};
 use crate::simd::{Vector, with_simd};
@@ -67,6 +67,7 @@ struct Scratch {
     /// For each cell, the visits that come first; then for each cell, the rest.
     visits: Vec<Vec<Visit>>,
     lists: Vec<Shortlist>,
+    shared: Shared,
 }
 
 impl<'a> Work<'a> {
@@ -171,9 +172,9 @@ impl Task<'_> {
 
     /// Writes each query's nearest rows, by true distance.
     pub fn rank(&mut self, data: MatrixView<'_>, Outputs(indices, distances, k): &Outputs<'_>) {
-        let (Work { index, asked, .. }, Scratch { lists, order, .. }) = (self.work, &mut *self.scratch);
+        let (Work { index, asked, .. }, Scratch { lists, shared, .. }) = (self.work, &mut *self.scratch);
         let rows: Vec<_> = self.queries.iter().map(|&(row, _)| asked.source.row(row as usize)).collect();
-        rescore_all(index.simd, data, index.measure, &rows, &mut lists[..rows.len()], order);
+        rescore_all(index.simd, data, index.measure, &rows, &mut lists[..rows.len()], shared);
         for (&(_, place), list) in self.queries.iter().zip(lists) {
             let from = place as usize * k;
             // SAFETY: each place occurs once in the work.
