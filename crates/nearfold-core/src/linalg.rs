@@ -7,6 +7,9 @@ use crate::{Error, Matrix, Result};
 
 pub(crate) type Small = Mat<f64>;
 
+/// With squared pivots above this share of a Gram matrix's diagonal, rounding leaves errors below those of `f32`.
+const LEAST_PIVOT: f64 = 1e-7;
+
 /// Eigenvalues of a symmetric matrix, largest first, and their eigenvectors as columns.
 pub(crate) fn eigen(symmetric: MatRef<'_, f64>) -> Result<(Vec<f64>, Small)> {
     let solved = symmetric
@@ -18,7 +21,18 @@ pub(crate) fn eigen(symmetric: MatRef<'_, f64>) -> Result<(Vec<f64>, Small)> {
 
 /// Orthonormal columns whose span holds those of a tall matrix.
 pub(crate) fn orthonormal(tall: MatRef<'_, f64>) -> Small {
-    tall.qr().compute_thin_Q()
+    let gram = tall.transpose() * tall;
+    let largest = gram.diagonal().column_vector().iter().copied().fold(0.0, f64::max);
+    let is_sound = |pivot: &f64| pivot * pivot > LEAST_PIVOT * largest;
+    // Cholesky's factor takes a quarter of the time of reflections, but squares the condition number.
+    match gram.llt(Side::Lower) {
+        Ok(factor) if factor.L().diagonal().column_vector().iter().all(is_sound) => {
+            let mut inverse = Small::identity(gram.nrows(), gram.nrows());
+            factor.L().solve_lower_triangular_in_place(&mut inverse);
+            tall * inverse.transpose()
+        }
+        _ => tall.qr().compute_thin_Q(),
+    }
 }
 
 pub(crate) fn noise(rows: usize, columns: usize, key: Key) -> Small {
@@ -31,4 +45,22 @@ pub(crate) fn widen(matrix: &Matrix) -> Small {
 
 pub(crate) fn narrow(matrix: MatRef<'_, f64>) -> Matrix {
     Matrix::from_fn(matrix.nrows(), matrix.ncols(), |row, column| matrix[(row, column)] as f32)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn columns_become_orthonormal_however_dependent_they_are() {
+        for decay in [1.0, 0.7, 0.62, 0.5, 0.1, 0.0] {
+            let weights =
+                Mat::from_fn(16, 16, |row, column| f64::from(row == column) * f64::powi(decay, row as i32));
+            let tall = noise(101, 16, Key(1)) * weights * noise(16, 16, Key(2));
+            let basis = orthonormal(tall.as_ref());
+            let error = (basis.transpose() * &basis - Small::identity(16, 16)).norm_max();
+            let left_out = (&basis * (basis.transpose() * &tall) - &tall).norm_max();
+            assert!(error < 1e-7 && left_out < 1e-7, "decay {decay}: {error:e} and {left_out:e}");
+        }
+    }
 }

@@ -193,7 +193,11 @@ fn block_krylov(
     key: Key,
     watch: Watch<'_>,
 ) -> Result<(Vec<f64>, Small, bool)> {
-    let (mut basis, mut image) = (Small::zeros(size, 0), Small::zeros(size, 0));
+    let [mut basis, mut image] = [(); 2].map(|()| {
+        let mut empty = Small::zeros(size, 0);
+        empty.reserve(size, size.min(block * MAX_PASSES));
+        empty
+    });
     let mut next = noise(size, block, key);
     let mut pass = 0;
     loop {
@@ -203,7 +207,10 @@ fn block_krylov(
             next = orthonormal((&next - &basis * (basis.transpose() * &next)).as_ref());
         }
         let product = times(&next)?;
-        (basis, image) = (faer::concat![[basis, next]], faer::concat![[image, product]]);
+        for (grown, more) in [(&mut basis, &next), (&mut image, &product)] {
+            let old = grown.ncols();
+            grown.resize_with(size, old + more.ncols(), |row, column| more[(row, column - old)]);
+        }
         pass += 1;
 
         let (values, rotation) = eigen((image.transpose() * &basis).as_ref())?;
