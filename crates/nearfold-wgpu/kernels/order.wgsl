@@ -25,12 +25,13 @@ fn count_up(ids: Ids) {
     if thread_of(ids) < params.count { values[thread_of(ids)] = thread_of(ids); }
 }
 
-// Replaces each value by the sum of those before it in its run.
+// Replaces each value by the entry at that place.
 @compute @workgroup_size(THREADS)
 fn look_up(ids: Ids) {
     if thread_of(ids) < params.count { values[thread_of(ids)] = entries[values[thread_of(ids)]]; }
 }
 
+// Replaces each value by the sum of those before it in its run.
 @compute @workgroup_size(THREADS)
 fn sum_within_runs(ids: Ids) {
     let run = run_of(ids);
