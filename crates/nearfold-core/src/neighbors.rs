@@ -152,7 +152,7 @@ impl Neighbors {
         if factor != 1.0 {
             self.distances.iter_mut().for_each(|distance| *distance = (f64::from(*distance) * factor) as f32);
         }
-        if self.distances.iter().any(|distance| !distance.is_finite()) {
+        if !self.distances.iter().fold(true, |finite, distance| finite & distance.is_finite()) {
             return Err(Error::Data("the distances overflow 32-bit floats; scale the data down".into()));
         }
         Ok(self)

@@ -49,7 +49,7 @@ impl Footprint for Cpu {
         // A visit is 12 bytes, and hard data probes over half of the cells. In few dimensions, few cells are near.
         let visits = threads * cells * 8.0 * TASK_QUERIES * (columns / 24.0).min(1.0);
         let scan = 12.0 * rows + shortlists(2.0 * k + 16.0) + queries * 8.0 * columns + visits;
-        let ranking = shared_bytes(self.simd, shape.columns, queries / threads, 2.0 * k + 16.0);
+        let ranking = shared_bytes(self.simd, [shape.rows, shape.columns], queries / threads, 2.0 * k + 16.0);
         exact.max(index + training + scan + threads * ranking)
     }
 

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use crate::Cpu;
 use crate::parallel::{PerThread, Tally};
-use crate::search::{Shortlist, score_of};
+use crate::search::Shortlist;
 use crate::simd::{Lanes, MAX_LANES, Vector, prefetch, with_simd};
 
 const TASK_ROWS: usize = 16;
@@ -55,18 +55,15 @@ impl SparseKernels for Cpu {
             (vec![0; count * k], vec![0.0; count * k], Tally::new(watch, count));
         let tasks = indices.par_chunks_mut(TASK_ROWS * k).zip(distances.par_chunks_mut(TASK_ROWS * k));
         self.install(|| {
-            let scratch = PerThread::new(|| (vec![0.0; search.row_norms.len()], Shortlist::default()));
+            let scratch = PerThread::new(|| {
+                (vec![0.0; search.row_norms.len()], Shortlist::new(self.simd, k, Neighbors::MISSING))
+            });
             tasks.enumerate().try_for_each(|(task, (indices, distances))| {
                 let lists = indices.chunks_mut(k).zip(distances.chunks_mut(k));
                 for (query, (indices, distances)) in (task * TASK_ROWS..).zip(lists) {
                     scratch.with(|(sums, list)| {
                         with_simd!(self.simd, |simd| scan(simd, search, query, sums, list));
-                        list.trim().sort_unstable();
-                        for ((index, distance), &entry) in
-                            indices.iter_mut().zip(distances).zip(&*list.trim())
-                        {
-                            (*index, *distance) = (entry as u32, score_of(entry));
-                        }
+                        list.write_least((indices, distances));
                     });
                 }
                 tally.add(indices.len() / k)
@@ -104,6 +101,6 @@ fn scan<S: Lanes>(simd: S, search: &SparseSearch<'_>, query: usize, sums: &mut [
             *sum = 0.0;
         }
         let scores = [Vector::load(simd, &scores), Vector::load(simd, &scores[S::F32_LANES..])];
-        list.offer(simd, scores, |lane| (block * step + lane) as u32);
+        list.offer_from(simd, scores, block * step);
     }
 }

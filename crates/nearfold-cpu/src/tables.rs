@@ -169,9 +169,21 @@ pub(crate) fn project(
     map: &ColumnMap,
     basis: MatrixView<'_>,
 ) -> Matrix {
+    project_and_visit(simd, data, map, basis, |_, _| {})
+}
+
+/// The same. `visit` gets each block of mapped rows while it is in cache, and their numbers.
+pub(crate) fn project_and_visit(
+    simd: SimdLevel,
+    data: MatrixView<'_>,
+    map: &ColumnMap,
+    basis: MatrixView<'_>,
+    visit: impl Fn(Range<usize>, &[f32]) + Sync,
+) -> Matrix {
     fill_blocks(data, basis.columns(), |rows, out, mapped| {
         mapped.resize(rows.len() * data.columns(), 0.0);
         map_rows(simd, data, rows.clone(), map, mapped);
+        visit(rows.clone(), mapped);
         let block = MatRef::from_row_major_slice(mapped, rows.len(), data.columns());
         let out = MatMut::from_row_major_slice_mut(out, rows.len(), basis.columns());
         matmul(out, Accum::Replace, block, as_faer(basis), 1.0, Par::Seq);

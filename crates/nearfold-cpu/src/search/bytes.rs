@@ -65,13 +65,60 @@ pub(super) fn products<S: Lanes>(
     panel: &[f32],
     corrections: &[u32],
 ) -> [[Vector<S>; 2]; TILE_QUERIES] {
-    let corrections: &[f32] = bytemuck::cast_slice(corrections);
-    let first = [Vector::load(simd, corrections), Vector::load(simd, &corrections[S::F32_LANES..])];
+    #[cfg(target_arch = "x86_64")]
+    if S::F32_LANES == 16 && is_x86_feature_detected!("avx512vnni") {
+        // SAFETY: only AVX-512 has so many lanes, and its extension was just detected.
+        let sums = unsafe { vnni::products(queries, panel, corrections) };
+        let mut products = [[Vector::splat(simd, 0.0); 2]; TILE_QUERIES];
+        for (products, sums) in products.iter_mut().zip(&sums) {
+            *products = [Vector::load(simd, &sums[0]), Vector::load(simd, &sums[1])];
+        }
+        return products;
+    }
+    let first =
+        [Vector::load_words(simd, corrections), Vector::load_words(simd, &corrections[S::F32_LANES..])];
     let mut sums = tile_from(first, simd, Term::ByteProducts, queries, panel);
     for sums in &mut sums {
         *sums = [sums[0].join_halves(), sums[1].join_halves()];
     }
     sums
+}
+
+/// One instruction multiplies and adds a word's four bytes, where other processors take two.
+#[cfg(target_arch = "x86_64")]
+mod vnni {
+    use std::arch::x86_64::*;
+
+    use bytemuck::{cast, cast_slice, pod_read_unaligned};
+
+    use super::TILE_QUERIES;
+
+    #[target_feature(enable = "avx512f,avx512vnni")]
+    pub fn products(
+        queries: &[&[f32]; TILE_QUERIES],
+        panel: &[f32],
+        corrections: &[u32],
+    ) -> [[[f32; 16]; 2]; TILE_QUERIES] {
+        let words = panel.as_chunks::<32>().0;
+        assert!(queries.iter().all(|query| query.len() == words.len()));
+        let [low, high]: [__m512i; 2] = pod_read_unaligned(cast_slice(&corrections[..32]));
+        let mut sums = [[_mm512_srli_epi32::<16>(low), _mm512_srli_epi32::<16>(high)]; TILE_QUERIES];
+        for (word, &rows) in words.iter().enumerate() {
+            let rows: [__m512i; 2] = cast(rows);
+            for (sums, query) in sums.iter_mut().zip(queries) {
+                // SAFETY: there are as many words as each query has.
+                let bytes = _mm512_set1_epi32(unsafe { query.get_unchecked(word) }.to_bits() as i32);
+                *sums = [
+                    _mm512_dpbusd_epi32(sums[0], bytes, rows[0]),
+                    _mm512_dpbusd_epi32(sums[1], bytes, rows[1]),
+                ];
+            }
+        }
+        for sum in sums.as_flattened_mut() {
+            *sum = _mm512_castps_si512(_mm512_cvtepi32_ps(_mm512_slli_epi32::<16>(*sum)));
+        }
+        cast(sums)
+    }
 }
 
 /// Writes `query − centre` as `words` floats, or in bytes if its `length` is given. Returns the length of one step.

@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use super::bytes;
 use super::panels::{Panels, TILE_QUERIES, Term, tile, tile_queries};
 use super::shortlist::Shortlist;
-use crate::simd::{Lanes, MAX_LANES, SimdLevel, Vector, with_simd};
+use crate::simd::{LINE, Lanes, MAX_LANES, SimdLevel, Vector, prefetch_all, with_simd};
 
 /// How far beyond a row's end a vector may read or write.
 pub(super) const SLACK: usize = MAX_LANES + 3;
@@ -22,6 +22,9 @@ const LENGTH_MARGIN: f32 = 1.001;
 
 /// A cell this many times the mean size may be full of copies, which no centre can part.
 const CROWDING: usize = 4;
+
+/// More with each tile would stall its own loads.
+const MOST_FETCHED_LINES: usize = 16;
 
 pub(super) struct Cells {
     measure: Measure,
@@ -40,7 +43,7 @@ pub(super) struct Cells {
 #[derive(Clone)]
 struct Slots {
     rows: [u32; 2 * MAX_LANES],
-    /// The part of the score that no query affects. Infinite where the slot is empty.
+    /// The part of the score that no query affects. NaN where the slot is empty.
     biases: [f32; 2 * MAX_LANES],
     /// The score of a sum of 1.
     units: [f32; 2 * MAX_LANES],
@@ -87,7 +90,7 @@ impl Cells {
 
         let empty = Slots {
             rows: [Neighbors::MISSING; _],
-            biases: [f32::INFINITY; _],
+            biases: [f32::NAN; _],
             units: [0.0; _],
             corrections: [0; _],
             copies: 0,
@@ -169,12 +172,12 @@ impl Cells {
     }
 
     /// Scores every row of a cell for each visiting query, and offers them to its list. `also` gets the query, the
-    /// panel and its scores. `queries` ends in [`SLACK`] spare values.
+    /// panel and its scores. `queries` ends in [`SLACK`] spare values. The `next` cell is fetched meanwhile.
     #[inline(always)]
     pub fn scan<S: Lanes>(
         &self,
         simd: S,
-        (cell, visits): (usize, &[Visit]),
+        ([cell, next], visits): ([usize; 2], &[Visit]),
         queries: &[f32],
         scratch: &mut Vec<f32>,
         lists: &mut [Shortlist],
@@ -186,6 +189,9 @@ impl Cells {
         let (first, keep) = (self.first_panels[cell], lists[visits[0].query as usize].keep());
         let wanted = self.slots[first..self.first_panels[cell + 1]]
             .partition_point(|slots| slots.copies as usize <= keep);
+        let ahead = self.panels.stretch(self.first_panels[next]..self.first_panels[next + 1]);
+        let tiles = (wanted * visits.len().div_ceil(TILE_QUERIES)).max(1);
+        let mut pieces = ahead.chunks(ahead.len().div_ceil(tiles).clamp(LINE, MOST_FETCHED_LINES * LINE));
         for visits in visits.chunks(TILE_QUERIES) {
             let mut units = [1.0; TILE_QUERIES];
             for (at, visit) in visits.iter().enumerate() {
@@ -201,6 +207,7 @@ impl Cells {
                 *limit = visit.allowance(lists[visit.query as usize].limit());
             }
             for panel in first..first + wanted {
+                prefetch_all(pieces.next().unwrap_or_default());
                 let (values, slots) = (self.panels.panel(panel), &self.slots[panel]);
                 let parts = match self.term {
                     Term::ByteProducts => {
@@ -211,14 +218,18 @@ impl Cells {
                 // Few scores pass, so one branch serves the whole tile.
                 let mut passed = 0;
                 for (at, (parts, &limit)) in parts.iter().zip(&limits).enumerate() {
-                    passed |=
-                        u32::from(parts[0].min(parts[1]).at_most(Vector::splat(simd, limit)) != 0) << at;
+                    let limit = Vector::splat(simd, limit);
+                    passed |= u32::from(parts[0].at_most(limit) | parts[1].at_most(limit) != 0) << at;
                 }
+                let rows = [
+                    Vector::load_words(simd, &slots.rows),
+                    Vector::load_words(simd, &slots.rows[S::F32_LANES..]),
+                ];
                 while passed != 0 {
                     let at = passed.trailing_zeros() as usize;
                     passed &= passed - 1;
                     let list = &mut lists[visits[at].query as usize];
-                    list.offer(simd, visits[at].scores(simd, parts[at]), |lane| slots.rows[lane]);
+                    list.offer(simd, visits[at].scores(simd, parts[at]), rows);
                     limits[at] = visits[at].allowance(list.limit());
                 }
                 if let Some(also) = &mut also {

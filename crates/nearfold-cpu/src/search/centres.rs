@@ -9,7 +9,6 @@ use super::bytes;
 use super::cells::SLACK;
 use super::exact::typical_row;
 use super::panels::{Panels, TILE_QUERIES, Term, score_all, tile, tile_queries};
-use super::shortlist::score_of;
 use crate::simd::{Lanes, MAX_LANES, SimdLevel, Vector, with_simd};
 
 /// Narrower rows spend their time on storing the scores.
@@ -63,14 +62,14 @@ impl Centres {
         self.rows.view()
     }
 
-    /// The score in an entry of a `row` and a cell, right to a few parts in 10,000.
+    /// The `rough` score of a `row` and a `cell`, made right to a few parts in 10,000.
     #[inline(always)]
-    pub fn close_score<S: Lanes>(&self, simd: S, row: &[f32], entry: u64) -> f32 {
+    pub fn close_score<S: Lanes>(&self, simd: S, row: &[f32], cell: u32, rough: f32) -> f32 {
         match &self.products {
             Some(Products { corrections: Some(_), .. }) => {
-                Vector::squared_distance(simd, row, self.rows.row(entry as u32 as usize))
+                Vector::squared_distance(simd, row, self.rows.row(cell as usize))
             }
-            _ => score_of(entry),
+            _ => rough,
         }
     }
 
@@ -226,7 +225,6 @@ fn first_least<S: Lanes>(simd: S, scores: &[f32]) -> u32 {
 mod tests {
     use nearfold_core::random::Key;
 
-    use super::super::shortlist::entry;
     use super::*;
 
     #[test]
@@ -252,8 +250,12 @@ mod tests {
                     for (centre, &score) in scores.iter().enumerate() {
                         let pairs = rows.row(row).iter().zip(centres.row(centre));
                         let expected: f32 = pairs.map(|(a, b)| (a - b).powi(2)).sum();
-                        let listed = entry(score, centre as u32);
-                        let close = with_simd!(level, |simd| scorer.close_score(simd, rows.row(row), listed));
+                        let close = with_simd!(level, |simd| scorer.close_score(
+                            simd,
+                            rows.row(row),
+                            centre as u32,
+                            score
+                        ));
                         assert!(
                             (close - expected).abs() <= 3e-4 * expected,
                             "{level}: {close} for {expected}"

@@ -7,11 +7,11 @@ use rayon::prelude::*;
 use super::cells::Cells;
 use super::centres::{Centres, Scores};
 use super::panels::{TILE_QUERIES, Term};
-use super::shortlist::entry;
+use super::select::entry;
 use super::visits::{Lists, Work};
 use super::{Asked, kmeans, project_each, remainders};
 use crate::simd::SimdLevel;
-use crate::tables::{project, select_rows};
+use crate::tables::select_rows;
 
 pub struct Index {
     pub(super) simd: SimdLevel,
@@ -34,15 +34,16 @@ impl Index {
         watch: Watch<'_>,
     ) -> Result<Self> {
         let map = ColumnMap { offset: plan.centre.clone(), scale: vec![1.0; data.columns()] };
-        let projected = plan.projection.as_ref().map(|axes| project(simd, data, &map, axes.view()));
+        let (projected, squares) =
+            plan.projection.as_ref().map(|axes| remainders::project(simd, data, &map, axes.view())).unzip();
         let coarse = projected.as_ref().map_or(data, Matrix::view);
         let training = select_rows(coarse, &plan.training_rows);
         let means = kmeans::train(simd, training.view(), plan.cells, watch.part(0.0, 0.5))?;
         let (measure, term) = (plan.measure, Term::of(plan.measure));
         let mut centres = Centres::new(simd, Term::SquaredDifference, means, plan.narrowed);
         let cells_of_rows = kmeans::assign(&centres, coarse, watch.part(0.5, 1.0))?;
-        let biases = projected.as_ref().map_or_else(Vec::new, |rows| {
-            remainders::biases(simd, [data, rows.view()], &plan.centre, plan.cells, &cells_of_rows)
+        let biases = projected.as_ref().zip(squares).map_or_else(Vec::new, |(rows, squares)| {
+            remainders::biases(simd, [data, rows.view()], squares, plan.cells, &cells_of_rows)
         });
         let cells = Cells::pack(simd, plan, (coarse, &biases), centres.rows(), &cells_of_rows);
         if term != Term::SquaredDifference {
@@ -98,7 +99,7 @@ impl Index {
         let mut lists = Lists::new(asked.rows.len(), k);
         let outputs = lists.outputs();
         Work::new(self, asked, coarse, cells).run(effort.candidates, watch, |task| {
-            task.plan_visits(effort.probes, k, |_, _| {});
+            task.plan_visits(effort.probes, k, |_, cells| cells.len());
             task.pay_visits();
             task.rank(data, &outputs);
         })?;

@@ -23,18 +23,26 @@ pub(super) fn train(
         Matrix::from_fn(cells, columns, |cell, column| training.row(cell * training.rows() / cells)[column]);
     for round in 0..ROUNDS {
         let watch = watch.part(round as f64 / ROUNDS as f64, (round + 1) as f64 / ROUNDS as f64);
-        let (mut sums, mut counts) = (vec![0.0; cells * columns], vec![0usize; cells]);
         let scorer = Centres::new(simd, Term::SquaredDifference, centres.clone(), true);
-        for (row, cell) in assign(&scorer, training, watch)?.into_iter().enumerate() {
-            let sums = &mut sums[cell as usize * columns..];
-            sums.iter_mut().zip(training.row(row)).for_each(|(sum, &value)| *sum += f64::from(value));
-            counts[cell as usize] += 1;
-        }
-        for (at, (centre, sum)) in centres.values_mut().iter_mut().zip(sums).enumerate() {
-            if counts[at / columns] > 0 {
-                *centre = (sum / counts[at / columns] as f64) as f32;
-            }
-        }
+        let mut members = vec![Vec::new(); cells];
+        assign(&scorer, training, watch)?
+            .into_iter()
+            .enumerate()
+            .for_each(|(row, cell)| members[cell as usize].push(row));
+        let filled =
+            centres.values_mut().par_chunks_mut(columns).zip(members).filter(|(_, rows)| !rows.is_empty());
+        filled.for_each(|(centre, rows)| {
+            with_simd!(simd, |_simd| {
+                let mut sums = vec![0.0; columns];
+                for &row in &rows {
+                    sums.iter_mut().zip(training.row(row)).for_each(|(sum, &value)| *sum += f64::from(value));
+                }
+                centre
+                    .iter_mut()
+                    .zip(sums)
+                    .for_each(|(centre, sum)| *centre = (sum / rows.len() as f64) as f32);
+            })
+        });
     }
     Ok(chained(simd, &centres))
 }

@@ -14,6 +14,8 @@ mod projection;
 mod rank;
 mod remainders;
 mod sample;
+mod scan;
+mod select;
 mod shortlist;
 mod visits;
 
@@ -26,7 +28,7 @@ use index::Index;
 pub(crate) use mutual::may_be_mutual;
 pub(crate) use projection::project_each;
 pub(crate) use rank::shared_bytes;
-pub(crate) use shortlist::{Shortlist, score_of};
+pub(crate) use shortlist::Shortlist;
 
 /// Up to this much work, in pairs times columns, an index costs as much to build and tune as it saves.
 const EXACT_WORK: f64 = 6e9;

@@ -15,8 +15,8 @@ use rayon::prelude::*;
 
 use super::Asked;
 use super::index::Index;
-use super::rank::{rescore, write_least};
-use super::shortlist::{Shortlist, entry};
+use super::rank::rescore;
+use super::shortlist::Shortlist;
 use super::visits::{Lists, Work};
 use crate::parallel::Disjoint;
 use crate::simd::{Lanes, MAX_LANES, Vector};
@@ -100,13 +100,11 @@ impl Index {
         work.run(candidates, watch.part(0.0, 0.2), |task| {
             task.plan_visits(probes, k, |row, cells| {
                 let slot = slots[row as usize];
-                for &cell in &*cells {
-                    probing[cell as u32 as usize * panels + slot / width]
+                for &cell in cells {
+                    probing[cell as usize * panels + slot / width]
                         .fetch_or(1 << (slot % width), Ordering::Relaxed);
                 }
-                let first = cells.len().div_ceil(FIRST_SHARE);
-                cells.select_nth_unstable(first - 1);
-                cells.truncate(first);
+                cells.len().div_ceil(FIRST_SHARE)
             });
             task.pay_visits();
             for (row, list) in task.lists() {
@@ -115,12 +113,15 @@ impl Index {
             }
         })?;
 
-        let guests = rows.iter().map(|&row| Mutex::new(Shortlist::new(candidates.min(2 * k), row))).collect();
+        let guests = rows
+            .iter()
+            .map(|&row| Mutex::new(Shortlist::new(self.simd, candidates.min(2 * k), row)))
+            .collect();
         let (hosts, mut lists) = (Hosts { probing, panels, limits, guests }, Lists::new(data.rows(), k));
         let outputs = lists.outputs();
         work.run(candidates, watch.part(0.2, 1.0), |task| {
             task.lists().for_each(|(row, list)| list.tighten(hosts.limits[slots[row as usize]]));
-            task.plan_visits(probes, k, |_, _| {});
+            task.plan_visits(probes, k, |_, cells| cells.len());
             task.pay_visits_to(Some(&hosts));
             task.lists()
                 .for_each(|(row, list)| hosts.guests_of(slots[row as usize]).tighten(list.least_left_out()));
@@ -129,15 +130,12 @@ impl Index {
 
         let outputs = (lists.indices.par_chunks_mut(k), lists.distances.par_chunks_mut(k), &slots);
         outputs.into_par_iter().enumerate().for_each(|(row, (indices, distances, &slot))| {
-            let mut entries = std::mem::take(&mut *hosts.guests_of(slot)).into_entries();
-            // A row that does not probe its own cell is its own visitor.
-            entries.retain(|&guest| guest as u32 as usize != row);
-            if !entries.is_empty() {
-                rescore(self.simd, data, self.measure, data.row(row), &mut entries);
-                entries.extend(
-                    distances.iter().zip(&*indices).map(|(&distance, &index)| entry(distance, index)),
-                );
-                write_least(&mut entries, (indices, distances));
+            let mut guests = std::mem::replace(&mut *hosts.guests_of(slot), Shortlist::new(self.simd, 0, 0));
+            let listed = guests.within_limit();
+            if !listed.1.is_empty() {
+                rescore(self.simd, data, self.measure, data.row(row), listed);
+                distances.iter().zip(&*indices).for_each(|(&distance, &index)| guests.push(distance, index));
+                guests.write_least((indices, distances));
             }
         });
         Ok(lists.into_neighbors())

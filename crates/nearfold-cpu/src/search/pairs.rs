@@ -1,67 +1,84 @@
 //! Turns a few queries' shortlists round: for each candidate, the queries that list it.
 
+use std::ops::Range;
+
 use super::shortlist::Shortlist;
 
 #[derive(Default)]
 pub(super) struct Pairs {
-    /// A hash table of places in `candidates`, counted from 1.
-    places: Vec<u32>,
-    /// In the order in which they were first met.
+    /// For each of the table's rows. All are 0 between calls.
+    counts: Vec<u32>,
+    /// In rising order, which is that of their addresses.
     candidates: Vec<u32>,
-    /// Where each candidate's queries end.
-    ends: Vec<u32>,
-    /// Each pair's candidate, as a place, and its query.
-    listed: Vec<(u32, u16)>,
+    /// Where each candidate's pairs start, and where the last one's end.
+    starts: Vec<u32>,
     queries: Vec<u16>,
+    /// The pair of each entry of each list.
+    places: Vec<u32>,
 }
 
 impl Pairs {
-    /// For each pair, with arrays that double as they grow.
-    pub const BYTES: f64 = 40.0;
+    /// For each pair and its distance, with arrays that double as they grow.
+    pub const BYTES: f64 = 36.0;
 
-    /// Empties the lists, of which there are at most 2¹⁶.
-    pub fn group(&mut self, lists: &mut [Shortlist]) {
-        let Self { places, candidates, ends, listed, queries } = self;
-        let count: usize = lists.iter_mut().map(|list| list.trim().len()).sum();
-        let size = (count + count / 2 + 2).next_power_of_two();
-        places.clear();
-        places.resize(size, 0);
-        candidates.clear();
-        ends.clear();
-        listed.clear();
-        for (list, query) in lists.iter_mut().zip(0..) {
-            for row in list.take().map(|entry| entry as u32) {
-                let mut slot =
-                    (u64::from(row).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - size.ilog2())) as usize;
-                while places[slot] != 0 && candidates[places[slot] as usize - 1] != row {
-                    slot = (slot + 1) & (size - 1);
-                }
-                if places[slot] == 0 {
-                    candidates.push(row);
-                    ends.push(0);
-                    places[slot] = candidates.len() as u32;
-                }
-                ends[places[slot] as usize - 1] += 1;
-                listed.push((places[slot] - 1, query));
+    /// There are at most 2¹⁶ lists, of a table with so many `rows`.
+    pub fn group(&mut self, lists: &mut [Shortlist], rows: usize) {
+        let Self { counts, candidates, starts, queries, places } = self;
+        let total: usize = lists.iter_mut().map(|list| list.best().1.len()).sum();
+        counts.resize(rows, 0);
+        candidates.resize(total + 1, 0);
+        let (counts, met, mut distinct) = (&mut counts[..], &mut candidates[..], 0);
+        for list in &mut *lists {
+            for &row in list.best().1 {
+                met[distinct] = row;
+                distinct += usize::from(counts[row as usize] == 0);
+                counts[row as usize] += 1;
             }
         }
+        candidates.truncate(distinct);
+        candidates.sort_unstable();
+
         // The counts become starts, and grow into ends.
-        ends.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
-        queries.resize(count, 0);
-        for &(place, query) in &*listed {
-            queries[ends[place as usize] as usize] = query;
-            ends[place as usize] += 1;
+        starts.clear();
+        let end = candidates.iter().fold(0, |start, &row| {
+            starts.push(start);
+            start + std::mem::replace(&mut counts[row as usize], start)
+        });
+        starts.push(end);
+        queries.resize(total, 0);
+        places.resize(total, 0);
+        let (queries, mut places) = (&mut queries[..], places.iter_mut());
+        for (list, query) in lists.iter_mut().zip(0..) {
+            for (&row, place) in list.best().1.iter().zip(&mut places) {
+                *place = counts[row as usize];
+                (queries[*place as usize], counts[row as usize]) = (query, *place + 1);
+            }
         }
+        candidates.iter().for_each(|&row| counts[row as usize] = 0);
     }
 
     pub fn candidates(&self) -> &[u32] {
         &self.candidates
     }
 
-    /// For the candidate at this place.
+    /// The pairs of the candidate at this place.
     #[inline(always)]
-    pub fn queries_of(&self, place: usize) -> &[u16] {
-        let start = place.checked_sub(1).map_or(0, |before| self.ends[before]);
-        &self.queries[start as usize..self.ends[place] as usize]
+    pub fn of(&self, place: usize) -> Range<usize> {
+        self.starts[place] as usize..self.starts[place + 1] as usize
+    }
+
+    /// Each pair's query.
+    pub fn queries(&self) -> &[u16] {
+        &self.queries
+    }
+
+    /// Gives the same lists a new score from each pair.
+    pub fn rescore(&self, lists: &mut [Shortlist], scores: &[f32]) {
+        let mut places = &self.places[..];
+        for list in lists {
+            let listed = list.best().0;
+            listed.iter_mut().zip(places).for_each(|(score, &place)| *score = scores[place as usize]);
+            places = &places[listed.len()..];
+        }
     }
 }

@@ -3,6 +3,8 @@
 //! A panel holds two vectors' worth of rows, column after column. Queries are broadcast from wherever they
 //! lie, so any set of them can share a panel without being packed.
 
+use std::ops::Range;
+
 use nearfold_core::Measure;
 
 use crate::simd::{Aligned, Lanes, MAX_LANES, SimdLevel, Vector, with_simd};
@@ -101,8 +103,13 @@ impl Panels {
 
     #[inline(always)]
     pub fn panel(&self, panel: usize) -> &[f32] {
+        self.stretch(panel..panel + 1)
+    }
+
+    #[inline(always)]
+    pub fn stretch(&self, panels: Range<usize>) -> &[f32] {
         let size = self.width * self.columns;
-        &self.values[panel * size..][..size]
+        &self.values[panels.start * size..panels.end * size]
     }
 }
 
@@ -131,7 +138,11 @@ pub(super) fn tile_queries<'a>(
     count: usize,
     query: impl Fn(usize) -> &'a [f32],
 ) -> [&'a [f32]; TILE_QUERIES] {
-    std::array::from_fn(|at| query(at.min(count - 1)))
+    let mut queries = [query(count - 1); TILE_QUERIES];
+    for (at, slot) in queries.iter_mut().enumerate().take(count - 1) {
+        *slot = query(at);
+    }
+    queries
 }
 
 /// The sums of `term` between each query and each row of a panel.

@@ -4,15 +4,15 @@ use nearfold_core::{MatrixView, Measure};
 
 use super::pairs::Pairs;
 use super::panels::{Term, with_term};
-use super::shortlist::{Shortlist, entry, score_of};
-use crate::simd::{Aligned, Lanes, SimdLevel, Vector, prefetch, with_simd};
+use super::shortlist::Shortlist;
+use crate::simd::{Aligned, LINE, Lanes, SimdLevel, Vector, lane_count, prefetch, prefetch_far, with_simd};
 
 /// Rows compared with a query at once, which keeps several loads from memory in flight.
 const GROUP: usize = 4;
-/// The values in a cache line.
-const LINE: usize = 16;
 /// How many candidates are fetched before their turn.
-const ROWS_AHEAD: usize = 8;
+const ROWS_AHEAD: usize = 16;
+/// A row is fetched in pieces, one with each group, since a whole row at once stalls the loads of the queries.
+const PIECES: usize = 4;
 
 /// Narrower rows are read in less time than it takes to group the pairs.
 const LEAST_SHARED_COLUMNS: usize = 320;
@@ -26,40 +26,34 @@ pub(super) fn write_nearest(
     list: &mut Shortlist,
     output: (&mut [u32], &mut [f32]),
 ) {
-    let entries = list.trim();
-    rescore(simd, data, measure, query, entries);
-    write_least(entries, output);
+    rescore(simd, data, measure, query, list.best());
+    list.write_least(output);
 }
 
-pub(super) fn write_least(entries: &mut [u64], (indices, distances): (&mut [u32], &mut [f32])) {
-    if indices.len() < entries.len() {
-        entries.select_nth_unstable(indices.len());
-    }
-    let count = indices.len().min(entries.len());
-    entries[..count].sort_unstable();
-    for ((index, distance), &entry) in indices.iter_mut().zip(distances).zip(&entries[..]) {
-        (*index, *distance) = (entry as u32, score_of(entry));
-    }
-}
-
-/// Gives each entry its row's true distance from `query`.
+/// Gives each listed row its true distance from `query`.
 pub(super) fn rescore(
     simd: SimdLevel,
     data: MatrixView<'_>,
     measure: Measure,
     query: &[f32],
-    entries: &mut [u64],
+    (scores, listed): (&mut [f32], &[u32]),
 ) {
-    let count = entries.len();
+    let count = listed.len();
     with_simd!(simd, |simd| {
         for from in (0..count).step_by(GROUP) {
-            let row = |at: usize| data.row(entries[at.min(count - 1)] as u32 as usize);
-            let (rows, ahead) =
-                (std::array::from_fn(|at| row(from + at)), std::array::from_fn(|at| row(from + GROUP + at)));
-            let sums =
-                with_term!(Term::of(measure), |term| sums::<_, GROUP, GROUP>(simd, term, query, rows, ahead));
-            for (listed, sum) in entries[from..].iter_mut().zip(sums) {
-                *listed = entry(distance(measure, sum), *listed as u32);
+            let row = |at: usize| data.row(listed[at.min(count - 1)] as usize);
+            let [mut rows, mut ahead] = [[query; GROUP]; 2];
+            for at in 0..GROUP {
+                (rows[at], ahead[at]) = (row(from + at), row(from + GROUP + at));
+            }
+            let fetch = |column: usize| {
+                for line in (column..column + 2 * lane_count(simd)).step_by(LINE) {
+                    ahead.iter().for_each(|row| prefetch(row.as_ptr().wrapping_add(line)));
+                }
+            };
+            let sums = with_term!(Term::of(measure), |term| sums(simd, term, query, rows, fetch));
+            for (score, sum) in scores[from..].iter_mut().zip(sums) {
+                *score = distance(measure, sum);
             }
         }
     });
@@ -72,12 +66,17 @@ fn shared_values(simd: SimdLevel) -> usize {
 }
 
 /// The most that a thread takes to rank so many queries, each with `candidates`.
-pub(crate) fn shared_bytes(simd: SimdLevel, columns: usize, queries: f64, candidates: f64) -> f64 {
+pub(crate) fn shared_bytes(
+    simd: SimdLevel,
+    [rows, columns]: [usize; 2],
+    queries: f64,
+    candidates: f64,
+) -> f64 {
     let room = shared_values(simd);
     if !are_shared(columns, room) {
         return 0.0;
     }
-    4.0 * room as f64 + Pairs::BYTES * candidates * queries.min((room / columns) as f64)
+    4.0 * (room + rows) as f64 + Pairs::BYTES * candidates * queries.min((room / columns) as f64)
 }
 
 fn are_shared(columns: usize, room: usize) -> bool {
@@ -88,6 +87,7 @@ fn are_shared(columns: usize, room: usize) -> bool {
 #[derive(Default)]
 pub(super) struct Shared {
     pairs: Pairs,
+    distances: Vec<f32>,
     /// The queries, each at the start of a cache line.
     queries: Option<Aligned>,
 }
@@ -107,34 +107,37 @@ pub(super) fn rescore_all(
         return queries
             .iter()
             .zip(lists)
-            .for_each(|(query, list)| rescore(simd, data, measure, query, list.trim()));
+            .for_each(|(query, list)| rescore(simd, data, measure, query, list.best()));
     }
     let stride = columns.next_multiple_of(LINE);
     let together = queries.len().div_ceil(queries.len().div_ceil(room / stride));
-    let (pairs, copies) = (&mut shared.pairs, shared.queries.get_or_insert_with(|| Aligned::zeroed(room)));
+    let Shared { pairs, distances, queries: copies } = shared;
+    let copies = copies.get_or_insert_with(|| Aligned::zeroed(room));
     for (queries, lists) in queries.chunks(together).zip(lists.chunks_mut(together)) {
-        copies
-            .chunks_exact_mut(stride)
-            .zip(queries)
-            .for_each(|(copy, query)| copy[..columns].copy_from_slice(query));
-        pairs.group(lists);
+        pairs.group(lists, data.rows());
+        for (copy, query) in copies.chunks_exact_mut(stride).zip(queries) {
+            copy[..columns].copy_from_slice(query);
+        }
+        distances.resize(pairs.queries().len(), 0.0);
         let (candidates, mut fetched) = (pairs.candidates(), 0);
         with_simd!(simd, |simd| {
             for (at, &candidate) in candidates.iter().enumerate() {
                 let row = data.row(candidate as usize);
-                for askers in pairs.queries_of(at).chunks(GROUP) {
-                    fetched = (fetched + 1).min(at + ROWS_AHEAD).min(candidates.len() - 1);
-                    let ahead = data.row(candidates[fetched] as usize);
+                let (askers, out) = (&pairs.queries()[pairs.of(at)], &mut distances[pairs.of(at)]);
+                for (askers, out) in askers.chunks(GROUP).zip(out.chunks_mut(GROUP)) {
+                    fetched = (fetched + 1).clamp((at + 1) * PIECES, (at + ROWS_AHEAD) * PIECES);
+                    let ahead = data.row(candidates[(fetched / PIECES).min(candidates.len() - 1)] as usize);
+                    let piece = ahead[fetched % PIECES * columns / PIECES..].as_ptr();
+                    let fetch = |column: usize| prefetch_far(piece.wrapping_add(column / PIECES));
                     macro_rules! for_count {
                         ($count:literal) => {{
-                            let asked: [_; $count] = std::array::from_fn(|at| {
-                                &copies[usize::from(askers[at]) * stride..][..columns]
-                            });
-                            let sums =
-                                with_term!(Term::of(measure), |term| sums(simd, term, row, asked, [ahead]));
-                            for (&query, sum) in askers.iter().zip(sums) {
-                                lists[usize::from(query)].push(entry(distance(measure, sum), candidate));
+                            let mut asked = [row; $count];
+                            for (asked, &query) in asked.iter_mut().zip(askers) {
+                                *asked = &copies[usize::from(query) * stride..][..columns];
                             }
+                            let sums =
+                                with_term!(Term::of(measure), |term| sums(simd, term, row, asked, fetch));
+                            out.copy_from_slice(&sums);
                         }};
                     }
                     match askers.len() {
@@ -145,7 +148,9 @@ pub(super) fn rescore_all(
                     }
                 }
             }
+            distances.iter_mut().for_each(|sum| *sum = distance(measure, *sum));
         });
+        pairs.rescore(lists, distances);
     }
 }
 
@@ -159,24 +164,22 @@ fn distance(measure: Measure, sum: f32) -> f32 {
     }
 }
 
-/// Sums `term` between `one` row and each of the `others`, while fetching the rows `ahead`. No term depends on the
+/// Sums `term` between `one` row and each of the `others`, and calls `fetch` with the first column of every two vectors. No term depends on the
 /// order of its operands.
 #[inline(always)]
-fn sums<S: Lanes, const N: usize, const AHEAD: usize>(
+fn sums<S: Lanes, const N: usize>(
     simd: S,
     term: Term,
     one: &[f32],
     others: [&[f32]; N],
-    ahead: [&[f32]; AHEAD],
+    fetch: impl Fn(usize),
 ) -> [f32; N] {
     let (lanes, columns) = (Vector::<S>::LANES, one.len());
     assert!(others.iter().all(|row| row.len() == columns));
     let mut sums = [[Vector::splat(simd, 0.0); 2]; N];
     let mut at = 0;
     while at + 2 * lanes <= columns {
-        for row in ahead {
-            (0..2 * lanes).step_by(LINE).for_each(|line| prefetch(row.as_ptr().wrapping_add(at + line)));
-        }
+        fetch(at);
         for half in 0..2 {
             // SAFETY: all are `columns` long.
             let values = Vector::load(simd, unsafe { one.get_unchecked(at..at + lanes) });
@@ -188,9 +191,9 @@ fn sums<S: Lanes, const N: usize, const AHEAD: usize>(
             at += lanes;
         }
     }
+    fetch(at);
     while at < columns {
         let rest = at..columns.min(at + lanes);
-        ahead.iter().for_each(|row| prefetch(row.as_ptr().wrapping_add(rest.end - 1)));
         let values = Vector::load_short(simd, &one[rest.clone()]);
         for (sums, other) in sums.iter_mut().zip(others) {
             sums[0] = term.add(values, Vector::load_short(simd, &other[rest.clone()]), sums[0]);

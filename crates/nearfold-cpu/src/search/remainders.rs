@@ -4,11 +4,14 @@
 //! unrelated, that would be about `‖r‖² + ‖s‖²`. Those of near rows are partly alike, so a share of it is added to each
 //! score, and the share is fitted to the table.
 
-use nearfold_core::MatrixView;
+use nearfold_core::backend::ColumnMap;
+use nearfold_core::{Matrix, MatrixView};
 use rayon::prelude::*;
 
-use super::shortlist::{entry, score_of};
+use super::select::{entry, score_of};
+use crate::parallel::Disjoint;
 use crate::simd::{SimdLevel, Vector, with_simd};
+use crate::tables::project_and_visit;
 
 /// The fit takes the first row of each cell, and the nearest few of its next rows.
 const CELL_ROWS: usize = 128;
@@ -18,19 +21,35 @@ const SHRINKING: f64 = 0.8;
 /// One row in so many has its remainder cut down to the largest of the others, since a small group may share it.
 const EXCEPTIONAL: usize = 64;
 
-/// Each row's part of its scores.
+/// The projected rows, and the squared length of each one's remainder.
+pub(super) fn project(
+    simd: SimdLevel,
+    data: MatrixView<'_>,
+    map: &ColumnMap,
+    axes: MatrixView<'_>,
+) -> (Matrix, Vec<f32>) {
+    let square = |row: &[f32]| with_simd!(simd, |simd| Vector::dot(simd, row, row));
+    let mut squares = vec![0.0; data.rows()];
+    let shared = Disjoint::new(&mut squares);
+    let projected = project_and_visit(simd, data, map, axes, |rows, mapped| {
+        // SAFETY: each row is in one block.
+        let out = unsafe { shared.slice(rows.start, rows.len()) };
+        out.iter_mut().zip(mapped.chunks_exact(data.columns())).for_each(|(out, row)| *out = square(row));
+    });
+    let kept = projected.values().par_chunks(axes.columns()).map(square);
+    squares.par_iter_mut().zip(kept).for_each(|(whole, kept)| *whole = (*whole - kept).max(0.0));
+    (projected, squares)
+}
+
+/// Each row's part of its scores, from the squared lengths of the `remainders`.
 pub(super) fn biases(
     simd: SimdLevel,
     [whole, projected]: [MatrixView<'_>; 2],
-    centre: &[f32],
+    mut remainders: Vec<f32>,
     cells: usize,
     cells_of_rows: &[u32],
 ) -> Vec<f32> {
     let square = |a: &[f32], b: &[f32]| with_simd!(simd, |simd| Vector::squared_distance(simd, a, b));
-    let origin = vec![0.0; projected.columns()];
-    let remainder = |row| (square(whole.row(row), centre) - square(projected.row(row), &origin)).max(0.0);
-    let mut remainders: Vec<f32> = (0..whole.rows()).into_par_iter().map(remainder).collect();
-
     let cap = *remainders.clone().select_nth_unstable_by(whole.rows() / EXCEPTIONAL, |a, b| b.total_cmp(a)).1;
     let mut members = vec![Vec::new(); cells];
     for (row, &cell) in cells_of_rows.iter().enumerate() {
@@ -63,7 +82,6 @@ fn covariance_and_variance(pairs: &[[f64; 2]]) -> [f64; 2] {
 
 #[cfg(test)]
 mod tests {
-    use nearfold_core::Matrix;
     use nearfold_core::random::Key;
 
     use super::*;
@@ -78,8 +96,10 @@ mod tests {
                 ..KEPT => noise(row, column),
                 _ => offset + noise(row, column) * (1 + row % 7) as f32 / 7.0,
             });
-            let projected = Matrix::from_fn(cells.len(), KEPT, noise);
-            let found = biases(SimdLevel::best(), [whole.view(), projected.view()], &[0.0; 64], 21, &cells);
+            let axes = Matrix::from_fn(64, KEPT, |column, axis| f32::from(column == axis));
+            let map = ColumnMap { offset: vec![0.0; 64], scale: vec![1.0; 64] };
+            let (projected, squares) = project(SimdLevel::best(), whole.view(), &map, axes.view());
+            let found = biases(SimdLevel::best(), [whole.view(), projected.view()], squares, 21, &cells);
             let remainder = |row| whole.row(row)[KEPT..].iter().map(|value| value * value).sum::<f32>();
             let mut sorted = Vec::from_iter((0..cells.len()).map(remainder));
             sorted.sort_by(|a, b| b.total_cmp(a));

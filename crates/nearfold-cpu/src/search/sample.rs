@@ -1,61 +1,84 @@
 //! The true neighbours of a few rows, found with an index's projection.
 //!
-//! A projection onto orthonormal axes makes no distance longer. So once the nearest rows in it have
-//! been ranked, and the last of those lies farther even there than the query's true last neighbour, no other row
-//! can be nearer.
+//! A projection onto orthonormal axes makes no distance longer. So only a row that lies, even there, within the
+//! distance of the query's last neighbour so far needs its true distance.
 
+use nearfold_core::backend::Effort;
 use nearfold_core::{MatrixView, Measure, Neighbors, Result, Watch};
 use rayon::prelude::*;
 
 use super::index::Index;
-use super::rank::{rescore, write_least};
-use super::shortlist::entry;
+use super::panels::Term;
+use super::rank::rescore;
+use super::scan::Scan;
+use super::shortlist::Shortlist;
 use super::visits::Lists;
 use super::{Asked, exact};
+use crate::parallel::Tally;
 
-/// A wider projection saves too little to repay the queries that it cannot prove.
-const LEAST_SHRINKING: usize = 4;
-/// The rows that are ranked for each query: this many for each neighbour, and this many more.
-const CANDIDATES: [usize; 2] = [8, 400];
+/// Enough for a first list whose last distance is near the true one.
+const FIRST_PROBES: usize = 6;
 
 impl Index {
     pub(super) fn search_sample(&self, asked: Asked<'_>, k: usize, watch: Watch<'_>) -> Result<Neighbors> {
-        let (data, count) = (asked.source, CANDIDATES[0] * k + CANDIDATES[1]);
-        let pays = |rows: &MatrixView<'_>| {
-            rows.columns() * LEAST_SHRINKING <= data.columns() && 16 * count <= data.rows()
+        let (data, simd, measure) = (asked.source, self.simd, self.measure);
+        let (Some(coarse), Some((map, _))) = (&self.projected, &self.projection) else {
+            return exact::search(simd, data, measure, &asked, k, watch);
         };
-        let (Some(coarse), Some((map, _))) = (Some(self.coarse(data)).filter(pays), &self.projection) else {
-            return exact::search(self.simd, data, self.measure, &asked, k, watch);
-        };
-        let projected = Asked { source: coarse, ..asked };
-        let near =
-            exact::search(self.simd, coarse, Measure::Euclidean, &projected, count, watch.part(0.0, 0.5))?;
+        let effort = Effort { probes: FIRST_PROBES, candidates: k };
+        let first = self.search(data, &asked, k, effort, watch.part(0.0, 0.0))?;
         // The most by which rounding moves a projected row, as a share of its length.
         let rounding = (data.columns() + 16) as f32 * (coarse.columns() as f32).sqrt() * f32::EPSILON;
+        let length = |&row: &u32| {
+            let gaps = data.row(row as usize).iter().zip(&map.offset).map(|(value, centre)| value - centre);
+            gaps.map(|gap| gap * gap).sum::<f32>().sqrt()
+        };
+        let lengths = Vec::from_iter(asked.rows.iter().map(length));
+        let projected_limit = |last: f32, length: f32| {
+            let reach = if measure == Measure::Euclidean { last } else { (2.0 * last).sqrt() };
+            (reach + 2.0 * rounding * (length + reach)).powi(2)
+        };
 
-        let mut lists = Lists::new(projected.rows.len(), k);
-        let outputs = (&projected.rows, lists.indices.par_chunks_mut(k), lists.distances.par_chunks_mut(k));
-        let unproved = outputs.into_par_iter().enumerate().filter_map(|(at, (&row, indices, distances))| {
-            let query = data.row(row as usize);
-            let mut entries: Vec<u64> = near.indices(at).iter().map(|&other| entry(0.0, other)).collect();
-            rescore(self.simd, data, self.measure, query, &mut entries);
-            write_least(&mut entries, (indices, distances));
-            let last = distances[k - 1];
-            let reach = if self.measure == Measure::Euclidean { last } else { (2.0 * last).sqrt() };
-            let length =
-                query.iter().zip(&map.offset).map(|(value, centre)| (value - centre).powi(2)).sum::<f32>();
-            let proved = near.distances(at)[count - 1] > reach + 2.0 * rounding * (length.sqrt() + reach);
-            (!proved).then_some((row, (indices, distances)))
-        });
-        let (rows, outputs): (Vec<u32>, Vec<_>) = unproved.unzip();
-        if !rows.is_empty() {
-            let again = Asked { source: data, rows, from_table: true };
-            let found = exact::search(self.simd, data, self.measure, &again, k, watch.part(0.5, 1.0))?;
-            for (at, (indices, distances)) in outputs.into_iter().enumerate() {
-                indices.copy_from_slice(found.indices(at));
-                distances.copy_from_slice(found.distances(at));
+        let projected = Asked { source: coarse.view(), ..asked };
+        let (queries, centre) = (&projected.rows, exact::typical_row(coarse.view()));
+        let scan = Scan {
+            simd,
+            data: coarse.view(),
+            asked: &projected,
+            term: Term::Product,
+            parts: rayon::current_num_threads(),
+            tally: Tally::new(watch, queries.len() * data.rows()),
+        };
+        let side = scan.side(queries, Some(&centre))?;
+        let nearest = scan.in_parts(|rows| {
+            let lists = |keep| Vec::from_iter(queries.iter().map(|&row| Shortlist::new(simd, keep, row)));
+            let (mut nearest, mut near) = (lists(k), lists(scan.block_rows()));
+            for (at, (nearest, near)) in nearest.iter_mut().zip(&mut near).enumerate() {
+                nearest.tighten(first.distances(at)[k - 1]);
+                near.tighten(projected_limit(nearest.limit(), lengths[at]));
             }
-        }
+            scan.offer_rows(rows, &side, Some(&centre), 1, &mut near, |near| {
+                for (((&row, &length), nearest), near) in
+                    queries.iter().zip(&lengths).zip(&mut nearest).zip(near)
+                {
+                    promote(self, data, row, near, nearest);
+                    near.tighten(projected_limit(nearest.limit(), length));
+                }
+            })?;
+            Ok(nearest)
+        })?;
+
+        let mut lists = Lists::new(queries.len(), k);
+        let outputs = lists.indices.par_chunks_mut(k).zip(lists.distances.par_chunks_mut(k));
+        nearest.into_par_iter().zip(outputs).for_each(|(mut list, output)| list.write_least(output));
         Ok(lists.into_neighbors())
     }
+}
+
+/// Empties the list of rows that are `near` the query in the projection, and offers them at their true distances.
+fn promote(index: &Index, data: MatrixView<'_>, query: u32, near: &mut Shortlist, nearest: &mut Shortlist) {
+    rescore(index.simd, data, index.measure, data.row(query as usize), near.best());
+    let (distances, rows) = near.best();
+    distances.iter().zip(rows).for_each(|(&distance, &row)| nearest.offer_one(distance, row));
+    near.reset(near.keep(), query);
 }

@@ -9,10 +9,11 @@ use super::centres::Scores;
 use super::index::Index;
 use super::mutual::Hosts;
 use super::panels::TILE_QUERIES;
-use super::rank::{Shared, rescore_all, write_least};
-use super::shortlist::{Shortlist, least};
+use super::rank::{Shared, rescore_all};
+use super::shortlist::Shortlist;
+use crate::pages;
 use crate::parallel::{Disjoint, PerThread, Tally};
-use crate::simd::{Vector, with_simd};
+use crate::simd::{Vector, prefetch_all, with_simd};
 
 /// Enough queries to fill tiles in every cell that they probe, and few enough to stay in cache.
 const TASK_QUERIES: usize = 576;
@@ -30,7 +31,7 @@ pub(super) struct Outputs<'a>(Disjoint<'a, u32>, Disjoint<'a, f32>, usize);
 
 impl Lists {
     pub fn new(rows: usize, k: usize) -> Self {
-        Self { indices: vec![0; rows * k], distances: vec![0.0; rows * k], k }
+        Self { indices: pages::zeros(rows * k), distances: pages::zeros(rows * k), k }
     }
 
     pub fn outputs(&mut self) -> Outputs<'_> {
@@ -63,7 +64,6 @@ struct Scratch {
     queries: Vec<f32>,
     centres: Scores,
     encoded: Vec<f32>,
-    order: Vec<u64>,
     /// For each cell, the visits that come first; then for each cell, the rest.
     visits: Vec<Vec<Visit>>,
     lists: Vec<Shortlist>,
@@ -86,7 +86,8 @@ impl<'a> Work<'a> {
             scratches.with(|scratch| {
                 scratch.queries.clear();
                 scratch.queries.reserve_exact(queries.len() * self.coarse.columns() + SLACK);
-                scratch.lists.resize_with(scratch.lists.len().max(queries.len()), Shortlist::default);
+                let empty = || Shortlist::new(self.index.simd, keep, Neighbors::MISSING);
+                scratch.lists.resize_with(scratch.lists.len().max(queries.len()), empty);
                 for (&(row, _), list) in queries.iter().zip(&mut scratch.lists) {
                     scratch.queries.extend(self.coarse.row(row as usize));
                     list.reset(keep, self.asked.own(row));
@@ -106,40 +107,46 @@ impl Task<'_> {
     }
 
     /// Picks each query's nearest `probes` cells, or more if these hold no more than `enough` rows. `review` gets
-    /// the query's row and their entries, and may take some out.
-    pub fn plan_visits(&mut self, probes: usize, enough: usize, review: impl Fn(u32, &mut Vec<u64>)) {
+    /// the query's row and those cells, nearest first, and returns how many of them it visits.
+    pub fn plan_visits(&mut self, probes: usize, enough: usize, review: impl Fn(u32, &[u32]) -> usize) {
         let Work { index: Index { simd, centres, cells, biases, .. }, asked, .. } = self.work;
-        let Scratch { queries, centres: space, order, visits, .. } = &mut *self.scratch;
+        let Scratch { queries, centres: space, visits, .. } = &mut *self.scratch;
         let (sizes, columns) = (&cells.sizes, centres.columns());
         visits.resize_with(2 * sizes.len(), Vec::new);
         visits.iter_mut().for_each(Vec::clear);
 
-        let mut query = 0;
+        let (mut nearest, mut query) = (Shortlist::new(*simd, probes, Neighbors::MISSING), 0);
+        let (mut order, mut rough) = (Vec::new(), Vec::new());
         for group in queries[..self.queries.len() * columns].chunks(TILE_QUERIES * columns) {
             for (scores, values) in centres.score(group, space).zip(group.chunks(columns)) {
                 let mut probes = probes.clamp(1, sizes.len());
-                least(*simd, scores, probes, order);
-                // The query itself may be among the rows.
-                while probes < sizes.len()
-                    && order.iter().map(|&cell| sizes[cell as u32 as usize]).sum::<usize>() <= enough
-                {
+                loop {
+                    order.resize(probes, 0);
+                    rough.resize(probes, 0.0);
+                    nearest.take_least(scores, probes);
+                    nearest.write_least((&mut order, &mut rough));
+                    // The query itself may be among the rows.
+                    if probes == sizes.len()
+                        || order.iter().map(|&cell| sizes[cell as usize]).sum::<usize>() > enough
+                    {
+                        break;
+                    }
                     probes = sizes.len().min(2 * probes);
-                    least(*simd, scores, probes, order);
                 }
                 let row = self.queries[query as usize].0;
-                review(row, order);
-                if FIRST_PROBES < order.len() {
-                    order.select_nth_unstable(FIRST_PROBES);
-                }
+                let visited = review(row, &order);
                 // It changes no order, but gives a pair one score from either side.
                 let bias = biases.get(row as usize).filter(|_| asked.from_table).map_or(0.0, |&bias| bias);
                 with_simd!(*simd, |simd| {
                     let length = Vector::dot(simd, values, values).sqrt();
-                    for (rank, &cell) in order.iter().enumerate() {
+                    for (rank, (&cell, &score)) in order[..visited].iter().zip(&rough).enumerate() {
                         let round = if rank < FIRST_PROBES { 0 } else { sizes.len() };
-                        let visit =
-                            cells.visit(query, [length, bias], centres.close_score(simd, values, cell));
-                        visits[round + cell as u32 as usize].push(visit);
+                        let visit = cells.visit(
+                            query,
+                            [length, bias],
+                            centres.close_score(simd, values, cell, score),
+                        );
+                        visits[round + cell as usize].push(visit);
                     }
                 });
                 query += 1;
@@ -158,14 +165,16 @@ impl Task<'_> {
             (self.work.index, &mut *self.scratch);
         let visitor = |&(row, _): &(u32, u32)| (row, cells_of_rows[row as usize]);
         let visitors: Vec<_> = self.queries.iter().filter(|_| hosts.is_some()).map(visitor).collect();
-        for (at, visits) in visits.iter().enumerate().filter(|(_, visits)| !visits.is_empty()) {
+        let planned = (0..cells.sizes.len()).cycle().zip(&*visits).filter(|(_, visits)| !visits.is_empty());
+        let nexts = planned.clone().skip(1).map(|(cell, _)| cell).chain([0]);
+        for ((cell, visits), next) in planned.zip(nexts) {
             with_simd!(*simd, |simd| {
                 let visitors = &visitors;
                 let also = hosts.map(|hosts| {
                     #[inline(always)]
                     move |query: usize, panel, scores| hosts.offer(simd, visitors[query], panel, scores)
                 });
-                cells.scan(simd, (at % cells.sizes.len(), visits), queries, encoded, lists, also);
+                cells.scan(simd, ([cell, next], visits), queries, encoded, lists, also);
             });
         }
     }
@@ -178,7 +187,10 @@ impl Task<'_> {
         for (&(_, place), list) in self.queries.iter().zip(lists) {
             let from = place as usize * k;
             // SAFETY: each place occurs once in the work.
-            write_least(list.trim(), unsafe { (indices.slice(from, *k), distances.slice(from, *k)) });
+            let output = unsafe { (indices.slice(from, *k), distances.slice(from, *k)) };
+            prefetch_all(output.0);
+            prefetch_all(output.1);
+            list.write_least(output);
         }
     }
 }

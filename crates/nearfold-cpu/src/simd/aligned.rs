@@ -2,9 +2,9 @@
 
 use std::ops::{Deref, DerefMut};
 
-use super::{Lanes, Vector};
+use super::{LINE, Lanes, Vector};
 
-const LINE_BYTES: usize = 64;
+const LINE_BYTES: usize = LINE * size_of::<f32>();
 
 pub(crate) struct Aligned {
     /// Longer than needed: an over-aligned allocation would be zeroed by hand, on one thread.
@@ -15,7 +15,7 @@ pub(crate) struct Aligned {
 
 impl Aligned {
     pub fn zeroed(len: usize) -> Self {
-        let values = vec![0.0; len + LINE_BYTES / size_of::<f32>()];
+        let values = vec![0.0; len + LINE];
         Self { start: values.as_ptr().align_offset(LINE_BYTES), values, len }
     }
 

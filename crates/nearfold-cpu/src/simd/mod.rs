@@ -13,6 +13,8 @@ pub(crate) use vector::Vector;
 
 /// The most lanes that any level has.
 pub(crate) const MAX_LANES: usize = 16;
+/// The `f32` values in a cache line.
+pub(crate) const LINE: usize = 16;
 
 /// A set of vector instructions that this processor has.
 #[derive(Debug, Clone, Copy)]
@@ -51,10 +53,7 @@ impl SimdLevel {
     }
 
     pub(crate) fn lanes(self) -> usize {
-        fn lanes_of<S: Lanes>(_: S) -> usize {
-            S::F32_LANES
-        }
-        with_simd!(self, |simd| lanes_of(simd))
+        with_simd!(self, |simd| lane_count(simd))
     }
 }
 
@@ -98,6 +97,11 @@ macro_rules! with_simd {
 }
 pub(crate) use with_simd;
 
+#[inline(always)]
+pub(crate) fn lane_count<S: Lanes>(_: S) -> usize {
+    S::F32_LANES
+}
+
 /// Makes a closure `FnOnce` and no more. Any other kind is called through a shim that is not inlined.
 #[inline(always)]
 pub(crate) fn once<T, F: FnOnce() -> T>(body: F) -> F {
@@ -117,6 +121,24 @@ pub(crate) trait Lanes: pulp::Simd {
     fn at_most_bits(self, a: Self::f32s, b: Self::f32s) -> u32 {
         let (a, b) = (lanes_of::<f32, _>(&a), lanes_of::<f32, _>(&b));
         (0..Self::F32_LANES).fold(0, |bits, lane| bits | u32::from(a[lane] <= b[lane]) << lane)
+    }
+
+    /// Bit `l` is set where the words in lane `l` are equal.
+    #[inline(always)]
+    fn equal_bits(self, a: Self::f32s, b: Self::f32s) -> u32 {
+        let (a, b) = (lanes_of::<u32, _>(&a), lanes_of::<u32, _>(&b));
+        (0..Self::F32_LANES).fold(0, |bits, lane| bits | u32::from(a[lane] == b[lane]) << lane)
+    }
+
+    /// The lanes whose `bits` are set come first, in their order. The others hold anything.
+    #[inline(always)]
+    fn compress(self, bits: u32, values: Self::f32s) -> Self::f32s {
+        let (mut kept, mut count) = (values, 0);
+        for lane in 0..Self::F32_LANES {
+            lanes_of_mut::<u32, _>(&mut kept)[count] = lanes_of(&values)[lane];
+            count += (bits >> lane & 1) as usize;
+        }
+        kept
     }
 
     /// Adds to each 16-bit half of `sums`, wrapping, the products of the two bytes there. `unsigned` holds
@@ -184,7 +206,32 @@ mod x86 {
     use bytemuck::cast;
     use pulp::x86::{V3, V4};
 
+    /// For each byte, the places of its set bits.
+    static SET_BITS: [[u8; 8]; 256] = {
+        let (mut places, mut byte) = ([[0; 8]; 256], 0);
+        while byte < 256 {
+            let (mut bits, mut count) = (byte as u8, 0);
+            while bits != 0 {
+                places[byte][count] = bits.trailing_zeros() as u8;
+                (bits, count) = (bits & (bits - 1), count + 1);
+            }
+            byte += 1;
+        }
+        places
+    };
+
     impl super::Lanes for V3 {
+        #[inline(always)]
+        fn equal_bits(self, a: Self::f32s, b: Self::f32s) -> u32 {
+            self.avx._mm256_movemask_ps(cast(self.avx2._mm256_cmpeq_epi32(cast(a), cast(b)))) as u32
+        }
+
+        #[inline(always)]
+        fn compress(self, bits: u32, values: Self::f32s) -> Self::f32s {
+            let places = self.avx2._mm256_cvtepu8_epi32(cast([SET_BITS[usize::from(bits as u8)], [0; 8]]));
+            cast(self.avx2._mm256_permutevar8x32_ps(cast(values), places))
+        }
+
         #[inline(always)]
         fn add_byte_products(self, unsigned: Self::f32s, signed: Self::f32s, sums: Self::f32s) -> Self::f32s {
             cast(
@@ -224,6 +271,16 @@ mod x86 {
 
     impl super::Lanes for V4 {
         #[inline(always)]
+        fn equal_bits(self, a: Self::f32s, b: Self::f32s) -> u32 {
+            self.avx512f._mm512_cmpeq_epi32_mask(cast(a), cast(b)).into()
+        }
+
+        #[inline(always)]
+        fn compress(self, bits: u32, values: Self::f32s) -> Self::f32s {
+            cast(self.avx512f._mm512_mask_compress_ps(cast(values), bits as u16, cast(values)))
+        }
+
+        #[inline(always)]
         fn add_byte_products(self, unsigned: Self::f32s, signed: Self::f32s, sums: Self::f32s) -> Self::f32s {
             let products = self.avx512bw._mm512_maddubs_epi16(cast(unsigned), cast(signed));
             cast(self.avx512bw._mm512_add_epi16(cast(sums), products))
@@ -260,10 +317,29 @@ mod x86 {
 /// Asks for the cache line that holds `value`.
 #[inline(always)]
 pub(crate) fn prefetch<T>(value: *const T) {
+    prefetch_to::<3, T>(value);
+}
+
+/// The same, as far as the second-level cache.
+#[inline(always)]
+pub(crate) fn prefetch_far<T>(value: *const T) {
+    prefetch_to::<2, T>(value);
+}
+
+/// The same for each line of `values`.
+#[inline(always)]
+pub(crate) fn prefetch_all<T>(values: &[T]) {
+    for value in values.iter().step_by(4 * LINE / size_of::<T>()) {
+        prefetch_far(value);
+    }
+}
+
+#[inline(always)]
+fn prefetch_to<const LOCALITY: i32, T>(value: *const T) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch is only a hint, valid for any address, and SSE is part of x86-64.
     unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(value.cast());
+        std::arch::x86_64::_mm_prefetch::<LOCALITY>(value.cast());
     }
     #[cfg(not(target_arch = "x86_64"))]
     let _ = value;

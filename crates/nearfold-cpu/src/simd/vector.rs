@@ -133,6 +133,30 @@ impl<S: Lanes> Vector<S> {
         self.simd.at_most_bits(self.raw, limit.raw)
     }
 
+    /// The lanes whose `bits` are set come first, in their order. The others hold anything.
+    #[inline(always)]
+    pub fn compress(self, bits: u32) -> Self {
+        self.with(self.simd.compress(bits, self.raw))
+    }
+
+    /// For each lane, how many of `values` are less.
+    #[inline(always)]
+    pub fn count_less(self, values: &[f32]) -> [u32; MAX_LANES] {
+        let simd = self.simd;
+        let (mut counts, mut lanes) = (simd.splat_u32s(0), [0; MAX_LANES]);
+        for &value in values {
+            let less = simd.less_than_f32s(simd.splat_f32s(value), self.raw);
+            counts = simd.select_u32s(less, simd.add_u32s(counts, simd.splat_u32s(1)), counts);
+        }
+        lanes[..Self::LANES].copy_from_slice(lanes_of(&counts));
+        lanes
+    }
+
+    #[inline(always)]
+    pub fn least(self) -> f32 {
+        self.simd.reduce_min_f32s(self.raw)
+    }
+
     #[inline(always)]
     pub fn sum(self) -> f32 {
         self.simd.reduce_sum_f32s(self.raw)

@@ -3,6 +3,27 @@
 use super::{Lanes, Vector};
 
 impl<S: Lanes> Vector<S> {
+    #[inline(always)]
+    pub fn load_words(simd: S, words: &[u32]) -> Self {
+        Self::load(simd, bytemuck::cast_slice(words))
+    }
+
+    /// `first` and the numbers after it.
+    #[inline(always)]
+    pub fn words_from(simd: S, first: u32) -> Self {
+        Self::from_fn(
+            simd,
+            #[inline(always)]
+            |lane| f32::from_bits(first.wrapping_add(lane as u32)),
+        )
+    }
+
+    /// Bit `l` is clear where lane `l` holds `word`.
+    #[inline(always)]
+    pub fn words_other_than(self, word: u32) -> u32 {
+        !self.simd.equal_bits(self.raw, self.constant(f32::from_bits(word)).raw)
+    }
+
     /// Words made of the lowest byte of each part, the first part lowest.
     #[inline(always)]
     pub fn join_low_bytes(parts: [Self; 4]) -> Self {
