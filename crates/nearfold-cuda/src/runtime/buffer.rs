@@ -39,6 +39,8 @@ impl Cuda {
                 }
             };
             if status == sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY {
+                // The pool would keep what it had gathered, which may be all of the GPU.
+                self.release_memory()?;
                 return Err(out_of_memory(bytes as u64, self.available_memory()?));
             }
             check(status, "allocating device memory")?;
