@@ -12,8 +12,8 @@ struct MappedTable {
         const float2 own = __ldg(map + column);
         // Halving first keeps the difference of two huge values finite.
         const float difference = value - own.x;
-        return fabsf(difference) < infinity() ? difference * own.y
-                                              : (0.5f * value - 0.5f * own.x) * own.y * 2.0f;
+        const float plain = difference * own.y, halved = (0.5f * value - 0.5f * own.x) * own.y * 2.0f;
+        return fabsf(difference) < infinity() ? plain : halved;
     }
 
     DEVICE float at(u64 row, u32 column) const {

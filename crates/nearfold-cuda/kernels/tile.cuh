@@ -23,12 +23,13 @@ template <u32 WIDTH, bool ALONG_K> struct Chunk {
         return ALONG_K ? lane_index() : threadIdx.x / WIDTH + i * (TILE_THREADS / WIDTH);
     }
 
-    // `source(place, k)` is called only for places below `places` and k below `end`; the rest is zero.
+    // `source(place, k)` is called only for places below `places` and k below `end`; the rest is zero. Neither range is
+    // empty. Every lane loads, since loads behind branches would wait for each other.
     template <typename Source> DEVICE void fetch(Source source, u32 places, u32 first, u32 end) {
 #pragma unroll
         for (u32 i = 0; i < OWNED; ++i) {
-            values[i] =
-                place(i) < places && depth(i) < end - first ? source(place(i), first + depth(i)) : 0.0f;
+            const float value = source(min(place(i), places - 1), min(first + depth(i), end - 1));
+            values[i] = place(i) < places && depth(i) < end - first ? value : 0.0f;
         }
     }
 

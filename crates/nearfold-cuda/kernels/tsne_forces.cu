@@ -13,7 +13,7 @@ template <u32 AXES, typename Stored> DEVICE void attract(const Adjacency& graph,
     for_each_row<LANES>(graph, [&](auto team, const Row& row) {
         const Point own = point_of(__ldg(positions + row.index));
         Point sum = {};
-        for_each_edge<4>(team, row, [&](u32 column, float weight) {
+        for_each_edge<3>(team, row, [&](u32 column, float weight) {
             Point delta = point_of(__ldg(positions + column));
             float spread = dof;
             FOR_EACH_AXIS if (axis < AXES) delta[axis] = own[axis] - delta[axis], spread += delta[axis] * delta[axis];

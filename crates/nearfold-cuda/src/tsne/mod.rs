@@ -34,7 +34,7 @@ const LONGEST_RUN: usize = 10;
 const FIXED_POINT: f32 = (1u64 << 55) as f32;
 /// Small blocks with short stretches of rows even out the multiprocessors' loads.
 const SWEEP_THREADS: usize = 256;
-const SWEEP_ROWS: usize = 64;
+const SWEEP_ROWS: usize = 32;
 /// The percentage of L1 kept as shared memory. Kernels that run side by side must agree on it, and the
 /// attraction wants the rest for positions.
 const CARVEOUT: i32 = 28;
