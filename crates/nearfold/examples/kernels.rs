@@ -84,6 +84,15 @@ impl Ceilings {
     }
 }
 
+/// In operations on floats. Two instructions, or one with VNNI, multiply and add four times as many bytes.
+fn byte_product_cost() -> f64 {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx512vnni") {
+        return 0.5;
+    }
+    1.0
+}
+
 fn search(cpu: &Cpu, ceilings: &Ceilings, data: &Matrix) -> Result<()> {
     const QUERIES: usize = 480;
     const EFFORT: Effort = Effort { probes: 24, candidates: 40 };
@@ -113,9 +122,13 @@ fn search(cpu: &Cpu, ceilings: &Ceilings, data: &Matrix) -> Result<()> {
     let time = |effort| seconds(|| cpu.search_index(table, &index, Queries::All, 15, effort, watch));
     let base = time(EFFORT)?;
     let scanning = time(Effort { probes: 2 * EFFORT.probes, ..EFFORT })? - base;
-    // Two instructions multiply and add four times as many bytes as one does floats, which halves the cost.
     let pairs = rows * EFFORT.probes as f64 * rows / cells as f64;
-    ceilings.print("Scanning 24 more cells for every row", scanning, pairs * width as f64, 0.0);
+    ceilings.print(
+        "Scanning 24 more cells for every row",
+        scanning,
+        pairs * width as f64 * byte_product_cost(),
+        0.0,
+    );
     let ranking = time(Effort { candidates: 2 * EFFORT.candidates, ..EFFORT })? - base;
     let values = rows * EFFORT.candidates as f64 * columns;
     ceilings.print("Ranking 40 more candidates for every row", ranking, 3.0 * values, 4.0 * rows * columns);
