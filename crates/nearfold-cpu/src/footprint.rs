@@ -43,7 +43,7 @@ impl Footprint for Cpu {
         let cells = profile.cells as f64;
         let index = (rows + 36.0 * cells) * (4.0 * columns + 8.0 + 256.0 / self.simd.lanes() as f64);
         // A mutual search keeps a bit for each row and cell, and each row's guests. Its index is of bytes, and smaller.
-        let mutual = 0.625 * index + rows * (cells / 8.0 + 72.0 + 16.0 * k);
+        let mutual = 0.625 * index + rows * (cells / 8.0 + 112.0 + 16.0 * k);
         let index = if may_be_mutual(profile.cells, shape.columns) { index.max(mutual) } else { index };
         let training = 36.0 * cells * 4.0 * columns + 4.0 * cells * cells;
         // A visit is 12 bytes, and hard data probes over half of the cells. In few dimensions, few cells are near.

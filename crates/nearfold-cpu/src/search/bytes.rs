@@ -75,6 +75,16 @@ pub(super) fn products<S: Lanes>(
         }
         return products;
     }
+    products_by_halves(simd, queries, panel, corrections)
+}
+
+#[inline(always)]
+fn products_by_halves<S: Lanes>(
+    simd: S,
+    queries: &[&[f32]; TILE_QUERIES],
+    panel: &[f32],
+    corrections: &[u32],
+) -> [[Vector<S>; 2]; TILE_QUERIES] {
     let first =
         [Vector::load_words(simd, corrections), Vector::load_words(simd, &corrections[S::F32_LANES..])];
     let mut sums = tile_from(first, simd, Term::ByteProducts, queries, panel);
@@ -84,7 +94,7 @@ pub(super) fn products<S: Lanes>(
     sums
 }
 
-/// One instruction multiplies and adds a word's four bytes, where other processors take two.
+/// One instruction multiplies and adds a word's four bytes, where other processors take two. The bits are the same.
 #[cfg(target_arch = "x86_64")]
 mod vnni {
     use std::arch::x86_64::*;
@@ -175,6 +185,30 @@ mod tests {
 
     use super::*;
     use crate::simd::{MAX_LANES, SimdLevel, with_simd};
+
+    #[test]
+    fn the_processor_s_best_instructions_give_the_bits_of_the_plain_ones() {
+        const WORDS: usize = 13;
+        let noise = |key: u64, count: usize, mask: u32| {
+            Vec::from_iter((0..count as u64).map(|at| Key(key).below(at, u32::MAX as _) as u32 & mask))
+        };
+        let (queries, corrections) =
+            (noise(1, TILE_QUERIES * WORDS, !0), noise(2, 2 * MAX_LANES, 0xffff_0000));
+        let queries = std::array::from_fn(|at| bytemuck::cast_slice(&queries[at * WORDS..][..WORDS]));
+        for level in SimdLevel::available() {
+            let bytes = noise(3, 8 * level.lanes() * WORDS, 0x7f)
+                .into_iter()
+                .map(|byte| (byte as i8 - 64).max(-63) as u8);
+            let panel = bytemuck::pod_collect_to_vec(&Vec::from_iter(bytes));
+            with_simd!(level, |simd| {
+                let best = products(simd, &queries, &panel, &corrections);
+                let plain = products_by_halves(simd, &queries, &panel, &corrections);
+                for (&best, &plain) in best.as_flattened().iter().zip(plain.as_flattened()) {
+                    assert!((best - plain).abs().sum() == 0.0 && best.abs().sum() > 0.0, "{level}");
+                }
+            });
+        }
+    }
 
     #[test]
     fn products_are_close_even_between_parallel_rows() {

@@ -25,7 +25,10 @@ impl Pairs {
     pub fn group(&mut self, lists: &mut [Shortlist], rows: usize) {
         let Self { counts, candidates, starts, queries, places } = self;
         let total: usize = lists.iter_mut().map(|list| list.best().1.len()).sum();
-        counts.resize(rows, 0);
+        if counts.len() != rows {
+            // The system zeroes only the pages that a few queries touch.
+            *counts = vec![0; rows];
+        }
         candidates.resize(total + 1, 0);
         let (counts, met, mut distinct) = (&mut counts[..], &mut candidates[..], 0);
         for list in &mut *lists {

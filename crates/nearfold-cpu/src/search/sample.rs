@@ -15,9 +15,12 @@ use super::shortlist::Shortlist;
 use super::visits::Lists;
 use super::{Asked, exact};
 use crate::parallel::Tally;
+use crate::simd::{SimdLevel, Vector, with_simd};
 
 /// Enough for a first list whose last distance is near the true one.
 const FIRST_PROBES: usize = 6;
+/// If the projection rules out fewer pairs, whole tiles are faster.
+const MOST_NEAR_SHARE: f64 = 0.125;
 
 impl Index {
     pub(super) fn search_sample(&self, asked: Asked<'_>, k: usize, watch: Watch<'_>) -> Result<Neighbors> {
@@ -39,6 +42,13 @@ impl Index {
             (reach + 2.0 * rounding * (length + reach)).powi(2)
         };
 
+        let limits = Vec::from_iter(
+            (0..lengths.len()).map(|at| projected_limit(first.distances(at)[k - 1], lengths[at])),
+        );
+        if share_within(simd, coarse.view(), &asked.rows, &limits) > MOST_NEAR_SHARE {
+            return exact::search(simd, data, measure, &asked, k, watch);
+        }
+
         let projected = Asked { source: coarse.view(), ..asked };
         let (queries, centre) = (&projected.rows, exact::typical_row(coarse.view()));
         let scan = Scan {
@@ -55,7 +65,7 @@ impl Index {
             let (mut nearest, mut near) = (lists(k), lists(scan.block_rows()));
             for (at, (nearest, near)) in nearest.iter_mut().zip(&mut near).enumerate() {
                 nearest.tighten(first.distances(at)[k - 1]);
-                near.tighten(projected_limit(nearest.limit(), lengths[at]));
+                near.tighten(limits[at]);
             }
             scan.offer_rows(rows, &side, Some(&centre), 1, &mut near, |near| {
                 for (((&row, &length), nearest), near) in
@@ -73,6 +83,17 @@ impl Index {
         nearest.into_par_iter().zip(outputs).for_each(|(mut list, output)| list.write_least(output));
         Ok(lists.into_neighbors())
     }
+}
+
+/// Roughly the share of the rows whose squared distance from a query is within its limit.
+fn share_within(simd: SimdLevel, rows: MatrixView<'_>, queries: &[u32], limits: &[f32]) -> f64 {
+    const TRIALS: usize = 4096;
+    let is_within = |&trial: &usize| {
+        let (at, other) = (trial % queries.len(), rows.row(trial * rows.rows() / TRIALS));
+        with_simd!(simd, |simd| Vector::squared_distance(simd, rows.row(queries[at] as usize), other))
+            <= limits[at]
+    };
+    (0..TRIALS).filter(is_within).count() as f64 / TRIALS as f64
 }
 
 /// Empties the list of rows that are `near` the query in the projection, and offers them at their true distances.

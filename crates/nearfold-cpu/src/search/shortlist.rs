@@ -49,7 +49,7 @@ impl Shortlist {
     #[inline(always)]
     pub fn offer<S: Lanes>(&mut self, simd: S, scores: [Vector<S>; 2], rows: [Vector<S>; 2]) {
         if self.scores.len() < self.count + SPARE {
-            self.grow(self.most() + SPARE);
+            self.grow(self.most().min(2 * self.count + SPARE) + SPARE);
         }
         for (scores, rows) in scores.into_iter().zip(rows) {
             let passed = scores.at_most(Vector::splat(simd, self.limit)) & rows.words_other_than(self.own);

@@ -42,11 +42,12 @@ impl<S: Lanes> Vector<S> {
         self.with(self.simd.add_byte_products(self.raw, signed.raw, sums.raw))
     }
 
-    /// 2¹⁶ times the signed 16-bit sum of each word's halves, and less than 2¹⁶ more.
+    /// 2¹⁶ times the signed 16-bit sum of each word's halves.
     #[inline(always)]
     pub fn join_halves(self) -> Self {
         let (simd, words) = (self.simd, self.simd.transmute_u32s_f32s(self.raw));
         let sums = simd.add_u32s(words, simd.wrapping_dyn_shl_u32s(words, simd.splat_u32s(16)));
+        let sums = simd.and_u32s(sums, simd.splat_u32s(0xffff_0000));
         Self::from_fn(
             simd,
             #[inline(always)]
