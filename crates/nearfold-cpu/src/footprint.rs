@@ -5,6 +5,7 @@ use nearfold_core::backend::{Bytes, Footprint, SearchShape, UmapEpoch, UmapForce
 
 use crate::Cpu;
 use crate::search::{may_be_mutual, shared_bytes};
+use crate::tsne::spare_edges;
 
 /// The most queries in a task of either search.
 const TASK_QUERIES: f64 = 576.0;
@@ -72,7 +73,7 @@ impl Footprint for Cpu {
 
     fn tsne_bytes(&self, rows: usize, k: usize, dims: usize, nodes: usize) -> f64 {
         let (count, nodes, threads) = (rows as f64, nodes as f64, self.threads() as f64);
-        let edges = count * self.padded_edges(k);
+        let edges = 2.0 * count * k as f64 + spare_edges(rows, self.threads(), self.simd.lanes()) as f64;
         // Each block lists the points that it reaches.
         let members = (2.0 * count * k as f64).min((count / 1024.0).ceil() * rows.next_power_of_two() as f64);
         let pairs = dims.div_ceil(2) as f64;

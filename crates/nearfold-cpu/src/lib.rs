@@ -3,6 +3,7 @@
 //! Work is cut into blocks whose size does not depend on the number of threads, and sums run in a fixed
 //! order, so every result has the same bits at any thread count.
 
+mod crew;
 mod footprint;
 mod graph;
 mod locality;

@@ -64,9 +64,8 @@ impl<'a, T> Disjoint<'a, T> {
 
     /// # Safety
     /// No other slice that is in use may overlap this one.
-    #[allow(clippy::mut_from_ref)]
     #[inline(always)]
-    pub unsafe fn slice(&self, from: usize, len: usize) -> &mut [T] {
+    pub unsafe fn slice(&self, from: usize, len: usize) -> &'a mut [T] {
         assert!(from <= self.len && len <= self.len - from);
         // SAFETY: the range is inside the borrowed slice, and the caller has it to itself.
         unsafe { std::slice::from_raw_parts_mut(self.start.add(from), len) }

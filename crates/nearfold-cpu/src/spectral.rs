@@ -9,6 +9,7 @@ use nearfold_core::{Graph, Matrix, Result};
 use rayon::prelude::*;
 
 use crate::Cpu;
+use crate::crew::{Team, pieces};
 use crate::locality::ranks;
 use crate::pages;
 use crate::parallel::{Disjoint, add_sums, reduce};
@@ -118,9 +119,14 @@ impl Walk {
     }
 
     /// Calls `work(component, vertices, their rows)` over all of a block, in parallel.
-    fn for_each_stretch(&self, block: &mut Matrix, work: impl Fn(usize, Range<usize>, &mut [f32]) + Sync) {
+    fn for_each_stretch(
+        &self,
+        team: &mut Team<'_>,
+        block: &mut Matrix,
+        work: impl Fn(usize, Range<usize>, &mut [f32]) + Sync,
+    ) {
         let width = block.columns();
-        block.values_mut().par_chunks_mut(TASK_ROWS * width).enumerate().for_each(|(task, rows)| {
+        team.for_each(pieces(block.values_mut(), TASK_ROWS * width), |task, rows| {
             let (first, end) = (task * TASK_ROWS, task * TASK_ROWS + rows.len() / width);
             let from = self.starts.partition_point(|&start| start <= first) - 1;
             for (component, ends) in
@@ -188,10 +194,10 @@ impl Spectral for Cpu {
     fn filter(&self, walk: &Walk, block: &mut Matrix, steps: &[Recurrence]) -> Result<()> {
         let groups = block.columns() / GROUP;
         let mut previous = pages::matrix(block.rows(), block.columns());
-        self.install(|| {
+        self.in_crew(|team| {
             for step in steps.chunks_exact(walk.starts.len() - 1) {
                 let current: &[Group] = block.values().as_chunks().0;
-                walk.for_each_stretch(&mut previous, |component, vertices, rows| {
+                walk.for_each_stretch(team, &mut previous, |component, vertices, rows| {
                     let (step, rows) = (step[component], rows.as_chunks_mut().0);
                     // With a constant, an edge's address needs no product.
                     with_simd!(self.simd, |_simd| match groups {
@@ -220,8 +226,8 @@ impl Spectral for Cpu {
 
     fn rotate(&self, walk: &Walk, block: &mut Matrix, rotations: &[f32]) -> Result<()> {
         let width = block.columns();
-        self.install(|| {
-            walk.for_each_stretch(block, |component, _, rows| {
+        self.in_crew(|team| {
+            walk.for_each_stretch(team, block, |component, _, rows| {
                 let rotation = &rotations[component * width * width..][..width * width];
                 let mut before = vec![0.0; width];
                 for row in rows.chunks_exact_mut(width) {

@@ -15,7 +15,15 @@ pub(crate) struct Aligned {
 
 impl Aligned {
     pub fn zeroed(len: usize) -> Self {
-        let values = vec![0.0; len + LINE];
+        Self::within(vec![0.0; len + LINE])
+    }
+
+    pub fn in_huge_pages(len: usize) -> Self {
+        Self::within(crate::pages::zeros(len + LINE))
+    }
+
+    fn within(values: Vec<f32>) -> Self {
+        let len = values.len() - LINE;
         Self { start: values.as_ptr().align_offset(LINE_BYTES), values, len }
     }
 

@@ -26,16 +26,22 @@ impl<S: Lanes> Vector<S> {
         Self::exp2_with([self.max(self.constant(-127.0))], &EXP2)[0]
     }
 
-    /// `x⁻ᵉ` for `x ≥ 1` and a positive `e`, with the logarithm within 2e-7.
+    /// `x⁻ᵉ` for `x ≥ 1` and a positive `e`.
     #[inline(always)]
     pub fn inverse_power(self, exponent: f32) -> Self {
+        (self.log2() * self.constant(-exponent)).exp2()
+    }
+
+    /// For positive, normal numbers. The mantissa's part is within 2e-7.
+    #[inline(always)]
+    pub fn log2(self) -> Self {
         let (simd, one) = (self.simd, self.constant(1.0));
         let biased =
             simd.wrapping_dyn_shr_u32s(simd.transmute_u32s_f32s(self.raw), simd.splat_u32s(MANTISSA_BITS));
         let ratio = (self.mantissa() - one) / (self.mantissa() + one);
         let [series] = Self::polynomials([ratio * ratio], &ATANH);
         let whole = Self::from_integers(simd, biased) - self.constant(127.0);
-        ((ratio * series).mul_add(self.constant(2.0 * LOG2_E), whole) * self.constant(-exponent)).exp2()
+        (ratio * series).mul_add(self.constant(2.0 * LOG2_E), whole)
     }
 
     /// From 1 to 2.
@@ -63,13 +69,6 @@ impl<S: Lanes> Vector<S> {
             *log = (whole * base.constant(exponent)).max(base.constant(-100.0)).min(base.constant(60.0));
         }
         Self::exp2_with(logs, &ROUGH_EXP2)
-    }
-
-    /// The top 16 bits of the first `LANES` words.
-    #[inline(always)]
-    pub fn high_halves(simd: S, words: &[u32]) -> Self {
-        let words = bytemuck::pod_read_unaligned(bytemuck::cast_slice(&words[..Self::LANES]));
-        Self::from_integers(simd, simd.wrapping_dyn_shr_u32s(words, simd.splat_u32s(16)))
     }
 
     /// For values below `2³¹`.

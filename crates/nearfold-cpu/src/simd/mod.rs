@@ -269,6 +269,16 @@ mod x86 {
         }
     }
 
+    /// A constant that the compiler cannot see, and so cannot turn into shuffles.
+    #[inline(always)]
+    fn hidden(mut value: u32) -> u32 {
+        // SAFETY: there is no instruction.
+        unsafe {
+            std::arch::asm!("/* {0:e} */", inout(reg) value, options(pure, nomem, nostack, preserves_flags))
+        };
+        value
+    }
+
     impl super::Lanes for V4 {
         #[inline(always)]
         fn equal_bits(self, a: Self::f32s, b: Self::f32s) -> u32 {
@@ -303,13 +313,19 @@ mod x86 {
 
         #[inline(always)]
         fn gather_pairs(self, pair: impl Fn(usize) -> [f32; 2]) -> [Self::f32s; 2] {
-            let narrow: V3 = *self;
-            let low = narrow.gather_pairs(&pair);
-            let high = narrow.gather_pairs(
-                #[inline(always)]
-                |lane| pair(lane + 8),
-            );
-            [cast([low[0], high[0]]), cast([low[1], high[1]])]
+            // Masked broadcasts run on either vector port, where inserts queue for one.
+            let mut halves = [self.avx512f._mm512_setzero_pd(); 2];
+            for (half, pairs) in halves.iter_mut().enumerate() {
+                for slot in 0..8 {
+                    let next = self.avx512f._mm512_set1_pd(cast(pair(slot / 2 * 4 + 2 * half + slot % 2)));
+                    let mask = if slot == 0 { !0 } else { hidden(1 << slot) as u8 };
+                    *pairs = self.avx512f._mm512_mask_mov_pd(*pairs, mask, next);
+                }
+            }
+            [
+                cast(self.avx512f._mm512_shuffle_ps::<0x88>(cast(halves[0]), cast(halves[1]))),
+                cast(self.avx512f._mm512_shuffle_ps::<0xdd>(cast(halves[0]), cast(halves[1]))),
+            ]
         }
     }
 }

@@ -8,6 +8,17 @@ impl<S: Lanes> Vector<S> {
         Self::load(simd, bytemuck::cast_slice(words))
     }
 
+    /// The first `LANES` numbers, as floats.
+    #[inline(always)]
+    pub fn from_halves(simd: S, halves: &[u16]) -> Self {
+        let halves = &halves[..Self::LANES];
+        Self::from_fn(
+            simd,
+            #[inline(always)]
+            |lane| f32::from(halves[lane]),
+        )
+    }
+
     /// `first` and the numbers after it.
     #[inline(always)]
     pub fn words_from(simd: S, first: u32) -> Self {

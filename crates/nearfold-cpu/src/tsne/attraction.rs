@@ -1,20 +1,30 @@
 //! Attractive force of t-SNE: `F_i = Σ_j p_ij (y_i − y_j) / (1 + ‖y_i − y_j‖² / dof)`.
 //!
-//! Streaming the edges bounds it, so an edge is four bytes: `p` as a 16-bit share of the row's largest, and a
-//! 16-bit index into a local copy of the points that a block of rows reaches. That copy stays in cache
-//! however large the layout is. One worker owns a block, so sums have a fixed order and need no atomics.
+//! Loads bound it, so an edge is four bytes: `p` as a 16-bit share of its run's largest, and a 16-bit index into a
+//! local copy of the points that a block of rows reaches. That copy stays in cache however large the layout is.
+//! Each lane follows a run of one row's edges, and so a row's sum is the same in a block of any size.
+
+use std::cmp::Reverse;
+use std::ops::Range;
 
 use nearfold_core::Graph;
 use rayon::prelude::*;
 
 use crate::locality::ranks;
-use crate::parallel::PerThread;
-use crate::simd::{Lanes, Vector, prefetch};
+use crate::parallel::{Disjoint, PerThread};
+use crate::simd::{Aligned, Lanes, MAX_LANES, Vector, prefetch, prefetch_all};
 
-pub(super) const BLOCK_ROWS: usize = 1024;
+const MOST_BLOCK_ROWS: usize = 1024;
+const LEAST_BLOCK_ROWS: usize = 128;
+/// With fewer, threads would wait long for the last one.
+const BLOCKS_PER_THREAD: usize = 8;
 const MOST_MEMBERS: usize = 1 << 16;
+/// Longer rows are cut, since the lanes beside a hub would be mostly padding.
+const LONGEST_RUN: usize = 192;
 /// How many edges ahead the stream is fetched.
-const LOOK_AHEAD: usize = 512;
+const LOOK_AHEAD: usize = 1024;
+/// Adding this leaves the nearest whole number in the lowest bits.
+const ROUNDER: f32 = (1 << 23) as f32;
 
 /// The local copy of the points. Any 16-bit index is within it.
 pub(super) struct Members<const N: usize>(Box<[[f32; N]; MOST_MEMBERS]>);
@@ -25,123 +35,230 @@ impl<const N: usize> Members<N> {
     }
 }
 
-/// The edges of [`BLOCK_ROWS`] points. One tile holds them all, unless they reach too many points.
-pub(super) struct Block(Vec<Tile>);
+pub(super) struct Edges {
+    lanes: usize,
+    pub block_rows: usize,
+    blocks: Vec<Block>,
+    /// A step is an edge of each lane: their indices, and then their shares. Padding is 0 in both.
+    steps: Aligned,
+}
 
-#[derive(Default)]
+/// One tile holds all of a block's edges, unless they reach too many points.
+struct Block {
+    /// Where its steps start, in edges.
+    start: usize,
+    tiles: Vec<Tile>,
+}
+
 struct Tile {
     /// The point that each local index stands for.
     members: Vec<u32>,
-    runs: Vec<Run>,
-    /// The share above the index. Each run is padded to whole vectors, with shares of 0.
-    edges: Vec<u32>,
+    bundles: Vec<Bundle>,
 }
 
-/// Consecutive edges of one point.
-struct Run {
-    point: u32,
-    edges: u32,
+/// Runs of about the same length, one in each of `runs` lanes.
+struct Bundle {
+    points: [u16; MAX_LANES],
     /// The affinity of a share of 1.
-    unit: f32,
+    units: [f32; MAX_LANES],
+    runs: u16,
+    steps: u16,
 }
 
-/// Cuts the graph's rows, taken in `order`, into blocks for vectors of `lanes`.
-pub(super) fn blocks(graph: &Graph, order: &[u32], lanes: usize) -> Vec<Block> {
-    let ranks = ranks(order);
-    // A row's entry is its local index only if that member names it in turn, so entries are never cleared.
-    let locals = PerThread::new(|| vec![0u16; order.len()]);
-    let block = |rows: &[u32]| {
-        let mut tiles = locals.with(|locals| tiles(graph, rows, lanes, locals));
-        tiles
-            .iter_mut()
-            .flat_map(|tile| &mut tile.members)
-            .for_each(|member| *member = ranks[*member as usize]);
-        Block(tiles)
-    };
-    order.par_chunks(BLOCK_ROWS).map(block).collect()
+/// Consecutive edges of one of a block's points.
+struct Run<'a> {
+    point: u16,
+    columns: &'a [u32],
+    affinities: &'a [f32],
 }
 
-fn tiles(graph: &Graph, rows: &[u32], lanes: usize, locals: &mut [u16]) -> Vec<Tile> {
-    let padded = rows.iter().map(|&row| graph.row(row as usize).0.len().next_multiple_of(lanes)).sum();
-    let (mut full, mut tile) = (Vec::new(), Tile { edges: Vec::with_capacity(padded), ..Tile::default() });
-    for (point, &row) in rows.iter().enumerate() {
-        let (columns, affinities) = graph.row(row as usize);
-        let largest = affinities.iter().fold(0, |largest, affinity| largest.max(affinity.to_bits()));
-        let unit = (f32::from_bits(largest) / f32::from(u16::MAX)).max(f32::MIN_POSITIVE);
-        for (columns, affinities) in columns.chunks(MOST_MEMBERS / 4).zip(affinities.chunks(MOST_MEMBERS / 4))
-        {
-            if tile.members.len() + columns.len() > MOST_MEMBERS {
-                tile.edges.shrink_to_fit();
-                full.push(std::mem::take(&mut tile));
-            }
-            let Tile { members, runs, edges } = &mut tile;
-            edges.extend(columns.iter().zip(affinities).map(|(&column, affinity)| {
-                let local = &mut locals[column as usize];
-                if members.get(*local as usize) != Some(&column) {
-                    *local = members.len() as u16;
-                    members.push(column);
-                }
-                u32::from((affinity / unit + 0.5) as u16) << 16 | u32::from(*local)
-            }));
-            edges.resize(edges.len().next_multiple_of(lanes), 0);
-            runs.push(Run { point: point as u32, edges: columns.len().next_multiple_of(lanes) as u32, unit });
-        }
+impl Edges {
+    /// Room for the graph's edges in vectors of `lanes`. Call it inside the pool.
+    pub fn new(graph: &Graph, lanes: usize) -> Self {
+        let (rows, threads) = (graph.rows(), rayon::current_num_threads());
+        let (block_rows, room) =
+            (block_rows(rows, threads), graph.columns().len() + spare_edges(rows, threads, lanes));
+        Self { lanes, block_rows, blocks: Vec::new(), steps: Aligned::in_huge_pages(room) }
     }
-    full.push(tile);
-    full
-}
 
-impl Block {
-    /// Adds `factor · F` to `forces`, for the block's points `own`. A point of 4 values uses 3 of them.
+    /// Lays out the graph's rows, taken in `order`.
+    pub fn arrange(&mut self, graph: &Graph, order: &[u32]) {
+        let (lanes, ranks) = (self.lanes, ranks(order));
+        let blocks = order.par_chunks(self.block_rows);
+        let edges = |rows: &[u32]| rows.iter().map(|&row| graph.row(row as usize).0.len()).sum::<usize>();
+        let sizes: Vec<_> = blocks.clone().map(edges).collect();
+        let mut end = 0;
+        let place = |edges: &usize| {
+            let start = end;
+            end += (edges + most_padding(lanes)) / lanes * lanes;
+            start..end
+        };
+        let places: Vec<Range<usize>> = sizes.iter().map(place).collect();
+        let (steps, locals) = (Disjoint::new(&mut self.steps), PerThread::new(|| vec![0u16; order.len()]));
+        // Freed first, so that two copies never exist.
+        self.blocks.clear();
+        self.blocks.par_extend(blocks.zip(places).with_max_len(1).map(|(rows, place)| {
+            // SAFETY: the places were laid end to end.
+            let steps = bytemuck::cast_slice_mut(unsafe { steps.slice(place.start, place.len()) });
+            let mut tiles = locals.with(|locals| tiles(&runs(graph, rows), lanes, locals, steps));
+            for member in tiles.iter_mut().flat_map(|tile| &mut tile.members) {
+                *member = ranks[*member as usize];
+            }
+            Block { start: place.start, tiles }
+        }));
+    }
+
+    /// Adds `factor · F` to `forces`, for a block's points. A point of 4 values uses 3 of them.
     #[inline(always)]
     pub fn add_attraction<S: Lanes, const N: usize>(
         &self,
         simd: S,
+        block: usize,
         points: &[[f32; N]],
-        own: &[[f32; N]],
         (factor, dof): (f32, f32),
-        members: &mut Members<N>,
+        Members(members): &mut Members<N>,
         forces: &mut [[f32; N]],
     ) {
-        let (members, axes) = (&mut *members.0, N.min(3));
-        let (zero, softening) = (Vector::splat(simd, 0.0), Vector::splat(simd, dof));
-        for tile in &self.0 {
-            members
-                .iter_mut()
-                .zip(&tile.members)
-                .for_each(|(member, &point)| *member = points[point as usize]);
-            let mut rest = &tile.edges[..];
-            for run in &tile.runs {
-                let (mut place, mut sums) = ([zero; N], [zero; N]);
-                for (place, &along) in place.iter_mut().zip(&own[run.point as usize]) {
-                    *place = Vector::splat(simd, along);
+        let (Block { start, tiles }, own) = (&self.blocks[block], &points[block * self.block_rows..]);
+        let mut rest: &[u64] = bytemuck::cast_slice(&self.steps[*start..][..(self.steps.len() - start) & !1]);
+        for tile in tiles {
+            members.iter_mut().zip(&tile.members).for_each(|(out, &point)| *out = points[point as usize]);
+            for bundle in &tile.bundles {
+                let steps;
+                (steps, rest) = rest.split_at(usize::from(bundle.steps) * S::F32_LANES / 2);
+                let places = gather(
+                    simd,
+                    #[inline(always)]
+                    |lane| &own[usize::from(bundle.points[lane])],
+                );
+                let scale = Vector::load(simd, &bundle.units) * Vector::splat(simd, factor * dof);
+                let mut totals = [[0.0; MAX_LANES]; N];
+                for (totals, sums) in totals.iter_mut().zip(pulls(simd, places, steps, members, dof)) {
+                    (sums * scale).store(totals);
                 }
-                let edges;
-                (edges, rest) = rest.split_at(run.edges as usize);
-                for edges in edges.chunks_exact(Vector::<S>::LANES) {
-                    prefetch(edges.as_ptr().wrapping_add(LOOK_AHEAD));
-                    let (mut deltas, mut spread) = (place, softening);
-                    for pair in 0..N / 2 {
-                        let [first, second] = Vector::gather_pairs(
-                            simd,
-                            #[inline(always)]
-                            |lane| members[edges[lane] as u16 as usize].as_chunks().0[pair],
-                        );
-                        deltas[2 * pair] = place[2 * pair] - first;
-                        deltas[2 * pair + 1] = place[2 * pair + 1] - second;
-                    }
-                    for delta in deltas[..axes].iter().rev() {
-                        spread = delta.mul_add(*delta, spread);
-                    }
-                    let pull = Vector::high_halves(simd, edges) / spread;
-                    for (sum, delta) in sums[..axes].iter_mut().zip(deltas) {
-                        *sum = pull.mul_add(delta, *sum);
-                    }
-                }
-                for (force, sum) in forces[run.point as usize][..axes].iter_mut().zip(sums) {
-                    *force += factor * dof * run.unit * sum.sum();
+                for (lane, &point) in bundle.points[..usize::from(bundle.runs)].iter().enumerate() {
+                    let force = &mut forces[usize::from(point)];
+                    force.iter_mut().zip(&totals).for_each(|(force, totals)| *force += totals[lane]);
                 }
             }
         }
     }
+}
+
+fn block_rows(rows: usize, threads: usize) -> usize {
+    (rows / (BLOCKS_PER_THREAD * threads)).clamp(LEAST_BLOCK_ROWS, MOST_BLOCK_ROWS)
+}
+
+/// The room that is left for padding.
+pub(crate) fn spare_edges(rows: usize, threads: usize, lanes: usize) -> usize {
+    rows.div_ceil(block_rows(rows, threads)) * most_padding(lanes)
+}
+
+/// In order of length, a block's runs are padded by less than this in all.
+fn most_padding(lanes: usize) -> usize {
+    lanes * LONGEST_RUN
+}
+
+/// The rows' runs, longest first.
+fn runs<'a>(graph: &'a Graph, rows: &[u32]) -> Vec<Run<'a>> {
+    let mut runs = Vec::with_capacity(rows.len());
+    for (&row, point) in rows.iter().zip(0..) {
+        let (columns, affinities) = graph.row(row as usize);
+        let length = columns.len().div_ceil(columns.len().div_ceil(LONGEST_RUN).max(1)).max(1);
+        let parts = columns.chunks(length).zip(affinities.chunks(length));
+        runs.extend(parts.map(|(columns, affinities)| Run { point, columns, affinities }));
+    }
+    runs.sort_by_key(|run| Reverse(run.columns.len()));
+    runs
+}
+
+/// Writes the runs' steps to `out`. `locals` has each row's local index, and is all 0 between calls.
+fn tiles(runs: &[Run<'_>], lanes: usize, locals: &mut [u16], mut out: &mut [u16]) -> Vec<Tile> {
+    let (mut tiles, mut groups) = (Vec::new(), runs.chunks(lanes).peekable());
+    let mut coming = runs.iter().skip(4);
+    while groups.peek().is_some() {
+        // Index 0 serves the padding.
+        let (mut members, mut bundles) = (vec![0], Vec::with_capacity(groups.len()));
+        while let Some(runs) = groups.next_if(|_| members.len() + lanes * LONGEST_RUN <= MOST_MEMBERS) {
+            let length = runs[0].columns.len();
+            let steps = out.split_off_mut(..2 * lanes * length).expect("there is room for the padding");
+            steps.fill(0);
+            let mut bundle =
+                Bundle { points: [0; _], units: [0.0; _], runs: runs.len() as u16, steps: length as u16 };
+            for (lane, run) in runs.iter().enumerate() {
+                if let Some(run) = coming.next() {
+                    prefetch_all(run.columns);
+                    prefetch_all(run.affinities);
+                }
+                let largest = run.affinities.iter().copied().fold(0.0, |a, b| if b > a { b } else { a });
+                let unit = (largest / f32::from(u16::MAX)).max(f32::MIN_POSITIVE);
+                (bundle.points[lane], bundle.units[lane]) = (run.point, unit);
+                let (edges, scale) = (run.columns.iter().zip(run.affinities), unit.recip());
+                for (step, (&column, affinity)) in steps.chunks_exact_mut(2 * lanes).zip(edges) {
+                    let local = &mut locals[column as usize];
+                    if *local == 0 {
+                        *local = members.len() as u16;
+                        members.push(column);
+                    }
+                    (step[lane], step[lanes + lane]) =
+                        (*local, (affinity * scale + ROUNDER).to_bits() as u16);
+                }
+            }
+            bundles.push(bundle);
+        }
+        members.iter().for_each(|&member| locals[member as usize] = 0);
+        members.shrink_to_fit();
+        tiles.push(Tile { members, bundles });
+    }
+    tiles
+}
+
+/// For each lane's point, axis by axis, the sum over its run of `share · δ / (dof + ‖δ‖²)`.
+#[inline(always)]
+fn pulls<S: Lanes, const N: usize>(
+    simd: S,
+    places: [Vector<S>; N],
+    steps: &[u64],
+    members: &[[f32; N]; MOST_MEMBERS],
+    dof: f32,
+) -> [Vector<S>; N] {
+    let (axes, words) = (N.min(3), S::F32_LANES / 4);
+    let mut sums = [Vector::splat(simd, 0.0); N];
+    for step in steps.chunks_exact(2 * words) {
+        prefetch(step.as_ptr().wrapping_add(LOOK_AHEAD / 2));
+        let mut indices = [[0u16; 4]; MAX_LANES / 4];
+        for (indices, word) in indices.iter_mut().zip(&step[..words]) {
+            // SAFETY: it is a reference. A plain read would be split into four, and loads are what is scarce.
+            *indices = bytemuck::cast(unsafe { std::ptr::read_volatile(word) });
+        }
+        let mut deltas = gather(
+            simd,
+            #[inline(always)]
+            |lane| &members[usize::from(indices[lane / 4][lane % 4])],
+        );
+        let mut spread = Vector::splat(simd, dof);
+        for (delta, place) in deltas[..axes].iter_mut().zip(places) {
+            *delta = place - *delta;
+            spread = delta.mul_add(*delta, spread);
+        }
+        let pull = Vector::from_halves(simd, bytemuck::cast_slice(&step[words..])) / spread;
+        for (sum, delta) in sums[..axes].iter_mut().zip(deltas) {
+            *sum = pull.mul_add(delta, *sum);
+        }
+    }
+    sums
+}
+
+/// Each lane's point, axis by axis.
+#[inline(always)]
+fn gather<'a, S: Lanes, const N: usize>(simd: S, point: impl Fn(usize) -> &'a [f32; N]) -> [Vector<S>; N] {
+    let mut axes = [Vector::splat(simd, 0.0); N];
+    for (pair, axes) in axes.as_chunks_mut().0.iter_mut().enumerate() {
+        *axes = Vector::gather_pairs(
+            simd,
+            #[inline(always)]
+            |lane| point(lane).as_chunks().0[pair],
+        );
+    }
+    axes
 }

@@ -4,10 +4,10 @@
 //! few rows that it touches. The work is even whether the layout sits in one cell or covers the mesh.
 
 use nearfold_core::backend::Grid;
-use rayon::prelude::*;
 
 use super::Point;
 use super::spline::{BATCH, Frame, Patches, spline, splines, split};
+use crate::crew::{Team, pieces};
 use crate::parallel::Disjoint;
 use crate::simd::{Lanes, SimdLevel, Vector, with_simd};
 
@@ -22,6 +22,8 @@ pub(super) struct Charges {
     share: usize,
     /// For each share of the unsorted points and each mesh row: a count, and then where those points go.
     cursors: Vec<u32>,
+    /// For each mesh row, where its next share goes.
+    starts: Vec<u32>,
     sorted: Vec<Point>,
     strips: Vec<Strip>,
     values: Vec<f32>,
@@ -44,14 +46,15 @@ impl Charges {
             nodes,
             share,
             cursors: vec![0; shares * nodes],
+            starts: vec![0; nodes],
             sorted: vec![[0.0; 2]; points],
             strips: vec![Strip::default(); shares],
             values: vec![0.0; (nodes + REACH * shares) * nodes],
         }
     }
 
-    pub fn spread(&mut self, grid: &Grid, points: &[Point]) {
-        self.sort(Frame::new(grid), points);
+    pub fn spread(&mut self, team: &mut Team<'_>, grid: &Grid, points: &[Point]) {
+        self.sort(team, Frame::new(grid), points);
         let (nodes, mut offset) = (self.nodes, 0);
         for (strip, places) in self.strips.iter_mut().zip(self.sorted.chunks(self.share)) {
             let (first_row, last_row) =
@@ -60,7 +63,8 @@ impl Charges {
             offset += strip.rows * nodes;
         }
         let values = Disjoint::new(&mut self.values);
-        self.sorted.par_chunks(self.share).zip(&self.strips).for_each(|(places, strip)| {
+        team.for_each(pieces(&mut self.sorted, self.share), |share, places| {
+            let strip = self.strips[share];
             // SAFETY: the strips were laid end to end.
             let values = unsafe { values.slice(strip.offset, strip.rows * nodes) };
             values.fill(0.0);
@@ -80,31 +84,38 @@ impl Charges {
         });
     }
 
-    fn sort(&mut self, frame: Frame, points: &[Point]) {
-        let (simd, nodes) = (self.simd, self.nodes);
-        points.par_chunks(self.share).zip(self.cursors.par_chunks_mut(nodes)).for_each(|(points, counts)| {
+    fn sort(&mut self, team: &mut Team<'_>, frame: Frame, points: &[Point]) {
+        let Self { simd, nodes, share: size, .. } = *self;
+        let share = |share: usize| &points[share * size..points.len().min((share + 1) * size)];
+        team.for_each(pieces(&mut self.cursors, nodes), |task, counts| {
             counts.fill(0);
-            with_simd!(simd, |_simd| for_each_place(frame, points, |_, row| counts[row] += 1));
+            with_simd!(simd, |_simd| for_each_place(frame, share(task), |_, row| counts[row] += 1));
         });
-        let mut next = 0;
-        for row in 0..nodes {
-            for cursor in self.cursors[row..].iter_mut().step_by(nodes) {
-                next += std::mem::replace(cursor, next);
-            }
-        }
+        with_simd!(simd, |_simd| turn_into_cursors(&mut self.cursors, &mut self.starts));
         let sorted = Disjoint::new(&mut self.sorted);
-        points.par_chunks(self.share).zip(self.cursors.par_chunks_mut(nodes)).for_each(
-            |(points, cursors)| {
-                with_simd!(simd, |_simd| {
-                    for_each_place(frame, points, |place, row| {
-                        let at = cursors[row];
-                        cursors[row] = at + 1;
-                        // SAFETY: the counts gave each share and row a stretch of its own.
-                        unsafe { sorted.slice(at as usize, 1)[0] = place };
-                    });
+        team.for_each(pieces(&mut self.cursors, nodes), |task, cursors| {
+            with_simd!(simd, |_simd| {
+                for_each_place(frame, share(task), |place, row| {
+                    let at = cursors[row];
+                    cursors[row] = at + 1;
+                    // SAFETY: the counts gave each share and row a stretch of its own.
+                    unsafe { sorted.slice(at as usize, 1)[0] = place };
                 });
-            },
-        );
+            });
+        });
+    }
+}
+
+/// Replaces each share's count in each row by where those points start.
+#[inline(always)]
+fn turn_into_cursors(counts: &mut [u32], starts: &mut [u32]) {
+    starts.fill(0);
+    for counts in counts.chunks_exact(starts.len()) {
+        starts.iter_mut().zip(counts).for_each(|(total, count)| *total += count);
+    }
+    starts.iter_mut().fold(0, |next, start| next + std::mem::replace(start, next));
+    for counts in counts.chunks_exact_mut(starts.len()) {
+        starts.iter_mut().zip(counts).for_each(|(start, count)| *start += std::mem::replace(count, *start));
     }
 }
 

@@ -8,10 +8,9 @@
 //! 2. across, for a band of vertical frequencies: transform, multiply by the kernel, and transform back;
 //! 3. back down the columns.
 
-use rayon::prelude::*;
-
 use super::fft::{Complex, Fft, twiddle};
 use super::spectrum::spectrum;
+use crate::crew::{Team, pieces};
 use crate::parallel::{Disjoint, PerThread};
 use crate::simd::{Aligned, Lanes, MAX_LANES, SimdLevel, Vector, with_simd};
 
@@ -65,13 +64,18 @@ impl Convolution {
 
     /// The potential of some charges, and the sum of charge times potential.
     /// `add_stripe(first, width, out)` adds to each zeroed row of `out` the charges from column `first` on.
-    pub fn run(&mut self, add_stripe: impl Fn(usize, usize, &mut [f32]) + Sync) -> (&[f32], f64) {
+    pub fn run(
+        &mut self,
+        team: &mut Team<'_>,
+        add_stripe: impl Fn(usize, usize, &mut [f32]) + Sync,
+    ) -> (&[f32], f64) {
         let Self { plan, scratch, .. } = self;
         let (nodes, width) = (plan.nodes, 2 * plan.simd.lanes());
-        let stripes = || (0..plan.columns / width).into_par_iter().map(|stripe| stripe * width);
+        let stripes = 0..plan.columns / width;
 
         let bands = Disjoint::new(&mut self.bands);
-        stripes().for_each(|first| {
+        team.for_each(stripes.clone(), |stripe, _| {
+            let first = stripe * width;
             scratch.with(|values| {
                 values[..nodes * width].fill(0.0);
                 add_stripe(first, width, &mut values[..nodes * width]);
@@ -79,16 +83,17 @@ impl Convolution {
             });
         });
 
-        let bands = self.bands.par_chunks_mut(plan.columns * width).zip(&mut self.energies).enumerate();
-        bands.for_each(|(band, (values, energy))| {
-            *energy = scratch.with(|odd| {
+        let bands = (pieces(&mut self.bands, plan.columns * width), pieces(&mut self.energies, 1));
+        team.for_each(bands, |band, (values, energy)| {
+            energy[0] = scratch.with(|odd| {
                 let (even, odd) = (&mut values[..nodes * width], &mut odd[..nodes * width]);
                 with_simd!(plan.simd, |simd| plan.filter_band(simd, band, even, odd))
             });
         });
 
         let potential = Disjoint::new(&mut self.potential);
-        stripes().for_each(|first| {
+        team.for_each(stripes.clone(), |stripe, _| {
+            let first = stripe * width;
             scratch.with(|values| {
                 with_simd!(plan.simd, |simd| plan.restore_stripe(
                     simd,

@@ -1,8 +1,7 @@
 //! Repulsion over all pairs: `Σ_j q_ij² (y_i − y_j)` and `Z = Σ_{i≠j} q_ij`.
 
-use rayon::prelude::*;
-
 use super::Point;
+use crate::crew::{Team, pieces};
 use crate::simd::{Lanes, MAX_LANES, SimdLevel, Vector, with_simd};
 
 const TASK_ROWS: usize = 64;
@@ -20,22 +19,27 @@ impl Exact {
         Self { planes: [plane.clone(), plane], totals: vec![0.0; rows.div_ceil(TASK_ROWS)] }
     }
 
-    pub fn repel(&mut self, simd: SimdLevel, points: &[Point], forces: &mut [Point]) -> f64 {
+    pub fn repel(
+        &mut self,
+        team: &mut Team<'_>,
+        simd: SimdLevel,
+        points: &[Point],
+        forces: &mut [Point],
+    ) -> f64 {
         for (axis, plane) in self.planes.iter_mut().enumerate() {
             plane.iter_mut().zip(points).for_each(|(out, point)| *out = point[axis]);
         }
-        forces.par_chunks_mut(TASK_ROWS).zip(&mut self.totals).enumerate().for_each(
-            |(task, (forces, total))| {
-                *total = 0.0;
-                with_simd!(simd, |simd| {
-                    for (row, force) in (task * TASK_ROWS..).zip(&mut *forces) {
-                        let [x, y, sum] = repel_one(simd, &self.planes, points.len(), row);
-                        *force = [x, y];
-                        *total += f64::from(sum);
-                    }
-                });
-            },
-        );
+        team.for_each((pieces(forces, TASK_ROWS), pieces(&mut self.totals, 1)), |task, (forces, total)| {
+            total[0] = with_simd!(simd, |simd| {
+                let mut total = 0.0;
+                for (row, force) in (task * TASK_ROWS..).zip(forces) {
+                    let [x, y, sum] = repel_one(simd, &self.planes, points.len(), row);
+                    *force = [x, y];
+                    total += f64::from(sum);
+                }
+                total
+            });
+        });
         self.totals.iter().sum()
     }
 }

@@ -1,15 +1,15 @@
 //! Repulsion from a mesh: spread unit charges, convolve, and read the potential's gradient. See [`Grid`].
 
 use nearfold_core::backend::Grid;
-use rayon::prelude::*;
 
 use super::Point;
 use super::charges::Charges;
 use super::convolution::Convolution;
 use super::spline::{BATCH, Frame, Patches, splines};
+use crate::crew::{Team, pieces};
 use crate::simd::{Lanes, SimdLevel, Vector, with_simd};
 
-const TASK_ROWS: usize = 2048;
+const TASK_ROWS: usize = 1024;
 
 pub(super) struct Mesh {
     simd: SimdLevel,
@@ -29,12 +29,13 @@ impl Mesh {
         (self.grid.nodes, self.grid.spacing) == (grid.nodes, grid.spacing)
     }
 
-    pub fn repel(&mut self, grid: &Grid, points: &[Point], forces: &mut [Point]) -> f64 {
-        self.charges.spread(grid, points);
+    pub fn repel(&mut self, team: &mut Team<'_>, grid: &Grid, points: &[Point], forces: &mut [Point]) -> f64 {
+        self.charges.spread(team, grid, points);
         let (potential, energy) =
-            self.convolution.run(|first, width, out| self.charges.add_stripe(first, width, out));
+            self.convolution.run(team, |first, width, out| self.charges.add_stripe(first, width, out));
         let (frame, scale) = (Frame::new(grid), -0.5 / grid.spacing);
-        forces.par_chunks_mut(TASK_ROWS).zip(points.par_chunks(TASK_ROWS)).for_each(|(forces, points)| {
+        team.for_each(pieces(forces, TASK_ROWS), |task, forces| {
+            let points = &points[task * TASK_ROWS..][..forces.len()];
             with_simd!(self.simd, |simd| write_gradients(
                 simd,
                 (potential, grid.nodes),

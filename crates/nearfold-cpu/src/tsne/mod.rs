@@ -4,6 +4,7 @@ mod attraction;
 mod charges;
 mod convolution;
 mod curve;
+mod divergence;
 mod exact;
 mod fft;
 mod mesh;
@@ -17,10 +18,12 @@ use nearfold_core::{Graph, Matrix, Result};
 use rayon::prelude::*;
 
 use crate::Cpu;
+use crate::crew::{Crew, Team, pieces};
 use crate::locality::{EMPTY_BOX, enclose, ranks, spatial_order};
 use crate::parallel::{PerThread, reduce};
 use crate::simd::{SimdLevel, with_simd};
-use attraction::{Block, Members};
+pub(crate) use attraction::spare_edges;
+use attraction::{Edges, Members};
 use exact::Exact;
 use mesh::Mesh;
 use tree::Hierarchy;
@@ -40,29 +43,34 @@ const GRID_NODES: &[usize] = &[
 const RENUMBER_AT: [usize; 2] = [50, 320];
 const SUM_ROWS: usize = 8192;
 
+pub struct Tsne {
+    crew: Crew,
+    state: AnyState,
+}
+
 /// Points are padded with zeros, which no force moves.
-pub enum Tsne {
+enum AnyState {
     Planar(State<2>),
     Spatial(State<4>),
 }
 
 macro_rules! on_state {
-    ($tsne:expr, |$state:ident| $body:expr) => {
-        match $tsne {
-            Tsne::Planar($state) => $body,
-            Tsne::Spatial($state) => $body,
+    ($any:expr, |$state:ident| $body:expr) => {
+        match $any {
+            AnyState::Planar($state) => $body,
+            AnyState::Spatial($state) => $body,
         }
     };
 }
 
-pub struct State<const N: usize> {
+struct State<const N: usize> {
     simd: SimdLevel,
     dims: usize,
     dof: f32,
     affinities: Graph,
     /// The graph's row for each point.
     order: Vec<u32>,
-    blocks: Vec<Block>,
+    edges: Edges,
     points: Vec<[f32; N]>,
     /// Where an iteration writes the next points, after using it for their repulsion.
     next: Vec<[f32; N]>,
@@ -82,9 +90,9 @@ impl<const N: usize> State<N> {
             simd,
             dims: start.columns(),
             dof,
+            edges: Edges::new(&affinities, simd.lanes()),
             affinities,
             order: (0..rows as u32).collect(),
-            blocks: Vec::new(),
             points: (0..rows).map(|row| padded(start.row(row))).collect(),
             next: vec![[0.0; N]; rows],
             velocities: vec![[0.0; N]; rows],
@@ -106,29 +114,51 @@ impl<const N: usize> State<N> {
             std::mem::swap(values, &mut self.next);
         }
         self.order = moves.iter().map(|&from| self.order[from as usize]).collect();
-        // Freed first, so that two copies never exist.
-        self.blocks.clear();
-        self.blocks = attraction::blocks(&self.affinities, &self.order, self.simd.lanes());
+        self.edges.arrange(&self.affinities, &self.order);
     }
 
-    /// Leaves `Σ_j q_ij w_ij (y_i − y_j)` in `next`, and returns `Z`.
-    fn repel(&mut self, repulsion: &Repulsion) -> f64 {
+    /// Finds the repulsion `count` times. `then` gets each `Z`, with `Σ_j q_ij w_ij (y_i − y_j)` in `next`.
+    fn repel(
+        &mut self,
+        crew: &mut Crew,
+        repulsion: &Repulsion,
+        count: usize,
+        mut then: impl FnMut(&mut Self, &mut Team<'_>, f64) + Send,
+    ) {
         let (simd, rows) = (self.simd, self.points.len());
-        let planar =
-            (self.points.as_flattened().as_chunks().0, self.next.as_flattened_mut().as_chunks_mut().0);
-        let normalizer = match repulsion {
-            Repulsion::Exact if N == 2 && self.dof == 1.0 => {
-                self.exact.get_or_insert_with(|| Exact::new(rows)).repel(simd, planar.0, planar.1)
-            }
+        let mut then = |state: &mut Self, team: &mut Team<'_>, normalizer: f64| {
+            then(state, team, normalizer.max(TsneStep::MIN_NORMALIZER));
+        };
+        let tree = match repulsion {
+            Repulsion::Exact if N == 2 && self.dof == 1.0 => None,
+            Repulsion::Exact => Some(Tree::EXACT),
+            Repulsion::Tree(tree) => Some(*tree),
             Repulsion::Grid(grid) => {
                 self.mesh.take_if(|mesh| !mesh.suits(grid));
-                let mesh = self.mesh.get_or_insert_with(|| Mesh::new(simd, grid, rows, self.dof));
-                mesh.repel(grid, planar.0, planar.1)
+                self.mesh.get_or_insert_with(|| Mesh::new(simd, grid, rows, self.dof));
+                None
             }
-            Repulsion::Exact => self.repel_by_tree(Tree::EXACT),
-            Repulsion::Tree(tree) => self.repel_by_tree(*tree),
         };
-        normalizer.max(TsneStep::MIN_NORMALIZER)
+        if let Some(tree) = tree {
+            for _ in 0..count {
+                let normalizer = self.repel_by_tree(tree);
+                crew.work(|team| then(self, team, normalizer));
+            }
+            return;
+        }
+        crew.work(|team| {
+            for _ in 0..count {
+                let (points, forces) = (
+                    self.points.as_flattened().as_chunks().0,
+                    self.next.as_flattened_mut().as_chunks_mut().0,
+                );
+                let normalizer = match (repulsion, &mut self.mesh) {
+                    (Repulsion::Grid(grid), Some(mesh)) => mesh.repel(team, grid, points, forces),
+                    _ => self.exact.get_or_insert_with(|| Exact::new(rows)).repel(team, simd, points, forces),
+                };
+                then(self, team, normalizer);
+            }
+        });
     }
 
     fn repel_by_tree(&mut self, Tree { theta }: Tree) -> f64 {
@@ -141,32 +171,20 @@ impl<const N: usize> State<N> {
         Walk { simd: self.simd, tree, theta, dof: self.dof }.repel(&mut self.next)
     }
 
-    fn iterate(&mut self, step: &TsneStep) {
-        let push = self.repel(&step.repulsion).recip() as f32;
-        let size = attraction::BLOCK_ROWS;
-        let rows = (
-            self.next.par_chunks_mut(size),
-            self.velocities.par_chunks_mut(size),
-            self.gains.par_chunks_mut(size),
-        );
-        (&self.blocks, self.points.par_chunks(size), rows).into_par_iter().with_max_len(1).for_each(
-            |(block, own, (next, velocities, gains))| {
-                self.members.with(|members| {
-                    with_simd!(self.simd, |simd| {
-                        next.as_flattened_mut().iter_mut().for_each(|force| *force *= -push);
-                        block.add_attraction(
-                            simd,
-                            &self.points,
-                            own,
-                            (step.exaggeration, self.dof),
-                            members,
-                            next,
-                        );
-                        descend(step, own, next, velocities, gains);
-                    });
+    /// Adds the attraction to the repulsion in `next`, and moves the points.
+    fn finish_iteration(&mut self, team: &mut Team<'_>, step: &TsneStep, normalizer: f64) {
+        let (push, size) = (normalizer.recip() as f32, self.edges.block_rows);
+        let motion = (pieces(&mut self.velocities, size), pieces(&mut self.gains, size));
+        team.for_each((pieces(&mut self.next, size), motion), |block, (next, (velocities, gains))| {
+            let strength = (step.exaggeration, self.dof);
+            self.members.with(|members| {
+                with_simd!(self.simd, |simd| {
+                    next.as_flattened_mut().iter_mut().for_each(|force| *force *= -push);
+                    self.edges.add_attraction(simd, block, &self.points, strength, members, next);
+                    descend(step, &self.points[block * size..], next, velocities, gains);
                 });
-            },
-        );
+            });
+        });
         std::mem::swap(&mut self.points, &mut self.next);
     }
 
@@ -193,29 +211,16 @@ impl<const N: usize> State<N> {
         Bounds { min, max }
     }
 
-    fn divergence(&mut self, repulsion: &Repulsion) -> f64 {
-        let normalizer = self.repel(repulsion);
-        let points = self.points_in_graph_order();
-        let leaf = |rows: std::ops::Range<usize>| {
-            let mut sum = 0.0;
-            for row in rows {
-                let (columns, affinities) = self.affinities.row(row);
-                for (&column, &affinity) in columns.iter().zip(affinities) {
-                    let pairs = points[row].iter().zip(points[column as usize]);
-                    let square: f32 = pairs.map(|(own, other)| (own - other) * (own - other)).sum();
-                    let (ratio, spread) = (f64::from(affinity) * normalizer, 1.0 + square / self.dof);
-                    let log = |value: f64| (value as f32).max(f32::MIN_POSITIVE).ln();
-                    let log_ratio = if self.dof == 1.0 {
-                        log(ratio * f64::from(spread))
-                    } else {
-                        log(ratio) + self.dof * spread.ln()
-                    };
-                    sum += f64::from(affinity * log_ratio);
-                }
-            }
-            sum
-        };
-        reduce(0..points.len(), SUM_ROWS / 8, &leaf, &|a, b| a + b)
+    fn divergence(&mut self, crew: &mut Crew, repulsion: &Repulsion) -> f64 {
+        let mut normalizer = 0.0;
+        self.repel(crew, repulsion, 1, |_, _, found| normalizer = found);
+        divergence::divergence(
+            self.simd,
+            &self.affinities,
+            &self.points_in_graph_order(),
+            normalizer,
+            self.dof,
+        )
     }
 
     fn points_in_graph_order(&self) -> Vec<[f32; N]> {
@@ -261,26 +266,33 @@ impl TsneKernels for Cpu {
     }
 
     fn tsne_begin(&self, affinities: Graph, start: Matrix, dof: f32) -> Result<Tsne> {
-        self.install(|| match start.columns() {
-            3 => Ok(Tsne::Spatial(State::new(self.simd, affinities, &start, dof))),
-            _ => Ok(Tsne::Planar(State::new(self.simd, affinities, &start, dof))),
+        self.install(|| {
+            let state = match start.columns() {
+                3 => AnyState::Spatial(State::new(self.simd, affinities, &start, dof)),
+                _ => AnyState::Planar(State::new(self.simd, affinities, &start, dof)),
+            };
+            Ok(Tsne { crew: Crew::new(), state })
         })
     }
 
-    fn tsne_centre(&self, state: &mut Tsne, iteration: usize) -> Result<Bounds> {
-        self.install(|| Ok(on_state!(state, |state| state.centre(iteration))))
+    fn tsne_centre(&self, tsne: &mut Tsne, iteration: usize) -> Result<Bounds> {
+        self.install(|| Ok(on_state!(&mut tsne.state, |state| state.centre(iteration))))
     }
 
-    fn tsne_iterate(&self, state: &mut Tsne, step: &TsneStep, count: usize) -> Result<()> {
-        self.install(|| on_state!(state, |state| (0..count).for_each(|_| state.iterate(step))));
+    fn tsne_iterate(&self, Tsne { crew, state }: &mut Tsne, step: &TsneStep, count: usize) -> Result<()> {
+        self.install(|| {
+            on_state!(state, |state| state.repel(crew, &step.repulsion, count, |state, team, normalizer| {
+                state.finish_iteration(team, step, normalizer)
+            }));
+        });
         Ok(())
     }
 
-    fn tsne_divergence(&self, state: &mut Tsne, repulsion: &Repulsion) -> Result<f64> {
-        self.install(|| Ok(on_state!(state, |state| state.divergence(repulsion))))
+    fn tsne_divergence(&self, Tsne { crew, state }: &mut Tsne, repulsion: &Repulsion) -> Result<f64> {
+        self.install(|| Ok(on_state!(state, |state| state.divergence(crew, repulsion))))
     }
 
-    fn tsne_layout(&self, state: &Tsne) -> Result<Matrix> {
-        Ok(on_state!(state, |state| state.layout()))
+    fn tsne_layout(&self, tsne: &Tsne) -> Result<Matrix> {
+        Ok(on_state!(&tsne.state, |state| state.layout()))
     }
 }

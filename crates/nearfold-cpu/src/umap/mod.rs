@@ -7,6 +7,7 @@ use nearfold_core::{Graph, Matrix, Result};
 use rayon::prelude::*;
 
 use crate::Cpu;
+use crate::crew::{Crew, Team, pieces};
 use crate::locality::{ranks, spatial_order};
 use crate::pages;
 use crate::parallel::{Disjoint, PerThread};
@@ -14,9 +15,14 @@ use crate::simd::{SimdLevel, with_simd};
 use crate::tables::select_rows;
 use block::{BLOCK_ROWS, Block, Scene, Scratch};
 
-const POOL_TASK: usize = 4096;
+const POOL_TASK: usize = 2048;
 
 pub struct Umap {
+    crew: Crew,
+    state: State,
+}
+
+struct State {
     simd: SimdLevel,
     forces: UmapForces,
     /// The vertex of each of the graph's rows.
@@ -29,7 +35,7 @@ pub struct Umap {
     scratch: PerThread<Scratch>,
 }
 
-impl Umap {
+impl State {
     fn new(simd: SimdLevel, graph: &Graph, start: &Matrix, forces: UmapForces) -> Self {
         let (rows, dims) = (start.rows(), start.columns());
         let order = spatial_order(rows, |row| [start.row(row)[0], start.row(row)[1 % dims]]);
@@ -44,11 +50,11 @@ impl Umap {
         Self { simd, forces, blocks: blocks.collect(), ranks, next, points, pool, scratch }
     }
 
-    fn fill_pool(&mut self, epoch: &UmapEpoch) {
+    fn fill_pool(&mut self, team: &mut Team<'_>, epoch: &UmapEpoch) {
         let (rows, dims) = (self.points.rows(), self.points.columns());
         let (length, stride) = (self.pool.len() / dims, epoch.pool_stride as usize % rows);
         let pool = Disjoint::new(&mut self.pool);
-        (0..length.div_ceil(POOL_TASK)).into_par_iter().for_each(|task| {
+        team.for_each(0..length.div_ceil(POOL_TASK), |task, _| {
             let (first, mut vertices) = (task * POOL_TASK, [0; POOL_TASK]);
             let (vertices, mut row) =
                 (&mut vertices[..POOL_TASK.min(length - first)], epoch.pool_row(first, rows));
@@ -68,24 +74,27 @@ impl Umap {
         });
     }
 
-    fn run_epoch(&mut self, epoch: &UmapEpoch) {
-        self.fill_pool(epoch);
+    fn run_epoch(&mut self, team: &mut Team<'_>, epoch: &UmapEpoch) {
+        self.fill_pool(team, epoch);
         let dims = self.points.columns();
         let scene = Scene { forces: self.forces, epoch: *epoch, points: &self.points, pool: &self.pool };
         let size = BLOCK_ROWS * dims;
-        let rows = (self.points.values().par_chunks(size), self.next.values_mut().par_chunks_mut(size));
-        (&mut self.blocks, rows).into_par_iter().with_max_len(8).for_each(|(block, (own, next))| {
-            self.scratch.with(|scratch| {
-                with_simd!(self.simd, |simd| {
-                    // With a constant, the loops over axes unroll.
-                    match dims {
-                        2 => block.write_forces(simd, 2, &scene, own, scratch, next),
-                        _ => block.write_forces(simd, dims, &scene, own, scratch, next),
-                    }
-                    block.descend(epoch.step, own, next);
+        team.for_each(
+            (pieces(&mut self.blocks, 1), pieces(self.next.values_mut(), size)),
+            |task, (block, next)| {
+                let (block, own) = (&mut block[0], &self.points.values()[task * size..][..next.len()]);
+                self.scratch.with(|scratch| {
+                    with_simd!(self.simd, |simd| {
+                        // With a constant, the loops over axes unroll.
+                        match dims {
+                            2 => block.write_forces(simd, 2, &scene, own, scratch, next),
+                            _ => block.write_forces(simd, dims, &scene, own, scratch, next),
+                        }
+                        block.descend(epoch.step, own, next);
+                    });
                 });
-            });
-        });
+            },
+        );
         std::mem::swap(&mut self.points, &mut self.next);
     }
 }
@@ -94,15 +103,15 @@ impl UmapKernels for Cpu {
     type Umap = Umap;
 
     fn umap_begin(&self, graph: Graph, start: Matrix, forces: UmapForces) -> Result<Umap> {
-        self.install(|| Ok(Umap::new(self.simd, &graph, &start, forces)))
+        self.install(|| Ok(Umap { crew: Crew::new(), state: State::new(self.simd, &graph, &start, forces) }))
     }
 
-    fn umap_iterate(&self, state: &mut Umap, epochs: &[UmapEpoch]) -> Result<()> {
-        self.install(|| epochs.iter().for_each(|epoch| state.run_epoch(epoch)));
+    fn umap_iterate(&self, Umap { crew, state }: &mut Umap, epochs: &[UmapEpoch]) -> Result<()> {
+        self.install(|| crew.work(|team| epochs.iter().for_each(|epoch| state.run_epoch(team, epoch))));
         Ok(())
     }
 
-    fn umap_layout(&self, state: &Umap) -> Result<Matrix> {
+    fn umap_layout(&self, Umap { state, .. }: &Umap) -> Result<Matrix> {
         self.install(|| Ok(select_rows(state.points.view(), &state.ranks)))
     }
 }
