@@ -4,8 +4,9 @@ use nearfold_core::Result;
 use nearfold_core::backend::{Bytes, Footprint, SearchShape, UmapEpoch, UmapForces};
 
 use crate::Cpu;
+use crate::runs::block_rows;
 use crate::search::{may_be_mutual, shared_bytes};
-use crate::tsne::spare_edges;
+use crate::{tsne, umap};
 
 /// The most queries in a task of either search.
 const TASK_QUERIES: f64 = 576.0;
@@ -73,9 +74,9 @@ impl Footprint for Cpu {
 
     fn tsne_bytes(&self, rows: usize, k: usize, dims: usize, nodes: usize) -> f64 {
         let (count, nodes, threads) = (rows as f64, nodes as f64, self.threads() as f64);
-        let edges = 2.0 * count * k as f64 + spare_edges(rows, self.threads(), self.simd.lanes()) as f64;
+        let (edges, blocks) = (self.padded_edges(rows, k, tsne::most_padding), self.blocks(rows));
         // Each block lists the points that it reaches.
-        let members = (2.0 * count * k as f64).min((count / 1024.0).ceil() * rows.next_power_of_two() as f64);
+        let members = (2.0 * count * k as f64).min(blocks * count);
         let pairs = dims.div_ceil(2) as f64;
         let tree = if nodes == 0.0 { 40.0 * count } else { 0.0 };
         let points = (40.0 + 40.0 * pairs) * count + tree + threads * (524_288.0 * pairs + 2.0 * count);
@@ -85,8 +86,9 @@ impl Footprint for Cpu {
 
     fn umap_bytes(&self, rows: usize, k: usize, dims: usize) -> f64 {
         let pool = (rows.min(UmapEpoch::MAX_POOL) + UmapForces::MAX_NEGATIVES) as f64;
-        rows as f64 * (8.0 * self.padded_edges(k) + 48.0)
-            + dims as f64 * (16.0 * rows as f64 + 4.0 * pool + 10_240.0 * self.threads() as f64)
+        8.0 * self.padded_edges(rows, k, umap::most_padding)
+            + 48.0 * rows as f64
+            + dims as f64 * (16.0 * rows as f64 + 4.0 * pool + 768.0 * self.threads() as f64)
     }
 }
 
@@ -95,9 +97,11 @@ impl Cpu {
         tasks.min(self.threads() as f64)
     }
 
-    /// A typical row's edges, in whole vectors.
-    fn padded_edges(&self, k: usize) -> f64 {
-        let lanes = self.simd.lanes();
-        (2 * k + lanes / 2).max((2 * k).next_multiple_of(lanes)) as f64
+    fn blocks(&self, rows: usize) -> f64 {
+        rows.div_ceil(block_rows(rows, self.threads())) as f64
+    }
+
+    fn padded_edges(&self, rows: usize, k: usize, most_padding: fn(usize) -> usize) -> f64 {
+        2.0 * rows as f64 * k as f64 + self.blocks(rows) * most_padding(self.simd.lanes()) as f64
     }
 }

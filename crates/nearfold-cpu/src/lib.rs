@@ -10,6 +10,7 @@ mod locality;
 mod pages;
 mod parallel;
 mod placing;
+mod runs;
 mod search;
 mod simd;
 mod sparse;

@@ -4,7 +4,7 @@ use nearfold_core::backend::{Anchors, Lattice, Placing, Tree, TsnePlacing, UmapF
 use nearfold_core::{Matrix, MatrixView, Neighbors, Result};
 use rayon::prelude::*;
 
-use crate::simd::{Lanes, MAX_LANES, Vector, with_simd};
+use crate::simd::{Lanes, MAX_LANES, RoughPower, Vector, with_simd};
 use crate::tables::Table;
 use crate::{Cpu, Weighing};
 
@@ -195,7 +195,8 @@ fn settle_umap<S: Lanes>(
     let (anchors, degree) = (Planes { values: planes, stride: weights.len() }, weights.iter().sum::<f32>());
     let count = forces.negatives(degree);
     let (one, tiny) = (Vector::splat(simd, 1.0), Vector::splat(simd, UmapForces::TINY));
-    let (a, softening) = (Vector::splat(simd, forces.a), Vector::splat(simd, UmapForces::SOFTENING));
+    let (power, softening) =
+        (RoughPower::new(forces.a, forces.b), Vector::splat(simd, UmapForces::SOFTENING));
     moments.fill([0.0; 3]);
     for (epoch, step) in (0..).zip(&spec.steps) {
         let pulls = &mut factors[..weights.len()];
@@ -205,7 +206,7 @@ fn settle_umap<S: Lanes>(
             pulls,
             #[inline(always)]
             |at, square| {
-                let term = a * Vector::rough_powers([square + tiny], forces.b)[0];
+                let [term] = Vector::rough_powers([square + tiny], &power);
                 Vector::load(simd, &weights[at..]) * (term / (one + term)) / (square + tiny)
             },
         );
@@ -222,9 +223,7 @@ fn settle_umap<S: Lanes>(
             pushes,
             #[inline(always)]
             |_, square| {
-                strength
-                    / ((softening + square)
-                        * a.mul_add(Vector::rough_powers([square + tiny], forces.b)[0], one))
+                strength / ((softening + square) * (one + Vector::rough_powers([square + tiny], &power)[0]))
             },
         );
         for (axis, [gradient, mean, square]) in moments.iter_mut().enumerate() {

@@ -19,6 +19,20 @@ const MANTISSA_BITS: u32 = 23;
 /// Adding this rounds to a whole number, and leaves its biased exponent in the lowest bits.
 const ROUNDER: f32 = (3 << 22) as f32 + 127.0;
 
+/// `factor · xᵉ`, within about `1e-4 · (1 + e)`, and kept between `2⁻¹⁰⁰` and `2⁶⁰`.
+pub(crate) struct RoughPower {
+    bend: [f32; 4],
+    slope: f32,
+    offset: f32,
+}
+
+impl RoughPower {
+    pub fn new(factor: f32, exponent: f32) -> Self {
+        let [bend @ .., offset] = LOG2_BEND.map(|coefficient| coefficient * exponent);
+        Self { bend, slope: exponent / (1 << MANTISSA_BITS) as f32, offset: offset + factor.log2() }
+    }
+}
+
 impl<S: Lanes> Vector<S> {
     /// `2ˣ` for `x ≤ 0`. It is exactly 0 below `2⁻¹²⁶`.
     #[inline(always)]
@@ -53,20 +67,19 @@ impl<S: Lanes> Vector<S> {
         self.with(simd.transmute_f32s_u32s(simd.or_u32s(fraction, simd.splat_u32s(cast(1f32)))))
     }
 
-    /// `xᵉ` for positive `x`, within about `1e-4 · (1 + e)`, and kept between `2⁻¹⁰⁰` and `2⁶⁰`.
-    /// The vectors advance together, so that none waits for its own last step.
+    /// For positive bases. The vectors advance together, so that none waits for its own last step.
     #[inline(always)]
-    pub fn rough_powers<const N: usize>(bases: [Self; N], exponent: f32) -> [Self; N] {
+    pub fn rough_powers<const N: usize>(bases: [Self; N], power: &RoughPower) -> [Self; N] {
         let (simd, mut mantissas) = (bases[0].simd, bases);
         for mantissa in &mut mantissas {
             *mantissa = mantissa.mantissa();
         }
-        let mut logs = Self::polynomials(mantissas, &LOG2_BEND);
-        for (log, base) in logs.iter_mut().zip(bases) {
+        let mut logs = Self::polynomials(mantissas, &power.bend);
+        for ((log, base), mantissa) in logs.iter_mut().zip(bases).zip(mantissas) {
             // Read as an integer, a float is its own logarithm, drawn straight between powers of two.
-            let straight = Self::from_integers(simd, simd.transmute_u32s_f32s(base.raw));
-            let whole = straight.mul_add(base.constant(1.0 / (1 << MANTISSA_BITS) as f32), *log);
-            *log = (whole * base.constant(exponent)).max(base.constant(-100.0)).min(base.constant(60.0));
+            let bits = Self::from_integers(simd, simd.transmute_u32s_f32s(base.raw));
+            let straight = bits.mul_add(base.constant(power.slope), base.constant(power.offset));
+            *log = log.mul_add(mantissa, straight).max(base.constant(-100.0)).min(base.constant(60.0));
         }
         Self::exp2_with(logs, &ROUGH_EXP2)
     }
@@ -112,7 +125,7 @@ impl<S: Lanes> Vector<S> {
 
 #[cfg(test)]
 mod tests {
-    use crate::simd::{SimdLevel, Vector, with_simd};
+    use crate::simd::{RoughPower, SimdLevel, Vector, with_simd};
 
     #[test]
     fn powers_are_within_their_stated_errors() {
@@ -123,12 +136,13 @@ mod tests {
                 let exp = with_simd!(level, |simd| Vector::splat(simd, x).exp2().sum()) / lanes;
                 assert!((f64::from(exp) / f64::from(x).exp2() - 1.0).abs() < 4e-7, "{level} {x}");
                 let (base, exponent) = ((x / 2.0 + 15.0).exp2(), 0.1 + (step % 19) as f32 / 10.0);
+                let rough = RoughPower::new(1.5, exponent);
                 let power =
-                    with_simd!(level, |simd| Vector::rough_powers([Vector::splat(simd, base)], exponent)[0]
+                    with_simd!(level, |simd| Vector::rough_powers([Vector::splat(simd, base)], &rough)[0]
                         .sum())
                         / lanes;
                 assert!(
-                    (power / base.powf(exponent) - 1.0).abs() < 1e-4 * (1.0 + exponent),
+                    (power / (1.5 * base.powf(exponent)) - 1.0).abs() < 1e-4 * (1.0 + exponent),
                     "{level} {base}"
                 );
             }

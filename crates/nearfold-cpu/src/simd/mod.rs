@@ -9,6 +9,7 @@ mod vector;
 mod words;
 
 pub(crate) use aligned::Aligned;
+pub(crate) use math::RoughPower;
 pub(crate) use vector::Vector;
 
 /// The most lanes that any level has.

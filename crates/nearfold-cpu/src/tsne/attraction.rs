@@ -2,9 +2,7 @@
 //!
 //! Loads bound it, so an edge is four bytes: `p` as a 16-bit share of its run's largest, and a 16-bit index into a
 //! local copy of the points that a block of rows reaches. That copy stays in cache however large the layout is.
-//! Each lane follows a run of one row's edges, and so a row's sum is the same in a block of any size.
 
-use std::cmp::Reverse;
 use std::ops::Range;
 
 use nearfold_core::Graph;
@@ -12,14 +10,10 @@ use rayon::prelude::*;
 
 use crate::locality::ranks;
 use crate::parallel::{Disjoint, PerThread};
+use crate::runs::{Run, block_rows, runs};
 use crate::simd::{Aligned, Lanes, MAX_LANES, Vector, prefetch, prefetch_all};
 
-const MOST_BLOCK_ROWS: usize = 1024;
-const LEAST_BLOCK_ROWS: usize = 128;
-/// With fewer, threads would wait long for the last one.
-const BLOCKS_PER_THREAD: usize = 8;
 const MOST_MEMBERS: usize = 1 << 16;
-/// Longer rows are cut, since the lanes beside a hub would be mostly padding.
 const LONGEST_RUN: usize = 192;
 /// How many edges ahead the stream is fetched.
 const LOOK_AHEAD: usize = 1024;
@@ -65,19 +59,11 @@ struct Bundle {
     steps: u16,
 }
 
-/// Consecutive edges of one of a block's points.
-struct Run<'a> {
-    point: u16,
-    columns: &'a [u32],
-    affinities: &'a [f32],
-}
-
 impl Edges {
     /// Room for the graph's edges in vectors of `lanes`. Call it inside the pool.
     pub fn new(graph: &Graph, lanes: usize) -> Self {
-        let (rows, threads) = (graph.rows(), rayon::current_num_threads());
-        let (block_rows, room) =
-            (block_rows(rows, threads), graph.columns().len() + spare_edges(rows, threads, lanes));
+        let block_rows = block_rows(graph.rows(), rayon::current_num_threads());
+        let room = graph.columns().len() + graph.rows().div_ceil(block_rows) * most_padding(lanes);
         Self { lanes, block_rows, blocks: Vec::new(), steps: Aligned::in_huge_pages(room) }
     }
 
@@ -100,7 +86,8 @@ impl Edges {
         self.blocks.par_extend(blocks.zip(places).with_max_len(1).map(|(rows, place)| {
             // SAFETY: the places were laid end to end.
             let steps = bytemuck::cast_slice_mut(unsafe { steps.slice(place.start, place.len()) });
-            let mut tiles = locals.with(|locals| tiles(&runs(graph, rows), lanes, locals, steps));
+            let mut tiles =
+                locals.with(|locals| tiles(&runs(graph, rows, LONGEST_RUN), lanes, locals, steps));
             for member in tiles.iter_mut().flat_map(|tile| &mut tile.members) {
                 *member = ranks[*member as usize];
             }
@@ -145,31 +132,9 @@ impl Edges {
     }
 }
 
-fn block_rows(rows: usize, threads: usize) -> usize {
-    (rows / (BLOCKS_PER_THREAD * threads)).clamp(LEAST_BLOCK_ROWS, MOST_BLOCK_ROWS)
-}
-
-/// The room that is left for padding.
-pub(crate) fn spare_edges(rows: usize, threads: usize, lanes: usize) -> usize {
-    rows.div_ceil(block_rows(rows, threads)) * most_padding(lanes)
-}
-
-/// In order of length, a block's runs are padded by less than this in all.
-fn most_padding(lanes: usize) -> usize {
+/// The most edges that pad a block.
+pub(crate) fn most_padding(lanes: usize) -> usize {
     lanes * LONGEST_RUN
-}
-
-/// The rows' runs, longest first.
-fn runs<'a>(graph: &'a Graph, rows: &[u32]) -> Vec<Run<'a>> {
-    let mut runs = Vec::with_capacity(rows.len());
-    for (&row, point) in rows.iter().zip(0..) {
-        let (columns, affinities) = graph.row(row as usize);
-        let length = columns.len().div_ceil(columns.len().div_ceil(LONGEST_RUN).max(1)).max(1);
-        let parts = columns.chunks(length).zip(affinities.chunks(length));
-        runs.extend(parts.map(|(columns, affinities)| Run { point, columns, affinities }));
-    }
-    runs.sort_by_key(|run| Reverse(run.columns.len()));
-    runs
 }
 
 /// Writes the runs' steps to `out`. `locals` has each row's local index, and is all 0 between calls.
@@ -188,12 +153,12 @@ fn tiles(runs: &[Run<'_>], lanes: usize, locals: &mut [u16], mut out: &mut [u16]
             for (lane, run) in runs.iter().enumerate() {
                 if let Some(run) = coming.next() {
                     prefetch_all(run.columns);
-                    prefetch_all(run.affinities);
+                    prefetch_all(run.weights);
                 }
-                let largest = run.affinities.iter().copied().fold(0.0, |a, b| if b > a { b } else { a });
+                let largest = run.weights.iter().copied().fold(0.0, |a, b| if b > a { b } else { a });
                 let unit = (largest / f32::from(u16::MAX)).max(f32::MIN_POSITIVE);
                 (bundle.points[lane], bundle.units[lane]) = (run.point, unit);
-                let (edges, scale) = (run.columns.iter().zip(run.affinities), unit.recip());
+                let (edges, scale) = (run.columns.iter().zip(run.weights), unit.recip());
                 for (step, (&column, affinity)) in steps.chunks_exact_mut(2 * lanes).zip(edges) {
                     let local = &mut locals[column as usize];
                     if *local == 0 {

@@ -22,7 +22,7 @@ use crate::crew::{Crew, Team, pieces};
 use crate::locality::{EMPTY_BOX, enclose, ranks, spatial_order};
 use crate::parallel::{PerThread, reduce};
 use crate::simd::{SimdLevel, with_simd};
-pub(crate) use attraction::spare_edges;
+pub(crate) use attraction::most_padding;
 use attraction::{Edges, Members};
 use exact::Exact;
 use mesh::Mesh;

@@ -1,6 +1,8 @@
 //! The UMAP optimiser. One worker owns a block of vertices, and reads the others from the last epoch.
 
-mod block;
+mod abreast;
+mod pulls;
+mod pushes;
 
 use nearfold_core::backend::{UmapEpoch, UmapForces, UmapKernels};
 use nearfold_core::{Graph, Matrix, Result};
@@ -11,9 +13,13 @@ use crate::crew::{Crew, Team, pieces};
 use crate::locality::{ranks, spatial_order};
 use crate::pages;
 use crate::parallel::{Disjoint, PerThread};
-use crate::simd::{SimdLevel, with_simd};
+use crate::runs::block_rows;
+use crate::simd::{Aligned, Lanes, RoughPower, SimdLevel, Vector, with_simd};
 use crate::tables::select_rows;
-use block::{BLOCK_ROWS, Block, Scene, Scratch};
+use abreast::{ABREAST, Axis};
+use pulls::Pulls;
+pub(crate) use pulls::most_padding;
+use pushes::Pushes;
 
 const POOL_TASK: usize = 2048;
 
@@ -27,12 +33,55 @@ struct State {
     forces: UmapForces,
     /// The vertex of each of the graph's rows.
     ranks: Vec<u32>,
+    block_rows: usize,
     blocks: Vec<Block>,
     points: Matrix,
     next: Matrix,
     /// Groups of negatives' coordinates, axis by axis.
     pool: Vec<f32>,
-    scratch: PerThread<Scratch>,
+    /// An [`Axis`] for each dimension.
+    scratch: PerThread<Aligned>,
+}
+
+struct Block {
+    pulls: Pulls,
+    pushes: Pushes,
+    /// Adam's running mean and mean square of each coordinate's force.
+    means: Vec<f32>,
+    squares: Vec<f32>,
+}
+
+/// What every vertex reads in one epoch.
+struct Scene<'a> {
+    forces: UmapForces,
+    /// `t` as a function of `s`.
+    power: RoughPower,
+    epoch: UmapEpoch,
+    points: &'a Matrix,
+    pool: &'a [f32],
+}
+
+impl Block {
+    /// Writes to `next` where the vertices at `own` go.
+    #[inline(always)]
+    fn advance<S: Lanes>(
+        &mut self,
+        simd: S,
+        scene: &Scene<'_>,
+        own: &[f32],
+        axes: &mut [Axis<S>],
+        next: &mut [f32],
+    ) {
+        self.pushes.write(simd, scene, own, axes, next);
+        self.pulls.add(simd, scene, own, axes, next);
+        for (((next, own), mean), square) in
+            next.iter_mut().zip(own).zip(&mut self.means).zip(&mut self.squares)
+        {
+            *mean = UmapForces::BETA_1 * *mean + (1.0 - UmapForces::BETA_1) * *next;
+            *square = UmapForces::BETA_2 * *square + (1.0 - UmapForces::BETA_2) * *next * *next;
+            *next = own + scene.epoch.step * *mean / (square.sqrt() + UmapForces::EPSILON);
+        }
+    }
 }
 
 impl State {
@@ -40,14 +89,18 @@ impl State {
         let (rows, dims) = (start.rows(), start.columns());
         let order = spatial_order(rows, |row| [start.row(row)[0], start.row(row)[1 % dims]]);
         let ranks = ranks(&order);
-        let blocks = order
-            .par_chunks(BLOCK_ROWS)
-            .map(|rows| Block::new(graph, rows, &ranks, simd.lanes(), dims, &forces));
+        let block_rows = block_rows(rows, rayon::current_num_threads());
+        let blocks = order.par_chunks(block_rows).map(|rows| Block {
+            pulls: Pulls::new(graph, rows, &ranks, simd.lanes()),
+            pushes: Pushes::new(graph, rows, &forces),
+            means: vec![0.0; rows.len() * dims],
+            squares: vec![0.0; rows.len() * dims],
+        });
         let [mut points, next] = [(); 2].map(|()| pages::matrix(rows, dims));
         points.values_mut().copy_from_slice(select_rows(start.view(), &order).values());
         let pool = vec![0.0; dims * (rows.min(UmapEpoch::MAX_POOL) + UmapForces::MAX_NEGATIVES)];
-        let scratch = PerThread::new(|| Scratch::new(simd.lanes(), dims));
-        Self { simd, forces, blocks: blocks.collect(), ranks, next, points, pool, scratch }
+        let scratch = PerThread::new(|| Aligned::zeroed(dims * 3 * ABREAST * simd.lanes()));
+        Self { simd, forces, block_rows, blocks: blocks.collect(), ranks, next, points, pool, scratch }
     }
 
     fn fill_pool(&mut self, team: &mut Team<'_>, epoch: &UmapEpoch) {
@@ -77,20 +130,25 @@ impl State {
     fn run_epoch(&mut self, team: &mut Team<'_>, epoch: &UmapEpoch) {
         self.fill_pool(team, epoch);
         let dims = self.points.columns();
-        let scene = Scene { forces: self.forces, epoch: *epoch, points: &self.points, pool: &self.pool };
-        let size = BLOCK_ROWS * dims;
+        let scene = Scene {
+            forces: self.forces,
+            power: RoughPower::new(self.forces.a, self.forces.b),
+            epoch: *epoch,
+            points: &self.points,
+            pool: &self.pool,
+        };
+        let size = self.block_rows * dims;
         team.for_each(
             (pieces(&mut self.blocks, 1), pieces(self.next.values_mut(), size)),
             |task, (block, next)| {
                 let (block, own) = (&mut block[0], &self.points.values()[task * size..][..next.len()]);
                 self.scratch.with(|scratch| {
-                    with_simd!(self.simd, |simd| {
-                        // With a constant, the loops over axes unroll.
-                        match dims {
-                            2 => block.write_forces(simd, 2, &scene, own, scratch, next),
-                            _ => block.write_forces(simd, dims, &scene, own, scratch, next),
-                        }
-                        block.descend(epoch.step, own, next);
+                    with_simd!(self.simd, |simd| if dims == 2 {
+                        // An array of known length stays in registers.
+                        block.advance(simd, &scene, own, &mut [[[Vector::splat(simd, 0.0); _]; _]; 2], next);
+                    } else {
+                        let axes = scratch.vectors(simd).as_chunks_mut().0.as_chunks_mut().0;
+                        block.advance(simd, &scene, own, axes, next);
                     });
                 });
             },

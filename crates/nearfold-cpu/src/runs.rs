@@ -1,0 +1,37 @@
+//! Cuts a graph's rows into blocks, and their edges into runs. An optimiser follows one run in each vector lane.
+//!
+//! A row's runs, and the order in which they are added, depend on that row alone. So a block may have any size.
+
+use std::cmp::Reverse;
+
+use nearfold_core::Graph;
+
+const MOST_BLOCK_ROWS: usize = 1024;
+const LEAST_BLOCK_ROWS: usize = 128;
+/// With fewer, threads would wait long for the last one.
+const BLOCKS_PER_THREAD: usize = 8;
+
+/// Consecutive edges of one of a block's points.
+pub(crate) struct Run<'a> {
+    pub point: u16,
+    pub columns: &'a [u32],
+    pub weights: &'a [f32],
+}
+
+pub(crate) fn block_rows(rows: usize, threads: usize) -> usize {
+    (rows / (BLOCKS_PER_THREAD * threads)).clamp(LEAST_BLOCK_ROWS, MOST_BLOCK_ROWS)
+}
+
+/// A block's runs, longest first. Rows over `longest` are cut, since the lanes beside a hub would be mostly padding.
+/// Taken `width` at a time, the runs are then padded by less than `width · longest` in all.
+pub(crate) fn runs<'a>(graph: &'a Graph, rows: &[u32], longest: usize) -> Vec<Run<'a>> {
+    let mut runs = Vec::with_capacity(rows.len());
+    for (&row, point) in rows.iter().zip(0..) {
+        let (columns, weights) = graph.row(row as usize);
+        let length = columns.len().div_ceil(columns.len().div_ceil(longest).max(1)).max(1);
+        let parts = columns.chunks(length).zip(weights.chunks(length));
+        runs.extend(parts.map(|(columns, weights)| Run { point, columns, weights }));
+    }
+    runs.sort_by_key(|run| Reverse(run.columns.len()));
+    runs
+}
