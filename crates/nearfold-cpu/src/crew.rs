@@ -2,7 +2,7 @@
 //! long as a step does; a crew's stay awake until the series ends.
 //!
 //! Each thread starts on the same stretch of every step's tasks, which it then finds in its own cache, and goes on
-//! to what is left of the others'. No step waits for a thread that holds no task, so a busy machine stalls nothing.
+//! to what is left of the others'. No step waits for a thread that holds no task.
 
 use std::any::Any;
 use std::cell::UnsafeCell;
@@ -17,8 +17,11 @@ use crate::parallel::Disjoint;
 
 /// A waiting thread looks this often before it starts to offer its core to others.
 const SPINS: usize = 200;
+/// With fewer rows each, threads would mostly wait.
+const LEAST_THREAD_ROWS: usize = 64;
 
 type Job<'a> = &'a (dyn Fn(usize) + Sync);
+const NO_JOB: Job<'static> = &|_| {};
 
 /// Keeps a value off its neighbours' cache lines.
 #[derive(Default)]
@@ -28,7 +31,6 @@ struct Apart<T>(T);
 pub(crate) struct Crew {
     /// For each thread, its next task below the end of its stretch, in 32 bits each.
     stretches: Vec<Apart<AtomicU64>>,
-    /// Valid for whoever holds a task.
     job: UnsafeCell<Job<'static>>,
     steps: Apart<AtomicUsize>,
     unfinished: Apart<AtomicUsize>,
@@ -36,18 +38,18 @@ pub(crate) struct Crew {
     panic: Mutex<Option<Box<dyn Any + Send>>>,
 }
 
-// SAFETY: `job` is written only while no task is unfinished, and read only by a thread that holds one.
+// SAFETY: `job` is written only while no task is unfinished, and read only by a thread that took one and has not yet
+// counted it off.
 unsafe impl Sync for Crew {}
 
 /// A crew at work. Rayon's own parallel calls find no free thread meanwhile.
 pub(crate) struct Team<'a>(&'a Crew);
 
 impl Crew {
-    /// Call it inside the pool.
-    pub fn new() -> Self {
+    fn new(threads: usize) -> Self {
         Self {
-            stretches: (0..rayon::current_num_threads()).map(|_| Apart::default()).collect(),
-            job: UnsafeCell::new(&|_| {}),
+            stretches: (0..threads).map(|_| Apart::default()).collect(),
+            job: UnsafeCell::new(NO_JOB),
             steps: Apart::default(),
             unfinished: Apart::default(),
             dismissed: AtomicBool::new(true),
@@ -55,7 +57,7 @@ impl Crew {
         }
     }
 
-    /// `series` must not wait for rayon's tasks: this thread might take up a helper's, which ends only after it.
+    /// Call it inside the pool. `series` must not wait for rayon's tasks: this thread might take up a helper's, which ends only after it.
     pub fn work<R: Send>(&mut self, series: impl FnOnce(&mut Team<'_>) -> R + Send) -> R {
         struct Dismissal<'a>(&'a AtomicBool);
         impl Drop for Dismissal<'_> {
@@ -96,7 +98,8 @@ impl Crew {
                 // SAFETY: this thread holds a task.
                 let job = unsafe { *self.job.get() };
                 if let Err(panic) = catch_unwind(AssertUnwindSafe(|| job(left(before).start))) {
-                    *self.panic.lock().expect("nothing panics with the lock") = Some(panic);
+                    // Dropping an earlier panic could start another, with tasks still unfinished.
+                    std::mem::forget(self.panic.lock().expect("nothing panics with the lock").replace(panic));
                 }
                 done += 1;
             }
@@ -108,9 +111,14 @@ impl Crew {
 }
 
 impl Cpu {
+    /// For steps over so many rows. Threads beyond the cores would only take time from those that work.
+    pub(crate) fn crew(&self, rows: usize) -> Crew {
+        Crew::new(self.threads().min(self.cores).min(rows / LEAST_THREAD_ROWS).max(1))
+    }
+
     /// Runs one series of steps with a crew of its own.
-    pub(crate) fn in_crew(&self, series: impl FnOnce(&mut Team<'_>) + Send) {
-        self.install(|| Crew::new().work(series));
+    pub(crate) fn in_crew(&self, rows: usize, series: impl FnOnce(&mut Team<'_>) + Send) {
+        self.install(|| self.crew(rows).work(series));
     }
 }
 
@@ -130,6 +138,8 @@ impl Team<'_> {
         crew.steps.0.fetch_add(1, Release);
         crew.take_tasks();
         wait_until(|| crew.unfinished.0.load(Acquire) == 0);
+        // SAFETY: no task is unfinished.
+        unsafe { *crew.job.get() = NO_JOB };
         let panic = crew.panic.lock().expect("nothing panics with the lock").take();
         if let Some(panic) = panic {
             resume_unwind(panic);
@@ -212,10 +222,10 @@ mod tests {
 
     #[test]
     fn each_step_sees_all_of_the_last_one() {
-        for threads in [1, 2, 7] {
+        for (threads, size) in [(1, 1), (2, 2), (7, 7), (7, 3)] {
             let (mut values, mut next) = (vec![0; 101], vec![0; 101]);
             Cpu::new(threads).unwrap().install(|| {
-                let mut crew = Crew::new();
+                let mut crew = Crew::new(size);
                 for _ in 0..20 {
                     crew.work(|team| {
                         for size in 1..=110 {
@@ -230,7 +240,7 @@ mod tests {
                     });
                 }
             });
-            assert_eq!(values, [2200; 101], "{threads} threads");
+            assert_eq!(values, [2200; 101], "{size} of {threads} threads");
         }
     }
 
@@ -243,7 +253,7 @@ mod tests {
                 all.wait();
                 assert!(rayon::current_thread_index() == leader, "a helper");
             };
-            catch_unwind(AssertUnwindSafe(|| Crew::new().work(|team| team.for_each(0..5, step))))
+            catch_unwind(AssertUnwindSafe(|| Crew::new(5).work(|team| team.for_each(0..5, step))))
         });
         assert_eq!(outcome.unwrap_err().downcast_ref(), Some(&"a helper"));
     }

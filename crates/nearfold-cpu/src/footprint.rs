@@ -75,13 +75,12 @@ impl Footprint for Cpu {
     fn tsne_bytes(&self, rows: usize, k: usize, dims: usize, nodes: usize) -> f64 {
         let (count, nodes, threads) = (rows as f64, nodes as f64, self.threads() as f64);
         let (edges, blocks) = (self.padded_edges(rows, k, tsne::most_padding), self.blocks(rows));
-        // Each block lists the points that it reaches.
-        let members = (2.0 * count * k as f64).min(blocks * count);
+        let tiles = tsne::tile_bytes(rows, 2.0 * count * k as f64, blocks, self.simd.lanes());
         let pairs = dims.div_ceil(2) as f64;
         let tree = if nodes == 0.0 { 40.0 * count } else { 0.0 };
         let points = (40.0 + 40.0 * pairs) * count + tree + threads * (524_288.0 * pairs + 2.0 * count);
         let mesh = nodes * (24.0 * nodes + 20.0 * (count / 2048.0).ceil().min(256.0) + 256.0 * threads);
-        4.0 * (edges + members) + points + mesh
+        4.0 * edges + tiles + points + mesh
     }
 
     fn umap_bytes(&self, rows: usize, k: usize, dims: usize) -> f64 {

@@ -1,7 +1,6 @@
 //! Internal to nearfold: the SIMD and threaded CPU back end.
 //!
-//! Work is cut into blocks whose size does not depend on the number of threads, and sums run in a fixed
-//! order, so every result has the same bits at any thread count.
+//! Sums run in a fixed order however the work is shared out, so every result has the same bits at any thread count.
 
 mod crew;
 mod footprint;
@@ -31,6 +30,7 @@ pub use simd::SimdLevel;
 /// It owns its pool, since rayon's global one does not survive a fork.
 pub struct Cpu {
     pool: rayon::ThreadPool,
+    cores: usize,
     simd: SimdLevel,
 }
 
@@ -46,7 +46,7 @@ impl Cpu {
         let pool = builder
             .build()
             .map_err(|cause| Error::Backend(format!("cannot start {threads} threads: {cause}")))?;
-        Ok(Self { pool, simd })
+        Ok(Self { pool, cores: std::thread::available_parallelism().map_or(threads, usize::from), simd })
     }
 
     pub fn threads(&self) -> usize {

@@ -1,6 +1,7 @@
 //! Cuts a graph's rows into blocks, and their edges into runs. An optimiser follows one run in each vector lane.
 //!
-//! A row's runs, and the order in which they are added, depend on that row alone. So a block may have any size.
+//! A row's runs, and the order in which they are added, depend on that row alone. While the points are finite,
+//! padding adds 0. So a block may have any size.
 
 use std::cmp::Reverse;
 

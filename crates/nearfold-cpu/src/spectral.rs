@@ -194,7 +194,7 @@ impl Spectral for Cpu {
     fn filter(&self, walk: &Walk, block: &mut Matrix, steps: &[Recurrence]) -> Result<()> {
         let groups = block.columns() / GROUP;
         let mut previous = pages::matrix(block.rows(), block.columns());
-        self.in_crew(|team| {
+        self.in_crew(block.rows(), |team| {
             for step in steps.chunks_exact(walk.starts.len() - 1) {
                 let current: &[Group] = block.values().as_chunks().0;
                 walk.for_each_stretch(team, &mut previous, |component, vertices, rows| {
@@ -226,7 +226,7 @@ impl Spectral for Cpu {
 
     fn rotate(&self, walk: &Walk, block: &mut Matrix, rotations: &[f32]) -> Result<()> {
         let width = block.columns();
-        self.in_crew(|team| {
+        self.in_crew(block.rows(), |team| {
             walk.for_each_stretch(team, block, |component, _, rows| {
                 let rotation = &rotations[component * width * width..][..width * width];
                 let mut before = vec![0.0; width];

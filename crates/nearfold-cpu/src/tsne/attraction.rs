@@ -137,6 +137,15 @@ pub(crate) fn most_padding(lanes: usize) -> usize {
     lanes * LONGEST_RUN
 }
 
+/// The most that the tiles take beside their steps, for a graph with so many `edges`.
+pub(crate) fn tile_bytes(rows: usize, edges: f64, blocks: f64, lanes: usize) -> f64 {
+    // Only where all points fit in one tile does a block list each once at most.
+    let whole = rows + most_padding(lanes) < MOST_MEMBERS;
+    let members = if whole { edges.min(blocks * rows as f64) } else { edges };
+    let runs = rows as f64 + edges / LONGEST_RUN as f64;
+    4.0 * members + size_of::<Bundle>() as f64 * (runs / lanes as f64 + blocks)
+}
+
 /// Writes the runs' steps to `out`. `locals` has each row's local index, and is all 0 between calls.
 fn tiles(runs: &[Run<'_>], lanes: usize, locals: &mut [u16], mut out: &mut [u16]) -> Vec<Tile> {
     let (mut tiles, mut groups) = (Vec::new(), runs.chunks(lanes).peekable());
@@ -173,6 +182,7 @@ fn tiles(runs: &[Run<'_>], lanes: usize, locals: &mut [u16], mut out: &mut [u16]
         }
         members.iter().for_each(|&member| locals[member as usize] = 0);
         members.shrink_to_fit();
+        bundles.shrink_to_fit();
         tiles.push(Tile { members, bundles });
     }
     tiles

@@ -22,8 +22,8 @@ use crate::crew::{Crew, Team, pieces};
 use crate::locality::{EMPTY_BOX, enclose, ranks, spatial_order};
 use crate::parallel::{PerThread, reduce};
 use crate::simd::{SimdLevel, with_simd};
-pub(crate) use attraction::most_padding;
 use attraction::{Edges, Members};
+pub(crate) use attraction::{most_padding, tile_bytes};
 use exact::Exact;
 use mesh::Mesh;
 use tree::Hierarchy;
@@ -271,7 +271,7 @@ impl TsneKernels for Cpu {
                 3 => AnyState::Spatial(State::new(self.simd, affinities, &start, dof)),
                 _ => AnyState::Planar(State::new(self.simd, affinities, &start, dof)),
             };
-            Ok(Tsne { crew: Crew::new(), state })
+            Ok(Tsne { crew: self.crew(start.rows()), state })
         })
     }
 

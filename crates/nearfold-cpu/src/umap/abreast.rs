@@ -9,7 +9,7 @@ pub(super) const ABREAST: usize = 4;
 /// For one axis: the vertices' coordinates, their gaps `δ` from the other points, and the forces' sums.
 pub(super) type Axis<S> = [[Vector<S>; ABREAST]; 3];
 
-/// Stores each `δ`, and returns `s` and `t`. `other(axis, vector)` gives the other points.
+/// Stores each `δ`, and returns the `s` and `t` of [`UmapForces`]. `other(axis, vector)` gives the other points.
 #[inline(always)]
 pub(super) fn measure<S: Lanes>(
     simd: S,

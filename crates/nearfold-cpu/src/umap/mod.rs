@@ -37,7 +37,7 @@ struct State {
     blocks: Vec<Block>,
     points: Matrix,
     next: Matrix,
-    /// Groups of negatives' coordinates, axis by axis.
+    /// The negatives' coordinates, axis by axis.
     pool: Vec<f32>,
     /// An [`Axis`] for each dimension.
     scratch: PerThread<Aligned>,
@@ -161,7 +161,9 @@ impl UmapKernels for Cpu {
     type Umap = Umap;
 
     fn umap_begin(&self, graph: Graph, start: Matrix, forces: UmapForces) -> Result<Umap> {
-        self.install(|| Ok(Umap { crew: Crew::new(), state: State::new(self.simd, &graph, &start, forces) }))
+        self.install(|| {
+            Ok(Umap { crew: self.crew(start.rows()), state: State::new(self.simd, &graph, &start, forces) })
+        })
     }
 
     fn umap_iterate(&self, Umap { crew, state }: &mut Umap, epochs: &[UmapEpoch]) -> Result<()> {
