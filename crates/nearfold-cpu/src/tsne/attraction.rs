@@ -201,15 +201,15 @@ fn pulls<S: Lanes, const N: usize>(
     let mut sums = [Vector::splat(simd, 0.0); N];
     for step in steps.chunks_exact(2 * words) {
         prefetch(step.as_ptr().wrapping_add(LOOK_AHEAD / 2));
-        let mut indices = [[0u16; 4]; MAX_LANES / 4];
-        for (indices, word) in indices.iter_mut().zip(&step[..words]) {
-            // SAFETY: it is a reference. A plain read would be split into four, and loads are what is scarce.
-            *indices = bytemuck::cast(unsafe { std::ptr::read_volatile(word) });
-        }
+        // A read of each index would take too many loads, and parting long words too many instructions.
+        let indices = match S::F32_LANES {
+            MAX_LANES => read_indices::<u64>(&step[..words]),
+            _ => read_indices::<u32>(bytemuck::cast_slice(&step[..words])),
+        };
         let mut deltas = gather(
             simd,
             #[inline(always)]
-            |lane| &members[usize::from(indices[lane / 4][lane % 4])],
+            |lane| &members[usize::from(indices[lane])],
         );
         let mut spread = Vector::splat(simd, dof);
         for (delta, place) in deltas[..axes].iter_mut().zip(places) {
@@ -222,6 +222,17 @@ fn pulls<S: Lanes, const N: usize>(
         }
     }
     sums
+}
+
+/// The 16-bit parts of some words, each of which is read whole.
+#[inline(always)]
+fn read_indices<Word: bytemuck::Pod>(words: &[Word]) -> [u16; MAX_LANES] {
+    let mut indices = [0; MAX_LANES];
+    for (indices, word) in indices.chunks_exact_mut(size_of::<Word>() / 2).zip(words) {
+        // SAFETY: it is a reference. A plain read would be split.
+        indices.copy_from_slice(bytemuck::cast_slice(&[unsafe { std::ptr::read_volatile(word) }]));
+    }
+    indices
 }
 
 /// Each lane's point, axis by axis.
