@@ -2,7 +2,8 @@
 //! long as a step does; a crew's stay awake until the series ends.
 //!
 //! Each thread starts on the same stretch of every step's tasks, which it then finds in its own cache, and goes on
-//! to what is left of the others'. No step waits for a thread that holds no task.
+//! to what is left of the others'. No step waits for a thread that holds no task. A thread that a step leaves idle
+//! takes tasks of the background, if there is one.
 
 use std::any::Any;
 use std::cell::UnsafeCell;
@@ -29,31 +30,98 @@ const NO_JOB: Job<'static> = &|_| {};
 struct Apart<T>(T);
 
 pub(crate) struct Crew {
+    step: Board,
+    background: Board,
+    /// How often tasks have been posted on either board.
+    postings: Apart<AtomicUsize>,
+    dismissed: AtomicBool,
+}
+
+/// The tasks of one job.
+struct Board {
     /// For each thread, its next task below the end of its stretch, in 32 bits each.
     stretches: Vec<Apart<AtomicU64>>,
     job: UnsafeCell<Job<'static>>,
-    steps: Apart<AtomicUsize>,
     unfinished: Apart<AtomicUsize>,
-    dismissed: AtomicBool,
     panic: Mutex<Option<Box<dyn Any + Send>>>,
 }
 
 // SAFETY: `job` is written only while no task is unfinished, and read only by a thread that took one and has not yet
 // counted it off.
-unsafe impl Sync for Crew {}
+unsafe impl Sync for Board {}
 
 /// A crew at work. Rayon's own parallel calls find no free thread meanwhile.
 pub(crate) struct Team<'a>(&'a Crew);
 
-impl Crew {
+impl Board {
     fn new(threads: usize) -> Self {
         Self {
             stretches: (0..threads).map(|_| Apart::default()).collect(),
             job: UnsafeCell::new(NO_JOB),
-            steps: Apart::default(),
             unfinished: Apart::default(),
-            dismissed: AtomicBool::new(true),
             panic: Mutex::new(None),
+        }
+    }
+
+    /// Posts a task for each part, calls `meanwhile`, and returns when all are done. Only the leader calls it.
+    fn run<P: Parts, R>(
+        &self,
+        postings: &AtomicUsize,
+        parts: P,
+        work: impl Fn(usize, P::Part) + Sync,
+        meanwhile: impl FnOnce() -> R,
+    ) -> R {
+        assert_eq!(self.unfinished.0.load(Acquire), 0, "a board holds one job");
+        let tasks = u64::from(u32::try_from(parts.count()).expect("tasks hold many rows"));
+        // SAFETY: each task is handed out once.
+        let job = |task: usize| work(task, unsafe { parts.take(task) });
+        // SAFETY: no task is unfinished now, and none will be when this call ends, and `job` with it.
+        unsafe { *self.job.get() = std::mem::transmute::<Job<'_>, Job<'static>>(&job) };
+        self.unfinished.0.store(tasks as usize, Relaxed);
+        let edge = |thread: u64| thread * tasks / self.stretches.len() as u64;
+        for (Apart(stretch), thread) in self.stretches.iter().zip(0..) {
+            stretch.store(edge(thread + 1) << 32 | edge(thread), Release);
+        }
+        postings.fetch_add(1, Release);
+        let outcome = catch_unwind(AssertUnwindSafe(meanwhile));
+        self.take_tasks(|| true);
+        wait_until(|| self.unfinished.0.load(Acquire) == 0);
+        // SAFETY: no task is unfinished.
+        unsafe { *self.job.get() = NO_JOB };
+        let panic = self.panic.lock().expect("nothing panics with the lock").take();
+        panic.map_or(outcome, Err).unwrap_or_else(|panic| resume_unwind(panic))
+    }
+
+    fn take_tasks(&self, may_go_on: impl Fn() -> bool) {
+        let (own, mut done) = (rayon::current_thread_index().unwrap_or(0), 0);
+        let left = |stretch: u64| stretch as u32 as usize..(stretch >> 32) as usize;
+        let advance = |stretch: u64| (!left(stretch).is_empty()).then_some(stretch + 1);
+        for Apart(stretch) in self.stretches.iter().cycle().skip(own).take(self.stretches.len()) {
+            while may_go_on()
+                && let Ok(before) = stretch.fetch_update(Acquire, Relaxed, advance)
+            {
+                // SAFETY: this thread holds a task.
+                let job = unsafe { *self.job.get() };
+                if let Err(panic) = catch_unwind(AssertUnwindSafe(|| job(left(before).start))) {
+                    // Dropping an earlier panic could start another, with tasks still unfinished.
+                    std::mem::forget(self.panic.lock().expect("nothing panics with the lock").replace(panic));
+                }
+                done += 1;
+            }
+        }
+        if done > 0 {
+            self.unfinished.0.fetch_sub(done, Release);
+        }
+    }
+}
+
+impl Crew {
+    fn new(threads: usize) -> Self {
+        Self {
+            step: Board::new(threads),
+            background: Board::new(threads),
+            postings: Apart::default(),
+            dismissed: AtomicBool::new(true),
         }
     }
 
@@ -70,7 +138,7 @@ impl Crew {
             let _at_the_end = Dismissal(&self.dismissed);
             series(&mut Team(self))
         };
-        rayon::join(lead, || self.enlist(self.stretches.len() - 1)).0
+        rayon::join(lead, || self.enlist(self.step.stretches.len() - 1)).0
     }
 
     fn enlist(&self, helpers: usize) {
@@ -83,29 +151,11 @@ impl Crew {
 
     fn help(&self) {
         while !self.dismissed.load(Relaxed) {
-            let seen = self.steps.0.load(Acquire);
-            self.take_tasks();
-            wait_until(|| self.steps.0.load(Relaxed) != seen || self.dismissed.load(Relaxed));
-        }
-    }
-
-    fn take_tasks(&self) {
-        let (own, mut done) = (rayon::current_thread_index().unwrap_or(0), 0);
-        let left = |stretch: u64| stretch as u32 as usize..(stretch >> 32) as usize;
-        for Apart(stretch) in self.stretches.iter().cycle().skip(own).take(self.stretches.len()) {
-            let advance = |stretch: u64| (!left(stretch).is_empty()).then_some(stretch + 1);
-            while let Ok(before) = stretch.fetch_update(Acquire, Relaxed, advance) {
-                // SAFETY: this thread holds a task.
-                let job = unsafe { *self.job.get() };
-                if let Err(panic) = catch_unwind(AssertUnwindSafe(|| job(left(before).start))) {
-                    // Dropping an earlier panic could start another, with tasks still unfinished.
-                    std::mem::forget(self.panic.lock().expect("nothing panics with the lock").replace(panic));
-                }
-                done += 1;
-            }
-        }
-        if done > 0 {
-            self.unfinished.0.fetch_sub(done, Release);
+            let seen = self.postings.0.load(Acquire);
+            let nothing_new = || self.postings.0.load(Relaxed) == seen;
+            self.step.take_tasks(|| true);
+            self.background.take_tasks(nothing_new);
+            wait_until(|| !nothing_new() || self.dismissed.load(Relaxed));
         }
     }
 }
@@ -125,25 +175,18 @@ impl Cpu {
 impl Team<'_> {
     /// Calls `work` with each task's number and part, and returns when all are done.
     pub fn for_each<P: Parts>(&mut self, parts: P, work: impl Fn(usize, P::Part) + Sync) {
-        let (crew, tasks) = (self.0, u64::from(u32::try_from(parts.count()).expect("tasks hold many rows")));
-        // SAFETY: each task is handed out once.
-        let job = |task: usize| work(task, unsafe { parts.take(task) });
-        // SAFETY: no task is unfinished now, and none will be when this call ends, and `job` with it.
-        unsafe { *crew.job.get() = std::mem::transmute::<Job<'_>, Job<'static>>(&job) };
-        crew.unfinished.0.store(tasks as usize, Relaxed);
-        let edge = |thread: u64| thread * tasks / crew.stretches.len() as u64;
-        for (Apart(stretch), thread) in crew.stretches.iter().zip(0..) {
-            stretch.store(edge(thread + 1) << 32 | edge(thread), Release);
-        }
-        crew.steps.0.fetch_add(1, Release);
-        crew.take_tasks();
-        wait_until(|| crew.unfinished.0.load(Acquire) == 0);
-        // SAFETY: no task is unfinished.
-        unsafe { *crew.job.get() = NO_JOB };
-        let panic = crew.panic.lock().expect("nothing panics with the lock").take();
-        if let Some(panic) = panic {
-            resume_unwind(panic);
-        }
+        self.0.step.run(&self.0.postings.0, parts, work, || {});
+    }
+
+    /// The same, as the background of some `steps`.
+    pub fn for_each_behind<P: Parts, R>(
+        &mut self,
+        parts: P,
+        work: impl Fn(usize, P::Part) + Sync,
+        steps: impl FnOnce(&mut Self) -> R,
+    ) -> R {
+        let crew = self.0;
+        crew.background.run(&crew.postings.0, parts, work, || steps(self))
     }
 }
 
@@ -242,6 +285,27 @@ mod tests {
             });
             assert_eq!(values, [2200; 101], "{size} of {threads} threads");
         }
+    }
+
+    #[test]
+    fn a_background_runs_during_its_steps_and_is_finished_even_if_they_panic() {
+        let (both, mut done) = (Barrier::new(2), vec![false; 100]);
+        let outcome = Cpu::new(2).unwrap().install(|| {
+            let work = |task, done: &mut [bool]| {
+                // Only a helper can come here while the leader is in the steps.
+                if task == 0 {
+                    both.wait();
+                }
+                done[0] = true;
+            };
+            let steps = |team: &mut Team<'_>| {
+                both.wait();
+                team.for_each(0..3, |task, _| assert!(task != 1, "a step"));
+            };
+            let series = |team: &mut Team<'_>| team.for_each_behind(pieces(&mut done, 1), work, steps);
+            catch_unwind(AssertUnwindSafe(|| Crew::new(2).work(series)))
+        });
+        assert_eq!((outcome.unwrap_err().downcast_ref(), done), (Some(&"a step"), vec![true; 100]));
     }
 
     #[test]

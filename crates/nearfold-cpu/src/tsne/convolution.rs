@@ -8,6 +8,8 @@
 //! 2. across, for a band of vertical frequencies: transform, multiply by the kernel, and transform back;
 //! 3. back down the columns.
 
+use rayon::prelude::*;
+
 use super::fft::{Complex, Fft, twiddle};
 use super::spectrum::spectrum;
 use crate::crew::{Team, pieces};
@@ -47,11 +49,15 @@ impl Convolution {
         let mut folded = vec![0; side];
         places.iter().enumerate().for_each(|(at, &place)| folded[place as usize] = at.min(side - at) as u32);
         let mut gains = Aligned::zeroed(bands * half * lanes);
-        for (down, row) in spectrum(nodes, spacing, dof).chunks_exact(half).enumerate() {
-            let band = gains[down / lanes * half * lanes..].chunks_exact_mut(lanes);
-            // The first pass leaves every frequency doubled.
-            band.zip(row).for_each(|(gains, gain)| gains[down % lanes] = (gain / 2.0) as f32);
-        }
+        let spectrum = spectrum(nodes, spacing, dof);
+        gains.par_chunks_mut(half * lanes).zip(spectrum.par_chunks(half * lanes)).for_each(|(band, rows)| {
+            for (lane, row) in rows.chunks_exact(half).enumerate() {
+                // The first pass leaves every frequency doubled.
+                band.chunks_exact_mut(lanes)
+                    .zip(row)
+                    .for_each(|(gains, gain)| gains[lane] = (gain / 2.0) as f32);
+            }
+        });
         let twist = (0..nodes).map(|at| twiddle(at, side)).collect();
         Self {
             plan: Plan { simd, nodes, columns, fft, twist, places, folded, gains },
@@ -62,13 +68,9 @@ impl Convolution {
         }
     }
 
-    /// The potential of some charges, and the sum of charge times potential.
+    /// Finds the potential of some charges, and returns the sum of charge times potential.
     /// `add_stripe(first, width, out)` adds to each zeroed row of `out` the charges from column `first` on.
-    pub fn run(
-        &mut self,
-        team: &mut Team<'_>,
-        add_stripe: impl Fn(usize, usize, &mut [f32]) + Sync,
-    ) -> (&[f32], f64) {
+    pub fn run(&mut self, team: &mut Team<'_>, add_stripe: impl Fn(usize, usize, &mut [f32]) + Sync) -> f64 {
         let Self { plan, scratch, .. } = self;
         let (nodes, width) = (plan.nodes, 2 * plan.simd.lanes());
         let stripes = 0..plan.columns / width;
@@ -104,7 +106,11 @@ impl Convolution {
                 ));
             });
         });
-        (&self.potential, self.energies.iter().sum())
+        self.energies.iter().sum()
+    }
+
+    pub fn potential(&self) -> &[f32] {
+        &self.potential
     }
 }
 

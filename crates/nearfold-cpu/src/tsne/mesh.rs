@@ -6,10 +6,8 @@ use super::Point;
 use super::charges::Charges;
 use super::convolution::Convolution;
 use super::spline::{BATCH, Frame, Patches, splines};
-use crate::crew::{Team, pieces};
+use crate::crew::Team;
 use crate::simd::{Lanes, SimdLevel, Vector, with_simd};
-
-const TASK_ROWS: usize = 1024;
 
 pub(super) struct Mesh {
     simd: SimdLevel,
@@ -29,29 +27,26 @@ impl Mesh {
         (self.grid.nodes, self.grid.spacing) == (grid.nodes, grid.spacing)
     }
 
-    pub fn repel(&mut self, team: &mut Team<'_>, grid: &Grid, points: &[Point], forces: &mut [Point]) -> f64 {
+    /// Finds the points' potential, and returns `Z`.
+    pub fn solve(&mut self, team: &mut Team<'_>, grid: &Grid, points: &[Point]) -> f64 {
+        self.grid = *grid;
         self.charges.spread(team, grid, points);
-        let (potential, energy) =
+        let energy =
             self.convolution.run(team, |first, width, out| self.charges.add_stripe(first, width, out));
-        let (frame, scale) = (Frame::new(grid), -0.5 / grid.spacing);
-        team.for_each(pieces(forces, TASK_ROWS), |task, forces| {
-            let points = &points[task * TASK_ROWS..][..forces.len()];
-            with_simd!(self.simd, |simd| write_gradients(
-                simd,
-                (potential, grid.nodes),
-                frame,
-                scale,
-                points,
-                forces
-            ));
-        });
         energy - points.len() as f64
+    }
+
+    /// Adds `factor · Σ_j q_ij² (y_i − y_j)` to the forces on some of those points.
+    pub fn add_repulsion(&self, factor: f32, points: &[Point], forces: &mut [Point]) {
+        let (frame, scale) = (Frame::new(&self.grid), -0.5 * factor / self.grid.spacing);
+        let potential = (self.convolution.potential(), self.grid.nodes);
+        with_simd!(self.simd, |simd| add_gradients(simd, potential, frame, scale, points, forces));
     }
 }
 
-/// Writes `scale` times the potential's rise over one step of the mesh, at each point.
+/// Adds `scale` times the potential's rise over one step of the mesh, at each point.
 #[inline(always)]
-fn write_gradients<S: Lanes>(
+fn add_gradients<S: Lanes>(
     simd: S,
     (potential, nodes): (&[f32], usize),
     frame: Frame,
@@ -101,7 +96,7 @@ fn write_gradients<S: Lanes>(
             (sums[1] * scale).store(&mut along_y[first..]);
         }
         for ((out, x), y) in out.iter_mut().zip(&along_x).zip(&along_y) {
-            *out = [*x, *y];
+            *out = [out[0] + x, out[1] + y];
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The t-SNE optimiser. One pass over the rows adds up both forces and moves each point.
+//! The t-SNE optimiser. It finds both forces, and moves each point by their sum.
 
 mod attraction;
 mod charges;
@@ -13,7 +13,7 @@ mod spline;
 mod tree;
 mod walk;
 
-use nearfold_core::backend::{Bounds, Repulsion, Tree, TsneKernels, TsneProfile, TsneStep};
+use nearfold_core::backend::{Bounds, Grid, Repulsion, Tree, TsneKernels, TsneProfile, TsneStep};
 use nearfold_core::{Graph, Matrix, Result};
 use rayon::prelude::*;
 
@@ -72,7 +72,7 @@ struct State<const N: usize> {
     order: Vec<u32>,
     edges: Edges,
     points: Vec<[f32; N]>,
-    /// Where an iteration writes the next points, after using it for their repulsion.
+    /// Where an iteration writes the next points, after using it for their forces.
     next: Vec<[f32; N]>,
     velocities: Vec<[f32; N]>,
     gains: Vec<[f32; N]>,
@@ -117,48 +117,61 @@ impl<const N: usize> State<N> {
         self.edges.arrange(&self.affinities, &self.order);
     }
 
-    /// Finds the repulsion `count` times. `then` gets each `Z`, with `Σ_j q_ij w_ij (y_i − y_j)` in `next`.
-    fn repel(
-        &mut self,
-        crew: &mut Crew,
-        repulsion: &Repulsion,
-        count: usize,
-        mut then: impl FnMut(&mut Self, &mut Team<'_>, f64) + Send,
-    ) {
-        let (simd, rows) = (self.simd, self.points.len());
-        let mut then = |state: &mut Self, team: &mut Team<'_>, normalizer: f64| {
-            then(state, team, normalizer.max(TsneStep::MIN_NORMALIZER));
-        };
-        let tree = match repulsion {
-            Repulsion::Exact if N == 2 && self.dof == 1.0 => None,
-            Repulsion::Exact => Some(Tree::EXACT),
-            Repulsion::Tree(tree) => Some(*tree),
+    fn iterate(&mut self, crew: &mut Crew, step: &TsneStep, count: usize) {
+        match self.pick(&step.repulsion) {
+            Repulsion::Grid(grid) => {
+                crew.work(|team| (0..count).for_each(|_| self.iterate_on_mesh(team, step, &grid)));
+            }
+            Repulsion::Exact => crew.work(|team| {
+                for _ in 0..count {
+                    let normalizer = self.repel_exactly(team);
+                    self.finish_iteration(team, step, normalizer);
+                }
+            }),
+            Repulsion::Tree(tree) => {
+                for _ in 0..count {
+                    let normalizer = self.repel_by_tree(tree);
+                    crew.work(|team| self.finish_iteration(team, step, normalizer));
+                }
+            }
+        }
+    }
+
+    /// The way to find this repulsion, with a mesh made ready if it takes one.
+    fn pick(&mut self, repulsion: &Repulsion) -> Repulsion {
+        match repulsion {
+            Repulsion::Exact if N != 2 || self.dof != 1.0 => return Repulsion::Tree(Tree::EXACT),
             Repulsion::Grid(grid) => {
                 self.mesh.take_if(|mesh| !mesh.suits(grid));
-                self.mesh.get_or_insert_with(|| Mesh::new(simd, grid, rows, self.dof));
-                None
+                self.mesh.get_or_insert_with(|| Mesh::new(self.simd, grid, self.points.len(), self.dof));
             }
-        };
-        if let Some(tree) = tree {
-            for _ in 0..count {
-                let normalizer = self.repel_by_tree(tree);
-                crew.work(|team| then(self, team, normalizer));
-            }
-            return;
+            _ => {}
         }
-        crew.work(|team| {
-            for _ in 0..count {
-                let (points, forces) = (
-                    self.points.as_flattened().as_chunks().0,
-                    self.next.as_flattened_mut().as_chunks_mut().0,
-                );
-                let normalizer = match (repulsion, &mut self.mesh) {
-                    (Repulsion::Grid(grid), Some(mesh)) => mesh.repel(team, grid, points, forces),
-                    _ => self.exact.get_or_insert_with(|| Exact::new(rows)).repel(team, simd, points, forces),
-                };
-                then(self, team, normalizer);
-            }
+        *repulsion
+    }
+
+    /// The mesh's steps have few tasks each, so the attraction fills their gaps.
+    fn iterate_on_mesh(&mut self, team: &mut Team<'_>, step: &TsneStep, grid: &Grid) {
+        let (mut mesh, mut forces) =
+            (self.mesh.take().expect("it was picked"), std::mem::take(&mut self.next));
+        let attract = |block: usize, forces: &mut [[f32; N]]| {
+            forces.fill([0.0; N]);
+            self.add_attraction(step, block, forces);
+        };
+        let solve = |team: &mut Team<'_>| mesh.solve(team, grid, planar(&self.points));
+        let push = push(team.for_each_behind(pieces(&mut forces, self.edges.block_rows), attract, solve));
+        self.next = forces;
+        self.advance(team, step, |state, block, forces| {
+            let points = &state.points[block * state.edges.block_rows..][..forces.len()];
+            mesh.add_repulsion(push, planar(points), planar_mut(forces));
         });
+        self.mesh = Some(mesh);
+    }
+
+    /// This and the tree leave `Σ_j q_ij w_ij (y_i − y_j)` in `next`, and return `Z`.
+    fn repel_exactly(&mut self, team: &mut Team<'_>) -> f64 {
+        let exact = self.exact.get_or_insert_with(|| Exact::new(self.points.len()));
+        exact.repel(team, self.simd, planar(&self.points), planar_mut(&mut self.next))
     }
 
     fn repel_by_tree(&mut self, Tree { theta }: Tree) -> f64 {
@@ -173,19 +186,45 @@ impl<const N: usize> State<N> {
 
     /// Adds the attraction to the repulsion in `next`, and moves the points.
     fn finish_iteration(&mut self, team: &mut Team<'_>, step: &TsneStep, normalizer: f64) {
-        let (push, size) = (normalizer.recip() as f32, self.edges.block_rows);
-        let motion = (pieces(&mut self.velocities, size), pieces(&mut self.gains, size));
-        team.for_each((pieces(&mut self.next, size), motion), |block, (next, (velocities, gains))| {
-            let strength = (step.exaggeration, self.dof);
-            self.members.with(|members| {
-                with_simd!(self.simd, |simd| {
-                    next.as_flattened_mut().iter_mut().for_each(|force| *force *= -push);
-                    self.edges.add_attraction(simd, block, &self.points, strength, members, next);
-                    descend(step, &self.points[block * size..], next, velocities, gains);
-                });
+        let push = push(normalizer);
+        self.advance(team, step, |state, block, forces| {
+            forces.as_flattened_mut().iter_mut().for_each(|force| *force *= push);
+            state.add_attraction(step, block, forces);
+        });
+    }
+
+    fn add_attraction(&self, step: &TsneStep, block: usize, forces: &mut [[f32; N]]) {
+        let strength = (step.exaggeration, self.dof);
+        self.members.with(|members| {
+            with_simd!(self.simd, |simd| {
+                self.edges.add_attraction(simd, block, &self.points, strength, members, forces);
             });
         });
-        std::mem::swap(&mut self.points, &mut self.next);
+    }
+
+    /// Moves each block's points, once `complete` has made their gradients of what `next` holds.
+    fn advance(
+        &mut self,
+        team: &mut Team<'_>,
+        step: &TsneStep,
+        complete: impl Fn(&Self, usize, &mut [[f32; N]]) + Sync,
+    ) {
+        let size = self.edges.block_rows;
+        let [mut next, mut velocities, mut gains] =
+            [&mut self.next, &mut self.velocities, &mut self.gains].map(std::mem::take);
+        let motion = (pieces(&mut velocities, size), pieces(&mut gains, size));
+        team.for_each((pieces(&mut next, size), motion), |block, (next, (velocities, gains))| {
+            complete(self, block, next);
+            with_simd!(self.simd, |_simd| descend(
+                step,
+                &self.points[block * size..],
+                next,
+                velocities,
+                gains
+            ));
+        });
+        (self.next, self.velocities, self.gains) =
+            (std::mem::replace(&mut self.points, next), velocities, gains);
     }
 
     fn centre(&mut self, iteration: usize) -> Bounds {
@@ -212,13 +251,19 @@ impl<const N: usize> State<N> {
     }
 
     fn divergence(&mut self, crew: &mut Crew, repulsion: &Repulsion) -> f64 {
-        let mut normalizer = 0.0;
-        self.repel(crew, repulsion, 1, |_, _, found| normalizer = found);
+        let normalizer = match self.pick(repulsion) {
+            Repulsion::Grid(grid) => {
+                let mesh = self.mesh.as_mut().expect("it was picked");
+                crew.work(|team| mesh.solve(team, &grid, planar(&self.points)))
+            }
+            Repulsion::Exact => crew.work(|team| self.repel_exactly(team)),
+            Repulsion::Tree(tree) => self.repel_by_tree(tree),
+        };
         divergence::divergence(
             self.simd,
             &self.affinities,
             &self.points_in_graph_order(),
-            normalizer,
+            normalizer.max(TsneStep::MIN_NORMALIZER),
             self.dof,
         )
     }
@@ -231,6 +276,20 @@ impl<const N: usize> State<N> {
         let points = self.points_in_graph_order();
         Matrix::from_fn(points.len(), self.dims, |row, axis| points[row][axis])
     }
+}
+
+/// The repulsion's factor in the gradient.
+fn push(normalizer: f64) -> f32 {
+    -normalizer.max(TsneStep::MIN_NORMALIZER).recip() as f32
+}
+
+/// The mesh and the exact repulsion are picked only where `N` is 2.
+fn planar<const N: usize>(points: &[[f32; N]]) -> &[Point] {
+    points.as_flattened().as_chunks().0
+}
+
+fn planar_mut<const N: usize>(points: &mut [[f32; N]]) -> &mut [Point] {
+    points.as_flattened_mut().as_chunks_mut().0
 }
 
 /// Replaces the gradients in `next` by the moved points.
@@ -280,11 +339,7 @@ impl TsneKernels for Cpu {
     }
 
     fn tsne_iterate(&self, Tsne { crew, state }: &mut Tsne, step: &TsneStep, count: usize) -> Result<()> {
-        self.install(|| {
-            on_state!(state, |state| state.repel(crew, &step.repulsion, count, |state, team, normalizer| {
-                state.finish_iteration(team, step, normalizer)
-            }));
-        });
+        self.install(|| on_state!(state, |state| state.iterate(crew, step, count)));
         Ok(())
     }
 
