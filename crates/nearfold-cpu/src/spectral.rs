@@ -20,6 +20,7 @@ const GROUP: usize = 8;
 type Group = [f32; GROUP];
 
 const TASK_ROWS: usize = 1024;
+const LEVEL_ROWS: usize = 256;
 /// Edges come in bundles, which are summed apart, so that no addition waits for the one before.
 const BUNDLE: usize = 4;
 /// How many bundles ahead the neighbours' values are fetched.
@@ -48,11 +49,15 @@ impl Walk {
             starts.push(next);
             order.push(root as u32);
             while next < order.len() {
-                let columns = graph.row(order[next] as usize).0;
-                order.extend(
-                    columns.iter().filter(|&&column| !std::mem::replace(&mut seen[column as usize], true)),
-                );
-                next += 1;
+                let level = std::mem::replace(&mut next, order.len())..order.len();
+                let unseen = |rows: &[u32]| {
+                    let columns = rows.iter().flat_map(|&row| graph.row(row as usize).0);
+                    Vec::from_iter(columns.copied().filter(|&column| !seen[column as usize]))
+                };
+                // Fetching the rows takes the time, and threads can share that. The first to name a row still places it.
+                let reached: Vec<_> = order[level].par_chunks(LEVEL_ROWS).map(unseen).collect();
+                let is_new = |&row: &u32| !std::mem::replace(&mut seen[row as usize], true);
+                order.extend(reached.into_iter().flatten().filter(is_new));
             }
         }
         starts.push(order.len());
@@ -187,8 +192,12 @@ impl Spectral for Cpu {
     }
 
     fn leave_block(&self, walk: &Walk, block: &Matrix, columns: usize) -> Result<Matrix> {
-        let ranks = ranks(&walk.order);
-        Ok(Matrix::from_fn(block.rows(), columns, |row, column| block.row(ranks[row] as usize)[column]))
+        let (ranks, mut layout) = (ranks(&walk.order), vec![0.0; block.rows() * columns]);
+        let rows = layout.par_chunks_mut(columns).zip(ranks).with_min_len(TASK_ROWS);
+        self.install(|| {
+            rows.for_each(|(out, vertex)| out.copy_from_slice(&block.row(vertex as usize)[..columns]))
+        });
+        Matrix::new(layout, block.rows(), columns)
     }
 
     fn filter(&self, walk: &Walk, block: &mut Matrix, steps: &[Recurrence]) -> Result<()> {
