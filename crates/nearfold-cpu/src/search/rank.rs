@@ -9,10 +9,9 @@ use crate::simd::{Aligned, LINE, Lanes, SimdLevel, Vector, lane_count, prefetch,
 
 /// Rows compared with a query at once, which keeps several loads from memory in flight.
 const GROUP: usize = 4;
-/// How many candidates are fetched before their turn.
-const ROWS_AHEAD: usize = 16;
-/// A row is fetched in pieces, one with each group, since a whole row at once stalls the loads of the queries.
-const PIECES: usize = 4;
+/// How many candidates are fetched before their turn. Many have only one group, so each group fetches a whole row:
+/// line by line, since all at once would stall the loads of the queries.
+const ROWS_AHEAD: usize = 4;
 
 /// Narrower rows are read in less time than it takes to group the pairs.
 const LEAST_SHARED_COLUMNS: usize = 320;
@@ -125,10 +124,13 @@ pub(super) fn rescore_all(
                 let row = data.row(candidate as usize);
                 let (askers, out) = (&pairs.queries()[pairs.of(at)], &mut distances[pairs.of(at)]);
                 for (askers, out) in askers.chunks(GROUP).zip(out.chunks_mut(GROUP)) {
-                    fetched = (fetched + 1).clamp((at + 1) * PIECES, (at + ROWS_AHEAD) * PIECES);
-                    let ahead = data.row(candidates[(fetched / PIECES).min(candidates.len() - 1)] as usize);
-                    let piece = ahead[fetched % PIECES * columns / PIECES..].as_ptr();
-                    let fetch = |column: usize| prefetch_far(piece.wrapping_add(column / PIECES));
+                    fetched = (fetched + 1).clamp(at + 1, at + ROWS_AHEAD);
+                    let ahead = data.row(candidates[fetched.min(candidates.len() - 1)] as usize).as_ptr();
+                    let fetch = |column: usize| {
+                        for line in (0..2 * lane_count(simd)).step_by(LINE) {
+                            prefetch_far(ahead.wrapping_add(column + line));
+                        }
+                    };
                     macro_rules! for_count {
                         ($count:literal) => {{
                             let mut asked = [row; $count];
