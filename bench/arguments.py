@@ -77,6 +77,7 @@ def for_benchmark(words: list[str]) -> Namespace:
         metavar="N",
         help="more thread counts for nearfold",
     )
+    add("--copies", action="store_true", help="after a run on N threads, time N runs of one thread at once")
     add(
         "--exact-reference",
         action="store_true",
@@ -84,6 +85,9 @@ def for_benchmark(words: list[str]) -> Namespace:
     )
     add_shared(parser)
     options = finish(parser, words)
+    if options.copies and options.backend != "cpu":
+        parser.error("--copies: it compares CPU threads")
+    options.scaling += [1] * options.copies
     options.peer_repeats = options.peer_repeats or options.repeats
     options.tasks = options.tasks and list(dict.fromkeys(options.tasks))
     return options

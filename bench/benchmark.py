@@ -13,7 +13,7 @@ from .measure import Workload, announce, check_binaries
 from .peer_cache import PeerCache
 from .peers import PEERS, Peer, can_do
 from .reference import Reference
-from .runs import NEARFOLD, Run
+from .runs import COPIES, NEARFOLD, Run
 from .summary import Summary, summarize
 from .tasks import TASKS, select
 
@@ -69,6 +69,8 @@ class Benchmark:
         plan = select(options.backend, options.datasets, options.tasks)
         # What can be refused is refused now, and not after an hour.
         check_binaries(self.build, [TASKS[name] for names in plan.values() for name in names])
+        if options.exact_reference:
+            self.build.need_command_line()
         datasets = [Library(options.work, options.data, options.metric).open(name) for name in plan]
         for dataset in datasets:
             self.manifest["datasets"][dataset.name] = dataset.describe()
@@ -79,6 +81,9 @@ class Benchmark:
     def compare(self, workload: Workload) -> None:
         options, task = self.options, workload.task
         workload.prepare(self.build, options.threads)
+        with_exact = options.exact_reference and task.makes_map
+        if with_exact:
+            workload.prepare_exact(self.build, options.threads)
         peers = [peer.name for peer in self.peers if can_do(peer, task.name, workload.dataset.columns)]
         thread_counts = list(dict.fromkeys([options.threads, *options.scaling]))
         runs: list[Run] = []
@@ -91,7 +96,10 @@ class Benchmark:
             else:
                 run = self.run_peer(workload, run)
             self.record(workload, runs, run)
-        if options.exact_reference and task.makes_map and runs[0].error is None:
+            if options.copies and tool == NEARFOLD and threads > 1:
+                action = workload.nearfold_copies(self.build, options.warm_calls)
+                self.record(workload, runs, workload.measure(workload.new_run(COPIES, threads, seed), action))
+        if with_exact and runs[0].error is None:
             run = workload.new_run(EXACT_TOOL, options.threads, 0)
             self.record(workload, runs, workload.measure(run, workload.nearfold_exact(self.build, runs[0])))
         shown = [run for run in runs if run.seed == 0 and run.threads == options.threads]

@@ -79,5 +79,7 @@ def derived_gate(task: Task, scores_by_tool: dict[str, Scores]) -> Gate | None:
         return Gate(f"margins on {peer}", limits | {"stray": max(limits["stray"], MOST_STRAY)})
     if scores := scores_by_tool.get(EXACT_TOOL):
         limits = {name: scores[name] + EXACT_KL_MARGIN for name in ("kl", "kl_sampled") if name in scores}
-        return Gate(f"margins on {EXACT_TOOL}", limits | {"keep15": scores["keep15"] * EXACT_KEEP_SHARE})
+        # Among millions of rows, the probes keep too few neighbours to tell a difference of this size.
+        keep = "keep15_all" if "keep15_all" in scores else "keep15"
+        return Gate(f"margins on {EXACT_TOOL}", limits | {keep: scores[keep] * EXACT_KEEP_SHARE})
     return None

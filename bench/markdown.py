@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from .gate import LOWER_IS_BETTER
-from .runs import NEARFOLD
+from .runs import COPIES, NEARFOLD
 from .summary import Row, Spread, Summary
 
 
@@ -58,12 +58,18 @@ def comparison(summary: Summary) -> str:
 
 
 def scaling(summary: Summary) -> str:
-    times = {row.threads: row.warm or row.cold for row in summary.rows if row.tool == NEARFOLD}
-    medians = {threads: spread.median for threads, spread in sorted(times.items()) if spread}
-    fewest = min(medians)
-    gains = ", ".join(f"{threads}: {medians[fewest] / median:.2f}x" for threads, median in medians.items())
+    def medians(tool: str) -> dict[int, float]:
+        times = {row.threads: row.warm or row.cold for row in summary.rows if row.tool == tool}
+        return {threads: spread.median for threads, spread in sorted(times.items()) if spread}
+
+    ours, copies = medians(NEARFOLD), medians(COPIES)
+
+    def gains(seconds: dict[int, float]) -> str:
+        return ", ".join(f"{threads}: {ours[min(ours)] / median:.2f}x" for threads, median in seconds.items())
+
     bits = "The bits are the same at every count." if summary.threads_agree else "FAIL: the bits differ."
-    return f"Speed-up by number of threads: {gains}. {bits}"
+    ceiling = f" So many separate calls at once: {gains(copies)}." if copies else ""
+    return f"Speed-up by number of threads: {gains(ours)}. {bits}{ceiling}"
 
 
 def section(summary: Summary, picture: str | None) -> str:

@@ -7,7 +7,8 @@ import statistics
 import sys
 import tempfile
 from collections.abc import Callable
-from dataclasses import asdict
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -17,13 +18,15 @@ from .builds import Build
 from .common import BenchError, replacing, say
 from .peers import Peer
 from .processes import Finished, execute
-from .reference import Reference
+from .reference import LISTED, Reference
 from .runs import Run
-from .scores import load_result, score
+from .scores import KEPT, load_result, recall, score
 from .tasks import EARLY_ITERATIONS, Task
 
 # Fills in a run's times, and leaves its result in the given file.
 Action = Callable[[Run, Path], None]
+# Among near copies, the scorer's own rounding may order a few rows differently.
+EXACT_RECALL = 0.999
 
 
 class Workload:
@@ -34,6 +37,7 @@ class Workload:
         self.task = task.sized(self.dataset.rows)
         self.backend, self.out, self.timeout = backend, out, timeout
         self.lists: Path | None = None
+        self.exact_lists: Path | None = None
         self._scores: dict[str, dict[str, float]] = {}
 
     @cached_property
@@ -52,8 +56,27 @@ class Workload:
             if exact:
                 self.reference.write_lists(k, draft)
             else:
-                search = ["knn", self.dataset.path, "-k", k, "--metric", self.dataset.metric, "-o", draft]
-                execute([build.need_command_line(), *search, "--backend", self.backend], threads)
+                self._search(build, threads, draft, "-k", k)
+
+    def prepare_exact(self, build: Build, threads: int) -> None:
+        """Finds every row's neighbours once, by nearfold's exact search, and checks those of the probes."""
+        reference, most = self.reference, max(LISTED, self.task.neighbors)
+        k = min(most, self.dataset.rows - 1)
+        self.exact_lists = reference.folder / f"exact-{k}.npz"
+        if not self.exact_lists.exists():
+            say(f"{self.dataset.name}: searching exactly")
+            with replacing(self.exact_lists) as draft:
+                self._search(build, threads, draft, "-k", k, "--search", "exact")
+        if reference.checked_lists is None:
+            indices = load_result(self.exact_lists)
+            if (found := recall(reference, indices)) < EXACT_RECALL:
+                self.exact_lists.unlink()
+                raise BenchError(f"{self.dataset.name}: nearfold's exact search has a recall of {found}")
+            reference.checked_lists = indices[:, :KEPT].copy()
+
+    def _search(self, build: Build, threads: int, output: Path, *flags: object) -> None:
+        search = ["knn", self.dataset.path, "--metric", self.dataset.metric, "--backend", self.backend]
+        execute([build.need_command_line(), *search, *flags, "-o", output], threads, self.timeout)
 
     def new_run(self, tool: str, threads: int, seed: int) -> Run:
         suffix = "npz" if self.task.method == "knn" else "npy"
@@ -103,9 +126,25 @@ class Workload:
 
         return self._file_to_file(build, {}) if self.task.span == "file" else through_timer
 
+    def nearfold_copies(self, build: Build, warm_calls: int) -> Action:
+        """A process for each thread. The times are their mean, over their number."""
+
+        def side_by_side(run: Run, output: Path) -> None:
+            copies, alone = (
+                [replace(run, threads=1) for _ in range(run.threads)],
+                self.nearfold(build, warm_calls),
+            )
+            with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(run.threads) as pool:
+                others = [Path(folder, f"{copy}{output.suffix}") for copy in range(1, run.threads)]
+                list(pool.map(alone, copies, [output, *others]))
+            calls = zip(*([copy.cold or 0.0, *copy.warm] for copy in copies), strict=True)
+            run.cold, *run.warm = (statistics.mean(seconds) / run.threads for seconds in calls)
+
+        return side_by_side
+
     def nearfold_exact(self, build: Build, usual: Run) -> Action:
         """The stand-in for a peer: exact neighbours, and half the mesh spacing of the usual run."""
-        finer: dict[str, object] = {} if self.lists else {"search": "exact"}
+        finer: dict[str, object] = {"knn": self.exact_lists}
         if self.task.method == "tsne":
             finer["grid_spacing"] = usual.report["options"]["grid_spacing"] / 2
         return self._file_to_file(build, finer)

@@ -1,5 +1,7 @@
 """Maps side by side, coloured by label."""
 
+from textwrap import fill
+
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
@@ -32,7 +34,7 @@ def draw(workload: Workload, grid: list[list[Run]]) -> str | None:
             axes = figure.add_subplot(len(grid), columns, line * columns + place + 1)
             axes.scatter(x, y, s=area, c=colors, linewidths=0)
             scores = ", ".join(f"{name} {value:.3f}" for name, value in run.scores.items())
-            axes.set_title(f"{run.dataset}: {run.tool}, seed {run.seed}\n{scores}", fontsize=9)
+            axes.set_title(f"{run.dataset}: {run.tool}, seed {run.seed}\n{fill(scores, 60)}", fontsize=9)
             axes.set_aspect("equal", "datalim")
             axes.tick_params(labelsize=7)
     picture = f"plots/{workload.stem}.png"

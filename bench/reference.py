@@ -19,6 +19,8 @@ PROBES = 5000
 # Up to this many rows, all pairs are affordable.
 MOST_EXACT_ROWS = 100_000
 QUERY_BLOCK, ROW_BLOCK = 1024, 16_384
+# One search serves every task, since the products cost the same for any k.
+LISTED = 90
 
 
 class Reference:
@@ -27,6 +29,8 @@ class Reference:
         self.folder = work / "reference" / f"{dataset.digest}-{dataset.metric}"
         self.probes = np.random.default_rng(0).permutation(dataset.rows)[:PROBES]
         self.all_pairs_fit = dataset.rows <= MOST_EXACT_ROWS
+        # Every row's nearest rows, if an exact search of other code has been checked against the probes'.
+        self.checked_lists: Array | None = None
         self._affinities: dict[int, Any] = {}
 
     @cached_property
@@ -48,13 +52,14 @@ class Reference:
         return loaded
 
     def probe_neighbors(self, k: int) -> Array:
-        return self.stored(f"probe-neighbors-{k}", lambda: nearest(self.points, self.probes, k))
+        return self._neighbors("probe-neighbors", self.probes, k)
 
     def all_neighbors(self, k: int) -> Array:
-        # One search serves every task, since the products cost the same for any k.
-        most = min(max(k, 90), self.dataset.rows - 1)
-        everyone = np.arange(self.dataset.rows)
-        return self.stored(f"neighbors-{most}", lambda: nearest(self.points, everyone, most))[:, :k]
+        return self._neighbors("neighbors", np.arange(self.dataset.rows), k)
+
+    def _neighbors(self, name: str, queries: Array, k: int) -> Array:
+        most = min(max(k, LISTED), self.dataset.rows - 1)
+        return self.stored(f"{name}-{most}", lambda: nearest(self.points, queries, most))[:, :k]
 
     def squared_distances(self, queries: Array, lists: Array) -> Array:
         distances: Array = listed_squared_distances(

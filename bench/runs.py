@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 NEARFOLD = "nearfold"
+# One call of one thread on each core, all at once: what the machine gives to threads that never wait.
+COPIES = "nearfold-copies"
 
 
 @dataclass

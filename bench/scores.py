@@ -11,6 +11,7 @@ from .reference import Array, Reference
 from .tasks import Task
 
 KEPT, VOTERS, GLOBAL_ROWS = 15, 10, 1000
+BLOCK_ROWS = 500_000
 # A neighbour this near to the true k-th is a tie.
 TIE_TOLERANCE = 1e-5
 
@@ -63,13 +64,30 @@ def kl(reference: Reference, layout: Array, perplexity: int) -> float:
     return float(np.sum(p.data * np.log(p.data.clip(1e-300) * inverse_similarity)) + np.log(z))
 
 
+def drawn_neighbors(tree: spatial.KDTree, rows: Array) -> Array:
+    """The nearest other rows in the map."""
+    found: Array = tree.query(tree.data[rows], KEPT + 1, workers=-1)[1]
+    is_other = found != rows[:, None]
+    # Among many copies, a row may not be in its own list.
+    is_other[is_other.all(axis=1), -1] = False
+    return np.asarray(found[is_other].reshape(-1, KEPT))
+
+
+def count_shared(lists: Array, others: Array) -> int:
+    both = np.sort(np.hstack([lists, others]), axis=1)
+    return int(np.count_nonzero(both[:, 1:] == both[:, :-1]))
+
+
 def local_scores(reference: Reference, layout: Array) -> dict[str, float]:
     probes, labels = reference.probes, reference.dataset.labels()
-    _, found = spatial.KDTree(layout, leafsize=16).query(layout[probes], KEPT + 1)
-    drawn = [row[row != probe][:KEPT] for probe, row in zip(probes, found, strict=True)]
-    exact = reference.probe_neighbors(KEPT)
-    kept = sum(len(set(near) & set(true)) for near, true in zip(drawn, exact, strict=True))
-    scores = {"keep15": kept / exact.size}
+    tree = spatial.KDTree(layout, leafsize=16)
+    drawn = drawn_neighbors(tree, probes)
+    scores = {"keep15": count_shared(drawn, reference.probe_neighbors(KEPT)) / drawn.size}
+    if (exact := reference.checked_lists) is not None:
+        # In the tree's order, each query finds its leaves in the cache.
+        blocks = np.array_split(tree.indices, -(-len(layout) // BLOCK_ROWS))
+        kept = sum(count_shared(drawn_neighbors(tree, rows), exact[rows]) for rows in blocks)
+        scores["keep15_all"] = kept / exact.size
     if labels is not None:
         winners = [np.bincount(labels[near[:VOTERS]]).argmax() for near in drawn]
         scores["accuracy"] = float(np.mean(labels[probes] == winners))

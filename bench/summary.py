@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from .gate import EXACT_TOOL, Gate, Scores, derived_gate, fixed_gate
-from .runs import NEARFOLD, Run
+from .runs import COPIES, NEARFOLD, Run
 from .tasks import Task
 
 
@@ -54,7 +54,8 @@ class Summary:
 
     @property
     def failed(self) -> bool:
-        return self.threads_agree is False or any(row.failed for row in self.rows if row.tool == NEARFOLD)
+        ours = (row for row in self.rows if row.tool in (NEARFOLD, COPIES))
+        return self.threads_agree is False or any(row.failed for row in ours)
 
 
 def reduce_runs(runs: list[Run]) -> Row:
@@ -91,6 +92,6 @@ def summarize(runs: list[Run], task: Task, rows: int, threads: int) -> Summary:
             row.misses = sorted({name for run in group if not run.error for name in gate.misses(run.scores)})
         if row is not table[0] and row.tool != EXACT_TOOL:
             row.warm_ratio, row.cold_ratio = ratio(row.warm, table[0].warm), ratio(row.cold, table[0].cold)
-    ours = [run for run in runs if run.tool == NEARFOLD and run.error is None]
+    ours = [run for run in runs if run.tool in (NEARFOLD, COPIES) and run.error is None]
     agree = len({(run.seed, run.digest) for run in ours}) == len({run.seed for run in ours})
     return Summary(dataset, task, gate, table, agree if len({run.threads for run in ours}) > 1 else None)

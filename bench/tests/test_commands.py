@@ -29,6 +29,27 @@ def test_a_benchmark_gives_ratios_scores_and_a_manifest(tmp_path):
     assert set(results["manifest"]["nearfold"]["binaries"]) == {"timing", "nearfold"}
 
 
+def test_the_exact_reference_counts_the_neighbors_of_every_row(tmp_path):
+    words = "--datasets blobs300 --tasks umap --peers none --repeats 1 --exact-reference"
+    _, results = run("run", [*words.split(), "--nearfold", BUILD], tmp_path)
+    (summary,) = results["summaries"]
+    ours, exact = (row["scores"] for row in summary["rows"])
+    # Every row of so few is a probe.
+    assert ours["keep15_all"] == ours["keep15"] > 0.5
+    assert summary["gate"]["limits"] == {"keep15_all": 0.97 * exact["keep15_all"]}
+    assert ["search" in run["report"] for run in results["runs"]] == [True, False]
+
+
+def test_copies_give_the_machines_own_speed_up(tmp_path):
+    words = "--datasets blobs300 --tasks pca --peers none --repeats 1 --copies"
+    status, results = run("run", [*words.split(), "--nearfold", BUILD], tmp_path)
+    ours, copies, one = results["runs"]
+    assert (status, copies["tool"], copies["threads"]) == (0, "nearfold-copies", 2)
+    assert copies["digest"] == ours["digest"]
+    gain = one["warm"][0] / copies["warm"][0]
+    assert f"separate calls at once: 2: {gain:.2f}x." in (tmp_path / "out" / "results.md").read_text()
+
+
 def test_a_build_is_no_optimisation_of_itself(tmp_path):
     words = "--task umap --order unchanged --datasets digits:200 blobs200 --repeats 3 --least-gain 900"
     status, results = run("accept", [BUILD, BUILD, *words.split()], tmp_path)
