@@ -138,7 +138,7 @@ on_every_backend! {
         the_most_dimensions_and_columns_work,
         the_mesh_stops_growing_at_its_limit,
         two_billion_neighbours_are_admitted_or_refused_at_once,
-        #[ignore = "needs about 100 GB of memory"]
+        #[ignore = "needs about 50 GB of memory, and on the CPU many cores with NEARFOLD_FULL_SIZES=1"]
         two_billion_neighbours_work,
         past_the_memory_at_hand_the_refusal_gives_both_figures,
     }
