@@ -5,7 +5,7 @@ use nearfold_core::{MatrixView, Measure};
 use super::pairs::Pairs;
 use super::panels::{Term, with_term};
 use super::shortlist::Shortlist;
-use crate::simd::{Aligned, LINE, Lanes, SimdLevel, Vector, lane_count, prefetch, prefetch_far, with_simd};
+use crate::simd::{Aligned, LINE, Lanes, SimdLevel, Vector, prefetch, prefetch_far, with_simd};
 
 /// Rows compared with a query at once, which keeps several loads from memory in flight.
 const GROUP: usize = 4;
@@ -45,11 +45,7 @@ pub(super) fn rescore(
             for at in 0..GROUP {
                 (rows[at], ahead[at]) = (row(from + at), row(from + GROUP + at));
             }
-            let fetch = |column: usize| {
-                for line in (column..column + 2 * lane_count(simd)).step_by(LINE) {
-                    ahead.iter().for_each(|row| prefetch(row.as_ptr().wrapping_add(line)));
-                }
-            };
+            let fetch = |line: usize| ahead.iter().for_each(|row| prefetch(row.as_ptr().wrapping_add(line)));
             let sums = with_term!(Term::of(measure), |term| sums(simd, term, query, rows, fetch));
             for (score, sum) in scores[from..].iter_mut().zip(sums) {
                 *score = distance(measure, sum);
@@ -126,11 +122,7 @@ pub(super) fn rescore_all(
                 for (askers, out) in askers.chunks(GROUP).zip(out.chunks_mut(GROUP)) {
                     fetched = (fetched + 1).clamp(at + 1, at + ROWS_AHEAD);
                     let ahead = data.row(candidates[fetched.min(candidates.len() - 1)] as usize).as_ptr();
-                    let fetch = |column: usize| {
-                        for line in (0..2 * lane_count(simd)).step_by(LINE) {
-                            prefetch_far(ahead.wrapping_add(column + line));
-                        }
-                    };
+                    let fetch = |line: usize| prefetch_far(ahead.wrapping_add(line));
                     macro_rules! for_count {
                         ($count:literal) => {{
                             let mut asked = [row; $count];
@@ -166,8 +158,8 @@ fn distance(measure: Measure, sum: f32) -> f32 {
     }
 }
 
-/// Sums `term` between `one` row and each of the `others`, and calls `fetch` with the first column of every two vectors. No term depends on the
-/// order of its operands.
+/// Sums `term` between `one` row and each of the `others`, and calls `fetch` with a column of each cache line as it
+/// goes. No term depends on the order of its operands.
 #[inline(always)]
 fn sums<S: Lanes, const N: usize>(
     simd: S,
@@ -179,9 +171,10 @@ fn sums<S: Lanes, const N: usize>(
     let (lanes, columns) = (Vector::<S>::LANES, one.len());
     assert!(others.iter().all(|row| row.len() == columns));
     let mut sums = [[Vector::splat(simd, 0.0); 2]; N];
+    let fetch_two_vectors = |at: usize| (0..2 * lanes).step_by(LINE).for_each(|line| fetch(at + line));
     let mut at = 0;
     while at + 2 * lanes <= columns {
-        fetch(at);
+        fetch_two_vectors(at);
         for half in 0..2 {
             // SAFETY: all are `columns` long.
             let values = Vector::load(simd, unsafe { one.get_unchecked(at..at + lanes) });
@@ -193,7 +186,7 @@ fn sums<S: Lanes, const N: usize>(
             at += lanes;
         }
     }
-    fetch(at);
+    fetch_two_vectors(at);
     while at < columns {
         let rest = at..columns.min(at + lanes);
         let values = Vector::load_short(simd, &one[rest.clone()]);
