@@ -1,6 +1,7 @@
 //! Small dense problems on the host, in `f64` and on one thread, so that their bits never vary.
 
-use faer::{Mat, MatRef, Side};
+use faer::linalg::matmul::matmul;
+use faer::{Accum, Mat, MatRef, Par, Side};
 
 use crate::random::Key;
 use crate::{Error, Matrix, Result};
@@ -35,8 +36,26 @@ pub(crate) fn orthonormal(tall: MatRef<'_, f64>) -> Small {
     }
 }
 
+/// Subtracts from `block` its part in the span of an orthonormal `basis`, and returns that part's coordinates.
+pub(crate) fn take_out(basis: &Small, block: &mut Small) -> Small {
+    let shares = basis.transpose() * &*block;
+    matmul(block, Accum::Add, basis, &shares, -1.0, Par::Seq);
+    shares
+}
+
 pub(crate) fn noise(rows: usize, columns: usize, key: Key) -> Small {
-    Mat::from_fn(rows, columns, |row, column| f64::from(key.signed_unit((row * columns + column) as u64)))
+    let mut matrix = Small::zeros(rows, columns);
+    add_noise(&mut matrix, 1.0, key);
+    matrix
+}
+
+pub(crate) fn add_noise(matrix: &mut Small, amplitude: f64, key: Key) {
+    let columns = matrix.ncols();
+    for column in 0..columns {
+        for (value, at) in matrix.col_as_slice_mut(column).iter_mut().zip((column..).step_by(columns)) {
+            *value += amplitude * f64::from(key.signed_unit(at as u64));
+        }
+    }
 }
 
 pub(crate) fn widen(matrix: &Matrix) -> Small {

@@ -3,7 +3,7 @@
 //! The back end multiplies by the table. Everything the size of a row is solved here, in `f64`.
 
 use crate::backend::{ColumnMap, ColumnStats, Tables};
-use crate::linalg::{Small, eigen, narrow, noise, orthonormal, widen};
+use crate::linalg::{Small, add_noise, eigen, narrow, noise, orthonormal, take_out, widen};
 use crate::options::{PcaPlan, PcaSolver};
 use crate::prepare::{Prepared, centring_map, standardizing_map};
 use crate::random::{Key, Purpose};
@@ -193,41 +193,40 @@ fn block_krylov(
     key: Key,
     watch: Watch<'_>,
 ) -> Result<(Vec<f64>, Small, bool)> {
-    let [mut basis, mut image] = [(); 2].map(|()| {
-        let mut empty = Small::zeros(size, 0);
-        empty.reserve(size, size.min(block * MAX_PASSES));
-        empty
-    });
+    let (mut basis, mut projected) = (Small::zeros(size, 0), Small::zeros(0, 0));
+    basis.reserve(size, size.min(block * MAX_PASSES));
     let mut next = noise(size, block, key);
     let mut pass = 0;
     loop {
         watch.report(pass, MAX_PASSES)?;
-        // Twice, since one round leaves a nearly dependent block far from orthogonal to the basis.
-        for _ in 0..2 {
-            next = orthonormal((&next - &basis * (basis.transpose() * &next)).as_ref());
-        }
-        let product = times(&next)?;
-        for (grown, more) in [(&mut basis, &next), (&mut image, &product)] {
-            let old = grown.ncols();
-            grown.resize_with(size, old + more.ncols(), |row, column| more[(row, column - old)]);
-        }
+        // A second round, since one leaves a nearly dependent block far from orthogonal to the basis.
+        next = orthonormal(next.as_ref());
+        take_out(&basis, &mut next);
+        next = orthonormal(next.as_ref());
+        let (old, span) = (basis.ncols(), basis.ncols() + next.ncols());
+        basis.resize_with(size, span, |row, column| next[(row, column - old)]);
+        next = times(&next)?;
+        // The lower triangle of `basisᵀ A basis`.
+        let shares = take_out(&basis, &mut next);
+        projected.resize_with(span, span, |row, column| {
+            row.checked_sub(old).map_or(0.0, |row| shares[(column, row)])
+        });
         pass += 1;
 
-        let (values, rotation) = eigen((image.transpose() * &basis).as_ref())?;
+        let (values, rotation) = eigen(projected.as_ref())?;
         let rotation = rotation.subcols(0, wanted);
-        let (vectors, images) = (&basis * rotation, &image * rotation);
-        let settled = basis.ncols() == size
-            || (0..wanted).all(|axis| {
-                let residual = (images.col(axis) - vectors.col(axis) * faer::Scale(values[axis])).norm_l2();
-                residual <= TOLERANCE * values[axis] + NOISE_FLOOR * TOLERANCE.sqrt() * values[0]
+        // The basis holds the images of all earlier blocks, so only the last one leaves a residual.
+        let residuals = &next * rotation.subrows(old, span - old);
+        let settled = span == size
+            || residuals.col_iter().zip(&values).all(|(residual, value)| {
+                residual.norm_l2() <= TOLERANCE * value + NOISE_FLOOR * TOLERANCE.sqrt() * values[0]
             });
         if settled || pass == MAX_PASSES {
-            return Ok((values, vectors, settled));
+            return Ok((values, &basis * rotation, settled));
         }
         // A trace of noise gives new directions to a block that has run out of them.
-        let width = block.min(size - basis.ncols());
-        next = product.subcols(0, width)
-            + noise(size, width, key.child(pass as u64)) * faer::Scale(values[0] * 1e-12);
+        next.truncate(size, block.min(size - span));
+        add_noise(&mut next, values[0] * 1e-12, key.child(pass as u64));
     }
 }
 

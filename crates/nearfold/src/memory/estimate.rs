@@ -188,8 +188,8 @@ impl<'a, B: Backend> Estimate<'a, B> {
             PcaSolver::Covariance => (columns, 0.0),
             _ => (block, columns.min(block * pca::MAX_PASSES) as f64),
         };
-        // The Krylov basis, its image, and a few blocks on their way there.
-        let basis = (16.0 * span + 48.0 * span.min(block as f64)) * columns as f64;
+        // The Krylov basis, and a few blocks on their way there.
+        let basis = (8.0 * span + 48.0 * span.min(block as f64)) * columns as f64;
         let eigen = 8.0 * EIGEN_COPIES * span.max(width as f64).powi(2);
         self.ledger.touch(stage, self.product(width) + Load::host(basis + eigen));
     }
