@@ -18,6 +18,7 @@ mod steps;
 mod tables;
 mod tsne;
 mod umap;
+mod wide;
 
 use nearfold_core::backend::Device;
 use nearfold_core::{Error, Matrix, MatrixView, Neighbors, Result};

@@ -13,6 +13,7 @@ use rayon::prelude::*;
 use crate::Cpu;
 use crate::parallel::{add_sums, reduce};
 use crate::simd::{SimdLevel, with_simd};
+use crate::wide::{self, Wide};
 
 /// Rows that are summed in `f32` before their sum joins one in `f64`.
 const LEAF_ROWS: usize = 1024;
@@ -90,15 +91,24 @@ impl Tables for Cpu {
     }
 
     fn project(&self, table: &Table<'_>, map: &ColumnMap, basis: MatrixView<'_>) -> Result<Matrix> {
-        self.install(|| Ok(project(self.simd, table.view(), map, basis)))
+        let (simd, data) = (self.simd, table.view());
+        if data.columns() < wide::LEAST_COLUMNS {
+            self.install(|| Ok(project_and_visit(simd, data, map, basis, |_, _| {})))
+        } else {
+            self.install(|| Wide { simd, data, map }.project(basis))
+        }
     }
 
     fn gram_times(&self, table: &Table<'_>, map: &ColumnMap, basis: MatrixView<'_>) -> Result<Matrix> {
         let (data, width) = (table.view(), basis.columns());
-        let sums = self.sum_over_blocks(data, map, width, |block, sum| {
-            let scores = block * as_faer(basis);
-            matmul(sum, Accum::Add, block.transpose(), scores, 1.0, Par::Seq);
-        });
+        let sums = if data.columns() < wide::LEAST_COLUMNS {
+            self.sum_over_blocks(data, map, width, |block, sum| {
+                let scores = block * as_faer(basis);
+                matmul(sum, Accum::Add, block.transpose(), scores, 1.0, Par::Seq);
+            })
+        } else {
+            self.install(|| Wide { simd: self.simd, data, map }.gram_times(basis))
+        };
         Matrix::new(sums.into_iter().map(|sum| sum as f32).collect(), data.columns(), width)
     }
 
@@ -162,17 +172,7 @@ pub(crate) fn select_rows(data: MatrixView<'_>, rows: &[u32]) -> Matrix {
     Matrix::new(values, rows.len(), data.columns()).expect("the shape matches")
 }
 
-/// The mapped table times `basis`.
-pub(crate) fn project(
-    simd: SimdLevel,
-    data: MatrixView<'_>,
-    map: &ColumnMap,
-    basis: MatrixView<'_>,
-) -> Matrix {
-    project_and_visit(simd, data, map, basis, |_, _| {})
-}
-
-/// The same. `visit` gets each block of mapped rows while it is in cache, and their numbers.
+/// The mapped table times `basis`. `visit` gets each block of mapped rows while it is in cache, and their numbers.
 pub(crate) fn project_and_visit(
     simd: SimdLevel,
     data: MatrixView<'_>,
@@ -221,13 +221,17 @@ pub(crate) fn map_rows(
 ) {
     with_simd!(simd, |_simd| {
         for (row, out) in rows.clone().zip(out.chunks_exact_mut(data.columns())) {
-            for (((out, value), offset), scale) in
-                out.iter_mut().zip(data.row(row)).zip(&map.offset).zip(&map.scale)
-            {
-                *out = (value - offset) * scale;
-            }
+            map_values(data.row(row), map, 0..data.columns(), out);
         }
     });
+}
+
+#[inline(always)]
+pub(crate) fn map_values(row: &[f32], map: &ColumnMap, columns: Range<usize>, out: &mut [f32]) {
+    let [values, offsets, scales] = [row, &map.offset, &map.scale].map(|all| &all[columns.clone()]);
+    for (((out, value), offset), scale) in out.iter_mut().zip(values).zip(offsets).zip(scales) {
+        *out = (value - offset) * scale;
+    }
 }
 
 fn is_flat(row: &[f32], centre: bool) -> bool {
