@@ -54,13 +54,14 @@ def fit(estimator: TSNE | UMAP, data: Any) -> Delayed:
 
     # The seed is drawn here, so that a lost worker's fit comes out the same again.
     template = clone(estimator).set_params(landmarks=None, random_state=estimator._seed())
-    shared = dask.delayed(template, traverse=False)
+    # Each task carries its own options. Were they a shared task, Dask could load every partition before it.
+    options = {name: getattr(template, name) for name in ("metric", "standardize", "backend", "n_jobs")}
     chosen = [
-        dask.delayed(_choose)(partition, count, shared, number)
+        dask.delayed(_choose)(partition, count, (template.random_state, number), options)
         for number, (partition, count) in enumerate(zip(partitions, counts, strict=True))
         if count
     ]
-    model = dask.delayed(_fit)(shared, *chosen).persist()
+    model = dask.delayed(_fit)(dask.delayed(template, traverse=False), *chosen).persist()
     for message in model.report_["warnings"].compute():
         warn(message)
     return model
@@ -118,14 +119,13 @@ def _landmark_count(size: Any, rows: int) -> int:
     return count
 
 
-def _choose(partition: Matrix, count: int, estimator: MapEstimator, number: int) -> Matrix:
+def _choose(partition: Matrix, count: int, seed: tuple[int, int], options: dict[str, Any]) -> Matrix:
     """A copy of one partition's landmarks, on the host."""
-    partition, seed = _gpu.to_host(partition), np.random.default_rng([estimator._seed(), number])
+    partition, random = _gpu.to_host(partition), np.random.default_rng(seed)
     if count in (1, partition.shape[0]):
-        rows = np.sort(seed.choice(partition.shape[0], count, replace=False))
+        rows = np.sort(random.choice(partition.shape[0], count, replace=False))
     else:
-        shared = {name: getattr(estimator, name) for name in ("metric", "standardize", "backend", "n_jobs")}
-        rows = _stages.landmarks(partition, count, random_state=seed, **shared).rows
+        rows = _stages.landmarks(partition, count, random_state=random, **options).rows
     if scipy.sparse.issparse(partition):
         return partition.tocsr()[rows]
     return partition.iloc[rows] if hasattr(partition, "iloc") else partition[rows]

@@ -11,7 +11,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, get_worker
 
 import nearfold
 from nearfold import TSNE, UMAP
@@ -56,6 +56,35 @@ def test_a_model_goes_to_each_worker_once(client: Client, data: np.ndarray, tmp_
     nearfold.dask.transform(model, da.from_array(data, chunks=(8, -1))).compute()
     workers = [path.name.split()[0] for path in tmp_path.iterdir()]
     assert len(workers) == len(set(workers)) > 0
+
+
+@pytest.mark.parametrize("is_frame", [False, True], ids=["array", "frame"])
+@pytest.mark.parametrize("step", ["fit", "transform", "transform by a local model"])
+def test_partitions_do_not_pile_up(
+    client: Client, data: np.ndarray, tmp_path: Path, step: str, is_frame: bool
+) -> None:
+    parts, part_rows, columns = 80, 7, list("abcdefgh")
+
+    def read(number: int) -> Any:
+        store = get_worker().data
+        held = sum(getattr(store.get(key), "shape", None) == (part_rows, 8) for key in list(store))
+        (tmp_path / str(held)).touch()
+        rows = np.random.default_rng(number).random((part_rows, 8)).astype(data.dtype)
+        return pd.DataFrame(rows, columns=columns) if is_frame else rows
+
+    if is_frame:
+        whole = pd.DataFrame(data, columns=columns)
+        source, small = dd.from_map(read, range(parts), meta=whole[:0]), dd.from_pandas(whole, npartitions=2)
+    else:
+        chunks, whole, small = ((part_rows,) * parts, (8,)), data, da.from_array(data)
+        source = da.map_blocks(lambda block_id: read(block_id[0]), chunks=chunks, meta=data[:0])
+    estimator = UMAP(landmarks=2 * parts, n_epochs=10)
+    if step == "fit":
+        nearfold.dask.fit(estimator, source)
+    else:
+        model = nearfold.dask.fit(estimator, small) if step == "transform" else estimator.fit(whole)
+        nearfold.dask.transform(model, source).compute()
+    assert max(int(path.name) for path in tmp_path.iterdir()) < parts / 8
 
 
 def test_mistakes_show_before_any_partition_is_placed(client: Client, data: np.ndarray) -> None:
