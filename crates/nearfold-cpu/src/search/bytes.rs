@@ -67,7 +67,7 @@ pub(super) fn products<S: Lanes>(
 ) -> [[Vector<S>; 2]; TILE_QUERIES] {
     #[cfg(target_arch = "x86_64")]
     if S::F32_LANES == 16 && is_x86_feature_detected!("avx512vnni") {
-        // SAFETY: only AVX-512 has so many lanes, and its extension was just detected.
+        // SAFETY: the extension was just detected, and it implies AVX-512F.
         let sums = unsafe { vnni::products(queries, panel, corrections) };
         let mut products = [[Vector::splat(simd, 0.0); 2]; TILE_QUERIES];
         for (products, sums) in products.iter_mut().zip(&sums) {

@@ -27,6 +27,9 @@ pub enum SimdLevel {
     Avx512(pulp::x86::V4),
     #[cfg(target_arch = "aarch64")]
     Neon(pulp::aarch64::Neon),
+    /// Plain code with AVX-512's lane count, so that tests reach the widest tiles on any processor.
+    #[cfg(feature = "stand-in")]
+    StandIn(pulp::Scalar512b),
 }
 
 impl SimdLevel {
@@ -46,6 +49,11 @@ impl SimdLevel {
 
     pub fn best() -> Self {
         Self::available().pop().unwrap_or(Self::Portable(pulp::Scalar128b))
+    }
+
+    #[cfg(feature = "stand-in")]
+    pub fn stand_in() -> Self {
+        Self::StandIn(pulp::Scalar512b)
     }
 
     /// Whether products of bytes are much faster than those of floats.
@@ -68,6 +76,8 @@ impl std::fmt::Display for SimdLevel {
             Self::Avx512(_) => "AVX-512",
             #[cfg(target_arch = "aarch64")]
             Self::Neon(_) => "NEON",
+            #[cfg(feature = "stand-in")]
+            Self::StandIn(_) => "portable, 16 lanes",
         })
     }
 }
@@ -93,6 +103,8 @@ macro_rules! with_simd {
                 #[inline(always)]
                 || $body,
             )),
+            #[cfg(feature = "stand-in")]
+            SimdLevel::StandIn($simd) => once(|| $body)(),
         }
     }};
 }
@@ -111,10 +123,13 @@ pub(crate) fn once<T, F: FnOnce() -> T>(body: F) -> F {
 
 /// pulp's operations, and the few that it lacks. The defaults are plain loops over lanes.
 pub(crate) trait Lanes: pulp::Simd {
+    /// Plain code does not, since it would call a function for each lane.
+    const FUSES: bool = true;
+
     /// `a · b + c`, fused where the processor can.
     #[inline(always)]
     fn multiply_add(self, a: Self::f32s, b: Self::f32s, c: Self::f32s) -> Self::f32s {
-        self.mul_add_f32s(a, b, c)
+        if Self::FUSES { self.mul_add_f32s(a, b, c) } else { self.add_f32s(self.mul_f32s(a, b), c) }
     }
 
     /// Bit `l` is set where `a ≤ b` in lane `l`.
@@ -190,11 +205,12 @@ fn lanes_of_mut<T: bytemuck::Pod, V: bytemuck::Pod>(vector: &mut V) -> &mut [T] 
 }
 
 impl Lanes for pulp::Scalar128b {
-    #[inline(always)]
-    fn multiply_add(self, a: Self::f32s, b: Self::f32s, c: Self::f32s) -> Self::f32s {
-        use pulp::Simd;
-        self.add_f32s(self.mul_f32s(a, b), c)
-    }
+    const FUSES: bool = false;
+}
+
+#[cfg(feature = "stand-in")]
+impl Lanes for pulp::Scalar512b {
+    const FUSES: bool = false;
 }
 
 #[cfg(target_arch = "aarch64")]
