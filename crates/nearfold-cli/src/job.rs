@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use nearfold::{Engine, Graph, Input, Matrix, MatrixView, Progress, Report, SparseMatrix, SparseView};
-use nearfold_core::prepare::Step;
+use nearfold_core::step::Step;
 use nearfold_io::{Dataset, LayoutFile, MatrixFormat, NamedMatrix, Outputs, ReadOptions, Sparse};
 use serde_json::json;
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use nearfold_core::prepare::Step;
+use nearfold_core::step::Step;
 use nearfold_io::{Columns, Dataset, FILE_COLUMN, ReadOptions, TextColumn};
 use nearfold_plot::{Column, Picture};
 

@@ -18,7 +18,7 @@ pub enum Input<'a> {
     Device(DeviceView<'a>),
 }
 
-impl Input<'_> {
+impl<'a> Input<'a> {
     /// The number of rows.
     pub fn rows(&self) -> usize {
         match self {
@@ -35,6 +35,28 @@ impl Input<'_> {
             Self::Sparse(matrix) => matrix.columns(),
             Self::Device(matrix) => matrix.columns(),
         }
+    }
+
+    /// What was subtracted from each row.
+    #[doc(hidden)]
+    pub fn origin(&self) -> Option<&'a [f64]> {
+        match self {
+            Self::Dense(matrix) => matrix.origin,
+            Self::Sparse(matrix) => matrix.origin,
+            Self::Device(matrix) => matrix.origin,
+        }
+    }
+
+    /// For a copy of some rows, the origin of the `whole`.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_origin_of(mut self, whole: Self) -> Self {
+        *match &mut self {
+            Self::Dense(matrix) => &mut matrix.origin,
+            Self::Sparse(matrix) => &mut matrix.origin,
+            Self::Device(matrix) => &mut matrix.origin,
+        } = whole.origin();
+        self
     }
 
     /// Some consecutive rows. Panics if there are no such rows.
@@ -85,19 +107,9 @@ impl Rows {
 
     /// A copy of the listed rows.
     pub fn select(input: Input<'_>, rows: &[u32]) -> Self {
-        let rows = rows.iter().map(|&row| row as usize);
         match input {
-            Input::Dense(matrix) => {
-                let (count, columns) = (rows.len(), matrix.columns());
-                let mut values = Vec::with_capacity(count * columns);
-                rows.for_each(|row| values.extend_from_slice(matrix.row(row)));
-                Self::Dense(Matrix::new(values, count, columns).expect("the shape matches"))
-            }
-            Input::Sparse(matrix) => {
-                let mut chosen = SparseMatrix::empty(matrix.columns());
-                rows.for_each(|row| chosen.push_row(matrix.entries_of(row)));
-                Self::Sparse(chosen)
-            }
+            Input::Dense(matrix) => Self::Dense(matrix.select(rows)),
+            Input::Sparse(matrix) => Self::Sparse(matrix.select(rows)),
             Input::Device(_) => unreachable!("only checked rows are copied"),
         }
     }

@@ -3,7 +3,6 @@
 //! Everything that is a decision lives here, once. A back end supplies the kernels named in [`backend`].
 
 pub mod backend;
-pub mod bulk;
 mod error;
 mod graph;
 mod input;
@@ -12,6 +11,8 @@ mod matrix;
 mod metric;
 mod neighbors;
 pub mod options;
+mod origin;
+pub mod outliers;
 pub mod pca;
 pub mod place;
 pub mod prepare;
@@ -22,6 +23,7 @@ pub mod search;
 pub mod sparse;
 pub mod spectral;
 pub mod start;
+pub mod step;
 pub mod tsne;
 pub mod umap;
 
@@ -31,6 +33,7 @@ pub use input::{Input, Rows};
 pub use matrix::{Matrix, MatrixView};
 pub use metric::{Measure, Metric};
 pub use neighbors::Neighbors;
+pub use origin::choose_origin;
 pub use progress::{Observer, Progress, Stage, Watch};
 pub use resident::{DeviceMatrix, DeviceView};
 pub use sparse::{SparseMatrix, SparseView};

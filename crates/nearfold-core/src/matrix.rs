@@ -60,7 +60,7 @@ impl Matrix {
 
     /// Borrows the matrix.
     pub fn view(&self) -> MatrixView<'_> {
-        MatrixView { values: &self.values, rows: self.rows, columns: self.columns }
+        MatrixView { values: &self.values, rows: self.rows, columns: self.columns, origin: None }
     }
 }
 
@@ -70,6 +70,7 @@ pub struct MatrixView<'a> {
     values: &'a [f32],
     rows: usize,
     columns: usize,
+    pub(crate) origin: Option<&'a [f64]>,
 }
 
 impl<'a> MatrixView<'a> {
@@ -79,7 +80,12 @@ impl<'a> MatrixView<'a> {
             let count = values.len();
             return Err(Error::Data(format!("{count} values do not make {rows} rows of {columns} columns")));
         }
-        Ok(Self { values, rows, columns })
+        Ok(Self { values, rows, columns, origin: None })
+    }
+
+    /// Says that `origin` was subtracted from each row before it was rounded; see [`choose_origin`](crate::choose_origin).
+    pub fn with_origin(self, origin: &'a [f64]) -> Result<Self> {
+        Ok(Self { origin: crate::origin::checked(origin, self.columns)?, ..self })
     }
 
     /// The number of rows.
@@ -106,12 +112,20 @@ impl<'a> MatrixView<'a> {
     /// Some consecutive rows. Panics if there are no such rows.
     pub fn slice(&self, rows: Range<usize>) -> Self {
         let values = &self.values[rows.start * self.columns..rows.end * self.columns];
-        Self { values, rows: rows.len(), columns: self.columns }
+        Self { values, rows: rows.len(), ..*self }
     }
 
     /// Copies the matrix.
     pub fn to_matrix(&self) -> Matrix {
         Matrix { values: self.values.to_vec(), rows: self.rows, columns: self.columns }
+    }
+
+    /// A copy of the listed rows.
+    #[doc(hidden)]
+    pub fn select(&self, rows: &[u32]) -> Matrix {
+        let mut values = Vec::with_capacity(rows.len() * self.columns);
+        rows.iter().for_each(|&row| values.extend_from_slice(self.row(row as usize)));
+        Matrix { values, rows: rows.len(), columns: self.columns }
     }
 
     /// Names the first NaN or infinity, calling the matrix `input`.

@@ -5,8 +5,9 @@
 use crate::backend::{ColumnMap, ColumnStats, Tables};
 use crate::linalg::{Small, add_noise, eigen, narrow, noise, orthonormal, take_out, widen};
 use crate::options::{PcaPlan, PcaSolver};
-use crate::prepare::{Prepared, centring_map, standardizing_map};
+use crate::prepare::Prepared;
 use crate::random::{Key, Purpose};
+use crate::step::{centring_map, standardizing_map};
 use crate::{Matrix, MatrixView, Result, Watch};
 
 /// Spare columns in a block, which speed up the last wanted ones.
@@ -131,10 +132,9 @@ pub fn fit<B: Tables>(
     data: &dyn Operand<B>,
     plan: &PcaPlan,
     watch: Watch<'_>,
-    warnings: &mut Vec<String>,
 ) -> Result<Components> {
     let (stats, rows, columns) = (data.stats(), data.rows(backend), data.stats().mean.len());
-    let map = if plan.standardize { standardizing_map(stats, warnings) } else { centring_map(stats) };
+    let map = if plan.standardize { standardizing_map(stats) } else { centring_map(stats) };
     let unit = if plan.standardize { 1.0 } else { data.unit() / f64::from(map.scale[0]) };
     let (solver, block) = solver_and_block(plan.solver, plan.dims, rows, columns);
     let (values, vectors, settled) = if solver == PcaSolver::Covariance {
@@ -162,7 +162,7 @@ pub fn fit<B: Tables>(
 pub fn sketch<B: Tables>(backend: &B, data: &Prepared<'_, B>, dims: usize, seed: u64) -> Result<Components> {
     let (rows, columns) = backend.shape(&data.table);
     let chosen = Key::new(seed, Purpose::PcaRows).sample(rows, SKETCH_ROWS);
-    let sample = Prepared::adopt(backend, backend.select_rows(&data.table, &chosen)?, data.unit)?;
+    let sample = data.select(backend, &chosen)?;
     let map = centring_map(&sample.stats);
     let times =
         |basis: &Small| Ok(widen(&backend.gram_times(&sample.table, &map, narrow(basis.as_ref()).view())?));

@@ -1,6 +1,5 @@
 //! Matrices in a GPU's memory, exchanged with other libraries without a visit to the host.
 
-use std::marker::PhantomData;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -13,10 +12,10 @@ pub struct DeviceView<'a> {
     address: u64,
     rows: usize,
     columns: usize,
-    memory: PhantomData<&'a [f32]>,
+    pub(crate) origin: Option<&'a [f64]>,
 }
 
-impl DeviceView<'_> {
+impl<'a> DeviceView<'a> {
     /// A call that uses the view first waits for the work on CUDA's legacy default stream.
     ///
     /// # Safety
@@ -24,7 +23,12 @@ impl DeviceView<'_> {
     /// For the view's lifetime, `address` must start `rows * columns` floats in the primary context of GPU
     /// number `gpu`.
     pub unsafe fn new(gpu: usize, address: u64, rows: usize, columns: usize) -> Self {
-        Self { gpu, address, rows, columns, memory: PhantomData }
+        Self { gpu, address, rows, columns, origin: None }
+    }
+
+    /// Says that `origin` was subtracted from each row before it was rounded; see [`choose_origin`](crate::choose_origin).
+    pub fn with_origin(self, origin: &'a [f64]) -> Result<Self> {
+        Ok(Self { origin: crate::origin::checked(origin, self.columns)?, ..self })
     }
 
     /// The GPU's number.

@@ -6,11 +6,10 @@
 use faer::{Mat, MatRef};
 
 use crate::backend::{Recurrence, Spectral, Tables};
-use crate::bulk::Bulk;
 use crate::linalg::{Small, eigen};
 use crate::prepare::Prepared;
 use crate::random::{Key, Purpose};
-use crate::{Result, Watch, pca};
+use crate::{Result, Watch, outliers, pca};
 
 /// Spare columns in the block, which speed up the last wanted ones.
 const GUARD_COLUMNS: usize = 4;
@@ -53,8 +52,10 @@ pub fn layout<B: Spectral + Tables>(
     let width = block_width(dims);
     let key = Key::new(seed, Purpose::Spectral);
     let mut guide = match data {
-        Some(data) if let Some(bulk) = Bulk::of(backend, data, seed)? => {
-            bulk.start(backend, data, width - 1, seed, watch.part(0.0, 0.0))?
+        Some(data)
+            if let Some(scores) = outliers::start(backend, data, width - 1, seed, watch.part(0.0, 0.0))? =>
+        {
+            scores
         }
         Some(data) => {
             pca::sketch(backend, data, width - 1, seed)?.scores_with_spread(backend, data, 1.0, width - 1)?

@@ -89,9 +89,18 @@ fn scan<S: Lanes>(simd: S, search: &SparseSearch<'_>, query: usize, sums: &mut [
     let (norm, step) = (search.query_norms[query], 2 * S::F32_LANES);
     for (block, (sums, norms)) in sums.chunks_mut(step).zip(search.row_norms.chunks(step)).enumerate() {
         let mut scores = [f32::NAN; 2 * MAX_LANES];
-        for ((score, sum), other) in scores.iter_mut().zip(sums).zip(norms) {
+        let mut dense = [0.0; 2 * MAX_LANES];
+        for column in 0..search.dense_columns.rows() {
+            let own = search.dense_queries.row(column)[query];
+            for (total, other) in dense.iter_mut().zip(&search.dense_columns.row(column)[block * step..]) {
+                let difference = (own - other).abs();
+                *total +=
+                    if search.measure == Measure::Manhattan { difference } else { difference * difference };
+            }
+        }
+        for (((score, sum), other), dense) in scores.iter_mut().zip(sums).zip(norms).zip(dense) {
             let total = (norm + other - 2.0 * *sum) as f32;
-            let total = if total > 0.0 { total } else { 0.0 };
+            let total = dense + if total > 0.0 { total } else { 0.0 };
             *score = match search.measure {
                 Measure::Euclidean => total.sqrt(),
                 Measure::HalfSquared => total / 2.0,

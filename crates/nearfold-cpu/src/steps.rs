@@ -1,7 +1,7 @@
 //! Repeats a fit's preparation on any rows, such that no row's result depends on the others.
 
 use nearfold_core::backend::Tables;
-use nearfold_core::prepare::Step;
+use nearfold_core::step::Step;
 use nearfold_core::{Input, Matrix, MatrixView, Result, Rows, SparseView, sparse};
 use rayon::prelude::*;
 
@@ -33,6 +33,7 @@ impl Cpu {
             }
             Step::Columns(map) => self.map_columns(&Table::Borrowed(rows), map)?,
             Step::Project { map, basis } => self.install(|| project_each(self.simd, rows, map, basis.view())),
+            Step::SelectColumns { .. } => unreachable!("only sparse rows have unused columns"),
             Step::UnitRows { centre } => self.install(|| unit_rows(rows, *centre, rows.columns() + 1)),
         })
     }
@@ -40,9 +41,10 @@ impl Cpu {
     fn apply_to_sparse(&self, step: &Step, rows: SparseView<'_>) -> Result<Rows> {
         Ok(Rows::Sparse(match step {
             Step::Arcsinh(cofactors) => {
-                sparse::scale_columns(rows, |column, value| Step::arcsinh(value, cofactors[column]))
+                sparse::map_entries(rows, [], |column, value| Step::arcsinh(value, cofactors[column]))
             }
-            Step::Columns(map) => sparse::scale_columns(rows, |column, value| value * map.scale[column]),
+            Step::Columns(map) => sparse::map_columns(rows, map),
+            Step::SelectColumns { kept, manhattan } => sparse::select_columns(rows, kept, *manhattan),
             Step::Project { map, basis } => {
                 return sparse::project(self, rows, map, basis.view()).map(Rows::Dense);
             }

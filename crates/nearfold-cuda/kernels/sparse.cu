@@ -29,18 +29,24 @@ KERNEL multiply_sparse(Sparse matrix, const float* basis, u32 width, const float
 struct Search {
     Sparse queries, postings;
     const double *query_norms, *row_norms;
+    // `dense` columns, each with a value for all of the `count` queries, and for all rows.
+    const float *dense_queries, *dense_columns;
     // For each block: a sum for each row, all 0 between queries; and room for `rows + groups` keys.
     double* sums;
     u64* keys;
     u32* indices;
     float* distances;
-    u64 rows, k, groups, measure, among_themselves;
+    u64 count, dense, rows, k, groups, measure, among_themselves;
 };
 
 // Integer order is the order of (distance, row).
 DEVICE u64 key_of(const Search& search, u64 query, u64 row, double sum) {
     if (search.among_themselves && row == query) return ~0ull;
-    const float total = fmaxf((float)(search.query_norms[query] + search.row_norms[row] - 2 * sum), 0);
+    float total = fmaxf((float)(search.query_norms[query] + search.row_norms[row] - 2 * sum), 0);
+    for (u64 column = 0; column < search.dense; ++column) {
+        const float difference = search.dense_queries[column * search.count + query] - search.dense_columns[column * search.rows + row];
+        total = search.measure == MANHATTAN ? total + fabsf(difference) : fmaf(difference, difference, total);
+    }
     const float distance = search.measure == EUCLIDEAN      ? sqrtf(total)
                            : search.measure == HALF_SQUARED ? total / 2
                            : search.measure == MANHATTAN    ? total

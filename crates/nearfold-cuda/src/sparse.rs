@@ -64,6 +64,8 @@ impl SparseKernels for Cuda {
         let (queries, postings) = (self.load_sparse(search.queries)?, self.load_sparse(search.postings)?);
         let (query_norms, row_norms) =
             (self.buffer_of(search.query_norms)?, self.buffer_of(search.row_norms)?);
+        let (dense_queries, dense_columns) =
+            (self.buffer_of(search.dense_queries.values())?, self.buffer_of(search.dense_columns.values())?);
         let (sums, keys) = (self.zeros::<f64>(blocks * rows)?, self.alloc::<u64>(blocks * (rows + groups))?);
         let lists = NeighborLists {
             indices: self.alloc(count * k)?,
@@ -80,10 +82,14 @@ impl SparseKernels for Cuda {
             postings.values,
             query_norms,
             row_norms,
+            dense_queries,
+            dense_columns,
             sums,
             keys,
             lists.indices,
             lists.distances,
+            count as u64,
+            search.dense_columns.rows() as u64,
             rows as u64,
             k as u64,
             groups as u64,

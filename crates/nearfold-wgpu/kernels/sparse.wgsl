@@ -5,6 +5,8 @@ struct Params {
     width: u32,
     first: u32,
     count: u32,
+    queries: u32,
+    dense: u32,
     manhattan: u32,
     negative_dot: u32,
     among_themselves: u32,
@@ -22,6 +24,8 @@ var<storage> posting_rows: array<u32>;
 var<storage> posting_values: array<f32>;
 var<storage> query_norms: array<vec2f>;
 var<storage> row_norms: array<vec2f>;
+// The dense columns, each with a value for every query, and then each with one for every row.
+var<storage> dense_values: array<f32>;
 // For each query of a batch and each row. All 0 between batches.
 var<storage, read_write> sums: array<vec2f>;
 var<storage, read_write> keys: array<u32>;
@@ -71,6 +75,11 @@ fn score_pairs(ids: Ids) {
     // The host rounded the norms otherwise, so this much may be left between a row and its copy.
     let terms = f32(offsets[query + 1u] - offsets[query]);
     if score <= abs(norms.x) * (4.0 + sqrt(terms)) * 0x1p-46f { score = 0.0; }
+    for (var column = 0u; column < params.dense; column++) {
+        let other = dense_values[params.dense * params.queries + column * params.rows + row];
+        let difference = abs(dense_values[column * params.queries + query] - other);
+        score += select(difference * difference, difference, params.manhattan != 0u);
+    }
     if params.negative_dot != 0u { score = -sum.x; }
     keys[thread_of(ids)] = select(key_of(score), MISSING, params.among_themselves != 0u && query == row);
 }

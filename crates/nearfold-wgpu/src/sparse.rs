@@ -52,6 +52,8 @@ impl SparseKernels for Wgpu {
         let (query_norms, row_norms) =
             (self.upload_wide(search.query_norms)?, self.upload_wide(search.row_norms)?);
         let (rows, lists) = (row_norms.len(), self.lists(query_norms.len(), k)?);
+        let dense_values =
+            self.buffer_of(&[search.dense_queries.values(), search.dense_columns.values()].concat())?;
         let picks = Picks::new(self, lists.rows, rows, k, 2 * rows)?;
         let sums = self.alloc::<[f32; 2]>(picks.batch * rows)?;
         for batch in picks.batches() {
@@ -66,7 +68,8 @@ impl SparseKernels for Wgpu {
                 manhattan = measure == Measure::Manhattan)?;
             launch!(self, SPARSE => score_pairs, Grid::threads(count * rows);
                 offsets, query_norms, row_norms, sums, keys = picks.keys, rows, first, count,
-                among_themselves,
+                among_themselves, dense_values, queries = lists.rows, dense = search.dense_columns.rows(),
+                manhattan = measure == Measure::Manhattan,
                 negative_dot = measure == Measure::NegativeDot)?;
             picks.pick(&batch, None)?;
             picks.turn_into_distances(&batch, measure)?;

@@ -96,7 +96,7 @@ fn byte_product_cost() -> f64 {
 fn search(cpu: &Cpu, ceilings: &Ceilings, data: &Matrix) -> Result<()> {
     const QUERIES: usize = 480;
     const EFFORT: Effort = Effort { probes: 24, candidates: 40 };
-    let (prepared, watch) = (Prepared::load(cpu, data.view(), &mut Vec::new())?, Watch::default());
+    let (prepared, watch) = (Prepared::load(cpu, data.view())?, Watch::default());
     let (table, rows, columns) = (&prepared.table, data.rows() as f64, data.columns() as f64);
 
     let queries = Key(0).sample(data.rows(), QUERIES);

@@ -4,12 +4,13 @@
 
 use std::time::Instant;
 
+use crate::copies::Copies;
 use crate::memory::Estimate;
 use crate::opened::on_backend;
 use crate::pipeline::Pipeline;
 use crate::{
-    Embedding, Engine, Input, Inputs, Knn, KnnOptions, NeighborGraph, Pca, PcaOptions, Result, TsneOptions,
-    UmapOptions,
+    Embedding, Engine, Input, Inputs, Knn, KnnOptions, NeighborGraph, Neighbors, Pca, PcaOptions, Report,
+    Result, TsneOptions, UmapOptions,
 };
 
 /// Runs the pipeline's method of this name on the engine's back end, if the estimate of that name fits.
@@ -29,19 +30,28 @@ macro_rules! run {
 }
 
 pub fn tsne(engine: &Engine, inputs: Inputs<'_>, options: &TsneOptions) -> Result<Embedding> {
-    let fit = |inputs: Inputs<'_>| run!(engine.tsne(inputs), inputs, options);
+    let fit = |inputs: Inputs<'_>| run!(engine.tsne(inputs, options), inputs, options);
     let search = |given| Ok(options.resolve(given, &mut Vec::new())?.search);
     engine.fit_or_landmark(inputs, options.landmarks_and_seed(), search, fit)
 }
 
 pub fn umap(engine: &Engine, inputs: Inputs<'_>, options: &UmapOptions) -> Result<Embedding> {
-    let fit = |inputs: Inputs<'_>| run!(engine.umap(inputs), inputs, options);
+    let fit = |inputs: Inputs<'_>| run!(engine.umap(inputs, options), inputs, options);
     let search = |given| Ok(options.resolve(given, &mut Vec::new())?.search);
     engine.fit_or_landmark(inputs, options.landmarks_and_seed(), search, fit)
 }
 
 pub fn knn(engine: &Engine, data: Input<'_>, options: &KnnOptions) -> Result<Knn> {
     run!(engine.knn(data), Inputs::new(data), options)
+}
+
+/// The lists for a graph of the data's distinct rows.
+pub fn graph_lists(
+    engine: &Engine,
+    data: Input<'_>,
+    options: &KnnOptions,
+) -> Result<(Neighbors, Option<Copies>, Report)> {
+    run!(engine.graph_lists(data), Inputs::new(data), options)
 }
 
 pub fn knn_query(engine: &Engine, data: Input<'_>, queries: Input<'_>, options: &KnnOptions) -> Result<Knn> {
@@ -53,9 +63,9 @@ pub fn pca(engine: &Engine, data: Input<'_>, options: &PcaOptions) -> Result<Pca
 }
 
 pub fn affinities(engine: &Engine, inputs: Inputs<'_>, options: &TsneOptions) -> Result<NeighborGraph> {
-    run!(engine.affinities(inputs), inputs, options)
+    run!(engine.affinities(inputs, options), inputs, options)
 }
 
 pub fn fuzzy_graph(engine: &Engine, inputs: Inputs<'_>, options: &UmapOptions) -> Result<NeighborGraph> {
-    run!(engine.fuzzy_graph(inputs), inputs, options)
+    run!(engine.fuzzy_graph(inputs, options), inputs, options)
 }

@@ -12,11 +12,12 @@ use nearfold_core::random::{Key, Purpose};
 use nearfold_cpu::Cpu;
 use serde::Serialize;
 
+use crate::copies::Copies;
 use crate::memory::Estimate;
-use crate::pipeline::Pipeline;
+use crate::pipeline::{Neighborhood, Pipeline, Wanted};
 use crate::{
-    Backend, ClusterAlgorithm, ClusterOptions, EdgeWeights, Engine, Error, Graph, Inputs, Knn, KnnOptions,
-    MemoryReport, Metric, NeighborGraph, Neighbors, Report, Result, Stage, distances,
+    Backend, ClusterAlgorithm, ClusterOptions, EdgeWeights, Engine, Error, Graph, Inputs, KnnOptions,
+    MemoryReport, Metric, NeighborGraph, Neighbors, Report, Result, Stage, calls,
 };
 
 /// The rows' clusters.
@@ -77,24 +78,27 @@ impl Engine {
     /// ```
     pub fn cluster<'a>(&self, inputs: impl Into<Inputs<'a>>, options: &ClusterOptions) -> Result<Clustering> {
         let cpu = self.cpu()?;
-        let (mut pipeline, plan, graph) = self.weighted(&cpu, "cluster", inputs.into(), options)?;
+        let (mut pipeline, plan, graph, copies) = self.weighted(&cpu, "cluster", inputs.into(), options)?;
         let detection = Detection {
             refine: plan.algorithm == ClusterAlgorithm::Leiden,
             resolution: plan.resolution,
             iterations: plan.iterations,
             key: Key::new(plan.seed, Purpose::Communities),
         };
-        let found = pipeline
+        let mut found = pipeline
             .stage(Stage::Cluster, |cpu, watch, _| cpu.install(|| detect(&graph, detection, watch)))?;
         let (modularity, edges) = (found.modularity, graph.weights().len() / 2);
         let (clusters, iterations) = (found.sizes.len(), found.iterations);
         pipeline.report.cluster = Some(ClusterReport { clusters, modularity, iterations, edges });
         let alone = (0..graph.rows()).filter(|&row| graph.row(row).0.is_empty()).count();
-        if alone > 0 {
+        if alone > 0 && (copies.is_none() || edges > 0) {
             pipeline
                 .report
                 .warnings
                 .push(format!("rows without an edge are each a cluster of their own: {alone}"));
+        }
+        if let Some(copies) = copies {
+            (found.membership, found.sizes) = of_all_rows(&found.membership, clusters, &copies);
         }
         Ok(Clustering {
             membership: found.membership,
@@ -111,18 +115,19 @@ impl Engine {
         options: &ClusterOptions,
     ) -> Result<NeighborGraph> {
         let cpu = self.cpu()?;
-        let (pipeline, _, graph) = self.weighted(&cpu, "cluster_graph", inputs.into(), options)?;
+        let (pipeline, _, graph, copies) = self.weighted(&cpu, "cluster_graph", inputs.into(), options)?;
+        let graph = copies.map(|copies| copies.expand_graph(&graph, 1.0)).unwrap_or(graph);
         Ok(NeighborGraph { graph, report: pipeline.finish() })
     }
 
-    /// Runs the stages up to the graph.
+    /// Runs the stages up to the graph, which joins only the distinct rows if there are copies.
     fn weighted<'a>(
         &'a self,
         cpu: &'a Cpu,
         method: &'static str,
         inputs: Inputs<'_>,
         options: &ClusterOptions,
-    ) -> Result<(Pipeline<'a, Cpu>, ClusterPlan, Graph)> {
+    ) -> Result<(Pipeline<'a, Cpu>, ClusterPlan, Graph, Option<Copies>)> {
         if inputs.start.is_some() || inputs.labels.is_some() {
             return Err(Error::Data("clustering takes neither a starting layout nor labels".into()));
         }
@@ -134,10 +139,17 @@ impl Engine {
         let mut pipeline = Pipeline::new(self, (cpu, Backend::Cpu), method, given, &plan);
         (pipeline.began, pipeline.report.memory, pipeline.report.warnings) = (began, memory, warnings);
 
+        let mut copies = None;
         let graph = match plan.edges {
             Some(edges) => {
                 let search = KnnOptions::new().k(k).search(options.search_options()).seed(plan.seed);
-                let lists = neighbors(&mut pipeline, inputs, k, &search)?;
+                let wanted = Wanted { search: &plan.search, k, seed: plan.seed };
+                let mut lists;
+                (lists, copies) = neighbors(&mut pipeline, inputs, wanted, &search)?;
+                // Where every distinct row lists every other, the graph says nothing, and each is a cluster.
+                if copies.as_ref().is_some_and(|copies| copies.distinct.len() <= k + 1) {
+                    lists = lists.nearest(0);
+                }
                 pipeline.stage(Stage::Graph, |cpu, watch, _| weigh(cpu, &lists, edges, &plan, watch))?
             }
             None => pipeline.stage(Stage::Graph, |cpu, _, _| {
@@ -150,28 +162,41 @@ impl Engine {
                 format!("only a search would run on {}; clustering itself runs on the CPU", self.backend);
             pipeline.report.warnings.push(warning);
         }
-        Ok((pipeline, plan, graph))
+        Ok((pipeline, plan, graph, copies))
     }
 }
 
-/// Each row's `k` nearest others: supplied, or found by `search`.
+/// Gives each copy the cluster of its first, and numbers the clusters by their new sizes.
+fn of_all_rows(membership: &[u32], clusters: usize, copies: &Copies) -> (Vec<u32>, Vec<usize>) {
+    let all = || copies.groups.iter().map(|&group| membership[group as usize] as usize);
+    let (mut sizes, mut numbers) = (vec![0; clusters], vec![0; clusters]);
+    all().for_each(|cluster| sizes[cluster] += 1);
+    let mut order = Vec::from_iter(0..clusters);
+    order.sort_by_key(|&cluster| std::cmp::Reverse(sizes[cluster]));
+    (0..).zip(&order).for_each(|(number, &cluster)| numbers[cluster] = number);
+    (all().map(|cluster| numbers[cluster]).collect(), order.iter().map(|&cluster| sizes[cluster]).collect())
+}
+
+/// The lists that are supplied, or that `search` finds on the engine's back end.
 fn neighbors(
     pipeline: &mut Pipeline<'_, Cpu>,
     inputs: Inputs<'_>,
-    k: usize,
+    wanted: Wanted<'_>,
     search: &KnnOptions,
-) -> Result<Neighbors> {
-    match (inputs.neighbors, inputs.distances, inputs.data) {
-        (Some(lists), ..) => pipeline.stage(Stage::Neighbors, |_, _, _| Ok(lists.nearest(k))),
-        (_, Some(matrix), _) => {
-            pipeline.stage(Stage::Neighbors, |cpu, _, _| distances::nearest(cpu, matrix, k, true))
+) -> Result<(Neighbors, Option<Copies>)> {
+    match inputs.data.filter(|_| inputs.neighbors.is_none()) {
+        None => {
+            let mut lists_alone = inputs;
+            lists_alone.data = None;
+            let Neighborhood { lists, copies, .. } = pipeline.neighborhood(lists_alone, wanted)?;
+            Ok((lists, copies))
         }
-        (.., Some(only_row)) if k == 0 => {
-            only_row.check_finite("the data").map(|()| Neighbors::from_sorted(Vec::new(), Vec::new(), 1, 0))
-        }
-        (.., Some(data)) => {
-            let (Knn { neighbors, report: searched }, own) =
-                (pipeline.engine.knn(data, search)?, &mut pipeline.report);
+        Some(only_row) if wanted.k == 0 => only_row
+            .check_finite("the data")
+            .map(|()| (Neighbors::from_sorted(Vec::new(), Vec::new(), 1, 0), None)),
+        Some(data) => {
+            let ((lists, copies, searched), own) =
+                (calls::graph_lists(pipeline.engine, data, search)?, &mut pipeline.report);
             *own = Report {
                 method: own.method,
                 options: own.options.take(),
@@ -182,9 +207,8 @@ fn neighbors(
                 warnings: [&own.warnings[..], &searched.warnings].concat(),
                 ..searched
             };
-            Ok(neighbors)
+            Ok((lists, copies))
         }
-        _ => unreachable!("inputs are made from data, distances, neighbours or a graph"),
     }
 }
 

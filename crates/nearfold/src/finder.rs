@@ -1,4 +1,4 @@
-//! The search for new rows' neighbours among fixed ones, dense or sparse. Both have entered one space.
+//! The search for new rows' neighbours among fixed ones, dense or sparse. Both have had the same preprocessing.
 
 use nearfold_core::backend::Backend;
 use nearfold_core::options::SearchPlan;
@@ -7,7 +7,7 @@ use nearfold_core::search::{self, Searcher};
 use nearfold_core::sparse::Postings;
 use nearfold_core::{Measure, Watch};
 
-use crate::space::first_too_far;
+use crate::preprocess::first_too_far;
 use crate::{Error, Input, Neighbors, Result, SearchReport};
 
 /// What is worked out once for the fixed rows. It borrows nothing, so a model can keep it.
@@ -45,7 +45,7 @@ impl<I> Finder<I> {
             Input::Dense(rows)
                 if profile.indexes_others && k < rows.rows() && !search::is_exact(plan, profile) =>
             {
-                let data = Prepared::load(backend, rows, &mut Vec::new())?;
+                let data = Prepared::load(backend, rows)?;
                 Searcher::tuned(backend, &data, plan, k, seed, watch, warnings).map(Self::Dense)
             }
             _ => Ok(Self::exact(rows, measure)),
@@ -89,7 +89,7 @@ impl<'a, B: Backend> Loaded<'a, B> {
             (Finder::Sparse(postings), _, Input::Sparse(queries)) => {
                 backend.download_neighbors(postings.search(backend, queries, false, k, watch)?)
             }
-            _ => unreachable!("rows that entered one space are of one kind"),
+            _ => unreachable!("rows from one preprocessor are of one kind"),
         }
     }
 }

@@ -1,13 +1,11 @@
 //! What an embedding is made from: data, and any stages that the caller has already computed.
 
 use nearfold_core::options::Given;
+use nearfold_core::sparse::used_columns;
 
 use crate::{
     Error, Graph, Input, Matrix, MatrixView, Neighbors, Result, SparseMatrix, SparseView, distances,
 };
-
-/// The optimisers square distances in `f32`, which holds no square of much more than this.
-const FARTHEST_START: f32 = 1e15;
 
 /// The data, its distances, its neighbours or its graph, and perhaps a starting layout and labels.
 ///
@@ -37,7 +35,7 @@ impl<'a> Inputs<'a> {
     }
 
     /// A square matrix of distances, whose diagonal is ignored. A sparse one holds each row's distances to its
-    /// neighbours, and a stored 0 is a distance.
+    /// neighbours, and a stored 0 is a distance. If only one triangle is filled, it stands for both.
     pub fn from_distances(distances: impl Into<Input<'a>>) -> Self {
         let distances = distances.into();
         Self { distances: Some(distances), ..Self::none(distances.rows()) }
@@ -80,7 +78,7 @@ impl<'a> Inputs<'a> {
         Self { neighbors: Some(neighbors), ..self }
     }
 
-    /// Starts from this layout, as it is.
+    /// Starts from this layout. One that is much wider than a map, or flat, is first scaled as a computed start is.
     #[must_use]
     pub fn start(self, layout: impl Into<MatrixView<'a>>) -> Self {
         Self { start: Some(layout.into()), ..self }
@@ -107,30 +105,23 @@ impl<'a> Inputs<'a> {
                 return Err(Error::Data(format!("{part} {rows} rows, but there are {} to embed", self.rows)));
             }
         }
-        self.start.map_or(Ok(()), check_start)?;
+        self.start.map_or(Ok(()), |start| start.check_finite("the starting layout"))?;
+        let sparse = if let Some(Input::Sparse(data)) = self.data { Some(data) } else { None };
         Ok(Given {
             rows: self.rows,
             columns: self.data.map(|data| data.columns()),
             neighbors: self
                 .distances
                 .map_or(Ok(self.neighbors.map(Neighbors::k)), distances::longest_list)?,
-            entries: if let Some(Input::Sparse(data)) = self.data { Some(data.entries()) } else { None },
+            entries: sparse.map(|data| data.entries()),
+            used_columns: sparse.and_then(used_columns).map(|used| used.len()),
+            distinct: false,
             edges: self.graph.map(|graph| graph.weights().len()),
             labels: self.labels.is_some(),
             landmarks: self.are_landmarks,
             gpu: if let Some(Input::Device(data)) = self.data { Some(data.gpu()) } else { None },
             start: self.start.map(|start| start.columns()),
         })
-    }
-}
-
-fn check_start(start: MatrixView<'_>) -> Result<()> {
-    start.check_finite("the starting layout")?;
-    match start.values().iter().find(|value| value.abs() > FARTHEST_START) {
-        Some(far) => Err(Error::Data(format!(
-            "the starting layout has a coordinate of {far:e}, beyond ±{FARTHEST_START:e}; scale it down"
-        ))),
-        None => Ok(()),
     }
 }
 

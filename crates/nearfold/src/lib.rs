@@ -19,6 +19,7 @@
 mod calls;
 mod cluster;
 mod compare;
+mod copies;
 mod devices;
 mod distances;
 mod engine;
@@ -31,9 +32,9 @@ mod model;
 mod opened;
 mod pipeline;
 mod placer;
+mod preprocess;
 mod report;
 mod results;
-mod space;
 
 pub use cluster::{ClusterReport, Clustering};
 pub use compare::{CompareOptions, Comparison};
@@ -49,7 +50,7 @@ pub use nearfold_core::options::{
 pub use nearfold_core::search::SearchReport;
 pub use nearfold_core::{
     DeviceMatrix, DeviceView, Error, Graph, Input, Matrix, MatrixView, Metric, Neighbors, Observer, Progress,
-    Result, SparseMatrix, SparseView, Stage,
+    Result, SparseMatrix, SparseView, Stage, choose_origin,
 };
 pub use pipeline::Snapshot;
 pub use placer::Placer;

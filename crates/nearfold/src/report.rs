@@ -27,6 +27,13 @@ pub struct Report {
     /// The rows at distance 0 from another, where a graph was made from neighbours; not under the inner product.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub repeated_rows: Option<usize>,
+    /// The number of distinct rows, if copies would have crowded out other neighbours. The graph then joins only
+    /// those rows, and each copy gets the place or cluster of its first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub distinct_rows: Option<usize>,
+    /// The column, counted from 0, that has over 90% of the variance, and so all but decides the result.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dominant_column: Option<usize>,
     /// The principal components, as a result or as a reduction before the search.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pca: Option<PcaReport>,
@@ -57,6 +64,49 @@ impl Report {
     pub fn to_json(&self) -> String {
         serde_json::to_string_pretty(self).expect("a report has only text keys")
     }
+
+    /// Makes the warnings call the data's columns by these names.
+    pub fn name_columns(&mut self, names: &[String]) {
+        let Some((column, name)) = self.dominant_column.and_then(|at| Some((at, names.get(at)?))) else {
+            return;
+        };
+        for warning in &mut self.warnings {
+            *warning = warning.replace(&numbered_column(column), &format!("column {name:?}"));
+        }
+    }
+
+    pub(crate) fn note_dominant_column(&mut self, column: usize, share: f64) {
+        self.dominant_column = Some(column);
+        self.warnings.push(format!(
+            "{} has {:.1}% of the variance, so it all but decides the result; if it should not, leave it out or \
+             standardize the columns",
+            numbered_column(column),
+            (1000.0 * share).floor() / 10.0
+        ));
+    }
+
+    /// A few copies are common and harmless. Many that were not merged came in lists with little else.
+    pub(crate) fn note_copies(&mut self, distinct: Option<usize>, k: usize) {
+        self.distinct_rows = distinct;
+        let found = match self.repeated_rows {
+            Some(count) => format!("{count} rows are at distance 0 from another row"),
+            None => "some rows are equal".into(),
+        };
+        if let Some(distinct) = distinct {
+            self.warnings
+                .push(format!("{found}; each set of copies counts as one row, which leaves {distinct}"));
+        } else if self.search.is_none()
+            && self.repeated_rows.is_some_and(|count| count > k.max(self.rows / 2))
+        {
+            self.warnings.push(format!(
+                "{found}, and take the place of other neighbours in the supplied lists; give the data instead"
+            ));
+        }
+    }
+}
+
+fn numbered_column(column: usize) -> String {
+    format!("column {column} (counted from 0)")
 }
 
 /// The most memory that a call was expected to take at once, beyond the inputs that it borrows.

@@ -70,6 +70,7 @@ result! {
 impl Placement {
     /// Each row's mean distance to its neighbours among the fitted rows, over the median of the same for the fitted
     /// rows themselves. It is about 1 for a row like those; a much larger one marks a row whose place means little.
+    /// It is also high for a row that differs greatly in what standardising or a reduction discards.
     pub fn novelty(&self) -> &[f32] {
         &self.novelty
     }

@@ -25,7 +25,7 @@ fn load<'a, B: Tables>(backend: &B, matrix: &'a Matrix) -> B::Table<'a> {
 }
 
 fn prepare<'a, B: Tables>(backend: &B, matrix: &'a Matrix) -> Prepared<'a, B> {
-    Prepared::load(backend, matrix.into(), &mut Vec::new()).unwrap()
+    Prepared::load(backend, matrix.into()).unwrap()
 }
 
 fn upload<B: Device>(backend: &B, matrix: &Matrix) -> B::Dense {

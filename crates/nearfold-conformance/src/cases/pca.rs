@@ -99,7 +99,7 @@ fn fit<B: Tables>(
 ) -> (Components, Rows) {
     let prepared = prepare(backend, matrix);
     let plan = PcaPlan { dims, standardize, solver, seed: 3 };
-    let fitted = pca::fit(backend, &prepared, &plan, Watch::default(), &mut Vec::new()).unwrap();
+    let fitted = pca::fit(backend, &prepared, &plan, Watch::default()).unwrap();
     let scores = fetch_rows(backend, fitted.scores(backend, &prepared, fitted.unit, dims));
     (fitted, scores)
 }

@@ -4,7 +4,7 @@ use nearfold_core::backend::{RankOne, SparseKernels, Tables};
 use nearfold_core::options::{PcaPlan, PcaSolver};
 use nearfold_core::pca::{self, Operand};
 use nearfold_core::random::Key;
-use nearfold_core::sparse::{Factors, Postings, PreparedSparse};
+use nearfold_core::sparse::{Factors, Postings, PreparedSparse, unit_rows};
 use nearfold_core::{Matrix, Measure, Metric, Neighbors, SparseMatrix, Watch};
 
 use super::placing::{distances, true_distances};
@@ -22,6 +22,7 @@ macro_rules! sparse {
             components_match_those_of_the_dense_table,
             every_metric_finds_the_true_neighbours,
             other_rows_find_their_true_neighbours,
+            a_huge_column_does_not_cancel_the_others,
         }
     };
 }
@@ -49,12 +50,11 @@ pub fn components_match_those_of_the_dense_table<B: SparseKernels + Tables>(back
         _ => x,
     });
     let matrix = SparseMatrix::from_dense(table.view());
-    let (data, transposed) =
-        (PreparedSparse::load(matrix.view(), &mut Vec::new()).unwrap(), matrix.view().transposed());
+    let (data, transposed) = (PreparedSparse::borrow(matrix.view()), matrix.view().transposed());
     for (solver, standardize) in [(PcaSolver::Covariance, true), (PcaSolver::Randomized, false)] {
         let scores = |data: &dyn Operand<B>| {
             let plan = PcaPlan { dims: 2, standardize, solver, seed: 0 };
-            let components = pca::fit(backend, data, &plan, Watch::default(), &mut Vec::new()).unwrap();
+            let components = pca::fit(backend, data, &plan, Watch::default()).unwrap();
             fetch_rows(backend, components.scores(backend, data, components.unit, 2))
         };
         let found = scores(&Factors::load(backend, &data, &transposed).unwrap());
@@ -114,6 +114,22 @@ pub fn other_rows_find_their_true_neighbours<B: SparseKernels>(backend: &B) {
     check::entries("distances", &found, &expected, |row, at| 1e-6 * expected[row][at]);
 }
 
+pub fn a_huge_column_does_not_cancel_the_others<B: SparseKernels>(backend: &B) {
+    // In every row, in every other, and in a few.
+    for period in [1, 2, 7] {
+        let huge = |row: usize, column, x| if column == 3 && row.is_multiple_of(period) { 1.7e9 } else { x };
+        let table = data::changed(&thinned(140, 40, 1), huge);
+        let wide = widen(&table);
+        for metric in [Metric::Euclidean, Metric::Manhattan] {
+            // A row's nearest is itself.
+            let with_self = true_distances(&wide, &wide, Measure::of(metric), 11);
+            let expected: Rows = with_self.iter().map(|list| list[1..].to_vec()).collect();
+            let found = distances(&own_lists(backend, &table, metric, 10));
+            check::entries(&format!("{metric}"), &found, &expected, |row, at| 1e-5 * expected[row][at]);
+        }
+    }
+}
+
 pub fn fingerprint<B: SparseKernels>(backend: &B) -> Fingerprint {
     let mut print = Fingerprint::default();
     print.neighbors("lists", &own_lists(backend, &thinned(300, 90, 1), Metric::Correlation, 15));
@@ -122,8 +138,10 @@ pub fn fingerprint<B: SparseKernels>(backend: &B) -> Fingerprint {
 
 fn own_lists<B: SparseKernels>(backend: &B, table: &Matrix, metric: Metric, k: usize) -> Neighbors {
     let matrix = SparseMatrix::from_dense(table.view());
-    let data =
-        PreparedSparse::load(matrix.view(), &mut Vec::new()).unwrap().for_metric(metric, &mut Vec::new());
+    let data = match Measure::of(metric) {
+        Measure::HalfSquared => unit_rows(matrix.view(), metric == Metric::Correlation).0,
+        _ => matrix,
+    };
     let lists = Postings::new(data.view(), Measure::of(metric)).search(
         backend,
         data.view(),

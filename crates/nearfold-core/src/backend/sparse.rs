@@ -14,14 +14,18 @@ pub struct RankOne<'a> {
 ///
 /// For a query with values `v` and a row with values `w`, `s` is the sum over their shared columns, in rising
 /// order, of `v w`; or for Manhattan distance of `(|v| + |w| − |v − w|) / 2`. With `t = max(0, query_norm +
-/// row_norm − 2 s)`, the distance is `√t`, `t / 2`, `t` or `−s`, in the order of [`Measure`].
+/// row_norm − 2 s)`, plus `(v − w)²` or for Manhattan distance `|v − w|` in each dense column, the distance is `√t`, `t / 2`, `t` or `−s`, in the order of [`Measure`].
 #[derive(Debug, Clone, Copy)]
 pub struct SparseSearch<'a> {
     pub queries: SparseView<'a>,
     pub query_norms: &'a [f64],
+    /// A row for each dense column, with a value for each query. There are usually none.
+    pub dense_queries: MatrixView<'a>,
     /// The rows that are searched, transposed.
     pub postings: SparseView<'a>,
     pub row_norms: &'a [f64],
+    /// The same columns, with a value for each row.
+    pub dense_columns: MatrixView<'a>,
     pub measure: Measure,
     /// Query `i` is row `i`, which it must not list.
     pub among_themselves: bool,

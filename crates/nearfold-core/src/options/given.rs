@@ -16,6 +16,11 @@ pub struct Given {
     pub start: Option<usize>,
     /// The number of stored entries, if the data is sparse.
     pub entries: Option<usize>,
+    /// The number of columns with an entry, if the data is sparse and the others are left out.
+    pub used_columns: Option<usize>,
+    /// Whether the rows are what is left of a larger input after merging its copies. The options were valid for
+    /// that, so one that no longer fits is lowered.
+    pub distinct: bool,
     /// The number of edges, counting both directions, if a graph is supplied.
     pub edges: Option<usize>,
     /// Whether there are labels to supervise the layout.
@@ -58,6 +63,9 @@ impl Given {
     /// The most other rows that a row can have as neighbours, and what sets that limit.
     pub(super) fn most_neighbors(&self) -> (usize, String) {
         match self.neighbors {
+            k if self.distinct && k.is_none_or(|k| k >= self.rows) => {
+                (self.rows - 1, format!("the data has {} distinct rows", self.rows))
+            }
             Some(k) => (k, format!("the supplied lists hold {k} other rows each")),
             None if self.landmarks => (self.rows - 1, format!("there are {} landmarks", self.rows)),
             None => (self.rows - 1, format!("the data has {} rows", self.rows)),
@@ -73,7 +81,7 @@ impl Given {
         warnings: &mut Vec<String>,
     ) -> Result<usize> {
         asked.map_or(Ok(()), |k| require(k >= 1, name, k, "it must be at least 1"))?;
-        bounded(name, asked, usual, self.most_neighbors(), warnings)
+        self.bounded(name, asked, usual, self.most_neighbors(), warnings)
     }
 
     /// The same, where the number counts the row itself.
@@ -87,7 +95,7 @@ impl Given {
             require(k >= 2, "neighbors", k, "it counts the row itself, so it must be at least 2")?;
         }
         let (others, reason) = self.most_neighbors();
-        bounded("neighbors", asked, usual, (others + 1, reason), warnings)
+        self.bounded("neighbors", asked, usual, (others + 1, reason), warnings)
     }
 
     /// The computed start to use, or `None` for the supplied one.
@@ -113,20 +121,26 @@ impl Given {
         }
         Ok(Some(init))
     }
-}
 
-/// The count that was `asked`, which may not exceed `most`; or else the `usual` one, lowered to that.
-fn bounded(
-    name: &'static str,
-    asked: Option<usize>,
-    usual: usize,
-    (most, reason): (usize, String),
-    warnings: &mut Vec<String>,
-) -> Result<usize> {
-    if let Some(k) = asked {
-        require(k <= most, name, k, format!("{reason}, which allows at most {most}"))?;
-    } else if most < usual {
-        warnings.push(format!("{reason}, so {name} is lowered from {usual} to {most}"));
+    /// The count that was `asked`, which may not exceed `most`; or else the `usual` one, lowered to that.
+    fn bounded(
+        &self,
+        name: &'static str,
+        asked: Option<usize>,
+        usual: usize,
+        (most, reason): (usize, String),
+        warnings: &mut Vec<String>,
+    ) -> Result<usize> {
+        let k = asked.unwrap_or(usual);
+        if k > most {
+            require(
+                asked.is_none() || self.distinct,
+                name,
+                k,
+                format!("{reason}, which allows at most {most}"),
+            )?;
+            warnings.push(format!("{reason}, so {name} is lowered from {k} to {most}"));
+        }
+        Ok(k.min(most))
     }
-    Ok(asked.unwrap_or(usual.min(most)))
 }

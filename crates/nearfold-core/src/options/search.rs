@@ -2,7 +2,7 @@
 
 use super::{DEFAULT_SEED, Given, builder, named_choice};
 use crate::error::require;
-use crate::{Metric, Result};
+use crate::{Measure, Metric, Result};
 
 named_choice! {
     /// How neighbours are found.
@@ -43,13 +43,42 @@ pub struct SearchPlan {
     pub recall: f64,
 }
 
+impl SearchPlan {
+    /// See [`SearchOptions::ignores_shift`].
+    pub fn ignores_shift(&self) -> bool {
+        self.standardize || self.pca.is_some() || Measure::of(self.metric).is_length()
+    }
+}
+
+impl Default for SearchPlan {
+    fn default() -> Self {
+        SearchOptions::new().plan()
+    }
+}
+
 impl SearchOptions {
+    /// Whether adding a constant to a column changes nothing. It does under cosine, correlation and the inner product,
+    /// unless the data is standardised or reduced first.
+    pub fn ignores_shift(&self) -> bool {
+        self.plan().ignores_shift()
+    }
+
+    fn plan(&self) -> SearchPlan {
+        SearchPlan {
+            standardize: self.standardize.unwrap_or(false),
+            pca: self.pca,
+            metric: self.metric.unwrap_or_default(),
+            method: self.method.unwrap_or_default(),
+            recall: self.recall.unwrap_or(0.99),
+        }
+    }
+
     #[doc(hidden)]
     pub fn resolve(&self, given: Given) -> Result<SearchPlan> {
         given.check()?;
-        let recall = self.recall.unwrap_or(0.99);
+        let plan @ SearchPlan { recall, metric, .. } = self.plan();
         require(recall > 0.0 && recall <= 1.0, "recall", recall, "it must be above 0 and at most 1")?;
-        if let (Some(dims), Some(columns)) = (self.pca, given.columns) {
+        if let (Some(dims), Some(columns)) = (self.pca, given.columns.filter(|_| !given.distinct)) {
             super::pca::check_components("pca", dims, given.rows, columns)?;
         }
         for (name, set) in [("standardize", self.standardize == Some(true)), ("pca", self.pca.is_some())] {
@@ -62,13 +91,15 @@ impl SearchOptions {
             SearchMethod::Approximate,
             "sparse rows are searched exactly, unless they are reduced with pca",
         )?;
-        Ok(SearchPlan {
-            standardize: self.standardize.unwrap_or(false),
-            pca: self.pca,
-            metric: self.metric.unwrap_or_default(),
-            method: self.method.unwrap_or_default(),
-            recall,
-        })
+        require(
+            !(stays_sparse && plan.standardize) || Measure::of(metric).is_length(),
+            "standardize",
+            "set",
+            format!(
+                "centring would make sparse data dense, and the metric {metric} depends on it; reduce the data with pca too"
+            ),
+        )?;
+        Ok(plan)
     }
 }
 

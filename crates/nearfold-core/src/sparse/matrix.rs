@@ -16,7 +16,7 @@ pub struct SparseMatrix {
 impl SparseMatrix {
     /// Row `r` has the entries `offsets[r]..offsets[r + 1]`, in any order. Repeated entries are added up.
     pub fn new(offsets: Vec<u64>, indices: Vec<u32>, values: Vec<f32>, columns: usize) -> Result<Self> {
-        let raw = SparseView { offsets: &offsets, indices: &indices, values: &values, columns };
+        let raw = SparseView { offsets: &offsets, indices: &indices, values: &values, columns, origin: None };
         raw.check_bounds()?;
         if offsets[0] == 0 && raw.entries() == values.len() && raw.first_unsorted_row().is_none() {
             return Ok(Self { offsets, indices, values, columns });
@@ -36,6 +36,15 @@ impl SparseMatrix {
     #[doc(hidden)]
     pub fn empty(columns: usize) -> Self {
         Self { offsets: vec![0], indices: Vec::new(), values: Vec::new(), columns }
+    }
+
+    /// The same, with room for as many rows and entries as `like` has.
+    pub(crate) fn with_capacity(columns: usize, like: SparseView<'_>) -> Self {
+        let mut matrix = Self::empty(columns);
+        matrix.offsets.reserve_exact(like.rows());
+        matrix.indices.reserve_exact(like.entries());
+        matrix.values.reserve_exact(like.entries());
+        matrix
     }
 
     /// The columns must rise and lie within the matrix.
@@ -61,7 +70,7 @@ impl SparseMatrix {
     /// Borrows the matrix.
     pub fn view(&self) -> SparseView<'_> {
         let Self { offsets, indices, values, columns } = self;
-        SparseView { offsets, indices, values, columns: *columns }
+        SparseView { offsets, indices, values, columns: *columns, origin: None }
     }
 
     /// The stored values, row after row, to change.
@@ -83,17 +92,24 @@ pub struct SparseView<'a> {
     indices: &'a [u32],
     values: &'a [f32],
     columns: usize,
+    pub(crate) origin: Option<&'a [f64]>,
 }
 
 impl<'a> SparseView<'a> {
     /// Row `r` has the entries `offsets[r]..offsets[r + 1]`. [`SparseMatrix::new`] takes unsorted rows too.
     pub fn new(offsets: &'a [u64], indices: &'a [u32], values: &'a [f32], columns: usize) -> Result<Self> {
-        let view = Self { offsets, indices, values, columns };
+        let view = Self { offsets, indices, values, columns, origin: None };
         view.check_bounds()?;
         match view.first_unsorted_row() {
             Some(row) => Err(Error::Data(format!("the columns of sparse row {row} do not rise"))),
             None => Ok(view),
         }
+    }
+
+    /// Says that `origin` was subtracted from each row before it was rounded; see [`choose_origin`](crate::choose_origin).
+    /// In a column with an origin, a row without an entry lies at that origin.
+    pub fn with_origin(self, origin: &'a [f64]) -> Result<Self> {
+        Ok(Self { origin: crate::origin::checked(origin, self.columns)?, ..self })
     }
 
     /// The number of rows.
@@ -151,6 +167,14 @@ impl<'a> SparseView<'a> {
     pub fn to_matrix(&self) -> SparseMatrix {
         let (indices, values) = (self.indices().to_vec(), self.values().to_vec());
         SparseMatrix { offsets: self.offsets().collect(), indices, values, columns: self.columns }
+    }
+
+    /// A copy of the listed rows.
+    #[doc(hidden)]
+    pub fn select(&self, rows: &[u32]) -> SparseMatrix {
+        let mut chosen = SparseMatrix::empty(self.columns);
+        rows.iter().for_each(|&row| chosen.push_row(self.entries_of(row as usize)));
+        chosen
     }
 
     /// Copies the matrix with its zeros written out.

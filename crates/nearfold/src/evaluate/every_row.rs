@@ -4,8 +4,7 @@
 //! does the converse: each row's nearest on the map are ranked among a sample, at `rows × sample × columns`.
 
 use nearfold_core::backend::{Device, Tables};
-use nearfold_core::options::{SearchMethod, SearchPlan};
-use nearfold_core::prepare::Prepared;
+use nearfold_core::options::SearchPlan;
 use nearfold_core::random::Key;
 use nearfold_core::{Measure, Watch, search};
 use nearfold_cpu::Cpu;
@@ -14,7 +13,7 @@ use rayon::prelude::*;
 use super::ranks::{faithfulness, nearest, ranks};
 use super::survey::{Space, Survey};
 use super::{EvaluateOptions, check_shapes};
-use crate::{Engine, MatrixView, Metric, Neighbors, Result, Stage};
+use crate::{Engine, MatrixView, Neighbors, Result, Stage};
 
 const NEIGHBORS: usize = 15;
 
@@ -46,11 +45,12 @@ impl Engine {
         // Whatever is odd about the data was said when the map was made from it.
         let unsaid = &mut Vec::new();
         let layout = Space::layout(cpu, layout, "the layout", unsaid)?;
-        let mut data = Prepared::load(cpu, data, unsaid)?;
-        if options.standardize == Some(true) {
-            data = data.standardized(cpu, unsaid)?;
-        }
-        let data = Space::new(cpu, data, options.metric.unwrap_or_default(), unsaid)?;
+        let data = Space::new(
+            cpu,
+            data,
+            (options.metric.unwrap_or_default(), options.standardize == Some(true)),
+            unsaid,
+        )?;
 
         let meaning = format!(
             "How near in the data a point's {k} nearest on the map are: 1 if they are its nearest there too, \
@@ -63,9 +63,8 @@ impl Engine {
             return Ok((scores, meaning));
         }
         let watch = Watch::new(self.observer.as_deref(), Stage::Neighbors);
-        let (metric, method) = (Metric::Euclidean, SearchMethod::Auto);
-        let plan = SearchPlan { standardize: false, pca: None, metric, method, recall: 0.99 };
-        let shown = search::find(cpu, &layout.data, &plan, k, 0, watch.part(0.0, 0.5), unsaid)?.0;
+        let shown =
+            search::find(cpu, &layout.data, &SearchPlan::default(), k, 0, watch.part(0.0, 0.5), unsaid)?.0;
         let scores = estimate(cpu, &data, &cpu.download_neighbors(shown)?, watch.part(0.5, 1.0))?;
         Ok((scores, format!("{meaning} Estimated by ranking them among {SAMPLE_ROWS} rows.")))
     }

@@ -11,7 +11,6 @@ pub(crate) mod statistics;
 pub(crate) mod survey;
 
 use nearfold_core::options::DEFAULT_SEED;
-use nearfold_core::prepare::Prepared;
 use serde::Serialize;
 
 use crate::{Engine, Error, Input, MatrixView, Metric, Result};
@@ -128,11 +127,7 @@ impl Engine {
                 "scoring needs dense data; score against its principal components".into(),
             ));
         };
-        let mut data = Prepared::load(cpu, data, &mut warnings)?;
-        if standardize {
-            data = data.standardized(cpu, &mut warnings)?;
-        }
-        let data = Space::new(cpu, data, metric, &mut warnings)?;
+        let data = Space::new(cpu, data, (metric, standardize), &mut warnings)?;
         let vote = classes.as_ref().zip(voters);
         let (per_row, pairs) = survey.run([&data, &layout], |around| score_row(around, &sizes, vote))?;
 

@@ -3,6 +3,7 @@
 //! Distances are kept for one batch of the sample at a time. Each row is scored by one thread and results are
 //! gathered in the rows' order, so the number of threads changes nothing.
 
+use nearfold_core::options::SearchPlan;
 use nearfold_core::prepare::Prepared;
 use nearfold_core::random::Key;
 use nearfold_core::{Measure, Watch};
@@ -10,6 +11,7 @@ use nearfold_cpu::Cpu;
 use rayon::prelude::*;
 
 use super::statistics::Pairs;
+use crate::preprocess::{Data, Fit};
 use crate::{Backend, Engine, Error, MatrixView, Metric, Result, Stage};
 
 /// A mean of scores between 0 and 1 then has a standard error of at most 0.007.
@@ -32,11 +34,14 @@ pub(crate) struct Space<'a> {
 impl<'a> Space<'a> {
     pub fn new(
         cpu: &Cpu,
-        data: Prepared<'a, Cpu>,
-        metric: Metric,
+        data: MatrixView<'a>,
+        (metric, standardize): (Metric, bool),
         warnings: &mut Vec<String>,
     ) -> Result<Self> {
-        Ok(Self { data: data.for_metric(cpu, metric, warnings)?, measure: Measure::of(metric) })
+        let plan = SearchPlan { metric, standardize, ..SearchPlan::default() };
+        let fit = Fit::load(cpu, data.into(), None, &plan, warnings)?.finish(cpu, &plan, 0, warnings)?;
+        let Data::Dense(data) = fit.data else { unreachable!("dense rows stay dense") };
+        Ok(Self { data, measure: Measure::of(metric) })
     }
 
     /// A layout, which errors and warnings call `name`.
@@ -51,7 +56,7 @@ impl<'a> Space<'a> {
         }
         layout.check_finite(name)?;
         let mut own = Vec::new();
-        let space = Self::new(cpu, Prepared::load(cpu, layout, &mut own)?, Metric::Euclidean, &mut own)?;
+        let space = Self::new(cpu, layout, (Metric::Euclidean, false), &mut own)?;
         warnings.extend(own.iter().map(|warning| format!("in {name}, {warning}")));
         Ok(space)
     }

@@ -29,19 +29,17 @@ impl Engine {
             self.select(data, count, &search(Given { rows: count, landmarks: true, ..given })?, seed)?.rows;
         let select_seconds = began.elapsed().as_secs_f64();
 
-        let (rows, start) =
-            (Rows::select(data, &chosen), inputs.start.map(|start| Rows::select(start.into(), &chosen)));
+        let (rows, start) = (Rows::select(data, &chosen), inputs.start.map(|start| start.select(&chosen)));
         let labels: Option<Vec<_>> =
             inputs.labels.map(|labels| chosen.iter().map(|&row| labels[row as usize]).collect());
-        let mut few = Inputs::new(rows.view());
+        let mut few = Inputs::new(rows.view().with_origin_of(data));
         few.are_landmarks = true;
         few.labels = labels.as_deref();
-        few.start = if let Some(Rows::Dense(start)) = &start { Some(start.view()) } else { None };
+        few.start = start.as_ref().map(Matrix::view);
         let fitted = fit(few)?;
         let fit_seconds = began.elapsed().as_secs_f64() - select_seconds;
 
-        let (model, Embedding { layout, recipe, mut report, .. }) =
-            (self.model(rows.view(), &fitted)?, fitted);
+        let (model, Embedding { layout, recipe, mut report, .. }) = (self.model(few, &fitted)?, fitted);
         drop(rows);
         let placer = self.placer(&model)?;
         let mut all = Matrix::from_fn(given.rows, layout.columns(), |_, _| 0.0);
@@ -52,7 +50,11 @@ impl Engine {
         let chunks = others.chunks(placer.chunk_rows());
         for (at, chunk) in chunks.clone().enumerate() {
             let part = (at as f64 / chunks.len() as f64, (at + 1) as f64 / chunks.len() as f64);
-            scatter(&placer.place_part(Rows::select(data, chunk).view(), part)?, chunk, &mut all);
+            scatter(
+                &placer.place_part(Rows::select(data, chunk).view().with_origin_of(data), part)?,
+                chunk,
+                &mut all,
+            );
         }
 
         (report.rows, report.seconds) = (given.rows, began.elapsed().as_secs_f64());

@@ -9,7 +9,7 @@ use std::time::Instant;
 use nearfold_core::backend::Backend;
 use nearfold_core::options::{DEFAULT_SEED, Given, SearchPlan};
 use nearfold_core::random::{Key, Purpose};
-use nearfold_core::{Measure, Rows, Watch};
+use nearfold_core::{Measure, Rows, Watch, sparse};
 use nearfold_cpu::Cpu;
 use rayon::prelude::*;
 
@@ -17,7 +17,7 @@ use crate::finder::{Finder, Loaded};
 use crate::memory;
 use crate::opened::on_backend;
 use crate::pipeline::Pipeline;
-use crate::space::Space;
+use crate::preprocess::Preprocessor;
 use crate::{Engine, Input, Inputs, Landmarks, Result, SearchOptions, Selection, Stage};
 
 const ROUNDS: usize = 3;
@@ -53,7 +53,11 @@ impl Engine {
         seed: u64,
     ) -> Result<Selection> {
         let (began, cpu, key) = (Instant::now(), self.cpu()?, Key::new(seed, Purpose::Landmarks));
-        let host_bytes = memory::admit(Stage::Select, selection_bytes(data, count), self.memory_limit)?;
+        let used =
+            if let Input::Sparse(rows) = data { sparse::used_columns(rows).zip(Some(rows)) } else { None };
+        let narrowed = used.map(|(used, rows)| sparse::select_columns(rows, &used, false));
+        let used = narrowed.as_ref().map_or(data, Input::from);
+        let host_bytes = memory::admit(Stage::Select, selection_bytes(used, count), self.memory_limit)?;
         data.check_finite("the data")?;
         on_backend!(self.open(count)?, |ref backend, name| {
             let mut pipeline = Pipeline::new(
@@ -65,12 +69,15 @@ impl Engine {
             );
             pipeline.report.memory.host_bytes = host_bytes;
             let mut sample = key.child(0).sample(data.rows(), SAMPLE_ROWS.max(plan.pca.unwrap_or(0)));
-            sample.extend(cpu.install(|| extreme_rows(data)));
+            sample.extend(cpu.install(|| extreme_rows(used)));
             sample.sort_unstable();
             sample.dedup();
-            let space = pipeline.space(Rows::select(data, &sample).view(), plan, seed)?;
+            let preprocessor = pipeline
+                .prepare(Rows::select(data, &sample).view().with_origin_of(data), plan, seed)?
+                .preprocessor;
             // They describe the sample, and the fit gives its own.
             (pipeline.began, pipeline.report.pca, pipeline.report.warnings) = (began, None, Vec::new());
+            pipeline.report.dominant_column = None;
             let measure = Some(Measure::of(plan.metric)).filter(|&measure| measure != Measure::NegativeDot);
             let rows = pipeline.stage(Stage::Select, |backend, watch, _| {
                 let probes = (count / LANDMARKS_PER_PROBE / ROUNDS).clamp(1, MOST_PROBES_IN_A_ROUND);
@@ -78,7 +85,7 @@ impl Engine {
                 let cells = cells(
                     backend,
                     data,
-                    (&space, &cpu),
+                    (&preprocessor, &cpu),
                     measure.unwrap_or(Measure::Euclidean),
                     first,
                     watch,
@@ -135,7 +142,7 @@ fn extreme_rows(data: Input<'_>) -> Vec<u32> {
 fn cells<B: Backend>(
     backend: &B,
     data: Input<'_>,
-    (space, cpu): (&Space, &Cpu),
+    (preprocessor, cpu): (&Preprocessor, &Cpu),
     measure: Measure,
     mut probes: Vec<u32>,
     watch: Watch<'_>,
@@ -145,11 +152,12 @@ fn cells<B: Backend>(
     let chunk_rows = CHUNK_VALUES.div_ceil(width.max(1));
     let (mut cells, mut distances) = (vec![0; rows], vec![f32::INFINITY; rows]);
     for round in 0..ROUNDS {
-        let fixed = space.enter(cpu, Rows::select(data, &probes).view())?.into_rows();
+        let fixed =
+            preprocessor.apply(cpu, Rows::select(data, &probes).view().with_origin_of(data))?.into_rows();
         let (finder, loaded) = (Finder::exact(fixed.view(), measure), Loaded::new(backend, fixed.view())?);
         for first in (0..rows).step_by(chunk_rows) {
             watch.report(round * rows + first, ROUNDS * rows)?;
-            let chunk = space.enter(cpu, data.slice(first..rows.min(first + chunk_rows)))?;
+            let chunk = preprocessor.apply(cpu, data.slice(first..rows.min(first + chunk_rows)))?;
             let nearest = loaded.nearest(backend, &finder, (chunk.view(), first), 1, Watch::default())?;
             for (row, (&probe, &distance)) in
                 (first..).zip(nearest.all_indices().iter().zip(nearest.all_distances()))

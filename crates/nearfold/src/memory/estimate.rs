@@ -33,7 +33,8 @@ pub(crate) struct Estimate<'a, B> {
 
 impl<'a, B: Backend> Estimate<'a, B> {
     pub fn new(backend: &'a B, given: Given) -> Result<Self> {
-        let (columns, free_device_bytes) = (given.columns.unwrap_or(0), backend.free_device_bytes()?);
+        let columns = given.used_columns.map(|used| used + 1).or(given.columns).unwrap_or(0);
+        let free_device_bytes = backend.free_device_bytes()?;
         let mut estimate = Self {
             backend,
             given,
@@ -44,7 +45,7 @@ impl<'a, B: Backend> Estimate<'a, B> {
             ledger: Ledger::default(),
         };
         estimate.ledger.held.host = SUNDRY_BYTES + BYTES_PER_COLUMN * columns as f64;
-        if free_device_bytes.is_some() && given.entries.is_none() {
+        if given.used_columns.is_some() || (free_device_bytes.is_some() && given.entries.is_none()) {
             estimate.replace_table(Stage::Prepare, columns);
         }
         Ok(estimate)
@@ -79,6 +80,10 @@ impl<'a, B: Backend> Estimate<'a, B> {
         self.ledger
             .touch(Stage::Neighbors, Load::layout(self.lists(plan.k)) + self.moved(self.lists(plan.k)));
         self
+    }
+
+    pub fn graph_lists(self, plan: &KnnPlan) -> Self {
+        self.knn(plan)
     }
 
     /// The table is prepared as for a search of its own rows, and then again in the way that the queries are.
@@ -127,7 +132,9 @@ impl<'a, B: Backend> Estimate<'a, B> {
         self.components(Stage::Pca, plan.dims, plan.solver);
         let scores = self.dense(plan.dims);
         self.ledger.touch(Stage::Pca, self.projection(plan.dims) + Load::layout(scores));
-        self.ledger.touch(Stage::Pca, Load::layout(scores) + Load::host(scores));
+        // The loadings, means and scales have a row for each column, used or not.
+        let columns = self.given.columns.unwrap_or(0) as f64 * (16.0 + 4.0 * plan.dims as f64);
+        self.ledger.touch(Stage::Pca, Load::layout(scores) + Load::host(scores + columns));
         self
     }
 
@@ -182,7 +189,7 @@ impl<'a, B: Backend> Estimate<'a, B> {
     }
 
     fn components(&mut self, stage: Stage, dims: usize, solver: PcaSolver) {
-        let (rows, columns) = (self.given.rows, self.columns);
+        let (rows, columns) = (self.given.rows, self.columns.max(dims));
         let (solver, block) = pca::solver_and_block(solver, dims, rows, columns);
         let (width, span) = match solver {
             PcaSolver::Covariance => (columns, 0.0),

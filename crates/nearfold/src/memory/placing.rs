@@ -3,19 +3,19 @@
 use nearfold_core::backend::{Backend, SearchShape};
 use nearfold_core::options::Given;
 use nearfold_core::place::Terrain;
-use nearfold_core::prepare::Step;
+use nearfold_core::step::Step;
 use nearfold_core::{Measure, search};
 
 use super::Estimate;
 use super::ledger::Load;
-use crate::space::Space;
+use crate::preprocess::Preprocessor;
 use crate::{Input, Model, Result, Stage};
 
 /// A row's hash, and its entry in the table of hashes.
 const TWIN_BYTES: f64 = 24.0;
 
-impl Space {
-    /// Of a row of `input`, in this space's kind of storage. Sparse rows are gathered in arrays that double.
+impl Preprocessor {
+    /// Of a row of `input`, in the preprocessor's kind of storage. Sparse rows are gathered in arrays that double.
     fn stored_bytes(&self, input: Input<'_>) -> f64 {
         match input {
             Input::Sparse(rows) if self.sparse => {
@@ -28,12 +28,14 @@ impl Space {
     /// The most bytes that a row of `input` takes on its way through the steps, beyond its own.
     fn entering_bytes(&self, input: Input<'_>) -> f64 {
         let mut width = self.stored_bytes(input);
-        let mut held = if matches!(input, Input::Sparse(_)) == self.sparse { 0.0 } else { width };
+        let as_it_is =
+            matches!(input, Input::Sparse(_)) == self.sparse && input.origin() == self.origin.as_deref();
+        let mut held = if as_it_is { 0.0 } else { width };
         let mut peak = held;
-        for step in &self.steps {
-            width = match step {
+        for fitted in &self.steps {
+            width = match &fitted.step {
                 Step::Project { basis, .. } => 4.0 * basis.columns() as f64,
-                Step::UnitRows { .. } => width + 16.0,
+                Step::UnitRows { .. } | Step::SelectColumns { .. } => width + 16.0,
                 Step::Arcsinh(_) | Step::Columns(_) => width,
             };
             (peak, held) = (peak.max(held + width), width);
@@ -54,7 +56,7 @@ impl Model {
     pub(crate) fn batch_bytes(&self, rows: Input<'_>) -> f64 {
         let place = 4.0 * (self.layout.columns() + 1) as f64;
         let working =
-            self.space.entering_bytes(rows) + 8.0 * self.neighbor_count() as f64 + 2.0 * place + 32.0;
+            self.preprocessor.entering_bytes(rows) + 8.0 * self.neighbor_count() as f64 + 2.0 * place + 36.0;
         rows.rows() as f64 * place + rows.rows().min(self.chunk_rows()) as f64 * working
     }
 }
@@ -62,7 +64,7 @@ impl Model {
 impl<'a, B: Backend> Estimate<'a, B> {
     /// For readying a model, unless an earlier call has done that, and then placing any `batch`.
     pub fn placing(backend: &'a B, model: &Model, is_ready: bool, batch: Option<Input<'_>>) -> Result<Self> {
-        let (fitted, rows, k) = (model.fitted_rows(), model.layout.rows(), model.neighbor_count() + 1);
+        let (fitted, rows, k) = (model.fitted_rows(), model.anchors().rows(), model.neighbor_count() + 1);
         let entries = if let Some(Input::Sparse(fitted)) = fitted { Some(fitted.entries()) } else { None };
         let given =
             Given { rows, columns: fitted.map(|fitted| fitted.columns()), entries, ..Given::default() };
@@ -88,7 +90,7 @@ impl<'a, B: Backend> Estimate<'a, B> {
             }
         }
         if !is_ready {
-            let terrain = Terrain::bytes(model.layout.view(), &model.placing);
+            let terrain = Terrain::bytes(model.anchors().view(), &model.placing);
             estimate.ledger.touch(Stage::Prepare, Load::host(terrain.peak));
             estimate.ledger.held =
                 estimate.ledger.held + kept + Load::host(terrain.kept + TWIN_BYTES * rows as f64);

@@ -1,7 +1,6 @@
 //! A fitted map with all that is needed to place new rows on it.
 
 mod file;
-mod twins;
 
 use std::any::Any;
 use std::collections::BTreeMap;
@@ -10,20 +9,19 @@ use std::sync::{Arc, Mutex, PoisonError};
 use nearfold_core::Rows;
 use nearfold_core::options::SearchPlan;
 use nearfold_core::place::PlacePlan;
-use nearfold_core::prepare::Step;
+use nearfold_core::step::Step;
 
+use crate::copies::Copies;
+use crate::distances::Distances;
 use crate::placer::typical_distance;
-use crate::space::Space;
-use crate::{
-    Backend, DeviceMatrix, Embedding, Engine, Error, Input, Inputs, Matrix, Result, Stage, distances, memory,
-};
-pub(crate) use twins::Twins;
+use crate::preprocess::Preprocessor;
+use crate::{Backend, DeviceMatrix, Embedding, Engine, Error, Inputs, Matrix, Result, Stage, memory};
 
 /// What a fit leaves for a model, beside its layout.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Recipe {
     /// `None` if there was no data.
-    pub space: Option<Space>,
+    pub preprocessor: Option<Preprocessor>,
     pub search: SearchPlan,
     pub placing: PlacePlan,
     pub seed: u64,
@@ -32,7 +30,7 @@ pub(crate) struct Recipe {
 /// What new rows are compared with.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Reference {
-    /// The fitted rows, after they entered the space.
+    /// The fitted rows, preprocessed.
     Rows(Rows),
     /// New rows come as their distances to the fitted ones, whose own typical distance this is.
     Distances(f32),
@@ -43,9 +41,11 @@ pub(crate) enum Reference {
 /// It holds the fitted rows, so its file discloses them. The first transform on a back end builds a search index
 /// from the stored seed, which the model then keeps in memory.
 pub struct Model {
-    pub(crate) space: Space,
+    pub(crate) preprocessor: Preprocessor,
     pub(crate) reference: Reference,
     pub(crate) layout: Matrix,
+    /// Where fitted rows repeat, the places and numbers of the first of each set. New rows are compared with only those.
+    pub(crate) distinct: Option<(Matrix, Vec<u32>)>,
     pub(crate) search: SearchPlan,
     pub(crate) placing: PlacePlan,
     pub(crate) seed: u64,
@@ -66,37 +66,51 @@ impl Engine {
         if rows != fitted {
             return Err(Error::Data(format!("the input has {rows} rows, but the map has {fitted}")));
         }
-        let kept = |input: Input<'_>| map.landmarks().map(|rows| Rows::select(input, rows));
-        let (space, reference) = match (&map.recipe.space, inputs.data, inputs.distances) {
-            (Some(space), Some(data), _) => {
-                space.check(data)?;
-                let bytes = space.model_bytes(data, map.landmarks().map(<[u32]>::len));
+        let has_copies = map.report.distinct_rows.is_some();
+        let (preprocessor, reference, copies) = match (
+            &map.recipe.preprocessor,
+            inputs.data,
+            inputs.distances,
+        ) {
+            (Some(preprocessor), Some(data), _) => {
+                preprocessor.check(data)?;
+                let bytes = preprocessor.model_bytes(data, map.landmarks().map(<[u32]>::len));
                 memory::admit(Stage::Prepare, bytes, self.memory_limit)?;
-                let entered = match kept(data) {
-                    Some(landmarks) => space.enter(&cpu, landmarks.view())?.into_rows(),
-                    None => space.enter(&cpu, data)?.into_rows(),
+                let landmarks = map.landmarks().map(|rows| Rows::select(data, rows));
+                let fitted = landmarks.as_ref().map_or(data, |rows| rows.view().with_origin_of(data));
+                let fitted = preprocessor.apply(&cpu, fitted)?;
+                // Supplied lists may have been too short to merge the copies by.
+                let may_repeat = has_copies || map.report.repeated_rows > Some(rows / 2);
+                let copies = may_repeat.then(|| Copies::of_rows(&cpu, fitted.view())).flatten();
+                let reference = match &copies {
+                    Some(copies) => Rows::select(fitted.view(), &copies.distinct),
+                    None => fitted.into_rows(),
                 };
-                (space.clone(), Reference::Rows(entered))
+                (preprocessor.clone(), Reference::Rows(reference), copies)
             }
             (None, _, Some(matrix)) => {
-                let lists = distances::nearest(&cpu, matrix, placing.neighbors().min(rows - 1), true)?;
-                let space = Space { columns: rows, sparse: false, steps: Vec::new() };
-                (space, Reference::Distances(typical_distance(&lists, 0)))
+                let (distances, k) = (Distances::square(matrix)?, placing.neighbors().min(rows - 1));
+                let mut lists = distances.nearest(&cpu, k, None)?;
+                let may_repeat = has_copies && k > 0 && distances.is_whole();
+                let copies = may_repeat.then(|| Copies::of_supplied(&lists)).flatten();
+                if let Some(Copies { distinct, .. }) = &copies {
+                    lists = distances.nearest(&cpu, k, Some(distinct))?;
+                }
+                (Preprocessor::identity(rows), Reference::Distances(typical_distance(&lists, 0)), copies)
             }
             _ => {
                 let cause = "a model needs the data or the distances that its map was fitted to; neighbours or a graph alone cannot place new rows";
                 return Err(Error::Data(cause.into()));
             }
         };
-        let layout = match kept((&all).into()) {
-            Some(Rows::Dense(landmarks)) => landmarks,
-            _ => all,
-        };
+        let layout = map.landmarks().map(|rows| all.view().select(rows)).unwrap_or(all);
+        let distinct = copies.map(|Copies { distinct, .. }| (layout.view().select(&distinct), distinct));
         let options = map.report.options.clone();
         Ok(Model {
-            space,
+            preprocessor,
             reference,
             layout,
+            distinct,
             search,
             placing,
             seed,
@@ -119,9 +133,19 @@ impl Model {
         &self.layout
     }
 
+    /// The places of the rows that new ones are compared with.
+    pub(crate) fn anchors(&self) -> &Matrix {
+        self.distinct.as_ref().map_or(&self.layout, |distinct| &distinct.0)
+    }
+
+    /// The [origin](crate::choose_origin) of the fitted rows, if they had one. Round new rows around it too.
+    pub fn origin(&self) -> Option<&[f64]> {
+        self.preprocessor.origin.as_deref()
+    }
+
     /// The width that new rows must have.
     pub fn columns(&self) -> usize {
-        self.space.columns
+        self.preprocessor.columns
     }
 
     /// Whether new rows are their distances to the fitted ones.
@@ -167,13 +191,26 @@ impl Model {
                 "cofactors must be numbers from 0 up, and do not apply to distances".into(),
             ));
         }
-        self.space.steps.insert(0, Step::Arcsinh(cofactors));
+        if self
+            .origin()
+            .into_iter()
+            .flatten()
+            .zip(&cofactors)
+            .any(|(&at, &cofactor)| at != 0.0 && cofactor != 0.0)
+        {
+            return Err(Error::Data("a column cannot have both a cofactor and an origin".into()));
+        }
+        self.preprocessor.steps.insert(0, Step::Arcsinh(cofactors).into());
         Ok(self)
     }
 
     /// The cofactors that [`after_arcsinh`](Self::after_arcsinh) recorded.
     pub fn arcsinh(&self) -> Option<&[f32]> {
-        if let Some(Step::Arcsinh(cofactors)) = self.space.steps.first() { Some(cofactors) } else { None }
+        if let Step::Arcsinh(cofactors) = &self.preprocessor.steps.first()?.step {
+            Some(cofactors)
+        } else {
+            None
+        }
     }
 
     /// Stores a text under `key` in the model and its file, in place of any earlier one. It has no effect on

@@ -4,35 +4,50 @@ use nearfold_core::backend::{Backend, Repulsion};
 use nearfold_core::options::{PcaPlan, SearchPlan, TsnePlan, UmapPlan};
 use nearfold_core::place::PlacePlan;
 use nearfold_core::prepare::Prepared;
-use nearfold_core::start::{Request, Scale};
-use nearfold_core::{pca, start, tsne, umap};
+use nearfold_core::start::{Request, Scale, Supplied};
+use nearfold_core::{start, tsne, umap};
 
 use super::Pipeline;
 use super::delivery::deliver;
-use super::front::Data;
 use super::stages::Graphed;
 use super::stepping::{Stepping, stride};
+use crate::copies::Copies;
 use crate::model::Recipe;
-use crate::{Embedding, Error, Init, Inputs, Report, RepulsionMethod, Result, Stage, TsneReport};
+use crate::preprocess::Data;
+use crate::{
+    Embedding, Error, Init, Inputs, Report, RepulsionMethod, Result, Stage, TsneOptions, TsneReport,
+    UmapOptions,
+};
 
-/// Where an optimiser starts.
+/// How an optimiser starts.
 #[derive(Clone, Copy)]
-struct Origin {
-    /// `None` when the start is supplied.
-    init: Option<Init>,
+struct StartPlan {
+    /// Unless a start is supplied.
+    init: Init,
     scale: Scale,
+    /// Of a supplied start.
+    spread_limit: f64,
+    rows: usize,
     dims: usize,
     seed: u64,
 }
 
 impl<B: Backend> Pipeline<'_, B> {
-    pub fn tsne(mut self, inputs: Inputs<'_>, plan: &TsnePlan) -> Result<Embedding> {
-        let graphed = self.tsne_graph(inputs, plan)?;
-        let origin = Origin { init: plan.init, scale: Scale::Tsne, dims: plan.dims, seed: plan.seed };
+    pub fn tsne(mut self, inputs: Inputs<'_>, options: &TsneOptions, plan: &TsnePlan) -> Result<Embedding> {
+        let graphed = self.tsne_graph(inputs, options, plan)?;
+        let (plan, rows) = (&graphed.plan.clone(), self.report.distinct_rows.unwrap_or(self.report.rows));
+        let start = StartPlan {
+            init: plan.init.unwrap_or(if inputs.data.is_some() { Init::Pca } else { Init::Spectral }),
+            scale: Scale::Tsne,
+            spread_limit: start::tsne_spread_limit(plan, rows),
+            rows,
+            dims: plan.dims,
+            seed: plan.seed,
+        };
         let placing = (plan.search, PlacePlan::after_tsne(plan));
-        self.lay_out(inputs, graphed, origin, placing, |steps, graph, start, report| {
+        self.lay_out(inputs, graphed, start, placing, |steps, graph, start, report| {
             use tsne::Optimizer;
-            let mut optimizer = Optimizer::new(steps.backend, plan, graph, start, report.rows)?;
+            let mut optimizer = Optimizer::new(steps.backend, plan, graph, start, rows)?;
             let (total, warnings) = (optimizer.total(), &mut report.warnings);
             steps.run(total, &mut optimizer, Optimizer::advance, Optimizer::layout, warnings)?;
             let finished = optimizer.finish(warnings)?;
@@ -41,13 +56,21 @@ impl<B: Backend> Pipeline<'_, B> {
         })
     }
 
-    pub fn umap(mut self, inputs: Inputs<'_>, plan: &UmapPlan) -> Result<Embedding> {
-        let graphed = self.umap_graph(inputs, plan)?;
-        let origin = Origin { init: plan.init, scale: Scale::Umap, dims: plan.dims, seed: plan.seed };
+    pub fn umap(mut self, inputs: Inputs<'_>, options: &UmapOptions, plan: &UmapPlan) -> Result<Embedding> {
+        let graphed = self.umap_graph(inputs, options, plan)?;
+        let (plan, rows) = (&graphed.plan.clone(), self.report.distinct_rows.unwrap_or(self.report.rows));
+        let start = StartPlan {
+            init: plan.init.unwrap_or(Init::Spectral),
+            scale: Scale::Umap,
+            spread_limit: start::umap_spread_limit(plan),
+            rows,
+            dims: plan.dims,
+            seed: plan.seed,
+        };
         let placing = (plan.search, PlacePlan::after_umap(plan));
-        self.lay_out(inputs, graphed, origin, placing, |steps, graph, start, report| {
+        self.lay_out(inputs, graphed, start, placing, |steps, graph, start, report| {
             use umap::Optimizer;
-            let mut optimizer = Optimizer::new(steps.backend, plan, graph, start, report.rows)?;
+            let mut optimizer = Optimizer::new(steps.backend, plan, graph, start, rows)?;
             let (total, warnings) = (optimizer.total(), &mut report.warnings);
             steps.run(total, &mut optimizer, Optimizer::advance, Optimizer::layout, warnings)?;
             optimizer.layout()
@@ -55,22 +78,25 @@ impl<B: Backend> Pipeline<'_, B> {
     }
 
     /// `optimize` makes the layout from the graph and the start.
-    fn lay_out(
+    fn lay_out<Plan>(
         mut self,
         inputs: Inputs<'_>,
-        (data, graph): Graphed<'_, B>,
-        origin: Origin,
+        Graphed { fit, graph, copies, .. }: Graphed<'_, B, Plan>,
+        plan: StartPlan,
         (search, placing): (SearchPlan, PlacePlan),
-        optimize: impl FnOnce(Stepping<'_, B>, B::Graph, B::Dense, &mut Report) -> Result<B::Dense>,
+        optimize: impl FnOnce(&Stepping<'_, B>, B::Graph, B::Dense, &mut Report) -> Result<B::Dense>,
     ) -> Result<Embedding> {
-        let space = data.as_ref().zip(inputs.data).map(|(data, input)| data.space(input));
-        let (start, snapshots) = (self.start(inputs, data, &graph, origin)?, self.engine.snapshots.as_ref());
+        let ((data, preprocessor), copies) =
+            (fit.map(|fit| (fit.data, fit.preprocessor)).unzip(), copies.as_ref());
+        let (start, snapshots) =
+            (self.start(inputs, data, &graph, copies, plan)?, self.engine.snapshots.as_ref());
         let (layout, resident) = self.stage(Stage::Layout, |backend, watch, report| {
-            let steps = Stepping { backend, snapshots, watch, stride: stride(report) };
-            let layout = optimize(steps, graph, start, report)?;
+            let steps = Stepping { backend, snapshots, copies, watch, stride: stride(report) };
+            let layout = steps.of_all_rows(optimize(&steps, graph, start, report)?)?;
             deliver(backend, layout, inputs.data, Error::Diverged)
         })?;
-        let (recipe, neighbors) = (Recipe { space, search, placing, seed: origin.seed }, self.kept.take());
+        let (recipe, neighbors) =
+            (Recipe { preprocessor, search, placing, seed: plan.seed }, self.kept.take());
         Ok(Embedding { layout, resident, recipe, landmarks: None, neighbors, report: self.finish() })
     }
 
@@ -80,25 +106,40 @@ impl<B: Backend> Pipeline<'_, B> {
         inputs: Inputs<'_>,
         data: Option<Data<'_, B>>,
         graph: &B::Graph,
-        Origin { init, scale, dims, seed }: Origin,
+        copies: Option<&Copies>,
+        StartPlan { init, scale, spread_limit, rows, dims, seed }: StartPlan,
     ) -> Result<B::Dense> {
         self.stage(Stage::Start, |backend, watch, report| {
-            let Some(init) = init else {
-                return backend
-                    .upload(inputs.start.expect("options resolve to no init only when a start is supplied"));
-            };
+            if let Some(all) = inputs.start {
+                let distinct = copies.map(|copies| all.select(&copies.distinct));
+                let supplied = distinct.as_ref().map_or(all, Into::into);
+                match start::judge(supplied, spread_limit)? {
+                    Supplied::Usable => return backend.upload(supplied),
+                    Supplied::Shape(shape) => {
+                        let warning =
+                            "the starting layout is flat or not on a map's scale, so it is rescaled";
+                        report.warnings.push(warning.into());
+                        return start::from_shape(backend, backend.upload(shape.view())?, scale, seed);
+                    }
+                    Supplied::Point => {
+                        report
+                            .warnings
+                            .push(format!("the starting layout is one point, so the start is {init}"));
+                    }
+                }
+            }
             let data = match data {
                 Some(Data::Dense(data)) => Some(data),
                 // The leading components stand in for sparse or streamed rows.
-                Some(other) if init == Init::Pca => Some(other.multiply(backend, |data| {
-                    let dims = dims.min(report.rows).min(data.stats().mean.len());
-                    let plan = PcaPlan::plain(dims, seed);
-                    let components = pca::fit(backend, data, &plan, watch, &mut report.warnings)?;
-                    Prepared::adopt(backend, components.scores(backend, data, 1.0, dims)?, 1.0)
-                })?),
+                Some(other) if init == Init::Pca => {
+                    let plan = PcaPlan::plain(dims.min(rows).min(other.stats().mean.len()), seed);
+                    let scores =
+                        other.components(backend, other.inliers(backend, seed)?, &plan, |_| 1.0, watch)?.1;
+                    Some(Prepared::adopt(backend, scores, 1.0)?)
+                }
                 _ => None,
             };
-            let request = Request { init, scale, rows: report.rows, dims, seed, data: data.as_ref(), graph };
+            let request = Request { init, scale, rows, dims, seed, data: data.as_ref(), graph };
             let (start, components) = start::compute(backend, request, watch, &mut report.warnings)?;
             report.components = components;
             Ok(start)

@@ -5,9 +5,9 @@
 mod delivery;
 mod front;
 mod layouts;
+mod neighborhood;
 mod stages;
 mod stepping;
-mod streamed;
 
 use std::time::Instant;
 
@@ -17,6 +17,7 @@ use nearfold_core::options::Given;
 use serde::Serialize;
 
 use crate::{Engine, MemoryReport, Neighbors, Report, Result, Stage, StageTime};
+pub(crate) use neighborhood::{Neighborhood, Wanted};
 pub use stepping::Snapshot;
 pub(crate) use stepping::Snapshots;
 
@@ -39,8 +40,6 @@ impl<'a, B: Backend> Pipeline<'a, B> {
         given: Given,
         plan: &impl Serialize,
     ) -> Self {
-        // Through text, so that an f32 keeps its short form.
-        let options = serde_json::to_string(plan).and_then(|text| serde_json::from_str(&text));
         let report = Report {
             version: env!("CARGO_PKG_VERSION"),
             method,
@@ -48,9 +47,11 @@ impl<'a, B: Backend> Pipeline<'a, B> {
             device: backend.name(),
             rows: given.rows,
             columns: given.columns,
-            options: options.expect("a plan has only text keys"),
+            options: reported(plan),
             search: None,
             repeated_rows: None,
+            distinct_rows: None,
+            dominant_column: None,
             pca: None,
             components: None,
             tsne: None,
@@ -93,4 +94,11 @@ impl<'a, B: Backend> Pipeline<'a, B> {
     pub fn finish(self) -> Report {
         Report { seconds: self.began.elapsed().as_secs_f64(), ..self.report }
     }
+}
+
+/// Through text, so that an f32 keeps its short form.
+fn reported(plan: &impl Serialize) -> serde_json::Value {
+    serde_json::to_string(plan)
+        .and_then(|text| serde_json::from_str(&text))
+        .expect("a plan has only text keys")
 }

@@ -1,31 +1,60 @@
 //! The calls that stop before a layout: neighbours, components and graphs.
 
+use nearfold_core::Watch;
 use nearfold_core::backend::Backend;
-use nearfold_core::options::{KnnPlan, PcaPlan, SearchPlan, TsnePlan, UmapPlan};
-use nearfold_core::{Measure, Watch};
+use nearfold_core::options::{Given, KnnPlan, PcaPlan, SearchPlan, TsnePlan, UmapPlan};
+use serde::Serialize;
 
 use super::Pipeline;
 use super::delivery::deliver;
-use super::front::Data;
+use super::neighborhood::{Neighborhood, Wanted, distance_unit};
+use crate::copies::Copies;
 use crate::finder::{Finder, Loaded};
-use crate::{Error, Graph, Input, Inputs, Knn, Metric, NeighborGraph, Pca, Report, Result, Stage, distances};
+use crate::preprocess::Fit;
+use crate::{
+    Error, Graph, Input, Inputs, Knn, Matrix, NeighborGraph, Neighbors, Pca, Report, Result, Stage,
+    TsneOptions, UmapOptions,
+};
 
-/// The prepared data, if there is any, and the graph.
-pub(super) type Graphed<'data, B> = (Option<Data<'data, B>>, <B as nearfold_core::backend::Graphs>::Graph);
+/// With `copies`, all the rest is that of the distinct rows.
+pub(super) struct Graphed<'data, B: Backend, Plan> {
+    pub fit: Option<Fit<'data, B>>,
+    pub graph: B::Graph,
+    pub copies: Option<Copies>,
+    pub plan: Plan,
+}
 
 impl<B: Backend> Pipeline<'_, B> {
-    pub fn affinities(mut self, inputs: Inputs<'_>, plan: &TsnePlan) -> Result<NeighborGraph> {
-        let (_, graph) = self.tsne_graph(inputs, plan)?;
-        Ok(NeighborGraph { graph: self.backend.download_graph(graph)?, report: self.finish() })
+    pub fn affinities(
+        mut self,
+        inputs: Inputs<'_>,
+        options: &TsneOptions,
+        plan: &TsnePlan,
+    ) -> Result<NeighborGraph> {
+        let Graphed { graph, copies, .. } = self.tsne_graph(inputs, options, plan)?;
+        let mut graph = self.backend.download_graph(graph)?;
+        if let Some(copies) = copies {
+            // The edges of each row weigh about this much together.
+            graph = copies.expand_graph(&graph, 1.0 / copies.distinct.len() as f32);
+            graph = graph.divided(total_weight(&graph));
+        }
+        Ok(NeighborGraph { graph, report: self.finish() })
     }
 
-    pub fn fuzzy_graph(mut self, inputs: Inputs<'_>, plan: &UmapPlan) -> Result<NeighborGraph> {
-        let (_, graph) = self.umap_graph(inputs, plan)?;
-        Ok(NeighborGraph { graph: self.backend.download_graph(graph)?, report: self.finish() })
+    pub fn fuzzy_graph(
+        mut self,
+        inputs: Inputs<'_>,
+        options: &UmapOptions,
+        plan: &UmapPlan,
+    ) -> Result<NeighborGraph> {
+        let Graphed { graph, copies, .. } = self.umap_graph(inputs, options, plan)?;
+        let graph = self.backend.download_graph(graph)?;
+        let graph = copies.map(|copies| copies.expand_graph(&graph, 1.0)).unwrap_or(graph);
+        Ok(NeighborGraph { graph, report: self.finish() })
     }
 
     pub fn knn(mut self, input: Input<'_>, plan: &KnnPlan) -> Result<Knn> {
-        let data = self.prepare(input, &plan.search, plan.seed)?;
+        let data = self.prepare(input, &plan.search, plan.seed)?.data;
         let found = self.search(&data, &plan.search, plan.k, plan.seed)?;
         let unit = distance_unit(&data, &plan.search);
         let neighbors =
@@ -33,16 +62,29 @@ impl<B: Backend> Pipeline<'_, B> {
         Ok(Knn { neighbors, report: self.finish() })
     }
 
+    /// The lists of the [`neighborhood`](Self::neighborhood), on the host.
+    pub fn graph_lists(
+        mut self,
+        input: Input<'_>,
+        plan: &KnnPlan,
+    ) -> Result<(Neighbors, Option<Copies>, Report)> {
+        let wanted = Wanted { search: &plan.search, k: plan.k, seed: plan.seed };
+        let Neighborhood { lists, copies, .. } = self.neighborhood(Inputs::new(input), wanted)?;
+        let lists = self.stage(Stage::Neighbors, |backend, _, _| backend.download_neighbors(lists))?;
+        Ok((lists, copies, self.finish()))
+    }
+
     pub fn knn_query(mut self, input: Input<'_>, queries: Input<'_>, plan: &KnnPlan) -> Result<Knn> {
         if let Input::Device(_) = input {
             return Err(nearfold_core::resident::needs_host("the data"));
         }
-        let (data, cpu) = (self.prepare(input, &plan.search, plan.seed)?, self.engine.cpu()?);
-        let (space, unit, k) = (data.space(input), distance_unit(&data, &plan.search), plan.k.max(1));
+        let (Fit { data, preprocessor }, cpu) =
+            (self.prepare(input, &plan.search, plan.seed)?, self.engine.cpu()?);
+        let (unit, k) = (distance_unit(&data, &plan.search), plan.k.max(1));
         drop(data);
-        space.check(queries)?;
+        preprocessor.check(queries)?;
         let neighbors = self.stage(Stage::Neighbors, |backend, watch, report| {
-            let (rows, queries) = (space.enter(&cpu, input)?, space.enter(&cpu, queries)?);
+            let (rows, queries) = (preprocessor.apply(&cpu, input)?, preprocessor.apply(&cpu, queries)?);
             let finder = Finder::tuned(
                 backend,
                 rows.view(),
@@ -60,114 +102,121 @@ impl<B: Backend> Pipeline<'_, B> {
     }
 
     pub fn pca(mut self, input: Input<'_>, plan: &PcaPlan) -> Result<Pca> {
-        let data = self.load(input)?;
-        let (components, scores) = self.components(&data, None, plan, |components| components.unit)?;
+        let reduction =
+            SearchPlan { standardize: plan.standardize, pca: Some(plan.dims), ..SearchPlan::default() };
+        let fit = self.load(input, &reduction, plan.seed)?;
+        let (components, scores) = self.components(&fit, None, plan, |components| components.unit)?;
         let overflow = Error::Data("the scores overflow 32-bit floats; scale the data down".into());
         let (scores, resident) =
             self.stage(Stage::Pca, |backend, _, _| deliver(backend, scores, Some(input), overflow))?;
-        let stats = match &data {
-            Data::Dense(data) => &data.stats,
-            Data::Sparse(data) => &data.stats,
-            Data::Streamed(data) => &data.stats,
+
+        let (stats, unit, columns) = (fit.data.stats(), fit.data.unit(), input.columns());
+        let mut mean = input.origin().map_or_else(|| vec![0.0; columns], <[f64]>::to_vec);
+        let (mut scale, mut loadings) = (vec![1.0; columns], vec![0.0; columns * plan.dims]);
+        let mut fill = |at: usize, column: usize| {
+            mean[column] += stats.mean[at] * unit;
+            if plan.standardize && stats.variance[at] > 0.0 {
+                scale[column] = stats.variance[at].sqrt() * unit;
+            }
+            loadings[column * plan.dims..][..plan.dims].copy_from_slice(components.axes.row(at));
         };
-        let scale = |&variance: &f64| {
-            if plan.standardize && variance > 0.0 { variance.sqrt() * data.unit() } else { 1.0 }
-        };
-        let scale = stats.variance.iter().map(scale).collect();
-        let mean = stats.mean.iter().map(|mean| mean * data.unit()).collect();
-        Ok(Pca { scores, resident, loadings: components.axes, mean, scale, report: self.finish() })
+        match fit.preprocessor.selected_columns() {
+            Some(kept) => (1..).zip(kept).for_each(|(at, &column)| fill(at, column as usize)),
+            None => (0..columns).for_each(|column| fill(column, column)),
+        }
+        let loadings = Matrix::new(loadings, columns, plan.dims)?;
+        Ok(Pca { scores, resident, loadings, mean, scale, report: self.finish() })
     }
 
     pub(super) fn tsne_graph<'data>(
         &mut self,
         inputs: Inputs<'data>,
+        options: &TsneOptions,
         plan: &TsnePlan,
-    ) -> Result<Graphed<'data, B>> {
-        let total = |graph: &Graph| graph.weights().iter().copied().map(f64::from).sum();
-        let weigh =
-            |backend: &B, lists, watch: Watch<'_>| backend.affinities(lists, plan.affinities(), watch);
-        self.graph(inputs, (&plan.search, plan.neighbors, plan.seed), weigh, total)
+    ) -> Result<Graphed<'data, B, TsnePlan>> {
+        let wanted = Wanted { search: &plan.search, k: plan.neighbors, seed: plan.seed };
+        let weigh = |backend: &B, lists, plan: &TsnePlan, watch: Watch<'_>| {
+            backend.affinities(lists, plan.affinities(), watch)
+        };
+        self.graph(
+            inputs,
+            wanted,
+            (plan, |given, warnings| options.resolve(given, warnings)),
+            weigh,
+            total_weight,
+        )
     }
 
     pub(super) fn umap_graph<'data>(
         &mut self,
         inputs: Inputs<'data>,
+        options: &UmapOptions,
         plan: &UmapPlan,
-    ) -> Result<Graphed<'data, B>> {
+    ) -> Result<Graphed<'data, B, UmapPlan>> {
+        let wanted = Wanted { search: &plan.search, k: plan.neighbors - 1, seed: plan.seed };
         let largest = |graph: &Graph| f64::from(graph.weights().iter().copied().fold(0.0, f32::max));
-        let weigh = |backend: &B, lists, watch: Watch<'_>| backend.fuzzy_graph(lists, plan.fuzzy(), watch);
-        let (data, graph) =
-            self.graph(inputs, (&plan.search, plan.neighbors - 1, plan.seed), weigh, largest)?;
-        let Some((labels, weight)) = inputs.labels.zip(plan.label_weight) else { return Ok((data, graph)) };
+        let weigh = |backend: &B, lists, plan: &UmapPlan, watch: Watch<'_>| {
+            backend.fuzzy_graph(lists, plan.fuzzy(), watch)
+        };
+        let graphed = self.graph(
+            inputs,
+            wanted,
+            (plan, |given, warnings| options.resolve(given, warnings)),
+            weigh,
+            largest,
+        )?;
+        let Some((labels, weight)) = inputs.labels.zip(plan.label_weight) else { return Ok(graphed) };
         self.stage(Stage::Graph, |backend, _, _| {
-            let supervised = nearfold_core::umap::supervise(&backend.download_graph(graph)?, labels, weight);
-            Ok((data, backend.upload_graph(&supervised)?))
+            let merged = graphed.copies.as_ref().map(|copies| copies.merge_labels(labels));
+            let graph = backend.download_graph(graphed.graph)?;
+            let supervised =
+                nearfold_core::umap::supervise(&graph, merged.as_deref().unwrap_or(labels), weight);
+            Ok(Graphed { graph: backend.upload_graph(&supervised)?, ..graphed })
         })
     }
 
-    /// `weigh` makes the graph from `k` neighbours. A supplied graph's weights are divided by their `norm`.
-    fn graph<'data>(
+    /// `weigh` makes the graph from lists, and `resolve` the plan for the distinct rows. A supplied graph's weights
+    /// are divided by their `norm`.
+    fn graph<'data, Plan: Clone + Serialize>(
         &mut self,
         inputs: Inputs<'data>,
-        (search, k, seed): (&SearchPlan, usize, u64),
-        weigh: impl FnOnce(&B, B::Neighbors, Watch<'_>) -> Result<B::Graph>,
+        wanted: Wanted<'_>,
+        (plan, resolve): (&Plan, impl FnOnce(Given, &mut Vec<String>) -> Result<Plan>),
+        weigh: impl FnOnce(&B, B::Neighbors, &Plan, Watch<'_>) -> Result<B::Graph>,
         norm: fn(&Graph) -> f64,
-    ) -> Result<Graphed<'data, B>> {
-        let (data, engine) =
-            (inputs.data.map(|input| self.prepare(input, search, seed)).transpose()?, self.engine);
+    ) -> Result<Graphed<'data, B, Plan>> {
         if let Some(graph) = inputs.graph {
-            return Ok((
-                data,
-                self.stage(Stage::Graph, |backend, _, _| backend.upload_graph(&graph.divided(norm(graph))))?,
-            ));
+            let fit = inputs.data.map(|input| self.prepare(input, wanted.search, wanted.seed)).transpose()?;
+            let graph =
+                self.stage(Stage::Graph, |backend, _, _| backend.upload_graph(&graph.divided(norm(graph))))?;
+            return Ok(Graphed { fit, graph, copies: None, plan: plan.clone() });
         }
-        let lists = match (inputs.neighbors, inputs.distances, &data) {
-            (Some(lists), ..) if lists.k() <= k => {
-                self.stage(Stage::Neighbors, |backend, _, _| backend.copy_neighbors(lists))?
-            }
-            (Some(lists), ..) => {
-                self.stage(Stage::Neighbors, |backend, _, _| backend.upload_neighbors(lists.nearest(k)))?
-            }
-            (_, Some(matrix), _) => self.stage(Stage::Neighbors, |backend, _, _| {
-                backend.upload_neighbors(distances::nearest(&engine.cpu()?, matrix, k, true)?)
-            })?,
-            (.., Some(data)) => {
-                let found = self.search(data, search, k, seed)?;
-                self.keep(found, distance_unit(data, search))?
-            }
-            _ => unreachable!("inputs are made from data, distances, neighbours or a graph"),
+        let Neighborhood { fit, lists, copies } = self.neighborhood(inputs, wanted)?;
+        let plan = match &copies {
+            Some(copies) => self.plan_for_distinct(inputs, copies, resolve)?,
+            None => plan.clone(),
         };
-        self.stage(Stage::Graph, |backend, watch, report| {
-            if k > 0 && search.metric != Metric::InnerProduct {
-                let length = inputs.neighbors.map_or(k, |supplied| supplied.k().min(k));
-                let firsts = backend.list_entries(&lists, (0..report.rows * length).step_by(length), 1)?;
-                note_repeated_rows(firsts.all_distances(), k, report);
-            }
-            Ok((data, weigh(backend, lists, watch)?))
-        })
+        let graph = self.stage(Stage::Graph, |backend, watch, _| weigh(backend, lists, &plan, watch))?;
+        Ok(Graphed { fit, graph, copies, plan })
     }
 
-    /// Copies the lists that the engine was asked to keep, with their distances times `unit`.
-    fn keep(&mut self, found: B::Neighbors, unit: f64) -> Result<B::Neighbors> {
-        let Some(k) = self.engine.keep_neighbors else { return Ok(found) };
-        let lists = self.backend.download_neighbors(found)?;
-        self.kept = Some(lists.nearest(k).rescaled(unit)?);
-        self.backend.upload_neighbors(lists)
-    }
-}
-
-/// A few copies are common and harmless. More than `k` can fill each other's lists.
-fn note_repeated_rows(nearest_distances: &[f32], k: usize, report: &mut Report) {
-    let count = nearest_distances.iter().filter(|&&distance| distance == 0.0).count();
-    report.repeated_rows = Some(count);
-    if count > k {
-        report.warnings.push(format!(
-            "{count} rows are at distance 0 from another row; such copies take the place of other neighbours"
-        ));
+    /// Resolves the options again, as for the distinct rows alone, and reports them.
+    fn plan_for_distinct<Plan: Serialize>(
+        &mut self,
+        inputs: Inputs<'_>,
+        copies: &Copies,
+        resolve: impl FnOnce(Given, &mut Vec<String>) -> Result<Plan>,
+    ) -> Result<Plan> {
+        let mut warnings = Vec::new();
+        let plan =
+            resolve(Given { rows: copies.distinct.len(), distinct: true, ..inputs.given()? }, &mut warnings)?;
+        warnings.retain(|warning| !self.report.warnings.contains(warning));
+        self.report.warnings.append(&mut warnings);
+        self.report.options = super::reported(&plan);
+        Ok(plan)
     }
 }
 
-/// A distance in the prepared data, times this, is a distance in the input.
-fn distance_unit<B: Backend>(data: &Data<'_, B>, plan: &SearchPlan) -> f64 {
-    data.unit().powi(if Measure::of(plan.metric).is_length() { 1 } else { 2 })
+fn total_weight(graph: &Graph) -> f64 {
+    graph.weights().iter().copied().map(f64::from).sum()
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use nearfold_core::Watch;
 use nearfold_core::backend::Backend;
 
+use crate::copies::Copies;
 use crate::{Error, MatrixView, Report, Result};
 
 /// Iterations or epochs between progress reports.
@@ -39,11 +40,18 @@ pub(crate) struct Snapshots {
 pub(super) struct Stepping<'a, B> {
     pub backend: &'a B,
     pub snapshots: Option<&'a Snapshots>,
+    pub copies: Option<&'a Copies>,
     pub watch: Watch<'a>,
     pub stride: usize,
 }
 
 impl<B: Backend> Stepping<'_, B> {
+    /// The optimiser's layout, with each copy in the place of its first.
+    pub fn of_all_rows(&self, layout: B::Dense) -> Result<B::Dense> {
+        let Some(copies) = self.copies else { return Ok(layout) };
+        self.backend.select_rows(&self.backend.adopt(layout), &copies.groups)
+    }
+
     /// Runs `total` steps, unless the viewer stops them.
     pub fn run<O>(
         &self,
@@ -62,7 +70,7 @@ impl<B: Backend> Stepping<'_, B> {
             advance(optimizer, count)?;
             done += count;
             if let Some(snapshots) = self.snapshots.filter(|_| done % interval == 0) {
-                let shown = self.backend.download(&layout(optimizer)?)?;
+                let shown = self.backend.download(&self.of_all_rows(layout(optimizer)?)?)?;
                 if (snapshots.viewer)(Snapshot { iteration: done, layout: shown.view() }).is_break()
                     && done < total
                 {

@@ -27,7 +27,7 @@ impl Engine {
     /// equals a fitted one takes the place of the first such.
     pub fn transform<'a>(&self, model: &Model, rows: impl Into<Input<'a>>) -> Result<Placement> {
         let rows = rows.into();
-        model.space.check(rows)?;
+        model.preprocessor.check(rows)?;
         self.placer_for(model, Some(rows))?.place_admitted(rows)
     }
 

@@ -8,9 +8,11 @@ use nearfold_core::random::{Key, Purpose};
 use nearfold_core::{Measure, Rows, Watch};
 use nearfold_cpu::{Cpu, Weighing};
 
+use crate::copies::DuplicateIndex;
+use crate::distances::Distances;
 use crate::finder::{Finder, Loaded};
-use crate::model::{Reference, Twins};
-use crate::{Engine, Error, GraphKind, Input, Matrix, Metric, Model, Neighbors, Result, Stage, distances};
+use crate::model::Reference;
+use crate::{Engine, Error, GraphKind, Input, Matrix, Metric, Model, Neighbors, Result, Stage};
 
 /// The values of a chunk, and its neighbours, take about this many bytes each.
 const CHUNK_BYTES: usize = 64 << 20;
@@ -25,7 +27,7 @@ pub(super) trait Place {
 
 /// What is worked out once for a model on a back end.
 pub(super) struct Survey<I> {
-    pub search: Option<(Finder<I>, Twins)>,
+    pub search: Option<(Finder<I>, DuplicateIndex)>,
     terrain: Terrain,
     typical_distance: f32,
     pub warnings: Vec<String>,
@@ -37,11 +39,11 @@ impl Model {
     }
 
     pub(crate) fn neighbor_count(&self) -> usize {
-        self.placing.neighbors().min(self.layout.rows())
+        self.placing.neighbors().min(self.anchors().rows())
     }
 
     pub(crate) fn chunk_rows(&self) -> usize {
-        let width = match self.fitted_rows().filter(|_| self.space.sparse) {
+        let width = match self.fitted_rows().filter(|_| self.preprocessor.sparse) {
             Some(Input::Sparse(rows)) => 2 * rows.entries() / rows.rows(),
             Some(rows) => rows.columns(),
             None => self.columns(),
@@ -59,7 +61,7 @@ impl<I> Survey<I> {
         watch: Watch<'_>,
     ) -> Result<Self> {
         let (terrain, mut warnings) =
-            (Terrain::new(backend, model.layout.view(), &model.placing, model.seed)?, Vec::new());
+            (Terrain::new(backend, model.anchors().view(), &model.placing, model.seed)?, Vec::new());
         let (rows, loaded) = match (&model.reference, loaded) {
             (Reference::Rows(rows), Some(loaded)) => (rows.view(), loaded),
             (&Reference::Distances(typical_distance), _) => {
@@ -76,7 +78,12 @@ impl<I> Survey<I> {
             &loaded.nearest(backend, &finder, (sample.view(), 0), k, watch.part(1.0, 1.0))?,
             1,
         );
-        Ok(Self { search: Some((finder, Twins::new(cpu, rows))), terrain, typical_distance, warnings })
+        Ok(Self {
+            search: Some((finder, DuplicateIndex::new(cpu, rows))),
+            terrain,
+            typical_distance,
+            warnings,
+        })
     }
 }
 
@@ -91,7 +98,7 @@ pub(super) struct Ready<'m, B: Backend> {
 
 impl<B: Backend> Place for Ready<'_, B> {
     fn place(&self, rows: Input<'_>, earlier: usize, (from, to): (f64, f64)) -> Result<(Matrix, Vec<f32>)> {
-        self.model.space.check(rows)?;
+        self.model.preprocessor.check(rows)?;
         let watch = Watch::new(self.engine.observer.as_deref(), Stage::Place).part(from, to);
         let (total, dims, size) = (rows.rows(), self.model.layout.columns(), self.model.chunk_rows());
         let (mut places, mut novelty) = (Vec::with_capacity(total * dims), Vec::with_capacity(total));
@@ -116,10 +123,12 @@ impl<B: Backend> Ready<'_, B> {
         watch: Watch<'_>,
     ) -> Result<Matrix> {
         let (Self { backend, cpu, model, survey, .. }, k) = (self, self.model.neighbor_count());
+        let mut residuals = vec![0.0; rows.rows()];
         let (lists, hashes, twins) = match (&survey.search, &self.loaded, model.fitted_rows()) {
             (Some((finder, twins)), Some(loaded), Some(fitted)) => {
-                let entered = model.space.enter(cpu, rows)?;
-                let hashes = Twins::hashes(cpu, entered.view());
+                let entered;
+                (entered, residuals) = model.preprocessor.apply_with_residuals(cpu, rows)?;
+                let hashes = DuplicateIndex::hashes(cpu, entered.view());
                 let twin = |(row, &hash)| Some((row, twins.first(fitted, (entered.view(), row), hash)?));
                 let twins: Vec<_> = hashes.iter().enumerate().filter_map(twin).collect();
                 (
@@ -129,12 +138,16 @@ impl<B: Backend> Ready<'_, B> {
                 )
             }
             _ => {
-                let lists = distances::nearest(cpu, rows, k, false)?;
+                let lists = Distances::to_fitted(rows)?.nearest(
+                    cpu,
+                    k,
+                    model.distinct.as_ref().map(|distinct| &distinct.1[..]),
+                )?;
                 let twin = |row: usize| {
                     (lists.distances(row)[0] == 0.0).then(|| (row, lists.indices(row)[0] as usize))
                 };
                 let twins = (0..lists.rows()).filter_map(twin).collect();
-                (lists, Twins::hashes(cpu, rows), twins)
+                (lists, DuplicateIndex::hashes(cpu, rows), twins)
             }
         };
         if let Some(row) = (0..lists.rows()).find(|&row| lists.indices(row)[0] == Neighbors::MISSING) {
@@ -144,17 +157,20 @@ impl<B: Backend> Ready<'_, B> {
             )));
         }
         let typical = survey.typical_distance;
-        let score = |row| {
-            1.0 + (mean_distance(lists.distances(row)) - typical) / typical.abs().max(f32::MIN_POSITIVE)
+        let score = |row: usize| {
+            let seen =
+                1.0 + (mean_distance(lists.distances(row)) - typical) / typical.abs().max(f32::MIN_POSITIVE);
+            // A usual row loses less than its whole length to the steps.
+            if residuals[row] > 1.0 { seen.max(residuals[row]) } else { seen }
         };
         novelty.extend((0..lists.rows()).map(|row| score(row).clamp(f32::MIN, f32::MAX)));
 
         let keys = hashes.into_iter().map(|hash| Key(model.seed).bits(hash) as u32).collect();
-        let anchors = cpu.anchors(lists, weighing(model), model.layout.view(), keys);
-        let mut places = survey.terrain.place(backend, model.layout.view(), &anchors)?;
+        let anchors = cpu.anchors(lists, weighing(model), model.anchors().view(), keys);
+        let mut places = survey.terrain.place(backend, model.anchors().view(), &anchors)?;
         let dims = places.columns();
         for (row, twin) in twins {
-            places.values_mut()[row * dims..][..dims].copy_from_slice(model.layout.row(twin));
+            places.values_mut()[row * dims..][..dims].copy_from_slice(model.anchors().row(twin));
         }
         places.view().check_finite("the layout").map_err(|_| Error::Diverged).map(|()| places)
     }
@@ -187,5 +203,6 @@ pub(crate) fn typical_distance(lists: &Neighbors, skipped: usize) -> f32 {
     let means = (0..lists.rows()).map(|row| mean_distance(&lists.distances(row)[skipped..]));
     let mut means: Vec<f32> = means.filter(|&mean| mean != 0.0).collect();
     means.sort_unstable_by(f32::total_cmp);
-    means.get(means.len() / 2).copied().unwrap_or(1.0)
+    // Beside one distinct row, any distance at all is unusual.
+    means.get(means.len() / 2).copied().unwrap_or(f32::from(lists.rows() > 1))
 }

@@ -10,6 +10,7 @@ mod methods;
 mod metrics;
 mod models;
 mod options;
+mod origins;
 mod progress;
 mod report;
 mod seeds;

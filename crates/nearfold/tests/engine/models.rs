@@ -103,8 +103,8 @@ fn every_cut_and_every_altered_byte_is_refused() {
     assert!(message(b"x,y\n1,2\n3,4\n").contains("not a nearfold model"));
     let mut newer = bytes.clone();
     newer[bytes.windows(10).position(|window| window == br#"version\":1"#[..10].as_ref()).unwrap() + 10] =
-        b'2';
-    assert!(message(&newer).contains("format version 2"), "{}", message(&newer));
+        b'3';
+    assert!(message(&newer).contains("format version 3"), "{}", message(&newer));
 }
 
 #[test]

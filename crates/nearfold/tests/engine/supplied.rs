@@ -68,7 +68,6 @@ fn parts_that_do_not_belong_together_are_refused_by_name() {
     let (data, short, wide) = (cloud(100, 6), cloud(99, 2), cloud(100, 3));
     let (start, mut holed) = (cloud(100, 2), cloud(100, 2));
     holed.values_mut()[15] = f32::NAN;
-    let far = Matrix::from_fn(100, 2, |_, _| -1e25);
     let (few_rows, few_neighbors) =
         (lists(&short, 20, SearchOptions::new()), lists(&data, 5, SearchOptions::new()));
     let inputs = Inputs::new(&data);
@@ -76,7 +75,6 @@ fn parts_that_do_not_belong_together_are_refused_by_name() {
         (inputs.start(&short), short_umap(), "the starting layout has 99 rows"),
         (inputs.start(&wide), short_umap(), "the starting layout has 3 columns"),
         (inputs.start(&holed), short_umap(), "not finite, at row 7, column 1"),
-        (inputs.start(&far), short_umap(), "the starting layout has a coordinate of -1e25"),
         (inputs.start(&start), short_umap().init(Init::Random), "a starting layout is supplied too"),
         (inputs.neighbors(&few_rows), short_umap(), "the neighbour lists have 99 rows"),
         (inputs.neighbors(&few_neighbors), short_umap().neighbors(7), "the supplied lists hold 5 other rows"),

@@ -10,10 +10,12 @@ use nearfold_core::random::Key;
 use super::{Record, path};
 
 /// The version that this nearfold writes.
-const VERSION: &str = "v1";
+const VERSION: &str = "v2";
 const FITTED: usize = 100;
 const NEW: usize = 6;
 const COLUMNS: usize = 8;
+/// Enough for the unused ones to be left out.
+const WIDE_COLUMNS: usize = 70_000;
 
 /// Three clusters that touch, with some zeros.
 fn value(row: usize, column: usize) -> f32 {
@@ -48,7 +50,17 @@ fn models() -> Vec<(&'static str, Model)> {
         .and_then(|model| model.with_column_names((0..COLUMNS).map(|at| format!("CD{at} \"β\"")).collect()))
         .unwrap();
     let approximate = standardized(Metric::Euclidean).method(SearchMethod::Approximate).recall(0.9999);
+    let origin = Vec::from_iter((0..COLUMNS).map(|column| [0.0, 1.0 / 3.0][column % 2]));
+    let repeated = Matrix::from_fn(FITTED, COLUMNS, |row, column| value(row % 25, column));
+    let (offsets, indices, values) = sparse.clone().into_parts();
+    let wide = SparseMatrix::new(offsets, indices, values, WIDE_COLUMNS).unwrap();
+    let constant =
+        Matrix::from_fn(FITTED, COLUMNS, |row, column| if column < 3 { 40.0 } else { value(row, column) });
     vec![
+        ("tsne_origin", tsne(dense.view().with_origin(&origin).unwrap(), t())),
+        ("tsne_copies", tsne(&repeated, t())),
+        ("tsne_unused_columns", tsne(&wide, t().search(by(Metric::Manhattan)))),
+        ("tsne_constant_columns", tsne(&constant, t().search(standardized(Metric::Euclidean)))),
         ("tsne_named_arcsinh", named.with_metadata("note", "two\nlines")),
         ("tsne_pca_cosine_3d", tsne(dense, t().dims(3).search(standardized(Metric::Cosine).pca(4)))),
         ("tsne_sparse_pca_1d", tsne(sparse, t().dims(1).search(by(Metric::Euclidean).pca(3)))),
@@ -80,8 +92,9 @@ fn missing_files() {
         let entry = if model.takes_distances() { distance } else { value };
         // UMAP's first row is a fitted one, which keeps its place.
         let first = FITTED - usize::from(model.method() == "umap");
-        let rows = Matrix::from_fn(NEW, model.columns(), |row, column| entry(first + row, column));
-        let record = serde_json::to_string(&Record::of(&model, rows.values())).unwrap();
+        let columns = if model.takes_distances() { FITTED } else { model.columns().min(COLUMNS + 2) };
+        let rows = Matrix::from_fn(NEW, columns, |row, column| entry(first + row, column));
+        let record = serde_json::to_string(&Record::of(&model, rows.values(), NEW)).unwrap();
         std::fs::write(path(VERSION, name).with_extension("json"), record + "\n").unwrap();
         model.save(path(VERSION, name)).unwrap();
     }

@@ -32,8 +32,12 @@ struct Record {
 }
 
 impl Record {
-    fn of(model: &Model, rows: &[f32]) -> Self {
-        let new = Matrix::new(rows.to_vec(), rows.len() / model.columns(), model.columns()).unwrap();
+    /// The `count` rows may end early, and then go on with zeros.
+    fn of(model: &Model, rows: &[f32], count: usize) -> Self {
+        let given = Matrix::new(rows.to_vec(), count, rows.len() / count).unwrap();
+        let new = Matrix::from_fn(count, model.columns(), |row, column| {
+            *given.row(row).get(column).unwrap_or(&0.0)
+        });
         let placed = Engine::new().threads(2).transform(model, &new).unwrap();
         let facts = Facts {
             method: model.method().into(),
@@ -62,7 +66,7 @@ fn check(version: &str, name: &str) {
     let opened = Model::load(&path).unwrap();
     let saved_again = Model::from_bytes(&opened.to_bytes()).unwrap();
     for model in [opened, saved_again] {
-        let now = Record::of(&model, &then.rows);
+        let now = Record::of(&model, &then.rows, then.novelty.len());
         assert_eq!(now.facts, then.facts);
         for (what, now, then) in
             [("place", &now.places, &then.places), ("novelty", &now.novelty, &then.novelty)]
@@ -91,6 +95,26 @@ macro_rules! frozen {
 }
 
 frozen!(v1:
+    tsne_named_arcsinh,
+    tsne_pca_cosine_3d,
+    tsne_sparse_pca_1d,
+    tsne_landmarks_manhattan,
+    tsne_distances,
+    umap_standardized_approximate,
+    umap_correlation_5d,
+    umap_sparse_cosine,
+    umap_sparse_correlation,
+    umap_sparse_standardized,
+    umap_landmarks_binary,
+    umap_inner_product,
+    umap_distances,
+);
+
+frozen!(v2:
+    tsne_origin,
+    tsne_copies,
+    tsne_unused_columns,
+    tsne_constant_columns,
     tsne_named_arcsinh,
     tsne_pca_cosine_3d,
     tsne_sparse_pca_1d,

@@ -52,8 +52,10 @@ pub fn the_most_dimensions_and_columns_work(on: &On) {
 }
 
 pub fn the_mesh_stops_growing_at_its_limit(on: &On) {
-    let (data, start) = (cloud(200, 3), changed(&cloud(200, 2), |_, _, value| value * 5000.0));
-    let options = Both::steps(on.size(0, 1, 20)).tsne.repulsion(RepulsionMethod::Fft);
+    // A start that was wide throughout would be rescaled.
+    let stray = |row: usize, _, value: f32| if row < 8 { 900f32.copysign(value) } else { value };
+    let (data, start) = (cloud(200, 3), changed(&cloud(200, 2), stray));
+    let options = Both::steps(on.size(0, 2, 40)).tsne.early_iterations(0).repulsion(RepulsionMethod::Fft);
     let map = on.engine().tsne(Inputs::new(&data).start(&start), &options).unwrap();
     assert!(is_sound(&map) && matches!(map.report().tsne.unwrap().grid_nodes, Some(1024 | 2048)));
     assert_warns(map.report(), "the layout outgrew the largest mesh");

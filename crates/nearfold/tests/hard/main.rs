@@ -25,6 +25,8 @@ mod refusals;
 mod scales;
 mod scores;
 mod shapes;
+mod starts;
+mod storage;
 mod supplied;
 mod sweep;
 mod switches;
@@ -69,6 +71,22 @@ on_every_backend! {
         one_row_copied_more_often_than_it_has_neighbours,
         a_fifth_of_the_rows_repeated,
         a_few_rows_copied_thousands_of_times,
+        repeating_every_row_changes_no_map_or_cluster,
+        copies_are_merged_however_the_rows_come,
+        options_are_lowered_to_fit_the_distinct_rows,
+        a_few_empty_rows_do_not_take_every_list,
+        one_set_of_copies_among_many_rows_changes_no_other_edge,
+    }
+    starts {
+        any_start_is_as_good_as_the_principal_components,
+        a_start_on_a_line_opens_into_a_map,
+        a_map_resumes,
+    }
+    storage {
+        a_huge_sparse_column_leaves_the_neighbours,
+        far_rows_leave_the_components_in_any_storage,
+        memory_follows_the_columns_that_are_used,
+        new_rows_may_use_columns_that_the_fit_did_not,
     }
     flat {
         equal_rows_are_embedded_with_a_warning,
@@ -107,6 +125,7 @@ on_every_backend! {
         lists_in_any_convention_give_one_graph,
         an_index_out_of_range_is_named,
         distances_give_the_graph_of_their_data,
+        one_triangle_of_distances_stands_for_both,
     }
     switches {
         between_repulsions,
@@ -126,6 +145,8 @@ on_every_backend! {
         a_place_does_not_depend_on_its_batch,
         fitted_rows_get_their_fitted_places,
         novelty_is_finite_where_the_usual_distance_is_tiny,
+        novelty_sees_a_column_that_was_constant,
+        novelty_is_near_1_when_every_fitted_row_repeats,
     }
     process {
         #[cfg(unix)]

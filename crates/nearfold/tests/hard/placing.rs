@@ -1,10 +1,12 @@
 //! New rows, however they are batched.
 
-use nearfold::{Matrix, Metric, Model, SearchMethod, SearchOptions};
+use nearfold::{
+    Input, Inputs, Matrix, Metric, Model, SearchMethod, SearchOptions, SparseMatrix, UmapOptions,
+};
 
-use crate::common::{bits, blobs, purity, searching};
+use crate::common::{bits, blobs, distance, purity, searching};
 use crate::harness::On;
-use crate::picked;
+use crate::{changed, picked};
 
 /// A model of each method, whose search has an index where the back end offers one for new rows.
 fn models(on: &On, fitted: &Matrix) -> [Model; 2] {
@@ -51,4 +53,52 @@ pub fn novelty_is_finite_where_the_usual_distance_is_tiny(on: &On) {
         let placed = on.engine().transform(&model, &Matrix::from_fn(1, 2, |_, _| 1e6)).unwrap();
         assert_eq!(placed.novelty(), [f32::MIN]);
     }
+}
+
+pub fn novelty_sees_a_column_that_was_constant(on: &On) {
+    let rows = on.size(100, 300, 3000);
+    let all = changed(&blobs(rows + 20, 12, 4), |_, column, value| match column {
+        0 => 0.0,
+        1 => 1.7e9,
+        _ => value,
+    });
+    let (fitted, usual) = (picked(&all, rows, |row| row), picked(&all, 20, |row| rows + row));
+    let odd = changed(&usual, |row, column, value| if column == row % 2 { 1e6 } else { value });
+    let (sparse, new) = (SparseMatrix::from_dense(fitted.view()), SearchOptions::new);
+    let searches =
+        [new().standardize(true), new().pca(5), new().standardize(true).pca(5).metric(Metric::Cosine)];
+    for (search, data) in
+        searches.iter().flat_map(|search| [(search, Input::from(&fitted)), (search, (&sparse).into())])
+    {
+        let map = on.engine().umap(data, &UmapOptions::new().epochs(2).search(search.clone())).unwrap();
+        let model = Model::from_bytes(&on.engine().model(data, &map).unwrap().to_bytes()).unwrap();
+        let [usual, odd] = [&usual, &odd].map(|rows| on.engine().transform(&model, rows).unwrap());
+        assert!((0.6..1.6).contains(&median(usual.novelty())), "{search:?}: {:?}", usual.novelty());
+        assert!(odd.novelty().iter().all(|&score| score > 1000.0), "{search:?}: {:?}", odd.novelty());
+    }
+}
+
+pub fn novelty_is_near_1_when_every_fitted_row_repeats(on: &On) {
+    let distinct = on.size(40, 100, 200);
+    let all = changed(&blobs(distinct + 20, 12, 2), |_, _, value| 100.0 * value);
+    let (fitted, new) =
+        (picked(&all, 20 * distinct, |row| row % distinct), picked(&all, 20, |row| distinct + row));
+    let between = |rows: &Matrix| {
+        Matrix::from_fn(rows.rows(), fitted.rows(), |a, b| distance(rows.row(a), fitted.row(b)) as f32)
+    };
+    let distances = [&fitted, &new].map(between);
+    for (inputs, new) in
+        [(Inputs::new(&fitted), &new), (Inputs::from_distances(&distances[0]), &distances[1])]
+    {
+        let map = on.engine().umap(inputs, &UmapOptions::new().epochs(30)).unwrap();
+        let model = Model::from_bytes(&on.engine().model(inputs, &map).unwrap().to_bytes()).unwrap();
+        assert_eq!(model.layout(), map.layout());
+        let placed = on.engine().transform(&model, new).unwrap();
+        assert!((0.8..1.25).contains(&median(placed.novelty())), "{:?}", placed.novelty());
+        assert!(purity(placed.layout(), 2) == 1.0);
+    }
+}
+
+fn median(scores: &[f32]) -> f32 {
+    *scores.to_vec().select_nth_unstable_by(scores.len() / 2, f32::total_cmp).1
 }

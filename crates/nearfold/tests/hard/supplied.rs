@@ -102,3 +102,18 @@ pub fn distances_give_the_graph_of_their_data(on: &On) {
         on.maps(inputs, &on.brief());
     }
 }
+
+pub fn one_triangle_of_distances_stands_for_both(on: &On) {
+    let rows = on.size(60, 200, 2000);
+    let data = cloud(rows, 5);
+    let whole = Matrix::from_fn(rows, rows, |a, b| distance(data.row(a), data.row(b)) as f32);
+    let expected = on.graphs(Inputs::from_distances(&whole), &Both::default());
+    for lower in [true, false] {
+        let dense =
+            crate::changed(&whole, |row, column, value| if (column < row) == lower { value } else { 0.0 });
+        let sparse = SparseMatrix::from_dense(dense.view());
+        for inputs in [Inputs::from_distances(&dense), Inputs::from_distances(&sparse)] {
+            assert!(on.graphs(inputs, &Both::default()) == expected, "lower: {lower}");
+        }
+    }
+}

@@ -45,7 +45,8 @@ impl TsneOptions {
             format!("it must hold 1 to {MAX_PERPLEXITIES} numbers from 1 up"),
         )?;
         let largest = list.iter().copied().reduce(f32::max);
-        Ok((list.clone(), self.neighborhood(largest, given, warnings)?.1))
+        let (largest, k) = self.neighborhood(largest, given, warnings)?;
+        Ok((list.iter().map(|each| each.min(largest)).collect(), k))
     }
 
     /// The perplexity, unless one is `asked`, and the number of neighbours.
@@ -57,12 +58,13 @@ impl TsneOptions {
     ) -> Result<(f32, usize)> {
         let (mut most, mut reason) = given.most_neighbors();
         if let Some(k) = self.neighbors {
-            given.neighbor_count("neighbors", Some(k), k, warnings)?;
+            let k = given.neighbor_count("neighbors", Some(k), k, warnings)?;
             (most, reason) = (k, format!("neighbors is {k}"));
         }
         let limited_by_rows = self.neighbors.is_none() && given.neighbors.is_none();
         let room = if limited_by_rows { NEIGHBORS_PER_PERPLEXITY * PERPLEXITY } else { PERPLEXITY };
-        let perplexity = match asked {
+        let usual = asked.unwrap_or(PERPLEXITY);
+        let perplexity = match asked.filter(|&asked| !given.distinct || asked <= most as f32) {
             Some(asked) => {
                 require(
                     asked >= 1.0 && asked.is_finite(),
@@ -78,16 +80,15 @@ impl TsneOptions {
                 )?;
                 asked
             }
-            None if most as f32 >= room => PERPLEXITY,
+            None if asked.is_none() && most as f32 >= room => PERPLEXITY,
             None => {
                 let lowered = (most as f32 / NEIGHBORS_PER_PERPLEXITY).max(1.0);
-                warnings
-                    .push(format!("{reason}, so perplexity is lowered from {PERPLEXITY} to {lowered:.2}"));
+                warnings.push(format!("{reason}, so perplexity is lowered from {usual} to {lowered:.2}"));
                 lowered
             }
         };
         let usual = (NEIGHBORS_PER_PERPLEXITY * perplexity).round() as usize;
-        let neighbors = self.neighbors.unwrap_or(usual.min(most));
+        let neighbors = self.neighbors.unwrap_or(usual).min(most);
         if neighbors > 1 && neighbors as f32 <= perplexity {
             warnings.push(format!(
                 "with {neighbors} neighbours at perplexity {perplexity}, affinities are uniform"

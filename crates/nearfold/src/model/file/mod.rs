@@ -11,7 +11,7 @@ use nearfold_core::place::PlacePlan;
 use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_64;
 
-const VERSION: u64 = 1;
+const VERSION: u64 = 2;
 /// The one entry of the file's metadata. Several would be written in no fixed order.
 const KEY: &str = "nearfold";
 /// What precedes the checksum's digits, in the header's JSON.
@@ -27,7 +27,7 @@ struct Description {
     columns: usize,
     column_names: Option<Vec<String>>,
     sparse: bool,
-    steps: Vec<StepKind>,
+    steps: Vec<StepDescription>,
     /// Only if new rows come as distances.
     typical_distance: Option<f32>,
     search: SearchPlan,
@@ -38,12 +38,21 @@ struct Description {
 }
 
 #[derive(Serialize, Deserialize)]
+struct StepDescription {
+    #[serde(flatten)]
+    kind: StepKind,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    radius: Option<f32>,
+}
+
+#[derive(Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 enum StepKind {
     Arcsinh,
     Columns,
     Project,
     UnitRows { centre: bool },
+    SelectColumns { manhattan: bool },
 }
 
 /// Where the checksum's digits stand, and what they should be: the hash of every other byte.

@@ -4,12 +4,12 @@ use std::path::Path;
 
 use nearfold_core::Rows;
 use nearfold_core::backend::ColumnMap;
-use nearfold_core::prepare::Step;
+use nearfold_core::step::Step;
 use safetensors::{Dtype, SafeTensors};
 
-use super::{Description, KEY, StepKind, VERSION, checksum};
+use super::{Description, KEY, StepDescription, StepKind, VERSION, checksum};
 use crate::model::Reference;
-use crate::space::Space;
+use crate::preprocess::{FittedStep, Preprocessor};
 use crate::{Error, Input, Matrix, Model, Result, SparseMatrix};
 
 impl Model {
@@ -62,15 +62,22 @@ impl Tensors<'_> {
             description;
         let layout = self.matrix("layout", None)?;
         let (mut width, mut is_sparse, mut steps) = (columns, sparse, Vec::new());
-        for (at, kind) in description.steps.into_iter().enumerate() {
+        for (at, StepDescription { kind, radius }) in description.steps.into_iter().enumerate() {
             let step = self.step(at, kind, width)?;
             match &step {
                 Step::Project { basis, .. } => (width, is_sparse) = (basis.columns(), false),
                 Step::UnitRows { .. } => width = width.saturating_add(if is_sparse { 2 } else { 1 }),
+                Step::SelectColumns { kept, .. } if is_sparse => width = kept.len() + 1,
+                Step::SelectColumns { .. } => return Err(format!("step {at} needs sparse rows")),
                 _ => {}
             }
-            steps.push(step);
+            steps.push(FittedStep { step, radius });
         }
+        let has = |name: &str| self.0.tensor(name).is_ok();
+        let origin = has("origin").then(|| self.origin(columns)).transpose()?;
+        let distinct = has("distinct").then(|| self.rising("distinct", layout.rows())).transpose()?;
+        let distinct = distinct.map(|rows| (layout.view().select(&rows), rows));
+        let compared = distinct.as_ref().map_or(layout.rows(), |distinct| distinct.1.len());
         let reference = match description.typical_distance {
             Some(typical) => Reference::Distances(typical),
             None if is_sparse => Reference::Rows(Rows::Sparse(self.sparse(width)?)),
@@ -78,17 +85,18 @@ impl Tensors<'_> {
         };
         let shape = match &reference {
             Reference::Rows(rows) => (rows.view().rows(), rows.view().columns()),
-            Reference::Distances(_) => (columns, width),
+            Reference::Distances(_) => (compared, layout.rows()),
         };
         let named = column_names.as_ref().is_none_or(|names| names.len() == columns);
-        if shape != (layout.rows(), width) || columns == 0 || !named || !placing.is_sound(layout.columns()) {
+        if shape != (compared, width) || columns == 0 || !named || !placing.is_sound(layout.columns()) {
             return Err("its parts do not belong together".into());
         }
-        let space = Space { columns, sparse, steps };
+        let preprocessor = Preprocessor { columns, sparse, origin, steps };
         Ok(Model {
-            space,
+            preprocessor,
             reference,
             layout,
+            distinct,
             search,
             placing,
             seed,
@@ -111,7 +119,24 @@ impl Tensors<'_> {
             StepKind::Columns => Step::Columns(map()?),
             StepKind::Project => Step::Project { map: map()?, basis: part("basis")? },
             StepKind::UnitRows { centre } => Step::UnitRows { centre },
+            StepKind::SelectColumns { manhattan } => {
+                Step::SelectColumns { kept: self.rising(&format!("steps.{at}.kept"), width)?, manhattan }
+            }
         })
+    }
+
+    /// At least one number, all rising and below `end`.
+    fn rising(&self, name: &str, end: usize) -> Parsed<Vec<u32>> {
+        let numbers = self.values(name, Dtype::U32, u32::from_le_bytes)?.1;
+        let sound =
+            numbers.is_sorted_by(|a, b| a < b) && numbers.last().is_some_and(|&last| (last as usize) < end);
+        sound.then_some(numbers).ok_or_else(|| format!("{name} does not rise within its range"))
+    }
+
+    fn origin(&self, columns: usize) -> Parsed<Vec<f64>> {
+        let origin = self.values("origin", Dtype::F64, f64::from_le_bytes)?.1;
+        let sound = origin.len() == columns && origin.iter().all(|value| value.is_finite());
+        sound.then_some(origin).ok_or_else(|| "origin has the wrong shape or is not finite".into())
     }
 
     /// A finite matrix that is not empty. A vector is a matrix of one column.

@@ -4,11 +4,11 @@ use std::io::Write;
 use std::path::Path;
 
 use nearfold_core::Rows;
-use nearfold_core::prepare::Step;
+use nearfold_core::step::Step;
 use safetensors::Dtype;
 use safetensors::tensor::TensorView;
 
-use super::{CHECKSUM_DIGITS, Description, KEY, StepKind, VERSION, checksum};
+use super::{CHECKSUM_DIGITS, Description, KEY, StepDescription, StepKind, VERSION, checksum};
 use crate::model::Reference;
 use crate::{Error, Matrix, Model, Result};
 
@@ -17,6 +17,10 @@ type Tensor<'a> = (String, Dtype, Vec<usize>, &'a [u8]);
 
 fn vector(name: String, values: &[f32]) -> Tensor<'_> {
     (name, Dtype::F32, vec![values.len()], bytemuck::cast_slice(values))
+}
+
+fn numbers(name: String, values: &[u32]) -> Tensor<'_> {
+    (name, Dtype::U32, vec![values.len()], bytemuck::cast_slice(values))
 }
 
 fn matrix(name: String, matrix: &Matrix) -> Tensor<'_> {
@@ -49,25 +53,27 @@ impl Model {
             Reference::Rows(Rows::Dense(rows)) => tensors.push(matrix("reference".into(), rows)),
             Reference::Rows(Rows::Sparse(rows)) => tensors.extend([
                 ("reference.offsets".into(), Dtype::U64, vec![offsets.len()], bytemuck::cast_slice(&offsets)),
-                (
-                    "reference.indices".into(),
-                    Dtype::U32,
-                    vec![rows.view().entries()],
-                    bytemuck::cast_slice(rows.view().indices()),
-                ),
+                numbers("reference.indices".into(), rows.view().indices()),
                 vector("reference.values".into(), rows.view().values()),
             ]),
             Reference::Distances(_) => {}
         }
-        let steps =
-            self.space.steps.iter().enumerate().map(|(at, step)| describe(at, step, &mut tensors)).collect();
+        tensors.extend(self.distinct.as_ref().map(|distinct| numbers("distinct".into(), &distinct.1)));
+        if let Some(origin) = self.origin() {
+            tensors.push(("origin".into(), Dtype::F64, vec![origin.len()], bytemuck::cast_slice(origin)));
+        }
+        let steps = self.preprocessor.steps.iter().enumerate().map(|(at, fitted)| StepDescription {
+            kind: describe(at, &fitted.step, &mut tensors),
+            radius: fitted.radius,
+        });
+        let steps = steps.collect();
         let description = Description {
             version: VERSION,
             checksum: "0".repeat(CHECKSUM_DIGITS),
             written_by: format!("nearfold {}", env!("CARGO_PKG_VERSION")),
-            columns: self.space.columns,
+            columns: self.preprocessor.columns,
             column_names: self.column_names.clone(),
-            sparse: self.space.sparse,
+            sparse: self.preprocessor.sparse,
             steps,
             typical_distance: if let Reference::Distances(typical) = self.reference {
                 Some(typical)
@@ -115,6 +121,10 @@ fn describe<'a>(at: usize, step: &'a Step, tensors: &mut Vec<Tensor<'a>>) -> Ste
         Step::Project { basis, .. } => {
             tensors.push(matrix(name("basis"), basis));
             StepKind::Project
+        }
+        &Step::SelectColumns { ref kept, manhattan } => {
+            tensors.push(numbers(name("kept"), kept));
+            StepKind::SelectColumns { manhattan }
         }
         &Step::UnitRows { centre } => StepKind::UnitRows { centre },
     }

@@ -1,11 +1,14 @@
 //! Starting layouts, on the scale that each optimiser expects.
 
+mod supplied;
+
+pub use supplied::{Supplied, judge, tsne_spread_limit, umap_spread_limit};
+
 use crate::backend::{ColumnMap, Spectral, Tables};
-use crate::bulk::Bulk;
 use crate::options::{Init, PcaPlan};
 use crate::prepare::Prepared;
 use crate::random::{Key, Purpose};
-use crate::{Result, Watch, pca, spectral};
+use crate::{Result, Watch, outliers, pca, spectral};
 
 /// The size of a computed start.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -52,13 +55,13 @@ pub fn compute<B: Spectral + Tables>(
     let key = Key::new(seed, Purpose::Start);
     let mut components = None;
     let raw = match (init, data) {
-        (Init::Pca, Some(data)) if let Some(bulk) = Bulk::of(backend, data, seed)? => {
-            bulk.start(backend, data, dims, seed, watch)?
+        (Init::Pca, Some(data)) if let Some(scores) = outliers::start(backend, data, dims, seed, watch)? => {
+            scores
         }
         (Init::Pca, Some(data)) => {
             let most = rows.min(backend.shape(&data.table).1);
             let plan = PcaPlan::plain(dims.min(most), seed);
-            pca::fit(backend, data, &plan, watch, warnings)?.scores_with_spread(backend, data, 1.0, dims)?
+            pca::fit(backend, data, &plan, watch)?.scores_with_spread(backend, data, 1.0, dims)?
         }
         (Init::Pca, None) => unreachable!("options resolve to a PCA start only when there is data"),
         (Init::Spectral, _) => {
@@ -75,9 +78,14 @@ pub fn compute<B: Spectral + Tables>(
             noise
         }
     };
-    let mut start = rescale(backend, raw, scale)?;
-    backend.add_noise(&mut start, scale.jitter(), key.child(1))?;
-    Ok((start, components))
+    Ok((from_shape(backend, raw, scale, seed)?, components))
+}
+
+/// A layout of any size, on the optimiser's scale.
+pub fn from_shape<B: Tables>(backend: &B, shape: B::Dense, scale: Scale, seed: u64) -> Result<B::Dense> {
+    let mut start = rescale(backend, shape, scale)?;
+    backend.add_noise(&mut start, scale.jitter(), Key::new(seed, Purpose::Start).child(1))?;
+    Ok(start)
 }
 
 fn rescale<B: Tables>(backend: &B, layout: B::Dense, scale: Scale) -> Result<B::Dense> {

@@ -3,72 +3,62 @@
 //! Each block is prepared again on every visit, so that no second copy of the input exists. The search compares every
 //! block with every other, and so is exact.
 
+use std::sync::Arc;
+
 use nearfold_core::backend::{Backend, ColumnMap, ColumnStats, Queries};
 use nearfold_core::pca::Operand;
-use nearfold_core::prepare::{Step, rescaling, scaling_map, standardizing_map, warn_if_constant};
-use nearfold_core::{Measure, Watch};
+use nearfold_core::step::Step;
+use nearfold_core::{Measure, Rows, Watch};
 use nearfold_cpu::Cpu;
 use rayon::prelude::*;
 
-use crate::space::Space;
-use crate::{Error, Input, Matrix, MatrixView, Metric, Neighbors, Result};
+use super::{Preprocessed, Preprocessor};
+use crate::{Error, Input, Matrix, MatrixView, Neighbors, Result};
 
-pub(super) struct Streamed<'a> {
-    cpu: Cpu,
+pub(crate) struct Streamed<'a> {
+    cpu: Arc<Cpu>,
     input: MatrixView<'a>,
+    /// The input's rows that count, unless all do.
+    chosen: Option<Vec<u32>>,
     block_rows: usize,
-    pub space: Space,
+    preprocessor: Preprocessor,
     pub stats: ColumnStats,
     /// A length in the prepared rows, times this, is a length in the input.
     pub unit: f64,
 }
 
 impl<'a> Streamed<'a> {
-    /// Checks that the input is finite, and brings it within the range whose squares `f32` holds.
-    pub fn load<B: Backend>(
+    /// Checks that the input is finite.
+    pub(super) fn load<B: Backend>(
         backend: &B,
         cpu: Cpu,
         input: MatrixView<'a>,
         block_rows: usize,
-        warnings: &mut Vec<String>,
+        preprocessor: Preprocessor,
     ) -> Result<Self> {
-        let space = Space { columns: input.columns(), sparse: false, steps: Vec::new() };
         let stats = ColumnStats { mean: Vec::new(), variance: Vec::new(), min: Vec::new(), max: Vec::new() };
-        let loaded = Self { cpu, input, block_rows, space, stats, unit: 1.0 }.measured(backend)?;
-        warn_if_constant(&loaded.stats, input.rows(), warnings);
-        warnings.push(format!(
-            "the data does not fit in the GPU's memory, so it passes through {block_rows} rows at a time; unless pca \
-             reduces it, the search is then exact, and slower"
-        ));
-        match rescaling(&loaded.stats, false) {
-            Some(scale) => loaded.then(
-                backend,
-                Step::Columns(scaling_map(scale, input.columns())),
-                f64::from(scale).recip(),
-            ),
-            None => Ok(loaded),
-        }
+        Self { cpu: cpu.into(), input, chosen: None, block_rows, preprocessor, stats, unit: 1.0 }
+            .measured(backend)
     }
 
-    /// The rows on which `Measure::of(metric)` gives `metric`, perhaps after standardising.
-    pub fn for_search<B: Backend>(
-        mut self,
-        backend: &B,
-        standardize: bool,
-        metric: Metric,
-        warnings: &mut Vec<String>,
-    ) -> Result<Self> {
-        if standardize {
-            let map = standardizing_map(&self.stats, warnings);
-            self = self.then(backend, Step::Columns(map), 1.0)?;
-        }
-        if Measure::of(metric) != Measure::HalfSquared {
-            return Ok(self);
-        }
-        let unit = self.then(backend, Step::UnitRows { centre: metric == Metric::Correlation }, 1.0)?;
-        let flat = unit.stats.mean.last().map_or(0.0, |share| share * unit.input.rows() as f64);
-        nearfold_core::prepare::warn_of_flat_rows(flat.round() as usize, metric, warnings);
-        Ok(unit)
+    pub(super) fn select<B: Backend>(&self, backend: &B, rows: &[u32]) -> Result<Self> {
+        let (cpu, preprocessor, stats) = (self.cpu.clone(), self.preprocessor.clone(), self.stats.clone());
+        Self { cpu, chosen: Some(self.input_rows(rows)), preprocessor, stats, ..*self }.measured(backend)
+    }
+
+    /// A copy of the listed rows, prepared.
+    pub(super) fn fetch(&self, rows: &[u32]) -> Result<Rows> {
+        let copy = self.input.select(&self.input_rows(rows));
+        let copy = Input::from(&copy).with_origin_of(self.input.into());
+        self.preprocessor.apply(&self.cpu, copy).map(Preprocessed::into_rows)
+    }
+
+    fn input_rows(&self, rows: &[u32]) -> Vec<u32> {
+        rows.iter().map(|&row| self.chosen.as_ref().map_or(row, |chosen| chosen[row as usize])).collect()
+    }
+
+    fn row_count(&self) -> usize {
+        self.chosen.as_ref().map_or(self.input.rows(), Vec::len)
     }
 
     pub fn search<B: Backend>(
@@ -78,7 +68,7 @@ impl<'a> Streamed<'a> {
         k: usize,
         watch: Watch<'_>,
     ) -> Result<Neighbors> {
-        let rows = self.input.rows();
+        let rows = self.row_count();
         let (mut indices, mut distances) =
             (vec![Neighbors::MISSING; rows * k], vec![f32::INFINITY; rows * k]);
         let (mut done, pairs) = (0, rows.div_ceil(self.block_rows).pow(2) as f64);
@@ -117,8 +107,8 @@ impl<'a> Streamed<'a> {
         Ok(Neighbors::from_sorted(indices, distances, rows, k))
     }
 
-    fn then<B: Backend>(mut self, backend: &B, step: Step, unit: f64) -> Result<Self> {
-        self.space.steps.push(step);
+    pub(super) fn then<B: Backend>(mut self, backend: &B, step: Step, unit: f64) -> Result<Self> {
+        self.preprocessor.steps.push(step.into());
         Self { unit, ..self }.measured(backend)
     }
 
@@ -140,9 +130,13 @@ impl<'a> Streamed<'a> {
 
     /// Visits each prepared block, with the number of its first row.
     fn for_each_block(&self, mut visit: impl FnMut(usize, MatrixView<'_>) -> Result<()>) -> Result<()> {
-        (0..self.input.rows()).step_by(self.block_rows).try_for_each(|first| {
-            let rows = self.input.slice(first..self.input.rows().min(first + self.block_rows));
-            match self.space.enter(&self.cpu, rows.into())?.view() {
+        (0..self.row_count()).step_by(self.block_rows).try_for_each(|first| {
+            let rows = first..self.row_count().min(first + self.block_rows);
+            let block = match self.chosen {
+                Some(_) => Preprocessed::Changed(self.fetch(&Vec::from_iter(rows.map(|row| row as u32)))?),
+                None => self.preprocessor.apply(&self.cpu, self.input.slice(rows).into())?,
+            };
+            match block.view() {
                 Input::Dense(block) => visit(first, block),
                 _ => unreachable!("dense rows stay dense"),
             }
@@ -175,7 +169,7 @@ fn join(all: &mut ColumnStats, more: &ColumnStats, share: f64) {
 
 impl<B: Backend> Operand<B> for Streamed<'_> {
     fn rows(&self, _backend: &B) -> usize {
-        self.input.rows()
+        self.row_count()
     }
 
     fn stats(&self) -> &ColumnStats {
@@ -187,12 +181,12 @@ impl<B: Backend> Operand<B> for Streamed<'_> {
     }
 
     fn project(&self, backend: &B, map: &ColumnMap, basis: MatrixView<'_>) -> Result<B::Dense> {
-        let mut scores = Vec::with_capacity(self.input.rows() * basis.columns());
+        let mut scores = Vec::with_capacity(self.row_count() * basis.columns());
         self.for_each_block(|_, block| {
             scores.extend(backend.download(&backend.project(&backend.load(block)?, map, basis)?)?.values());
             Ok(())
         })?;
-        backend.upload(MatrixView::new(&scores, self.input.rows(), basis.columns())?)
+        backend.upload(MatrixView::new(&scores, self.row_count(), basis.columns())?)
     }
 
     fn gram_times(&self, backend: &B, map: &ColumnMap, basis: MatrixView<'_>) -> Result<Matrix> {
@@ -254,6 +248,10 @@ mod tests {
                     .all(|(a, b)| (a - b).abs() <= 1e-3 * a)
             );
         }
+        // A far row must not take the components.
+        data.values_mut()[130 * 9 + 4] = 1e7;
+        let [whole, streamed] = [None, Some(64)].map(|rows| knn(&data, search().pca(3), rows).unwrap());
+        assert_eq!(whole.all_indices()[..130 * 7], streamed.all_indices()[..130 * 7]);
         data.values_mut()[130 * 9 + 4] = f32::NAN;
         assert!(matches!(knn(&data, search(), Some(64)), Err(Error::NotFinite { row: 130, column: 4, .. })));
     }

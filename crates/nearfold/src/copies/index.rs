@@ -7,9 +7,9 @@ use twox_hash::XxHash3_64;
 use crate::Input;
 
 /// Each fitted row's hash and number, in rising order.
-pub(crate) struct Twins(Vec<(u64, u32)>);
+pub(crate) struct DuplicateIndex(Vec<(u64, u32)>);
 
-impl Twins {
+impl DuplicateIndex {
     pub fn new(cpu: &Cpu, rows: Input<'_>) -> Self {
         let mut entries: Vec<_> = Self::hashes(cpu, rows).into_iter().zip(0..).collect();
         cpu.install(|| entries.par_sort_unstable());
