@@ -29,17 +29,24 @@ const SIGNATURES: [(&[u8], Format); 8] = [
     (b"\xff\xff\xff\xff", Format::Arrow),
 ];
 
+/// An HDF5 file may start after a block for other uses, as in MuData. A longer one needs an extension below.
+const USER_BLOCK_BYTES: usize = 512;
+
 /// A damaged file with one of these extensions must not be taken for text.
-const EXTENSIONS: [(&str, Format); 9] = [
+const EXTENSIONS: [(&str, Format); 13] = [
     ("npy", Format::Npy),
     ("npz", Format::Zip),
     ("mtx", Format::MatrixMarket),
     ("h5", Format::Hdf5),
+    ("hdf5", Format::Hdf5),
     ("h5ad", Format::Hdf5),
+    ("h5mu", Format::Hdf5),
+    ("loom", Format::Hdf5),
     ("parquet", Format::Parquet),
     ("arrow", Format::Arrow),
     ("feather", Format::Arrow),
     ("fcs", Format::Fcs),
+    ("lmd", Format::Fcs),
 ];
 
 /// Formats that people pass but that have no reader, with the way out.
@@ -68,7 +75,10 @@ impl Format {
         }
         let extension = extension(&uncompressed(path));
         match (head, EXTENSIONS.iter().find(|(known, _)| *known == extension)) {
-            ([b'F', b'C', b'S', b'1'..=b'9', b'.', _, b' ', b' ', b' ', b' ', ..], _) => Ok(Self::Fcs),
+            _ if crate::fcs::is_header(head) => Ok(Self::Fcs),
+            _ if head.get(USER_BLOCK_BYTES..).is_some_and(|rest| rest.starts_with(b"\x89HDF")) => {
+                Ok(Self::Hdf5)
+            }
             (_, Some((_, format))) => Ok(*format),
             ([0, 0, 0x08..=0x0e, 1..=8, ..], _) => Ok(Self::Idx),
             _ if head.contains(&0) && marked_encoding(head).is_none() => {

@@ -8,6 +8,11 @@ use crate::error::{Parsed, quoted};
 /// The version, four spaces, and the first and last byte of TEXT, DATA and ANALYSIS in eight digits each.
 pub(super) const HEADER_BYTES: usize = 58;
 
+/// Whether a data set starts here.
+pub(crate) fn is_header(bytes: &[u8]) -> bool {
+    matches!(bytes, [b'F', b'C', b'S', b'1'..=b'9', b'.', _, b' ', b' ', b' ', b' ', b' ' | b'0'..=b'9', ..])
+}
+
 pub(super) struct Keywords {
     pub(super) version: String,
     /// In the file's order, with the names in upper case.
@@ -16,6 +21,8 @@ pub(super) struct Keywords {
     order: Vec<usize>,
     /// The first and last byte of DATA, as the header has them.
     header_data: [usize; 2],
+    /// The last byte of TEXT.
+    pub(super) end: usize,
 }
 
 impl Keywords {
@@ -23,7 +30,7 @@ impl Keywords {
         let header = bytes.get(..HEADER_BYTES).filter(|header| header.starts_with(b"FCS"));
         let header = header.ok_or("this is not an FCS file: it does not start as one")?;
         let version = String::from_utf8_lossy(&header[3..6]).into_owned();
-        if !["2.0", "3.0", "3.1"].contains(&version.as_str()) {
+        if !["2.0", "3.0", "3.1", "3.2"].contains(&version.as_str()) {
             return Err(format!("FCS version {} is not read; export the file as FCS 3.1", quoted(&version)));
         }
         let offset = |field: usize| match String::from_utf8_lossy(&header[10 + 8 * field..][..8]).trim() {
@@ -34,8 +41,8 @@ impl Keywords {
         };
         let text = bytes.get(offset(0)?..=offset(1)?).filter(|text| text.len() > 1);
         let text = text.ok_or("the FCS header puts the keywords outside the file")?;
-        let mut keywords =
-            Self { version, pairs: Vec::new(), order: Vec::new(), header_data: [offset(2)?, offset(3)?] };
+        let (header_data, end) = ([offset(2)?, offset(3)?], offset(1)?);
+        let mut keywords = Self { version, pairs: Vec::new(), order: Vec::new(), header_data, end };
         keywords.add(text);
         // Some instruments keep other things in the supplement, which then starts with no delimiter.
         if let (Ok(first @ 1..), Ok(last)) = (keywords.number("$BEGINSTEXT"), keywords.number("$ENDSTEXT"))
@@ -97,9 +104,6 @@ impl Keywords {
         claims.retain(|&[first, _]| first >= HEADER_BYTES);
         claims.dedup();
         let events: Option<usize> = self.get("$TOT").map(|_| self.number("$TOT")).transpose()?;
-        if events == Some(0) {
-            return Err("the file has no events".into());
-        }
         let fit = |&[first, last]: &[usize; 2]| {
             let room = last.checked_sub(first)?.checked_add(1)?;
             let size = events.unwrap_or(room / event_bytes).checked_mul(event_bytes)?;

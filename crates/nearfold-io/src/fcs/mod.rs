@@ -1,122 +1,153 @@
-//! Flow cytometry's FCS 2.0 to 3.1: a row for each event, and a column for each channel.
+//! Flow cytometry's FCS 2.0 to 3.2: a row for each event, and a column for each channel.
 
 mod events;
 mod keywords;
+mod panel;
+mod sets;
 mod spillover;
+pub(crate) mod stains;
+mod vocabulary;
 mod write;
 
 use rayon::prelude::*;
 
-use events::Events;
+use events::{Channel, Events};
+pub(crate) use keywords::is_header;
+use panel::Panel;
+use sets::DataSet;
 use spillover::Compensation;
+use stains::Stain;
 pub(crate) use write::Pool;
 
 use crate::dataset::Values;
-use crate::error::counted;
+use crate::error::{counted, quoted};
 use crate::options::Request;
-use crate::selection::{self, Annotations};
+use crate::selection::{self, Annotations, positions};
 use crate::source::Source;
-use crate::{ColumnType, Dataset, Result, TextColumn};
+use crate::{ColumnType, Columns, Dataset, Result, TextColumn};
 
 pub(crate) fn read(request: &Request, source: Source) -> Result<Dataset> {
-    let events = Events::parse(&source).map_err(|cause| request.error(cause))?;
-    let compensate = request.options.compensate || request.options.must_be_compensated;
-    let compensation = compensate.then(|| Compensation::of(&events)).transpose();
-    let compensation = compensation.map_err(|cause| request.error(cause))?;
-    let (rows, channels) = (events.count(), &events.channels);
-    let mut values = vec![0.0; rows * channels.len()];
-    let pairs = values.par_chunks_mut(channels.len()).zip(events.data.par_chunks(events.event_bytes));
-    pairs.for_each_init(Vec::new, |measured, (row, event)| {
-        measured.clear();
-        measured.extend(channels.iter().map(|channel| channel.linear(event) * channel.factor));
-        row.iter_mut().zip(&*measured).for_each(|(value, &measured)| *value = measured as f32);
-        if let Some(compensation) = &compensation {
-            compensation.apply(measured, row);
-        }
-    });
+    let (sets, note) = sets::chosen(request, &source)?;
+    let mut pool = read_set(request, &sets[0])?;
+    for set in &sets[1..] {
+        let mut part = read_set(request, set)?;
+        pool.provenance.admit(&mut part, &request.path, &request.options.columns)?;
+        let (ours, theirs) = (pool.names().unwrap_or_default(), part.names().unwrap_or_default());
+        let order = positions(ours, theirs).and_then(|_| positions(theirs, ours)).map_err(|absent| {
+            let cause = format!("not all of its data sets have the channel {}", quoted(absent));
+            request
+                .error(cause)
+                .with_help("choose a data set with --key, or the shared channels with --columns")
+        })?;
+        part.keep_columns(&order);
+        pool.append(part);
+    }
+    pool.notes.extend(note);
+    Ok(pool)
+}
 
-    let mut dataset = Dataset::new(Values::Owned(values), rows, channels.len());
-    dataset.names = Some(events.names());
-    let cells = pooled_samples(&events, &dataset).unwrap_or_else(|| vec![request.sample.clone(); rows]);
+fn read_set(request: &Request, DataSet { events, sample, source }: &DataSet) -> Result<Dataset> {
+    let (options, channels) = (&request.options, &events.channels);
+    let compensate = options.compensate || options.must_be_compensated;
+    let compensation = compensate.then(|| Compensation::of(events)).transpose();
+    let compensation = compensation.map_err(|cause| request.error(cause))?;
+    let values = Values::Owned(values(events, compensation.as_ref()));
+    let mut dataset = Dataset::new(values, events.count(), channels.len());
+
+    let Panel { mut stains, unwanted } = Panel::of(events, source);
+    // A channel that is asked for by its detector goes by it.
+    for stain in stains.iter_mut().filter(|stain| is_asked_by_detector(stain, &options.columns)) {
+        stain.column.clone_from(&stain.detector);
+    }
+    stains::rename(&options.fitted.stains, &mut stains);
+    let names: Vec<_> = stains.iter().map(|stain| stain.column.clone()).collect();
+    let other_name = |(channel, name): (&Channel, &String)| {
+        if *name == channel.name { channel.label.clone() } else { channel.name.clone() }
+    };
+    let aliases = channels.iter().zip(&names).map(other_name).collect();
+    dataset.names = Some(names.clone());
+
+    let cells = pooled_samples(events, &dataset).unwrap_or_else(|| vec![sample.clone(); dataset.rows]);
     dataset.carried.push(TextColumn { name: "sample".into(), cells });
     dataset.types.insert("sample".into(), ColumnType::Text);
-    dataset.warnings =
-        events.warnings.iter().map(|warning| format!("{}: {warning}", request.path.display())).collect();
-    dataset.notes = notes(&events, compensation.as_ref());
-    let names = events.names();
-    let is_wanted = |at: usize| measures_a_marker(&channels[at].name) && !repeats_an_area(&names[at], &names);
-    let mut unwanted: Vec<_> = (0..channels.len()).filter(|&at| !is_wanted(at)).collect();
-    if unwanted.len() == channels.len() {
-        unwanted.clear();
-    }
-    let aliases = channels.iter().map(|channel| channel.marker.clone()).collect();
+    dataset.warnings = events.warnings.iter().map(|warning| format!("{source}: {warning}")).collect();
+    dataset.notes = notes(events, &stains, compensation.as_ref());
     let mut dataset =
-        selection::apply(request, dataset, Annotations { aliases, unwanted, labels_leave: false })?;
-    // Labels that were asked for by their marker go by it, and not by its detector.
-    if let Some((labels, wanted)) = dataset.labels.as_mut().zip(request.options.labels.as_ref())
-        && let Some(channel) = channels.iter().find(|channel| channel.marker.eq_ignore_ascii_case(wanted))
-        && channel.name == labels.name
+        selection::apply(request, dataset, Annotations { aliases, unwanted, ..Annotations::default() })?;
+
+    let embedded = positions(&names, dataset.names().unwrap_or_default()).unwrap_or_default();
+    if let Some((channel, share)) = compensation.and_then(|matrix| matrix.damage(events, &embedded)) {
+        return Err(overcompensated(request, &names[channel], share));
+    }
+    if !options.transpose {
+        dataset.provenance.stains = embedded.iter().map(|&at| stains[at].clone()).collect();
+    }
+    // Labels, too, go by the name that they were asked for by.
+    if let Some((labels, wanted)) = dataset.labels.as_mut().zip(options.labels.as_ref())
+        && let Some(Channel { name, label, .. }) =
+            names.iter().position(|name| *name == labels.name).map(|at| &channels[at])
+        && let Some(name) = [name, label].into_iter().find(|name| name.eq_ignore_ascii_case(wanted))
     {
-        labels.name.clone_from(&channel.marker);
+        labels.name.clone_from(name);
     }
     Ok(dataset)
 }
 
-/// Each event's first file, if this file is a pool that nearfold wrote.
+pub(crate) fn is_asked_by_detector(stain: &Stain, columns: &Columns) -> bool {
+    matches!(columns, Columns::Only(wanted) if wanted.iter().any(|name| name.trim().eq_ignore_ascii_case(&stain.detector)))
+}
+
+fn values(events: &Events, compensation: Option<&Compensation>) -> Vec<f32> {
+    let channels = &events.channels;
+    let mut values = vec![0.0; events.count() * channels.len()];
+    let pairs = values.par_chunks_mut(channels.len()).zip(events.data.par_chunks(events.event_bytes));
+    pairs.for_each_init(Vec::new, |measured, (row, event)| {
+        measured.clear();
+        measured.extend(channels.iter().map(|channel| channel.measured(event)));
+        row.iter_mut().zip(&*measured).for_each(|(value, &measured)| *value = measured as f32);
+        if let Some(compensation) = compensation {
+            compensation.apply(measured, row);
+        }
+    });
+    values
+}
+
+fn overcompensated(request: &Request, channel: &str, share: f64) -> crate::Error {
+    let error = request.error(format!(
+        "compensation would push {:.0}% of the events far below zero in {}: they are compensated already, or the \
+         spillover matrix is wrong",
+        100.0 * share,
+        quoted(channel)
+    ));
+    error.with_help(match request.options.must_be_compensated {
+        true => "to place them as they are, give a table: nearfold inspect FILE --columns all -o events.csv",
+        false => "leave out --compensate",
+    })
+}
+
+/// Each event's first file, if this file is a pool that nearfold wrote. The keywords explain the latest pooling.
 fn pooled_samples(events: &Events, dataset: &Dataset) -> Option<Vec<String>> {
-    let channel = events.channels.iter().position(|channel| channel.name == "sample")?;
+    let channel =
+        events.channels.iter().rposition(|channel| channel.name.trim_end_matches("_new") == "sample")?;
     let names: Vec<_> = (1..).map_while(|number| events.keywords.get(&format!("SAMPLE{number}"))).collect();
     let name = |number: f32| Some(names.get((number as usize).checked_sub(1)?)?.to_string());
     dataset.column(channel).into_iter().map(name).collect()
 }
 
-/// Time, scatter, an instrument's bookkeeping and what nearfold added are not embedded unless asked for.
-fn measures_a_marker(name: &str) -> bool {
-    const FIRST_WORDS: [&str; 19] = [
-        "time",
-        "fsc",
-        "ssc",
-        "fs",
-        "ss",
-        "bsc",
-        "hdr",
-        "event",
-        "cell_length",
-        "center",
-        "offset",
-        "width",
-        "residual",
-        "sample",
-        "tsne",
-        "umap",
-        "cluster",
-        "novelty",
-        "landmark",
-    ];
-    let name = name.to_lowercase();
-    !FIRST_WORDS
-        .iter()
-        .filter_map(|word| name.strip_prefix(word))
-        .any(|rest| !rest.starts_with(char::is_alphabetic))
-}
-
-/// A pulse's height or width, where its area is recorded too, would count one marker again.
-fn repeats_an_area(name: &str, names: &[String]) -> bool {
-    let detector = name.strip_suffix("-H").or(name.strip_suffix("-W"));
-    detector.is_some_and(|detector| names.contains(&format!("{detector}-A")))
-}
-
-fn notes(events: &Events, compensation: Option<&Compensation>) -> Vec<String> {
+/// No keyword says reliably whether a program has compensated or transformed the stored values.
+fn notes(events: &Events, stains: &[Stain], compensation: Option<&Compensation>) -> Vec<String> {
     let state = match (compensation, spillover::recorded(events)) {
         (Some(compensation), _) => format!("{} compensated", counted(compensation.channels(), "channel")),
-        (None, Some(_)) => "not compensated, though it has a spillover matrix".into(),
+        (None, Some(_)) => "with a spillover matrix, which only --compensate uses".into(),
         (None, None) => "no spillover matrix".into(),
     };
-    let marked =
-        events.channels.iter().filter(|channel| !channel.marker.is_empty() && channel.marker != channel.name);
-    let markers: Vec<_> =
-        marked.map(|channel| format!("{:?} is {:?}", channel.name, channel.marker)).collect();
-    let mut notes = vec![format!("FCS {}, on a linear scale, {state}", events.keywords.version)];
+    let mut notes = vec![format!("FCS {}, {state}", events.keywords.version)];
+    let logarithmic = events.channels.iter().filter(|channel| channel.is_logarithmic()).count();
+    notes.extend(
+        (logarithmic > 0).then(|| format!("{} made linear", counted(logarithmic, "logarithmic channel"))),
+    );
+    let marked = stains.iter().filter(|stain| !stain.marker.is_empty());
+    let markers: Vec<_> = marked.map(|stain| format!("{:?} is {:?}", stain.detector, stain.marker)).collect();
     notes.extend((!markers.is_empty()).then(|| format!("markers: {}", markers.join(", "))));
     notes
 }

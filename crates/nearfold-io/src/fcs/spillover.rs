@@ -11,6 +11,14 @@ pub(super) const KEYWORDS: [&str; 4] = ["$SPILLOVER", "SPILLOVER", "SPILL", "$SP
 /// A pivot below this share of the largest entry would blow rounding up beyond all the digits of `f32`.
 const SMALLEST_PIVOT: f64 = 1e-9;
 
+/// An event is overcompensated if its detector saw less than this share of the light that is taken off it.
+/// A matrix that is merely inexact is far from that, and events that are compensated already have none of it.
+const LEAST_SEEN: f64 = 0.25;
+
+/// Compensation is refused if it does that to this share of the events, and to this many, in one channel.
+const WRECKED_SHARE: f64 = 0.1;
+const WRECKED_EVENTS: usize = 10;
+
 pub(super) fn recorded(events: &Events) -> Option<&str> {
     KEYWORDS.iter().find_map(|keyword| events.keywords.get(keyword))
 }
@@ -52,6 +60,31 @@ impl Compensation {
         self.channels.len()
     }
 
+    /// The channel `among` these that compensation wrecks most, if any, and the share of its events.
+    ///
+    /// Negative values alone prove nothing: right compensation spreads unstained events widely about zero.
+    pub(super) fn damage(&self, events: &Events, among: &[usize]) -> Option<(usize, f64)> {
+        let both = |event: &[u8]| {
+            let measured: Vec<_> = events.channels.iter().map(|channel| channel.measured(event)).collect();
+            let mut compensated = vec![0.0; measured.len()];
+            self.apply(&measured, &mut compensated);
+            (measured, compensated)
+        };
+        let sample: Vec<_> = events.sample().map(both).collect();
+        let overcompensated = |&channel: &usize| {
+            let noise = noise(sample.iter().map(|(measured, _)| measured[channel]).collect());
+            let pairs = sample.iter().map(|(before, after)| (before[channel], f64::from(after[channel])));
+            let is_lost = |&(before, after): &(f64, f64)| {
+                after < before.min(0.0) - noise && before < LEAST_SEEN * (before - after)
+            };
+            (pairs.filter(is_lost).count(), channel)
+        };
+        let (count, channel) =
+            self.channels.iter().filter(|at| among.contains(at)).map(overcompensated).max()?;
+        let share = count as f64 / sample.len() as f64;
+        (count >= WRECKED_EVENTS && share >= WRECKED_SHARE).then_some((channel, share))
+    }
+
     /// Overwrites the compensated channels of `event`, given all that were `measured`.
     pub(super) fn apply(&self, measured: &[f64], event: &mut [f32]) {
         for (column, &channel) in self.channels.iter().enumerate() {
@@ -59,6 +92,24 @@ impl Compensation {
                 self.channels.iter().zip(&self.inverse).map(|(&source, row)| measured[source] * row[column]);
             event[channel] = terms.sum::<f64>() as f32;
         }
+    }
+}
+
+/// About three standard deviations of a detector's noise about zero, or 0 if the noise does not reach there.
+fn noise(mut values: Vec<f64>) -> f64 {
+    values.retain(|value| value.is_finite());
+    values.sort_by(f64::total_cmp);
+    let negative = values.partition_point(|&value| value < 0.0);
+    let lowest = values.partition_point(|&value| value <= values[0]);
+    let is_common = |count: usize| count > 1 && count * 100 >= values.len();
+    // The median of a half-normal distribution is 0.67 deviations, and its lower quartile 0.32.
+    if is_common(negative) {
+        -4.5 * values[negative / 2]
+    } else if is_common(lowest) {
+        // The instrument clips the noise's lower half.
+        values.get(lowest + (values.len() - lowest) / 4).map_or(0.0, |quartile| 9.5 * quartile.abs())
+    } else {
+        0.0
     }
 }
 

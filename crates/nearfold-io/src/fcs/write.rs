@@ -6,11 +6,14 @@ use std::path::PathBuf;
 
 use super::events::{Events, is_time};
 use super::keywords::HEADER_BYTES;
+use super::panel::Panel;
+use super::sets::{self, DataSet};
 use super::spillover;
-use crate::error::quoted;
-use crate::selection::positions;
+use super::stains::{self, Stain};
+use crate::error::Parsed;
+use crate::options::Request;
 use crate::source::Source;
-use crate::{Error, Result, folders};
+use crate::{ReadOptions, Result, folders};
 
 /// A form feed, which no value is likely to hold. Readers differ over a delimiter within a value.
 const DELIMITER: char = '\x0c';
@@ -24,31 +27,51 @@ const LAST_HEADER_OFFSET: usize = 99_999_999;
 /// What describes an input's bytes, and not its sample.
 const STALE: [&str; 3] = ["$FIL", "$UNICODE", "$COMP"];
 
-/// The input files, each with the places of the first one's channels among its own.
+/// The inputs' data sets, each with the places of the first one's channels among its own.
 pub(crate) struct Pool {
     files: Vec<(Events, Vec<usize>)>,
     samples: Vec<String>,
+    /// For each channel, what it measures in the first data set, and any other marker that it has in another.
+    stains: Vec<Vec<Stain>>,
+    /// Whether a marker has changed its detector, so that no one spillover matrix holds for all events.
+    is_rearranged: bool,
 }
 
 impl Pool {
-    pub(crate) fn open(paths: &[PathBuf]) -> Result<Self> {
-        let mut files: Vec<(Events, Vec<usize>)> = Vec::new();
-        for path in paths {
-            let events = Events::parse(&Source::open(path)?).map_err(|cause| Error::new(path, cause))?;
-            let wanted = files.first().map_or_else(|| events.names(), |(first, _)| first.names());
-            let places =
-                positions(&events.names(), &wanted).ok().filter(|_| wanted.len() == events.channels.len());
-            let places = places.ok_or_else(|| {
-                let first = quoted(&paths[0].to_string_lossy());
-                Error::new(
-                    path,
-                    format!("its channels are not those of {first}, so one FCS file cannot hold both"),
-                )
-                .with_help("write the layout as CSV or Parquet")
-            })?;
-            files.push((events, places));
+    pub(crate) fn open(paths: &[PathBuf], options: &ReadOptions) -> Result<Self> {
+        let mut pool =
+            Self { files: Vec::new(), samples: Vec::new(), stains: Vec::new(), is_rearranged: false };
+        for (path, sample) in paths.iter().zip(folders::sample_names(paths)) {
+            let request = Request::whole(path, sample, options);
+            for set in sets::chosen(&request, &Source::open(path)?)?.0 {
+                pool.add(set)
+                    .map_err(|cause| request.error(cause).with_help("write the layout as CSV or Parquet"))?;
+            }
         }
-        Ok(Self { files, samples: folders::sample_names(paths) })
+        Ok(pool)
+    }
+
+    fn add(&mut self, DataSet { events, sample, source }: DataSet) -> Parsed<()> {
+        let own = Panel::of(&events, &source).stains;
+        if self.files.is_empty() {
+            self.stains = own.iter().map(|stain| vec![stain.clone()]).collect();
+        }
+        let first: Vec<_> = self.stains.iter().map(|seen| seen[0].clone()).collect();
+        let places: Option<Vec<_>> = stains::matches(&first, &own).into_iter().collect();
+        let places = places.filter(|_| first.len() == own.len()).ok_or_else(|| {
+            format!("its channels are not those of {}, so one FCS file cannot hold both", first[0].source)
+        })?;
+        for (seen, stain) in self.stains.iter_mut().zip(places.iter().map(|&place| &own[place])) {
+            self.is_rearranged |= seen[0].detector != stain.detector;
+            if seen.iter().all(|other| other.marker.is_empty() || other.contradicts(stain))
+                && !stain.marker.is_empty()
+            {
+                seen.push(stain.clone());
+            }
+        }
+        self.files.push((events, places));
+        self.samples.push(sample);
+        Ok(())
     }
 
     /// `coordinates` has a row for each event; an event whose row is NaN is left out.
@@ -96,6 +119,13 @@ impl Pool {
             |number: usize, letter: char, value: String| pairs.push((format!("$P{number}{letter}"), value));
         for (index, channel) in first.channels.iter().enumerate() {
             set(index + 1, 'N', channel.name.clone());
+            let markers = self.stains[index].iter().map(|stain| stain.marker.as_str());
+            let markers: Vec<_> = markers.filter(|marker| !marker.is_empty()).collect();
+            set(
+                index + 1,
+                'S',
+                if markers.is_empty() { channel.label.clone() } else { markers.join(" or ") },
+            );
             let range = |(events, places): &(Events, Vec<usize>)| {
                 let theirs = &events.channels[places[index]];
                 let events_top = || {
@@ -136,14 +166,15 @@ impl Pool {
             let number = name.strip_prefix("$P").map(|rest| rest.trim_end_matches(char::is_alphabetic));
             number.and_then(|number| first.channels.get(number.parse::<usize>().ok()?.checked_sub(1)?))
         };
+        let has_one_matrix = !self.is_rearranged && spillover::KEYWORDS.into_iter().all(is_shared);
         let is_kept = |name: &str| match describes_channel(name) {
+            Some(_) if name.ends_with("DATATYPE") => false,
             Some(channel) => !(name.ends_with('G') && is_time(&channel.name)),
+            None if spillover::KEYWORDS.contains(&name) => has_one_matrix,
             None if name == "$TIMESTEP" => first.keywords.number::<f64>(name).is_ok(),
             None => is_shared(name) && !STALE.contains(&name),
         };
-        if let Some(matrix) =
-            spillover::recorded(first).filter(|_| spillover::KEYWORDS.into_iter().all(is_shared))
-        {
+        if let Some(matrix) = spillover::recorded(first).filter(|_| has_one_matrix) {
             pairs.push(("$SPILLOVER".into(), matrix.into()));
         }
         pairs.extend(first.keywords.pairs.iter().filter(|(name, _)| is_kept(name)).cloned());

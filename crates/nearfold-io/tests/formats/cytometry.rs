@@ -25,7 +25,7 @@ fn events_are_put_on_a_linear_scale() {
 #[test]
 fn time_and_scatter_are_left_out_and_markers_name_channels() {
     let data = read(FLOAT_KEYWORDS, &ReadOptions::default()).unwrap();
-    assert_eq!(data.names().unwrap(), ["FL1", "FL2"]);
+    assert_eq!(data.names().unwrap(), ["CD4/8", "FL2"]);
     assert_eq!(data.left_out, ["Time", "FSC-A"]);
     let by_marker = ReadOptions { columns: Columns::Only(vec!["cd4/8".into()]), ..Default::default() };
     assert_eq!(read(FLOAT_KEYWORDS, &by_marker).unwrap().values(), [8.0, -2.0]);
@@ -38,7 +38,7 @@ fn a_pulse_s_height_and_width_are_left_out_only_beside_its_area() {
     for (first, second, embedded) in [("FL1-A", "FL1-H", 1), ("FL1-A", "FL1-W", 1), ("FL1-A", "FL2-H", 2)] {
         let keywords = FLOAT_KEYWORDS.replace("FL1", first).replace("FL2", second);
         let data = read(&keywords, &ReadOptions::default()).unwrap();
-        assert_eq!(data.names().unwrap(), &[first, second][..embedded]);
+        assert_eq!(data.names().unwrap(), &["CD4/8", second][..embedded]);
     }
 }
 
@@ -93,7 +93,7 @@ fn pooled_files_are_written_back_with_their_sample_and_coordinates() {
     file.finish(&outputs).unwrap();
     outputs.commit().unwrap();
     let written = nearfold_io::read(&path, &[] as &[PathBuf], &all()).unwrap();
-    assert_eq!(written.names().unwrap(), ["Time", "FSC-A", "FL1", "FL2", "sample", "umap1"]);
+    assert_eq!(written.names().unwrap(), ["Time", "FSC-A", "CD4/8", "FL2", "sample", "umap1"]);
     let rows = [
         [1.0, 50.0, 8.0, 5.0, 1.0, -0.5],
         [2.0, 60.0, -2.0, 2.0, 1.0, 0.25],

@@ -99,5 +99,6 @@ pub fn seeds() -> Vec<(&'static str, Vec<u8>)> {
         ("market", market("array integer skew-symmetric\n3 3\n1\n2\n3\n")),
         ("fcs", fcs(&format!("{FLOAT_KEYWORDS}/$BEGINDATA/600/$ENDDATA/631"), &float_events())),
         ("fcs", fcs(INTEGER_KEYWORDS, &INTEGER_EVENT)),
+        ("fcs", fcs(&format!("{FLOAT_KEYWORDS}/$P2DATATYPE/I"), &float_events()).repeat(2)),
     ]
 }
