@@ -1,22 +1,22 @@
 //! AnnData: one of its matrices, with the names of its columns and the annotations of its rows.
 
+use super::axes::{self, Axis};
 use super::frame::Frame;
+use super::keys::Matrix;
 use super::node::{Hdf5, text_attribute};
 use crate::dataset::Values;
 use crate::error::{Parsed, quoted};
 use crate::{ColumnType, Dataset, Sparse, TextColumn};
-
-/// Where a bare key is looked for.
-pub(super) const GROUPS: [&str; 3] = ["layers", "obsm", "obsp"];
 
 /// Where scanpy looks for the layout whose columns are named for `stem`.
 pub(super) fn layout_key(stem: &str) -> String {
     format!("obsm/X_{}", if stem == "pc" { "pca" } else { stem })
 }
 
-/// Each matrix that has a row for every cell: its key, and its path, which differs in old files.
-pub(super) fn matrices(file: &Hdf5) -> Parsed<Vec<(String, String)>> {
-    let mut found = Vec::new();
+/// Each matrix that has a row for every cell of the object at `root`. Old files have other paths.
+pub(super) fn matrices(file: &Hdf5, root: &str) -> Parsed<Vec<Matrix>> {
+    let entry =
+        |key: &str, path: &str| Matrix { key: key.into(), path: format!("{root}{path}"), root: root.into() };
     let elsewhere = [
         ("X", "X"),
         ("raw/X", "raw/X"),
@@ -24,13 +24,11 @@ pub(super) fn matrices(file: &Hdf5) -> Parsed<Vec<(String, String)>> {
         ("obsp/connectivities", "uns/neighbors/connectivities"),
         ("obsp/distances", "uns/neighbors/distances"),
     ];
-    for (key, path) in elsewhere.into_iter().filter(|(_, path)| file.is_array(path) || file.is_group(path)) {
-        found.push((key.to_owned(), path.to_owned()));
-    }
-    for group in GROUPS {
-        found.extend(
-            file.members(group)?.iter().map(|name| (format!("{group}/{name}"), format!("{group}/{name}"))),
-        );
+    let mut found = Vec::from(elsewhere.map(|(key, path)| entry(key, path)));
+    found.retain(|matrix| file.is_array(&matrix.path) || file.is_group(&matrix.path));
+    for group in ["layers", "obsm", "obsp"] {
+        let keys = file.members(&format!("{root}{group}"))?.into_iter().map(|name| format!("{group}/{name}"));
+        found.extend(keys.map(|key| entry(&key, &key)));
     }
     Ok(found)
 }
@@ -94,26 +92,39 @@ fn numeric_columns(frame: &Frame<'_>, path: &str) -> Parsed<Dataset> {
     Ok(Dataset { names: Some(names), left_out, notes: Vec::new(), ..by_columns })
 }
 
-fn sized(cells: Vec<String>, expected: usize, name: &str) -> Parsed<Vec<String>> {
+pub(super) fn sized(cells: Vec<String>, expected: usize, name: &str) -> Parsed<Vec<String>> {
     if cells.len() != expected {
         return Err(format!("{} has {} entries where the matrix has {expected}", quoted(name), cells.len()));
     }
     Ok(cells)
 }
 
+/// The axes of an entry of `obsm`, if the file has its loadings.
+pub(super) fn axes(file: &Hdf5, Matrix { path, root, .. }: &Matrix) -> Parsed<Vec<Axis>> {
+    let Some(name) = path[root.len()..].strip_prefix("obsm/") else { return Ok(Vec::new()) };
+    let genes = Frame::open(file, &format!("{root}var"))?.and_then(|frame| frame.index().ok());
+    axes::read(file, &format!("{root}varm"), name, &genes.map(|index| index.cells).unwrap_or_default())
+}
+
 /// Names the genes, and carries the cells' names and text. A column of numbers is read only as `labels`.
-pub(super) fn annotate(file: &Hdf5, path: &str, labels: Option<&str>, dataset: &mut Dataset) -> Parsed<()> {
+pub(super) fn annotate(
+    file: &Hdf5,
+    matrix: &Matrix,
+    labels: Option<&str>,
+    dataset: &mut Dataset,
+) -> Parsed<()> {
+    let (root, path) = (&matrix.root, &matrix.path[matrix.root.len()..]);
     let genes = match path {
         "raw/X" => Some("raw/var"),
         "raw.X" => Some("raw.var"),
         _ => (path == "X" || path.starts_with("layers/")).then_some("var"),
     };
     if let Some(genes) = genes
-        && let Some(frame) = Frame::open(file, genes)?
+        && let Some(frame) = Frame::open(file, &format!("{root}{genes}"))?
     {
         dataset.names = Some(sized(frame.index()?.cells, dataset.columns, genes)?);
     }
-    let Some(cells) = Frame::open(file, "obs")? else { return Ok(()) };
+    let Some(cells) = Frame::open(file, &format!("{root}obs"))? else { return Ok(()) };
     let index = cells.index()?;
     dataset.types.insert(index.name.clone(), ColumnType::Text);
     dataset.carried.push(TextColumn { cells: sized(index.cells, dataset.rows, "obs")?, name: index.name });

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use hdf5_pure::{AttrValue, File, RepackOptions, repack};
 
+use super::Convention;
 use super::anndata::layout_key;
 use super::frame::Frame;
 use super::node::Hdf5;
@@ -11,7 +12,7 @@ use crate::error::Parsed;
 use crate::source::Source;
 
 pub(crate) fn is_anndata(source: Source) -> Parsed<bool> {
-    Ok(Hdf5::open(source)?.has_cells())
+    Ok(Convention::of(&Hdf5::open(source)?)? == Convention::AnnData)
 }
 
 /// The oldest files keep `obs` as one array of records, which has no room for another column.

@@ -1,7 +1,6 @@
 //! AnnData's data frames, in each of the forms that its versions have written.
 
 use super::node::{Hdf5, text_attribute};
-use crate::array::Kind;
 use crate::error::{Parsed, quoted};
 use crate::{ColumnType, TextColumn};
 
@@ -29,7 +28,11 @@ impl<'a> Frame<'a> {
     }
 
     pub(super) fn index(&self) -> Parsed<TextColumn> {
-        let name = if matches!(self.index.as_str(), "_index" | "index") { "id" } else { &self.index };
+        let name = match self.index.as_str() {
+            "_index" | "index" if self.columns.iter().any(|column| column == "id") => "obs_names",
+            "_index" | "index" => "id",
+            name => name,
+        };
         Ok(TextColumn { name: name.to_owned(), cells: self.cells(&self.index)? })
     }
 
@@ -51,13 +54,8 @@ impl<'a> Frame<'a> {
     }
 
     pub(super) fn column_type(&self, column: &str) -> Parsed<ColumnType> {
-        let element = self.file.array(&self.parts(column).0)?.element;
-        Ok(match element.map(|element| element.kind).filter(|_| !self.is_categorical(column)) {
-            Some(Kind::Signed) => ColumnType::Integer,
-            Some(Kind::Unsigned) => ColumnType::Unsigned,
-            Some(Kind::Float) => ColumnType::Float,
-            _ => ColumnType::Text,
-        })
+        let stored = self.file.array(&self.parts(column).0)?.column_type();
+        Ok(if self.is_categorical(column) { ColumnType::Text } else { stored })
     }
 
     /// A missing value is an empty cell.

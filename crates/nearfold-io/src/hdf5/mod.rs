@@ -1,13 +1,19 @@
-//! HDF5 files: AnnData, Cell Ranger's counts, or any array that the user names.
+//! HDF5 files: AnnData, MuData, Loom, Cell Ranger's counts, or any array that the user names.
 
 mod anndata;
+mod axes;
 mod copy;
 mod frame;
 mod hints;
+mod keys;
+mod loom;
+mod mudata;
 mod node;
 mod values;
 
+pub(crate) use axes::Axis;
 pub(crate) use copy::{add_result, is_anndata, takes_columns};
+use keys::Matrix;
 use node::Hdf5;
 
 use crate::error::{Parsed, choices, quoted};
@@ -17,74 +23,151 @@ use crate::source::Source;
 use crate::tenx::{self, Features};
 use crate::{Columns, Dataset, Result};
 
-pub(crate) fn read(request: &Request, source: Source) -> Result<Dataset> {
-    let fail = |cause| request.error(cause);
-    let file = Hdf5::open(source).map_err(fail)?;
-    let members = file.members("").map_err(fail)?;
-    let runs: Vec<_> =
-        members.iter().filter(|name| file.is_array(&format!("{name}/barcodes"))).cloned().collect();
-    if !runs.is_empty() {
-        return read_10x(request, &file, &runs);
+/// How a file is laid out. Its structure tells, since users may give their own columns and entries any name.
+#[derive(PartialEq)]
+enum Convention {
+    AnnData,
+    /// With its modalities.
+    MuData(Vec<String>),
+    Loom,
+    /// With its groups of counts.
+    TenX(Vec<String>),
+    Plain,
+}
+
+impl Convention {
+    fn of(file: &Hdf5) -> Parsed<Self> {
+        let modalities = mudata::modalities(file)?;
+        let is_run =
+            |run: &String| ["barcodes", "indptr"].iter().all(|part| file.is_array(&format!("{run}/{part}")));
+        Ok(if !modalities.is_empty() {
+            Self::MuData(modalities)
+        } else if file.has_cells("") {
+            Self::AnnData
+        } else if loom::is_loom(file) {
+            Self::Loom
+        } else {
+            let runs: Vec<_> = file.members("")?.into_iter().filter(is_run).collect();
+            if runs.is_empty() { Self::Plain } else { Self::TenX(runs) }
+        })
     }
-    let (is_anndata, key) =
-        (file.has_cells(), request.options.key.as_deref().map(|key| key.trim_matches('/')));
-    let matrices = if is_anndata {
-        anndata::matrices(&file).map_err(fail)?
-    } else {
-        let is_matrix =
-            |name: &&String| file.array(name).is_ok_and(|array| array.shape.len() == 2 && array.is_numeric());
-        members.iter().filter(is_matrix).map(|name| (name.clone(), name.clone())).collect()
-    };
-    let keys: Vec<_> = matrices.iter().map(|(key, _)| key.clone()).collect();
+
+    fn name(&self) -> &'static str {
+        match self {
+            Self::AnnData => "AnnData",
+            Self::MuData(_) => "MuData",
+            Self::Loom => "Loom",
+            Self::TenX(_) | Self::Plain => "HDF5",
+        }
+    }
+
+    fn matrices(&self, file: &Hdf5, key: Option<&str>) -> Parsed<Vec<Matrix>> {
+        match self {
+            Self::AnnData => anndata::matrices(file, ""),
+            Self::MuData(modalities) => mudata::matrices(file, modalities),
+            Self::Loom => loom::matrices(file),
+            Self::TenX(_) | Self::Plain => {
+                let mut paths = file.members("")?;
+                paths.retain(|path| file.is_matrix(path) && Some(path.as_str()) != key);
+                paths.extend(key.filter(|key| file.is_array(key) || file.is_group(key)).map(str::to_owned));
+                Ok(paths.into_iter().map(Matrix::at).collect())
+            }
+        }
+    }
+
+    /// The key of the matrix to read, given the user's.
+    fn key(&self, request: &Request, given: Option<&str>) -> Result<Option<String>> {
+        Ok(match (self, given) {
+            (Self::AnnData, None) => Some("X".into()),
+            (Self::Loom, _) => Some(loom::spelled_out(given.unwrap_or(loom::MAIN))),
+            (Self::MuData(modalities), _) => match (given, &modalities[..]) {
+                (Some(key), _) => Some(mudata::spelled_out(key, modalities)),
+                (None, [only]) => Some(mudata::spelled_out(only, modalities)),
+                (None, _) => {
+                    return Err(keys::undecided(request, "the file has several modalities", modalities));
+                }
+            },
+            _ => given.map(str::to_owned),
+        })
+    }
+
+    /// The matrix with its annotations, its columns' second names, and their axes.
+    fn read(
+        &self,
+        file: &Hdf5,
+        matrix: &Matrix,
+        labels: Option<&str>,
+    ) -> Parsed<(Dataset, Vec<String>, Vec<Axis>)> {
+        if *self == Self::Loom {
+            return loom::read(file, &matrix.path);
+        }
+        let mut dataset = anndata::matrix(file, &matrix.path)?;
+        if *self == Self::Plain {
+            return Ok((dataset, Vec::new(), Vec::new()));
+        }
+        anndata::annotate(file, matrix, labels, &mut dataset)?;
+        if !matrix.root.is_empty() {
+            mudata::annotate(file, &matrix.root, labels, &mut dataset)?;
+        }
+        Ok((dataset, Vec::new(), anndata::axes(file, matrix)?))
+    }
+}
+
+pub(crate) fn read(request: &Request, source: Source) -> Result<Dataset> {
+    let (fail, options) = (|cause| request.error(cause), &request.options);
+    let file = Hdf5::open(source).map_err(fail)?;
+    let convention = Convention::of(&file).map_err(fail)?;
+    if let Convention::TenX(runs) = &convention {
+        return read_10x(request, &file, runs);
+    }
+    let given = options.key.as_deref().map(|key| key.trim_matches('/'));
+    let matrices = convention.matrices(&file, given).map_err(fail)?;
+    if matrices.is_empty() {
+        return Err(match convention {
+            Convention::Plain => {
+                request.error("no matrix was found").with_help("give its path in the file with --key")
+            }
+            _ => request.error(format!("the {} file holds no matrix", convention.name())),
+        });
+    }
     // A layout is wanted, and the input's copy holds it beside the data.
-    let stems = match request.options.columns {
-        Columns::Numbered(stems) if is_anndata && key.is_none() => stems,
+    let stems = match options.columns {
+        Columns::Numbered(stems) if convention != Convention::Plain && given.is_none() => stems,
         _ => &[],
     };
-    let stem = stems.iter().find(|stem| keys.contains(&anndata::layout_key(stem))).or(stems.first());
+    let is_stored = |stem: &&&str| {
+        let key = convention.key(request, Some(&anndata::layout_key(stem)));
+        key.is_ok_and(|key| key.is_some_and(|key| !keys::matching(&matrices, &key).is_empty()))
+    };
+    let stem = stems.iter().find(is_stored).or(stems.first());
     let layout = stem.map(|stem| anndata::layout_key(stem));
-    let key = layout.as_deref().or(key);
-    let is_wanted = |candidate: &str| match key.or(is_anndata.then_some("X")) {
-        Some(key) => {
-            candidate == key || anndata::GROUPS.iter().any(|group| candidate == format!("{group}/{key}"))
-        }
-        None => true,
-    };
-    let wanted: Vec<_> = matrices.iter().filter(|(candidate, _)| is_wanted(candidate)).collect();
-    let choose = |cause: String| {
-        Err(request.error(cause).with_help(format!("choose with --key: {}", choices(&keys))).usage())
-    };
-    let (key, path) = match (&wanted[..], key) {
-        ([(key, path)], _) => (key.as_str(), path.as_str()),
-        ([], Some(key)) if !is_anndata && (file.is_array(key) || file.is_group(key)) => (key, key),
-        _ if keys.is_empty() && is_anndata => return Err(request.error("the AnnData file holds no matrix")),
-        _ if keys.is_empty() => {
-            return Err(request
-                .error("no matrix was found")
-                .with_help("give its path in the file with --key"));
-        }
-        ([], _) => return choose(format!("there is no matrix {}", quoted(key.unwrap_or("X")))),
-        _ => return choose("several matrices could be meant".into()),
-    };
-    let mut dataset = anndata::matrix(&file, path).map_err(fail)?;
-    if is_anndata {
-        anndata::annotate(&file, path, request.options.labels.as_deref(), &mut dataset).map_err(fail)?;
-    }
+    let matrix =
+        keys::choose(request, &matrices, convention.key(request, layout.as_deref().or(given))?.as_deref())?;
+
+    let (mut dataset, mut aliases, axes) =
+        convention.read(&file, matrix, options.labels.as_deref()).map_err(fail)?;
     if let Some(stem) = stem {
         dataset
             .names
             .get_or_insert_with(|| (1..=dataset.columns).map(|axis| format!("{stem}{axis}")).collect());
-        dataset.warnings.push(format!("{}: the layout is taken from {key}", request.path.display()));
+        dataset.warnings.push(format!("{}: the layout is taken from {}", request.path.display(), matrix.key));
     }
-    dataset.notes.push(format!("{}, matrix {}", if is_anndata { "AnnData" } else { "HDF5" }, quoted(key)));
-    dataset.notes.extend((keys.len() > 1).then(|| format!("--key chooses among {}", choices(&keys))));
-    selection::apply(request, dataset, Annotations::default())
-}
-
-impl Hdf5 {
-    fn has_cells(&self) -> bool {
-        self.is_group("obs") || self.is_array("obs")
+    let turned = if convention == Convention::Loom { ", with a row for each cell" } else { "" };
+    dataset.notes.push(format!("{}, matrix {}{turned}", convention.name(), quoted(&matrix.key)));
+    dataset.notes.extend(
+        (matrices.len() > 1).then(|| format!("--key chooses among {}", choices(&keys::listed(&matrices)))),
+    );
+    // Layouts from several files are drawn together as they are.
+    if axes.is_empty() || stem.is_some() || options.transpose {
+        return selection::apply(request, dataset, Annotations { aliases, ..Annotations::default() });
     }
+    // The columns' numbers, as their second names, tell which of them were kept.
+    aliases.extend((1..=dataset.columns).map(|number| number.to_string()));
+    let mut dataset = selection::apply(request, dataset, Annotations { aliases, ..Annotations::default() })?;
+    let axis = |number: &String| axes.get(number.parse::<usize>().ok()? - 1).cloned();
+    dataset.provenance.axes = std::mem::take(&mut dataset.aliases).iter().map_while(axis).collect();
+    dataset.provenance.source = request.path.display().to_string();
+    Ok(dataset)
 }
 
 /// Cell Ranger 3 and later have one group, `matrix`; earlier versions have one for each genome.

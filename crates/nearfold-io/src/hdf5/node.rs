@@ -71,6 +71,16 @@ impl Hdf5 {
         self.file.dataset(path).is_ok()
     }
 
+    pub(super) fn is_matrix(&self, path: &str) -> bool {
+        self.array(path).is_ok_and(|array| array.shape.len() == 2 && array.is_numeric())
+    }
+
+    /// Whether the paths that start with `root` are those of an AnnData object.
+    pub(super) fn has_cells(&self, root: &str) -> bool {
+        let path = format!("{root}obs");
+        self.is_group(&path) || self.members(&path).is_ok_and(|fields| !fields.is_empty())
+    }
+
     /// The names in a group, or the fields of an array of records, as the oldest AnnData files have.
     pub(super) fn members(&self, path: &str) -> Parsed<Vec<String>> {
         if let Some(group) = self.group(path) {

@@ -4,6 +4,7 @@ use hdf5_pure::{Datatype, DatatypeByteOrder, Layout};
 use rayon::prelude::*;
 
 use super::node::{failed, has_no_user_block};
+use crate::ColumnType;
 use crate::array::{Element, Kind, index};
 use crate::dataset::reserved;
 use crate::error::{Parsed, quoted};
@@ -94,6 +95,21 @@ impl<'a> Array<'a> {
         self.element.is_some_and(|element| !element.is_text())
     }
 
+    /// Whether it has one number or text in each place of one dimension.
+    pub(super) fn is_column(&self) -> bool {
+        let has_fields = matches!(self.dataset.datatype(), Ok(Datatype::Compound { .. }));
+        self.shape.len() == 1 && !has_fields
+    }
+
+    pub(super) fn column_type(&self) -> ColumnType {
+        match self.element.map(|element| element.kind) {
+            Some(Kind::Signed) => ColumnType::Integer,
+            Some(Kind::Unsigned) => ColumnType::Unsigned,
+            Some(Kind::Float) => ColumnType::Float,
+            _ => ColumnType::Text,
+        }
+    }
+
     /// The values where they lie in the file, if they are plain aligned `f32`.
     pub(super) fn mapped(&self) -> Option<Source> {
         let Ok(Layout::Contiguous { address: Some(address), .. }) = self.dataset.layout() else {
@@ -107,25 +123,45 @@ impl<'a> Array<'a> {
         (is_plain && bytemuck::try_cast_slice::<u8, f32>(&bytes).is_ok()).then_some(bytes)
     }
 
-    /// Every element, in row-major order.
-    fn elements<T: Send>(&self, element: Element, convert: impl Fn(&[u8]) -> T + Sync) -> Parsed<Vec<T>> {
+    /// Hands on the bytes of a few rows at a time.
+    fn for_each_slab(&self, mut take: impl FnMut(&[u8])) -> Parsed<()> {
         let stored = self.dataset.shape().map_err(failed(&self.path))?;
-        let (rows, count) = (stored.first().copied().unwrap_or(1), self.shape.iter().product());
+        let rows = stored.first().copied().unwrap_or(1);
         let row_bytes = stored.iter().skip(1).product::<u64>() as usize * self.record_bytes;
         let chunk_rows = self.dataset.chunk_shape().ok().flatten().and_then(|shape| shape.first().copied());
         // A slab of whole chunks inflates each of them once.
         let step =
             (SLAB_BYTES / row_bytes.max(1) + 1).next_multiple_of(chunk_rows.unwrap_or(1).max(1) as usize);
-        let mut values = reserved(count, 1)?;
         for start in (0..rows).step_by(step) {
-            let slab = self.dataset.read_raw_rows(start, step as u64).map_err(failed(&self.path))?;
+            take(&self.dataset.read_raw_rows(start, step as u64).map_err(failed(&self.path))?);
+        }
+        Ok(())
+    }
+
+    /// Hands on a few rows at a time, of an array that is no field of records.
+    pub(super) fn for_each_slab_of_floats(&self, mut take: impl FnMut(&[f32])) -> Parsed<()> {
+        let element = self.numeric_element()?;
+        self.for_each_slab(|slab| {
+            take(
+                &slab
+                    .par_chunks_exact(element.size)
+                    .map(|item| element.number(item) as f32)
+                    .collect::<Vec<_>>(),
+            );
+        })
+    }
+
+    /// Every element, in row-major order.
+    fn elements<T: Send>(&self, element: Element, convert: impl Fn(&[u8]) -> T + Sync) -> Parsed<Vec<T>> {
+        let mut values = reserved(self.shape.iter().product(), 1)?;
+        self.for_each_slab(|slab| {
             if self.field.len() == self.record_bytes {
                 values.par_extend(slab.par_chunks_exact(element.size).map(&convert));
             } else {
                 let fields = slab.chunks_exact(self.record_bytes).map(|record| &record[self.field.clone()]);
                 values.extend(fields.flat_map(|field| field.chunks_exact(element.size)).map(&convert));
             }
-        }
+        })?;
         self.whole(values)
     }
 
@@ -134,9 +170,13 @@ impl<'a> Array<'a> {
         is_whole.then_some(values).ok_or_else(|| format!("{} does not fill its shape", quoted(&self.path)))
     }
 
-    pub(super) fn numbers<T: Send>(&self, convert: impl Fn(f64) -> T + Sync) -> Parsed<Vec<T>> {
+    fn numeric_element(&self) -> Parsed<Element> {
         let element = self.element.filter(|_| self.is_numeric());
-        let element = element.ok_or_else(|| format!("{} does not hold numbers", quoted(&self.path)))?;
+        element.ok_or_else(|| format!("{} does not hold numbers", quoted(&self.path)))
+    }
+
+    pub(super) fn numbers<T: Send>(&self, convert: impl Fn(f64) -> T + Sync) -> Parsed<Vec<T>> {
+        let element = self.numeric_element()?;
         self.elements(element, |item| convert(element.number(item)))
     }
 

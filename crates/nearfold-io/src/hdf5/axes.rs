@@ -1,0 +1,59 @@
+//! A digest of the axes that a cell's principal components lie along, from the genes' loadings.
+//!
+//! It is a few random projections of each axis, and no hash, so that rounding does not change it much.
+
+use twox_hash::XxHash3_64;
+
+use super::node::Hdf5;
+use crate::error::Parsed;
+
+/// With so many, two unrelated axes pass for one about once in a billion times.
+const PROJECTIONS: usize = 4;
+
+/// Axes that are this close, as a share of their length, give the same scores for all that a map shows.
+const TOLERANCE: f32 = 0.01;
+
+/// The length; projections by the genes' names, which hold for any order and without the unused genes; and
+/// projections by their positions, which hold when they are renamed.
+#[derive(Clone, Debug)]
+pub(crate) struct Axis(pub(crate) [f32; 1 + 2 * PROJECTIONS]);
+
+impl Axis {
+    pub(crate) fn agrees(&self, other: &Self) -> bool {
+        let limit = TOLERANCE * self.0[0].max(other.0[0]);
+        let mut kinds = self.0[1..].chunks(PROJECTIONS).zip(other.0[1..].chunks(PROJECTIONS));
+        kinds.any(|(ours, theirs)| ours.iter().zip(theirs).all(|(a, b)| (a - b).abs() <= limit))
+    }
+}
+
+/// The axes of the scores called `name`, if the `group` of the genes' matrices has their loadings.
+pub(super) fn read(file: &Hdf5, group: &str, name: &str, genes: &[String]) -> Parsed<Vec<Axis>> {
+    let loadings = match name {
+        "X_pca" | "X_pca_harmony" => "PCs",
+        "X_lsi" => "LSI",
+        // As scanpy's `key_added` has it.
+        other => other,
+    };
+    let Ok(array) = file.array(&format!("{group}/{loadings}")) else { return Ok(Vec::new()) };
+    let (&[_, count @ (1..)], true) = (&array.shape[..], array.is_numeric()) else { return Ok(Vec::new()) };
+    let mut sums = vec![[0.0_f64; 1 + 2 * PROJECTIONS]; count];
+    for (gene, row) in array.floats()?.chunks_exact(count).enumerate() {
+        let position = (gene as u64).to_le_bytes();
+        let keys = [genes.get(gene).map_or(&position[..], String::as_bytes), &position];
+        let weights: [f64; 2 * PROJECTIONS] = std::array::from_fn(|at| {
+            XxHash3_64::oneshot_with_seed(at as u64, keys[at / PROJECTIONS]) as i64 as f64 / i64::MAX as f64
+        });
+        // Genes that took no part have zeros or NaN.
+        for (sums, &loading) in sums.iter_mut().zip(row).filter(|(_, loading)| loading.is_normal()) {
+            let loading = f64::from(loading);
+            sums[0] += loading * loading;
+            sums[1..].iter_mut().zip(weights).for_each(|(sum, weight)| *sum += weight * loading);
+        }
+    }
+    let axis = |mut sums: [f64; 1 + 2 * PROJECTIONS]| {
+        sums[0] = sums[0].sqrt();
+        Some(Axis(sums.map(|sum| sum as f32)))
+            .filter(|axis| axis.0[0] > 0.0 && axis.0.iter().all(|sum| sum.is_finite()))
+    };
+    Ok(sums.into_iter().map_while(axis).collect())
+}
