@@ -14,6 +14,7 @@ mod maps;
 mod pictures;
 mod placing;
 mod plot;
+mod provenance;
 mod quality;
 mod stages;
 mod summary;

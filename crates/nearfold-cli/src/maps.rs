@@ -86,7 +86,7 @@ fn embed(
         return Err(failure);
     }
     if let Some(path) = model {
-        let mut model = job.engine().model(inputs, &embedding)?;
+        let mut model = crate::provenance::record(job.engine().model(inputs, &embedding)?, &job.data);
         if let Some(names) = job.data.names() {
             model = model.with_column_names(names.to_vec())?;
         }

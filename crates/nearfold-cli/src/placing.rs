@@ -37,9 +37,10 @@ pub fn transform(arguments: &TransformArgs, console: &Console) -> Result<()> {
     let column = arguments.novelty.then_some(NOVELTY);
     let files =
         Files { inputs: vec![&arguments.model], result: Some(output), column, plot, ..Files::default() };
-    let mut rest = None;
-    let mut job =
-        Job::open(input, run, files, console, |options| first_rows(arguments, &model, options, &mut rest))?;
+    let (mut rest, fitted) = (None, crate::provenance::recorded(&model, &arguments.model)?);
+    let mut job = Job::open(input, run, files, console, |options| {
+        first_rows(arguments, &model, ReadOptions { fitted, ..options }, &mut rest)
+    })?;
     job.data.names().map_or(Ok(()), |names| model.check_column_names(names))?;
     if model.arcsinh().is_some()
         && job.given_cofactors()?.is_some_and(|given| model.arcsinh() != Some(&given))

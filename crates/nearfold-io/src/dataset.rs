@@ -53,6 +53,7 @@ pub struct Dataset {
     pub left_out: Vec<String>,
     /// The input's rows that were left out for a missing value, counted from 0.
     pub dropped: Vec<usize>,
+    pub provenance: crate::Provenance,
     /// How the files were understood.
     pub notes: Vec<String>,
     /// Guesses that the reader made and that the user should check.
@@ -72,6 +73,7 @@ impl Dataset {
             types: ColumnTypes::new(),
             left_out: Vec::new(),
             dropped: Vec::new(),
+            provenance: Default::default(),
             notes: Vec::new(),
             warnings: Vec::new(),
         }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use crate::source::{extension, is_standard_input, uncompressed, unreadable};
 use crate::{Error, Result, tenx};
 
-const POOLED_EXTENSIONS: [&str; 4] = ["parquet", "arrow", "feather", "fcs"];
+const POOLED_EXTENSIONS: [&str; 5] = ["parquet", "arrow", "feather", "fcs", "lmd"];
 
 /// Deeper than any partitioned data set, and the end of a loop of links.
 const DEEPEST_FOLDER: usize = 8;

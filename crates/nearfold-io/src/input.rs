@@ -96,6 +96,8 @@ fn requests(
 
 /// The parts of every file, with the columns of the first.
 fn stacked(requests: Vec<Request>) -> Parts {
+    let mut known = requests[0].options.fitted.clone();
+    let columns = requests[0].options.columns.clone();
     let parts = requests.into_iter().flat_map(|request| {
         let parts = oriented(&request, open).unwrap_or_else(|error| Box::new(std::iter::once(Err(error))));
         parts.map(move |part| Ok((with_file_name(part?, &request), request.path.clone())))
@@ -103,6 +105,7 @@ fn stacked(requests: Vec<Request>) -> Parts {
     let mut model: Option<Model> = None;
     Box::new(parts.map(move |part| {
         let (mut part, path) = part?;
+        known.admit(&mut part, &path, &columns)?;
         model.get_or_insert_with(|| Model::of(&part, &path)).conform(&mut part, &path)?;
         Ok(part)
     }))
@@ -187,7 +190,7 @@ fn by_format(request: &Request, stream: Stream) -> Result<Parts> {
     if options.compensate && format != Format::Fcs {
         return Err(request.error("--compensate is for FCS files, and this is not one").usage());
     }
-    if options.key.is_some() && !matches!(format, Format::Zip | Format::Hdf5) {
+    if options.key.is_some() && !matches!(format, Format::Zip | Format::Hdf5 | Format::Fcs) {
         return Err(request
             .error("the file holds one matrix, so there is no key, sheet or layer to choose")
             .usage());

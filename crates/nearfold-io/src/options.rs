@@ -49,6 +49,8 @@ pub struct ReadOptions {
     pub compensate: bool,
     /// Whether a model needs compensated rows: an FCS file's are made so, and any other's get a warning.
     pub must_be_compensated: bool,
+    /// What the columns of the model that is to place the rows measure.
+    pub fitted: crate::Provenance,
     /// Whether rows from several files get a column that says from which. It is their labels, if they have none.
     pub name_files: bool,
     /// Whether the first row names the columns; detected if `None`.
@@ -93,6 +95,11 @@ pub(crate) struct Request {
 }
 
 impl Request {
+    /// For all rows of a file by itself.
+    pub(crate) fn whole(path: &std::path::Path, sample: String, options: &ReadOptions) -> Self {
+        Self { path: path.to_owned(), options: options.clone(), sample, pooled: false, chunked: false }
+    }
+
     pub(crate) fn error(&self, cause: impl Display) -> Error {
         Error::new(&self.path, cause)
     }

@@ -87,6 +87,7 @@ impl Dataset {
             ours.cells.extend(theirs.cells);
         }
         self.types.retain(|name, ours| *ours == ColumnType::Text || other.types.get(name) == Some(ours));
+        self.provenance.absorb(&other.provenance);
         self.names = self.names.take().or(other.names);
         for (ours, theirs) in [(&mut self.notes, other.notes), (&mut self.warnings, other.warnings)] {
             let new: Vec<_> = theirs.into_iter().filter(|line| !ours.contains(line)).collect();

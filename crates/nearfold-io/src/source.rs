@@ -12,7 +12,7 @@ use memmap2::Mmap;
 use crate::{Error, Result};
 
 /// Enough to tell the formats apart.
-const HEAD_BYTES: u64 = 256;
+const HEAD_BYTES: u64 = 520;
 
 pub(crate) type Reader = Box<dyn Read + Send>;
 

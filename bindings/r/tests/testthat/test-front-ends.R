@@ -38,7 +38,8 @@ test_that("a model of compensated events says what new rows must be", {
     "/$MODE/L/$DATATYPE/F/$BYTEORD/1,2,3,4/$TOT/150/$PAR/2/$SPILLOVER/2,A,B,1,0.5,0,1",
     "/$P1N/A/$P1B/32/$P1E/0,0/$P2N/B/$P2B/32/$P2E/0,0/"
   )
-  events <- writeBin(as.vector(t(points[, 1:2])), raw(), size = 4L, endian = "little")
+  measured <- points[, 1:2] %*% rbind(c(1, 0.5), c(0, 1))
+  events <- writeBin(as.vector(t(measured)), raw(), size = 4L, endian = "little")
   start <- 58L + nchar(keywords)
   end <- start + length(events) - 1L
   header <- sprintf("FCS3.1    %8d%8d%8d%8d%8d%8d", 58L, start - 1L, start, end, 0L, 0L)

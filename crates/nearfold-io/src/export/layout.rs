@@ -45,7 +45,7 @@ impl LayoutFile {
             Ok(files)
         };
         let target = match extension(path).as_str() {
-            "fcs" => Target::Fcs(fcs::Pool::open(&files(Format::Fcs, "FCS files")?)?),
+            "fcs" => Target::Fcs(fcs::Pool::open(&files(Format::Fcs, "FCS files")?, options)?),
             "h5ad" => {
                 let needs = "one AnnData file";
                 let [input] = &files(Format::Hdf5, needs)?[..] else { return Err(not_a_copy(path, needs)) };
