@@ -222,7 +222,7 @@ fn find<B: Search>(
 
 /// Measures that search's recall on every row.
 fn check_find<B: Search>(backend: &B, matrix: &Matrix, metric: Metric, k: usize) -> SearchReport {
-    let prepared = prepare(backend, matrix).for_metric(backend, metric, &mut Vec::new()).unwrap();
+    let prepared = super::prepare_for(backend, matrix, metric);
     let (lists, report) = find(backend, &prepared, metric, k);
     let queries = every_row(matrix.rows());
     let table = fetch_rows(backend, backend.select_rows(&prepared.table, &queries));

@@ -14,14 +14,24 @@ pub mod tree;
 pub mod tsne;
 pub mod umap;
 
-use nearfold_core::Matrix;
 use nearfold_core::backend::{Device, Tables};
 use nearfold_core::prepare::Prepared;
+use nearfold_core::{Matrix, Measure, Metric};
 
 use crate::reference::{Rows, widen};
 
 fn load<'a, B: Tables>(backend: &B, matrix: &'a Matrix) -> B::Table<'a> {
     backend.load(matrix.into()).unwrap()
+}
+
+/// The table on which `Measure::of(metric)` gives `metric`.
+fn prepare_for<'a, B: Tables>(backend: &B, matrix: &'a Matrix, metric: Metric) -> Prepared<'a, B> {
+    let loaded = prepare(backend, matrix);
+    if Measure::of(metric) != Measure::HalfSquared {
+        return loaded;
+    }
+    let (rows, _) = backend.unit_rows(&loaded.table, metric == Metric::Correlation).unwrap();
+    Prepared::adopt(backend, rows, 1.0).unwrap()
 }
 
 fn prepare<'a, B: Tables>(backend: &B, matrix: &'a Matrix) -> Prepared<'a, B> {

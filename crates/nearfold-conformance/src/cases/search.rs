@@ -7,7 +7,7 @@ use nearfold_core::options::{SearchMethod, SearchPlan};
 use nearfold_core::random::Key;
 use nearfold_core::{Error, Matrix, Measure, Metric, Neighbors, Progress, Stage, Watch};
 
-use super::{every_row, load, prepare};
+use super::{every_row, load};
 use crate::check::{Fingerprint, assert_close, rounding};
 use crate::data;
 use crate::reference::search::{distance, magnitude, metric_distance, nearest};
@@ -122,7 +122,7 @@ pub fn every_metric_follows_its_definition_at_any_scale<B: Search>(backend: &B) 
     let plain = data::changed(&data::normal(50, 17, 8), |row, _, x| [0.0, 0.3, x, x, x, x, x][row % 7]);
     for (metric, factor) in METRICS.into_iter().flat_map(|metric| [1.0, 1e-20, 1e20].map(|f| (metric, f))) {
         let matrix = data::scaled(&plain, factor);
-        let prepared = prepare(backend, &matrix).for_metric(backend, metric, &mut Vec::new()).unwrap();
+        let prepared = super::prepare_for(backend, &matrix, metric);
         let plan =
             SearchPlan { standardize: false, pca: None, metric, method: SearchMethod::Exact, recall: 1.0 };
         let found =
