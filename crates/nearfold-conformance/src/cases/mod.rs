@@ -16,6 +16,7 @@ pub mod umap;
 
 use nearfold_core::backend::{Device, Tables};
 use nearfold_core::prepare::Prepared;
+use nearfold_core::step::rescaling_map;
 use nearfold_core::{Matrix, Measure, Metric};
 
 use crate::reference::{Rows, widen};
@@ -26,12 +27,15 @@ fn load<'a, B: Tables>(backend: &B, matrix: &'a Matrix) -> B::Table<'a> {
 
 /// The table on which `Measure::of(metric)` gives `metric`.
 fn prepare_for<'a, B: Tables>(backend: &B, matrix: &'a Matrix, metric: Metric) -> Prepared<'a, B> {
-    let loaded = prepare(backend, matrix);
-    if Measure::of(metric) != Measure::HalfSquared {
-        return loaded;
-    }
-    let (rows, _) = backend.unit_rows(&loaded.table, metric == Metric::Correlation).unwrap();
-    Prepared::adopt(backend, rows, 1.0).unwrap()
+    let (loaded, measure) = (prepare(backend, matrix), Measure::of(metric));
+    let (rows, unit) = match rescaling_map(&loaded.stats, measure.is_length()) {
+        _ if measure == Measure::HalfSquared => {
+            (backend.unit_rows(&loaded.table, metric == Metric::Correlation).unwrap().0, 1.0)
+        }
+        Some(map) => (backend.map_columns(&loaded.table, &map).unwrap(), f64::from(map.scale[0]).recip()),
+        None => return loaded,
+    };
+    Prepared::adopt(backend, rows, unit).unwrap()
 }
 
 fn prepare<'a, B: Tables>(backend: &B, matrix: &'a Matrix) -> Prepared<'a, B> {
