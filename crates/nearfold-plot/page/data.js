@@ -14,15 +14,11 @@ const unpackArray = async (Kind, id) => new Kind(await unpack(id));
 
 /** A column has `text`, `classes` or a `scale`. Numbers that came as text have both `text` and a `scale`. */
 class Column {
-  static async load(described) {
-    const column = Object.assign(new Column(), described);
+  static async load(described, at) {
+    const column = Object.assign(new Column(), described, { title: described.name || `column ${at + 1}` });
     const { text, classes, scale } = column;
     if (text) column.text = await unpackJson(text);
-    if (classes) {
-      classes.codes = await unpackArray(Uint32Array, classes.codes);
-      classes.counts = classes.names.map(() => 0);
-      for (const code of classes.codes) classes.counts[code]++;
-    }
+    if (classes) classes.codes = await unpackArray(Uint32Array, classes.codes);
     if (scale) {
       scale.values = await unpackArray(Float64Array, scale.values);
       scale.steps = await unpackArray(Uint8Array, scale.steps);

@@ -18,6 +18,7 @@ function svgElement(tag, attributes, ...children) {
 const link = (text, onclick) => element("button", { className: "link", onclick }, text);
 const cssColor = (color) => `rgb(${color.join(" ")})`;
 const counted = (count) => count.toLocaleString("en");
+const rounded = (value) => `${Math.abs(value) < 1e6 ? Number(value.toPrecision(6)) : Math.round(value)}`;
 const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
 const cut = (text, length) => (text.length > length ? `${text.slice(0, length)}…` : text);
 

@@ -1,5 +1,5 @@
 // Saves rows as CSV or as a workbook. In neither can a user's text become a formula. In the workbook it cannot
-// become a date or lose its zeros either, since each cell says that it is text.
+// become a date or lose its zeros either, since each cell says whether it is text or a number.
 
 /** A sheet's rows below the header, and a cell's characters. */
 const MOST_SHEET_ROWS = 2 ** 20 - 1;
@@ -7,11 +7,11 @@ const LONGEST_SHEET_CELL = 32767;
 const ROWS_IN_A_CHUNK = 10000;
 
 /** The text of the header and the rows, a chunk at a time: the id, the row's number, and the other columns. */
-function* tableText(data, rows, line) {
+function* tableText(data, rows, line, typed = (column) => column) {
   const others = data.columns.filter((column) => column !== data.id);
   let name = "row";
   while (data.columns.some((column) => column.name === name)) name += "_number";
-  const columns = [data.id, { name, cell: (row) => row }, ...others].filter(Boolean);
+  const columns = [data.id, { name, cell: (row) => row }, ...others].filter(Boolean).map(typed);
   yield line(columns.map((column) => column.name));
   for (let first = 0; first < rows.length; first += ROWS_IN_A_CHUNK) {
     const chunk = rows.slice(first, first + ROWS_IN_A_CHUNK);
@@ -33,6 +33,7 @@ function csv(data, rows) {
 }
 
 function sheetCell(cell) {
+  if (cell === null) return "<c/>";
   if (typeof cell === "number") return `<c><v>${cell}</v></c>`;
   if (cell.length > LONGEST_SHEET_CELL) {
     throw new Error(
@@ -87,7 +88,7 @@ function workbook(data, rows) {
     ],
     "xl/worksheets/sheet1.xml": [
       `<worksheet xmlns="${main}"><sheetData>`,
-      ...tableText(data, rows, (cells) => `<row>${cells.map(sheetCell).join("")}</row>`),
+      ...tableText(data, rows, (cells) => `<row>${cells.map(sheetCell).join("")}</row>`, withNumbers),
       "</sheetData></worksheet>",
     ],
   });

@@ -77,7 +77,9 @@ function listenToPointers(map, select) {
   };
 
   // A finger leaves as it lifts, and what it tapped should stay open.
-  surface.onpointerleave = (event) => event.pointerType !== "touch" && map.hover(null);
+  surface.onpointerleave = (event) => {
+    if (event.pointerType !== "touch") map.hover(null);
+  };
   surface.oncontextmenu = (event) => event.preventDefault();
   const zoom = (event) => {
     event.preventDefault();
@@ -89,15 +91,17 @@ function listenToPointers(map, select) {
   surface.addEventListener("wheel", zoom, { passive: false });
 }
 
+/** The keys move the map from anywhere but a control that has its own use for them. */
 function listenToKeys(map) {
   const steps = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
   const factors = { "+": 1.5, "=": 1.5, "-": 1 / 1.5 };
-  byId("map").onkeydown = (event) => {
+  document.addEventListener("keydown", (event) => {
+    if (event.target.matches("select, input:not([type=checkbox])")) return;
     const [step, factor] = [steps[event.key], factors[event.key]];
     if (event.ctrlKey || event.metaKey || event.altKey || !(step || factor)) return;
     event.preventDefault();
     if (factor) map.camera.zoomAt(factor);
     else map.camera[event.shiftKey && map.isSolid ? "rotate" : "pan"](...step.map((part) => part * KEY_STEP));
     map.moved();
-  };
+  });
 }

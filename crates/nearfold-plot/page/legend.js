@@ -9,15 +9,21 @@ function drawLegend({ data, column }, changed) {
   byId("legend").replaceChildren(...parts);
 }
 
-function entry(name, color, count, checkbox, ...extras) {
+/** Call after each change of what is shown. */
+function drawCounts({ counts }) {
+  byId("legend")
+    .querySelectorAll(".count")
+    .forEach((count, code) => (count.textContent = counted(counts[code])));
+}
+
+function entry(name, color, checkbox, ...extras) {
   Object.assign(checkbox, { type: "checkbox", style: `--swatch: ${cssColor(color)}` });
   const label = element("label", { title: name }, checkbox, element("span", { className: "name" }, name));
-  const number = element("span", { className: "count" }, counted(count));
-  return element("div", { className: "entry" }, label, ...extras, number);
+  return element("div", { className: "entry" }, label, ...extras, element("span", { className: "count" }));
 }
 
 function classList(column, data, changed) {
-  const { names, colors, counts } = column.classes;
+  const { names, colors } = column.classes;
   const boxes = column.isClassShown.slice(0, MOST_ENTRIES).map((checked) => element("input", { checked }));
   const show = (isShown) => {
     column.isClassShown = column.isClassShown.map(isShown);
@@ -27,7 +33,7 @@ function classList(column, data, changed) {
   const entries = boxes.map((box, code) => {
     box.onchange = () => show((was, other) => (other === code ? box.checked : was));
     const only = link("only", () => show((_, other) => other === code));
-    return entry(names[code] || data.missing.class, colors[code], counts[code], box, only);
+    return entry(names[code] || data.missing.class, colors[code], box, only);
   });
   const unlisted = names.length - boxes.length;
   const shortcuts = [link("All", () => show(() => true)), link("None", () => show(() => false))];
@@ -67,11 +73,11 @@ function colorBar(column, data, changed) {
     ...veils,
     ...sliders,
   );
-  const missing = values.reduce((count, value) => count + !Number.isFinite(value), 0);
+  const hasMissing = !values.every(Number.isFinite);
   const box = element("input", { checked: column.showsMissing });
   box.onchange = () => {
     column.showsMissing = box.checked;
     changed();
   };
-  return missing ? [bar, entry(data.missing.value, data.missing.color, missing, box)] : [bar];
+  return hasMissing ? [bar, entry(data.missing.value, data.missing.color, box)] : [bar];
 }

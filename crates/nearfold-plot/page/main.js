@@ -8,9 +8,11 @@ function update(map) {
   const { data, shown, selected, marks } = map;
   const total = `${counted(data.rows)} ${data.rows === 1 ? "point" : "points"}`;
   byId("shown").textContent = shown < data.rows ? `${counted(shown)} of ${total}` : total;
-  byId("show-all").hidden = shown === data.rows;
+  drawCounts(map);
+  drawFilters(data, () => refresh(map));
   byId("selection").hidden = !marks;
-  byId("selected").textContent = `${counted(selected.length)} selected`;
+  const hidden = (marks?.reduce((count, mark) => count + mark, 0) ?? 0) - selected.length;
+  byId("selected").textContent = `${counted(selected.length)} selected${hidden ? `, ${counted(hidden)} hidden` : ""}`;
   byId("exports").hidden = !selected.length;
   const result = (row) =>
     element(
@@ -23,27 +25,27 @@ function update(map) {
   byId("results").replaceChildren(...selected.slice(0, MOST_RESULTS).map(result), ...last);
 }
 
+function refresh(map) {
+  drawLegend(map, () => update(map));
+  update(map);
+}
+
 function connectColors(map) {
   const { columns } = map.data;
-  const option = (column, at) =>
-    new Option(cut(column.name, 60) || `column ${at + 1}`, at, false, column === map.column);
+  const option = (column, at) => new Option(cut(column.title, 60), at, false, column === map.column);
   const offered = columns.flatMap((column, at) =>
     column.classes || column.scale ? [option(column, at)] : [],
   );
   byId("color").replaceChildren(new Option("None", -1), ...offered);
-  const refresh = () => {
-    drawLegend(map, () => update(map));
-    update(map);
-  };
   byId("color").onchange = () => {
     map.column = columns[byId("color").value];
-    refresh();
+    refresh(map);
   };
   byId("show-all").onclick = () => {
     columns.forEach((column) => column.showAll());
-    refresh();
+    refresh(map);
   };
-  refresh();
+  refresh(map);
 }
 
 function connectAxes(map) {
@@ -88,7 +90,10 @@ function connectSelection(map) {
     if (map.selected.length) map.centreOn(map.selected[0]);
   };
   byId("clear").onclick = () => select(null);
-  document.onkeydown = (event) => event.key === "Escape" && select(null);
+  // An `onkeydown` that returns false would cancel the key.
+  document.addEventListener("keydown", (event) => {
+    if (event.key === "Escape") select(null);
+  });
   byId("export-csv").onclick = () => save("selection.csv", csv, map);
   byId("export-xlsx").onclick = () => save("selection.xlsx", workbook, map);
   listenToPointers(map, select);
@@ -103,7 +108,6 @@ try {
   listenToKeys(map);
   for (const button of byId("tools").children) button.onclick = () => setTool(button.id);
   byId("reset").onclick = () => map.resetView();
-  byId("size").value = 0;
   byId("size").oninput = () => {
     map.pointSize = 2 ** byId("size").valueAsNumber;
     map.moved();

@@ -19,6 +19,8 @@ class PointMap {
   marks = null;
   /** The marked rows that are shown. */
   selected = [];
+  /** The rows that are shown for each entry of the legend: each class, or on a scale those without a value. */
+  counts = [];
   pointSize = 1;
   /** The pointer's place, while it is over the map. */
   pointer = null;
@@ -90,7 +92,8 @@ class PointMap {
     const { classes, scale } = this.column ?? {};
     const filters = data.columns.filter((column) => column.isFiltered);
     const colors = new Uint8Array(4 * data.rows);
-    Object.assign(this, { selected: [], shown: 0, behind: 0, pinned: -1 });
+    const counts = new Uint32Array(classes?.names.length ?? 1);
+    Object.assign(this, { selected: [], counts, shown: 0, behind: 0, pinned: -1 });
     for (let row = 0; row < data.rows; row++) {
       isShown[row] = filters.every((column) => column.shows(row));
       if (!isShown[row]) continue;
@@ -103,6 +106,8 @@ class PointMap {
         colors[4 * row + part] = color[part] + (isFaded ? FADE * (255 - color[part]) : 0);
       colors[4 * row + 3] = isBehind ? BEHIND : IN_FRONT;
       this.shown++;
+      if (classes) counts[classes.codes[row]]++;
+      else if (isMissing) counts[0]++;
       if (isBehind) this.behind++;
       if (marks?.[row]) this.selected.push(row);
     }

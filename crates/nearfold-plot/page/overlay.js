@@ -43,12 +43,11 @@ function drawTooltip({ camera, positions, radius, data }, row) {
   if (row < 0) return;
   const [x, y] = camera.place(positions, row);
   byId("ring").setAttribute("transform", `translate(${x} ${y})`);
-  const shown = (cell) =>
-    typeof cell === "string" ? cut(cell, LONGEST_CELL) : `${Number(cell.toPrecision(6))}`;
+  const shown = (cell) => (typeof cell === "string" ? cut(cell, LONGEST_CELL) : rounded(cell));
   const lines = data.columns
     .filter((column) => column !== data.id)
     .flatMap((column) => [
-      element("dfn", {}, cut(column.name, 24)),
+      element("dfn", {}, cut(column.title, 24)),
       element("span", {}, shown(column.cell(row))),
     ]);
   tooltip.replaceChildren(element("strong", {}, shown(data.nameOf(row))), ...lines);

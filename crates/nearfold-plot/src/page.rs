@@ -22,7 +22,7 @@ const MARKUP: &str = include_str!("../page/page.html");
 const STYLE: &str = include_str!("../page/page.css");
 
 /// Joined into one module, in this order.
-const SCRIPTS: [&str; 13] = [
+const SCRIPTS: [&str; 15] = [
     include_str!("../page/dom.js"),
     include_str!("../page/data.js"),
     include_str!("../page/camera.js"),
@@ -31,7 +31,9 @@ const SCRIPTS: [&str; 13] = [
     include_str!("../page/overlay.js"),
     include_str!("../page/gestures.js"),
     include_str!("../page/legend.js"),
+    include_str!("../page/filters.js"),
     include_str!("../page/search.js"),
+    include_str!("../page/numbers.js"),
     include_str!("../page/zip.js"),
     include_str!("../page/export.js"),
     include_str!("../page/map.js"),

@@ -1,70 +1,70 @@
-"""Makes pages with the `nearfold` command, and opens them in headless Chromium with the network off.
+"""Makes pages with the `nearfold` command, and opens each in Chromium and in Firefox.
 
-NEARFOLD names the binary (default: the debug build), and CHROMIUM the browser (default: from the path).
+NEARFOLD names the binary (default: the debug build). `-k chromium` or `-k firefox` picks one browser.
 """
 
 import csv
+import itertools
 import os
-import shutil
 import subprocess
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
+import browsers
 import pytest
 from map_page import MapPage
-from playwright.sync_api import Browser, expect, sync_playwright
 
 ROOT = Path(__file__).resolve().parents[4]
 BINARY = os.environ.get("NEARFOLD") or ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "debug/nearfold"
 
-# Generous, since WebGL runs in software and the machine may be busy. Nothing here is a test of speed.
-TIMEOUT_MS = 180_000
 
-
-@pytest.fixture(scope="session")
-def browser() -> Iterator[Browser]:
-    path = shutil.which(os.environ.get("CHROMIUM") or "chromium")
-    assert path, "put chromium on the path, or set CHROMIUM"
-    expect.set_options(timeout=TIMEOUT_MS / 6)
-    with sync_playwright() as playwright:
-        flags = ["--enable-unsafe-swiftshader", "--disable-quic"]
-        yield playwright.chromium.launch(executable_path=path, args=flags)
+@pytest.fixture(scope="session", params=["chromium", "firefox"])
+def view(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory) -> Iterator[MapPage]:
+    downloads = tmp_path_factory.mktemp("downloads")
+    with getattr(browsers, request.param)(downloads) as driver:
+        yield MapPage(driver, downloads)
 
 
 @pytest.fixture
-def nearfold(browser: Browser, tmp_path: Path) -> Iterator[Callable[..., MapPage]]:
-    """Runs a command that writes `map.html`, and opens that. An error or a request there fails the test."""
-    context = browser.new_context(viewport={"width": 1100, "height": 800}, offline=True, has_touch=True)
-    context.set_default_timeout(TIMEOUT_MS)
-    page, address, problems = context.new_page(), (tmp_path / "map.html").as_uri(), []
-    page.on("pageerror", lambda error: problems.append(error.message))
-    page.on("console", lambda message: message.type == "error" and problems.append(message.text))
-    page.on(
-        "request", lambda request: request.url.startswith((address, "blob:")) or problems.append(request.url)
-    )
+def folder(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """Both browsers' runs of a test share it, so that its pages are made once."""
+    path = tmp_path_factory.getbasetemp() / request.node.originalname
+    path.mkdir(exist_ok=True)
+    return path
 
-    def run(*arguments: object) -> MapPage:
-        environment = os.environ | {"NEARFOLD_BACKEND": "cpu"}
-        subprocess.run([BINARY, *map(str, arguments)], cwd=tmp_path, env=environment, check=True)
-        page.goto(address)
-        expect(page.locator("#message")).to_be_hidden(timeout=TIMEOUT_MS)
-        return MapPage(page)
+
+@pytest.fixture
+def nearfold(view: MapPage, folder: Path) -> Iterator[Callable[..., MapPage]]:
+    """Runs a command, and opens any `map.html` that it writes. An error or a request there fails the test."""
+    steps = itertools.count()
+
+    def run(*arguments: object, before: Callable[[], None] = lambda: None) -> MapPage:
+        page = folder / f"{next(steps)}.html"
+        if not page.exists():
+            before()
+            environment = os.environ | {"NEARFOLD_BACKEND": "cpu"}
+            subprocess.run([BINARY, *map(str, arguments)], cwd=folder, env=environment, check=True)
+            if "map.html" in arguments:
+                (folder / "map.html").rename(page)
+        if "map.html" in arguments:
+            assert not view.problems()
+            view.open(page)
+        return view
 
     yield run
-    context.close()
-    assert not problems
+    assert not view.problems()
 
 
 @pytest.fixture
-def plot(nearfold: Callable[..., MapPage], tmp_path: Path) -> Callable[..., MapPage]:
+def plot(nearfold: Callable[..., MapPage], folder: Path) -> Callable[..., MapPage]:
     """Opens the page of a layout that is given as a header and rows."""
 
     def run(header: Sequence[str], rows: Iterable[Sequence[object]], *flags: str) -> MapPage:
-        with (tmp_path / "layout.csv").open("w", encoding="utf-8", newline="") as file:
-            writer = csv.writer(file)
-            writer.writerow(header)
-            writer.writerows(rows)
-        return nearfold("plot", "layout.csv", "-o", "map.html", *flags)
+        def write() -> None:
+            with (folder / "layout.csv").open("w", encoding="utf-8", newline="") as file:
+                csv.writer(file).writerows(itertools.chain([header], rows))
+
+        return nearfold("plot", "layout.csv", "-o", "map.html", *flags, before=write)
 
     return run
 

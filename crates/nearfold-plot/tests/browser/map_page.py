@@ -1,12 +1,23 @@
-"""What a user sees and does on the page. Places are found in screenshots, not in the page's own state."""
+"""What a user sees and does on the page. Places are found in screenshots, not in the page's own state.
+
+Every action is a key press or a pointer's event that the browser itself delivers. Scripts only look.
+"""
 
 import csv
 import io
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from PIL import Image, ImageChops
-from playwright.sync_api import Page
+from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver.common.actions.action_builder import ActionBuilder
+from selenium.webdriver.common.actions.mouse_button import MouseButton
+from selenium.webdriver.common.actions.pointer_input import PointerInput
+from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
+from selenium.webdriver.common.by import By
+from selenium.webdriver.remote.webdriver import WebDriver
+from selenium.webdriver.remote.webelement import WebElement
 
 Place = tuple[float, float]
 Color = tuple[int, int, int]
@@ -14,6 +25,24 @@ Color = tuple[int, int, int]
 # The first three classes, and both ends of the colour scale.
 BLUE, ORANGE, GREEN = (0x00, 0x72, 0xB2), (0xE6, 0x9F, 0x00), (0x00, 0x9E, 0x73)
 LOWEST, HIGHEST = (0x44, 0x01, 0x54), (0xFD, 0xE7, 0x25)
+
+# Generous, since WebGL runs in software and the machine may be busy. Nothing here is a test of speed.
+PATIENCE = 90
+
+# The page's policy forbids every request, so an attempt shows as a violation.
+NOTE_PROBLEMS = """() => {
+    window.problems = [];
+    for (const kind of ["error", "unhandledrejection", "securitypolicyviolation"]) {
+        addEventListener(kind, (seen) => problems.push(`${seen.message ?? seen.reason ?? seen.blockedURI}`));
+    }
+}"""
+
+
+def soon(look: Callable[[], object], wanted: object, seconds: float = PATIENCE) -> None:
+    deadline = time.monotonic() + seconds
+    while (seen := look()) != wanted and time.monotonic() < deadline:
+        time.sleep(0.02)
+    assert seen == wanted, f"{seen!r} is not {wanted!r}"
 
 
 class Box:
@@ -28,15 +57,64 @@ class Box:
 
 
 class MapPage:
-    def __init__(self, page: Page) -> None:
-        self.page = page
+    def __init__(self, driver: WebDriver, downloads: Path) -> None:
+        self.driver, self.downloads = driver, downloads
+        driver.set_window_size(1300, 1050)
+        size = {"width": 1100, "height": 800}
+        driver.browsing_context.set_viewport(context=driver.current_window_handle, viewport=size)
+        driver.script.pin(NOTE_PROBLEMS)
+        driver.set_script_timeout(PATIENCE)
+
+    def open(self, page: Path) -> None:
+        ActionBuilder(self.driver).clear_actions()
+        self.driver.get(page.as_uri())
+        self.settle()
+        assert self.texts("#message") == []
+        assert self.driver.execute_script("return [problems, performance.getEntriesByType('resource')]") == [
+            [],
+            [],
+        ]
+
+    def problems(self) -> list[str]:
+        return self.driver.execute_script("return window.problems?.splice(0)")
+
+    def settle(self) -> None:
+        """Waits until all that was asked for has been drawn."""
+        self.driver.execute_async_script("""const done = arguments[0];
+            const look = () => (document.body.ariaBusy === "false" ? done() : requestAnimationFrame(look));
+            requestAnimationFrame(() => requestAnimationFrame(look));""")
+
+    def element(self, selector: str) -> WebElement:
+        return self.driver.find_element(By.CSS_SELECTOR, selector)
+
+    def texts(self, selector: str) -> list[str]:
+        """Of the elements that can be seen."""
+        script = (
+            "return [...document.querySelectorAll(arguments[0])].filter((part) => part.checkVisibility())"
+        )
+        return self.driver.execute_script(f"{script}.map((part) => part.textContent)", selector)
+
+    def expect(self, selector: str, *texts: str) -> None:
+        soon(lambda: self.texts(selector), list(texts), PATIENCE / 6)
+
+    def legend(self) -> dict[str, str]:
+        return dict(zip(self.texts("#legend .name"), self.texts("#legend .count"), strict=True))
+
+    def options(self, menu: str) -> list[str]:
+        return self.driver.execute_script(
+            "return [...arguments[0]].map(({ text }) => text)", self.element(menu)
+        )
 
     def picture(self) -> Image.Image:
-        """The points alone, once they have been drawn."""
-        self.page.wait_for_selector("body[aria-busy=false]")
-        clip = self.page.locator("#map").bounding_box()
-        shot = self.page.screenshot(clip=clip, style="nav, #hint, #map > :not(canvas) { visibility: hidden }")
-        return Image.open(io.BytesIO(shot)).convert("RGB")
+        """The points alone."""
+        self.settle()
+        veil = """const style = document.head.appendChild(document.createElement("style"));
+            style.append("nav, #hint, #map > :not(canvas), #map::after { opacity: 0 }");
+            return style"""
+        style = self.driver.execute_script(veil)
+        shot = self.driver.get_screenshot_as_png()
+        self.driver.execute_script("arguments[0].remove()", style)
+        return Image.open(io.BytesIO(shot)).convert("RGB").crop((0, 0, 800, 800))
 
     def find(self, color: Color) -> Box | None:
         """The box around all pixels of this colour, with up to a third of white paper showing through."""
@@ -52,40 +130,90 @@ class MapPage:
         box = mask.getbbox()
         return Box(*box) if box else None
 
-    def drag(self, path: Sequence[Place], key: str | None = None, button: str = "left") -> None:
+    def actions(self) -> ActionChains:
+        return ActionChains(self.driver, duration=0)
+
+    def drag(self, path: Sequence[Place], key: str | None = None, button: int = MouseButton.LEFT) -> None:
+        """A path of one place is a click."""
         if key:
-            self.page.keyboard.down(key)
-        self.page.mouse.move(*path[0])
-        self.page.mouse.down(button=button)
+            self.actions().key_down(key).perform()
+        actions = ActionBuilder(self.driver, duration=0)
+        mouse = actions.pointer_action.move_to_location(*map(round, path[0])).pointer_down(button)
         for place in path[1:]:
-            self.page.mouse.move(*place, steps=2)
-        self.page.mouse.up(button=button)
+            mouse.move_to_location(*map(round, place))
+        mouse.pointer_up(button)
+        actions.perform()
         if key:
-            self.page.keyboard.up(key)
+            self.actions().key_up(key).perform()
+
+    def touch(self, *paths: Sequence[Place]) -> None:
+        """One path for each finger."""
+        actions = ActionBuilder(self.driver)
+        for number, path in enumerate(paths):
+            finger: PointerInput = actions.add_pointer_input("touch", f"finger{number}")
+            for step, (x, y) in enumerate(path):
+                finger.create_pointer_move(0, round(x), round(y), origin="viewport")
+                if step == 0:
+                    finger.create_pointer_down(button=0)
+            finger.create_pointer_up(0)
+        actions.perform()
+
+    def scroll(self, place: Place, pixels: int) -> None:
+        origin = ScrollOrigin.from_viewport(*map(round, place))
+        self.actions().scroll_from_origin(origin, 0, pixels).perform()
 
     def hover(self, place: Place) -> list[str]:
         """The tooltip's texts: the id, and then each column's name and cell."""
-        self.page.mouse.move(*place)
+        actions = ActionBuilder(self.driver, duration=0)
+        actions.pointer_action.move_to_location(*map(round, place))
+        actions.perform()
         return self.tooltip()
 
     def tooltip(self) -> list[str]:
-        self.page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
-        return self.page.locator("#tooltip:visible > *").all_text_contents()
+        self.settle()
+        return self.texts("#tooltip > *")
+
+    def type(self, *keys: str, holding: str | None = None) -> None:
+        """Into whatever has the focus."""
+        if holding:
+            self.actions().key_down(holding).send_keys(*keys).key_up(holding).perform()
+        else:
+            self.actions().send_keys(*keys).perform()
+
+    def click(self, target: WebElement) -> None:
+        self.actions().click(target).perform()
 
     def search(self, query: str) -> None:
-        self.page.get_by_role("searchbox").fill(query)
+        self.click(self.element("#search"))
+        self.type(Keys.END)
+        self.type(Keys.HOME, holding=Keys.SHIFT)
+        self.type(query)
+        assert self.element("#search").get_property("value") == query
+        # The page waits for a pause in the typing, on a shorter timer than this.
+        self.driver.execute_async_script("setTimeout(arguments[0], 160)")
 
-    def press(self, name: str) -> None:
-        self.page.get_by_role("button", name=name, exact=True).click()
+    def choose(self, menu: str, option: str) -> None:
+        """By keys, since a driver only pretends to click in a menu."""
+        steps = self.options(menu).index(option) - self.element(menu).get_property("selectedIndex")
+        self.element(menu).send_keys((Keys.DOWN if steps > 0 else Keys.UP) * abs(steps))
 
-    def download(self, button: str) -> Path:
-        with self.page.expect_download() as started:
-            self.press(button)
-        return started.value.path()
+    def press(self, name: str, beside: str = "") -> None:
+        """Clicks the button, or the entry of the legend, with this text."""
+        row = f"//*[self::li or @class='entry'][starts-with(., '{beside}')]" if beside else ""
+        self.click(self.driver.find_element(By.XPATH, f"{row}//*[self::button or self::label][.='{name}']"))
+
+    def download(self, button: str, name: str) -> bytes:
+        self.press(button)
+        # A browser writes under another name, beside which it may hold this one with an empty file.
+        file = self.downloads / name
+        soon(lambda: list(self.downloads.iterdir()) == [file] and file.stat().st_size > 0, True)
+        contents = file.read_bytes()
+        file.unlink()
+        return contents
 
     def exported(self) -> list[dict[str, str]]:
-        with self.download("Export CSV").open(encoding="utf-8-sig", newline="") as file:
-            return list(csv.DictReader(file))
+        text = self.download("Export CSV", "selection.csv").decode("utf-8-sig")
+        return list(csv.DictReader(io.StringIO(text, newline="")))
 
     def exported_ids(self) -> list[str]:
         return [row["id"] for row in self.exported()]

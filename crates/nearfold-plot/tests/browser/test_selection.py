@@ -4,8 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from map_page import BLUE, GREEN, HIGHEST, LOWEST, ORANGE, Box, MapPage
-from playwright.sync_api import expect
 from pytest import approx
+from selenium.webdriver import Keys
 
 
 def square(name: str, columns: range = range(5)) -> list[str]:
@@ -14,7 +14,7 @@ def square(name: str, columns: range = range(5)) -> list[str]:
 
 def test_search_marks_the_matches_and_leads_to_one(squares: MapPage) -> None:
     squares.search("NORTH-3")
-    expect(squares.page.get_by_role("status")).to_have_text("5 selected")
+    squares.expect("#selected", "5 selected")
     assert squares.exported_ids() == square("north", range(3, 4))
     assert squares.find(ORANGE).width < 20
     assert squares.find(BLUE) is None
@@ -25,15 +25,50 @@ def test_search_marks_the_matches_and_leads_to_one(squares: MapPage) -> None:
 
     for query, count in [("odd", 30), ("st", 50), ('"st"', 0), ('"west"', 25), ("row 74", 1), (".*", 0)]:
         squares.search(query)
-        expect(squares.page.get_by_role("status")).to_have_text(f"{count} selected")
-    squares.page.keyboard.press("Escape")
+        squares.expect("#selected", f"{count} selected")
+    squares.type(Keys.ESCAPE)
     squares.press("Reset view")
     assert squares.find(BLUE)
 
 
+def test_the_search_box_takes_editing_keys_and_keeps_them_from_the_map(squares: MapPage) -> None:
+    before = squares.picture()
+    squares.search("wet-+")
+    squares.type(Keys.BACKSPACE, Keys.LEFT, Keys.LEFT, "s", Keys.END, "4")
+    squares.expect("#results li", *square("west", range(4, 5)))
+    squares.press("Clear")
+    assert squares.element("#search").get_property("value") == ""
+    assert squares.picture() == before
+
+    squares.search("east-1")
+    squares.type(Keys.ENTER)
+    assert squares.tooltip()[0] == "east-10"
+
+
+def test_the_keyboard_alone_reaches_the_controls(squares: MapPage) -> None:
+    squares.type(Keys.TAB * 3, Keys.ENTER)
+    squares.expect("[aria-pressed=true]", "Lasso")
+    squares.type(Keys.TAB * 2, "odd")
+    squares.expect("#selected", "30 selected")
+    squares.type(Keys.ESCAPE)
+    squares.expect("#selected")
+    # Past the menu, All and None, to the first class.
+    squares.type(Keys.TAB * 4, Keys.SPACE)
+    squares.expect("#filters span", "side: without east")
+
+
+def test_a_click_selects_a_point_and_can_add_another(squares: MapPage) -> None:
+    east, west = squares.find(BLUE), squares.find(GREEN)
+    squares.drag([east.middle])
+    squares.drag([west.middle], key=Keys.CONTROL)
+    squares.expect("#results li", "east-22", "west-22")
+    squares.drag([west.middle])
+    squares.expect("#results li", "west-22")
+
+
 def test_the_lasso_selects_what_is_inside_it_and_can_add(squares: MapPage) -> None:
     east, north, west = map(squares.find, (BLUE, ORANGE, GREEN))
-    squares.drag(Box(west.left, west.top, west.x, west.bottom).loop(), key="Shift")
+    squares.drag(Box(west.left, west.top, west.x, west.bottom).loop(), key=Keys.SHIFT)
     assert squares.exported_ids() == square("west", range(3))
 
     # An arch, whose bounding box holds all three squares.
@@ -42,59 +77,100 @@ def test_the_lasso_selects_what_is_inside_it_and_can_add(squares: MapPage) -> No
     squares.drag([(right, top), (right, bottom), (400, bottom), (400, 400), (left, 400), (left, top)])
     assert squares.exported_ids() == square("east") + square("north")
 
-    squares.drag(west.loop(), key="Control")
-    expect(squares.page.get_by_role("status")).to_have_text("75 selected")
+    squares.drag(west.loop(), key=Keys.CONTROL)
+    squares.expect("#selected", "75 selected")
     last = {"id": "west-44", "row": "74", "side": "west", "parity": "even", "depth": "4.5"}
     assert squares.exported()[-1] == last
 
 
 def test_the_legend_hides_rows_from_the_eye_the_pointer_and_the_lasso(squares: MapPage) -> None:
     east, west = squares.find(BLUE), squares.find(GREEN)
-    squares.page.get_by_role("checkbox", name="east").uncheck()
+    squares.press("east")
     assert squares.find(BLUE) is None
     assert squares.hover(east.middle) == []
 
-    squares.page.get_by_label("Colour").select_option(label="parity")
-    squares.page.locator(".entry", has_text="odd").get_by_role("button", name="only").click()
-    expect(squares.page.locator("#shown")).to_have_text("20 of 75 points")
-    squares.drag(Box(west.left, west.top, east.right, east.bottom).loop(), key="Shift")
+    squares.choose("#color", "parity")
+    squares.press("only", beside="odd")
+    squares.expect("#shown", "20 of 75 points")
+    squares.drag(Box(west.left, west.top, east.right, east.bottom).loop(), key=Keys.SHIFT)
     assert squares.exported_ids() == square("west", range(1, 5, 2))
 
     squares.press("Show all")
-    expect(squares.page.locator("#shown")).to_have_text("75 points")
-    expect(squares.page.get_by_role("checkbox", name="even")).to_be_checked()
+    squares.expect("#shown", "75 points")
+    squares.expect("#legend :checked ~ .name", "even", "odd")
+
+
+def test_the_legend_counts_what_is_shown_and_each_filter_is_named(squares: MapPage) -> None:
+    squares.press("east")
+    assert squares.legend() == {"east": "0", "north": "25", "west": "25"}
+    squares.choose("#color", "parity")
+    assert squares.legend() == {"even": "30", "odd": "20"}
+    squares.expect("#filters span", "side: without east")
+
+    squares.press("None")
+    squares.expect("#filters span", "parity: none", "side: without east")
+    squares.press("odd")
+    squares.press("Remove", beside="side")
+    assert squares.legend() == {"even": "0", "odd": "30"}
+    squares.search("east")
+    squares.expect("#selected", "10 selected, 15 hidden")
+    squares.press("All")
+    squares.expect("#selected", "25 selected")
+    squares.expect("#filtering")
+
+    squares.choose("#color", "None")
+    assert squares.legend() == {}
+
+
+def test_rows_without_a_value_are_counted_as_shown_and_can_be_hidden(plot: Callable[..., MapPage]) -> None:
+    rows = [("ab"[row % 2], "NA" if row < 10 else 1234500.5 + row, row, row) for row in range(40)]
+    view = plot(["kind", "mass", "tsne1", "tsne2"], rows, "--labels", "kind")
+    view.press("a")
+    view.choose("#color", "mass")
+    assert view.legend() == {"(no value)": "5"}
+    view.press("(no value)")
+    view.expect("#shown", "15 of 40 points")
+    view.expect("#filters span", "mass: 1234511 to 1234540, without (no value)", "kind: without a")
 
 
 def test_numbers_colour_on_a_scale_that_filters_too(squares: MapPage) -> None:
     east = squares.find(BLUE)
-    squares.page.get_by_label("Colour").select_option(label="depth")
+    squares.choose("#color", "depth")
     assert squares.find(HIGHEST).left >= east.left - 2 > squares.find(LOWEST).right
 
-    handle = squares.page.get_by_title("Lowest value shown").bounding_box()
+    handle = squares.driver.execute_script(
+        "return arguments[0].getBoundingClientRect().toJSON()", squares.element("[title^=Lowest]")
+    )
     x, bottom = handle["x"] + handle["width"] / 2, handle["y"] + handle["height"] - 8
     squares.drag([(x, bottom), (x, bottom - handle["height"] / 2)])
-    expect(squares.page.locator("#shown")).to_have_text("25 of 75 points")
+    squares.expect("#shown", "25 of 75 points")
     assert squares.find(LOWEST) is None
+    squares.expect("#filters span", "depth: 20 to 24.5")
+
+    squares.drag([(x, handle["y"] + 8), (x, handle["y"] + 28)])
+    squares.type(Keys.END, Keys.DOWN * 10)
+    squares.expect("#filters span", "depth: 20 to 23.5")
+    squares.expect("#shown", "20 of 75 points")
 
 
 def test_a_new_map_carries_the_scores_that_evaluate_gives(
     nearfold: Callable[..., MapPage], digits: Path
 ) -> None:
     view = nearfold("umap", digits, "--labels", "digit", "-o", "map.csv", "--plot", "map.html")
-    expect(view.page.locator("#names span")).to_have_text(list("0123456789"))
-    view.drag(Box(1, 1, 799, 799).loop(0), key="Shift")
+    view.expect("#names span", *"0123456789")
+    view.drag(Box(1, 1, 799, 799).loop(0), key=Keys.SHIFT)
     made = view.exported()
     assert len(made) == 1797
     assert 0.97 < sum(float(row["trustworthiness"]) for row in made) / len(made) < 1
 
-    view.page.get_by_label("Colour").select_option(label="trustworthiness")
-    expect(view.page.locator("#note")).to_contain_text("15 nearest")
+    view.choose("#color", "trustworthiness")
+    assert "15 nearest" in view.texts("#note")[0]
 
     nearfold("evaluate", digits, "map.csv", "--labels", "digit", "-k", 15, "--per-row", "rows.csv")
     view = nearfold(
         "plot", "map.csv", "--scores", "rows.csv", "--color", "trustworthiness_15", "-o", "map.html"
     )
-    view.drag(Box(1, 1, 799, 799).loop(0), key="Shift")
+    view.drag(Box(1, 1, 799, 799).loop(0), key=Keys.SHIFT)
     exact = [float(row["trustworthiness_15"]) for row in view.exported()]
     assert [float(row["trustworthiness"]) for row in made] == approx(exact, abs=1e-4)
 
@@ -105,9 +181,9 @@ def test_a_million_points_open_and_can_be_searched_and_circled(plot: Callable[..
         for row in range(10**6)
     )
     view = plot(["id", "kind", "umap1", "umap2"], rows, "--labels", "kind")
-    expect(view.page.locator("#shown")).to_have_text("1,000,000 points")
+    view.expect("#shown", "1,000,000 points")
     assert view.picture().getpixel((400, 500)) != (255, 255, 255)
-    view.drag([(20, 80), (780, 80), (780, 30), (300, 30), (20, 52)], key="Shift")
+    view.drag([(20, 80), (780, 80), (780, 30), (300, 30), (20, 52)], key=Keys.SHIFT)
     assert view.exported_ids() == [f"cell{row}" for row in range(990_000, 10**6)]
     view.search("cell123456")
     view.press("cell123456")
@@ -115,20 +191,20 @@ def test_a_million_points_open_and_can_be_searched_and_circled(plot: Callable[..
 
 
 def test_each_kind_of_run_offers_the_score_that_it_has(
-    nearfold: Callable[..., MapPage], tmp_path: Path
+    nearfold: Callable[..., MapPage], folder: Path
 ) -> None:
     def offered(*arguments: str) -> list[str]:
         view = nearfold(*arguments, "-o", "map.csv", "--plot", "map.html")
-        return view.page.locator("#color option").all_text_contents()[1:]
+        return view.options("#color")[1:]
 
     rows = range(40)
-    (tmp_path / "gaps.txt").write_text("".join(" ".join(str(abs(a - b)) for b in rows) + "\n" for a in rows))
+    (folder / "gaps.txt").write_text("".join(" ".join(str(abs(a - b)) for b in rows) + "\n" for a in rows))
     assert offered("umap", "gaps.txt", "--header", "no", "--distances") == []
     assert offered("umap", "gaps.txt", "--header", "no", "--save-model", "map.model") == ["trustworthiness"]
     assert offered("transform", "map.model", "gaps.txt", "--header", "no") == ["novelty"]
 
     entries = "".join(f"{row + 1} {row % 7 + 1} {row + 1}\n" for row in rows)
-    (tmp_path / "sparse.mtx").write_text(f"%%MatrixMarket matrix coordinate real general\n40 7 40\n{entries}")
+    (folder / "sparse.mtx").write_text(f"%%MatrixMarket matrix coordinate real general\n40 7 40\n{entries}")
     view = nearfold("umap", "sparse.mtx", "-o", "map.csv", "--plot", "map.html")
-    view.page.get_by_label("Colour").select_option(label="trustworthiness")
-    expect(view.page.locator("#note")).to_contain_text("first 7 principal components")
+    view.choose("#color", "trustworthiness")
+    assert "first 7 principal components" in view.texts("#note")[0]

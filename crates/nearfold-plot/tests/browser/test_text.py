@@ -4,9 +4,10 @@ import io
 from collections.abc import Callable
 
 import openpyxl
-from map_page import BLUE, MapPage
+from map_page import BLUE, Box, MapPage
 from openpyxl.utils.escape import unescape
-from playwright.sync_api import expect
+from openpyxl.worksheet.worksheet import Worksheet
+from selenium.webdriver import Keys
 
 MARKUP = "</script><b id=made>&amp;<!--"
 FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", '=T("a,b")']
@@ -32,15 +33,17 @@ def test_markup_in_a_label_an_id_a_name_or_the_title_is_shown_as_typed(plot: Cal
     ]
     title = f"</title>{MARKUP}/* scripts */"
     view = plot(["id", MARKUP, "tsne1", "tsne2"], rows, "--labels", "2", "--title", title)
-    expect(view.page).to_have_title(title)
-    expect(view.page.get_by_role("heading")).to_have_text(title)
-    expect(view.page.locator("#legend .name")).to_have_text([MARKUP, "z"])
-    expect(view.page.locator("#names span")).to_have_text([MARKUP, "z"])
-    expect(view.page.locator("#color option:checked")).to_have_text(MARKUP)
+    assert view.driver.title == title
+    view.expect("h1", title)
+    view.expect("#legend .name", MARKUP, "z")
+    view.expect("#names span", MARKUP, "z")
+    assert view.options("#color")[view.element("#color").get_property("selectedIndex")] == MARKUP
     assert view.hover(view.find(BLUE).middle)[::2] == [f"{MARKUP}12", MARKUP]
     view.search(f"{MARKUP}49")
-    expect(view.page.locator("#results li")).to_have_text([f"{MARKUP}49"])
-    expect(view.page.locator("#made")).to_have_count(0)
+    view.expect("#results li", f"{MARKUP}49")
+    view.press("z")
+    view.expect("#filters span", f"{MARKUP}: without z")
+    view.expect("#made")
 
 
 def select_awkward_ids(plot: Callable[..., MapPage]) -> MapPage:
@@ -50,6 +53,10 @@ def select_awkward_ids(plot: Callable[..., MapPage]) -> MapPage:
     return view
 
 
+def sheet(view: MapPage) -> Worksheet:
+    return openpyxl.load_workbook(io.BytesIO(view.download("Export Excel", "selection.xlsx"))).active
+
+
 def test_exported_csv_holds_no_formula(plot: Callable[..., MapPage]) -> None:
     rows = select_awkward_ids(plot).exported()
     assert list(rows[0]) == ["id", "row", "'=kind"]
@@ -57,11 +64,38 @@ def test_exported_csv_holds_no_formula(plot: Callable[..., MapPage]) -> None:
 
 
 def test_an_exported_workbook_holds_every_id_exactly_and_as_text(plot: Callable[..., MapPage]) -> None:
-    file = io.BytesIO(select_awkward_ids(plot).download("Export Excel").read_bytes())
-    ids, numbers, kinds = openpyxl.load_workbook(file).active.columns
+    ids, numbers, kinds = sheet(select_awkward_ids(plot)).columns
     assert [unescape(cell.value) for cell in ids] == ["id", *FORMULAS, *PLAIN, MARKUP]
     assert {(cell.data_type, cell.number_format) for cell in ids + kinds} == {("s", "@")}
     assert [cell.value for cell in numbers] == ["row", *range(len(ids) - 1)]
+
+
+def test_an_exported_workbook_holds_measurements_as_numbers(plot: Callable[..., MapPage]) -> None:
+    rows = range(80)
+    numbers = {
+        "reads": [row * row for row in rows],
+        "depth": [(row - 40) / 7 for row in rows],
+        "dose": [[0.5, 2.5, 1e-07][row % 3] for row in rows],
+        "count": [row % 4 for row in rows],
+        "gaps": [None if row < 2 else row / 4 for row in rows],
+        "limited": ["=1+1" if row == 3 else row / 4 for row in rows],
+    }
+    texts = {
+        "patient_id": [str(row // 2) for row in rows],
+        "zip": [f"{9990 + row // 2:05}" for row in rows],
+        "card": [str(10**17 + row // 2) for row in rows],
+        "barcode": [str(4006381333900 + row) for row in rows],
+        "plate": [f"{row % 4 + 1}E{row % 12 + 1}" for row in rows],
+        "version": [["1.1", "1.10"][row % 2] for row in rows],
+        "kind": ["all" if row else "NA" for row in rows],
+    }
+    written = numbers | {"gaps": ["NA", "", *numbers["gaps"][2:]]} | texts | {"tsne1": rows, "tsne2": rows}
+    view = plot(list(written), zip(*written.values(), strict=True))
+    view.drag(Box(1, 1, 799, 799).loop(0), key=Keys.SHIFT)
+    columns = list(sheet(view).columns)
+    read = {name.value: [cell.value for cell in cells] for name, *cells in columns}
+    assert read == numbers | texts | {"row": list(rows)}
+    assert {cell.data_type for cells in columns for cell in cells} == {"s", "n"}
 
 
 def test_ids_that_are_numbers_keep_their_digits(plot: Callable[..., MapPage]) -> None:
