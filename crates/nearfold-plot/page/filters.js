@@ -11,7 +11,8 @@ function classFilter({ classes, isClassShown }, data) {
   if (!shown.length) return "none";
   const [word, names] = shown.length < hidden.length ? ["only", shown] : ["without", hidden];
   const more = names.length - MOST_NAMED_CLASSES;
-  return `${word} ${names.slice(0, MOST_NAMED_CLASSES).join(", ")}${more > 0 ? ` and ${counted(more)} more` : ""}`;
+  const first = `${word} ${names.slice(0, MOST_NAMED_CLASSES).join(", ")}`;
+  return more > 0 ? `${first} and ${counted(more)} more` : first;
 }
 
 function valueFilter(column, data) {

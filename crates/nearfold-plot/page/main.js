@@ -12,7 +12,8 @@ function update(map) {
   drawFilters(data, () => refresh(map));
   byId("selection").hidden = !marks;
   const hidden = (marks?.reduce((count, mark) => count + mark, 0) ?? 0) - selected.length;
-  byId("selected").textContent = `${counted(selected.length)} selected${hidden ? `, ${counted(hidden)} hidden` : ""}`;
+  const rest = hidden ? `, ${counted(hidden)} hidden` : "";
+  byId("selected").textContent = `${counted(selected.length)} selected${rest}`;
   byId("exports").hidden = !selected.length;
   const result = (row) =>
     element(
@@ -70,6 +71,7 @@ function connectSelection(map) {
   const mark = (marks) => {
     clearTimeout(typing);
     map.marks = marks;
+    byId("results").scrollTop = 0;
     update(map);
   };
   const select = (marks) => {

@@ -109,7 +109,7 @@ class MapPage:
         """The points alone."""
         self.settle()
         veil = """const style = document.head.appendChild(document.createElement("style"));
-            style.append("nav, #hint, #map > :not(canvas), #map::after { opacity: 0 }");
+            style.append("nav, #hint, #map > :not(canvas) { opacity: 0 }");
             return style"""
         style = self.driver.execute_script(veil)
         shot = self.driver.get_screenshot_as_png()
