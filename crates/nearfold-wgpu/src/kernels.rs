@@ -42,6 +42,7 @@ macro_rules! points {
 }
 
 modules! {
+    TALLY: 1, "", ["tally"];
     ORDER: THREADS, "", ["order"];
     TABLES: THREADS, "", ["column_map", "tables"];
     STATISTICS: THREADS, "", ["teams", "statistics"];

@@ -86,6 +86,44 @@ fn losing_the_device_is_an_error_and_the_next_call_gets_a_new_one() {
 }
 
 #[test]
+fn any_command_buffer_that_is_aborted_without_a_word_gives_an_error() {
+    let matrix = noise(50, 3);
+    // One upload, three batches of launches and a last copy, of which the one after `spared` is lost.
+    let run = |spared: usize, reads: bool| {
+        let gpu = open(Limits::NONE)?;
+        gpu.abort_after(spared);
+        let mut table = gpu.upload(matrix.view()).unwrap();
+        (0..300).for_each(|step| gpu.add_noise(&mut table, 1.0, Key(step)).unwrap());
+        Some(if reads { gpu.download(&table).map(Some) } else { gpu.synchronize().map(|()| None) })
+    };
+    for reads in [true, false] {
+        let Some(whole) = run(usize::MAX, reads) else { return };
+        for spared in 0..5 {
+            let outcome = run(spared, reads).unwrap();
+            assert!(matches!(&outcome, Err(Error::Backend(text)) if text.contains("aborted")), "{spared}");
+        }
+        assert_eq!(run(5, reads).unwrap().unwrap(), whole.unwrap());
+    }
+}
+
+#[test]
+fn a_call_that_ends_early_leaves_no_memory_taken() {
+    let limits = Limits { bindings: 27, ..Limits::APPLE_M1 };
+    let Some(witness) = open(limits) else { return };
+    witness.synchronize().unwrap();
+    let Some(before) = witness.allocated_bytes() else { return };
+    // With its upload still waiting, and with launches in flight.
+    for (rows, launches) in [(1 << 20, 0), (1 << 14, 200)] {
+        let gpu = open(limits).unwrap();
+        let mut table = gpu.upload(noise(rows, 1).view()).unwrap();
+        (0..launches).for_each(|step| gpu.add_noise(&mut table, 1.0, Key(step)).unwrap());
+        drop((table, gpu));
+        let after = witness.allocated_bytes().unwrap();
+        assert!(after <= before, "{after} bytes, from {before}");
+    }
+}
+
+#[test]
 fn the_clock_runs_only_while_kernels_do() {
     let Some(gpu) = open(Limits::NONE) else { return };
     let Some(before) = gpu.busy_seconds().unwrap() else { return };

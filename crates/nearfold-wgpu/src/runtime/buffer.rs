@@ -7,6 +7,7 @@ use bytemuck::Pod;
 use nearfold_core::{Error, Result};
 use wgpu::BufferUsages as Usages;
 
+use super::tally::COUNT_BYTES;
 use super::{Wgpu, lock};
 
 /// Transfers go in pieces of this size, so that they never need a second copy of the whole.
@@ -70,10 +71,10 @@ impl Wgpu {
             let (part, offset) = (&buffer.parts[at / self.part_bytes()], at % self.part_bytes());
             let piece;
             (piece, rest) = rest.split_at(rest.len().min(PIECE_BYTES).min(self.part_bytes() - offset));
-            self.context.queue.write_buffer(part, offset as u64, piece);
-            self.context.check()?;
+            let mut stream = lock(&self.stream);
+            stream.upload(&self.context, part, offset as u64, piece)?;
             if piece.len() == PIECE_BYTES {
-                lock(&self.stream).submit(&self.context, |_| {})?;
+                stream.submit(&self.context)?;
             }
             at += piece.len();
         }
@@ -99,19 +100,50 @@ impl Wgpu {
     }
 
     pub(super) fn read_piece(&self, source: &wgpu::Buffer, offset: usize, piece: &mut [u8]) -> Result<()> {
+        let size = piece.len() as u64;
+        self.fetch(piece, |encoder, staging| {
+            encoder.copy_buffer_to_buffer(source, offset as u64, staging, 0, size)
+        })
+    }
+
+    /// Waits for the launches so far, and fails unless all have run.
+    pub(crate) fn wait(&self) -> Result<()> {
+        self.fetch(&mut [], |_, _| {})?;
+        lock(&self.stream).new_bytes = 0;
+        Ok(())
+    }
+
+    /// Fills `piece` with what `copy` puts in a staging buffer, if the tally that comes with it is right.
+    fn fetch(
+        &self,
+        piece: &mut [u8],
+        copy: impl FnOnce(&mut wgpu::CommandEncoder, &wgpu::Buffer),
+    ) -> Result<()> {
         let (context, size) = (&self.context, piece.len());
-        let staging = self.create(size.next_multiple_of(ALIGNMENT), Usages::MAP_READ | Usages::COPY_DST)?;
-        lock(&self.stream).submit(context, |encoder| {
-            encoder.copy_buffer_to_buffer(source, offset as u64, &staging, 0, size as u64);
+        let bytes = (size + COUNT_BYTES).next_multiple_of(ALIGNMENT);
+        let staging = self.create(bytes, Usages::MAP_READ | Usages::COPY_DST)?;
+        let mut stream = lock(&self.stream);
+        stream.submit_with(context, |encoder, tally| {
+            copy(encoder, &staging);
+            tally.copy_count(encoder, &staging, size);
         })?;
+        let batches = stream.batches();
         let (sender, receiver) = mpsc::channel();
         staging.map_async(wgpu::MapMode::Read, .., move |outcome| _ = sender.send(outcome));
-        lock(&self.stream).wait(context)?;
+        stream.wait(context)?;
+        drop(stream);
         // Another thread that waits on this device may be the one to call back.
         let mapped = receiver.recv().map_err(|cause| context.failure(cause))?;
         context.check()?;
         mapped.map_err(|cause| context.failure(cause))?;
-        piece.copy_from_slice(&staging.get_mapped_range(..).map_err(|cause| context.failure(cause))?[..size]);
+        let fetched = staging.get_mapped_range(..).map_err(|cause| context.failure(cause))?;
+        if fetched[size..][..COUNT_BYTES] != batches.to_ne_bytes() {
+            return Err(context.failure(
+                "the system aborted some of its work, as it may when the GPU is short of memory or busy with the \
+                 display; try again, or use the CPU back end",
+            ));
+        }
+        piece.copy_from_slice(&fetched[..size]);
         Ok(())
     }
 

@@ -7,6 +7,7 @@ mod launch;
 mod shader;
 mod split;
 mod stream;
+mod tally;
 mod timer;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -35,7 +36,7 @@ impl Wgpu {
     /// The same, as if the adapter could do no more than `limits`.
     pub fn open_within(api: Api, limits: Limits) -> Result<Self> {
         let context = Context::shared(api, limits)?;
-        Ok(Self { stream: Mutex::new(Stream::new(&context)), context })
+        Ok(Self { stream: Mutex::new(Stream::new(&context)?), context })
     }
 
     pub fn adapter(&self) -> &Adapter {
@@ -48,8 +49,26 @@ impl Wgpu {
         self.context.device.destroy();
     }
 
+    /// Leaves out one command buffer without a word, as Metal may, after this many more have been sent.
+    #[doc(hidden)]
+    pub fn abort_after(&self, command_buffers: usize) {
+        lock(&self.stream).until_abort = Some(command_buffers);
+    }
+
+    /// What all calls on this device hold, where wgpu tells.
+    #[doc(hidden)]
+    pub fn allocated_bytes(&self) -> Option<u64> {
+        self.context.device.generate_allocator_report().map(|report| report.total_allocated_bytes)
+    }
+
     pub(crate) fn limits(&self) -> &wgpu::Limits {
         &self.context.limits
+    }
+}
+
+impl Drop for Wgpu {
+    fn drop(&mut self) {
+        _ = lock(&self.stream).abandon(&self.context);
     }
 }
 

@@ -6,6 +6,7 @@ use nearfold_core::Result;
 
 use super::Context;
 use super::shader::{Kernel, Params};
+use super::tally::Tally;
 use super::timer::Timer;
 
 /// The operations in one command buffer: about a tenth of a second on a weak integrated GPU.
@@ -26,42 +27,99 @@ pub(super) struct Dispatch {
 pub(super) struct Stream {
     recorded: Vec<Dispatch>,
     work: f64,
-    new_bytes: usize,
+    pub new_bytes: usize,
     in_flight: usize,
+    /// While uploads wait for the next batch: whether they are to arrive.
+    uploading: Option<bool>,
+    tally: Tally,
     pub timer: Option<Timer>,
+    /// See [`Wgpu::abort_after`](super::Wgpu::abort_after).
+    pub until_abort: Option<usize>,
 }
 
 impl Stream {
-    pub fn new(context: &Context) -> Self {
-        let timer = Timer::new(context);
-        Self { recorded: Vec::new(), work: 0.0, new_bytes: 0, in_flight: 0, timer }
+    pub fn new(context: &Context) -> Result<Self> {
+        Ok(Self {
+            recorded: Vec::new(),
+            work: 0.0,
+            new_bytes: 0,
+            in_flight: 0,
+            uploading: None,
+            tally: Tally::new(context)?,
+            timer: Timer::new(context),
+            until_abort: None,
+        })
+    }
+
+    /// The bytes arrive before the launches of the next batch.
+    pub fn upload(&mut self, context: &Context, target: &wgpu::Buffer, at: u64, bytes: &[u8]) -> Result<()> {
+        if *self.uploading.get_or_insert_with(|| is_spared(&mut self.until_abort)) {
+            context.queue.write_buffer(target, at, bytes);
+        }
+        context.check()
     }
 
     pub fn record(&mut self, context: &Context, dispatch: Dispatch, work: f64) -> Result<()> {
         if self.recorded.len() == MOST_DISPATCHES || self.work + work > MOST_WORK {
-            self.submit(context, |_| {})?;
+            self.submit(context)?;
         }
         self.recorded.push(dispatch);
         self.work += work;
         Ok(())
     }
 
-    /// Sends off what is recorded, followed by `then`.
-    pub fn submit(&mut self, context: &Context, then: impl FnOnce(&mut wgpu::CommandEncoder)) -> Result<()> {
+    /// Sends off what is recorded.
+    pub fn submit(&mut self, context: &Context) -> Result<()> {
+        let encoder = self.encode(context);
+        self.send(context, encoder)
+    }
+
+    /// Sends off what is recorded, followed by the copies of `then`.
+    pub fn submit_with(
+        &mut self,
+        context: &Context,
+        then: impl FnOnce(&mut wgpu::CommandEncoder, &Tally),
+    ) -> Result<()> {
+        let mut encoder = self.encode(context);
+        if is_spared(&mut self.until_abort) {
+            then(&mut encoder, &self.tally);
+        }
+        self.send(context, encoder)
+    }
+
+    /// What the tally reads once all that was submitted has run.
+    pub fn batches(&self) -> u32 {
+        self.tally.batches()
+    }
+
+    fn encode(&mut self, context: &Context) -> wgpu::CommandEncoder {
         let mut encoder = context.device.create_command_encoder(&Default::default());
-        if !self.recorded.is_empty() {
-            let timestamp_writes = self.timer.as_mut().map(Timer::next_pass);
+        let (launches, uploading) = (std::mem::take(&mut self.recorded), self.uploading.take());
+        self.work = 0.0;
+        if let Some(arrives) = uploading {
+            let (target, at, number) = self.tally.next_uploads();
+            if arrives {
+                context.queue.write_buffer(target, at, &number);
+            }
+        } else if launches.is_empty() {
+            return encoder;
+        }
+        let count = self.tally.next_batch();
+        if is_spared(&mut self.until_abort) {
+            let timestamp_writes = self.timer.as_mut().filter(|_| !launches.is_empty()).map(Timer::next_pass);
             let mut pass =
                 encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes });
-            for dispatch in self.recorded.drain(..) {
+            for dispatch in launches.iter().chain([&count]) {
                 pass.set_pipeline(&dispatch.kernel.pipeline);
                 pass.set_bind_group(0, &dispatch.buffers, &[]);
                 pass.set_immediates(0, bytemuck::cast_slice(&dispatch.params));
                 pass.dispatch_workgroups(dispatch.groups, 1, 1);
             }
         }
-        self.work = 0.0;
-        then(&mut encoder);
+        encoder
+    }
+
+    fn send(&mut self, context: &Context, encoder: wgpu::CommandEncoder) -> Result<()> {
         let commands = encoder.finish();
         context.check()?;
         if self.in_flight == MOST_IN_FLIGHT {
@@ -84,17 +142,30 @@ impl Stream {
         context.wait()
     }
 
-    pub fn synchronize(&mut self, context: &Context) -> Result<()> {
-        self.new_bytes = 0;
-        self.submit(context, |_| {})?;
-        self.wait(context)
+    /// Ends a call. wgpu frees the buffers of unfinished work only when it is waited for, so after a call that
+    /// failed or was cancelled they would stay taken until the next.
+    pub fn abandon(&mut self, context: &Context) -> Result<()> {
+        self.recorded.clear();
+        if self.uploading.is_some() {
+            self.submit(context)?;
+        }
+        if self.in_flight > 0 { self.wait(context) } else { Ok(()) }
     }
 
     pub fn make_room(&mut self, context: &Context, bytes: usize) -> Result<()> {
         if self.new_bytes + bytes > MOST_NEW_BYTES {
-            self.synchronize(context)?;
+            self.new_bytes = 0;
+            self.submit(context)?;
+            self.wait(context)?;
         }
         self.new_bytes += bytes;
         Ok(())
     }
+}
+
+/// Counts a command buffer, and says whether a test lets it run.
+fn is_spared(until_abort: &mut Option<usize>) -> bool {
+    let left = *until_abort;
+    *until_abort = left.and_then(|left| left.checked_sub(1));
+    left != Some(0)
 }

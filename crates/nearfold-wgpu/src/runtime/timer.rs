@@ -49,10 +49,6 @@ impl Timer {
 }
 
 impl Wgpu {
-    pub(crate) fn wait(&self) -> Result<()> {
-        lock(&self.stream).synchronize(&self.context)
-    }
-
     /// The seconds that this call's launches have taken so far.
     pub(crate) fn read_timer(&self) -> Result<Option<f64>> {
         self.wait()?;
@@ -62,8 +58,9 @@ impl Wgpu {
         let mut ticks = vec![[0u64; 2]; used as usize / 2];
         timer.used = 0;
         if used > 0 {
-            stream
-                .submit(&self.context, |encoder| encoder.resolve_query_set(&stamps, 0..used, &resolved, 0))?;
+            stream.submit_with(&self.context, |encoder, _| {
+                encoder.resolve_query_set(&stamps, 0..used, &resolved, 0)
+            })?;
             drop(stream);
             self.read_piece(&resolved, 0, bytemuck::cast_slice_mut(&mut ticks))?;
             stream = lock(&self.stream);
