@@ -4,6 +4,7 @@
 // compute capability 7.5, the oldest that the back end supports.
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <functional>
@@ -56,7 +57,8 @@ struct Function {
 std::mutex lock;
 // Never destroyed: other threads may still be at work while the process exits.
 auto& allocations = *new std::map<char*, Guarded>;
-size_t allocated;
+// As the real pool does, this one keeps what is freed until it is trimmed.
+size_t allocated, reserved;
 int the_context;
 thread_local void* current_context;
 
@@ -123,16 +125,26 @@ Status cuDeviceGetAttribute(int* value, int attribute, int) {
 
 Status cuMemPoolCreate(void** pool, const void*) { return answer(pool, &allocations); }
 Status cuMemPoolSetAttribute(void*, int, void*) { return SUCCESS; }
-Status cuMemPoolGetAttribute(void*, int, uint64_t* value) { return answer(value, 0); }
-Status cuMemPoolTrimTo(void*, size_t) { return SUCCESS; }
 Status cuMemHostAlloc(void** pointer, size_t bytes, unsigned) {
     return answer(pointer, aligned_alloc(4096, bytes));
+}
+
+Status cuMemPoolGetAttribute(void*, int attribute, uint64_t* value) {
+    constexpr int RESERVED = 5, USED = 7;
+    const std::lock_guard guard(lock);
+    if (attribute != RESERVED && attribute != USED) return INVALID_VALUE;
+    return answer(value, attribute == USED ? allocated : reserved);
+}
+
+Status cuMemPoolTrimTo(void*, size_t kept) {
+    const std::lock_guard guard(lock);
+    return answer(&reserved, std::clamp(kept, allocated, reserved));
 }
 
 Status cuMemGetInfo_v2(size_t* free, size_t* total) {
     const std::lock_guard guard(lock);
     *total = TOTAL_MEMORY;
-    return answer(free, TOTAL_MEMORY - allocated);
+    return answer(free, TOTAL_MEMORY - reserved);
 }
 
 Status cuMemAllocFromPoolAsync(char** pointer, size_t bytes, void*, Stream* stream) {
@@ -141,6 +153,7 @@ Status cuMemAllocFromPoolAsync(char** pointer, size_t bytes, void*, Stream* stre
     const std::lock_guard guard(lock);
     if (bytes > TOTAL_MEMORY - allocated) return OUT_OF_MEMORY;
     allocated += bytes;
+    reserved = std::max(reserved, allocated);
     // The key is known only once the memory is mapped.
     auto node = allocations.extract(allocations.emplace(nullptr, bytes).first);
     *pointer = node.key() = node.mapped().data;

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::sync::atomic::Ordering::Relaxed;
 
 use bytemuck::Pod;
-use cudarc::driver::sys::{self, CUmemPool_attribute as Attribute};
+use cudarc::driver::sys;
 
 use super::driver::{call, check};
 use super::error::{failed, out_of_memory};
@@ -52,31 +52,6 @@ impl Cuda {
         let buffer = self.alloc(len)?;
         buffer.fill_bytes(0)?;
         Ok(buffer)
-    }
-
-    /// Bytes that could still be allocated: the device's free memory and the pool's idle memory.
-    pub fn available_memory(&self) -> Result<u64> {
-        self.gpu().bind()?;
-        let (mut free, mut total, mut reserved, mut used) = (0, 0, 0u64, 0u64);
-        let pool = self.gpu().pool.0;
-        // SAFETY: the pointers are to locals, and both attributes are `u64`.
-        unsafe {
-            call!(cuMemGetInfo_v2(&mut free, &mut total))?;
-            for (attribute, value) in [
-                (Attribute::CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT, &raw mut reserved),
-                (Attribute::CU_MEMPOOL_ATTR_USED_MEM_CURRENT, &raw mut used),
-            ] {
-                call!(cuMemPoolGetAttribute(pool, attribute, value.cast()))?;
-            }
-        }
-        Ok(free as u64 + reserved.saturating_sub(used))
-    }
-
-    /// Hands the pool's idle memory back to the driver, for other libraries to use.
-    pub fn release_memory(&self) -> Result<()> {
-        self.synchronize()?;
-        // SAFETY: the pool is never destroyed.
-        unsafe { call!(cuMemPoolTrimTo(self.gpu().pool.0, 0)) }
     }
 }
 
@@ -136,6 +111,7 @@ impl<T> Drop for Buffer<T> {
         {
             // SAFETY: the memory is ours, and is reused only after the work queued so far.
             unsafe { sys::cuMemFreeAsync(self.address, stream) };
+            _ = self.cuda.release_surplus();
         }
     }
 }

@@ -9,7 +9,7 @@ use super::driver::{self, call};
 use super::error::unavailable;
 use super::module::Loaded;
 use super::transfer::Staging;
-use super::{DeviceInfo, Result};
+use super::{DeviceInfo, Result, pool};
 
 /// A pointer that only the driver follows.
 #[derive(Clone, Copy)]
@@ -61,7 +61,7 @@ impl Gpu {
             call!(cuDevicePrimaryCtxRetain(&mut context, device))?;
             call!(cuCtxSetCurrent(context))?;
         }
-        let (context, pool) = (Handle(context), Handle(create_pool(device)?));
+        let (context, pool) = (Handle(context), Handle(pool::create(device)?));
         Ok(Self { info, context, pool, loaded: Mutex::default(), idle_staging: Mutex::default() })
     }
 
@@ -71,20 +71,4 @@ impl Gpu {
         // SAFETY: the context is never released.
         unsafe { call!(cuCtxSetCurrent(self.context.0)) }
     }
-}
-
-/// A pool that keeps freed memory, since mapping it again would cost more than a small fit.
-fn create_pool(device: sys::CUdevice) -> Result<sys::CUmemoryPool> {
-    let (mut pool, mut keep) = (null_mut(), u64::MAX);
-    // SAFETY: all-zero properties are valid, the pointers are to locals, and the threshold is a `u64`.
-    unsafe {
-        let mut properties: sys::CUmemPoolProps = std::mem::zeroed();
-        properties.allocType = sys::CUmemAllocationType::CU_MEM_ALLOCATION_TYPE_PINNED;
-        properties.location.type_ = sys::CUmemLocationType::CU_MEM_LOCATION_TYPE_DEVICE;
-        properties.location.id = device;
-        call!(cuMemPoolCreate(&mut pool, &properties))?;
-        let threshold = sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
-        call!(cuMemPoolSetAttribute(pool, threshold, (&raw mut keep).cast()))?;
-    }
-    Ok(pool)
 }

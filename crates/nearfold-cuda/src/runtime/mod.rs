@@ -11,10 +11,12 @@ mod gpu;
 mod graph;
 mod launch;
 mod module;
+mod pool;
 mod stream;
 mod transfer;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 pub use buffer::{Buffer, Pointer};
 pub use driver::{DeviceInfo, devices};
@@ -30,13 +32,22 @@ use nearfold_core::Result;
 use stream::Event;
 
 /// The CUDA back end. Clones share one queue; use a separate [`Cuda::open`] for each concurrent job.
-#[derive(Clone)]
-pub struct Cuda(Arc<Queue>);
+///
+/// A call lasts until the handle that `open` gave is dropped. Its spare memory then goes back to the driver, as does
+/// that of any buffer that outlives it, such as a result's or a model's.
+pub struct Cuda(Arc<Queue>, Role);
+
+#[derive(PartialEq)]
+enum Role {
+    Opener,
+    Sharer,
+}
 
 struct Queue {
     main: Stream,
     side: Stream,
     handover: Event,
+    is_closed: AtomicBool,
 }
 
 impl Cuda {
@@ -44,7 +55,8 @@ impl Cuda {
     pub fn open(ordinal: usize) -> Result<Self> {
         let gpu = Gpu::shared(ordinal)?;
         let (main, side) = (Stream::new(gpu, stream::URGENT)?, Stream::new(gpu, stream::ORDINARY)?);
-        Ok(Self(Arc::new(Queue { main, side, handover: Event::new(gpu)? })))
+        let queue = Queue { main, side, handover: Event::new(gpu)?, is_closed: AtomicBool::new(false) };
+        Ok(Self(Arc::new(queue), Role::Opener))
     }
 
     pub fn info(&self) -> &DeviceInfo {
@@ -83,6 +95,21 @@ impl Cuda {
         queue.side.follow(&queue.main, &queue.handover)?;
         let queued = side(&queue.side).and_then(|()| main());
         queued.and(queue.main.follow(&queue.side, &queue.handover))
+    }
+}
+
+impl Clone for Cuda {
+    fn clone(&self) -> Self {
+        Self(self.0.clone(), Role::Sharer)
+    }
+}
+
+impl Drop for Cuda {
+    fn drop(&mut self) {
+        if self.1 == Role::Opener {
+            self.0.is_closed.store(true, Relaxed);
+            _ = self.release_surplus();
+        }
     }
 }
 
