@@ -1,16 +1,17 @@
-//! What this process could still take on Linux without swapping: the least that the system and each of its
-//! control groups allow. Cached and mapped files count as free, since the kernel drops them when it must.
+//! What this process could still take on Linux without swapping: the least that the system, each of its
+//! control groups and its `ulimit`s allow. Cached and mapped files count as free, since the kernel drops them when it must.
 
 use std::path::Path;
 
-use super::Room;
+use super::{Room, ulimit};
 
 /// Where one version of control groups keeps its figures.
 struct Version {
     /// As `/proc/self/cgroup` names it.
     controller: &'static str,
     mount: &'static str,
-    limit: &'static str,
+    /// Beyond any of these, a job is killed or all but stopped.
+    limits: &'static [&'static str],
     usage: &'static str,
     file_pages: [&'static str; 2],
 }
@@ -19,28 +20,28 @@ const VERSIONS: [Version; 2] = [
     Version {
         controller: "memory",
         mount: "/sys/fs/cgroup/memory",
-        limit: "memory.limit_in_bytes",
+        limits: &["memory.limit_in_bytes"],
         usage: "memory.usage_in_bytes",
         file_pages: ["total_active_file", "total_inactive_file"],
     },
     Version {
         controller: "",
         mount: "/sys/fs/cgroup",
-        limit: "memory.max",
+        limits: &["memory.max", "memory.high"],
         usage: "memory.current",
         file_pages: ["active_file", "inactive_file"],
     },
 ];
 
-type Read<'a> = &'a dyn Fn(&Path) -> Option<String>;
+pub(super) type Read<'a> = &'a dyn Fn(&Path) -> Option<String>;
 
 /// `None` if nothing can be read.
 pub(super) fn room(read: Read<'_>) -> Option<Room> {
     let system = read("/proc/meminfo".as_ref()).and_then(|text| Some(field(&text, "MemAvailable:")? * 1024));
     let groups = read("/proc/self/cgroup".as_ref()).unwrap_or_default();
     let group = VERSIONS.iter().filter_map(|version| version.room(&groups, read)).min();
-    let tighter = group.filter(|&group| system.is_none_or(|system| group < system));
-    tighter.map(Room::ControlGroup).or(system.map(Room::System))
+    let rooms = system.map(Room::System).into_iter().chain(group.map(Room::ControlGroup));
+    rooms.chain(ulimit::rooms(read)).min_by_key(|room| room.bytes())
 }
 
 impl Version {
@@ -57,7 +58,7 @@ impl Version {
     fn room_in(&self, folder: &Path, read: Read<'_>) -> Option<u64> {
         let number = |name: &str| read(&folder.join(name))?.trim().parse::<u64>().ok();
         // For no limit, version 2 writes "max" and version 1 nearly 2⁶³.
-        let limit = number(self.limit).filter(|&limit| limit < 1 << 62)?;
+        let limit = self.limits.iter().copied().filter_map(number).min().filter(|&limit| limit < 1 << 62)?;
         let statistics = read(&folder.join("memory.stat")).unwrap_or_default();
         let files = self.file_pages.iter().filter_map(|name| field(&statistics, name)).sum();
         Some(limit.saturating_sub(number(self.usage).unwrap_or(0).saturating_sub(files)))
@@ -65,7 +66,7 @@ impl Version {
 }
 
 /// The number after `name`, on the line that starts with it.
-fn field(text: &str, name: &str) -> Option<u64> {
+pub(super) fn field(text: &str, name: &str) -> Option<u64> {
     text.lines().map(str::split_whitespace).find_map(|mut words| {
         words.next().filter(|&word| word == name)?;
         words.next()?.parse().ok()
@@ -106,6 +107,15 @@ mod tests {
             ("/sys/fs/cgroup/jobs/memory.stat", "anon 3000\ninactive_file 700\nactive_file 300\n"),
         ];
         assert_eq!(room_among(&files), Some(Room::ControlGroup(2000)));
+    }
+
+    #[test]
+    fn the_limit_at_which_a_group_is_throttled_binds_too() {
+        for (folder, most) in [("jobs/7", "max\n"), ("jobs", "9000\n")] {
+            let [high, max] = ["high", "max"].map(|name| format!("/sys/fs/cgroup/{folder}/memory.{name}"));
+            let files = [MEMINFO, ("/proc/self/cgroup", "0::/jobs/7\n"), (&high, "3000\n"), (&max, most)];
+            assert_eq!(room_among(&files), Some(Room::ControlGroup(3000)));
+        }
     }
 
     #[test]

@@ -5,8 +5,12 @@ mod ledger;
 #[cfg(target_os = "linux")]
 mod linux;
 mod placing;
+#[cfg(target_os = "linux")]
+mod ulimit;
 
 pub(crate) use estimate::Estimate;
+#[cfg(target_os = "linux")]
+pub use ulimit::adapt_to_ulimit;
 
 use crate::{Error, MemoryReport, Result, Stage};
 use ledger::Peak;
@@ -19,6 +23,9 @@ enum Room {
     System(u64),
     #[cfg(target_os = "linux")]
     ControlGroup(u64),
+    /// With the flag that sets it.
+    #[cfg(target_os = "linux")]
+    Ulimit(u64, char),
     Device(u64),
 }
 
@@ -76,16 +83,29 @@ pub(crate) fn admit(stage: Stage, bytes: f64, limit: Option<u64>) -> Result<u64>
 }
 
 impl Room {
+    fn bytes(self) -> u64 {
+        match self {
+            Self::Limit(bytes) | Self::System(bytes) | Self::Device(bytes) => bytes,
+            #[cfg(target_os = "linux")]
+            Self::ControlGroup(bytes) | Self::Ulimit(bytes, _) => bytes,
+        }
+    }
+
     fn admit(self, peak: Peak) -> Result<()> {
         let overrule = "free some memory, or set memory_limit to run regardless";
-        let (available, bound, way_out) = match self {
-            Self::Limit(bytes) => (bytes, "memory, but the limit is", "or raise memory_limit"),
-            Self::System(bytes) => (bytes, "memory, but the system has only", overrule),
+        let available = self.bytes();
+        let (bound, way_out) = match self {
+            Self::Limit(_) => ("memory, but the limit is", "or raise memory_limit"),
+            Self::System(_) => ("memory, but the system has only", overrule),
             #[cfg(target_os = "linux")]
-            Self::ControlGroup(bytes) => {
-                (bytes, "memory, but its container or control group leaves only", "or give that more memory")
+            Self::ControlGroup(_) => {
+                ("memory, but its container or control group leaves only", "or give that more memory")
             }
-            Self::Device(bytes) => (bytes, "the GPU's memory, but that has only", "or use the CPU back end"),
+            #[cfg(target_os = "linux")]
+            Self::Ulimit(_, flag) => {
+                (&*format!("memory, but `ulimit -{flag}` leaves only"), "or raise that limit")
+            }
+            Self::Device(_) => ("the GPU's memory, but that has only", "or use the CPU back end"),
         };
         if peak.bytes <= available {
             return Ok(());
