@@ -41,6 +41,9 @@ pub use devices::{Backend, Device, devices};
 pub use engine::Engine;
 pub use evaluate::{EvaluateOptions, Evaluation, NeighborhoodScores, RowScores};
 pub use inputs::Inputs;
+#[cfg(target_os = "linux")]
+#[doc(hidden)]
+pub use memory::adapt_to_ulimit;
 pub use model::Model;
 pub use nearfold_core::options::{
     AffinityKind, ClusterAlgorithm, ClusterOptions, EdgeWeights, GraphKind, Init, KnnOptions, Landmarks,

@@ -65,6 +65,8 @@ impl Engine {
 
     /// A new pool for each call, since a used one deadlocks after a fork.
     pub(crate) fn cpu(&self) -> Result<Cpu> {
+        #[cfg(target_os = "linux")]
+        crate::memory::adapt_to_ulimit();
         Cpu::new(self.thread_count()?)
     }
 
