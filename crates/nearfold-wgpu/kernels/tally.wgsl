@@ -10,5 +10,7 @@ var<storage, read_write> tally: array<u32>;
 
 @compute @workgroup_size(THREADS)
 fn count_batch() {
-    if tally[0] == params.batches_before && tally[1] == params.uploads { tally[0] += 1u; }
+    if tally[0] == params.batches_before && tally[1] == params.uploads {
+        tally[0] = params.batches_before + 1u;
+    }
 }
