@@ -45,7 +45,7 @@ has_chromium() {
 has_firefox() {
     "${FIREFOX:-$(command -v firefox-esr || echo firefox)}" --version || return
     [ "$(uname -s)" != Linux ] ||
-        { command -v Xvfb && has_library libGL.so.1 && has_library libEGL_mesa.so && has_library libpci.so; }
+        { command -v Xvfb && has_library libGL.so.1 && has_library libEGL_mesa.so; }
 }
 
 # One at a time: given several, find.package only warns of those that are missing.
@@ -95,7 +95,7 @@ needs_chromium() {
 }
 needs_firefox() {
     needs "$1" "Firefox, on the path or in FIREFOX, and on Linux Xvfb and Mesa" \
-        "--no-install-recommends firefox-esr xvfb libgl1 libegl1 libgl1-mesa-dri libpci3" has_firefox &&
+        "--no-install-recommends firefox-esr xvfb libgl1 libegl1 libgl1-mesa-dri" has_firefox &&
         needs_programs "$1" "${GECKODRIVER:-geckodriver}"
 }
 needs_r() {

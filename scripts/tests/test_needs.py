@@ -9,7 +9,7 @@ import pytest
 
 NEEDS = Path(__file__).resolve().parents[1] / "needs.sh"
 R_PACKAGES = ["testthat", "lintr", "Seurat", "SingleCellExperiment"]
-LIBRARIES = ["libGL.so.1", "libEGL_mesa.so.0", "libpci.so.3"]
+LIBRARIES = ["libGL.so.1", "libEGL_mesa.so.0"]
 
 # As R does, it fails when asked to find several packages only if all are missing.
 RSCRIPT = """
@@ -45,7 +45,7 @@ class Machine:
         self.root = root
         for folder in ("bin", "has"):
             (root / folder).mkdir()
-        for name in ("cp", "cut", "env", "grep", "ls", "mkdir", "mktemp", "rm", "sed", "touch"):
+        for name in ("chmod", "cp", "cut", "env", "grep", "ls", "mkdir", "mktemp", "rm", "sed", "touch"):
             (root / "bin" / name).symlink_to(shutil.which(name))
         for name, script in PROGRAMS.items():
             self.add(name, script)
