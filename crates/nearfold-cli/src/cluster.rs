@@ -1,10 +1,10 @@
 //! Clustering: the command, and `--cluster` beside a map.
 
-use nearfold::{ClusterOptions, Clustering, Embedding, Inputs, Report, Stage};
+use nearfold::{ClusterOptions, Clustering, Embedding, Inputs, Report, SearchOptions, Stage};
 use nearfold_core::options::Given;
 use nearfold_io::{MatrixFormat, TextColumn};
 
-use crate::arguments::{ClusterArgs, MapArgs};
+use crate::arguments::{ClusterArgs, MapArgs, SearchArgs};
 use crate::console::Console;
 use crate::failure::{BAD_USAGE, Failure, Result};
 use crate::files::Files;
@@ -67,23 +67,26 @@ pub fn beside_map(
     job: &Job<'_>,
     source: Inputs<'_>,
     map: &Embedding,
-    options: &ClusterOptions,
+    options: ClusterOptions,
+    search: &SearchArgs,
 ) -> Result<Clustering> {
-    let needed = neighbors_needed(options, job)?;
-    let kept = map.neighbors().filter(|lists| lists.k() == needed);
-    // Lists are clustered on the CPU, whichever back end found them.
-    let engine = if kept.is_some() { job.engine().backend(Default::default()) } else { job.engine() };
-    Ok(engine.cluster(kept.map_or(source, Inputs::from_neighbors), options)?)
+    let needed = neighbors_needed(&options, job)?;
+    let Some(lists) = map.neighbors().filter(|lists| lists.k() == needed) else {
+        return Ok(job.engine().cluster(source, &options)?);
+    };
+    // The lists are of rows that were already prepared. They are clustered on the CPU, whichever back end found them.
+    let options = options.search(SearchOptions::new().metric(search.metric));
+    Ok(job.engine().backend(Default::default()).cluster(Inputs::from_neighbors(lists), &options)?)
 }
 
 /// Makes the clusters the rows' labels, and adds their account to the map's.
 pub fn record(found: &Clustering, job: &mut Job<'_>, report: &mut Report) {
     let cells = found.membership().iter().map(u32::to_string).collect();
     let earlier = job.data.labels.replace(TextColumn { name: COLUMN.into(), cells });
+    job.data.excluded.retain(|name| earlier.iter().all(|labels| labels.name != *name));
     job.data.carried.extend(earlier);
-    for column in job.data.carried.iter_mut().filter(|column| column.name == COLUMN) {
-        column.name += "_input";
-    }
+    let names = job.data.carried.iter_mut().map(|column| &mut column.name).chain(&mut job.data.excluded);
+    names.filter(|name| *name == COLUMN).for_each(|name| *name += "_input");
     job.data.types.insert(COLUMN.into(), nearfold_io::ColumnType::Integer);
     let own = found.report();
     report.cluster = own.cluster;

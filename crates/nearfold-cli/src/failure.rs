@@ -4,8 +4,6 @@ use nearfold::Error;
 
 pub const FAILED: u8 = 1;
 pub const BAD_USAGE: u8 = 2;
-/// 128 plus SIGINT, as a shell reports it.
-pub const INTERRUPTED: u8 = 130;
 
 pub type Result<T> = std::result::Result<T, Failure>;
 
@@ -30,15 +28,18 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         match error {
             Error::Option { name, value, requirement } => {
-                let flag =
-                    if name == "k" { "-k".to_owned() } else { format!("--{}", name.replace('_', "-")) };
+                let flag = match name {
+                    "k" => "-k".to_owned(),
+                    "perplexities" => "--perplexity".to_owned(),
+                    _ => format!("--{}", name.replace('_', "-")),
+                };
                 Self::new(BAD_USAGE, format!("{flag} is {value}, but {requirement}"))
             }
             Error::TooLarge { reason, advice, .. } => Self {
                 help: Some(advice.replace("memory_limit", "--memory-limit")),
                 ..Self::new(FAILED, reason)
             },
-            Error::Cancelled => Self::new(INTERRUPTED, error.to_string()),
+            Error::Cancelled => Self::new(crate::interrupt::status(), error.to_string()),
             _ => Self::new(FAILED, error.to_string()),
         }
     }

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use nearfold_io::{MatrixFormat, Outputs, require_extension};
 
 use crate::arguments::{InputArgs, RunArgs};
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 use crate::pictures;
+use crate::snapshots::Snapshots;
 
 /// A method's own files, apart from the data, the labels and the report.
 #[derive(Default)]
@@ -20,10 +21,16 @@ pub struct Files<'a> {
     pub archive: Option<&'a Path>,
     pub plot: Option<&'a Path>,
     pub model: Option<&'a Path>,
+    pub snapshots: Option<&'a Snapshots>,
 }
 
 impl Files<'_> {
-    pub fn check(self, input: &InputArgs, run: &RunArgs) -> Result<()> {
+    pub fn outputs(&self, input: &InputArgs) -> Outputs {
+        let data = input.inputs.iter().map(PathBuf::as_path).chain(input.labels_file());
+        Outputs::of_inputs(&Vec::from_iter(data.chain(self.inputs.iter().copied())))
+    }
+
+    pub fn check(self, guard: &Outputs, run: &RunArgs) -> Result<()> {
         let mut outputs = self.matrices;
         outputs.iter().try_for_each(|path| MatrixFormat::of(path).map(drop))?;
         for (path, extension) in [(self.archive, "npz"), (run.report.as_deref(), "json")] {
@@ -34,8 +41,11 @@ impl Files<'_> {
         }
         self.plot.map(pictures::format).transpose()?;
         outputs.extend(self.plot.into_iter().chain(self.model).chain(self.result));
-        let mut inputs = self.inputs;
-        inputs.extend(input.inputs.iter().map(PathBuf::as_path).chain(input.labels_file()));
-        Ok(Outputs::check(&outputs, &inputs)?)
+        guard.check(&outputs)?;
+        let Some(snapshots) = self.snapshots else { return Ok(()) };
+        let at_risk = snapshots.at_risk(&outputs);
+        outputs.extend(at_risk.iter().map(PathBuf::as_path));
+        let help = Some("--snapshots would write it; choose another name for --output".into());
+        guard.check(&outputs).map_err(|cause| Failure { help, ..cause.into() })
     }
 }

@@ -7,14 +7,14 @@ use std::time::Instant;
 
 use nearfold::{Engine, Graph, Input, Matrix, MatrixView, Progress, Report, SparseMatrix, SparseView};
 use nearfold_core::prepare::Step;
-use nearfold_io::{Dataset, LayoutFile, MatrixFormat, NamedMatrix, Outputs, ReadOptions, Sparse};
+use nearfold_io::{Dataset, LayoutFile, MatrixFormat, NamedMatrix, Outputs, ReadOptions, RowIds, Sparse};
 use serde_json::json;
 
 use crate::arguments::{InputArgs, RunArgs};
 use crate::console::Console;
 use crate::failure::{Failure, Result};
 use crate::files::Files;
-use crate::layouts::numbered;
+use crate::layouts::{self, numbered};
 use crate::summary::summary;
 use crate::{cluster, interrupt};
 
@@ -53,14 +53,14 @@ impl<'a> Job<'a> {
         console: &'a Console,
         read: impl FnOnce(ReadOptions) -> nearfold_io::Result<Dataset>,
     ) -> Result<Self> {
-        let (began, outputs) = (Instant::now(), Outputs::default());
+        let (began, outputs) = (Instant::now(), files.outputs(input));
         interrupt::watch(outputs.clone(), console.clone())?;
         let options = ReadOptions { threads: run.threads, sparse: true, ..input.options() };
         let result = files.result.map(|path| LayoutFile::new(path, &input.inputs, &options)).transpose()?;
         if let Some((file, name)) = result.as_ref().zip(files.column) {
             file.check_column(name)?;
         }
-        files.check(input, run)?;
+        files.check(&outputs, run)?;
         console.progress("reading", 0.0);
         Ok(Self { data: read(options)?, outputs, cofactors: None, result, input, run, console, began })
     }
@@ -118,6 +118,19 @@ impl<'a> Job<'a> {
             ));
         }
         Ok(())
+    }
+
+    /// The layout in `path`, with its rows in the data's order.
+    pub fn read_layout(&mut self, path: &Path) -> Result<Matrix> {
+        let layout = layouts::read_layout(path, self.run.threads)?;
+        self.warn(&layout.warnings);
+        let ids = (!self.input.ignore_ids).then(|| self.ids());
+        let layout = layouts::in_order(ids, (path, &layout), self.console)?;
+        self.check_rows(path, layout.rows()).map(|()| layout)
+    }
+
+    pub fn ids(&self) -> RowIds<'_> {
+        self.input.ids(&self.data)
     }
 
     pub fn warn(&mut self, warnings: &[String]) {
@@ -205,7 +218,7 @@ impl<'a> Job<'a> {
 }
 
 impl Drop for Job<'_> {
-    /// The Ctrl-C handler shares the outputs and outlives the job, so dropping them would delete nothing.
+    /// The signal handler shares the outputs and outlives the job, so dropping them would delete nothing.
     fn drop(&mut self) {
         self.outputs.abandon(|| ());
     }

@@ -2,8 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use nearfold_io::{Columns, Dataset, ReadOptions};
+use nearfold::Matrix;
+use nearfold_io::{Columns, Dataset, ReadOptions, RowIds};
 
+use crate::console::Console;
 use crate::failure::Result;
 
 /// The stem of the names of principal components; a map's columns are named for its method.
@@ -24,4 +26,17 @@ pub fn coordinate_stem(name: &str) -> Option<&str> {
 pub fn read_layout(path: &Path, threads: Option<usize>) -> Result<Dataset> {
     let options = ReadOptions { columns: Columns::Numbered(COORDINATE_STEMS), threads, ..Default::default() };
     Ok(nearfold_io::read(path, &[] as &[PathBuf], &options)?)
+}
+
+/// The coordinates of the rows with these `ids`, in their order; or as they stand, if the layout has no such ids.
+pub fn in_order(
+    ids: Option<RowIds<'_>>,
+    (path, layout): (&Path, &Dataset),
+    console: &Console,
+) -> Result<Matrix> {
+    let found = ids.map(|ids| ids.find_in(&RowIds::of(path, layout), 0)).transpose()?.flatten();
+    found.iter().flat_map(|found| &found.note).for_each(|note| console.note(note));
+    let rows = found.map_or_else(|| (0..layout.rows()).collect(), |found| found.rows);
+    let (values, dims) = (layout.values(), layout.columns());
+    Ok(Matrix::from_fn(rows.len(), dims, |row, axis| values[rows[row] * dims + axis]))
 }

@@ -1,6 +1,7 @@
 //! The `nearfold` command, as a function that the binary and the Python package both call.
 
 mod arguments;
+mod causes;
 mod cluster;
 mod console;
 mod failure;
@@ -15,6 +16,7 @@ mod pictures;
 mod placing;
 mod plot;
 mod quality;
+mod snapshots;
 mod stages;
 mod summary;
 
@@ -28,11 +30,16 @@ use console::Console;
 #[doc = include_str!("../../../docs/rust.md")]
 struct Manual;
 
+/// The commands and their flags.
+pub fn grammar() -> clap::Command {
+    Command::grammar()
+}
+
 /// Runs a command line, whose first word is the program's name, and returns its exit status.
 ///
-/// It takes over Ctrl-C and may end the process, so a process calls it once, as its last act.
+/// It takes over Ctrl-C and other signals, and may end the process, so a process calls it once, as its last act.
 pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
-    let command = Command::from_words(words);
+    let (command, flags) = Command::from_words(words);
     let console = Console::new(command.is_quiet());
     let outcome = match &command {
         Command::Tsne(arguments) => maps::tsne(arguments, &console),
@@ -51,6 +58,7 @@ pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
     };
     outcome.map_or_else(
         |failure| {
+            let failure = causes::explain(failure, &flags);
             console.fail(&failure);
             failure.status
         },

@@ -2,19 +2,18 @@
 
 use std::collections::HashMap;
 use std::io::Write;
-use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use nearfold::{ClusterOptions, Clustering, Embedding, Engine, Inputs, Neighbors, Snapshot};
-use nearfold_io::{Dataset, MatrixFormat, NamedMatrix, TextColumn};
+use nearfold::{ClusterOptions, Clustering, Embedding, Engine, Inputs, Neighbors};
+use nearfold_io::TextColumn;
 
 use crate::arguments::{InputArgs, MapArgs, RunArgs, SearchArgs, TsneArgs, UmapArgs};
 use crate::console::Console;
 use crate::failure::{Failure, Result};
 use crate::files::Files;
-use crate::job::{Job, view};
-use crate::layouts::{numbered, read_layout};
+use crate::job::Job;
+use crate::snapshots::Snapshots;
 use crate::{cluster, pictures, placing};
 
 /// How tables spell a missing label. scikit-learn's is −1.
@@ -27,26 +26,45 @@ struct Method<'a> {
     search: &'a SearchArgs,
     run: &'a RunArgs,
     supervised: bool,
+    /// The most iterations or epochs.
+    steps: usize,
     clusters: Option<ClusterOptions>,
 }
 
 pub fn tsne(arguments: &TsneArgs, console: &Console) -> Result<()> {
     let TsneArgs { input, map, search, run, .. } = arguments;
     let clusters = arguments.cluster.options(search, run);
-    let method = Method { name: "tsne", input, map, search, run, supervised: false, clusters };
+    let method = Method {
+        name: "tsne",
+        input,
+        map,
+        search,
+        run,
+        supervised: false,
+        steps: arguments.most_steps(),
+        clusters,
+    };
     embed(method, console, |engine, inputs| engine.tsne(inputs, &arguments.options()))
 }
 
 pub fn umap(arguments: &UmapArgs, console: &Console) -> Result<()> {
     let UmapArgs { input, map, search, run, .. } = arguments;
     let clusters = arguments.cluster.options(search, run);
-    let method =
-        Method { name: "umap", input, map, search, run, supervised: arguments.is_supervised(), clusters };
+    let method = Method {
+        name: "umap",
+        input,
+        map,
+        search,
+        run,
+        supervised: arguments.is_supervised(),
+        steps: arguments.most_steps(),
+        clusters,
+    };
     embed(method, console, |engine, inputs| engine.umap(inputs, &arguments.options()))
 }
 
 fn embed(
-    Method { name, input, map, search, run, supervised, clusters }: Method<'_>,
+    Method { name, input, map, search, run, supervised, steps, clusters }: Method<'_>,
     console: &Console,
     fit: impl FnOnce(&Engine, Inputs<'_>) -> nearfold::Result<Embedding>,
 ) -> Result<()> {
@@ -56,10 +74,19 @@ fn embed(
     let (plot, model) = (map.plot.as_deref(), map.save_model.as_deref());
     let inputs = map.knn.as_deref().into_iter().chain(map.start_file()).collect();
     let column = clusters.is_some().then_some(cluster::COLUMN);
-    let files = Files { inputs, result: Some(&map.output), column, plot, model, ..Files::default() };
+    let snapshots = map.snapshots.map(|interval| Snapshots { result: map.output.clone(), interval, steps });
+    let files = Files {
+        inputs,
+        result: Some(&map.output),
+        column,
+        plot,
+        model,
+        snapshots: snapshots.as_ref(),
+        ..Files::default()
+    };
     let mut job = Job::start(input, run, files, console)?;
     let neighbors = map.knn.as_deref().map(|path| read_neighbors(path, &job)).transpose()?;
-    let start = map.start_file().map(|path| read_start(path, run, &mut job)).transpose()?;
+    let start = map.start_file().map(|path| job.read_layout(path)).transpose()?;
     let classes = job.data.labels.as_ref().filter(|_| supervised).map(classes);
     let matrix = job.matrix()?;
     let graph = map.from_graph.then(|| job.graph()).transpose()?;
@@ -74,14 +101,16 @@ fn embed(
     }
     let source = inputs;
     if let Some(start) = &start {
-        inputs = inputs.start(view(start)?);
+        inputs = inputs.start(start);
     }
     if let Some(classes) = &classes {
         inputs = inputs.labels(classes);
     }
     let unwritten = Arc::new(OnceLock::new());
     let kept = clusters.as_ref().map(|options| cluster::neighbors_needed(options, &job)).transpose()?;
-    let embedding = fit(&with_snapshots(&job, map, name, unwritten.clone())?.keep_neighbors(kept), inputs)?;
+    let engine =
+        snapshots.map_or_else(|| job.engine(), |wanted| wanted.engine(&job, name, unwritten.clone()));
+    let embedding = fit(&engine.keep_neighbors(kept), inputs)?;
     if let Some(failure) = Arc::into_inner(unwritten).and_then(OnceLock::into_inner) {
         return Err(failure);
     }
@@ -100,7 +129,7 @@ fn embed(
     }
     let mut report = embedding.report().clone();
     let found =
-        clusters.map(|options| cluster::beside_map(&job, source, &embedding, &options)).transpose()?;
+        clusters.map(|options| cluster::beside_map(&job, source, &embedding, options, search)).transpose()?;
     if let Some(found) = &found {
         cluster::record(found, &mut job, &mut report);
     }
@@ -110,34 +139,6 @@ fn embed(
     let quality = pictures::quality(&job, page, embedding.layout(), search)?;
     pictures::draw(&mut job, plot, (embedding.layout(), name), quality)?;
     job.finish(&report)
-}
-
-/// An engine that stages any snapshots. One that cannot be written stops the run, and is left in `unwritten`.
-fn with_snapshots(
-    job: &Job<'_>,
-    map: &MapArgs,
-    stem: &'static str,
-    unwritten: Arc<OnceLock<Failure>>,
-) -> Result<Engine> {
-    let Some(interval) = map.snapshots else { return Ok(job.engine()) };
-    let (outputs, output, format) = (job.outputs.clone(), map.output.clone(), MatrixFormat::of(&map.output)?);
-    Ok(job.engine().snapshots(interval, move |Snapshot { iteration, layout, .. }: Snapshot<'_>| {
-        let mut name = output.file_stem().unwrap_or_default().to_owned();
-        name.push(format!("-{iteration:04}."));
-        name.push(output.extension().unwrap_or_default());
-        let matrix = NamedMatrix {
-            values: layout.values(),
-            names: numbered(stem, layout.columns()),
-            text: Vec::new(),
-        };
-        match outputs.stage(&output.with_file_name(name), |file| matrix.write(format, file)) {
-            Ok(()) => ControlFlow::Continue(()),
-            Err(cause) => {
-                unwritten.get_or_init(|| cause.into());
-                ControlFlow::Break(())
-            }
-        }
-    }))
 }
 
 fn classes(labels: &TextColumn) -> Vec<i64> {
@@ -158,11 +159,4 @@ pub fn read_neighbors(path: &Path, job: &Job<'_>) -> Result<Neighbors> {
     job.check_rows(path, lists.rows)?;
     Neighbors::from_lists(&lists.indices, &lists.distances, lists.rows)
         .map_err(|cause| Failure::in_file(path, cause))
-}
-
-fn read_start(path: &Path, run: &RunArgs, job: &mut Job<'_>) -> Result<Dataset> {
-    let start = read_layout(path, run.threads)?;
-    job.warn(&start.warnings);
-    job.check_rows(path, start.rows())?;
-    Ok(start)
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use nearfold::{Backend, EvaluateOptions, Input, Matrix, PcaOptions, Progress};
-use nearfold_io::{Dataset, Outputs, require_extension};
+use nearfold_io::{Dataset, Outputs, TextColumn, require_extension};
 use nearfold_plot::{Column, Format, Picture};
 
 use crate::arguments::SearchArgs;
@@ -60,8 +60,13 @@ pub fn draw(
 }
 
 /// The carried columns and the labels. The column named `color`, or else the labels, colours the points.
+///
+/// A page is made to be shared, so it has no excluded column that is not one of those two.
 pub fn text_columns<'a>(data: &'a Dataset, color: Option<&'a str>) -> impl Iterator<Item = Extra<'a>> {
-    data.carried.iter().chain(&data.labels).enumerate().map(move |(at, text)| {
+    let is_shown = move |(at, text): &(usize, &TextColumn)| {
+        *at == data.carried.len() || color == Some(&text.name) || !data.excluded.contains(&text.name)
+    };
+    data.carried.iter().chain(&data.labels).enumerate().filter(is_shown).map(move |(at, text)| {
         let colors = color.map_or(at == data.carried.len(), |name| name == text.name);
         // Many clusters would otherwise pass for a measurement.
         let column = if text.name == cluster::COLUMN {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use nearfold_core::prepare::Step;
-use nearfold_io::{Columns, Dataset, FILE_COLUMN, ReadOptions, TextColumn};
+use nearfold_io::{Columns, Dataset, FILE_COLUMN, ReadOptions, RowIds, TextColumn};
 use nearfold_plot::{Column, Picture};
 
 use crate::arguments::PlotArgs;
@@ -17,6 +17,10 @@ use crate::pictures::{self, Extra};
 /// The column of `evaluate --per-row` that says which row each line scores.
 const ROW: &str = "row";
 
+/// The scores of `evaluate --per-row` for each size of neighbourhood, and then those for the labels.
+const SCORE_STEMS: &[&str] = &["trustworthiness_", "continuity_", "preservation_"];
+const CLASS_SCORES: [&str; 2] = ["knn_correct", "silhouette"];
+
 /// A score's name, and its value for each row of the layout: NaN where the row was not sampled.
 type Score = (String, Vec<f32>);
 
@@ -25,48 +29,81 @@ pub fn plot(arguments: &PlotArgs, console: &Console) -> Result<()> {
     let run = arguments.run();
     let files = Files { inputs: Vec::from_iter(scores.as_deref()), plot: Some(output), ..Files::default() };
     // As labels, a colouring can also be what is not carried, such as a channel or a measurement of cells.
-    let color = arguments.color.as_deref();
-    let can_be_labels = |name: &&str| *name != FILE_COLUMN && coordinate_stem(name).is_none();
-    let as_labels = color.filter(can_be_labels).filter(|_| input.labels.is_none() && scores.is_none());
+    let is_score =
+        |name: &str| CLASS_SCORES.contains(&name) || SCORE_STEMS.iter().any(|stem| name.starts_with(stem));
+    let in_layout = arguments.color.as_deref().filter(|&name| {
+        name != FILE_COLUMN && coordinate_stem(name).is_none() && !(scores.is_some() && is_score(name))
+    });
+    let as_labels = in_layout.filter(|_| input.labels.is_none());
+    let mut color = arguments.color.clone().filter(|_| as_labels.is_none());
     let mut job = Job::open(input, &run, files, console, |mut options| {
         if options.columns == Columns::Numeric {
             options.columns = Columns::Numbered(COORDINATE_STEMS);
         }
         options.labels = options.labels.or(as_labels.map(str::to_owned));
-        input.read(&ReadOptions { sparse: false, name_files: true, ..options })
+        let options = ReadOptions { sparse: false, name_files: true, ..options };
+        let mut layout = input.read(&options)?;
+        // A reader gives one column as labels, so another that it does not carry takes a second reading.
+        let is_absent = |name: &&str| color.is_some() && layout.text().iter().all(|text| text.name != *name);
+        if let Some(name) =
+            in_layout.filter(is_absent).filter(|_| input.inputs.iter().all(|path| path.exists()))
+        {
+            let options = ReadOptions { labels: Some(name.into()), ..options };
+            let found = nearfold_io::read(&input.inputs[0], &input.inputs[1..], &options)?.labels;
+            color = found.as_ref().map(|text| text.name.clone());
+            layout.carried.retain(|text| Some(&text.name) != color.as_ref());
+            layout.carried.extend(found);
+        }
+        Ok(layout)
     })?;
-    let color = color.filter(|_| as_labels.is_none());
-    take_arcsinh(arguments, job.data.labels.as_mut().filter(|_| color.is_none()))?;
-    let layout = &job.data;
-    console.note(layout.describe());
-    console.warn(&layout.warnings);
-    let scores = scores.as_ref().map(|path| read_scores(path, layout)).transpose()?.unwrap_or_default();
+    console.note(job.data.describe());
+    console.warn(&job.data.warnings);
+    let scores = scores.as_ref().map(|path| read_scores(path, &job, input.ignore_ids)).transpose()?;
+    let mut scores = scores.unwrap_or_default();
+    take_arcsinh(arguments, &mut job.data, &mut scores, &mut color)?;
 
     console.progress("drawing", 0.0);
-    let warnings = pictures::stage(&picture(arguments, layout, &scores, color)?, output, &job.outputs)?;
+    let picture = picture(arguments, &job.data, &scores, color.as_deref())?;
+    let warnings = pictures::stage(&picture, output, &job.outputs)?;
     job.commit()?;
     console.warn(&warnings);
     Ok(())
 }
 
 /// `--arcsinh` changes the values that colour the points, since a layout is drawn as it is.
-fn take_arcsinh(arguments: &PlotArgs, colors: Option<&mut TextColumn>) -> Result<()> {
+fn take_arcsinh(
+    arguments: &PlotArgs,
+    layout: &mut Dataset,
+    scores: &mut [Score],
+    color: &mut Option<String>,
+) -> Result<()> {
     let refusal = |cause: &str| Failure::new(BAD_USAGE, format!("--arcsinh {cause}"));
-    let (cofactor, colors) = match (&arguments.input.arcsinh[..], colors) {
-        ([], _) => return Ok(()),
-        ([one], Some(colors)) if one.column.is_none() && one.value > 0.0 => (one.value, colors),
-        _ => {
-            return Err(refusal(
-                "takes one cofactor above 0 here, for the values of either --color or --labels",
-            ));
-        }
+    let misuse = || refusal("takes one cofactor above 0 here, for the values of either --color or --labels");
+    let cofactor = match &arguments.input.arcsinh[..] {
+        [] => return Ok(()),
+        [one] if one.column.is_none() && one.value > 0.0 => one.value,
+        _ => return Err(misuse()),
     };
-    for cell in colors.cells.iter_mut().filter(|cell| !cell.is_empty()) {
-        let value =
-            cell.parse().map_err(|_| refusal(&format!("needs numbers to colour by, not {cell:?}")))?;
-        *cell = Step::arcsinh(value, cofactor).to_string();
-    }
-    colors.name = format!("asinh({} / {cofactor})", colors.name);
+    let is_color = |name: &String| color.as_ref() == Some(name);
+    let name = if let Some((name, values)) = scores.iter_mut().find(|score| is_color(&score.0)) {
+        values.iter_mut().for_each(|value| *value = Step::arcsinh(*value, cofactor));
+        name
+    } else {
+        let labels = layout.labels.as_mut().filter(|labels| color.is_none() || is_color(&labels.name));
+        let TextColumn { name, cells } =
+            labels.or(layout.carried.iter_mut().find(|text| is_color(&text.name))).ok_or_else(misuse)?;
+        for cell in cells.iter_mut().filter(|cell| !cell.is_empty()) {
+            let value = cell.parse().map_err(|_| {
+                refusal(&format!(
+                    "needs numbers to colour by, not {cell:?}; choose them with --color or --labels"
+                ))
+            })?;
+            *cell = Step::arcsinh(value, cofactor).to_string();
+        }
+        name
+    };
+    *name = format!("asinh({name} / {cofactor})");
+    color.iter_mut().for_each(|color| color.clone_from(name));
     Ok(())
 }
 
@@ -97,8 +134,10 @@ fn picture<'a>(
         .fold(picture, |picture, column| column.add_to(picture)))
 }
 
-fn read_scores(path: &Path, layout: &Dataset) -> Result<Vec<Score>> {
-    let table = nearfold_io::read(path, &[] as &[PathBuf], &ReadOptions::default())?;
+/// Each line goes to the row with its id, or else to the row that it numbers.
+fn read_scores(path: &Path, job: &Job<'_>, ignore_ids: bool) -> Result<Vec<Score>> {
+    let options = ReadOptions { columns: Columns::Numbered(SCORE_STEMS), ..ReadOptions::default() };
+    let (table, count) = (nearfold_io::read(path, &[] as &[PathBuf], &options)?, job.data.rows());
     let refusal = |cause: String| Failure {
         help: Some("--scores takes what `nearfold evaluate --per-row` wrote for this layout".into()),
         ..Failure::in_file(path, cause)
@@ -108,17 +147,26 @@ fn read_scores(path: &Path, layout: &Dataset) -> Result<Vec<Score>> {
         return Err(refusal(format!("there is no column {ROW:?}")));
     };
     let row = |cell: &String| {
-        let row = cell.parse().ok().filter(|&row: &usize| row < layout.rows());
-        row.ok_or_else(|| refusal(format!("{cell:?} is not among the layout's {} rows", layout.rows())))
+        let row = cell.parse().ok().filter(|&row: &usize| row < count);
+        row.ok_or_else(|| refusal(format!("{cell:?} is not among the layout's {count} rows")))
     };
-    let rows: Vec<usize> = numbers.cells.iter().map(row).collect::<Result<_>>()?;
-    // Labels that are numbers stand before the scores.
-    let first = names.iter().position(|name| name.starts_with("trustworthiness")).unwrap_or(0);
-    let score = |(column, name): (usize, &String)| {
-        let mut values = vec![f32::NAN; layout.rows()];
-        let lines = table.values().chunks_exact(names.len());
-        rows.iter().zip(lines).for_each(|(&row, line)| values[row] = line[column]);
+    let mut ids = RowIds::of(path, &table);
+    ids.columns.retain(|text| text.name != ROW && !ignore_ids);
+    let rows = match ids.find_in(&job.ids(), count)? {
+        Some(found) => found.rows,
+        None => numbers.cells.iter().map(row).collect::<Result<_>>()?,
+    };
+    let score = |name: &String, line: &dyn Fn(usize) -> f32| {
+        let mut values = vec![f32::NAN; count];
+        rows.iter().enumerate().for_each(|(at, &row)| values[row] = line(at));
         (name.clone(), values)
     };
-    Ok(names.iter().enumerate().skip(first).map(score).collect())
+    let by_size = names
+        .iter()
+        .enumerate()
+        .map(|(column, name)| score(name, &|at| table.values()[at * names.len() + column]));
+    let by_class = table.carried.iter().filter(|text| CLASS_SCORES.contains(&text.name.as_str()));
+    Ok(by_size
+        .chain(by_class.map(|text| score(&text.name, &|at| text.cells[at].parse().unwrap_or(f32::NAN))))
+        .collect())
 }

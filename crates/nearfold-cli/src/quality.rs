@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use nearfold::{Comparison, Evaluation, RowScores};
-use nearfold_io::{NamedMatrix, Outputs, TextColumn, require_extension};
+use nearfold_io::{NamedMatrix, Outputs, RowIds, TextColumn, require_extension};
 use serde::Serialize;
 
 use crate::arguments::{CompareArgs, EvaluateArgs, ScoreArgs};
@@ -13,7 +13,7 @@ use crate::failure::Result;
 use crate::files::Files;
 use crate::interrupt;
 use crate::job::{Job, engine, view};
-use crate::layouts::read_layout;
+use crate::layouts::{in_order, read_layout};
 
 pub fn evaluate(arguments: &EvaluateArgs, console: &Console) -> Result<()> {
     let (run, per_row) = (arguments.score.run(), arguments.per_row.as_deref());
@@ -22,13 +22,11 @@ pub fn evaluate(arguments: &EvaluateArgs, console: &Console) -> Result<()> {
     let files =
         Files { inputs: vec![&arguments.layout], matrices: Vec::from_iter(per_row), ..Files::default() };
     let mut job = Job::start(&arguments.input, &run, files, console)?;
-    let layout = read_layout(&arguments.layout, run.threads)?;
-    job.warn(&layout.warnings);
-    job.check_rows(&arguments.layout, layout.rows())?;
+    let layout = job.read_layout(&arguments.layout)?;
 
     let classes = job.data.labels.as_ref().map(|labels| classes(&labels.cells));
     let options = arguments.options(classes.as_deref());
-    let mut scores = job.engine().evaluate(job.matrix()?, view(&layout)?, &options)?;
+    let mut scores = job.engine().evaluate(job.matrix()?, layout.view(), &options)?;
     if let Some(path) = per_row {
         write_rows(path, &scores.per_row, &job)?;
     }
@@ -43,7 +41,9 @@ pub fn compare(arguments: &CompareArgs, console: &Console) -> Result<()> {
     interrupt::watch(Outputs::default(), console.clone())?;
     let (first, second) =
         (read_layout(&arguments.first, run.threads)?, read_layout(&arguments.second, run.threads)?);
-    let mut scores = engine(&run, console).compare(view(&first)?, view(&second)?, &arguments.options())?;
+    let ids = (!arguments.ignore_ids).then(|| RowIds::of(&arguments.first, &first));
+    let matched = in_order(ids, (&arguments.second, &second), console)?;
+    let mut scores = engine(&run, console).compare(view(&first)?, matched.view(), &arguments.options())?;
     scores.warnings.splice(..0, [&first.warnings[..], &second.warnings].concat());
     console.warn(&scores.warnings);
     show(&scores, comparison_table, &arguments.score, console)

@@ -49,6 +49,10 @@ pub struct Dataset {
     pub carried: Vec<TextColumn>,
     pub labels: Option<TextColumn>,
     pub types: ColumnTypes,
+    /// The names of the columns that the user excluded.
+    pub excluded: Vec<String>,
+    /// Whether the first carried column has no name in the file.
+    pub(crate) has_row_names: bool,
     /// Columns that are neither embedded nor carried.
     pub left_out: Vec<String>,
     /// The input's rows that were left out for a missing value, counted from 0.
@@ -70,6 +74,8 @@ impl Dataset {
             carried: Vec::new(),
             labels: None,
             types: ColumnTypes::new(),
+            excluded: Vec::new(),
+            has_row_names: false,
             left_out: Vec::new(),
             dropped: Vec::new(),
             notes: Vec::new(),

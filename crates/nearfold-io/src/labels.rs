@@ -1,4 +1,5 @@
-//! A file of labels, one for each row: an NPY or IDX vector, a table of one column, or lines of text.
+//! A file of labels, one for each row: an NPY or IDX vector, lines of text, or a table of one column,
+//! perhaps with ids beside it.
 
 use std::path::Path;
 
@@ -9,48 +10,102 @@ use crate::reshape::remove_rows;
 use crate::source::{Stream, extension, uncompressed};
 use crate::table::{Delimiter, Records};
 use crate::text::TextStream;
-use crate::{Dataset, Error, ReadOptions, Result, TextColumn};
+use crate::{Dataset, Error, ReadOptions, Result, RowIds, RowMatch, TextColumn};
 
 const DEFAULT_NAME: &str = "label";
+const SHAPE: &str = "labels must be one column, or two of which one has ids";
 
-/// Gives `dataset` the labels of a file that has one for each row of the input, dropped or not.
-pub fn attach_labels(path: &Path, dataset: &mut Dataset) -> Result<()> {
-    let mut labels = read_labels(path, dataset.rows + dataset.dropped.len(), &mut dataset.warnings)?;
-    remove_rows(&mut labels.cells, 1, &dataset.dropped);
-    dataset.labels = Some(labels);
+/// Gives `dataset` the labels of a file that has one for each row of the input, dropped or not. If both have ids,
+/// they go by those.
+pub fn attach_labels(path: &Path, dataset: &mut Dataset, options: &ReadOptions) -> Result<()> {
+    let rows = dataset.rows + dataset.dropped.len();
+    let mut table = read_columns(path, rows, &mut dataset.warnings)?;
+    let (columns, has_row_names) = (table.columns.iter().collect(), table.has_row_names);
+    let found = if table.columns.len() == 1 || options.ignore_ids {
+        None
+    } else {
+        let theirs = RowIds { path, columns, has_row_names };
+        RowIds::of("the input".as_ref(), dataset).find_in(&theirs, dataset.dropped.len())?
+    };
+    let is_id = |column: &TextColumn| dataset.carried.iter().any(|ours| ours.name == column.name);
+    let has_ids = table.columns.len() == 2 && is_id(&table.columns[0]);
+    table.has_row_names |= has_ids || options.ignore_ids;
+    dataset.labels = Some(match found {
+        Some(RowMatch { rows, column, note }) => {
+            dataset.notes.extend(note);
+            let TextColumn { name, cells } =
+                table.columns.swap_remove(usize::from(table.columns[0].name == column));
+            TextColumn { name, cells: rows.iter().map(|&row| cells[row].clone()).collect() }
+        }
+        None => {
+            let mut labels = table.by_position(path, rows)?;
+            remove_rows(&mut labels.cells, 1, &dataset.dropped);
+            labels
+        }
+    });
     dataset.infer_types();
     Ok(())
 }
 
 pub fn read_labels(path: &Path, rows: usize, warnings: &mut Vec<String>) -> Result<TextColumn> {
+    read_columns(path, rows, warnings)?.by_position(path, rows)
+}
+
+/// The labels, and perhaps their ids.
+struct Table {
+    columns: Vec<TextColumn>,
+    has_row_names: bool,
+}
+
+impl Table {
+    fn by_position(mut self, path: &Path, rows: usize) -> Result<TextColumn> {
+        if self.columns.len() > 1 && !self.has_row_names {
+            return Err(Error::new(path, format!("{SHAPE}, but neither of these has the input's ids")));
+        }
+        let labels = self.columns.swap_remove(self.columns.len() - 1);
+        match labels.cells.len() {
+            count if count == rows => Ok(labels),
+            count => Err(Error::new(path, format!("has {count} labels, but the data has {rows} rows"))),
+        }
+    }
+}
+
+fn read_columns(path: &Path, rows: usize, warnings: &mut Vec<String>) -> Result<Table> {
     let stream = Stream::open(path)?;
-    let mut name = DEFAULT_NAME.to_owned();
     let format = Format::of(&stream)?;
-    let cells = if matches!(format, Format::Npy | Format::Idx) {
+    let columns = if matches!(format, Format::Npy | Format::Idx) {
         let parse = if format == Format::Npy { Array::of_npy } else { Array::of_idx };
-        parse(&stream.into_source()?).and_then(from_array).map_err(|cause| Error::new(path, cause))?
+        let cells =
+            parse(&stream.into_source()?).and_then(from_array).map_err(|cause| Error::new(path, cause))?;
+        return Ok(Table {
+            columns: vec![TextColumn { name: DEFAULT_NAME.into(), cells }],
+            has_row_names: false,
+        });
     } else if format != Format::Table {
         return Err(Error::new(path, "a file of labels must be text, NPY or IDX"));
     } else {
         let mut stream = TextStream::new(stream, &ReadOptions::default());
         let text = stream.read_all()?;
         warnings.extend(stream.warning);
-        let (mut cells, has_header) = match extension(&uncompressed(path)).as_str() {
+        match extension(&uncompressed(path)).as_str() {
             "csv" => from_table(path, &text, b',')?,
             "tsv" => from_table(path, &text, b'\t')?,
-            _ => (lines(&text), false),
-        };
-        // A first line that is a number, or is also a label below, is one label too many, not a name.
-        let is_name = |first: &String| first.parse::<f64>().is_err() && !cells[1..].contains(first);
-        if has_header || (cells.len() == rows + 1 && is_name(&cells[0])) {
-            name = cells.remove(0);
+            _ => vec![lines(&text)],
         }
-        cells
     };
-    if cells.len() != rows {
-        return Err(Error::new(path, format!("has {} labels, but the data has {rows} rows", cells.len())));
-    }
-    Ok(TextColumn { name, cells })
+    let (first, is_pair) = (&columns[0], columns.len() == 2);
+    let has_row_names = is_pair && first[0].is_empty();
+    // A first line that is a number, or is also a label below, is one label too many, not a name.
+    let is_name = |cell: &String| cell.parse::<f64>().is_err() && !first[1..].contains(cell);
+    let has_header = has_row_names
+        || ((first.len() == rows + 1 || is_pair && first.len() != rows)
+            && first.first().is_some_and(is_name));
+    let names = ["id", DEFAULT_NAME].into_iter().skip(usize::from(!is_pair));
+    let named = |(mut cells, usual): (Vec<String>, &str)| {
+        let name = has_header.then(|| cells.remove(0)).filter(|name| !name.is_empty());
+        TextColumn { name: name.unwrap_or_else(|| usual.into()), cells }
+    };
+    Ok(Table { columns: columns.into_iter().zip(names).map(named).collect(), has_row_names })
 }
 
 fn lines(text: &str) -> Vec<String> {
@@ -64,21 +119,18 @@ fn from_array(array: Array) -> Parsed<Vec<String>> {
     Ok(array.texts())
 }
 
-/// The labels, and whether an unnamed column of row names shows that the first is a header.
-fn from_table(path: &Path, text: &str, delimiter: u8) -> Result<(Vec<String>, bool)> {
+/// The cells of its one or two columns.
+fn from_table(path: &Path, text: &str, delimiter: u8) -> Result<Vec<Vec<String>>> {
     let records = Records { path, text, delimiter: Delimiter::Byte(delimiter), lines_before: 0 };
     let starts = records.starts(true)?.0;
-    let has_row_names = starts.first().is_some_and(|&start| {
-        let header = records.split(start);
-        header.len() == 2 && header[0].is_empty()
-    });
-    let label = |start| {
+    let mut columns =
+        vec![Vec::new(); starts.first().map_or(1, |&start| records.split(start).len().clamp(1, 2))];
+    for start in starts {
         let cells = records.split(start);
-        if cells.len() != 1 + usize::from(has_row_names) {
-            let cause = format!("labels must be one column, but there are {} cells", cells.len());
-            return Err(records.error(start, cause));
+        if cells.len() != columns.len() {
+            return Err(records.error(start, format!("{SHAPE}, but there are {} cells", cells.len())));
         }
-        Ok(cells[cells.len() - 1].to_string())
-    };
-    Ok((starts.into_iter().map(label).collect::<Result<_>>()?, has_row_names))
+        columns.iter_mut().zip(cells).for_each(|(column, cell)| column.push(cell.into_owned()));
+    }
+    Ok(columns)
 }

@@ -40,6 +40,8 @@ pub struct ReadOptions {
     pub exclude: Vec<String>,
     /// The column that holds the labels.
     pub labels: Option<String>,
+    /// Whether a file of labels goes by position, even if it has ids.
+    pub ignore_ids: bool,
     /// The sheet, array, HDF5 element or kind of 10x feature to read.
     pub key: Option<String>,
     /// Whether the file's columns are the points.

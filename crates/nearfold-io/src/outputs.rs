@@ -1,14 +1,20 @@
 //! Atomic output: every file of a run is written beside its destination, then all are renamed.
 
-use std::fs::{self, File};
+#[cfg(unix)]
+mod access;
+
+use std::collections::HashSet;
+use std::fs::{self, File, OpenOptions};
 use std::io::{self, BufWriter};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tempfile::{NamedTempFile, TempPath};
 
-use crate::source::extension;
-use crate::{Error, Result, folders};
+use crate::source::{extension, is_standard_input};
+use crate::{Error, Result, folders, tenx};
+#[cfg(unix)]
+use access::create_beside;
 
 /// The position of the path's extension in `known`.
 pub fn require_extension(path: &Path, known: &[&str]) -> Result<usize> {
@@ -29,26 +35,37 @@ struct Staged {
 #[derive(Clone, Default)]
 pub struct Outputs {
     staged: Arc<Mutex<Vec<Staged>>>,
+    /// The files that the run reads, through any links.
+    inputs: Arc<[PathBuf]>,
 }
 
 impl Outputs {
+    /// Outputs that are open to nobody who cannot read these files, or the files in these folders.
+    pub fn of_inputs(inputs: &[&Path]) -> Self {
+        let files = inputs.iter().flat_map(|&input| folders::expand([input]).unwrap_or_default());
+        let files = files.flat_map(|path| match path {
+            _ if is_standard_input(&path) => vec!["/dev/stdin".into()],
+            _ if path.is_dir() => tenx::files_in(&path),
+            _ => vec![path],
+        });
+        Self { inputs: files.filter_map(|file| file.canonicalize().ok()).collect(), ..Self::default() }
+    }
+
     /// Refuses, before the long work, outputs that cannot be written or that would replace an input or
     /// each other.
-    pub fn check(outputs: &[&Path], inputs: &[&Path]) -> Result<()> {
-        let files = inputs.iter().flat_map(|&input| folders::expand([input]).unwrap_or_default());
-        let inputs: Vec<_> = files.filter_map(|input| input.canonicalize().ok()).collect();
-        let mut earlier = Vec::new();
+    pub fn check(&self, outputs: &[&Path]) -> Result<()> {
+        let inputs: HashSet<_> = self.inputs.iter().filter_map(|input| identity(input)).collect();
+        let mut earlier = HashSet::new();
         for path in outputs {
             let destination = resolve(path).map_err(|cause| unwritable(path, &cause))?;
             let clash = |cause| Err(Error::new(path, cause).with_help("choose another name").usage());
-            if inputs.contains(&destination) {
+            if identity(&destination).is_some_and(|file| inputs.contains(&file)) {
                 return clash("this output would replace an input");
             }
-            if earlier.contains(&destination) {
+            if !earlier.insert(destination.clone()) {
                 return clash("two outputs have this path");
             }
-            create_beside(&destination).map_err(|cause| unwritable(path, &cause))?;
-            earlier.push(destination);
+            create_beside(&destination, &[]).map_err(|cause| unwritable(path, &cause))?;
         }
         Ok(())
     }
@@ -71,7 +88,7 @@ impl Outputs {
     pub(crate) fn create(&self, path: &Path) -> io::Result<(File, PathBuf)> {
         let destination = resolve(path)?;
         let mut staged = self.lock();
-        let (file, temporary) = create_beside(&destination)?.into_parts();
+        let (file, temporary) = create_beside(&destination, &self.inputs)?.into_parts();
         let name = temporary.to_path_buf();
         staged.push(Staged { temporary, destination });
         Ok((file, name))
@@ -122,13 +139,26 @@ fn resolve(path: &Path) -> io::Result<PathBuf> {
     }
 }
 
-/// A temporary file with the permissions of the file that it replaces, or else those of any new file.
-fn create_beside(destination: &Path) -> io::Result<NamedTempFile> {
+/// What is the same for all names of a file: hard links, mounts, and another case where that is ignored.
+#[cfg(unix)]
+fn identity(path: &Path) -> Option<(u64, u64)> {
+    use std::os::unix::fs::MetadataExt;
+    fs::metadata(path).ok().map(|file| (file.dev(), file.ino()))
+}
+
+#[cfg(not(unix))]
+fn identity(path: &Path) -> Option<PathBuf> {
+    path.canonicalize().ok()
+}
+
+/// Without modes, a file takes its permissions from its folder.
+#[cfg(not(unix))]
+fn create_beside(destination: &Path, _inputs: &[PathBuf]) -> io::Result<NamedTempFile> {
+    temporary(destination, &mut OpenOptions::new())
+}
+
+fn temporary(destination: &Path, options: &mut OpenOptions) -> io::Result<NamedTempFile> {
     let folder = destination.parent().unwrap_or(destination);
-    let file =
-        tempfile::Builder::new().prefix(".nearfold-").make_in(folder, |path| File::create_new(path))?;
-    if let Ok(existing) = fs::metadata(destination) {
-        file.as_file().set_permissions(existing.permissions())?;
-    }
-    Ok(file)
+    options.read(true).write(true).create_new(true);
+    tempfile::Builder::new().prefix(".nearfold-").make_in(folder, |path| options.open(path))
 }

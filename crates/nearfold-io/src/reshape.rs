@@ -88,7 +88,11 @@ impl Dataset {
         }
         self.types.retain(|name, ours| *ours == ColumnType::Text || other.types.get(name) == Some(ours));
         self.names = self.names.take().or(other.names);
-        for (ours, theirs) in [(&mut self.notes, other.notes), (&mut self.warnings, other.warnings)] {
+        for (ours, theirs) in [
+            (&mut self.notes, other.notes),
+            (&mut self.warnings, other.warnings),
+            (&mut self.excluded, other.excluded),
+        ] {
             let new: Vec<_> = theirs.into_iter().filter(|line| !ours.contains(line)).collect();
             ours.extend(new);
         }

@@ -60,6 +60,10 @@ impl Selection {
         Ok(roles)
     }
 
+    pub(crate) fn excluded(&self, options: &ReadOptions) -> Vec<String> {
+        self.find_all(&options.exclude).into_iter().flatten().map(|column| self.name(column)).collect()
+    }
+
     pub(crate) fn names_of(&self, columns: &[usize]) -> Option<Vec<String>> {
         self.names.as_ref().map(|_| columns.iter().map(|&column| self.name(column)).collect())
     }
@@ -189,6 +193,7 @@ pub(crate) fn apply(request: &Request, mut dataset: Dataset, annotations: Annota
     let selection = Selection { aliases, ..Selection::new(request, dataset.names.clone(), dataset.columns) };
     dataset.aliases.clone_from(&selection.aliases);
     let mut options = request.options.clone();
+    dataset.excluded.clone_from(&options.exclude);
     options.exclude.retain(|name| dataset.carried.iter().all(|column| column.name != *name));
     if let Some(wanted) = options.labels.take() {
         let carried =

@@ -40,6 +40,14 @@ fn beside(matrix: &Path, names: &[&str]) -> Option<PathBuf> {
     spellings.map(|name| matrix.with_file_name(name)).find(|path| path.is_file())
 }
 
+/// The files that reading a 10x folder may open.
+pub(crate) fn files_in(folder: &Path) -> Vec<PathBuf> {
+    let matrices = matrices_in(folder).unwrap_or_default();
+    let lists = ["barcodes.tsv", "features.tsv", "genes.tsv"];
+    let lists = matrices.iter().flat_map(|matrix| lists.map(|name| beside(matrix, &[name])));
+    lists.flatten().chain(matrices.clone()).collect()
+}
+
 pub(crate) fn has_barcodes(matrix: &Path) -> bool {
     beside(matrix, &["barcodes.tsv"]).is_some()
 }

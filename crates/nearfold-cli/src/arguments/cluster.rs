@@ -44,13 +44,13 @@ struct ClusterParameters {
     #[arg(long, value_name = "N")]
     iterations: Option<usize>,
     /// Neighbours for each row, counting itself
-    #[arg(short = 'k', long, value_name = "K")]
+    #[arg(short = 'k', long, value_name = "K", conflicts_with = "from_graph")]
     neighbors: Option<usize>,
     /// Weigh an edge by shared neighbours, as UMAP does, by distance, or not at all
-    #[arg(long, value_name = "KIND", value_parser = choice!(EdgeWeights))]
+    #[arg(long, value_name = "KIND", value_parser = choice!(EdgeWeights), conflicts_with = "from_graph")]
     weights: Option<EdgeWeights>,
     /// Join two rows only if each lists the other
-    #[arg(long)]
+    #[arg(long, conflicts_with = "from_graph")]
     mutual: bool,
     /// Leave out the edges that weigh less than this
     #[arg(long, value_name = "X")]

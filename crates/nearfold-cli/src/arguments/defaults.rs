@@ -9,6 +9,10 @@ use serde_json::Value;
 const ROWS: [usize; 2] = [1_000, 1_000_000];
 const COLUMNS: usize = 100;
 
+pub fn small_input() -> Given {
+    Given::data(ROWS[0], COLUMNS)
+}
+
 /// Adds `[default: ...]` to each flag of `method` that does not describe its default in words.
 pub fn show(method: Command) -> Command {
     let [Some(small), Some(large)] = ROWS.map(|rows| plan(method.get_name(), rows)) else { return method };

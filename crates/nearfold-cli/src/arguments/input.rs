@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::{OsStringValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
-use nearfold_io::{Columns, Dataset, DecimalMark, Delimiter, Missing, ReadOptions, TextEncoding};
+use nearfold_io::{Columns, Dataset, DecimalMark, Delimiter, Missing, ReadOptions, RowIds, TextEncoding};
 
 #[derive(Args)]
 #[command(next_help_heading = "Input")]
@@ -16,11 +16,14 @@ pub struct InputArgs {
     /// Labels, to colour the picture and go with the rows: a column's name or number, or a file
     #[arg(long, value_name = "COLUMN|FILE", value_parser = OsStringValueParser::new().map(LabelSource::of))]
     pub labels: Option<LabelSource>,
+    /// Match the rows of a layout or a file of labels by position, even if it has ids
+    #[arg(long)]
+    pub ignore_ids: bool,
     /// Use only these columns: names, numbers from 1, ranges such as 3-10, or all [default: those that hold
     /// numbers and are not ids]
     #[arg(long, value_name = "A,B,...", value_delimiter = ',')]
     columns: Vec<String>,
-    /// Do not use these columns; a table carries them to the output
+    /// Do not use these columns; a table carries them to the output, but a page leaves them out
     #[arg(long, value_name = "A,B,...", value_delimiter = ',')]
     exclude: Vec<String>,
     /// What to read from a file that holds more: a sheet, an array, a kind of 10x feature, or a matrix such
@@ -40,7 +43,7 @@ pub struct InputArgs {
     #[arg(long, value_name = "HOW")]
     missing: Option<Gaps>,
     /// Undo the spillover that each FCS file records
-    #[arg(long)]
+    #[arg(long, conflicts_with_all = ["layer", "obsm"])]
     pub compensate: bool,
     /// Take asinh(x / C): 5 is usual for mass cytometry and 150 for fluorescence; NAME=C is for one column
     #[arg(long, value_name = "C[,NAME=C...]", value_delimiter = ',', value_parser = Cofactor::parse)]
@@ -101,6 +104,7 @@ impl InputArgs {
                 _ => None,
             },
             key: self.key.clone().or(within("layers", &self.layer)).or(within("obsm", &self.obsm)),
+            ignore_ids: self.ignore_ids,
             transpose: self.transpose,
             missing: match self.missing {
                 None | Some(Gaps::Error) => Missing::Error,
@@ -129,9 +133,13 @@ impl InputArgs {
     pub fn read(&self, options: &ReadOptions) -> nearfold_io::Result<Dataset> {
         let mut data = nearfold_io::read(&self.inputs[0], &self.inputs[1..], options)?;
         if let Some(path) = self.labels_file() {
-            nearfold_io::attach_labels(path, &mut data)?;
+            nearfold_io::attach_labels(path, &mut data, options)?;
         }
         Ok(data)
+    }
+
+    pub fn ids<'a>(&'a self, data: &'a Dataset) -> RowIds<'a> {
+        RowIds::of(if let [only] = &self.inputs[..] { only } else { "the input".as_ref() }, data)
     }
 
     pub fn labels_file(&self) -> Option<&Path> {

@@ -32,7 +32,7 @@ pub struct MapArgs {
     #[arg(long, conflicts_with_all = ["distances", "knn", "search", "recall", "metric", "pca", "standardize", "arcsinh", "save_model"])]
     pub from_graph: bool,
     /// Fit only this many rows, or this share, and place the rest on their map [default: fit all]
-    #[arg(long, value_name = "N|FRACTION")]
+    #[arg(long, value_name = "N|FRACTION", conflicts_with_all = ["knn", "distances", "from_graph"])]
     pub landmarks: Option<Landmarks>,
     /// Write a model, with which `nearfold transform` places new rows on this map
     #[arg(long, value_name = "MODEL")]

@@ -16,6 +16,7 @@ mod umap;
 
 use std::path::PathBuf;
 
+use clap::parser::ValueSource;
 use clap::{Args, CommandFactory, FromArgMatches, Parser};
 use nearfold::Backend;
 
@@ -67,15 +68,24 @@ pub enum Command {
 }
 
 impl Command {
-    /// Ends the process after `--help`, `--version` or bad usage.
-    pub fn from_words(words: impl IntoIterator<Item = std::ffi::OsString>) -> Self {
+    pub fn grammar() -> clap::Command {
         // So that a negative value reaches the check that can say what is wrong with it.
         let signed = |argument: clap::Arg| {
             let takes_value = argument.get_action().takes_values();
             argument.allow_negative_numbers(takes_value)
         };
-        let command = Self::command().mut_subcommands(|method| defaults::show(method).mut_args(signed));
-        Self::from_arg_matches(&command.get_matches_from(words)).unwrap_or_else(|error| error.exit())
+        Self::command().mut_subcommands(|method| defaults::show(method).mut_args(signed))
+    }
+
+    /// The command, and the long names of the flags that it was given. Ends the process after `--help`,
+    /// `--version` or bad usage.
+    pub fn from_words(words: impl IntoIterator<Item = std::ffi::OsString>) -> (Self, Vec<String>) {
+        let matches = Self::grammar().get_matches_from(words);
+        let flags = matches.subcommand().into_iter().flat_map(|(_, given)| {
+            let is_typed = |id: &&str| given.value_source(id) == Some(ValueSource::CommandLine);
+            given.ids().map(clap::Id::as_str).filter(is_typed).map(|id| id.replace('_', "-"))
+        });
+        (Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()), flags.collect())
     }
 
     pub fn is_quiet(&self) -> bool {

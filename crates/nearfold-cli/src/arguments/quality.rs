@@ -53,8 +53,11 @@ impl EvaluateArgs {
 pub struct CompareArgs {
     /// A layout
     pub first: PathBuf,
-    /// Another layout of the same rows, in the same order
+    /// Another layout of the same rows
     pub second: PathBuf,
+    /// Match the rows by position, even if both layouts have ids
+    #[arg(long)]
+    pub ignore_ids: bool,
     /// The size of the neighbourhoods whose overlap is measured [default: 15]
     #[arg(short = 'k', long, value_name = "K", help_heading = "Scores")]
     neighbors: Option<usize>,

@@ -4,7 +4,7 @@ use clap::Args;
 use nearfold::{AffinityKind, RepulsionMethod, TsneOptions};
 
 use super::cluster::MapClusterArgs;
-use super::{InputArgs, MapArgs, RunArgs, SearchArgs, choice};
+use super::{InputArgs, MapArgs, RunArgs, SearchArgs, choice, defaults};
 
 #[derive(Args)]
 pub struct TsneArgs {
@@ -26,13 +26,13 @@ pub struct TsneArgs {
 #[command(next_help_heading = "t-SNE")]
 struct TsneParameters {
     /// The effective number of neighbours; with several, their affinities are averaged
-    #[arg(long, value_name = "P[,P...]", value_delimiter = ',')]
+    #[arg(long, value_name = "P[,P...]", value_delimiter = ',', conflicts_with = "from_graph")]
     perplexity: Vec<f32>,
     /// Weigh neighbours by distance, or 15 of them all alike, which is much faster
-    #[arg(long, value_name = "KIND", value_parser = choice!(AffinityKind))]
+    #[arg(long, value_name = "KIND", value_parser = choice!(AffinityKind), conflicts_with = "from_graph")]
     affinities: Option<AffinityKind>,
     /// Neighbours for each row, not counting itself; the default follows the perplexity
-    #[arg(short = 'k', long, value_name = "K")]
+    #[arg(short = 'k', long, value_name = "K", conflicts_with = "from_graph")]
     neighbors: Option<usize>,
     /// Iterations of the early phase
     #[arg(long, value_name = "N")]
@@ -74,14 +74,28 @@ struct TsneParameters {
     #[arg(long, value_name = "X")]
     grid_spacing: Option<f32>,
     /// Use Barnes-Hut with this opening angle; smaller is slower and more exact
-    #[arg(long, value_name = "X")]
+    #[arg(long, value_name = "X", conflicts_with = "grid_spacing")]
     theta: Option<f32>,
 }
 
 impl TsneArgs {
-    pub fn options(&self) -> TsneOptions {
+    /// The iterations of all phases; 0 if the engine will refuse them.
+    pub fn most_steps(&self) -> usize {
+        self.schedule().resolve(defaults::small_input(), &mut Vec::new()).map_or(0, |plan| plan.iterations())
+    }
+
+    fn schedule(&self) -> TsneOptions {
         let given = &self.parameters;
         TsneOptions::new()
+            .early_iterations(given.early_iterations)
+            .iterations(given.iterations)
+            .late_iterations(given.late_iterations)
+            .late_exaggeration(given.late_exaggeration)
+    }
+
+    pub fn options(&self) -> TsneOptions {
+        let given = &self.parameters;
+        self.schedule()
             .dims(self.map.dims)
             .init(self.map.computed_start())
             .landmarks(self.map.landmarks)
@@ -89,15 +103,11 @@ impl TsneArgs {
             .perplexities((given.perplexity.len() > 1).then(|| given.perplexity.clone()))
             .affinities(given.affinities)
             .neighbors(given.neighbors)
-            .early_iterations(given.early_iterations)
             .early_exaggeration(given.early_exaggeration)
             .early_momentum(given.early_momentum)
-            .iterations(given.iterations)
             .exaggeration(given.exaggeration)
             .momentum(given.momentum)
             .learning_rate(given.learning_rate)
-            .late_iterations(given.late_iterations)
-            .late_exaggeration(given.late_exaggeration)
             .dof(given.dof)
             .theta(given.theta)
             .max_step(given.max_step)

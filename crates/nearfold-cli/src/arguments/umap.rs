@@ -4,7 +4,7 @@ use clap::Args;
 use nearfold::{GraphKind, UmapOptions};
 
 use super::cluster::MapClusterArgs;
-use super::{InputArgs, MapArgs, RunArgs, SearchArgs, choice};
+use super::{InputArgs, MapArgs, RunArgs, SearchArgs, choice, defaults};
 
 #[derive(Args)]
 pub struct UmapArgs {
@@ -26,7 +26,7 @@ pub struct UmapArgs {
 #[command(next_help_heading = "UMAP")]
 struct UmapParameters {
     /// Neighbours for each row, counting itself
-    #[arg(short = 'k', long, value_name = "K")]
+    #[arg(short = 'k', long, value_name = "K", conflicts_with = "from_graph")]
     neighbors: Option<usize>,
     /// How close points may sit
     #[arg(long, value_name = "X")]
@@ -35,10 +35,10 @@ struct UmapParameters {
     #[arg(long, value_name = "X")]
     spread: Option<f32>,
     /// a in the similarity 1 / (1 + a r^2b); set it with --b [default: fitted to --min-dist and --spread]
-    #[arg(long, value_name = "X")]
+    #[arg(long, value_name = "X", requires = "b", conflicts_with_all = ["min_dist", "spread"])]
     a: Option<f32>,
     /// b in that similarity [default: fitted with a]
-    #[arg(long, value_name = "X")]
+    #[arg(long, value_name = "X", requires = "a", conflicts_with_all = ["min_dist", "spread"])]
     b: Option<f32>,
     /// Passes over the graph
     #[arg(long, value_name = "N")]
@@ -53,13 +53,13 @@ struct UmapParameters {
     #[arg(long, value_name = "X")]
     repulsion_strength: Option<f32>,
     /// Weigh edges by distance, or all alike
-    #[arg(long, value_name = "KIND", value_parser = choice!(GraphKind))]
+    #[arg(long, value_name = "KIND", value_parser = choice!(GraphKind), conflicts_with = "from_graph")]
     graph: Option<GraphKind>,
     /// How many neighbours are held with full weight
-    #[arg(long, value_name = "X")]
+    #[arg(long, value_name = "X", conflicts_with = "from_graph")]
     local_connectivity: Option<f32>,
     /// From 0, for the intersection of an edge's two directions, to 1, for their union
-    #[arg(long, value_name = "X")]
+    #[arg(long, value_name = "X", conflicts_with = "from_graph")]
     mix_ratio: Option<f32>,
     /// Draw rows with the same label together; an empty label, NA or -1 is unknown
     #[arg(long, requires = "labels")]
@@ -70,6 +70,12 @@ struct UmapParameters {
 }
 
 impl UmapArgs {
+    /// The epochs of a small input, which has the most; 0 if the engine will refuse them.
+    pub fn most_steps(&self) -> usize {
+        let options = UmapOptions::new().epochs(self.parameters.epochs);
+        options.resolve(defaults::small_input(), &mut Vec::new()).map_or(0, |plan| plan.epochs)
+    }
+
     pub fn is_supervised(&self) -> bool {
         self.parameters.supervise
     }

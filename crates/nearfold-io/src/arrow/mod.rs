@@ -176,6 +176,7 @@ impl Table {
     }
 
     fn annotate(&self, batch: &RecordBatch, dataset: &mut Dataset) {
+        dataset.excluded = self.selection.excluded(&self.request.options);
         let names = self.selection.names_of(&self.embedded).unwrap_or_default();
         if self.embedded.iter().any(|&column| self.contents[column] == Content::Vector) {
             dataset.notes.push(format!("{:?}, with vectors from {}", self.format, choices(&names)));

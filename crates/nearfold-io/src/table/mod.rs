@@ -181,6 +181,8 @@ impl Table {
         let mut dataset = Dataset::new(Values::Owned(values), starts.len(), self.embedded.len());
         dataset.warnings = std::mem::take(&mut self.warnings);
         dataset.names = selection.names_of(&self.embedded);
+        dataset.excluded = selection.excluded(&self.request.options);
+        dataset.has_row_names = selection.is_unnamed(0) && self.roles[0] == Role::Carried;
         for ((&column, cells), is_blank) in self.others.iter().zip(texts).zip(&mut self.blank) {
             *is_blank = *is_blank && cells.iter().all(String::is_empty);
             let text = TextColumn { name: selection.name(column), cells };

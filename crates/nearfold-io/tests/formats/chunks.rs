@@ -26,7 +26,8 @@ fn missing_values_are_refused_dropped_or_filled_in_but_bad_cells_are_always_refu
     assert_eq!((dropped.values(), &dropped.dropped[..]), (&[2.0, 4.0, 6.0, 9.0][..], &[0, 2][..]));
     assert_eq!(dropped.carried[0].cells, ["2", "4"]);
     assert_eq!(dropped.warnings, ["dropped 2 of 4 rows for missing values"]);
-    attach_labels(&Folder::new().file("l.txt", "a\nb\nc\nd\n"), &mut dropped).unwrap();
+    attach_labels(&Folder::new().file("l.txt", "a\nb\nc\nd\n"), &mut dropped, &ReadOptions::default())
+        .unwrap();
     assert_eq!(dropped.labels.unwrap().cells, ["b", "d"]);
     for missing in [Missing::Drop, Missing::Mean] {
         assert_refused(read(&GAPS.replace('4', "4x"), missing), "\"4x\" is not a number");

@@ -67,11 +67,12 @@ fn outputs_that_cannot_work_are_refused_beforehand() {
     let folder = Folder::new();
     let (input, output) = (folder.file("in.csv", "1"), folder.path("out.csv"));
     fs::create_dir(folder.path("sub")).unwrap();
-    Outputs::check(&[&output], &[&input]).unwrap();
-    assert_refused(Outputs::check(&[&folder.path("sub/../in.csv")], &[&input]), "would replace an input");
-    assert_refused(Outputs::check(&[&output, &folder.path("sub/../out.csv")], &[]), "two outputs");
-    assert_refused(Outputs::check(&[&folder.path("none/out.csv")], &[]), "there is no folder");
-    assert_refused(Outputs::check(&[&folder.path("sub")], &[]), "not an ordinary file");
+    let outputs = Outputs::of_inputs(&[&input]);
+    outputs.check(&[&output]).unwrap();
+    assert_refused(outputs.check(&[&folder.path("sub/../in.csv")]), "would replace an input");
+    assert_refused(outputs.check(&[&output, &folder.path("sub/../out.csv")]), "two outputs");
+    assert_refused(outputs.check(&[&folder.path("none/out.csv")]), "there is no folder");
+    assert_refused(outputs.check(&[&folder.path("sub")]), "not an ordinary file");
     assert_eq!(fs::read_dir(folder.path("")).unwrap().count(), 2);
 }
 
