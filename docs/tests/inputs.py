@@ -27,6 +27,8 @@ def write_all(folder: Path) -> None:
     shutil.copytree(ROOT / "examples", folder / "examples")
     write_cells(folder)
     write_birds(folder / "birds.csv.gz")
+    np.savetxt(folder / "bare.csv", grouped(100, 4, 0)[1], delimiter=",")
+    np.save(folder / "large.npy", grouped(51_000, 3, 0)[1])
     (folder / "samples").mkdir()
     for seed, name in enumerate(["samples/day0.fcs", "samples/day7.fcs", "later.fcs"]):
         write_events(folder / name, seed)
@@ -44,6 +46,7 @@ def write_cells(folder: Path) -> None:
 
     cells = anndata.AnnData(table)
     cells.obs["cell_type"] = pd.Categorical(TYPES[groups])
+    cells.layers["counts"] = np.round(np.exp(values))
     cells.obsm["X_pca"] = PCA(10, random_state=0).fit_transform(values)
     cells.obsp["distances"] = kneighbors_graph(values, 90, mode="distance")
     cells.obsp["connectivities"] = kneighbors_graph(values, 15)

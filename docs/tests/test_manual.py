@@ -1,13 +1,16 @@
 """The manual's examples run, each page from top to bottom in a folder of its own, and its links resolve.
+So do the commands and flags that its prose suggests.
 
 The command is the binary in $NEARFOLD. scripts/check-r runs the examples in R, and cargo those in Rust.
 """
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import anndata
@@ -16,6 +19,7 @@ import inputs
 import nearfold
 import numpy as np
 import pandas as pd
+import prose
 import pytest
 from blocks import PAGES, ROOT, examples
 from sklearn.neighbors import KNeighborsClassifier
@@ -66,9 +70,27 @@ def run(page: Path) -> None:
                 )
 
 
+def follow_advice(page: Path) -> None:
+    """Runs what the prose suggests, each time on a copy of the files that the page's examples left."""
+    suggestions = prose.suggestions(page.name, page.read_text("utf-8"))
+    if suggestions:
+        shell(prose.SETUP)
+
+    def failure(suggestion: prose.Suggestion) -> str:
+        with TemporaryDirectory() as folder:
+            shutil.copytree(".", folder, dirs_exist_ok=True)
+            words = shlex.split(suggestion.line)
+            done = subprocess.run(words, cwd=folder, capture_output=True, text=True, check=False)
+        return f"`{suggestion.span}`: {suggestion.line}\n{done.stderr}" if done.returncode else ""
+
+    failures = "".join(map(failure, suggestions))
+    assert not failures, failures
+
+
 @pytest.mark.parametrize("page", [page for page in PAGES if page != RECIPES], ids=lambda page: page.name)
 def test_examples_run(page: Path) -> None:
     run(page)
+    follow_advice(page)
 
 
 def test_the_recipes_give_what_they_promise() -> None:
@@ -88,6 +110,31 @@ def test_the_recipes_give_what_they_promise() -> None:
     old, new, places = pd.read_parquet("map.parquet"), pd.read_parquet("added.parquet"), ["umap1", "umap2"]
     assert KNeighborsClassifier().fit(old[places], old["topic"]).score(new[places], new["topic"]) == 1
     assert list(new["id"]) == list(range(300, 330))
+    follow_advice(RECIPES)
+
+
+def test_advice_is_tried_on_the_command_that_it_follows() -> None:
+    page = (
+        "```sh\nnearfold umap a.h5ad --obsm X --cluster -o b.csv\n```\nPut `--pca 3` in place of `--obsm X`."
+    )
+    first = prose.suggestions("page.md", page)[0]
+    assert first.line == "nearfold umap a.h5ad --cluster -o b.csv --pca 3"
+
+
+@pytest.mark.parametrize(
+    ("advice", "error"),
+    [
+        ("Add `--no-such-flag`.", ValueError),
+        ("Add `--max-step X`.", ValueError),
+        ("Run `other --pca 3`.", ValueError),
+        ("Add `--pca 3000`.", AssertionError),
+        ("Run `nearfold umap absent.csv -o map.csv`.", AssertionError),
+    ],
+)
+def test_broken_or_unknown_advice_fails(advice: str, error: type[Exception], tmp_path: Path) -> None:
+    (tmp_path / "page.md").write_text(advice)
+    with pytest.raises(error):
+        follow_advice(tmp_path / "page.md")
 
 
 @pytest.mark.parametrize(

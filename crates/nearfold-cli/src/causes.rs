@@ -27,8 +27,7 @@ const CAUSES: &[(&str, &[&str])] = &[
     ("there is no column", &["header", "arcsinh", "color"]),
     ("no column of numbers is left", COLUMNS),
     ("not piped or transposed", &["output", "transpose"]),
-    ("no key, sheet or layer", &["key", "layer", "obsm", "compensate"]),
-    ("NPY has no place", &["output"]),
+    ("would make sparse data dense", &["metric"]),
 ];
 
 /// Adds to the help those of the `given` flags that bear on the failure, unless it names them all.
@@ -37,7 +36,7 @@ pub fn explain(mut failure: Failure, given: &[String]) -> Failure {
     let bears = |flag: &&String| causes.clone().any(|cause| cause == flag);
     let flags: Vec<_> = given.iter().filter(bears).map(|flag| format!("--{flag}")).collect();
     let said = format!("{} {}", failure.message, failure.help.as_deref().unwrap_or_default());
-    if !flags.iter().all(|flag| said.contains(flag)) {
+    if flags != ["--output"] && !flags.iter().all(|flag| said.contains(flag)) {
         let cause = format!("this depends on {}", flags.join(" and "));
         failure.help = Some(failure.help.map_or_else(|| cause.clone(), |help| format!("{help}; {cause}")));
     }

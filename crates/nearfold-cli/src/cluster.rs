@@ -51,7 +51,10 @@ fn beside_coordinates(names: &[String]) -> Option<String> {
 /// Refuses outputs of which none could hold the clusters.
 pub fn check_outputs(map: &MapArgs) -> Result<()> {
     if map.plot.is_none() && MatrixFormat::of(&map.output).is_ok_and(|format| format == MatrixFormat::Npy) {
-        return Err(Failure::new(BAD_USAGE, "NPY has no place for --cluster; write a table, or add --plot"));
+        return Err(Failure::new(
+            BAD_USAGE,
+            "NPY has no place for --cluster; make --output a table, or add --plot",
+        ));
     }
     Ok(())
 }

@@ -32,7 +32,7 @@ struct Manual;
 
 /// The commands and their flags.
 pub fn grammar() -> clap::Command {
-    Command::grammar()
+    Command::grammar(None)
 }
 
 /// Runs a command line, whose first word is the program's name, and returns its exit status.

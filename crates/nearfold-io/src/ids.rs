@@ -54,13 +54,17 @@ impl<'a> RowIds<'a> {
                 Err(error) => first_error = first_error.or(Some(error)),
             }
         }
-        let Some(error) = first_error else { return Ok(None) };
         // Barcodes repeat among pooled samples, but not together with the sample.
-        let names: Vec<_> = self.columns.iter().filter(|text| shared(&text.name, other)).collect();
-        let (ours, theirs) = (self.joined(&names), other.joined(&names));
-        let (ours, theirs) = (Key::new(self.path, &ours, false), Key::new(other.path, &theirs, false));
-        let rows = ours.find_in(&theirs, spare).ok().filter(|_| !names.is_empty()).ok_or(error)?;
-        Ok(Some(found(rows, &theirs)))
+        let names: Vec<_> =
+            self.columns.iter().filter(|text| shared(&text.name, other) && !is_measurement(text)).collect();
+        if names.len() > 1 {
+            let (ours, theirs) = (self.joined(&names), other.joined(&names));
+            let (ours, theirs) = (Key::new(self.path, &ours, false), Key::new(other.path, &theirs, false));
+            if let Ok(rows) = ours.find_in(&theirs, spare) {
+                return Ok(Some(found(rows, &theirs)));
+            }
+        }
+        first_error.map_or(Ok(None), Err)
     }
 
     fn keys(&self) -> Vec<Key<'a>> {

@@ -14,6 +14,7 @@ mod stages;
 mod tsne;
 mod umap;
 
+use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
 use clap::parser::ValueSource;
@@ -68,19 +69,24 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn grammar() -> clap::Command {
+    /// The commands and their flags, with the defaults in the help of the one that is `wanted`.
+    pub fn grammar(wanted: Option<&OsStr>) -> clap::Command {
         // So that a negative value reaches the check that can say what is wrong with it.
         let signed = |argument: clap::Arg| {
             let takes_value = argument.get_action().takes_values();
             argument.allow_negative_numbers(takes_value)
         };
-        Self::command().mut_subcommands(|method| defaults::show(method).mut_args(signed))
+        Self::command().mut_subcommands(|method| match wanted {
+            Some(name) if name != "help" && name != method.get_name() => method,
+            _ => defaults::show(method).mut_args(signed),
+        })
     }
 
     /// The command, and the long names of the flags that it was given. Ends the process after `--help`,
     /// `--version` or bad usage.
-    pub fn from_words(words: impl IntoIterator<Item = std::ffi::OsString>) -> (Self, Vec<String>) {
-        let matches = Self::grammar().get_matches_from(words);
+    pub fn from_words(words: impl IntoIterator<Item = OsString>) -> (Self, Vec<String>) {
+        let words = Vec::from_iter(words);
+        let matches = Self::grammar(words.get(1).map(OsString::as_os_str)).get_matches_from(words);
         let flags = matches.subcommand().into_iter().flat_map(|(_, given)| {
             let is_typed = |id: &&str| given.value_source(id) == Some(ValueSource::CommandLine);
             given.ids().map(clap::Id::as_str).filter(is_typed).map(|id| id.replace('_', "-"))

@@ -64,6 +64,26 @@ fn a_map_and_supplied_lists_give_the_commands_clusters() {
 }
 
 #[test]
+fn a_map_of_prepared_rows_has_the_clusters_of_those_rows() {
+    let folder = Folder::new();
+    for preparation in ["--pca 30", "--standardize", "--standardize --pca 10 --metric cosine"] {
+        let shared = format!("few.csv --labels digit {preparation}");
+        folder.run(&format!("cluster {shared} -o labels.csv"));
+        folder.run(&format!("knn {shared} -k 20 -o lists.npz"));
+        for map in [
+            "umap --epochs 5",
+            "umap --epochs 5 --knn lists.npz",
+            "umap --epochs 5 --landmarks 50",
+            "tsne --iterations 5 --early-iterations 5",
+        ] {
+            folder.run(&format!("{map} {shared} --cluster -o map.csv"));
+            let [found, expected] = ["map.csv", "labels.csv"].map(|file| column(&folder, file, "cluster"));
+            assert_eq!(found, expected, "{map} {preparation}");
+        }
+    }
+}
+
+#[test]
 fn clusters_change_the_colours_of_a_map_and_not_its_places() {
     let folder = Folder::new();
     folder.run("umap few.csv --labels digit --epochs 20 -o plain.csv --plot plain.png");

@@ -4,8 +4,11 @@ mod cluster;
 mod completions;
 mod files;
 mod hard;
+mod ids;
 mod maps;
 mod models;
+mod outputs;
+mod pairs;
 mod pictures;
 mod process;
 mod quality;
@@ -27,8 +30,12 @@ const FEW: usize = 200;
 struct Folder(tempfile::TempDir);
 
 impl Folder {
+    fn empty() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
     fn new() -> Self {
-        let folder = Self(tempfile::tempdir().unwrap());
+        let folder = Self::empty();
         folder.write("digits.csv", DIGITS);
         folder.write("few.csv", DIGITS.split_inclusive('\n').take(FEW + 1).collect::<String>());
         folder
@@ -73,6 +80,29 @@ impl Folder {
         command.args(arguments.split_whitespace()).current_dir(&self.0);
         command.env_remove("NEARFOLD_BACKEND").env("CUDA_VISIBLE_DEVICES", "");
         command
+    }
+
+    /// A line for the shell, which finds the binary as `nearfold`.
+    #[cfg(unix)]
+    fn shell(&self, line: &str) -> Command {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &line.replace("nearfold", "\"$0\""), env!("CARGO_BIN_EXE_nearfold")]);
+        shell.current_dir(&self.0).env_remove("NEARFOLD_BACKEND");
+        shell
+    }
+
+    /// Waits until a running command has written to a temporary file.
+    #[cfg(unix)]
+    fn await_staged(&self, child: &mut std::process::Child) -> std::fs::Metadata {
+        loop {
+            let hidden =
+                self.listing().into_iter().filter(|path| path.to_string_lossy().contains("/.nearfold-"));
+            if let Some(staged) = hidden.filter_map(|path| path.metadata().ok()).find(|file| file.len() > 0) {
+                return staged;
+            }
+            assert!(child.try_wait().unwrap().is_none(), "the command ended first");
+            std::thread::sleep(std::time::Duration::from_millis(10));
+        }
     }
 
     /// Runs a command that must succeed, and gives its standard error.

@@ -98,6 +98,38 @@ fn arcsinh_changes_the_colours_and_not_the_places() {
 }
 
 #[test]
+fn an_excluded_column_is_on_the_page_only_by_request() {
+    let folder = Folder::new();
+    let table = |with_names: bool| -> String {
+        let name = |row: usize| if row == 0 { "name,".into() } else { format!("Patient {row},") };
+        let line = |(row, line)| format!("{}{line}\n", if with_names { name(row) } else { String::new() });
+        folder.text("few.csv").lines().take(41).enumerate().map(line).collect()
+    };
+    folder.write("named.csv", table(true));
+    folder.write("plain.csv", table(false));
+    folder.run("umap plain.csv --labels digit --epochs 2 -o map.csv --save-model m.model");
+    let page = |line: String| {
+        folder.run(&line);
+        folder.text("page.html")
+    };
+    for command in ["umap --epochs 2 --cluster", "tsne --iterations 2", "pca", "transform m.model"] {
+        let map = |input: &str| page(format!("{command} {input} --labels digit -o map.csv --plot page.html"));
+        let plain = map("plain.csv");
+        assert!(map("named.csv") != plain, "{command}");
+        assert!(
+            map("named.csv --exclude NAME") == plain && map("named.csv --exclude 1") == plain,
+            "{command}"
+        );
+        assert!(folder.text("map.csv").contains("Patient 7"));
+    }
+    let plot = |flags: &str| page(format!("plot map.csv -o page.html {flags}"));
+    assert!(plot("--exclude name") != plot(""));
+    for flags in ["--labels name", "--color name", "--labels digit --color name"] {
+        assert!(plot(&format!("--exclude name {flags}")) == plot(flags), "{flags}");
+    }
+}
+
+#[test]
 fn a_page_is_the_same_at_any_number_of_threads() {
     let folder = Folder::new();
     folder.run(&format!("{MAP} --plot one.html --threads 1"));

@@ -55,6 +55,7 @@ fn a_closed_pipe_is_not_a_failure() {
 #[cfg(unix)]
 mod interrupting {
     use std::io::{BufRead, BufReader, Write};
+    use std::os::unix::process::CommandExt;
     use std::process::{Child, Command, Stdio};
     use std::time::{Duration, Instant};
 
@@ -63,16 +64,22 @@ mod interrupting {
     /// The promise is one second; the rest is room for a busy test machine.
     const PATIENCE: Duration = Duration::from_secs(3);
 
-    fn assert_stops_cleanly(folder: &Folder, mut child: Child) {
-        assert!(
-            Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap().success()
-        );
+    const CTRL_C: (&str, i32) = ("INT", 130);
+    const WRITES_FOR_EVER: &str = "umap few.csv -o map.csv --epochs 100000000 --snapshots 50 --threads 1";
+
+    fn send(signal: &str, child: &Child) {
+        let line = format!("kill -{signal} {}", child.id());
+        assert!(Command::new("sh").args(["-c", &line]).status().unwrap().success());
+    }
+
+    fn assert_stops_cleanly(folder: &Folder, mut child: Child, (signal, status): (&str, i32)) {
+        send(signal, &child);
         let sent = Instant::now();
         while child.try_wait().unwrap().is_none() && sent.elapsed() < PATIENCE {
             std::thread::sleep(Duration::from_millis(10));
         }
         child.kill().unwrap();
-        assert_eq!(child.wait().unwrap().code(), Some(130));
+        assert_eq!(child.wait().unwrap().code(), Some(status));
         assert_eq!(folder.listing(), ["digits.csv", "few.csv"].map(|name| folder.path(name)));
     }
 
@@ -86,8 +93,45 @@ mod interrupting {
             let mut messages = BufReader::new(child.stderr.take().unwrap());
             messages.read_line(&mut String::new()).unwrap();
             std::thread::sleep(Duration::from_millis(300));
-            assert_stops_cleanly(&folder, child);
+            assert_stops_cleanly(&folder, child, CTRL_C);
         }
+    }
+
+    #[test]
+    fn a_scheduler_or_a_closed_terminal_leaves_no_partial_file() {
+        let folder = Folder::new();
+        for signal in [("TERM", 143), ("HUP", 129)] {
+            let mut command = folder.command(WRITES_FOR_EVER);
+            // SAFETY: `signal` is safe between fork and exec. The tests themselves may run under nohup.
+            unsafe {
+                command.pre_exec(|| {
+                    libc::signal(libc::SIGHUP, libc::SIG_DFL);
+                    Ok(())
+                })
+            };
+            let mut child = command.stderr(Stdio::null()).spawn().unwrap();
+            folder.await_staged(&mut child);
+            assert_stops_cleanly(&folder, child, signal);
+        }
+    }
+
+    #[test]
+    fn under_nohup_a_run_outlives_its_terminal() {
+        let folder = Folder::new();
+        let mut command = folder.shell(&format!("trap '' HUP; exec nearfold {WRITES_FOR_EVER}"));
+        let mut child = command.stderr(Stdio::null()).spawn().unwrap();
+        folder.await_staged(&mut child);
+        send("HUP", &child);
+        // The status is that of the first signal that is heard.
+        assert_stops_cleanly(&folder, child, ("TERM", 143));
+    }
+
+    #[test]
+    fn a_limit_on_file_size_is_an_error_and_leaves_no_partial_file() {
+        let folder = Folder::new();
+        let outcome = folder.shell("ulimit -f 1; exec nearfold pca few.csv -o scores.csv").output().unwrap();
+        assert!(String::from_utf8_lossy(&outcome.stderr).contains("scores.csv: cannot be written"));
+        assert_eq!((outcome.status.code(), folder.listing().len()), (Some(1), 2));
     }
 
     #[test]
@@ -98,6 +142,6 @@ mod interrupting {
         // More than a pipe holds, so the write returns only once the command is reading.
         let mut input = child.stdin.take().unwrap();
         input.write_all(&b"1,2\n".repeat(1 << 19)).unwrap();
-        assert_stops_cleanly(&folder, child);
+        assert_stops_cleanly(&folder, child, CTRL_C);
     }
 }

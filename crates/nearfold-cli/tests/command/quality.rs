@@ -21,7 +21,7 @@ impl Folder {
     }
 
     #[track_caller]
-    fn scores(&self, arguments: &str) -> Value {
+    pub fn scores(&self, arguments: &str) -> Value {
         serde_json::from_str(&self.printed(&format!("{arguments} --json"))).unwrap()
     }
 }

@@ -1,0 +1,137 @@
+//! Values for each flag, and what else it needs on its line.
+
+use clap::Arg;
+
+use super::inputs::{ANNDATA, FCS, TABLE};
+
+/// A flag, or a command and its flag, and values that work for it alone.
+const VALUES: &[(&str, &[&str])] = &[
+    ("knn output", &["out.npz"]),
+    ("plot output", &["out.svg", "out.html"]),
+    ("inspect output", &["out.csv", "out.npy"]),
+    ("output", &["out.csv", "out.npy", "out.parquet", "out.h5ad", "out.fcs"]),
+    ("labels", &["labels.txt", "3"]),
+    ("columns", &["1-12"]),
+    ("exclude", &["2"]),
+    ("key", &["layers/counts"]),
+    ("layer", &["counts"]),
+    ("obsm", &["X_pca"]),
+    ("plot arcsinh", &["5"]),
+    ("arcsinh", &["5", "150,4=5"]),
+    ("header", &["yes"]),
+    ("delimiter", &["comma"]),
+    ("decimal", &["point"]),
+    ("encoding", &["utf-8"]),
+    ("plot", &["picture.svg", "picture.html"]),
+    ("dims", &["1", "2", "3"]),
+    ("init", &["pca", "spectral", "random", "layout.npy"]),
+    ("knn", &["lists.npz"]),
+    ("landmarks", &["12", "0.5"]),
+    ("save-model", &["saved.model"]),
+    ("snapshots", &["2"]),
+    ("perplexity", &["3", "4,15"]),
+    ("evaluate neighbors", &["3,5"]),
+    ("neighbors", &["5", "16"]),
+    ("early-iterations", &["0", "2"]),
+    ("early-exaggeration", &["6"]),
+    ("early-momentum", &["0.5"]),
+    ("iterations", &["3"]),
+    ("exaggeration", &["2"]),
+    ("momentum", &["0.6"]),
+    ("late-iterations", &["0", "2"]),
+    ("late-exaggeration", &["3"]),
+    ("dof", &["0.5"]),
+    ("learning-rate", &["2"]),
+    ("max-step", &["1", "inf"]),
+    ("grid-spacing", &["0.5"]),
+    ("theta", &["0.3"]),
+    ("min-dist", &["0", "0.8"]),
+    ("spread", &["0.5", "2"]),
+    ("a", &["1.5"]),
+    ("b", &["0.9"]),
+    ("epochs", &["0", "4"]),
+    ("negative-samples", &["2"]),
+    ("repulsion-strength", &["0.5"]),
+    ("local-connectivity", &["2"]),
+    ("mix-ratio", &["0.5"]),
+    ("label-weight", &["0.3", "1"]),
+    ("pca", &["3", "14"]),
+    ("recall", &["0.9"]),
+    ("resolution", &["0.5"]),
+    ("prune", &["0.1"]),
+    ("backend", &["cpu"]),
+    ("threads", &["1", "2"]),
+    ("memory-limit", &["8G"]),
+    ("device-memory-limit", &["1G"]),
+    ("seed", &["7"]),
+    ("report", &["report.json"]),
+    ("loadings", &["loadings.csv"]),
+    ("variance", &["variance.csv"]),
+    ("voters", &["3"]),
+    ("per-row", &["rows.csv"]),
+    ("sample", &["10", "all"]),
+    ("scores", &["scores.csv"]),
+    ("color", &["5"]),
+    ("axes", &["2,1"]),
+    ("title", &["Title"]),
+    ("point-size", &["2"]),
+    ("dpi", &["60"]),
+    ("transform missing", &["error", "drop"]),
+];
+
+/// Flags that a command shares with others but refuses by name, whatever comes with them.
+const REFUSED: &[&str] =
+    &["transform seed", "transform device-memory-limit", "landmarks device-memory-limit"];
+
+/// Flags that need others.
+const COMPANIONS: &[(&str, &[&str])] = &[
+    ("supervise", &["labels"]),
+    ("label-weight", &["supervise", "labels"]),
+    ("voters", &["labels"]),
+    ("a", &["b"]),
+    ("b", &["a"]),
+    ("tsne resolution", &["cluster"]),
+    ("umap resolution", &["cluster"]),
+    ("plot arcsinh", &["color"]),
+];
+
+/// The flags whose value is a file that the command writes.
+pub const WRITTEN: &[&str] = &["output", "plot", "save-model", "report", "loadings", "variance", "per-row"];
+
+fn lookup<'a>(table: &[(&str, &'a [&'a str])], command: &str, flag: &str) -> Option<&'a [&'a str]> {
+    let entry = |key: &str| table.iter().find(|entry| entry.0 == key).map(|entry| entry.1);
+    entry(&format!("{command} {flag}")).or(entry(flag))
+}
+
+/// A switch has one value, which is empty. A choice has all that the help lists.
+pub fn values(command: &str, flag: &Arg) -> Vec<String> {
+    let name = flag.get_long().unwrap();
+    let listed = flag.get_possible_values().into_iter().map(|value| value.get_name().to_owned());
+    let values = match lookup(VALUES, command, name) {
+        _ if !flag.get_action().takes_values() => vec![String::new()],
+        Some(values) => values.iter().map(|&value| value.into()).collect(),
+        None => Vec::from_iter(listed),
+    };
+    assert!(!values.is_empty(), "`{command} --{name}` needs a sample value in {}", file!());
+    values
+}
+
+pub fn companions(command: &str, flag: &str) -> &'static [&'static str] {
+    lookup(COMPANIONS, command, flag).unwrap_or_default()
+}
+
+pub fn is_refused(command: &str, flag: &str) -> bool {
+    REFUSED.contains(&format!("{command} {flag}").as_str())
+}
+
+/// The inputs on which a flag with this value works alone.
+pub fn inputs(command: &str, flag: &str, value: &str) -> &'static [&'static str] {
+    match (flag, value) {
+        ("key" | "layer" | "obsm", _) | ("output", "out.h5ad") => &[ANNDATA],
+        ("compensate", _) | ("output", "out.fcs") => &[FCS],
+        // These take no sparse rows.
+        _ if command == "evaluate" => &[TABLE, FCS],
+        ("search", "approximate") => &[TABLE, FCS],
+        _ => &[TABLE, ANNDATA, FCS],
+    }
+}
