@@ -1,7 +1,8 @@
 """Finds the commands and flags that the manual's prose gives in backticks, and makes command lines of them.
 
-Flags with their values are added to each command in their section's examples that takes them. Other flags go on a
-stock command. A placeholder, or a value that is left out, takes a sample. What fits none of this is an error.
+Flags with their values are added to each command in their section's examples that takes them. Other
+flags go on a stock command. A placeholder, or a value that is left out, takes a sample. What fits none of
+this is an error.
 """
 
 import itertools
