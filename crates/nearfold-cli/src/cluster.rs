@@ -88,8 +88,12 @@ pub fn record(found: &Clustering, job: &mut Job<'_>, report: &mut Report) {
     let earlier = job.data.labels.replace(TextColumn { name: COLUMN.into(), cells });
     job.data.excluded.retain(|name| earlier.iter().all(|labels| labels.name != *name));
     job.data.carried.extend(earlier);
-    let names = job.data.carried.iter_mut().map(|column| &mut column.name).chain(&mut job.data.excluded);
-    names.filter(|name| *name == COLUMN).for_each(|name| *name += "_input");
+    for column in job.data.carried.iter_mut().filter(|column| column.name == COLUMN) {
+        column.name += "_input";
+        if job.data.excluded.contains(COLUMN) {
+            job.data.excluded.insert(column.name.clone());
+        }
+    }
     job.data.types.insert(COLUMN.into(), nearfold_io::ColumnType::Integer);
     let own = found.report();
     report.cluster = own.cluster;

@@ -1,7 +1,7 @@
 //! What every reader gives: an `f32` matrix, with the text that goes along with its rows.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use rayon::prelude::*;
@@ -50,7 +50,7 @@ pub struct Dataset {
     pub labels: Option<TextColumn>,
     pub types: ColumnTypes,
     /// The names of the columns that the user excluded.
-    pub excluded: Vec<String>,
+    pub excluded: BTreeSet<String>,
     /// Whether the first carried column has no name in the file.
     pub(crate) has_row_names: bool,
     /// Columns that are neither embedded nor carried.
@@ -74,7 +74,7 @@ impl Dataset {
             carried: Vec::new(),
             labels: None,
             types: ColumnTypes::new(),
-            excluded: Vec::new(),
+            excluded: BTreeSet::new(),
             has_row_names: false,
             left_out: Vec::new(),
             dropped: Vec::new(),

@@ -88,11 +88,8 @@ impl Dataset {
         }
         self.types.retain(|name, ours| *ours == ColumnType::Text || other.types.get(name) == Some(ours));
         self.names = self.names.take().or(other.names);
-        for (ours, theirs) in [
-            (&mut self.notes, other.notes),
-            (&mut self.warnings, other.warnings),
-            (&mut self.excluded, other.excluded),
-        ] {
+        self.excluded.extend(other.excluded);
+        for (ours, theirs) in [(&mut self.notes, other.notes), (&mut self.warnings, other.warnings)] {
             let new: Vec<_> = theirs.into_iter().filter(|line| !ours.contains(line)).collect();
             ours.extend(new);
         }

@@ -1,6 +1,6 @@
 //! Gives each column its role, from the user's choices and from what the column holds.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::ops::Range;
 use std::path::PathBuf;
 
@@ -60,7 +60,7 @@ impl Selection {
         Ok(roles)
     }
 
-    pub(crate) fn excluded(&self, options: &ReadOptions) -> Vec<String> {
+    pub(crate) fn excluded(&self, options: &ReadOptions) -> BTreeSet<String> {
         self.find_all(&options.exclude).into_iter().flatten().map(|column| self.name(column)).collect()
     }
 
@@ -193,7 +193,7 @@ pub(crate) fn apply(request: &Request, mut dataset: Dataset, annotations: Annota
     let selection = Selection { aliases, ..Selection::new(request, dataset.names.clone(), dataset.columns) };
     dataset.aliases.clone_from(&selection.aliases);
     let mut options = request.options.clone();
-    dataset.excluded.clone_from(&options.exclude);
+    dataset.excluded = options.exclude.iter().cloned().collect();
     options.exclude.retain(|name| dataset.carried.iter().all(|column| column.name != *name));
     if let Some(wanted) = options.labels.take() {
         let carried =
