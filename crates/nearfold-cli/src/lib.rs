@@ -15,6 +15,7 @@ mod maps;
 mod pictures;
 mod placing;
 mod plot;
+mod provenance;
 mod quality;
 mod snapshots;
 mod stages;

@@ -57,6 +57,7 @@ pub struct Dataset {
     pub left_out: Vec<String>,
     /// The input's rows that were left out for a missing value, counted from 0.
     pub dropped: Vec<usize>,
+    pub provenance: crate::Provenance,
     /// How the files were understood.
     pub notes: Vec<String>,
     /// Guesses that the reader made and that the user should check.
@@ -78,6 +79,7 @@ impl Dataset {
             has_row_names: false,
             left_out: Vec::new(),
             dropped: Vec::new(),
+            provenance: Default::default(),
             notes: Vec::new(),
             warnings: Vec::new(),
         }
