@@ -7,6 +7,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use crate::error::{Parsed, counted, listed, quoted};
+use crate::remainders::Remainders;
 use crate::selection::Selection;
 use crate::source::Source;
 use crate::{Result, Sparse};
@@ -40,6 +41,8 @@ pub(crate) enum Values {
 
 pub struct Dataset {
     pub(crate) values: Values,
+    pub(crate) remainders: Remainders,
+    pub(crate) origin: Option<Vec<f64>>,
     pub(crate) rows: usize,
     pub(crate) columns: usize,
     pub(crate) names: Option<Vec<String>>,
@@ -63,6 +66,8 @@ impl Dataset {
     pub(crate) fn new(values: Values, rows: usize, columns: usize) -> Self {
         Self {
             values,
+            remainders: Remainders::default(),
+            origin: None,
             rows,
             columns,
             names: None,
@@ -123,12 +128,15 @@ impl Dataset {
         Ok(())
     }
 
-    pub(crate) fn column(&self, column: usize) -> Vec<f32> {
-        let value = |row| match self.sparse() {
-            Some(sparse) => sparse.row(row).find(|entry| entry.0 == column).map_or(0.0, |entry| entry.1),
+    pub(crate) fn value(&self, row: usize, column: usize) -> f32 {
+        match self.sparse() {
+            Some(sparse) => sparse.value(row, column),
             None => self.values()[row * self.columns + column],
-        };
-        (0..self.rows).map(value).collect()
+        }
+    }
+
+    pub(crate) fn column(&self, column: usize) -> Vec<f32> {
+        (0..self.rows).map(|row| self.value(row, column)).collect()
     }
 
     pub fn rows(&self) -> usize {
@@ -156,6 +164,12 @@ impl Dataset {
         function: impl Fn(usize, f32) -> f32 + Sync,
     ) -> Result<()> {
         let (columns, pool) = (self.columns, crate::input::pool("the input".as_ref(), threads)?);
+        for column in self.remainders.columns() {
+            if (0..self.rows).map(|row| self.value(row, column)).any(|value| function(column, value) != value)
+            {
+                self.remainders.forget(column);
+            }
+        }
         let change = |(column, value): (usize, &mut f32)| *value = function(column, *value);
         pool.install(|| match &mut self.values {
             Values::Sparse(Sparse { indices, values, .. }) => {

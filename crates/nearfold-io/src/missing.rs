@@ -6,6 +6,7 @@ use rayon::prelude::*;
 
 use crate::error::{counted, quoted};
 use crate::options::Parts;
+use crate::remainders::{Remainders, remainder};
 use crate::{ColumnType, Dataset, Error, Missing, ReadOptions, Result, TextColumn};
 
 pub(crate) const HELP: &str = "drop such rows with --missing drop, or fill them in with --missing mean";
@@ -106,8 +107,23 @@ fn fill_with_means(path: &Path, dataset: &mut Dataset) -> Result<()> {
         return Err(Error::new(path, format!("column {name} has no values to take the mean of"))
             .with_help(format!("leave it out with --exclude {name}")));
     }
+    let mean = |column: usize| (sums[column] / (rows - gaps[column]) as f64) as f32;
+    let mut remainders = Remainders::default();
+    for column in dataset.remainders.columns() {
+        let exact = || (0..rows).map(|row| dataset.exact(row, column));
+        let sum: f64 = exact().filter(|value| !value.is_nan()).sum();
+        let of_mean = remainder(mean(column), sum / (rows - gaps[column]) as f64);
+        for (row, value) in exact().enumerate() {
+            remainders.push(
+                row,
+                column,
+                if value.is_nan() { of_mean } else { dataset.remainders.get(row, column) },
+            );
+        }
+    }
+    dataset.remainders = remainders;
     for (at, value) in dataset.values_mut().iter_mut().enumerate().filter(|(_, value)| value.is_nan()) {
-        *value = (sums[column_of(at)] / (rows - gaps[column_of(at)]) as f64) as f32;
+        *value = mean(column_of(at));
     }
     let filled = counted(gaps.iter().sum(), "missing value");
     dataset.warnings.push(format!("filled in {filled} with the column's mean"));

@@ -61,6 +61,8 @@ pub struct ReadOptions {
     pub encoding: Option<TextEncoding>,
     /// Whether the caller takes a sparse matrix. If not, its zeros are filled in.
     pub sparse: bool,
+    /// Whether [`Dataset::exact`] must have the file's value in every column, as for a model with an origin.
+    pub exact: bool,
     /// About how much of a file is parsed at a time.
     pub chunk_bytes: Option<usize>,
     /// The most threads to use; every core if `None`.

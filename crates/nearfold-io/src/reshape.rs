@@ -70,6 +70,7 @@ impl Dataset {
             (Values::Sparse(ours), None) => ours.append(&Sparse::of_dense(other.values(), other.columns)),
             _ => self.values_mut().extend_from_slice(other.values()),
         }
+        self.remainders.append(self.rows, other.remainders);
         for column in other.carried {
             // The length test keeps two columns of one name apart.
             let continues = |ours: &TextColumn| ours.name == column.name && ours.cells.len() == self.rows;
@@ -110,6 +111,7 @@ impl Dataset {
             }
         };
         self.columns = kept.len();
+        self.remainders.keep_columns(kept);
         self.aliases = kept.iter().filter_map(|&column| self.aliases.get(column).cloned()).collect();
         self.names = self.names().map(|names| kept.iter().map(|&column| names[column].clone()).collect());
     }
@@ -136,6 +138,7 @@ impl Dataset {
         for column in self.carried.iter_mut().chain(&mut self.labels) {
             remove_rows(&mut column.cells, 1, &dropped);
         }
+        self.remainders.drop_rows(&dropped);
         self.rows -= dropped.len();
         self.dropped = dropped;
     }
@@ -157,6 +160,7 @@ impl Dataset {
             }
         };
         (self.rows, self.columns) = (columns, rows);
+        self.remainders.transpose();
         let ids = self.names.take().map(|cells| TextColumn { name: "id".into(), cells });
         let carried = std::mem::replace(&mut self.carried, ids.into_iter().collect());
         self.names = carried.into_iter().next().map(|column| column.cells);

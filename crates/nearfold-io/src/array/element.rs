@@ -39,6 +39,11 @@ impl Element {
         self.kind == Kind::Float && self.size == 4 && self.big_endian == cfg!(target_endian = "big")
     }
 
+    /// Whether `f32` holds every number of the type.
+    pub(crate) fn fits_f32(self) -> bool {
+        self.size < 4 || (self.kind == Kind::Float && self.size == 4)
+    }
+
     /// The type as NumPy names it.
     pub(crate) fn name(self) -> String {
         match self.kind {

@@ -18,6 +18,7 @@ pub use npz_writer::write_sparse;
 use crate::dataset::Values;
 use crate::error::Parsed;
 use crate::options::{Parts, Request};
+use crate::remainders::Remainders;
 use crate::selection::{Role, Selection, with_role};
 use crate::source::Source;
 use crate::{Dataset, Result, TextColumn, missing};
@@ -155,6 +156,13 @@ impl Matrix {
             let (row, column) = (rows.start + row, embedded[column]);
             let name = self.selection.reference(column);
             return Err(missing::refusal(&self.request.path, row, &name, array.number(row, column)));
+        }
+        if !array.element.fits_f32() {
+            let read = |row: usize, columns: &[usize]| {
+                columns.iter().map(|&column| array.number(rows.start + row, embedded[column])).collect()
+            };
+            dataset.remainders =
+                Remainders::of(dataset.values(), embedded.len(), &self.request.options, read);
         }
         let as_text = |&column: &usize| TextColumn {
             name: self.selection.name(column),

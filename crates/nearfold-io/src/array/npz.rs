@@ -8,6 +8,7 @@ use super::npy::{Header, LONGEST_HEADER};
 use super::{Array, Matrix, index};
 use crate::error::{Parsed, choices, quoted};
 use crate::options::Request;
+use crate::remainders::is_kept_entry;
 use crate::selection::{self, Annotations};
 use crate::source::Source;
 use crate::{ColumnType, Dataset, Result, Sparse, TextColumn};
@@ -74,7 +75,7 @@ impl Archive {
         &mut self,
         name: &str,
         expected: &str,
-        convert: impl Fn(f64) -> Option<T>,
+        mut convert: impl FnMut(f64) -> Option<T>,
     ) -> Parsed<([usize; 2], Vec<T>)> {
         let array = self.array(name)?;
         if array.element.is_text() {
@@ -96,25 +97,37 @@ impl Archive {
     }
 
     /// The matrix that `scipy.sparse.save_npz` wrote, and the name of its layout.
-    fn sparse(&mut self) -> Parsed<(Sparse, String)> {
+    fn sparse(&mut self) -> Parsed<(Dataset, String)> {
         let format = self.array("format")?.texts().concat();
         let shape = self.indices("shape")?;
         let shape: [usize; 2] = shape.try_into().map_err(|_| "the sparse array must be rows x columns")?;
-        let (_, values) = self.numbers("data", "a number", |value| Some(value as f32))?;
+        let (mut exact, mut at) = (Vec::new(), 0);
+        let (_, values) = self.numbers("data", "a number", |value| {
+            exact.extend(is_kept_entry(value).then_some((at, value)));
+            at += 1;
+            Some(value as f32)
+        })?;
         let matrix = match format.as_str() {
-            "csr" | "csc" => Sparse::compressed(
+            "csr" | "csc" => Sparse::compressed_dataset(
                 shape,
                 format == "csc",
-                self.indices("indptr")?,
-                self.indices("indices")?,
-                values,
+                (self.indices("indptr")?, self.indices("indices")?),
+                (values, exact),
             ),
             "coo" => {
                 let (rows, columns): (Vec<u32>, Vec<u32>) = (self.indices("row")?, self.indices("col")?);
                 if rows.len() != values.len() || columns.len() != values.len() {
                     return Err("`row`, `col` and `data` differ in length".into());
                 }
-                Sparse::of_entries(shape, (0..values.len()).map(|at| (rows[at], columns[at], values[at])))
+                let entries = (0..values.len()).map(|at| (rows[at], columns[at], values[at]));
+                let mut dataset = Sparse::of_entries(shape, entries)?.into_dataset();
+                dataset.remember(
+                    exact
+                        .iter()
+                        .map(|&(at, value)| (rows[at] as usize, columns[at] as usize, value))
+                        .collect(),
+                );
+                Ok(dataset)
             }
             _ => Err(format!("the sparse layout {} is not read; save it after .tocsr()", quoted(&format))),
         };
@@ -127,8 +140,7 @@ pub(crate) fn read_npz(request: &Request, mut archive: Archive) -> Result<Datase
     let has = |wanted: &str| names.iter().any(|name| name == wanted);
     if request.options.key.is_none() && ["format", "shape", "data"].into_iter().all(has) {
         let (matrix, format) = archive.sparse().map_err(|cause| request.error(cause))?;
-        let dataset =
-            Dataset { notes: vec![format!("SciPy sparse NPZ ({format})")], ..matrix.into_dataset() };
+        let dataset = Dataset { notes: vec![format!("SciPy sparse NPZ ({format})")], ..matrix };
         return selection::apply(request, dataset, Annotations::default());
     }
     let headers: Vec<_> = names.iter().map(|name| archive.header(name)).collect();

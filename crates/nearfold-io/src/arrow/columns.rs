@@ -1,8 +1,12 @@
 //! Arrow's columns as numbers or as text.
 
+use std::ops::Range;
+
 use arrow_array::cast::AsArray;
 use arrow_array::types::*;
-use arrow_array::{Array, ArrayRef, ArrowPrimitiveType};
+use arrow_array::{
+    Array, ArrayRef, ArrowPrimitiveType, GenericListArray, GenericListViewArray, OffsetSizeTrait,
+};
 use arrow_schema::{DataType, TimeUnit};
 
 use crate::ColumnType;
@@ -24,7 +28,7 @@ impl Content {
         match datatype {
             UInt64 => Self::Number(ColumnType::Unsigned),
             _ if datatype.is_integer() => Self::Number(ColumnType::Integer),
-            Float16 | Float32 | Float64 | Decimal128(..) => Self::Number(ColumnType::Float),
+            _ if datatype.is_numeric() => Self::Number(ColumnType::Float),
             Boolean => Self::Boolean,
             Utf8 | LargeUtf8 | Utf8View | Date32 | Date64 | Timestamp(..) | Null => Self::Text,
             Dictionary(_, values)
@@ -32,9 +36,7 @@ impl Content {
             {
                 Self::Text
             }
-            List(item) | LargeList(item) | FixedSizeList(item, _)
-                if matches!(Self::of(item.data_type()), Self::Number(_) | Self::Boolean) =>
-            {
+            _ if matches!(item_type(datatype).map(Self::of), Some(Self::Number(_) | Self::Boolean)) => {
                 Self::Vector
             }
             _ => Self::Unread,
@@ -63,14 +65,8 @@ macro_rules! with_numbers {
 #[allow(clippy::unnecessary_cast, reason = "the macro casts every type")]
 pub(super) fn floats(array: &dyn Array) -> Vec<f32> {
     let mut floats: Vec<f32> = with_numbers!(array, values => values.iter().map(|&value| value as f32).collect(), {
-        match *array.data_type() {
-            DataType::Float16 => array.as_primitive::<Float16Type>().values().iter().map(|value| value.to_f32()).collect(),
-            DataType::Decimal128(_, scale) => {
-                let (values, unit) = (array.as_primitive::<Decimal128Type>().values(), 10_f64.powi(scale.into()));
-                values.iter().map(|&value| (value as f64 / unit) as f32).collect()
-            }
-            _ => array.as_boolean().values().iter().map(f32::from).collect(),
-        }
+        let quotient = |(digits, scale): (i128, i8)| digits as f64 / 10_f64.powi(scale.into());
+        (0..array.len()).map(|at| decimal(array, at).map_or_else(|| number(array, at), quotient) as f32).collect()
     });
     if let Some(nulls) = array.nulls() {
         floats
@@ -82,15 +78,82 @@ pub(super) fn floats(array: &dyn Array) -> Vec<f32> {
     floats
 }
 
-/// The numbers in a column of vectors, and where each row's begin and, one place on, end.
-pub(super) fn vectors(array: &dyn Array) -> (&ArrayRef, Vec<usize>) {
-    if let Some(list) = array.as_list_opt::<i32>() {
-        (list.values(), list.offsets().iter().map(|&offset| offset as usize).collect())
-    } else if let Some(list) = array.as_list_opt::<i64>() {
-        (list.values(), list.offsets().iter().map(|&offset| offset as usize).collect())
-    } else {
-        let list = array.as_fixed_size_list();
-        (list.values(), (0..=list.len()).map(|row| row * list.value_length() as usize).collect())
+/// One value of a column of numbers or booleans.
+#[allow(clippy::unnecessary_cast, reason = "the macro casts every type")]
+pub(super) fn number(array: &dyn Array, at: usize) -> f64 {
+    with_numbers!(array, values => values[at] as f64, {
+        match (array.data_type(), decimal(array, at)) {
+            (DataType::Float16, _) => array.as_primitive::<Float16Type>().value(at).to_f64(),
+            (DataType::Boolean, _) => array.as_boolean().value(at).into(),
+            // Only the quotient of two numbers that `f64` holds is rounded once.
+            (_, Some((digits, scale @ 0..=22))) if digits.unsigned_abs() >> f64::MANTISSA_DIGITS == 0 => {
+                digits as f64 / 10_i128.pow(scale as u32) as f64
+            }
+            _ => decimal_text(array, at).parse().unwrap_or(f64::NAN),
+        }
+    })
+}
+
+/// A decimal's digits, if they fit, and how many of them follow the point.
+fn decimal(array: &dyn Array, at: usize) -> Option<(i128, i8)> {
+    Some(match *array.data_type() {
+        DataType::Decimal32(_, scale) => (array.as_primitive::<Decimal32Type>().value(at).into(), scale),
+        DataType::Decimal64(_, scale) => (array.as_primitive::<Decimal64Type>().value(at).into(), scale),
+        DataType::Decimal128(_, scale) => (array.as_primitive::<Decimal128Type>().value(at), scale),
+        DataType::Decimal256(_, scale) => {
+            (array.as_primitive::<Decimal256Type>().value(at).to_i128()?, scale)
+        }
+        _ => return None,
+    })
+}
+
+fn decimal_text(array: &dyn Array, at: usize) -> String {
+    match array.data_type() {
+        DataType::Decimal32(..) => array.as_primitive::<Decimal32Type>().value_as_string(at),
+        DataType::Decimal64(..) => array.as_primitive::<Decimal64Type>().value_as_string(at),
+        DataType::Decimal128(..) => array.as_primitive::<Decimal128Type>().value_as_string(at),
+        _ => array.as_primitive::<Decimal256Type>().value_as_string(at),
+    }
+}
+
+/// The numbers in a column of vectors, and which of them are this row's.
+pub(super) fn vector(array: &dyn Array, row: usize) -> (&ArrayRef, Range<usize>) {
+    fn of_list<O: OffsetSizeTrait>(list: &GenericListArray<O>, row: usize) -> (&ArrayRef, Range<usize>) {
+        (list.values(), list.offsets()[row].as_usize()..list.offsets()[row + 1].as_usize())
+    }
+    fn of_view<O: OffsetSizeTrait>(view: &GenericListViewArray<O>, row: usize) -> (&ArrayRef, Range<usize>) {
+        let start = view.offsets()[row].as_usize();
+        (view.values(), start..start + view.sizes()[row].as_usize())
+    }
+    match array.data_type() {
+        DataType::List(_) => of_list(array.as_list::<i32>(), row),
+        DataType::LargeList(_) => of_list(array.as_list::<i64>(), row),
+        DataType::ListView(_) => of_view(array.as_list_view::<i32>(), row),
+        DataType::LargeListView(_) => of_view(array.as_list_view::<i64>(), row),
+        _ => {
+            let list = array.as_fixed_size_list();
+            let length = list.value_length() as usize;
+            (list.values(), row * length..(row + 1) * length)
+        }
+    }
+}
+
+/// Whether `f32` holds every number that a column of this type can.
+pub(super) fn fits_f32(datatype: &DataType) -> bool {
+    use DataType::*;
+    matches!(
+        item_type(datatype).unwrap_or(datatype),
+        Boolean | Int8 | Int16 | UInt8 | UInt16 | Float16 | Float32
+    )
+}
+
+fn item_type(datatype: &DataType) -> Option<&DataType> {
+    use DataType::*;
+    match datatype {
+        List(item) | LargeList(item) | ListView(item) | LargeListView(item) | FixedSizeList(item, _) => {
+            Some(item.data_type())
+        }
+        _ => None,
     }
 }
 
@@ -118,8 +181,8 @@ pub(super) fn texts(array: &dyn Array) -> Vec<String> {
             DataType::Utf8View => spell(array.as_string_view()),
             DataType::Boolean => spell(array.as_boolean()),
             DataType::Float16 => spell(array.as_primitive::<Float16Type>()),
-            DataType::Decimal128(..) => {
-                spell(rows().map(|row| Some(array.as_primitive::<Decimal128Type>().value_as_string(row?))))
+            DataType::Decimal32(..) | DataType::Decimal64(..) | DataType::Decimal128(..) | DataType::Decimal256(..) => {
+                spell(rows().map(|row| Some(decimal_text(array, row?))))
             }
             DataType::Date32 => times::<Date32Type>(array, ""),
             DataType::Date64 => times::<Date64Type>(array, ""),

@@ -12,6 +12,7 @@ use crate::dataset::{Values, reserved};
 use crate::error::{choices, guarded, quoted};
 use crate::format::Format;
 use crate::options::{Parts, Request};
+use crate::remainders::Remainders;
 use crate::selection::{Role, Selection, with_role};
 use crate::source::{Stream, unreadable};
 use crate::{ColumnType, Columns, Dataset, ReadOptions, Result, TextColumn, missing};
@@ -119,25 +120,50 @@ impl Table {
         }
         let mut dataset = Dataset::new(Values::Owned(values), rows, width);
         if let Some((row, position, value)) = missing::first_refused(&dataset, &self.request.options) {
-            let owners = self
-                .embedded
-                .iter()
-                .zip(&self.widths)
-                .flat_map(|(column, &count)| std::iter::repeat_n(column, count));
-            let name = self.selection.reference(owners.copied().nth(position).unwrap_or_default());
+            let name = self.selection.reference(self.sources()[position].0);
             return Err(missing::refusal(&self.request.path, self.rows_before + row, &name, value.into()));
         }
+        dataset.remainders = self.remainders(batch, dataset.values());
         self.annotate(batch, &mut dataset);
         self.rows_before += rows;
         Ok(dataset)
+    }
+
+    /// For each column of the matrix, the file's column and the place in its vectors.
+    fn sources(&self) -> Vec<(usize, usize)> {
+        let columns = self.embedded.iter().zip(&self.widths);
+        columns.flat_map(|(&column, &count)| (0..count).map(move |place| (column, place))).collect()
+    }
+
+    fn remainders(&self, batch: &RecordBatch, values: &[f32]) -> Remainders {
+        if self.embedded.iter().all(|&column| columns::fits_f32(batch.column(column).data_type())) {
+            return Remainders::default();
+        }
+        let sources = self.sources();
+        let read = |row: usize, position: usize| {
+            let (column, place) = sources[position];
+            let array = batch.column(column);
+            if values[row * sources.len() + position].is_nan() {
+                f64::NAN
+            } else if self.contents[column] == Content::Vector {
+                let (numbers, range) = columns::vector(array, row);
+                columns::number(numbers, range.start + place)
+            } else {
+                columns::number(array, row)
+            }
+        };
+        Remainders::of(values, sources.len(), &self.request.options, |row, positions| {
+            positions.iter().map(|&position| read(row, position)).collect()
+        })
     }
 
     fn width(&self, batch: &RecordBatch, column: usize) -> Result<usize> {
         if self.contents[column] != Content::Vector {
             return Ok(1);
         }
-        let (_, offsets) = columns::vectors(batch.column(column));
-        let width = offsets.windows(2).map(|ends| ends[1] - ends[0]).find(|&width| width > 0);
+        let array = batch.column(column);
+        let rows = (0..array.len()).filter(|&row| array.is_valid(row));
+        let width = rows.map(|row| columns::vector(array, row).1.len()).find(|&width| width > 0);
         width.ok_or_else(|| {
             self.request
                 .error(format!("the column {} starts with no vectors", self.selection.reference(column)))
@@ -156,10 +182,9 @@ impl Table {
             places.zip(columns::floats(array)).for_each(|(place, value)| place[0] = value);
             return Ok(());
         }
-        let (numbers, offsets) = columns::vectors(array);
-        let numbers = columns::floats(numbers);
+        let numbers = columns::floats(columns::vector(array, 0).0);
         for (row, place) in places.enumerate().filter(|(row, _)| array.is_valid(*row)) {
-            let vector = &numbers[offsets[row]..offsets[row + 1]];
+            let vector = &numbers[columns::vector(array, row).1];
             if vector.len() != place.len() {
                 let cause =
                     format!("the vector has {} numbers, but the first has {}", vector.len(), place.len());

@@ -63,6 +63,9 @@ impl NamedMatrix<'_> {
     }
 }
 
+/// The value in a chunk's row and column, for the columns that are written as `f64`.
+pub(super) type Doubles<'a> = &'a dyn Fn(usize, usize) -> f64;
+
 enum Sink<W: Write + Send> {
     Table(Box<csv::Writer<W>>),
     Npy(W),
@@ -72,6 +75,8 @@ enum Sink<W: Write + Send> {
 pub struct MatrixWriter<W: Write + Send> {
     sink: Sink<W>,
     numbers: Numbers,
+    /// For each column, whether it is written as `f64`.
+    is_double: Vec<bool>,
     text_names: Vec<String>,
     shape: [usize; 2],
 }
@@ -80,10 +85,21 @@ impl<W: Write + Seek + Send> MatrixWriter<W> {
     /// Starts a file whose chunks all have the columns of `model`, which is not itself written.
     pub fn new(
         format: MatrixFormat,
+        file: W,
+        model: &NamedMatrix<'_>,
+        numbers: Numbers,
+        types: &ColumnTypes,
+    ) -> io::Result<Self> {
+        Self::with_doubles(format, file, model, numbers, types, vec![false; model.names.len()])
+    }
+
+    pub(super) fn with_doubles(
+        format: MatrixFormat,
         mut file: W,
         model: &NamedMatrix<'_>,
         numbers: Numbers,
         types: &ColumnTypes,
+        is_double: Vec<bool>,
     ) -> io::Result<Self> {
         let (text_names, shape) = (model.text_names(), [0, model.names.len()]);
         let sink = match format {
@@ -95,19 +111,34 @@ impl<W: Write + Seek + Send> MatrixWriter<W> {
                 Sink::Table(Box::new(table))
             }
             MatrixFormat::Npy => {
-                array::write_header(&mut file, "<f4", &shape)?;
+                array::write_header(&mut file, npy_type(&is_double), &shape)?;
                 Sink::Npy(file)
             }
             MatrixFormat::Parquet => {
-                Sink::Parquet(Box::new(ParquetWriter::new(file, model, numbers, types)?))
+                Sink::Parquet(Box::new(ParquetWriter::new(file, model, numbers, types, &is_double)?))
             }
         };
-        Ok(Self { sink, numbers, text_names, shape })
+        Ok(Self { sink, numbers, is_double, text_names, shape })
     }
 
     pub fn write(&mut self, chunk: &NamedMatrix<'_>) -> io::Result<()> {
-        self.shape[0] += chunk.values.len() / self.shape[1];
+        self.write_with_doubles(chunk, &|row, column| chunk.values[row * chunk.names.len() + column].into())
+    }
+
+    pub(super) fn write_with_doubles(
+        &mut self,
+        chunk: &NamedMatrix<'_>,
+        doubles: Doubles<'_>,
+    ) -> io::Result<()> {
+        let width = self.shape[1];
+        self.shape[0] += chunk.values.len() / width;
+        let double = |row, column: usize| self.is_double[column].then(|| doubles(row, column));
         match &mut self.sink {
+            Sink::Npy(file) if self.is_double.contains(&true) => {
+                chunk.values.iter().enumerate().try_for_each(|(at, &value)| {
+                    file.write_all(&double(at / width, at % width).unwrap_or(value.into()).to_le_bytes())
+                })
+            }
             Sink::Npy(file) => chunk.values.iter().try_for_each(|value| file.write_all(&value.to_le_bytes())),
             _ if chunk.values.is_empty() => Ok(()),
             _ if chunk.text_names() != self.text_names => Err(io::Error::other(format!(
@@ -115,8 +146,8 @@ impl<W: Write + Seek + Send> MatrixWriter<W> {
                 self.text_names,
                 chunk.text_names()
             ))),
-            Sink::Table(table) => write_rows(table, chunk, self.numbers),
-            Sink::Parquet(writer) => writer.write(chunk),
+            Sink::Table(table) => write_rows(table, chunk, self.numbers, double),
+            Sink::Parquet(writer) => writer.write(chunk, doubles),
         }
     }
 
@@ -126,29 +157,35 @@ impl<W: Write + Seek + Send> MatrixWriter<W> {
             Sink::Parquet(writer) => writer.finish(),
             Sink::Npy(mut file) => {
                 file.rewind()?;
-                array::write_header(&mut file, "<f4", &self.shape)?;
+                array::write_header(&mut file, npy_type(&self.is_double), &self.shape)?;
                 Ok(file)
             }
         }
     }
 }
 
+fn npy_type(is_double: &[bool]) -> &'static str {
+    if is_double.contains(&true) { "<f8" } else { "<f4" }
+}
+
 fn write_rows(
     table: &mut csv::Writer<impl Write>,
     chunk: &NamedMatrix<'_>,
     numbers: Numbers,
+    double: impl Fn(usize, usize) -> Option<f64>,
 ) -> io::Result<()> {
     let mut digits = String::new();
     for (row, values) in chunk.values.chunks_exact(chunk.names.len()).enumerate() {
         for column in &chunk.text {
             write_text(table, &column.cells[row])?;
         }
-        for value in values {
+        for (column, value) in values.iter().enumerate() {
             digits.clear();
-            let written = match numbers {
+            let written = match (double(row, column), numbers) {
+                (Some(value), _) => write!(digits, "{value:?}"),
                 // The shortest digits that read back to the same bits, with an exponent at the extremes.
-                Numbers::Real => write!(digits, "{value:?}"),
-                Numbers::Whole => write!(digits, "{}", *value as i64),
+                (None, Numbers::Real) => write!(digits, "{value:?}"),
+                (None, Numbers::Whole) => write!(digits, "{}", *value as i64),
             };
             written.map_err(io::Error::other)?;
             table.write_field(&digits)?;

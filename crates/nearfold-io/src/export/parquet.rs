@@ -12,6 +12,7 @@ use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 
+use super::matrix::Doubles;
 use super::{NamedMatrix, Numbers};
 use crate::error::quoted;
 use crate::{ColumnType, ColumnTypes, TextColumn};
@@ -25,7 +26,6 @@ const BATCH_VALUES: usize = 1 << 18;
 pub(super) struct ParquetWriter<W: Write + Send> {
     writer: ArrowWriter<W>,
     schema: SchemaRef,
-    numbers: Numbers,
 }
 
 impl<W: Write + Send> ParquetWriter<W> {
@@ -34,6 +34,7 @@ impl<W: Write + Send> ParquetWriter<W> {
         model: &NamedMatrix<'_>,
         numbers: Numbers,
         types: &ColumnTypes,
+        is_double: &[bool],
     ) -> io::Result<Self> {
         let text = model.text.iter().zip(model.text_names()).map(|(column, name)| {
             let datatype = match types.get(&column.name) {
@@ -45,13 +46,15 @@ impl<W: Write + Send> ParquetWriter<W> {
             Field::new(name, datatype, true)
         });
         let datatype = if numbers == Numbers::Whole { DataType::Int64 } else { DataType::Float32 };
-        let values = model.names.iter().map(|name| Field::new(name, datatype.clone(), false));
+        let values = model.names.iter().zip(is_double).map(|(name, &is_double)| {
+            Field::new(name, if is_double { DataType::Float64 } else { datatype.clone() }, false)
+        });
         let schema = Arc::new(Schema::new(text.chain(values).collect::<Vec<_>>()));
         let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
-        Ok(Self { writer: ArrowWriter::try_new(file, schema.clone(), Some(properties))?, schema, numbers })
+        Ok(Self { writer: ArrowWriter::try_new(file, schema.clone(), Some(properties))?, schema })
     }
 
-    pub(super) fn write(&mut self, chunk: &NamedMatrix<'_>) -> io::Result<()> {
+    pub(super) fn write(&mut self, chunk: &NamedMatrix<'_>, doubles: Doubles<'_>) -> io::Result<()> {
         let (width, step) = (chunk.names.len(), BATCH_VALUES.div_ceil(self.schema.fields().len()));
         for (values, first) in chunk.values.chunks(step * width).zip((0..).step_by(step)) {
             let rows = first..first + values.len() / width;
@@ -67,9 +70,12 @@ impl<W: Write + Send> ParquetWriter<W> {
             }
             for column in 0..width {
                 let cells = values[column..].iter().step_by(width).copied();
-                columns.push(match self.numbers {
-                    Numbers::Real => Arc::new(Float32Array::from_iter_values(cells)),
-                    Numbers::Whole => Arc::new(Int64Array::from_iter_values(cells.map(|cell| cell as i64))),
+                columns.push(match self.schema.field(columns.len()).data_type() {
+                    DataType::Float32 => Arc::new(Float32Array::from_iter_values(cells)),
+                    DataType::Float64 => {
+                        Arc::new(Float64Array::from_iter_values(rows.clone().map(|row| doubles(row, column))))
+                    }
+                    _ => Arc::new(Int64Array::from_iter_values(cells.map(|cell| cell as i64))),
                 });
             }
             self.writer

@@ -6,6 +6,7 @@ use super::{Sparse, check_shape};
 use crate::dataset::Values;
 use crate::error::{Parsed, quoted};
 use crate::options::Request;
+use crate::remainders::{SMALLEST_KEPT_ENTRY, is_kept_entry, remainder, restored};
 use crate::selection::{self, Annotations};
 use crate::source::Stream;
 use crate::text::TextStream;
@@ -42,6 +43,7 @@ pub(crate) fn parse_market(stream: Stream, options: &ReadOptions, turn: bool) ->
     let mut stream = TextStream::new(stream, options);
     let (mut text, mut lines_before) = (String::new(), 0);
     let (mut banner, mut header, mut entries) = (None, None, Vec::new());
+    let mut remainders = Vec::new();
     while !(stream.ended && text.is_empty()) {
         let length = text.len() + text.len().max(options.chunk_bytes());
         stream.fill(&mut text, length)?;
@@ -69,13 +71,18 @@ pub(crate) fn parse_market(stream: Stream, options: &ReadOptions, turn: bool) ->
                 let cause = format!("{} is not an entry of a matrix of {rows} x {columns}", quoted(line));
                 return Err(fault(number, cause));
             };
-            entries.extend(parsed);
+            for (entry, remainder) in parsed {
+                remainders.extend((remainder != 0).then_some((entries.len(), remainder)));
+                entries.push(entry);
+            }
             lines_before += memchr::memchr_iter(b'\n', body.as_bytes()).count();
         }
         text.drain(..end);
     }
     let matrix = header.ok_or_else(|| "the matrix's size is missing".to_owned());
-    matrix.and_then(|header| header.build(entries, turn)).map_err(|cause| Error::new(&stream.path, cause))
+    matrix
+        .and_then(|header| header.build(entries, &remainders, turn))
+        .map_err(|cause| Error::new(&stream.path, cause))
 }
 
 fn is_blank(line: &str) -> bool {
@@ -126,18 +133,22 @@ impl Header {
         Ok(Self { shape, entries, ..*self })
     }
 
-    fn entry(&self, line: &str) -> Option<Entry> {
+    /// The entry, and what narrowing took from it if that is kept.
+    fn entry(&self, line: &str) -> Option<(Entry, i32)> {
         let mut words = line.split_ascii_whitespace();
         let mut index = |length: usize| {
             let index = if self.is_dense { 0 } else { words.next()?.parse::<u32>().ok()?.checked_sub(1)? };
             ((index as usize) < length).then_some(index)
         };
         let (row, column) = (index(self.shape[0])?, index(self.shape[1])?);
-        let value = if self.is_pattern { 1.0 } else { words.next()?.parse().ok()? };
-        words.next().is_none().then_some((row, column, value))
+        let digits = if self.is_pattern { "1" } else { words.next()? };
+        let value: f32 = digits.parse().ok()?;
+        let exact = if value.abs() < SMALLEST_KEPT_ENTRY { 0.0 } else { digits.parse().ok()? };
+        let remainder = if is_kept_entry(exact) { remainder(value, exact) } else { 0 };
+        words.next().is_none().then_some(((row, column, value), remainder))
     }
 
-    fn build(&self, mut entries: Vec<Entry>, turn: bool) -> Parsed<Dataset> {
+    fn build(&self, mut entries: Vec<Entry>, remainders: &[(usize, i32)], turn: bool) -> Parsed<Dataset> {
         if entries.len() != self.entries {
             return Err(format!(
                 "the header promises {} entries, but {} follow it",
@@ -159,11 +170,18 @@ impl Header {
             |(row, column, value): Entry| if turn { (column, row, value) } else { (row, column, value) };
         let (all, [rows, columns]) = (entries.iter().copied().chain(mirrored).map(oriented), self.shape);
         let [rows, columns] = if turn { [columns, rows] } else { [rows, columns] };
-        if !self.is_dense {
-            return Ok(Sparse::of_entries([rows, columns], all)?.into_dataset());
-        }
-        let mut values = vec![0.0; rows * columns];
-        all.for_each(|(row, column, value)| values[row as usize * columns + column as usize] = value);
-        Ok(Dataset::new(Values::Owned(values), rows, columns))
+        let mut dataset = if self.is_dense {
+            let mut values = vec![0.0; rows * columns];
+            all.for_each(|(row, column, value)| values[row as usize * columns + column as usize] = value);
+            Dataset::new(Values::Owned(values), rows, columns)
+        } else {
+            Sparse::of_entries([rows, columns], all)?.into_dataset()
+        };
+        let exact = |&(at, remainder): &(usize, i32)| {
+            let (row, column, value) = oriented(entries[at]);
+            (row as usize, column as usize, restored(value, remainder))
+        };
+        dataset.remember(remainders.iter().map(exact).collect());
+        Ok(dataset)
     }
 }

@@ -23,6 +23,9 @@ pub struct Sparse {
     pub columns: usize,
 }
 
+/// The stored values, and for some of them their position and the file's value.
+pub(crate) type Entries = (Vec<f32>, Vec<(usize, f64)>);
+
 /// Refuses a shape that would cost memory out of all proportion to the entries.
 fn check_shape([rows, columns]: [usize; 2], entries: usize) -> Parsed<()> {
     let most =
@@ -42,7 +45,7 @@ impl Sparse {
     }
 
     /// From compressed rows, or compressed columns if `by_columns`, in any order. Repeats are added up.
-    pub(crate) fn compressed(
+    fn compressed(
         shape: [usize; 2],
         by_columns: bool,
         offsets: Vec<u64>,
@@ -73,6 +76,24 @@ impl Sparse {
         }
         let matrix = Self { offsets, indices, values, columns };
         Ok(if by_columns { matrix.transposed()? } else { matrix }.sorted())
+    }
+
+    /// As `compressed`, remembering what narrowing took from the entries.
+    pub(crate) fn compressed_dataset(
+        shape: [usize; 2],
+        by_columns: bool,
+        (offsets, indices): (Vec<u64>, Vec<u32>),
+        (values, exact): Entries,
+    ) -> Parsed<Dataset> {
+        let place = |(at, value): (usize, f64)| {
+            let line = offsets.partition_point(|&offset| offset <= at as u64).checked_sub(1)?;
+            let index = *indices.get(at)? as usize;
+            Some(if by_columns { (index, line, value) } else { (line, index, value) })
+        };
+        let exact = exact.into_iter().filter_map(place).collect();
+        let mut dataset = Self::compressed(shape, by_columns, offsets, indices, values)?.into_dataset();
+        dataset.remember(exact);
+        Ok(dataset)
     }
 
     /// From each entry's row, column and value, in any order. Repeats are added up.
@@ -126,6 +147,12 @@ impl Sparse {
             .iter()
             .map(|&index| index as usize)
             .zip(self.values[range].iter().copied())
+    }
+
+    pub(crate) fn value(&self, row: usize, column: usize) -> f32 {
+        let range = self.offsets[row] as usize..self.offsets[row + 1] as usize;
+        let found = self.indices[range.clone()].binary_search(&(column as u32));
+        found.map_or(0.0, |at| self.values[range.start + at])
     }
 
     /// The row and column of an entry.
@@ -188,6 +215,16 @@ impl Sparse {
             matrix.push_row(
                 self.row(row).filter_map(|(column, value)| Some((places[column]? as usize, value))),
             );
+        }
+        matrix.sorted()
+    }
+
+    /// The matrix with a `value` stored in every row of these columns, which rise.
+    pub(crate) fn with_full_columns(&self, full: &[usize], value: impl Fn(usize, usize) -> f32) -> Self {
+        let mut matrix = Self::empty(self.columns);
+        for row in 0..self.rows() {
+            let others = self.row(row).filter(|entry| full.binary_search(&entry.0).is_err());
+            matrix.push_row(others.chain(full.iter().map(|&column| (column, value(row, column)))));
         }
         matrix.sorted()
     }

@@ -81,7 +81,7 @@ impl Body<'_> {
     }
 
     fn number(&self, cell: &str) -> Option<f32> {
-        let value = number::parse(cell, self.mark).filter(|value| value.is_finite());
+        let value = number::parse::<f32>(cell, self.mark).filter(|value| value.is_finite());
         value.or_else(|| (self.missing != Missing::Error && number::is_missing(cell)).then_some(f32::NAN))
     }
 
@@ -110,7 +110,7 @@ impl Body<'_> {
                 .with_help("if it is units, a second header or a note, delete it");
         }
         let (cell, name) = (&cells[column], self.selection.reference(column));
-        let cause = match number::parse(cell, self.mark) {
+        let cause = match number::parse::<f32>(cell, self.mark) {
             _ if cell.is_empty() => "the cell is empty".to_owned(),
             None => format!("{} is not a number", quoted(cell)),
             Some(_) if cell.contains(|character: char| character.is_ascii_digit()) => {
@@ -120,7 +120,7 @@ impl Body<'_> {
         };
         let help = if self.possible_header == Some(start) && number::is_word(cell) {
             "if this line names the columns, pass --header yes".to_owned()
-        } else if number::parse(cell, self.mark).is_none() && number::is_number(cell) {
+        } else if number::parse::<f32>(cell, self.mark).is_none() && number::is_number(cell) {
             "other rows suggest another decimal mark; choose with --decimal point or --decimal comma"
                 .to_owned()
         } else if number::is_missing(cell) {

@@ -20,6 +20,7 @@ pub(crate) use records::Records;
 
 use crate::dataset::Values;
 use crate::options::{Parts, Request};
+use crate::remainders::{LARGE, Remainders};
 use crate::selection::{Role, Selection, with_role};
 use crate::source::Stream;
 use crate::text::TextStream;
@@ -178,7 +179,9 @@ impl Table {
         let (values, texts) = parsed?;
         self.doubts.see(&records, &starts, &values, &texts);
 
+        let remainders = self.remainders(&records, &starts, &values);
         let mut dataset = Dataset::new(Values::Owned(values), starts.len(), self.embedded.len());
+        dataset.remainders = remainders;
         dataset.warnings = std::mem::take(&mut self.warnings);
         dataset.names = selection.names_of(&self.embedded);
         for ((&column, cells), is_blank) in self.others.iter().zip(texts).zip(&mut self.blank) {
@@ -191,6 +194,23 @@ impl Table {
             }
         }
         Ok(dataset)
+    }
+
+    fn remainders(&self, records: &Records<'_>, starts: &[usize], values: &[f32]) -> Remainders {
+        // A fold has no early exit, so it is vectorised.
+        let has_large = || values.iter().fold(false, |large, value| large | (value.abs() >= LARGE as f32));
+        if self.mark.is_none() && !self.request.options.exact && !has_large() {
+            return Remainders::default();
+        }
+        Remainders::of(values, self.embedded.len(), &self.request.options, |row, columns| {
+            let (mut cells, mut passed) = (records.cells(starts[row]), 0);
+            let read = |&place: &usize| {
+                let cell = cells.nth(self.embedded[place] - passed);
+                passed = self.embedded[place] + 1;
+                cell.and_then(|cell| number::parse(&cell, self.mark)).unwrap_or(f64::NAN)
+            };
+            columns.iter().map(read).collect()
+        })
     }
 
     fn describe(&self) -> String {

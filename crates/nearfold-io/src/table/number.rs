@@ -1,5 +1,9 @@
 //! Numbers as tables spell them: either decimal mark, grouped digits, and marks for a missing value.
 
+use std::str::FromStr;
+
+use fast_float2::FastFloat;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum DecimalMark {
     Point,
@@ -35,7 +39,7 @@ pub(super) fn parse_start(bytes: &[u8], mark: Option<DecimalMark>) -> Option<(f3
 
 /// Reads a number, which may be NaN or infinite. Until the mark is known, none has a point or a comma.
 #[inline]
-pub(super) fn parse(cell: &str, mark: Option<DecimalMark>) -> Option<f32> {
+pub(super) fn parse<T: FastFloat + FromStr>(cell: &str, mark: Option<DecimalMark>) -> Option<T> {
     // The parser rounds once, straight to f32, so our own output reads back to the same bits.
     let plain = match mark {
         Some(DecimalMark::Point) => fast_float2::parse(cell).ok(),
@@ -46,14 +50,14 @@ pub(super) fn parse(cell: &str, mark: Option<DecimalMark>) -> Option<f32> {
     plain.or_else(|| parse_spelled(cell, mark.unwrap_or(DecimalMark::Point)))
 }
 
-fn parse_with_comma(cell: &str) -> Option<f32> {
+fn parse_with_comma<T: FastFloat>(cell: &str) -> Option<T> {
     let mut buffer = [0; 32];
     let copy = buffer.get_mut(..cell.len())?;
     copy.iter_mut().zip(cell.bytes()).for_each(|(copy, byte)| *copy = if byte == b',' { b'.' } else { byte });
     fast_float2::parse(copy).ok()
 }
 
-fn parse_spelled(cell: &str, mark: DecimalMark) -> Option<f32> {
+fn parse_spelled<T: FromStr>(cell: &str, mark: DecimalMark) -> Option<T> {
     let cell = cell.trim();
     let (sign, digits) = cell.strip_prefix(['-', '\u{2212}']).map_or(("", cell), |rest| ("-", rest));
     if !digits.starts_with(|first: char| first.is_ascii_digit() || ".,".contains(first)) {

@@ -5,6 +5,7 @@ mod chunks;
 mod cytometry;
 mod damage;
 mod invariants;
+mod offsets;
 mod samples;
 mod sparse;
 mod spellings;
