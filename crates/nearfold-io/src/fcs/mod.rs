@@ -14,6 +14,7 @@ pub(crate) use write::Pool;
 use crate::dataset::Values;
 use crate::error::counted;
 use crate::options::Request;
+use crate::remainders::Remainders;
 use crate::selection::{self, Annotations};
 use crate::source::Source;
 use crate::{ColumnType, Dataset, Result, TextColumn};
@@ -36,6 +37,13 @@ pub(crate) fn read(request: &Request, source: Source) -> Result<Dataset> {
     });
 
     let mut dataset = Dataset::new(Values::Owned(values), rows, channels.len());
+    if compensation.is_none() {
+        dataset.remainders =
+            Remainders::of(dataset.values(), channels.len(), &request.options, |row, wanted| {
+                let event = &events.data[row * events.event_bytes..];
+                wanted.iter().map(|&at| channels[at].linear(event) * channels[at].factor).collect()
+            });
+    }
     dataset.names = Some(events.names());
     let cells = pooled_samples(&events, &dataset).unwrap_or_else(|| vec![request.sample.clone(); rows]);
     dataset.carried.push(TextColumn { name: "sample".into(), cells });

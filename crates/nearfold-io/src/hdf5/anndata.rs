@@ -4,7 +4,8 @@ use super::frame::Frame;
 use super::node::{Hdf5, text_attribute};
 use crate::dataset::Values;
 use crate::error::{Parsed, quoted};
-use crate::{ColumnType, Dataset, Sparse, TextColumn};
+use crate::remainders::Remainders;
+use crate::{ColumnType, Dataset, ReadOptions, Sparse, TextColumn};
 
 /// Where a bare key is looked for.
 pub(super) const GROUPS: [&str; 3] = ["layers", "obsm", "obsp"];
@@ -36,7 +37,7 @@ pub(super) fn matrices(file: &Hdf5) -> Parsed<Vec<(String, String)>> {
 }
 
 /// A dense array, a sparse matrix or a data frame.
-pub(super) fn matrix(file: &Hdf5, path: &str) -> Parsed<Dataset> {
+pub(super) fn matrix(file: &Hdf5, path: &str, options: &ReadOptions) -> Parsed<Dataset> {
     if !file.is_group(path) {
         let array = file.array(path)?;
         let (rows, columns) = match array.shape[..] {
@@ -46,13 +47,14 @@ pub(super) fn matrix(file: &Hdf5, path: &str) -> Parsed<Dataset> {
                 return Err(format!("{} has the shape {:?}, and so is no matrix", quoted(path), array.shape));
             }
         };
-        let values = array
-            .mapped()
-            .map_or_else(|| array.floats().map(Values::Owned), |bytes| Ok(Values::InFile(bytes)))?;
-        return Ok(Dataset::new(values, rows, columns));
+        if let Some(bytes) = array.mapped() {
+            return Ok(Dataset::new(Values::InFile(bytes), rows, columns));
+        }
+        let (values, remainders) = array.narrowed(columns, options)?;
+        return Ok(Dataset { remainders, ..Dataset::new(Values::Owned(values), rows, columns) });
     }
     if let Some(frame) = Frame::open(file, path)? {
-        return numeric_columns(&frame, path);
+        return numeric_columns(&frame, path, options);
     }
     let attributes = file.attributes(path)?;
     let layout = text_attribute(&attributes, "encoding-type")
@@ -70,26 +72,30 @@ pub(super) fn matrix(file: &Hdf5, path: &str) -> Parsed<Dataset> {
 pub(super) fn compressed(file: &Hdf5, path: &str, shape: [usize; 2], by_columns: bool) -> Parsed<Dataset> {
     let part = |name: &str| file.array(&format!("{path}/{name}"));
     let (offsets, indices) = (part("indptr")?.indices(u64::MAX)?, part("indices")?.indices(u32::MAX)?);
-    Ok(Sparse::compressed(shape, by_columns, offsets, indices, part("data")?.floats()?)?.into_dataset())
+    Sparse::compressed_dataset(shape, by_columns, (offsets, indices), part("data")?.entries()?)
 }
 
-fn numeric_columns(frame: &Frame<'_>, path: &str) -> Parsed<Dataset> {
+fn numeric_columns(frame: &Frame<'_>, path: &str, options: &ReadOptions) -> Parsed<Dataset> {
     let (rows, mut values, mut names, mut left_out) =
         (frame.index()?.cells.len(), Vec::new(), Vec::new(), Vec::new());
+    let mut remainders = Remainders::default();
     for name in &frame.columns {
         if frame.column_type(name)? == ColumnType::Text {
             left_out.push(name.clone());
             continue;
         }
-        values.extend(
-            sized(frame.cells(name)?, rows, name)?.iter().map(|cell| cell.parse().unwrap_or(f32::NAN)),
-        );
+        let cells = sized(frame.cells(name)?, rows, name)?;
+        values.extend(cells.iter().map(|cell| cell.parse().unwrap_or(f32::NAN)));
+        let read = |row: usize, _: &[usize]| vec![cells[row].parse().unwrap_or(f64::NAN)];
+        let mut column = Remainders::of(&values[names.len() * rows..], 1, options, read);
+        column.transpose();
+        remainders.append(names.len(), column);
         names.push(name.clone());
     }
     if values.is_empty() {
         return Err(format!("{} has no column of numbers", quoted(path)));
     }
-    let mut by_columns = Dataset::new(Values::Owned(values), names.len(), rows);
+    let mut by_columns = Dataset { remainders, ..Dataset::new(Values::Owned(values), names.len(), rows) };
     by_columns.transpose()?;
     Ok(Dataset { names: Some(names), left_out, notes: Vec::new(), ..by_columns })
 }

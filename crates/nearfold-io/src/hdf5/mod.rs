@@ -66,7 +66,7 @@ pub(crate) fn read(request: &Request, source: Source) -> Result<Dataset> {
         ([], _) => return choose(format!("there is no matrix {}", quoted(key.unwrap_or("X")))),
         _ => return choose("several matrices could be meant".into()),
     };
-    let mut dataset = anndata::matrix(&file, path).map_err(fail)?;
+    let mut dataset = anndata::matrix(&file, path, &request.options).map_err(fail)?;
     if is_anndata {
         anndata::annotate(&file, path, request.options.labels.as_deref(), &mut dataset).map_err(fail)?;
     }

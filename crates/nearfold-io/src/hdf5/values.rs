@@ -4,10 +4,13 @@ use hdf5_pure::{Datatype, DatatypeByteOrder, Layout};
 use rayon::prelude::*;
 
 use super::node::{failed, has_no_user_block};
+use crate::ReadOptions;
 use crate::array::{Element, Kind, index};
 use crate::dataset::reserved;
 use crate::error::{Parsed, quoted};
+use crate::remainders::{Remainders, SMALLEST_KEPT_ENTRY, is_kept_entry};
 use crate::source::Source;
+use crate::sparse::Entries;
 
 /// So many bytes are decoded at a time, so that a matrix is not held twice.
 const SLAB_BYTES: usize = 1 << 24;
@@ -109,6 +112,16 @@ impl<'a> Array<'a> {
 
     /// Every element, in row-major order.
     fn elements<T: Send>(&self, element: Element, convert: impl Fn(&[u8]) -> T + Sync) -> Parsed<Vec<T>> {
+        self.slabs(element, convert, |_, _| ())
+    }
+
+    /// As `elements`, showing each slab's records and what became of them to `visit`.
+    fn slabs<T: Send>(
+        &self,
+        element: Element,
+        convert: impl Fn(&[u8]) -> T + Sync,
+        mut visit: impl FnMut(&[u8], &[T]),
+    ) -> Parsed<Vec<T>> {
         let stored = self.dataset.shape().map_err(failed(&self.path))?;
         let (rows, count) = (stored.first().copied().unwrap_or(1), self.shape.iter().product());
         let row_bytes = stored.iter().skip(1).product::<u64>() as usize * self.record_bytes;
@@ -119,12 +132,14 @@ impl<'a> Array<'a> {
         let mut values = reserved(count, 1)?;
         for start in (0..rows).step_by(step) {
             let slab = self.dataset.read_raw_rows(start, step as u64).map_err(failed(&self.path))?;
+            let before = values.len();
             if self.field.len() == self.record_bytes {
                 values.par_extend(slab.par_chunks_exact(element.size).map(&convert));
             } else {
                 let fields = slab.chunks_exact(self.record_bytes).map(|record| &record[self.field.clone()]);
                 values.extend(fields.flat_map(|field| field.chunks_exact(element.size)).map(&convert));
             }
+            visit(&slab, &values[before..]);
         }
         self.whole(values)
     }
@@ -142,6 +157,48 @@ impl<'a> Array<'a> {
 
     pub(super) fn floats(&self) -> Parsed<Vec<f32>> {
         self.numbers(|value| value as f32)
+    }
+
+    /// A matrix of `width` columns, and what narrowing took from it.
+    pub(super) fn narrowed(&self, width: usize, options: &ReadOptions) -> Parsed<(Vec<f32>, Remainders)> {
+        let (mut remainders, mut rows) = (Remainders::default(), 0);
+        let Some(element) = self.wide_element() else {
+            return Ok((self.floats()?, remainders));
+        };
+        let visit = |slab: &[u8], values: &[f32]| {
+            let read = |row, columns: &[usize]| {
+                columns.iter().map(|column| self.number(element, slab, row * width + column)).collect()
+            };
+            remainders.append(rows, Remainders::of(values, width, options, read));
+            rows += values.len() / width;
+        };
+        let values = self.slabs(element, |item| element.number(item) as f32, visit)?;
+        Ok((values, remainders))
+    }
+
+    /// A sparse matrix's values, and the positions and file's values of those that are remembered.
+    pub(super) fn entries(&self) -> Parsed<Entries> {
+        let (mut exact, mut before) = (Vec::new(), 0);
+        let Some(element) = self.wide_element() else { return Ok((self.floats()?, exact)) };
+        let visit = |slab: &[u8], values: &[f32]| {
+            let large = (0..values.len()).filter(|&at| values[at].abs() >= SMALLEST_KEPT_ENTRY);
+            let entries = large.map(|at| (before + at, self.number(element, slab, at)));
+            exact.extend(entries.filter(|entry| is_kept_entry(entry.1)));
+            before += values.len();
+        };
+        let values = self.slabs(element, |item| element.number(item) as f32, visit)?;
+        Ok((values, exact))
+    }
+
+    /// The type, if it is of numbers with more digits than `f32`.
+    fn wide_element(&self) -> Option<Element> {
+        self.element.filter(|element| !element.is_text() && !element.fits_f32())
+    }
+
+    fn number(&self, element: Element, slab: &[u8], at: usize) -> f64 {
+        let per_record = self.field.len() / element.size;
+        let start = at / per_record * self.record_bytes + self.field.start + at % per_record * element.size;
+        element.number(&slab[start..][..element.size])
     }
 
     /// What is no index becomes `beyond`, which the caller's check of the range then refuses.
