@@ -1,9 +1,8 @@
 //! `inspect`: says how the input was understood, and writes the matrix that would be embedded.
 
-use std::io::{self, Seek, Write};
 use std::path::Path;
 
-use nearfold_io::{Dataset, MatrixFormat, MatrixWriter, NamedMatrix, Numbers, TextColumn};
+use nearfold_io::{Dataset, MatrixFormat};
 use serde_json::json;
 
 use crate::arguments::InspectArgs;
@@ -11,10 +10,6 @@ use crate::console::{Console, print};
 use crate::failure::{BAD_USAGE, Failure, Result};
 use crate::files::Files;
 use crate::job::Job;
-use crate::layouts::numbered;
-
-/// A sparse matrix is written with its zeros, this many values at a time.
-const CHUNK_VALUES: usize = 1 << 22;
 
 /// More names than this are left to `--json`.
 const MOST_NAMES: usize = 100;
@@ -39,7 +34,7 @@ pub fn inspect(arguments: &InspectArgs, console: &Console) -> Result<()> {
     if let Some(path) = matrix {
         let format = MatrixFormat::of(path)?;
         console.progress("writing", 0.0);
-        job.outputs.stage(path, |file| write_dense(data, format, file))?;
+        job.outputs.stage(path, |file| nearfold_io::write_dataset(data, format, file))?;
     }
     job.commit()?;
     if !arguments.json {
@@ -52,26 +47,6 @@ pub fn inspect(arguments: &InspectArgs, console: &Console) -> Result<()> {
     facts["memory_mapped"] = json!(data.is_mapped());
     facts["warnings"] = json!(data.warnings);
     print([format!("{facts:#}")])
-}
-
-fn write_dense(data: &Dataset, format: MatrixFormat, file: impl Write + Seek + Send) -> io::Result<()> {
-    let names = data.names().map_or_else(|| numbered("column", data.columns()), <[String]>::to_vec);
-    let model = NamedMatrix { values: &[], names, text: data.text() };
-    let mut writer = MatrixWriter::new(format, file, &model, Numbers::Real, &data.types)?;
-    let step = CHUNK_VALUES.div_ceil(data.columns());
-    for rows in (0..data.rows()).step_by(step).map(|first| first..data.rows().min(first + step)) {
-        let part = |whole: &&TextColumn| TextColumn {
-            name: whole.name.clone(),
-            cells: whole.cells[rows.clone()].to_vec(),
-        };
-        let text: Vec<_> = model.text.iter().map(part).collect();
-        writer.write(&NamedMatrix {
-            values: &data.dense_rows(rows),
-            names: model.names.clone(),
-            text: text.iter().collect(),
-        })?;
-    }
-    writer.finish().map(drop)
 }
 
 fn account(data: &Dataset) -> Vec<String> {
