@@ -3,9 +3,11 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use crate::annotations::Header;
 use crate::error::{Parsed, counted, listed, quoted};
 use crate::remainders::Remainders;
 use crate::selection::Selection;
@@ -48,6 +50,8 @@ pub struct Dataset {
     pub(crate) names: Option<Vec<String>>,
     /// One for each column, or none.
     pub(crate) aliases: Vec<String>,
+    /// Of a table that may still have a column that only numbers its rows.
+    pub(crate) header: Option<Arc<Header>>,
     /// Text, id and excluded columns, in the file's order.
     pub carried: Vec<TextColumn>,
     pub labels: Option<TextColumn>,
@@ -72,6 +76,7 @@ impl Dataset {
             columns,
             names: None,
             aliases: Vec::new(),
+            header: None,
             carried: Vec::new(),
             labels: None,
             types: ColumnTypes::new(),

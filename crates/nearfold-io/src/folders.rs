@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::source::{extension, is_standard_input, uncompressed, unreadable};
-use crate::{Error, Result, tenx};
+use crate::{Error, Result, lakehouse, tenx};
 
 const POOLED_EXTENSIONS: [&str; 4] = ["parquet", "arrow", "feather", "fcs"];
 
@@ -25,6 +25,7 @@ pub(crate) fn expand<'a>(paths: impl IntoIterator<Item = &'a Path>) -> Result<Ve
         }
         let mut found = Vec::new();
         search(path, DEEPEST_FOLDER, &mut found).map_err(|cause| unreadable(path, cause))?;
+        lakehouse::keep_live(path, &mut found)?;
         found.sort_by_cached_key(|file| natural_order(file));
         let Some(first) = found.first() else {
             return Err(Error::new(path, "the folder has no matrix.mtx, and no Parquet, Arrow or FCS files")

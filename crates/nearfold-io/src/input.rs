@@ -1,9 +1,11 @@
 //! Reads input files, each in its own format, and stacks their rows.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rayon::ThreadPool;
 
+use crate::annotations::{self, Verdicts};
 use crate::error::guarded;
 use crate::format::Format;
 use crate::options::{Parts, Request, one_part};
@@ -11,8 +13,8 @@ use crate::reshape::Model;
 use crate::selection::{self, Annotations};
 use crate::source::Stream;
 use crate::{
-    Columns, Dataset, Error, Missing, ReadOptions, Result, TextColumn, array, arrow, fcs, folders, hdf5,
-    missing, sparse, table, tenx, workbook,
+    Columns, Dataset, Error, Missing, ReadOptions, Result, TextColumn, array, arrow, barcodes, fcs, folders,
+    hdf5, missing, sparse, table, tenx, workbook,
 };
 
 /// The column that [`ReadOptions::name_files`] adds.
@@ -27,7 +29,14 @@ pub fn read(first: &Path, more: &[impl AsRef<Path>], options: &ReadOptions) -> R
 /// As [`read`], for contents that are in memory, on the threads of the caller's pool.
 pub fn read_bytes(name: &Path, contents: Vec<u8>, options: &ReadOptions) -> Result<Dataset> {
     let (path, options) = (name.to_owned(), options.clone());
-    let request = Request { path, options, sample: "sample".into(), pooled: false, chunked: false };
+    let request = Request {
+        path,
+        options,
+        sample: "sample".into(),
+        pooled: false,
+        chunked: false,
+        verdicts: Verdicts::default(),
+    };
     let parts = oriented(&request, |request| by_format(request, Stream::of_bytes(name, contents)?))?;
     whole(name, parts, &request.options)
 }
@@ -39,7 +48,7 @@ pub fn read_chunks(first: &Path, more: &[impl AsRef<Path>], options: &ReadOption
         one_part(read(first, more, options)?)
     } else {
         let parts = stacked(requests(first, more, options, true)?);
-        missing::in_chunks(first, parts, options)
+        missing::in_chunks(first, annotations::in_chunks(parts, options), options)
     };
     Ok(Chunks { parts, pool: pool(first, options.threads)?, path: first.to_owned(), failed: false })
 }
@@ -89,8 +98,15 @@ fn requests(
 ) -> Result<Vec<Request>> {
     let files = folders::expand([first].into_iter().chain(more.iter().map(AsRef::as_ref)))?;
     let (samples, pooled) = (folders::sample_names(&files), files.len() > 1);
-    let request =
-        |(path, sample): (PathBuf, _)| Request { path, options: options.clone(), sample, pooled, chunked };
+    let verdicts = Verdicts::default();
+    let request = |(path, sample): (PathBuf, _)| Request {
+        path,
+        options: options.clone(),
+        sample,
+        pooled,
+        chunked,
+        verdicts: verdicts.clone(),
+    };
     Ok(files.into_iter().zip(samples).map(request).collect())
 }
 
@@ -120,13 +136,25 @@ fn with_file_name(mut part: Dataset, request: &Request) -> Dataset {
 }
 
 fn whole(path: &Path, parts: Parts, options: &ReadOptions) -> Result<Dataset> {
+    // The parts of one table share its header.
+    let (mut bounds, mut header) = (vec![0], None);
+    let parts = parts.inspect(|part| {
+        let Ok(part) = part else { return };
+        let before = std::mem::replace(&mut header, part.header.clone());
+        let end = bounds[bounds.len() - 1] + part.rows;
+        if before.zip(part.header.as_ref()).is_some_and(|(before, own)| Arc::ptr_eq(&before, own)) {
+            bounds.pop();
+        }
+        bounds.push(end);
+    });
     let mut dataset = joined(path, parts)?;
+    annotations::carry_counters(&mut dataset, &bounds, options);
     missing::settle(path, &mut dataset, options)?;
     dataset.infer_types();
     Ok(dataset)
 }
 
-fn joined(path: &Path, mut parts: Parts) -> Result<Dataset> {
+fn joined(path: &Path, mut parts: impl Iterator<Item = Result<Dataset>>) -> Result<Dataset> {
     let mut dataset = parts.next().unwrap_or_else(|| Err(no_rows(path)))?;
     for part in parts {
         dataset.make_room();
@@ -138,9 +166,12 @@ fn joined(path: &Path, mut parts: Parts) -> Result<Dataset> {
 /// A file's parts with a row for each point, and with the columns in the order and form that are wanted.
 fn oriented(request: &Request, open: impl FnOnce(&Request) -> Result<Parts>) -> Result<Parts> {
     let parts = if request.options.transpose { one_part(transposed(request, open)?) } else { open(request)? };
-    let request = request.clone();
+    let (request, mut is_first) = (request.clone(), true);
     Ok(Box::new(parts.map(move |part| {
         let mut part = part?;
+        if std::mem::take(&mut is_first) && part.header.is_some() {
+            barcodes::refuse_cells_in_columns(&request, &part)?;
+        }
         if let Columns::Named(names) = &request.options.columns {
             part.order_columns(names);
         }
@@ -172,7 +203,13 @@ fn transposed(request: &Request, open: impl FnOnce(&Request) -> Result<Parts>) -
         dataset.keep_columns(&kept);
     }
     dataset.transpose().map_err(|cause| request.error(cause))?;
-    selection::apply(&request, dataset, Annotations { labels_leave: true, ..Annotations::default() })
+    let is_table = dataset.header.take().is_some();
+    let mut dataset =
+        selection::apply(&request, dataset, Annotations { labels_leave: true, ..Annotations::default() })?;
+    if is_table {
+        annotations::carry_turned(&request, &mut dataset);
+    }
+    Ok(dataset)
 }
 
 fn open(request: &Request) -> Result<Parts> {

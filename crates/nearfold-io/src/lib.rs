@@ -4,8 +4,10 @@
 //! picks the modules and stacks what they give, and [`read_chunks`] hands it on piece by piece. Each
 //! output format is a function over a writer, and [`Outputs`] makes the writes atomic.
 
+mod annotations;
 mod array;
 mod arrow;
+mod barcodes;
 mod dataset;
 mod error;
 mod export;
@@ -15,6 +17,7 @@ mod format;
 mod hdf5;
 mod input;
 mod labels;
+mod lakehouse;
 mod missing;
 mod neighbors;
 mod options;
@@ -30,7 +33,8 @@ mod tenx;
 mod text;
 mod workbook;
 
-pub use array::write_sparse;
+pub use annotations::find_annotations;
+pub use array::{write_sparse, write_sparse_dataset};
 pub use dataset::{ColumnType, ColumnTypes, Dataset, TextColumn};
 pub use error::{Error, Result};
 pub use export::{LayoutFile, MatrixFormat, MatrixWriter, NamedMatrix, Numbers, write_dataset};

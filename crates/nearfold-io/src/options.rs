@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::path::PathBuf;
 
+use crate::annotations::Verdicts;
 use crate::{Dataset, DecimalMark, Delimiter, Error, Result, TextEncoding};
 
 /// Large enough to keep many threads busy, and small beside a matrix that is worth streaming.
@@ -11,12 +12,13 @@ const CHUNK_BYTES: usize = 2 << 20;
 /// Which columns make the matrix.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Columns {
-    /// Every column of numbers that is not an id.
+    /// Every column of numbers, but for ids, labels, dates and an earlier map.
     #[default]
     Numeric,
     /// Each is a name, a number from 1, a range of numbers such as `3-10`, or `all`.
     Only(Vec<String>),
-    /// Those named as one of these followed by a number, if there are any; otherwise `Numeric`.
+    /// Those named as one of these followed by a number, of the stem that comes last in the file. If there
+    /// are none, a map under another spelling, or else `Numeric`.
     Numbered(&'static [&'static str]),
     /// Exactly these, put in this order; `Numeric` if the file does not name its columns.
     Named(Vec<String>),
@@ -36,6 +38,8 @@ pub enum Missing {
 #[derive(Clone, Debug, Default)]
 pub struct ReadOptions {
     pub columns: Columns,
+    /// How many a model needs. A table that has just so many columns of numbers has no others among them.
+    pub expected_columns: Option<usize>,
     /// Columns not to embed.
     pub exclude: Vec<String>,
     /// The column that holds the labels.
@@ -92,6 +96,7 @@ pub(crate) struct Request {
     pub(crate) pooled: bool,
     /// Whether the rows are wanted a few at a time.
     pub(crate) chunked: bool,
+    pub(crate) verdicts: Verdicts,
 }
 
 impl Request {

@@ -140,6 +140,11 @@ impl Remainders {
         other.into_cells().for_each(|(row, column, remainder)| self.push(rows + row, column, remainder));
     }
 
+    /// Puts `other` to the right of the first `columns` columns.
+    pub(crate) fn put_beside(&mut self, columns: usize, other: Self) {
+        self.0.extend(other.0.into_iter().map(|(column, runs)| (columns + column, runs)));
+    }
+
     /// Keeps these distinct columns, in this order.
     pub(crate) fn keep_columns(&mut self, kept: &[usize]) {
         let places = kept.iter().enumerate();

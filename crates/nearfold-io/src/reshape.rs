@@ -100,16 +100,24 @@ impl Dataset {
         if kept.iter().copied().eq(0..self.columns) {
             return;
         }
-        self.values = match self.sparse() {
-            Some(sparse) => Values::Sparse(sparse.with_columns(kept)),
-            None => {
+        match &mut self.values {
+            Values::Sparse(sparse) => *sparse = sparse.with_columns(kept),
+            // In place, so that the matrix is not held twice for the sake of a few columns.
+            Values::Owned(values) if kept.is_sorted() && 2 * kept.len() > self.columns => {
+                let places = (0..self.rows).flat_map(|row| kept.iter().map(move |column| (row, column)));
+                places
+                    .enumerate()
+                    .for_each(|(at, (row, column))| values[at] = values[row * self.columns + column]);
+                values.truncate(self.rows * kept.len());
+            }
+            _ => {
                 let mut values = vec![0.0; self.rows * kept.len()];
                 values.par_chunks_mut(kept.len()).zip(self.values().par_chunks(self.columns)).for_each(
                     |(new, old)| new.iter_mut().zip(kept).for_each(|(value, &column)| *value = old[column]),
                 );
-                Values::Owned(values)
+                self.values = Values::Owned(values);
             }
-        };
+        }
         self.columns = kept.len();
         self.remainders.keep_columns(kept);
         self.aliases = kept.iter().filter_map(|&column| self.aliases.get(column).cloned()).collect();

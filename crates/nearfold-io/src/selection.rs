@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use crate::error::{choices, quoted};
 use crate::options::Request;
-use crate::{Columns, Dataset, Error, ReadOptions, Result, TextColumn, missing};
+use crate::{Columns, Dataset, Error, ReadOptions, Result, TextColumn, annotations, missing};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Role {
@@ -33,14 +33,19 @@ impl Selection {
         Self { path: request.path.clone(), names, aliases: Vec::new(), width }
     }
 
+    /// The columns that the options name; none if the choice is left to the reader.
+    pub(crate) fn chosen(&self, options: &ReadOptions) -> Result<Vec<usize>> {
+        match &options.columns {
+            Columns::Only(wanted) => self.find_all(wanted),
+            Columns::Numbered(stems) => Ok(self.numbered(stems)),
+            Columns::Named(wanted) if self.names.is_some() => self.find_exactly(wanted),
+            Columns::Numeric | Columns::Named(_) => Ok(Vec::new()),
+        }
+    }
+
     /// `is_data` says whether a column is embedded when the user has not said.
     pub(crate) fn roles(&self, options: &ReadOptions, is_data: impl Fn(usize) -> bool) -> Result<Vec<Role>> {
-        let mut embedded = match &options.columns {
-            Columns::Only(wanted) => self.find_all(wanted)?,
-            Columns::Numbered(stems) => (0..self.width).filter(|&at| self.is_numbered(at, stems)).collect(),
-            Columns::Named(wanted) if self.names.is_some() => self.find_exactly(wanted)?,
-            Columns::Numeric | Columns::Named(_) => Vec::new(),
-        };
+        let mut embedded = self.chosen(options)?;
         if embedded.is_empty() {
             embedded = (0..self.width).filter(|&column| is_data(column)).collect();
         }
@@ -89,17 +94,16 @@ impl Selection {
     /// Whether the header marks the column as row names or ids: unnamed and first, `id`, `cell_id`, `cellID`.
     pub(crate) fn is_named_as_id(&self, column: usize) -> bool {
         let Some(name) = self.given_name(column) else { return column == 0 && self.names.is_some() };
-        let lower = name.to_lowercase();
-        let last_word = lower.rsplit(['_', ' ', '.', '-']).next();
-        let stem = name.strip_suffix("ID").or(name.strip_suffix("Id"));
-        matches!(lower.as_str(), "index" | "row" | "unnamed: 0" | "#" | "__index_level_0__")
-            || last_word == Some("id")
-            || stem.is_some_and(|stem| stem.ends_with(char::is_lowercase))
+        annotations::is_id(name)
     }
 
-    fn is_numbered(&self, column: usize, stems: &[&str]) -> bool {
-        let number = |stem: &&str| self.given_name(column)?.strip_prefix(stem)?.parse::<usize>().ok();
-        stems.iter().any(|stem| number(stem).is_some())
+    /// The columns with the last of these stems. A result is written after the earlier ones that it carries.
+    fn numbered(&self, stems: &[&str]) -> Vec<usize> {
+        let has_stem = |column, stem: &str| {
+            self.given_name(column).and_then(|name| name.strip_prefix(stem)?.parse::<usize>().ok()).is_some()
+        };
+        let last = (0..self.width).rev().find_map(|column| stems.iter().find(|stem| has_stem(column, stem)));
+        (0..self.width).filter(|&column| last.is_some_and(|stem| has_stem(column, stem))).collect()
     }
 
     fn find_all(&self, wanted: &[String]) -> Result<Vec<usize>> {

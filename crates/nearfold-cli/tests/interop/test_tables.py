@@ -2,8 +2,11 @@
 
 import datetime
 import decimal
+import subprocess
+import sys
 from pathlib import Path
 
+import h5py
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -148,3 +151,83 @@ def test_clusters_are_integers_in_parquet(nearfold: Nearfold, values: np.ndarray
     clusters = pd.read_parquet("clusters.parquet")["cluster"]
     assert clusters.dtype == np.int64
     assert_array_equal(clusters, np.load("clusters.npy")[:, 0])
+
+
+@pytest.mark.parametrize(
+    "kind", [pa.decimal32(7, 2), pa.decimal64(15, 4), pa.decimal128(38, 18), pa.decimal256(70, 50)]
+)
+def test_decimals_of_every_width(nearfold: Nearfold, kind: pa.DataType) -> None:
+    column = pa.array([decimal.Decimal(text) for text in ["1.25", "-300.10", "0"]], kind)
+    table = pa.table({"a": column, "b": column})
+    pq.write_table(table, "t.parquet")
+    with pa.ipc.new_file("t.arrow", table.schema) as file:
+        file.write_table(table)
+    for name in ["t.parquet", "t.arrow"]:
+        assert_array_equal(nearfold.matrix(name).T, np.float32([[1.25, -300.1, 0]] * 2))
+        nearfold.run(f"inspect {name} --exclude b -o t.csv")
+        assert list(pd.read_csv("t.csv")["b"]) == [1.25, -300.1, 0]
+
+
+@pytest.mark.parametrize("view", [pa.ListViewArray, pa.LargeListViewArray])
+def test_list_views_may_overlap_and_come_in_any_order(nearfold: Nearfold, view: type[pa.Array]) -> None:
+    table = pa.table({"vector": view.from_arrays([3, 0, 1], [2, 2, 2], [1.0, 2.0, 3.0, 4.0, 5.0])})
+    with pa.ipc.new_file("t.arrow", table.schema) as file:
+        file.write_table(table, max_chunksize=2)
+    assert_array_equal(nearfold.matrix("t.arrow"), [[4, 5], [1, 2], [2, 3]])
+
+
+def test_timestamps_keep_their_digits_in_every_format(nearfold: Nearfold, values: np.ndarray) -> None:
+    times = np.round(1.7e9 + np.random.default_rng(0).uniform(0, 600, 60), 3)
+    matrix = np.column_stack([values[:, 0], times])
+    table = pd.DataFrame(matrix, columns=["a", "time"])
+    table.to_csv("t.csv", index=False)
+    table.to_excel("t.xlsx", index=False)
+    table.to_feather("t.arrow")
+    table.assign(time=[decimal.Decimal(str(time)) for time in times]).to_parquet("decimal.parquet")
+    pq.write_table(pa.table({"vector": list(matrix)}), "vector.parquet")
+    np.savez("t.npz", matrix)
+    scipy.sparse.save_npz("sparse.npz", scipy.sparse.csc_array(matrix))
+    with h5py.File("t.h5", "w") as file:
+        file.create_dataset("matrix", data=matrix, compression="gzip")
+    for name in [path.name for path in Path().iterdir()]:
+        assert_array_equal(nearfold.matrix(name), matrix, name)
+    assert_array_equal(nearfold.matrix("-", Path("t.csv").read_bytes()), matrix)
+    nearfold.run("inspect sparse.npz -o back.npz")
+    assert_array_equal(scipy.sparse.load_npz("back.npz").toarray(), matrix)
+
+
+def test_annotations_are_carried_from_every_kind_of_table(nearfold: Nearfold, values: np.ndarray) -> None:
+    order = np.random.default_rng(0).permutation(60)
+    extra = {"userid": 977 * order, "n": order, "batch": np.where(order % 9, order % 3, np.nan)}
+    extra |= {"umap1": values[:, 0], "umap2": values[:, 1], "well": [f"4E{row % 12}" for row in order]}
+    table = pd.DataFrame(values, columns=list("abcde")).assign(**extra)
+    table.to_excel("t.xlsx", index=False)
+    table.to_parquet("t.parquet", row_group_size=25)
+    table.to_feather("t.arrow", chunksize=25)
+    for name in ["t.xlsx", "t.parquet", "t.arrow"]:
+        assert_array_equal(nearfold.matrix(name), values)
+        assert nearfold.facts(name)["carried"] == list(extra)
+    nearfold.run("tsne t.parquet --iterations 10 -o map.parquet")
+    assert list(pd.read_parquet("map.parquet")["n"]) == list(order)
+    assert '2 columns ("tsne1", "tsne2")' in nearfold.run("plot map.parquet -o map.svg")
+    assert '2 columns ("tsne1", "tsne2")' in nearfold.run("cluster map.parquet -o clusters.csv")
+
+
+def test_a_wide_parquet_file_takes_memory_for_its_values(nearfold: Nearfold) -> None:
+    # A child's peak starts at its parent's size, so a small process is the parent.
+    script = "import os, sys; print(os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], {}), 0)[2].ru_maxrss)"
+
+    def peak(name: str) -> int:
+        line = [sys.executable, "-c", script, nearfold.binary, "inspect", name, "-o", f"{name}.npy"]
+        return int(subprocess.run(line, capture_output=True, check=True).stdout.split()[-1])
+
+    matrix = np.random.default_rng(0).integers(0, 1000, (100, 8000)) / 1024
+    matrix[:, 5000] += 1.7e9
+    table = pd.DataFrame(matrix).add_prefix("g")
+    table.insert(300, "name", "a")
+    table.to_parquet("t.parquet")
+    table.to_csv("t.csv", index=False)
+    assert peak("t.parquet") < 1.2 * peak("t.csv")
+    assert_array_equal(np.load("t.parquet.npy"), matrix)
+    table.iloc[:, :1500].to_parquet("groups.parquet", row_group_size=40)
+    assert_array_equal(nearfold.matrix("groups.parquet"), matrix[:, :1499])

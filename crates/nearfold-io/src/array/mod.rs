@@ -13,7 +13,7 @@ pub(crate) use element::{Element, Kind, index};
 pub(crate) use npy::{MAGIC as NPY_MAGIC, write_header};
 pub(crate) use npz::{Archive, read_npz};
 pub(crate) use npz_writer::NpzWriter;
-pub use npz_writer::write_sparse;
+pub use npz_writer::{write_sparse, write_sparse_dataset};
 
 use crate::dataset::Values;
 use crate::error::Parsed;

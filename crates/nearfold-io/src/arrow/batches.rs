@@ -1,53 +1,128 @@
-//! Opens Parquet and Arrow files as a series of record batches.
+//! Opens Parquet and Arrow files as a series of batches of rows.
 
 use std::io::{BufReader, Cursor};
+use std::ops::Range;
+use std::sync::Arc;
 
-use arrow_array::RecordBatchReader;
+use arrow_array::{ArrayRef, RecordBatch, RecordBatchReader};
 use arrow_ipc::reader::{FileReader, StreamReader};
-use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
+use arrow_schema::SchemaRef;
+use parquet::arrow::ProjectionMask;
+use parquet::arrow::arrow_reader::{
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
+};
+use parquet::file::metadata::ParquetStatisticsPolicy;
 use parquet::file::reader::ChunkReader;
 
+use super::columns::Content;
 use crate::Result;
 use crate::error::Parsed;
 use crate::format::Format;
 use crate::options::Request;
 use crate::source::Stream;
 
-pub(super) type Batches = Box<dyn RecordBatchReader + Send>;
+pub(super) type Batches = Box<dyn Iterator<Item = Parsed<Batch>> + Send>;
 
 /// Bounds the rows of a batch where the columns are few, or where the footer understates them.
 const MOST_BATCH_ROWS: usize = 1 << 16;
 
-pub(super) fn open(request: &Request, mut stream: Stream, format: Format) -> Result<Batches> {
-    fn boxed(
-        reader: std::result::Result<impl RecordBatchReader + Send + 'static, impl ToString>,
-    ) -> Parsed<Batches> {
-        Ok(Box::new(reader.map_err(|cause| cause.to_string())?))
+/// Each Parquet column that is being read takes 10 kB or more, so a wide table is read in stripes of columns.
+const STRIPE_COLUMNS: usize = 256;
+const WIDE_COLUMNS: usize = 4 * STRIPE_COLUMNS;
+
+/// Starting a stripe takes a pass over all the columns.
+const MOST_STRIPES: usize = 256;
+
+/// A longer row group is larger than its columns' readers, so it is not held whole.
+const MOST_STRIPED_ROWS: i64 = 1 << 13;
+
+type Columns = Box<dyn Fn(Range<usize>) -> Parsed<Vec<ArrayRef>> + Send>;
+
+/// Some rows, whose columns may be read only when they are asked for.
+pub(super) struct Batch {
+    pub(super) rows: usize,
+    /// How many columns to ask for at a time. Columns of vectors all come at once.
+    pub(super) stripe: usize,
+    pub(super) columns: Columns,
+}
+
+impl From<RecordBatch> for Batch {
+    fn from(batch: RecordBatch) -> Self {
+        let (rows, stripe) = (batch.num_rows(), batch.num_columns());
+        Self { rows, stripe, columns: Box::new(move |range| Ok(batch.columns()[range].to_vec())) }
     }
+}
+
+fn text(cause: impl ToString) -> String {
+    cause.to_string()
+}
+
+fn whole(reader: impl RecordBatchReader + Send + 'static) -> (SchemaRef, Batches) {
+    (reader.schema(), Box::new(reader.map(|batch| batch.map(Batch::from).map_err(text))))
+}
+
+pub(super) fn open(request: &Request, mut stream: Stream, format: Format) -> Result<(SchemaRef, Batches)> {
     let batches = match format {
         Format::Parquet => match stream.file.take() {
-            Some(file) => parquet(file, request),
-            None => parquet(bytes::Bytes::from_owner(stream.into_source()?), request),
+            Some(file) => parquet(move || file.try_clone().map_err(text), request),
+            None => {
+                let bytes = bytes::Bytes::from_owner(stream.into_source()?);
+                parquet(move || Ok(bytes.clone()), request)
+            }
         },
         _ if stream.head.starts_with(b"ARROW1") => match stream.file.take() {
-            Some(file) => boxed(FileReader::try_new_buffered(file, None)),
-            None => boxed(FileReader::try_new(Cursor::new(stream.into_source()?), None)),
+            Some(file) => FileReader::try_new_buffered(file, None).map(whole).map_err(text),
+            None => FileReader::try_new(Cursor::new(stream.into_source()?), None).map(whole).map_err(text),
         },
-        _ => boxed(StreamReader::try_new(BufReader::new(stream.into_reader()), None)),
+        _ => StreamReader::try_new(BufReader::new(stream.into_reader()), None).map(whole).map_err(text),
     };
     batches.map_err(|cause| request.error(format!("this is not a whole {format:?} file: {cause}")))
 }
 
-fn parquet(input: impl ChunkReader + 'static, request: &Request) -> Parsed<Batches> {
-    let builder = ParquetRecordBatchReaderBuilder::try_new(input).map_err(|cause| cause.to_string())?;
-    let values_per_row = builder.metadata().row_groups().first().map_or(1, |group| {
+fn parquet<R: ChunkReader + 'static>(
+    input: impl Fn() -> Parsed<R> + Send + Sync + 'static,
+    request: &Request,
+) -> Parsed<(SchemaRef, Batches)> {
+    let options = ArrowReaderOptions::new()
+        .with_column_stats_policy(ParquetStatisticsPolicy::SkipAll)
+        .with_size_stats_policy(ParquetStatisticsPolicy::SkipAll);
+    let footer = ArrowReaderMetadata::load(&input()?, options).map_err(text)?;
+    // The reader's own schema lacks the notes that pandas leaves in the file's.
+    let (schema, groups) = (footer.schema().clone(), footer.metadata().row_groups());
+    if schema.fields().len() > WIDE_COLUMNS
+        && !schema.fields().iter().any(|field| Content::of(field.data_type()) == Content::Vector)
+        && groups.iter().all(|group| (0..=MOST_STRIPED_ROWS).contains(&group.num_rows()))
+    {
+        return Ok((schema, striped(input, footer)));
+    }
+    let values_per_row = groups.first().map_or(1, |group| {
         let values =
             group.columns().iter().fold(0, |sum: i64, column| sum.saturating_add(column.num_values()));
         (values / group.num_rows().max(1)).max(1) as usize
     });
     let rows = (request.options.chunk_bytes() / size_of::<f32>() / values_per_row).clamp(1, MOST_BATCH_ROWS);
-    // The reader's own schema lacks the notes that pandas leaves in the file's.
-    let schema = builder.schema().clone();
-    let reader = builder.with_batch_size(rows).build().map_err(|cause| cause.to_string())?;
-    Ok(Box::new(arrow_array::RecordBatchIterator::new(reader, schema)))
+    let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(input()?, footer);
+    Ok((schema, whole(builder.with_batch_size(rows).build().map_err(text)?).1))
+}
+
+/// A batch for each row group.
+fn striped<R: ChunkReader + 'static>(
+    input: impl Fn() -> Parsed<R> + Send + Sync + 'static,
+    footer: ArrowReaderMetadata,
+) -> Batches {
+    let input = Arc::new(input);
+    let stripe = STRIPE_COLUMNS.max(footer.schema().fields().len() / MOST_STRIPES);
+    Box::new((0..footer.metadata().num_row_groups()).map(move |group| {
+        let (input, footer) = (input.clone(), footer.clone());
+        let rows = footer.metadata().row_group(group).num_rows() as usize;
+        let columns = move |range: Range<usize>| {
+            let mask = ProjectionMask::roots(footer.parquet_schema(), range);
+            let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(input()?, footer.clone());
+            let builder = builder.with_row_groups(vec![group]).with_projection(mask).with_batch_size(rows);
+            let batch = builder.build().map_err(text)?.next().transpose().map_err(text)?;
+            let batch = batch.filter(|batch| batch.num_rows() == rows).ok_or("a row group is cut short")?;
+            Ok(batch.into_parts().1)
+        };
+        Ok(Batch { rows, stripe, columns: Box::new(columns) })
+    }))
 }

@@ -3,11 +3,16 @@
 mod batches;
 mod columns;
 
-use arrow_array::RecordBatch;
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use arrow_array::ArrayRef;
 use arrow_schema::Schema;
 
+use batches::Batch;
 use columns::Content;
 
+use crate::annotations::{self, Header, SAMPLED_ROWS};
 use crate::dataset::{Values, reserved};
 use crate::error::{choices, guarded, quoted};
 use crate::format::Format;
@@ -18,21 +23,21 @@ use crate::source::{Stream, unreadable};
 use crate::{ColumnType, Columns, Dataset, ReadOptions, Result, TextColumn, missing};
 
 pub(crate) fn read(request: &Request, stream: Stream, format: Format) -> Result<Parts> {
-    let mut batches = guarded(&request.path, || batches::open(request, stream, format))?;
-    let mut table = Table::new(request, &batches.schema(), format)?;
+    let (schema, batches) = guarded(&request.path, || batches::open(request, stream, format))?;
     let path = request.path.clone();
+    let mut batches = batches.filter(|batch| !batch.as_ref().is_ok_and(|batch| batch.rows == 0)).peekable();
+    let mut table = guarded(&path, || {
+        Table::new(request, &schema, format, batches.peek().and_then(|batch| batch.as_ref().ok()))
+    })?;
     let mut next = move || {
-        while let Some(batch) =
-            batches.next().transpose().map_err(|cause| unreadable(&table.request.path, cause))?
-        {
-            if batch.num_rows() > 0 {
-                return table.convert(&batch).map(Some);
-            }
-        }
-        Ok(None)
+        let batch = batches.next().transpose().map_err(|cause| unreadable(&table.request.path, cause))?;
+        batch.map(|batch| table.convert(&batch)).transpose()
     };
     Ok(Box::new(std::iter::from_fn(move || guarded(&path, &mut next).transpose())))
 }
+
+/// A column's place in the file, and its cells in a batch.
+type Column<'a> = (usize, &'a ArrayRef);
 
 struct Table {
     request: Request,
@@ -41,13 +46,15 @@ struct Table {
     contents: Vec<Content>,
     roles: Vec<Role>,
     embedded: Vec<usize>,
-    /// How many numbers each embedded column has in a row; known from the first batch on.
-    widths: Vec<usize>,
+    header: Option<Arc<Header>>,
+    /// Where each embedded column starts in a row of the matrix, and where the last ends; known from the
+    /// first batch on.
+    starts: Vec<usize>,
     rows_before: usize,
 }
 
 impl Table {
-    fn new(request: &Request, schema: &Schema, format: Format) -> Result<Self> {
+    fn new(request: &Request, schema: &Schema, format: Format, first: Option<&Batch>) -> Result<Self> {
         let names: Vec<_> = schema.fields().iter().map(|field| field.name().clone()).collect();
         let contents: Vec<_> = schema.fields().iter().map(|field| Content::of(field.data_type())).collect();
         let selection = Selection::new(request, Some(names.clone()), names.len());
@@ -58,7 +65,7 @@ impl Table {
             Content::Number(kind) => kind == ColumnType::Float || !selection.is_named_as_id(column),
             _ => false,
         };
-        let roles = match &request.options.columns {
+        let mut roles = match &request.options.columns {
             // A vector's entries have no names to match.
             Columns::Named(wanted) if has_vectors && !wanted.iter().all(|name| names.contains(name)) => {
                 selection
@@ -66,6 +73,12 @@ impl Table {
             }
             _ => selection.roles(&request.options, is_data),
         }?;
+        let header = match has_vectors {
+            true => None,
+            false => {
+                annotations::settle_roles(request, &selection, &mut roles, |column| sample(first, column))?
+            }
+        };
         let embedded = with_role(&roles, Role::Embedded);
         let is_chosen = matches!(request.options.columns, Columns::Only(_));
         if !is_chosen && embedded.iter().filter(|&&column| contents[column] == Content::Vector).count() > 1 {
@@ -95,89 +108,114 @@ impl Table {
             contents,
             roles,
             embedded,
-            widths: Vec::new(),
+            header,
+            starts: Vec::new(),
             rows_before: 0,
         })
     }
 
-    fn convert(&mut self, batch: &RecordBatch) -> Result<Dataset> {
-        let rows = batch.num_rows();
-        if self.widths.is_empty() {
-            self.widths =
-                self.embedded.iter().map(|&column| self.width(batch, column)).collect::<Result<_>>()?;
+    fn convert(&mut self, batch: &Batch) -> Result<Dataset> {
+        let mut dataset = Dataset::new(Values::Owned(Vec::new()), batch.rows, 0);
+        for first in (0..self.roles.len()).step_by(batch.stripe) {
+            let range = first..self.roles.len().min(first + batch.stripe);
+            let arrays =
+                (batch.columns)(range.clone()).map_err(|cause| unreadable(&self.request.path, cause))?;
+            let (embedded, others): (Vec<_>, Vec<_>) =
+                range.zip(&arrays).partition(|&(column, _)| self.roles[column] == Role::Embedded);
+            if first == 0 {
+                self.allocate(&embedded, &mut dataset)?;
+            }
+            self.embed(&embedded, &mut dataset)?;
+            others.iter().for_each(|&(column, array)| self.carry(column, array, &mut dataset));
         }
-        let width = self.widths.iter().sum();
-        let mut values = reserved(rows, width).map_err(|cause| self.request.error(cause))?;
-        values.resize(rows * width, f32::NAN);
-        let mut first = 0;
-        for (&column, &count) in self.embedded.iter().zip(&self.widths) {
-            self.fill(
-                batch,
-                column,
-                values.chunks_exact_mut(width).map(|row| &mut row[first..first + count]),
-            )?;
-            first += count;
-        }
-        let mut dataset = Dataset::new(Values::Owned(values), rows, width);
         if let Some((row, position, value)) = missing::first_refused(&dataset, &self.request.options) {
-            let name = self.selection.reference(self.sources()[position].0);
+            let owner = self.embedded[self.starts.partition_point(|&start| start <= position) - 1];
+            let name = self.selection.reference(owner);
             return Err(missing::refusal(&self.request.path, self.rows_before + row, &name, value.into()));
         }
-        dataset.remainders = self.remainders(batch, dataset.values());
-        self.annotate(batch, &mut dataset);
-        self.rows_before += rows;
+        let names = self.selection.names_of(&self.embedded).unwrap_or_default();
+        if self.embedded.iter().any(|&column| self.contents[column] == Content::Vector) {
+            dataset.notes.push(format!("{:?}, with vectors from {}", self.format, choices(&names)));
+        } else {
+            dataset.notes.push(format!("{:?}", self.format));
+            dataset.names = Some(names);
+        }
+        dataset.header.clone_from(&self.header);
+        self.rows_before += batch.rows;
         Ok(dataset)
     }
 
-    /// For each column of the matrix, the file's column and the place in its vectors.
-    fn sources(&self) -> Vec<(usize, usize)> {
-        let columns = self.embedded.iter().zip(&self.widths);
-        columns.flat_map(|(&column, &count)| (0..count).map(move |place| (column, place))).collect()
-    }
-
-    fn remainders(&self, batch: &RecordBatch, values: &[f32]) -> Remainders {
-        if self.embedded.iter().all(|&column| columns::fits_f32(batch.column(column).data_type())) {
-            return Remainders::default();
-        }
-        let sources = self.sources();
-        let read = |row: usize, position: usize| {
-            let (column, place) = sources[position];
-            let array = batch.column(column);
-            if values[row * sources.len() + position].is_nan() {
-                f64::NAN
-            } else if self.contents[column] == Content::Vector {
-                let (numbers, range) = columns::vector(array, row);
-                columns::number(numbers, range.start + place)
-            } else {
-                columns::number(array, row)
+    /// Makes the matrix, given a stripe that has any columns of vectors.
+    fn allocate(&mut self, stripe: &[Column<'_>], dataset: &mut Dataset) -> Result<()> {
+        if self.starts.is_empty() {
+            self.starts.push(0);
+            for (place, &column) in self.embedded.iter().enumerate() {
+                let width = match self.contents[column] {
+                    Content::Vector => self.vector_length(column, stripe[place].1)?,
+                    _ => 1,
+                };
+                self.starts.push(self.starts[place] + width);
             }
-        };
-        Remainders::of(values, sources.len(), &self.request.options, |row, positions| {
-            positions.iter().map(|&position| read(row, position)).collect()
-        })
+        }
+        let (rows, width) = (dataset.rows, self.starts[self.embedded.len()]);
+        let mut values = reserved(rows, width).map_err(|cause| self.request.error(cause))?;
+        values.resize(rows * width, f32::NAN);
+        (dataset.values, dataset.columns) = (Values::Owned(values), width);
+        Ok(())
     }
 
-    fn width(&self, batch: &RecordBatch, column: usize) -> Result<usize> {
-        if self.contents[column] != Content::Vector {
-            return Ok(1);
-        }
-        let array = batch.column(column);
+    fn vector_length(&self, column: usize, array: &ArrayRef) -> Result<usize> {
         let rows = (0..array.len()).filter(|&row| array.is_valid(row));
-        let width = rows.map(|row| columns::vector(array, row).1.len()).find(|&width| width > 0);
-        width.ok_or_else(|| {
+        let length = rows.map(|row| columns::vector(array, row).1.len()).find(|&length| length > 0);
+        length.ok_or_else(|| {
             self.request
                 .error(format!("the column {} starts with no vectors", self.selection.reference(column)))
         })
     }
 
+    /// Writes the embedded columns of a stripe into the matrix.
+    fn embed(&self, stripe: &[Column<'_>], dataset: &mut Dataset) -> Result<()> {
+        let Some(&(first, _)) = stripe.first() else { return Ok(()) };
+        let starts =
+            &self.starts[self.embedded.partition_point(|&column| column < first)..=self.embedded.len()];
+        let (width, span) = (dataset.columns, starts[0]..starts[stripe.len()]);
+        for (&(column, array), ends) in stripe.iter().zip(starts.windows(2)) {
+            let rows = dataset.values_mut().chunks_exact_mut(width);
+            self.fill(column, array, rows.map(|row| &mut row[ends[0]..ends[1]]))?;
+        }
+        if stripe.iter().all(|(_, array)| columns::fits_f32(array.data_type())) {
+            return Ok(());
+        }
+        let mut values = Cow::Borrowed(dataset.values());
+        if span.len() < width {
+            values = values.chunks_exact(width).flat_map(|row| &row[span.clone()]).copied().collect();
+        }
+        let read = |row: usize, position: usize| {
+            let place = starts.partition_point(|&start| start <= span.start + position) - 1;
+            let (column, array) = stripe[place];
+            if values[row * span.len() + position].is_nan() {
+                f64::NAN
+            } else if self.contents[column] == Content::Vector {
+                let (numbers, range) = columns::vector(array, row);
+                columns::number(numbers, range.start + span.start + position - starts[place])
+            } else {
+                columns::number(array, row)
+            }
+        };
+        let remainders = Remainders::of(&values, span.len(), &self.request.options, |row, positions| {
+            positions.iter().map(|&position| read(row, position)).collect()
+        });
+        dataset.remainders.put_beside(span.start, remainders);
+        Ok(())
+    }
+
     /// Writes a column's numbers into its `places` in each row. A null vector leaves its place as it is.
     fn fill<'a>(
         &self,
-        batch: &RecordBatch,
         column: usize,
+        array: &ArrayRef,
         places: impl Iterator<Item = &'a mut [f32]>,
     ) -> Result<()> {
-        let array = batch.column(column);
         if self.contents[column] != Content::Vector {
             places.zip(columns::floats(array)).for_each(|(place, value)| place[0] = value);
             return Ok(());
@@ -200,39 +238,39 @@ impl Table {
         Ok(())
     }
 
-    fn annotate(&self, batch: &RecordBatch, dataset: &mut Dataset) {
-        let names = self.selection.names_of(&self.embedded).unwrap_or_default();
-        if self.embedded.iter().any(|&column| self.contents[column] == Content::Vector) {
-            dataset.notes.push(format!("{:?}, with vectors from {}", self.format, choices(&names)));
+    fn carry(&self, column: usize, array: &ArrayRef, dataset: &mut Dataset) {
+        let name = self.selection.name(column);
+        let kind = match self.contents[column] {
+            Content::Number(kind) => kind,
+            Content::Boolean | Content::Text => ColumnType::Text,
+            Content::Vector | Content::Unread => return dataset.left_out.push(name),
+        };
+        dataset.types.insert(name.clone(), kind);
+        let text = TextColumn { name, cells: columns::texts(array) };
+        if self.roles[column] == Role::Labels {
+            dataset.labels = Some(text)
         } else {
-            dataset.notes.push(format!("{:?}", self.format));
-            dataset.names = Some(names);
-        }
-        for column in (0..self.roles.len()).filter(|&column| self.roles[column] != Role::Embedded) {
-            let name = self.selection.name(column);
-            let kind = match self.contents[column] {
-                Content::Number(kind) => kind,
-                Content::Boolean | Content::Text => ColumnType::Text,
-                Content::Vector | Content::Unread => {
-                    dataset.left_out.push(name);
-                    continue;
-                }
-            };
-            dataset.types.insert(name.clone(), kind);
-            let text = TextColumn { name, cells: columns::texts(batch.column(column)) };
-            if self.roles[column] == Role::Labels {
-                dataset.labels = Some(text)
-            } else {
-                dataset.carried.push(text)
-            }
+            dataset.carried.push(text)
         }
     }
 }
 
+/// Some values of a column of numbers. What cannot be read is reported when the rows are.
+fn sample(batch: Option<&Batch>, column: usize) -> Vec<f64> {
+    let arrays = batch.and_then(|batch| (batch.columns)(column..column + 1).ok()).unwrap_or_default();
+    let Some(array) = arrays.first() else { return Vec::new() };
+    let rows = (0..array.len()).step_by(array.len().div_ceil(SAMPLED_ROWS));
+    rows.filter(|&row| array.is_valid(row)).map(|row| columns::number(array, row)).collect()
+}
+
 /// The columns that were the index of the data frame that pandas saved.
 fn pandas_index(schema: &Schema) -> Vec<String> {
-    let notes =
-        schema.metadata().get("pandas").and_then(|text| serde_json::from_str::<serde_json::Value>(text).ok());
-    let columns = notes.as_ref().and_then(|notes| notes["index_columns"].as_array());
-    columns.into_iter().flatten().filter_map(|column| Some(column.as_str()?.to_owned())).collect()
+    /// The rest of the notes describes every column, and would take more memory than a short table.
+    #[derive(serde::Deserialize)]
+    struct Notes {
+        index_columns: Vec<serde_json::Value>,
+    }
+    let notes = schema.metadata().get("pandas").and_then(|text| serde_json::from_str::<Notes>(text).ok());
+    let columns = notes.into_iter().flat_map(|notes| notes.index_columns);
+    columns.filter_map(|column| Some(column.as_str()?.to_owned())).collect()
 }

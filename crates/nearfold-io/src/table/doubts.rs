@@ -8,9 +8,6 @@ use crate::Result;
 use crate::error::quoted;
 use crate::selection::Selection;
 
-/// A shorter run of consecutive numbers may be chance.
-const SHORTEST_COUNTER: usize = 10;
-
 /// A spreadsheet rounds the total that it shows, by up to about this share.
 const ROUNDING: f64 = 0.01;
 
@@ -27,8 +24,6 @@ pub(super) struct Doubts {
     rows: usize,
     /// Of each embedded column, without its missing values.
     sums: Vec<f64>,
-    /// Places of embedded columns that have so far counted the rows, and the number that they began with.
-    counters: Vec<(usize, usize)>,
     doubtful: Vec<Doubtful>,
     /// The refusal that is due if no more rows follow.
     summary_row: Result<()>,
@@ -41,7 +36,6 @@ impl Doubts {
         Self {
             rows: 0,
             sums: vec![0.0; embedded],
-            counters: (0..embedded).flat_map(|position| [(position, 0), (position, 1)]).collect(),
             doubtful: doubtful
                 .map(|(position, &column)| Doubtful { column, position, numbers: 0, words: 0 })
                 .collect(),
@@ -57,10 +51,6 @@ impl Doubts {
         text: &[Vec<String>],
     ) {
         let (columns, Some(&last_start)) = (self.sums.len(), starts.last()) else { return };
-        self.counters.retain(|&(position, first)| {
-            let column = values[position..].iter().step_by(columns);
-            column.zip(first + self.rows..).all(|(&value, count)| value == count as f32)
-        });
         for row in values.chunks_exact(columns) {
             for (sum, &value) in self.sums.iter_mut().zip(row) {
                 *sum += if value.is_nan() { 0.0 } else { f64::from(value) };
@@ -97,21 +87,9 @@ impl Doubts {
     }
 
     /// The warnings, once every row has been seen.
-    pub(super) fn conclude(&mut self, selection: &Selection, embedded: &[usize]) -> Result<Vec<String>> {
+    pub(super) fn conclude(&mut self, selection: &Selection) -> Result<Vec<String>> {
         std::mem::replace(&mut self.summary_row, Ok(()))?;
         let (path, rows, mut warnings) = (selection.path.display(), self.rows, Vec::new());
-        for &(position, _) in self.counters.iter().filter(|_| rows >= SHORTEST_COUNTER) {
-            let name = selection.reference(embedded[position]);
-            warnings.push(format!(
-                "{path}: column {name} only counts the rows, yet is embedded; leave it out with --exclude {name}"
-            ));
-        }
-        let is_date = |column: &&usize| {
-            selection.name(**column).to_lowercase().split(['_', ' ', '.']).any(|word| word == "date")
-        };
-        for name in embedded.iter().filter(is_date).map(|&column| selection.reference(column)) {
-            warnings.push(format!("{path}: column {name} seems to hold dates, yet is embedded; leave it out with --exclude {name}"));
-        }
         for &Doubtful { column, numbers, words, .. } in &self.doubtful {
             let name = selection.reference(column);
             if numbers == 0 {

@@ -3,15 +3,12 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::number::{is_measurement, is_missing, is_number, is_word};
-use super::{Records, Row};
+use super::{Records, Row, axis};
 use crate::error::quoted;
 use crate::{Error, ReadOptions, Result};
 
 /// Lines above the header hold a title, or a key and its value.
 const CELLS_IN_A_TITLE: usize = 2;
-
-/// Fewer numbers than this are often in rising order by chance.
-const RISING_NAMES: usize = 5;
 
 pub(super) struct Header {
     /// The records before the first row of data.
@@ -32,6 +29,30 @@ pub(super) fn is_numeric(rows: &[Row<'_>], column: usize) -> bool {
         }
     }
     numbers > 0 && numbers >= words
+}
+
+/// Whether the column holds codes, some of which read as numbers: wells such as `4E12` among `4D12`, or
+/// distinct ids with zeros in front.
+pub(super) fn holds_codes(rows: &[Row<'_>], column: usize) -> bool {
+    const FEWEST_IDS: usize = 10;
+    let cells = || rows.iter().filter_map(|row| row.cells.get(column)).filter(|cell| !is_missing(cell));
+    let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+    let is_well = |cell: &str| {
+        let parts = cell.split_once(|letter: char| letter.is_ascii_uppercase());
+        parts.is_some_and(|(plate, place)| is_digits(plate) && is_digits(place))
+    };
+    if cells().all(|cell| is_well(cell)) {
+        return cells().any(|cell| !cell.contains('E'));
+    }
+    let is_padded = |cell: &str| cell.len() > 1 && cell.starts_with('0');
+    let mut seen = HashSet::new();
+    cells().all(|cell| is_digits(cell) && seen.insert(cell))
+        && seen.len() >= FEWEST_IDS
+        && cells().any(|cell| is_padded(cell))
+        // A machine may pad every number.
+        && rows.iter().all(|row| {
+let first = row.cells.iter().take(FEWEST_IDS);
+2 * first.clone().filter(|cell| is_padded(cell) && is_digits(cell)).count() <= first.len()})
 }
 
 /// `sample` starts with the first records of the file, in order.
@@ -120,7 +141,7 @@ fn names_columns(
     let words = numeric.iter().filter(|&&column| is_word(&first.cells[column])).count();
     if words > 0 {
         // A few words among numbers may be bad cells, and are reported as such.
-        return Ok(2 * words > numeric.len());
+        return Ok(2 * words > numeric.len() || axis::names_columns(records, first, body)?);
     }
 
     let unnamed = usize::from(first.cells[0].is_empty());
@@ -136,16 +157,7 @@ fn names_columns(
         ));
         return Ok(true);
     }
-    let rises = |row: &Row<'_>| {
-        let values = numeric.iter().map(|&column| row.cells.get(column)?.parse::<f64>().ok());
-        values.is_sorted_by(|a, b| a.is_some() && a < b)
-    };
-    if numeric.len() >= RISING_NAMES && rises(first) && !body.iter().any(rises) {
-        return Err(records
-            .error(first.start, "these rising numbers could be column names (years, wavelengths) or data")
-            .with_help("pass --header yes or --header no"));
-    }
-    Ok(false)
+    axis::names_columns(records, first, body)
 }
 
 /// R leaves the column of row names out of the header. Row names are distinct, and are not fractions.

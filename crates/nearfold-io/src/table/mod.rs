@@ -1,6 +1,7 @@
 //! Delimited text. A sample from the first block settles the dialect, the header and each column's role;
 //! then every row is held to them, so that what the sample missed is an error and not a misreading.
 
+mod axis;
 mod blocks;
 mod body;
 mod dialect;
@@ -10,6 +11,7 @@ mod number;
 mod records;
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use blocks::{Block, Blocks};
 use doubts::Doubts;
@@ -18,6 +20,7 @@ pub(crate) use number::is_number;
 pub use records::Delimiter;
 pub(crate) use records::Records;
 
+use crate::annotations::{self, Header};
 use crate::dataset::Values;
 use crate::options::{Parts, Request};
 use crate::remainders::{LARGE, Remainders};
@@ -80,7 +83,7 @@ pub(crate) fn read_as(
             (next, spent) = (following, block);
             part.warnings.extend(blocks.stream.warning.take());
             if is_last {
-                part.warnings.extend(table.doubts.conclude(&table.selection, &table.embedded)?);
+                part.warnings.extend(table.doubts.conclude(&table.selection)?);
                 part.notes = vec![describe(blocks.stream.encoding(), table.delimiter), table.describe()];
             }
             Ok(part)
@@ -94,6 +97,7 @@ struct Table {
     request: Request,
     delimiter: Delimiter,
     selection: Selection,
+    header: Option<Arc<Header>>,
     roles: Vec<Role>,
     embedded: Vec<usize>,
     /// Columns that are carried or give the labels.
@@ -134,14 +138,25 @@ impl Table {
             selection.is_named_as_id(column)
                 && cells.all(|cell| cell.parse::<i128>().is_ok() || !number::is_number(cell))
         };
-        let roles =
-            selection.roles(options, |column| header::is_numeric(&sample, column) && !is_id(column))?;
+        let is_code = |column| header::holds_codes(&sample, column);
+        let mut roles = selection.roles(options, |column| {
+            header::is_numeric(&sample, column) && !is_id(column) && !is_code(column)
+        })?;
+        let values = |column: usize| {
+            let cells = sample.iter().filter_map(|row| row.cells.get(column));
+            cells.map(|cell| number::parse_any(cell).unwrap_or(f64::NAN)).collect()
+        };
+        let unchosen = annotations::settle_roles(request, &selection, &mut roles, values)?;
         let embedded = with_role(&roles, Role::Embedded);
         let others: Vec<_> = (0..header.width).filter(|&column| roles[column] != Role::Embedded).collect();
         // Columns that would not be embedded even if they were all numbers are in no doubt.
         let if_numeric = selection.roles(options, |column| !selection.is_named_as_id(column));
-        let is_doubtful =
-            |column: usize| if_numeric.as_ref().is_ok_and(|roles| roles[column] == Role::Embedded);
+        let is_doubtful = |column: usize| {
+            if_numeric.as_ref().is_ok_and(|roles| roles[column] == Role::Embedded)
+                && !header::is_numeric(&sample, column)
+                && !is_code(column)
+                && !annotations::is_suggested(&selection.name(column))
+        };
         let blank = others.iter().map(|&column| selection.is_unnamed(column)).collect();
         let doubts = Doubts::new(embedded.len(), &others, is_doubtful);
         let (request, mark, first_line) = (request.clone(), options.decimal, records.line(first_row));
@@ -150,6 +165,7 @@ impl Table {
             request,
             delimiter,
             selection,
+            header: unchosen,
             roles,
             embedded,
             blank,
@@ -181,7 +197,7 @@ impl Table {
 
         let remainders = self.remainders(&records, &starts, &values);
         let mut dataset = Dataset::new(Values::Owned(values), starts.len(), self.embedded.len());
-        dataset.remainders = remainders;
+        (dataset.remainders, dataset.header) = (remainders, self.header.clone());
         dataset.warnings = std::mem::take(&mut self.warnings);
         dataset.names = selection.names_of(&self.embedded);
         for ((&column, cells), is_blank) in self.others.iter().zip(texts).zip(&mut self.blank) {

@@ -85,6 +85,12 @@ fn is_grouped(whole: &str, is_grouping: impl Fn(char) -> bool) -> bool {
         && groups.iter().all(|group| group.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
+/// A finite number under either mark, for judging a column before the mark is known.
+pub(super) fn parse_any(cell: &str) -> Option<f64> {
+    let value = parse(cell, Some(DecimalMark::Point)).or_else(|| parse(cell, Some(DecimalMark::Comma)));
+    value.filter(|value: &f64| value.is_finite())
+}
+
 /// The cell's value with a decimal point and with a decimal comma.
 pub(super) fn readings(cell: &str) -> [Option<f32>; 2] {
     [DecimalMark::Point, DecimalMark::Comma].map(|mark| parse(cell, Some(mark)))

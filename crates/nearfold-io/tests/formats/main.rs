@@ -1,10 +1,12 @@
 //! Files as people save them give the right values, or an error that names the cause.
 
+mod annotations;
 mod arrays;
 mod chunks;
 mod cytometry;
 mod damage;
 mod invariants;
+mod lakehouse;
 mod offsets;
 mod samples;
 mod sparse;

@@ -129,13 +129,36 @@ fn a_large_table_keeps_its_order_and_reports_its_first_fault() {
 }
 
 #[test]
-fn a_row_counter_a_date_or_an_empty_column_is_pointed_out() {
-    assert!(
-        read("x,Start date\n1,45325\n").unwrap().warnings[0].contains("\"Start date\" seems to hold dates")
-    );
+fn a_row_counter_or_a_date_is_carried_and_an_empty_column_is_pointed_out() {
+    assert_eq!(read("x,Start date\n1,45325\n").unwrap().values(), [1.0]);
     assert!(read("x,y\n1,\n2,NA\n").unwrap().warnings[0].contains("\"y\" has no values"));
     let text: String = (1..=12).map(|row| format!("{row},0.5\n")).collect();
-    assert!(read(text).unwrap().warnings[0].contains("--exclude 1"));
+    assert_eq!(read(text).unwrap().values(), [0.5; 12]);
+}
+
+#[test]
+fn numbers_in_order_above_values_of_another_size_are_a_header() {
+    let rows = ["0.1,0.9,0.3,0.4,0.2", "0.5,0.4,0.3,0.2,0.1", "0,0.25,0.5,0.6,1"];
+    let table =
+        |header: &str, start: &str| format!("{header}\n{start}{}\n", rows.join(&format!("\n{start}")));
+    let (falling, uneven) = ("4000,3998,3996,3994,3992", "401.5,403,440,441,700");
+    let texts = [
+        table(falling, ""),
+        table(uneven, ""),
+        table(&format!("name,{falling}"), "a,"),
+        table(&format!("id,{falling}"), "5000,"),
+        table(&format!(",{falling}"), "7,"),
+        table(uneven, "").replace(',', ";").replace('.', ","),
+    ];
+    for text in texts {
+        let data = read(&text).unwrap_or_else(|error| panic!("{text:?}: {error}"));
+        assert_eq!((data.rows(), data.names().unwrap().len(), data.values()[1]), (3, 5, 0.9), "{text:?}");
+    }
+    for data in ["0.9,0.7,0.4,0.35,0.1", "99999,99999,99999,99999,99999", "70.5,20,31,99,45"] {
+        assert_eq!(read(table(data, "")).unwrap().rows(), 4, "{data}");
+    }
+    assert_refused(read(table("7157,1956,672,3845,5290", "")), "pass --header yes or --header no");
+    assert_refused(read("9,8,7,6,5\n3,12,4,8,1\n7,2,9,3,4\n"), "these falling numbers could be");
 }
 
 #[test]

@@ -1,0 +1,177 @@
+//! Tells a table's measurements from the numbers that only annotate its rows: ids, labels, dates and the
+//! coordinates of an earlier map. These are carried to the output, and not embedded.
+
+mod carry;
+mod names;
+
+use std::collections::HashSet;
+
+use rayon::prelude::*;
+
+pub(crate) use carry::{Header, Verdicts, carry_counters, carry_turned, in_chunks, settle_roles};
+use names::Hint;
+pub(crate) use names::is_id;
+
+/// Enough rows to judge a column by.
+pub(crate) const SAMPLED_ROWS: usize = 200;
+
+/// Fewer whole numbers than this are often distinct, or rise by one, by chance.
+const FEWEST_IDS: usize = 10;
+
+/// The same for a run in any order, which any of thousands of genes could be.
+const FEWEST_SHUFFLED: usize = 20;
+
+/// More runs than this are ranks, and not ids.
+const MOST_COUNTERS: usize = 2;
+
+/// A map is taken to come with at most this many labels whose names say nothing.
+const MOST_LABELS: usize = 3;
+
+/// A table's annotations stand among this many columns at either end.
+const EDGE_COLUMNS: usize = 20;
+
+/// Days since 1970 are above this since 1997, and so is any other way to number a date.
+const EARLIEST_DATE: f64 = 10_000.0;
+
+/// Seconds since 1970 are above this since 2001.
+const EARLIEST_TIME: f64 = 1e9;
+
+/// For each of a table's columns of numbers, whether it holds ids, labels, dates or an earlier map, and so is
+/// not embedded by default. `value` takes a row and a column, and gives NaN for a missing value.
+pub fn find_annotations(
+    names: &[String],
+    rows: usize,
+    value: impl Fn(usize, usize) -> f64 + Sync,
+) -> Vec<bool> {
+    let whole = |column| (0..rows).map(|row| value(row, column)).collect();
+    let mut found = by_name(names, names, false, whole);
+    let rest: Vec<_> = (0..names.len()).filter(|&column| !found[column]).collect();
+    let rest_names: Vec<_> = rest.iter().map(|&column| names[column].clone()).collect();
+    for place in counters(&rest_names, names, &[0, rows], |row, place| value(row, rest[place])) {
+        found[rest[place]] = true;
+    }
+    found
+}
+
+/// Whether the name is one that annotations have, whatever the values.
+pub(crate) fn is_suggested(name: &str) -> bool {
+    names::hint(name).is_some_and(|hint| !matches!(hint, Hint::PossibleId | Hint::PossibleDate))
+}
+
+/// Which of these columns of a `header` are annotations by their names, given a `sample` of each.
+fn by_name(
+    columns: &[String],
+    header: &[String],
+    wants_map: bool,
+    sample: impl Fn(usize) -> Vec<f64>,
+) -> Vec<bool> {
+    let present = |column| Vec::from_iter(sample(column).into_iter().filter(|value| !value.is_nan()));
+    let is_annotation = |(column, name): (usize, &String)| {
+        // As in scikit-learn, where it is not an axis.
+        if name == "y" && !names::is_axis(name, header) {
+            return columns.len() > 2 && are_classes(&present(column));
+        }
+        let Some(hint) = names::hint(name).filter(|_| !names::is_axis(name, header)) else { return false };
+        let values = present(column);
+        // In a table of word counts, "patient" and "label" are words.
+        let is_inside = column >= EDGE_COLUMNS && column + EDGE_COLUMNS < columns.len();
+        let is_count = is_inside && 2 * values.iter().filter(|&&value| value == 0.0).count() > values.len();
+        let is_in_series = name == "level_0" && header.iter().any(|other| other == "level_3");
+        !is_count && !is_in_series && fits(hint, &values)
+    };
+    let mut found: Vec<_> = columns.iter().enumerate().map(is_annotation).collect();
+
+    let maps: Vec<_> = columns.iter().map(|name| names::map_of(name)).collect();
+    if let Some(last) = maps.iter().rfind(|map| map.is_some()) {
+        let is_other =
+            |&column: &usize| !found[column] && maps[column].is_none() && columns[column] != "novelty";
+        let others: Vec<_> = (0..columns.len()).filter(is_other).collect();
+        let is_map = wants_map
+            || others.len() < maps.iter().filter(|map| *map == last).count()
+            || (others.len() <= MOST_LABELS && others.iter().all(|&column| are_classes(&present(column))));
+        for (column, found) in found.iter_mut().enumerate() {
+            *found = if is_map { maps[column] != *last } else { others.binary_search(&column).is_err() };
+        }
+    }
+    if !found.contains(&false) {
+        found.fill(false);
+    }
+    found
+}
+
+fn fits(hint: Hint, values: &[f64]) -> bool {
+    match hint {
+        Hint::Target | Hint::Date => true,
+        Hint::Id => are_whole(values),
+        Hint::PossibleId => {
+            (values.len() >= FEWEST_IDS && are_ids(values))
+                || (values.len() > 1 && values[0] <= 1.0 && is_run(values.len(), |row| values[row]))
+        }
+        Hint::Group => are_whole(values) || 4 * distinct(values) <= values.len(),
+        Hint::PossibleDate => {
+            2 * values.iter().filter(|&&value| value >= EARLIEST_DATE).count() > values.len()
+        }
+    }
+}
+
+fn are_whole(values: &[f64]) -> bool {
+    values.iter().all(|value| value.fract() == 0.0)
+}
+
+fn distinct(values: &[f64]) -> usize {
+    values.iter().map(|value| value.to_bits()).collect::<HashSet<_>>().len()
+}
+
+fn are_ids(values: &[f64]) -> bool {
+    are_whole(values) && distinct(values) == values.len()
+}
+
+fn are_classes(values: &[f64]) -> bool {
+    are_whole(values) && 4 * distinct(values) <= values.len().min(SAMPLED_ROWS)
+}
+
+/// Whether the values are consecutive whole numbers, in any order.
+fn is_run(rows: usize, value: impl Fn(usize) -> f64) -> bool {
+    // Nearly every column fails within a few rows.
+    if !(0..rows.min(FEWEST_IDS))
+        .all(|row| value(row).fract() == 0.0 && (0..row).all(|above| value(above) != value(row)))
+    {
+        return false;
+    }
+    let (least, mut seen) = ((0..rows).map(&value).fold(f64::INFINITY, f64::min), vec![false; rows]);
+    (0..rows).map(value).all(|value| {
+        let place = seen.get_mut((value - least) as usize);
+        value.fract() == 0.0 && place.is_some_and(|seen| !std::mem::replace(seen, true))
+    })
+}
+
+/// Which of these columns of a `header` only number the rows, of all files or of each. The files' rows lie
+/// between `bounds`.
+fn counters(
+    columns: &[String],
+    header: &[String],
+    bounds: &[usize],
+    value: impl Fn(usize, usize) -> f64 + Sync,
+) -> Vec<usize> {
+    let rows = bounds[bounds.len() - 1];
+    let is_counter = |&column: &usize| {
+        let runs = |ends: &[usize]| is_run(ends[1] - ends[0], |row| value(ends[0] + row, column));
+        let rises = || (1..rows).all(|row| value(row, column) == value(row - 1, column) + 1.0);
+        let has_long_file =
+            bounds.len() > 2 && bounds.windows(2).any(|ends| ends[1] - ends[0] >= FEWEST_SHUFFLED);
+        let name = &columns[column];
+        let is_long_enough = rows >= FEWEST_SHUFFLED || (rows >= FEWEST_IDS && rises());
+        is_long_enough
+            && (runs(&[0, rows]) || (has_long_file && bounds.windows(2).all(runs)))
+            && !names::is_axis(name, header)
+            && !(names::is_time(name) && value(0, column) >= EARLIEST_TIME)
+    };
+    let found: Vec<_> = (0..columns.len()).into_par_iter().filter(is_counter).collect();
+    // Distances between points on a line are runs too.
+    let are_distances = rows == columns.len() && (0..rows).all(|row| value(row, row) == 0.0);
+    if are_distances || found.len() > MOST_COUNTERS || found.len() == columns.len() {
+        Vec::new()
+    } else {
+        found
+    }
+}

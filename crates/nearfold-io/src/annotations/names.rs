@@ -1,0 +1,140 @@
+//! What a column's name suggests that it holds.
+
+/// What is counted, in a name such as `userid` or `patient_no`.
+const ENTITIES: &str = "account animal article author case cell client customer doc document donor event gene \
+    image individual item member mouse movie node object order paper participant patient person player product \
+    record respondent row run sample session specimen student subject track transaction user";
+
+/// Names of ids that may repeat, as with several rows for one patient.
+const IDS: &str = "uid uuid guid pmid pmcid pid eid iid idx mrn seqn rowname rownames level0 patient subject \
+    participant respondent donor sample specimen barcode accession";
+
+/// Names that measurements have too: `NO` is a gas, and `key` a song's.
+const POSSIBLE_IDS: &str = "no nr key serial cid fid gid oid rid sid tid";
+
+/// Endings of words and genes that are no ids.
+const WORDS_IN_ID: &str = "acid bid covid fluid grid humid hybrid lipid liquid oid paid rapid solid valid";
+
+/// Names of groups, and of what nearfold itself adds.
+const GROUPS: &str = "category celltype cohort condition fold group kmeans landmark lane plate replicate site \
+    species split well wells";
+
+/// Words that name groups at the end of a name too, as in `seurat_clusters`.
+const LAST_WORDS_OF_GROUPS: &str = "batch class cluster clusters label labels leiden louvain";
+
+/// Words that make an amount of a name, as in `n_clusters` or `sales_to_date`.
+const AMOUNTS: &str = "n num number count total per in of to from since";
+
+const MAPS: &str = "umap tsne optsne phate pacmap trimap densmap";
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Hint {
+    Id,
+    /// An id only if its values are distinct.
+    PossibleId,
+    /// What is to be predicted, which need not be whole numbers.
+    Target,
+    Group,
+    Date,
+    /// A date only if its values look so.
+    PossibleDate,
+}
+
+fn is_among(word: &str, list: &str) -> bool {
+    list.split(' ').any(|listed| listed == word)
+}
+
+/// In lower case, split at marks and at `camelCase`, without the `_input` that an output adds to a repeat.
+fn words(name: &str) -> Vec<String> {
+    let (mut spaced, mut follows_lower) = (String::new(), false);
+    for character in name.trim_end_matches("_input").chars() {
+        spaced.extend((follows_lower && character.is_uppercase()).then_some(' '));
+        spaced.extend(character.to_lowercase());
+        follows_lower = character.is_lowercase();
+    }
+    spaced
+        .split(|mark: char| !mark.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .map(Into::into)
+        .collect()
+}
+
+/// Whether the name can only be that of row names or ids: `id`, `cell_id`, `cellID`, `index`.
+pub(crate) fn is_id(name: &str) -> bool {
+    let lower = name.to_lowercase();
+    let last_word = lower.rsplit(['_', ' ', '.', '-']).next();
+    let stem = name.strip_suffix("ID").or(name.strip_suffix("Id"));
+    matches!(lower.as_str(), "index" | "row" | "unnamed: 0" | "#" | "__index_level_0__")
+        || last_word == Some("id")
+        || stem.is_some_and(|stem| stem.ends_with(char::is_lowercase))
+}
+
+pub(super) fn hint(name: &str) -> Option<Hint> {
+    // What R and pandas call row names that they read back.
+    if ["X", "X.1", "X.2", "...1"].contains(&name) || name.starts_with("Unnamed: 0.") {
+        return Some(Hint::PossibleId);
+    }
+    if is_id(name) || name.starts_with("__index_level_") {
+        return Some(Hint::Id);
+    }
+    let words = words(name);
+    let (first, last, whole) = (words.first()?.as_str(), words.last()?.as_str(), words.concat());
+    let is_entity_with = |endings: &str| {
+        let stems = endings.split(' ').filter_map(|ending| whole.strip_suffix(ending));
+        stems.into_iter().any(|stem| is_among(stem, ENTITIES))
+    };
+    let is_word = || WORDS_IN_ID.split(' ').any(|word| whole.ends_with(word));
+    let is_amount = words.iter().any(|word| is_among(word, AMOUNTS));
+    // `id_patient` is an id, but `ID1` and `ID-2` are genes.
+    let starts_as_id = first == "id" && words.len() > 1 && last.starts_with(char::is_alphabetic);
+    Some(match whole.as_str() {
+        _ if is_among(&whole, IDS) || is_among(last, "uid uuid pmid") || starts_as_id => Hint::Id,
+        _ if is_entity_with("id ids no nr idx key code name") => Hint::Id,
+        "label" | "labels" | "target" => Hint::Target,
+        "date" | "datetime" | "dob" | "birthdate" | "dateofbirth" => Hint::Date,
+        _ if is_among(&whole, GROUPS) || is_among(first, "leiden louvain") || whole.contains("snnres") => {
+            Hint::Group
+        }
+        _ if !is_amount && (is_among(last, LAST_WORDS_OF_GROUPS) || is_among(last, "well plate")) => {
+            Hint::Group
+        }
+        _ if is_among(first, "batch cluster class label plate well")
+            && matches!(words.len(), 2)
+            && is_among(last, "no nr num number idx code name") =>
+        {
+            Hint::Group
+        }
+        _ if !is_amount && words.iter().any(|word| word == "date") => Hint::PossibleDate,
+        _ if is_among(&whole, POSSIBLE_IDS) || is_among(&whole, ENTITIES) => Hint::PossibleId,
+        _ if is_entity_with("num number index") => Hint::PossibleId,
+        _ if whole.len() > 4 && whole.ends_with("id") && !is_word() => Hint::PossibleId,
+        _ => return None,
+    })
+}
+
+/// The name of a map's coordinate without its axis, so that those of one map have the same:
+/// `umap1`, `UMAP_2`, `X_tsne_0` or `t-SNE x`.
+pub(super) fn map_of(name: &str) -> Option<String> {
+    let whole = words(name).concat();
+    let stem =
+        whole.strip_suffix(['x', 'y', 'z']).unwrap_or(whole.trim_end_matches(|c: char| c.is_ascii_digit()));
+    let is_map =
+        stem.len() < whole.len() && MAPS.split(' ').any(|map| stem.trim_end_matches("dim").ends_with(map));
+    is_map.then(|| format!("{stem}{}", &name[name.trim_end_matches("_input").len()..]))
+}
+
+/// Whether the column is an axis beside another, as `X` is beside `Y`.
+pub(super) fn is_axis(name: &str, header: &[String]) -> bool {
+    let others = match name {
+        "X" => ["Y", "Z"],
+        "Y" | "Z" => ["X", "X"],
+        "x" => ["y", "z"],
+        "y" | "z" => ["x", "x"],
+        _ => return false,
+    };
+    header.iter().any(|other| others.contains(&other.as_str()))
+}
+
+pub(super) fn is_time(name: &str) -> bool {
+    words(name).iter().any(|word| word.starts_with("time") || is_among(word, "t ts epoch seconds"))
+}
