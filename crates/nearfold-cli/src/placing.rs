@@ -91,6 +91,7 @@ fn first_rows(
     if let (Columns::Numeric, Some(names)) = (&options.columns, model.column_names()) {
         options.columns = Columns::Named(names.to_vec());
     }
+    options.expected_columns = Some(model.columns());
     options.must_be_compensated = model.metadata(COMPENSATED).is_some();
     if plot.is_some() || input.labels_file().is_some() {
         return input.read(&options);
