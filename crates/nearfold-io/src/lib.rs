@@ -4,8 +4,10 @@
 //! picks the modules and stacks what they give, and [`read_chunks`] hands it on piece by piece. Each
 //! output format is a function over a writer, and [`Outputs`] makes the writes atomic.
 
+mod annotations;
 mod array;
 mod arrow;
+mod barcodes;
 mod dataset;
 mod error;
 mod export;
@@ -16,11 +18,14 @@ mod hdf5;
 mod ids;
 mod input;
 mod labels;
+mod lakehouse;
 mod missing;
 mod neighbors;
 mod options;
+mod origin;
 mod outputs;
 mod provenance;
+mod remainders;
 mod reshape;
 mod selection;
 mod source;
@@ -30,10 +35,11 @@ mod tenx;
 mod text;
 mod workbook;
 
-pub use array::write_sparse;
+pub use annotations::find_annotations;
+pub use array::{write_sparse, write_sparse_dataset};
 pub use dataset::{ColumnType, ColumnTypes, Dataset, TextColumn};
 pub use error::{Error, Result};
-pub use export::{LayoutFile, MatrixFormat, MatrixWriter, NamedMatrix, Numbers};
+pub use export::{LayoutFile, MatrixFormat, MatrixWriter, NamedMatrix, Numbers, write_dataset};
 pub use ids::{RowIds, RowMatch};
 pub use input::{Chunks, FILE_COLUMN, read, read_bytes, read_chunks};
 pub use labels::{attach_labels, read_labels};

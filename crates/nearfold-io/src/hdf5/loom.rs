@@ -6,7 +6,7 @@ use super::keys::Matrix;
 use super::node::Hdf5;
 use super::values::Array;
 use crate::error::{Parsed, quoted};
-use crate::{ColumnType, Dataset, Sparse, TextColumn};
+use crate::{ColumnType, Dataset, ReadOptions, Sparse, TextColumn};
 
 pub(super) const MAIN: &str = "matrix";
 const CELLS: &str = "col_attrs";
@@ -42,13 +42,19 @@ pub(super) fn spelled_out(key: &str) -> String {
 }
 
 /// The matrix with its cells' attributes, the genes' ids if its columns are genes, and else their axes.
-pub(super) fn read(file: &Hdf5, path: &str) -> Parsed<(Dataset, Vec<String>, Vec<Axis>)> {
+pub(super) fn read(
+    file: &Hdf5,
+    path: &str,
+    options: &ReadOptions,
+) -> Parsed<(Dataset, Vec<String>, Vec<Axis>)> {
     let ids = attribute(file, GENES, &GENE_IDS)?;
     let names = attribute(file, GENES, &GENE_NAMES)?.or_else(|| ids.clone());
     let (mut dataset, ids, axes) = match path.strip_prefix(&format!("{CELLS}/")) {
-        Some(name) => {
-            (anndata::matrix(file, path)?, None, axes::read(file, GENES, name, &names.unwrap_or_default())?)
-        }
+        Some(name) => (
+            anndata::matrix(file, path, options)?,
+            None,
+            axes::read(file, GENES, name, &names.unwrap_or_default())?,
+        ),
         None => {
             let mut dataset = turned(&file.array(path)?, path)?;
             let genes = dataset.columns;
