@@ -22,7 +22,9 @@ pub fn cluster(arguments: &ClusterArgs, console: &Console) -> Result<()> {
         column: Some(COLUMN),
         ..Files::default()
     };
-    let mut job = Job::start(input, run, files, console)?;
+    let is_data = !arguments.distances && !arguments.from_graph;
+    let mut job =
+        Job::start(input, run, files, is_data && arguments.search.options().ignores_shift(), console)?;
     job.warn(job.data.names().and_then(beside_coordinates).as_slice());
     let neighbors = knn.as_deref().map(|path| read_neighbors(path, &job)).transpose()?;
     let matrix = job.matrix()?;

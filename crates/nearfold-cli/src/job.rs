@@ -5,7 +5,9 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::time::Instant;
 
-use nearfold::{Engine, Graph, Input, Matrix, MatrixView, Progress, Report, SparseMatrix, SparseView};
+use nearfold::{
+    Engine, Graph, Input, Matrix, MatrixView, Progress, Report, SparseMatrix, SparseView, choose_origin,
+};
 use nearfold_core::step::Step;
 use nearfold_io::{Dataset, LayoutFile, MatrixFormat, NamedMatrix, Outputs, ReadOptions, RowIds, Sparse};
 use serde_json::json;
@@ -31,17 +33,22 @@ pub struct Job<'a> {
 }
 
 impl<'a> Job<'a> {
-    /// Refuses bad outputs, and then reads the data.
+    /// Refuses bad outputs, and then reads the data. If a shift of its columns would change nothing, those far
+    /// from 0 are centred before they are rounded.
     pub fn start(
         input: &'a InputArgs,
         run: &'a RunArgs,
         files: Files<'_>,
+        ignores_shift: bool,
         console: &'a Console,
     ) -> Result<Self> {
         let mut job = Self::open(input, run, files, console, |options| input.read(&options))?;
         console.note(job.data.describe());
         console.warn(&job.data.warnings);
         job.apply_arcsinh()?;
+        if ignores_shift {
+            job.subtract_origin();
+        }
         Ok(job)
     }
 
@@ -88,10 +95,23 @@ impl<'a> Job<'a> {
         Ok(())
     }
 
+    fn subtract_origin(&mut self) {
+        // Only these can gain, which matters among millions of sparse columns. None is under arcsinh.
+        let (data, rounded) = (&self.data, self.data.rounded_columns());
+        let Some(found) = choose_origin(data.rows(), rounded.len(), |row, at| data.exact(row, rounded[at]))
+        else {
+            return;
+        };
+        let mut origin = vec![0.0; data.columns()];
+        rounded.into_iter().zip(found).for_each(|(column, centre)| origin[column] = centre);
+        self.data.subtract_origin(&origin);
+    }
+
     pub fn matrix(&self) -> Result<Input<'_>> {
         Ok(match self.data.sparse() {
             Some(Sparse { offsets, indices, values, columns }) => {
-                SparseView::new(offsets, indices, values, *columns)?.into()
+                let rows = SparseView::new(offsets, indices, values, *columns)?;
+                self.data.origin().map_or(Ok(rows), |origin| rows.with_origin(origin))?.into()
             }
             None => view(&self.data)?.into(),
         })
@@ -181,6 +201,8 @@ impl<'a> Job<'a> {
 
     /// Writes the report, commits, and prints the summary.
     pub fn finish(mut self, report: &Report) -> Result<()> {
+        let report = &mut report.clone();
+        report.name_columns(self.data.names().unwrap_or_default());
         if let Some(file) = self.result.take() {
             let warnings = file.finish(&self.outputs)?;
             self.warn(&warnings);
@@ -240,5 +262,6 @@ pub fn engine(run: &RunArgs, console: &Console) -> Engine {
 }
 
 pub fn view(data: &Dataset) -> Result<MatrixView<'_>> {
-    Ok(MatrixView::new(data.values(), data.rows(), data.columns())?)
+    let rows = MatrixView::new(data.values(), data.rows(), data.columns())?;
+    Ok(data.origin().map_or(Ok(rows), |origin| rows.with_origin(origin))?)
 }

@@ -84,7 +84,8 @@ fn embed(
         snapshots: snapshots.as_ref(),
         ..Files::default()
     };
-    let mut job = Job::start(input, run, files, console)?;
+    let ignores_shift = !map.distances && !map.from_graph && search.options().ignores_shift();
+    let mut job = Job::start(input, run, files, ignores_shift, console)?;
     let neighbors = map.knn.as_deref().map(|path| read_neighbors(path, &job)).transpose()?;
     let start = map.start_file().map(|path| job.read_layout(path)).transpose()?;
     let classes = job.data.labels.as_ref().filter(|_| supervised).map(classes);

@@ -64,6 +64,10 @@ pub fn transform(arguments: &TransformArgs, console: &Console) -> Result<()> {
         if model.arcsinh().is_none() {
             job.apply_arcsinh()?;
         }
+        // Rows of another width are left for the engine to refuse.
+        if let Some(origin) = model.origin().filter(|origin| origin.len() == job.data.columns()) {
+            job.data.subtract_origin(origin);
+        }
         let placed =
             (job.data.rows() > 0).then(|| placer.place(job.matrix()?).map_err(Failure::from)).transpose()?;
         let values = placed.as_ref().map(|placed| results(placed, arguments.novelty));
@@ -93,6 +97,7 @@ fn first_rows(
         options.columns = Columns::Named(names.to_vec());
     }
     options.expected_columns = Some(model.columns());
+    options.exact = model.origin().is_some();
     options.must_be_compensated = model.metadata(COMPENSATED).is_some();
     if plot.is_some() || input.labels_file().is_some() {
         return input.read(&options);
@@ -113,7 +118,7 @@ pub fn landmarks(arguments: &LandmarksArgs, console: &Console) -> Result<()> {
     let LandmarksArgs { output, landmarks, input, search, run } = arguments;
     refuse_device_limit(run)?;
     let files = Files { result: Some(output), column: Some(LANDMARK), ..Files::default() };
-    let mut job = Job::start(input, run, files, console)?;
+    let mut job = Job::start(input, run, files, search.options().ignores_shift(), console)?;
     let selection = job.engine().select_landmarks(job.matrix()?, *landmarks, &search.options(), run.seed)?;
     let mut marks = vec![0; job.data.rows()];
     selection.rows().iter().for_each(|&row| marks[row as usize] = 1);

@@ -21,7 +21,7 @@ pub fn evaluate(arguments: &EvaluateArgs, console: &Console) -> Result<()> {
     per_row.map(|path| require_extension(path, &["csv", "tsv"])).transpose()?;
     let files =
         Files { inputs: vec![&arguments.layout], matrices: Vec::from_iter(per_row), ..Files::default() };
-    let mut job = Job::start(&arguments.input, &run, files, console)?;
+    let mut job = Job::start(&arguments.input, &run, files, arguments.ignores_shift(), console)?;
     let layout = job.read_layout(&arguments.layout)?;
 
     let classes = job.data.labels.as_ref().map(|labels| classes(&labels.cells));

@@ -15,7 +15,8 @@ use crate::pictures;
 
 pub fn knn(arguments: &KnnArgs, console: &Console) -> Result<()> {
     let files = Files { archive: Some(&arguments.output), ..Files::default() };
-    let job = Job::start(&arguments.input, &arguments.run, files, console)?;
+    let ignores_shift = arguments.search.options().ignores_shift();
+    let job = Job::start(&arguments.input, &arguments.run, files, ignores_shift, console)?;
     let knn = job.engine().knn(job.matrix()?, &arguments.options())?;
     let lists = knn.neighbors();
     let indices = lists.all_indices().iter().map(|&index| i64::from(index));
@@ -31,7 +32,7 @@ pub fn pca(arguments: &PcaArgs, console: &Console) -> Result<()> {
     let plot = arguments.plot.as_deref();
     let matrices = loadings.iter().chain(variance).map(PathBuf::as_path).collect();
     let files = Files { result: Some(output), matrices, plot, ..Files::default() };
-    let mut job = Job::start(&arguments.input, &arguments.run, files, console)?;
+    let mut job = Job::start(&arguments.input, &arguments.run, files, true, console)?;
     let pca = job.engine().pca(job.matrix()?, &arguments.options())?;
     job.write_layout(pca.scores(), COMPONENT, None)?;
     pictures::draw(&mut job, plot, (pca.scores(), COMPONENT), None)?;

@@ -106,7 +106,14 @@ pub(crate) struct Request {
 impl Request {
     /// For all rows of a file by itself.
     pub(crate) fn whole(path: &std::path::Path, sample: String, options: &ReadOptions) -> Self {
-        Self { path: path.to_owned(), options: options.clone(), sample, pooled: false, chunked: false }
+        Self {
+            path: path.to_owned(),
+            options: options.clone(),
+            sample,
+            pooled: false,
+            chunked: false,
+            verdicts: Default::default(),
+        }
     }
 
     pub(crate) fn error(&self, cause: impl Display) -> Error {

@@ -29,6 +29,11 @@ impl Dataset {
         }
     }
 
+    /// The columns in which [`Self::exact`] may differ from the `f32`.
+    pub fn rounded_columns(&self) -> Vec<usize> {
+        self.remainders.columns()
+    }
+
     /// What has been subtracted from each column.
     pub fn origin(&self) -> Option<&[f64]> {
         self.origin.as_deref()

@@ -207,7 +207,11 @@ pub(crate) fn apply(request: &Request, mut dataset: Dataset, annotations: Annota
                 dataset.labels = Some(dataset.carried.remove(position));
             }
             (_, Ok(column), _) => {
-                let cells = dataset.column(column).iter().map(f32::to_string).collect();
+                let cells = if dataset.precise_columns().contains(&column) {
+                    (0..dataset.rows).map(|row| dataset.exact(row, column).to_string()).collect()
+                } else {
+                    dataset.column(column).iter().map(f32::to_string).collect()
+                };
                 dataset.labels = Some(TextColumn { name: selection.name(column), cells });
                 options.labels = labels_leave.then_some(wanted);
             }

@@ -26,7 +26,7 @@ pub struct ClusterArgs {
     #[command(flatten)]
     parameters: ClusterParameters,
     #[command(flatten)]
-    search: SearchArgs,
+    pub search: SearchArgs,
     #[command(flatten)]
     pub run: RunArgs,
 }

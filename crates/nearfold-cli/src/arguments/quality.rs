@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use nearfold::{CompareOptions, EvaluateOptions, Metric};
+use nearfold::{CompareOptions, EvaluateOptions, Metric, SearchOptions};
 
 use super::{InputArgs, RunArgs, choice};
 
@@ -37,6 +37,10 @@ pub struct EvaluateArgs {
 }
 
 impl EvaluateArgs {
+    pub fn ignores_shift(&self) -> bool {
+        SearchOptions::new().metric(self.metric).standardize(self.standardize).ignores_shift()
+    }
+
     pub fn options<'a>(&self, labels: Option<&'a [u32]>) -> EvaluateOptions<'a> {
         EvaluateOptions::new()
             .metric(self.metric)

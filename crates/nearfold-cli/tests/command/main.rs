@@ -7,6 +7,7 @@ mod hard;
 mod ids;
 mod maps;
 mod models;
+mod offsets;
 mod outputs;
 mod pairs;
 mod pictures;

@@ -45,7 +45,7 @@ impl Sparse {
     }
 
     /// From compressed rows, or compressed columns if `by_columns`, in any order. Repeats are added up.
-    fn compressed(
+    pub(crate) fn compressed(
         shape: [usize; 2],
         by_columns: bool,
         offsets: Vec<u64>,

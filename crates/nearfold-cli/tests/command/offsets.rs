@@ -29,8 +29,13 @@ fn folder() -> Folder {
     }
     let header = format!("{{'descr': '<f8', 'fortran_order': False, 'shape': ({ROWS}, 3), }}");
     let values: Vec<_> = rows(EPOCH).concat().into_iter().flat_map(f64::to_le_bytes).collect();
-    folder.write("far.npy", [b"\x93NUMPY\x01\x00\x76\x00", format!("{header:117}\n").as_bytes(), &values].concat());
-    let column = |at: usize| Arc::new(Float64Array::from_iter_values(rows(EPOCH).iter().map(|row| row[at]))) as ArrayRef;
+    folder.write(
+        "far.npy",
+        [b"\x93NUMPY\x01\x00\x76\x00", format!("{header:117}\n").as_bytes(), &values].concat(),
+    );
+    let column = |at: usize| {
+        Arc::new(Float64Array::from_iter_values(rows(EPOCH).iter().map(|row| row[at]))) as ArrayRef
+    };
     let batch = RecordBatch::try_from_iter([("t", column(0)), ("a", column(1)), ("b", column(2))]).unwrap();
     let file = File::create(folder.path("far.parquet")).unwrap();
     let mut writer = parquet::arrow::ArrowWriter::try_new(file, batch.schema(), None).unwrap();
@@ -42,7 +47,9 @@ fn folder() -> Folder {
 const FAR: [&str; 3] = ["far.csv", "far.npy", "far.parquet"];
 
 fn preservation(folder: &Folder, data: &str, layout: &str) -> f64 {
-    folder.scores(&format!("evaluate {data} {layout} -k 10"))["neighborhoods"][0]["preservation"].as_f64().unwrap()
+    folder.scores(&format!("evaluate {data} {layout} -k 10"))["neighborhoods"][0]["preservation"]
+        .as_f64()
+        .unwrap()
 }
 
 #[test]
@@ -85,7 +92,8 @@ fn a_model_places_its_own_rows_where_they_were_in_any_batch() {
     for flags in ["", "--standardize --metric cosine", "--arcsinh a=2"] {
         folder.run(&format!("umap far.csv --epochs 30 {flags} -o map.npy --save-model m.model"));
         let map = folder.matrix("map.npy", None);
-        let distinct = std::collections::BTreeSet::from_iter(map.values().iter().map(|value| value.to_bits()));
+        let distinct =
+            std::collections::BTreeSet::from_iter(map.values().iter().map(|value| value.to_bits()));
         assert!(distinct.len() > ROWS);
         for new in ["far.csv", "far.npy", "far.parquet", "one.csv"] {
             folder.run(&format!("transform m.model {new} -o new.npy"));
@@ -109,7 +117,9 @@ fn times_colour_a_picture_smoothly() {
     let folder = folder();
     let circles = |data: &str| {
         folder.run(&format!("plot {data} --columns 2,3 --color 1 -o map.svg"));
-        Vec::from_iter(folder.text("map.svg").lines().filter(|line| line.starts_with("<circle")).map(String::from))
+        Vec::from_iter(
+            folder.text("map.svg").lines().filter(|line| line.starts_with("<circle")).map(String::from),
+        )
     };
     for far in FAR {
         assert!(circles(far) == circles("near.csv"), "{far}");
@@ -119,7 +129,8 @@ fn times_colour_a_picture_smoothly() {
 #[test]
 fn a_column_that_decides_alone_is_named() {
     let folder = folder();
-    for command in ["umap --epochs 1 --cluster", "tsne --iterations 1 --early-iterations 1", "cluster", "pca"] {
+    for command in ["umap --epochs 1 --cluster", "tsne --iterations 1 --early-iterations 1", "cluster", "pca"]
+    {
         let messages = folder.run(&format!("{command} near.csv -o out.csv --report report.json"));
         assert_eq!(messages.matches("warning: column \"t\" has").count(), 1, "{command}: {messages}");
         assert!(folder.json("report.json")["warnings"][0].as_str().unwrap().starts_with("column \"t\""));
