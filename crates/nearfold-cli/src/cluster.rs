@@ -1,10 +1,10 @@
 //! Clustering: the command, and `--cluster` beside a map.
 
-use nearfold::{ClusterOptions, Clustering, Embedding, Inputs, Report, Stage};
+use nearfold::{ClusterOptions, Clustering, Embedding, Inputs, Report, SearchOptions, Stage};
 use nearfold_core::options::Given;
 use nearfold_io::{MatrixFormat, TextColumn};
 
-use crate::arguments::{ClusterArgs, MapArgs};
+use crate::arguments::{ClusterArgs, MapArgs, SearchArgs};
 use crate::console::Console;
 use crate::failure::{BAD_USAGE, Failure, Result};
 use crate::files::Files;
@@ -22,7 +22,9 @@ pub fn cluster(arguments: &ClusterArgs, console: &Console) -> Result<()> {
         column: Some(COLUMN),
         ..Files::default()
     };
-    let mut job = Job::start(input, run, files, console)?;
+    let is_data = !arguments.distances && !arguments.from_graph;
+    let mut job =
+        Job::start(input, run, files, is_data && arguments.search.options().ignores_shift(), console)?;
     job.warn(job.data.names().and_then(beside_coordinates).as_slice());
     let neighbors = knn.as_deref().map(|path| read_neighbors(path, &job)).transpose()?;
     let matrix = job.matrix()?;
@@ -51,7 +53,10 @@ fn beside_coordinates(names: &[String]) -> Option<String> {
 /// Refuses outputs of which none could hold the clusters.
 pub fn check_outputs(map: &MapArgs) -> Result<()> {
     if map.plot.is_none() && MatrixFormat::of(&map.output).is_ok_and(|format| format == MatrixFormat::Npy) {
-        return Err(Failure::new(BAD_USAGE, "NPY has no place for --cluster; write a table, or add --plot"));
+        return Err(Failure::new(
+            BAD_USAGE,
+            "NPY has no place for --cluster; make --output a table, or add --plot",
+        ));
     }
     Ok(())
 }
@@ -67,22 +72,29 @@ pub fn beside_map(
     job: &Job<'_>,
     source: Inputs<'_>,
     map: &Embedding,
-    options: &ClusterOptions,
+    options: ClusterOptions,
+    search: &SearchArgs,
 ) -> Result<Clustering> {
-    let needed = neighbors_needed(options, job)?;
-    let kept = map.neighbors().filter(|lists| lists.k() == needed);
-    // Lists are clustered on the CPU, whichever back end found them.
-    let engine = if kept.is_some() { job.engine().backend(Default::default()) } else { job.engine() };
-    Ok(engine.cluster(kept.map_or(source, Inputs::from_neighbors), options)?)
+    let needed = neighbors_needed(&options, job)?;
+    let Some(lists) = map.neighbors().filter(|lists| lists.k() == needed) else {
+        return Ok(job.engine().cluster(source, &options)?);
+    };
+    // The lists are of rows that were already prepared. They are clustered on the CPU, whichever back end found them.
+    let options = options.search(SearchOptions::new().metric(search.metric));
+    Ok(job.engine().backend(Default::default()).cluster(Inputs::from_neighbors(lists), &options)?)
 }
 
 /// Makes the clusters the rows' labels, and adds their account to the map's.
 pub fn record(found: &Clustering, job: &mut Job<'_>, report: &mut Report) {
     let cells = found.membership().iter().map(u32::to_string).collect();
     let earlier = job.data.labels.replace(TextColumn { name: COLUMN.into(), cells });
+    job.data.excluded.retain(|name| earlier.iter().all(|labels| labels.name != *name));
     job.data.carried.extend(earlier);
     for column in job.data.carried.iter_mut().filter(|column| column.name == COLUMN) {
         column.name += "_input";
+        if job.data.excluded.contains(COLUMN) {
+            job.data.excluded.insert(column.name.clone());
+        }
     }
     job.data.types.insert(COLUMN.into(), nearfold_io::ColumnType::Integer);
     let own = found.report();

@@ -5,16 +5,18 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::time::Instant;
 
-use nearfold::{Engine, Graph, Input, Matrix, MatrixView, Progress, Report, SparseMatrix, SparseView};
+use nearfold::{
+    Engine, Graph, Input, Matrix, MatrixView, Progress, Report, SparseMatrix, SparseView, choose_origin,
+};
 use nearfold_core::step::Step;
-use nearfold_io::{Dataset, LayoutFile, MatrixFormat, NamedMatrix, Outputs, ReadOptions, Sparse};
+use nearfold_io::{Dataset, LayoutFile, MatrixFormat, NamedMatrix, Outputs, ReadOptions, RowIds, Sparse};
 use serde_json::json;
 
 use crate::arguments::{InputArgs, RunArgs};
 use crate::console::Console;
 use crate::failure::{Failure, Result};
 use crate::files::Files;
-use crate::layouts::numbered;
+use crate::layouts::{self, numbered};
 use crate::summary::summary;
 use crate::{cluster, interrupt};
 
@@ -31,17 +33,22 @@ pub struct Job<'a> {
 }
 
 impl<'a> Job<'a> {
-    /// Refuses bad outputs, and then reads the data.
+    /// Refuses bad outputs, and then reads the data. If a shift of its columns would change nothing, those far
+    /// from 0 are centred before they are rounded.
     pub fn start(
         input: &'a InputArgs,
         run: &'a RunArgs,
         files: Files<'_>,
+        ignores_shift: bool,
         console: &'a Console,
     ) -> Result<Self> {
         let mut job = Self::open(input, run, files, console, |options| input.read(&options))?;
         console.note(job.data.describe());
         console.warn(&job.data.warnings);
         job.apply_arcsinh()?;
+        if ignores_shift {
+            job.subtract_origin();
+        }
         Ok(job)
     }
 
@@ -53,14 +60,14 @@ impl<'a> Job<'a> {
         console: &'a Console,
         read: impl FnOnce(ReadOptions) -> nearfold_io::Result<Dataset>,
     ) -> Result<Self> {
-        let (began, outputs) = (Instant::now(), Outputs::default());
+        let (began, outputs) = (Instant::now(), files.outputs(input));
         interrupt::watch(outputs.clone(), console.clone())?;
         let options = ReadOptions { threads: run.threads, sparse: true, ..input.options() };
         let result = files.result.map(|path| LayoutFile::new(path, &input.inputs, &options)).transpose()?;
         if let Some((file, name)) = result.as_ref().zip(files.column) {
             file.check_column(name)?;
         }
-        files.check(input, run)?;
+        files.check(&outputs, run)?;
         console.progress("reading", 0.0);
         Ok(Self { data: read(options)?, outputs, cofactors: None, result, input, run, console, began })
     }
@@ -88,10 +95,23 @@ impl<'a> Job<'a> {
         Ok(())
     }
 
+    fn subtract_origin(&mut self) {
+        // Only these can gain, which matters among millions of sparse columns. None is under arcsinh.
+        let (data, rounded) = (&self.data, self.data.rounded_columns());
+        let Some(found) = choose_origin(data.rows(), rounded.len(), |row, at| data.exact(row, rounded[at]))
+        else {
+            return;
+        };
+        let mut origin = vec![0.0; data.columns()];
+        rounded.into_iter().zip(found).for_each(|(column, centre)| origin[column] = centre);
+        self.data.subtract_origin(&origin);
+    }
+
     pub fn matrix(&self) -> Result<Input<'_>> {
         Ok(match self.data.sparse() {
             Some(Sparse { offsets, indices, values, columns }) => {
-                SparseView::new(offsets, indices, values, *columns)?.into()
+                let rows = SparseView::new(offsets, indices, values, *columns)?;
+                self.data.origin().map_or(Ok(rows), |origin| rows.with_origin(origin))?.into()
             }
             None => view(&self.data)?.into(),
         })
@@ -118,6 +138,19 @@ impl<'a> Job<'a> {
             ));
         }
         Ok(())
+    }
+
+    /// The layout in `path`, with its rows in the data's order.
+    pub fn read_layout(&mut self, path: &Path) -> Result<Matrix> {
+        let layout = layouts::read_layout(path, self.run.threads)?;
+        self.warn(&layout.warnings);
+        let ids = (!self.input.ignore_ids).then(|| self.ids());
+        let layout = layouts::in_order(ids, (path, &layout), self.console)?;
+        self.check_rows(path, layout.rows()).map(|()| layout)
+    }
+
+    pub fn ids(&self) -> RowIds<'_> {
+        self.input.ids(&self.data)
     }
 
     pub fn warn(&mut self, warnings: &[String]) {
@@ -168,6 +201,8 @@ impl<'a> Job<'a> {
 
     /// Writes the report, commits, and prints the summary.
     pub fn finish(mut self, report: &Report) -> Result<()> {
+        let report = &mut report.clone();
+        report.name_columns(self.data.names().unwrap_or_default());
         if let Some(file) = self.result.take() {
             let warnings = file.finish(&self.outputs)?;
             self.warn(&warnings);
@@ -205,7 +240,7 @@ impl<'a> Job<'a> {
 }
 
 impl Drop for Job<'_> {
-    /// The Ctrl-C handler shares the outputs and outlives the job, so dropping them would delete nothing.
+    /// The signal handler shares the outputs and outlives the job, so dropping them would delete nothing.
     fn drop(&mut self) {
         self.outputs.abandon(|| ());
     }
@@ -227,5 +262,6 @@ pub fn engine(run: &RunArgs, console: &Console) -> Engine {
 }
 
 pub fn view(data: &Dataset) -> Result<MatrixView<'_>> {
-    Ok(MatrixView::new(data.values(), data.rows(), data.columns())?)
+    let rows = MatrixView::new(data.values(), data.rows(), data.columns())?;
+    Ok(data.origin().map_or(Ok(rows), |origin| rows.with_origin(origin))?)
 }

@@ -70,6 +70,7 @@ impl Dataset {
             (Values::Sparse(ours), None) => ours.append(&Sparse::of_dense(other.values(), other.columns)),
             _ => self.values_mut().extend_from_slice(other.values()),
         }
+        self.remainders.append(self.rows, other.remainders);
         for column in other.carried {
             // The length test keeps two columns of one name apart.
             let continues = |ours: &TextColumn| ours.name == column.name && ours.cells.len() == self.rows;
@@ -89,6 +90,7 @@ impl Dataset {
         self.types.retain(|name, ours| *ours == ColumnType::Text || other.types.get(name) == Some(ours));
         self.provenance.absorb(&other.provenance);
         self.names = self.names.take().or(other.names);
+        self.excluded.extend(other.excluded);
         for (ours, theirs) in [(&mut self.notes, other.notes), (&mut self.warnings, other.warnings)] {
             let new: Vec<_> = theirs.into_iter().filter(|line| !ours.contains(line)).collect();
             ours.extend(new);
@@ -100,17 +102,26 @@ impl Dataset {
         if kept.iter().copied().eq(0..self.columns) {
             return;
         }
-        self.values = match self.sparse() {
-            Some(sparse) => Values::Sparse(sparse.with_columns(kept)),
-            None => {
+        match &mut self.values {
+            Values::Sparse(sparse) => *sparse = sparse.with_columns(kept),
+            // In place, so that the matrix is not held twice for the sake of a few columns.
+            Values::Owned(values) if kept.is_sorted() && 2 * kept.len() > self.columns => {
+                let places = (0..self.rows).flat_map(|row| kept.iter().map(move |column| (row, column)));
+                places
+                    .enumerate()
+                    .for_each(|(at, (row, column))| values[at] = values[row * self.columns + column]);
+                values.truncate(self.rows * kept.len());
+            }
+            _ => {
                 let mut values = vec![0.0; self.rows * kept.len()];
                 values.par_chunks_mut(kept.len()).zip(self.values().par_chunks(self.columns)).for_each(
                     |(new, old)| new.iter_mut().zip(kept).for_each(|(value, &column)| *value = old[column]),
                 );
-                Values::Owned(values)
+                self.values = Values::Owned(values);
             }
-        };
+        }
         self.columns = kept.len();
+        self.remainders.keep_columns(kept);
         self.aliases = kept.iter().filter_map(|&column| self.aliases.get(column).cloned()).collect();
         self.names = self.names().map(|names| kept.iter().map(|&column| names[column].clone()).collect());
     }
@@ -137,6 +148,7 @@ impl Dataset {
         for column in self.carried.iter_mut().chain(&mut self.labels) {
             remove_rows(&mut column.cells, 1, &dropped);
         }
+        self.remainders.drop_rows(&dropped);
         self.rows -= dropped.len();
         self.dropped = dropped;
     }
@@ -158,6 +170,7 @@ impl Dataset {
             }
         };
         (self.rows, self.columns) = (columns, rows);
+        self.remainders.transpose();
         let ids = self.names.take().map(|cells| TextColumn { name: "id".into(), cells });
         let carried = std::mem::replace(&mut self.carried, ids.into_iter().collect());
         self.names = carried.into_iter().next().map(|column| column.cells);

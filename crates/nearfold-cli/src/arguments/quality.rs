@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use nearfold::{CompareOptions, EvaluateOptions, Metric};
+use nearfold::{CompareOptions, EvaluateOptions, Metric, SearchOptions};
 
 use super::{InputArgs, RunArgs, choice};
 
@@ -37,6 +37,10 @@ pub struct EvaluateArgs {
 }
 
 impl EvaluateArgs {
+    pub fn ignores_shift(&self) -> bool {
+        SearchOptions::new().metric(self.metric).standardize(self.standardize).ignores_shift()
+    }
+
     pub fn options<'a>(&self, labels: Option<&'a [u32]>) -> EvaluateOptions<'a> {
         EvaluateOptions::new()
             .metric(self.metric)
@@ -53,8 +57,11 @@ impl EvaluateArgs {
 pub struct CompareArgs {
     /// A layout
     pub first: PathBuf,
-    /// Another layout of the same rows, in the same order
+    /// Another layout of the same rows
     pub second: PathBuf,
+    /// Match the rows by position, even if both layouts have ids
+    #[arg(long)]
+    pub ignore_ids: bool,
     /// The size of the neighbourhoods whose overlap is measured [default: 15]
     #[arg(short = 'k', long, value_name = "K", help_heading = "Scores")]
     neighbors: Option<usize>,

@@ -13,11 +13,12 @@ pub(crate) use element::{Element, Kind, index};
 pub(crate) use npy::{MAGIC as NPY_MAGIC, write_header};
 pub(crate) use npz::{Archive, read_npz};
 pub(crate) use npz_writer::NpzWriter;
-pub use npz_writer::write_sparse;
+pub use npz_writer::{write_sparse, write_sparse_dataset};
 
 use crate::dataset::Values;
 use crate::error::Parsed;
 use crate::options::{Parts, Request};
+use crate::remainders::Remainders;
 use crate::selection::{Role, Selection, with_role};
 use crate::source::Source;
 use crate::{Dataset, Result, TextColumn, missing};
@@ -155,6 +156,13 @@ impl Matrix {
             let (row, column) = (rows.start + row, embedded[column]);
             let name = self.selection.reference(column);
             return Err(missing::refusal(&self.request.path, row, &name, array.number(row, column)));
+        }
+        if !array.element.fits_f32() {
+            let read = |row: usize, columns: &[usize]| {
+                columns.iter().map(|&column| array.number(rows.start + row, embedded[column])).collect()
+            };
+            dataset.remainders =
+                Remainders::of(dataset.values(), embedded.len(), &self.request.options, read);
         }
         let as_text = |&column: &usize| TextColumn {
             name: self.selection.name(column),

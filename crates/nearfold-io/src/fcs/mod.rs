@@ -22,6 +22,7 @@ pub(crate) use write::Pool;
 use crate::dataset::Values;
 use crate::error::{counted, quoted};
 use crate::options::Request;
+use crate::remainders::Remainders;
 use crate::selection::{self, Annotations, positions};
 use crate::source::Source;
 use crate::{ColumnType, Columns, Dataset, Result, TextColumn};
@@ -53,6 +54,12 @@ fn read_set(request: &Request, DataSet { events, sample, source }: &DataSet) -> 
     let compensation = compensation.map_err(|cause| request.error(cause))?;
     let values = Values::Owned(values(events, compensation.as_ref()));
     let mut dataset = Dataset::new(values, events.count(), channels.len());
+    if compensation.is_none() {
+        dataset.remainders = Remainders::of(dataset.values(), channels.len(), options, |row, wanted| {
+            let event = &events.data[row * events.event_bytes..];
+            wanted.iter().map(|&at| channels[at].measured(event)).collect()
+        });
+    }
 
     let Panel { mut stains, unwanted } = Panel::of(events, source);
     // A channel that is asked for by its detector goes by it.

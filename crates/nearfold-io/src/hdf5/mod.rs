@@ -21,7 +21,7 @@ use crate::options::Request;
 use crate::selection::{self, Annotations};
 use crate::source::Source;
 use crate::tenx::{self, Features};
-use crate::{Columns, Dataset, Result};
+use crate::{Columns, Dataset, ReadOptions, Result};
 
 /// How a file is laid out. Its structure tells, since users may give their own columns and entries any name.
 #[derive(PartialEq)]
@@ -96,12 +96,13 @@ impl Convention {
         &self,
         file: &Hdf5,
         matrix: &Matrix,
-        labels: Option<&str>,
+        options: &ReadOptions,
     ) -> Parsed<(Dataset, Vec<String>, Vec<Axis>)> {
+        let labels = options.labels.as_deref();
         if *self == Self::Loom {
-            return loom::read(file, &matrix.path);
+            return loom::read(file, &matrix.path, options);
         }
-        let mut dataset = anndata::matrix(file, &matrix.path)?;
+        let mut dataset = anndata::matrix(file, &matrix.path, options)?;
         if *self == Self::Plain {
             return Ok((dataset, Vec::new(), Vec::new()));
         }
@@ -144,8 +145,7 @@ pub(crate) fn read(request: &Request, source: Source) -> Result<Dataset> {
     let matrix =
         keys::choose(request, &matrices, convention.key(request, layout.as_deref().or(given))?.as_deref())?;
 
-    let (mut dataset, mut aliases, axes) =
-        convention.read(&file, matrix, options.labels.as_deref()).map_err(fail)?;
+    let (mut dataset, mut aliases, axes) = convention.read(&file, matrix, options).map_err(fail)?;
     if let Some(stem) = stem {
         dataset
             .names
