@@ -8,13 +8,11 @@ use arrow_array::{ArrayRef, RecordBatch, RecordBatchReader};
 use arrow_ipc::reader::{FileReader, StreamReader};
 use arrow_schema::SchemaRef;
 use parquet::arrow::ProjectionMask;
-use parquet::arrow::arrow_reader::{
-    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
-};
-use parquet::file::metadata::ParquetStatisticsPolicy;
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder};
 use parquet::file::reader::ChunkReader;
 
 use super::columns::Content;
+use super::footer::{self, WIDE_COLUMNS};
 use crate::Result;
 use crate::error::Parsed;
 use crate::format::Format;
@@ -27,11 +25,10 @@ pub(super) type Batches = Box<dyn Iterator<Item = Parsed<Batch>> + Send>;
 const MOST_BATCH_ROWS: usize = 1 << 16;
 
 /// Each Parquet column that is being read takes 10 kB or more, so a wide table is read in stripes of columns.
-const STRIPE_COLUMNS: usize = 256;
-const WIDE_COLUMNS: usize = 4 * STRIPE_COLUMNS;
+const STRIPE_COLUMNS: usize = 64;
 
 /// Starting a stripe takes a pass over all the columns.
-const MOST_STRIPES: usize = 256;
+const MOST_STRIPES: usize = 512;
 
 /// A longer row group is larger than its columns' readers, so it is not held whole.
 const MOST_STRIPED_ROWS: i64 = 1 << 13;
@@ -83,12 +80,8 @@ fn parquet<R: ChunkReader + 'static>(
     input: impl Fn() -> Parsed<R> + Send + Sync + 'static,
     request: &Request,
 ) -> Parsed<(SchemaRef, Batches)> {
-    let options = ArrowReaderOptions::new()
-        .with_column_stats_policy(ParquetStatisticsPolicy::SkipAll)
-        .with_size_stats_policy(ParquetStatisticsPolicy::SkipAll);
-    let footer = ArrowReaderMetadata::load(&input()?, options).map_err(text)?;
-    // The reader's own schema lacks the notes that pandas leaves in the file's.
-    let (schema, groups) = (footer.schema().clone(), footer.metadata().row_groups());
+    let (footer, schema) = footer::load(&input()?).map_err(text)?;
+    let groups = footer.metadata().row_groups();
     if schema.fields().len() > WIDE_COLUMNS
         && !schema.fields().iter().any(|field| Content::of(field.data_type()) == Content::Vector)
         && groups.iter().all(|group| (0..=MOST_STRIPED_ROWS).contains(&group.num_rows()))

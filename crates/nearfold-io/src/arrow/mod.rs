@@ -2,6 +2,7 @@
 
 mod batches;
 mod columns;
+mod footer;
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -270,7 +271,8 @@ fn pandas_index(schema: &Schema) -> Vec<String> {
     struct Notes {
         index_columns: Vec<serde_json::Value>,
     }
-    let notes = schema.metadata().get("pandas").and_then(|text| serde_json::from_str::<Notes>(text).ok());
+    let notes =
+        schema.metadata().get(footer::PANDAS).and_then(|text| serde_json::from_str::<Notes>(text).ok());
     let columns = notes.into_iter().flat_map(|notes| notes.index_columns);
     columns.filter_map(|column| Some(column.as_str()?.to_owned())).collect()
 }

@@ -10,6 +10,9 @@ use crate::{ReadOptions, Result};
 const FIRST_BYTES: usize = 1 << 20;
 const FIRST_RECORDS: usize = 16;
 
+/// In a block of one row, every column would seem to lie far from 0 for its spread.
+const FEWEST_RECORDS: usize = 3;
+
 #[derive(Default)]
 pub(super) struct Block {
     text: String,
@@ -54,7 +57,7 @@ impl Blocks {
 
     /// The next block, in the memory of a `spent` one.
     pub(super) fn next(&mut self, spent: Block) -> Result<Block> {
-        self.cut(spent, 1, self.block_bytes)
+        self.cut(spent, FEWEST_RECORDS, self.block_bytes)
     }
 
     fn cut(&mut self, mut block: Block, fewest_records: usize, mut length: usize) -> Result<Block> {

@@ -11,6 +11,7 @@ mod number;
 mod records;
 
 use std::borrow::Cow;
+use std::cell::LazyCell;
 use std::sync::Arc;
 
 use blocks::{Block, Blocks};
@@ -142,9 +143,19 @@ impl Table {
         let mut roles = selection.roles(options, |column| {
             header::is_numeric(&sample, column) && !is_id(column) && !is_code(column)
         })?;
+        // Ids may have grouped digits, which only the other columns tell from decimals.
+        let numeric = with_role(&roles, Role::Embedded);
+        let mark = LazyCell::new(|| {
+            let starts = Vec::from_iter(sample.iter().map(|row| row.start));
+            options.decimal.or_else(|| dialect::decimal_mark(&records, &starts, &numeric).ok()?)
+        });
         let values = |column: usize| {
             let cells = sample.iter().filter_map(|row| row.cells.get(column));
-            cells.map(|cell| number::parse_any(cell).unwrap_or(f64::NAN)).collect()
+            cells
+                .map(|cell| {
+                    number::parse(cell, *mark).or_else(|| number::parse_any(cell)).unwrap_or(f64::NAN)
+                })
+                .collect()
         };
         let unchosen = annotations::settle_roles(request, &selection, &mut roles, values)?;
         let embedded = with_role(&roles, Role::Embedded);

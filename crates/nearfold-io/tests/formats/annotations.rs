@@ -170,6 +170,13 @@ fn codes_that_read_as_numbers_are_text() {
 }
 
 #[test]
+fn ids_with_grouped_digits_are_whole_numbers() {
+    for text in ["userid;a\n18.586;0,5\n1.977;2,25\n", "cell_id,a\n\"18,586\",0.5\n\"1,977\",2.25\n"] {
+        assert_eq!(read_as("t.csv", text, &ReadOptions::default()).unwrap().values(), [0.5, 2.25]);
+    }
+}
+
+#[test]
 fn a_table_with_cells_in_its_columns_is_refused_unless_it_is_turned() {
     let table = |names: [&str; 3], rows: [&str; 3]| {
         format!(",{}\n{},0,3,1\n{},3,0,2\n{},1,2,0\n", names.join(","), rows[0], rows[1], rows[2])

@@ -1,0 +1,54 @@
+//! A Parquet file's footer, which in a wide table of few rows is larger than the values.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use arrow_schema::{Schema, SchemaRef};
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
+use parquet::basic::Type;
+use parquet::errors::Result;
+use parquet::file::metadata::{
+    FileMetaData, ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader, ParquetStatisticsPolicy,
+};
+use parquet::file::reader::ChunkReader;
+
+pub(super) const WIDE_COLUMNS: usize = 1024;
+
+/// The key of the notes that pandas leaves in a schema.
+pub(super) const PANDAS: &str = "pandas";
+
+/// What a reader needs, and the schema with any notes of pandas.
+pub(super) fn load(input: &impl ChunkReader) -> Result<(ArrowReaderMetadata, SchemaRef)> {
+    let options = ParquetMetaDataOptions::new()
+        .with_column_stats_policy(ParquetStatisticsPolicy::SkipAll)
+        .with_size_stats_policy(ParquetStatisticsPolicy::SkipAll);
+    let footer = ParquetMetaDataReader::new().with_metadata_options(Some(options)).parse_and_finish(input)?;
+    let file = footer.file_metadata();
+    let notes = file.key_value_metadata().into_iter().flatten().find(|entry| entry.key == PANDAS);
+    let notes = notes.and_then(|entry| entry.value.as_deref());
+    if file.schema_descr().num_columns() <= WIDE_COLUMNS || needs_arrow_types(file, notes) {
+        let footer = ArrowReaderMetadata::try_new(Arc::new(footer), ArrowReaderOptions::new())?;
+        let schema = footer.schema().clone();
+        return Ok((footer, schema));
+    }
+    let notes = notes.map(|notes| (PANDAS.to_owned(), notes.to_owned()));
+    let bare = FileMetaData::new(file.version(), file.num_rows(), None, None, file.schema_descr_ptr(), None);
+    let groups = footer.into_builder().take_row_groups();
+    let footer = ArrowReaderMetadata::try_new(
+        Arc::new(ParquetMetaData::new(bare, groups)),
+        ArrowReaderOptions::new(),
+    )?;
+    let schema =
+        Schema::new_with_metadata(footer.schema().fields().clone(), HashMap::<_, _>::from_iter(notes));
+    Ok((footer, Arc::new(schema)))
+}
+
+/// Whether integers may stand for categories or durations, which only the stored Arrow schema shows.
+/// Decoding that takes several times its size.
+fn needs_arrow_types(file: &FileMetaData, notes: Option<&str>) -> bool {
+    let mut types = file.schema_descr().columns().iter().map(|column| column.physical_type());
+    types.any(|stored| matches!(stored, Type::INT32 | Type::INT64))
+        && notes.is_none_or(|notes| {
+            ["categorical", "timedelta", "duration"].iter().any(|kind| notes.contains(kind))
+        })
+}
