@@ -44,8 +44,8 @@ pub(crate) fn keep_live(folder: &Path, files: &mut Vec<PathBuf>) -> Result<()> {
 }
 
 fn is_iceberg(folder: &Path) -> bool {
-    let entries = folder.join("metadata").read_dir().into_iter().flatten().flatten();
-    entries.into_iter().any(|entry| entry.file_name().to_string_lossy().contains(".metadata.json"))
+    let mut entries = folder.join("metadata").read_dir().into_iter().flatten().flatten();
+    entries.any(|entry| entry.file_name().to_string_lossy().contains(".metadata.json"))
 }
 
 /// The files that the commits have added and not removed, from the table's folder.

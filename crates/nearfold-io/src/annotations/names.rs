@@ -80,8 +80,8 @@ pub(super) fn hint(name: &str) -> Option<Hint> {
     let words = words(name);
     let (first, last, whole) = (words.first()?.as_str(), words.last()?.as_str(), words.concat());
     let is_entity_with = |endings: &str| {
-        let stems = endings.split(' ').filter_map(|ending| whole.strip_suffix(ending));
-        stems.into_iter().any(|stem| is_among(stem, ENTITIES))
+        let mut stems = endings.split(' ').filter_map(|ending| whole.strip_suffix(ending));
+        stems.any(|stem| is_among(stem, ENTITIES))
     };
     let is_word = || WORDS_IN_ID.split(' ').any(|word| whole.ends_with(word));
     let is_amount = words.iter().any(|word| is_among(word, AMOUNTS));
@@ -99,7 +99,7 @@ pub(super) fn hint(name: &str) -> Option<Hint> {
             Hint::Group
         }
         _ if is_among(first, "batch cluster class label plate well")
-            && matches!(words.len(), 2)
+            && words.len() == 2
             && is_among(last, "no nr num number idx code name") =>
         {
             Hint::Group
