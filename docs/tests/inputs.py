@@ -52,7 +52,7 @@ def write_cells(folder: Path) -> None:
 
 def write_birds(path: Path) -> None:
     row = np.arange(30)
-    sizes = {"bill": 35.5 + row, "depth": 13.1 + row / 4, "flipper": 180 + row, "mass": 3000 + 100 * row}
+    sizes = {"bill": 35.5 + row, "depth": 13.1 + row / 4, "flipper": 180 + 2 * row, "mass": 3000 + 100 * row}
     birds = pd.DataFrame({"id": row, "species": "gull", "island": "north", **sizes})
     birds.to_csv(path, sep=";", decimal=",", index=False)
 

@@ -9,7 +9,6 @@ use crate::console::Console;
 use crate::failure::{BAD_USAGE, Failure, Result};
 use crate::files::Files;
 use crate::job::Job;
-use crate::layouts::{COMPONENT, coordinate_stem};
 use crate::maps::read_neighbors;
 
 pub const COLUMN: &str = "cluster";
@@ -23,7 +22,6 @@ pub fn cluster(arguments: &ClusterArgs, console: &Console) -> Result<()> {
         ..Files::default()
     };
     let mut job = Job::start(input, run, files, console)?;
-    job.warn(job.data.names().and_then(beside_coordinates).as_slice());
     let neighbors = knn.as_deref().map(|path| read_neighbors(path, &job)).transpose()?;
     let matrix = job.matrix()?;
     let graph = arguments.from_graph.then(|| job.graph()).transpose()?;
@@ -36,16 +34,6 @@ pub fn cluster(arguments: &ClusterArgs, console: &Console) -> Result<()> {
     let found = job.engine().cluster(inputs, &arguments.options())?;
     job.write_numbers(found.membership(), COLUMN)?;
     job.finish(found.report())
-}
-
-/// A warning if the columns are a map's coordinates with other numbers, such as labels, beside them.
-fn beside_coordinates(names: &[String]) -> Option<String> {
-    let is_coordinate = |name: &&str| coordinate_stem(name).is_some_and(|stem| stem != COMPONENT);
-    let (coordinates, others): (Vec<_>, Vec<_>) = names.iter().map(String::as_str).partition(is_coordinate);
-    let (other, only) = (others.first()?, coordinates.join(","));
-    (!only.is_empty()).then(|| {
-        format!("{other:?} counts beside the map's coordinates; for those alone, use --columns {only}")
-    })
 }
 
 /// Refuses outputs of which none could hold the clusters.

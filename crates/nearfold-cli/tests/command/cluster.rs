@@ -77,7 +77,7 @@ fn clusters_change_the_colours_of_a_map_and_not_its_places() {
     assert_eq!(places("both.csv"), places("plain.csv"));
     assert_ne!(folder.bytes("both.png"), folder.bytes("plain.png"));
     assert!(folder.json("report.json")["cluster"]["modularity"].as_f64().unwrap() > 0.5);
-    assert!(folder.run("cluster plain.csv -o labels.csv").contains("use --columns umap1,umap2"));
+    assert!(folder.run("cluster plain.csv -o labels.csv").contains(r#"2 columns ("umap1", "umap2")"#));
 }
 
 #[test]

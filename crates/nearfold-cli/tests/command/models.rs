@@ -20,7 +20,8 @@ fn a_saved_model_places_rows_and_refuses_other_columns() {
     folder.run("tsne fit.csv -o map.csv --dims 3 --theta 0.4 --perplexity 5,20 --save-model map.model");
     folder.run("transform map.model new.csv -o placed.csv --novelty");
     let (map, placed) = (folder.matrix("map.csv", None), folder.matrix("placed.csv", None));
-    assert_eq!(placed.names().unwrap(), ["tsne1", "tsne2", "tsne3", "novelty"]);
+    assert_eq!(placed.names().unwrap(), ["tsne1", "tsne2", "tsne3"]);
+    assert_eq!(placed.carried.last().unwrap().name, "novelty");
     assert_eq!((placed.rows(), &placed.values()[..3]), (11, &map.values()[297..]));
 
     folder.refuses("transform map.model other.csv -o none.csv", 1, "\"z\"");
