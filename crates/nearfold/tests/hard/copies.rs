@@ -134,7 +134,7 @@ pub fn options_are_lowered_to_fit_the_distinct_rows(on: &On) {
 
 /// Unit rows in many dimensions are all nearer to an empty row than to each other.
 pub fn a_few_empty_rows_do_not_take_every_list(on: &On) {
-    let (rows, classes, columns) = (on.size(150, 600, 3000), 5, 1000);
+    let (rows, classes, columns) = (on.size(300, 600, 3000), 5, 1000);
     let mut data = Matrix::from_fn(rows + 5, columns, |_, _| 0.0);
     for (row, values) in data.values_mut().chunks_exact_mut(columns).take(rows).enumerate() {
         for word in 0..16 {

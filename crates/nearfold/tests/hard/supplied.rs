@@ -104,7 +104,7 @@ pub fn distances_give_the_graph_of_their_data(on: &On) {
 }
 
 pub fn one_triangle_of_distances_stands_for_both(on: &On) {
-    let rows = on.size(60, 200, 2000);
+    let rows = on.size(100, 200, 2000);
     let data = cloud(rows, 5);
     let whole = Matrix::from_fn(rows, rows, |a, b| distance(data.row(a), data.row(b)) as f32);
     let expected = on.graphs(Inputs::from_distances(&whole), &Both::default());
