@@ -8,7 +8,7 @@ use nearfold_plot::{Column, Picture};
 
 use crate::arguments::PlotArgs;
 use crate::console::Console;
-use crate::failure::{BAD_USAGE, Failure, Result};
+use crate::failure::{BAD_USAGE, FAILED, Failure, Result};
 use crate::files::Files;
 use crate::job::Job;
 use crate::layouts::{COORDINATE_STEMS, coordinate_stem};
@@ -16,10 +16,6 @@ use crate::pictures::{self, Extra};
 
 /// The column of `evaluate --per-row` that says which row each line scores.
 const ROW: &str = "row";
-
-/// The scores of `evaluate --per-row` for each size of neighbourhood, and then those for the labels.
-const SCORE_STEMS: &[&str] = &["trustworthiness_", "continuity_", "preservation_"];
-const CLASS_SCORES: [&str; 2] = ["knn_correct", "silhouette"];
 
 /// A score's name, and its value for each row of the layout: NaN where the row was not sampled.
 type Score = (String, Vec<f32>);
@@ -29,8 +25,6 @@ pub fn plot(arguments: &PlotArgs, console: &Console) -> Result<()> {
     let run = arguments.run();
     let files = Files { inputs: Vec::from_iter(scores.as_deref()), plot: Some(output), ..Files::default() };
     // As labels, a colouring can also be what is not carried, such as a channel or a measurement of cells.
-    let is_score =
-        |name: &str| CLASS_SCORES.contains(&name) || SCORE_STEMS.iter().any(|stem| name.starts_with(stem));
     let in_layout = arguments.color.as_deref().filter(|&name| {
         name != FILE_COLUMN && coordinate_stem(name).is_none() && !(scores.is_some() && is_score(name))
     });
@@ -136,37 +130,34 @@ fn picture<'a>(
 
 /// Each line goes to the row with its id, or else to the row that it numbers.
 fn read_scores(path: &Path, job: &Job<'_>, ignore_ids: bool) -> Result<Vec<Score>> {
-    let options = ReadOptions { columns: Columns::Numbered(SCORE_STEMS), ..ReadOptions::default() };
-    let (table, count) = (nearfold_io::read(path, &[] as &[PathBuf], &options)?, job.data.rows());
     let refusal = |cause: String| Failure {
         help: Some("--scores takes what `nearfold evaluate --per-row` wrote for this layout".into()),
-        ..Failure::in_file(path, cause)
+        ..Failure::new(FAILED, cause)
     };
-    let numbers = table.carried.iter().find(|text| text.name == ROW);
-    let Some((numbers, names)) = numbers.zip(table.names()) else {
-        return Err(refusal(format!("there is no column {ROW:?}")));
-    };
-    let row = |cell: &String| {
-        let row = cell.parse().ok().filter(|&row: &usize| row < count);
-        row.ok_or_else(|| refusal(format!("{cell:?} is not among the layout's {count} rows")))
+    let options = ReadOptions { columns: Columns::Only(vec![ROW.into()]), exact: true, ..Default::default() };
+    let table =
+        nearfold_io::read(path, &[] as &[PathBuf], &options).map_err(|cause| refusal(cause.to_string()))?;
+    let count = job.data.rows();
+    let numbered = |line: usize| match table.exact(line, 0) {
+        row if row.fract() == 0.0 && (0.0..count as f64).contains(&row) => Ok(row as usize),
+        row => Err(refusal(format!("{}: \"{row}\" is not among the layout's {count} rows", path.display()))),
     };
     let mut ids = RowIds::of(path, &table);
-    ids.columns.retain(|text| text.name != ROW && !ignore_ids);
+    ids.columns.retain(|text| !is_score(&text.name) && !ignore_ids);
     let rows = match ids.find_in(&job.ids(), count)? {
         Some(found) => found.rows,
-        None => numbers.cells.iter().map(row).collect::<Result<_>>()?,
+        None => (0..table.rows()).map(numbered).collect::<Result<_>>()?,
     };
-    let score = |name: &String, line: &dyn Fn(usize) -> f32| {
+    let score = |text: &TextColumn| {
         let mut values = vec![f32::NAN; count];
-        rows.iter().enumerate().for_each(|(at, &row)| values[row] = line(at));
-        (name.clone(), values)
+        rows.iter().zip(&text.cells).for_each(|(&row, cell)| values[row] = cell.parse().unwrap_or(f32::NAN));
+        (text.name.clone(), values)
     };
-    let by_size = names
-        .iter()
-        .enumerate()
-        .map(|(column, name)| score(name, &|at| table.values()[at * names.len() + column]));
-    let by_class = table.carried.iter().filter(|text| CLASS_SCORES.contains(&text.name.as_str()));
-    Ok(by_size
-        .chain(by_class.map(|text| score(&text.name, &|at| text.cells[at].parse().unwrap_or(f32::NAN))))
-        .collect())
+    Ok(table.carried.iter().filter(|text| is_score(&text.name)).map(score).collect())
+}
+
+/// Whether `evaluate --per-row` gives a score this name.
+fn is_score(name: &str) -> bool {
+    matches!(name, "knn_correct" | "silhouette")
+        || matches!(name.split_once('_'), Some(("trustworthiness" | "continuity" | "preservation", _)))
 }

@@ -20,7 +20,7 @@ pub struct InputArgs {
     #[arg(long)]
     pub ignore_ids: bool,
     /// Use only these columns: names, numbers from 1, ranges such as 3-10, or all [default: those that hold
-    /// numbers and are not ids]
+    /// numbers and are not ids, labels, dates or an earlier map]
     #[arg(long, value_name = "A,B,...", value_delimiter = ',')]
     columns: Vec<String>,
     /// Do not use these columns; a table carries them to the output, but a page leaves them out

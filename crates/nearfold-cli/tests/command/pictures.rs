@@ -58,6 +58,17 @@ fn sampled_scores_colour_their_own_rows() {
 }
 
 #[test]
+fn any_column_of_a_matrix_colours_it_beside_labels() {
+    let folder = Folder::new();
+    folder.run("pca few.csv --dims 4 -o map.npy");
+    folder.write("labels.txt", "a\n".repeat(FEW));
+    folder.run("plot map.npy --columns 1,2 --color 3 --arcsinh 5 -o alone.svg");
+    folder.run("plot map.npy --columns 1,2 --color 3 --arcsinh 5 --labels labels.txt -o both.svg");
+    assert!(folder.text("alone.svg").contains("linearGradient"));
+    assert_eq!(folder.text("both.svg"), folder.text("alone.svg"));
+}
+
+#[test]
 fn many_clusters_are_still_classes() {
     let folder = Folder::new();
     let rows: String = (0..80).map(|row| format!("{row},{row},{row},0\n")).collect();
