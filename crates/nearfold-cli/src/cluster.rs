@@ -28,6 +28,7 @@ pub fn cluster(arguments: &ClusterArgs, console: &Console) -> Result<()> {
     let matrix = job.matrix()?;
     let graph = arguments.from_graph.then(|| job.graph()).transpose()?;
     let inputs = match (&neighbors, &graph) {
+        (Some(lists), _) if is_data => Inputs::new(matrix).neighbors(lists),
         (Some(lists), _) => Inputs::from_neighbors(lists),
         (_, Some(graph)) => Inputs::from_graph(graph),
         _ if arguments.distances => Inputs::from_distances(matrix),
@@ -64,7 +65,10 @@ pub fn beside_map(
     search: &SearchArgs,
 ) -> Result<Clustering> {
     let needed = neighbors_needed(&options, job)?;
-    let Some(lists) = map.neighbors().filter(|lists| lists.k() == needed) else {
+    // The lists that a map keeps still hold any copies that it merged.
+    let Some(lists) =
+        map.neighbors().filter(|lists| lists.k() == needed && map.report().distinct_rows.is_none())
+    else {
         return Ok(job.engine().cluster(source, &options)?);
     };
     // The lists are of rows that were already prepared. They are clustered on the CPU, whichever back end found them.

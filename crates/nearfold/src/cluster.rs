@@ -184,12 +184,15 @@ fn neighbors(
     wanted: Wanted<'_>,
     search: &KnnOptions,
 ) -> Result<(Neighbors, Option<Copies>)> {
-    match inputs.data.filter(|_| inputs.neighbors.is_none()) {
+    if let (Some(lists), Some(_)) = (inputs.neighbors, inputs.data)
+        && let Some((lists, copies)) = pipeline.supplied(lists, None, true, wanted)?
+    {
+        pipeline.report.note_copies(copies.as_ref(), wanted.k);
+        return Ok((lists, copies));
+    }
+    match inputs.data {
         None => {
-            let mut lists_alone = inputs;
-            lists_alone.data = None;
-            let Neighborhood { lists, copies, .. } = pipeline.neighborhood(lists_alone, wanted)?;
-            Ok((lists, copies))
+            pipeline.neighborhood(inputs, wanted).map(|Neighborhood { lists, copies, .. }| (lists, copies))
         }
         Some(only_row) if wanted.k == 0 => only_row
             .check_finite("the data")

@@ -6,6 +6,8 @@ use rayon::prelude::*;
 use crate::{Error, Input, MatrixView, Neighbors, Result, SparseMatrix, SparseView};
 
 const NAME: &str = "the matrix of distances";
+/// Beside the distance of a row's nearest tenth, this share is what rounding leaves of 0.
+const ROUNDING: f32 = 16.0 * f32::EPSILON;
 
 pub(crate) struct Distances<'a> {
     matrix: Storage<'a>,
@@ -15,7 +17,7 @@ pub(crate) struct Distances<'a> {
 
 enum Storage<'a> {
     Dense(MatrixView<'a>),
-    /// The other triangle is all zero.
+    /// The other triangle holds only zeros or NaN.
     Triangle {
         matrix: MatrixView<'a>,
         lower: bool,
@@ -32,22 +34,14 @@ impl<'a> Distances<'a> {
 
     /// Among one set of rows. If only one triangle is filled, it stands for both.
     pub fn square(matrix: Input<'a>) -> Result<Self> {
-        matrix.check_finite(NAME)?;
-        let matrix = match Storage::of(matrix) {
-            Storage::Dense(matrix) => {
-                let is_empty = |lower: bool| {
-                    let side = |row: usize| {
-                        if lower { &matrix.row(row)[..row] } else { &matrix.row(row)[row + 1..] }
-                    };
-                    (0..matrix.rows()).all(|row| side(row).iter().all(|&distance| distance == 0.0))
-                };
-                let filled = [true, false].into_iter().find(|&lower| is_empty(!lower));
-                filled.map_or(Storage::Dense(matrix), |lower| Storage::Triangle { matrix, lower })
+        let storage = match matrix {
+            Input::Dense(matrix) if let Some(lower) = filled_triangle(matrix) => {
+                Storage::Triangle { matrix, lower }
             }
-            Storage::Sparse(matrix, _) => Storage::Sparse(matrix, mirror(matrix)),
-            triangle => triangle,
+            Input::Sparse(rows) => rows.check_finite(NAME).map(|()| Storage::Sparse(rows, mirror(rows)))?,
+            _ => matrix.check_finite(NAME).map(|()| Storage::of(matrix))?,
         };
-        Ok(Self { matrix, square: true })
+        Ok(Self { matrix: storage, square: true })
     }
 
     /// Whether every distance is known.
@@ -73,6 +67,9 @@ impl<'a> Distances<'a> {
                 let is_own = self.square && *column as usize == row;
                 place.map(|place| *column = place as u32).is_ok() && !is_own
             });
+            if self.square && self.is_whole() {
+                clear_rounding(entries);
+            }
             // Adding zero turns −0 into 0.
             let order =
                 |a: &(u32, f32), b: &(u32, f32)| (a.1 + 0.0).total_cmp(&(b.1 + 0.0)).then(a.0.cmp(&b.0));
@@ -128,6 +125,29 @@ impl<'a> Storage<'a> {
                 entries.extend(matrix.entries_of(row).chain(mirrored));
             }
         }
+    }
+}
+
+/// Whether it is the lower, if one triangle is all finite and the other is blank.
+fn filled_triangle(matrix: MatrixView<'_>) -> Option<bool> {
+    let all = |lower: bool, holds: fn(&f32) -> bool| {
+        let side = |row: usize| if lower { &matrix.row(row)[..row] } else { &matrix.row(row)[row + 1..] };
+        (0..matrix.rows()).all(|row| side(row).iter().all(holds))
+    };
+    let is_filled = |&lower: &bool| {
+        all(!lower, |value| *value == 0.0 || value.is_nan()) && all(lower, |value| value.is_finite())
+    };
+    [true, false].into_iter().find(is_filled)
+}
+
+/// Distances that were computed from products leave a trace between copies, which this turns into 0.
+fn clear_rounding(entries: &mut [(u32, f32)]) {
+    let (least, most) = entries.iter().fold((f32::INFINITY, 0.0f32), |(least, most), &(_, distance)| {
+        (if distance > 0.0 { least.min(distance) } else { least }, most.max(distance))
+    });
+    if least < ROUNDING * most {
+        let near = entries.select_nth_unstable_by(entries.len() / 10, |a, b| a.1.total_cmp(&b.1)).1.1;
+        entries.iter_mut().filter(|entry| entry.1.abs() < ROUNDING * near).for_each(|entry| entry.1 = 0.0);
     }
 }
 

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use crate::copies::Copies;
 use crate::{Backend, ClusterReport, PcaSolver, RepulsionMethod, SearchReport, Stage};
 
 /// The account of a call. Its JSON form also holds every option, as resolved for the input.
@@ -31,7 +32,7 @@ pub struct Report {
     /// those rows, and each copy gets the place or cluster of its first.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub distinct_rows: Option<usize>,
-    /// The column, counted from 0, that has over 90% of the variance, and so all but decides the result.
+    /// The column, counted from 0, whose variance swamps that of the others, and so all but decides the result.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dominant_column: Option<usize>,
     /// The principal components, as a result or as a reduction before the search.
@@ -86,13 +87,13 @@ impl Report {
     }
 
     /// A few copies are common and harmless. Many that were not merged came in lists with little else.
-    pub(crate) fn note_copies(&mut self, distinct: Option<usize>, k: usize) {
-        self.distinct_rows = distinct;
+    pub(crate) fn note_copies(&mut self, copies: Option<&Copies>, k: usize) {
+        self.distinct_rows = copies.map(|copies| copies.distinct.len());
         let found = match self.repeated_rows {
             Some(count) => format!("{count} rows are at distance 0 from another row"),
             None => "some rows are equal".into(),
         };
-        if let Some(distinct) = distinct {
+        if let Some(distinct) = self.distinct_rows {
             self.warnings
                 .push(format!("{found}; each set of copies counts as one row, which leaves {distinct}"));
         } else if self.search.is_none()

@@ -1,7 +1,7 @@
 //! The neighbour lists from which a graph is made: supplied or searched, and without crowding copies.
 
 use nearfold_core::Measure;
-use nearfold_core::backend::Backend;
+use nearfold_core::backend::{Backend, Device};
 use nearfold_core::options::SearchPlan;
 use nearfold_core::search::suspect_count;
 
@@ -26,6 +26,9 @@ pub(crate) struct Neighborhood<'data, B: Backend> {
     pub copies: Option<Copies>,
 }
 
+/// Of all rows; or of the distinct ones, with their copies.
+type Lists<B> = (<B as Device>::Neighbors, Option<Copies>);
+
 impl<B: Backend> Pipeline<'_, B> {
     pub fn neighborhood<'data>(
         &mut self,
@@ -34,20 +37,24 @@ impl<B: Backend> Pipeline<'_, B> {
     ) -> Result<Neighborhood<'data, B>> {
         let Wanted { search, k, seed } = wanted;
         let mut fit = inputs.data.map(|input| self.prepare(input, search, seed)).transpose()?;
-        let (lists, copies) = match (inputs.neighbors, inputs.distances, inputs.data.zip(fit.as_mut())) {
-            (Some(lists), ..) => self.supplied(lists, None, wanted)?,
-            (_, Some(matrix), _) => {
+        let supplied = match (inputs.neighbors, inputs.distances) {
+            (Some(lists), _) => self.supplied(lists, None, fit.is_some(), wanted)?,
+            (_, Some(matrix)) => {
                 let (cpu, distances) = (self.engine.cpu()?, Distances::square(matrix)?);
                 let lists = self.stage(Stage::Neighbors, |_, _, _| distances.nearest(&cpu, k, None))?;
-                self.supplied(&lists, Some(&distances), wanted)?
+                self.supplied(&lists, Some(&distances), false, wanted)?
             }
-            (.., Some((input, fit))) => self.searched(input, &mut fit.data, wanted)?,
-            _ => unreachable!("inputs are made from data, distances, neighbours or a graph"),
+            _ => None,
         };
-        if let (Some(copies), Some(fit), Some(_)) = (&copies, &mut fit, inputs.neighbors) {
-            self.keep_distinct(&mut fit.data, copies)?;
-        }
-        self.report.note_copies(copies.as_ref().map(|copies| copies.distinct.len()), k);
+        let (lists, copies) = match (supplied, inputs.data.zip(fit.as_mut())) {
+            (Some((lists, Some(copies))), Some((_, fit))) => {
+                self.keep_distinct(&mut fit.data, &copies).map(|()| (lists, Some(copies)))?
+            }
+            (Some(supplied), _) => supplied,
+            (None, Some((input, fit))) => self.searched(input, &mut fit.data, wanted)?,
+            (None, None) => unreachable!("inputs are made from data, distances, neighbours or a graph"),
+        };
+        self.report.note_copies(copies.as_ref(), k);
         Ok(Neighborhood { fit, lists, copies })
     }
 
@@ -56,7 +63,7 @@ impl<B: Backend> Pipeline<'_, B> {
         input: Input<'_>,
         data: &mut Data<'_, B>,
         Wanted { search, k, seed }: Wanted<'_>,
-    ) -> Result<(B::Neighbors, Option<Copies>)> {
+    ) -> Result<Lists<B>> {
         let found = self.search(data, search, k, seed)?;
         let (lists, engine) = (self.keep(found, distance_unit(data, search))?, self.engine);
         let copies = self.stage(Stage::Neighbors, |backend, _, report| {
@@ -103,13 +110,15 @@ impl<B: Backend> Pipeline<'_, B> {
         Ok((self.backend.upload_neighbors(merged)?, Some(copies)))
     }
 
-    /// Only a whole matrix of `distances` can fill the places that copies took.
-    fn supplied(
+    /// Only a whole matrix of `distances` can fill the places that copies took. `None` if they took most, and the
+    /// caller `can_search` the data instead.
+    pub fn supplied(
         &mut self,
         lists: &Neighbors,
         distances: Option<&Distances<'_>>,
+        can_search: bool,
         Wanted { search, k, .. }: Wanted<'_>,
-    ) -> Result<(B::Neighbors, Option<Copies>)> {
+    ) -> Result<Option<Lists<B>>> {
         let (engine, whole) = (self.engine, distances.filter(|distances| distances.is_whole()));
         self.stage(Stage::Neighbors, |backend, _, report| {
             let mut copies = None;
@@ -126,10 +135,18 @@ impl<B: Backend> Pipeline<'_, B> {
                     Some(distances) => distances.nearest(&cpu, k, Some(&copies.distinct))?,
                     None => copies.merge_lists(lists, k),
                 };
-                let listed =
-                    |&row: &usize| merged.indices(row).first().is_some_and(|&at| at != Neighbors::MISSING);
-                if whole.is_some() || 2 * (0..merged.rows()).filter(listed).count() > merged.rows() {
-                    return Ok((backend.upload_neighbors(merged)?, Some(copies)));
+                let entries =
+                    merged.all_indices().iter().filter(|&&index| index != Neighbors::MISSING).count();
+                // Where lists have 0 for every distance, the rows are no copies, and most sets stay at 0 from another.
+                let are_copies = k == 0 || 2 * repeated_rows(&merged) < merged.rows();
+                if are_copies && 2 * entries >= merged.rows() * k {
+                    return Ok(Some((backend.upload_neighbors(merged)?, Some(copies))));
+                }
+                if are_copies && can_search {
+                    report
+                        .warnings
+                        .push("copies fill the supplied lists, so the data is searched instead".into());
+                    return Ok(None);
                 }
             }
             let lists = if lists.k() <= k {
@@ -137,7 +154,7 @@ impl<B: Backend> Pipeline<'_, B> {
             } else {
                 backend.upload_neighbors(lists.nearest(k))
             };
-            Ok((lists?, None))
+            Ok(Some((lists?, None)))
         })
     }
 

@@ -16,8 +16,8 @@ use super::streamed::Streamed;
 use super::{Data, FittedStep, Preprocessed, Preprocessor};
 use crate::{Input, Metric, Result, SparseView};
 
-/// A column with more than this share of the variance all but decides the distances.
-const DOMINANT_SHARE: f64 = 0.9;
+/// A column all but decides the distances with more variance than all others, and this many times the next one's.
+const DOMINANCE: f64 = 9.0;
 
 /// The data as the steps so far have left it.
 pub(crate) struct Fit<'a, B: Backend> {
@@ -111,7 +111,7 @@ impl<'a, B: Backend> Fit<'a, B> {
             map.offset = means(inliers.stats());
         }
         let varying = map.scale.iter().filter(|&&scale| scale != 0.0).count();
-        let radius = (1..map.scale.len()).contains(&varying).then(|| (varying as f32).sqrt());
+        let radius = (varying < map.scale.len()).then(|| (varying.max(1) as f32).sqrt());
         self.map_columns(backend, map, 1.0, radius)
     }
 
@@ -135,10 +135,11 @@ impl<'a, B: Backend> Fit<'a, B> {
     pub fn dominant_column(&self, backend: &B, seed: u64) -> Result<Option<(usize, f64)>> {
         let dominant = |data: &Data<'_, B>| {
             let variances = &data.stats().variance;
-            let (total, varying) =
-                (variances.iter().sum::<f64>(), variances.iter().filter(|&&each| each > 0.0));
-            let column = variances.iter().position(|&variance| variance > DOMINANT_SHARE * total)?;
-            (varying.count() > 1).then(|| (column, variances[column] / total))
+            let total: f64 = variances.iter().sum();
+            let column = variances.iter().position(|&variance| variance > total / 2.0)?;
+            let next =
+                [&variances[..column], &variances[column + 1..]].concat().into_iter().fold(0.0, f64::max);
+            (next > 0.0 && variances[column] > DOMINANCE * next).then(|| (column, variances[column] / total))
         };
         let Some(of_all) = dominant(&self.data) else { return Ok(None) };
         // A few far rows leave the others' distances alone.

@@ -49,11 +49,15 @@ pub(super) fn raise(residuals: &mut [f32], fitted: &FittedStep, before: Input<'_
     });
 }
 
-/// A constant column has no scale of its own, and takes the median of the others'. Those count only in a projection.
+/// A constant column has no spread to go by, so it is measured in the others' median spread or, if that is less, in its
+/// own size but at least 1. The other columns count only in a projection.
 fn weights(map: &ColumnMap, projected: bool) -> Vec<f64> {
     let mut varying: Vec<f32> = map.scale.iter().copied().filter(|&scale| scale != 0.0).collect();
     varying.sort_unstable_by(f32::total_cmp);
     let usual = varying.get(varying.len() / 2).copied().unwrap_or(1.0);
-    let weight = |&scale: &f32| if scale == 0.0 { usual } else { scale * f32::from(projected) };
-    map.scale.iter().map(weight).map(f64::from).collect()
+    let weight = |(&scale, offset): (&f32, &f32)| match scale {
+        0.0 => usual.max(offset.abs().max(1.0).recip()),
+        _ => scale * f32::from(projected),
+    };
+    map.scale.iter().zip(&map.offset).map(weight).map(f64::from).collect()
 }

@@ -100,12 +100,16 @@ pub fn copies_are_merged_however_the_rows_come(on: &On) {
         Matrix::from_fn(data.rows(), data.rows(), |a, b| distance(data.row(a), data.row(b)) as f32);
     let lists = on.engine().knn(&data, &KnnOptions::new().k(90)).unwrap().into_neighbors();
     let sparse = SparseMatrix::from_dense(data.view());
+    let rounded = crate::changed(&distances, |a, b, distance| distance.max(1e-7 * ((a + b) % 3) as f32));
+    let crowded = lists.nearest(7);
     let by = |metric| ClusterOptions::new().neighbors(8).search(SearchOptions::new().metric(metric));
     for (inputs, metric) in [
         (Inputs::new(&sparse), Metric::Euclidean),
         (Inputs::new(&data), Metric::InnerProduct),
         (Inputs::from_distances(&distances), Metric::Euclidean),
+        (Inputs::from_distances(&rounded), Metric::Euclidean),
         (Inputs::from_neighbors(&lists), Metric::Euclidean),
+        (Inputs::new(&data).neighbors(&crowded), Metric::Euclidean),
     ] {
         let [found, expected] =
             [inputs, (&once).into()].map(|rows| on.engine().cluster(rows, &by(metric)).unwrap());

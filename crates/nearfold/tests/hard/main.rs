@@ -126,6 +126,7 @@ on_every_backend! {
         an_index_out_of_range_is_named,
         distances_give_the_graph_of_their_data,
         one_triangle_of_distances_stands_for_both,
+        lists_without_distances_are_not_taken_for_copies,
     }
     switches {
         between_repulsions,

@@ -112,8 +112,19 @@ pub fn one_triangle_of_distances_stands_for_both(on: &On) {
         let dense =
             crate::changed(&whole, |row, column, value| if (column < row) == lower { value } else { 0.0 });
         let sparse = SparseMatrix::from_dense(dense.view());
-        for inputs in [Inputs::from_distances(&dense), Inputs::from_distances(&sparse)] {
+        let blank = crate::changed(&dense, |_, _, value| if value == 0.0 { f32::NAN } else { value });
+        for inputs in
+            [Inputs::from_distances(&dense), Inputs::from_distances(&sparse), Inputs::from_distances(&blank)]
+        {
             assert!(on.graphs(inputs, &Both::default()) == expected, "lower: {lower}");
         }
     }
+}
+
+pub fn lists_without_distances_are_not_taken_for_copies(on: &On) {
+    let lists = on.engine().knn(&cloud(120, 3), &KnnOptions::new()).unwrap().into_neighbors();
+    let zeros = written(&lists, |_, list| list.into_iter().map(|(index, _)| (index, 0.0)).collect()).unwrap();
+    let graph = on.engine().fuzzy_graph(Inputs::from_neighbors(&zeros), &Both::default().umap).unwrap();
+    assert_eq!(graph.report().distinct_rows, None);
+    assert!((0..120).all(|row| graph.graph().row(row).0.len() >= 14));
 }
