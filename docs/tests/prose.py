@@ -139,7 +139,7 @@ class Suggestion:
 def takes(command: str) -> dict[str, bool]:
     """The flags in a command's help, and whether each takes a value."""
     text = subprocess.run(["nearfold", command, "-h"], capture_output=True, text=True, check=True).stdout
-    found = {}
+    found: dict[str, bool] = {}
     for short, long, value in re.findall(r"(?m)^ {2,6}(?:(-\w), )?(--[\w-]+)( <)?", text):
         found |= dict.fromkeys(filter(None, [short, long]), bool(value))
     return found | dict.fromkeys(re.findall(r"\[alias(?:es)?:\s+(--[\w-]+)", text), True)
@@ -254,9 +254,5 @@ def amended(line: list[str], flags: Flags, removed: str | None) -> list[str]:
 
 @cache
 def tools_source() -> str:
-    files = [
-        *(ROOT / "bench").rglob("*.py"),
-        *(ROOT / "scripts").iterdir(),
-        *ROOT.glob("crates/*/examples/*.rs"),
-    ]
+    files = [*ROOT.glob("bench/**/*.py"), *ROOT.glob("bench/**/*.R"), *ROOT.glob("scripts/*")]
     return "".join(path.read_text("utf-8") for path in files if path.is_file())

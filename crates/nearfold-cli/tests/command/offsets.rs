@@ -20,7 +20,7 @@ fn rows(offset: f64) -> Vec<[f64; 3]> {
     (0..ROWS).map(row).collect()
 }
 
-/// `near.csv` has no offset, and `far.csv`, `far.npy` and `far.parquet` have one.
+/// `near.csv` has no offset, and the files in `FAR` have one.
 fn folder() -> Folder {
     let folder = Folder::empty();
     for (name, offset) in [("near.csv", 0.0), ("far.csv", EPOCH)] {
@@ -41,10 +41,13 @@ fn folder() -> Folder {
     let mut writer = parquet::arrow::ArrowWriter::try_new(file, batch.schema(), None).unwrap();
     writer.write(&batch).unwrap();
     writer.close().unwrap();
+    let mut file = hdf5_pure::FileBuilder::new();
+    file.create_dataset("data").with_f64_data(&rows(EPOCH).concat()).with_shape(&[ROWS as u64, 3]);
+    folder.write("far.h5", file.finish().unwrap());
     folder
 }
 
-const FAR: [&str; 3] = ["far.csv", "far.npy", "far.parquet"];
+const FAR: [&str; 4] = ["far.csv", "far.npy", "far.parquet", "far.h5"];
 
 fn preservation(folder: &Folder, data: &str, layout: &str) -> f64 {
     folder.scores(&format!("evaluate {data} {layout} -k 10"))["neighborhoods"][0]["preservation"]
