@@ -9,6 +9,10 @@ use crate::{Error, Result};
 const SAMPLE_ROWS: usize = 64;
 /// At this many times its spread from 0, a column has 16 of `f32`'s 24 bits left for its differences.
 const FAR: f64 = 256.0;
+/// Among thousands of columns, fewer values than this are sometimes close by chance.
+const FEWEST_BY_DESIGN: usize = 8;
+/// Not so close, though, that only a few bits tell them apart.
+const VERY_FAR: f64 = (1 << 22) as f64;
 
 /// What to subtract from each column before rounding `value(row, column)` to `f32`; `None` for ordinary data. It
 /// reads a few dozen rows. Pass the result to [`MatrixView::with_origin`](crate::MatrixView::with_origin).
@@ -34,8 +38,11 @@ fn far_centre(values: &mut Vec<f64>) -> Option<f64> {
     values.sort_unstable_by(f64::total_cmp);
     values.dedup();
     let median = values[values.len() / 2];
-    let close = values.iter().filter(|&&value| (value - median).abs() < median.abs() / FAR).count();
-    (close >= 2 && 4 * close >= values.len()).then_some(median)
+    let within =
+        |far: f64| values.iter().filter(|&&value| (value - median).abs() < median.abs() / far).count();
+    let close = within(FAR);
+    let is_no_chance = close >= FEWEST_BY_DESIGN.min(values.len().max(2)) || within(VERY_FAR) >= 2;
+    (is_no_chance && 4 * close >= values.len()).then_some(median)
 }
 
 pub(crate) fn checked(origin: &[f64], columns: usize) -> Result<Option<&[f64]>> {
@@ -61,6 +68,7 @@ mod tests {
         assert_eq!(origin(|_, noise| 100.0 + 15.0 * noise), None);
         assert_eq!(origin(|row, _| (1_000_000 + row) as f64), None);
         assert_eq!(origin(|_, _| 0.1), None);
+        assert_eq!(origin(|row, _| [0.0, 1.3, 1.301, 2.1][row % 4]), None);
         let is_a_time = |origin: Option<f64>| (1.7e9..1.71e9).contains(&origin.unwrap());
         assert!(is_a_time(origin(|_, noise| 1.7e9 + 600.0 * noise)));
         assert!(is_a_time(origin(|row, noise| if row % 3 > 0 { 0.0 } else { 1.7e9 + 600.0 * noise })));
