@@ -9,8 +9,8 @@ use nearfold_io::{Columns, Dataset, DecimalMark, Delimiter, Missing, ReadOptions
 #[derive(Args)]
 #[command(next_help_heading = "Input")]
 pub struct InputArgs {
-    /// CSV, TSV, xlsx, NPY, NPZ, IDX, Matrix Market, 10x, h5ad, Parquet, Arrow or FCS, with a row for each
-    /// point; several are stacked, and - is standard input
+    /// CSV, TSV, xlsx, NPY, NPZ, IDX, Matrix Market, 10x, h5ad, h5mu, loom, Parquet, Arrow or FCS, with a row
+    /// for each point; several are stacked, and - is standard input
     #[arg(value_name = "INPUT", required = true)]
     pub inputs: Vec<PathBuf>,
     /// Labels, to colour the picture and go with the rows: a column's name or number, or a file
@@ -26,8 +26,8 @@ pub struct InputArgs {
     /// Do not use these columns; a table carries them to the output, but a page leaves them out
     #[arg(long, value_name = "A,B,...", value_delimiter = ',')]
     exclude: Vec<String>,
-    /// What to read from a file that holds more: a sheet, an array, a kind of 10x feature, or a matrix such
-    /// as obsp/connectivities
+    /// What to read from a file that holds more: a sheet, an array, a modality, an FCS data set, a kind of 10x
+    /// feature, or a matrix such as obsp/connectivities
     #[arg(long, visible_alias = "sheet", value_name = "NAME", conflicts_with_all = ["layer", "obsm"])]
     key: Option<String>,
     /// Read this layer of an .h5ad
