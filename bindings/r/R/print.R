@@ -45,7 +45,7 @@ print.nearfold_knn <- function(x, ...) {
 }
 
 print.nearfold_graph <- function(x, ...) {
-  title <- paste("Neighbour graph of", count(nrow(x$weights)), "rows")
+  title <- paste("Neighbour graph of", count(x$report$rows), "rows")
   describe_result(x, title, Edges = count(length(x$weights@x) / 2), Weights = x$report$options$weights)
 }
 
