@@ -19,8 +19,8 @@ TOLERATED_ROUNDING = 0.01
 SAMPLE_ROWS = 256
 
 
-def as_rows(matrix: Matrix, name: str = "X") -> Any:
-    """A C-ordered array, a CSR matrix with sorted rows, or an array on a GPU. It copies only if it must."""
+def as_numbers(matrix: Matrix, name: str = "X") -> Any:
+    """A NumPy array, a CSR matrix or an array on a GPU, in the matrix's own precision."""
     if _gpu.holds(matrix):
         return _gpu.as_matrix(matrix, name)
     matrix = _gpu.to_host(matrix)
@@ -34,6 +34,14 @@ def as_rows(matrix: Matrix, name: str = "X") -> Any:
     checked = check_array(matrix, accept_sparse="csr", ensure_all_finite=False, input_name=name)
     if checked.dtype.kind not in "biufO":
         raise TypeError(f"{name} must hold numbers, not {checked.dtype}")
+    return checked
+
+
+def as_rows(matrix: Matrix, name: str = "X") -> Any:
+    """A C-ordered array, a CSR matrix with sorted rows, or an array on a GPU. It copies only if it must."""
+    checked = as_numbers(matrix, name)
+    if _gpu.holds(checked):
+        return checked
     if not scipy.sparse.issparse(checked):
         rows = as_floats(checked)
         if checked.dtype.kind != "O" and checked.itemsize >= 4 and checked.dtype != np.float32:

@@ -15,6 +15,7 @@ import numpy as np
 
 from . import _gpu, _native
 from ._progress import Progress
+from ._refusals import restating
 
 Report: TypeAlias = dict[str, Any]
 Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None
@@ -63,19 +64,6 @@ def unless(value: Any, default: Any) -> Any:
     return None if np.isscalar(value) and value == default else value
 
 
-@contextmanager
-def restating(names: Mapping[str, str], given: Mapping[str, Any]) -> Iterator[None]:
-    """Restates a refused option by its parameter's name, and by the value that was given for that."""
-    try:
-        yield
-    except _native.OptionError as error:
-        option, value, requirement = error.args
-        name = names.get(option, option)
-        if name in given and np.isscalar(given[name]):
-            value = repr(given[name])
-        raise ValueError(f"{name} is {value}, but {requirement}") from None
-
-
 class RunOptions(TypedDict, total=False):
     """The fields of `Run`, as a function's keywords."""
 
@@ -105,8 +93,8 @@ class Run:
         "cpu", "cuda", "metal", "vulkan" or "auto"; see `nearfold.devices()`. None means "cuda" for data on a
         GPU, and otherwise NEARFOLD_BACKEND or "cpu".
     n_jobs : int, default=None
-        Threads, which never change a result. -1 is all cores, -2 all but one, and None is OMP_NUM_THREADS
-        or all cores.
+        Threads, which never change a result. -1 is all the cores that this process may use, -2 all but
+        one, and None is all, or OMP_NUM_THREADS if that is fewer.
     memory_limit : int, default=None
         Refuse a job that would need more bytes than this beyond its input. None is what is free.
     device_memory_limit : int, default=None
@@ -135,18 +123,22 @@ class Run:
 
     def _threads(self) -> Any:
         if self.n_jobs is None:
-            # joblib and Dask set this in their workers, which share the cores.
-            limit = os.environ.get("OMP_NUM_THREADS", "")
-            return (int(limit) or None) if limit.isdecimal() else None
-        if self.n_jobs == -1:
-            return None
+            # joblib and Dask set this in their workers, which share the cores. A login script may have set
+            # it for the whole machine, of which this job has only a part.
+            limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0]
+            return (min(int(limit), _native.cores()) or None) if limit.isdecimal() else None
         if isinstance(self.n_jobs, Integral) and self.n_jobs < 0:
-            return max(1, (os.cpu_count() or 1) + 1 + int(self.n_jobs))
+            return max(1, _native.cores() + 1 + int(self.n_jobs))
         return self.n_jobs
 
     @contextmanager
-    def _running(self, rows: Any = None, names: Mapping[str, str] | None = None) -> Iterator[dict[str, Any]]:
-        """Yields the extension's `run` argument. `names` has the parameters of renamed options."""
+    def _running(
+        self,
+        rows: Any = None,
+        names: Mapping[str, str] | None = None,
+        passed: Mapping[str, Any] | None = None,
+    ) -> Iterator[dict[str, Any]]:
+        """Yields the extension's `run` argument. `names` and `passed` are for `restating`."""
         usual = "cuda" if _gpu.holds(rows) else os.environ.get("NEARFOLD_BACKEND") or None
         progress, succeeded = Progress() if self.verbose else None, False
         run = {
@@ -157,7 +149,7 @@ class Run:
             "progress": progress,
         }
         try:
-            with restating({**SHARED_NAMES, **(names or {})}, vars(self)):
+            with restating({**SHARED_NAMES, **(names or {})}, vars(self), passed or {}):
                 yield run
             succeeded = True
         finally:

@@ -9,6 +9,7 @@ import numpy as np
 from . import _native
 from ._calls import warn
 from ._fitted import Fitted
+from ._modes import allowed_by
 from ._tsne import TSNE
 from ._umap import UMAP
 
@@ -38,7 +39,7 @@ def load(path: str | PathLike[str], *, backend: str | None = None, n_jobs: int |
     )
     estimator._fitted, estimator.embedding_, estimator.landmarks_ = Fitted(model), model.layout(), None
     estimator.report_ = {"method": model.method(), "options": options}
-    estimator.n_features_in_ = model.columns()
+    estimator.n_features_in_, estimator._allowed_mode = model.columns(), allowed_by(path)
     if names := model.column_names():
         estimator.feature_names_in_ = np.array(names, dtype=object)
     estimator._describe(options, None)

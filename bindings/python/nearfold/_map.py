@@ -15,6 +15,8 @@ from ._arrays import Floats, Matrix, as_dense, fingerprint, lend
 from ._calls import Report, Search, read_report
 from ._estimator import Estimator
 from ._fitted import Fitted, Source
+from ._ids import as_square, in_order_of
+from ._modes import OPEN, allowed_by, writing
 from ._parts import Parts, gather
 
 
@@ -59,8 +61,10 @@ class MapEstimator(Estimator, Search):
     _method: ClassVar[Literal["tsne", "umap"]]
     #: The parameter for each of the engine's options that is named otherwise.
     _names: ClassVar[Mapping[str, str]]
+    #: The permissions of the file that the rows came from, if any.
+    _allowed_mode = OPEN
 
-    def _plan(self, parts: Parts, y: Any) -> tuple[Parts, dict[str, Any]]:
+    def _plan(self, parts: Parts, X: Matrix, y: Any) -> tuple[Parts, dict[str, Any]]:
         """Adds the start and the labels, and gives the method's options in the engine's names and units."""
         raise NotImplementedError
 
@@ -91,15 +95,17 @@ class MapEstimator(Estimator, Search):
         if self.callback is not None and not (callable(self.callback) and self.callback_every is not None):
             raise TypeError("callback must be callable, and callback_every a number")
         shared = {**self._search_options(), "landmarks": landmark_option(self.landmarks)}
-        parts, options = self._plan(gather(X, self.metric, neighbors, graph), y)
+        parts, options = self._plan(gather(X, self.metric, neighbors, graph), X, y)
         rows = parts.rows
         if self.landmarks is not None:
             parts = parts._replace(rows=_gpu.to_host(rows))
         options, viewer = shared | options, Viewer(self.callback) if self.callback else None
-        made, mark = self._embed(parts, options, rows, viewer)
+        lists = "precomputed_knn" if neighbors is None else "neighbors"
+        made, mark = self._embed(parts, options, rows, viewer, lists)
         report = read_report(made.report())
 
-        self._learn_columns(X)
+        self._learn_columns(as_square(X) if parts.are_distances else X)
+        self._allowed_mode = allowed_by(X.filename if isinstance(X, np.memmap) else None)
         names = getattr(self, "feature_names_in_", None)
         self._fitted = Fitted(made, Source(parts, mark, options), None if names is None else list(names))
         self.embedding_: Matrix = _gpu.beside(rows, made.layout())
@@ -110,11 +116,11 @@ class MapEstimator(Estimator, Search):
         return self
 
     def _embed(
-        self, parts: Parts, options: dict[str, Any], given: Any, viewer: Viewer | None
+        self, parts: Parts, options: dict[str, Any], given: Any, viewer: Viewer | None, lists: str
     ) -> tuple[_native.Map, object]:
-        """The map, and the fingerprint of its rows."""
-        names = {**self._names, "snapshots": "callback_every"}
-        with self._running(given, names) as run, ThreadPoolExecutor(1) as helper:
+        """The map, and the fingerprint of its rows. `lists` is the parameter that gave any neighbours."""
+        names = {**self._names, "snapshots": "callback_every", "lists": lists}
+        with self._running(given, names, options | parts.supplied()) as run, ThreadPoolExecutor(1) as helper:
             run |= {"callback": viewer, "snapshots": self.callback_every}
             if parts.rows is None or _gpu.holds(parts.rows):
                 # A GPU library's current stream belongs to this thread.
@@ -149,18 +155,22 @@ class MapEstimator(Estimator, Search):
         return _gpu.beside(rows, layout), _gpu.beside(rows, novelty)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the model file that `nearfold.load` and the command line read. It holds the fitted rows."""
+        """Write the model file that `nearfold.load` and the command line read.
+
+        It holds the fitted rows, so it is no more open than a file that it replaces, or than the model file
+        or memory map that they came from.
+        """
         check_is_fitted(self)
-        with self._running() as run:
-            self._fitted.model(run).save(path)
+        with self._running() as run, writing(path, self._allowed_mode) as target:
+            self._fitted.model(run).save(target)
 
     @property
     def _n_features_out(self) -> int:
         return int(self.embedding_.shape[1])
 
     @staticmethod
-    def _start(parts: Parts, init: Any, usual: tuple[str, ...]) -> tuple[Parts, str | None]:
+    def _start(parts: Parts, X: Matrix, init: Any, usual: tuple[str, ...]) -> tuple[Parts, str | None]:
         """Splits `init` into a supplied start, and the name of a computed one other than the usual."""
         if init is None or isinstance(init, str):
             return parts, None if init in usual else init
-        return parts._replace(start=as_dense(init, "init")), None
+        return parts._replace(start=as_dense(in_order_of(X, init, ("X", "init")), "init")), None

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from . import _gpu
 from ._arrays import Floats, Matrix, as_floats, as_host_rows, as_rows, lend
+from ._ids import as_square
 
 
 class LentParts(NamedTuple):
@@ -35,10 +36,31 @@ class Parts(NamedTuple):
             lend(data), lend(distances), self.neighbors, lend(self.graph), self.start, self.labels
         )
 
+    def supplied(self) -> dict[str, bool]:
+        """The inputs that rule some options out."""
+        present = {
+            "lists": self.neighbors is not None,
+            "edges": self.graph is not None,
+            "distances": self.are_distances,
+            "start": self.start is not None,
+            "no_data": self.rows is None,
+            "sparse": scipy.sparse.issparse(self.rows),
+        }
+        return {name: True for name, is_there in present.items() if is_there}
+
+
+def require_one_source(metric: object, **stages: Any) -> None:
+    """Distances, neighbours and a graph each stand for the search."""
+    given = [name for name, stage in stages.items() if stage is not None]
+    given += ["metric='precomputed'"] if metric == "precomputed" else []
+    if len(given) > 1:
+        raise ValueError(f"{' and '.join(given)} are given, but only one of them can replace the search")
+
 
 def gather(matrix: Matrix | None, metric: object, neighbors: Any = None, graph: Any = None) -> Parts:
     are_distances = metric == "precomputed"
-    rows = None if matrix is None else (as_host_rows if are_distances else as_rows)(matrix)
+    require_one_source(None if matrix is None else metric, neighbors=neighbors, graph=graph)
+    rows = None if matrix is None else as_host_rows(as_square(matrix)) if are_distances else as_rows(matrix)
     return Parts(rows, are_distances, _as_lists(neighbors), _as_graph(graph))
 
 
@@ -59,5 +81,5 @@ def _as_lists(neighbors: Any) -> tuple[NDArray[np.int64], Floats] | None:
 def _as_graph(graph: Any) -> Any:
     if graph is None:
         return None
-    weights = as_host_rows(getattr(graph, "weights", graph), "graph")
+    weights = as_host_rows(as_square(getattr(graph, "weights", graph)), "graph")
     return weights if scipy.sparse.issparse(weights) else scipy.sparse.csr_matrix(weights)

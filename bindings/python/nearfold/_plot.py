@@ -1,6 +1,7 @@
 """Pictures of a layout, the same as the command line's."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from os import PathLike
 from typing import Any
@@ -9,8 +10,11 @@ import numpy as np
 
 from . import _native
 from ._arrays import Matrix, as_dense
-from ._calls import restating, warn
+from ._calls import warn
+from ._ids import in_order_of
 from ._labels import as_column, classes, is_missing
+from ._modes import writing
+from ._refusals import restating
 
 # Up to this many distinct whole numbers are classes, as on the command line.
 MOST_NUMBERED_CLASSES = 60
@@ -63,9 +67,13 @@ def plot(
     names : bool, default=True
         Whether classes are also named on the map.
     """
-    given = (
-        {} if columns is None else {str(name): columns[name] for name in getattr(columns, "columns", columns)}
-    )
+    points, columns = as_dense(layout, "layout"), in_order_of(layout, columns, ("layout", "columns"))
+    given = {
+        str(name): in_order_of(layout, columns[name], ("layout", f"columns[{name!r}]"))
+        if isinstance(columns, Mapping)
+        else columns[name]
+        for name in (() if columns is None else getattr(columns, "columns", columns))
+    }
     if isinstance(color, str):
         if color not in given:
             raise ValueError(
@@ -74,6 +82,7 @@ def plot(
         label, color = color, given.pop(color)
     else:
         label = str(getattr(color, "name", None) or "label")
+        color = in_order_of(layout, color, ("layout", "color"))
     coloring = None if color is None else (label, _cells(color, label))
     options = {
         "title": title,
@@ -84,8 +93,8 @@ def plot(
         "names": names,
     }
     others = [(name, _cells(values, name)) for name, values in given.items()]
-    with restating({}, {}):
-        png, warnings = _native.plot(as_dense(layout, "layout"), path, coloring, others, options)
+    with restating({}, {}, {}), nullcontext() if path is None else writing(path) as target:
+        png, warnings = _native.plot(points, target, coloring, others, options)
     for message in warnings:
         warn(message)
     return Picture(png) if path is None else None
@@ -101,4 +110,6 @@ def _cells(values: Any, name: str) -> object:
             is_exact = column.dtype.kind == "f" or np.abs(column).max() <= 2**53
             return np.ascontiguousarray(column, np.float64) if is_exact else [str(cell) for cell in column]
     levels, codes = classes(values, name)
-    return [str(level) for level in levels], codes
+    # A categorical remembers the names of rows that were filtered out, and a picture is made to be shared.
+    used = np.unique(codes[codes >= 0])
+    return [str(levels[code]) for code in used], np.where(codes < 0, -1, np.searchsorted(used, codes))

@@ -8,6 +8,7 @@ import numpy as np
 from . import _native
 from ._arrays import Matrix, as_dense, as_host_rows, lend
 from ._calls import Report, Run, Search, Seed, read_report
+from ._ids import in_order_of
 from ._labels import classes
 
 
@@ -29,6 +30,7 @@ def evaluate(
     Parameters
     ----------
     X, layout : matrices with the same rows
+        Those of pandas are matched by their index, as are the labels.
     labels : array, default=None
         Each row's class, for the accuracy and the silhouette.
     k : int or sequence of ints, default=None
@@ -45,12 +47,15 @@ def evaluate(
     sizes = None if k is None else np.atleast_1d(k).tolist()
     options = {"metric": shared["metric"], "seed": shared["seed"], "standardize": standardize}
     options |= {"neighbors": sizes, "voters": voters, "sample": sample}
+    rows, layout = as_host_rows(X), in_order_of(X, layout, ("X", "layout"))
+    holder, name = (X, "X") if hasattr(X, "iloc") else (layout, "layout")
+    labels = in_order_of(holder, labels, (name, "labels"))
     codes = None if labels is None else classes(labels, "labels")[1]
     if codes is not None and (codes < 0).any():
         raise ValueError(f"labels has no class for row {np.argmax(codes < 0)} (counted from 0)")
     known = None if codes is None else codes.astype(np.uint32)
     with search._running(names={"neighbors": "k"}) as run:
-        scores = _native.evaluate(lend(as_host_rows(X)), as_dense(layout, "layout"), known, options, run)
+        scores = _native.evaluate(lend(rows), as_dense(layout, "layout"), known, options, run)
     return read_report(scores)
 
 
@@ -70,6 +75,7 @@ def compare(
     """
     shared = Run(random_state=random_state, n_jobs=n_jobs, backend="cpu")
     options = {"neighbors": k, "sample": sample, "seed": shared._seed()}
+    second = in_order_of(first, second, ("first", "second"))
     with shared._running(names={"neighbors": "k"}) as run:
         scores = _native.compare(as_dense(first, "first"), as_dense(second, "second"), options, run)
     return read_report(scores)

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from . import _gpu, _native
 from ._arrays import Floats, Matrix, as_host_rows, as_rows, lend
 from ._calls import Report, Search, SearchOptions, read_report, unless
+from ._ids import with_columns
 from ._map import landmark_option
 from ._parts import Parts, gather
 from ._tsne import PERPLEXITY, perplexity_options
@@ -68,9 +69,10 @@ def neighbors(
     The other keywords are those of the estimators, such as `metric` and `backend`.
     """
     search, rows = settings(options), as_rows(X)
+    query = with_columns(query, getattr(X, "columns", None))
     queries = None if query is None else lend(as_host_rows(query, "query"))
     engine = {**search._search_options(takes_distances=False), "k": k}
-    with search._running(rows) as run:
+    with search._running(rows, {}, Parts(rows).supplied()) as run:
         data = lend(rows if query is None else _gpu.to_host(rows))
         indices, distances, report = _native.knn(data, queries, engine, run)
     return Neighbors(indices.astype(np.intp), distances, read_report(report))
@@ -120,7 +122,7 @@ def _graph(method: Literal["tsne", "umap"], parts: Parts, search: Search, option
     # No start is made, and the usual one would warn of missing data.
     options = {**search._search_options(), **options, "init": "random"}
     names = {"neighbors": "n_neighbors", "mix_ratio": "set_op_mix_ratio", "perplexities": "perplexity"}
-    with search._running(parts.rows, names) as run:
+    with search._running(parts.rows, names, options | parts.supplied()) as run:
         arrays, report = _native.graph(method, parts.lend(), options, run)
     return Graph(as_csr(arrays), read_report(report))
 
@@ -132,7 +134,7 @@ def landmarks(X: Matrix, size: int | float, **options: Unpack[SearchOptions]) ->
     """
     search, rows = settings(options), as_rows(X)
     engine = {**search._search_options(takes_distances=False), "landmarks": landmark_option(size)}
-    with search._running(rows, {"landmarks": "size"}) as run:
+    with search._running(rows, {"landmarks": "size"}, engine | Parts(rows).supplied()) as run:
         chosen, report = _native.landmarks(lend(_gpu.to_host(rows)), engine, run)
     return Landmarks(chosen.astype(np.intp), read_report(report))
 
@@ -185,7 +187,8 @@ def cluster(
         "mutual": mutual,
         "prune": prune,
     }
-    with search._running(parts.rows, {"neighbors": "n_neighbors", "iterations": "n_iterations"}) as run:
+    names = {"neighbors": "n_neighbors", "iterations": "n_iterations"}
+    with search._running(parts.rows, names, engine | parts.supplied()) as run:
         labels, text = _native.cluster(parts.lend(), engine, run)
     report = read_report(text)
     return Clusters(labels.astype(np.intp), report["cluster"]["modularity"], report)

@@ -136,11 +136,11 @@ class TSNE(MapEstimator):
         "theta": "angle",
     }
 
-    def _plan(self, parts: Parts, y: Any) -> tuple[Parts, dict[str, Any]]:
+    def _plan(self, parts: Parts, X: Matrix, y: Any) -> tuple[Parts, dict[str, Any]]:
         self._refuse(["n_iter_without_progress", "min_grad_norm", "metric_params"])
         if self.method not in REPULSIONS:
             raise ValueError(f"method is {self.method!r}, but it must be one of {', '.join(REPULSIONS)}")
-        parts, init = self._start(parts, self.init, ("pca",))
+        parts, init = self._start(parts, X, self.init, ("pca",))
         rate = unless(self.learning_rate, "auto")
         is_uniform = self.affinities == "uniform"
         return parts, {
@@ -176,7 +176,8 @@ class TSNE(MapEstimator):
         exaggerated = self.early_exaggeration_iter + self.late_exaggeration_iter
         if self.max_iter < exaggerated:
             raise ValueError(
-                f"max_iter is {self.max_iter}, but it counts the {exaggerated} exaggerated ones too"
+                f"max_iter is {self.max_iter}, but it counts early_exaggeration_iter and "
+                f"late_exaggeration_iter too, which are {exaggerated}"
             )
         if self.late_exaggeration_iter == 0 and self.late_exaggeration != 4.0:
             raise ValueError("late_exaggeration is set, but late_exaggeration_iter is 0")

@@ -6,14 +6,16 @@ from numbers import Integral, Real
 from typing import Any, ClassVar, Literal
 
 import numpy as np
+import scipy.sparse
 from numpy.typing import NDArray
 
 from . import _native
 from ._arrays import Matrix
 from ._calls import unless, warn
+from ._ids import in_order_of
 from ._labels import classes
 from ._map import MapEstimator
-from ._parts import Parts, gather
+from ._parts import Parts, gather, require_one_source
 from ._stages import as_csr
 
 
@@ -110,7 +112,7 @@ class UMAP(MapEstimator, Unsupported, Idle):
     precomputed_knn : tuple, default=(None, None, None)
         Indices and distances, as `fit` takes for `neighbors`.
     force_approximation_algorithm : bool, default=False
-        The same as `search="approximate"`.
+        The same as `search="approximate"`, where the rows have such a search.
     (shared parameters)
     low_memory, tqdm_kwds, target_n_neighbors, dens_*, umato_*
         Accepted, since they cannot affect the result. All other parameters of umap-learn are not supported:
@@ -161,15 +163,15 @@ class UMAP(MapEstimator, Unsupported, Idle):
         "label_weight": "target_weight",
     }
 
-    def _plan(self, parts: Parts, y: Any) -> tuple[Parts, dict[str, Any]]:
+    def _plan(self, parts: Parts, X: Matrix, y: Any) -> tuple[Parts, dict[str, Any]]:
         self._refuse(field.name for field in fields(Unsupported))
         if self.n_epochs is not None and np.ndim(self.n_epochs):
             raise ValueError("a list for n_epochs is not supported; collect layouts with a callback")
         if self.precomputed_knn is not None and self.precomputed_knn[0] is not None:
-            if parts.neighbors is not None:
-                raise ValueError("both precomputed_knn and neighbors are given")
+            stages = {"precomputed_knn": True, "neighbors": parts.neighbors, "graph": parts.graph}
+            require_one_source(None if X is None else self.metric, **stages)
             parts = parts._replace(neighbors=gather(None, None, self.precomputed_knn).neighbors)
-        parts, init = self._start(parts, self.init, ("auto", "spectral"))
+        parts, init = self._start(parts, X, self.init, ("auto", "spectral"))
         has_curve = self.a is not None or self.b is not None
         options = {
             "dims": self.n_components,
@@ -191,8 +193,11 @@ class UMAP(MapEstimator, Unsupported, Idle):
         if self.force_approximation_algorithm:
             if self.search == "exact":
                 raise ValueError("force_approximation_algorithm is set, but search is 'exact'")
-            options["search"] = "approximate"
-        return parts._replace(labels=None if y is None else as_labels(y)), options
+            # Sparse rows have no approximate search to force.
+            if self.pca is not None or not scipy.sparse.issparse(parts.rows):
+                options["search"] = "approximate"
+        labels = None if y is None else as_labels(in_order_of(X, y, ("X", "y")))
+        return parts._replace(labels=labels), options
 
     def _neighbor_count(self, parts: Parts) -> Any:
         count = unless(self.n_neighbors, 15)

@@ -1,7 +1,7 @@
 """Maps of Dask arrays and data frames, which are never gathered in one place.
 
-Each partition gives its share of the landmarks, one worker fits those, and the partitions are placed on
-that map. A worker uses the first GPU that its own CUDA_VISIBLE_DEVICES shows.
+Landmarks are chosen in a few passes over the partitions, one worker fits those, and the partitions are placed
+on that map. A worker uses the first GPU that its own CUDA_VISIBLE_DEVICES shows.
 """
 
 import sys
@@ -9,13 +9,12 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-import scipy.sparse
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
-from . import _gpu, _stages
+from . import _gpu
 from ._arrays import Matrix
-from ._calls import warn
+from ._calls import Search, warn
 from ._map import MapEstimator, landmark_option
 from ._tsne import TSNE
 from ._umap import UMAP
@@ -24,6 +23,8 @@ try:
     import dask
     import dask.array
     from dask.delayed import Delayed
+
+    from ._dask_landmarks import choose, stack
 except ImportError as error:
     raise ImportError("nearfold.dask needs Dask: pip install 'nearfold[dask]'") from error
 
@@ -42,25 +43,25 @@ def fit(estimator: TSNE | UMAP, data: Any) -> Delayed:
     if not isinstance(estimator, MapEstimator):
         raise TypeError(f"the estimator must be nearfold's TSNE or UMAP, not {type(estimator).__name__}")
     estimator._search_options(takes_distances=False)
+    if (
+        not isinstance(estimator.init, str | None)
+        or (getattr(estimator, "precomputed_knn", None) or [None])[0] is not None
+    ):
+        raise ValueError(
+            "a matrix as init, and precomputed_knn, describe all rows, but Dask fits only landmarks"
+        )
     data = _with_whole_rows(data)
     partitions = list(np.ravel(data.to_delayed()))
     sizes = [np.nan] if _is_frame(data) else data.chunks[0]
     if np.isnan(sizes).any():
         # A pass of its own, or each partition would be held until all were counted.
         sizes = dask.compute(*(partition.shape[0] for partition in partitions))
-    ends = np.cumsum([0, *sizes]).tolist()
-    wanted = _landmark_count(estimator.landmarks, ends[-1])
-    counts = np.diff([end * wanted // ends[-1] for end in ends]).tolist()
+    wanted = _landmark_count(estimator.landmarks, sum(sizes))
 
     # The seed is drawn here, so that a lost worker's fit comes out the same again.
     template = clone(estimator).set_params(landmarks=None, random_state=estimator._seed())
-    # Each task carries its own options. Were they a shared task, Dask could load every partition before it.
-    options = {name: getattr(template, name) for name in ("metric", "standardize", "backend", "n_jobs")}
-    chosen = [
-        dask.delayed(_choose)(partition, count, (template.random_state, number), options)
-        for number, (partition, count) in enumerate(zip(partitions, counts, strict=True))
-        if count
-    ]
+    shared = ("metric", "standardize", "pca", "backend", "n_jobs", "random_state")
+    chosen = choose(partitions, sizes, wanted, Search(**{name: getattr(template, name) for name in shared}))
     model = dask.delayed(_fit)(dask.delayed(template, traverse=False), *chosen).persist()
     for message in model.report_["warnings"].compute():
         warn(message)
@@ -119,24 +120,8 @@ def _landmark_count(size: Any, rows: int) -> int:
     return count
 
 
-def _choose(partition: Matrix, count: int, seed: tuple[int, int], options: dict[str, Any]) -> Matrix:
-    """A copy of one partition's landmarks, on the host."""
-    partition, random = _gpu.to_host(partition), np.random.default_rng(seed)
-    if count in (1, partition.shape[0]):
-        rows = np.sort(random.choice(partition.shape[0], count, replace=False))
-    else:
-        rows = _stages.landmarks(partition, count, random_state=random, **options).rows
-    if scipy.sparse.issparse(partition):
-        return partition.tocsr()[rows]
-    return partition.iloc[rows] if hasattr(partition, "iloc") else partition[rows]
-
-
 def _fit(template: MapEstimator, *parts: Matrix) -> MapEstimator:
-    if hasattr(parts[0], "iloc"):
-        rows = sys.modules["pandas"].concat(parts)
-    else:
-        rows = scipy.sparse.vstack(parts) if scipy.sparse.issparse(parts[0]) else np.concatenate(parts)
-    fitted: MapEstimator = clone(template).fit(rows)
+    fitted: MapEstimator = clone(template).fit(stack(*parts))
     return fitted
 
 

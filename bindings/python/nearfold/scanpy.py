@@ -3,12 +3,15 @@
 Each also takes `backend`, `n_jobs`, `memory_limit`, `device_memory_limit` and `verbose`.
 """
 
+import sys
 from numbers import Integral
 from typing import Any, Literal, TypeVar, Unpack
 
+import numpy as np
+
 from . import _stages
 from ._arrays import Matrix
-from ._calls import RunOptions, SearchOptions, warn
+from ._calls import Run, RunOptions, SearchOptions, warn
 from ._pca import PCA
 from ._transformer import lists_as_csr
 from ._tsne import TSNE
@@ -18,7 +21,7 @@ __all__ = ["neighbors", "tsne", "umap"]
 
 AnnData = TypeVar("AnnData", bound=Any)
 
-# scanpy's `settings.N_PCS`: data with more variables than this is compared by principal components.
+# scanpy's usual `settings.N_PCS`: data with more variables is compared by principal components.
 USUAL_PCS = 50
 
 
@@ -96,12 +99,15 @@ def umap(
     if neighbors_key not in adata.uns:
         raise ValueError(f"there is no uns[{neighbors_key!r}]; run nearfold.scanpy.neighbors first")
     adata = adata.copy() if copy else adata
+    seed = Run(random_state=options.get("random_state", 0))._seed()
     if isinstance(init_pos, str) and init_pos in adata.obsm:
         init_pos = adata.obsm[init_pos]
     elif isinstance(init_pos, str) and init_pos == "paga":
         from scanpy.tools._utils import get_init_pos_from_paga
 
-        init_pos = get_init_pos_from_paga(adata, neighbors_key=neighbors_key)
+        init_pos = get_init_pos_from_paga(adata, random_state=seed, neighbors_key=neighbors_key)
+    if np.ndim(init_pos) == 2 and (width := np.shape(init_pos)[1]) != n_components:
+        raise ValueError(f"n_components is {n_components}, but init_pos has {width} columns")
     curve: Any = {"min_dist": min_dist, "spread": spread} if a is None and b is None else {"a": a, "b": b}
     estimator = UMAP(
         n_components=n_components,
@@ -110,12 +116,11 @@ def umap(
         repulsion_strength=gamma,
         negative_sample_rate=negative_sample_rate,
         init=init_pos,
-        **{**curve, "random_state": 0, **options},
+        **{**curve, **options, "random_state": seed},
     )
     estimator.fit(
         None, graph=adata.obsp[adata.uns[neighbors_key].get("connectivities_key", "connectivities")]
     )
-    seed = estimator.report_["options"]["seed"]
     adata.obsm[key_added or "X_umap"] = estimator.embedding_
     parameters = {"a": estimator.a_, "b": estimator.b_, "random_state": seed or None}
     adata.uns[key_added or "umap"] = {"params": _given(parameters)}
@@ -163,23 +168,45 @@ def _given(parameters: dict[str, Any]) -> dict[str, Any]:
 def _representation(adata: Any, key: str | None, n_pcs: int | None, options: RunOptions) -> Matrix:
     """The rows that scanpy would compare."""
     if key is None:
-        key = "X" if n_pcs == 0 or adata.n_vars <= USUAL_PCS else "X_pca"
+        usual = getattr(getattr(sys.modules.get("scanpy"), "settings", None), "N_PCS", USUAL_PCS)
+        key = "X" if n_pcs == 0 or adata.n_vars <= usual else "X_pca"
         if key == "X_pca" and key not in adata.obsm:
-            count = n_pcs or min(USUAL_PCS, adata.n_obs - 1)
-            warn(f"there is no obsm['X_pca'], so {count} components of X go there; use_rep='X' takes X whole")
-            shared: Any = {
-                name: value for name, value in options.items() if name in RunOptions.__annotations__
-            }
-            reducer = PCA(count, **{"random_state": 0, **shared}).set_output(transform="default")
-            adata.obsm[key] = reducer.fit_transform(_whole(adata))
+            n_pcs = _add_components(adata, n_pcs or usual, options)
     if key not in adata.obsm:
         if key != "X":
             raise ValueError(f"use_rep is {key!r}, but obsm has only {list(adata.obsm)}")
         return _whole(adata)
     rows = adata.obsm[key]
     if n_pcs is not None and not 0 < n_pcs <= rows.shape[1]:
-        raise ValueError(f"n_pcs is {n_pcs}, but obsm[{key!r}] has {rows.shape[1]} columns")
+        raise ValueError(f"n_pcs is {n_pcs}, but it must be from 1 to {rows.shape[1]} for use_rep={key!r}")
     return getattr(rows, "iloc", rows)[:, :n_pcs]
+
+
+def _add_components(adata: Any, count: int, options: RunOptions) -> int:
+    """Fills the slots of `sc.pp.pca`, from the highly variable genes if any are marked. Gives the count."""
+    rows, mask = _whole(adata), "highly_variable" if "highly_variable" in adata.var else None
+    genes = (
+        np.flatnonzero(adata.var[mask].to_numpy(bool, na_value=False)) if mask else np.arange(adata.n_vars)
+    )
+    if not len(genes):
+        raise ValueError("var['highly_variable'] marks no gene; mark some, or pass use_rep='X'")
+    count, source = (
+        min(count, len(genes), adata.n_obs - 1),
+        f"{len(genes)} highly variable genes" if mask else "X",
+    )
+    warn(f"there is no obsm['X_pca'], so {count} components of {source} go there; use_rep='X' takes X whole")
+    shared: Any = {name: value for name, value in options.items() if name in RunOptions.__annotations__}
+    reducer = PCA(count, **{"random_state": 0, **shared}).set_output(transform="default")
+    adata.obsm["X_pca"] = reducer.fit_transform(rows[:, genes] if mask else rows)
+    loadings = np.zeros((adata.n_vars, count))
+    loadings[genes] = reducer.components_.T
+    adata.varm["PCs"] = loadings
+    adata.uns["pca"] = {
+        "params": _given({"zero_center": True, "use_highly_variable": bool(mask), "mask_var": mask}),
+        "variance": reducer.explained_variance_,
+        "variance_ratio": reducer.explained_variance_ratio_,
+    }
+    return count
 
 
 def _whole(adata: Any) -> Matrix:

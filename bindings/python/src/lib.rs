@@ -36,6 +36,12 @@ mod _native {
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 
+    /// The cores that the process's affinity and its control groups' quotas leave it.
+    #[pyfunction]
+    fn cores() -> usize {
+        std::thread::available_parallelism().map_or(1, usize::from)
+    }
+
     #[pyfunction]
     fn command(py: Python<'_>, words: Vec<OsString>) -> u8 {
         let status = py.detach(|| nearfold_cli::run(words));

@@ -1,6 +1,7 @@
 """Callbacks, interrupts, progress, errors and warnings."""
 
 import io
+import os
 import signal
 import threading
 from typing import Any
@@ -108,3 +109,16 @@ def test_a_warning_points_at_the_caller(data: np.ndarray) -> None:
     with pytest.warns(NearfoldWarning, match="perplexity is lowered") as caught:
         TSNE().fit_transform(data[:20])
     assert caught[0].filename == __file__
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="only Linux confines a job to some cores")
+@pytest.mark.parametrize("n_jobs", [None, -1, -2])
+def test_threads_follow_the_jobs_own_cores(n_jobs: int | None, data: np.ndarray, monkeypatch: Any) -> None:
+    monkeypatch.setattr(os, "cpu_count", lambda: 64)
+    monkeypatch.setenv("OMP_NUM_THREADS", "64")
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [min(allowed)])
+    try:
+        assert " 1 thread" in PCA(n_jobs=n_jobs, backend="cpu").fit(data).report_["device"]
+    finally:
+        os.sched_setaffinity(0, allowed)

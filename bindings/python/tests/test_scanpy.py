@@ -1,11 +1,15 @@
 """Real scanpy, on the cells that it ships."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 import numpy as np
 import pytest
 import scanpy as sc
+import scipy.sparse
 from anndata import AnnData
 
 import nearfold
@@ -60,3 +64,33 @@ def test_keys_and_missing_components(cells: AnnData) -> None:
     nearfold.scanpy.umap(cells, n_components=3, neighbors_key="near", maxiter=10)
     assert (cells.obsm["X_pca"].shape[1], cells.obsm["X_umap"].shape[1]) == (50, 3)
     assert set(np.diff(cells.obsp["near_distances"].indptr)) == {9}
+
+
+@pytest.mark.parametrize("convert", [np.asarray, scipy.sparse.csr_matrix])
+def test_missing_components_come_from_the_variable_genes(convert: Callable, data: np.ndarray) -> None:
+    random = np.random.default_rng(0)
+    marked = np.hstack([data, random.normal(0, np.linspace(1, 5, 52), (len(data), 52))])
+    ours = AnnData(convert(np.hstack([random.normal(0, 300, (len(data), 200)), marked], dtype=np.float32)))
+    ours.var["highly_variable"] = np.arange(260) >= 200
+    theirs, other = ours.copy(), ours.copy()
+    with pytest.warns(UserWarning, match="Falling back"):
+        sc.pp.neighbors(theirs, n_pcs=5)
+    with pytest.warns(nearfold.NearfoldWarning, match="60 highly variable genes"):
+        nearfold.scanpy.neighbors(ours, n_pcs=5)
+    assert abs(ours.obsm["X_pca"]) == pytest.approx(abs(theirs.obsm["X_pca"]), abs=0.05)
+    assert ours.obsp["distances"].multiply(theirs.obsp["distances"]).nnz > 0.99 * ours.obsp["distances"].nnz
+    assert abs(ours.varm["PCs"]) == pytest.approx(abs(theirs.varm["PCs"]), abs=1e-3)
+    assert ours.uns["pca"]["params"] == theirs.uns["pca"]["params"]
+    assert ours.uns["pca"]["variance"] == pytest.approx(theirs.uns["pca"]["variance"], rel=1e-3)
+    with pytest.warns(nearfold.NearfoldWarning, match="50 components"):
+        nearfold.scanpy.tsne(other)
+    assert nearfold.evaluate(data, other.obsm["X_tsne"], np.arange(len(data)) % 3)["knn_accuracy"] == 1
+
+
+def test_scanpys_setting_for_the_components_holds(cells: AnnData, request: Any) -> None:
+    del cells.obsm["X_pca"]
+    request.addfinalizer(partial(setattr, sc.settings, "N_PCS", sc.settings.N_PCS))
+    sc.settings.N_PCS = 7
+    with pytest.warns(nearfold.NearfoldWarning, match="7 components"):
+        nearfold.scanpy.neighbors(cells)
+    assert cells.obsm["X_pca"].shape[1] == 7

@@ -13,14 +13,13 @@ from pathlib import Path
 from typing import Any
 
 import joblib
+import nearfold
 import numpy as np
 import pandas as pd
 import scipy.sparse
+from nearfold import PCA, TSNE, UMAP, NeighborsTransformer
 from scipy.spatial.distance import cdist
 from sklearn.pipeline import make_pipeline
-
-import nearfold
-from nearfold import PCA, TSNE, UMAP, NeighborsTransformer
 
 FITTED, NEW, COLUMNS = 60, 5, 6
 

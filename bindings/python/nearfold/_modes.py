@@ -1,0 +1,35 @@
+"""Keeps a file that holds a user's data no more open than its source, or than the file that it replaces."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+
+OPEN, OWNER, GROUP, READERS = 0o666, 0o600, 0o060, 0o044
+
+
+def allowed_by(path: str | PathLike[str] | None) -> int:
+    """The permissions that a copy of this file may have. All of them, if there is no such file."""
+    if path is None or os.name != "posix" or not Path(path).is_file():
+        return OPEN
+    status = Path(path).stat()
+    allowed = status.st_mode & OPEN | OWNER
+    # The members of the copy's group may have been strangers to the file.
+    return allowed if status.st_gid == os.getegid() else allowed & ~GROUP | allowed & (allowed << 3) & GROUP
+
+
+@contextmanager
+def writing(path: str | PathLike[str], allowed: int = OPEN) -> Iterator[str | PathLike[str]]:
+    """Yields where to write the file that is to end up at `path`."""
+    allowed &= allowed_by(path)
+    if allowed & READERS == READERS:
+        yield path
+        return
+    # Nobody else can enter this folder, so the file is never open to them.
+    with tempfile.TemporaryDirectory(prefix=".", dir=Path(path).absolute().parent) as folder:
+        written = Path(folder, Path(path).name)
+        yield written
+        written.chmod(written.stat().st_mode & allowed)
+        written.replace(path)

@@ -1,0 +1,66 @@
+"""Restates the engine's refusal of an option in the parameters that the caller gave."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from . import _native
+
+#: What else can make the engine refuse an option: other options, and the keys of `Parts.supplied`.
+CAUSES = {
+    "perplexity": ("neighbors", "affinities", "landmarks", "lists", "edges"),
+    "perplexities": ("neighbors", "affinities", "landmarks", "lists", "edges"),
+    "neighbors": ("landmarks", "lists", "edges"),
+    "affinities": ("edges",),
+    "graph": ("edges",),
+    "local_connectivity": ("graph", "edges"),
+    "mix_ratio": ("edges",),
+    "weights": ("edges",),
+    "mutual": ("edges",),
+    "repulsion": ("dims",),
+    "grid_spacing": ("dims", "theta", "repulsion"),
+    "landmarks": ("lists", "edges", "distances"),
+    "a": ("b",),
+    "init": ("distances", "no_data"),
+    "dims": ("start",),
+    "pca": ("landmarks", "no_data"),
+    "standardize": ("no_data",),
+    "search": ("sparse",),
+}
+#: The values at which an option that is always passed causes nothing.
+USUAL = {"dims": 2, "repulsion": "auto"}
+SUPPLIED_NAMES = {
+    "lists": "neighbors",
+    "edges": "graph",
+    "distances": "metric='precomputed'",
+    "start": "init",
+    "no_data": "X=None",
+    "sparse": "sparse X",
+}
+
+
+@contextmanager
+def restating(
+    names: Mapping[str, str], given: Mapping[str, Any], passed: Mapping[str, Any]
+) -> Iterator[None]:
+    """`names` has renamed options' parameters, `given` their values, and `passed` what the engine got."""
+    try:
+        yield
+    except _native.OptionError as error:
+        option, value, requirement = error.args
+        names = {**SUPPLIED_NAMES, **names}
+        name = names.get(option, option)
+        if name in given and np.isscalar(given[name]):
+            value = repr(given[name])
+        requirement = re.sub(
+            r"(?<!the )\b\w+(?= is\b| alone)", lambda word: names.get(word[0], word[0]), requirement
+        )
+        message = f"{name} is {value}, but {requirement.replace('barnes-hut', 'barnes_hut')}"
+        causes = [each for each in CAUSES.get(option, ()) if passed.get(each) not in (None, USUAL.get(each))]
+        # A value that is out of range is so whatever comes with it.
+        if causes and not requirement.startswith("it must"):
+            message += f" (given with {' and '.join(names.get(each, each) for each in causes)})"
+        raise ValueError(message) from None
