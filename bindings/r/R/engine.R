@@ -49,6 +49,7 @@ engine <- function(name, options = list(), ...) {
     .Call(C_check_interrupt)
   }
   answer <- .Call(C_call_engine, options, poll)
+  if (identical(answer$kind, "option")) fail("option", restate(answer$message, options))
   if (!is.null(answer$kind)) fail(answer$kind, answer$message)
 
   value <- answer$value

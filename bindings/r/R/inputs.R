@@ -9,6 +9,7 @@ describe_table <- function(x, name) {
 }
 
 describe_dense <- function(x, name) {
+  has_numbers <- is.data.frame(x) && .row_names_info(x) < 0L
   x <- as_matrix(x, name)
   if (!is.matrix(x) || !(is.numeric(x) || is.logical(x))) {
     what <- if (is.matrix(x)) paste("a", typeof(x), "matrix") else paste("of class", class(x)[1L])
@@ -17,7 +18,7 @@ describe_dense <- function(x, name) {
   if (is.logical(x)) storage.mode(x) <- "integer"
   # bit64 keeps its integers in the bits of doubles.
   values <- if (inherits(x, "integer64")) as.double(x) else x
-  describe(x, name, form = "dense", values = values)
+  structure(describe(x, name, form = "dense", values = values), numbered = has_numbers)
 }
 
 # Whatever is no table is left as it is.
@@ -52,7 +53,7 @@ describe_sparse <- function(x, name) {
 
 describe_distances <- function(x, name) {
   if (!inherits(x, "dist")) {
-    return(describe_table(x, name))
+    return(describe_square(x, name))
   }
   rows <- attr(x, "Size")
   if (!is.numeric(x) || !isTRUE(length(x) == choose(rows, 2))) {
@@ -60,6 +61,18 @@ describe_distances <- function(x, name) {
   }
   if (!is.double(x)) storage.mode(x) <- "double"
   structure(list(name = name, form = "triangle", rows = rows, values = x), row_names = attr(x, "Labels"))
+}
+
+# Distances or weights between rows. R often leaves one triangle of them missing, where the engine takes zeros.
+describe_square <- function(x, name) {
+  table <- describe_table(columns_in_order(x), name)
+  if (table$form == "dense" && table$rows == table$columns && anyNA(table$values)) {
+    absent <- is.na(table$values)
+    if (all(absent[upper.tri(absent)]) || all(absent[lower.tri(absent)])) {
+      table$values[absent & (t(!absent) | diag(TRUE, table$rows))] <- 0L
+    }
+  }
+  table
 }
 
 describe <- function(x, name, ...) {
@@ -74,18 +87,15 @@ column_names <- function(table) attr(table, "column_names")
 # What a map or a clustering is made from.
 describe_source <- function(x, input, nn) {
   kind <- input_kind(x, input)
-  if (!is.null(nn) && kind != "data") fail("option", "nn is given, but x already holds ", kind)
+  if (!is.null(nn) && kind != "data") fail("option", "nn is given, but the input x already holds ", kind)
   source <- list(data = NULL, distances = NULL, graph = NULL, neighbors = NULL)
   source[[kind]] <- switch(kind,
     data = describe_table(x, "x"),
     distances = describe_distances(x, "x"),
-    graph = describe_table(if (inherits(x, "nearfold_graph")) x$weights else x, "x"),
+    graph = describe_square(if (inherits(x, "nearfold_graph")) x$weights else x, "x"),
     neighbors = describe_neighbors(x, "x")
   )
-  if (!is.null(nn)) {
-    source$neighbors <- describe_neighbors(nn, "nn")
-    check_order(source$data, source$neighbors)
-  }
+  if (!is.null(nn)) source$neighbors <- describe_neighbors(nn, "nn", source$data)
   structure(source, row_names = row_names(source[[kind]]) %||% row_names(source$neighbors))
 }
 
@@ -97,7 +107,10 @@ with_source <- function(options, source) {
     if (!is.null(source$graph)) "metric"
   )
   set <- Find(function(name) !is.null(options[[name]]) && !isFALSE(options[[name]]), idle)
-  if (!is.null(set)) fail("option", set, " is set, but there is no search for it to apply to")
+  if (!is.null(set)) {
+    instead <- if (is.null(source$data)) "the input x is not data" else "nn is given"
+    fail("option", set, " is set, but ", instead, ", so there is no search for it to apply to")
+  }
   # Our own lists say what their distances mean.
   options[c("source", "metric")] <- list(source, options[["metric"]] %||% attr(source$neighbors, "metric"))
   options
@@ -118,23 +131,10 @@ input_kind <- function(x, input) {
   input %||% allowed[1L]
 }
 
-# Rows are paired by position, which is surely wrong if their names say otherwise.
-check_order <- function(first, second) {
-  names <- list(row_names(first), row_names(second))
-  if (length(names[[1L]]) == length(names[[2L]]) && setequal(names[[1L]], names[[2L]]) &&
-        any(names[[1L]] != names[[2L]], na.rm = TRUE)) {
-    fail("data", first$name, " and ", second$name, " have the same row names, but in different orders")
-  }
-}
-
-# Each row's class as a number, or NA.
-class_codes <- function(labels) {
-  if (is.null(labels)) {
-    return(NULL)
-  }
-  if (inherits(labels, "nearfold_clusters")) labels <- labels$membership
-  if (!is.atomic(labels)) fail("data", "labels must be a vector or a factor")
-  match(labels, unique(labels[!is.na(labels)]))
+# Each row of `reference`'s class as a number, or NA.
+class_codes <- function(reference, labels) {
+  labels <- labels_for(reference, labels)
+  if (!is.null(labels)) match(labels, unique(labels[!is.na(labels)]))
 }
 
 numbered <- function(matrix, rows, stem) {

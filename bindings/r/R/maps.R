@@ -20,17 +20,21 @@ umap <- function(x, dims = NULL, neighbors = NULL, min_dist = NULL, spread = NUL
                  keep_model = NULL, keep_nn = FALSE, seed = NULL, backend = NULL, threads = NULL,
                  verbose = FALSE) {
   options <- options_but("x", "input", "nn", "init", "labels")
-  embed("umap", describe_source(x, input, nn), init, class_codes(labels), options)
+  embed("umap", describe_source(x, input, nn), init, labels, options)
 }
 
 embed <- function(method, source, init, labels, options) {
-  start <- if (!is.null(init) && !is.character(init)) describe_dense(init, "init")
-  check_order(structure(list(name = "x"), row_names = row_names(source)), start)
+  has_rows <- !is.null(source$data %||% source$distances)
+  if (isTRUE(options$keep_model) && !has_rows) {
+    fail("option", "keep_model is TRUE, but x is neither data nor distances, so no new row could be placed")
+  }
+  rows <- Find(Negate(is.null), source)
+  start <- if (!is.null(init) && !is.character(init)) in_order_of(rows, describe_dense(init, "init"))
   names <- column_names(source$data)
   fit <- engine(method, with_source(options, source),
-    start = start, init = if (is.null(start)) init, labels = labels,
+    start = start, init = if (is.null(start)) init, labels = class_codes(rows, labels),
     column_names = if (!is.null(names)) enc2utf8(names),
-    keep_model = options$keep_model %||% !is.null(source$data %||% source$distances)
+    keep_model = options$keep_model %||% has_rows
   )
   if (isTRUE(options$keep_nn) && is.null(fit$lists)) {
     warn("keep_nn has nothing to keep, since the neighbours of all rows were not searched for")

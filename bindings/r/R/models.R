@@ -20,6 +20,8 @@ predict.nearfold_model <- function(object, newdata, details = FALSE, backend = N
   check_flag(details, "details")
   if (missing(newdata)) fail("data", "newdata is missing; the fitted rows' own places are in $layout")
   model <- model_of(object)
+  # The columns of distances are the fitted rows.
+  if (is.null(model$column_names)) newdata <- columns_in_order(newdata, rownames(object$layout))
   newdata <- describe_new_rows(newdata, "newdata", model$column_names)
   placed <- engine("predict", options, bytes = model$bytes, newdata = newdata)
   placed$layout <- numbered(placed$layout, row_names(newdata), model$method)
@@ -57,12 +59,29 @@ read_model <- function(path) {
   if (model$compensated) {
     warn(path, " was fitted on compensated events, so new rows must be compensated already")
   }
+  withheld <- withheld_by(path)
+  if ((withheld & !Sys.umask() & "044") != 0L) attr(model, "withheld") <- withheld
   model
 }
 
+# A model holds the fitted rows, so its file is no more open than the one it came from, or one it replaces.
 write_model <- function(object, path) {
-  engine("write_model", bytes = model_of(object)$bytes, path = file_name(path))
+  model <- model_of(object)
+  mask <- Sys.umask(Sys.umask() | withheld_by(file_name(path)) | (attr(model, "withheld") %||% 0L))
+  on.exit(Sys.umask(mask))
+  engine("write_model", bytes = model$bytes, path = file_name(path))
   invisible(path)
+}
+
+# The permissions that a file, if it exists, keeps from its group and from others.
+withheld_by <- function(path) {
+  mode <- file.mode(path)
+  if (is.na(mode)) {
+    return(as.octmode(0L))
+  }
+  # The members of our own group may be strangers to the file.
+  is_foreign <- file.info(path)$gid != file.info(tempdir())$gid && (mode & "004") == 0L
+  (!mode & "077") | if (is_foreign) "070" else "000"
 }
 
 file_name <- function(path) {

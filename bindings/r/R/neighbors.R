@@ -40,7 +40,8 @@ neighbor_matrices <- function(x) {
   if (is.null(fields)) (if (length(x) == 1L) neighbor_matrices(x[[1L]])) else unclass(x)[fields]
 }
 
-describe_neighbors <- function(x, name) {
+# With the described table `data`, the lists are put in the order of its rows.
+describe_neighbors <- function(x, name, data = NULL) {
   parts <- neighbor_matrices(x)
   idx <- parts[[1L]]
   dist <- parts[[2L]]
@@ -58,7 +59,13 @@ describe_neighbors <- function(x, name) {
   if (any(!absent & (is.na(dist) | abs(dist) > 3.4e38))) {
     fail("data", name, " has a distance that is missing, infinite or beyond 3.4e38")
   }
-  indices <- as.integer(t(replace(idx, absent, 0L))) - 1L
-  lists <- list(name = name, rows = nrow(idx), indices = indices, distances = t(dist))
+  idx[absent] <- 0L
+  rows <- if (!is.null(data)) matching_rows(data, describe(idx, name))
+  if (!is.null(rows)) {
+    idx[] <- match(idx, rows, nomatch = 0L)
+    idx <- idx[rows, , drop = FALSE]
+    dist <- dist[rows, , drop = FALSE]
+  }
+  lists <- list(name = name, rows = nrow(idx), indices = as.integer(t(idx)) - 1L, distances = t(dist))
   structure(lists, row_names = rownames(idx), metric = report$options$metric)
 }

@@ -8,7 +8,7 @@ plot.nearfold_map <- function(x, labels = NULL, axes_shown = c(1L, 2L), legend =
   if (length(axes_shown) != 2L || !all(axes_shown %in% seq_len(ncol(layout)))) {
     fail("option", "axes_shown must be two of the layout's ", ncol(layout), " dimensions")
   }
-  colors <- label_colors(labels, nrow(layout))
+  colors <- label_colors(labels_for(describe(layout, "x"), labels), nrow(layout))
   defaults <- list(col = colors$rows, pch = 16L, cex = min(1, max(0.15, 25 / sqrt(nrow(layout)))), asp = 1)
   given <- list(...)
   draw <- function(...) graphics::plot(layout[, axes_shown, drop = FALSE], ...)
@@ -23,7 +23,7 @@ plot.nearfold_pca <- plot.nearfold_map
 
 plot.nearfold_clusters <- function(x, y = NULL, ...) {
   if (is.null(y)) {
-    graphics::barplot(table(x$membership), col = label_colors(x, length(x$membership))$key, ...)
+    graphics::barplot(table(x$membership), col = label_colors(x$membership, length(x$membership))$key, ...)
   } else {
     plot.nearfold_map(y, labels = x, ...)
   }
@@ -35,7 +35,6 @@ label_colors <- function(labels, rows) {
   if (is.null(labels)) {
     return(list(rows = "grey20"))
   }
-  if (inherits(labels, "nearfold_clusters")) labels <- labels$membership
   if (length(labels) != rows) fail("data", "there are ", length(labels), " labels for ", rows, " rows")
   colors <- if (is.numeric(labels) && length(unique(labels)) > most_classes) {
     scale_colors(labels)

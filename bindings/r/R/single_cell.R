@@ -21,7 +21,11 @@ add_map <- function(object, from, components, name, fit, usual) {
   if (!is.null(name) && !(is.character(name) && isTRUE(nzchar(name, keepNA = TRUE)))) {
     fail("option", "name must be one string")
   }
-  fit_part <- function(x) fit(keep_components(x, components))
+  fit_part <- function(x, variable = NULL) {
+    # An assay's other genes are mostly noise, and its package's own steps leave them out too.
+    if (is.null(components) && length(variable)) x <- x[, variable, drop = FALSE]
+    fit(keep_components(x, components))
+  }
   if (inherits(object, "Seurat")) {
     key <- if (is.null(name)) usual[["key"]] else paste0(gsub("[^[:alnum:]]", "", name), "_")
     add_to_seurat(object, from %||% "pca", name %||% usual[["Seurat"]], key, fit_part)
@@ -37,7 +41,7 @@ keep_components <- function(x, components) {
     return(x)
   }
   if (is.null(dim(x)) || inherits(x, "Graph")) {
-    fail("option", "components do not apply to neighbours or a graph")
+    fail("option", "components do not apply where from names neighbours or a graph")
   }
   if (!is.numeric(components) || !all(components %in% seq_len(ncol(x)))) {
     fail("option", "components must be column numbers from 1 to ", ncol(x))
@@ -55,14 +59,16 @@ add_to_seurat <- function(object, from, name, key, fit) {
   check_part(from, names(c(object@reductions, object@assays, object@neighbors, object@graphs)))
   part <- object[[from]]
   assay <- SeuratObject::DefaultAssay(object)
+  variable <- NULL
   if (from %in% names(object@reductions)) {
     assay <- SeuratObject::DefaultAssay(part)
     part <- SeuratObject::Embeddings(part)
   } else if (from %in% names(object@assays)) {
     assay <- from
     part <- Matrix::t(SeuratObject::GetAssayData(part))
+    variable <- which(colnames(part) %in% SeuratObject::VariableFeatures(object[[from]]))
   }
-  map <- fit(part)
+  map <- fit(part, variable)
   layout <- numbered(map$layout, rownames(map$layout) %||% colnames(object), key)
   object[[name]] <- SeuratObject::CreateDimReducObject(
     embeddings = layout, key = key, assay = assay, global = TRUE, misc = list(nearfold = map)
@@ -73,11 +79,14 @@ add_to_seurat <- function(object, from, name, key, fit) {
 add_to_experiment <- function(object, from, name, fit) {
   reductions <- SingleCellExperiment::reducedDimNames(object)
   check_part(from, c(reductions, SummarizedExperiment::assayNames(object)))
-  map <- fit(if (from %in% reductions) {
-    SingleCellExperiment::reducedDim(object, from)
+  map <- if (from %in% reductions) {
+    fit(SingleCellExperiment::reducedDim(object, from))
   } else {
-    Matrix::t(SummarizedExperiment::assay(object, from))
-  })
+    # As rowSubset() marks them, and as they come from an AnnData.
+    genes <- SummarizedExperiment::rowData(object)
+    marks <- Find(is.logical, list(genes[["subset"]], genes[["highly_variable"]]), nomatch = FALSE)
+    fit(Matrix::t(SummarizedExperiment::assay(object, from)), which(marks))
+  }
   SingleCellExperiment::reducedDim(object, name) <- map$layout
   S4Vectors::metadata(object)$nearfold[[name]] <- map
   object

@@ -50,7 +50,6 @@ test_that("bad data is refused, with its place counted from 1", {
   refused(list(idx = own$idx - 1L, dist = own$dist), "lists row 0")
   refused(list(idx = own$idx, dist = own$dist[, -1L]), "one shape")
   refused(points[-1L, ], "150 rows", nn = own)
-  refused(points[150:1, ], "different orders", nn = own)
 })
 
 test_that("bad options are refused by name", {

@@ -38,3 +38,15 @@ test_that("a missing or damaged model is an error", {
   model$bytes <- head(model$bytes, -1L)
   refused(predict(model, points))
 })
+
+test_that("a model file is no more open than the one it came from, or one it replaces", {
+  mask <- Sys.umask("022")
+  on.exit(Sys.umask(mask))
+  map <- short_umap(points)
+  path <- write_model(map, tempfile())
+  expect_identical(format(file.mode(path)), "644")
+  Sys.chmod(path, "600")
+  expect_identical(format(file.mode(write_model(read_model(path), tempfile()))), "600")
+  expect_identical(format(file.mode(write_model(map, path))), "600")
+  expect_identical(format(Sys.umask()), "22")
+})

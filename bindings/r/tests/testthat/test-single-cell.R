@@ -23,7 +23,7 @@ test_that("Seurat's assays, graphs and neighbours can be mapped", {
     made <- run_umap(cells, from = from, name = "my.map", seed = 1)[["my.map"]]
     expect_identical(dimnames(SeuratObject::Embeddings(made)), list(colnames(cells), c("mymap_1", "mymap_2")))
     report <- SeuratObject::Misc(made, "nearfold")$report
-    expect_identical(report$columns, if (from == "RNA") as.double(nrow(cells)))
+    expect_identical(report$columns, if (from == "RNA") as.double(length(Seurat::VariableFeatures(cells))))
   }
 })
 
@@ -38,4 +38,22 @@ test_that("a SingleCellExperiment gets reductions", {
   map <- S4Vectors::metadata(cells)$nearfold$UMAP
   expect_identical(predict(map, points), map$layout)
   expect_error(run_umap(points), "not Seurat or SingleCellExperiment")
+})
+
+test_that("an assay is mapped by its variable genes, where they are marked", {
+  need_package("Seurat")
+  need_package("SingleCellExperiment")
+  set.seed(1)
+  noise <- matrix(rexp(150L * 200L, 1e-3), 150L, dimnames = list(NULL, paste0("noise", 1:200)))
+  counts <- t(cbind(pmax(points, 0), noise))
+  cells <- SeuratObject::CreateSeuratObject(counts)
+  SeuratObject::VariableFeatures(cells) <- colnames(points)
+  placed <- function(...) SeuratObject::Embeddings(run_umap(cells, "RNA", ..., seed = 1), "umap")
+  expect_identical(purity(placed()), 1)
+  expect_lt(purity(placed(components = 206)), 0.7)
+
+  experiment <- SingleCellExperiment::SingleCellExperiment(list(logcounts = counts))
+  SingleCellExperiment::rowSubset(experiment) <- colnames(points)
+  experiment <- run_tsne(experiment, "logcounts", seed = 1)
+  expect_identical(purity(SingleCellExperiment::reducedDim(experiment, "TSNE")), 1)
 })

@@ -1,0 +1,111 @@
+# Every pair of a function's arguments works, or is refused before any work with a message that names both.
+
+few <- points[seq(1L, 150L, by = 3L), ]
+kinds <- classes[seq(1L, 150L, by = 3L)]
+lists <- knn(few, k = 20)
+fitted <- umap(few, epochs = 2, seed = 1)
+edges <- knn_graph(few)
+
+# Values for each argument. An argument that has none fails its function's test.
+samples <- list(
+  a = 1.5, affinities = "uniform", algorithm = "louvain", axes_shown = list(2:1), b = 0.9, backend = "cpu",
+  components = list(1:5), details = TRUE, dims = c(1, 3), dof = 0.7, early_exaggeration = 6, early_iterations = 2,
+  early_momentum = 0.5, epochs = 3, exaggeration = 2, from = "logcounts", graph = "binary", grid_spacing = 0.5,
+  init = list("pca", "spectral", fitted$layout), input = "distances", iterations = 2, k = 4, keep_model = TRUE,
+  keep_nn = TRUE, label_weight = 0.8, labels = list(kinds), landmarks = 20, late_exaggeration = 3,
+  late_iterations = c(0, 2), learning_rate = 0.5, legend = "bottomleft", local_connectivity = 2, max_step = 2,
+  metric = c("cosine", "inner-product"), min_dist = 0.6, mix_ratio = 0.5, momentum = 0.6, mutual = TRUE,
+  name = "mine", negative_samples = 3, neighbors = c(5, 24), nn = list(lists), pca = 4,
+  perplexity = list(22, c(3, 8)), prune = 0.1, query = list(few[1:5, ] + 1), recall = 0.9,
+  repulsion = c("fft", "barnes-hut", "exact"), repulsion_strength = 2, resolution = 0.5, sample = 20,
+  search = c("exact", "approximate"), seed = 3, solver = c("covariance", "randomized"), spread = 0.5,
+  standardize = TRUE, theta = 0.3, threads = 1, verbose = TRUE, voters = 3, weights = c("fuzzy", "distance")
+)
+# Arguments that mean nothing without another.
+companions <- list(a = list(b = 0.9), b = list(a = 1.5), label_weight = list(labels = kinds),
+                   voters = list(labels = kinds))
+
+sparse <- Matrix::Matrix(pmax(few, 0), sparse = TRUE)
+tables <- list(sparse, as.data.frame(few))
+sources <- c(tables, list(dist(few), lists, edges))
+
+# "" if the call works; otherwise its error, which must come before the first stage.
+refusal <- function(call, arguments) {
+  if (identical(arguments[["input"]], "distances") && identical(dim(arguments$x), dim(few))) {
+    arguments$x <- methods::as(as.matrix(dist(few)), if (isS4(arguments$x)) "CsparseMatrix" else "matrix")
+  }
+  if ("verbose" %in% names(formals(call))) arguments$verbose <- TRUE
+  has_begun <- FALSE
+  begin <- function(message) {
+    has_begun <<- TRUE
+    invokeRestart("muffleMessage")
+  }
+  tryCatch(
+    {
+      result <- withCallingHandlers(suppressWarnings(do.call(call, arguments), "nearfold_warning"), message = begin)
+      if (is.list(result) && !all(is.finite(result[["layout"]]))) "the layout is not finite" else ""
+    },
+    nearfold_error = function(error) if (has_begun) "refused after work began" else conditionMessage(error)
+  )
+}
+
+# `required` has the arguments without a default, `usual` shortens the work, and `forms` are other kinds of x.
+expect_pairs <- function(call, required, usual = list(), forms = list()) {
+  varied <- setdiff(names(formals(call)), c(names(required), "..."))
+  testthat::expect_identical(setdiff(varied, names(samples)), character())
+  choices <- c(samples[varied], list(x = forms))
+  settings <- unlist(lapply(names(choices), function(name) {
+    lapply(choices[[name]], function(value) c(stats::setNames(list(value), name), companions[[name]]))
+  }), recursive = FALSE)
+  attempt <- function(...) {
+    given <- c(..., usual, required)
+    refusal(call, given[!duplicated(names(given))])
+  }
+  alone <- vapply(settings, attempt, "")
+  testthat::expect_identical(alone[nzchar(alone)], character())
+  faults <- character()
+  for (second in seq_along(settings)) {
+    for (first in seq_len(second - 1L)) {
+      both <- c(names(settings[[first]])[1L], names(settings[[second]])[1L])
+      message <- if (both[1L] != both[2L]) attempt(settings[[first]], settings[[second]]) else ""
+      is_named <- vapply(both, function(name) grepl(paste0("\\b", name, "\\b"), message), NA)
+      if (nzchar(message) && !all(is_named)) faults <- c(faults, paste0(toString(both), ": ", message))
+    }
+  }
+  testthat::expect(!length(faults), paste(unique(faults), collapse = "\n"))
+}
+
+single_cell_pairs <- function(call, ...) {
+  need_package("SingleCellExperiment")
+  cells <- SingleCellExperiment::SingleCellExperiment(list(logcounts = t(few)), reducedDims = list(PCA = few))
+  expect_pairs(call, list(object = cells), list(...))
+}
+
+method_of <- function(generic, class) utils::getS3method(generic, class)
+
+checks <- list(
+  tsne = function() expect_pairs(tsne, list(x = few), list(early_iterations = 1, iterations = 1), sources),
+  umap = function() expect_pairs(umap, list(x = few), list(epochs = 2), sources),
+  cluster = function() expect_pairs(cluster, list(x = few), forms = sources),
+  knn_graph = function() expect_pairs(knn_graph, list(x = few), forms = sources),
+  knn = function() expect_pairs(knn, list(x = few), forms = tables),
+  pca = function() expect_pairs(pca, list(x = few), forms = tables),
+  select_landmarks = function() expect_pairs(select_landmarks, list(x = few, landmarks = 9), forms = tables),
+  evaluate = function() expect_pairs(evaluate, list(x = few, layout = fitted), forms = tables[2L]),
+  compare = function() expect_pairs(nearfold::compare, list(x = fitted, y = few[, 1:2])),
+  run_tsne = function() single_cell_pairs(run_tsne, early_iterations = 1, iterations = 1),
+  run_umap = function() single_cell_pairs(run_umap, epochs = 2),
+  predict = function() expect_pairs(method_of("predict", "nearfold_map"), list(object = fitted, newdata = few)),
+  plot = function() recorded(expect_pairs(method_of("plot", "nearfold_map"), list(x = fitted)))
+)
+
+test_that("every function that has options has its pairs tested", {
+  has_options <- function(name) any(nzchar(formals(getExportedValue("nearfold", name))))
+  expect_identical(setdiff(Filter(has_options, getNamespaceExports("nearfold")), names(checks)), character())
+})
+
+for (name in names(checks)) {
+  test_that(paste("each pair of", name, "arguments works, or is refused by both names"), {
+    checks[[name]]()
+  })
+}
