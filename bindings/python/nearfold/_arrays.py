@@ -7,16 +7,12 @@ import scipy.sparse
 from numpy.typing import NDArray
 from sklearn.utils import check_array
 
-from . import _gpu, _native
-from ._calls import warn
+from . import _gpu, _native, _origin
+from ._origin import Origin
 
 #: A NumPy, SciPy sparse, pandas, Polars, CuPy or PyTorch matrix.
 Matrix: TypeAlias = Any
 Floats: TypeAlias = NDArray[np.float32]
-
-# Rounding may move the rows by this share of their spread before it is worth a warning.
-TOLERATED_ROUNDING = 0.01
-SAMPLE_ROWS = 256
 
 
 def as_numbers(matrix: Matrix, name: str = "X") -> Any:
@@ -39,14 +35,16 @@ def as_numbers(matrix: Matrix, name: str = "X") -> Any:
 
 def as_rows(matrix: Matrix, name: str = "X") -> Any:
     """A C-ordered array, a CSR matrix with sorted rows, or an array on a GPU. It copies only if it must."""
-    checked = as_numbers(matrix, name)
+    return narrowed(as_numbers(matrix, name), None, name)
+
+
+def narrowed(numbers: Any, origin: Origin, name: str) -> Any:
+    """A result of `as_numbers`, less the origin, as `as_rows` gives it."""
+    checked = numbers if origin is None else _origin.subtract(numbers, origin)
     if _gpu.holds(checked):
-        return checked
+        return _gpu.as_floats(checked)
     if not scipy.sparse.issparse(checked):
-        rows = as_floats(checked)
-        if checked.dtype.kind != "O" and checked.itemsize >= 4 and checked.dtype != np.float32:
-            _warn_of_rounding(checked, rows, name)
-        return rows
+        return as_floats(checked)
     if checked.shape[1] >= 2**32:
         raise ValueError(f"{name} has {checked.shape[1]} columns; the limit is {2**32 - 1}")
     with np.errstate(over="ignore"):
@@ -59,26 +57,19 @@ def as_host_rows(matrix: Matrix, name: str = "X") -> Any:
     return _gpu.to_host(as_rows(matrix, name))
 
 
-def as_dense(matrix: Matrix, name: str) -> Floats:
+def as_layout(matrix: Matrix, name: str) -> tuple[Floats, Origin]:
+    """Coordinates on the host, and their origin."""
     if scipy.sparse.issparse(matrix):
         raise TypeError(f"{name} must be dense")
-    rows: Floats = as_host_rows(matrix, name)
-    return rows
+    numbers = as_numbers(_gpu.to_host(matrix), name)
+    origin = _origin.choose(numbers)
+    return narrowed(numbers, origin, name), origin
 
 
 def as_floats(values: Any) -> Floats:
     # The engine names the place of an overflow.
     with np.errstate(over="ignore"):
         return np.require(values, np.float32, ["C", "A", "E"])
-
-
-def _warn_of_rounding(exact: NDArray[Any], rounded: Floats, name: str) -> None:
-    step = max(1, len(exact) // SAMPLE_ROWS)
-    sample = exact[::step].astype(np.float64)
-    with np.errstate(all="ignore"):
-        spread, error = np.ptp(sample, axis=0).max(), np.ptp(sample - rounded[::step], axis=0).max()
-    if np.isfinite(error) and error > TOLERATED_ROUNDING * spread:
-        warn(f"float32 loses much of the differences between the rows of {name}; centre and scale it first")
 
 
 def lend(rows: Any) -> object:

@@ -9,13 +9,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from numbers import Integral
 from types import FrameType
-from typing import Any, Literal, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
 
 import numpy as np
 
 from . import _gpu, _native
 from ._progress import Progress
 from ._refusals import restating
+
+if TYPE_CHECKING:
+    from ._parts import Parts
 
 Report: TypeAlias = dict[str, Any]
 Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None
@@ -134,11 +137,12 @@ class Run:
     @contextmanager
     def _running(
         self,
-        rows: Any = None,
+        parts: "Parts | None" = None,
         names: Mapping[str, str] | None = None,
-        passed: Mapping[str, Any] | None = None,
+        options: Mapping[str, Any] | None = None,
     ) -> Iterator[dict[str, Any]]:
-        """Yields the extension's `run` argument. `names` and `passed` are for `restating`."""
+        """Yields the extension's `run` argument. `names` has the parameters of renamed `options`."""
+        rows, passed = parts and parts.rows, {**(options or {}), **(parts.supplied() if parts else {})}
         usual = "cuda" if _gpu.holds(rows) else os.environ.get("NEARFOLD_BACKEND") or None
         progress, succeeded = Progress() if self.verbose else None, False
         run = {
@@ -147,9 +151,10 @@ class Run:
             "memory_limit": self.memory_limit,
             "device_memory_limit": self.device_memory_limit,
             "progress": progress,
+            "columns": parts and parts.names,
         }
         try:
-            with restating({**SHARED_NAMES, **(names or {})}, vars(self), passed or {}):
+            with restating({**SHARED_NAMES, **(names or {})}, vars(self), passed):
                 yield run
             succeeded = True
         finally:
@@ -179,6 +184,11 @@ class Search(Run):
     pca: int | None = None
     search: SearchMethod = "auto"
     recall: float = 0.99
+
+    def _ignores_shift(self) -> bool:
+        """Whether adding a constant to a column changes nothing."""
+        is_by_angle = self.metric in ("cosine", "correlation", "inner_product", "inner-product")
+        return bool(self.standardize) or self.pca is not None or not is_by_angle
 
     def _search_options(self, takes_distances: bool = True) -> dict[str, Any]:
         if not isinstance(self.metric, str):

@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from . import _gpu, _native
 from ._arrays import Matrix, as_numbers
 from ._calls import Search
-from ._parts import gather
+from ._parts import as_data, as_new_data
 
 # These five are the engine's.
 ROUNDS = 3
@@ -81,10 +81,10 @@ class Cells:
 
     @classmethod
     def prepared(cls, search: Search, probes: Matrix, *parts: Matrix) -> "Cells":
-        sample = gather(stack(*parts), None)
+        sample = as_data(stack(*parts), may_shift=True)
         options = {"dims": search.pca or 1, "standardize": search.standardize, "seed": search._seed()}
         with search._running(names={"dims": "pca"}) as run:
-            (_, axes), (centre, scale), _ = _native.pca(sample.lend().data, options, run)
+            (_, axes), (centre, scale), _ = _native.pca(sample.data(), options, run)
         return cls(search, probes, np.array(centre), np.array(scale), axes if search.pca else None)
 
     def _prepare(self, rows: Matrix) -> Matrix:
@@ -99,11 +99,12 @@ class Cells:
     def _nearest(self, rows: Matrix) -> tuple[NDArray[Any], NDArray[Any]]:
         """Each row's cell, and its distance from that cell's probe."""
         metric = self.search._search_options()["metric"].replace("inner-product", "euclidean")
-        probes, queries = (gather(self._prepare(each), None).lend().data for each in (self.probes, rows))
+        probes = as_data(self._prepare(self.probes), Search(metric=metric)._ignores_shift())
+        queries = as_new_data(self._prepare(rows), probes.origin)
         # The report's warnings are about the probes, and the fit gives its own.
         with self.search._running() as run:
             cells, distances, _ = _native.knn(
-                probes, queries, {"k": 1, "metric": metric, "search": "exact"}, run
+                probes.data(), queries.data(), {"k": 1, "metric": metric, "search": "exact"}, run
             )
         return cells[:, 0], distances[:, 0]
 

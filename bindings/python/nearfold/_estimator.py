@@ -10,13 +10,18 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ._arrays import Matrix, as_rows
+from ._arrays import Matrix
+from ._origin import Origin
+from ._parts import Parts, as_new_data
 
 SHARED_MARK = "(shared parameters)"
 
 
 class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """A subclass is also a dataclass, which writes its `__init__`."""
+
+    #: That of the fitted rows.
+    _origin: Origin = None
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -51,9 +56,9 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         if matrix is not None:
             validate_data(self, matrix, skip_check_array=True)
 
-    def _new_rows(self, matrix: Matrix) -> Any:
+    def _new_rows(self, matrix: Matrix) -> Parts:
         """Rows that have the fitted columns."""
         check_is_fitted(self)
-        rows = as_rows(matrix)
+        rows = as_new_data(matrix, self._origin)
         validate_data(self, matrix, reset=False, skip_check_array=True)
         return rows

@@ -40,6 +40,7 @@ def load(path: str | PathLike[str], *, backend: str | None = None, n_jobs: int |
     estimator._fitted, estimator.embedding_, estimator.landmarks_ = Fitted(model), model.layout(), None
     estimator.report_ = {"method": model.method(), "options": options}
     estimator.n_features_in_, estimator._allowed_mode = model.columns(), allowed_by(path)
+    estimator._origin = None if model.origin() is None else np.array(model.origin())
     if names := model.column_names():
         estimator.feature_names_in_ = np.array(names, dtype=object)
     estimator._describe(options, None)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from . import _gpu, _native
+from . import _native
 from ._arrays import fingerprint
 from ._calls import warn
 from ._parts import Parts
@@ -42,7 +42,7 @@ class Fitted:
         if isinstance(made, _native.Map):
             assert self.source
             parts = self.source.parts()
-            rows = Parts(_gpu.to_host(parts.rows), parts.are_distances)
+            rows = Parts(parts.rows, parts.are_distances, origin=parts.origin).on_host()
             lent = (parts if parts.rows is None else rows).lend()
             made = self._made = made.model(lent, self._names, run)
         return made

@@ -1,6 +1,7 @@
 """CuPy and PyTorch arrays. Neither library is imported unless the caller has done so."""
 
 import sys
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -26,15 +27,26 @@ def holds(array: Any) -> bool:
 
 
 def as_matrix(array: Any, name: str) -> Any:
-    """The array in float32 and C order, on its GPU; itself if it is so already."""
+    """The array, if it is a dense matrix of real numbers."""
     if array.ndim != 2:
         raise ValueError(f"{name} must have 2 dimensions, but has {array.ndim}")
     if array.is_complex() if is_torch(array) else array.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {name} is {array.dtype}")
+    return _dense(array) if is_torch(array) else array
+
+
+def as_floats(array: Any, copy: bool = False) -> Any:
+    """The array in float32 and C order, on its GPU; without `copy`, itself if it is so already."""
     if is_torch(array):
-        return _dense(array).float().contiguous()
+        return array.to(sys.modules["torch"].float32, copy=copy).contiguous()
     with array.device:
-        return array.astype(np.float32, order="C", copy=False)
+        return array.astype(np.float32, order="C", copy=copy)
+
+
+def take(array: Any, rows: list[int]) -> Any:
+    """These rows of any array, on the host."""
+    with on_its_device(array):
+        return to_host(array[rows])
 
 
 def _dense(tensor: Any) -> Any:
@@ -44,7 +56,9 @@ def _dense(tensor: Any) -> Any:
 
 
 def on_its_device(array: Any) -> Any:
-    """A context in which the array's GPU is its library's current one."""
+    """A context in which the array's GPU is its library's current one, if it is on any."""
+    if not holds(array):
+        return nullcontext()
     return sys.modules["torch"].cuda.device(array.device) if is_torch(array) else array.device
 
 

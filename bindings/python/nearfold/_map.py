@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from . import _gpu, _native
-from ._arrays import Floats, Matrix, as_dense, fingerprint, lend
+from ._arrays import Floats, Matrix, as_layout, fingerprint
 from ._calls import Report, Search, read_report
 from ._estimator import Estimator
 from ._fitted import Fitted, Source
@@ -95,20 +95,19 @@ class MapEstimator(Estimator, Search):
         if self.callback is not None and not (callable(self.callback) and self.callback_every is not None):
             raise TypeError("callback must be callable, and callback_every a number")
         shared = {**self._search_options(), "landmarks": landmark_option(self.landmarks)}
-        parts, options = self._plan(gather(X, self.metric, neighbors, graph), X, y)
-        rows = parts.rows
-        if self.landmarks is not None:
-            parts = parts._replace(rows=_gpu.to_host(rows))
+        parts, options = self._plan(gather(X, self, neighbors, graph), X, y)
+        given, parts = parts, parts if self.landmarks is None else parts.on_host()
         options, viewer = shared | options, Viewer(self.callback) if self.callback else None
         lists = "precomputed_knn" if neighbors is None else "neighbors"
-        made, mark = self._embed(parts, options, rows, viewer, lists)
+        made, mark = self._embed(parts, options, given, viewer, lists)
         report = read_report(made.report())
 
         self._learn_columns(as_square(X) if parts.are_distances else X)
         self._allowed_mode = allowed_by(X.filename if isinstance(X, np.memmap) else None)
+        self._origin = parts.origin
         names = getattr(self, "feature_names_in_", None)
         self._fitted = Fitted(made, Source(parts, mark, options), None if names is None else list(names))
-        self.embedding_: Matrix = _gpu.beside(rows, made.layout())
+        self.embedding_: Matrix = _gpu.beside(given.rows, made.layout())
         chosen = made.landmarks()
         self.landmarks_ = None if chosen is None else chosen.astype(np.intp)
         self.report_: Report = report
@@ -116,11 +115,11 @@ class MapEstimator(Estimator, Search):
         return self
 
     def _embed(
-        self, parts: Parts, options: dict[str, Any], given: Any, viewer: Viewer | None, lists: str
+        self, parts: Parts, options: dict[str, Any], given: Parts, viewer: Viewer | None, lists: str
     ) -> tuple[_native.Map, object]:
         """The map, and the fingerprint of its rows. `lists` is the parameter that gave any neighbours."""
         names = {**self._names, "snapshots": "callback_every", "lists": lists}
-        with self._running(given, names, options | parts.supplied()) as run, ThreadPoolExecutor(1) as helper:
+        with self._running(given, names, options) as run, ThreadPoolExecutor(1) as helper:
             run |= {"callback": viewer, "snapshots": self.callback_every}
             if parts.rows is None or _gpu.holds(parts.rows):
                 # A GPU library's current stream belongs to this thread.
@@ -148,11 +147,11 @@ class MapEstimator(Estimator, Search):
         return self._place(X)[1]
 
     def _place(self, matrix: Matrix) -> tuple[Matrix, Matrix]:
-        rows = self._new_rows(matrix)
-        with self._running(rows) as run:
-            layout, novelty, report = self._fitted.model(run).transform(lend(_gpu.to_host(rows)), run)
+        new = self._new_rows(matrix)
+        with self._running(new) as run:
+            layout, novelty, report = self._fitted.model(run).transform(new.on_host().data(), run)
         read_report(report)
-        return _gpu.beside(rows, layout), _gpu.beside(rows, novelty)
+        return _gpu.beside(new.rows, layout), _gpu.beside(new.rows, novelty)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model file that `nearfold.load` and the command line read.
@@ -173,4 +172,4 @@ class MapEstimator(Estimator, Search):
         """Splits `init` into a supplied start, and the name of a computed one other than the usual."""
         if init is None or isinstance(init, str):
             return parts, None if init in usual else init
-        return parts._replace(start=as_dense(in_order_of(X, init, ("X", "init")), "init")), None
+        return parts._replace(start=as_layout(in_order_of(X, init, ("X", "init")), "init")[0]), None

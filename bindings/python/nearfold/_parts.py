@@ -6,9 +6,11 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import NDArray
 
-from . import _gpu
-from ._arrays import Floats, Matrix, as_floats, as_host_rows, as_rows, lend
+from . import _gpu, _origin
+from ._arrays import Floats, Matrix, as_floats, as_host_rows, as_numbers, lend, narrowed
+from ._calls import Search
 from ._ids import as_square
+from ._origin import Origin
 
 
 class LentParts(NamedTuple):
@@ -29,12 +31,20 @@ class Parts(NamedTuple):
     graph: Any = None
     start: Floats | None = None
     labels: NDArray[np.int64] | None = None
+    origin: Origin = None
+    #: The data's column names, if all are text.
+    names: list[str] | None = None
 
     def lend(self) -> LentParts:
-        data, distances = (None, self.rows) if self.are_distances else (self.rows, None)
-        return LentParts(
-            lend(data), lend(distances), self.neighbors, lend(self.graph), self.start, self.labels
-        )
+        data, distances = (None, lend(self.rows)) if self.are_distances else (self.data(), None)
+        return LentParts(data, distances, self.neighbors, lend(self.graph), self.start, self.labels)
+
+    def data(self) -> object:
+        """The rows, as the extension takes them."""
+        return lend(self.rows) if self.origin is None else (lend(self.rows), self.origin)
+
+    def on_host(self) -> "Parts":
+        return self._replace(rows=_gpu.to_host(self.rows))
 
     def supplied(self) -> dict[str, bool]:
         """The inputs that rule some options out."""
@@ -57,14 +67,32 @@ def require_one_source(metric: object, **stages: Any) -> None:
         raise ValueError(f"{' and '.join(given)} are given, but only one of them can replace the search")
 
 
-def gather(matrix: Matrix | None, metric: object, neighbors: Any = None, graph: Any = None) -> Parts:
-    are_distances = metric == "precomputed"
-    require_one_source(None if matrix is None else metric, neighbors=neighbors, graph=graph)
-    rows = None if matrix is None else as_host_rows(as_square(matrix)) if are_distances else as_rows(matrix)
-    return Parts(rows, are_distances, _as_lists(neighbors), _as_graph(graph))
+def as_data(matrix: Matrix, may_shift: bool) -> Parts:
+    """Rows of data. They get an origin if they need one, and if the call's result allows a shift."""
+    numbers, names = as_numbers(matrix), list(getattr(matrix, "columns", ()))
+    origin = _origin.choose(numbers) if may_shift else None
+    is_named = names and all(isinstance(name, str) for name in names)
+    return Parts(narrowed(numbers, origin, "X"), origin=origin, names=names if is_named else None)
 
 
-def _as_lists(neighbors: Any) -> tuple[NDArray[np.int64], Floats] | None:
+def as_new_data(matrix: Matrix, origin: Origin, name: str = "X") -> Parts:
+    """Rows to compare with data that has this origin."""
+    numbers = as_numbers(matrix, name)
+    # The wrong width is refused later, with both numbers.
+    origin = origin if origin is not None and len(origin) == numbers.shape[1] else None
+    return Parts(narrowed(numbers, origin, name), origin=origin)
+
+
+def gather(matrix: Matrix | None, search: Search, neighbors: Any = None, graph: Any = None) -> Parts:
+    require_one_source(None if matrix is None else search.metric, neighbors=neighbors, graph=graph)
+    if search.metric == "precomputed":
+        parts = Parts(None if matrix is None else as_host_rows(as_square(matrix)), are_distances=True)
+    else:
+        parts = Parts() if matrix is None else as_data(matrix, search._ignores_shift())
+    return parts._replace(neighbors=as_lists(neighbors), graph=_as_graph(graph))
+
+
+def as_lists(neighbors: Any) -> tuple[NDArray[np.int64], Floats] | None:
     if neighbors is None:
         return None
     if not isinstance(neighbors, tuple | list) or len(neighbors) not in (2, 3):

@@ -11,9 +11,10 @@ from sklearn.utils import assert_all_finite
 from sklearn.utils.validation import check_is_fitted
 
 from . import _gpu, _native
-from ._arrays import Floats, Matrix, as_floats, as_rows, lend
+from ._arrays import Floats, Matrix, as_floats, as_rows
 from ._calls import Report, Run, read_report
 from ._estimator import Estimator
+from ._parts import as_data
 
 SOLVERS = {
     "auto": "auto",
@@ -86,22 +87,23 @@ class PCA(Estimator, Run):
         self._refuse(["tol", "iterated_power", "n_oversamples", "power_iteration_normalizer"])
         if self.svd_solver not in SOLVERS:
             raise ValueError(f"svd_solver is {self.svd_solver!r}, but it must be one of {', '.join(SOLVERS)}")
-        rows, share = as_rows(matrix), self._share()
-        count, most = rows.shape[0], min(rows.shape)
+        data, share = as_data(matrix, may_shift=True), self._share()
+        count, most = data.rows.shape[0], min(data.rows.shape)
         options = {
             "dims": most if share or self.n_components is None else self.n_components,
             "standardize": self.standardize,
             "solver": SOLVERS[self.svd_solver],
             "seed": self._seed(),
         }
-        with self._running(rows, {"solver": "svd_solver"}) as run:
-            (scores, loadings), (mean, scale), text = _native.pca(lend(rows), options, run)
+        with self._running(data, {"solver": "svd_solver"}) as run:
+            (scores, loadings), (mean, scale), text = _native.pca(data.data(), options, run)
         report = read_report(text)
         variances, ratios = (np.array(report["pca"][f"explained_variance{end}"]) for end in ("", "_ratio"))
         kept = min(int(np.searchsorted(ratios.cumsum(), share, "right")) + 1, most) if share else len(ratios)
         total = variances[0] / ratios[0] if ratios[0] else 0.0
 
         self._learn_columns(matrix)
+        self._origin = data.origin
         self.components_: Floats = np.ascontiguousarray(loadings.T[:kept])
         self.mean_: NDArray[np.float64] = np.array(mean)
         self.scale_: NDArray[np.float64] = np.array(scale)
@@ -112,7 +114,7 @@ class PCA(Estimator, Run):
         self.noise_variance_: float = left / (most - kept) if kept < most else 0.0
         self.n_components_, self.n_samples_ = kept, int(count)
         self.report_: Report = report
-        return _gpu.beside(rows, scores)[:, :kept]
+        return _gpu.beside(data.rows, scores)[:, :kept]
 
     def _share(self) -> float | None:
         wanted: Any = self.n_components
@@ -131,19 +133,23 @@ class PCA(Estimator, Run):
 
     def transform(self, X: Matrix) -> Matrix:
         """Give the float32 scores of new rows."""
-        rows = self._new_rows(X)
+        rows = self._new_rows(X).rows
+        mean = self.mean_ if self._origin is None else self.mean_ - self._origin
         basis = self.components_.T / self.scale_[:, None] / self._deviations()
         if _gpu.holds(rows):
-            return _on_gpu(rows, self.mean_, basis, 0.0)
+            return _on_gpu(rows, mean, basis, 0.0)
         assert_all_finite(rows, input_name="X")
         if scipy.sparse.issparse(rows):
-            return as_floats(rows @ basis - self.mean_ @ basis)
+            return as_floats(rows @ basis - mean @ basis)
         step = max(1, BLOCK_VALUES // rows.shape[1])
         blocks = (rows[first : first + step] for first in range(0, len(rows), step))
-        return np.concatenate([as_floats((block - self.mean_) @ basis) for block in blocks])
+        return np.concatenate([as_floats((block - mean) @ basis) for block in blocks])
 
     def inverse_transform(self, X: Matrix) -> Matrix:
-        """Give the rows that have these scores, and nothing along the other components."""
+        """Give the rows that have these scores, and nothing along the other components.
+
+        They are float32, unless a fitted column lay too far from 0 for that.
+        """
         check_is_fitted(self)
         scores = as_rows(X)
         if scores.shape[1] != self.n_components_:
@@ -151,10 +157,16 @@ class PCA(Estimator, Run):
                 f"X has {scores.shape[1]} columns, but there are {self.n_components_} components"
             )
         basis = self._deviations()[:, None] * self.components_ * self.scale_
+        mean = self.mean_ if self._origin is None else self.mean_ - self._origin
         if _gpu.holds(scores):
-            return _on_gpu(scores, 0.0, basis, self.mean_)
-        assert_all_finite(scores, input_name="X")
-        return as_floats(scores @ basis + self.mean_)
+            rows = _on_gpu(scores, 0.0, basis, mean)
+        else:
+            assert_all_finite(scores, input_name="X")
+            rows = as_floats(scores @ basis + mean)
+        if self._origin is None:
+            return rows
+        with _gpu.on_its_device(rows):
+            return rows + _gpu.beside(rows, self._origin)
 
     @property
     def _n_features_out(self) -> int:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from . import _native
-from ._arrays import Matrix, as_dense
+from ._arrays import Matrix, as_layout
 from ._calls import warn
 from ._ids import in_order_of
 from ._labels import as_column, classes, is_missing
@@ -67,7 +67,7 @@ def plot(
     names : bool, default=True
         Whether classes are also named on the map.
     """
-    points, columns = as_dense(layout, "layout"), in_order_of(layout, columns, ("layout", "columns"))
+    points, columns = as_layout(layout, "layout")[0], in_order_of(layout, columns, ("layout", "columns"))
     given = {
         str(name): in_order_of(layout, columns[name], ("layout", f"columns[{name!r}]"))
         if isinstance(columns, Mapping)

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from . import _native
-from ._arrays import Matrix, as_dense, as_host_rows, lend
+from ._arrays import Matrix, as_layout
 from ._calls import Report, Run, Search, Seed, read_report
 from ._ids import in_order_of
 from ._labels import classes
+from ._parts import gather
 
 
 def evaluate(
@@ -42,12 +43,14 @@ def evaluate(
     metric, standardize, random_state, n_jobs
         As for the estimators.
     """
-    search = Search(metric=metric, random_state=random_state, n_jobs=n_jobs, backend="cpu")
+    search = Search(
+        metric=metric, standardize=standardize, random_state=random_state, n_jobs=n_jobs, backend="cpu"
+    )
     shared = search._search_options(takes_distances=False)
     sizes = None if k is None else np.atleast_1d(k).tolist()
     options = {"metric": shared["metric"], "seed": shared["seed"], "standardize": standardize}
     options |= {"neighbors": sizes, "voters": voters, "sample": sample}
-    rows, layout = as_host_rows(X), in_order_of(X, layout, ("X", "layout"))
+    rows, layout = gather(X, search).on_host(), in_order_of(X, layout, ("X", "layout"))
     holder, name = (X, "X") if hasattr(X, "iloc") else (layout, "layout")
     labels = in_order_of(holder, labels, (name, "labels"))
     codes = None if labels is None else classes(labels, "labels")[1]
@@ -55,7 +58,7 @@ def evaluate(
         raise ValueError(f"labels has no class for row {np.argmax(codes < 0)} (counted from 0)")
     known = None if codes is None else codes.astype(np.uint32)
     with search._running(names={"neighbors": "k"}) as run:
-        scores = _native.evaluate(lend(rows), as_dense(layout, "layout"), known, options, run)
+        scores = _native.evaluate(rows.data(), as_layout(layout, "layout")[0], known, options, run)
     return read_report(scores)
 
 
@@ -75,7 +78,10 @@ def compare(
     """
     shared = Run(random_state=random_state, n_jobs=n_jobs, backend="cpu")
     options = {"neighbors": k, "sample": sample, "seed": shared._seed()}
-    second = in_order_of(first, second, ("first", "second"))
+    one, origin = as_layout(first, "first")
+    other, other_origin = as_layout(in_order_of(first, second, ("first", "second")), "second")
     with shared._running(names={"neighbors": "k"}) as run:
-        scores = _native.compare(as_dense(first, "first"), as_dense(second, "second"), options, run)
-    return read_report(scores)
+        scores = read_report(_native.compare(one, other, options, run))
+    return scores | {
+        "identical": scores["identical"] and np.array_equal(np.asarray(origin), np.asarray(other_origin))
+    }

@@ -12,12 +12,12 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import NDArray
 
-from . import _gpu, _native
-from ._arrays import Floats, Matrix, as_host_rows, as_rows, lend
+from . import _native
+from ._arrays import Floats, Matrix
 from ._calls import Report, Search, SearchOptions, read_report, unless
 from ._ids import with_columns
 from ._map import landmark_option
-from ._parts import Parts, gather
+from ._parts import Parts, as_data, as_new_data, gather
 from ._tsne import PERPLEXITY, perplexity_options
 
 
@@ -68,13 +68,17 @@ def neighbors(
 
     The other keywords are those of the estimators, such as `metric` and `backend`.
     """
-    search, rows = settings(options), as_rows(X)
-    query = with_columns(query, getattr(X, "columns", None))
-    queries = None if query is None else lend(as_host_rows(query, "query"))
+    search = settings(options)
+    data = as_data(X, search._ignores_shift())
+    queries = None if query is None else as_new_data(with_columns(query, data.names), data.origin, "query")
+    return find_neighbors(data, k, queries, search)
+
+
+def find_neighbors(data: Parts, k: int, queries: Parts | None, search: Search) -> Neighbors:
     engine = {**search._search_options(takes_distances=False), "k": k}
-    with search._running(rows, {}, Parts(rows).supplied()) as run:
-        data = lend(rows if query is None else _gpu.to_host(rows))
-        indices, distances, report = _native.knn(data, queries, engine, run)
+    lent = (data.data(), None) if queries is None else (data.on_host().data(), queries.on_host().data())
+    with search._running(data) as run:
+        indices, distances, report = _native.knn(*lent, engine, run)
     return Neighbors(indices.astype(np.intp), distances, read_report(report))
 
 
@@ -91,7 +95,7 @@ def affinities(
     The keywords mean what they do for `TSNE`.
     """
     search = settings(options)
-    parts = gather(X, search.metric, neighbors)
+    parts = gather(X, search, neighbors)
     scales = perplexity_options(perplexity, parts if n_neighbors is None else Parts())
     return _graph("tsne", parts, search, {**scales, "neighbors": n_neighbors})
 
@@ -115,14 +119,14 @@ def fuzzy_graph(
         "local_connectivity": local_connectivity,
         "mix_ratio": set_op_mix_ratio,
     }
-    return _graph("umap", gather(X, search.metric, neighbors), search, engine)
+    return _graph("umap", gather(X, search, neighbors), search, engine)
 
 
 def _graph(method: Literal["tsne", "umap"], parts: Parts, search: Search, options: dict[str, Any]) -> Graph:
     # No start is made, and the usual one would warn of missing data.
     options = {**search._search_options(), **options, "init": "random"}
     names = {"neighbors": "n_neighbors", "mix_ratio": "set_op_mix_ratio", "perplexities": "perplexity"}
-    with search._running(parts.rows, names, options | parts.supplied()) as run:
+    with search._running(parts, names, options) as run:
         arrays, report = _native.graph(method, parts.lend(), options, run)
     return Graph(as_csr(arrays), read_report(report))
 
@@ -132,10 +136,11 @@ def landmarks(X: Matrix, size: int | float, **options: Unpack[SearchOptions]) ->
 
     `size` is a number of rows or a share of them. The other keywords are those of the estimators.
     """
-    search, rows = settings(options), as_rows(X)
+    search = settings(options)
+    data = as_data(X, search._ignores_shift())
     engine = {**search._search_options(takes_distances=False), "landmarks": landmark_option(size)}
-    with search._running(rows, {"landmarks": "size"}, engine | Parts(rows).supplied()) as run:
-        chosen, report = _native.landmarks(lend(_gpu.to_host(rows)), engine, run)
+    with search._running(data, {"landmarks": "size"}, engine) as run:
+        chosen, report = _native.landmarks(data.on_host().data(), engine, run)
     return Landmarks(chosen.astype(np.intp), read_report(report))
 
 
@@ -176,7 +181,7 @@ def cluster(
         The estimators' shared keywords, such as `metric` and `backend`.
     """
     search = settings(options)
-    parts = gather(X, search.metric, neighbors, graph)
+    parts = gather(X, search, neighbors, graph)
     engine = {
         **search._search_options(),
         "algorithm": algorithm,
@@ -188,7 +193,7 @@ def cluster(
         "prune": prune,
     }
     names = {"neighbors": "n_neighbors", "iterations": "n_iterations"}
-    with search._running(parts.rows, names, engine | parts.supplied()) as run:
+    with search._running(parts, names, engine) as run:
         labels, text = _native.cluster(parts.lend(), engine, run)
     report = read_report(text)
     return Clusters(labels.astype(np.intp), report["cluster"]["modularity"], report)

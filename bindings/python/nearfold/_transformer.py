@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from sklearn.utils import assert_all_finite
 
 from . import _gpu
-from ._arrays import Floats, Matrix, as_rows
+from ._arrays import Floats, Matrix
 from ._calls import Search, SearchOptions
 from ._estimator import Estimator
-from ._stages import neighbors
+from ._parts import Parts, as_data
+from ._stages import Neighbors, find_neighbors
 
 
 def lists_as_csr(indices: NDArray[np.intp], values: Floats, columns: int) -> Matrix:
@@ -51,25 +52,25 @@ class NeighborsTransformer(Estimator, Search):
 
     def fit(self, X: Matrix, y: Any = None) -> Self:
         """Remember the rows to search. `y` is there for pipelines."""
-        rows, seed = as_rows(X), self._search_options(takes_distances=False)["seed"]
-        if not _gpu.holds(rows):
-            assert_all_finite(rows, input_name="X")
+        data, seed = as_data(X, self._ignores_shift()), self._search_options(takes_distances=False)["seed"]
+        if not _gpu.holds(data.rows):
+            assert_all_finite(data.rows, input_name="X")
         self._learn_columns(X)
-        self._rows, self._fitted_seed = rows, seed
-        self.n_samples_fit_ = int(rows.shape[0])
+        self._rows, self._origin, self._fitted_seed = data.rows, data.origin, seed
+        self.n_samples_fit_ = int(data.rows.shape[0])
         return self
 
     def fit_transform(self, X: Matrix, y: Any = None) -> Matrix:
         """Give a square CSR matrix, in which each row comes first in its own list."""
         count, own = self.fit(X)._count(), np.arange(self.n_samples_fit_)
-        found = neighbors(self._rows, max(1, count - 1), **self._keywords())
+        found = self._find(max(1, count - 1), None)
         indices = np.column_stack([own, found.indices])[:, :count]
         return self._matrix(indices, np.pad(found.distances, ((0, 0), (1, 0)))[:, :count])
 
     def transform(self, X: Matrix) -> Matrix:
         """Give a CSR matrix of shape (n_queries, n_samples_fit_)."""
         queries = self._new_rows(X)
-        found = neighbors(self._rows, self._count(), query=queries, **self._keywords())
+        found = self._find(self._count(), queries)
         return self._matrix(found.indices, found.distances)
 
     def _count(self) -> int:
@@ -85,9 +86,11 @@ class NeighborsTransformer(Estimator, Search):
             raise ValueError(f"n_neighbors is {self.n_neighbors!r}, but it must be from 1 to {most}")
         return self.n_neighbors + extra
 
-    def _keywords(self) -> Any:
+    def _find(self, k: int, queries: Parts | None) -> Neighbors:
         shared = {name: getattr(self, name) for name in SearchOptions.__annotations__}
-        return shared | {"random_state": self._fitted_seed}
+        names = list(getattr(self, "feature_names_in_", ())) or None
+        data = Parts(self._rows, origin=self._origin, names=names)
+        return find_neighbors(data, k, queries, Search(**shared | {"random_state": self._fitted_seed}))
 
     def _matrix(self, indices: NDArray[np.intp], distances: Floats) -> Matrix:
         values = distances if self.mode == "distance" else np.ones_like(distances)

@@ -50,7 +50,7 @@ class TSNE(MapEstimator):
     max_iter : int, default=750
         All iterations, with the early and the late ones.
     init : {"pca", "spectral", "random"} or matrix, default="pca"
-        The starting layout. A matrix is used as it is.
+        The starting layout. A matrix that is not on a map's scale is brought to it.
     method : {"auto", "fft", "barnes_hut", "exact"}, default="auto"
         How repulsion is summed. "exact" also makes every other row a neighbour, unless `n_neighbors` is set.
     angle : float, default=0.5

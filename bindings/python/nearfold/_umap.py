@@ -15,7 +15,7 @@ from ._calls import unless, warn
 from ._ids import in_order_of
 from ._labels import classes
 from ._map import MapEstimator
-from ._parts import Parts, gather, require_one_source
+from ._parts import Parts, as_lists, require_one_source
 from ._stages import as_csr
 
 
@@ -96,7 +96,7 @@ class UMAP(MapEstimator, Unsupported, Idle):
     learning_rate : float, default=1.0
         A factor on the length of every step.
     init : {"auto", "spectral", "pca", "random"} or matrix, default="auto"
-        The starting layout. "auto" is spectral, and a matrix is used as it is.
+        The starting layout. "auto" is spectral, and a matrix that is not on a map's scale is brought to it.
     negative_sample_rate : int, default=5
         Repelling rows for each unit of edge weight, in each epoch.
     repulsion_strength : float, default=1.0
@@ -170,7 +170,7 @@ class UMAP(MapEstimator, Unsupported, Idle):
         if self.precomputed_knn is not None and self.precomputed_knn[0] is not None:
             stages = {"precomputed_knn": True, "neighbors": parts.neighbors, "graph": parts.graph}
             require_one_source(None if X is None else self.metric, **stages)
-            parts = parts._replace(neighbors=gather(None, None, self.precomputed_knn).neighbors)
+            parts = parts._replace(neighbors=as_lists(self.precomputed_knn))
         parts, init = self._start(parts, X, self.init, ("auto", "spectral"))
         has_curve = self.a is not None or self.b is not None
         options = {

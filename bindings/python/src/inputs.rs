@@ -23,13 +23,17 @@ pub enum Rows {
     Dense(Lent<f32>),
     Sparse(Sparse),
     Device(OnGpu),
+    /// Rows, and the origin that was subtracted from them.
+    Shifted(Box<Rows>, Lent<f64>),
 }
 
 impl FromPyObject<'_, '_> for Rows {
     type Error = PyErr;
 
     fn extract(rows: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
-        if rows.is_instance_of::<PyTuple>() {
+        if rows.is_instance_of::<PyTuple>() && rows.len()? == 2 {
+            rows.extract().map(|(rows, origin)| Self::Shifted(Box::new(rows), origin))
+        } else if rows.is_instance_of::<PyTuple>() {
             rows.extract().map(Self::Sparse)
         } else if rows.is_instance_of::<PyCapsule>() {
             rows.extract().map(Self::Device)
@@ -45,6 +49,13 @@ impl Rows {
             Self::Dense(rows) => rows.matrix().map(Input::Dense),
             Self::Sparse(rows) => rows.view().map(Input::Sparse),
             Self::Device(rows) => Ok(Input::Device(rows.view())),
+            Self::Shifted(rows, origin) => match rows.input()? {
+                Input::Dense(rows) => rows.with_origin(origin.values()).map(Input::Dense),
+                Input::Sparse(rows) => rows.with_origin(origin.values()).map(Input::Sparse),
+                Input::Device(rows) => rows.with_origin(origin.values()).map(Input::Device),
+                _ => unreachable!("the package lends no other rows"),
+            }
+            .map_err(raised),
         }
     }
 }

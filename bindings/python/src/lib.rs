@@ -11,6 +11,7 @@ mod errors;
 mod inputs;
 mod maps;
 mod options;
+mod origin;
 mod picture;
 mod run;
 mod stages;
@@ -28,6 +29,8 @@ mod _native {
     use crate::errors::{BackendError, OptionError};
     #[pymodule_export]
     use crate::maps::{DeviceResult, Map, Model, embed};
+    #[pymodule_export]
+    use crate::origin::{choose_origin, origin_sample};
     #[pymodule_export]
     use crate::picture::plot;
     #[pymodule_export]

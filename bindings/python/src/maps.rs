@@ -41,17 +41,20 @@ pub fn delivered(py: Python<'_>, host: Matrix, device: Option<DeviceMatrix>) -> 
 #[pyfunction]
 pub fn embed(py: Python<'_>, method: &str, parts: Parts, options: Options<'_>, run: Run) -> PyResult<Map> {
     let inputs = parts.inputs()?;
-    if method == "tsne" {
+    let map = if method == "tsne" {
         let options = options.tsne()?;
-        run.call(py, |engine| engine.tsne(inputs, &options)).map(Map)
+        run.call(py, |engine| engine.tsne(inputs, &options))?
     } else {
         let options = options.umap()?;
-        run.call(py, |engine| engine.umap(inputs, &options)).map(Map)
-    }
+        run.call(py, |engine| engine.umap(inputs, &options))?
+    };
+    let report = run.report(map.report());
+    Ok(Map(map, report))
 }
 
+/// A map, and its report as JSON.
 #[pyclass(frozen, module = "nearfold._native")]
-pub struct Map(Embedding);
+pub struct Map(Embedding, String);
 
 #[pymethods]
 impl Map {
@@ -63,8 +66,8 @@ impl Map {
         self.0.landmarks().map(|rows| arrays::vector(py, rows.to_vec())).transpose()
     }
 
-    fn report(&self) -> String {
-        self.0.report().to_json()
+    fn report(&self) -> &str {
+        &self.1
     }
 
     fn model(&self, py: Python<'_>, parts: Parts, names: Option<Vec<String>>, run: Run) -> PyResult<Model> {
@@ -121,6 +124,10 @@ impl Model {
 
     fn column_names(&self) -> Option<Vec<String>> {
         self.0.column_names().map(<[String]>::to_vec)
+    }
+
+    fn origin(&self) -> Option<Vec<f64>> {
+        self.0.origin().map(<[f64]>::to_vec)
     }
 
     fn takes_distances(&self) -> bool {

@@ -9,7 +9,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use nearfold::{Engine, Matrix, Progress, Snapshot};
+use nearfold::{Engine, Matrix, Progress, Report, Snapshot};
 use pyo3::prelude::*;
 
 use crate::arrays;
@@ -26,6 +26,8 @@ pub struct Run {
     engine: Engine,
     progress: Option<Py<PyAny>>,
     callback: Option<(Py<PyAny>, usize)>,
+    /// The names of the data's columns, if it has any.
+    columns: Vec<String>,
 }
 
 impl<'py> FromPyObject<'_, 'py> for Run {
@@ -39,7 +41,8 @@ impl<'py> FromPyObject<'_, 'py> for Run {
             .memory_limit(options.take("memory_limit")?)
             .device_memory_limit(options.take("device_memory_limit")?);
         let callback = options.take("callback")?.zip(options.take("snapshots")?);
-        options.finish(Self { engine, progress: options.take("progress")?, callback })
+        let columns = options.take("columns")?.unwrap_or_default();
+        options.finish(Self { engine, progress: options.take("progress")?, callback, columns })
     }
 }
 
@@ -84,6 +87,13 @@ impl Run {
                 attended.and_then(|()| result.map_err(raised))
             })
         })
+    }
+
+    /// The report as JSON, with columns called by their names.
+    pub fn report(&self, report: &Report) -> String {
+        let mut report = report.clone();
+        report.name_columns(&self.columns);
+        report.to_json()
     }
 
     fn watched(&self, status: Arc<Status>, layouts: Sender<Shown>) -> Engine {

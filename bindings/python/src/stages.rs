@@ -28,7 +28,7 @@ pub fn knn<'py>(
         Some(queries) => engine.knn_query(data, queries, &options),
         None => engine.knn(data, &options),
     })?;
-    let (report, lists) = (json(found.report()), found.into_neighbors());
+    let (report, lists) = (run.report(found.report()), found.into_neighbors());
     let (shape, (indices, distances)) = ([lists.rows(), lists.k()], lists.into_parts());
     Ok((arrays::array(py, indices, &shape)?, arrays::array(py, distances, &shape)?, report))
 }
@@ -56,7 +56,7 @@ pub fn graph<'py>(
         arrays::vector(py, graph.columns().to_vec())?,
         arrays::vector(py, graph.offsets().to_vec())?,
     ];
-    Ok((arrays, json(made.report())))
+    Ok((arrays, run.report(made.report())))
 }
 
 /// Scores and loadings; means and scales.
@@ -70,7 +70,7 @@ pub fn pca<'py>(
     let (data, options) = (data.input()?, options.pca()?);
     let found = run.call(py, |engine| engine.pca(data, &options))?;
     let (loadings, columns) = (found.loadings().clone(), [found.mean().to_vec(), found.scale().to_vec()]);
-    let (report, resident) = (json(found.report()), found.device_scores().cloned());
+    let (report, resident) = (run.report(found.report()), found.device_scores().cloned());
     Ok(([delivered(py, found.into_scores(), resident)?, arrays::matrix(py, loadings)?], columns, report))
 }
 
@@ -85,7 +85,7 @@ pub fn landmarks<'py>(
     let (data, (search, seed)) =
         (data.input()?, options.finish((options.search()?, options.take::<u64>("seed")?))?);
     let chosen = run.call(py, |engine| engine.select_landmarks(data, size, &search, seed))?;
-    let report = json(chosen.report());
+    let report = run.report(chosen.report());
     Ok((arrays::vector(py, chosen.into_rows())?, report))
 }
 
@@ -98,7 +98,7 @@ pub fn cluster<'py>(
 ) -> PyResult<(Array<'py>, String)> {
     let (inputs, options) = (parts.inputs()?, options.cluster()?);
     let found = run.call(py, |engine| engine.cluster(inputs, &options))?;
-    Ok((arrays::vector(py, found.membership().to_vec())?, json(found.report())))
+    Ok((arrays::vector(py, found.membership().to_vec())?, run.report(found.report())))
 }
 
 #[pyfunction]

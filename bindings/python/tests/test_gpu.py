@@ -58,6 +58,17 @@ def test_components_apply_there(upload: Callable, data: np.ndarray) -> None:
     assert _gpu.to_host(reducer.inverse_transform(scores)) == pytest.approx(data, abs=1e-2)
 
 
+def test_an_origin_is_taken_off_there(upload: Callable, data: np.ndarray) -> None:
+    times = data + np.eye(8)[0] * 1.7e9
+    expected = nearfold.neighbors(data, 5, backend="cuda").distances
+    assert nearfold.neighbors(upload(times), 5).distances == pytest.approx(expected, rel=1e-4)
+    reducer = PCA().fit(upload(times))
+    restored = reducer.inverse_transform(reducer.transform(upload(times)))
+    assert _gpu.to_host(restored) == pytest.approx(times, abs=1e-2, rel=0)
+    fitted = UMAP(n_epochs=10, init="pca").fit(upload(times))
+    assert np.array_equal(fitted.transform(times[:9]), _gpu.to_host(fitted.embedding_)[:9])
+
+
 def test_refusals(upload: Callable, data: np.ndarray) -> None:
     with pytest.raises(nearfold.BackendError, match="only the cuda back end"):
         PCA(backend="cpu").fit(upload(data))

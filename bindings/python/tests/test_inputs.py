@@ -97,11 +97,6 @@ def test_bad_data_is_refused(spoil: Callable, message: str, data: np.ndarray) ->
         embed(spoil(data))
 
 
-def test_differences_that_float32_loses_give_a_warning(data: np.ndarray) -> None:
-    with pytest.warns(NearfoldWarning, match="centre and scale"):
-        nearfold.neighbors(data.astype(float) + 1e9)
-
-
 def test_supplied_stages_give_the_same_map(data: np.ndarray) -> None:
     found, whole = nearfold.neighbors(data, 14), UMAP(n_epochs=10, random_state=0).fit(data)
     graph = nearfold.fuzzy_graph(neighbors=found)

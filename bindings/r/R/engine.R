@@ -40,6 +40,8 @@ engine <- function(name, options = list(), ...) {
     getOption("nearfold.memory_limit"),
     getOption("nearfold.device_memory_limit")
   )
+  columns <- column_names(options[["source"]]$data %||% options[["x"]])
+  options["column_names"] <- list(if (!is.null(columns)) enc2utf8(columns))
   if ("seed" %in% names(options) && is.null(options[["seed"]])) {
     options$seed <- sample.int(.Machine$integer.max, 1L)
   }

@@ -30,10 +30,8 @@ embed <- function(method, source, init, labels, options) {
   }
   rows <- Find(Negate(is.null), source)
   start <- if (!is.null(init) && !is.character(init)) in_order_of(rows, describe_dense(init, "init"))
-  names <- column_names(source$data)
   fit <- engine(method, with_source(options, source),
     start = start, init = if (is.null(start)) init, labels = class_codes(rows, labels),
-    column_names = if (!is.null(names)) enc2utf8(names),
     keep_model = options$keep_model %||% has_rows
   )
   if (isTRUE(options$keep_nn) && is.null(fit$lists)) {

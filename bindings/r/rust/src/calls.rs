@@ -4,27 +4,28 @@ use nearfold::{Embedding, Engine, Inputs, Model, Neighbors, Report, Result};
 use serde_json::json;
 
 use crate::arguments::Arguments;
-use crate::inputs::{Source, Table, dense};
+use crate::inputs::{Source, Table, layout};
 use crate::options;
 use crate::values::Output;
 
 pub fn answer(engine: Engine, given: Arguments<'_>) -> Result<Output> {
     let engine = options::engine(engine, given)?;
-    let source = || Source::read(given.require("source")?);
-    let table = |name| Table::read(given.require(name)?);
+    let data = |may_shift| Table::data(given.require("x")?, may_shift);
+    let report = |made: &Report| report(made, given);
     match given.require("call")? {
         "tsne" => embed(engine, given, options::tsne(given)?, |engine, inputs, how| engine.tsne(inputs, how)),
         "umap" => embed(engine, given, options::umap(given)?, |engine, inputs, how| engine.umap(inputs, how)),
         "knn" => {
-            let (options, data) = (options::knn(given)?, table("x")?);
-            let found = match given.get("query")?.map(Table::read).transpose()? {
-                Some(query) => engine.knn_query(data.view(), query.view(), &options)?,
-                None => engine.knn(data.view(), &options)?,
-            };
+            let (options, data) = (options::knn(given)?, data(options::search(given)?.ignores_shift())?);
+            let found =
+                match given.get("query")?.map(|query| Table::around(query, data.origin())).transpose()? {
+                    Some(query) => engine.knn_query(data.view(), query.view(), &options)?,
+                    None => engine.knn(data.view(), &options)?,
+                };
             Ok(Output::list([("lists", lists(found.neighbors())), report(found.report())]))
         }
         "pca" => {
-            let pca = engine.pca(table("x")?.view(), &options::pca(given)?)?;
+            let pca = engine.pca(data(true)?.view(), &options::pca(given)?)?;
             Ok(Output::list([
                 ("scores", pca.scores().into()),
                 ("loadings", pca.loadings().into()),
@@ -35,12 +36,13 @@ pub fn answer(engine: Engine, given: Arguments<'_>) -> Result<Output> {
         }
         "landmarks" => {
             let (count, seed) = (options::landmarks(given.require("landmarks")?)?, given.get("seed")?);
+            let search = options::search(given)?;
             let chosen =
-                engine.select_landmarks(table("x")?.view(), count, &options::search(given)?, seed)?;
+                engine.select_landmarks(data(search.ignores_shift())?.view(), count, &search, seed)?;
             Ok(Output::list([("rows", Output::numbers(chosen.rows())), report(chosen.report())]))
         }
         "graph" => {
-            let made = engine.cluster_graph(source()?.inputs(), &options::graph(given)?)?;
+            let made = engine.cluster_graph(source(given)?.inputs(), &options::graph(given)?)?;
             let graph = made.graph();
             Ok(Output::list([
                 ("offsets", Output::Reals(graph.offsets().iter().map(|&offset| offset as f64).collect())),
@@ -50,24 +52,27 @@ pub fn answer(engine: Engine, given: Arguments<'_>) -> Result<Output> {
             ]))
         }
         "cluster" => {
-            let found = engine.cluster(source()?.inputs(), &options::cluster(given)?)?;
+            let found = engine.cluster(source(given)?.inputs(), &options::cluster(given)?)?;
             Ok(Output::list([("membership", Output::numbers(found.membership())), report(found.report())]))
         }
         "evaluate" => {
             let classes = given.get::<&[i32]>("labels")?;
             let labels: Option<Vec<u32>> =
                 classes.map(|classes| classes.iter().map(|&class| class as u32).collect());
-            let (options, layout) =
-                (options::evaluate(given)?.labels(labels.as_deref()), given.require("layout")?);
-            Ok(json!(engine.evaluate(table("x")?.view(), &dense(layout)?, &options)?).into())
+            let options = options::evaluate(given)?.labels(labels.as_deref());
+            let data = data(options::comparison(given)?.ignores_shift())?;
+            Ok(json!(engine.evaluate(data.view(), &layout(given.require("layout")?)?.0, &options)?).into())
         }
         "compare" => {
-            let (first, second) = (dense(given.require("x")?)?, dense(given.require("y")?)?);
-            Ok(json!(engine.compare(&first, &second, &options::compare(given)?)?).into())
+            let (first, second) = (layout(given.require("x")?)?, layout(given.require("y")?)?);
+            let mut scores = engine.compare(&first.0, &second.0, &options::compare(given)?)?;
+            scores.identical &= first.1 == second.1;
+            Ok(json!(scores).into())
         }
         "predict" => {
+            let model = Model::from_bytes(given.require("bytes")?)?;
             let placed =
-                engine.transform(&Model::from_bytes(given.require("bytes")?)?, table("newdata")?.view())?;
+                engine.transform(&model, Table::around(given.require("newdata")?, model.origin())?.view())?;
             let novelty = Output::numbers(placed.novelty());
             Ok(Output::list([
                 ("layout", placed.layout().into()),
@@ -84,6 +89,10 @@ pub fn answer(engine: Engine, given: Arguments<'_>) -> Result<Output> {
     }
 }
 
+fn source(given: Arguments<'_>) -> Result<Source> {
+    Source::read(given.require("source")?, options::search(given)?.ignores_shift())
+}
+
 fn embed<Options>(
     engine: Engine,
     given: Arguments<'_>,
@@ -92,12 +101,11 @@ fn embed<Options>(
 ) -> Result<Output> {
     let (keep_model, keep_neighbors): (bool, bool) =
         (given.require("keep_model")?, given.require("keep_nn")?);
-    let (source, start) =
-        (Source::read(given.require("source")?)?, given.get("start")?.map(dense).transpose()?);
+    let (source, start) = (source(given)?, given.get("start")?.map(layout).transpose()?);
     let classes = given.get::<&[i32]>("labels")?;
     // `NA` is negative, as an unknown class must be.
     let labels: Option<Vec<i64>> = classes.map(|classes| classes.iter().map(|&class| class.into()).collect());
-    let inputs = start.as_ref().map_or(source.inputs(), |start| source.inputs().start(start));
+    let inputs = start.as_ref().map_or(source.inputs(), |(start, _)| source.inputs().start(start));
     let inputs = labels.as_ref().map_or(inputs, |labels| inputs.labels(labels));
 
     let engine = engine.keep_neighbors(keep_neighbors.then_some(usize::MAX));
@@ -111,7 +119,7 @@ fn embed<Options>(
         ("landmarks", map.landmarks().map_or(Output::Null, Output::numbers)),
         ("lists", map.neighbors().map_or(Output::Null, lists)),
         ("model", model.as_ref().map_or(Output::Null, describe)),
-        report(map.report()),
+        report(map.report(), given),
     ]))
 }
 
@@ -134,6 +142,13 @@ fn lists(lists: &Neighbors) -> Output {
     ])
 }
 
-fn report(report: &Report) -> (&'static str, Output) {
+/// The report, with columns called as R does.
+fn report(report: &Report, given: Arguments<'_>) -> (&'static str, Output) {
+    let mut report = report.clone();
+    if let Some(column) = report.dominant_column {
+        let numbered = || (1..=column + 1).map(|number| format!("x[, {number}]")).collect();
+        let names = given.require::<&[String]>("column_names").ok().filter(|names| !names[column].is_empty());
+        report.name_columns(&names.map_or_else(numbered, <[String]>::to_vec));
+    }
     ("report", json!(report).into())
 }

@@ -3,38 +3,67 @@
 use nearfold::{Error, Graph, Input, Inputs, Matrix, Neighbors, Result, SparseMatrix};
 
 use crate::arguments::{Arguments, real};
+use crate::origin::{self, Compressed};
 use crate::values::Value;
 
 /// Rows that are transposed together, so that reads run along a column and writes stay in the cache.
 const BLOCK_ROWS: usize = 128;
 
-pub enum Table {
+enum Rows {
     Dense(Matrix),
     Sparse(SparseMatrix),
 }
 
+/// Rows, and what was subtracted from each column.
+pub struct Table {
+    rows: Rows,
+    origin: Option<Vec<f64>>,
+}
+
 impl Table {
-    pub fn read(table: Arguments<'_>) -> Result<Self> {
-        match table.require("form")? {
-            "sparse" => sparse(table).map(Self::Sparse),
-            "triangle" => triangle(table).map(Self::Dense),
-            _ => dense(table).map(Self::Dense),
-        }
+    /// Rows of data. They get an origin if they need one, and if the call's result allows a shift.
+    pub fn data(table: Arguments<'_>, may_shift: bool) -> Result<Self> {
+        Self::around(table, if may_shift { origin::choose(table)? } else { None }.as_deref())
+    }
+
+    /// Rows to compare with data that has this origin.
+    pub fn around(table: Arguments<'_>, origin: Option<&[f64]>) -> Result<Self> {
+        // The engine refuses the wrong width, with both numbers.
+        let origin = origin.filter(|origin| table.require("columns") == Ok(origin.len()));
+        let rows = match table.require("form")? {
+            "sparse" => Rows::Sparse(sparse(table, origin)?),
+            "triangle" => Rows::Dense(triangle(table)?),
+            _ => Rows::Dense(dense(table, origin)?),
+        };
+        Ok(Self { rows, origin: origin.map(<[f64]>::to_vec) })
+    }
+
+    pub fn origin(&self) -> Option<&[f64]> {
+        self.origin.as_deref()
     }
 
     pub fn view(&self) -> Input<'_> {
-        match self {
-            Self::Dense(matrix) => matrix.into(),
-            Self::Sparse(matrix) => matrix.view().into(),
+        const SOUND: &str = "an origin has a finite number for each column";
+        match (&self.rows, self.origin()) {
+            (Rows::Dense(matrix), None) => matrix.into(),
+            (Rows::Sparse(matrix), None) => matrix.view().into(),
+            (Rows::Dense(matrix), Some(origin)) => matrix.view().with_origin(origin).expect(SOUND).into(),
+            (Rows::Sparse(matrix), Some(origin)) => matrix.view().with_origin(origin).expect(SOUND).into(),
         }
     }
 }
 
-pub fn dense(table: Arguments<'_>) -> Result<Matrix> {
+/// Coordinates, and their origin.
+pub fn layout(table: Arguments<'_>) -> Result<(Matrix, Option<Vec<f64>>)> {
+    let origin = origin::choose(table)?;
+    Ok((dense(table, origin.as_deref())?, origin))
+}
+
+fn dense(table: Arguments<'_>, origin: Option<&[f64]>) -> Result<Matrix> {
     let (rows, columns): (usize, usize) = (table.require("rows")?, table.require("columns")?);
     let values = match table.value("values") {
-        Value::Integers(values) => transposed(values, rows, columns, |value| real(value) as f32),
-        Value::Reals(values) => transposed(values, rows, columns, |value| value as f32),
+        Value::Integers(values) => transposed(values, (rows, columns), origin, real),
+        Value::Reals(values) => transposed(values, (rows, columns), origin, |value| value),
         _ => unreachable!("the package passes numbers"),
     };
     match values.iter().position(|value| !value.is_finite()) {
@@ -43,15 +72,21 @@ pub fn dense(table: Arguments<'_>) -> Result<Matrix> {
     }
 }
 
-fn transposed<T: Copy>(values: &[T], rows: usize, columns: usize, narrow: impl Fn(T) -> f32) -> Vec<f32> {
+fn transposed<T: Copy>(
+    values: &[T],
+    (rows, columns): (usize, usize),
+    origin: Option<&[f64]>,
+    widen: impl Fn(T) -> f64,
+) -> Vec<f32> {
     let mut result = vec![0.0; rows * columns];
     for (block, first) in result.chunks_mut(BLOCK_ROWS * columns.max(1)).zip((0..).step_by(BLOCK_ROWS)) {
         for column in 0..columns {
             let sources = &values[column * rows + first..][..block.len() / columns];
+            let centre = origin.map_or(0.0, |origin| origin[column]);
             block
                 .chunks_exact_mut(columns)
                 .zip(sources)
-                .for_each(|(row, &value)| row[column] = narrow(value));
+                .for_each(|(row, &value)| row[column] = (widen(value) - centre) as f32);
         }
     }
     result
@@ -74,20 +109,27 @@ fn triangle(table: Arguments<'_>) -> Result<Matrix> {
 }
 
 /// From compressed rows.
-fn sparse(table: Arguments<'_>) -> Result<SparseMatrix> {
-    let (offsets, indices): (&[i32], &[i32]) = (table.require("offsets")?, table.require("indices")?);
-    let values: Vec<f32> = table.require("values")?;
-    if let Some(at) = values.iter().position(|value| !value.is_finite()) {
-        let row = offsets.partition_point(|&offset| offset as usize <= at) - 1;
-        return Err(not_finite(table, row, indices[at] as usize));
+fn sparse(table: Arguments<'_>, origin: Option<&[f64]>) -> Result<SparseMatrix> {
+    let Value::Reals(given) = table.value("values") else { unreachable!("the package passes doubles") };
+    let source = Compressed::new(table, given)?;
+    let far: Vec<_> =
+        origin.unwrap_or_default().iter().copied().enumerate().filter(|far| far.1 != 0.0).collect();
+    let most = given.len() + source.rows() * far.len();
+    let (mut offsets, mut indices, mut values) =
+        (vec![0], Vec::with_capacity(most), Vec::with_capacity(most));
+    let mut entries = Vec::new();
+    for row in 0..source.rows() {
+        source.shifted(row, &far, &mut entries);
+        for &(column, value) in &entries {
+            if !(value as f32).is_finite() {
+                return Err(not_finite(table, row, column));
+            }
+            indices.push(column as u32);
+            values.push(value as f32);
+        }
+        offsets.push(values.len() as u64);
     }
-    let offsets = offsets.iter().map(|&offset| offset as u64).collect();
-    SparseMatrix::new(
-        offsets,
-        indices.iter().map(|&index| index as u32).collect(),
-        values,
-        table.require("columns")?,
-    )
+    SparseMatrix::new(offsets, indices, values, table.require("columns")?)
 }
 
 fn not_finite(table: Arguments<'_>, row: usize, column: usize) -> Error {
@@ -110,11 +152,12 @@ pub struct Source {
 }
 
 impl Source {
-    pub fn read(source: Arguments<'_>) -> Result<Self> {
-        let table = |name| source.get(name)?.map(Table::read).transpose();
-        let graph = |table| match table {
-            Table::Dense(matrix) => Graph::from_matrix(SparseMatrix::from_dense(matrix.view()).view()),
-            Table::Sparse(matrix) => Graph::from_matrix(matrix.view()),
+    pub fn read(source: Arguments<'_>, may_shift: bool) -> Result<Self> {
+        let table =
+            |name| source.get(name)?.map(|table| Table::data(table, may_shift && name == "data")).transpose();
+        let graph = |table: Table| match table.rows {
+            Rows::Dense(matrix) => Graph::from_matrix(SparseMatrix::from_dense(matrix.view()).view()),
+            Rows::Sparse(matrix) => Graph::from_matrix(matrix.view()),
         };
         Ok(Self {
             data: table("data")?,

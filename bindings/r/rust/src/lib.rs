@@ -7,6 +7,7 @@ mod arguments;
 mod calls;
 mod inputs;
 mod options;
+mod origin;
 mod values;
 
 use std::any::Any;

@@ -19,8 +19,13 @@ pub fn engine(engine: Engine, run: Arguments<'_>) -> Result<Engine> {
         .backend(run.choice("backend")?.unwrap_or_default()))
 }
 
+/// How rows are compared, in a call that has no search.
+pub fn comparison(given: Arguments<'_>) -> Result<SearchOptions> {
+    Ok(set!(SearchOptions::new(), given: standardize; metric))
+}
+
 pub fn search(given: Arguments<'_>) -> Result<SearchOptions> {
-    Ok(set!(SearchOptions::new(), given: standardize, pca, recall; metric).method(given.choice("search")?))
+    Ok(set!(comparison(given)?, given: pca, recall;).method(given.choice("search")?))
 }
 
 /// A whole number is a count, and any other a share.

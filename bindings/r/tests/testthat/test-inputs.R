@@ -24,6 +24,14 @@ test_that("dist objects and square matrices give distances", {
   expect_identical(rownames(map$layout), rownames(points))
 })
 
+test_that("one triangle of distances stands for both", {
+  full <- as.matrix(dist(points))
+  expected <- short_umap(full, input = "distances")$layout
+  for (x in list(full * lower.tri(full), replace(full, !upper.tri(full), NA), Matrix::tril(full))) {
+    expect_identical(short_umap(x, input = "distances")$layout, expected)
+  }
+})
+
 test_that("each package's neighbour lists give the same map", {
   own <- knn(points, k = 14)
   with_self <- list(idx = cbind(1:150, own$idx), dist = cbind(0, own$dist))

@@ -1,0 +1,25 @@
+//! The engine's choice of an origin, for a matrix that only Python can read.
+
+use std::cell::RefCell;
+
+use pyo3::prelude::*;
+
+use crate::arrays::Lent;
+
+/// The rows that [`choose_origin`] must be shown, of a matrix that has this many.
+#[pyfunction]
+pub fn origin_sample(rows: usize) -> Vec<usize> {
+    let read = RefCell::new(Vec::new());
+    nearfold::choose_origin(rows, 1, |row, _| {
+        read.borrow_mut().push(row);
+        0.0
+    });
+    read.into_inner()
+}
+
+/// The origin of the matrix that has this sample.
+#[pyfunction]
+pub fn choose_origin(sample: Lent<f64>) -> PyResult<Option<Vec<f64>>> {
+    let ((rows, columns), values) = (sample.shape()?, sample.values());
+    Ok(nearfold::choose_origin(rows, columns, |row, column| values[row * columns + column]))
+}
