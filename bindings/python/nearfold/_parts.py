@@ -1,14 +1,15 @@
 """What a call is made from: data or distances, and the stages that the caller supplies."""
 
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse
 from numpy.typing import NDArray
 
-from . import _gpu, _origin
+from . import _gpu, _native, _origin
 from ._arrays import Floats, Matrix, as_floats, as_host_rows, as_numbers, lend, narrowed
-from ._calls import Search
+from ._calls import Search, warn
 from ._ids import as_square
 from ._origin import Origin
 
@@ -46,6 +47,15 @@ class Parts(NamedTuple):
     def on_host(self) -> "Parts":
         return self._replace(rows=_gpu.to_host(self.rows))
 
+    def doubts(self) -> list[str]:
+        """Warnings about columns. A pipeline relies on an estimator to use all that it is given."""
+        found = self.names and list(compress(self.names, _native.annotations(self.data(), self.names)))
+        message = (
+            f"the columns {found} of X look like ids, labels, dates or an earlier map, yet are used as data; "
+            "drop them, or pass X.to_numpy() if they are meant"
+        )
+        return [message] if found else []
+
     def supplied(self) -> dict[str, bool]:
         """The inputs that rule some options out."""
         present = {
@@ -72,7 +82,10 @@ def as_data(matrix: Matrix, may_shift: bool) -> Parts:
     numbers, names = as_numbers(matrix), list(getattr(matrix, "columns", ()))
     origin = _origin.choose(numbers) if may_shift else None
     is_named = names and all(isinstance(name, str) for name in names)
-    return Parts(narrowed(numbers, origin, "X"), origin=origin, names=names if is_named else None)
+    data = Parts(narrowed(numbers, origin, "X"), origin=origin, names=names if is_named else None)
+    for message in data.doubts():
+        warn(message)
+    return data
 
 
 def as_new_data(matrix: Matrix, origin: Origin, name: str = "X") -> Parts:

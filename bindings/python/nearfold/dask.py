@@ -52,7 +52,7 @@ def fit(estimator: TSNE | UMAP, data: Any) -> Delayed:
         )
     data = _with_whole_rows(data)
     partitions = list(np.ravel(data.to_delayed()))
-    sizes = [np.nan] if _is_frame(data) else data.chunks[0]
+    sizes: Any = [np.nan] if _is_frame(data) else data.chunks[0]
     if np.isnan(sizes).any():
         # A pass of its own, or each partition would be held until all were counted.
         sizes = dask.compute(*(partition.shape[0] for partition in partitions))
@@ -122,6 +122,9 @@ def _landmark_count(size: Any, rows: int) -> int:
 
 def _fit(template: MapEstimator, *parts: Matrix) -> MapEstimator:
     fitted: MapEstimator = clone(template).fit(stack(*parts))
+    assert fitted._fitted.source
+    # Only the report's warnings reach the client.
+    fitted.report_["warnings"] += fitted._fitted.source.parts().doubts()
     return fitted
 
 

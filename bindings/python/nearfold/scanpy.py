@@ -106,7 +106,7 @@ def umap(
         from scanpy.tools._utils import get_init_pos_from_paga
 
         init_pos = get_init_pos_from_paga(adata, random_state=seed, neighbors_key=neighbors_key)
-    if np.ndim(init_pos) == 2 and (width := np.shape(init_pos)[1]) != n_components:
+    if (width := getattr(init_pos, "shape", [n_components])[-1]) != n_components:
         raise ValueError(f"n_components is {n_components}, but init_pos has {width} columns")
     curve: Any = {"min_dist": min_dist, "spread": spread} if a is None and b is None else {"a": a, "b": b}
     estimator = UMAP(

@@ -5,6 +5,7 @@
 // A test binary would have no Python to link to.
 #![cfg(not(test))]
 
+mod annotations;
 mod arrays;
 mod dlpack;
 mod errors;
@@ -23,6 +24,8 @@ mod _native {
 
     use pyo3::prelude::*;
 
+    #[pymodule_export]
+    use crate::annotations::annotations;
     #[pymodule_export]
     use crate::arrays::fingerprint;
     #[pymodule_export]

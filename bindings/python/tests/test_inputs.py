@@ -97,6 +97,16 @@ def test_bad_data_is_refused(spoil: Callable, message: str, data: np.ndarray) ->
         embed(spoil(data))
 
 
+@pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame])
+def test_annotations_are_used_as_given_but_named(
+    library: Callable, data: np.ndarray, labels: np.ndarray
+) -> None:
+    columns = dict(zip("abcdefgh", data.T, strict=True)) | {"userid": np.arange(len(data)), "label": labels}
+    with pytest.warns(NearfoldWarning, match=r"\['userid', 'label'\] of X look like ids"):
+        layout = embed(library(columns))
+    assert np.array_equal(layout, embed(library(columns).to_numpy()))
+
+
 def test_supplied_stages_give_the_same_map(data: np.ndarray) -> None:
     found, whole = nearfold.neighbors(data, 14), UMAP(n_epochs=10, random_state=0).fit(data)
     graph = nearfold.fuzzy_graph(neighbors=found)

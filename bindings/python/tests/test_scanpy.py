@@ -69,7 +69,8 @@ def test_keys_and_missing_components(cells: AnnData) -> None:
 @pytest.mark.parametrize("convert", [np.asarray, scipy.sparse.csr_matrix])
 def test_missing_components_come_from_the_variable_genes(convert: Callable, data: np.ndarray) -> None:
     random = np.random.default_rng(0)
-    marked = np.hstack([data, random.normal(0, np.linspace(1, 5, 52), (len(data), 52))])
+    kinds = np.arange(len(data)) % 3
+    marked = np.hstack([150 * np.eye(3)[kinds], random.normal(0, np.geomspace(0.1, 9, 57), (len(data), 57))])
     ours = AnnData(convert(np.hstack([random.normal(0, 300, (len(data), 200)), marked], dtype=np.float32)))
     ours.var["highly_variable"] = np.arange(260) >= 200
     theirs, other = ours.copy(), ours.copy()
@@ -84,7 +85,7 @@ def test_missing_components_come_from_the_variable_genes(convert: Callable, data
     assert ours.uns["pca"]["variance"] == pytest.approx(theirs.uns["pca"]["variance"], rel=1e-3)
     with pytest.warns(nearfold.NearfoldWarning, match="50 components"):
         nearfold.scanpy.tsne(other)
-    assert nearfold.evaluate(data, other.obsm["X_tsne"], np.arange(len(data)) % 3)["knn_accuracy"] == 1
+    assert nearfold.evaluate(marked, other.obsm["X_tsne"], kinds)["knn_accuracy"] == 1
 
 
 def test_scanpys_setting_for_the_components_holds(cells: AnnData, request: Any) -> None:

@@ -59,6 +59,8 @@ def test_docstring_names_every_parameter(kind: type) -> None:
     assert [name for name in kind().get_params() if name not in inspect.getdoc(kind)] == []
 
 
+# The blobs lie on a line, so the first component does decide the map.
+@pytest.mark.filterwarnings("ignore:column 0:nearfold.NearfoldWarning")
 def test_grid_search_over_a_pipeline_in_processes(data: np.ndarray, labels: np.ndarray) -> None:
     pipeline = make_pipeline(PCA(5), UMAP(n_epochs=50, random_state=0), KNeighborsClassifier())
     search = GridSearchCV(pipeline, {"umap__n_neighbors": [5, 10]}, cv=2, n_jobs=2, error_score="raise")

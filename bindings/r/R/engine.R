@@ -55,6 +55,9 @@ engine <- function(name, options = list(), ...) {
   if (!is.null(answer$kind)) fail(answer$kind, answer$message)
 
   value <- answer$value
+  if (!is.list(value)) {
+    return(value)
+  }
   for (text in c(value[["warnings"]], value[["report"]]$warnings)) warn(text)
   if (!is.null(value[["report"]])) value$report$stages <- as_table(value$report$stages)
   value

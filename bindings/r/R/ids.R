@@ -8,41 +8,47 @@ clear_margin <- 4
 # For each row of the described table `reference`, its row in `other`; NULL if they pair by position.
 matching_rows <- function(reference, other) {
   has_numbers <- c(isTRUE(attr(reference, "numbered")), isTRUE(attr(other, "numbered")))
-  ours <- if (has_numbers[1L]) as.character(seq_len(reference$rows)) else row_names(reference)
-  theirs <- if (has_numbers[2L]) as.character(seq_len(other$rows)) else row_names(other)
+  ours <- row_ids(reference)
+  theirs <- row_ids(other)
   if (all(has_numbers) || length(ours) != length(theirs) || identical(ours, theirs)) {
     return(NULL)
   }
-  refuse <- function(...) {
-    fail(
-      "data", reference$name, " and ", other$name, " have their row names in different orders, and ", ...,
-      "; put them in one order, or pair them by position with unname(as.matrix(", other$name, "))"
-    )
-  }
   rows <- match(ours, theirs)
-  if (anyNA(rows) || anyDuplicated(rows)) {
-    shared <- !is.na(rows)
-    if (!any(has_numbers) && !identical(ours[shared], theirs[shared])) refuse("some are missing or repeated")
-    return(NULL)
+  shared <- !is.na(rows)
+  if (all(shared, !duplicated(rows))) {
+    if (any(has_numbers)) better_pairing(reference, other, rows) else rows
+  } else if (!any(has_numbers, identical(ours[shared], theirs[shared]))) {
+    refuse_pairing(reference, other, "some are missing or repeated")
   }
-  # A data frame without row names has numbers, which may be mere positions.
-  margin <- if (any(has_numbers)) pairing_margin(reference, other, rows) else Inf
-  if (abs(margin) <= clear_margin) refuse("those of one are automatic, so they may not be ids")
-  if (margin > 0) rows
 }
 
-# By how many standard errors near rows of `reference` have closer values in `other` if it is put in this order.
-pairing_margin <- function(reference, other, rows) {
-  if (!identical(c(reference$form, other$form), c("dense", "dense"))) {
-    return(0)
+row_ids <- function(table) {
+  if (isTRUE(attr(table, "numbered"))) as.character(seq_len(table$rows)) else row_names(table)
+}
+
+refuse_pairing <- function(reference, other, cause) {
+  fail(
+    "data", reference$name, " and ", other$name, " have their row names in different orders, and ", cause,
+    "; put them in one order, or pair them by position with unname(as.matrix(", other$name, "))"
+  )
+}
+
+# A data frame without row names has numbers, which may be mere positions. So this gives `rows` or NULL:
+# the pairing in which near rows of `reference` have clearly closer values in `other`.
+better_pairing <- function(reference, other, rows) {
+  gain <- 0
+  if (identical(c(reference$form, other$form), c("dense", "dense"))) {
+    sample <- unique(round(seq(1, length(rows), length.out = pairing_rows)))
+    ranks <- function(table, rows) apply(table$values[rows, , drop = FALSE], 2L, rank)
+    distances <- as.matrix(stats::dist(ranks(reference, sample))) + diag(Inf, length(sample))
+    nearest <- apply(distances, 1L, which.min)
+    gaps <- function(ranks) rowSums(abs(ranks - ranks[nearest, , drop = FALSE]))
+    gain <- gaps(ranks(other, sample)) - gaps(ranks(other, rows[sample]))
   }
-  sample <- unique(round(seq(1, length(rows), length.out = pairing_rows)))
-  ranks <- function(table, rows) apply(table$values[rows, , drop = FALSE], 2L, rank)
-  distances <- as.matrix(stats::dist(ranks(reference, sample))) + diag(Inf, length(sample))
-  nearest <- apply(distances, 1L, which.min)
-  gaps <- function(ranks) rowSums(abs(ranks - ranks[nearest, , drop = FALSE]))
-  gain <- gaps(ranks(other, sample)) - gaps(ranks(other, rows[sample]))
-  if (stats::sd(gain) > 0) mean(gain) * sqrt(length(gain)) / stats::sd(gain) else 0
+  if (!isTRUE(abs(mean(gain)) * sqrt(length(gain)) > clear_margin * stats::sd(gain))) {
+    refuse_pairing(reference, other, "those of one are automatic, so they may not be ids")
+  }
+  if (mean(gain) > 0) rows
 }
 
 # The described dense table `other`, with its rows in the order of `reference`.

@@ -1,5 +1,38 @@
 # Describes R's tables for rust/src/inputs.rs. A dense matrix is passed as it is, without a copy.
 
+# Rows of data. As on the command line, the columns of a data frame that only annotate its rows are left out.
+describe_data <- function(x, name) {
+  table <- describe_table(x, name)
+  found <- if (is.data.frame(x)) annotations(table)
+  if (length(found)) {
+    warn(
+      "these columns of ", name, " look like ids, labels, dates or an earlier map, and are left out: ",
+      toString(column_names(table)[found]), "; to use them, pass a matrix"
+    )
+  }
+  without_columns(table, found)
+}
+
+annotations <- function(table) {
+  if (!is.double(table$values)) storage.mode(table$values) <- "double"
+  engine("annotations", names = enc2utf8(column_names(table)), rows = table$rows, values = table$values)
+}
+
+without_columns <- function(table, columns) {
+  if (!length(columns)) {
+    return(table)
+  }
+  kept <- describe_dense(table$values[, -columns, drop = FALSE], table$name)
+  structure(kept, numbered = attr(table, "numbered"))
+}
+
+# Coordinates. In a data frame, those of a map are taken from among its ids and labels.
+describe_layout <- function(x, name) {
+  is_axis <- is.data.frame(x) & grepl("^(t-?sne|umap)[_.]?[0-9]+$", colnames(x), ignore.case = TRUE)
+  table <- describe_dense(if (any(is_axis)) as.data.frame(x)[is_axis] else x, name)
+  if (is.data.frame(x) && table$columns > 2L) without_columns(table, annotations(table)) else table
+}
+
 describe_table <- function(x, name) {
   if (inherits(x, "sparseMatrix")) {
     return(describe_sparse(x, name))
@@ -63,7 +96,7 @@ describe_distances <- function(x, name) {
   structure(list(name = name, form = "triangle", rows = rows, values = x), row_names = attr(x, "Labels"))
 }
 
-# Distances or weights between rows. R often leaves one triangle of them missing, where the engine takes zeros.
+# Distances or weights between rows. R often leaves one triangle missing, where the engine takes zeros.
 describe_square <- function(x, name) {
   table <- describe_table(columns_in_order(x), name)
   if (table$form == "dense" && table$rows == table$columns && anyNA(table$values)) {
@@ -90,7 +123,7 @@ describe_source <- function(x, input, nn) {
   if (!is.null(nn) && kind != "data") fail("option", "nn is given, but the input x already holds ", kind)
   source <- list(data = NULL, distances = NULL, graph = NULL, neighbors = NULL)
   source[[kind]] <- switch(kind,
-    data = describe_table(x, "x"),
+    data = describe_data(x, "x"),
     distances = describe_distances(x, "x"),
     graph = describe_square(if (inherits(x, "nearfold_graph")) x$weights else x, "x"),
     neighbors = describe_neighbors(x, "x")

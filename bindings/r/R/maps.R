@@ -29,7 +29,7 @@ embed <- function(method, source, init, labels, options) {
     fail("option", "keep_model is TRUE, but x is neither data nor distances, so no new row could be placed")
   }
   rows <- Find(Negate(is.null), source)
-  start <- if (!is.null(init) && !is.character(init)) in_order_of(rows, describe_dense(init, "init"))
+  start <- if (!is.null(init) && !is.character(init)) in_order_of(rows, describe_layout(init, "init"))
   fit <- engine(method, with_source(options, source),
     start = start, init = if (is.null(start)) init, labels = class_codes(rows, labels),
     keep_model = options$keep_model %||% has_rows
@@ -53,7 +53,7 @@ select_landmarks <- function(x, landmarks, metric = NULL, standardize = FALSE, p
                              backend = NULL, threads = NULL, verbose = FALSE) {
   force(landmarks)
   options <- options_but("x")
-  x <- describe_table(x, "x")
+  x <- describe_data(x, "x")
   rows <- as.integer(engine("landmarks", options, x = x, search = NULL, recall = NULL)$rows + 1)
   stats::setNames(rows, row_names(x)[rows])
 }

@@ -60,7 +60,8 @@ read_model <- function(path) {
     warn(path, " was fitted on compensated events, so new rows must be compensated already")
   }
   withheld <- withheld_by(path)
-  if ((withheld & !Sys.umask() & "044") != 0L) attr(model, "withheld") <- withheld
+  lost_readers <- withheld & !Sys.umask() & "044"
+  if (lost_readers != 0L) attr(model, "withheld") <- withheld
   model
 }
 

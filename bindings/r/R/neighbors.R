@@ -3,7 +3,7 @@
 knn <- function(x, k = NULL, query = NULL, metric = NULL, standardize = FALSE, pca = NULL, search = NULL,
                 recall = NULL, seed = NULL, backend = NULL, threads = NULL, verbose = FALSE) {
   options <- options_but("x", "query")
-  x <- describe_table(x, "x")
+  x <- describe_data(x, "x")
   if (!is.null(query)) query <- describe_new_rows(query, "query", column_names(x))
   found <- engine("knn", options, x = x, query = query)
   new_knn(found$lists, row_names(query %||% x), found$report)

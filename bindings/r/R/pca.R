@@ -3,7 +3,7 @@
 pca <- function(x, dims = NULL, standardize = FALSE, solver = NULL, seed = NULL, backend = NULL,
                 threads = NULL, verbose = FALSE) {
   options <- options_but("x")
-  x <- describe_table(x, "x")
+  x <- describe_data(x, "x")
   found <- engine("pca", options, x = x)
   result <- list(
     scores = numbered(found$scores, row_names(x), "pc"),

@@ -3,8 +3,8 @@
 evaluate <- function(x, layout, labels = NULL, neighbors = NULL, voters = NULL, metric = NULL,
                      standardize = FALSE, sample = NULL, seed = NULL, threads = NULL) {
   options <- options_but("x", "layout", "labels")
-  x <- describe_table(x, "x")
-  layout <- in_order_of(x, describe_dense(layout, "layout"))
+  x <- describe_data(x, "x")
+  layout <- in_order_of(x, describe_layout(layout, "layout"))
   labels <- class_codes(if (is.null(row_names(x)) && !is.null(row_names(layout))) layout else x, labels)
   if (anyNA(labels)) fail("data", "labels has NA at row ", which.max(is.na(labels)), "; every row needs one")
   scores <- engine("evaluate", options, x = x, layout = layout, labels = labels)
@@ -14,7 +14,7 @@ evaluate <- function(x, layout, labels = NULL, neighbors = NULL, voters = NULL, 
 
 compare <- function(x, y, neighbors = NULL, sample = NULL, seed = NULL, threads = NULL) {
   options <- options_but("x", "y")
-  x <- describe_dense(x, "x")
-  y <- in_order_of(x, describe_dense(y, "y"))
+  x <- describe_layout(x, "x")
+  y <- in_order_of(x, describe_layout(y, "y"))
   structure(engine("compare", options, x = x, y = y), class = "nearfold_comparison")
 }

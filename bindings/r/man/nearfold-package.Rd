@@ -16,14 +16,18 @@ devices()
 \section{Inputs}{
 \describe{
 \item{Data}{A numeric matrix, a data frame, a sparse \code{Matrix}, or a result of \code{\link{pca}} or a map, with a
-  row for each point. Values are held as 32-bit floats, and none may be missing. A data frame's other columns are
-  left out, with a warning.}
-\item{Distances}{A \code{dist} object, or a square matrix with \code{input = "distances"}.}
+  row for each point. None may be missing. Values are held as 32-bit floats, around an origin where a column lies
+  far from 0, as times do. Of a data frame, the columns that are not numeric and those that hold ids, labels, dates or
+  an earlier map are left out, with a warning; a matrix is used whole.}
+\item{Distances}{A \code{dist} object, or a square matrix with \code{input = "distances"}. One triangle is enough.}
 \item{Neighbours}{The lists of \code{\link{knn}}, uwot, Rtsne, Seurat, BiocNeighbors, RANN, FNN or fastEmbedR, counted
   from 1, with or without the row itself. \code{metric} says what their distances mean.}
 \item{A graph}{A result of \code{\link{knn_graph}}, a Seurat \code{Graph}, or a square matrix with
   \code{input = "graph"}.}
 }
+Layouts, labels and neighbour lists that have the same row names as the data are matched to it by name. A data
+frame's automatic row names may be ids or positions: the pairing is then the one in which similar rows have similar
+values, and if neither is clearly so, the call fails.
 }
 \section{Running}{
 \describe{
@@ -31,7 +35,8 @@ devices()
   default it is drawn from R's generator, so \code{\link{set.seed}} governs it.}
 \item{\code{backend}}{One that \code{devices()} lists, or \code{"auto"}. A named one runs, or the call fails. The
   default is the option \code{nearfold.backend}, then the variable \env{NEARFOLD_BACKEND}, then \code{"cpu"}.}
-\item{\code{threads}}{By default the option \code{nearfold.threads}, then one for each core. No result depends on it.}
+\item{\code{threads}}{By default the option \code{nearfold.threads}, then one for each core that the job may use.
+  No result depends on it.}
 \item{\code{verbose}}{Whether to announce each stage in a message.}
 }
 A call that would need more memory than is free, or more bytes than the option \code{nearfold.memory_limit}, is

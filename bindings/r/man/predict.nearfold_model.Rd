@@ -10,7 +10,8 @@ The map stays fixed, and a row's place does not depend on the rows that come wit
 and indexes its rows, so one call for many rows is much faster than many calls.
 
 Maps and models are plain R data, so \code{\link{saveRDS}} keeps them too. A model holds the fitted rows: whoever has
-it can read them.
+it can read them. So \code{write_model} makes its file no more open than one that it replaces, or than the file that
+the model was read from.
 }
 \usage{
 \method{predict}{nearfold_model}(object, newdata, details = FALSE, backend = NULL,

@@ -14,7 +14,9 @@ run_tsne(object, from = NULL, components = NULL, name = NULL, keep_model = FALSE
 \item{object}{A \code{Seurat} object or a \code{SingleCellExperiment}.}
 \item{from}{What to embed: by default the reduction \code{"pca"} in Seurat, and \code{"PCA"} otherwise. It may name
   any reduction or assay, and in Seurat also stored neighbours or a graph. A Seurat assay gives its normalised data.}
-\item{components}{The columns of that to use: their numbers, or one number for so many leading ones.}
+\item{components}{The columns of that to use: their numbers, or one number for so many leading ones. By default
+  all; but of an assay, the variable genes if any are marked, by \code{VariableFeatures}, by \code{rowSubset} or in
+  \code{rowData(object)$highly_variable}.}
 \item{name}{The new reduction's name: by default \code{"umap"} or \code{"tsne"} in Seurat, and \code{"UMAP"} or
   \code{"TSNE"} otherwise.}
 \item{keep_model}{Whether to keep a model with the map.}

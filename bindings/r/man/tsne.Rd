@@ -24,7 +24,8 @@ tsne(x, dims = NULL, perplexity = NULL, neighbors = NULL, affinities = NULL,
 \item{perplexity}{The effective number of neighbours, 30 by default. With several, their affinities are averaged.}
 \item{neighbors}{Neighbours for each row, not counting itself. Three times the perplexity by default.}
 \item{affinities}{\code{"gaussian"} (the default), or \code{"uniform"} over 15 neighbours, which is faster.}
-\item{init}{\code{"pca"} (the default), \code{"spectral"}, \code{"random"}, or a layout to start from as it is.}
+\item{init}{\code{"pca"} (the default), \code{"spectral"}, \code{"random"}, or a layout to start from, which is
+  rescaled if it is not on a map's scale.}
 \item{early_iterations, early_exaggeration, early_momentum}{The early phase: 250, 12 and 0.8 by default.}
 \item{iterations, exaggeration, momentum}{The main phase, which follows it: 500, 1 and 0.8.}
 \item{late_iterations, late_exaggeration}{A late phase, which runs if either is given: 100 and 4.}

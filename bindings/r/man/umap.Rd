@@ -19,7 +19,8 @@ umap(x, dims = NULL, neighbors = NULL, min_dist = NULL, spread = NULL, a = NULL,
 \item{neighbors}{Neighbours for each row, counting itself; 15 by default.}
 \item{min_dist, spread}{How close points may sit, and the scale on which similarity falls off: 0.1 and 1.}
 \item{a, b}{The similarity \eqn{1 / (1 + a r^{2b})}, in place of \code{min_dist} and \code{spread}.}
-\item{init}{\code{"spectral"} (the default), \code{"pca"}, \code{"random"}, or a layout to start from as it is.}
+\item{init}{\code{"spectral"} (the default), \code{"pca"}, \code{"random"}, or a layout to start from, which is
+  rescaled if it is not on a map's scale.}
 \item{epochs}{By default 500 up to 10,000 rows, and 200 above.}
 \item{learning_rate, repulsion_strength}{Factors on every step and on repulsion; 1 by default.}
 \item{negative_samples}{Repelling rows for each unit of edge weight in each epoch; 5 by default.}

@@ -5,8 +5,8 @@ use serde_json::json;
 
 use crate::arguments::Arguments;
 use crate::inputs::{Source, Table, layout};
-use crate::options;
 use crate::values::Output;
+use crate::{annotations, options};
 
 pub fn answer(engine: Engine, given: Arguments<'_>) -> Result<Output> {
     let engine = options::engine(engine, given)?;
@@ -84,6 +84,7 @@ pub fn answer(engine: Engine, given: Arguments<'_>) -> Result<Output> {
         "write_model" => Model::from_bytes(given.require("bytes")?)?
             .save(given.require::<&str>("path")?)
             .map(|()| Output::Null),
+        "annotations" => annotations::find(given),
         "devices" => Ok(json!(nearfold::devices()).into()),
         call => unreachable!("the package has no call {call}"),
     }

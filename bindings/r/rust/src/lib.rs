@@ -3,6 +3,7 @@
 //! The engine runs on a thread of its own, which never calls R. R's thread waits for it, and meanwhile runs an R
 //! function that looks for an interrupt. `src/init.c` resumes R's jumps only after Rust has unwound.
 
+mod annotations;
 mod arguments;
 mod calls;
 mod inputs;

@@ -12,8 +12,9 @@ test_that("scores match rows by their names", {
 })
 
 test_that("a start, labels and neighbours are matched by their names", {
+  lists <- knn(points[shuffled, ])
   expect_identical(
-    short_umap(points, init = map$layout[shuffled, ], labels = rev(named), nn = knn(points[shuffled, ]))$layout,
+    short_umap(points, init = map$layout[shuffled, ], labels = rev(named), nn = lists)$layout,
     short_umap(points, init = map, labels = classes, nn = knn(points))$layout
   )
   expect_identical(recorded(plot(map, named[shuffled])), recorded(plot(map, named)))
@@ -31,9 +32,9 @@ test_that("automatic row names are ids or positions, as the values show", {
   layout <- as.data.frame(unname(map$layout))
   renumbered <- `rownames<-`(layout[shuffled, ], NULL)
   trust <- function(...) evaluate(..., neighbors = 5, seed = 1)$neighborhoods$trustworthiness
-  for (score in c(trust(frame, layout[shuffled, ]), trust(frame[shuffled, ], layout), trust(frame[shuffled, ], renumbered))) {
-    expect_equal(score, trust(points, map))
-  }
+  expect_equal(trust(frame, layout[shuffled, ]), trust(points, map))
+  expect_equal(trust(frame[shuffled, ], layout), trust(points, map))
+  expect_equal(trust(frame[shuffled, ], renumbered), trust(points, map))
   noise <- data.frame(a = rnorm(150L), b = rnorm(150L))
   expect_error(evaluate(frame[shuffled, ], noise), "may not be ids", class = "nearfold_data_error")
 })

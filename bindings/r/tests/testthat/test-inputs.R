@@ -7,6 +7,22 @@ test_that("integers, data frames and dense Matrix objects are the same data", {
   expect_identical(map$layout, expected)
 })
 
+test_that("a data frame's ids, labels and earlier map are left out, and a matrix's are not", {
+  expected <- short_umap(points)
+  set.seed(1)
+  frame <- data.frame(userid = 1000 * sample(150L), points, batch = sample(3L, 150L, TRUE), expected$layout)
+  expect_warning(map <- short_umap(frame), "left out: userid, batch, umap1, umap2")
+  expect_identical(map$layout, expected$layout)
+  expect_identical(predict(map, frame), predict(expected, points))
+  expect_true(compare(frame, expected)$identical)
+  for (call in list(knn, pca, cluster, function(x, ...) evaluate(x, expected, ...))) {
+    expect_warning(made <- call(frame, seed = 1), "left out: userid")
+    expect_identical(made[[1L]], call(points, seed = 1)[[1L]])
+  }
+  expect_identical(pca(as.matrix(frame), standardize = TRUE)$report$columns, 10)
+  expect_identical(expect_silent(knn(as.data.frame(expected$layout)))$report$columns, 2)
+})
+
 test_that("sparse matrices of any storage have the neighbours of their dense form", {
   dense <- pmax(points, 0)
   expected <- knn(dense, k = 5)

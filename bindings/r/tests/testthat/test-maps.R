@@ -49,7 +49,7 @@ test_that("every option reaches the engine", {
 
 test_that("a supplied start is used as it is", {
   expect_equal(umap(points, init = points[, 1:2], epochs = 0)$layout, points[, 1:2], ignore_attr = TRUE)
-  expect_error(umap(points, init = points[150:1, 1:2]), "different orders")
+  expect_equal(umap(points, init = points[150:1, 1:2], epochs = 0)$layout, points[, 1:2], ignore_attr = TRUE)
 })
 
 test_that("landmarks are fitted, and the other rows placed", {

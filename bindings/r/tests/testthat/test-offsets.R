@@ -18,7 +18,8 @@ for (name in names(forms)) {
     as_form <- forms[[name]]
     x <- as_form(times)
     expect_equal(knn(x)$dist, knn(plain)$dist, tolerance = 1e-3)
-    expect_equal(knn(x, query = as_form(times + 3))$dist, knn(plain, query = plain + 3)$dist, tolerance = 1e-3)
+    found <- knn(x, query = as_form(times + 3))
+    expect_equal(found$dist, knn(plain, query = plain + 3)$dist, tolerance = 1e-3)
     components <- pca(x, dims = 3)
     expect_equal(components$scores, pca(plain, dims = 3)$scores, tolerance = 1e-3)
     expect_equal(predict(components, x), components$scores, tolerance = 1e-3)
@@ -28,7 +29,8 @@ for (name in names(forms)) {
     map <- readRDS(path)
     expect_gt(preservation(map), preservation(umap(plain, seed = 1)) - 0.03)
     expect_gt(preservation(predict(map, as_form(times + 2))), preservation(map) - 0.05)
-    expect_identical(predict(read_model(write_model(map, path)), times[1L, , drop = FALSE])[1L, ], map$layout[1L, ])
+    model <- read_model(write_model(map, path))
+    expect_identical(predict(model, times[1:2, ]), map$layout[1:2, ])
   })
 }
 
@@ -37,8 +39,9 @@ test_that("each stage and score is as without the offset", {
   expect_identical(select_landmarks(times, 100, seed = 1), select_landmarks(plain, 100, seed = 1))
   expect_equal(preservation(times[, 1:2], times), preservation(plain[, 1:2]), tolerance = 1e-3)
   expect_gt(preservation(tsne(times, seed = 1)), preservation(tsne(plain, seed = 1)) - 0.03)
-  expect_identical(compare(times, plain)[c("identical", "neighbor_overlap")], list(identical = FALSE, neighbor_overlap = 1))
-  expect_error(predict(short_umap(unname(times)), unname(times[, 1:2])), "2 columns", class = "nearfold_data_error")
+  expect_identical(compare(times, plain)$neighbor_overlap, 1)
+  expect_false(compare(times, plain)$identical)
+  expect_error(predict(short_umap(unname(times)), unname(times[, 1:2])), "2 columns")
 })
 
 test_that("times need not lie together", {

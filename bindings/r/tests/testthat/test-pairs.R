@@ -9,17 +9,18 @@ edges <- knn_graph(few)
 # Values for each argument. An argument that has none fails its function's test.
 samples <- list(
   a = 1.5, affinities = "uniform", algorithm = "louvain", axes_shown = list(2:1), b = 0.9, backend = "cpu",
-  components = list(1:5), details = TRUE, dims = c(1, 3), dof = 0.7, early_exaggeration = 6, early_iterations = 2,
-  early_momentum = 0.5, epochs = 3, exaggeration = 2, from = "logcounts", graph = "binary", grid_spacing = 0.5,
-  init = list("pca", "spectral", fitted$layout), input = "distances", iterations = 2, k = 4, keep_model = TRUE,
-  keep_nn = TRUE, label_weight = 0.8, labels = list(kinds), landmarks = 20, late_exaggeration = 3,
-  late_iterations = c(0, 2), learning_rate = 0.5, legend = "bottomleft", local_connectivity = 2, max_step = 2,
-  metric = c("cosine", "inner-product"), min_dist = 0.6, mix_ratio = 0.5, momentum = 0.6, mutual = TRUE,
-  name = "mine", negative_samples = 3, neighbors = c(5, 24), nn = list(lists), pca = 4,
-  perplexity = list(22, c(3, 8)), prune = 0.1, query = list(few[1:5, ] + 1), recall = 0.9,
-  repulsion = c("fft", "barnes-hut", "exact"), repulsion_strength = 2, resolution = 0.5, sample = 20,
-  search = c("exact", "approximate"), seed = 3, solver = c("covariance", "randomized"), spread = 0.5,
-  standardize = TRUE, theta = 0.3, threads = 1, verbose = TRUE, voters = 3, weights = c("fuzzy", "distance")
+  components = list(1:5), details = TRUE, dims = c(1, 3), dof = 0.7, early_exaggeration = 6,
+  early_iterations = 2, early_momentum = 0.5, epochs = 3, exaggeration = 2, from = "logcounts",
+  graph = "binary", grid_spacing = 0.5, init = list("pca", "spectral", fitted$layout), input = "distances",
+  iterations = 2, k = 4, keep_model = TRUE, keep_nn = TRUE, label_weight = 0.8, labels = list(kinds),
+  landmarks = 20, late_exaggeration = 3, late_iterations = c(0, 2), learning_rate = 0.5,
+  legend = "bottomleft", local_connectivity = 2, max_step = 2, metric = c("cosine", "inner-product"),
+  min_dist = 0.6, mix_ratio = 0.5, momentum = 0.6, mutual = TRUE, name = "mine", negative_samples = 3,
+  neighbors = c(5, 24), nn = list(lists), pca = 4, perplexity = list(22, c(3, 8)), prune = 0.1,
+  query = list(few[1:5, ] + 1), recall = 0.9, repulsion = c("fft", "barnes-hut", "exact"),
+  repulsion_strength = 2, resolution = 0.5, sample = 20, search = c("exact", "approximate"), seed = 3,
+  solver = c("covariance", "randomized"), spread = 0.5, standardize = TRUE, theta = 0.3, threads = 1,
+  verbose = TRUE, voters = 3, weights = c("fuzzy", "distance")
 )
 # Arguments that mean nothing without another.
 companions <- list(a = list(b = 0.9), b = list(a = 1.5), label_weight = list(labels = kinds),
@@ -42,7 +43,8 @@ refusal <- function(call, arguments) {
   }
   tryCatch(
     {
-      result <- withCallingHandlers(suppressWarnings(do.call(call, arguments), "nearfold_warning"), message = begin)
+      run <- function() suppressWarnings(do.call(call, arguments), "nearfold_warning")
+      result <- withCallingHandlers(run(), message = begin)
       if (is.list(result) && !all(is.finite(result[["layout"]]))) "the layout is not finite" else ""
     },
     nearfold_error = function(error) if (has_begun) "refused after work began" else conditionMessage(error)
@@ -76,12 +78,11 @@ expect_pairs <- function(call, required, usual = list(), forms = list()) {
 }
 
 single_cell_pairs <- function(call, ...) {
-  need_package("SingleCellExperiment")
   cells <- SingleCellExperiment::SingleCellExperiment(list(logcounts = t(few)), reducedDims = list(PCA = few))
   expect_pairs(call, list(object = cells), list(...))
 }
 
-method_of <- function(generic, class) utils::getS3method(generic, class)
+map_method <- function(generic) utils::getS3method(generic, "nearfold_map")
 
 checks <- list(
   tsne = function() expect_pairs(tsne, list(x = few), list(early_iterations = 1, iterations = 1), sources),
@@ -95,8 +96,8 @@ checks <- list(
   compare = function() expect_pairs(nearfold::compare, list(x = fitted, y = few[, 1:2])),
   run_tsne = function() single_cell_pairs(run_tsne, early_iterations = 1, iterations = 1),
   run_umap = function() single_cell_pairs(run_umap, epochs = 2),
-  predict = function() expect_pairs(method_of("predict", "nearfold_map"), list(object = fitted, newdata = few)),
-  plot = function() recorded(expect_pairs(method_of("plot", "nearfold_map"), list(x = fitted)))
+  predict = function() expect_pairs(map_method("predict"), list(object = fitted, newdata = few)),
+  plot = function() recorded(expect_pairs(map_method("plot"), list(x = fitted)))
 )
 
 test_that("every function that has options has its pairs tested", {
@@ -106,6 +107,7 @@ test_that("every function that has options has its pairs tested", {
 
 for (name in names(checks)) {
   test_that(paste("each pair of", name, "arguments works, or is refused by both names"), {
+    if (startsWith(name, "run_")) need_package("SingleCellExperiment")
     checks[[name]]()
   })
 }

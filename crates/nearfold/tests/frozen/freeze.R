@@ -1,8 +1,8 @@
-# Saves each kind of result, with the nearfold that is installed, into rds/VERSION/. Run it in this folder, with
-# each release's own package. A file that exists is never rewritten.
+# Saves each kind of result, with the nearfold that is installed, into rds/VERSION/. Run it in this folder,
+# with each release's own package. A file that exists is never rewritten.
 #
-# NAME.rds is the result as saveRDS() writes it. NAME.record.rds has what it printed, new rows, and what became of
-# them, which bindings/r/tests/testthat/test-frozen.R checks.
+# NAME.rds is the result as saveRDS() writes it. NAME.record.rds has what it printed, new rows, and what
+# became of them, which bindings/r/tests/testthat/test-frozen.R checks.
 
 library(nearfold)
 options(warn = 2L)
@@ -16,8 +16,8 @@ new <- rows[61:65, ]
 sparse <- Matrix::Matrix(dense, sparse = TRUE)
 distances <- as.matrix(dist(rows, "manhattan"))
 
-# UMAP's draws go by a prepared row's bits, and those of a projection vary with the machine. So pca is frozen with
-# t-SNE.
+# UMAP's draws go by a prepared row's bits, and those of a projection vary with the machine. So pca is
+# frozen with t-SNE.
 fits <- list(
   tsne = function(...) tsne(..., perplexity = 8, seed = 1),
   umap = function(...) umap(..., neighbors = 8, seed = 1)
