@@ -5,12 +5,14 @@
 // A test binary would have no Python to link to.
 #![cfg(not(test))]
 
+mod annotations;
 mod arrays;
 mod dlpack;
 mod errors;
 mod inputs;
 mod maps;
 mod options;
+mod origin;
 mod picture;
 mod run;
 mod stages;
@@ -23,11 +25,15 @@ mod _native {
     use pyo3::prelude::*;
 
     #[pymodule_export]
+    use crate::annotations::annotations;
+    #[pymodule_export]
     use crate::arrays::fingerprint;
     #[pymodule_export]
     use crate::errors::{BackendError, OptionError};
     #[pymodule_export]
     use crate::maps::{DeviceResult, Map, Model, embed};
+    #[pymodule_export]
+    use crate::origin::{choose_origin, origin_sample};
     #[pymodule_export]
     use crate::picture::plot;
     #[pymodule_export]
@@ -35,6 +41,12 @@ mod _native {
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    /// The cores that the process's affinity and its control groups' quotas leave it.
+    #[pyfunction]
+    fn cores() -> usize {
+        std::thread::available_parallelism().map_or(1, usize::from)
+    }
 
     #[pyfunction]
     fn command(py: Python<'_>, words: Vec<OsString>) -> u8 {

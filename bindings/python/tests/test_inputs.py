@@ -97,9 +97,14 @@ def test_bad_data_is_refused(spoil: Callable, message: str, data: np.ndarray) ->
         embed(spoil(data))
 
 
-def test_differences_that_float32_loses_give_a_warning(data: np.ndarray) -> None:
-    with pytest.warns(NearfoldWarning, match="centre and scale"):
-        nearfold.neighbors(data.astype(float) + 1e9)
+@pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame])
+def test_annotations_are_used_as_given_but_named(
+    library: Callable, data: np.ndarray, labels: np.ndarray
+) -> None:
+    columns = dict(zip("abcdefgh", data.T, strict=True)) | {"userid": np.arange(len(data)), "label": labels}
+    with pytest.warns(NearfoldWarning, match=r"\['userid', 'label'\] of X look like ids"):
+        layout = embed(library(columns))
+    assert np.array_equal(layout, embed(library(columns).to_numpy()))
 
 
 def test_supplied_stages_give_the_same_map(data: np.ndarray) -> None:

@@ -40,6 +40,8 @@ engine <- function(name, options = list(), ...) {
     getOption("nearfold.memory_limit"),
     getOption("nearfold.device_memory_limit")
   )
+  columns <- column_names(options[["source"]]$data %||% options[["x"]])
+  options["column_names"] <- list(if (!is.null(columns)) enc2utf8(columns))
   if ("seed" %in% names(options) && is.null(options[["seed"]])) {
     options$seed <- sample.int(.Machine$integer.max, 1L)
   }
@@ -49,9 +51,13 @@ engine <- function(name, options = list(), ...) {
     .Call(C_check_interrupt)
   }
   answer <- .Call(C_call_engine, options, poll)
+  if (identical(answer$kind, "option")) fail("option", restate(answer$message, options))
   if (!is.null(answer$kind)) fail(answer$kind, answer$message)
 
   value <- answer$value
+  if (!is.list(value)) {
+    return(value)
+  }
   for (text in c(value[["warnings"]], value[["report"]]$warnings)) warn(text)
   if (!is.null(value[["report"]])) value$report$stages <- as_table(value$report$stages)
   value

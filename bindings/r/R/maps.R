@@ -20,17 +20,19 @@ umap <- function(x, dims = NULL, neighbors = NULL, min_dist = NULL, spread = NUL
                  keep_model = NULL, keep_nn = FALSE, seed = NULL, backend = NULL, threads = NULL,
                  verbose = FALSE) {
   options <- options_but("x", "input", "nn", "init", "labels")
-  embed("umap", describe_source(x, input, nn), init, class_codes(labels), options)
+  embed("umap", describe_source(x, input, nn), init, labels, options)
 }
 
 embed <- function(method, source, init, labels, options) {
-  start <- if (!is.null(init) && !is.character(init)) describe_dense(init, "init")
-  check_order(structure(list(name = "x"), row_names = row_names(source)), start)
-  names <- column_names(source$data)
+  has_rows <- !is.null(source$data %||% source$distances)
+  if (isTRUE(options$keep_model) && !has_rows) {
+    fail("option", "keep_model is TRUE, but x is neither data nor distances, so no new row could be placed")
+  }
+  rows <- Find(Negate(is.null), source)
+  start <- if (!is.null(init) && !is.character(init)) in_order_of(rows, describe_layout(init, "init"))
   fit <- engine(method, with_source(options, source),
-    start = start, init = if (is.null(start)) init, labels = labels,
-    column_names = if (!is.null(names)) enc2utf8(names),
-    keep_model = options$keep_model %||% !is.null(source$data %||% source$distances)
+    start = start, init = if (is.null(start)) init, labels = class_codes(rows, labels),
+    keep_model = options$keep_model %||% has_rows
   )
   if (isTRUE(options$keep_nn) && is.null(fit$lists)) {
     warn("keep_nn has nothing to keep, since the neighbours of all rows were not searched for")
@@ -51,7 +53,7 @@ select_landmarks <- function(x, landmarks, metric = NULL, standardize = FALSE, p
                              backend = NULL, threads = NULL, verbose = FALSE) {
   force(landmarks)
   options <- options_but("x")
-  x <- describe_table(x, "x")
+  x <- describe_data(x, "x")
   rows <- as.integer(engine("landmarks", options, x = x, search = NULL, recall = NULL)$rows + 1)
   stats::setNames(rows, row_names(x)[rows])
 }

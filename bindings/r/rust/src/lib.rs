@@ -3,10 +3,12 @@
 //! The engine runs on a thread of its own, which never calls R. R's thread waits for it, and meanwhile runs an R
 //! function that looks for an interrupt. `src/init.c` resumes R's jumps only after Rust has unwound.
 
+mod annotations;
 mod arguments;
 mod calls;
 mod inputs;
 mod options;
+mod origin;
 mod values;
 
 use std::any::Any;

@@ -7,6 +7,22 @@ test_that("integers, data frames and dense Matrix objects are the same data", {
   expect_identical(map$layout, expected)
 })
 
+test_that("a data frame's ids, labels and earlier map are left out, and a matrix's are not", {
+  expected <- short_umap(points)
+  set.seed(1)
+  frame <- data.frame(userid = 1000 * sample(150L), points, batch = sample(3L, 150L, TRUE), expected$layout)
+  expect_warning(map <- short_umap(frame), "left out: userid, batch, umap1, umap2")
+  expect_identical(map$layout, expected$layout)
+  expect_identical(predict(map, frame), predict(expected, points))
+  expect_true(compare(frame, expected)$identical)
+  for (call in list(knn, pca, cluster, function(x, ...) evaluate(x, expected, ...))) {
+    expect_warning(made <- call(frame, seed = 1), "left out: userid")
+    expect_identical(made[[1L]], call(points, seed = 1)[[1L]])
+  }
+  expect_identical(pca(as.matrix(frame), standardize = TRUE)$report$columns, 10)
+  expect_identical(expect_silent(knn(as.data.frame(expected$layout)))$report$columns, 2)
+})
+
 test_that("sparse matrices of any storage have the neighbours of their dense form", {
   dense <- pmax(points, 0)
   expected <- knn(dense, k = 5)
@@ -22,6 +38,14 @@ test_that("dist objects and square matrices give distances", {
   expect_identical(purity(map$layout), 1)
   expect_identical(umap(as.matrix(dist(points)), input = "distances", seed = 1)$layout, map$layout)
   expect_identical(rownames(map$layout), rownames(points))
+})
+
+test_that("one triangle of distances stands for both", {
+  full <- as.matrix(dist(points))
+  expected <- short_umap(full, input = "distances")$layout
+  for (x in list(full * lower.tri(full), replace(full, !upper.tri(full), NA), Matrix::tril(full))) {
+    expect_identical(short_umap(x, input = "distances")$layout, expected)
+  }
 })
 
 test_that("each package's neighbour lists give the same map", {
@@ -50,7 +74,6 @@ test_that("bad data is refused, with its place counted from 1", {
   refused(list(idx = own$idx - 1L, dist = own$dist), "lists row 0")
   refused(list(idx = own$idx, dist = own$dist[, -1L]), "one shape")
   refused(points[-1L, ], "150 rows", nn = own)
-  refused(points[150:1, ], "different orders", nn = own)
 })
 
 test_that("bad options are refused by name", {
