@@ -10,7 +10,7 @@ const SAMPLE_ROWS: usize = 64;
 /// At this many times its spread from 0, a column has 16 of `f32`'s 24 bits left for its differences.
 const FAR: f64 = 256.0;
 /// Among thousands of columns, fewer values than this are sometimes close by chance.
-const FEWEST_BY_DESIGN: usize = 8;
+const FEWEST_BY_DESIGN: usize = 16;
 /// Not so close, though, that only a few bits tell them apart.
 const VERY_FAR: f64 = (1 << 22) as f64;
 
