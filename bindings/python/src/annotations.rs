@@ -17,5 +17,5 @@ pub fn annotations(py: Python<'_>, rows: Rows, names: Vec<String>) -> PyResult<V
     // Rayon's global pool would not survive a fork.
     let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build();
     let pool = pool.map_err(|cause| PyRuntimeError::new_err(cause.to_string()))?;
-    Ok(py.detach(|| pool.install(|| nearfold_io::find_annotations(&names, matrix.rows(), value))))
+    Ok(py.detach(|| pool.install(|| nearfold_annotations::find_annotations(&names, matrix.rows(), value))))
 }

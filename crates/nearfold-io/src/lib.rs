@@ -35,7 +35,6 @@ mod tenx;
 mod text;
 mod workbook;
 
-pub use annotations::find_annotations;
 pub use array::{write_sparse, write_sparse_dataset};
 pub use dataset::{ColumnType, ColumnTypes, Dataset, TextColumn};
 pub use error::{Error, Result};

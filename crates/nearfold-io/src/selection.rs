@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use crate::error::{choices, quoted};
 use crate::options::Request;
-use crate::{Columns, Dataset, Error, ReadOptions, Result, TextColumn, annotations, missing};
+use crate::{Columns, Dataset, Error, ReadOptions, Result, TextColumn, missing};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Role {
@@ -98,7 +98,7 @@ impl Selection {
     /// Whether the header marks the column as row names or ids: unnamed and first, `id`, `cell_id`, `cellID`.
     pub(crate) fn is_named_as_id(&self, column: usize) -> bool {
         let Some(name) = self.given_name(column) else { return column == 0 && self.names.is_some() };
-        annotations::is_id(name)
+        nearfold_annotations::is_id(name)
     }
 
     /// The columns with the last of these stems. A result is written after the earlier ones that it carries.

@@ -11,8 +11,8 @@ pub fn find(given: Arguments<'_>) -> Result<Output> {
     let Value::Reals(values) = given.value("values") else { unreachable!("the package passes doubles") };
     // Rayon's global pool would not survive a fork.
     let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build();
-    let found = pool
-        .map_err(|cause| Error::Backend(cause.to_string()))?
-        .install(|| nearfold_io::find_annotations(names, rows, |row, column| values[column * rows + row]));
+    let found = pool.map_err(|cause| Error::Backend(cause.to_string()))?.install(|| {
+        nearfold_annotations::find_annotations(names, rows, |row, column| values[column * rows + row])
+    });
     Ok(Output::Reals(found.iter().zip(1u32..).filter(|each| *each.0).map(|each| each.1.into()).collect()))
 }

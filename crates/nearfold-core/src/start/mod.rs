@@ -66,8 +66,11 @@ pub fn compute<B: Spectral + Tables>(
         (Init::Pca, None) => unreachable!("options resolve to a PCA start only when there is data"),
         (Init::Spectral, _) => {
             let solved = spectral::layout(backend, graph, data, dims, seed, watch)?;
-            if !solved.settled {
-                warnings.push("the spectral start reached its step limit, and is used as it stood".into());
+            // With data, the solve begins from its components, so an unfinished one still has their arrangement.
+            if !solved.settled && data.is_none() {
+                let warning = "the spectral start reached its step limit, so trust the map's overall arrangement less, \
+                               or supply a start";
+                warnings.push(warning.into());
             }
             components = Some(solved.components);
             solved.layout

@@ -13,7 +13,9 @@ use arrow_schema::Schema;
 use batches::Batch;
 use columns::Content;
 
-use crate::annotations::{self, Header, SAMPLED_ROWS};
+use nearfold_annotations::SAMPLED_ROWS;
+
+use crate::annotations::{self, Header};
 use crate::dataset::{Values, reserved};
 use crate::error::{choices, guarded, quoted};
 use crate::format::Format;

@@ -166,7 +166,7 @@ impl Table {
             if_numeric.as_ref().is_ok_and(|roles| roles[column] == Role::Embedded)
                 && !header::is_numeric(&sample, column)
                 && !is_code(column)
-                && !annotations::is_suggested(&selection.name(column))
+                && !nearfold_annotations::is_suggested(&selection.name(column))
         };
         let blank = others.iter().map(|&column| selection.is_unnamed(column)).collect();
         let doubts = Doubts::new(embedded.len(), &others, is_doubtful);

@@ -3,7 +3,8 @@
 use std::io::Cursor;
 use std::path::PathBuf;
 
-use nearfold_io::{Columns, Dataset, MatrixFormat, ReadOptions, find_annotations, write_dataset};
+use nearfold_annotations::find_annotations;
+use nearfold_io::{Columns, Dataset, MatrixFormat, ReadOptions, write_dataset};
 
 use crate::{Folder, assert_refused, read_as};
 

@@ -220,8 +220,8 @@ mod tests {
         let (engine, given) = (Engine::new().threads(2), Given::data(data.rows(), data.columns()));
         let (cpu, plan) =
             (engine.cpu()?, KnnOptions::new().k(7).search(search).resolve(given, &mut Vec::new())?);
-        let pipeline =
-            Pipeline { block_rows, ..Pipeline::new(&engine, (&cpu, Backend::Cpu), "knn", given, &plan) };
+        let mut pipeline = Pipeline::new(&engine, (&cpu, Backend::Cpu), "knn", given, &plan);
+        pipeline.block_rows = block_rows;
         pipeline.knn(data.into(), &plan).map(Knn::into_neighbors)
     }
 

@@ -1,22 +1,20 @@
 //! Tells a table's measurements from the numbers that only annotate its rows: ids, labels, dates and the
 //! coordinates of an earlier map. These are carried to the output, and not embedded.
 
-mod carry;
 mod names;
 
 use std::collections::HashSet;
 
 use rayon::prelude::*;
 
-pub(crate) use carry::{Header, Verdicts, carry_counters, carry_turned, in_chunks, settle_roles};
 use names::Hint;
-pub(crate) use names::is_id;
+pub use names::is_id;
 
 /// Enough rows to judge a column by.
-pub(crate) const SAMPLED_ROWS: usize = 200;
+pub const SAMPLED_ROWS: usize = 200;
 
 /// Fewer whole numbers than this are often distinct, or rise by one, by chance.
-const FEWEST_IDS: usize = 10;
+pub const FEWEST_IDS: usize = 10;
 
 /// The same for a run in any order, which any of thousands of genes could be.
 const FEWEST_SHUFFLED: usize = 20;
@@ -54,12 +52,12 @@ pub fn find_annotations(
 }
 
 /// Whether the name is one that annotations have, whatever the values.
-pub(crate) fn is_suggested(name: &str) -> bool {
+pub fn is_suggested(name: &str) -> bool {
     names::hint(name).is_some_and(|hint| !matches!(hint, Hint::PossibleId | Hint::PossibleDate))
 }
 
 /// Which of these columns of a `header` are annotations by their names, given a `sample` of each.
-fn by_name(
+pub fn by_name(
     columns: &[String],
     header: &[String],
     wants_map: bool,
@@ -122,7 +120,7 @@ fn distinct(values: &[f64]) -> usize {
     values.iter().map(|value| value.to_bits()).collect::<HashSet<_>>().len()
 }
 
-fn are_ids(values: &[f64]) -> bool {
+pub fn are_ids(values: &[f64]) -> bool {
     are_whole(values) && distinct(values) == values.len()
 }
 
@@ -147,7 +145,7 @@ fn is_run(rows: usize, value: impl Fn(usize) -> f64) -> bool {
 
 /// Which of these columns of a `header` only number the rows, of all files or of each. The files' rows lie
 /// between `bounds`.
-fn counters(
+pub fn counters(
     columns: &[String],
     header: &[String],
     bounds: &[usize],

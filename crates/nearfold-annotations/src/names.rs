@@ -60,7 +60,7 @@ fn words(name: &str) -> Vec<String> {
 }
 
 /// Whether the name can only be that of row names or ids: `id`, `cell_id`, `cellID`, `index`.
-pub(crate) fn is_id(name: &str) -> bool {
+pub fn is_id(name: &str) -> bool {
     let lower = name.to_lowercase();
     let last_word = lower.rsplit(['_', ' ', '.', '-']).next();
     let stem = name.strip_suffix("ID").or(name.strip_suffix("Id"));

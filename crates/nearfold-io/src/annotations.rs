@@ -6,10 +6,10 @@
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
-use super::{FEWEST_IDS, SAMPLED_ROWS, are_ids, by_name, counters, find_annotations};
 use crate::options::{Parts, Request};
 use crate::selection::{Role, Selection, with_role};
 use crate::{Columns, Dataset, ReadOptions, Result, TextColumn};
+use nearfold_annotations::{FEWEST_IDS, SAMPLED_ROWS, are_ids, by_name, counters, find_annotations};
 
 /// Whether each column of the first of several files is an annotation. The others follow it.
 pub(crate) type Verdicts = Arc<OnceLock<HashMap<String, bool>>>;
