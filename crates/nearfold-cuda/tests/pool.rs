@@ -16,7 +16,7 @@ fn a_large_call_gives_its_memory_back_and_a_small_one_keeps_its_pool() {
     let taken = || witness.reserved_memory().unwrap() as usize;
     let open = || Cuda::open(0).unwrap();
     let eighth = witness.info().memory_bytes as usize / 8;
-    let (small, large) = ((1536 * MIB).min(eighth / 2), (2048 * MIB).min(eighth) + SLACK);
+    let (small, large) = ((1100 * MIB).min(eighth / 2), (1280 * MIB).min(eighth) + SLACK);
 
     drop(open().alloc::<u8>(small).unwrap());
     assert!(taken() >= small, "a small call left only {}", taken());

@@ -10,7 +10,7 @@ use super::{Cuda, Result};
 
 /// Between calls, no more lies idle than this, or than this share of the GPU. It is room for a fit of
 /// 70,000 × 784, which is over so soon that mapping its memory again would show. A larger fit would not notice.
-const MOST_IDLE_BYTES: u64 = 2 << 30;
+const MOST_IDLE_BYTES: u64 = 1280 << 20;
 const IDLE_SHARE: u64 = 8;
 
 pub(super) fn create(device: sys::CUdevice) -> Result<sys::CUmemoryPool> {
