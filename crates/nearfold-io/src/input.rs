@@ -36,6 +36,7 @@ pub fn read_bytes(name: &Path, contents: Vec<u8>, options: &ReadOptions) -> Resu
         pooled: false,
         chunked: false,
         verdicts: Verdicts::default(),
+        peers: Arc::default(),
     };
     let parts = oriented(&request, |request| by_format(request, Stream::of_bytes(name, contents)?))?;
     whole(name, parts, &request.options)
@@ -98,7 +99,7 @@ fn requests(
 ) -> Result<Vec<Request>> {
     let files = folders::expand([first].into_iter().chain(more.iter().map(AsRef::as_ref)))?;
     let (samples, pooled) = (folders::sample_names(&files), files.len() > 1);
-    let verdicts = Verdicts::default();
+    let (verdicts, peers) = (Verdicts::default(), Arc::new(fcs::Peers::new(files.clone())));
     let request = |(path, sample): (PathBuf, _)| Request {
         path,
         options: options.clone(),
@@ -106,6 +107,7 @@ fn requests(
         pooled,
         chunked,
         verdicts: verdicts.clone(),
+        peers: peers.clone(),
     };
     Ok(files.into_iter().zip(samples).map(request).collect())
 }

@@ -101,6 +101,7 @@ pub(crate) struct Request {
     /// Whether the rows are wanted a few at a time.
     pub(crate) chunked: bool,
     pub(crate) verdicts: Verdicts,
+    pub(crate) peers: std::sync::Arc<crate::fcs::Peers>,
 }
 
 impl Request {
@@ -113,6 +114,7 @@ impl Request {
             pooled: false,
             chunked: false,
             verdicts: Default::default(),
+            peers: Default::default(),
         }
     }
 

@@ -79,6 +79,8 @@ def purity(places: np.ndarray, reference: np.ndarray) -> float:
         ("Time,Nd142Di,Nd143Di,Ir191Di=DNA1", "Nd142Di,Nd143Di"),
         ("FL1-A=Dump,FL2-A=Dump,FL3-A=FL1-A,FL4-A=NA", "Dump (FL1-A),Dump (FL2-A),FL1-A (FL3-A),FL4-A"),
         ("FSC-A,SSC-A", "FSC-A,SSC-A"),
+        ("A=FSCN1,B=Sort1,C=Som,D=SSC5D,E=SSC 488/10-A,F=Sample ID,FSCN2", "FSCN1,Sort1,Som,SSC5D,FSCN2"),
+        ("Y89Di=CD45,Pt194Di=LD,Pt198Di=L/D,Pt196Di=cisPt,Ce142Di=EQBeads,Nd142Di=H-2Ld", "CD45,H-2Ld"),
     ],
 )
 def test_each_marker_is_embedded_once_by_its_name(nearfold: Nearfold, channels: str, embedded: str) -> None:
@@ -155,6 +157,21 @@ def test_two_markers_on_one_detector_are_refused_by_name(nearfold: Nearfold) -> 
     assert "CD19" in facts["warnings"][0]
     nearfold.run("pca t.fcs b.fcs --columns CD3,CD8 --dims 1 -o pool.fcs")
     assert flowio.FlowData("pool.fcs").pns_labels[0] == "CD4 or CD19"
+
+
+def test_a_marker_that_only_some_samples_have_can_be_excluded(nearfold: Nearfold) -> None:
+    sets = [fcs(f"A={marker},B=CD3,C=CD8", stained(seed)) for seed, marker in enumerate(["CD4", "CD19"])]
+    write("t.fcs", sets[0])
+    write("b.fcs", sets[1])
+    write("both.fcs", *sets)
+    write("short.fcs", fcs("B=CD3,C=CD8", stained(1)[:, 1:]))
+    shared = np.r_[stained(0), stained(1)][:, 1:]
+    for files in ["t.fcs b.fcs", "both.fcs"]:
+        for markers in ["CD4", "CD19", "CD4,CD19"]:
+            assert_array_equal(nearfold.matrix(f"{files} --exclude {markers}"), shared)
+        assert '"CD19" is left out' in nearfold.facts(f"{files} --exclude CD4")["warnings"][0]
+        assert 'no column "CD5"' in nearfold.refusal(f"inspect {files} --exclude CD5")
+    assert_array_equal(nearfold.matrix("t.fcs short.fcs --exclude CD4"), shared)
 
 
 def test_a_model_finds_its_markers_or_names_both(nearfold: Nearfold) -> None:

@@ -1,6 +1,7 @@
 //! Flow cytometry's FCS 2.0 to 3.2: a row for each event, and a column for each channel.
 
 mod events;
+mod exclusions;
 mod keywords;
 mod panel;
 mod sets;
@@ -12,6 +13,7 @@ mod write;
 use rayon::prelude::*;
 
 use events::{Channel, Events};
+pub(crate) use exclusions::Peers;
 pub(crate) use keywords::is_header;
 use panel::Panel;
 use sets::DataSet;
@@ -29,9 +31,10 @@ use crate::{ColumnType, Columns, Dataset, Result, TextColumn};
 
 pub(crate) fn read(request: &Request, source: Source) -> Result<Dataset> {
     let (sets, note) = sets::chosen(request, &source)?;
-    let mut pool = read_set(request, &sets[0])?;
+    let panels = if request.options.exclude.is_empty() { Vec::new() } else { exclusions::panels(&sets) };
+    let mut pool = read_set(request, &sets[0], &panels)?;
     for set in &sets[1..] {
-        let mut part = read_set(request, set)?;
+        let mut part = read_set(request, set, &panels)?;
         pool.provenance.admit(&mut part, &request.path, &request.options.columns)?;
         let (ours, theirs) = (pool.names().unwrap_or_default(), part.names().unwrap_or_default());
         let order = positions(ours, theirs).and_then(|_| positions(theirs, ours)).map_err(|absent| {
@@ -47,7 +50,11 @@ pub(crate) fn read(request: &Request, source: Source) -> Result<Dataset> {
     Ok(pool)
 }
 
-fn read_set(request: &Request, DataSet { events, sample, source }: &DataSet) -> Result<Dataset> {
+fn read_set(
+    request: &Request,
+    DataSet { events, sample, source }: &DataSet,
+    panels: &[Vec<Stain>],
+) -> Result<Dataset> {
     let (options, channels) = (&request.options, &events.channels);
     let compensate = options.compensate || options.must_be_compensated;
     let compensation = compensate.then(|| Compensation::of(events)).transpose();
@@ -79,8 +86,10 @@ fn read_set(request: &Request, DataSet { events, sample, source }: &DataSet) -> 
     dataset.types.insert("sample".into(), ColumnType::Text);
     dataset.warnings = events.warnings.iter().map(|warning| format!("{source}: {warning}")).collect();
     dataset.notes = notes(events, &stains, compensation.as_ref());
+    let mut own = request.clone();
+    own.options.exclude = exclusions::in_own_names(request, &stains, panels, &mut dataset.warnings);
     let mut dataset =
-        selection::apply(request, dataset, Annotations { aliases, unwanted, ..Annotations::default() })?;
+        selection::apply(&own, dataset, Annotations { aliases, unwanted, ..Annotations::default() })?;
 
     let embedded = positions(&names, dataset.names().unwrap_or_default()).unwrap_or_default();
     if let Some((channel, share)) = compensation.and_then(|matrix| matrix.damage(events, &embedded)) {

@@ -85,7 +85,7 @@ fn role(channel: &Channel, marker: &str) -> Role {
     if OTHER_TYPES.contains(&channel.kind.as_str())
         || is_image_feature
         || vocabulary::is_bookkeeping(&channel.name)
-        || vocabulary::starts_as_bookkeeping(marker)
+        || vocabulary::is_bookkeeping_label(marker)
     {
         Role::Instrument
     } else if vocabulary::is_control(&reagent(channel, marker), is_mass(channel)) {

@@ -88,19 +88,33 @@ const ANY_WORDS: &str = "scatter time timestamp event events eventnum eventid le
     cluster clusters clusterid metacluster som flowsom phenograph leiden louvain qcvector \
     sne tsne visne optsne umap phate trimap pacmap embedsom novelty landmark";
 
+/// Words that say no more than which measure or unit of the word before.
+const QUALIFIERS: &str = "a h w x y area height lin log id no count stamp s ms sec";
+
+/// `FSCN1` is a gene.
 fn is_bookkeeping_word(word: &str) -> bool {
     is_among(word, ANY_WORDS)
         || ["fsc", "ssc"].iter().any(|scatter| word.starts_with(scatter) || word.ends_with(scatter))
+            && word != "fscn"
 }
 
-/// Whether a free-text label starts as that of scatter, time or bookkeeping does.
-pub(super) fn starts_as_bookkeeping(label: &str) -> bool {
-    // `SS INT` is scatter, and `ssDNA` is not.
-    let is_scatter = words(&label.to_lowercase()).first().is_some_and(|first| is_among(first, "fs ss"));
-    is_scatter
-        || words(label)
-            .first()
-            .is_some_and(|first| is_among(first, FIRST_WORDS) || is_bookkeeping_word(first))
+/// Whether a name starts as scatter's does: `SS INT` and `SSC1-A`, but not `ssDNA`, `SS18` or `SSC5D`.
+fn starts_as_scatter(name: &str) -> bool {
+    let first = name.split(|mark: char| !mark.is_alphanumeric()).next().unwrap_or_default().to_lowercase();
+    let stem = first.trim_end_matches(char::is_numeric).trim_end_matches(['a', 'h', 'w']);
+    is_among(&first, "fs ss") || stem.ends_with("fsc") || stem.ends_with("ssc")
+}
+
+/// Whether a free-text label is that of scatter, time or bookkeeping. Markers such as `Sort1` and `Som` only
+/// start alike, so the whole of it must be.
+pub(super) fn is_bookkeeping_label(label: &str) -> bool {
+    let (words, is_numbered) = (words(label), label.contains(char::is_numeric));
+    let is_known = |word: &String| {
+        (is_among(word, ANY_WORDS) && word != "som") || (is_among(word, FIRST_WORDS) && !is_numbered)
+    };
+    starts_as_scatter(label)
+        || (words.first().is_some_and(is_known)
+            && words.iter().all(|word| is_known(word) || is_among(word, QUALIFIERS)))
 }
 
 /// Whether a channel's own name is that of scatter, time or bookkeeping.
@@ -109,7 +123,10 @@ pub(super) fn is_bookkeeping(name: &str) -> bool {
     // `Id2` and `IdU` are markers, and `PC5` is a dye.
     let is_id = words.last().is_some_and(|last| last == "id") && name.ends_with(['d', 'D']);
     let is_component = name.strip_prefix("pc").is_some_and(|rest| rest.starts_with(char::is_numeric));
-    is_id || is_component || starts_as_bookkeeping(name) || words.iter().any(|word| is_bookkeeping_word(word))
+    // `FS00-A` is scatter on a ZE5.
+    let is_scatter = self::words(&name.to_lowercase()).first().is_some_and(|first| is_among(first, "fs ss"));
+    let is_instrument = words.first().is_some_and(|first| is_among(first, FIRST_WORDS));
+    is_id || is_component || is_scatter || is_instrument || words.iter().any(|word| is_bookkeeping_word(word))
 }
 
 /// Whether a label stands in for none.
@@ -133,5 +150,7 @@ pub(super) fn is_control(label: &str, is_mass: bool) -> bool {
         || (has("bc") && is_numbered("bc"))
         || (is_only("dna") && is_numbered("dna"))
         || (is_mass && (is_only("bc mcb iridium") || (has("dna") && is_only("dna ir rh"))))
-        || (is_mass && has("bead beads eq bckg background environ viability live dead livedead"))
+        || (is_mass
+            && has("bead beads eq eqbead eqbeads bckg background environ viability live dead livedead"))
+        || (is_mass && is_among(&folded(label), "ld cis cispt cisp"))
 }
