@@ -2,13 +2,19 @@
 //! coordinates of an earlier map. These are carried to the output, and not embedded.
 
 mod names;
+mod results;
+mod values;
+mod vocabulary;
 
-use std::collections::HashSet;
+use std::cell::LazyCell;
 
 use rayon::prelude::*;
 
 use names::Hint;
-pub use names::is_id;
+pub use names::{is_id, is_position};
+pub use values::are_ids;
+use values::{are_classes, count, fits, is_run};
+pub use vocabulary::Vocabulary;
 
 /// Enough rows to judge a column by.
 pub const SAMPLED_ROWS: usize = 200;
@@ -22,14 +28,8 @@ const FEWEST_SHUFFLED: usize = 20;
 /// More runs than this are ranks, and not ids.
 const MOST_COUNTERS: usize = 2;
 
-/// A map is taken to come with at most this many labels whose names say nothing.
-const MOST_LABELS: usize = 3;
-
 /// A table's annotations stand among this many columns at either end.
 const EDGE_COLUMNS: usize = 20;
-
-/// Days since 1970 are above this since 1997, and so is any other way to number a date.
-const EARLIEST_DATE: f64 = 10_000.0;
 
 /// Seconds since 1970 are above this since 2001.
 const EARLIEST_TIME: f64 = 1e9;
@@ -64,83 +64,33 @@ pub fn by_name(
     sample: impl Fn(usize) -> Vec<f64>,
 ) -> Vec<bool> {
     let present = |column| Vec::from_iter(sample(column).into_iter().filter(|value| !value.is_nan()));
+    let vocabulary = LazyCell::new(|| Vocabulary::of(columns, present));
     let is_annotation = |(column, name): (usize, &String)| {
         // As in scikit-learn, where it is not an axis.
         if name == "y" && !names::is_axis(name, header) {
             return columns.len() > 2 && are_classes(&present(column));
         }
-        let Some(hint) = names::hint(name).filter(|_| !names::is_axis(name, header)) else { return false };
+        let Some(hint) = names::hint(name).filter(|_| !names::is_measured(name, header)) else {
+            return false;
+        };
         let values = present(column);
-        // In a table of word counts, "patient" and "label" are words.
+        let is_outermost = column == 0 || column + 1 == columns.len();
+        if vocabulary.as_ref().is_some_and(|words| words.has(name, &values, is_outermost)) {
+            return false;
+        }
+        // Deep in a wide table, a column that is mostly zeros counts a word or a gene.
         let is_inside = column >= EDGE_COLUMNS && column + EDGE_COLUMNS < columns.len();
-        let is_count = is_inside && 2 * values.iter().filter(|&&value| value == 0.0).count() > values.len();
+        let is_count = is_inside && 2 * count(&values, 0.0) > values.len();
         let is_in_series = name == "level_0" && header.iter().any(|other| other == "level_3");
         !is_count && !is_in_series && fits(hint, &values)
     };
     let mut found: Vec<_> = columns.iter().enumerate().map(is_annotation).collect();
-
-    let maps: Vec<_> = columns.iter().map(|name| names::map_of(name)).collect();
-    if let Some(last) = maps.iter().rfind(|map| map.is_some()) {
-        let is_other =
-            |&column: &usize| !found[column] && maps[column].is_none() && columns[column] != "novelty";
-        let others: Vec<_> = (0..columns.len()).filter(is_other).collect();
-        let is_map = wants_map
-            || others.len() < maps.iter().filter(|map| *map == last).count()
-            || (others.len() <= MOST_LABELS && others.iter().all(|&column| are_classes(&present(column))));
-        for (column, found) in found.iter_mut().enumerate() {
-            *found = if is_map { maps[column] != *last } else { others.binary_search(&column).is_err() };
-        }
-    }
+    results::settle_map(columns, wants_map, present, &mut found);
+    results::settle_components(columns, present, &mut found);
     if !found.contains(&false) {
         found.fill(false);
     }
     found
-}
-
-fn fits(hint: Hint, values: &[f64]) -> bool {
-    match hint {
-        Hint::Target | Hint::Date => true,
-        Hint::Id => are_whole(values),
-        Hint::PossibleId => {
-            (values.len() >= FEWEST_IDS && are_ids(values))
-                || (values.len() > 1 && values[0] <= 1.0 && is_run(values.len(), |row| values[row]))
-        }
-        Hint::Group => are_whole(values) || 4 * distinct(values) <= values.len(),
-        Hint::PossibleDate => {
-            2 * values.iter().filter(|&&value| value >= EARLIEST_DATE).count() > values.len()
-        }
-    }
-}
-
-fn are_whole(values: &[f64]) -> bool {
-    values.iter().all(|value| value.fract() == 0.0)
-}
-
-fn distinct(values: &[f64]) -> usize {
-    values.iter().map(|value| value.to_bits()).collect::<HashSet<_>>().len()
-}
-
-pub fn are_ids(values: &[f64]) -> bool {
-    are_whole(values) && distinct(values) == values.len()
-}
-
-fn are_classes(values: &[f64]) -> bool {
-    are_whole(values) && 4 * distinct(values) <= values.len().min(SAMPLED_ROWS)
-}
-
-/// Whether the values are consecutive whole numbers, in any order.
-fn is_run(rows: usize, value: impl Fn(usize) -> f64) -> bool {
-    // Nearly every column fails within a few rows.
-    if !(0..rows.min(FEWEST_IDS))
-        .all(|row| value(row).fract() == 0.0 && (0..row).all(|above| value(above) != value(row)))
-    {
-        return false;
-    }
-    let (least, mut seen) = ((0..rows).map(&value).fold(f64::INFINITY, f64::min), vec![false; rows]);
-    (0..rows).map(value).all(|value| {
-        let place = seen.get_mut((value - least) as usize);
-        value.fract() == 0.0 && place.is_some_and(|seen| !std::mem::replace(seen, true))
-    })
 }
 
 /// Which of these columns of a `header` only number the rows, of all files or of each. The files' rows lie

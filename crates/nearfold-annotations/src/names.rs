@@ -5,22 +5,42 @@ const ENTITIES: &str = "account animal article author case cell client customer 
     image individual item member mouse movie node object order paper participant patient person player product \
     record respondent row run sample session specimen student subject track transaction user";
 
+/// More of them, and their short forms, which say nothing without `id` or `no`.
+const STEMS: &str = "area chat city clinic company country county cust data device driver emp employee enc \
+    encounter fam family firm geo hh hosp hospital house household ind indiv job loan media part pat photo plot post \
+    prod pt rat rec resp school site station store study sub subj teacher team trial usubj video visit";
+
+/// Those whose number is as often an amount as an id, as in `cell_number`.
+const COUNTED: &str = "cell event gene node object";
+
+/// Those that have several rows each, unless they are counted.
+const SUBJECTS: &str = "animal client customer household individual member mouse person player rat user";
+
 /// Names of ids that may repeat, as with several rows for one patient.
 const IDS: &str = "uid uuid guid pmid pmcid pid eid iid idx mrn seqn rowname rownames level0 patient subject \
-    participant respondent donor sample specimen barcode accession";
+    subj participant respondent donor sample specimen barcode accession";
 
 /// Names that measurements have too: `NO` is a gas, and `key` a song's.
 const POSSIBLE_IDS: &str = "no nr key serial cid fid gid oid rid sid tid";
 
 /// Endings of words and genes that are no ids.
-const WORDS_IN_ID: &str = "acid bid covid fluid grid humid hybrid lipid liquid oid paid rapid solid valid";
+const WORDS_IN_ID: &str = "acid aid amid aphid arid atid bid brid capsid carotid covid david eyelid grid hominid \
+    humid lipid madrid olid oid orchid plasmid rapid rigid uid valid vivid";
 
 /// Names of groups, and of what nearfold itself adds.
-const GROUPS: &str = "category celltype cohort condition fold group kmeans landmark lane plate replicate site \
-    species split well wells";
+const GROUPS: &str = "batch category celltype class cohort group landmark lane replicate site";
 
-/// Words that name groups at the end of a name too, as in `seurat_clusters`.
-const LAST_WORDS_OF_GROUPS: &str = "batch class cluster clusters label labels leiden louvain";
+/// Words that name groups at the end of a name too, as in `pred_label`.
+const LAST_WORDS_OF_GROUPS: &str = "cluster kmeans label labels leiden louvain plate well";
+
+/// Names that amounts have too: `species` may be their number.
+const POSSIBLE_GROUPS: &str = "condition fold species split wells";
+
+/// The same at the end of a name, as in `working_class`.
+const LAST_WORDS_OF_POSSIBLE_GROUPS: &str = "batch class clusters";
+
+/// Words before those that leave no doubt, as in `seurat_clusters`.
+const ORIGINS_OF_GROUPS: &str = "kmeans metadata pred predicted seurat target true";
 
 /// Words that make an amount of a name, as in `n_clusters` or `sales_to_date`.
 const AMOUNTS: &str = "n num number count total per in of to from since";
@@ -30,11 +50,15 @@ const MAPS: &str = "umap tsne optsne phate pacmap trimap densmap";
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Hint {
     Id,
+    /// An id that repeats, unless its values look like counts.
+    Subject,
     /// An id only if its values are distinct.
     PossibleId,
     /// What is to be predicted, which need not be whole numbers.
     Target,
     Group,
+    /// A group only if it has few values.
+    PossibleGroup,
     Date,
     /// A date only if its values look so.
     PossibleDate,
@@ -79,24 +103,34 @@ pub(super) fn hint(name: &str) -> Option<Hint> {
     }
     let words = words(name);
     let (first, last, whole) = (words.first()?.as_str(), words.last()?.as_str(), words.concat());
-    let is_entity_with = |endings: &str| {
-        let mut stems = endings.split(' ').filter_map(|ending| whole.strip_suffix(ending));
-        stems.any(|stem| is_among(stem, ENTITIES))
+    let is_with = |list: &str, endings: &str| {
+        endings.split(' ').filter_map(|ending| whole.strip_suffix(ending)).any(|stem| is_among(stem, list))
     };
-    let is_word = || WORDS_IN_ID.split(' ').any(|word| whole.ends_with(word));
+    let is_word = || WORDS_IN_ID.split(' ').any(|word| last.ends_with(word));
+    // `cluster_k5` and `clusters_res0.8`, but not `cluster_5`, which may count that cluster's cells.
+    let has_setting = words.get(1).is_some_and(|second| {
+        is_among(second.trim_end_matches(|digit: char| digit.is_ascii_digit()), "k res resolution")
+    });
     let is_amount = words.iter().any(|word| is_among(word, AMOUNTS));
     // `id_patient` is an id, but `ID1` and `ID-2` are genes.
     let starts_as_id = first == "id" && words.len() > 1 && last.starts_with(char::is_alphabetic);
     Some(match whole.as_str() {
         _ if is_among(&whole, IDS) || is_among(last, "uid uuid pmid") || starts_as_id => Hint::Id,
-        _ if is_entity_with("id ids no nr idx key code name") => Hint::Id,
+        _ if is_with(ENTITIES, "id ids no nr idx key code name") || is_with(STEMS, "id no nr") => Hint::Id,
+        _ if is_among(&whole, SUBJECTS) => Hint::Subject,
+        _ if first == "y" && words.len() == 2 && is_among(last, "true pred hat test train") => Hint::Target,
         "label" | "labels" | "target" => Hint::Target,
         "date" | "datetime" | "dob" | "birthdate" | "dateofbirth" => Hint::Date,
         _ if is_among(&whole, GROUPS) || is_among(first, "leiden louvain") || whole.contains("snnres") => {
             Hint::Group
         }
-        _ if !is_amount && (is_among(last, LAST_WORDS_OF_GROUPS) || is_among(last, "well plate")) => {
-            Hint::Group
+        _ if is_among(first, "cluster clusters kmeans") && has_setting => Hint::Group,
+        _ if !is_amount && is_among(last, LAST_WORDS_OF_GROUPS) => Hint::Group,
+        _ if !is_amount && is_among(last, LAST_WORDS_OF_POSSIBLE_GROUPS) => {
+            if is_among(first, ORIGINS_OF_GROUPS) { Hint::Group } else { Hint::PossibleGroup }
+        }
+        _ if is_among(&whole, POSSIBLE_GROUPS) || first == "kmeans" && last.parse::<u32>().is_ok() => {
+            Hint::PossibleGroup
         }
         _ if is_among(first, "batch cluster class label plate well")
             && words.len() == 2
@@ -106,8 +140,11 @@ pub(super) fn hint(name: &str) -> Option<Hint> {
         }
         _ if !is_amount && words.iter().any(|word| word == "date") => Hint::PossibleDate,
         _ if is_among(&whole, POSSIBLE_IDS) || is_among(&whole, ENTITIES) => Hint::PossibleId,
-        _ if is_entity_with("num number index") => Hint::PossibleId,
-        _ if whole.len() > 4 && whole.ends_with("id") && !is_word() => Hint::PossibleId,
+        _ if is_with(COUNTED, "num number") => return None,
+        _ if is_with(ENTITIES, "num number index") => Hint::PossibleId,
+        _ if last.ends_with("id") && (is_among(last, POSSIBLE_IDS) || last.len() > 4 && !is_word()) => {
+            Hint::PossibleId
+        }
         _ => return None,
     })
 }
@@ -133,6 +170,20 @@ pub(super) fn is_axis(name: &str, header: &[String]) -> bool {
         _ => return false,
     };
     header.iter().any(|other| others.contains(&other.as_str()))
+}
+
+/// Whether the other columns show that a name is a measurement's: `y_true` beside `x_true`, or a processor's
+/// `user` time beside `idle`.
+pub(super) fn is_measured(name: &str, header: &[String]) -> bool {
+    let has = |wanted: &str| header.iter().any(|other| other.eq_ignore_ascii_case(wanted));
+    is_axis(name, header)
+        || name.strip_prefix(['y', 'Y']).is_some_and(|rest| has(&format!("x{rest}")))
+        || (name.eq_ignore_ascii_case("user") && ["system", "sys", "idle"].into_iter().any(has))
+}
+
+/// Whether the name is that of a place on a plate, so that `4E12` under it is no number.
+pub fn is_position(name: &str) -> bool {
+    words(name).iter().any(|word| word.starts_with("well") || is_among(word, "pos position"))
 }
 
 pub(super) fn is_time(name: &str) -> bool {

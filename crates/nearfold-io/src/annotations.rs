@@ -3,13 +3,16 @@
 //! Names are judged before the rows are parsed, so that the cells keep their spelling and may be missing.
 //! Only the whole of a column shows that it is a run of numbers, so that is taken out of the matrix afterwards.
 
+use std::cell::LazyCell;
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use crate::options::{Parts, Request};
 use crate::selection::{Role, Selection, with_role};
 use crate::{Columns, Dataset, ReadOptions, Result, TextColumn};
-use nearfold_annotations::{FEWEST_IDS, SAMPLED_ROWS, are_ids, by_name, counters, find_annotations};
+use nearfold_annotations::{
+    FEWEST_IDS, SAMPLED_ROWS, Vocabulary, are_ids, by_name, counters, find_annotations,
+};
 
 /// Whether each column of the first of several files is an annotation. The others follow it.
 pub(crate) type Verdicts = Arc<OnceLock<HashMap<String, bool>>>;
@@ -33,12 +36,23 @@ pub(crate) fn settle_roles(
         return Ok(None);
     }
     let names: Vec<_> = (0..roles.len()).map(|column| selection.name(column)).collect();
-    let columns: Vec<_> = embedded.iter().map(|&column| names[column].clone()).collect();
-    let found = by_name(&columns, &names, wants_map(options), |place| sample(embedded[place]));
+    let mut columns: Vec<_> = embedded.iter().map(|&column| names[column].clone()).collect();
+    let mut found = by_name(&columns, &names, wants_map(options), |place| sample(embedded[place]));
+    // `id`, `index` and `row` were carried on sight, and are words too.
+    let vocabulary = LazyCell::new(|| Vocabulary::of(&columns, |place| sample(embedded[place])));
+    let (mut ids, excluded) = (with_role(roles, Role::Carried), selection.excluded(options));
+    ids.retain(|&at| {
+        !selection.is_unnamed(at) && selection.is_named_as_id(at) && !excluded.contains(&names[at])
+    });
+    found.extend(ids.iter().map(|&at| {
+        let is_outermost = at == 0 || at + 1 == names.len();
+        !vocabulary.as_ref().is_some_and(|words| words.has(&names[at], &sample(at), is_outermost))
+    }));
+    columns.extend(ids.iter().map(|&column| names[column].clone()));
     // Transposed files share their rows, and not their columns.
     let found = if options.transpose { found } else { agreed(request, &columns, found) };
-    for (column, _) in embedded.iter().zip(found).filter(|(_, found)| *found) {
-        roles[*column] = Role::Carried;
+    for (&column, is_carried) in embedded.iter().chain(&ids).zip(found) {
+        roles[column] = if is_carried { Role::Carried } else { Role::Embedded };
     }
     let embedded = with_role(roles, Role::Embedded);
     if embedded.is_empty() {

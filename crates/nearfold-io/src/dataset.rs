@@ -5,13 +5,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
+use nearfold_annotations::SAMPLED_ROWS;
 use rayon::prelude::*;
 
 use crate::annotations::Header;
-use crate::error::{Parsed, counted, listed, quoted};
+use crate::error::{Parsed, choices, counted, listed, quoted};
 use crate::remainders::Remainders;
 use crate::selection::Selection;
 use crate::source::Source;
+use crate::table::is_number;
 use crate::{Result, Sparse};
 
 /// A column that is carried to the output and not embedded.
@@ -245,13 +247,25 @@ impl Dataset {
             line += &format!("; labels: {}", quoted(&labels.name));
         }
         if !self.carried.is_empty() {
-            let names: Vec<_> = self.carried.iter().map(|column| column.name.clone()).collect();
-            line += &format!("; carried, not embedded: {}", listed(&names));
+            line += &format!("; carried, not embedded: {}", self.describe_carried());
         }
         if !self.left_out.is_empty() {
-            line += &format!("; left out: {}", listed(&self.left_out));
+            line += &format!("; left out: {}", choices(&self.left_out));
         }
         line
+    }
+
+    /// A long list leaves out text before numbers, which the user may have meant to embed.
+    fn describe_carried(&self) -> String {
+        const SHORT_LIST: usize = 7;
+        let (mut first, mut rest) = (Vec::new(), Vec::new());
+        for TextColumn { name, cells } in &self.carried {
+            let is_first = self.carried.len() <= SHORT_LIST
+                || cells.iter().take(SAMPLED_ROWS).any(|cell| is_number(cell));
+            if is_first { first.push(name.clone()) } else { rest.push(name.clone()) }
+        }
+        Vec::from_iter([choices(&first), listed(&rest)].into_iter().filter(|list| !list.is_empty()))
+            .join(", ")
     }
 }
 

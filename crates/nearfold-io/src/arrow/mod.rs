@@ -259,10 +259,11 @@ impl Table {
     }
 }
 
-/// Some values of a column of numbers. What cannot be read is reported when the rows are.
+/// Some values of a column, if it holds numbers. What cannot be read is reported when the rows are.
 fn sample(batch: Option<&Batch>, column: usize) -> Vec<f64> {
     let arrays = batch.and_then(|batch| (batch.columns)(column..column + 1).ok()).unwrap_or_default();
-    let Some(array) = arrays.first() else { return Vec::new() };
+    let numbers = arrays.first().filter(|array| matches!(Content::of(array.data_type()), Content::Number(_)));
+    let Some(array) = numbers else { return Vec::new() };
     let rows = (0..array.len()).step_by(array.len().div_ceil(SAMPLED_ROWS));
     rows.filter(|&row| array.is_valid(row)).map(|row| columns::number(array, row)).collect()
 }

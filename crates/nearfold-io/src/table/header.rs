@@ -31,9 +31,9 @@ pub(super) fn is_numeric(rows: &[Row<'_>], column: usize) -> bool {
     numbers > 0 && numbers >= words
 }
 
-/// Whether the column holds codes, some of which read as numbers: wells such as `4E12` among `4D12`, or
-/// distinct ids with zeros in front.
-pub(super) fn holds_codes(rows: &[Row<'_>], column: usize) -> bool {
+/// Whether the column holds codes, some of which read as numbers: wells such as `4E12`, among `4D12` or
+/// under a well's `name`, or distinct ids with zeros in front.
+pub(super) fn holds_codes(rows: &[Row<'_>], column: usize, name: &str) -> bool {
     const FEWEST_IDS: usize = 10;
     let cells = || rows.iter().filter_map(|row| row.cells.get(column)).filter(|cell| !is_missing(cell));
     let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
@@ -42,7 +42,7 @@ pub(super) fn holds_codes(rows: &[Row<'_>], column: usize) -> bool {
         parts.is_some_and(|(plate, place)| is_digits(plate) && is_digits(place))
     };
     if cells().all(|cell| is_well(cell)) {
-        return cells().any(|cell| !cell.contains('E'));
+        return cells().any(|cell| !cell.contains('E') || nearfold_annotations::is_position(name));
     }
     let is_padded = |cell: &str| cell.len() > 1 && cell.starts_with('0');
     let mut seen = HashSet::new();

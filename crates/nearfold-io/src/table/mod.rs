@@ -139,7 +139,7 @@ impl Table {
             selection.is_named_as_id(column)
                 && cells.all(|cell| cell.parse::<i128>().is_ok() || !number::is_number(cell))
         };
-        let is_code = |column| header::holds_codes(&sample, column);
+        let is_code = |column| header::holds_codes(&sample, column, &selection.name(column));
         let mut roles = selection.roles(options, |column| {
             header::is_numeric(&sample, column) && !is_id(column) && !is_code(column)
         })?;

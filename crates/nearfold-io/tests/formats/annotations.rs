@@ -24,6 +24,10 @@ fn class(row: usize) -> String {
     (row * row % 7).to_string()
 }
 
+fn many(row: usize) -> String {
+    (row * 37 % ROWS % 70 + 1).to_string()
+}
+
 fn real(row: usize) -> String {
     format!("{:.3}", (row as f64).sin())
 }
@@ -59,12 +63,17 @@ fn embedded(columns: &[Column<'_>]) -> String {
 
 #[test]
 fn ids_labels_and_dates_are_carried_with_their_spelling() {
-    let cases: [(&str, fn(usize) -> String); 7] = [
+    let cases: [(&str, fn(usize) -> String); 9] = [
         ("userid uid PMID patient X level_0 id_patient subjectNo trialid ...1", scattered),
         ("n population", shuffled),
         ("n", |row| (1_700_000_000 + row * 37 % ROWS).to_string()),
         ("patient label Cluster batch class seurat_clusters leiden_0.5 cluster_input y", class),
-        ("label target", real),
+        ("label target y_true y_pred", real),
+        (
+            "subj subjid USUBJID ptid hhid studyid user mouse animal cluster cluster_k5 seurat_clusters class",
+            many,
+        ),
+        ("mouse species size_class clusters kmeans_5", |row| (row % 7).to_string()),
         ("date visit_date", |row| (20_240_101 + row % 28).to_string()),
         ("well Metadata_Well", |row| format!("{}E{}", row % 4 + 1, row % 12 + 1)),
     ];
@@ -79,10 +88,13 @@ fn ids_labels_and_dates_are_carried_with_their_spelling() {
 
 #[test]
 fn measurements_that_look_like_annotations_stay_embedded() {
-    let cases: [(&str, fn(usize) -> String); 5] = [
+    let cases: [(&str, fn(usize) -> String); 8] = [
         ("population BID Bid ID1 ID2 Id3 lipid uric_acid time", scattered),
         ("X NO key cell_number n_clusters cluster_size batch_size days_to_date pc1 level_1", class),
         ("X uid patient cluster batch well y", real),
+        ("cell_number gene_number foreign_aid medicaid Madrid price_mid plasmid", scattered),
+        ("first_class working_class species clusters wells cluster_5", many),
+        ("mouse animal user", |row| (row % 5 * (row % 3)).to_string()),
         ("time t", |row| (1_700_000_000 + row).to_string()),
         ("dose", |row| format!("1E{}", row % 4)),
     ];
@@ -92,6 +104,8 @@ fn measurements_that_look_like_annotations_stay_embedded() {
     assert_eq!(embedded(&[("X", shuffled), ("Y", scattered)]), "X,Y");
     assert_eq!(embedded(&[("a", shuffled), ("b", shuffled), ("c", shuffled), ("d", real)]), "a,b,c,d");
     assert_eq!(embedded(&[("label", class)]), "label");
+    assert_eq!(embedded(&[("x_true", real), ("y_true", real)]), "x_true,y_true");
+    assert_eq!(embedded(&[("user", many), ("idle", many)]), "user,idle");
     assert_eq!(read_as("t.csv", "a,X\n2,7\n1,9\n3,4\n", &ReadOptions::default()).unwrap().columns(), 2);
 
     let words: Vec<_> =
@@ -109,13 +123,51 @@ fn an_earlier_map_is_carried_beside_data_and_embedded_beside_labels() {
     for [x, y] in [["umap1", "umap2"], ["tSNE_1", "tSNE_2"], ["X_umap_0", "X_umap_1"], ["UMAP x", "UMAP y"]] {
         let data: [Column<'_>; 5] = [("pc1", real), ("pc2", real), (x, real), (y, real), ("novelty", real)];
         assert_eq!(embedded(&data), "pc1,pc2");
-        assert_eq!(embedded(&[("mass", real), (x, real), (y, real)]), format!("{x},{y}"));
-        assert_eq!(embedded(&[("digit", class), ("stars", class), (x, real), (y, real)]), format!("{x},{y}"));
+        let beside = |others: &[Column<'_>]| embedded(&[others, &[(x, real), (y, real)]].concat());
+        assert_eq!(beside(&[("mass", real)]), "mass");
+        assert_eq!(beside(&[("q1", class), ("q2", class), ("q3", class)]), "q1,q2,q3");
+        assert_eq!(beside(&[("area", scattered), ("population", scattered)]), "area,population");
+        assert_eq!(beside(&[("n", shuffled), ("digit", class), ("cluster", class)]), format!("{x},{y}"));
         let layout = ReadOptions { columns: Columns::Numbered(&["tsne", "umap"]), ..Default::default() };
         assert_eq!(read(&data, &layout).names().unwrap(), [x, y]);
         let both = [&data[..], &[("tsne1", real), ("tsne2", real)]].concat();
         assert_eq!(read(&both, &layout).names().unwrap(), ["tsne1", "tsne2"]);
     }
+}
+
+#[test]
+fn labels_before_principal_components_are_carried() {
+    let beside = |others: &[Column<'_>]| embedded(&[others, &[("pc1", real), ("pc2", real)]].concat());
+    assert_eq!(beside(&[("n", shuffled), ("digit", class)]), "pc1,pc2");
+    assert_eq!(beside(&[("mass", real)]), "mass,pc1,pc2");
+    assert_eq!(beside(&[("q1", class), ("q2", class)]), "q1,q2,pc1,pc2");
+}
+
+#[test]
+fn words_stay_embedded_in_a_table_of_words_and_its_labels_do_not() {
+    let mut words: Vec<_> = ('a'..='z').map(|letter| format!("{letter}ing")).collect();
+    words.splice(3..3, "cluster labels date id index patient".split(' ').map(String::from));
+    words.push("well".into());
+    let counts: fn(usize) -> String = |row| (row + 1).trailing_zeros().to_string();
+    let weights: fn(usize) -> String = |row| (0.125 * f64::from((row + 1).trailing_zeros())).to_string();
+    for cell in [counts, weights] {
+        let mut columns = Vec::from_iter(words.iter().map(|word| (word.as_str(), cell)));
+        assert_eq!(embedded(&columns), words.join(","));
+        columns.insert(0, ("row", shuffled));
+        columns.extend([("batch", class as fn(_) -> _), ("label", |row: usize| (row % 2).to_string())]);
+        assert_eq!(embedded(&columns), words.join(","));
+    }
+}
+
+#[test]
+fn the_description_names_every_carried_column_of_numbers() {
+    let text: fn(usize) -> String = |row| format!("r{row}");
+    let mut columns = Vec::from_iter("a b c d e f g h".split(' ').map(|name| (name, text)));
+    columns.splice(4..4, [("userid", shuffled as fn(_) -> _), ("label", class), ("mass", real)]);
+    assert_eq!(
+        read(&columns, &ReadOptions::default()).describe_columns(),
+        r#"1 column ("mass"); carried, not embedded: "userid", "label", "a", "b", "c", ..., "g", "h""#
+    );
 }
 
 #[test]
@@ -160,8 +212,10 @@ fn pooled_files_agree_on_their_annotations() {
 #[test]
 fn codes_that_read_as_numbers_are_text() {
     let clone: fn(usize) -> String = |row| format!("{}{}12", row % 9, if row % 3 == 2 { 'D' } else { 'E' });
-    for cell in [clone, |row| format!("{:04}", 7 * row)] {
-        let data = read(&[("what", cell), ("a", real), ("b", real)], &ReadOptions::default());
+    let well: fn(usize) -> String = |row| format!("{}E{}", row % 9 + 1, row % 12 + 1);
+    let padded: fn(usize) -> String = |row| format!("{:04}", 7 * row);
+    for (name, cell) in [("what", clone), ("what", padded), ("well_position", well), ("Well_pos", well)] {
+        let data = read(&[(name, cell), ("a", real), ("b", real)], &ReadOptions::default());
         assert_eq!((data.columns(), &data.warnings[..]), (2, &[][..]));
         assert_eq!(data.carried[0].cells, Vec::from_iter((0..ROWS).map(cell)));
     }
@@ -180,12 +234,17 @@ fn ids_with_grouped_digits_are_whole_numbers() {
 #[test]
 fn a_table_with_cells_in_its_columns_is_refused_unless_it_is_turned() {
     let table = |names: [&str; 3], rows: [&str; 3]| {
-        format!(",{}\n{},0,3,1\n{},3,0,2\n{},1,2,0\n", names.join(","), rows[0], rows[1], rows[2])
+        format!(",{}\n{},0,3,1\n{},2,0,2\n{},1,2,0\n", names.join(","), rows[0], rows[1], rows[2])
     };
     let read = |text: &str| read_as("t.csv", text, &ReadOptions::default());
     let cells = ["AAACCTGAGAAACCAT-1", "s1_AAACCTGAGAAACCGC", "AAACATACAACCAC.1"];
     let genes = table(cells, ["CD4", "CD8A", "cluster"]);
     assert_refused(read(&genes), "pass --transpose");
+    let unnamed = |rows: &str| read(&format!("{}\n{rows}", cells.join(",")));
+    assert_refused(unnamed("0,3,1\n2,0,2\n1,2,0\n"), "pass --transpose");
+    for distances in ["0,3,1\n3,0,2\n1,2,0\n", "0,0,0\n3,0,0\n1,2,0\n"] {
+        assert_eq!(unnamed(distances).unwrap().columns(), 3);
+    }
     let turned = read_as("t.csv", &genes, &ReadOptions { transpose: true, ..Default::default() }).unwrap();
     assert_eq!(
         turned.describe(),
