@@ -39,11 +39,38 @@ pub(crate) fn refusal(path: &Path, row: usize, column: &str, value: f64) -> Erro
 pub(crate) fn settle(path: &Path, dataset: &mut Dataset, options: &ReadOptions) -> Result<()> {
     match options.missing {
         Missing::Error => Ok(()),
+        Missing::Keep => {
+            restore_square(dataset);
+            Ok(())
+        }
         Missing::Mean => fill_with_means(path, dataset),
         Missing::Drop => {
             drop_incomplete(dataset, 0);
             report_dropped(path, dataset.dropped.len(), dataset.rows, &mut dataset.warnings)
         }
+    }
+}
+
+/// Tables skip a blank line, which a triangle without its diagonal has, and a trailing delimiter adds a blank column.
+fn restore_square(dataset: &mut Dataset) {
+    let (rows, columns) = (dataset.rows, dataset.columns);
+    if columns <= rows || dataset.sparse().is_some() {
+        return;
+    }
+    let is_blank = |column| (0..rows).all(|row| dataset.value(row, column).is_nan());
+    // Without its first row, a lower triangle has distances where the diagonal would be.
+    let is_raised = 2 * (0..rows).filter(|&row| dataset.value(row, row) > 0.0).count() > rows
+        && (0..rows).all(|row| dataset.value(row, row + 1).is_nan());
+    let skipped = is_raised.then_some(0).or((is_blank(0) && !is_blank(rows)).then_some(rows));
+    let skipped = skipped.filter(|_| dataset.text().is_empty());
+    let side = rows + usize::from(skipped.is_some());
+    if !(side..columns).all(is_blank) {
+        return;
+    }
+    dataset.keep_columns(&Vec::from_iter(0..side));
+    if let Some(row) = skipped {
+        dataset.values_mut().splice(row * side..row * side, vec![f32::NAN; side]);
+        (dataset.rows, dataset.remainders) = (side, Remainders::default());
     }
 }
 

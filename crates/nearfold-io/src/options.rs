@@ -33,6 +33,8 @@ pub enum Missing {
     Drop,
     /// It takes its column's mean.
     Mean,
+    /// It stays, as NaN: a matrix of distances may leave one triangle blank.
+    Keep,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -40,6 +42,8 @@ pub struct ReadOptions {
     pub columns: Columns,
     /// How many a model needs. A table that has just so many columns of numbers has no others among them.
     pub expected_columns: Option<usize>,
+    /// What a model's own table carried, as `column3`, if it had no header to name the embedded columns.
+    pub expected_carried: Vec<String>,
     /// Columns not to embed.
     pub exclude: Vec<String>,
     /// The column that holds the labels.
