@@ -100,6 +100,12 @@ pub(crate) fn in_chunks(parts: Parts, options: &ReadOptions) -> Parts {
 
 fn find_counters(dataset: &Dataset, header: &Header, bounds: &[usize], options: &ReadOptions) -> Vec<usize> {
     if let Some(expected) = options.expected_columns {
+        let is_known =
+            |&place: &usize| options.expected_carried.contains(&header.names[header.embedded[place]]);
+        let known: Vec<_> = (0..dataset.columns).filter(is_known).collect();
+        if dataset.columns - known.len() == expected {
+            return known;
+        }
         // New rows are often only some of a table's, so their ids are distinct without being a run.
         let head = |column| {
             Vec::from_iter((0..dataset.rows.min(SAMPLED_ROWS)).map(|row| dataset.exact(row, column)))

@@ -132,6 +132,7 @@ pub(super) fn annotate(
     }
     let Some(cells) = Frame::open(file, &format!("{root}obs"))? else { return Ok(()) };
     let index = cells.index()?;
+    dataset.has_row_names = cells.has_unnamed_index();
     dataset.types.insert(index.name.clone(), ColumnType::Text);
     dataset.carried.push(TextColumn { cells: sized(index.cells, dataset.rows, "obs")?, name: index.name });
     for name in cells.columns.iter().filter(|name| **name != dataset.carried[0].name).collect::<Vec<_>>() {

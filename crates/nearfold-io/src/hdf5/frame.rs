@@ -27,6 +27,10 @@ impl<'a> Frame<'a> {
         Ok(index.map(|index| Self { file, path: path.to_owned(), index, columns }))
     }
 
+    pub(super) fn has_unnamed_index(&self) -> bool {
+        matches!(self.index.as_str(), "_index" | "index")
+    }
+
     pub(super) fn index(&self) -> Parsed<TextColumn> {
         let name = match self.index.as_str() {
             "_index" | "index" if self.columns.iter().any(|column| column == "id") => "obs_names",

@@ -139,9 +139,13 @@ impl Table {
             selection.is_named_as_id(column)
                 && cells.all(|cell| cell.parse::<i128>().is_ok() || !number::is_number(cell))
         };
+        let is_blank = |column: usize| {
+            options.missing == crate::Missing::Keep
+                && sample.iter().filter_map(|row| row.cells.get(column)).all(|cell| number::is_missing(cell))
+        };
         let is_code = |column| header::holds_codes(&sample, column);
         let mut roles = selection.roles(options, |column| {
-            header::is_numeric(&sample, column) && !is_id(column) && !is_code(column)
+            (header::is_numeric(&sample, column) || is_blank(column)) && !is_id(column) && !is_code(column)
         })?;
         // Ids may have grouped digits, which only the other columns tell from decimals.
         let numeric = with_role(&roles, Role::Embedded);
