@@ -22,7 +22,7 @@ const CAUSES: &[(&str, &[&str])] = &[
     ("columns have at most", COLUMNS),
     ("columns have at most", &["landmarks"]),
     ("must be square", COLUMNS),
-    ("must be square", &["distances", "from-graph", "missing"]),
+    ("must be square", &["distances", "from-graph"]),
     ("there is no column", COLUMNS),
     ("there is no column", &["header", "arcsinh", "color"]),
     ("no column of numbers is left", COLUMNS),

@@ -9,7 +9,7 @@ use crate::console::Console;
 use crate::failure::{BAD_USAGE, Failure, Result};
 use crate::files::Files;
 use crate::job::Job;
-use crate::maps::read_neighbors;
+use crate::maps::{read_neighbors, square_flag};
 
 pub const COLUMN: &str = "cluster";
 
@@ -21,14 +21,16 @@ pub fn cluster(arguments: &ClusterArgs, console: &Console) -> Result<()> {
         column: Some(COLUMN),
         ..Files::default()
     };
-    let is_data = !arguments.distances && !arguments.from_graph;
-    let mut job =
-        Job::start(input, run, files, is_data && arguments.search.options().ignores_shift(), console)?;
+    let square = square_flag(arguments.distances, arguments.from_graph);
+    let mut job = match square {
+        Some(flag) => Job::start_square(input, run, files, flag, console),
+        None => Job::start(input, run, files, arguments.search.options().ignores_shift(), console),
+    }?;
     let neighbors = knn.as_deref().map(|path| read_neighbors(path, &job)).transpose()?;
     let matrix = job.matrix()?;
     let graph = arguments.from_graph.then(|| job.graph()).transpose()?;
     let inputs = match (&neighbors, &graph) {
-        (Some(lists), _) if is_data => Inputs::new(matrix).neighbors(lists),
+        (Some(lists), _) if square.is_none() => Inputs::new(matrix).neighbors(lists),
         (Some(lists), _) => Inputs::from_neighbors(lists),
         (_, Some(graph)) => Inputs::from_graph(graph),
         _ if arguments.distances => Inputs::from_distances(matrix),

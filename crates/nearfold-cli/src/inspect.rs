@@ -21,7 +21,7 @@ pub fn inspect(arguments: &InspectArgs, console: &Console) -> Result<()> {
     let (archive, matrix) = (output.filter(is_archive), output.filter(|path| !is_archive(path)));
     let files = Files { archive, matrices: Vec::from_iter(matrix), ..Files::default() };
     let mut job =
-        Job::open(&arguments.input, &run, files, console, |options| arguments.input.read(&options))?;
+        Job::open(&arguments.input, &run, files, console, |options| arguments.input.read(&options, console))?;
     job.apply_arcsinh()?;
     let data = &job.data;
     console.warn(&data.warnings);

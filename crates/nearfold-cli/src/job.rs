@@ -9,12 +9,14 @@ use nearfold::{
     Engine, Graph, Input, Matrix, MatrixView, Progress, Report, SparseMatrix, SparseView, choose_origin,
 };
 use nearfold_core::step::Step;
-use nearfold_io::{Dataset, LayoutFile, MatrixFormat, NamedMatrix, Outputs, ReadOptions, RowIds, Sparse};
+use nearfold_io::{
+    Dataset, LayoutFile, MatrixFormat, Missing, NamedMatrix, Outputs, ReadOptions, RowIds, Sparse,
+};
 use serde_json::json;
 
 use crate::arguments::{InputArgs, RunArgs};
 use crate::console::Console;
-use crate::failure::{Failure, Result};
+use crate::failure::{BAD_USAGE, Failure, Result};
 use crate::files::Files;
 use crate::layouts::{self, numbered};
 use crate::summary::summary;
@@ -42,14 +44,37 @@ impl<'a> Job<'a> {
         ignores_shift: bool,
         console: &'a Console,
     ) -> Result<Self> {
-        let mut job = Self::open(input, run, files, console, |options| input.read(&options))?;
-        console.note(job.data.describe());
-        console.warn(&job.data.warnings);
-        job.apply_arcsinh()?;
+        let mut job =
+            Self::open(input, run, files, console, |options| input.read(&options, console))?.introduced()?;
         if ignores_shift {
             job.subtract_origin();
         }
         Ok(job)
+    }
+
+    /// As `start`, for the distances or edge weights that `flag` announces. The engine judges their gaps.
+    pub fn start_square(
+        input: &'a InputArgs,
+        run: &'a RunArgs,
+        files: Files<'_>,
+        flag: &str,
+        console: &'a Console,
+    ) -> Result<Self> {
+        let cause = match input.options().missing {
+            Missing::Mean => "a column's mean says nothing about a pair of rows",
+            Missing::Drop => "the matrix would no longer be square",
+            Missing::Error | Missing::Keep => {
+                let read = |options| input.read(&ReadOptions { missing: Missing::Keep, ..options }, console);
+                return Self::open(input, run, files, console, read)?.introduced();
+            }
+        };
+        Err(Failure::new(BAD_USAGE, format!("--missing does not go with {flag}: {cause}")))
+    }
+
+    fn introduced(mut self) -> Result<Self> {
+        self.console.note(self.data.describe());
+        self.console.warn(&self.data.warnings);
+        self.apply_arcsinh().map(|()| self)
     }
 
     /// As `start`, with the data as `read` gives it, and with nothing said of it yet.

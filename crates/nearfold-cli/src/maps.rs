@@ -84,8 +84,10 @@ fn embed(
         snapshots: snapshots.as_ref(),
         ..Files::default()
     };
-    let ignores_shift = !map.distances && !map.from_graph && search.options().ignores_shift();
-    let mut job = Job::start(input, run, files, ignores_shift, console)?;
+    let mut job = match square_flag(map.distances, map.from_graph) {
+        Some(flag) => Job::start_square(input, run, files, flag, console),
+        None => Job::start(input, run, files, search.options().ignores_shift(), console),
+    }?;
     let neighbors = map.knn.as_deref().map(|path| read_neighbors(path, &job)).transpose()?;
     let start = map.start_file().map(|path| job.read_layout(path)).transpose()?;
     let classes = job.data.labels.as_ref().filter(|_| supervised).map(classes);
@@ -140,6 +142,11 @@ fn embed(
     let quality = pictures::quality(&job, page, embedding.layout(), search)?;
     pictures::draw(&mut job, plot, (embedding.layout(), name), quality)?;
     job.finish(&report)
+}
+
+/// The flag that makes the input a square matrix, if one does.
+pub fn square_flag(distances: bool, from_graph: bool) -> Option<&'static str> {
+    distances.then_some("--distances").or(from_graph.then_some("--from-graph"))
 }
 
 fn classes(labels: &TextColumn) -> Vec<i64> {

@@ -11,6 +11,7 @@ use crate::files::Files;
 use crate::job::Job;
 use crate::layouts::numbered;
 use crate::pictures::{self, Extra};
+use crate::provenance;
 
 /// In a model's metadata if it was fitted with `--compensate`. That is no step of the model's, since each FCS file
 /// has its own matrix. Python and R look for it too.
@@ -37,9 +38,11 @@ pub fn transform(arguments: &TransformArgs, console: &Console) -> Result<()> {
     let column = arguments.novelty.then_some(NOVELTY);
     let files =
         Files { inputs: vec![&arguments.model], result: Some(output), column, plot, ..Files::default() };
-    let (mut rest, fitted) = (None, crate::provenance::recorded(&model, &arguments.model)?);
+    let (mut rest, fitted) = (None, provenance::recorded(&model, &arguments.model)?);
+    let expected_carried = provenance::listed(&model, &arguments.model, provenance::CARRIED)?;
+    let excluded = provenance::listed(&model, &arguments.model, provenance::EXCLUDED)?;
     let mut job = Job::open(input, run, files, console, |options| {
-        first_rows(arguments, &model, ReadOptions { fitted, ..options }, &mut rest)
+        first_rows(arguments, &model, ReadOptions { fitted, expected_carried, ..options }, &mut rest, console)
     })?;
     job.data.names().map_or(Ok(()), |names| model.check_column_names(names))?;
     if model.arcsinh().is_some()
@@ -82,6 +85,9 @@ pub fn transform(arguments: &TransformArgs, console: &Console) -> Result<()> {
     let placed = last.ok_or_else(|| Failure::in_file(&input.inputs[0], "there are no rows"))?;
     console.note(format!("rows placed: {}", placed.report().rows));
     let novelty = Extra::Column(Column::values(NOVELTY, placed.novelty()));
+    let is_excluded =
+        |name: &String| excluded.iter().any(|known| known.to_lowercase() == name.to_lowercase());
+    job.data.excluded.extend(job.data.carried.iter().map(|text| text.name.clone()).filter(is_excluded));
     pictures::draw(&mut job, plot, (placed.layout(), model.method()), Some(novelty))?;
     job.finish(placed.report())
 }
@@ -92,6 +98,7 @@ fn first_rows(
     model: &Model,
     mut options: ReadOptions,
     rest: &mut Option<Chunks>,
+    console: &Console,
 ) -> nearfold_io::Result<Dataset> {
     if let (Columns::Numeric, Some(names)) = (&options.columns, model.column_names()) {
         options.columns = Columns::Named(names.to_vec());
@@ -100,7 +107,7 @@ fn first_rows(
     options.exact = model.origin().is_some();
     options.must_be_compensated = model.metadata(COMPENSATED).is_some();
     if plot.is_some() || input.labels_file().is_some() {
-        return input.read(&options);
+        return input.read(&options, console);
     }
     options.chunk_bytes = Some(CHUNK_BYTES);
     let (first, chunks) =

@@ -36,7 +36,7 @@ pub fn plot(arguments: &PlotArgs, console: &Console) -> Result<()> {
         }
         options.labels = options.labels.or(as_labels.map(str::to_owned));
         let options = ReadOptions { sparse: false, name_files: true, ..options };
-        let mut layout = input.read(&options)?;
+        let mut layout = input.read(&options, console)?;
         // A reader gives one column as labels, so another that it does not carry takes a second reading.
         let is_absent = |name: &&str| color.is_some() && layout.text().iter().all(|text| text.name != *name);
         if let Some(name) =
@@ -148,6 +148,10 @@ fn read_scores(path: &Path, job: &Job<'_>, ignore_ids: bool) -> Result<Vec<Score
         Some(found) => found.rows,
         None => (0..table.rows()).map(numbered).collect::<Result<_>>()?,
     };
+    if !ids.has_same_samples(&job.ids(), &rows) {
+        let cause = "the scores are of other samples, or of the same in another order than the layout's";
+        return Err(refusal(format!("{}: {cause}", path.display())));
+    }
     let score = |text: &TextColumn| {
         let mut values = vec![f32::NAN; count];
         rows.iter().zip(&text.cells).for_each(|(&row, cell)| values[row] = cell.parse().unwrap_or(f32::NAN));

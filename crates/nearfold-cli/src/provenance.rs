@@ -1,4 +1,4 @@
-//! Keeps in a model what its columns measure, so that `transform` takes only rows that measure the same.
+//! Keeps in a model what its columns measure and which were set aside, so that `transform` reads new rows alike.
 
 use std::path::Path;
 
@@ -10,15 +10,35 @@ use crate::failure::{Failure, Result};
 /// In a model's metadata: its channels' detectors and markers, or a digest of its components' axes.
 const KEY: &str = "nearfold.provenance";
 
+/// The columns given to `--exclude`, as a JSON list.
+pub const EXCLUDED: &str = "nearfold.excluded";
+
+/// The columns that were not embedded, as a JSON list, if the embedded ones have no names to be found by.
+pub const CARRIED: &str = "nearfold.carried";
+
 pub fn record(model: Model, data: &Dataset) -> Model {
-    match data.provenance.to_record() {
-        Some(record) => model.with_metadata(KEY, record),
-        None => model,
-    }
+    let list = |names: Vec<&String>| (!names.is_empty()).then(|| serde_json::json!(names).to_string());
+    let carried = data.text().into_iter().map(|text| &text.name).filter(|_| data.names().is_none());
+    let records = [
+        (KEY, data.provenance.to_record()),
+        (EXCLUDED, list(data.excluded.iter().collect())),
+        (CARRIED, list(carried.collect())),
+    ];
+    let records = records.into_iter().filter_map(|(key, record)| Some((key, record?)));
+    records.fold(model, |model, (key, record)| model.with_metadata(key, record))
 }
 
 /// What the readers hold new rows to, for the model that was loaded from `path`.
 pub fn recorded(model: &Model, path: &Path) -> Result<Provenance> {
     Provenance::of_model(model.column_names().unwrap_or_default(), model.metadata(KEY))
-        .ok_or_else(|| Failure::in_file(path, format!("the model's metadata {KEY:?} is damaged")))
+        .ok_or_else(|| damaged(path, KEY))
+}
+
+/// The columns that the model lists under `key`.
+pub fn listed(model: &Model, path: &Path, key: &str) -> Result<Vec<String>> {
+    serde_json::from_str(model.metadata(key).unwrap_or("[]")).map_err(|_| damaged(path, key))
+}
+
+fn damaged(path: &Path, key: &str) -> Failure {
+    Failure::in_file(path, format!("the model's metadata {key:?} is damaged"))
 }

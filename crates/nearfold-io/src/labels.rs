@@ -1,7 +1,10 @@
 //! A file of labels, one for each row: an NPY or IDX vector, lines of text, or a table of one column,
 //! perhaps with ids beside it.
 
+use std::collections::HashSet;
 use std::path::Path;
+
+use nearfold_annotations::is_id;
 
 use crate::array::Array;
 use crate::error::Parsed;
@@ -16,35 +19,38 @@ const DEFAULT_NAME: &str = "label";
 const SHAPE: &str = "labels must be one column, or two of which one has ids";
 
 /// Gives `dataset` the labels of a file that has one for each row of the input, dropped or not. If both have ids,
-/// they go by those.
-pub fn attach_labels(path: &Path, dataset: &mut Dataset, options: &ReadOptions) -> Result<()> {
+/// they go by those. Returns a note if that moved any.
+pub fn attach_labels(path: &Path, dataset: &mut Dataset, options: &ReadOptions) -> Result<Option<String>> {
     let rows = dataset.rows + dataset.dropped.len();
     let mut table = read_columns(path, rows, &mut dataset.warnings)?;
-    let (columns, has_row_names) = (table.columns.iter().collect(), table.has_row_names);
+    let (columns, has_row_names) = (table.columns.iter().collect(), table.has_row_names || !table.has_header);
     let found = if table.columns.len() == 1 || options.ignore_ids {
         None
     } else {
-        let theirs = RowIds { path, columns, has_row_names };
+        let theirs = RowIds { path, columns, has_row_names, dropped: 0 };
         RowIds::of("the input".as_ref(), dataset).find_in(&theirs, dataset.dropped.len())?
     };
-    let is_id = |column: &TextColumn| dataset.carried.iter().any(|ours| ours.name == column.name);
-    let has_ids = table.columns.len() == 2 && is_id(&table.columns[0]);
-    table.has_row_names |= has_ids || options.ignore_ids;
+    let is_first =
+        |ours: &TextColumn| ours.name == table.columns[0].name || ours.cells == table.columns[0].cells;
+    let has_ids = table.columns.len() == 2 && dataset.carried.iter().any(is_first);
+    let note = found.as_ref().and_then(|found| found.note.clone());
+    dataset.notes.extend(note.clone());
     dataset.labels = Some(match found {
-        Some(RowMatch { rows, column, note }) => {
-            dataset.notes.extend(note);
-            let TextColumn { name, cells } =
-                table.columns.swap_remove(usize::from(table.columns[0].name == column));
+        Some(RowMatch { rows, column, .. }) => {
+            let TextColumn { name, cells } = table
+                .columns
+                .swap_remove(usize::from(table.has_row_names || table.columns[1].name != column));
             TextColumn { name, cells: rows.iter().map(|&row| cells[row].clone()).collect() }
         }
         None => {
+            table.has_row_names |= has_ids || options.ignore_ids;
             let mut labels = table.by_position(path, rows)?;
             remove_rows(&mut labels.cells, 1, &dataset.dropped);
             labels
         }
     });
     dataset.infer_types();
-    Ok(())
+    Ok(note)
 }
 
 pub fn read_labels(path: &Path, rows: usize, warnings: &mut Vec<String>) -> Result<TextColumn> {
@@ -54,6 +60,7 @@ pub fn read_labels(path: &Path, rows: usize, warnings: &mut Vec<String>) -> Resu
 /// The labels, and perhaps their ids.
 struct Table {
     columns: Vec<TextColumn>,
+    has_header: bool,
     has_row_names: bool,
 }
 
@@ -79,6 +86,7 @@ fn read_columns(path: &Path, rows: usize, warnings: &mut Vec<String>) -> Result<
             parse(&stream.into_source()?).and_then(from_array).map_err(|cause| Error::new(path, cause))?;
         return Ok(Table {
             columns: vec![TextColumn { name: DEFAULT_NAME.into(), cells }],
+            has_header: false,
             has_row_names: false,
         });
     } else if format != Format::Table {
@@ -105,7 +113,15 @@ fn read_columns(path: &Path, rows: usize, warnings: &mut Vec<String>) -> Result<
         let name = has_header.then(|| cells.remove(0)).filter(|name| !name.is_empty());
         TextColumn { name: name.unwrap_or_else(|| usual.into()), cells }
     };
-    Ok(Table { columns: columns.into_iter().zip(names).map(named).collect(), has_row_names })
+    let mut columns: Vec<_> = columns.into_iter().zip(names).map(named).collect();
+    if is_pair && is_id(&columns[1].name) && !is_id(&columns[0].name) && is_distinct(&columns[1].cells) {
+        columns.swap(0, 1);
+    }
+    Ok(Table { columns, has_header, has_row_names })
+}
+
+fn is_distinct(cells: &[String]) -> bool {
+    cells.iter().collect::<HashSet<_>>().len() == cells.len()
 }
 
 fn lines(text: &str) -> Vec<String> {

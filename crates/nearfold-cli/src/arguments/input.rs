@@ -6,6 +6,8 @@ use clap::builder::{OsStringValueParser, PossibleValuesParser, TypedValueParser}
 use clap::{Args, ValueEnum};
 use nearfold_io::{Columns, Dataset, DecimalMark, Delimiter, Missing, ReadOptions, RowIds, TextEncoding};
 
+use crate::console::Console;
+
 #[derive(Args)]
 #[command(next_help_heading = "Input")]
 pub struct InputArgs {
@@ -130,10 +132,12 @@ impl InputArgs {
     }
 
     /// All the rows, with any labels from a file.
-    pub fn read(&self, options: &ReadOptions) -> nearfold_io::Result<Dataset> {
+    pub fn read(&self, options: &ReadOptions, console: &Console) -> nearfold_io::Result<Dataset> {
         let mut data = nearfold_io::read(&self.inputs[0], &self.inputs[1..], options)?;
-        if let Some(path) = self.labels_file() {
-            nearfold_io::attach_labels(path, &mut data, options)?;
+        if let Some(path) = self.labels_file()
+            && let Some(note) = nearfold_io::attach_labels(path, &mut data, options)?
+        {
+            console.note(note);
         }
         Ok(data)
     }

@@ -117,3 +117,120 @@ fn a_start_labels_and_scores_follow_their_ids() {
     };
     assert_eq!(circles("a.svg"), circles("b.svg"));
 }
+
+/// The table with another first column, or without one if there is no `header`.
+fn renumbered(table: &str, header: Option<&str>, id: impl Fn(usize) -> usize) -> String {
+    let cells = header.map(String::from).into_iter().chain((0..FEW).map(|row| id(row).to_string()));
+    let rest = table.lines().map(|line| line.split_once(',').unwrap().1);
+    match header {
+        Some(_) => cells.zip(rest).map(|(cell, rest)| format!("{cell},{rest}\n")).collect(),
+        None => rest.map(|rest| format!("{rest}\n")).collect(),
+    }
+}
+
+fn mixed(row: usize) -> usize {
+    (row * 31 + 7) % FEW
+}
+
+/// The first two columns of a layout: its ids and labels.
+fn labels_of(layout: &str) -> String {
+    layout.lines().map(|line| Vec::from_iter(line.split(',').take(2)).join(",") + "\n").collect()
+}
+
+#[test]
+fn fresh_row_numbers_against_shuffled_ones_are_ambiguous() {
+    for first in [0, 1] {
+        let folder = Folder::with_ids("", |row| (first + mixed(row)).to_string());
+        let fresh = renumbered(&folder.text("map.csv"), Some(""), |row| first + row);
+        let unlabelled = fresh.replacen("digit", "label", 1);
+        folder.write("fresh.csv", &unlabelled);
+        folder.write("labels.csv", labels_of(&unlabelled));
+        folder.write("headless.csv", labels_of(unlabelled.split_once('\n').unwrap().1));
+        for line in [
+            "evaluate data.csv fresh.csv",
+            "compare map.csv fresh.csv",
+            "compare fresh.csv map.csv",
+            "umap data.csv -o out.csv --init fresh.csv",
+            "umap data.csv -o out.csv --labels labels.csv",
+            "umap data.csv -o out.csv --labels headless.csv",
+        ] {
+            folder.refuses(line, 1, "name their column \"id\" in both files; or, if the rows do");
+        }
+        let (scores, right) =
+            (|line: &str| folder.scores(line), folder.scores(&format!("{EVALUATE} map.csv")));
+        assert_eq!(
+            scores("evaluate data.csv fresh.csv --exclude digit --labels labels.csv --ignore-ids"),
+            right
+        );
+        // The labels that both files have leave no doubt.
+        folder.write("labelled.csv", &fresh);
+        assert_eq!(scores(&format!("{EVALUATE} labelled.csv")), right);
+
+        let map = folder.text("map.csv");
+        let mut lines: Vec<_> = map.split_inclusive('\n').collect();
+        lines.sort_by_key(|line| line.split(',').next().unwrap().parse::<usize>().ok());
+        folder.write("sorted.csv", labels_of(&lines.concat().replacen("digit", "label", 1)));
+        folder.write("named.csv", format!("id{}", folder.text("data.csv")));
+        assert_eq!(scores("evaluate named.csv map.csv --exclude digit --labels sorted.csv"), right);
+        let messages = folder.run("pca named.csv --labels sorted.csv -o out.csv");
+        assert!(messages.contains("sorted.csv: rows are matched by \"id\""), "{messages}");
+    }
+}
+
+#[test]
+fn named_row_numbers_are_ids_under_any_name_of_ids() {
+    let folder = Folder::with_ids("id", |row| row.to_string());
+    let right = folder.scores(&format!("{EVALUATE} map.csv"));
+    for name in ["id", "cell_id"] {
+        folder.write(
+            "other.csv",
+            folder.text("shuffled.csv").replacen("id,digit", &format!("{name},label"), 1),
+        );
+        assert_eq!(folder.scores(&format!("{EVALUATE} other.csv")), right, "{name}");
+        folder.write("labels.csv", labels_of(&folder.text("map.csv").replacen("id", name, 1)));
+        assert_eq!(folder.scores("evaluate data.csv map.csv --exclude digit --labels labels.csv"), right);
+    }
+}
+
+#[test]
+fn another_run_of_ids_does_not_displace_the_shared_one() {
+    for header in ["user_id,id", ",id"] {
+        let folder = Folder::with_ids(header, |row| format!("{},{row}", mixed(row)));
+        folder.run("pca few.csv --labels digit -o bare.csv");
+        folder.write("counted.csv", renumbered(&folder.text("bare.csv"), Some("id"), |row| row));
+        let scores = |layout| folder.scores(&format!("{EVALUATE} {layout}"));
+        assert_eq!(
+            ["counted.csv", "map.csv", "shuffled.csv"].map(scores),
+            ["bare.csv"; 3].map(scores),
+            "{header}"
+        );
+    }
+}
+
+#[test]
+fn samples_in_another_order_are_matched_and_shuffled_rows_refused() {
+    let folder = Folder::with_ids("sample", |row| if row < 80 { "A" } else { "B" }.into());
+    let data = folder.text("data.csv");
+    let lines: Vec<_> = data.split_inclusive('\n').collect();
+    folder.write("a.csv", lines[..81].concat());
+    folder.write("b.csv", [&lines[..1], &lines[81..]].concat().concat());
+    let correlation = |inputs: &str| {
+        let scores = folder.scores(&format!("evaluate --labels digit {inputs} map.csv --per-row rows.csv"));
+        scores["distance_rank_correlation"].as_f64().unwrap()
+    };
+    assert!((correlation("a.csv b.csv") - correlation("b.csv a.csv")).abs() < 0.02);
+    folder.refuses(
+        &format!("{EVALUATE} shuffled.csv"),
+        1,
+        "\"sample\" shows that the rows are not in the order",
+    );
+    folder.write("labelled.csv", renumbered(&folder.text("shuffled.csv"), None, |row| row));
+    folder.refuses(
+        &format!("{EVALUATE} labelled.csv"),
+        1,
+        "\"digit\" shows that the rows are not in the order",
+    );
+
+    folder.scores("evaluate b.csv a.csv map.csv --sample 50 --per-row rows.csv");
+    folder.refuses("plot map.csv --scores rows.csv -o out.svg", 1, "in another order than the layout's");
+}

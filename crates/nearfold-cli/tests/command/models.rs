@@ -64,3 +64,70 @@ fn a_square_matrix_is_read_as_distances_or_as_a_graph() {
         assert!(folder.json("run.json")["columns"].is_null() && folder.matrix("map.npy", None).rows() == 30);
     }
 }
+
+#[test]
+fn a_blank_triangle_of_distances_gives_the_result_of_the_whole_matrix() {
+    const ROWS: usize = 40;
+    let (folder, names) = (Folder::new(), Vec::from_iter((0..ROWS).map(|row| format!("s{row}"))));
+    let data = folder.matrix("few.csv", Some("digit"));
+    let rows: Vec<_> = data.values().chunks(data.columns()).collect();
+    let write = |is_filled: fn(&usize, &usize) -> bool, blank: &str, is_named: bool, end: &str| {
+        let line = |row: usize| {
+            let cell = |column| match is_filled(&row, &column) {
+                true => format!("{:.3}", distance(rows[row], rows[column])),
+                false => blank.into(),
+            };
+            let cells = is_named.then(|| names[row].clone()).into_iter().chain((0..ROWS).map(cell));
+            format!("{}{end}\n", Vec::from_iter(cells).join(","))
+        };
+        let header = is_named.then(|| format!(",{}\n", names.join(",")));
+        folder.write("square.csv", header.into_iter().chain((0..ROWS).map(line)).collect::<String>());
+    };
+    let results = || {
+        ["umap --epochs 5", "cluster"].map(|command| {
+            let messages = folder.run(&format!("{command} square.csv --distances -o out.npy"));
+            assert!(!messages.contains("not embedded,"), "{messages}");
+            folder.bytes("out.npy")
+        })
+    };
+    write(|_, _| true, "", false, "");
+    let whole = results();
+    for triangle in [usize::ge, usize::gt, usize::le, usize::lt] {
+        for form in [
+            ("", true, ""),
+            ("NA", true, ""),
+            ("nan", false, ""),
+            ("NA", false, ""),
+            ("", false, ""),
+            ("", false, ","),
+        ] {
+            write(triangle, form.0, form.1, form.2);
+            assert!(results() == whole, "{form:?}");
+        }
+    }
+    write(|row, column| (*row, *column) != (3, 5), "", true, "");
+    for flag in ["--distances", "--from-graph"] {
+        folder.refuses(&format!("umap square.csv {flag} -o none.csv"), 1, "not finite, at row 3, column 5");
+        for (command, how) in [("umap", "mean"), ("cluster", "drop")] {
+            let line = format!("{command} square.csv {flag} --missing {how} -o none.csv");
+            folder.refuses(&line, 2, &format!("--missing does not go with {flag}"));
+        }
+    }
+}
+
+#[test]
+fn a_model_of_a_table_without_a_header_places_any_number_of_rows() {
+    let folder = Folder::new();
+    let numbered = |(row, line)| format!("{line},{}\n", row * 31 % FEW);
+    let lines: Vec<_> = folder.text("few.csv").lines().skip(1).enumerate().map(numbered).collect();
+    folder.write("fit.csv", lines.concat());
+    for flags in ["", "--exclude 3 --labels 65"] {
+        folder.run(&format!("umap fit.csv {flags} --epochs 5 -o map.npy --save-model map.model"));
+        for count in [1, 5, 30] {
+            folder.write("new.csv", lines[..count].concat());
+            folder.run("transform map.model new.csv -o placed.npy");
+            let (map, placed) = (folder.matrix("map.npy", None), folder.matrix("placed.npy", None));
+            assert_eq!(placed.values(), &map.values()[..2 * count], "{flags}");
+        }
+    }
+}

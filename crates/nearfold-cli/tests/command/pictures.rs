@@ -133,6 +133,12 @@ fn an_excluded_column_is_on_the_page_only_by_request() {
         );
         assert!(folder.text("map.csv").contains("Patient 7"));
     }
+    folder
+        .run("umap named.csv --labels digit --exclude name --epochs 2 -o fit.csv --save-model private.model");
+    folder.write("capitals.csv", table(true).replacen("name", "Name", 1));
+    let placed = |input: &str| page(format!("transform private.model {input} -o new.csv --plot page.html"));
+    assert!(placed("named.csv") == placed("plain.csv") && placed("capitals.csv") == placed("plain.csv"));
+    assert!(placed("named.csv --labels name") != placed("plain.csv"));
     let plot = |flags: &str| page(format!("plot map.csv -o page.html {flags}"));
     assert!(plot("--exclude name") != plot(""));
     for flags in ["--labels name", "--color name", "--labels digit --color name"] {
