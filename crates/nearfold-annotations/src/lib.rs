@@ -11,7 +11,7 @@ use std::cell::LazyCell;
 use rayon::prelude::*;
 
 use names::Hint;
-pub use names::{is_id, is_position};
+pub use names::{is_id, is_position, map_of};
 pub use values::are_ids;
 use values::{are_classes, count, fits, is_run};
 pub use vocabulary::Vocabulary;

@@ -151,7 +151,7 @@ pub(super) fn hint(name: &str) -> Option<Hint> {
 
 /// The name of a map's coordinate without its axis, so that those of one map have the same:
 /// `umap1`, `UMAP_2`, `X_tsne_0` or `t-SNE x`.
-pub(super) fn map_of(name: &str) -> Option<String> {
+pub fn map_of(name: &str) -> Option<String> {
     let whole = words(name).concat();
     let stem =
         whole.strip_suffix(['x', 'y', 'z']).unwrap_or(whole.trim_end_matches(|c: char| c.is_ascii_digit()));

@@ -7,11 +7,12 @@ use std::cell::LazyCell;
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
+use crate::error::quoted;
 use crate::options::{Parts, Request};
 use crate::selection::{Role, Selection, with_role};
 use crate::{Columns, Dataset, ReadOptions, Result, TextColumn};
 use nearfold_annotations::{
-    FEWEST_IDS, SAMPLED_ROWS, Vocabulary, are_ids, by_name, counters, find_annotations,
+    FEWEST_IDS, SAMPLED_ROWS, Vocabulary, are_ids, by_name, counters, find_annotations, map_of,
 };
 
 /// Whether each column of the first of several files is an annotation. The others follow it.
@@ -57,6 +58,17 @@ pub(crate) fn settle_roles(
     let embedded = with_role(roles, Role::Embedded);
     if embedded.is_empty() {
         return Err(request.error("no column of numbers is left to embed"));
+    }
+    // That may be data with its old map, or a map with a score or a label.
+    let map: Vec<_> = columns.iter().filter(|name| map_of(name).is_some()).map(String::as_str).collect();
+    if let ([only], [_, _, ..]) = (&embedded[..], &map[..])
+        && map_of(&names[*only]).is_none()
+    {
+        let (only, map) = (&names[*only], map.join(","));
+        let cause = format!("the table has a map and one other column of numbers, {}", quoted(only));
+        return Err(request
+            .error(cause)
+            .with_help(format!("choose with --columns {map} or --columns {only}")));
     }
     Ok(Some(Arc::new(Header { names, embedded })))
 }

@@ -89,20 +89,21 @@ fn losing_the_device_is_an_error_and_the_next_call_gets_a_new_one() {
 fn any_command_buffer_that_is_aborted_without_a_word_gives_an_error() {
     let matrix = noise(50, 3);
     // One upload, three batches of launches and a last copy, of which the one after `spared` is lost.
-    let run = |spared: usize, reads: bool| {
+    let run = |spared: usize, waits: bool| {
         let gpu = open(Limits::NONE)?;
         gpu.abort_after(spared);
         let mut table = gpu.upload(matrix.view()).unwrap();
         (0..300).for_each(|step| gpu.add_noise(&mut table, 1.0, Key(step)).unwrap());
-        Some(if reads { gpu.download(&table).map(Some) } else { gpu.synchronize().map(|()| None) })
+        let waited = if waits { gpu.synchronize() } else { Ok(()) };
+        Some(waited.and_then(|()| gpu.download(&table)))
     };
-    for reads in [true, false] {
-        let Some(whole) = run(usize::MAX, reads) else { return };
+    for waits in [true, false] {
+        let Some(whole) = run(usize::MAX, waits) else { return };
         for spared in 0..5 {
-            let outcome = run(spared, reads).unwrap();
+            let outcome = run(spared, waits).unwrap();
             assert!(matches!(&outcome, Err(Error::Backend(text)) if text.contains("aborted")), "{spared}");
         }
-        assert_eq!(run(5, reads).unwrap().unwrap(), whole.unwrap());
+        assert_eq!(run(5, waits).unwrap().unwrap(), whole.unwrap());
     }
 }
 

@@ -63,7 +63,7 @@ fn embedded(columns: &[Column<'_>]) -> String {
 
 #[test]
 fn ids_labels_and_dates_are_carried_with_their_spelling() {
-    let cases: [(&str, fn(usize) -> String); 9] = [
+    let cases: [Column<'_>; 9] = [
         ("userid uid PMID patient X level_0 id_patient subjectNo trialid ...1", scattered),
         ("n population", shuffled),
         ("n", |row| (1_700_000_000 + row * 37 % ROWS).to_string()),
@@ -88,7 +88,7 @@ fn ids_labels_and_dates_are_carried_with_their_spelling() {
 
 #[test]
 fn measurements_that_look_like_annotations_stay_embedded() {
-    let cases: [(&str, fn(usize) -> String); 8] = [
+    let cases: [Column<'_>; 8] = [
         ("population BID Bid ID1 ID2 Id3 lipid uric_acid time", scattered),
         ("X NO key cell_number n_clusters cluster_size batch_size days_to_date pc1 level_1", class),
         ("X uid patient cluster batch well y", real),
@@ -124,7 +124,10 @@ fn an_earlier_map_is_carried_beside_data_and_embedded_beside_labels() {
         let data: [Column<'_>; 5] = [("pc1", real), ("pc2", real), (x, real), (y, real), ("novelty", real)];
         assert_eq!(embedded(&data), "pc1,pc2");
         let beside = |others: &[Column<'_>]| embedded(&[others, &[(x, real), (y, real)]].concat());
-        assert_eq!(beside(&[("mass", real)]), "mass");
+        let unclear =
+            read_as("t.csv", csv(&[("mass", real), (x, real), (y, real)], 0..ROWS), &ReadOptions::default());
+        let help = unclear.err().unwrap().help().unwrap().to_owned();
+        assert!(help.contains(&format!("--columns {x},{y} or --columns mass")), "{help}");
         assert_eq!(beside(&[("q1", class), ("q2", class), ("q3", class)]), "q1,q2,q3");
         assert_eq!(beside(&[("area", scattered), ("population", scattered)]), "area,population");
         assert_eq!(beside(&[("n", shuffled), ("digit", class), ("cluster", class)]), format!("{x},{y}"));

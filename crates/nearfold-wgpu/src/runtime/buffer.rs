@@ -11,7 +11,8 @@ use super::tally::COUNT_BYTES;
 use super::{Wgpu, lock};
 
 /// Transfers go in pieces of this size, so that they never need a second copy of the whole.
-const PIECE_BYTES: usize = 16 << 20;
+/// With the tally, one must fit in one of wgpu's staging blocks of 16 MiB, or each piece allocates a second.
+const PIECE_BYTES: usize = (16 << 20) - (64 << 10);
 /// Kernels may read a buffer as vectors of up to this size.
 const ALIGNMENT: usize = 16;
 
@@ -99,32 +100,14 @@ impl Wgpu {
         self.read_piece(part, offset % self.part_bytes(), bytemuck::bytes_of_mut(&mut value)).map(|()| value)
     }
 
+    /// Fails unless every batch so far has run, by the tally that comes with the bytes.
     pub(super) fn read_piece(&self, source: &wgpu::Buffer, offset: usize, piece: &mut [u8]) -> Result<()> {
-        let size = piece.len() as u64;
-        self.fetch(piece, |encoder, staging| {
-            encoder.copy_buffer_to_buffer(source, offset as u64, staging, 0, size)
-        })
-    }
-
-    /// Waits for the launches so far, and fails unless all have run.
-    pub(crate) fn wait(&self) -> Result<()> {
-        self.fetch(&mut [], |_, _| {})?;
-        lock(&self.stream).new_bytes = 0;
-        Ok(())
-    }
-
-    /// Fills `piece` with what `copy` puts in a staging buffer, if the tally that comes with it is right.
-    fn fetch(
-        &self,
-        piece: &mut [u8],
-        copy: impl FnOnce(&mut wgpu::CommandEncoder, &wgpu::Buffer),
-    ) -> Result<()> {
         let (context, size) = (&self.context, piece.len());
         let bytes = (size + COUNT_BYTES).next_multiple_of(ALIGNMENT);
         let staging = self.create(bytes, Usages::MAP_READ | Usages::COPY_DST)?;
         let mut stream = lock(&self.stream);
         stream.submit_with(context, |encoder, tally| {
-            copy(encoder, &staging);
+            encoder.copy_buffer_to_buffer(source, offset as u64, &staging, 0, size as u64);
             tally.copy_count(encoder, &staging, size);
         })?;
         let batches = stream.batches();

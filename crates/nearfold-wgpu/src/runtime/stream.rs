@@ -27,7 +27,7 @@ pub(super) struct Dispatch {
 pub(super) struct Stream {
     recorded: Vec<Dispatch>,
     work: f64,
-    pub new_bytes: usize,
+    new_bytes: usize,
     in_flight: usize,
     /// While uploads wait for the next batch: whether they are to arrive.
     uploading: Option<bool>,
@@ -142,6 +142,12 @@ impl Stream {
         context.wait()
     }
 
+    pub fn synchronize(&mut self, context: &Context) -> Result<()> {
+        self.new_bytes = 0;
+        self.submit(context)?;
+        self.wait(context)
+    }
+
     /// Ends a call. wgpu frees the buffers of unfinished work only when it is waited for, so after a call that
     /// failed or was cancelled they would stay taken until the next.
     pub fn abandon(&mut self, context: &Context) -> Result<()> {
@@ -154,9 +160,7 @@ impl Stream {
 
     pub fn make_room(&mut self, context: &Context, bytes: usize) -> Result<()> {
         if self.new_bytes + bytes > MOST_NEW_BYTES {
-            self.new_bytes = 0;
-            self.submit(context)?;
-            self.wait(context)?;
+            self.synchronize(context)?;
         }
         self.new_bytes += bytes;
         Ok(())

@@ -49,6 +49,10 @@ impl Timer {
 }
 
 impl Wgpu {
+    pub(crate) fn wait(&self) -> Result<()> {
+        lock(&self.stream).synchronize(&self.context)
+    }
+
     /// The seconds that this call's launches have taken so far.
     pub(crate) fn read_timer(&self) -> Result<Option<f64>> {
         self.wait()?;

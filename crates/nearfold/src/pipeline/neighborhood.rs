@@ -73,8 +73,8 @@ impl<B: Backend> Pipeline<'_, B> {
                 (_, Metric::InnerProduct, _) => Copies::of_rows(&engine.cpu()?, input),
                 _ => {
                     let firsts = backend.list_entries(&lists, (0..report.rows * k).step_by(k), 1)?;
-                    report.repeated_rows = Some(repeated_rows(&firsts));
-                    Copies::of_lists(&firsts, |_, _| true)
+                    let repeated = *report.repeated_rows.insert(repeated_rows(&firsts));
+                    (repeated > 0).then(|| Copies::of_lists(&firsts, |_, _| true)).flatten()
                 }
             };
             Ok(match copies {
