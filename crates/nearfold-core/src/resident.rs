@@ -15,7 +15,7 @@ pub struct DeviceView<'a> {
     pub(crate) origin: Option<&'a [f64]>,
 }
 
-impl<'a> DeviceView<'a> {
+impl DeviceView<'_> {
     /// A call that uses the view first waits for the work on CUDA's legacy default stream.
     ///
     /// # Safety
@@ -24,11 +24,6 @@ impl<'a> DeviceView<'a> {
     /// number `gpu`.
     pub unsafe fn new(gpu: usize, address: u64, rows: usize, columns: usize) -> Self {
         Self { gpu, address, rows, columns, origin: None }
-    }
-
-    /// Says that `origin` was subtracted from each row before it was rounded; see [`choose_origin`](crate::choose_origin).
-    pub fn with_origin(self, origin: &'a [f64]) -> Result<Self> {
-        Ok(Self { origin: crate::origin::checked(origin, self.columns)?, ..self })
     }
 
     /// The GPU's number.
@@ -57,6 +52,13 @@ impl<'a> DeviceView<'a> {
         assert!(rows.end <= self.rows, "rows {rows:?} of {}", self.rows);
         let skipped = rows.start * self.columns * size_of::<f32>();
         Self { address: self.address + skipped as u64, rows: rows.len(), ..*self }
+    }
+}
+
+impl<'a> DeviceView<'a> {
+    /// Says that `origin` was subtracted from each row before it was rounded; see [`choose_origin`](crate::choose_origin).
+    pub fn with_origin(self, origin: &'a [f64]) -> Result<Self> {
+        Ok(Self { origin: crate::origin::checked(origin, self.columns)?, ..self })
     }
 }
 

@@ -113,3 +113,21 @@ fn bad_options_are_refused_before_any_work() {
     folder.refuses("umap few.csv -o map.npy --cluster", 2, "no place for --cluster");
     folder.refuses("umap few.csv -o map.csv --resolution 2", 2, "--cluster");
 }
+
+#[test]
+fn repeated_rows_have_the_clusters_of_the_distinct_ones() {
+    let folder = Folder::new();
+    let text = folder.text("few.csv");
+    let (header, rows) = text.split_once('\n').unwrap();
+    folder.write("repeated.csv", format!("{header}\n{}", rows.repeat(5)));
+    folder.run("cluster few.csv --labels digit -o once.csv");
+    folder.run("knn repeated.csv --labels digit -o lists.npz");
+    let once = column(&folder, "once.csv", "cluster");
+    for command in ["cluster", "cluster --knn lists.npz", "umap --cluster --epochs 5"] {
+        folder.run(&format!("{command} repeated.csv --labels digit -o out.csv"));
+        assert!(
+            column(&folder, "out.csv", "cluster").chunks(once.len()).all(|part| part == once),
+            "{command}"
+        );
+    }
+}

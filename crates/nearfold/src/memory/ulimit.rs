@@ -31,6 +31,7 @@ fn soft_limit(limits: &str, name: &str) -> Option<u64> {
 /// Prepares the allocator for any `ulimit` on memory, and says whether there is one. Call it before starting threads.
 ///
 /// glibc maps an arena of 64 MiB for each thread, so on a large machine the threads alone would use up the limit.
+#[doc(hidden)]
 pub fn adapt_to_ulimit() -> bool {
     let limits = std::fs::read_to_string("/proc/self/limits").unwrap_or_default();
     #[cfg(target_env = "gnu")]
