@@ -1,7 +1,7 @@
 //! Clustering: the command, and `--cluster` beside a map.
 
 use nearfold::{ClusterOptions, Clustering, Embedding, Inputs, Report, SearchOptions, Stage};
-use nearfold_core::options::Given;
+use nearfold_core::options::InputShape;
 use nearfold_io::{MatrixFormat, TextColumn};
 
 use crate::arguments::{ClusterArgs, MapArgs, SearchArgs};
@@ -54,7 +54,7 @@ pub fn check_outputs(map: &MapArgs) -> Result<()> {
 
 /// Checks the options before the map is made, and gives the number of its neighbours to keep for them.
 pub fn neighbors_needed(options: &ClusterOptions, job: &Job<'_>) -> Result<usize> {
-    let plan = options.resolve(Given::data(job.data.rows(), job.data.columns()), &mut Vec::new())?;
+    let plan = options.resolve(InputShape::data(job.data.rows(), job.data.columns()), &mut Vec::new())?;
     Ok(plan.edges.map_or(0, |edges| edges.neighbors - 1))
 }
 

@@ -4,7 +4,7 @@
 //! An iteration climbs through all levels, and the next starts from its result.
 
 use nearfold_core::random::Key;
-use nearfold_core::{Graph, Result, Watch};
+use nearfold_core::{Context, Graph, Result};
 
 use crate::modularity::modularity;
 use crate::moving::move_vertices;
@@ -40,7 +40,7 @@ pub struct Communities {
 }
 
 /// Finds communities of high modularity. With `refine`, each is connected.
-pub fn detect(graph: &Graph, detection: Detection, watch: Watch<'_>) -> Result<Communities> {
+pub fn detect(graph: &Graph, detection: Detection, context: Context<'_>) -> Result<Communities> {
     let finest = Finest::new(graph);
     let total: f64 = finest.strengths().iter().sum();
     let penalty = if total > 0.0 { detection.resolution / total } else { 0.0 };
@@ -48,7 +48,7 @@ pub fn detect(graph: &Graph, detection: Detection, watch: Watch<'_>) -> Result<C
     let (mut partition, mut score) = (Partition::singletons(graph.rows()), f64::NEG_INFINITY);
     let mut iterations = 0;
     while iterations < most {
-        let go_on = || watch.report(iterations, most);
+        let go_on = || context.report(iterations, most);
         let climb =
             Climb { refine: detection.refine, penalty, key: detection.key.child(iterations as u64), go_on };
         partition = climb.run(&finest, partition)?;

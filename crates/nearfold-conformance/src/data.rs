@@ -97,8 +97,8 @@ pub(crate) fn neighbors(table: &Matrix, k: usize) -> Neighbors {
 
 pub(crate) fn neighbors_by(table: &Matrix, measure: Measure, k: usize) -> Neighbors {
     let table = widen(table);
-    let narrowed = |(distance, index): (f64, usize)| (distance as f32, index as u32);
-    lists(table.len(), k, |row| search::nearest(&table, measure, row, k).into_iter().map(narrowed).collect())
+    let quantized = |(distance, index): (f64, usize)| (distance as f32, index as u32);
+    lists(table.len(), k, |row| search::nearest(&table, measure, row, k).into_iter().map(quantized).collect())
 }
 
 /// Lists in which every row but the first has row 0 as its nearest, and every seventh row of the rest is

@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
-use crate::resident::needs_host;
-use crate::{DeviceView, Matrix, MatrixView, Result, SparseMatrix, SparseView};
+use crate::device_matrix::{DeviceView, needs_host};
+use crate::error::Result;
+use crate::matrix::{Matrix, MatrixView};
+use crate::sparse_matrix::{SparseMatrix, SparseView};
 
 /// The rows to embed, borrowed for the length of a call.
 #[derive(Debug, Clone, Copy)]
@@ -14,7 +16,7 @@ pub enum Input<'a> {
     /// A sparse matrix in host memory. It is never made dense.
     Sparse(SparseView<'a>),
     /// A dense matrix in a GPU's memory, for the calls that run wholly there: a fit without landmarks, a graph, a
-    /// search without queries, and principal components. A layout or scores made from it stay on that GPU.
+    /// search without queries, and principal components.
     Device(DeviceView<'a>),
 }
 
@@ -47,37 +49,85 @@ impl<'a> Input<'a> {
         }
     }
 
-    /// For a copy of some rows, the origin of the `whole`.
+    /// The rows, for a call that reads them on the host. An error calls them `name`.
     #[doc(hidden)]
+    pub fn on_host(self, name: &str) -> Result<RowsView<'a>> {
+        match self {
+            Self::Dense(matrix) => Ok(RowsView::Dense(matrix)),
+            Self::Sparse(matrix) => Ok(RowsView::Sparse(matrix)),
+            Self::Device(_) => Err(needs_host(name)),
+        }
+    }
+}
+
+/// Borrowed rows in host memory.
+#[derive(Debug, Clone, Copy)]
+pub enum RowsView<'a> {
+    Dense(MatrixView<'a>),
+    Sparse(SparseView<'a>),
+}
+
+impl<'a> RowsView<'a> {
+    pub fn rows(self) -> usize {
+        Input::from(self).rows()
+    }
+
+    pub fn columns(self) -> usize {
+        Input::from(self).columns()
+    }
+
+    pub fn origin(self) -> Option<&'a [f64]> {
+        Input::from(self).origin()
+    }
+
+    /// The number of stored entries, if the rows are sparse.
+    pub fn entries(self) -> Option<usize> {
+        if let Self::Sparse(matrix) = self { Some(matrix.entries()) } else { None }
+    }
+
+    /// For a copy of some rows, the origin of the `whole`.
     #[must_use]
     pub fn with_origin_of(mut self, whole: Self) -> Self {
-        *match &mut self {
-            Self::Dense(matrix) => &mut matrix.origin,
-            Self::Sparse(matrix) => &mut matrix.origin,
-            Self::Device(matrix) => &mut matrix.origin,
-        } = whole.origin();
+        let (Self::Dense(MatrixView { origin, .. }) | Self::Sparse(SparseView { origin, .. })) = &mut self;
+        *origin = whole.origin();
         self
     }
 
     /// Some consecutive rows. Panics if there are no such rows.
-    #[doc(hidden)]
-    pub fn slice(&self, rows: Range<usize>) -> Self {
+    pub fn slice(self, rows: Range<usize>) -> Self {
         match self {
             Self::Dense(matrix) => Self::Dense(matrix.slice(rows)),
             Self::Sparse(matrix) => Self::Sparse(matrix.slice(rows)),
-            Self::Device(matrix) => Self::Device(matrix.slice(rows)),
+        }
+    }
+
+    /// A copy of the listed rows.
+    pub fn select(self, rows: &[u32]) -> Rows {
+        match self {
+            Self::Dense(matrix) => Rows::Dense(matrix.select(rows)),
+            Self::Sparse(matrix) => Rows::Sparse(matrix.select(rows)),
+        }
+    }
+
+    pub fn to_rows(self) -> Rows {
+        match self {
+            Self::Dense(matrix) => Rows::Dense(matrix.to_matrix()),
+            Self::Sparse(matrix) => Rows::Sparse(matrix.to_matrix()),
         }
     }
 
     /// Names the first NaN or infinity, calling the matrix `input`.
-    #[doc(hidden)]
-    pub fn check_finite(&self, input: &'static str) -> Result<()> {
+    pub fn check_finite(self, input: &'static str) -> Result<()> {
         match self {
             Self::Dense(matrix) => matrix.check_finite(input),
             Self::Sparse(matrix) => matrix.check_finite(input),
-            // Every call that reads rows on the host checks them first, and so refuses these.
-            Self::Device(_) => Err(needs_host(input)),
         }
+    }
+
+    /// Panics if the rows are sparse. One preprocessor gives rows of one kind.
+    pub fn dense(self) -> MatrixView<'a> {
+        let Self::Dense(matrix) = self else { panic!("the rows must be dense") };
+        matrix
     }
 }
 
@@ -89,29 +139,26 @@ pub enum Rows {
 }
 
 impl Rows {
-    pub fn view(&self) -> Input<'_> {
+    pub fn view(&self) -> RowsView<'_> {
         match self {
-            Self::Dense(matrix) => matrix.into(),
-            Self::Sparse(matrix) => matrix.into(),
+            Self::Dense(matrix) => RowsView::Dense(matrix.view()),
+            Self::Sparse(matrix) => RowsView::Sparse(matrix.view()),
         }
     }
+}
 
-    /// A copy of all rows.
-    pub fn copy(input: Input<'_>) -> Self {
-        match input {
-            Input::Dense(matrix) => Self::Dense(matrix.to_matrix()),
-            Input::Sparse(matrix) => Self::Sparse(matrix.to_matrix()),
-            Input::Device(_) => unreachable!("only checked rows are copied"),
+impl<'a> From<RowsView<'a>> for Input<'a> {
+    fn from(rows: RowsView<'a>) -> Self {
+        match rows {
+            RowsView::Dense(matrix) => Self::Dense(matrix),
+            RowsView::Sparse(matrix) => Self::Sparse(matrix),
         }
     }
+}
 
-    /// A copy of the listed rows.
-    pub fn select(input: Input<'_>, rows: &[u32]) -> Self {
-        match input {
-            Input::Dense(matrix) => Self::Dense(matrix.select(rows)),
-            Input::Sparse(matrix) => Self::Sparse(matrix.select(rows)),
-            Input::Device(_) => unreachable!("only checked rows are copied"),
-        }
+impl<'a> From<DeviceView<'a>> for Input<'a> {
+    fn from(matrix: DeviceView<'a>) -> Self {
+        Self::Device(matrix)
     }
 }
 

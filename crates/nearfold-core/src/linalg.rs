@@ -3,8 +3,9 @@
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatRef, Par, Side};
 
+use crate::error::{Error, Result};
+use crate::matrix::Matrix;
 use crate::random::Key;
-use crate::{Error, Matrix, Result};
 
 pub(crate) type Small = Mat<f64>;
 
@@ -64,6 +65,16 @@ pub(crate) fn widen(matrix: &Matrix) -> Small {
 
 pub(crate) fn narrow(matrix: MatRef<'_, f64>) -> Matrix {
     Matrix::from_fn(matrix.nrows(), matrix.ncols(), |row, column| matrix[(row, column)] as f32)
+}
+
+pub(crate) fn column_medians(sample: &Matrix) -> Vec<f32> {
+    let of_column = |column| median((0..sample.rows()).map(|row| sample.row(row)[column]).collect());
+    (0..sample.columns()).map(of_column).collect()
+}
+
+pub(crate) fn median(mut values: Vec<f32>) -> f32 {
+    let middle = values.len() / 2;
+    *values.select_nth_unstable_by(middle, f32::total_cmp).1
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// A row-major matrix that owns its values.
 #[derive(Debug, Clone, PartialEq)]

@@ -1,6 +1,6 @@
 //! The distances that users choose, and the four that kernels compute.
 
-use crate::options::named_choice;
+use crate::choice::named_choice;
 
 named_choice! {
     /// How far apart two rows are.

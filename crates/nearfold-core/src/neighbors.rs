@@ -1,6 +1,6 @@
 //! Neighbour lists in host memory, and the normal form of lists that other tools made.
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// `k` neighbours for each row: distinct, without the row itself, sorted by (distance, index).
 ///

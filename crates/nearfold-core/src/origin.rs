@@ -3,8 +3,8 @@
 //! The caller subtracts an origin in `f64`, and says so on the view. The engine then treats the rows as if it had
 //! been given the original values.
 
+use crate::error::{Error, Result};
 use crate::random::Key;
-use crate::{Error, Result};
 
 const SAMPLE_ROWS: usize = 64;
 /// At this many times its spread from 0, a column has 16 of `f32`'s 24 bits left for its differences.

@@ -14,7 +14,6 @@ mod search;
 mod simd;
 mod sparse;
 mod spectral;
-mod steps;
 mod tables;
 mod tsne;
 mod umap;
@@ -23,7 +22,6 @@ mod wide;
 use nearfold_core::backend::Device;
 use nearfold_core::{Error, Matrix, MatrixView, Neighbors, Result};
 
-pub use graph::Weighing;
 pub use simd::SimdLevel;
 
 /// A pool of threads and the vector instructions that they use.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use nearfold_core::{Result, Watch};
+use nearfold_core::{Context, Result};
 
 /// Reduces `leaf` over stretches of at most `leaf_size`, in a tree whose shape depends only on the range.
 pub(crate) fn reduce<T: Send>(
@@ -74,17 +74,17 @@ impl<'a, T> Disjoint<'a, T> {
 
 /// Counts finished work from many threads and tells the observer.
 pub(crate) struct Tally<'a> {
-    watch: Watch<'a>,
+    context: Context<'a>,
     done: AtomicUsize,
     total: usize,
 }
 
 impl<'a> Tally<'a> {
-    pub fn new(watch: Watch<'a>, total: usize) -> Self {
-        Self { watch, done: AtomicUsize::new(0), total }
+    pub fn new(context: Context<'a>, total: usize) -> Self {
+        Self { context, done: AtomicUsize::new(0), total }
     }
 
     pub fn add(&self, count: usize) -> Result<()> {
-        self.watch.report(self.done.fetch_add(count, Ordering::Relaxed) + count, self.total)
+        self.context.report(self.done.fetch_add(count, Ordering::Relaxed) + count, self.total)
     }
 }

@@ -4,9 +4,11 @@ use nearfold_core::backend::{Anchors, Lattice, Placing, Tree, TsnePlacing, UmapF
 use nearfold_core::{Matrix, MatrixView, Neighbors, Result};
 use rayon::prelude::*;
 
+use crate::Cpu;
+use crate::graph::weigh_row;
 use crate::simd::{Lanes, MAX_LANES, RoughPower, Vector, with_simd};
 use crate::tables::Table;
-use crate::{Cpu, Weighing};
+use nearfold_core::backend::Weighing;
 
 const TASK_ROWS: usize = 64;
 /// A row starts at one of this many nearest anchors.
@@ -29,7 +31,7 @@ impl Cpu {
             (rows.par_chunks_mut(k), weights.par_chunks_mut(k), start.values_mut().par_chunks_mut(dims));
         let anchor = |scratch: &mut Vec<f32>,
                       (rows, weights, start): (&mut [u32], &mut [f32], &mut [f32])| {
-            let present = weighing.apply(self.simd, rows, weights, scratch);
+            let present = weigh_row(weighing, self.simd, rows, weights, scratch);
             rows[present..].fill(0);
             weights[present..].fill(0.0);
             let (candidates, point) =

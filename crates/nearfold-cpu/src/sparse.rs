@@ -1,7 +1,7 @@
 //! Products and the search over sparse rows. A task owns a row of the result.
 
 use nearfold_core::backend::{RankOne, SparseKernels, SparseSearch};
-use nearfold_core::{Matrix, MatrixView, Measure, Neighbors, Result, SparseView, Watch};
+use nearfold_core::{Context, Matrix, MatrixView, Measure, Neighbors, Result, SparseView};
 use rayon::prelude::*;
 
 use crate::Cpu;
@@ -49,10 +49,10 @@ impl SparseKernels for Cpu {
         Matrix::new(values, matrix.rows(), width)
     }
 
-    fn search_sparse(&self, search: &SparseSearch<'_>, watch: Watch<'_>) -> Result<Neighbors> {
+    fn search_sparse(&self, search: &SparseSearch<'_>, context: Context<'_>) -> Result<Neighbors> {
         let (count, k) = (search.queries.rows(), search.k);
         let (mut indices, mut distances, tally) =
-            (vec![0; count * k], vec![0.0; count * k], Tally::new(watch, count));
+            (vec![0; count * k], vec![0.0; count * k], Tally::new(context, count));
         let tasks = indices.par_chunks_mut(TASK_ROWS * k).zip(distances.par_chunks_mut(TASK_ROWS * k));
         self.install(|| {
             let scratch = PerThread::new(|| {

@@ -178,7 +178,7 @@ impl Spectral for Cpu {
         walk.starts.windows(2).map(|ends| ends[1] - ends[0]).collect()
     }
 
-    fn enter_block(&self, walk: &Walk, matrix: &Matrix) -> Result<Matrix> {
+    fn pack_block(&self, walk: &Walk, matrix: &Matrix) -> Result<Matrix> {
         let mut block = pages::matrix(matrix.rows(), matrix.columns() + 1);
         let rows =
             block.values_mut().par_chunks_mut(matrix.columns() + 1).zip(&walk.order).with_min_len(TASK_ROWS);
@@ -191,7 +191,7 @@ impl Spectral for Cpu {
         Ok(block)
     }
 
-    fn leave_block(&self, walk: &Walk, block: &Matrix, columns: usize) -> Result<Matrix> {
+    fn unpack_block(&self, walk: &Walk, block: &Matrix, columns: usize) -> Result<Matrix> {
         let (ranks, mut layout) = (ranks(&walk.order), vec![0.0; block.rows() * columns]);
         let rows = layout.par_chunks_mut(columns).zip(ranks).with_min_len(TASK_ROWS);
         self.install(|| {

@@ -7,6 +7,7 @@ use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::{Accum, MatMut, MatRef, Par};
 use nearfold_core::backend::{ColumnMap, ColumnStats, Tables};
 use nearfold_core::random::Key;
+use nearfold_core::table::scaling::arcsinh;
 use nearfold_core::{Matrix, MatrixView, Result};
 use rayon::prelude::*;
 
@@ -41,7 +42,7 @@ impl Tables for Cpu {
         Ok(Table::Borrowed(input))
     }
 
-    fn adopt<'a>(&self, matrix: Matrix) -> Table<'a> {
+    fn as_table<'a>(&self, matrix: Matrix) -> Table<'a> {
         Table::Owned(matrix)
     }
 
@@ -82,11 +83,20 @@ impl Tables for Cpu {
         })
     }
 
-    fn unit_rows(&self, table: &Table<'_>, centre: bool) -> Result<(Matrix, usize)> {
+    fn arcsinh(&self, table: &Table<'_>, cofactors: &[f32]) -> Result<Matrix> {
+        let mut out = table.view().to_matrix();
+        let change = |row: &mut [f32]| {
+            row.iter_mut().zip(cofactors).for_each(|(value, &cofactor)| *value = arcsinh(*value, cofactor))
+        };
+        self.install(|| out.values_mut().par_chunks_mut(cofactors.len()).for_each(change));
+        Ok(out)
+    }
+
+    fn unit_rows(&self, table: &Table<'_>, centre: bool, always_mark: bool) -> Result<(Matrix, usize)> {
         let data = table.view();
         self.install(|| {
             let flat = data.values().par_chunks(data.columns()).filter(|row| is_flat(row, centre)).count();
-            Ok((unit_rows(data, centre, data.columns() + usize::from(flat > 0)), flat))
+            Ok((unit_rows(data, centre, data.columns() + usize::from(always_mark || flat > 0)), flat))
         })
     }
 
@@ -97,6 +107,10 @@ impl Tables for Cpu {
         } else {
             self.install(|| Wide { simd, data, map }.project(basis))
         }
+    }
+
+    fn project_rows(&self, table: &Table<'_>, map: &ColumnMap, basis: MatrixView<'_>) -> Result<Matrix> {
+        Ok(self.install(|| crate::search::project_each(self.simd, table.view(), map, basis)))
     }
 
     fn gram_times(&self, table: &Table<'_>, map: &ColumnMap, basis: MatrixView<'_>) -> Result<Matrix> {

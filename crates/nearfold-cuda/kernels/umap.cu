@@ -12,7 +12,7 @@ struct Forces {
 };
 
 struct Epoch {
-    float step, push_share;
+    float step, repulsion_share;
     u32 key, pool_first, pool_stride;
 };
 
@@ -86,7 +86,7 @@ DEVICE void run_epoch(const Adjacency& graph, const Forces& forces, const Epoch 
         }
 
         Point force;
-        const float weight = epoch.push_share * wanted / negatives;
+        const float weight = epoch.repulsion_share * wanted / negatives;
 #pragma unroll
         for (u32 axis = 0; axis < COUNT; ++axis) {
             force.values[axis] = team.sum(weight * push.values[axis] - 4 * forces.b * pull.values[axis]);

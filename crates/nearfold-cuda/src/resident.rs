@@ -1,7 +1,7 @@
 //! A result that stays on the GPU after its call.
 
 use nearfold_core::backend::Device;
-use nearfold_core::resident::Resident;
+use nearfold_core::device_matrix::Resident;
 use nearfold_core::{DeviceView, Matrix, Result};
 
 use crate::runtime::KeptContext;

@@ -1,7 +1,7 @@
 //! Products and the exact search over sparse rows on the GPU.
 
 use nearfold_core::backend::{Device, RankOne, SparseKernels, SparseSearch};
-use nearfold_core::{Matrix, MatrixView, Result, SparseView, Watch};
+use nearfold_core::{Context, Matrix, MatrixView, Result, SparseView};
 
 use crate::runtime::{Buffer, Grid, Module};
 use crate::{Cuda, Dense, NeighborLists, launch, module, record};
@@ -57,7 +57,7 @@ impl SparseKernels for Cuda {
         self.download(&out)
     }
 
-    fn search_sparse(&self, search: &SparseSearch<'_>, watch: Watch<'_>) -> Result<NeighborLists> {
+    fn search_sparse(&self, search: &SparseSearch<'_>, context: Context<'_>) -> Result<NeighborLists> {
         let (count, rows, k) = (search.queries.rows(), search.row_norms.len(), search.k);
         let (blocks, groups) =
             (self.sparse_search_blocks(rows).min(count), (2 * k).next_power_of_two().max(THREADS));
@@ -108,7 +108,7 @@ impl SparseKernels for Cuda {
                 end as u64
             )?;
             self.synchronize()?;
-            watch.report(end, count)?;
+            context.report(end, count)?;
         }
         Ok(lists)
     }

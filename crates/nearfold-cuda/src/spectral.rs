@@ -92,20 +92,20 @@ impl Spectral for Cuda {
         walk.sizes.clone()
     }
 
-    fn enter_block(&self, walk: &Walk, matrix: &Dense) -> Result<Block> {
+    fn pack_block(&self, walk: &Walk, matrix: &Dense) -> Result<Block> {
         let Dense { values: entries, rows, columns } = matrix;
         let slabs = (columns + 1).div_ceil(SLAB);
         let (values, grid) = (self.alloc(rows * slabs * SLAB)?, walk.entry_grid(slabs));
-        launch!(self, SPECTRAL.enter_block, grid, entries, *rows as u32, *columns as u32, values)?;
+        launch!(self, SPECTRAL.pack_block, grid, entries, *rows as u32, *columns as u32, values)?;
         Ok(Block { values, slabs })
     }
 
-    fn leave_block(&self, walk: &Walk, block: &Block, columns: usize) -> Result<Dense> {
+    fn unpack_block(&self, walk: &Walk, block: &Block, columns: usize) -> Result<Dense> {
         let (matrix, grid) =
             (Dense::alloc(self, walk.rows(), columns)?, walk.entry_grid(columns.div_ceil(SLAB)));
         launch!(
             self,
-            SPECTRAL.leave_block,
+            SPECTRAL.unpack_block,
             grid,
             block.values,
             matrix.rows as u32,

@@ -163,7 +163,7 @@ impl UmapKernels for Cuda {
             let words = |epoch: &UmapEpoch| {
                 [
                     epoch.step.to_bits(),
-                    epoch.push_share.to_bits(),
+                    epoch.repulsion_share.to_bits(),
                     epoch.key,
                     epoch.pool_first,
                     epoch.pool_stride,

@@ -4,9 +4,9 @@
 mod common;
 
 use common::gpu;
-use nearfold_core::backend::{Device, Effort, IndexPlan, Queries, Search};
+use nearfold_core::backend::{Device, IvfPlan, Queries, Search, SearchParams};
 use nearfold_core::random::Key;
-use nearfold_core::{Matrix, Measure, Neighbors, Watch};
+use nearfold_core::{Context, Matrix, Measure, Neighbors};
 
 /// Whole numbers below `range`, so that every squared distance is exact and ties are common.
 fn whole_numbers(rows: usize, columns: usize, range: usize) -> Matrix {
@@ -36,26 +36,28 @@ fn assert_true_neighbors(table: &Matrix, queries: &[u32], found: &Neighbors) {
 fn assert_exact(table: &Matrix, k: usize) {
     let Some(cuda) = gpu() else { return };
     let (loaded, queries) = (cuda.upload(table.view()).unwrap(), some_rows(table));
-    let found = cuda.search_exact(&loaded, Measure::Euclidean, Queries::Rows(&queries), k, Watch::default());
+    let found =
+        cuda.search_exact(&loaded, Measure::Euclidean, Queries::Rows(&queries), k, Context::default());
     assert_true_neighbors(table, &queries, &cuda.download_neighbors(found.unwrap()).unwrap());
 }
 
 /// Small whole numbers are exact as halves, so probing every cell must give the true lists.
 fn assert_index_is_exact(table: &Matrix, k: usize, cells: usize) {
     let Some(cuda) = gpu() else { return };
-    let (loaded, queries, watch) = (cuda.upload(table.view()).unwrap(), some_rows(table), Watch::default());
-    let plan = IndexPlan {
+    let (loaded, queries, context) =
+        (cuda.upload(table.view()).unwrap(), some_rows(table), Context::default());
+    let plan = IvfPlan {
         measure: Measure::Euclidean,
         centre: vec![0.0; table.columns()],
         radius: 8.0,
         projection: None,
-        narrowed: false,
+        quantized: false,
         cells,
         training_rows: Key(3).sample(table.rows(), 8 * cells),
     };
-    let index = cuda.build_index(&loaded, &plan, watch).unwrap();
-    let effort = Effort { probes: cells, candidates: k };
-    let found = cuda.search_index(&loaded, &index, Queries::Rows(&queries), k, effort, watch);
+    let index = cuda.build_index(&loaded, &plan, context).unwrap();
+    let params = SearchParams { probes: cells, candidates: k };
+    let found = cuda.search_index(&loaded, &index, Queries::Rows(&queries), k, params, context);
     assert_true_neighbors(table, &queries, &cuda.download_neighbors(found.unwrap()).unwrap());
 }
 

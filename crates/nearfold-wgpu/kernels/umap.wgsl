@@ -8,7 +8,7 @@ struct Params {
     repulsion: f32,
     negative_rate: f32,
     rate: f32,
-    push_share: f32,
+    repulsion_share: f32,
     key: u32,
     pool_first: u32,
     pool_stride: u32,
@@ -66,7 +66,7 @@ fn run_epoch(ids: Ids) {
     degree = team_sum(ids.lane, LANES, vec4(degree)).x;
     let negatives = count_negatives(degree);
     let window = wide_product(hash32(row ^ params.key), params.windows).y;
-    let weight = params.push_share * params.negative_rate * degree / f32(negatives);
+    let weight = params.repulsion_share * params.negative_rate * degree / f32(negatives);
     for (var at = ids.lane % LANES; at < negatives; at += LANES) { add_push(window + at, weight); }
     for (var part = 0u; part < parts(); part++) {
         let force = narrowed(leader_sum(ids.lane, LANES, widened(gradient[part])));

@@ -1,7 +1,7 @@
 //! t-SNE's affinities and UMAP's fuzzy graph.
 
 use nearfold_core::backend::{Fuzzy, Graphs, Perplexity};
-use nearfold_core::{Graph, Result, Watch};
+use nearfold_core::{Context, Graph, Result};
 
 use crate::kernels::{SYMMETRIZE, WEIGH};
 use crate::runtime::{Buffer, Grid, launch};
@@ -68,7 +68,7 @@ impl Graphs for Wgpu {
         &self,
         neighbors: NeighborLists,
         spec: Perplexity<'_>,
-        _: Watch<'_>,
+        _: Context<'_>,
     ) -> Result<SparseGraph> {
         let NeighborLists { ref indices, ref distances, rows, k } = neighbors;
         let (scaled, weights) = (self.alloc::<f32>(rows * k)?, self.alloc(rows * k)?);
@@ -81,7 +81,7 @@ impl Graphs for Wgpu {
         self.symmetrize(neighbors, weights, false, 0.5 / rows as f32)
     }
 
-    fn fuzzy_graph(&self, neighbors: NeighborLists, spec: Fuzzy, _: Watch<'_>) -> Result<SparseGraph> {
+    fn fuzzy_graph(&self, neighbors: NeighborLists, spec: Fuzzy, _: Context<'_>) -> Result<SparseGraph> {
         let NeighborLists { ref indices, ref distances, rows, k } = neighbors;
         let (scaled, weights) = (self.alloc::<f32>(rows * k)?, self.alloc(rows * k)?);
         launch!(self, WEIGH => weigh_by_membership, Grid::threads(rows).costing(WEIGHING_WORK * k);

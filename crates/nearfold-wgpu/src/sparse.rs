@@ -1,7 +1,7 @@
 //! Products and searches over sparse rows. A pair of floats stands in for `f64`, with 46 bits for its 53.
 
 use nearfold_core::backend::{Device, RankOne, SparseKernels, SparseSearch};
-use nearfold_core::{Matrix, MatrixView, Measure, Result, SparseView, Watch};
+use nearfold_core::{Context, Matrix, MatrixView, Measure, Result, SparseView};
 
 use crate::kernels::SPARSE;
 use crate::runtime::{Buffer, Grid, launch};
@@ -45,7 +45,7 @@ impl SparseKernels for Wgpu {
         self.download(&result)
     }
 
-    fn search_sparse(&self, search: &SparseSearch<'_>, watch: Watch<'_>) -> Result<NeighborLists> {
+    fn search_sparse(&self, search: &SparseSearch<'_>, context: Context<'_>) -> Result<NeighborLists> {
         let SparseSearch { measure, among_themselves, k, .. } = *search;
         let (Sparse { offsets, indices, values }, postings) =
             (self.load_sparse(search.queries)?, self.load_sparse(search.postings)?);
@@ -57,7 +57,7 @@ impl SparseKernels for Wgpu {
         let picks = Picks::new(self, lists.rows, rows, k, 2 * rows)?;
         let sums = self.alloc::<[f32; 2]>(picks.batch * rows)?;
         for batch in picks.batches() {
-            watch.report(batch.start, lists.rows)?;
+            context.report(batch.start, lists.rows)?;
             let (first, count) = (batch.start, batch.len());
             let columns = search.queries.slice(batch.clone()).indices().iter();
             let pairs: usize = columns.map(|&column| search.postings.row(column as usize).0.len()).sum();

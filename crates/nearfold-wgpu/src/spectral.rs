@@ -75,7 +75,7 @@ impl Spectral for Wgpu {
         walk.sizes.clone()
     }
 
-    fn enter_block(&self, _walk: &Walk, matrix: &Dense) -> Result<Dense> {
+    fn pack_block(&self, _walk: &Walk, matrix: &Dense) -> Result<Dense> {
         let Dense { values: ref block, rows, columns } = *matrix;
         let result = self.dense(rows, (columns + 1).next_multiple_of(8))?;
         launch!(self, SPECTRAL => prepend_ones, Grid::threads(result.values.len());
@@ -83,7 +83,7 @@ impl Spectral for Wgpu {
         Ok(result)
     }
 
-    fn leave_block(&self, _walk: &Walk, block: &Dense, columns: usize) -> Result<Dense> {
+    fn unpack_block(&self, _walk: &Walk, block: &Dense, columns: usize) -> Result<Dense> {
         self.with_width(block, columns)
     }
 

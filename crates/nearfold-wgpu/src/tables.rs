@@ -66,7 +66,7 @@ impl Tables for Wgpu {
         self.upload(input)
     }
 
-    fn adopt<'a>(&self, matrix: Dense) -> Self::Table<'a> {
+    fn as_table<'a>(&self, matrix: Dense) -> Self::Table<'a> {
         matrix
     }
 
@@ -111,13 +111,20 @@ impl Tables for Wgpu {
         Ok(result)
     }
 
-    fn unit_rows(&self, table: &Dense, centre: bool) -> Result<(Dense, usize)> {
+    fn arcsinh(&self, table: &Dense, cofactors: &[f32]) -> Result<Dense> {
+        let rows = self.download(table)?;
+        let value =
+            |row, column| nearfold_core::table::scaling::arcsinh(rows.row(row)[column], cofactors[column]);
+        self.upload(Matrix::from_fn(rows.rows(), rows.columns(), value).view())
+    }
+
+    fn unit_rows(&self, table: &Dense, centre: bool, always_mark: bool) -> Result<(Dense, usize)> {
         let Dense { values: ref table, rows, columns } = *table;
         let (surveys, flat_count) = (self.alloc::<[u32; 2]>(rows)?, self.alloc::<u32>(1)?);
         launch!(self, STATISTICS => survey_rows, Grid::threads(rows).costing(30 * columns);
             table, surveys, flat_count, rows, columns, centre)?;
         let flat = self.read_one(&flat_count, 0)? as usize;
-        let result = self.dense(rows, columns + usize::from(flat > 0))?;
+        let result = self.dense(rows, columns + usize::from(always_mark || flat > 0))?;
         launch!(self, STATISTICS => scale_rows, Grid::threads(rows * ROW_LANES).costing(8 * columns);
             table, surveys, result = result.values, rows, columns, new_columns = result.columns, centre)?;
         Ok((result, flat))

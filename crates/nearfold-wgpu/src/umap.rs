@@ -75,13 +75,13 @@ impl UmapKernels for Wgpu {
         let (Shape { module, parts, width }, rows) = (*shape, layout.rows);
         let windows = rows.min(UmapEpoch::MAX_POOL);
         let sweep = graph.sweep(LANES, 1, shape.pair_work() * (1 + forces.negative_rate.min(64.0) as usize));
-        for &UmapEpoch { step, push_share, key, pool_first, pool_stride } in epochs {
+        for &UmapEpoch { step, repulsion_share, key, pool_first, pool_stride } in epochs {
             launch!(self, module => fill_pool, Grid::threads(pool.len() / width * parts);
                 others = layout.values, next = *pool, rows, parts, windows, pool_first, pool_stride)?;
             launch!(self, module => run_epoch, sweep;
                 offsets = graph.offsets, edges = graph.edges, others = layout.values, pool = *pool,
                 moments = *moments,
-                next = *next, rows, parts, windows, rate = step, push_share, key, log_a = forces.a.log2(),
+                next = *next, rows, parts, windows, rate = step, repulsion_share, key, log_a = forces.a.log2(),
                 b = forces.b,
                 repulsion = forces.repulsion, negative_rate = forces.negative_rate)?;
             std::mem::swap(&mut layout.values, next);

@@ -2,7 +2,7 @@
 
 use nearfold_core::backend::{Device, Queries, Search, Tables};
 use nearfold_core::random::Key;
-use nearfold_core::{Error, Matrix, Measure, Watch};
+use nearfold_core::{Context, Error, Matrix, Measure};
 use nearfold_wgpu::{Api, Kind, Limits, Wgpu};
 
 /// A device of its own for each set of limits.
@@ -52,7 +52,7 @@ fn a_table_is_split_until_the_bindings_run_out() {
             Measure::Euclidean,
             Queries::All,
             5,
-            Watch::default(),
+            Context::default(),
         )?)
     };
     // Ten parts, whose ends fall inside rows.

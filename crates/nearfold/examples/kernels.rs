@@ -10,12 +10,12 @@ use std::time::Instant;
 
 use nearfold::{Engine, KnnOptions, Matrix, Neighbors, TsneOptions, UmapOptions};
 use nearfold_core::backend::{
-    Effort, Fuzzy, Graphs, IndexPlan, Perplexity, Queries, Repulsion, Search, TsneKernels, TsneStep,
+    Fuzzy, Graphs, IvfPlan, Perplexity, Queries, Repulsion, Search, SearchParams, TsneKernels, TsneStep,
     UmapEpoch, UmapForces, UmapKernels,
 };
-use nearfold_core::prepare::Prepared;
+use nearfold_core::prepare::DenseTable;
 use nearfold_core::random::Key;
-use nearfold_core::{Graph, Measure, Watch, pca, tsne};
+use nearfold_core::{Context, Graph, Measure, pca, tsne};
 use nearfold_cpu::Cpu;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
@@ -95,12 +95,13 @@ fn byte_product_cost() -> f64 {
 
 fn search(cpu: &Cpu, ceilings: &Ceilings, data: &Matrix) -> Result<()> {
     const QUERIES: usize = 480;
-    const EFFORT: Effort = Effort { probes: 24, candidates: 40 };
-    let (prepared, watch) = (Prepared::load(cpu, data.view())?, Watch::default());
+    const EFFORT: SearchParams = SearchParams { probes: 24, candidates: 40 };
+    let (prepared, context) = (DenseTable::load(cpu, data.view())?, Context::default());
     let (table, rows, columns) = (&prepared.table, data.rows() as f64, data.columns() as f64);
 
     let queries = Key(0).sample(data.rows(), QUERIES);
-    let exact = seconds(|| cpu.search_exact(table, Measure::Euclidean, Queries::Rows(&queries), 15, watch))?;
+    let exact =
+        seconds(|| cpu.search_exact(table, Measure::Euclidean, Queries::Rows(&queries), 15, context))?;
     ceilings.print(
         "Exact search of 480 rows",
         exact,
@@ -109,19 +110,19 @@ fn search(cpu: &Cpu, ceilings: &Ceilings, data: &Matrix) -> Result<()> {
     );
 
     let (width, cells) = (data.columns().min(96), 2 * data.rows().isqrt());
-    let plan = IndexPlan {
+    let plan = IvfPlan {
         measure: Measure::Euclidean,
         centre: prepared.stats.mean.iter().map(|&mean| mean as f32).collect(),
         radius: 1.0,
         projection: Some(pca::sketch(cpu, &prepared, width, 0)?.axes),
-        narrowed: true,
+        quantized: true,
         cells,
         training_rows: Key(1).sample(data.rows(), 32 * cells),
     };
-    let index = cpu.build_index(table, &plan, watch)?;
-    let time = |effort| seconds(|| cpu.search_index(table, &index, Queries::All, 15, effort, watch));
+    let index = cpu.build_index(table, &plan, context)?;
+    let time = |params| seconds(|| cpu.search_index(table, &index, Queries::All, 15, params, context));
     let base = time(EFFORT)?;
-    let scanning = time(Effort { probes: 2 * EFFORT.probes, ..EFFORT })? - base;
+    let scanning = time(SearchParams { probes: 2 * EFFORT.probes, ..EFFORT })? - base;
     let pairs = rows * EFFORT.probes as f64 * rows / cells as f64;
     ceilings.print(
         "Scanning 24 more cells for every row",
@@ -129,7 +130,7 @@ fn search(cpu: &Cpu, ceilings: &Ceilings, data: &Matrix) -> Result<()> {
         pairs * width as f64 * byte_product_cost(),
         0.0,
     );
-    let ranking = time(Effort { candidates: 2 * EFFORT.candidates, ..EFFORT })? - base;
+    let ranking = time(SearchParams { candidates: 2 * EFFORT.candidates, ..EFFORT })? - base;
     let values = rows * EFFORT.candidates as f64 * columns;
     ceilings.print("Ranking 40 more candidates for every row", ranking, 3.0 * values, 4.0 * rows * columns);
     Ok(())
@@ -138,7 +139,7 @@ fn search(cpu: &Cpu, ceilings: &Ceilings, data: &Matrix) -> Result<()> {
 fn tsne_iteration(cpu: &Cpu, ceilings: &Ceilings, lists: Neighbors, layout: &Matrix) -> Result<()> {
     const ITERATIONS: usize = 20;
     let graph =
-        cpu.affinities(lists, Perplexity { perplexities: &[30.0], square: true }, Watch::default())?;
+        cpu.affinities(lists, Perplexity { perplexities: &[30.0], square: true }, Context::default())?;
     let (rows, edges) = (graph.rows() as f64, graph.columns().len() as f64);
     let time = |graph: Graph| -> Result<(f64, f64)> {
         let mut state = cpu.tsne_begin(graph, layout.clone(), 1.0)?;
@@ -169,12 +170,12 @@ fn umap_epoch(cpu: &Cpu, ceilings: &Ceilings, lists: Neighbors, layout: Matrix) 
     let graph = cpu.fuzzy_graph(
         lists,
         Fuzzy { local_connectivity: 1.0, mix: 1.0, binary: false, signed: false },
-        Watch::default(),
+        Context::default(),
     )?;
     let forces = UmapForces { a: 1.577, b: 0.895, repulsion: 1.0, negative_rate: 5.0 };
     let negatives: usize = (0..graph.rows()).map(|row| forces.negatives(graph.row(row).1.iter().sum())).sum();
     let edges = graph.columns().len();
-    let epoch = UmapEpoch { step: 0.01, push_share: 1.0, key: 1, pool_first: 0, pool_stride: 1 };
+    let epoch = UmapEpoch { step: 0.01, repulsion_share: 1.0, key: 1, pool_first: 0, pool_stride: 1 };
     let mut state = cpu.umap_begin(graph, layout, forces)?;
     let time = seconds(|| cpu.umap_iterate(&mut state, &[epoch; EPOCHS]))? / EPOCHS as f64;
     // A pair's power takes about half of its 40 operations.

@@ -5,9 +5,9 @@
 use std::time::Instant;
 
 use nearfold_cluster::{Detection, detect, weights};
-use nearfold_core::Watch;
+use nearfold_core::Context;
 use nearfold_core::backend::{Fuzzy, Graphs};
-use nearfold_core::options::{ClusterPlan, EdgePlan, Given};
+use nearfold_core::options::{ClusterPlan, EdgePlan, InputShape};
 use nearfold_core::random::{Key, Purpose};
 use nearfold_cpu::Cpu;
 use serde::Serialize;
@@ -86,7 +86,7 @@ impl Engine {
             key: Key::new(plan.seed, Purpose::Communities),
         };
         let mut found = pipeline
-            .stage(Stage::Cluster, |cpu, watch, _| cpu.install(|| detect(&graph, detection, watch)))?;
+            .stage(Stage::Cluster, |cpu, context, _| cpu.install(|| detect(&graph, detection, context)))?;
         let (modularity, edges) = (found.modularity, graph.weights().len() / 2);
         let (clusters, iterations) = (found.sizes.len(), found.iterations);
         pipeline.report.cluster = Some(ClusterReport { clusters, modularity, iterations, edges });
@@ -135,7 +135,7 @@ impl Engine {
         let plan = options.resolve(given, &mut warnings)?;
         let k = plan.edges.map_or(0, |edges| edges.neighbors - 1);
         let memory =
-            Estimate::new(cpu, Given { columns: None, ..given })?.cluster(k).check(self.memory_limit)?;
+            Estimate::new(cpu, InputShape { columns: None, ..given })?.cluster(k).check(self.memory_limit)?;
         let mut pipeline = Pipeline::new(self, (cpu, Backend::Cpu), method, given, &plan);
         (pipeline.began, pipeline.report.memory, pipeline.report.warnings) = (began, memory, warnings);
 
@@ -150,7 +150,7 @@ impl Engine {
                 if copies.as_ref().is_some_and(|copies| copies.distinct.len() <= k + 1) {
                     lists = lists.nearest(0);
                 }
-                pipeline.stage(Stage::Graph, |cpu, watch, _| weigh(cpu, &lists, edges, &plan, watch))?
+                pipeline.stage(Stage::Graph, |cpu, context, _| weigh(cpu, &lists, edges, &plan, context))?
             }
             None => pipeline.stage(Stage::Graph, |cpu, _, _| {
                 let graph = inputs.graph.expect("a plan has no edges only when the graph is supplied");
@@ -220,11 +220,11 @@ fn weigh(
     lists: &Neighbors,
     edges: EdgePlan,
     plan: &ClusterPlan,
-    watch: Watch<'_>,
+    context: Context<'_>,
 ) -> Result<Graph> {
     let (binary, signed) = (edges.weights != EdgeWeights::Fuzzy, plan.search.metric == Metric::InnerProduct);
     let mut graph =
-        cpu.fuzzy_graph(lists.clone(), Fuzzy { local_connectivity: 1.0, mix: 1.0, binary, signed }, watch)?;
+        cpu.fuzzy_graph(lists.clone(), Fuzzy { local_connectivity: 1.0, mix: 1.0, binary, signed }, context)?;
     cpu.install(|| {
         if edges.mutual {
             graph = weights::mutual(&graph, lists);

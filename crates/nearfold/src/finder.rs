@@ -2,10 +2,10 @@
 
 use nearfold_core::backend::Backend;
 use nearfold_core::options::SearchPlan;
-use nearfold_core::prepare::Prepared;
+use nearfold_core::prepare::DenseTable;
 use nearfold_core::search::{self, Searcher};
 use nearfold_core::sparse::Postings;
-use nearfold_core::{Measure, Watch};
+use nearfold_core::{Context, Measure};
 
 use crate::preprocess::first_too_far;
 use crate::{Error, Input, Neighbors, Result, SearchReport};
@@ -36,7 +36,7 @@ impl<I> Finder<I> {
         rows: Input<'_>,
         (plan, seed): (&SearchPlan, u64),
         k: usize,
-        watch: Watch<'_>,
+        context: Context<'_>,
         warnings: &mut Vec<String>,
     ) -> Result<Self> {
         let measure = Measure::of(plan.metric);
@@ -45,8 +45,8 @@ impl<I> Finder<I> {
             Input::Dense(rows)
                 if profile.indexes_others && k < rows.rows() && !search::is_exact(plan, profile) =>
             {
-                let data = Prepared::load(backend, rows)?;
-                Searcher::tuned(backend, &data, plan, k, seed, watch, warnings).map(Self::Dense)
+                let data = DenseTable::load(backend, rows)?;
+                Searcher::tuned(backend, &data, plan, k, seed, context, warnings).map(Self::Dense)
             }
             _ => Ok(Self::exact(rows, measure)),
         }
@@ -72,7 +72,7 @@ impl<'a, B: Backend> Loaded<'a, B> {
         finder: &Finder<B::Index>,
         (queries, first): (Input<'_>, usize),
         k: usize,
-        watch: Watch<'_>,
+        context: Context<'_>,
     ) -> Result<Neighbors> {
         if queries.rows() == 0 {
             return Ok(Neighbors::from_sorted(Vec::new(), Vec::new(), 0, k));
@@ -84,10 +84,10 @@ impl<'a, B: Backend> Loaded<'a, B> {
         }
         match (finder, &self.table, queries) {
             (Finder::Dense(searcher), Some(table), Input::Dense(queries)) => {
-                searcher.search(backend, table, queries, k, watch)
+                searcher.search(backend, table, queries, k, context)
             }
             (Finder::Sparse(postings), _, Input::Sparse(queries)) => {
-                backend.download_neighbors(postings.search(backend, queries, false, k, watch)?)
+                backend.download_neighbors(postings.search(backend, queries, false, k, context)?)
             }
             _ => unreachable!("rows from one preprocessor are of one kind"),
         }

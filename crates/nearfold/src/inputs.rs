@@ -1,6 +1,6 @@
 //! What an embedding is made from: data, and any stages that the caller has already computed.
 
-use nearfold_core::options::Given;
+use nearfold_core::options::InputShape;
 use nearfold_core::sparse::used_columns;
 
 use crate::{
@@ -85,7 +85,7 @@ impl<'a> Inputs<'a> {
     }
 
     /// Checks that the parts belong together.
-    pub(crate) fn given(&self) -> Result<Given> {
+    pub(crate) fn given(&self) -> Result<InputShape> {
         let parts = [
             ("the neighbour lists have", self.neighbors.map(Neighbors::rows)),
             ("the starting layout has", self.start.map(|start| start.rows())),
@@ -107,7 +107,7 @@ impl<'a> Inputs<'a> {
         }
         self.start.map_or(Ok(()), |start| start.check_finite("the starting layout"))?;
         let sparse = if let Some(Input::Sparse(data)) = self.data { Some(data) } else { None };
-        Ok(Given {
+        Ok(InputShape {
             rows: self.rows,
             columns: self.data.map(|data| data.columns()),
             neighbors: self

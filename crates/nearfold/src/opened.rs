@@ -1,6 +1,6 @@
 //! Opens the back end on which a call runs.
 
-use nearfold_core::options::Given;
+use nearfold_core::options::InputShape;
 use nearfold_core::resident::needs_cuda;
 use nearfold_cpu::Cpu;
 use nearfold_cuda::Cuda;
@@ -38,7 +38,7 @@ pub(crate) use on_backend;
 
 impl Engine {
     /// Data on a GPU stays on that one.
-    pub(crate) fn open_for(&self, given: Given) -> Result<Opened> {
+    pub(crate) fn open_for(&self, given: InputShape) -> Result<Opened> {
         match (given.gpu, self.backend) {
             (None, _) => self.open(given.rows),
             (Some(gpu), Backend::Cuda | Backend::Auto) => Cuda::open(gpu).map(Opened::Cuda),

@@ -1,7 +1,7 @@
 //! Puts core's defaults into the help, by asking core what it would do with no options.
 
 use clap::{Arg, Command};
-use nearfold_core::options::{ClusterOptions, Given, KnnOptions, PcaOptions, TsneOptions, UmapOptions};
+use nearfold_core::options::{ClusterOptions, InputShape, KnnOptions, PcaOptions, TsneOptions, UmapOptions};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -9,8 +9,8 @@ use serde_json::Value;
 const ROWS: [usize; 2] = [1_000, 1_000_000];
 const COLUMNS: usize = 100;
 
-pub fn small_input() -> Given {
-    Given::data(ROWS[0], COLUMNS)
+pub fn small_input() -> InputShape {
+    InputShape::data(ROWS[0], COLUMNS)
 }
 
 /// Adds `[default: ...]` to each flag of `method` that does not describe its default in words.
@@ -36,7 +36,7 @@ fn plan(method: &str, rows: usize) -> Option<Value> {
     fn as_json(plan: nearfold::Result<impl Serialize>) -> Option<Value> {
         serde_json::from_str(&serde_json::to_string(&plan.ok()?).ok()?).ok()
     }
-    let (given, warnings) = (Given::data(rows, COLUMNS), &mut Vec::new());
+    let (given, warnings) = (InputShape::data(rows, COLUMNS), &mut Vec::new());
     match method {
         "tsne" => as_json(TsneOptions::new().resolve(given, warnings)),
         "umap" => as_json(UmapOptions::new().resolve(given, warnings)),

@@ -2,7 +2,7 @@ use std::ops::ControlFlow;
 
 use nearfold_cluster::{Communities, Detection, detect};
 use nearfold_core::random::Key;
-use nearfold_core::{Error, Graph, Progress, Stage, Watch};
+use nearfold_core::{Context, Error, Graph, Progress, Stage};
 
 use crate::{edges_of, graph_of};
 
@@ -10,7 +10,7 @@ const LEIDEN: Detection = Detection { refine: true, resolution: 1.0, iterations:
 const LOUVAIN: Detection = Detection { refine: false, ..LEIDEN };
 
 fn run(graph: &Graph, detection: Detection) -> Communities {
-    detect(graph, detection, Watch::default()).unwrap()
+    detect(graph, detection, Context::default()).unwrap()
 }
 
 /// Cliques of these sizes, each joined to the next by one edge.
@@ -135,6 +135,7 @@ fn vertices_without_edges_stay_alone() {
 #[test]
 fn an_observer_can_stop_it() {
     let stop = |_: Progress| ControlFlow::Break(());
-    let stopped = detect(&cliques(&[4, 4], 1.0), LEIDEN, Watch::new(Some(&stop), Stage::Graph));
+    let log = nearfold_core::Log::new(Some(std::sync::Arc::new(stop)));
+    let stopped = detect(&cliques(&[4, 4], 1.0), LEIDEN, log.context(Stage::Graph));
     assert_eq!(stopped, Err(Error::Cancelled));
 }

@@ -1,7 +1,7 @@
 //! Affinities and fuzzy graphs.
 
 use nearfold_core::backend::{Fuzzy, Graphs, Perplexity};
-use nearfold_core::{Graph, Measure, Neighbors, Watch};
+use nearfold_core::{Context, Graph, Measure, Neighbors};
 
 use crate::check::{EPSILON, Fingerprint, assert_close};
 use crate::reference::graphs::{self, Weights, weights_of};
@@ -168,14 +168,15 @@ pub fn fingerprint<B: Graphs>(backend: &B) -> Fingerprint {
 }
 
 fn affinities<B: Graphs>(backend: &B, lists: &Neighbors, spec: Perplexity<'_>) -> Graph {
-    let graph =
-        backend.affinities(backend.upload_neighbors(lists.clone()).unwrap(), spec, Watch::default()).unwrap();
+    let graph = backend
+        .affinities(backend.upload_neighbors(lists.clone()).unwrap(), spec, Context::default())
+        .unwrap();
     backend.download_graph(graph).unwrap()
 }
 
 fn fuzzy<B: Graphs>(backend: &B, lists: &Neighbors, spec: Fuzzy) -> Graph {
     let graph = backend
-        .fuzzy_graph(backend.upload_neighbors(lists.clone()).unwrap(), spec, Watch::default())
+        .fuzzy_graph(backend.upload_neighbors(lists.clone()).unwrap(), spec, Context::default())
         .unwrap();
     backend.download_graph(graph).unwrap()
 }

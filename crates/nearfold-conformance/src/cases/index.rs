@@ -1,11 +1,12 @@
 //! The indexed search: its kernels on plans made here, and core's tuning on top of them.
 
-use nearfold_core::backend::{Effort, IndexPlan, Narrowing, Queries, Search};
+use nearfold_core::backend::{IvfPlan, Kernels, Quantization, Queries, SearchParams};
+use nearfold_core::index::SearchReport;
 use nearfold_core::options::{SearchMethod, SearchPlan};
-use nearfold_core::prepare::Prepared;
 use nearfold_core::random::Key;
-use nearfold_core::search::{self, SearchReport};
-use nearfold_core::{Matrix, Measure, Metric, Neighbors, Watch};
+use nearfold_core::table::DenseTable;
+use nearfold_core::{Context, Matrix, Measure, Metric, Neighbors};
+use nearfold_core::{Log, Stage};
 
 use super::search::{MEASURES, METRICS, checked_recall};
 use super::{every_row, fetch_rows, load, prepare};
@@ -41,37 +42,37 @@ const TARGET: f64 = 0.99;
 /// The target is met on a sample, whose standard error is near 0.0015; this is three of those below it.
 const LEAST_RECALL: f64 = 0.985;
 
-pub fn ranking_every_row_is_exact<B: Search>(backend: &B) {
+pub fn ranking_every_row_is_exact<B: Kernels>(backend: &B) {
     for (rows, columns, cells, k) in [(2, 1, 1, 1), (3, 3, 3, 2), (50, 131, 1, 7), (101, 17, 5, 37)] {
         let matrix = data::clusters(rows, columns, 5, 1.0);
         for measure in MEASURES {
             let indexed = Indexed::new(backend, &matrix, measure, cells, None);
             // More probes than cells are allowed.
-            let recall = indexed.recall(None, k, Effort { probes: cells + 2, candidates: rows - 1 });
+            let recall = indexed.recall(None, k, SearchParams { probes: cells + 2, candidates: rows - 1 });
             assert!(recall == 1.0, "{measure:?}, {rows} x {columns}: recall {recall}");
         }
     }
 }
 
-pub fn probing_every_cell_is_nearly_exact<B: Search>(backend: &B) {
+pub fn probing_every_cell_is_nearly_exact<B: Kernels>(backend: &B) {
     let matrix = data::clusters(1000, 17, 5, 1.0);
     for (measure, cells) in MEASURES.into_iter().zip([13, 1, 7, 13]) {
-        let effort = Effort { probes: cells, candidates: 27 };
-        let recall = Indexed::new(backend, &matrix, measure, cells, None).recall(None, 13, effort);
+        let params = SearchParams { probes: cells, candidates: 27 };
+        let recall = Indexed::new(backend, &matrix, measure, cells, None).recall(None, 13, params);
         assert!(recall >= NEARLY_EXACT, "{measure:?}: recall {recall}");
     }
 }
 
-pub fn a_projection_keeps_true_distances<B: Search>(backend: &B) {
+pub fn a_projection_keeps_true_distances<B: Kernels>(backend: &B) {
     let matrix = data::changed(&data::low_rank(1000, 67, 67, 0.7), |_, _, x| x + 100.0);
     for (measure, cells, width) in [(Measure::Euclidean, 13, 16), (Measure::HalfSquared, 1, 48)] {
-        let effort = Effort { probes: cells, candidates: 27 };
-        let recall = Indexed::new(backend, &matrix, measure, cells, Some(width)).recall(None, 13, effort);
+        let params = SearchParams { probes: cells, candidates: 27 };
+        let recall = Indexed::new(backend, &matrix, measure, cells, Some(width)).recall(None, 13, params);
         assert!(recall >= NEARLY_EXACT, "{measure:?}, width {width}: recall {recall}");
     }
 }
 
-pub fn probe_ranks_tell_which_neighbors_are_found<B: Search>(backend: &B) {
+pub fn probe_ranks_tell_which_neighbors_are_found<B: Kernels>(backend: &B) {
     const CELLS: usize = 29;
     const K: usize = 13;
     let matrix = data::low_rank(3001, 17, 17, 0.6);
@@ -88,7 +89,7 @@ pub fn probe_ranks_tell_which_neighbors_are_found<B: Search>(backend: &B) {
         assert!(early * 10 >= ranks.len() * 9, "{measure:?}: only {early} of {} come early", ranks.len());
 
         for probes in [1, 3] {
-            let found = indexed.search(Some(&queries), K, Effort { probes, candidates: 5 * K });
+            let found = indexed.search(Some(&queries), K, SearchParams { probes, candidates: 5 * K });
             for (at, (target, &rank)) in targets.iter().zip(&ranks).enumerate() {
                 let kept = rank as usize >= probes || found.indices(at / K).contains(target);
                 assert!(kept, "{measure:?}: row {} misses {target}, of rank {rank}", queries[at / K]);
@@ -101,25 +102,25 @@ pub fn probe_ranks_tell_which_neighbors_are_found<B: Search>(backend: &B) {
     }
 }
 
-pub fn too_few_probes_still_give_full_lists<B: Search>(backend: &B) {
+pub fn too_few_probes_still_give_full_lists<B: Kernels>(backend: &B) {
     for (rows, cells, k) in [(50, 50, 49), (101, 33, 37), (1000, 67, 91)] {
         let matrix = data::clusters(rows, 3, 5, 3.0);
         for measure in [Measure::Euclidean, Measure::NegativeDot] {
             let indexed = Indexed::new(backend, &matrix, measure, cells, None);
             for queries in [None, Some(&[49, 0, 7][..])] {
                 // The further cells must be the next nearest, not just any.
-                let recall = indexed.recall(queries, k, Effort { probes: 1, candidates: k });
+                let recall = indexed.recall(queries, k, SearchParams { probes: 1, candidates: k });
                 assert!(recall >= 0.5, "{measure:?}, {rows} rows in {cells} cells: recall {recall}");
             }
         }
     }
 }
 
-pub fn all_rows_fare_no_worse_than_a_sample<B: Search>(backend: &B) {
+pub fn all_rows_fare_no_worse_than_a_sample<B: Kernels>(backend: &B) {
     let matrix = data::normal(1000, 17, 2);
     let indexed = Indexed::new(backend, &matrix, Measure::Euclidean, 29, None);
-    let (queries, effort) = (Key(2).sample(1000, 101), Effort { probes: 3, candidates: 27 });
-    let (all, sample) = (indexed.search(None, 13, effort), indexed.search(Some(&queries), 13, effort));
+    let (queries, params) = (Key(2).sample(1000, 101), SearchParams { probes: 3, candidates: 27 });
+    let (all, sample) = (indexed.search(None, 13, params), indexed.search(Some(&queries), 13, params));
     for (list, &query) in queries.iter().enumerate() {
         let (all, sample) = (all.distances(query as usize), sample.distances(list));
         let slack = 1.0 + 2.0 * crate::check::rounding(17) as f32;
@@ -127,28 +128,28 @@ pub fn all_rows_fare_no_worse_than_a_sample<B: Search>(backend: &B) {
     }
 }
 
-pub fn copies_fill_cells_without_harm<B: Search>(backend: &B) {
+pub fn copies_fill_cells_without_harm<B: Kernels>(backend: &B) {
     for distinct in [1, 3] {
         let matrix = data::copies(1000, 17, distinct);
         let indexed = Indexed::new(backend, &matrix, Measure::Euclidean, 13, None);
-        let recall = indexed.recall(None, 13, Effort { probes: 13, candidates: 19 });
+        let recall = indexed.recall(None, 13, SearchParams { probes: 13, candidates: 19 });
         assert!(recall == 1.0, "{distinct} distinct rows: recall {recall}");
     }
 }
 
-pub fn every_metric_reaches_its_recall<B: Search>(backend: &B) {
+pub fn every_metric_reaches_its_recall<B: Kernels>(backend: &B) {
     for (metric, rows) in METRICS.into_iter().zip([3001, 1000, 1000, 1000, 1000]) {
         let report = check_find(backend, &data::clusters(rows, 17, 7, 1.0), metric, 13);
         assert_eq!(report.method, SearchMethod::Approximate, "{metric}: no index was good enough");
     }
 }
 
-pub fn wide_rows_reach_their_recall<B: Search>(backend: &B) {
+pub fn wide_rows_reach_their_recall<B: Kernels>(backend: &B) {
     let report = check_find(backend, &data::low_rank(1000, 301, 40, 0.9), Metric::Euclidean, 37);
     assert_eq!(report.method, SearchMethod::Approximate, "no index was good enough");
 }
 
-pub fn a_rare_group_finds_its_members<B: Search>(backend: &B) {
+pub fn a_rare_group_finds_its_members<B: Kernels>(backend: &B) {
     const MEMBERS: usize = 4;
     let matrix = data::rare_group(2001, MEMBERS);
     let (lists, report) = find(backend, &prepare(backend, &matrix), Metric::Euclidean, 7);
@@ -161,7 +162,7 @@ pub fn a_rare_group_finds_its_members<B: Search>(backend: &B) {
     }
 }
 
-pub fn ill_conditioned_tables_reach_their_recall<B: Search>(backend: &B) {
+pub fn ill_conditioned_tables_reach_their_recall<B: Kernels>(backend: &B) {
     let plain = data::clusters(601, 17, 7, 1.0);
     let changes: [fn(usize, usize, f32) -> f32; 6] = [
         |_, _, x| x * 1e-20,
@@ -178,7 +179,7 @@ pub fn ill_conditioned_tables_reach_their_recall<B: Search>(backend: &B) {
     check_find(backend, &data::lattice(601, 3), Metric::Manhattan, 7);
 }
 
-pub fn tiny_tables_reach_their_recall<B: Search>(backend: &B) {
+pub fn tiny_tables_reach_their_recall<B: Kernels>(backend: &B) {
     for (rows, columns, k) in [(2, 1, 1), (3, 131, 2), (50, 1, 49), (101, 3, 13)] {
         for metric in METRICS {
             check_find(backend, &data::normal(rows, columns, 3), metric, k);
@@ -186,7 +187,7 @@ pub fn tiny_tables_reach_their_recall<B: Search>(backend: &B) {
     }
 }
 
-pub fn fingerprint<B: Search>(backend: &B) -> Fingerprint {
+pub fn fingerprint<B: Kernels>(backend: &B) -> Fingerprint {
     let matrix = data::low_rank(3001, 17, 17, 0.8);
     let mut bits = Fingerprint::default();
     for (measure, width) in [(Measure::Euclidean, Some(16)), (Measure::Manhattan, None)] {
@@ -195,25 +196,24 @@ pub fn fingerprint<B: Search>(backend: &B) -> Fingerprint {
             "probe_ranks",
             &backend.probe_ranks(&indexed.table, &indexed.index, &[9], &every_row(3001)).unwrap(),
         );
-        bits.neighbors("search_index", &indexed.search(None, 7, Effort { probes: 2, candidates: 11 }));
+        bits.neighbors("search_index", &indexed.search(None, 7, SearchParams { probes: 2, candidates: 11 }));
     }
     bits
 }
 
 /// Core's approximate search.
-fn find<B: Search>(
+fn find<B: Kernels>(
     backend: &B,
-    prepared: &Prepared<'_, B>,
+    prepared: &DenseTable<'_, B>,
     metric: Metric,
     k: usize,
 ) -> (B::Neighbors, SearchReport) {
     let method = SearchMethod::Approximate;
-    let plan = SearchPlan { standardize: false, pca: None, metric, method, recall: TARGET };
-    let mut warnings = Vec::new();
-    let (lists, report) =
-        search::find(backend, prepared, &plan, k, 5, Watch::default(), &mut warnings).unwrap();
+    let plan = SearchPlan { metric, method, recall: TARGET, ..SearchPlan::default() };
+    let log = Log::default();
+    let (lists, report) = super::find_all(backend, prepared, &plan, (k, 5), log.context(Stage::Neighbors));
     assert_eq!(
-        warnings.is_empty(),
+        log.warnings().is_empty(),
         report.method == method,
         "a change of method is announced, and nothing else"
     );
@@ -221,7 +221,7 @@ fn find<B: Search>(
 }
 
 /// Measures that search's recall on every row.
-fn check_find<B: Search>(backend: &B, matrix: &Matrix, metric: Metric, k: usize) -> SearchReport {
+fn check_find<B: Kernels>(backend: &B, matrix: &Matrix, metric: Metric, k: usize) -> SearchReport {
     let prepared = super::prepare_for(backend, matrix, metric);
     let (lists, report) = find(backend, &prepared, metric, k);
     let queries = every_row(matrix.rows());
@@ -235,7 +235,7 @@ fn check_find<B: Search>(backend: &B, matrix: &Matrix, metric: Metric, k: usize)
 }
 
 /// A table with its index.
-pub(super) struct Indexed<'a, B: Search> {
+pub(super) struct Indexed<'a, B: Kernels> {
     backend: &'a B,
     pub table: B::Table<'a>,
     pub index: B::Index,
@@ -243,7 +243,7 @@ pub(super) struct Indexed<'a, B: Search> {
     measure: Measure,
 }
 
-impl<'a, B: Search> Indexed<'a, B> {
+impl<'a, B: Kernels> Indexed<'a, B> {
     pub fn new(
         backend: &'a B,
         matrix: &'a Matrix,
@@ -261,29 +261,30 @@ impl<'a, B: Search> Indexed<'a, B> {
             let (_, axes) = svd::singular(&tables::centred(&rows, false));
             narrow(&transpose(&axes[..width].to_vec()))
         };
-        let plan = IndexPlan {
+        let plan = IvfPlan {
             measure,
             centre: centre.iter().map(|&value| value as f32).collect(),
             radius: if radius > 0.0 { radius } else { 1.0 },
             projection: width.map(leading_axes),
-            narrowed: backend.search_profile(matrix.rows(), matrix.columns(), 1, measure).narrowing
-                == Narrowing::Coarse,
+            quantized: backend.search_profile(matrix.rows(), matrix.columns(), 1, measure).quantization
+                == Quantization::Coarse,
             cells,
             training_rows: Key(4).sample(matrix.rows(), 19 * cells),
         };
         let table = load(backend, matrix);
-        let index = backend.build_index(&table, &plan, Watch::default()).unwrap();
+        let index = backend.build_index(&table, &plan, Context::default()).unwrap();
         Self { backend, table, index, rows, measure }
     }
 
-    fn search(&self, rows: Option<&[u32]>, k: usize, effort: Effort) -> Neighbors {
+    fn search(&self, rows: Option<&[u32]>, k: usize, params: SearchParams) -> Neighbors {
         let queries = rows.map_or(Queries::All, Queries::Rows);
-        let found = self.backend.search_index(&self.table, &self.index, queries, k, effort, Watch::default());
+        let found =
+            self.backend.search_index(&self.table, &self.index, queries, k, params, Context::default());
         self.backend.download_neighbors(found.unwrap()).unwrap()
     }
 
-    pub fn recall(&self, rows: Option<&[u32]>, k: usize, effort: Effort) -> f64 {
+    pub fn recall(&self, rows: Option<&[u32]>, k: usize, params: SearchParams) -> f64 {
         let queries = rows.map_or_else(|| every_row(self.rows.len()), Vec::from);
-        checked_recall(&self.rows, self.measure, &queries, k, &self.search(rows, k, effort))
+        checked_recall(&self.rows, self.measure, &queries, k, &self.search(rows, k, params))
     }
 }

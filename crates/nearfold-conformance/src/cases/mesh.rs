@@ -2,9 +2,9 @@
 
 use nearfold_core::Matrix;
 use nearfold_core::backend::{Bounds, Grid, Repulsion, TsneKernels, TsneStep};
+use nearfold_core::method::tsne::fit_grid;
 use nearfold_core::options::RepulsionMethod;
 use nearfold_core::random::Key;
-use nearfold_core::tsne::fit_grid;
 
 use super::tsne::{Run, TOLERANCE, affinities, check_splits, check_whole_run, trace, usual_step};
 use crate::check::{self, Fingerprint, assert_close};

@@ -14,9 +14,13 @@ pub mod tree;
 pub mod tsne;
 pub mod umap;
 
+use nearfold_core::Context;
+use nearfold_core::backend::Kernels;
 use nearfold_core::backend::{Device, Tables};
-use nearfold_core::prepare::Prepared;
-use nearfold_core::step::rescaling_map;
+use nearfold_core::index::{Request, SearchReport, Table};
+use nearfold_core::options::SearchPlan;
+use nearfold_core::table::DenseTable;
+use nearfold_core::table::scaling::rescaling_map;
 use nearfold_core::{Matrix, Measure, Metric};
 
 use crate::reference::{Rows, widen};
@@ -26,20 +30,20 @@ fn load<'a, B: Tables>(backend: &B, matrix: &'a Matrix) -> B::Table<'a> {
 }
 
 /// The table on which `Measure::of(metric)` gives `metric`.
-fn prepare_for<'a, B: Tables>(backend: &B, matrix: &'a Matrix, metric: Metric) -> Prepared<'a, B> {
+fn prepare_for<'a, B: Tables>(backend: &B, matrix: &'a Matrix, metric: Metric) -> DenseTable<'a, B> {
     let (loaded, measure) = (prepare(backend, matrix), Measure::of(metric));
     let (rows, unit) = match rescaling_map(&loaded.stats, measure.is_length()) {
         _ if measure == Measure::HalfSquared => {
-            (backend.unit_rows(&loaded.table, metric == Metric::Correlation).unwrap().0, 1.0)
+            (backend.unit_rows(&loaded.table, metric == Metric::Correlation, false).unwrap().0, 1.0)
         }
         Some(map) => (backend.map_columns(&loaded.table, &map).unwrap(), f64::from(map.scale[0]).recip()),
         None => return loaded,
     };
-    Prepared::adopt(backend, rows, unit).unwrap()
+    DenseTable::new(backend, rows, unit).unwrap()
 }
 
-fn prepare<'a, B: Tables>(backend: &B, matrix: &'a Matrix) -> Prepared<'a, B> {
-    Prepared::load(backend, matrix.into()).unwrap()
+fn prepare<'a, B: Tables>(backend: &B, matrix: &'a Matrix) -> DenseTable<'a, B> {
+    DenseTable::load(backend, matrix.into()).unwrap()
 }
 
 fn upload<B: Device>(backend: &B, matrix: &Matrix) -> B::Dense {
@@ -57,4 +61,19 @@ fn fetch_rows<B: Device>(backend: &B, result: nearfold_core::Result<B::Dense>) -
 
 fn every_row(rows: usize) -> Vec<u32> {
     (0..rows as u32).collect()
+}
+
+/// Each row's neighbours, by the index that core chooses.
+fn find_all<B: Kernels>(
+    backend: &B,
+    table: &DenseTable<'_, B>,
+    plan: &SearchPlan,
+    (k, seed): (usize, u64),
+    context: Context<'_>,
+) -> (B::Neighbors, SearchReport) {
+    let (table, request) = (Table::Dense(table), Request { plan, k, seed, for_queries: false });
+    nearfold_core::index::build(backend, table, request, context)
+        .unwrap()
+        .all_neighbors(backend, table, k, context)
+        .unwrap()
 }

@@ -2,8 +2,8 @@
 
 use nearfold_core::backend::Tables;
 use nearfold_core::options::{PcaPlan, PcaSolver};
-use nearfold_core::pca::{self, Components};
-use nearfold_core::{Matrix, Watch};
+use nearfold_core::table::pca::{self, Components};
+use nearfold_core::{Context, Matrix};
 
 use super::{fetch_rows, prepare};
 use crate::check::{self, Fingerprint, assert_close, correlation};
@@ -99,7 +99,7 @@ fn fit<B: Tables>(
 ) -> (Components, Rows) {
     let prepared = prepare(backend, matrix);
     let plan = PcaPlan { dims, standardize, solver, seed: 3 };
-    let fitted = pca::fit(backend, &prepared, &plan, Watch::default()).unwrap();
+    let fitted = pca::fit(backend, &prepared, &plan, Context::default()).unwrap();
     let scores = fetch_rows(backend, fitted.scores(backend, &prepared, fitted.unit, dims));
     (fitted, scores)
 }
@@ -113,7 +113,7 @@ fn check_components<B: Tables>(backend: &B, matrix: &Matrix, dims: usize, standa
     for solver in SOLVERS {
         let what = format!("{solver} on {} x {}", matrix.rows(), matrix.columns());
         let (fitted, scores) = fit(backend, matrix, dims, standardize, solver);
-        assert!(fitted.settled && fitted.solver == solver, "{what}: did not settle");
+        assert!(fitted.converged && fitted.solver == solver, "{what}: did not settle");
         let area = fitted.unit * fitted.unit;
         assert_close!(fitted.total_variance * area, total, NOISE * total, "{what}: total variance");
 

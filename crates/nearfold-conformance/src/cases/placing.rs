@@ -1,10 +1,13 @@
 //! What places new rows: their search among fixed ones, the field, and both descents.
 
-use nearfold_core::backend::{Anchors, Lattice, Placing, Search, Tree, TsnePlacing, UmapForces, UmapPlacing};
-use nearfold_core::options::{Given, SearchMethod, SearchOptions};
+use nearfold_core::RowsView;
+use nearfold_core::backend::{
+    Anchors, Kernels, Lattice, Placing, Search, Tree, TsnePlacing, UmapForces, UmapPlacing,
+};
+use nearfold_core::index::{self, Index, Request, Table};
+use nearfold_core::options::{InputShape, SearchMethod, SearchOptions};
 use nearfold_core::random::Key;
-use nearfold_core::search::Searcher;
-use nearfold_core::{Matrix, MatrixView, Measure, Neighbors, Watch};
+use nearfold_core::{Context, Matrix, MatrixView, Measure, Neighbors};
 
 use super::{load, prepare};
 use crate::check::{self, Fingerprint};
@@ -29,7 +32,7 @@ macro_rules! placing {
 /// Powers may be off by one part in a thousand, in each of a few steps.
 const TOLERANCE: f64 = 5e-3;
 
-pub fn other_rows_find_their_true_neighbours_in_any_batch<B: Search>(backend: &B) {
+pub fn other_rows_find_their_true_neighbours_in_any_batch<B: Kernels>(backend: &B) {
     for (rows, columns, k) in [(1, 3, 1), (50, 7, 50), (101, 1, 5), (3001, 33, 15)] {
         let table = data::normal(rows, columns, 1);
         // The first query is a row of the table, which it may list.
@@ -39,7 +42,13 @@ pub fn other_rows_find_their_true_neighbours_in_any_batch<B: Search>(backend: &B
                 |row, column, x| if row == 0 { table.row(0)[column] } else { x },
             );
         for measure in [Measure::Euclidean, Measure::HalfSquared, Measure::Manhattan, Measure::NegativeDot] {
-            let lists = in_any_batch(backend, &Searcher::exact(measure), &table, queries.view(), k);
+            let lists = in_any_batch(
+                backend,
+                &*index::exact(Table::Dense(&prepare(backend, &table)), measure),
+                &table,
+                queries.view(),
+                k,
+            );
             let expected = true_distances(&widen(&table), &widen(&queries), measure, k);
             check::entries(
                 &format!("{measure:?} among {rows} rows"),
@@ -54,11 +63,11 @@ pub fn other_rows_find_their_true_neighbours_in_any_batch<B: Search>(backend: &B
     }
 }
 
-pub fn an_index_answers_other_rows_in_any_batch<B: Search>(backend: &B) {
+pub fn an_index_answers_other_rows_in_any_batch<B: Kernels>(backend: &B) {
     const K: usize = 10;
     let all = data::low_rank(3101, 200, 12, 0.9);
     let (table, queries) = (all.view().slice(0..3001).to_matrix(), all.view().slice(3001..3101));
-    let found = distances(&in_any_batch(backend, &indexed(backend, &table, K), &table, queries, K));
+    let found = distances(&in_any_batch(backend, &*indexed(backend, &table, K), &table, queries, K));
     let expected = true_distances(&widen(&table), &widen(&queries.to_matrix()), Measure::Euclidean, K);
     let hits = |(found, expected): (&Vec<f64>, &Vec<f64>)| {
         found.iter().filter(|&&own| own <= expected[K - 1] * 1.00001).count()
@@ -67,11 +76,11 @@ pub fn an_index_answers_other_rows_in_any_batch<B: Search>(backend: &B) {
     assert!(recall >= 0.975, "recall {recall}");
 }
 
-pub fn a_new_member_finds_its_rare_group<B: Search>(backend: &B) {
+pub fn a_new_member_finds_its_rare_group<B: Kernels>(backend: &B) {
     let table = data::rare_group(2001, 4);
     let queries =
         data::changed(&data::rare_group(45, 45), |_, column, x| if column < 100 { -x / 2.0 } else { x });
-    let found = in_any_batch(backend, &indexed(backend, &table, 7), &table, queries.view(), 4);
+    let found = in_any_batch(backend, &*indexed(backend, &table, 7), &table, queries.view(), 4);
     assert!(found.all_indices().iter().all(|&row| row < 4), "{:?}", found.all_indices());
 }
 
@@ -134,15 +143,17 @@ pub fn fingerprint<B: Placing>(backend: &B) -> Fingerprint {
 }
 
 /// The lists of all queries together, which those of single ones and of a stretch must equal.
-fn in_any_batch<B: Search>(
+fn in_any_batch<B: Kernels>(
     backend: &B,
-    searcher: &Searcher<B::Index>,
+    index: &dyn Index<B>,
     table: &Matrix,
     queries: MatrixView<'_>,
     k: usize,
 ) -> Neighbors {
-    let table = load(backend, table);
-    let search = |queries| searcher.search(backend, &table, queries, k, Watch::default()).unwrap();
+    let table = prepare(backend, table);
+    let search = |queries| {
+        index.query(backend, Table::Dense(&table), RowsView::Dense(queries), k, Context::default()).unwrap()
+    };
     let all = search(queries);
     for batch in [0..1, 7..40] {
         let (some, entries) = (search(queries.slice(batch.clone())), batch.start * k..batch.end * k);
@@ -154,11 +165,11 @@ fn in_any_batch<B: Search>(
     all
 }
 
-fn indexed<B: Search>(backend: &B, table: &Matrix, k: usize) -> Searcher<B::Index> {
-    let given = Given::data(table.rows(), table.columns());
+fn indexed<B: Kernels>(backend: &B, table: &Matrix, k: usize) -> Box<dyn Index<B>> {
+    let given = InputShape::data(table.rows(), table.columns());
     let plan = SearchOptions::new().method(SearchMethod::Approximate).resolve(given).unwrap();
-    Searcher::tuned(backend, &prepare(backend, table), &plan, k, 0, Watch::default(), &mut Vec::new())
-        .unwrap()
+    let request = Request { plan: &plan, k, seed: 0, for_queries: true };
+    index::build(backend, Table::Dense(&prepare(backend, table)), request, Context::default()).unwrap()
 }
 
 pub(super) fn true_distances(table: &Rows, queries: &Rows, measure: Measure, k: usize) -> Rows {

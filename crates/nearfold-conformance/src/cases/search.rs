@@ -2,10 +2,10 @@
 
 use std::ops::ControlFlow;
 
-use nearfold_core::backend::{Queries, Search};
+use nearfold_core::backend::{Kernels, Queries};
 use nearfold_core::options::{SearchMethod, SearchPlan};
 use nearfold_core::random::Key;
-use nearfold_core::{Error, Matrix, Measure, Metric, Neighbors, Progress, Stage, Watch};
+use nearfold_core::{Context, Error, Matrix, Measure, Metric, Neighbors, Progress, Stage};
 
 use super::{every_row, load};
 use crate::check::{Fingerprint, assert_close, rounding};
@@ -40,7 +40,7 @@ pub(super) const MEASURES: [Measure; 4] =
 pub(super) const METRICS: [Metric; 5] =
     [Metric::Euclidean, Metric::Cosine, Metric::Correlation, Metric::Manhattan, Metric::InnerProduct];
 
-pub fn every_measure_finds_the_true_neighbors<B: Search>(backend: &B) {
+pub fn every_measure_finds_the_true_neighbors<B: Kernels>(backend: &B) {
     for (rows, columns, k) in
         [(2, 1, 1), (3, 3, 1), (50, 531, 7), (101, 1, 13), (101, 131, 37), (1000, 17, 13)]
     {
@@ -48,14 +48,14 @@ pub fn every_measure_finds_the_true_neighbors<B: Search>(backend: &B) {
     }
 }
 
-pub fn many_rows_get_their_true_neighbors<B: Search>(backend: &B) {
+pub fn many_rows_get_their_true_neighbors<B: Kernels>(backend: &B) {
     check_exact(backend, &data::clusters(3001, 3, 7, 2.0), Measure::Euclidean, None, 13);
     // Rows in order along a line make each new candidate the best so far.
     let line = data::changed(&data::normal(1000, 3, 1), |row, _, noise| row as f32 + 0.1 * noise);
     check_exact(backend, &line, Measure::Euclidean, None, 37);
 }
 
-pub fn chosen_queries_are_answered_in_order<B: Search>(backend: &B) {
+pub fn chosen_queries_are_answered_in_order<B: Kernels>(backend: &B) {
     let matrix = data::clusters(3001, 17, 7, 1.0);
     let mut scattered = Key(2).sample(3001, 67);
     scattered.reverse();
@@ -65,7 +65,7 @@ pub fn chosen_queries_are_answered_in_order<B: Search>(backend: &B) {
     }
 }
 
-pub fn ties_go_to_the_lowest_index<B: Search>(backend: &B) {
+pub fn ties_go_to_the_lowest_index<B: Kernels>(backend: &B) {
     for (rows, columns, k) in [(50, 1, 13), (101, 17, 7), (1000, 3, 37)] {
         for measure in MEASURES {
             check_indices(backend, &data::lattice(rows, columns), measure, k);
@@ -73,7 +73,7 @@ pub fn ties_go_to_the_lowest_index<B: Search>(backend: &B) {
     }
 }
 
-pub fn copies_are_at_exactly_zero<B: Search>(backend: &B) {
+pub fn copies_are_at_exactly_zero<B: Kernels>(backend: &B) {
     for (rows, distinct, k) in [(50, 1, 7), (101, 50, 7), (1000, 3, 13)] {
         for measure in [Measure::Euclidean, Measure::HalfSquared, Measure::Manhattan] {
             check_indices(backend, &data::copies(rows, 17, distinct), measure, k);
@@ -81,21 +81,21 @@ pub fn copies_are_at_exactly_zero<B: Search>(backend: &B) {
     }
 }
 
-pub fn tight_clusters_far_apart_are_resolved<B: Search>(backend: &B) {
+pub fn tight_clusters_far_apart_are_resolved<B: Kernels>(backend: &B) {
     // `‖x‖² + ‖y‖² − 2 x·y` keeps no digit of a distance inside these clusters, wherever it is centred.
     check_every_measure(backend, &data::clusters(101, 17, 3, 1e5), 37);
     check_exact(backend, &data::clusters(1000, 17, 3, 1e5), Measure::Euclidean, None, 13);
     check_every_measure(backend, &data::changed(&data::normal(101, 33, 3), |_, _, x| x + 1e6), 7);
 }
 
-pub fn an_outlier_disturbs_no_other_row<B: Search>(backend: &B) {
+pub fn an_outlier_disturbs_no_other_row<B: Kernels>(backend: &B) {
     for outlier in [0, 157] {
         let far = |row, _, x: f32| if row == outlier { 1e12 * x.tanh() } else { x };
         check_every_measure(backend, &data::changed(&data::normal(301, 17, 4), far), 7);
     }
 }
 
-pub fn columns_of_very_different_scales_all_count<B: Search>(backend: &B) {
+pub fn columns_of_very_different_scales_all_count<B: Kernels>(backend: &B) {
     let uneven = |row: usize, column, x| if column == 1 { (row % 2) as f32 * 1e6 } else { x };
     check_every_measure(backend, &data::changed(&data::normal(301, 17, 5), uneven), 7);
     for factor in [1e-9, 1e11] {
@@ -103,13 +103,13 @@ pub fn columns_of_very_different_scales_all_count<B: Search>(backend: &B) {
     }
 }
 
-pub fn a_list_can_hold_every_other_row<B: Search>(backend: &B) {
+pub fn a_list_can_hold_every_other_row<B: Kernels>(backend: &B) {
     for rows in [2, 3, 50, 101] {
         check_every_measure(backend, &data::normal(rows, 3, 6), rows - 1);
     }
 }
 
-pub fn long_lists_are_exact<B: Search>(backend: &B) {
+pub fn long_lists_are_exact<B: Kernels>(backend: &B) {
     let (matrix, queries) = (data::normal(3001, 3, 7), Key(7).sample(3001, 19));
     for k in [301, 1025, 3000] {
         check_exact(backend, &matrix, Measure::Euclidean, Some(&queries), k);
@@ -117,17 +117,15 @@ pub fn long_lists_are_exact<B: Search>(backend: &B) {
     check_exact(backend, &data::normal(331, 3, 7), Measure::Manhattan, None, 301);
 }
 
-pub fn every_metric_follows_its_definition_at_any_scale<B: Search>(backend: &B) {
+pub fn every_metric_follows_its_definition_at_any_scale<B: Kernels>(backend: &B) {
     const K: usize = 13;
     let plain = data::changed(&data::normal(50, 17, 8), |row, _, x| [0.0, 0.3, x, x, x, x, x][row % 7]);
     for (metric, factor) in METRICS.into_iter().flat_map(|metric| [1.0, 1e-20, 1e20].map(|f| (metric, f))) {
         let matrix = data::scaled(&plain, factor);
         let prepared = super::prepare_for(backend, &matrix, metric);
-        let plan =
-            SearchPlan { standardize: false, pca: None, metric, method: SearchMethod::Exact, recall: 1.0 };
-        let found =
-            nearfold_core::search::find(backend, &prepared, &plan, K, 0, Watch::default(), &mut Vec::new());
-        let lists = backend.download_neighbors(found.unwrap().0).unwrap();
+        let plan = SearchPlan { metric, method: SearchMethod::Exact, recall: 1.0, ..SearchPlan::default() };
+        let found = super::find_all(backend, &prepared, &plan, (K, 0), Context::default());
+        let lists = backend.download_neighbors(found.0).unwrap();
 
         let measure = Measure::of(metric);
         let unit = prepared.unit.powi(if measure.is_length() { 1 } else { 2 });
@@ -147,7 +145,7 @@ pub fn every_metric_follows_its_definition_at_any_scale<B: Search>(backend: &B) 
     }
 }
 
-pub fn single_entries_are_read_and_single_lists_replaced<B: Search>(backend: &B) {
+pub fn single_entries_are_read_and_single_lists_replaced<B: Kernels>(backend: &B) {
     let mut expected = data::neighbors_by(&data::normal(301, 3, 9), Measure::Euclidean, 7);
     let mut lists = backend.copy_neighbors(&expected).unwrap();
     let places = [2106, 0, 5, 5, 700, 13];
@@ -164,15 +162,16 @@ pub fn single_entries_are_read_and_single_lists_replaced<B: Search>(backend: &B)
     assert_eq!(backend.download_neighbors(lists).unwrap(), expected);
 }
 
-pub fn an_observer_can_cancel<B: Search>(backend: &B) {
+pub fn an_observer_can_cancel<B: Kernels>(backend: &B) {
     let matrix = data::normal(1000, 3, 9);
     let stop = |_: Progress| ControlFlow::Break(());
-    let watch = Watch::new(Some(&stop), Stage::Neighbors);
-    let outcome = backend.search_exact(&load(backend, &matrix), Measure::Euclidean, Queries::All, 7, watch);
+    let log = nearfold_core::Log::new(Some(std::sync::Arc::new(stop)));
+    let context = log.context(Stage::Neighbors);
+    let outcome = backend.search_exact(&load(backend, &matrix), Measure::Euclidean, Queries::All, 7, context);
     assert_eq!(outcome.err(), Some(Error::Cancelled));
 }
 
-pub fn fingerprint<B: Search>(backend: &B) -> Fingerprint {
+pub fn fingerprint<B: Kernels>(backend: &B) -> Fingerprint {
     let matrix = data::clusters(1000, 17, 5, 1.0);
     let mut bits = Fingerprint::default();
     for measure in [Measure::Euclidean, Measure::Manhattan] {
@@ -182,7 +181,7 @@ pub fn fingerprint<B: Search>(backend: &B) -> Fingerprint {
     bits
 }
 
-fn exact<B: Search>(
+fn exact<B: Kernels>(
     backend: &B,
     matrix: &Matrix,
     measure: Measure,
@@ -190,17 +189,17 @@ fn exact<B: Search>(
     k: usize,
 ) -> Neighbors {
     let queries = rows.map_or(Queries::All, Queries::Rows);
-    let found = backend.search_exact(&load(backend, matrix), measure, queries, k, Watch::default());
+    let found = backend.search_exact(&load(backend, matrix), measure, queries, k, Context::default());
     backend.download_neighbors(found.unwrap()).unwrap()
 }
 
-fn check_every_measure<B: Search>(backend: &B, matrix: &Matrix, k: usize) {
+fn check_every_measure<B: Kernels>(backend: &B, matrix: &Matrix, k: usize) {
     for measure in MEASURES {
         check_exact(backend, matrix, measure, None, k);
     }
 }
 
-fn check_exact<B: Search>(
+fn check_exact<B: Kernels>(
     backend: &B,
     matrix: &Matrix,
     measure: Measure,
@@ -215,7 +214,7 @@ fn check_exact<B: Search>(
 }
 
 /// For tables in which distances either tie exactly or differ by far more than rounding.
-fn check_indices<B: Search>(backend: &B, matrix: &Matrix, measure: Measure, k: usize) {
+fn check_indices<B: Kernels>(backend: &B, matrix: &Matrix, measure: Measure, k: usize) {
     let (found, expected) =
         (check_exact(backend, matrix, measure, None, k), data::neighbors_by(matrix, measure, k));
     for row in 0..matrix.rows() {

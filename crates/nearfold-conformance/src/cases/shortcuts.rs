@@ -1,9 +1,9 @@
 //! What an index may offer beyond its own search: a quicker exact search of a sample, and the mutual search.
 
-use nearfold_core::backend::{Effort, Search};
+use nearfold_core::backend::{Kernels, SearchParams};
 use nearfold_core::options::{SearchMethod, SearchPlan};
 use nearfold_core::random::Key;
-use nearfold_core::{Measure, Metric, Neighbors, Watch, search};
+use nearfold_core::{Context, Measure, Metric, Neighbors};
 
 use super::index::Indexed;
 use super::search::{MEASURES, checked_recall};
@@ -24,7 +24,7 @@ macro_rules! shortcuts {
     };
 }
 
-pub fn a_sample_is_exact_whatever_the_projection_hides<B: Search>(backend: &B) {
+pub fn a_sample_is_exact_whatever_the_projection_hides<B: Kernels>(backend: &B) {
     let (thin, noise) = (data::low_rank(7001, 16, 16, 0.6), data::normal(7001, 16, 1));
     let apart = data::changed(&thin, |row, _, x| x + (row % 3) as f32 * 1e4);
     let queries = Key(1).sample(7001, 31);
@@ -32,26 +32,31 @@ pub fn a_sample_is_exact_whatever_the_projection_hides<B: Search>(backend: &B) {
         [(&thin, Measure::HalfSquared), (&noise, Measure::Euclidean), (&apart, Measure::Euclidean)]
     {
         let Indexed { table, index, rows, .. } = Indexed::new(backend, matrix, measure, 5, Some(4));
-        let found = backend.search_sample(&table, &index, measure, &queries, 3, Watch::default()).unwrap();
+        let found = backend.search_sample(&table, &index, measure, &queries, 3, Context::default()).unwrap();
         let recall = checked_recall(&rows, measure, &queries, 3, &backend.download_neighbors(found).unwrap());
         assert!(recall == 1.0, "{measure:?}: recall {recall}");
     }
 }
 
-fn mutual_lists<B: Search>(backend: &B, indexed: &Indexed<'_, B>, k: usize, effort: Effort) -> Neighbors {
-    let found = backend.search_mutually(&indexed.table, &indexed.index, k, effort, Watch::default());
+fn mutual_lists<B: Kernels>(
+    backend: &B,
+    indexed: &Indexed<'_, B>,
+    k: usize,
+    params: SearchParams,
+) -> Neighbors {
+    let found = backend.search_mutually(&indexed.table, &indexed.index, k, params, Context::default());
     backend.download_neighbors(found.unwrap()).unwrap()
 }
 
-pub fn a_pair_is_found_if_either_row_probes_the_other<B: Search>(backend: &B) {
+pub fn a_pair_is_found_if_either_row_probes_the_other<B: Kernels>(backend: &B) {
     const K: usize = 7;
     let (matrix, everyone) = (data::normal(1000, 27, 2), every_row(1000));
-    let effort = Effort { probes: 4, candidates: 5 * K };
+    let params = SearchParams { probes: 4, candidates: 5 * K };
     for measure in MEASURES {
         let indexed = Indexed::new(backend, &matrix, measure, 29, None);
-        let found = mutual_lists(backend, &indexed, K, effort);
+        let found = mutual_lists(backend, &indexed, K, params);
         let recall = checked_recall(&indexed.rows, measure, &everyone, K, &found);
-        assert!(recall > indexed.recall(None, K, effort) + 0.05, "{measure:?}: recall {recall}");
+        assert!(recall > indexed.recall(None, K, params) + 0.05, "{measure:?}: recall {recall}");
 
         let truth = data::neighbors_by(&matrix, measure, K);
         let rows: Vec<u32> = everyone.iter().flat_map(|&row| [row; K]).collect();
@@ -59,7 +64,7 @@ pub fn a_pair_is_found_if_either_row_probes_the_other<B: Search>(backend: &B) {
             |queries, targets| backend.probe_ranks(&indexed.table, &indexed.index, queries, targets).unwrap();
         let (out, back) = (ranks(&rows, truth.all_indices()), ranks(truth.all_indices(), &rows));
         for (at, (&row, target)) in rows.iter().zip(truth.all_indices()).enumerate() {
-            let probed = (out[at].min(back[at]) as usize) < effort.probes;
+            let probed = (out[at].min(back[at]) as usize) < params.probes;
             assert_eq!(
                 found.indices(row as usize).contains(target),
                 probed,
@@ -69,13 +74,12 @@ pub fn a_pair_is_found_if_either_row_probes_the_other<B: Search>(backend: &B) {
     }
 }
 
-pub fn many_true_dimensions_are_searched_mutually<B: Search>(backend: &B) {
+pub fn many_true_dimensions_are_searched_mutually<B: Kernels>(backend: &B) {
     const K: usize = 7;
     let (matrix, metric) = (data::clusters(24_000, 128, 2400, 0.7), Metric::Euclidean);
-    let plan = SearchPlan { standardize: false, pca: None, metric, method: SearchMethod::Auto, recall: 0.99 };
+    let plan = SearchPlan { metric, method: SearchMethod::Auto, recall: 0.99, ..SearchPlan::default() };
     let (lists, report) =
-        search::find(backend, &prepare(backend, &matrix), &plan, K, 5, Watch::default(), &mut Vec::new())
-            .unwrap();
+        super::find_all(backend, &prepare(backend, &matrix), &plan, (K, 5), Context::default());
     let (lists, queries) = (backend.download_neighbors(lists).unwrap(), Key(3).sample(matrix.rows(), 400));
     let entries = |at: usize| {
         let row = queries[at] as usize;
@@ -87,12 +91,12 @@ pub fn many_true_dimensions_are_searched_mutually<B: Search>(backend: &B) {
     assert!(report.mutual && report.recall >= 0.99 && recall >= 0.985, "recall {recall}, with {report:?}");
 }
 
-pub fn fingerprint<B: Search>(backend: &B) -> Fingerprint {
+pub fn fingerprint<B: Kernels>(backend: &B) -> Fingerprint {
     let (matrix, mut bits) = (data::normal(3001, 27, 3), Fingerprint::default());
     let indexed = Indexed::new(backend, &matrix, Measure::Euclidean, 67, None);
     bits.neighbors(
         "search_mutually",
-        &mutual_lists(backend, &indexed, 7, Effort { probes: 9, candidates: 8 }),
+        &mutual_lists(backend, &indexed, 7, SearchParams { probes: 9, candidates: 8 }),
     );
     bits
 }

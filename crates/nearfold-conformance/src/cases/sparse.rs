@@ -1,11 +1,13 @@
 //! Sparse rows: their products, their principal components and their search, against the dense references.
 
 use nearfold_core::backend::{RankOne, SparseKernels, Tables};
+use nearfold_core::index::Postings;
 use nearfold_core::options::{PcaPlan, PcaSolver};
-use nearfold_core::pca::{self, Operand};
 use nearfold_core::random::Key;
-use nearfold_core::sparse::{Factors, Postings, PreparedSparse, unit_rows};
-use nearfold_core::{Matrix, Measure, Metric, Neighbors, SparseMatrix, Watch};
+use nearfold_core::table::sparse_rows::unit_rows;
+use nearfold_core::table::{LinearOperator, pca};
+use nearfold_core::table::{SparseOperator, SparseTable};
+use nearfold_core::{Context, Matrix, Measure, Metric, Neighbors, SparseMatrix};
 
 use super::placing::{distances, true_distances};
 use super::{fetch_rows, prepare};
@@ -50,14 +52,14 @@ pub fn components_match_those_of_the_dense_table<B: SparseKernels + Tables>(back
         _ => x,
     });
     let matrix = SparseMatrix::from_dense(table.view());
-    let (data, transposed) = (PreparedSparse::borrow(matrix.view()), matrix.view().transposed());
+    let (data, transposed) = (SparseTable::load(matrix.view()), matrix.view().transposed());
     for (solver, standardize) in [(PcaSolver::Covariance, true), (PcaSolver::Randomized, false)] {
-        let scores = |data: &dyn Operand<B>| {
+        let scores = |data: &dyn LinearOperator<B>| {
             let plan = PcaPlan { dims: 2, standardize, solver, seed: 0 };
-            let components = pca::fit(backend, data, &plan, Watch::default()).unwrap();
+            let components = pca::fit(backend, data, &plan, Context::default()).unwrap();
             fetch_rows(backend, components.scores(backend, data, components.unit, 2))
         };
-        let found = scores(&Factors::load(backend, &data, &transposed).unwrap());
+        let found = scores(&SparseOperator::load(backend, &data, &transposed).unwrap());
         check::in_norm(&format!("{solver} scores"), &found, &scores(&prepare(backend, &table)), 2e-3);
     }
 }
@@ -107,7 +109,7 @@ pub fn other_rows_find_their_true_neighbours<B: SparseKernels>(backend: &B) {
         SparseMatrix::from_dense(queries.view()).view(),
         false,
         15,
-        Watch::default(),
+        Context::default(),
     );
     let expected = true_distances(&widen(&table), &widen(&queries), Measure::Euclidean, 15);
     let found = distances(&backend.download_neighbors(lists.unwrap()).unwrap());
@@ -147,7 +149,7 @@ fn own_lists<B: SparseKernels>(backend: &B, table: &Matrix, metric: Metric, k: u
         data.view(),
         true,
         k,
-        Watch::default(),
+        Context::default(),
     );
     backend.download_neighbors(lists.unwrap()).unwrap()
 }

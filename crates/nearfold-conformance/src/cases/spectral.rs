@@ -1,8 +1,9 @@
 //! The kernels of the spectral start, and core's solver on top of them.
 
 use nearfold_core::backend::{Recurrence, Spectral, Tables};
+use nearfold_core::init::spectral;
 use nearfold_core::random::Key;
-use nearfold_core::{Graph, Matrix, Measure, Watch, spectral};
+use nearfold_core::{Context, Graph, Matrix, Measure};
 
 use super::graphs::USUAL_FUZZY;
 use super::{fetch, fetch_rows, prepare, upload};
@@ -46,7 +47,7 @@ pub fn components_are_numbered_by_their_lowest_rows<B: Spectral>(backend: &B) {
 pub fn a_block_keeps_the_order_of_rows<B: Spectral>(backend: &B) {
     for scene in Scene::all(backend) {
         for columns in [1, 3, scene.width] {
-            let found = fetch_rows(backend, backend.leave_block(&scene.walk, &scene.block, columns));
+            let found = fetch_rows(backend, backend.unpack_block(&scene.walk, &scene.block, columns));
             let expected = scene.values.iter().map(|row| row[..columns].to_vec()).collect();
             check::entries(&scene.what, &found, &expected, |_, _| 0.0);
         }
@@ -194,7 +195,7 @@ pub fn fingerprint<B: Spectral>(backend: &B) -> Fingerprint {
         backend.filter(&walk, &mut block, &recurrences(3 * components)).unwrap();
         backend.rotate(&walk, &mut block, data::normal(components * width, width, 6).values()).unwrap();
         let (gram, walked) = backend.moments(&walk, &block).unwrap();
-        bits.matrix("filter and rotate", &fetch(backend, backend.leave_block(&walk, &block, width)));
+        bits.matrix("filter and rotate", &fetch(backend, backend.unpack_block(&walk, &block, width)));
         bits.numbers("moments", &[gram, walked].concat());
     }
     bits
@@ -209,8 +210,8 @@ fn solve<B: Spectral + Tables>(
 ) -> (Rows, usize, bool) {
     let (graph, prepared) =
         (backend.upload_graph(graph).unwrap(), table.map(|table| prepare(backend, table)));
-    let solved = spectral::layout(backend, &graph, prepared.as_ref(), dims, 7, Watch::default()).unwrap();
-    (fetch_rows(backend, Ok(solved.layout)), solved.components, solved.settled)
+    let solved = spectral::layout(backend, &graph, prepared.as_ref(), dims, 7, Context::default()).unwrap();
+    (fetch_rows(backend, Ok(solved.layout)), solved.components, solved.converged)
 }
 
 fn fuzzy(lists: &nearfold_core::Neighbors) -> Graph {
@@ -267,7 +268,7 @@ impl<B: Spectral> Scene<B> {
             let longest = (0..rows).map(|row| graph.row(row).0.len()).max().unwrap();
             Self {
                 what: format!("{rows} rows of width {width}"),
-                block: backend.enter_block(&walk, &upload(backend, &narrow(&given))).unwrap(),
+                block: backend.pack_block(&walk, &upload(backend, &narrow(&given))).unwrap(),
                 walk,
                 reference: Walk::new(&graph),
                 values: given.iter().map(|row| [&[1.0], &row[..]].concat()).collect(),
@@ -278,6 +279,6 @@ impl<B: Spectral> Scene<B> {
     }
 
     fn leave(&self, backend: &B) -> Rows {
-        fetch_rows(backend, backend.leave_block(&self.walk, &self.block, self.width))
+        fetch_rows(backend, backend.unpack_block(&self.walk, &self.block, self.width))
     }
 }

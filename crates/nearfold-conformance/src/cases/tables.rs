@@ -35,7 +35,7 @@ pub fn transfers_change_nothing<B: Tables>(backend: &B) {
         let matrix = awkward_columns(rows, columns);
         assert!(fetch(backend, backend.upload(matrix.view())) == matrix, "{rows} x {columns}");
         assert_eq!(backend.shape(&load(backend, &matrix)), (rows, columns));
-        assert_eq!(backend.shape(&backend.adopt(upload(backend, &matrix))), (rows, columns));
+        assert_eq!(backend.shape(&backend.as_table(upload(backend, &matrix))), (rows, columns));
     }
     for lists in [data::hub_lists(101, 7), data::lists(1, 0, |_| Vec::new())] {
         let uploaded = backend.upload_neighbors(lists.clone()).unwrap();
@@ -48,7 +48,7 @@ pub fn selected_rows_are_copies<B: Tables>(backend: &B) {
     for (rows, columns) in SHAPES {
         let matrix = awkward_columns(rows, columns);
         let scattered: Vec<u32> = (0..37).map(|at| Key(1).below(at, rows) as u32).collect();
-        for table in [load(backend, &matrix), backend.adopt(upload(backend, &matrix))] {
+        for table in [load(backend, &matrix), backend.as_table(upload(backend, &matrix))] {
             for chosen in [&every_row(rows), &scattered] {
                 let copy = Matrix::from_fn(chosen.len(), columns, |at, c| matrix.row(chosen[at] as usize)[c]);
                 assert!(fetch(backend, backend.select_rows(&table, chosen)) == copy, "{rows} x {columns}");
@@ -130,7 +130,7 @@ fn check_unit_rows<B: Tables>(backend: &B, matrix: &Matrix) {
     for centre in [false, true] {
         let what = format!("{} x {}, centre {centre}", matrix.rows(), matrix.columns());
         let (expected, expected_flat) = tables::unit_rows(&widen(matrix), centre);
-        let (found, flat) = backend.unit_rows(&load(backend, matrix), centre).unwrap();
+        let (found, flat) = backend.unit_rows(&load(backend, matrix), centre, false).unwrap();
         assert_eq!(flat, expected_flat, "{what}: rows without direction");
         check::entries(&what, &fetch_rows(backend, Ok(found)), &expected, |_, _| rounding(matrix.columns()));
     }
@@ -208,7 +208,7 @@ pub fn fingerprint<B: Tables>(backend: &B) -> Fingerprint {
     let stats = backend.column_stats(&table).unwrap();
     bits.numbers("mean", &stats.mean);
     bits.numbers("variance", &stats.variance);
-    bits.matrix("unit_rows", &fetch(backend, backend.unit_rows(&table, true).map(|(rows, _)| rows)));
+    bits.matrix("unit_rows", &fetch(backend, backend.unit_rows(&table, true, false).map(|(rows, _)| rows)));
     bits.matrix("project", &fetch(backend, backend.project(&table, &map, basis.view())));
     bits.matrix("gram_times", &backend.gram_times(&table, &map, basis.view()).unwrap());
     bits.numbers("gram", &backend.gram(&table, &map).unwrap());

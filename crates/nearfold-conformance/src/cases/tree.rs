@@ -1,9 +1,10 @@
 //! t-SNE in one to three dimensions, with any degrees of freedom, and with Barnes-Hut repulsion.
 
 use nearfold_core::backend::{Repulsion, Tree, TsneKernels, TsneStep};
-use nearfold_core::options::{Given, RepulsionMethod, TsneOptions};
-use nearfold_core::tsne::{Optimizer, fit_grid};
-use nearfold_core::{Graph, Matrix, Watch};
+use nearfold_core::method::Optimizer;
+use nearfold_core::method::tsne::{TsneOptimizer, fit_grid};
+use nearfold_core::options::{InputShape, RepulsionMethod, TsneOptions};
+use nearfold_core::{Context, Graph, Matrix};
 
 use super::tsne::{TOLERANCE, affinities, usual_step};
 use super::{fetch, fetch_rows, upload};
@@ -134,13 +135,13 @@ fn begin<B: TsneKernels>(backend: &B, graph: &Graph, start: &Matrix, dof: f32) -
 /// Of clustered rows with Barnes-Hut, `stride` iterations at a time.
 fn whole_run<B: TsneKernels>(backend: &B, rows: usize, options: TsneOptions, stride: usize) -> Matrix {
     let options = options.perplexity(10.0).repulsion(RepulsionMethod::BarnesHut);
-    let plan = options.resolve(Given::data(rows, 8), &mut Vec::new()).unwrap();
+    let plan = options.resolve(InputShape::data(rows, 8), nearfold_core::Context::default()).unwrap();
     let lists =
         backend.upload_neighbors(data::neighbors(&data::clusters(rows, 8, 7, 4.0), plan.neighbors)).unwrap();
-    let graph = backend.affinities(lists, plan.affinities(), Watch::default()).unwrap();
+    let graph = backend.affinities(lists, plan.affinities(), Context::default()).unwrap();
     let start = upload(backend, &data::scaled(&data::normal(rows, plan.dims, 1), 1e-4));
-    let mut optimizer = Optimizer::new(backend, &plan, graph, start, rows).unwrap();
-    while optimizer.done() < optimizer.total() {
+    let mut optimizer = TsneOptimizer::new(backend, &plan, graph, start, rows).unwrap();
+    for _ in (0..optimizer.total()).step_by(stride) {
         optimizer.advance(stride).unwrap();
     }
     fetch(backend, optimizer.layout())

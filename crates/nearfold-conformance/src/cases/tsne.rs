@@ -3,8 +3,9 @@
 //! Trajectories part after a few dozen steps, so each step is checked from the back end's own last layout.
 
 use nearfold_core::backend::{Bounds, Repulsion, TsneKernels, TsneStep};
-use nearfold_core::options::{Given, RepulsionMethod, TsneOptions};
-use nearfold_core::tsne::Optimizer;
+use nearfold_core::method::Optimizer;
+use nearfold_core::method::tsne::TsneOptimizer;
+use nearfold_core::options::{InputShape, RepulsionMethod, TsneOptions};
 use nearfold_core::{Graph, Matrix, Measure};
 
 use super::graphs::squared;
@@ -180,18 +181,18 @@ pub(super) fn check_whole_run<B: TsneKernels>(backend: &B, repulsion: RepulsionM
     const ROWS: usize = 101;
     let options =
         TsneOptions::new().perplexity(10.0).early_iterations(33).iterations(22).repulsion(repulsion);
-    let plan = options.resolve(Given::data(ROWS, 17), &mut Vec::new()).unwrap();
+    let plan = options.resolve(InputShape::data(ROWS, 17), nearfold_core::Context::default()).unwrap();
     let lists = data::neighbors(&data::clusters(ROWS, 17, 3, 5.0), plan.neighbors);
     let graph = data::graph(&graphs::affinities(&lists, plan.affinities()));
     let start = data::scaled(&data::normal(ROWS, 2, 10), 1e-4);
     let [whole, pieces] = [usize::MAX, 7].map(|count| {
         let (graph, start) = (backend.upload_graph(&graph).unwrap(), upload(backend, &start));
-        let mut optimizer = Optimizer::new(backend, &plan, graph, start, ROWS).unwrap();
-        while optimizer.done() < optimizer.total() {
+        let mut optimizer = TsneOptimizer::new(backend, &plan, graph, start, ROWS).unwrap();
+        for _ in (0..optimizer.total()).step_by(count) {
             optimizer.advance(count).unwrap();
         }
-        let finished = optimizer.finish(&mut Vec::new()).unwrap();
-        (fetch(backend, Ok(finished.layout)), finished.divergence)
+        let finished = optimizer.finish(nearfold_core::Context::default()).unwrap();
+        (fetch(backend, Ok(finished.layout)), finished.tsne.unwrap().kl_divergence)
     });
     assert!(whole == pieces, "the bits differ when the run advances 7 steps at a time");
 

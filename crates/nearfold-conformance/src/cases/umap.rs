@@ -1,8 +1,9 @@
 //! The UMAP optimiser. As for t-SNE, each epoch is checked from the back end's own last layout.
 
 use nearfold_core::backend::{UmapEpoch, UmapForces, UmapKernels};
-use nearfold_core::options::{Given, UmapOptions, UmapPlan};
-use nearfold_core::umap::{self, Optimizer};
+use nearfold_core::method::Optimizer;
+use nearfold_core::method::umap::{self, UmapOptimizer};
+use nearfold_core::options::{InputShape, UmapOptions, UmapPlan};
 use nearfold_core::{Graph, Matrix, Measure, Neighbors};
 
 use super::{fetch, fetch_rows, upload};
@@ -124,8 +125,8 @@ pub fn a_whole_run_parts_clusters_however_it_is_split<B: UmapKernels>(backend: &
     let graph = graph(&data::neighbors(&data::clusters(ROWS, 17, 3, 5.0), plan.neighbors - 1), &plan);
     let [whole, pieces] = [usize::MAX, 7].map(|count| {
         let (graph, start) = (backend.upload_graph(&graph).unwrap(), upload(backend, &start(ROWS, 2)));
-        let mut optimizer = Optimizer::new(backend, &plan, graph, start, ROWS).unwrap();
-        while optimizer.done() < optimizer.total() {
+        let mut optimizer = UmapOptimizer::new(backend, &plan, graph, start, ROWS).unwrap();
+        for _ in (0..optimizer.total()).step_by(count) {
             optimizer.advance(count).unwrap();
         }
         fetch_rows(backend, optimizer.layout())
@@ -150,7 +151,7 @@ fn start(rows: usize, dims: usize) -> Matrix {
 }
 
 fn resolve(options: UmapOptions, rows: usize) -> UmapPlan {
-    options.resolve(Given::data(rows, 3), &mut Vec::new()).unwrap()
+    options.resolve(InputShape::data(rows, 3), nearfold_core::Context::default()).unwrap()
 }
 
 fn graph(lists: &Neighbors, plan: &UmapPlan) -> Graph {

@@ -28,7 +28,7 @@ pub fn gradient(graph: &Weights, layout: &Rows, forces: &UmapForces, epoch: &Uma
         }
         let degree: f64 = graph[row].values().sum();
         let (first, count) = (epoch.window(row as u32, rows), forces.negatives(degree as f32));
-        let share = f64::from(epoch.push_share * forces.negative_rate) * degree / count as f64;
+        let share = f64::from(epoch.repulsion_share * forces.negative_rate) * degree / count as f64;
         for entry in first..first + count {
             let (delta, s, t) = relation(epoch.pool_row(entry, rows));
             let push =

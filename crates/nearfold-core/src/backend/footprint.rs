@@ -3,8 +3,8 @@
 //! Each figure is an upper bound in bytes, for a graph in which no edge is mutual, and leaves out the stage's
 //! arguments. They are `f64`, so that no shape overflows them.
 
-use super::SearchProfile;
-use crate::Result;
+use super::search::SearchProfile;
+use crate::error::Result;
 
 /// What a stage takes.
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -3,8 +3,10 @@
 //! Both skip [`crate::Neighbors::MISSING`] entries, allow an empty row, give the same graph for distances on
 //! any scale that `f32` holds, and leave out edges whose final weight is 0.
 
-use super::Device;
-use crate::{Graph, Result, Watch};
+use super::device::Device;
+use crate::context::Context;
+use crate::error::Result;
+use crate::graph::Graph;
 
 /// t-SNE's affinities: `p(j|i) ∝ exp(−β_i e_ij)` with `β_i` set so that the row has a given perplexity, averaged
 /// over the perplexities; then `p_ij = (p(j|i) + p(i|j)) / 2n`.
@@ -40,6 +42,13 @@ impl Fuzzy {
     pub const SIGMA_FLOOR: f32 = 1e-3;
 }
 
+/// How a row's distances become weights.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Weighing<'a> {
+    Perplexity(Perplexity<'a>),
+    Fuzzy(Fuzzy),
+}
+
 pub trait Graphs: Device {
     /// A graph in the normal form of [`Graph`].
     type Graph;
@@ -48,10 +57,15 @@ pub trait Graphs: Device {
         &self,
         neighbors: Self::Neighbors,
         spec: Perplexity<'_>,
-        watch: Watch<'_>,
+        context: Context<'_>,
     ) -> Result<Self::Graph>;
 
-    fn fuzzy_graph(&self, neighbors: Self::Neighbors, spec: Fuzzy, watch: Watch<'_>) -> Result<Self::Graph>;
+    fn fuzzy_graph(
+        &self,
+        neighbors: Self::Neighbors,
+        spec: Fuzzy,
+        context: Context<'_>,
+    ) -> Result<Self::Graph>;
 
     fn upload_graph(&self, graph: &Graph) -> Result<Self::Graph>;
 

@@ -1,8 +1,11 @@
 //! Kernels that place new rows on a fixed map. Each row descends alone, so no other row affects its place.
 
-use super::{Tables, Tree, UmapForces};
+use super::tables::Tables;
+use super::tsne::Tree;
+use super::umap::UmapForces;
+use crate::error::Result;
+use crate::matrix::Matrix;
 use crate::random::hash32;
-use crate::{Matrix, Result};
 
 /// What ties each new row to the map.
 #[derive(Debug, Clone, PartialEq)]
@@ -45,7 +48,7 @@ pub struct TsnePlacing {
 }
 
 /// Each epoch is the optimiser's (see [`UmapKernels`](super::UmapKernels)), with the anchors for edges, a
-/// `push_share` of 1, and negatives that are the pool's columns from [`UmapPlacing::window`] on.
+/// `repulsion_share` of 1, and negatives that are the pool's columns from [`UmapPlacing::window`] on.
 #[derive(Debug, Clone, PartialEq)]
 pub struct UmapPlacing {
     pub forces: UmapForces,

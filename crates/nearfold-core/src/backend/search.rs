@@ -1,10 +1,13 @@
-//! Kernels of the neighbour search.
+//! Kernels of the dense neighbour search: brute force, and an inverted file.
 //!
-//! An index holds a coarse copy of the rows (centred, perhaps projected, perhaps in fewer bits), split into
+//! The inverted file holds a coarse copy of the rows (centred, perhaps projected, perhaps quantised), split into
 //! cells. A query scans its nearest cells, keeps the best candidates, and ranks those by true distance.
 
-use super::Tables;
-use crate::{Matrix, MatrixView, Measure, Result, Watch};
+use super::tables::Tables;
+use crate::context::Context;
+use crate::error::Result;
+use crate::matrix::{Matrix, MatrixView};
+use crate::metric::Measure;
 
 /// The rows whose neighbours are wanted. The result has one list for each, in this order.
 #[derive(Debug, Clone, Copy)]
@@ -29,22 +32,22 @@ pub struct SearchProfile {
     pub widest_projection: usize,
     /// The share of the variance at which a wider projection costs more than the candidates that it saves.
     pub kept_variance: f64,
-    pub narrowing: Narrowing,
+    pub quantization: Quantization,
 }
 
-/// How many bits an index gives up. Even without a projection, any loss calls for spare candidates.
+/// How much precision an index's copy of the rows loses. Any loss calls for spare candidates.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Narrowing {
+pub enum Quantization {
     None,
-    /// So few that the index always does it.
+    /// So little that the index always quantises.
     Fine,
-    /// So many that some tables need an index without it; see [`IndexPlan::narrowed`].
+    /// So much that some tables need an index without it; see [`IvfPlan::quantized`].
     Coarse,
 }
 
 /// How to build an index.
 #[derive(Debug, Clone, PartialEq)]
-pub struct IndexPlan {
+pub struct IvfPlan {
     pub measure: Measure,
     /// A typical row, to subtract before anything is rounded. All zero for [`Measure::NegativeDot`].
     pub centre: Vec<f32>,
@@ -52,17 +55,17 @@ pub struct IndexPlan {
     pub radius: f32,
     /// Orthonormal columns in whose span rows are compared. Only for Euclidean measures.
     pub projection: Option<Matrix>,
-    /// Whether to use [`Narrowing::Coarse`], where the back end has it.
-    pub narrowed: bool,
+    /// Whether to use [`Quantization::Coarse`], where the back end has it.
+    pub quantized: bool,
     /// The number of cells to aim for, at most the number of training rows.
     pub cells: usize,
     /// The rows that k-means learns from, in rising order.
     pub training_rows: Vec<u32>,
 }
 
-/// How hard a query looks.
+/// How much a query scans: FAISS's `nprobe`, and the size of the shortlist that is reranked.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
-pub struct Effort {
+pub struct SearchParams {
     /// Cells to scan: all, if there are fewer; more, where these hold fewer than `k` other rows.
     pub probes: usize,
     /// Rows to rank by true distance: at least `k`, and less than the number of rows.
@@ -84,11 +87,15 @@ pub trait Search: Tables {
         measure: Measure,
         queries: Queries<'_>,
         k: usize,
-        watch: Watch<'_>,
+        context: Context<'_>,
     ) -> Result<Self::Neighbors>;
 
-    fn build_index(&self, table: &Self::Table<'_>, plan: &IndexPlan, watch: Watch<'_>)
-    -> Result<Self::Index>;
+    fn build_index(
+        &self,
+        table: &Self::Table<'_>,
+        plan: &IvfPlan,
+        context: Context<'_>,
+    ) -> Result<Self::Index>;
 
     /// The true neighbours of a few of the table's rows. The index may rule rows out, where it can prove them far.
     fn search_sample(
@@ -98,9 +105,9 @@ pub trait Search: Tables {
         measure: Measure,
         queries: &[u32],
         k: usize,
-        watch: Watch<'_>,
+        context: Context<'_>,
     ) -> Result<Self::Neighbors> {
-        self.search_exact(table, measure, Queries::Rows(queries), k, watch)
+        self.search_exact(table, measure, Queries::Rows(queries), k, context)
     }
 
     /// `targets` holds equally many rows for each query. For each of them: how many cells the query probes
@@ -121,12 +128,17 @@ pub trait Search: Tables {
         index: &Self::Index,
         queries: Queries<'_>,
         k: usize,
-        effort: Effort,
-        watch: Watch<'_>,
+        params: SearchParams,
+        context: Context<'_>,
     ) -> Result<Self::Neighbors>;
 
-    /// Whether [`Search::search_mutually`] is worth its overhead, where each row alone would need this effort.
-    fn mutual_search_pays(&self, _table: &Self::Table<'_>, _index: &Self::Index, _effort: Effort) -> bool {
+    /// Whether [`Search::search_mutually`] is worth its overhead, where each row alone would need these parameters.
+    fn mutual_search_pays(
+        &self,
+        _table: &Self::Table<'_>,
+        _index: &Self::Index,
+        _params: SearchParams,
+    ) -> bool {
         false
     }
 
@@ -136,9 +148,9 @@ pub trait Search: Tables {
         table: &Self::Table<'_>,
         index: &Self::Index,
         k: usize,
-        effort: Effort,
-        watch: Watch<'_>,
+        params: SearchParams,
+        context: Context<'_>,
     ) -> Result<Self::Neighbors> {
-        self.search_index(table, index, Queries::All, k, effort, watch)
+        self.search_index(table, index, Queries::All, k, params, context)
     }
 }

@@ -1,7 +1,11 @@
 //! Kernels over sparse rows. Both add up in `f64`, since both end by subtracting sums that may be nearly equal.
 
-use super::Device;
-use crate::{Matrix, MatrixView, Measure, Result, SparseView, Watch};
+use super::device::Device;
+use crate::context::Context;
+use crate::error::Result;
+use crate::matrix::{Matrix, MatrixView};
+use crate::metric::Measure;
+use crate::sparse_matrix::SparseView;
 
 /// The matrix `left · rightᵀ`, which stands for the centring that would make a sparse matrix dense.
 #[derive(Debug, Clone, Copy)]
@@ -47,5 +51,5 @@ pub trait SparseKernels: Device {
         less: RankOne<'_>,
     ) -> Result<Matrix>;
 
-    fn search_sparse(&self, search: &SparseSearch<'_>, watch: Watch<'_>) -> Result<Self::Neighbors>;
+    fn search_sparse(&self, search: &SparseSearch<'_>, context: Context<'_>) -> Result<Self::Neighbors>;
 }

@@ -3,8 +3,8 @@
 //! `D` holds the sums of the rows of the weights `W`, and `P = D⁻¹W` is the random walk. A vertex without
 //! edges counts as having a loop of weight 1. Components are numbered in the order of their lowest rows.
 
-use super::Graphs;
-use crate::Result;
+use super::graphs::Graphs;
+use crate::error::Result;
 
 /// One step for one component: `next = walk · P·current + current · current + previous · previous`.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -27,10 +27,10 @@ pub trait Spectral: Graphs {
     fn component_sizes(&self, walk: &Self::Walk) -> Vec<usize>;
 
     /// A column of ones, then the columns of `matrix`.
-    fn enter_block(&self, walk: &Self::Walk, matrix: &Self::Dense) -> Result<Self::Block>;
+    fn pack_block(&self, walk: &Self::Walk, matrix: &Self::Dense) -> Result<Self::Block>;
 
     /// The block's first `columns` columns, in the graph's order of rows.
-    fn leave_block(&self, walk: &Self::Walk, block: &Self::Block, columns: usize) -> Result<Self::Dense>;
+    fn unpack_block(&self, walk: &Self::Walk, block: &Self::Block, columns: usize) -> Result<Self::Dense>;
 
     /// Runs the recurrence from `current = block`, `previous = 0`, and leaves the last `next` in `block`.
     /// `steps` holds an entry for each component, step after step.

@@ -1,8 +1,9 @@
-//! Kernels over the data table: statistics, conditioning and the products that PCA needs.
+//! Kernels over the data table: statistics, preprocessing and the products that PCA needs.
 
-use super::Device;
+use super::device::Device;
+use crate::error::Result;
+use crate::matrix::{Matrix, MatrixView};
 use crate::random::Key;
-use crate::{Matrix, MatrixView, Result};
 
 /// Moments and extremes of each column. They hold for any finite `f32` values, however large or small.
 #[derive(Debug, Clone, PartialEq)]
@@ -29,7 +30,7 @@ pub trait Tables: Device {
     fn load<'a>(&self, input: MatrixView<'a>) -> Result<Self::Table<'a>>;
 
     /// Makes a computed matrix the table, without a copy.
-    fn adopt<'a>(&self, matrix: Self::Dense) -> Self::Table<'a>;
+    fn as_table<'a>(&self, matrix: Self::Dense) -> Self::Table<'a>;
 
     /// Rows and columns.
     fn shape(&self, table: &Self::Table<'_>) -> (usize, usize);
@@ -43,14 +44,33 @@ pub trait Tables: Device {
     /// `Z`.
     fn map_columns(&self, table: &Self::Table<'_>, map: &ColumnMap) -> Result<Self::Dense>;
 
+    /// `asinh(x / cofactor)` to within a few roundings, for any finite `x`. There is a cofactor for each column, and one
+    /// of 0 leaves its column as it is.
+    fn arcsinh(&self, table: &Self::Table<'_>, cofactors: &[f32]) -> Result<Self::Dense>;
+
     /// Each row, less its own mean if `centre`, scaled to length 1; and the number of rows that have no
-    /// direction (all zero, or constant under `centre`). If there are any, the result has one more column:
-    /// 1 in those rows, whose other entries are 0, and 0 elsewhere. Holds for any finite values.
-    fn unit_rows(&self, table: &Self::Table<'_>, centre: bool) -> Result<(Self::Dense, usize)>;
+    /// direction (all zero, or constant under `centre`). If there are any, or with `always_mark`, the result has one
+    /// more column: 1 in those rows, whose other entries are 0, and 0 elsewhere. Holds for any finite values.
+    fn unit_rows(
+        &self,
+        table: &Self::Table<'_>,
+        centre: bool,
+        always_mark: bool,
+    ) -> Result<(Self::Dense, usize)>;
 
     /// `Z · basis`, where `basis` has a row for each column of the table.
     fn project(&self, table: &Self::Table<'_>, map: &ColumnMap, basis: MatrixView<'_>)
     -> Result<Self::Dense>;
+
+    /// The same, where a row's bits do not depend on the other rows or on their number.
+    fn project_rows(
+        &self,
+        table: &Self::Table<'_>,
+        map: &ColumnMap,
+        basis: MatrixView<'_>,
+    ) -> Result<Self::Dense> {
+        self.project(table, map, basis)
+    }
 
     /// `Zᵀ · Z · basis`.
     fn gram_times(&self, table: &Self::Table<'_>, map: &ColumnMap, basis: MatrixView<'_>) -> Result<Matrix>;

@@ -12,8 +12,8 @@
 //!
 //! `v` starts at 0 and `gain` at 1.
 
-use super::Graphs;
-use crate::Result;
+use super::graphs::Graphs;
+use crate::error::Result;
 
 /// A square mesh for the repulsion in two dimensions. Node `(a, b)` lies at `origin + spacing · (a, b)`.
 ///

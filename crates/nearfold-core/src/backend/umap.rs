@@ -4,9 +4,9 @@
 //! `δ = y_i − y_j`, `s = ‖δ‖² + TINY` and `t = a sᵇ`, one epoch does this for every row at once:
 //!
 //! ```text
-//! pull = Σ_edges w_ij · 2b t / (s (1 + t)) · δ
-//! push = Σ_negatives clamp(2b · repulsion / ((SOFTENING + s) (1 + t)) · δ, ±CLIP)      per coordinate
-//! g = push_share · negative_rate · d_i / m_i · push − 2 · pull
+//! attraction = Σ_edges w_ij · 2b t / (s (1 + t)) · δ
+//! repulsion = Σ_negatives clamp(2b · strength / ((SOFTENING + s) (1 + t)) · δ, ±CLIP)      per coordinate
+//! g = repulsion_share · negative_rate · d_i / m_i · repulsion − 2 · attraction
 //! mean = β₁ · mean + (1 − β₁) · g;   square = β₂ · square + (1 − β₂) · g²               per coordinate
 //! y = y + step · mean / (√square + EPSILON)
 //! ```
@@ -17,8 +17,8 @@
 //! Row `i` has `m_i` = [`UmapForces::negatives`] of them. They are the entries of the epoch's pool from
 //! [`UmapEpoch::window`] on, and entry `p` of the pool is row [`UmapEpoch::pool_row`].
 
-use super::Graphs;
-use crate::Result;
+use super::graphs::Graphs;
+use crate::error::Result;
 use crate::random::hash32;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -30,7 +30,7 @@ pub struct UmapForces {
 }
 
 impl UmapForces {
-    /// Keeps the pull between coincident points finite.
+    /// Keeps the attraction between coincident points finite.
     pub const TINY: f32 = 1e-12;
     /// As in umap-learn.
     pub const SOFTENING: f32 = 1e-3;
@@ -58,7 +58,7 @@ pub struct UmapEpoch {
     /// The learning rate, with Adam's corrections for bias folded in.
     pub step: f32,
     /// The share of the repulsion that acts in this epoch.
-    pub push_share: f32,
+    pub repulsion_share: f32,
     pub key: u32,
     pub pool_first: u32,
     /// Coprime to the number of rows, so that the pool visits them evenly.

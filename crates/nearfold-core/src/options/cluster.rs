@@ -1,8 +1,12 @@
 //! Options of clustering.
 
-use super::{DEFAULT_SEED, Given, SearchOptions, SearchPlan, builder, named_choice, not_negative, within};
-use crate::Result;
-use crate::error::require;
+use super::declare::builder;
+use super::search::{SearchOptions, SearchPlan};
+use super::shape::InputShape;
+use super::{DEFAULT_SEED, not_negative, within};
+use crate::choice::named_choice;
+use crate::context::Context;
+use crate::error::{Result, require};
 
 named_choice! {
     /// How communities are found.
@@ -82,14 +86,9 @@ const MAX_RESOLUTION: f64 = 1e12;
 
 impl ClusterOptions {
     #[doc(hidden)]
-    pub fn search_options(&self) -> Option<SearchOptions> {
-        self.search.clone()
-    }
-
-    #[doc(hidden)]
-    pub fn resolve(&self, given: Given, warnings: &mut Vec<String>) -> Result<ClusterPlan> {
-        let search = self.search.clone().unwrap_or_default().resolve(given)?;
-        given.refuse_with_graph(&[
+    pub fn resolve(&self, shape: InputShape, context: Context<'_>) -> Result<ClusterPlan> {
+        let search = self.search.clone().unwrap_or_default().resolve(shape)?;
+        shape.refuse_with_graph(&[
             ("neighbors", self.neighbors.is_some()),
             ("weights", self.weights.is_some()),
             ("mutual", self.mutual == Some(true)),
@@ -97,7 +96,7 @@ impl ClusterOptions {
         let resolution = self.resolution.unwrap_or(1.0);
         let in_range = (0.0..=MAX_RESOLUTION).contains(&resolution);
         require(in_range, "resolution", resolution, format!("it must be from 0 to {MAX_RESOLUTION:e}"))?;
-        let edges = given.edges.is_none().then(|| self.edges(given, warnings)).transpose()?;
+        let edges = shape.edges.is_none().then(|| self.edges(shape, context)).transpose()?;
         let prune = not_negative("prune", self.prune.unwrap_or(0.0))?;
         require(prune <= 1.0 || edges.is_none(), "prune", prune, "no edge weighs more than 1")?;
         Ok(ClusterPlan {
@@ -114,9 +113,9 @@ impl ClusterOptions {
         })
     }
 
-    fn edges(&self, given: Given, warnings: &mut Vec<String>) -> Result<EdgePlan> {
+    fn edges(&self, shape: InputShape, context: Context<'_>) -> Result<EdgePlan> {
         Ok(EdgePlan {
-            neighbors: given.neighborhood_size(self.neighbors, NEIGHBORS, warnings)?,
+            neighbors: shape.neighborhood_size(self.neighbors, NEIGHBORS, context)?,
             weights: self.weights.unwrap_or_default(),
             mutual: self.mutual.unwrap_or(false),
         })

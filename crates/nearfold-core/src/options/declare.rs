@@ -1,41 +1,4 @@
-//! The macros that declare options and their named choices.
-
-/// Declares an enum whose variants have names for the command line and the report.
-#[macro_export]
-#[doc(hidden)]
-macro_rules! named_choice {
-    ($(#[$doc:meta])* $type:ident($option:literal) { $($(#[$meta:meta])* $variant:ident = $name:literal,)* }) => {
-        $(#[$doc])*
-        #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
-        #[non_exhaustive]
-        pub enum $type { $($(#[$meta])* #[serde(rename = $name)] $variant,)* }
-
-        impl $type {
-            /// Every name that [`str::parse`] accepts.
-            pub const NAMES: &'static [&'static str] = &[$($name),*];
-        }
-
-        impl std::fmt::Display for $type {
-            fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                formatter.pad(match self { $(Self::$variant => $name,)* })
-            }
-        }
-
-        impl std::str::FromStr for $type {
-            type Err = $crate::Error;
-
-            fn from_str(name: &str) -> $crate::Result<Self> {
-                match name {
-                    $($name => Ok(Self::$variant),)*
-                    _ => {
-                        let requirement = format!("it must be one of {}", Self::NAMES.join(", "));
-                        Err($crate::Error::option($option, format!("{name:?}"), requirement))
-                    }
-                }
-            }
-        }
-    };
-}
+//! The macros that declare options.
 
 /// Declares a builder method for each of these optional fields.
 #[macro_export]
@@ -56,7 +19,7 @@ macro_rules! builder {
     ($(#[$doc:meta])* $type:ident { $($(#[$meta:meta])* $field:ident: $kind:ty,)* }) => {
         $(#[$doc])*
         #[derive(Debug, Clone, Default, PartialEq)]
-        pub struct $type { $($field: Option<$kind>,)* }
+        pub struct $type { $(pub(crate) $field: Option<$kind>,)* }
 
         impl $type {
             /// Every option at its default.

@@ -1,7 +1,6 @@
 //! How many rows to fit when the rest are only placed.
 
-use crate::error::require;
-use crate::{Error, Result};
+use crate::error::{Error, Result, require};
 
 /// The size of the subset that is fitted. The other rows are placed on its map.
 #[derive(Debug, Clone, Copy, PartialEq)]

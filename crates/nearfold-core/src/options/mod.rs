@@ -3,26 +3,25 @@
 //! A default that cannot apply to an input is lowered, with a warning. An explicit value is an error.
 
 mod cluster;
+mod curve;
 mod declare;
-mod given;
 mod landmarks;
 mod pca;
 mod search;
+mod shape;
 mod tsne;
 mod umap;
 
 pub use cluster::{ClusterAlgorithm, ClusterOptions, ClusterPlan, EdgePlan, EdgeWeights};
-pub use given::Given;
 pub use landmarks::Landmarks;
 pub use pca::{PcaOptions, PcaPlan, PcaSolver};
 pub use search::{KnnOptions, KnnPlan, SearchMethod, SearchOptions, SearchPlan};
+pub use shape::InputShape;
 pub use tsne::{AffinityKind, RepulsionMethod, TsneOptions, TsnePhase, TsnePlan};
 pub use umap::{GraphKind, UmapOptions, UmapPlan};
 
-use crate::Result;
-use crate::error::require;
-pub(crate) use crate::named_choice;
-use declare::builder;
+use crate::choice::named_choice;
+use crate::error::{Result, require};
 
 /// The seed of a run that names none.
 pub const DEFAULT_SEED: u64 = 0;

@@ -1,8 +1,12 @@
 //! Options of principal component analysis.
 
-use super::{DEFAULT_SEED, Given, builder, named_choice};
-use crate::Result;
-use crate::error::require;
+use super::DEFAULT_SEED;
+use super::declare::builder;
+use super::shape::InputShape;
+use crate::choice::named_choice;
+use crate::context::Context;
+use crate::error::{Result, require};
+use crate::warning::Warning;
 
 named_choice! {
     /// How principal components are found.
@@ -53,13 +57,19 @@ impl PcaOptions {
     const DIMS: usize = 2;
 
     #[doc(hidden)]
-    pub fn resolve(&self, given: Given, warnings: &mut Vec<String>) -> Result<PcaPlan> {
-        let (rows, columns) = (given.rows, given.columns.unwrap_or(0));
-        Given::data(rows, columns).check()?;
+    pub fn resolve(&self, shape: InputShape, context: Context<'_>) -> Result<PcaPlan> {
+        let (rows, columns) = (shape.rows, shape.columns.unwrap_or(0));
+        InputShape::data(rows, columns).check()?;
         let dims = self.dims.unwrap_or(Self::DIMS.min(rows).min(columns));
         check_components("dims", dims, rows, columns)?;
         if self.dims.is_none() && dims < Self::DIMS {
-            warnings.push(format!("the data is {rows} x {columns}, so dims is lowered to {dims}"));
+            let reason = format!("the data is {rows} x {columns}");
+            context.warn(Warning::OptionLowered {
+                option: "dims",
+                from: Self::DIMS as f64,
+                to: dims as f64,
+                reason,
+            });
         }
         let solver = self.solver.unwrap_or_default();
         let fits = solver != PcaSolver::Covariance || columns <= MAX_COVARIANCE_COLUMNS;

@@ -1,8 +1,12 @@
 //! Options of the neighbour search.
 
-use super::{DEFAULT_SEED, Given, builder, named_choice};
-use crate::error::require;
-use crate::{Measure, Metric, Result};
+use super::DEFAULT_SEED;
+use super::declare::builder;
+use super::shape::InputShape;
+use crate::choice::named_choice;
+use crate::context::Context;
+use crate::error::{Result, require};
+use crate::metric::{Measure, Metric};
 
 named_choice! {
     /// How neighbours are found.
@@ -18,8 +22,11 @@ named_choice! {
 }
 
 builder! {
-    /// How rows are prepared and compared. The steps run in this order: standardise, reduce, measure.
+    /// How rows are prepared and compared. The steps run in this order: arcsinh, standardise, reduce, measure.
     SearchOptions {
+        /// Replace each value by `asinh(x / cofactor)`: one cofactor, or one for each column. A cofactor of 0 leaves its
+        /// column as it is. Default: no.
+        arcsinh: Vec<f32>,
         /// Centre each column and scale it to unit variance. Default: no.
         standardize: bool,
         /// Reduce the data to this many principal components. Default: keep it whole.
@@ -33,8 +40,10 @@ builder! {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, serde::Serialize, serde::Deserialize)]
+#[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct SearchPlan {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub arcsinh: Option<Vec<f32>>,
     pub standardize: bool,
     pub pca: Option<usize>,
     pub metric: Metric,
@@ -65,6 +74,7 @@ impl SearchOptions {
 
     fn plan(&self) -> SearchPlan {
         SearchPlan {
+            arcsinh: self.arcsinh.clone(),
             standardize: self.standardize.unwrap_or(false),
             pca: self.pca,
             metric: self.metric.unwrap_or_default(),
@@ -74,17 +84,27 @@ impl SearchOptions {
     }
 
     #[doc(hidden)]
-    pub fn resolve(&self, given: Given) -> Result<SearchPlan> {
-        given.check()?;
+    pub fn resolve(&self, shape: InputShape) -> Result<SearchPlan> {
+        shape.check()?;
         let plan @ SearchPlan { recall, metric, .. } = self.plan();
         require(recall > 0.0 && recall <= 1.0, "recall", recall, "it must be above 0 and at most 1")?;
-        if let (Some(dims), Some(columns)) = (self.pca, given.columns.filter(|_| !given.distinct)) {
-            super::pca::check_components("pca", dims, given.rows, columns)?;
+        if let (Some(dims), Some(columns)) = (self.pca, shape.columns.filter(|_| !shape.distinct)) {
+            super::pca::check_components("pca", dims, shape.rows, columns)?;
         }
-        for (name, set) in [("standardize", self.standardize == Some(true)), ("pca", self.pca.is_some())] {
-            require(!set || given.columns.is_some(), name, "set", "there is no data to prepare")?;
+        for (name, set) in [
+            ("arcsinh", self.arcsinh.is_some()),
+            ("standardize", self.standardize == Some(true)),
+            ("pca", self.pca.is_some()),
+        ] {
+            require(!set || shape.columns.is_some(), name, "set", "there is no data to prepare")?;
         }
-        let stays_sparse = given.entries.is_some() && self.pca.is_none();
+        if let Some((cofactors, columns)) = self.arcsinh.as_ref().zip(shape.columns) {
+            let (count, each) =
+                (cofactors.len(), format!("it takes one cofactor, or one for each of the {columns} columns"));
+            require(count == 1 || count == columns, "arcsinh", format!("{count} numbers"), each)?;
+            cofactors.iter().try_for_each(|&cofactor| super::not_negative("arcsinh", cofactor).map(drop))?;
+        }
+        let stays_sparse = shape.entries.is_some() && self.pca.is_none();
         require(
             !(stays_sparse && self.method == Some(SearchMethod::Approximate)),
             "search",
@@ -127,9 +147,9 @@ impl KnnOptions {
     const K: usize = 15;
 
     #[doc(hidden)]
-    pub fn resolve(&self, given: Given, warnings: &mut Vec<String>) -> Result<KnnPlan> {
-        let search = self.search.clone().unwrap_or_default().resolve(given)?;
-        let k = given.neighbor_count("k", self.k, Self::K, warnings)?;
+    pub fn resolve(&self, shape: InputShape, context: Context<'_>) -> Result<KnnPlan> {
+        let search = self.search.clone().unwrap_or_default().resolve(shape)?;
+        let k = shape.neighbor_count("k", self.k, Self::K, context)?;
         Ok(KnnPlan { k, search, seed: self.seed.unwrap_or(DEFAULT_SEED) })
     }
 }

@@ -1,12 +1,15 @@
 //! Options of UMAP. The defaults are umap-learn's.
 
-use super::{
-    DEFAULT_SEED, Given, Init, Landmarks, SearchOptions, SearchPlan, builder, named_choice, not_negative,
-    positive, within,
-};
+use super::declare::builder;
+use super::landmarks::Landmarks;
+use super::search::{SearchOptions, SearchPlan};
+use super::shape::InputShape;
+use super::{DEFAULT_SEED, Init, not_negative, positive, within};
 use crate::backend::{Fuzzy, UmapForces};
-use crate::error::require;
-use crate::{Error, Metric, Result};
+use crate::choice::named_choice;
+use crate::context::Context;
+use crate::error::{Error, Result, require};
+use crate::metric::Metric;
 
 named_choice! {
     /// How UMAP weighs the edges to a row's neighbours.
@@ -109,15 +112,10 @@ const MAX_EPOCHS: usize = 1_000_000_000;
 
 impl UmapOptions {
     #[doc(hidden)]
-    pub fn landmarks_and_seed(&self) -> (Option<Landmarks>, u64) {
-        (self.landmarks, self.seed.unwrap_or(DEFAULT_SEED))
-    }
-
-    #[doc(hidden)]
-    pub fn resolve(&self, given: Given, warnings: &mut Vec<String>) -> Result<UmapPlan> {
-        let search = self.search.clone().unwrap_or_default().resolve(given)?;
+    pub fn resolve(&self, shape: InputShape, context: Context<'_>) -> Result<UmapPlan> {
+        let search = self.search.clone().unwrap_or_default().resolve(shape)?;
         let dims = within("dims", self.dims.unwrap_or(2), 1, MAX_DIMS)?;
-        given.refuse_with_graph(&[
+        shape.refuse_with_graph(&[
             ("neighbors", self.neighbors.is_some()),
             ("graph", self.graph.is_some()),
             ("local_connectivity", self.local_connectivity.is_some()),
@@ -133,22 +131,22 @@ impl UmapOptions {
         }
         let label_weight = within("label_weight", self.label_weight.unwrap_or(0.5), 0.0, 1.0)?;
         require(
-            given.labels || self.label_weight.is_none(),
+            shape.labels || self.label_weight.is_none(),
             "label_weight",
             label_weight,
             "no labels supervise the layout",
         )?;
-        let neighbors = match given.edges {
-            Some(edges) => edges.div_ceil(2 * given.rows) + 1,
-            None => given.neighborhood_size(self.neighbors, NEIGHBORS, warnings)?,
+        let neighbors = match shape.edges {
+            Some(edges) => edges.div_ceil(2 * shape.rows) + 1,
+            None => shape.neighborhood_size(self.neighbors, NEIGHBORS, context)?,
         };
-        let (shape, (a, b)) = self.curve()?;
-        let usual_epochs = if given.rows <= 10_000 { 500 } else { 200 };
+        let (curve, (a, b)) = self.curve()?;
+        let usual_epochs = if shape.rows <= 10_000 { 500 } else { 200 };
         Ok(UmapPlan {
             dims,
             neighbors,
-            min_dist: shape.map(|shape| shape.0),
-            spread: shape.map(|shape| shape.1),
+            min_dist: curve.map(|curve| curve.0),
+            spread: curve.map(|curve| curve.1),
             a,
             b,
             epochs: within("epochs", self.epochs.unwrap_or(usual_epochs), 0, MAX_EPOCHS)?,
@@ -158,8 +156,8 @@ impl UmapOptions {
             graph: self.graph.unwrap_or_default(),
             local_connectivity: not_negative("local_connectivity", self.local_connectivity.unwrap_or(1.0))?,
             mix_ratio: within("mix_ratio", self.mix_ratio.unwrap_or(1.0), 0.0, 1.0)?,
-            label_weight: given.labels.then_some(label_weight),
-            init: given.init(self.init, Init::Spectral, dims, warnings)?,
+            label_weight: shape.labels.then_some(label_weight),
+            init: shape.init(self.init, Init::Spectral, dims, context)?,
             search,
             seed: self.seed.unwrap_or(DEFAULT_SEED),
         })
@@ -177,7 +175,7 @@ impl UmapOptions {
                     min_dist,
                     format!("it must not exceed spread, {spread}"),
                 )?;
-                Ok((Some((min_dist, spread)), crate::umap::fit_curve(min_dist, spread)))
+                Ok((Some((min_dist, spread)), super::curve::fit_curve(min_dist, spread)))
             }
             (Some(a), Some(b)) => {
                 let alone = self.min_dist.is_none() && self.spread.is_none();

@@ -5,8 +5,8 @@ mod weights;
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use nearfold_core::backend::{Fuzzy, Graphs, Perplexity};
-use nearfold_core::{Graph, Neighbors, Result, Watch};
+use nearfold_core::backend::{Fuzzy, Graphs, Perplexity, Weighing};
+use nearfold_core::{Context, Graph, Neighbors, Result};
 use rayon::prelude::*;
 
 use crate::Cpu;
@@ -15,50 +15,41 @@ use symmetrize::Directed;
 
 const TASK_ROWS: usize = 256;
 
-/// How a row's distances become weights.
-#[derive(Clone, Copy)]
-pub enum Weighing<'a> {
-    Perplexity(Perplexity<'a>),
-    Fuzzy(Fuzzy),
-}
-
-impl Weighing<'_> {
-    /// Weighs the distances of the listed rows in place, and returns their number.
-    pub(crate) fn apply(
-        self,
-        simd: SimdLevel,
-        rows: &[u32],
-        distances: &mut [f32],
-        scratch: &mut Vec<f32>,
-    ) -> usize {
-        let present = rows.partition_point(|&row| row != Neighbors::MISSING);
-        if present > 0 {
-            with_simd!(simd, |simd| match self {
-                Self::Perplexity(spec) =>
-                    weights::conditional(simd, spec, &mut distances[..present], scratch),
-                Self::Fuzzy(spec) => weights::membership(simd, spec, &mut distances[..present], scratch),
-            });
-        }
-        present
+/// Weighs the distances of the listed rows in place, and returns their number.
+pub(crate) fn weigh_row(
+    weighing: Weighing<'_>,
+    simd: SimdLevel,
+    rows: &[u32],
+    distances: &mut [f32],
+    scratch: &mut Vec<f32>,
+) -> usize {
+    let present = rows.partition_point(|&row| row != Neighbors::MISSING);
+    if present > 0 {
+        with_simd!(simd, |simd| match weighing {
+            Weighing::Perplexity(spec) =>
+                weights::conditional(simd, spec, &mut distances[..present], scratch),
+            Weighing::Fuzzy(spec) => weights::membership(simd, spec, &mut distances[..present], scratch),
+        });
     }
+    present
 }
 
 impl Graphs for Cpu {
     type Graph = Graph;
 
-    fn affinities(&self, neighbors: Neighbors, spec: Perplexity<'_>, watch: Watch<'_>) -> Result<Graph> {
+    fn affinities(&self, neighbors: Neighbors, spec: Perplexity<'_>, context: Context<'_>) -> Result<Graph> {
         let share = 0.5 / neighbors.rows() as f32;
         self.install(|| {
-            weigh(self.simd, neighbors, Weighing::Perplexity(spec), watch.part(0.0, 0.5))?
-                .symmetrize(|a, b| (a + b) * share, watch.part(0.5, 1.0))
+            weigh(self.simd, neighbors, Weighing::Perplexity(spec), context.part(0.0, 0.5))?
+                .symmetrize(|a, b| (a + b) * share, context.part(0.5, 1.0))
         })
     }
 
-    fn fuzzy_graph(&self, neighbors: Neighbors, spec: Fuzzy, watch: Watch<'_>) -> Result<Graph> {
+    fn fuzzy_graph(&self, neighbors: Neighbors, spec: Fuzzy, context: Context<'_>) -> Result<Graph> {
         let join = |a: f32, b: f32| spec.mix * (a + b - a * b) + (1.0 - spec.mix) * (a * b);
         self.install(|| {
-            weigh(self.simd, neighbors, Weighing::Fuzzy(spec), watch.part(0.0, 0.5))?
-                .symmetrize(join, watch.part(0.5, 1.0))
+            weigh(self.simd, neighbors, Weighing::Fuzzy(spec), context.part(0.0, 0.5))?
+                .symmetrize(join, context.part(0.5, 1.0))
         })
     }
 
@@ -76,17 +67,17 @@ fn weigh(
     simd: SimdLevel,
     neighbors: Neighbors,
     weighing: Weighing<'_>,
-    watch: Watch<'_>,
+    context: Context<'_>,
 ) -> Result<Directed> {
     let (rows, k) = (neighbors.rows(), neighbors.k());
     let (mut targets, mut weights) = neighbors.into_parts();
     let step = (TASK_ROWS * k).max(1);
     let (tasks, done) = (targets.par_chunks_mut(step).zip(weights.par_chunks_mut(step)), AtomicUsize::new(0));
     tasks.try_for_each(|(targets, weights)| {
-        watch.report(done.fetch_add(TASK_ROWS, Relaxed).min(rows), rows)?;
+        context.report(done.fetch_add(TASK_ROWS, Relaxed).min(rows), rows)?;
         let (mut gaps, mut edges) = (Vec::new(), Vec::with_capacity(k));
         for (targets, weights) in targets.chunks_exact_mut(k).zip(weights.chunks_exact_mut(k)) {
-            weighing.apply(simd, targets, weights, &mut gaps);
+            weigh_row(weighing, simd, targets, weights, &mut gaps);
             edges.clear();
             edges.extend(
                 targets

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use nearfold_core::{Graph, Neighbors, Result, Watch};
+use nearfold_core::{Context, Graph, Neighbors, Result};
 use rayon::prelude::*;
 
 /// Every stretch looks through every row, so their number is bounded.
@@ -15,8 +15,8 @@ const STRETCH_EDGES: usize = 4 << 20;
 /// Rows between chances to stop.
 const WATCHED_ROWS: usize = 1 << 14;
 
-fn allow_stop(watch: Watch<'_>, row: usize) -> Result<()> {
-    if row.is_multiple_of(WATCHED_ROWS) { watch.report(0, 1) } else { Ok(()) }
+fn allow_stop(context: Context<'_>, row: usize) -> Result<()> {
+    if row.is_multiple_of(WATCHED_ROWS) { context.report(0, 1) } else { Ok(()) }
 }
 
 /// `k` edges from each row, sorted by target; missing ones last.
@@ -38,7 +38,7 @@ struct Incoming {
 
 impl Directed {
     /// An edge weighs `join(forward, backward)`, where an absent direction is 0.
-    pub fn symmetrize(&self, join: impl Fn(f32, f32) -> f32 + Sync, watch: Watch<'_>) -> Result<Graph> {
+    pub fn symmetrize(&self, join: impl Fn(f32, f32) -> f32 + Sync, context: Context<'_>) -> Result<Graph> {
         let threads = rayon::current_num_threads();
         let stretches =
             (self.targets.len() / STRETCH_EDGES).clamp(1, MOST_STRETCHES).next_multiple_of(threads);
@@ -47,10 +47,10 @@ impl Directed {
         let (mut columns, mut weights) = (vec![0; 2 * self.targets.len()], vec![0.0; 2 * self.targets.len()]);
         let (mut offsets, mut total) = (vec![0], 0);
         for first in (0..stretches).step_by(threads) {
-            let watch = watch.part(first as f64 / stretches as f64, 1.0);
+            let context = context.part(first as f64 / stretches as f64, 1.0);
             let wave = (first..first + threads).into_par_iter();
             let wave: Vec<_> = wave
-                .map(|stretch| self.incoming(edge(stretch)..edge(stretch + 1), &join, watch))
+                .map(|stretch| self.incoming(edge(stretch)..edge(stretch + 1), &join, context))
                 .collect::<Result<_>>()?;
             let (mut columns, mut weights) = (&mut columns[total..], &mut weights[total..]);
             let mut tasks = Vec::new();
@@ -69,7 +69,7 @@ impl Directed {
             tasks.into_par_iter().try_for_each(|(incoming, columns, weights)| {
                 let mut outputs = columns.into_iter().flatten().zip(weights.into_iter().flatten());
                 for row in incoming.rows.clone() {
-                    allow_stop(watch, row)?;
+                    allow_stop(context, row)?;
                     self.merge(incoming, row, &join, |column, weight| {
                         let output = outputs.next().expect("the edges were counted");
                         (*output.0, *output.1) = (column, weight);
@@ -87,7 +87,7 @@ impl Directed {
         &self,
         rows: Range<usize>,
         join: &impl Fn(f32, f32) -> f32,
-        watch: Watch<'_>,
+        context: Context<'_>,
     ) -> Result<Incoming> {
         let edges_into = |source: usize| {
             let targets = &self.targets[source * self.k..][..self.k];
@@ -98,7 +98,7 @@ impl Directed {
         // Each row's count goes two places on. After the running sum, the place one on is its cursor.
         let mut offsets = vec![0; rows.len() + 2];
         for source in 0..self.rows {
-            allow_stop(watch, source)?;
+            allow_stop(context, source)?;
             self.targets[edges_into(source)]
                 .iter()
                 .for_each(|&target| offsets[target as usize - rows.start + 2] += 1);
@@ -106,7 +106,7 @@ impl Directed {
         (1..offsets.len()).for_each(|row| offsets[row] += offsets[row - 1]);
         let mut edges = vec![(0, 0.0); offsets[rows.len() + 1]];
         for source in 0..self.rows {
-            allow_stop(watch, source)?;
+            allow_stop(context, source)?;
             for edge in edges_into(source) {
                 let cursor = &mut offsets[self.targets[edge] as usize - rows.start + 1];
                 edges[*cursor] = (source as u32, self.weights[edge]);
@@ -117,7 +117,7 @@ impl Directed {
         let degree = |row: usize| {
             let mut count = 0;
             self.merge(&incoming, row, join, |_, _| count += 1);
-            allow_stop(watch, row).map(|()| count)
+            allow_stop(context, row).map(|()| count)
         };
         incoming.degrees = rows.map(degree).collect::<Result<_>>()?;
         Ok(incoming)

@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use nearfold_core::backend::IndexPlan;
+use nearfold_core::backend::IvfPlan;
 use nearfold_core::{MatrixView, Measure, Neighbors};
 use rayon::prelude::*;
 
@@ -75,7 +75,7 @@ fn put_copies_last(rows: MatrixView<'_>, members: &mut [[u32; 2]]) {
 impl Cells {
     pub fn pack(
         simd: SimdLevel,
-        &IndexPlan { measure, narrowed, .. }: &IndexPlan,
+        &IvfPlan { measure, quantized, .. }: &IvfPlan,
         (rows, biases): (MatrixView<'_>, &[f32]),
         centres: MatrixView<'_>,
         cells_of_rows: &[u32],
@@ -113,7 +113,7 @@ impl Cells {
         let (term, factor) = match measure {
             Measure::Manhattan => (Term::AbsoluteDifference, 1.0),
             _ => (
-                if narrowed { Term::ByteProducts } else { Term::Product },
+                if quantized { Term::ByteProducts } else { Term::Product },
                 if measure.is_euclidean() { -2.0 } else { -1.0 },
             ),
         };

@@ -4,7 +4,7 @@
 //! rows are first shortlisted by a lower bound made of products. A query whose answer that bound cannot prove
 //! is done again with differences.
 
-use nearfold_core::{MatrixView, Measure, Neighbors, Result, Watch};
+use nearfold_core::{Context, MatrixView, Measure, Neighbors, Result};
 use rayon::prelude::*;
 
 use super::Asked;
@@ -27,7 +27,7 @@ pub(super) fn search(
     measure: Measure,
     asked: &Asked<'_>,
     k: usize,
-    watch: Watch<'_>,
+    context: Context<'_>,
 ) -> Result<Neighbors> {
     let (queries, threads) = (&asked.rows, rayon::current_num_threads());
     let groups = queries.len().div_ceil(TASK_QUERIES).max(1);
@@ -45,7 +45,7 @@ pub(super) fn search(
         asked,
         term: Term::of(measure),
         parts,
-        tally: Tally::new(watch, queries.len() * data.rows()),
+        tally: Tally::new(context, queries.len() * data.rows()),
     };
 
     let (mut indices, mut distances) = (vec![0; queries.len() * k], vec![0.0; queries.len() * k]);

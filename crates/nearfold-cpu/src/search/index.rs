@@ -1,7 +1,7 @@
 //! A partitioned index: each query scans the cells whose centres are nearest, and ranks the best rows found.
 
-use nearfold_core::backend::{ColumnMap, Effort, IndexPlan};
-use nearfold_core::{Matrix, MatrixView, Measure, Neighbors, Result, Watch};
+use nearfold_core::backend::{ColumnMap, IvfPlan, SearchParams};
+use nearfold_core::{Context, Matrix, MatrixView, Measure, Neighbors, Result};
 use rayon::prelude::*;
 
 use super::cells::Cells;
@@ -30,24 +30,24 @@ impl Index {
     pub(super) fn build(
         simd: SimdLevel,
         data: MatrixView<'_>,
-        plan: &IndexPlan,
-        watch: Watch<'_>,
+        plan: &IvfPlan,
+        context: Context<'_>,
     ) -> Result<Self> {
         let map = ColumnMap { offset: plan.centre.clone(), scale: vec![1.0; data.columns()] };
         let (projected, squares) =
             plan.projection.as_ref().map(|axes| remainders::project(simd, data, &map, axes.view())).unzip();
         let coarse = projected.as_ref().map_or(data, Matrix::view);
         let training = select_rows(coarse, &plan.training_rows);
-        let means = kmeans::train(simd, training.view(), plan.cells, watch.part(0.0, 0.5))?;
+        let means = kmeans::train(simd, training.view(), plan.cells, context.part(0.0, 0.5))?;
         let (measure, term) = (plan.measure, Term::of(plan.measure));
-        let mut centres = Centres::new(simd, Term::SquaredDifference, means, plan.narrowed);
-        let cells_of_rows = kmeans::assign(&centres, coarse, watch.part(0.5, 1.0))?;
+        let mut centres = Centres::new(simd, Term::SquaredDifference, means, plan.quantized);
+        let cells_of_rows = kmeans::assign(&centres, coarse, context.part(0.5, 1.0))?;
         let biases = projected.as_ref().zip(squares).map_or_else(Vec::new, |(rows, squares)| {
             remainders::biases(simd, [data, rows.view()], squares, plan.cells, &cells_of_rows)
         });
         let cells = Cells::pack(simd, plan, (coarse, &biases), centres.rows(), &cells_of_rows);
         if term != Term::SquaredDifference {
-            centres = Centres::new(simd, term, centres.rows().to_matrix(), plan.narrowed);
+            centres = Centres::new(simd, term, centres.rows().to_matrix(), plan.quantized);
         }
         let projection = plan.projection.clone().map(|axes| (map, axes));
         Ok(Self { simd, measure, projected, projection, biases, centres, cells, cells_of_rows })
@@ -86,20 +86,20 @@ impl Index {
         data: MatrixView<'_>,
         asked: &Asked<'_>,
         k: usize,
-        effort: Effort,
-        watch: Watch<'_>,
+        params: SearchParams,
+        context: Context<'_>,
     ) -> Result<Neighbors> {
         let projection = self.projection.as_ref().filter(|_| !asked.from_table);
         let others = projection.map(|(map, axes)| project_each(self.simd, asked.source, map, axes.view()));
         let coarse = others.as_ref().map_or(self.coarse(asked.source), Matrix::view);
         let cells = match asked.from_table {
             true => &self.cells_of_rows,
-            false => &kmeans::assign(&self.centres, coarse, watch.part(0.0, 0.0))?,
+            false => &kmeans::assign(&self.centres, coarse, context.part(0.0, 0.0))?,
         };
         let mut lists = Lists::new(asked.rows.len(), k);
         let outputs = lists.outputs();
-        Work::new(self, asked, coarse, cells).run(effort.candidates, watch, |task| {
-            task.plan_visits(effort.probes, k, |_, cells| cells.len());
+        Work::new(self, asked, coarse, cells).run(params.candidates, context, |task| {
+            task.plan_visits(params.probes, k, |_, cells| cells.len());
             task.pay_visits();
             task.rank(data, &outputs);
         })?;

@@ -1,6 +1,6 @@
 //! k-means, for the cells of an index. A few rounds are enough: recall is measured afterwards.
 
-use nearfold_core::{Matrix, MatrixView, Result, Watch};
+use nearfold_core::{Context, Matrix, MatrixView, Result};
 use rayon::prelude::*;
 
 use super::centres::{Centres, Scores};
@@ -16,16 +16,16 @@ pub(super) fn train(
     simd: SimdLevel,
     training: MatrixView<'_>,
     cells: usize,
-    watch: Watch<'_>,
+    context: Context<'_>,
 ) -> Result<Matrix> {
     let columns = training.columns();
     let mut centres =
         Matrix::from_fn(cells, columns, |cell, column| training.row(cell * training.rows() / cells)[column]);
     for round in 0..ROUNDS {
-        let watch = watch.part(round as f64 / ROUNDS as f64, (round + 1) as f64 / ROUNDS as f64);
+        let context = context.part(round as f64 / ROUNDS as f64, (round + 1) as f64 / ROUNDS as f64);
         let scorer = Centres::new(simd, Term::SquaredDifference, centres.clone(), true);
         let mut members = vec![Vec::new(); cells];
-        assign(&scorer, training, watch)?
+        assign(&scorer, training, context)?
             .into_iter()
             .enumerate()
             .for_each(|(row, cell)| members[cell as usize].push(row));
@@ -48,8 +48,8 @@ pub(super) fn train(
 }
 
 /// The nearest centre to each row.
-pub(super) fn assign(centres: &Centres, rows: MatrixView<'_>, watch: Watch<'_>) -> Result<Vec<u32>> {
-    let (columns, tally) = (rows.columns(), Tally::new(watch, rows.rows()));
+pub(super) fn assign(centres: &Centres, rows: MatrixView<'_>, context: Context<'_>) -> Result<Vec<u32>> {
+    let (columns, tally) = (rows.columns(), Tally::new(context, rows.rows()));
     let mut cells = vec![0; rows.rows()];
     let tasks = cells.par_chunks_mut(TASK_ROWS).zip(rows.values().par_chunks(TASK_ROWS * columns));
     tasks.try_for_each_init(Scores::default, |space, (cells, rows)| {

@@ -19,8 +19,8 @@ mod select;
 mod shortlist;
 mod visits;
 
-use nearfold_core::backend::{Effort, IndexPlan, Narrowing, Queries, Search, SearchProfile};
-use nearfold_core::{MatrixView, Measure, Neighbors, Result, Watch};
+use nearfold_core::backend::{IvfPlan, Quantization, Queries, Search, SearchParams, SearchProfile};
+use nearfold_core::{Context, MatrixView, Measure, Neighbors, Result};
 
 use crate::Cpu;
 use crate::tables::Table;
@@ -50,7 +50,7 @@ impl Search for Cpu {
 
     fn search_profile(&self, rows: usize, columns: usize, _k: usize, measure: Measure) -> SearchProfile {
         let work = (rows as f64).powi(2) * (columns + SELECTION_COLUMNS) as f64;
-        let narrowed =
+        let quantized =
             self.simd.multiplies_bytes() && measure != Measure::Manhattan && columns >= LEAST_BYTE_COLUMNS;
         SearchProfile {
             prefer_exact: work <= EXACT_WORK || rows <= EXACT_ROWS,
@@ -62,7 +62,7 @@ impl Search for Cpu {
                 WIDEST_PROJECTION.min(columns / 2)
             },
             kept_variance: KEPT_VARIANCE,
-            narrowing: if narrowed { Narrowing::Coarse } else { Narrowing::None },
+            quantization: if quantized { Quantization::Coarse } else { Quantization::None },
         }
     }
 
@@ -72,15 +72,15 @@ impl Search for Cpu {
         measure: Measure,
         queries: Queries<'_>,
         k: usize,
-        watch: Watch<'_>,
+        context: Context<'_>,
     ) -> Result<Neighbors> {
         self.install(|| {
-            exact::search(self.simd, table.view(), measure, &Asked::new(table, queries), k, watch)
+            exact::search(self.simd, table.view(), measure, &Asked::new(table, queries), k, context)
         })
     }
 
-    fn build_index(&self, table: &Table<'_>, plan: &IndexPlan, watch: Watch<'_>) -> Result<Index> {
-        self.install(|| Index::build(self.simd, table.view(), plan, watch))
+    fn build_index(&self, table: &Table<'_>, plan: &IvfPlan, context: Context<'_>) -> Result<Index> {
+        self.install(|| Index::build(self.simd, table.view(), plan, context))
     }
 
     fn search_sample(
@@ -90,9 +90,9 @@ impl Search for Cpu {
         _measure: Measure,
         queries: &[u32],
         k: usize,
-        watch: Watch<'_>,
+        context: Context<'_>,
     ) -> Result<Neighbors> {
-        self.install(|| index.search_sample(Asked::new(table, Queries::Rows(queries)), k, watch))
+        self.install(|| index.search_sample(Asked::new(table, Queries::Rows(queries)), k, context))
     }
 
     fn probe_ranks(
@@ -111,14 +111,14 @@ impl Search for Cpu {
         index: &Index,
         queries: Queries<'_>,
         k: usize,
-        effort: Effort,
-        watch: Watch<'_>,
+        params: SearchParams,
+        context: Context<'_>,
     ) -> Result<Neighbors> {
-        self.install(|| index.search(table.view(), &Asked::new(table, queries), k, effort, watch))
+        self.install(|| index.search(table.view(), &Asked::new(table, queries), k, params, context))
     }
 
-    fn mutual_search_pays(&self, table: &Table<'_>, index: &Index, effort: Effort) -> bool {
-        index.mutual_search_pays(table.view(), effort)
+    fn mutual_search_pays(&self, table: &Table<'_>, index: &Index, params: SearchParams) -> bool {
+        index.mutual_search_pays(table.view(), params)
     }
 
     fn search_mutually(
@@ -126,10 +126,10 @@ impl Search for Cpu {
         table: &Table<'_>,
         index: &Index,
         k: usize,
-        effort: Effort,
-        watch: Watch<'_>,
+        params: SearchParams,
+        context: Context<'_>,
     ) -> Result<Neighbors> {
-        self.install(|| index.search_mutually(&Asked::new(table, Queries::All), k, effort, watch))
+        self.install(|| index.search_mutually(&Asked::new(table, Queries::All), k, params, context))
     }
 }
 

@@ -9,8 +9,8 @@
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use nearfold_core::backend::Effort;
-use nearfold_core::{MatrixView, Neighbors, Result, Watch};
+use nearfold_core::backend::SearchParams;
+use nearfold_core::{Context, MatrixView, Neighbors, Result};
 use rayon::prelude::*;
 
 use super::Asked;
@@ -72,10 +72,10 @@ impl Hosts {
 }
 
 impl Index {
-    pub(super) fn mutual_search_pays(&self, data: MatrixView<'_>, effort: Effort) -> bool {
+    pub(super) fn mutual_search_pays(&self, data: MatrixView<'_>, params: SearchParams) -> bool {
         let cells = self.centres.count;
-        effort.probes >= LEAST_PROBES
-            && effort.probes * (data.rows() / cells) >= LEAST_ROWS_PER_CANDIDATE * effort.candidates
+        params.probes >= LEAST_PROBES
+            && params.probes * (data.rows() / cells) >= LEAST_ROWS_PER_CANDIDATE * params.candidates
             && may_be_mutual(cells, data.columns())
     }
 
@@ -83,8 +83,8 @@ impl Index {
         &self,
         everyone: &Asked<'_>,
         k: usize,
-        Effort { probes, candidates }: Effort,
-        watch: Watch<'_>,
+        SearchParams { probes, candidates }: SearchParams,
+        context: Context<'_>,
     ) -> Result<Neighbors> {
         let (data, width) = (everyone.source, self.cells.width());
         let work = Work::new(self, everyone, self.coarse(data), &self.cells_of_rows);
@@ -97,7 +97,7 @@ impl Index {
             (0..panels * self.centres.count).into_par_iter().map(|_| AtomicU32::new(0)).collect();
         let mut limits = vec![0.0; rows.len()];
         let shared_limits = Disjoint::new(&mut limits);
-        work.run(candidates, watch.part(0.0, 0.2), |task| {
+        work.run(candidates, context.part(0.0, 0.2), |task| {
             task.plan_visits(probes, k, |row, cells| {
                 let slot = slots[row as usize];
                 for &cell in cells {
@@ -119,7 +119,7 @@ impl Index {
             .collect();
         let (hosts, mut lists) = (Hosts { probing, panels, limits, guests }, Lists::new(data.rows(), k));
         let outputs = lists.outputs();
-        work.run(candidates, watch.part(0.2, 1.0), |task| {
+        work.run(candidates, context.part(0.2, 1.0), |task| {
             task.lists().for_each(|(row, list)| list.tighten(hosts.limits[slots[row as usize]]));
             task.plan_visits(probes, k, |_, cells| cells.len());
             task.pay_visits_to(Some(&hosts));

@@ -3,8 +3,8 @@
 //! A projection onto orthonormal axes makes no distance longer. So only a row that lies, even there, within the
 //! distance of the query's last neighbour so far needs its true distance.
 
-use nearfold_core::backend::Effort;
-use nearfold_core::{MatrixView, Measure, Neighbors, Result, Watch};
+use nearfold_core::backend::SearchParams;
+use nearfold_core::{Context, MatrixView, Measure, Neighbors, Result};
 use rayon::prelude::*;
 
 use super::index::Index;
@@ -23,13 +23,18 @@ const FIRST_PROBES: usize = 6;
 const MOST_NEAR_SHARE: f64 = 0.125;
 
 impl Index {
-    pub(super) fn search_sample(&self, asked: Asked<'_>, k: usize, watch: Watch<'_>) -> Result<Neighbors> {
+    pub(super) fn search_sample(
+        &self,
+        asked: Asked<'_>,
+        k: usize,
+        context: Context<'_>,
+    ) -> Result<Neighbors> {
         let (data, simd, measure) = (asked.source, self.simd, self.measure);
         let (Some(coarse), Some((map, _))) = (&self.projected, &self.projection) else {
-            return exact::search(simd, data, measure, &asked, k, watch);
+            return exact::search(simd, data, measure, &asked, k, context);
         };
-        let effort = Effort { probes: FIRST_PROBES, candidates: k };
-        let first = self.search(data, &asked, k, effort, watch.part(0.0, 0.0))?;
+        let params = SearchParams { probes: FIRST_PROBES, candidates: k };
+        let first = self.search(data, &asked, k, params, context.part(0.0, 0.0))?;
         // The most by which rounding moves a projected row, as a share of its length.
         let rounding = (data.columns() + 16) as f32 * (coarse.columns() as f32).sqrt() * f32::EPSILON;
         let length = |&row: &u32| {
@@ -46,7 +51,7 @@ impl Index {
             (0..lengths.len()).map(|at| projected_limit(first.distances(at)[k - 1], lengths[at])),
         );
         if share_within(simd, coarse.view(), &asked.rows, &limits) > MOST_NEAR_SHARE {
-            return exact::search(simd, data, measure, &asked, k, watch);
+            return exact::search(simd, data, measure, &asked, k, context);
         }
 
         let projected = Asked { source: coarse.view(), ..asked };
@@ -57,7 +62,7 @@ impl Index {
             asked: &projected,
             term: Term::Product,
             parts: rayon::current_num_threads(),
-            tally: Tally::new(watch, queries.len() * data.rows()),
+            tally: Tally::new(context, queries.len() * data.rows()),
         };
         let side = scan.side(queries, Some(&centre))?;
         let nearest = scan.in_parts(|rows| {

@@ -1,6 +1,6 @@
 //! A search through the index, in tasks of queries that are near each other and so visit the same cells.
 
-use nearfold_core::{MatrixView, Neighbors, Result, Watch};
+use nearfold_core::{Context, MatrixView, Neighbors, Result};
 use rayon::prelude::*;
 
 use super::Asked;
@@ -79,9 +79,14 @@ impl<'a> Work<'a> {
     }
 
     /// Hands `search` each task, with empty shortlists of `keep`.
-    pub fn run(&self, keep: usize, watch: Watch<'_>, search: impl Fn(&mut Task<'_>) + Sync) -> Result<()> {
+    pub fn run(
+        &self,
+        keep: usize,
+        context: Context<'_>,
+        search: impl Fn(&mut Task<'_>) + Sync,
+    ) -> Result<()> {
         let step = TASK_QUERIES.min(self.queries.len().div_ceil(rayon::current_num_threads())).max(1);
-        let (tally, scratches) = (Tally::new(watch, self.queries.len()), PerThread::new(Scratch::default));
+        let (tally, scratches) = (Tally::new(context, self.queries.len()), PerThread::new(Scratch::default));
         self.queries.par_chunks(step).with_max_len(1).try_for_each(|queries| {
             scratches.with(|scratch| {
                 scratch.queries.clear();

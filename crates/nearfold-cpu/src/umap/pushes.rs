@@ -90,7 +90,7 @@ impl Pushes {
             for (axis, [_, _, sums]) in axes.iter().enumerate() {
                 for (at, sums) in sums.iter().enumerate() {
                     out[usize::from(party.vertices[at]) * dims + axis] =
-                        sums.sum() * (party.weights[at] * unit * scene.epoch.push_share);
+                        sums.sum() * (party.weights[at] * unit * scene.epoch.repulsion_share);
                 }
             }
         }

@@ -5,7 +5,7 @@ mod adjacency;
 pub(crate) use adjacency::Adjacency;
 
 use nearfold_core::backend::{Fuzzy, Graphs, Perplexity};
-use nearfold_core::{Graph, Result, Watch};
+use nearfold_core::{Context, Graph, Result};
 
 use crate::runtime::{Buffer, Grid, Module};
 use crate::{Cuda, NeighborLists, launch, module};
@@ -43,7 +43,7 @@ enum Join {
 impl Graphs for Cuda {
     type Graph = SparseGraph;
 
-    fn affinities(&self, lists: NeighborLists, spec: Perplexity<'_>, _: Watch<'_>) -> Result<SparseGraph> {
+    fn affinities(&self, lists: NeighborLists, spec: Perplexity<'_>, _: Context<'_>) -> Result<SparseGraph> {
         let NeighborLists { indices, distances, rows, k } = &lists;
         let (grid, count) = (Grid::threads(rows * LANES_PER_LIST, THREADS), indices.len());
         let (rows, k, square) = (*rows as u32, *k as u32, u32::from(spec.square));
@@ -82,7 +82,7 @@ impl Graphs for Cuda {
         symmetrize(self, lists, sums, Join::Sum(0.5 / rows as f32))
     }
 
-    fn fuzzy_graph(&self, lists: NeighborLists, spec: Fuzzy, _: Watch<'_>) -> Result<SparseGraph> {
+    fn fuzzy_graph(&self, lists: NeighborLists, spec: Fuzzy, _: Context<'_>) -> Result<SparseGraph> {
         let weights = self.alloc(lists.indices.len())?;
         launch!(
             self,

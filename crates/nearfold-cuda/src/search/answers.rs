@@ -1,7 +1,7 @@
 //! The result of a search as it is filled in: batch by batch, from shortlists ranked by true distance.
 
 use nearfold_core::backend::Queries;
-use nearfold_core::{Measure, Result, Watch};
+use nearfold_core::{Context, Measure, Result};
 
 use super::coarse::{Coarse, count_in_strides, gather};
 use super::scanner::TASK_QUERIES;
@@ -97,7 +97,7 @@ impl<'a> Answers<'a> {
         &self,
         outputs: &Buffer<u32>,
         cost: Cost,
-        watch: Watch<'_>,
+        context: Context<'_>,
         search: impl Fn(&Batch) -> Result<()>,
     ) -> Result<()> {
         let (cuda, total) = (self.cuda, outputs.len());
@@ -106,7 +106,7 @@ impl<'a> Answers<'a> {
         let most = (bytes / (cost.keys * size_of::<u64>())).clamp(1, by_work);
         let size = total.div_ceil(total.div_ceil(most).max(1)).max(1);
         for first in (0..total).step_by(size) {
-            watch.report(first, total)?;
+            context.report(first, total)?;
             let own = cuda.alloc(size.min(total - first))?;
             own.copy_from(0, outputs, first..first + own.len())?;
             let queries = match &self.subjects {

@@ -2,7 +2,7 @@
 
 use nearfold_core::backend::{Device, Tables};
 use nearfold_core::random::{Key, even_stride};
-use nearfold_core::{Measure, Result, Watch};
+use nearfold_core::{Context, Measure, Result};
 
 use super::answers::{Answers, Cost, Proof, Unsettled};
 use super::coarse::{Coarse, Frame, Order, count_in_strides, gather, width_for};
@@ -27,19 +27,19 @@ pub(super) fn cost_of_pair(columns: usize, measure: Measure) -> f64 {
     if measure.is_euclidean() { width_for(columns) as f64 } else { columns as f64 * DIRECT_COST }
 }
 
-pub(super) fn search(answers: &Answers<'_>, watch: Watch<'_>) -> Result<()> {
+pub(super) fn search(answers: &Answers<'_>, context: Context<'_>) -> Result<()> {
     let Answers { cuda, table, listable, measure, .. } = *answers;
     let outputs = answers.all_outputs()?;
     // The proof needs a gap between the last neighbour and the first row left out.
     let keep = answers.lists.k * 3 / 2 + 16;
     if !measure.is_euclidean() || keep >= listable || listable * table.columns <= FEW_TERMS {
-        return search_directly(answers, &outputs, watch);
+        return search_directly(answers, &outputs, context);
     }
     let (frame, order) = (frame_of(cuda, table, listable)?, Order::new(cuda, scattered(cuda, listable)?)?);
     let coarse = &Coarse::new(cuda, table, &frame, Some(&order.numbers))?;
     let unsettled = Unsettled::new(answers)?;
     let cost = Cost { keys: Shortlists::capacity(keep, listable), work: coarse.halves.len() as f64 };
-    answers.in_batches(&outputs, cost, watch.part(0.0, COARSE_SHARE), |batch| {
+    answers.in_batches(&outputs, cost, context.part(0.0, COARSE_SHARE), |batch| {
         let others = (listable < table.rows)
             .then(|| Coarse::new(cuda, table, &frame, Some(&batch.queries)))
             .transpose()?;
@@ -53,11 +53,15 @@ pub(super) fn search(answers: &Answers<'_>, watch: Watch<'_>) -> Result<()> {
         answers.rank(batch, &lists)?;
         answers.review(batch, &lists, Some(Proof { coarse: queries, places, scale: frame.scale }), &unsettled)
     })?;
-    search_directly(answers, &unsettled.into_outputs(cuda)?, watch.part(COARSE_SHARE, 1.0))
+    search_directly(answers, &unsettled.into_outputs(cuda)?, context.part(COARSE_SHARE, 1.0))
 }
 
 /// Fills the listed rows of the result from direct differences with every row.
-pub(super) fn search_directly(answers: &Answers<'_>, outputs: &Buffer<u32>, watch: Watch<'_>) -> Result<()> {
+pub(super) fn search_directly(
+    answers: &Answers<'_>,
+    outputs: &Buffer<u32>,
+    context: Context<'_>,
+) -> Result<()> {
     let Answers { cuda, table, listable, measure, .. } = *answers;
     if !outputs.is_empty() {
         let (numbers, keep) = (&scattered(cuda, listable)?, (answers.lists.k + DIRECT_SPARES).min(listable));
@@ -65,12 +69,12 @@ pub(super) fn search_directly(answers: &Answers<'_>, outputs: &Buffer<u32>, watc
             keys: Shortlists::capacity(keep, listable),
             work: table.values.len() as f64 * DIRECT_COST,
         };
-        answers.in_batches(outputs, cost, watch, |batch| {
+        answers.in_batches(outputs, cost, context, |batch| {
             let scanner = Scanner::Direct { table, measure, queries: &batch.queries, numbers };
             answers.rank(batch, &Shortlists::of_all_rows(cuda, &scanner, batch.queries.len(), keep)?)
         })?;
     }
-    watch.report(1, 1)
+    context.report(1, 1)
 }
 
 /// The rows in steps of the golden ratio, so that any first part of them is an even sample of a sorted table.

@@ -1,7 +1,7 @@
 //! The index: the coarse copy, stored cell by cell, and the cells' centres from k-means.
 
-use nearfold_core::backend::{ColumnMap, IndexPlan, Tables};
-use nearfold_core::{Measure, Result, Watch};
+use nearfold_core::backend::{ColumnMap, IvfPlan, Tables};
+use nearfold_core::{Context, Measure, Result};
 
 use super::coarse::{Coarse, Frame, Order};
 use super::scanner::{Keep, Scanner, Work};
@@ -25,8 +25,8 @@ pub struct Index {
 }
 
 impl Index {
-    pub(super) fn build(cuda: &Cuda, table: &Dense, plan: &IndexPlan, watch: Watch<'_>) -> Result<Self> {
-        watch.report(0, KMEANS_ROUNDS + 1)?;
+    pub(super) fn build(cuda: &Cuda, table: &Dense, plan: &IvfPlan, context: Context<'_>) -> Result<Self> {
+        context.report(0, KMEANS_ROUNDS + 1)?;
         let centring = || ColumnMap { offset: plan.centre.clone(), scale: vec![1.0; table.columns] };
         let projected =
             plan.projection.as_ref().map(|axes| cuda.project(table, &centring(), axes.view())).transpose()?;
@@ -40,7 +40,7 @@ impl Index {
         let centres = Coarse::new(cuda, source, &frame, Some(&cuda.buffer_of(&seeds)?))?;
         let nearest = {
             let unsorted = Coarse::new(cuda, source, &frame, None)?;
-            improve_centres(cuda, &unsorted, &cuda.buffer_of(training)?, &centres, watch)?;
+            improve_centres(cuda, &unsorted, &cuda.buffer_of(training)?, &centres, context)?;
             nearest_centres(cuda, &unsorted, None, &centres)?
         };
         let everyone = Binning {
@@ -54,7 +54,7 @@ impl Index {
         };
         let (cell_starts, numbers) = everyone.run(cuda, cells)?;
         let coarse = Coarse::new(cuda, source, &frame, Some(&numbers))?;
-        watch.report(1, 1)?;
+        context.report(1, 1)?;
         Ok(Self {
             measure: plan.measure,
             coarse,
@@ -76,12 +76,12 @@ fn improve_centres(
     rows: &Coarse,
     training: &Buffer<u32>,
     centres: &Coarse,
-    watch: Watch<'_>,
+    context: Context<'_>,
 ) -> Result<()> {
     let (sums, sizes) = (cuda.zeros::<i64>(centres.halves.len())?, cuda.zeros::<u32>(centres.rows())?);
     let (width, count, cells) = (rows.width as u32, training.len() as u32, centres.rows() as u32);
     for round in 0..KMEANS_ROUNDS {
-        watch.report(round, KMEANS_ROUNDS + 1)?;
+        context.report(round, KMEANS_ROUNDS + 1)?;
         let nearest = nearest_centres(cuda, rows, Some(training), centres)?;
         let grid = Grid::warps(training.len(), THREADS);
         launch!(cuda, CELLS.add_to_centres, grid, rows.halves, width, training, nearest, count, sums, sizes)?;

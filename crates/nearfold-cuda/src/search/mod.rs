@@ -12,8 +12,8 @@ mod probes;
 mod scanner;
 mod shortlists;
 
-use nearfold_core::backend::{Effort, IndexPlan, Narrowing, Queries, Search, SearchProfile};
-use nearfold_core::{MatrixView, Measure, Result, Watch};
+use nearfold_core::backend::{IvfPlan, Quantization, Queries, Search, SearchParams, SearchProfile};
+use nearfold_core::{Context, MatrixView, Measure, Result};
 
 use crate::runtime::Module;
 use crate::{Cuda, Dense, NeighborLists, module};
@@ -53,7 +53,7 @@ impl Search for Cuda {
             cells: cells.max(1),
             widest_projection: 0,
             kept_variance: 1.0,
-            narrowing: if measure == Measure::Manhattan { Narrowing::None } else { Narrowing::Fine },
+            quantization: if measure == Measure::Manhattan { Quantization::None } else { Quantization::Fine },
         }
     }
 
@@ -63,19 +63,19 @@ impl Search for Cuda {
         measure: Measure,
         queries: Queries<'_>,
         k: usize,
-        watch: Watch<'_>,
+        context: Context<'_>,
     ) -> Result<NeighborLists> {
         let joined = match queries {
             Queries::Others(others) => Some(self.joined(table, others)?),
             _ => None,
         };
         let answers = Answers::new(self, joined.as_ref().unwrap_or(table), measure, queries, k)?;
-        exact::search(&answers, watch)?;
+        exact::search(&answers, context)?;
         Ok(answers.lists)
     }
 
-    fn build_index(&self, table: &Dense, plan: &IndexPlan, watch: Watch<'_>) -> Result<Index> {
-        Index::build(self, table, plan, watch)
+    fn build_index(&self, table: &Dense, plan: &IvfPlan, context: Context<'_>) -> Result<Index> {
+        Index::build(self, table, plan, context)
     }
 
     fn probe_ranks(
@@ -94,14 +94,14 @@ impl Search for Cuda {
         index: &Index,
         queries: Queries<'_>,
         k: usize,
-        effort: Effort,
-        watch: Watch<'_>,
+        params: SearchParams,
+        context: Context<'_>,
     ) -> Result<NeighborLists> {
         if let Queries::Others(_) = queries {
-            return self.search_exact(table, index.measure, queries, k, watch);
+            return self.search_exact(table, index.measure, queries, k, context);
         }
         let answers = Answers::new(self, table, index.measure, queries, k)?;
-        probes::search(&answers, index, effort, watch)?;
+        probes::search(&answers, index, params, context)?;
         Ok(answers.lists)
     }
 }

@@ -3,8 +3,8 @@
 //! Each query probes its own nearest cells. The queries that probe a cell are gathered into full tiles
 //! against its rows. Nearer cells come in earlier rounds, so the limits are tight before most rows are seen.
 
-use nearfold_core::backend::Effort;
-use nearfold_core::{Measure, Result, Watch};
+use nearfold_core::backend::SearchParams;
+use nearfold_core::{Context, Measure, Result};
 
 use super::answers::{Answers, Cost, Unsettled};
 use super::coarse::gather;
@@ -21,11 +21,16 @@ const FIRST_GROWTH: usize = 3;
 /// Later cells hold ever fewer near rows.
 const LATER_GROWTH: usize = 4;
 
-pub(super) fn search(answers: &Answers<'_>, index: &Index, effort: Effort, watch: Watch<'_>) -> Result<()> {
+pub(super) fn search(
+    answers: &Answers<'_>,
+    index: &Index,
+    params: SearchParams,
+    context: Context<'_>,
+) -> Result<()> {
     let Answers { cuda, table, measure, .. } = *answers;
     let (cells, coarse, numbers) = (index.cells(), &index.coarse, &index.order.numbers);
     // The query finds itself too.
-    let (probes, keep) = (effort.probes.min(cells), effort.candidates + 1);
+    let (probes, keep) = (params.probes.min(cells), params.candidates + 1);
     let capacity = Shortlists::capacity(keep, table.rows);
     let direct = measure == Measure::Manhattan;
     let per_row = if direct { table.columns as f64 * DIRECT_COST } else { coarse.width as f64 };
@@ -36,7 +41,7 @@ pub(super) fn search(answers: &Answers<'_>, index: &Index, effort: Effort, watch
     // In the order of the cells, a batch's queries share both their probes and their candidates.
     let listed = answers.subjects.as_ref().map(|_| answers.all_outputs()).transpose()?;
     let unsettled = Unsettled::new(answers)?;
-    answers.in_batches(listed.as_ref().unwrap_or(numbers), cost, watch, |batch| {
+    answers.in_batches(listed.as_ref().unwrap_or(numbers), cost, context, |batch| {
         let places = gather(cuda, &index.order.places, &batch.queries)?;
         let chosen = Shortlists::of_all_rows(cuda, &centre_scanner(index, &places), places.len(), probes)?;
         chosen.sort(cuda)?;
@@ -57,7 +62,7 @@ pub(super) fn search(answers: &Answers<'_>, index: &Index, effort: Effort, watch
         answers.rank(batch, &lists)?;
         answers.review(batch, &lists, None, &unsettled)
     })?;
-    search_directly(answers, &unsettled.into_outputs(cuda)?, watch.part(1.0, 1.0))
+    search_directly(answers, &unsettled.into_outputs(cuda)?, context.part(1.0, 1.0))
 }
 
 /// For each target, the number of cells that its query probes before the target's.

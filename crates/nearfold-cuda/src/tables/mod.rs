@@ -65,7 +65,7 @@ impl Tables for Cuda {
         self.upload(input)
     }
 
-    fn adopt<'a>(&self, matrix: Dense) -> Self::Table<'a> {
+    fn as_table<'a>(&self, matrix: Dense) -> Self::Table<'a> {
         matrix
     }
 
@@ -130,13 +130,20 @@ impl Tables for Cuda {
         Ok(out)
     }
 
-    fn unit_rows(&self, table: &Dense, centre: bool) -> Result<(Dense, usize)> {
+    fn arcsinh(&self, table: &Dense, cofactors: &[f32]) -> Result<Dense> {
+        let rows = self.download(table)?;
+        let value =
+            |row, column| nearfold_core::table::scaling::arcsinh(rows.row(row)[column], cofactors[column]);
+        self.upload(Matrix::from_fn(rows.rows(), rows.columns(), value).view())
+    }
+
+    fn unit_rows(&self, table: &Dense, centre: bool, always_mark: bool) -> Result<(Dense, usize)> {
         let (values, rows, columns) = (&table.values, table.rows as u64, table.columns as u64);
         let (frames, flat) = (self.alloc::<[f64; 2]>(table.rows)?, self.zeros::<u32>(1)?);
         let grid = Grid::warps(table.rows, THREADS);
         launch!(self, TABLES.measure_rows, grid, values, rows, columns, u32::from(centre), frames, flat)?;
         let flat = flat.get(0)? as usize;
-        let out = Dense::alloc(self, table.rows, table.columns + usize::from(flat > 0))?;
+        let out = Dense::alloc(self, table.rows, table.columns + usize::from(always_mark || flat > 0))?;
         let grid = Grid::threads(out.values.len(), THREADS);
         launch!(
             self,

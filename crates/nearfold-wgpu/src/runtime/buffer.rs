@@ -39,7 +39,7 @@ impl Wgpu {
     pub(crate) fn alloc<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
         let (name, bytes) = (&self.adapter().name, len.saturating_mul(size_of::<T>()));
         if bytes as u64 > self.adapter().memory_bytes {
-            return Err(self.context.out_of_memory());
+            return Err(self.gpu.out_of_memory());
         }
         // Kernels count in 32 bits, and round up to whole workgroups.
         let most = u32::MAX as usize - (1 << 20);
@@ -49,7 +49,7 @@ impl Wgpu {
             )));
         }
         let bytes = bytes.max(1).next_multiple_of(ALIGNMENT);
-        lock(&self.stream).make_room(&self.context, bytes)?;
+        lock(&self.stream).make_room(&self.gpu, bytes)?;
         let part = |first: usize| {
             self.create(
                 self.part_bytes().min(bytes - first),
@@ -73,9 +73,9 @@ impl Wgpu {
             let piece;
             (piece, rest) = rest.split_at(rest.len().min(PIECE_BYTES).min(self.part_bytes() - offset));
             let mut stream = lock(&self.stream);
-            stream.upload(&self.context, part, offset as u64, piece)?;
+            stream.upload(&self.gpu, part, offset as u64, piece)?;
             if piece.len() == PIECE_BYTES {
-                stream.submit(&self.context)?;
+                stream.submit(&self.gpu)?;
             }
             at += piece.len();
         }
@@ -102,26 +102,26 @@ impl Wgpu {
 
     /// Fails unless every batch so far has run, by the tally that comes with the bytes.
     pub(super) fn read_piece(&self, source: &wgpu::Buffer, offset: usize, piece: &mut [u8]) -> Result<()> {
-        let (context, size) = (&self.context, piece.len());
+        let (gpu, size) = (&self.gpu, piece.len());
         let bytes = (size + COUNT_BYTES).next_multiple_of(ALIGNMENT);
         let staging = self.create(bytes, Usages::MAP_READ | Usages::COPY_DST)?;
         let mut stream = lock(&self.stream);
-        stream.submit_with(context, |encoder, tally| {
+        stream.submit_with(gpu, |encoder, tally| {
             encoder.copy_buffer_to_buffer(source, offset as u64, &staging, 0, size as u64);
             tally.copy_count(encoder, &staging, size);
         })?;
         let batches = stream.batches();
         let (sender, receiver) = mpsc::channel();
         staging.map_async(wgpu::MapMode::Read, .., move |outcome| _ = sender.send(outcome));
-        stream.wait(context)?;
+        stream.wait(gpu)?;
         drop(stream);
         // Another thread that waits on this device may be the one to call back.
-        let mapped = receiver.recv().map_err(|cause| context.failure(cause))?;
-        context.check()?;
-        mapped.map_err(|cause| context.failure(cause))?;
-        let fetched = staging.get_mapped_range(..).map_err(|cause| context.failure(cause))?;
+        let mapped = receiver.recv().map_err(|cause| gpu.failure(cause))?;
+        gpu.check()?;
+        mapped.map_err(|cause| gpu.failure(cause))?;
+        let fetched = staging.get_mapped_range(..).map_err(|cause| gpu.failure(cause))?;
         if fetched[size..][..COUNT_BYTES] != batches.to_ne_bytes() {
-            return Err(context.failure(
+            return Err(gpu.failure(
                 "the system aborted some of its work, as it may when the GPU is short of memory or busy with the \
                  display; try again, or use the CPU back end",
             ));
@@ -133,7 +133,7 @@ impl Wgpu {
     fn create(&self, bytes: usize, usage: Usages) -> Result<wgpu::Buffer> {
         let descriptor =
             wgpu::BufferDescriptor { label: None, size: bytes as u64, usage, mapped_at_creation: false };
-        let buffer = self.context.device.create_buffer(&descriptor);
-        self.context.check().map(|()| buffer)
+        let buffer = self.gpu.device.create_buffer(&descriptor);
+        self.gpu.check().map(|()| buffer)
     }
 }

@@ -101,7 +101,7 @@ impl Wgpu {
         if groups == 0 {
             return Ok(());
         }
-        let context = &self.context;
+        let gpu = &self.gpu;
         let (mut params, mut buffers) = (Params::default(), Vec::new());
         for &(name, value) in arguments {
             match value {
@@ -114,15 +114,15 @@ impl Wgpu {
                 }
             }
         }
-        let kernel = context.kernel(module, name, &buffers)?;
+        let kernel = gpu.kernel(module, name, &buffers)?;
         let parts = buffers.iter().flat_map(|(_, parts)| *parts);
         let entries: Vec<_> = (0..)
             .zip(parts)
             .map(|(binding, part)| wgpu::BindGroupEntry { binding, resource: part.as_entire_binding() })
             .collect();
         let descriptor = wgpu::BindGroupDescriptor { label: None, layout: &kernel.layout, entries: &entries };
-        let buffers = context.device.create_bind_group(&descriptor);
-        context.check()?;
+        let buffers = gpu.device.create_bind_group(&descriptor);
+        gpu.check()?;
 
         let group_work = (grid.work / groups as f64).max(LEAST_WORK * module.threads as f64);
         let slice = ((MOST_WORK / group_work) as usize).clamp(1, MOST_GROUPS);
@@ -134,7 +134,7 @@ impl Wgpu {
             let groups = slice.min(groups - first);
             let dispatch =
                 Dispatch { kernel: kernel.clone(), buffers: buffers.clone(), params, groups: groups as u32 };
-            lock(&self.stream).record(context, dispatch, group_work * groups as f64)?;
+            lock(&self.stream).record(gpu, dispatch, group_work * groups as f64)?;
         }
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 mod adapter;
 mod buffer;
-mod context;
+mod gpu;
 mod launch;
 mod shader;
 mod split;
@@ -14,8 +14,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use adapter::{Adapter, Api, Kind, adapters};
 pub(crate) use buffer::Buffer;
-use context::Context;
-pub use context::Limits;
+use gpu::Gpu;
+pub use gpu::Limits;
 pub(crate) use launch::{Argument, Grid, launch};
 use nearfold_core::Result;
 pub(crate) use shader::Module;
@@ -23,7 +23,7 @@ use stream::Stream;
 
 /// One call's view of a GPU. The device and its compiled kernels are shared by the whole process.
 pub struct Wgpu {
-    context: Arc<Context>,
+    gpu: Arc<Gpu>,
     stream: Mutex<Stream>,
 }
 
@@ -35,18 +35,18 @@ impl Wgpu {
 
     /// The same, as if the adapter could do no more than `limits`.
     pub fn open_within(api: Api, limits: Limits) -> Result<Self> {
-        let context = Context::shared(api, limits)?;
-        Ok(Self { stream: Mutex::new(Stream::new(&context)?), context })
+        let gpu = Gpu::shared(api, limits)?;
+        Ok(Self { stream: Mutex::new(Stream::new(&gpu)?), gpu })
     }
 
     pub fn adapter(&self) -> &Adapter {
-        &self.context.adapter
+        &self.gpu.adapter
     }
 
     /// Destroys the device, as a driver's reset would. The next [`open`](Self::open) makes a new one.
     #[doc(hidden)]
     pub fn lose_device(&self) {
-        self.context.device.destroy();
+        self.gpu.device.destroy();
     }
 
     /// Leaves out one command buffer without a word, as Metal may, after this many more have been sent.
@@ -58,17 +58,17 @@ impl Wgpu {
     /// What all calls on this device hold, where wgpu tells.
     #[doc(hidden)]
     pub fn allocated_bytes(&self) -> Option<u64> {
-        self.context.device.generate_allocator_report().map(|report| report.total_allocated_bytes)
+        self.gpu.device.generate_allocator_report().map(|report| report.total_allocated_bytes)
     }
 
     pub(crate) fn limits(&self) -> &wgpu::Limits {
-        &self.context.limits
+        &self.gpu.limits
     }
 }
 
 impl Drop for Wgpu {
     fn drop(&mut self) {
-        _ = lock(&self.stream).abandon(&self.context);
+        _ = lock(&self.stream).abandon(&self.gpu);
     }
 }
 
@@ -78,8 +78,8 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 /// Outside a browser, wgpu's futures are ready at once.
 fn now<T>(future: impl Future<Output = T>) -> T {
-    let mut context = std::task::Context::from_waker(std::task::Waker::noop());
-    match std::pin::pin!(future).poll(&mut context) {
+    let mut gpu = std::task::Context::from_waker(std::task::Waker::noop());
+    match std::pin::pin!(future).poll(&mut gpu) {
         std::task::Poll::Ready(value) => value,
         std::task::Poll::Pending => unreachable!("a native future was not ready"),
     }

@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 
 use nearfold_core::{Error, Result};
 
-use super::{Context, lock, split};
+use super::{Gpu, lock, split};
 
 /// The push constants that every Vulkan device has.
 pub(super) const PARAMS_BYTES: usize = 128;
@@ -108,7 +108,7 @@ pub(super) struct Kernel {
 /// A module's address, a kernel's name, and the names and parts of its buffers.
 pub(super) type KernelKey = (usize, &'static str, Vec<(&'static str, usize)>);
 
-impl Context {
+impl Gpu {
     pub fn kernel(
         &self,
         module: &'static Module,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use nearfold_core::Result;
 
-use super::Context;
+use super::Gpu;
 use super::shader::{Kernel, Params};
 use super::tally::Tally;
 use super::timer::Timer;
@@ -38,30 +38,30 @@ pub(super) struct Stream {
 }
 
 impl Stream {
-    pub fn new(context: &Context) -> Result<Self> {
+    pub fn new(gpu: &Gpu) -> Result<Self> {
         Ok(Self {
             recorded: Vec::new(),
             work: 0.0,
             new_bytes: 0,
             in_flight: 0,
             uploading: None,
-            tally: Tally::new(context)?,
-            timer: Timer::new(context),
+            tally: Tally::new(gpu)?,
+            timer: Timer::new(gpu),
             until_abort: None,
         })
     }
 
     /// The bytes arrive before the launches of the next batch.
-    pub fn upload(&mut self, context: &Context, target: &wgpu::Buffer, at: u64, bytes: &[u8]) -> Result<()> {
+    pub fn upload(&mut self, gpu: &Gpu, target: &wgpu::Buffer, at: u64, bytes: &[u8]) -> Result<()> {
         if *self.uploading.get_or_insert_with(|| is_spared(&mut self.until_abort)) {
-            context.queue.write_buffer(target, at, bytes);
+            gpu.queue.write_buffer(target, at, bytes);
         }
-        context.check()
+        gpu.check()
     }
 
-    pub fn record(&mut self, context: &Context, dispatch: Dispatch, work: f64) -> Result<()> {
+    pub fn record(&mut self, gpu: &Gpu, dispatch: Dispatch, work: f64) -> Result<()> {
         if self.recorded.len() == MOST_DISPATCHES || self.work + work > MOST_WORK {
-            self.submit(context)?;
+            self.submit(gpu)?;
         }
         self.recorded.push(dispatch);
         self.work += work;
@@ -69,22 +69,22 @@ impl Stream {
     }
 
     /// Sends off what is recorded.
-    pub fn submit(&mut self, context: &Context) -> Result<()> {
-        let encoder = self.encode(context);
-        self.send(context, encoder)
+    pub fn submit(&mut self, gpu: &Gpu) -> Result<()> {
+        let encoder = self.encode(gpu);
+        self.send(gpu, encoder)
     }
 
     /// Sends off what is recorded, followed by the copies of `then`.
     pub fn submit_with(
         &mut self,
-        context: &Context,
+        gpu: &Gpu,
         then: impl FnOnce(&mut wgpu::CommandEncoder, &Tally),
     ) -> Result<()> {
-        let mut encoder = self.encode(context);
+        let mut encoder = self.encode(gpu);
         if is_spared(&mut self.until_abort) {
             then(&mut encoder, &self.tally);
         }
-        self.send(context, encoder)
+        self.send(gpu, encoder)
     }
 
     /// What the tally reads once all that was submitted has run.
@@ -92,14 +92,14 @@ impl Stream {
         self.tally.batches()
     }
 
-    fn encode(&mut self, context: &Context) -> wgpu::CommandEncoder {
-        let mut encoder = context.device.create_command_encoder(&Default::default());
+    fn encode(&mut self, gpu: &Gpu) -> wgpu::CommandEncoder {
+        let mut encoder = gpu.device.create_command_encoder(&Default::default());
         let (launches, uploading) = (std::mem::take(&mut self.recorded), self.uploading.take());
         self.work = 0.0;
         if let Some(arrives) = uploading {
             let (target, at, number) = self.tally.next_uploads();
             if arrives {
-                context.queue.write_buffer(target, at, &number);
+                gpu.queue.write_buffer(target, at, &number);
             }
         } else if launches.is_empty() {
             return encoder;
@@ -119,48 +119,48 @@ impl Stream {
         encoder
     }
 
-    fn send(&mut self, context: &Context, encoder: wgpu::CommandEncoder) -> Result<()> {
+    fn send(&mut self, gpu: &Gpu, encoder: wgpu::CommandEncoder) -> Result<()> {
         let commands = encoder.finish();
-        context.check()?;
+        gpu.check()?;
         if self.in_flight == MOST_IN_FLIGHT {
-            self.wait(context)?;
+            self.wait(gpu)?;
         }
         self.in_flight += 1;
-        let submission = context.queue.submit([commands]);
-        context.check()?;
+        let submission = gpu.queue.submit([commands]);
+        gpu.check()?;
         if submission.is_none() {
             // wgpu tells of a lost device only while it is waited for.
-            context.wait()?;
-            return Err(context.failure("the device refused its work"));
+            gpu.wait()?;
+            return Err(gpu.failure("the device refused its work"));
         }
         Ok(())
     }
 
     /// Waits for what has been submitted.
-    pub fn wait(&mut self, context: &Context) -> Result<()> {
+    pub fn wait(&mut self, gpu: &Gpu) -> Result<()> {
         self.in_flight = 0;
-        context.wait()
+        gpu.wait()
     }
 
-    pub fn synchronize(&mut self, context: &Context) -> Result<()> {
+    pub fn synchronize(&mut self, gpu: &Gpu) -> Result<()> {
         self.new_bytes = 0;
-        self.submit(context)?;
-        self.wait(context)
+        self.submit(gpu)?;
+        self.wait(gpu)
     }
 
     /// Ends a call. wgpu frees the buffers of unfinished work only when it is waited for, so after a call that
     /// failed or was cancelled they would stay taken until the next.
-    pub fn abandon(&mut self, context: &Context) -> Result<()> {
+    pub fn abandon(&mut self, gpu: &Gpu) -> Result<()> {
         self.recorded.clear();
         if self.uploading.is_some() {
-            self.submit(context)?;
+            self.submit(gpu)?;
         }
-        if self.in_flight > 0 { self.wait(context) } else { Ok(()) }
+        if self.in_flight > 0 { self.wait(gpu) } else { Ok(()) }
     }
 
-    pub fn make_room(&mut self, context: &Context, bytes: usize) -> Result<()> {
+    pub fn make_room(&mut self, gpu: &Gpu, bytes: usize) -> Result<()> {
         if self.new_bytes + bytes > MOST_NEW_BYTES {
-            self.synchronize(context)?;
+            self.synchronize(gpu)?;
         }
         self.new_bytes += bytes;
         Ok(())

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use nearfold_core::Result;
 
-use super::Context;
+use super::Gpu;
 use super::shader::{Kernel, Params};
 use super::stream::Dispatch;
 use crate::kernels::TALLY;
@@ -24,17 +24,17 @@ pub(super) struct Tally {
 }
 
 impl Tally {
-    pub fn new(context: &Context) -> Result<Self> {
+    pub fn new(gpu: &Gpu) -> Result<Self> {
         let usage = wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_SRC | wgpu::BufferUsages::COPY_DST;
         let descriptor = wgpu::BufferDescriptor { label: None, size: 16, usage, mapped_at_creation: false };
-        let buffer = context.device.create_buffer(&descriptor);
-        let kernel = context.kernel(&TALLY, "count_batch", &[("tally", std::slice::from_ref(&buffer))])?;
-        let bound = context.device.create_bind_group(&wgpu::BindGroupDescriptor {
+        let buffer = gpu.device.create_buffer(&descriptor);
+        let kernel = gpu.kernel(&TALLY, "count_batch", &[("tally", std::slice::from_ref(&buffer))])?;
+        let bound = gpu.device.create_bind_group(&wgpu::BindGroupDescriptor {
             label: None,
             layout: &kernel.layout,
             entries: &[wgpu::BindGroupEntry { binding: 0, resource: buffer.as_entire_binding() }],
         });
-        context.check().map(|()| Self { buffer, kernel, bound, batches: 0, uploads: 0 })
+        gpu.check().map(|()| Self { buffer, kernel, bound, batches: 0, uploads: 0 })
     }
 
     /// What a batch of uploads must end with: a buffer, a place in it, and the bytes.

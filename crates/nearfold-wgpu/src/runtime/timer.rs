@@ -2,7 +2,7 @@
 
 use nearfold_core::Result;
 
-use super::{Context, Wgpu, lock};
+use super::{Gpu, Wgpu, lock};
 
 /// Metal keeps timestamps in buffers of at most 32 KiB, and allows few of these at a time.
 const STAMPS: u32 = 512;
@@ -16,8 +16,8 @@ pub(super) struct Timer {
 
 impl Timer {
     /// `None` on a device without timestamps.
-    pub fn new(context: &Context) -> Option<Self> {
-        let device = &context.device;
+    pub fn new(gpu: &Gpu) -> Option<Self> {
+        let device = &gpu.device;
         if !device.features().contains(wgpu::Features::TIMESTAMP_QUERY) {
             return None;
         }
@@ -30,7 +30,7 @@ impl Timer {
             mapped_at_creation: false,
         });
         // A call can do without its timer.
-        context.check().ok().map(|()| Self { stamps, resolved, used: 0, seconds: 0.0 })
+        gpu.check().ok().map(|()| Self { stamps, resolved, used: 0, seconds: 0.0 })
     }
 
     pub fn next_pass(&mut self) -> wgpu::ComputePassTimestampWrites<'_> {
@@ -50,7 +50,7 @@ impl Timer {
 
 impl Wgpu {
     pub(crate) fn wait(&self) -> Result<()> {
-        lock(&self.stream).synchronize(&self.context)
+        lock(&self.stream).synchronize(&self.gpu)
     }
 
     /// The seconds that this call's launches have taken so far.
@@ -62,7 +62,7 @@ impl Wgpu {
         let mut ticks = vec![[0u64; 2]; used as usize / 2];
         timer.used = 0;
         if used > 0 {
-            stream.submit_with(&self.context, |encoder, _| {
+            stream.submit_with(&self.gpu, |encoder, _| {
                 encoder.resolve_query_set(&stamps, 0..used, &resolved, 0)
             })?;
             drop(stream);
@@ -71,7 +71,7 @@ impl Wgpu {
         }
         let ticks: f64 = ticks.iter().map(|[before, after]| after.saturating_sub(*before) as f64).sum();
         Ok(stream.timer.as_mut().map(|timer| {
-            timer.seconds += ticks * f64::from(self.context.queue.get_timestamp_period()) * 1e-9;
+            timer.seconds += ticks * f64::from(self.gpu.queue.get_timestamp_period()) * 1e-9;
             timer.seconds
         }))
     }

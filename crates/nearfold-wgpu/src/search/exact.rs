@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use nearfold_core::{Measure, Result, Watch};
+use nearfold_core::{Context, Measure, Result};
 
 use super::{Asked, Picks, scanner};
 use crate::products::tiles;
@@ -15,12 +15,12 @@ pub(super) fn search(
     table: &Dense,
     measure: Measure,
     k: usize,
-    watch: Watch<'_>,
+    context: Context<'_>,
 ) -> Result<NeighborLists> {
     let lists = gpu.lists(asked.rows.len(), k)?;
     let picks = Picks::new(gpu, lists.rows, table.rows, k, 0)?;
     for batch in picks.batches() {
-        watch.report(batch.start, lists.rows)?;
+        context.report(batch.start, lists.rows)?;
         scan(gpu, asked, &batch, table, measure, &picks)?;
         picks.pick(&batch, None)?;
         picks.turn_into_distances(&batch, measure)?;

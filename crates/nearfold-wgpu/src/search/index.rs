@@ -1,7 +1,7 @@
 //! An inverted index: k-means cells over the rows, or over their projection.
 
-use nearfold_core::backend::{ColumnMap, Device, IndexPlan, Tables};
-use nearfold_core::{Measure, Result, Watch};
+use nearfold_core::backend::{ColumnMap, Device, IvfPlan, Tables};
+use nearfold_core::{Context, Measure, Result};
 
 use super::{Asked, exact};
 use crate::kernels::{CELLS, TILE};
@@ -28,7 +28,7 @@ pub struct Index {
 }
 
 impl Index {
-    pub(super) fn build(gpu: &Wgpu, table: &Dense, plan: &IndexPlan, watch: Watch<'_>) -> Result<Self> {
+    pub(super) fn build(gpu: &Wgpu, table: &Dense, plan: &IvfPlan, context: Context<'_>) -> Result<Self> {
         let (projection, coarse) = match &plan.projection {
             Some(axes) => {
                 let centring = ColumnMap { offset: plan.centre.clone(), scale: vec![1.0; table.columns] };
@@ -38,7 +38,7 @@ impl Index {
             }
             None => (None, table.clone()),
         };
-        let centres = learn_centres(gpu, &coarse, plan, watch)?;
+        let centres = learn_centres(gpu, &coarse, plan, context)?;
         let cell_of = nearest_centres(gpu, &coarse, &centres, plan.measure)?;
         let cells = gpu.group(&cell_of, centres.rows)?;
         let (mut sizes, mut tiles) = (Vec::new(), Vec::new());
@@ -62,12 +62,12 @@ impl Index {
     }
 }
 
-fn learn_centres(gpu: &Wgpu, coarse: &Dense, plan: &IndexPlan, watch: Watch<'_>) -> Result<Dense> {
+fn learn_centres(gpu: &Wgpu, coarse: &Dense, plan: &IvfPlan, context: Context<'_>) -> Result<Dense> {
     let (training, cells) = (gpu.select_rows(coarse, &plan.training_rows)?, plan.cells);
     let seeds: Vec<u32> = (0..cells).map(|cell| (cell * training.rows / cells) as u32).collect();
     let centres = gpu.select_rows(&training, &seeds)?;
     for round in 0..ROUNDS {
-        watch.report(round, ROUNDS)?;
+        context.report(round, ROUNDS)?;
         let Groups { members, starts } =
             gpu.group(&nearest_centres(gpu, &training, &centres, plan.measure)?, cells)?;
         launch!(gpu, CELLS => move_centres,
@@ -81,5 +81,6 @@ fn learn_centres(gpu: &Wgpu, coarse: &Dense, plan: &IndexPlan, watch: Watch<'_>)
 fn nearest_centres(gpu: &Wgpu, rows: &Dense, centres: &Dense, measure: Measure) -> Result<Buffer<u32>> {
     // By inner products, the longest centres would take all the rows.
     let measure = if measure == Measure::Manhattan { measure } else { Measure::HalfSquared };
-    Ok(exact::search(gpu, &Asked::others(gpu, rows.clone())?, centres, measure, 1, Watch::default())?.indices)
+    Ok(exact::search(gpu, &Asked::others(gpu, rows.clone())?, centres, measure, 1, Context::default())?
+        .indices)
 }

@@ -9,8 +9,8 @@ mod picks;
 mod probes;
 
 pub(crate) use index::Index;
-use nearfold_core::backend::{Device, Effort, IndexPlan, Narrowing, Queries, Search, SearchProfile};
-use nearfold_core::{Measure, Result, Watch};
+use nearfold_core::backend::{Device, IvfPlan, Quantization, Queries, Search, SearchParams, SearchProfile};
+use nearfold_core::{Context, Measure, Result};
 pub(crate) use picks::Picks;
 
 use crate::kernels::{SCAN_GAPS, SCAN_PRODUCTS, SCAN_SQUARES};
@@ -76,7 +76,7 @@ impl Search for Wgpu {
             cells: cells.max(1),
             widest_projection: if shrunk >= 64 { shrunk.min(WIDEST_PROJECTION) } else { 0 },
             kept_variance: KEPT_VARIANCE,
-            narrowing: Narrowing::None,
+            quantization: Quantization::None,
         }
     }
 
@@ -86,13 +86,13 @@ impl Search for Wgpu {
         measure: Measure,
         queries: Queries<'_>,
         k: usize,
-        watch: Watch<'_>,
+        context: Context<'_>,
     ) -> Result<NeighborLists> {
-        exact::search(self, &Asked::new(self, table, queries)?, table, measure, k, watch)
+        exact::search(self, &Asked::new(self, table, queries)?, table, measure, k, context)
     }
 
-    fn build_index(&self, table: &Dense, plan: &IndexPlan, watch: Watch<'_>) -> Result<Index> {
-        Index::build(self, table, plan, watch)
+    fn build_index(&self, table: &Dense, plan: &IvfPlan, context: Context<'_>) -> Result<Index> {
+        Index::build(self, table, plan, context)
     }
 
     fn probe_ranks(
@@ -111,9 +111,9 @@ impl Search for Wgpu {
         index: &Index,
         queries: Queries<'_>,
         k: usize,
-        effort: Effort,
-        watch: Watch<'_>,
+        params: SearchParams,
+        context: Context<'_>,
     ) -> Result<NeighborLists> {
-        probes::search(self, table, index, queries, k, effort, watch)
+        probes::search(self, table, index, queries, k, params, context)
     }
 }

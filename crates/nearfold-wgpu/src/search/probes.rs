@@ -1,7 +1,7 @@
 //! Searches an index. Each cell is scanned once for all of a batch's queries that visit it.
 
-use nearfold_core::backend::{Effort, Queries};
-use nearfold_core::{Result, Watch};
+use nearfold_core::backend::{Queries, SearchParams};
+use nearfold_core::{Context, Result};
 
 use super::{Asked, Index, Picks, exact, scanner};
 use crate::kernels::{CELLS, TILE};
@@ -38,8 +38,8 @@ pub(super) fn search(
     index: &Index,
     queries: Queries<'_>,
     k: usize,
-    Effort { probes, candidates }: Effort,
-    watch: Watch<'_>,
+    SearchParams { probes, candidates }: SearchParams,
+    context: Context<'_>,
 ) -> Result<NeighborLists> {
     // Cell by cell, a batch's queries visit few cells, and fill whole tiles there.
     let by_cells = matches!(queries, Queries::All).then_some(&index.cells.members);
@@ -65,7 +65,7 @@ pub(super) fn search(
         (Picks::new(gpu, found.batch, cells, listed, 0)?, gpu.lists(found.batch, listed)?);
     let nearest = &near_cells.indices;
     for batch in found.batches() {
-        watch.report(batch.start, lists.rows)?;
+        context.report(batch.start, lists.rows)?;
         exact::scan(gpu, &from_outside, &batch, &index.centres, index.measure, &near)?;
         near.pick(&batch, None)?;
         near.write(&(0..batch.len()), &near_cells, None)?;

@@ -6,7 +6,7 @@
 use nearfold_core::backend::{Device, Tables};
 use nearfold_core::options::SearchPlan;
 use nearfold_core::random::Key;
-use nearfold_core::{Measure, Watch, search};
+use nearfold_core::{Context, Measure, search};
 use nearfold_cpu::Cpu;
 use rayon::prelude::*;
 
@@ -62,15 +62,15 @@ impl Engine {
             })?;
             return Ok((scores, meaning));
         }
-        let watch = Watch::new(self.observer.as_deref(), Stage::Neighbors);
+        let context = Context::new(self.observer.as_deref(), Stage::Neighbors);
         let shown =
-            search::find(cpu, &layout.data, &SearchPlan::default(), k, 0, watch.part(0.0, 0.5), unsaid)?.0;
-        let scores = estimate(cpu, &data, &cpu.download_neighbors(shown)?, watch.part(0.5, 1.0))?;
+            search::find(cpu, &layout.data, &SearchPlan::default(), k, 0, context.part(0.0, 0.5), unsaid)?.0;
+        let scores = estimate(cpu, &data, &cpu.download_neighbors(shown)?, context.part(0.5, 1.0))?;
         Ok((scores, format!("{meaning} Estimated by ranking them among {SAMPLE_ROWS} rows.")))
     }
 }
 
-fn estimate(cpu: &Cpu, space: &Space<'_>, shown: &Neighbors, watch: Watch<'_>) -> Result<Vec<f32>> {
+fn estimate(cpu: &Cpu, space: &Space<'_>, shown: &Neighbors, context: Context<'_>) -> Result<Vec<f32>> {
     let Space { data, measure } = space;
     let values = data.table.view();
     let rows = values.rows();
@@ -78,12 +78,12 @@ fn estimate(cpu: &Cpu, space: &Space<'_>, shown: &Neighbors, watch: Watch<'_>) -
     let queries = Vec::from_iter(0..SAMPLE_ROWS as u32);
     let (mut scores, mut distances) = (Vec::with_capacity(rows), Vec::new());
     for first in (0..rows).step_by(batch_rows) {
-        watch.report(first, rows)?;
+        context.report(first, rows)?;
         // The sample and then the batch make a small table, and the sample's rows are its queries.
         let batch = first..rows.min(first + batch_rows);
         let mut listed = Key(first as u64).sample(rows, SAMPLE_ROWS);
         listed.extend(batch.clone().map(|row| row as u32));
-        let table = cpu.adopt(cpu.select_rows(&data.table, &listed)?);
+        let table = cpu.as_table(cpu.select_rows(&data.table, &listed)?);
         distances.resize(SAMPLE_ROWS * listed.len(), 0.0);
         cpu.distances(&table, *measure, &queries, &mut distances);
 

@@ -4,9 +4,9 @@
 //! gathered in the rows' order, so the number of threads changes nothing.
 
 use nearfold_core::options::SearchPlan;
-use nearfold_core::prepare::Prepared;
+use nearfold_core::prepare::DenseTable;
 use nearfold_core::random::Key;
-use nearfold_core::{Measure, Watch};
+use nearfold_core::{Context, Measure};
 use nearfold_cpu::Cpu;
 use rayon::prelude::*;
 
@@ -27,7 +27,7 @@ const LEAST_ROWS: usize = 3;
 
 /// Rows and the distance between them.
 pub(crate) struct Space<'a> {
-    pub data: Prepared<'a, Cpu>,
+    pub data: DenseTable<'a, Cpu>,
     pub measure: Measure,
 }
 
@@ -76,7 +76,7 @@ pub(crate) struct Survey<'a> {
     pub sample: Vec<u32>,
     rows: usize,
     key: Key,
-    watch: Watch<'a>,
+    context: Context<'a>,
 }
 
 impl<'a> Survey<'a> {
@@ -93,13 +93,13 @@ impl<'a> Survey<'a> {
         if sample == 0 {
             return Err(Error::option("sample", sample, "it must be at least 1"));
         }
-        let (key, watch) = (Key(seed), Watch::new(engine.observer.as_deref(), Stage::Neighbors));
+        let (key, context) = (Key(seed), Context::new(engine.observer.as_deref(), Stage::Neighbors));
         Ok(Self {
             cpu: engine.cpu()?,
             sample: key.child(0).sample(rows, sample),
             rows,
             key: key.child(1),
-            watch,
+            context,
         })
     }
 
@@ -114,7 +114,7 @@ impl<'a> Survey<'a> {
         let mut buffers = [(); 2].map(|()| vec![0.0; batch_rows * rows]);
         let (mut scores, mut pairs) = (Vec::with_capacity(sample.len()), Pairs::default());
         for batch in sample.chunks(batch_rows) {
-            self.watch.report(scores.len(), sample.len())?;
+            self.context.report(scores.len(), sample.len())?;
             for (space, buffer) in spaces.iter().zip(&mut buffers) {
                 cpu.distances(&space.data.table, space.measure, batch, &mut buffer[..batch.len() * rows]);
                 buffer.chunks_mut(*rows).zip(batch).for_each(|(to, &row)| to[row as usize] = f32::INFINITY);
@@ -130,7 +130,7 @@ impl<'a> Survey<'a> {
                 pairs.extend(partners);
             }
         }
-        self.watch.report(1, 1).map(|()| (scores, pairs))
+        self.context.report(1, 1).map(|()| (scores, pairs))
     }
 
     /// A row's share of the pairs: distinct other rows.

@@ -5,7 +5,7 @@ mod select;
 use std::time::Instant;
 
 use nearfold_core::Rows;
-use nearfold_core::options::{Given, SearchPlan};
+use nearfold_core::options::{InputShape, SearchPlan};
 
 use crate::{Embedding, Engine, Error, Inputs, LandmarkReport, Landmarks, Matrix, Result, Stage, StageTime};
 
@@ -15,7 +15,7 @@ impl Engine {
         &self,
         inputs: Inputs<'_>,
         (landmarks, seed): (Option<Landmarks>, u64),
-        search: impl FnOnce(Given) -> Result<SearchPlan>,
+        search: impl FnOnce(InputShape) -> Result<SearchPlan>,
         fit: impl FnOnce(Inputs<'_>) -> Result<Embedding>,
     ) -> Result<Embedding> {
         let Some(landmarks) = landmarks else { return fit(inputs) };
@@ -25,8 +25,9 @@ impl Engine {
             return Err(Error::option("landmarks", "set", requirement));
         };
         let count = landmarks.resolve(given.rows)?;
-        let chosen =
-            self.select(data, count, &search(Given { rows: count, landmarks: true, ..given })?, seed)?.rows;
+        let chosen = self
+            .select(data, count, &search(InputShape { rows: count, landmarks: true, ..given })?, seed)?
+            .rows;
         let select_seconds = began.elapsed().as_secs_f64();
 
         let (rows, start) = (Rows::select(data, &chosen), inputs.start.map(|start| start.select(&chosen)));

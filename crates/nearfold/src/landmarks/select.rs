@@ -7,9 +7,9 @@
 use std::time::Instant;
 
 use nearfold_core::backend::Backend;
-use nearfold_core::options::{DEFAULT_SEED, Given, SearchPlan};
+use nearfold_core::options::{DEFAULT_SEED, InputShape, SearchPlan};
 use nearfold_core::random::{Key, Purpose};
-use nearfold_core::{Measure, Rows, Watch, sparse};
+use nearfold_core::{Context, Measure, Rows, sparse};
 use nearfold_cpu::Cpu;
 use rayon::prelude::*;
 
@@ -55,8 +55,8 @@ impl Engine {
         let (began, cpu, key) = (Instant::now(), self.cpu()?, Key::new(seed, Purpose::Landmarks));
         let used =
             if let Input::Sparse(rows) = data { sparse::used_columns(rows).zip(Some(rows)) } else { None };
-        let narrowed = used.map(|(used, rows)| sparse::select_columns(rows, &used, false));
-        let used = narrowed.as_ref().map_or(data, Input::from);
+        let quantized = used.map(|(used, rows)| sparse::select_columns(rows, &used, false));
+        let used = quantized.as_ref().map_or(data, Input::from);
         let host_bytes = memory::admit(Stage::Select, selection_bytes(used, count), self.memory_limit)?;
         data.check_finite("the data")?;
         on_backend!(self.open(count)?, |ref backend, name| {
@@ -64,7 +64,7 @@ impl Engine {
                 self,
                 (backend, name),
                 "landmarks",
-                Given::data(data.rows(), data.columns()),
+                InputShape::data(data.rows(), data.columns()),
                 plan,
             );
             pipeline.report.memory.host_bytes = host_bytes;
@@ -79,7 +79,7 @@ impl Engine {
             (pipeline.began, pipeline.report.pca, pipeline.report.warnings) = (began, None, Vec::new());
             pipeline.report.dominant_column = None;
             let measure = Some(Measure::of(plan.metric)).filter(|&measure| measure != Measure::NegativeDot);
-            let rows = pipeline.stage(Stage::Select, |backend, watch, _| {
+            let rows = pipeline.stage(Stage::Select, |backend, context, _| {
                 let probes = (count / LANDMARKS_PER_PROBE / ROUNDS).clamp(1, MOST_PROBES_IN_A_ROUND);
                 let first = key.child(1).sample(data.rows(), probes);
                 let cells = cells(
@@ -88,7 +88,7 @@ impl Engine {
                     (&preprocessor, &cpu),
                     measure.unwrap_or(Measure::Euclidean),
                     first,
-                    watch,
+                    context,
                 )?;
                 Ok(draw(&cells, count, key.child(2)))
             })?;
@@ -145,7 +145,7 @@ fn cells<B: Backend>(
     (preprocessor, cpu): (&Preprocessor, &Cpu),
     measure: Measure,
     mut probes: Vec<u32>,
-    watch: Watch<'_>,
+    context: Context<'_>,
 ) -> Result<Vec<u32>> {
     let (rows, each) = (data.rows(), probes.len());
     let width = if let Input::Sparse(data) = data { 2 * data.entries() / rows } else { data.columns() };
@@ -156,9 +156,9 @@ fn cells<B: Backend>(
             preprocessor.apply(cpu, Rows::select(data, &probes).view().with_origin_of(data))?.into_rows();
         let (finder, loaded) = (Finder::exact(fixed.view(), measure), Loaded::new(backend, fixed.view())?);
         for first in (0..rows).step_by(chunk_rows) {
-            watch.report(round * rows + first, ROUNDS * rows)?;
+            context.report(round * rows + first, ROUNDS * rows)?;
             let chunk = preprocessor.apply(cpu, data.slice(first..rows.min(first + chunk_rows)))?;
-            let nearest = loaded.nearest(backend, &finder, (chunk.view(), first), 1, Watch::default())?;
+            let nearest = loaded.nearest(backend, &finder, (chunk.view(), first), 1, Context::default())?;
             for (row, (&probe, &distance)) in
                 (first..).zip(nearest.all_indices().iter().zip(nearest.all_distances()))
             {

@@ -1,7 +1,7 @@
 //! Goes through a call's stages as the pipeline will, adding up what each holds instead of running it.
 
 use nearfold_core::backend::{Backend, SearchShape};
-use nearfold_core::options::{Given, KnnPlan, PcaPlan, SearchPlan, TsnePlan, UmapPlan};
+use nearfold_core::options::{InputShape, KnnPlan, PcaPlan, SearchPlan, TsnePlan, UmapPlan};
 use nearfold_core::{Measure, pca, search, spectral};
 
 use super::ledger::{Ledger, Load};
@@ -20,7 +20,7 @@ const COMPONENTS: usize = 32;
 
 pub(crate) struct Estimate<'a, B> {
     backend: &'a B,
-    pub(super) given: Given,
+    pub(super) given: InputShape,
     /// Of the table as it stands; 0 without data.
     columns: usize,
     /// The stored entries, while the table is sparse.
@@ -32,7 +32,7 @@ pub(crate) struct Estimate<'a, B> {
 }
 
 impl<'a, B: Backend> Estimate<'a, B> {
-    pub fn new(backend: &'a B, given: Given) -> Result<Self> {
+    pub fn new(backend: &'a B, given: InputShape) -> Result<Self> {
         let columns = given.used_columns.map(|used| used + 1).or(given.columns).unwrap_or(0);
         let free_device_bytes = backend.free_device_bytes()?;
         let mut estimate = Self {

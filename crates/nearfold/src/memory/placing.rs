@@ -1,8 +1,8 @@
 //! The memory that a model takes to make, to ready on a back end, and to place a batch of rows.
 
 use nearfold_core::backend::{Backend, SearchShape};
-use nearfold_core::options::Given;
-use nearfold_core::place::Terrain;
+use nearfold_core::options::InputShape;
+use nearfold_core::place::RepulsionCache;
 use nearfold_core::step::Step;
 use nearfold_core::{Measure, search};
 
@@ -66,8 +66,12 @@ impl<'a, B: Backend> Estimate<'a, B> {
     pub fn placing(backend: &'a B, model: &Model, is_ready: bool, batch: Option<Input<'_>>) -> Result<Self> {
         let (fitted, rows, k) = (model.fitted_rows(), model.anchors().rows(), model.neighbor_count() + 1);
         let entries = if let Some(Input::Sparse(fitted)) = fitted { Some(fitted.entries()) } else { None };
-        let given =
-            Given { rows, columns: fitted.map(|fitted| fitted.columns()), entries, ..Given::default() };
+        let given = InputShape {
+            rows,
+            columns: fitted.map(|fitted| fitted.columns()),
+            entries,
+            ..InputShape::default()
+        };
         let mut estimate = Self::new(backend, given)?;
         let (mut kept, mut working) = (Load::default(), Load::default());
         if entries.is_some() {
@@ -90,7 +94,7 @@ impl<'a, B: Backend> Estimate<'a, B> {
             }
         }
         if !is_ready {
-            let terrain = Terrain::bytes(model.anchors().view(), &model.placing);
+            let terrain = RepulsionCache::bytes(model.anchors().view(), &model.placing);
             estimate.ledger.touch(Stage::Prepare, Load::host(terrain.peak));
             estimate.ledger.held =
                 estimate.ledger.held + kept + Load::host(terrain.kept + TWIN_BYTES * rows as f64);

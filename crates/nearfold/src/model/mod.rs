@@ -81,7 +81,7 @@ impl Engine {
                 let fitted = preprocessor.apply(&cpu, fitted)?;
                 // Supplied lists may have been too short to merge the copies by.
                 let may_repeat = has_copies || map.report.repeated_rows > Some(rows / 2);
-                let copies = may_repeat.then(|| Copies::of_rows(&cpu, fitted.view())).flatten();
+                let copies = may_repeat.then(|| Duplicates::of_rows(&cpu, fitted.view())).flatten();
                 let reference = match &copies {
                     Some(copies) => Rows::select(fitted.view(), &copies.distinct),
                     None => fitted.into_rows(),
@@ -92,7 +92,7 @@ impl Engine {
                 let (distances, k) = (Distances::square(matrix)?, placing.neighbors().min(rows - 1));
                 let mut lists = distances.nearest(&cpu, k, None)?;
                 let may_repeat = has_copies && k > 0 && distances.is_whole();
-                let copies = may_repeat.then(|| Copies::of_supplied(&lists)).flatten();
+                let copies = may_repeat.then(|| Duplicates::of_supplied(&lists)).flatten();
                 if let Some(Copies { distinct, .. }) = &copies {
                     lists = distances.nearest(&cpu, k, Some(distinct))?;
                 }

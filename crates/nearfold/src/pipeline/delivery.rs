@@ -16,7 +16,7 @@ pub(super) fn deliver<B: Backend>(
         let result = backend.download(&result)?;
         return result.view().check_finite("the result").map_err(explain).map(|()| (result, None));
     };
-    let table = backend.adopt(result);
+    let table = backend.as_table(result);
     backend.column_stats(&table).map_err(explain)?;
     let (rows, columns) = backend.shape(&table);
     // A table becomes a matrix again only by a copy.

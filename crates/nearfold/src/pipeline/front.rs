@@ -67,11 +67,11 @@ impl<B: Backend> Pipeline<'_, B> {
         plan: &PcaPlan,
         factor: fn(&Components) -> f64,
     ) -> Result<(Components, B::Dense)> {
-        self.stage(Stage::Pca, |backend, watch, report| {
+        self.stage(Stage::Pca, |backend, context, report| {
             if plan.standardize {
                 fit.warn_of_constant_columns(&mut report.warnings);
             }
-            let (components, scores) = fit.data.components(backend, inliers, plan, factor, watch)?;
+            let (components, scores) = fit.data.components(backend, inliers, plan, factor, context)?;
             if !components.settled {
                 let warning =
                     "the last principal components have nearly equal variances, and had not fully settled";
@@ -97,8 +97,8 @@ impl<B: Backend> Pipeline<'_, B> {
         k: usize,
         seed: u64,
     ) -> Result<B::Neighbors> {
-        self.stage(Stage::Neighbors, |backend, watch, report| {
-            let (lists, how) = data.search(backend, (plan, seed), k, watch, &mut report.warnings)?;
+        self.stage(Stage::Neighbors, |backend, context, report| {
+            let (lists, how) = data.search(backend, (plan, seed), k, context, &mut report.warnings)?;
             report.search = Some(how);
             Ok(lists)
         })

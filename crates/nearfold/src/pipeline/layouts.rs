@@ -3,7 +3,7 @@
 use nearfold_core::backend::{Backend, Repulsion};
 use nearfold_core::options::{PcaPlan, SearchPlan, TsnePlan, UmapPlan};
 use nearfold_core::place::PlacePlan;
-use nearfold_core::prepare::Prepared;
+use nearfold_core::prepare::DenseTable;
 use nearfold_core::start::{Request, Scale, Supplied};
 use nearfold_core::{start, tsne, umap};
 
@@ -90,8 +90,8 @@ impl<B: Backend> Pipeline<'_, B> {
             (fit.map(|fit| (fit.data, fit.preprocessor)).unzip(), copies.as_ref());
         let (start, snapshots) =
             (self.start(inputs, data, &graph, copies, plan)?, self.engine.snapshots.as_ref());
-        let (layout, resident) = self.stage(Stage::Layout, |backend, watch, report| {
-            let steps = Stepping { backend, snapshots, copies, watch, stride: stride(report) };
+        let (layout, resident) = self.stage(Stage::Layout, |backend, context, report| {
+            let steps = Stepping { backend, snapshots, copies, context, stride: stride(report) };
             let layout = steps.of_all_rows(optimize(&steps, graph, start, report)?)?;
             deliver(backend, layout, inputs.data, Error::Diverged)
         })?;
@@ -109,7 +109,7 @@ impl<B: Backend> Pipeline<'_, B> {
         copies: Option<&Copies>,
         StartPlan { init, scale, spread_limit, rows, dims, seed }: StartPlan,
     ) -> Result<B::Dense> {
-        self.stage(Stage::Start, |backend, watch, report| {
+        self.stage(Stage::Start, |backend, context, report| {
             if let Some(all) = inputs.start {
                 let distinct = copies.map(|copies| all.select(&copies.distinct));
                 let supplied = distinct.as_ref().map_or(all, Into::into);
@@ -134,13 +134,13 @@ impl<B: Backend> Pipeline<'_, B> {
                 Some(other) if init == Init::Pca => {
                     let plan = PcaPlan::plain(dims.min(rows).min(other.stats().mean.len()), seed);
                     let scores =
-                        other.components(backend, other.inliers(backend, seed)?, &plan, |_| 1.0, watch)?.1;
-                    Some(Prepared::adopt(backend, scores, 1.0)?)
+                        other.components(backend, other.inliers(backend, seed)?, &plan, |_| 1.0, context)?.1;
+                    Some(DenseTable::new(backend, scores, 1.0)?)
                 }
                 _ => None,
             };
             let request = Request { init, scale, rows, dims, seed, data: data.as_ref(), graph };
-            let (start, components) = start::compute(backend, request, watch, &mut report.warnings)?;
+            let (start, components) = start::compute(backend, request, context, &mut report.warnings)?;
             report.components = components;
             Ok(start)
         })

@@ -11,9 +11,9 @@ mod stepping;
 
 use std::time::Instant;
 
-use nearfold_core::Watch;
+use nearfold_core::Context;
 use nearfold_core::backend::Backend;
-use nearfold_core::options::Given;
+use nearfold_core::options::InputShape;
 use serde::Serialize;
 
 use crate::{Engine, MemoryReport, Neighbors, Report, Result, Stage, StageTime};
@@ -37,7 +37,7 @@ impl<'a, B: Backend> Pipeline<'a, B> {
         engine: &'a Engine,
         (backend, name): (&'a B, crate::Backend),
         method: &'static str,
-        given: Given,
+        given: InputShape,
         plan: &impl Serialize,
     ) -> Self {
         let report = Report {
@@ -69,15 +69,15 @@ impl<'a, B: Backend> Pipeline<'a, B> {
     pub fn stage<T>(
         &mut self,
         stage: Stage,
-        work: impl FnOnce(&B, Watch<'_>, &mut Report) -> Result<T>,
+        work: impl FnOnce(&B, Context<'_>, &mut Report) -> Result<T>,
     ) -> Result<T> {
-        let (began, watch) = (Instant::now(), Watch::new(self.engine.observer.as_deref(), stage));
+        let (began, context) = (Instant::now(), Context::new(self.engine.observer.as_deref(), stage));
         let earlier = self.report.stages.iter().position(|time| time.stage == stage);
         if earlier.is_none() {
-            watch.report(0, 1)?;
+            context.report(0, 1)?;
         }
         let busy = self.backend.busy_seconds()?;
-        let result = work(self.backend, watch, &mut self.report)?;
+        let result = work(self.backend, context, &mut self.report)?;
         self.backend.synchronize()?;
         let device_seconds = self.backend.busy_seconds()?.zip(busy).map(|(after, before)| after - before);
         let seconds = began.elapsed().as_secs_f64();
@@ -88,7 +88,7 @@ impl<'a, B: Backend> Pipeline<'a, B> {
             }
             None => self.report.stages.push(StageTime { stage, seconds, device_seconds }),
         }
-        watch.report(1, 1).map(|()| result)
+        context.report(1, 1).map(|()| result)
     }
 
     pub fn finish(self) -> Report {

@@ -70,11 +70,11 @@ impl<B: Backend> Pipeline<'_, B> {
             let copies = match (k, search.metric, input) {
                 (0, ..) | (_, Metric::InnerProduct, Input::Device(_)) => None,
                 // A row need not be its own nearest.
-                (_, Metric::InnerProduct, _) => Copies::of_rows(&engine.cpu()?, input),
+                (_, Metric::InnerProduct, _) => Duplicates::of_rows(&engine.cpu()?, input),
                 _ => {
                     let firsts = backend.list_entries(&lists, (0..report.rows * k).step_by(k), 1)?;
                     let repeated = *report.repeated_rows.insert(repeated_rows(&firsts));
-                    (repeated > 0).then(|| Copies::of_lists(&firsts, |_, _| true)).flatten()
+                    (repeated > 0).then(|| Duplicates::of_lists(&firsts, |_, _| true)).flatten()
                 }
             };
             Ok(match copies {
@@ -90,11 +90,11 @@ impl<B: Backend> Pipeline<'_, B> {
         let is_short = |&row: &u32| merged.indices(row as usize).last() == Some(&Neighbors::MISSING);
         let short: Vec<u32> = (0..rows as u32).filter(is_short).collect();
         if !short.is_empty() {
-            let found = self.stage(Stage::Neighbors, |backend, watch, _| {
+            let found = self.stage(Stage::Neighbors, |backend, context, _| {
                 if short.len() > suspect_count(rows) {
                     return Ok(None);
                 }
-                data.search_rows(backend, &short, Measure::of(search.metric), k, watch.part(1.0, 1.0))
+                data.search_rows(backend, &short, Measure::of(search.metric), k, context.part(1.0, 1.0))
             })?;
             let Some(found) = found else {
                 drop(merged);
@@ -124,7 +124,7 @@ impl<B: Backend> Pipeline<'_, B> {
             let mut copies = None;
             if k.min(lists.k()) > 0 && search.metric != Metric::InnerProduct {
                 report.repeated_rows = Some(repeated_rows(lists));
-                copies = Copies::of_supplied(lists);
+                copies = Duplicates::of_supplied(lists);
             }
             if let Some(copies) = copies
                 && let cpu = engine.cpu()?

@@ -1,8 +1,8 @@
 //! The calls that stop before a layout: neighbours, components and graphs.
 
-use nearfold_core::Watch;
+use nearfold_core::Context;
 use nearfold_core::backend::Backend;
-use nearfold_core::options::{Given, KnnPlan, PcaPlan, SearchPlan, TsnePlan, UmapPlan};
+use nearfold_core::options::{InputShape, KnnPlan, PcaPlan, SearchPlan, TsnePlan, UmapPlan};
 use serde::Serialize;
 
 use super::Pipeline;
@@ -83,19 +83,19 @@ impl<B: Backend> Pipeline<'_, B> {
         let (unit, k) = (distance_unit(&data, &plan.search), plan.k.max(1));
         drop(data);
         preprocessor.check(queries)?;
-        let neighbors = self.stage(Stage::Neighbors, |backend, watch, report| {
+        let neighbors = self.stage(Stage::Neighbors, |backend, context, report| {
             let (rows, queries) = (preprocessor.apply(&cpu, input)?, preprocessor.apply(&cpu, queries)?);
             let finder = Finder::tuned(
                 backend,
                 rows.view(),
                 (&plan.search, plan.seed),
                 k,
-                watch,
+                context,
                 &mut report.warnings,
             )?;
             report.search = Some(finder.report());
             Loaded::new(backend, rows.view())?
-                .nearest(backend, &finder, (queries.view(), 0), k, watch)?
+                .nearest(backend, &finder, (queries.view(), 0), k, context)?
                 .rescaled(unit)
         })?;
         Ok(Knn { neighbors, report: self.finish() })
@@ -135,8 +135,8 @@ impl<B: Backend> Pipeline<'_, B> {
         plan: &TsnePlan,
     ) -> Result<Graphed<'data, B, TsnePlan>> {
         let wanted = Wanted { search: &plan.search, k: plan.neighbors, seed: plan.seed };
-        let weigh = |backend: &B, lists, plan: &TsnePlan, watch: Watch<'_>| {
-            backend.affinities(lists, plan.affinities(), watch)
+        let weigh = |backend: &B, lists, plan: &TsnePlan, context: Context<'_>| {
+            backend.affinities(lists, plan.affinities(), context)
         };
         self.graph(
             inputs,
@@ -155,8 +155,8 @@ impl<B: Backend> Pipeline<'_, B> {
     ) -> Result<Graphed<'data, B, UmapPlan>> {
         let wanted = Wanted { search: &plan.search, k: plan.neighbors - 1, seed: plan.seed };
         let largest = |graph: &Graph| f64::from(graph.weights().iter().copied().fold(0.0, f32::max));
-        let weigh = |backend: &B, lists, plan: &UmapPlan, watch: Watch<'_>| {
-            backend.fuzzy_graph(lists, plan.fuzzy(), watch)
+        let weigh = |backend: &B, lists, plan: &UmapPlan, context: Context<'_>| {
+            backend.fuzzy_graph(lists, plan.fuzzy(), context)
         };
         let graphed = self.graph(
             inputs,
@@ -181,8 +181,8 @@ impl<B: Backend> Pipeline<'_, B> {
         &mut self,
         inputs: Inputs<'data>,
         wanted: Wanted<'_>,
-        (plan, resolve): (&Plan, impl FnOnce(Given, &mut Vec<String>) -> Result<Plan>),
-        weigh: impl FnOnce(&B, B::Neighbors, &Plan, Watch<'_>) -> Result<B::Graph>,
+        (plan, resolve): (&Plan, impl FnOnce(InputShape, &mut Vec<String>) -> Result<Plan>),
+        weigh: impl FnOnce(&B, B::Neighbors, &Plan, Context<'_>) -> Result<B::Graph>,
         norm: fn(&Graph) -> f64,
     ) -> Result<Graphed<'data, B, Plan>> {
         if let Some(graph) = inputs.graph {
@@ -196,7 +196,7 @@ impl<B: Backend> Pipeline<'_, B> {
             Some(copies) => self.plan_for_distinct(inputs, copies, resolve)?,
             None => plan.clone(),
         };
-        let graph = self.stage(Stage::Graph, |backend, watch, _| weigh(backend, lists, &plan, watch))?;
+        let graph = self.stage(Stage::Graph, |backend, context, _| weigh(backend, lists, &plan, context))?;
         Ok(Graphed { fit, graph, copies, plan })
     }
 
@@ -205,11 +205,13 @@ impl<B: Backend> Pipeline<'_, B> {
         &mut self,
         inputs: Inputs<'_>,
         copies: &Copies,
-        resolve: impl FnOnce(Given, &mut Vec<String>) -> Result<Plan>,
+        resolve: impl FnOnce(InputShape, &mut Vec<String>) -> Result<Plan>,
     ) -> Result<Plan> {
         let mut warnings = Vec::new();
-        let plan =
-            resolve(Given { rows: copies.distinct.len(), distinct: true, ..inputs.given()? }, &mut warnings)?;
+        let plan = resolve(
+            InputShape { rows: copies.distinct.len(), distinct: true, ..inputs.given()? },
+            &mut warnings,
+        )?;
         warnings.retain(|warning| !self.report.warnings.contains(warning));
         self.report.warnings.append(&mut warnings);
         self.report.options = super::reported(&plan);

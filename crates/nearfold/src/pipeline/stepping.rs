@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use nearfold_core::Watch;
+use nearfold_core::Context;
 use nearfold_core::backend::Backend;
 
 use crate::copies::Copies;
@@ -41,7 +41,7 @@ pub(super) struct Stepping<'a, B> {
     pub backend: &'a B,
     pub snapshots: Option<&'a Snapshots>,
     pub copies: Option<&'a Copies>,
-    pub watch: Watch<'a>,
+    pub context: Context<'a>,
     pub stride: usize,
 }
 
@@ -49,7 +49,7 @@ impl<B: Backend> Stepping<'_, B> {
     /// The optimiser's layout, with each copy in the place of its first.
     pub fn of_all_rows(&self, layout: B::Dense) -> Result<B::Dense> {
         let Some(copies) = self.copies else { return Ok(layout) };
-        self.backend.select_rows(&self.backend.adopt(layout), &copies.groups)
+        self.backend.select_rows(&self.backend.as_table(layout), &copies.groups)
     }
 
     /// Runs `total` steps, unless the viewer stops them.
@@ -78,7 +78,7 @@ impl<B: Backend> Stepping<'_, B> {
                     break;
                 }
             }
-            self.watch.report(done, total)?;
+            self.context.report(done, total)?;
         }
         Ok(())
     }

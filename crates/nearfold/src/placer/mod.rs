@@ -4,7 +4,7 @@ mod ready;
 
 use std::time::Instant;
 
-use nearfold_core::options::Given;
+use nearfold_core::options::InputShape;
 
 use crate::finder::Loaded;
 use crate::memory::{self, Estimate};
@@ -45,16 +45,16 @@ impl Engine {
                 self,
                 (&backend, name),
                 "transform",
-                Given::data(0, model.columns()),
+                InputShape::data(0, model.columns()),
                 &model.placing,
             );
             let estimate = Estimate::placing(&backend, model, model.is_ready(name), batch)?;
             (pipeline.began, pipeline.report.memory) = (began, estimate.check(self.memory_limit)?);
             let cpu = self.cpu()?;
-            let (survey, loaded) = pipeline.stage(Stage::Prepare, |backend, watch, report| {
+            let (survey, loaded) = pipeline.stage(Stage::Prepare, |backend, context, report| {
                 let loaded = model.fitted_rows().map(|rows| Loaded::new(backend, rows)).transpose()?;
                 let survey =
-                    model.keep(name, || Survey::new(backend, &cpu, model, loaded.as_ref(), watch))?;
+                    model.keep(name, || Survey::new(backend, &cpu, model, loaded.as_ref(), context))?;
                 report.search = survey.search.as_ref().map(|(finder, _)| finder.report());
                 report.warnings.clone_from(&survey.warnings);
                 Ok((survey, loaded))

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use nearfold_core::backend::{Backend, Fuzzy, Perplexity};
-use nearfold_core::place::{PlacePlan, Terrain};
+use nearfold_core::place::{PlacePlan, RepulsionCache};
 use nearfold_core::random::{Key, Purpose};
-use nearfold_core::{Measure, Rows, Watch};
+use nearfold_core::{Context, Measure, Rows};
 use nearfold_cpu::{Cpu, Weighing};
 
 use crate::copies::DuplicateIndex;
@@ -28,7 +28,7 @@ pub(super) trait Place {
 /// What is worked out once for a model on a back end.
 pub(super) struct Survey<I> {
     pub search: Option<(Finder<I>, DuplicateIndex)>,
-    terrain: Terrain,
+    terrain: RepulsionCache,
     typical_distance: f32,
     pub warnings: Vec<String>,
 }
@@ -58,10 +58,10 @@ impl<I> Survey<I> {
         cpu: &Cpu,
         model: &Model,
         loaded: Option<&Loaded<'_, B>>,
-        watch: Watch<'_>,
+        context: Context<'_>,
     ) -> Result<Self> {
         let (terrain, mut warnings) =
-            (Terrain::new(backend, model.anchors().view(), &model.placing, model.seed)?, Vec::new());
+            (RepulsionCache::new(backend, model.anchors().view(), &model.placing, model.seed)?, Vec::new());
         let (rows, loaded) = match (&model.reference, loaded) {
             (Reference::Rows(rows), Some(loaded)) => (rows.view(), loaded),
             (&Reference::Distances(typical_distance), _) => {
@@ -71,11 +71,11 @@ impl<I> Survey<I> {
         };
         // A fitted row finds itself first.
         let k = (model.neighbor_count() + 1).min(rows.rows());
-        let finder = Finder::tuned(backend, rows, (&model.search, model.seed), k, watch, &mut warnings)?;
+        let finder = Finder::tuned(backend, rows, (&model.search, model.seed), k, context, &mut warnings)?;
         let sample = Key::new(model.seed, Purpose::RecallQueries).sample(rows.rows(), TYPICAL_ROWS);
         let sample = Rows::select(rows, &sample);
         let typical_distance = typical_distance(
-            &loaded.nearest(backend, &finder, (sample.view(), 0), k, watch.part(1.0, 1.0))?,
+            &loaded.nearest(backend, &finder, (sample.view(), 0), k, context.part(1.0, 1.0))?,
             1,
         );
         Ok(Self {
@@ -99,16 +99,17 @@ pub(super) struct Ready<'m, B: Backend> {
 impl<B: Backend> Place for Ready<'_, B> {
     fn place(&self, rows: Input<'_>, earlier: usize, (from, to): (f64, f64)) -> Result<(Matrix, Vec<f32>)> {
         self.model.preprocessor.check(rows)?;
-        let watch = Watch::new(self.engine.observer.as_deref(), Stage::Place).part(from, to);
+        let context = Context::new(self.engine.observer.as_deref(), Stage::Place).part(from, to);
         let (total, dims, size) = (rows.rows(), self.model.layout.columns(), self.model.chunk_rows());
         let (mut places, mut novelty) = (Vec::with_capacity(total * dims), Vec::with_capacity(total));
         for first in (0..total).step_by(size) {
             let end = total.min(first + size);
-            let watch = watch.part(first as f64 / total as f64, end as f64 / total as f64);
+            let context = context.part(first as f64 / total as f64, end as f64 / total as f64);
             places.extend(
-                self.place_chunk(rows.slice(first..end), earlier + first, &mut novelty, watch)?.into_values(),
+                self.place_chunk(rows.slice(first..end), earlier + first, &mut novelty, context)?
+                    .into_values(),
             );
-            watch.report(1, 1)?;
+            context.report(1, 1)?;
         }
         Ok((Matrix::new(places, total, dims)?, novelty))
     }
@@ -120,7 +121,7 @@ impl<B: Backend> Ready<'_, B> {
         rows: Input<'_>,
         first: usize,
         novelty: &mut Vec<f32>,
-        watch: Watch<'_>,
+        context: Context<'_>,
     ) -> Result<Matrix> {
         let (Self { backend, cpu, model, survey, .. }, k) = (self, self.model.neighbor_count());
         let mut residuals = vec![0.0; rows.rows()];
@@ -132,7 +133,7 @@ impl<B: Backend> Ready<'_, B> {
                 let twin = |(row, &hash)| Some((row, twins.first(fitted, (entered.view(), row), hash)?));
                 let twins: Vec<_> = hashes.iter().enumerate().filter_map(twin).collect();
                 (
-                    loaded.nearest(backend, finder, (entered.view(), first), k, watch.part(0.0, 0.8))?,
+                    loaded.nearest(backend, finder, (entered.view(), first), k, context.part(0.0, 0.8))?,
                     hashes,
                     twins,
                 )

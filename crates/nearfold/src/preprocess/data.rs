@@ -2,18 +2,18 @@
 
 use nearfold_core::backend::{Backend, ColumnMap, ColumnStats, Queries};
 use nearfold_core::options::{PcaPlan, SearchPlan};
-use nearfold_core::pca::{self, Components, Operand};
-use nearfold_core::prepare::Prepared;
-use nearfold_core::sparse::{self, Factors, Postings, PreparedSparse};
+use nearfold_core::pca::{self, Components, LinearOperator};
+use nearfold_core::prepare::DenseTable;
+use nearfold_core::sparse::{self, Postings, SparseOperator, SparseTable};
 use nearfold_core::step::Step;
-use nearfold_core::{Measure, Rows, Watch, outliers, search};
+use nearfold_core::{Context, Measure, Rows, outliers, search};
 
 use super::streamed::Streamed;
 use crate::{Neighbors, Result, SearchReport};
 
 pub(crate) enum Data<'a, B: Backend> {
-    Dense(Prepared<'a, B>),
-    Sparse(PreparedSparse<'a>),
+    Dense(DenseTable<'a, B>),
+    Sparse(SparseTable<'a>),
     Streamed(Streamed<'a>),
 }
 
@@ -27,16 +27,16 @@ impl<'a, B: Backend> Data<'a, B> {
     }
 
     pub fn stats(&self) -> &ColumnStats {
-        let (Self::Dense(Prepared { stats, .. })
-        | Self::Sparse(PreparedSparse { stats, .. })
+        let (Self::Dense(DenseTable { stats, .. })
+        | Self::Sparse(SparseTable { stats, .. })
         | Self::Streamed(Streamed { stats, .. })) = self;
         stats
     }
 
     /// A length in the data as it stands, times this, is a length in the input.
     pub fn unit(&self) -> f64 {
-        let (Self::Dense(Prepared { unit, .. })
-        | Self::Sparse(PreparedSparse { unit, .. })
+        let (Self::Dense(DenseTable { unit, .. })
+        | Self::Sparse(SparseTable { unit, .. })
         | Self::Streamed(Streamed { unit, .. })) = self;
         *unit
     }
@@ -54,7 +54,7 @@ impl<'a, B: Backend> Data<'a, B> {
     pub fn select(&self, backend: &B, rows: &[u32]) -> Result<Self> {
         Ok(match self {
             Self::Dense(data) => Self::Dense(data.select(backend, rows)?),
-            Self::Sparse(data) => Self::Sparse(PreparedSparse::adopt(data.view().select(rows), data.unit)),
+            Self::Sparse(data) => Self::Sparse(SparseTable::new(data.view().select(rows), data.unit)),
             Self::Streamed(data) => Self::Streamed(data.select(backend, rows)?),
         })
     }
@@ -72,14 +72,14 @@ impl<'a, B: Backend> Data<'a, B> {
     pub(super) fn map_columns(self, backend: &B, map: &mut ColumnMap, unit: f64) -> Result<Self> {
         Ok(match self {
             Self::Dense(data) => {
-                Self::Dense(Prepared::adopt(backend, backend.map_columns(&data.table, map)?, unit)?)
+                Self::Dense(DenseTable::new(backend, backend.map_columns(&data.table, map)?, unit)?)
             }
             Self::Sparse(data) => {
                 for ((offset, &min), &max) in map.offset.iter_mut().zip(&data.stats.min).zip(&data.stats.max)
                 {
                     *offset *= f32::from(min > 0.0 || max < 0.0);
                 }
-                Self::Sparse(PreparedSparse::adopt(sparse::map_columns(data.view(), map), unit))
+                Self::Sparse(SparseTable::new(sparse::map_columns(data.view(), map), unit))
             }
             Self::Streamed(data) => Self::Streamed(data.then(backend, Step::Columns(map.clone()), unit)?),
         })
@@ -90,11 +90,11 @@ impl<'a, B: Backend> Data<'a, B> {
         Ok(match self {
             Self::Dense(data) => {
                 let (rows, flat) = backend.unit_rows(&data.table, centre)?;
-                (Self::Dense(Prepared::adopt(backend, rows, 1.0)?), flat)
+                (Self::Dense(DenseTable::new(backend, rows, 1.0)?), flat)
             }
             Self::Sparse(data) => {
                 let (rows, flat) = sparse::unit_rows(data.view(), centre);
-                (Self::Sparse(PreparedSparse::adopt(rows, 1.0)), flat)
+                (Self::Sparse(SparseTable::new(rows, 1.0)), flat)
             }
             Self::Streamed(data) => {
                 let data = data.then(backend, Step::UnitRows { centre }, 1.0)?;
@@ -118,24 +118,24 @@ impl<'a, B: Backend> Data<'a, B> {
         inliers: Option<Self>,
         plan: &PcaPlan,
         factor: fn(&Components) -> f64,
-        watch: Watch<'_>,
+        context: Context<'_>,
     ) -> Result<(Components, B::Dense)> {
         let robust = |near: Self| {
-            near.multiply(backend, |near| outliers::components(backend, near, self.stats(), plan, watch))
+            near.multiply(backend, |near| outliers::components(backend, near, self.stats(), plan, context))
         };
         let robust = inliers.filter(|near| near.rows(backend) >= plan.dims).map(robust).transpose()?;
         self.multiply(backend, |data| {
-            let components = robust.map_or_else(|| pca::fit(backend, data, plan, watch), Ok)?;
+            let components = robust.map_or_else(|| pca::fit(backend, data, plan, context), Ok)?;
             let scores = components.scores(backend, data, factor(&components), plan.dims)?;
             Ok((components, scores))
         })
     }
 
-    fn multiply<T>(&self, backend: &B, work: impl FnOnce(&dyn Operand<B>) -> Result<T>) -> Result<T> {
+    fn multiply<T>(&self, backend: &B, work: impl FnOnce(&dyn LinearOperator<B>) -> Result<T>) -> Result<T> {
         match self {
             Self::Dense(data) => work(data),
             Self::Streamed(data) => work(data),
-            Self::Sparse(data) => work(&Factors::load(backend, data, &data.view().transposed())?),
+            Self::Sparse(data) => work(&SparseOperator::load(backend, data, &data.view().transposed())?),
         }
     }
 
@@ -145,7 +145,7 @@ impl<'a, B: Backend> Data<'a, B> {
         backend: &B,
         (plan, seed): (&SearchPlan, u64),
         k: usize,
-        watch: Watch<'_>,
+        context: Context<'_>,
         warnings: &mut Vec<String>,
     ) -> Result<(B::Neighbors, SearchReport)> {
         let measure = Measure::of(plan.metric);
@@ -156,10 +156,10 @@ impl<'a, B: Backend> Data<'a, B> {
                 self.rows(backend),
                 0,
             ))?,
-            Self::Dense(data) => return search::find(backend, data, plan, k, seed, watch, warnings),
-            Self::Streamed(data) => backend.upload_neighbors(data.search(backend, measure, k, watch)?)?,
+            Self::Dense(data) => return search::find(backend, data, plan, k, seed, context, warnings),
+            Self::Streamed(data) => backend.upload_neighbors(data.search(backend, measure, k, context)?)?,
             Self::Sparse(data) => {
-                Postings::new(data.view(), measure).search(backend, data.view(), true, k, watch)?
+                Postings::new(data.view(), measure).search(backend, data.view(), true, k, context)?
             }
         };
         Ok((lists, SearchReport::EXACT))
@@ -173,13 +173,15 @@ impl<'a, B: Backend> Data<'a, B> {
         rows: &[u32],
         measure: Measure,
         k: usize,
-        watch: Watch<'_>,
+        context: Context<'_>,
     ) -> Result<Option<Neighbors>> {
         let lists = match self {
-            Self::Dense(data) => backend.search_exact(&data.table, measure, Queries::Rows(rows), k, watch)?,
+            Self::Dense(data) => {
+                backend.search_exact(&data.table, measure, Queries::Rows(rows), k, context)?
+            }
             Self::Sparse(data) => {
                 let queries = data.view().select(rows);
-                Postings::new(data.view(), measure).search(backend, queries.view(), false, k + 1, watch)?
+                Postings::new(data.view(), measure).search(backend, queries.view(), false, k + 1, context)?
             }
             Self::Streamed(_) => return Ok(None),
         };

@@ -5,9 +5,9 @@
 use nearfold_core::backend::{Backend, ColumnMap};
 use nearfold_core::options::SearchPlan;
 use nearfold_core::pca::Components;
-use nearfold_core::prepare::Prepared;
+use nearfold_core::prepare::DenseTable;
 use nearfold_core::resident::needs_host;
-use nearfold_core::sparse::{self, PreparedSparse};
+use nearfold_core::sparse::{self, SparseTable};
 use nearfold_core::step::{Step, halving_map, means, rescaling_map, standardizing_map};
 use nearfold_core::{Measure, Rows};
 use nearfold_cpu::Cpu;
@@ -44,7 +44,7 @@ impl<'a, B: Backend> Fit<'a, B> {
                 return Err(needs_host("data with an origin"));
             }
             (Input::Device(matrix), _) => {
-                Data::Dense(Prepared::adopt(backend, backend.import(matrix)?, 1.0)?)
+                Data::Dense(DenseTable::new(backend, backend.import(matrix)?, 1.0)?)
             }
             (Input::Dense(matrix), Some((cpu, rows))) => {
                 warnings.push(format!(
@@ -54,9 +54,9 @@ impl<'a, B: Backend> Fit<'a, B> {
                 Data::Streamed(Streamed::load(backend, cpu, matrix, rows, preprocessor.clone())?)
             }
             _ => match preprocessor.at_origin(input) {
-                Preprocessed::Same(Input::Dense(matrix)) => Data::Dense(Prepared::load(backend, matrix)?),
+                Preprocessed::Same(Input::Dense(matrix)) => Data::Dense(DenseTable::load(backend, matrix)?),
                 Preprocessed::Changed(Rows::Dense(matrix)) => {
-                    Data::Dense(Prepared::adopt(backend, backend.upload(matrix.view())?, 1.0)?)
+                    Data::Dense(DenseTable::new(backend, backend.upload(matrix.view())?, 1.0)?)
                 }
                 rows => Data::Sparse(load_sparse(rows, plan, &mut preprocessor.steps, warnings)?),
             },
@@ -120,7 +120,7 @@ impl<'a, B: Backend> Fit<'a, B> {
         let Components { map, axes, unit, total_variance, .. } = components;
         let radius = Some(total_variance.sqrt() as f32).filter(|radius| radius.is_normal());
         self.preprocessor.steps.push(FittedStep { step: Step::Project { map, basis: axes }, radius });
-        Ok(Self { data: Data::Dense(Prepared::adopt(backend, scores, unit)?), ..self })
+        Ok(Self { data: Data::Dense(DenseTable::new(backend, scores, unit)?), ..self })
     }
 
     pub fn warn_of_constant_columns(&self, warnings: &mut Vec<String>) {
@@ -175,13 +175,13 @@ fn load_sparse<'a>(
     plan: &SearchPlan,
     steps: &mut Vec<FittedStep>,
     warnings: &mut Vec<String>,
-) -> Result<PreparedSparse<'a>> {
+) -> Result<SparseTable<'a>> {
     let Input::Sparse(view) = rows.view() else { unreachable!("dense rows were loaded") };
     view.check_finite("the data")?;
     let Some(mut kept) = sparse::used_columns(view) else {
         return Ok(match rows {
-            Preprocessed::Same(Input::Sparse(view)) => PreparedSparse::borrow(view),
-            Preprocessed::Changed(Rows::Sparse(matrix)) => PreparedSparse::adopt(matrix, 1.0),
+            Preprocessed::Same(Input::Sparse(view)) => SparseTable::load(view),
+            Preprocessed::Changed(Rows::Sparse(matrix)) => SparseTable::new(matrix, 1.0),
             _ => unreachable!("dense rows were loaded"),
         });
     };
@@ -201,7 +201,7 @@ fn load_sparse<'a>(
     let selected =
         sparse::select_columns(correlated.as_ref().map_or(view, SparseView::from), &kept, manhattan);
     steps.push(Step::SelectColumns { kept, manhattan }.into());
-    Ok(PreparedSparse::adopt(selected, 1.0))
+    Ok(SparseTable::new(selected, 1.0))
 }
 
 fn warn_of_flat_rows(flat: usize, metric: Metric, warnings: &mut Vec<String>) {

@@ -6,9 +6,9 @@
 use std::sync::Arc;
 
 use nearfold_core::backend::{Backend, ColumnMap, ColumnStats, Queries};
-use nearfold_core::pca::Operand;
+use nearfold_core::pca::LinearOperator;
 use nearfold_core::step::Step;
-use nearfold_core::{Measure, Rows, Watch};
+use nearfold_core::{Context, Measure, Rows};
 use nearfold_cpu::Cpu;
 use rayon::prelude::*;
 
@@ -66,7 +66,7 @@ impl<'a> Streamed<'a> {
         backend: &B,
         measure: Measure,
         k: usize,
-        watch: Watch<'_>,
+        context: Context<'_>,
     ) -> Result<Neighbors> {
         let rows = self.row_count();
         let (mut indices, mut distances) =
@@ -76,9 +76,10 @@ impl<'a> Streamed<'a> {
             // One more, since a row finds itself in its own block.
             let (table, listed) = (backend.load(block)?, block.rows().min(k + 1));
             self.for_each_block(|first_query, queries| {
-                let watch = watch.part(f64::from(done) / pairs, f64::from(done + 1) / pairs);
+                let context = context.part(f64::from(done) / pairs, f64::from(done + 1) / pairs);
                 done += 1;
-                let found = backend.search_exact(&table, measure, Queries::Others(queries), listed, watch)?;
+                let found =
+                    backend.search_exact(&table, measure, Queries::Others(queries), listed, context)?;
                 let found = backend.download_neighbors(found)?;
                 let best = (
                     indices[first_query * k..].par_chunks_mut(k),
@@ -167,7 +168,7 @@ fn join(all: &mut ColumnStats, more: &ColumnStats, share: f64) {
     }
 }
 
-impl<B: Backend> Operand<B> for Streamed<'_> {
+impl<B: Backend> LinearOperator<B> for Streamed<'_> {
     fn rows(&self, _backend: &B) -> usize {
         self.row_count()
     }
@@ -209,7 +210,7 @@ impl<B: Backend> Operand<B> for Streamed<'_> {
 
 #[cfg(test)]
 mod tests {
-    use nearfold_core::options::Given;
+    use nearfold_core::options::InputShape;
     use nearfold_core::random::Key;
 
     use crate::pipeline::Pipeline;
@@ -217,7 +218,7 @@ mod tests {
 
     /// The last block has fewer rows than a list.
     fn knn(data: &Matrix, search: SearchOptions, block_rows: Option<usize>) -> Result<Neighbors> {
-        let (engine, given) = (Engine::new().threads(2), Given::data(data.rows(), data.columns()));
+        let (engine, given) = (Engine::new().threads(2), InputShape::data(data.rows(), data.columns()));
         let (cpu, plan) =
             (engine.cpu()?, KnnOptions::new().k(7).search(search).resolve(given, &mut Vec::new())?);
         let mut pipeline = Pipeline::new(&engine, (&cpu, Backend::Cpu), "knn", given, &plan);

@@ -8,7 +8,7 @@ use nearfold::{
     Engine, Error, Inputs, KnnOptions, PcaOptions, PcaSolver, Progress, RepulsionMethod, SearchMethod, Stage,
     TsneOptions,
 };
-use nearfold_core::options::Given;
+use nearfold_core::options::InputShape;
 use nearfold_core::{tsne, umap};
 use nearfold_cpu::Cpu;
 
@@ -25,7 +25,7 @@ fn tsne_advanced_in_any_steps_gives_the_engines_map() {
         // The phases change between two looks.
         let options = TsneOptions::new().early_iterations(23).iterations(44).repulsion(repulsion);
         let whole = engine().tsne(Inputs::new(&data).start(&start), &options).unwrap();
-        let plan = options.resolve(Given::data(ROWS, 5), &mut Vec::new()).unwrap();
+        let plan = options.resolve(InputShape::data(ROWS, 5), &mut Vec::new()).unwrap();
         for steps in SPLITS {
             let graph = engine().affinities(&data, &options).unwrap().into_graph();
             let mut optimizer = tsne::Optimizer::new(&cpu, &plan, graph, start.clone(), ROWS).unwrap();
@@ -50,7 +50,7 @@ fn umap_advanced_in_any_steps_gives_the_engines_map() {
     let (data, start, cpu) = (cloud(ROWS, 5), cloud(ROWS, 2), Cpu::new(2).unwrap());
     let options = short_umap().epochs(67);
     let whole = engine().umap(Inputs::new(&data).start(&start), &options).unwrap();
-    let plan = options.resolve(Given::data(ROWS, 5), &mut Vec::new()).unwrap();
+    let plan = options.resolve(InputShape::data(ROWS, 5), &mut Vec::new()).unwrap();
     for steps in SPLITS {
         let graph = engine().fuzzy_graph(&data, &options).unwrap().into_graph();
         let mut optimizer = umap::Optimizer::new(&cpu, &plan, graph, start.clone(), ROWS).unwrap();

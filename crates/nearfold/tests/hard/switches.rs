@@ -106,7 +106,7 @@ pub fn between_kinds_of_index(on: &On) {
     let rows = on.size(250, 600, 20_000);
     let kind = |columns| {
         let profile = profiles(on, rows, columns, 14).1;
-        (profile.narrowing, profile.widest_projection > 0)
+        (profile.quantization, profile.widest_projection > 0)
     };
     let kinds: Vec<_> = (1..=300).map(kind).collect();
     // 64 columns fill a GPU's tile.

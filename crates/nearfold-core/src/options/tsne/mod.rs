@@ -5,7 +5,11 @@ mod scales;
 
 pub use plan::{TsnePhase, TsnePlan};
 
-use super::{Init, Landmarks, SearchOptions, builder, named_choice};
+use super::Init;
+use super::declare::builder;
+use super::landmarks::Landmarks;
+use super::search::SearchOptions;
+use crate::choice::named_choice;
 
 named_choice! {
     /// How t-SNE sums the repulsion between all pairs.

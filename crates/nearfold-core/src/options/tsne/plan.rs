@@ -2,9 +2,12 @@
 
 use super::{AffinityKind, RepulsionMethod, TsneOptions};
 use crate::backend::{Perplexity, TsneProfile};
-use crate::error::require;
-use crate::options::{DEFAULT_SEED, Given, Init, Landmarks, SearchPlan, positive, within};
-use crate::{Measure, Result};
+use crate::context::Context;
+use crate::error::{Result, require};
+use crate::metric::Measure;
+use crate::options::search::SearchPlan;
+use crate::options::shape::InputShape;
+use crate::options::{DEFAULT_SEED, Init, positive, within};
 
 #[derive(Debug, Clone, Copy, PartialEq, serde::Serialize)]
 pub struct TsnePhase {
@@ -70,16 +73,11 @@ fn usual_spacing(rows: usize, dof: f32) -> f32 {
 
 impl TsneOptions {
     #[doc(hidden)]
-    pub fn landmarks_and_seed(&self) -> (Option<Landmarks>, u64) {
-        (self.landmarks, self.seed.unwrap_or(DEFAULT_SEED))
-    }
-
-    #[doc(hidden)]
-    pub fn resolve(&self, given: Given, warnings: &mut Vec<String>) -> Result<TsnePlan> {
-        let search = self.search.clone().unwrap_or_default().resolve(given)?;
-        require(!given.labels, "labels", "set", "only UMAP can be supervised")?;
+    pub fn resolve(&self, shape: InputShape, context: Context<'_>) -> Result<TsnePlan> {
+        let search = self.search.clone().unwrap_or_default().resolve(shape)?;
+        require(!shape.labels, "labels", "set", "only UMAP can be supervised")?;
         let dims = within("dims", self.dims.unwrap_or(2), 1, 3)?;
-        let (perplexities, neighbors) = self.scales(given, warnings)?;
+        let (perplexities, neighbors) = self.scales(shape, context)?;
         let dof = within("dof", self.dof.unwrap_or(1.0), 0.05, 100.0)?;
         if let Some(factor) = self.late_exaggeration {
             require(self.late_iterations != Some(0), "late_exaggeration", factor, "late_iterations is 0")?;
@@ -97,7 +95,7 @@ impl TsneOptions {
                 iterations: within(names[0], iterations, 0, MAX_ITERATIONS)?,
                 exaggeration: positive(names[1], exaggeration)?,
                 momentum,
-                learning_rate: learning_rate.unwrap_or(given.rows as f32 / exaggeration),
+                learning_rate: learning_rate.unwrap_or(shape.rows as f32 / exaggeration),
             })
         };
         Ok(TsnePlan {
@@ -106,7 +104,7 @@ impl TsneOptions {
             perplexities,
             affinities: self.affinities.unwrap_or_default(),
             neighbors,
-            init: given.init(self.init, Init::Pca, dims, warnings)?,
+            init: shape.init(self.init, Init::Pca, dims, context)?,
             early: phase(
                 ["early_iterations", "early_exaggeration", "early_momentum"],
                 self.early_iterations.unwrap_or(250),
@@ -130,7 +128,7 @@ impl TsneOptions {
             repulsion: self.repulsion_method(dims)?,
             grid_spacing: within(
                 "grid_spacing",
-                self.grid_spacing.unwrap_or(usual_spacing(given.rows, dof)),
+                self.grid_spacing.unwrap_or(usual_spacing(shape.rows, dof)),
                 0.05,
                 2.0,
             )?,
@@ -162,9 +160,11 @@ mod tests {
     use super::*;
     use crate::options::SearchOptions;
 
-    fn resolve(options: TsneOptions, rows: usize) -> Result<(TsnePlan, Vec<String>)> {
-        let mut warnings = Vec::new();
-        options.resolve(Given::data(rows, 5), &mut warnings).map(|plan| (plan, warnings))
+    fn resolve(options: TsneOptions, rows: usize) -> Result<(TsnePlan, Vec<crate::Warning>)> {
+        let log = crate::Log::default();
+        options
+            .resolve(InputShape::data(rows, 5), log.context(Default::default()))
+            .map(|plan| (plan, log.warnings()))
     }
 
     #[test]

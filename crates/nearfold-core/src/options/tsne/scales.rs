@@ -1,9 +1,10 @@
 //! t-SNE's perplexities and its number of neighbours, each of which bounds the other.
 
 use super::{AffinityKind, TsneOptions};
-use crate::Result;
-use crate::error::require;
-use crate::options::Given;
+use crate::context::Context;
+use crate::error::{Result, require};
+use crate::options::shape::InputShape;
+use crate::warning::Warning;
 
 const UNIFORM_NEIGHBORS: usize = 15;
 const MAX_PERPLEXITIES: usize = 16;
@@ -13,27 +14,27 @@ const NEIGHBORS_PER_PERPLEXITY: f32 = 3.0;
 
 impl TsneOptions {
     /// The perplexities and the number of neighbours.
-    pub(super) fn scales(&self, given: Given, warnings: &mut Vec<String>) -> Result<(Vec<f32>, usize)> {
+    pub(super) fn scales(&self, shape: InputShape, context: Context<'_>) -> Result<(Vec<f32>, usize)> {
         let (one, several) =
             (("perplexity", self.perplexity.is_some()), ("perplexities", self.perplexities.is_some()));
-        given.refuse_with_graph(&[
+        shape.refuse_with_graph(&[
             one,
             several,
             ("affinities", self.affinities.is_some()),
             ("neighbors", self.neighbors.is_some()),
         ])?;
-        if let Some(edges) = given.edges {
-            return Ok((Vec::new(), edges.div_ceil(2 * given.rows)));
+        if let Some(edges) = shape.edges {
+            return Ok((Vec::new(), edges.div_ceil(2 * shape.rows)));
         }
         if self.affinities == Some(AffinityKind::Uniform) {
             for (name, set) in [one, several] {
                 require(!set, name, "set", "uniform affinities follow from neighbors alone")?;
             }
-            let k = given.neighbor_count("neighbors", self.neighbors, UNIFORM_NEIGHBORS, warnings)?;
+            let k = shape.neighbor_count("neighbors", self.neighbors, UNIFORM_NEIGHBORS, context)?;
             return Ok((vec![k.max(1) as f32], k));
         }
         let Some(list) = &self.perplexities else {
-            return self.neighborhood(self.perplexity, given, warnings).map(|(only, k)| (vec![only], k));
+            return self.neighborhood(self.perplexity, shape, context).map(|(only, k)| (vec![only], k));
         };
         let shown = format!("{list:?}");
         require(!one.1, "perplexities", &shown, "perplexity is set too")?;
@@ -45,7 +46,7 @@ impl TsneOptions {
             format!("it must hold 1 to {MAX_PERPLEXITIES} numbers from 1 up"),
         )?;
         let largest = list.iter().copied().reduce(f32::max);
-        let (largest, k) = self.neighborhood(largest, given, warnings)?;
+        let (largest, k) = self.neighborhood(largest, shape, context)?;
         Ok((list.iter().map(|each| each.min(largest)).collect(), k))
     }
 
@@ -53,18 +54,18 @@ impl TsneOptions {
     fn neighborhood(
         &self,
         asked: Option<f32>,
-        given: Given,
-        warnings: &mut Vec<String>,
+        shape: InputShape,
+        context: Context<'_>,
     ) -> Result<(f32, usize)> {
-        let (mut most, mut reason) = given.most_neighbors();
+        let (mut most, mut reason) = shape.most_neighbors();
         if let Some(k) = self.neighbors {
-            let k = given.neighbor_count("neighbors", Some(k), k, warnings)?;
+            let k = shape.neighbor_count("neighbors", Some(k), k, context)?;
             (most, reason) = (k, format!("neighbors is {k}"));
         }
-        let limited_by_rows = self.neighbors.is_none() && given.neighbors.is_none();
+        let limited_by_rows = self.neighbors.is_none() && shape.neighbors.is_none();
         let room = if limited_by_rows { NEIGHBORS_PER_PERPLEXITY * PERPLEXITY } else { PERPLEXITY };
         let usual = asked.unwrap_or(PERPLEXITY);
-        let perplexity = match asked.filter(|&asked| !given.distinct || asked <= most as f32) {
+        let perplexity = match asked.filter(|&asked| !shape.distinct || asked <= most as f32) {
             Some(asked) => {
                 require(
                     asked >= 1.0 && asked.is_finite(),
@@ -83,18 +84,17 @@ impl TsneOptions {
             None if asked.is_none() && most as f32 >= room => PERPLEXITY,
             None => {
                 let lowered = (most as f32 / NEIGHBORS_PER_PERPLEXITY).max(1.0);
-                warnings.push(format!("{reason}, so perplexity is lowered from {usual} to {lowered:.2}"));
+                let (from, to, reason) = (usual.into(), lowered.into(), reason.clone());
+                context.warn(Warning::OptionLowered { option: "perplexity", from, to, reason });
                 lowered
             }
         };
         let usual = (NEIGHBORS_PER_PERPLEXITY * perplexity).round() as usize;
         let neighbors = self.neighbors.unwrap_or(usual).min(most);
         if neighbors > 1 && neighbors as f32 <= perplexity {
-            warnings.push(format!(
-                "with {neighbors} neighbours at perplexity {perplexity}, affinities are uniform"
-            ));
-        } else if self.neighbors.is_none() && given.neighbors.is_some() && neighbors < usual {
-            warnings.push(format!("{reason}, fewer than the {usual} usual at perplexity {perplexity}"));
+            context.warn(Warning::UniformAffinities { neighbors, perplexity });
+        } else if self.neighbors.is_none() && shape.neighbors.is_some() && neighbors < usual {
+            context.warn(Warning::FewNeighbors { usual, perplexity, reason });
         }
         Ok((perplexity, neighbors))
     }

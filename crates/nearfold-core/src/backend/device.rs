@@ -1,0 +1,66 @@
+//! What every stage needs of a back end: moving matrices and neighbour lists to it and back.
+
+use crate::device_matrix::needs_cuda;
+use crate::device_matrix::{DeviceMatrix, DeviceView};
+use crate::error::Result;
+use crate::matrix::{Matrix, MatrixView};
+use crate::neighbors::Neighbors;
+
+/// A place to compute, and the data that several stages share there.
+pub trait Device {
+    /// A dense `f32` matrix: a layout, or a table of scores.
+    type Dense;
+    /// Neighbour lists in the normal form of [`Neighbors`].
+    type Neighbors;
+
+    /// The hardware's name, for the report.
+    fn name(&self) -> String;
+
+    /// Waits for all queued work, so that a stage can be timed.
+    fn synchronize(&self) -> Result<()>;
+
+    /// The time that all work so far has taken by the device's own clock, if it has one.
+    fn busy_seconds(&self) -> Result<Option<f64>> {
+        Ok(None)
+    }
+
+    fn upload(&self, matrix: MatrixView<'_>) -> Result<Self::Dense>;
+
+    fn download(&self, matrix: &Self::Dense) -> Result<Matrix>;
+
+    /// Copies another library's matrix within the device.
+    fn import(&self, _: DeviceView<'_>) -> Result<Self::Dense> {
+        Err(needs_cuda())
+    }
+
+    /// Hands a result to the caller where it is.
+    fn export(&self, _: Self::Dense) -> Result<DeviceMatrix> {
+        Err(needs_cuda())
+    }
+
+    fn copy_neighbors(&self, neighbors: &Neighbors) -> Result<Self::Neighbors>;
+
+    /// The same, where the lists may be kept as they are.
+    fn upload_neighbors(&self, neighbors: Neighbors) -> Result<Self::Neighbors> {
+        self.copy_neighbors(&neighbors)
+    }
+
+    fn download_neighbors(&self, neighbors: Self::Neighbors) -> Result<Neighbors>;
+
+    /// The entries at these places, which count through one list after another, cut into lists of `k`.
+    fn list_entries(
+        &self,
+        lists: &Self::Neighbors,
+        places: impl Iterator<Item = usize>,
+        k: usize,
+    ) -> Result<Neighbors>;
+
+    /// Overwrites one row's list, after [`Device::list_entries`] and before any other use of the lists.
+    fn replace_list(
+        &self,
+        lists: &mut Self::Neighbors,
+        row: usize,
+        indices: &[u32],
+        distances: &[f32],
+    ) -> Result<()>;
+}

@@ -1,0 +1,35 @@
+//! Brute force over dense rows.
+
+use super::traits::{Index, SearchReport, Table};
+use crate::backend::{Queries, Search};
+use crate::context::Context;
+use crate::error::Result;
+use crate::input::RowsView;
+use crate::metric::Measure;
+use crate::neighbors::Neighbors;
+
+pub(super) struct Exact(pub Measure);
+
+impl<B: Search> Index<B> for Exact {
+    fn all_neighbors(
+        self: Box<Self>,
+        backend: &B,
+        table: Table<'_, '_, B>,
+        k: usize,
+        context: Context<'_>,
+    ) -> Result<(B::Neighbors, SearchReport)> {
+        Ok((backend.search_exact(table.dense(), self.0, Queries::All, k, context)?, SearchReport::EXACT))
+    }
+
+    fn query(
+        &self,
+        backend: &B,
+        table: Table<'_, '_, B>,
+        queries: RowsView<'_>,
+        k: usize,
+        context: Context<'_>,
+    ) -> Result<Neighbors> {
+        let queries = Queries::Others(queries.dense());
+        backend.download_neighbors(backend.search_exact(table.dense(), self.0, queries, k, context)?)
+    }
+}

@@ -1,0 +1,94 @@
+//! Recall, measured against the exact neighbours of a sample of rows, and the tuner that raises it.
+
+use super::traits::Request;
+use crate::error::Result;
+use crate::neighbors::Neighbors;
+use crate::random::{Key, Purpose};
+
+/// With about this many true neighbours in the sample, a recall of 0.99 has a standard error near 0.0015.
+const SAMPLE_NEIGHBORS: usize = 6000;
+/// A row's misses come together, so long lists still need many rows.
+const SAMPLE_ROWS: std::ops::RangeInclusive<usize> = 288..=1000;
+/// Two kernels may round one distance differently.
+const SAME_DISTANCE: f32 = 1e-5;
+
+pub(super) struct GroundTruth {
+    pub queries: Vec<u32>,
+    pub lists: Neighbors,
+    /// The recall to reach.
+    pub target: f64,
+}
+
+pub(super) struct Recall {
+    pub mean: f64,
+    standard_error: f64,
+}
+
+impl Recall {
+    /// From each query's share.
+    pub fn of(shares: Vec<f64>) -> Self {
+        let count = shares.len() as f64;
+        let mean = shares.iter().sum::<f64>() / count;
+        let variance = shares.iter().map(|share| (share - mean).powi(2)).sum::<f64>() / count;
+        Self { mean, standard_error: (variance / count).sqrt() }
+    }
+
+    pub fn reaches(&self, target: f64) -> bool {
+        self.mean - self.standard_error >= target
+    }
+}
+
+impl GroundTruth {
+    /// Samples a table of so many `rows`. `search` gives the true neighbours of those listed.
+    pub fn find(
+        rows: usize,
+        request: Request<'_>,
+        search: impl FnOnce(&[u32]) -> Result<Neighbors>,
+    ) -> Result<Self> {
+        let count = (SAMPLE_NEIGHBORS / request.k).clamp(*SAMPLE_ROWS.start(), *SAMPLE_ROWS.end());
+        let queries = Key::new(request.seed, Purpose::RecallQueries).sample(rows, count);
+        Ok(Self { lists: search(&queries)?, queries, target: request.plan.recall })
+    }
+
+    /// `found` has a list for each query.
+    pub fn recall_of(&self, found: &Neighbors) -> Recall {
+        self.recall(|query| found.distances(query))
+    }
+
+    /// `found` has a list for each of the table's rows.
+    pub fn recall_among_all(&self, found: &Neighbors) -> Recall {
+        self.recall(|query| found.distances(self.queries[query] as usize))
+    }
+
+    /// A listed row counts as found if it is no farther than the true last neighbour.
+    fn recall<'a>(&self, found: impl Fn(usize) -> &'a [f32]) -> Recall {
+        let k = self.lists.k();
+        let shares: Vec<f64> = (0..self.queries.len())
+            .map(|query| {
+                let radius = self.lists.distances(query)[k - 1];
+                let radius = radius + radius.abs() * SAME_DISTANCE;
+                found(query).iter().filter(|&&distance| distance <= radius).count() as f64 / k as f64
+            })
+            .collect();
+        Recall::of(shares)
+    }
+}
+
+/// The recall tuner of every approximate index. It runs a `trial` with the `first` parameters, and has them raised until
+/// the recall reaches the `target`. Returns that trial's result and recall; or `None` once `raise` gives up.
+pub(super) fn tune<P: Copy, T>(
+    target: f64,
+    first: Option<P>,
+    mut trial: impl FnMut(P) -> Result<(Recall, T)>,
+    mut raise: impl FnMut(P, f64) -> Option<P>,
+) -> Result<Option<(T, f64)>> {
+    let mut next = first;
+    while let Some(params) = next {
+        let (recall, result) = trial(params)?;
+        if recall.reaches(target) {
+            return Ok(Some((result, recall.mean)));
+        }
+        next = raise(params, recall.mean);
+    }
+    Ok(None)
+}

@@ -1,0 +1,115 @@
+//! What every index offers.
+
+use serde::Serialize;
+
+use crate::backend::Tables;
+use crate::context::Context;
+use crate::error::Result;
+use crate::input::RowsView;
+use crate::metric::Measure;
+use crate::neighbors::Neighbors;
+use crate::options::{SearchMethod, SearchPlan};
+use crate::sparse_matrix::SparseView;
+use crate::table::DenseTable;
+
+/// The preprocessed rows that are searched.
+pub enum Table<'t, 'a, B: Tables> {
+    Dense(&'t DenseTable<'a, B>),
+    Sparse(SparseView<'t>),
+}
+
+impl<B: Tables> Copy for Table<'_, '_, B> {}
+
+impl<B: Tables> Clone for Table<'_, '_, B> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<'t, 'a, B: Tables> Table<'t, 'a, B> {
+    pub(super) fn dense(self) -> &'t B::Table<'a> {
+        let Self::Dense(dense) = self else { panic!("the index was built on dense rows") };
+        &dense.table
+    }
+}
+
+/// What an index is built for.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub plan: &'a SearchPlan,
+    /// The longest lists that will be asked for; at least 1.
+    pub k: usize,
+    pub seed: u64,
+    /// Whether [`Index::query`] will be called, rather than [`Index::all_neighbors`].
+    pub for_queries: bool,
+}
+
+impl Request<'_> {
+    pub fn measure(&self) -> Measure {
+        Measure::of(self.plan.metric)
+    }
+}
+
+/// A way to search one table. It borrows nothing, so a model can keep it; each call lends it the same table again.
+pub trait Index<B: Tables>: Send + Sync {
+    /// The recall that was measured, and the settings that reached it.
+    fn report(&self) -> SearchReport {
+        SearchReport::EXACT
+    }
+
+    /// Each of the table's rows' `k` nearest others, and how they were found.
+    fn all_neighbors(
+        self: Box<Self>,
+        backend: &B,
+        table: Table<'_, '_, B>,
+        k: usize,
+        context: Context<'_>,
+    ) -> Result<(B::Neighbors, SearchReport)>;
+
+    /// The `k` nearest rows to each query, which has had the table's preprocessing. A query's list does not depend
+    /// on the other queries.
+    fn query(
+        &self,
+        backend: &B,
+        table: Table<'_, '_, B>,
+        queries: RowsView<'_>,
+        k: usize,
+        context: Context<'_>,
+    ) -> Result<Neighbors>;
+}
+
+/// How the neighbours were found.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct SearchReport {
+    /// Exact or approximate; never auto.
+    pub method: SearchMethod,
+    /// The share of true neighbours found for the sample queries. An exact search has 1.
+    pub recall: f64,
+    /// The number of exact queries that recall was measured on.
+    pub recall_queries: Option<usize>,
+    /// The width of the projection in which candidates were picked.
+    pub projection: Option<usize>,
+    /// The number of cells that the rows were split into.
+    pub cells: Option<usize>,
+    /// The number of cells that each row scanned.
+    pub probes: Option<usize>,
+    /// The number of rows that each row ranked by true distance.
+    pub candidates: Option<usize>,
+    /// Whether each row was also offered the rows that scanned its cell.
+    pub mutual: bool,
+}
+
+impl SearchReport {
+    #[doc(hidden)]
+    pub const EXACT: Self = Self {
+        method: SearchMethod::Exact,
+        recall: 1.0,
+        recall_queries: None,
+        projection: None,
+        cells: None,
+        probes: None,
+        candidates: None,
+        mutual: false,
+    };
+}

@@ -1,0 +1,9 @@
+//! The methods that lay a graph out. Each has a folder, which holds all that sets it apart on the host.
+
+mod placing;
+mod traits;
+pub mod tsne;
+pub mod umap;
+
+pub use placing::{PlacePlan, RepulsionCache};
+pub use traits::{Finished, Method, Optimizer, TsneReport};

@@ -1,0 +1,95 @@
+//! How a model of any method places new rows.
+
+use serde::{Deserialize, Serialize};
+
+use super::{tsne, umap};
+use crate::backend::{Anchors, Bytes, Placing, TsnePlacing, UmapPlacing, Weighing};
+use crate::error::Result;
+use crate::matrix::{Matrix, MatrixView};
+use crate::metric::Metric;
+use crate::options::{TsnePlan, UmapPlan};
+
+/// It is stored with the model, so a later release's defaults cannot move rows. Changed forces need a new variant.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "method", rename_all = "lowercase")]
+pub enum PlacePlan {
+    Tsne(tsne::placing::Plan),
+    Umap(umap::placing::Plan),
+}
+
+/// Evaluates an expression with the plan of whichever method.
+macro_rules! with_plan {
+    ($any:expr, |$plan:ident| $body:expr) => {
+        match $any {
+            PlacePlan::Tsne($plan) => $body,
+            PlacePlan::Umap($plan) => $body,
+        }
+    };
+}
+
+impl From<&TsnePlan> for PlacePlan {
+    fn from(fit: &TsnePlan) -> Self {
+        Self::Tsne(tsne::placing::Plan::after(fit))
+    }
+}
+
+impl From<&UmapPlan> for PlacePlan {
+    fn from(fit: &UmapPlan) -> Self {
+        Self::Umap(umap::placing::Plan::after(fit))
+    }
+}
+
+impl PlacePlan {
+    pub fn method(&self) -> &'static str {
+        match self {
+            Self::Tsne(_) => "tsne",
+            Self::Umap(_) => "umap",
+        }
+    }
+
+    pub fn neighbors(&self) -> usize {
+        with_plan!(self, |plan| plan.neighbors)
+    }
+
+    /// Whether a plan that was read from a file can run on a map of `dims` dimensions.
+    pub fn is_valid(&self, dims: usize) -> bool {
+        self.neighbors() >= 1 && with_plan!(self, |plan| plan.is_valid(dims))
+    }
+
+    /// How a new row's distances under this metric become weights.
+    pub fn weighing(&self, metric: Metric) -> Weighing<'_> {
+        with_plan!(self, |plan| plan.weighing(metric))
+    }
+}
+
+/// What repels new rows from a map, computed once and kept in host memory.
+pub enum RepulsionCache {
+    Field((Matrix, TsnePlacing)),
+    Pool((Matrix, UmapPlacing)),
+}
+
+impl RepulsionCache {
+    pub fn new<B: Placing>(backend: &B, map: MatrixView<'_>, plan: &PlacePlan, seed: u64) -> Result<Self> {
+        match plan {
+            PlacePlan::Tsne(plan) => plan.prepare(backend, map).map(Self::Field),
+            PlacePlan::Umap(plan) => Ok(Self::Pool(plan.prepare(map, seed))),
+        }
+    }
+
+    /// What [`new`](Self::new) takes, on the host or on a back end that computes there.
+    pub fn bytes(map: MatrixView<'_>, plan: &PlacePlan) -> Bytes {
+        with_plan!(plan, |plan| plan.bytes(map))
+    }
+
+    pub fn place<B: Placing>(&self, backend: &B, map: MatrixView<'_>, anchors: &Anchors) -> Result<Matrix> {
+        let map = backend.load(map)?;
+        match self {
+            Self::Field((field, descent)) => {
+                backend.place_tsne(&map, &backend.load(field.view())?, anchors, descent)
+            }
+            Self::Pool((pool, descent)) => {
+                backend.place_umap(&map, &backend.load(pool.view())?, anchors, descent)
+            }
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! The t-SNE optimiser's schedule: its phases, with the layout centred and the mesh fitted at fixed iterations.
+
+use super::grid::{fit_grid, forecast};
+use crate::backend::{Bounds, Repulsion, Tree, TsneKernels, TsneProfile, TsneStep};
+use crate::context::Context;
+use crate::error::{Error, Result};
+use crate::method::traits::{Finished, Optimizer, TsneReport};
+use crate::options::{RepulsionMethod, TsnePhase, TsnePlan};
+use crate::warning::Warning;
+
+/// Iterations between recentrings of the layout. Each makes a GPU wait for the host.
+const CHECK_INTERVAL: usize = 10;
+
+pub struct TsneOptimizer<'a, B: TsneKernels> {
+    backend: &'a B,
+    plan: &'a TsnePlan,
+    state: B::Tsne,
+    meshed: bool,
+    done: usize,
+    repulsion: Repulsion,
+    /// At the last recentring.
+    bounds: Option<Bounds>,
+    coarsest_spacing: f32,
+}
+
+impl<'a, B: TsneKernels> TsneOptimizer<'a, B> {
+    pub fn new(
+        backend: &'a B,
+        plan: &'a TsnePlan,
+        affinities: B::Graph,
+        start: B::Dense,
+        rows: usize,
+    ) -> Result<Self> {
+        let method = plan.repulsion_for(rows, backend.tsne_profile());
+        let state = backend.tsne_begin(affinities, start, plan.dof)?;
+        let tree = Repulsion::Tree(Tree { theta: plan.theta });
+        let repulsion = if method == RepulsionMethod::BarnesHut { tree } else { Repulsion::Exact };
+        let meshed = method == RepulsionMethod::Fft;
+        Ok(Self { backend, plan, state, meshed, done: 0, repulsion, bounds: None, coarsest_spacing: 0.0 })
+    }
+
+    /// The phase of the next iteration, and where it ends.
+    fn phase(&self) -> (TsnePhase, usize) {
+        let ends = self.plan.phases().into_iter().scan(0, |end, phase| {
+            *end += phase.iterations;
+            Some((phase, *end))
+        });
+        ends.into_iter().find(|&(_, end)| self.done < end).expect("an iteration is left")
+    }
+
+    /// Centres the layout, and fits the mesh to where it may be by the next time.
+    fn recentre(&mut self, phase_begins: bool) -> Result<()> {
+        let bounds = self.backend.tsne_centre(&mut self.state, self.done)?;
+        if !bounds.min.iter().chain(&bounds.max).all(|edge| edge.is_finite()) {
+            return Err(Error::Diverged);
+        }
+        if self.meshed {
+            let earlier = self.bounds.filter(|_| !phase_begins);
+            let sizes = self.backend.tsne_profile().grid_nodes;
+            let grid = fit_grid(forecast(bounds, earlier), self.plan.grid_spacing, sizes);
+            self.coarsest_spacing = self.coarsest_spacing.max(grid.spacing);
+            self.repulsion = Repulsion::Grid(grid);
+        }
+        self.bounds = Some(bounds);
+        Ok(())
+    }
+}
+
+impl<B: TsneKernels> Optimizer<B> for TsneOptimizer<'_, B> {
+    fn total(&self) -> usize {
+        self.plan.iterations()
+    }
+
+    fn advance(&mut self, count: usize) -> Result<()> {
+        let end = self.done.saturating_add(count).min(self.total());
+        while self.done < end {
+            let (phase, phase_end) = self.phase();
+            let phase_begins = self.done == phase_end - phase.iterations;
+            if phase_begins || self.done.is_multiple_of(CHECK_INTERVAL) {
+                self.recentre(phase_begins)?;
+            }
+            let stop = (self.done + 1).next_multiple_of(CHECK_INTERVAL).min(phase_end).min(end);
+            let step = TsneStep {
+                exaggeration: phase.exaggeration,
+                learning_rate: phase.learning_rate,
+                momentum: phase.momentum,
+                max_step: self.plan.max_step,
+                repulsion: self.repulsion,
+            };
+            self.backend.tsne_iterate(&mut self.state, &step, stop - self.done)?;
+            self.done = stop;
+        }
+        Ok(())
+    }
+
+    fn layout(&self) -> Result<B::Dense> {
+        self.backend.tsne_layout(&self.state)
+    }
+
+    fn finish(mut self, context: Context<'_>) -> Result<Finished<B::Dense>> {
+        let repulsion = self.repulsion;
+        self.recentre(false)?;
+        if self.coarsest_spacing > self.plan.grid_spacing {
+            context
+                .warn(Warning::MeshCoarsened { asked: self.plan.grid_spacing, used: self.coarsest_spacing });
+        }
+        let divergence = self.backend.tsne_divergence(&mut self.state, &self.repulsion)?;
+        // Finite points may still be too far apart to square their distances.
+        if !divergence.is_finite() {
+            return Err(Error::Diverged);
+        }
+        let (repulsion, grid) = match if self.done == 0 { self.repulsion } else { repulsion } {
+            Repulsion::Exact => (RepulsionMethod::Exact, None),
+            Repulsion::Grid(grid) => (RepulsionMethod::Fft, Some(grid)),
+            Repulsion::Tree(_) => (RepulsionMethod::BarnesHut, None),
+        };
+        let (grid_nodes, grid_spacing) = grid.map(|grid| (grid.nodes, grid.spacing)).unzip();
+        let report = TsneReport { kl_divergence: divergence, repulsion, grid_nodes, grid_spacing };
+        Ok(Finished { layout: self.layout()?, tsne: Some(report) })
+    }
+}
+
+/// The side of the largest mesh that a run is likely to reach, or 0 if it uses none.
+pub(super) fn likely_nodes(plan: &TsnePlan, rows: usize, profile: TsneProfile) -> usize {
+    if plan.repulsion_for(rows, profile) != RepulsionMethod::Fft {
+        return 0;
+    }
+    // A generous forecast of the map's width: with the defaults it is 257 for MNIST, whose map is about 206 wide.
+    let width = 40.0
+        * (rows as f64).powf(1.0 / 6.0)
+        * (plan.iterations() as f64 / 750.0).sqrt()
+        * (30.0 / f64::from(plan.perplexity.max(1.0))).cbrt().max(1.0);
+    // A supplied start may have any width.
+    let covers = |&nodes: &usize| plan.init.is_some() && nodes as f64 * f64::from(plan.grid_spacing) >= width;
+    profile.grid_nodes.iter().copied().find(covers).or(profile.grid_nodes.last().copied()).unwrap_or(0)
+}

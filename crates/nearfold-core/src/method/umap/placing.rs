@@ -1,0 +1,78 @@
+//! How new rows settle on a UMAP map: drawn to their neighbours, and repelled by a fixed pool of negative samples.
+
+use serde::{Deserialize, Serialize};
+
+use super::optimizer::step;
+use crate::backend::{Bytes, Fuzzy, UmapForces, UmapPlacing, Weighing};
+use crate::matrix::{Matrix, MatrixView};
+use crate::metric::Metric;
+use crate::options::{GraphKind, UmapPlan};
+use crate::random::{Key, Purpose};
+
+/// As in umap-learn: a share of the fit's epochs, within these bounds, at a share of its learning rate.
+const EPOCHS: std::ops::RangeInclusive<usize> = 30..=100;
+const EPOCH_DIVISOR: usize = 6;
+const RATE_DIVISOR: f32 = 4.0;
+const POOL_LENGTH: usize = UmapPlacing::WINDOWS + UmapForces::MAX_NEGATIVES;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Plan {
+    /// Not counting the new row.
+    pub neighbors: usize,
+    graph: GraphKind,
+    local_connectivity: f32,
+    a: f32,
+    b: f32,
+    repulsion_strength: f32,
+    negative_samples: u32,
+    learning_rate: f32,
+    epochs: u32,
+}
+
+impl Plan {
+    pub fn after(fit: &UmapPlan) -> Self {
+        Self {
+            neighbors: (fit.neighbors - 1).max(1),
+            graph: fit.graph,
+            local_connectivity: fit.local_connectivity,
+            a: fit.a,
+            b: fit.b,
+            repulsion_strength: fit.repulsion_strength,
+            negative_samples: fit.negative_samples as u32,
+            learning_rate: fit.learning_rate / RATE_DIVISOR,
+            epochs: (fit.epochs / EPOCH_DIVISOR).clamp(*EPOCHS.start(), *EPOCHS.end()) as u32,
+        }
+    }
+
+    pub fn is_valid(&self, dims: usize) -> bool {
+        let values = [self.local_connectivity, self.a, self.b, self.repulsion_strength, self.learning_rate];
+        (1..=100).contains(&dims)
+            && values.iter().all(|value| (0.0..f32::INFINITY).contains(value))
+            && self.epochs <= 100_000
+    }
+
+    pub fn weighing(&self, metric: Metric) -> Weighing<'_> {
+        let (binary, signed) = (self.graph == GraphKind::Binary, metric == Metric::InnerProduct);
+        Weighing::Fuzzy(Fuzzy { local_connectivity: self.local_connectivity, mix: 1.0, binary, signed })
+    }
+
+    /// The pool, and the descent past it.
+    pub fn prepare(&self, map: MatrixView<'_>, seed: u64) -> (Matrix, UmapPlacing) {
+        let (a, b, epochs) = (self.a, self.b, self.epochs as usize);
+        let forces = UmapForces {
+            a,
+            b,
+            repulsion: self.repulsion_strength,
+            negative_rate: self.negative_samples as f32,
+        };
+        let steps = (0..epochs).map(|epoch| step(self.learning_rate, epoch, epochs)).collect();
+        let key = Key::new(seed, Purpose::Negatives);
+        let entry = |axis: usize, at: usize| map.row(key.below(at as u64, map.rows()))[axis];
+        (Matrix::from_fn(map.columns(), POOL_LENGTH, entry), UmapPlacing { forces, steps })
+    }
+
+    pub fn bytes(&self, map: MatrixView<'_>) -> Bytes {
+        let pool = (size_of::<f32>() * map.columns() * POOL_LENGTH) as f64;
+        Bytes { peak: pool, kept: pool }
+    }
+}
