@@ -43,7 +43,7 @@ impl Log {
 
     /// For work that is not timed.
     pub fn context(&self, stage: Stage) -> Context<'_> {
-        Context { log: Some(self), stage, from: 0.0, to: 1.0, muted: false }
+        Context { log: Some(self), stage, from: 0.0, to: 1.0 }
     }
 
     /// Runs `work`, and adds its time to the stage's. `work` also returns the seconds on the device's clock.
@@ -103,18 +103,12 @@ pub struct Context<'a> {
     stage: Stage,
     from: f64,
     to: f64,
-    muted: bool,
 }
 
 impl Context<'_> {
     /// For the work between these two fractions of this part.
     pub fn part(self, from: f64, to: f64) -> Self {
         Self { from: self.at(from), to: self.at(to), ..self }
-    }
-
-    /// For work whose warnings would mislead, such as that on a sample.
-    pub fn muted(self) -> Self {
-        Self { muted: true, ..self }
     }
 
     /// Reports progress, and fails if the observer wants to stop.
@@ -128,7 +122,7 @@ impl Context<'_> {
 
     /// Records a warning, unless the call has it already.
     pub fn warn(&self, warning: Warning) {
-        if let Some(mut entries) = self.log.filter(|_| !self.muted).map(Log::entries)
+        if let Some(mut entries) = self.log.map(Log::entries)
             && !entries.warnings.contains(&warning)
         {
             entries.warnings.push(warning);
@@ -149,7 +143,6 @@ mod tests {
         let log = Log::default();
         let inner = |context: Context<'_>| {
             context.warn(Warning::AllRowsEqual);
-            context.muted().warn(Warning::InitRescaled);
             Ok(((), Some(9.0)))
         };
         for _ in 0..2 {

@@ -79,6 +79,10 @@ impl Device for Cpu {
         Ok(matrix.clone())
     }
 
+    fn to_host(&self, matrix: Matrix) -> Result<Matrix> {
+        Ok(matrix)
+    }
+
     fn copy_neighbors(&self, neighbors: &Neighbors) -> Result<Neighbors> {
         Ok(neighbors.clone())
     }

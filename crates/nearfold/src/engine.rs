@@ -1,25 +1,31 @@
-//! The entry point: where and how calls run.
+//! The entry point. Each call hands over at once to a function that is not generic, so that the pipeline is compiled
+//! once, and not again in every crate that uses it.
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use crate::pipeline::Snapshots;
-use crate::{
-    Backend, Embedding, Input, Inputs, Knn, KnnOptions, NeighborGraph, Observer, Pca, PcaOptions, Result,
-    Snapshot, TsneOptions, UmapOptions, calls,
+use nearfold_core::method::MapOptions;
+use nearfold_core::options::{
+    ClusterOptions, CompareOptions, DEFAULT_SEED, EvaluateOptions, KnnOptions, Landmarks, PcaOptions, SearchOptions,
+    TsneOptions, UmapOptions,
 };
+use nearfold_core::{DeviceMatrix, Input, MatrixView, Observer, Result};
+
+use crate::call::{Backend, Call, Settings, Snapshot, Snapshots};
+use crate::cluster::{self, Clustering};
+use crate::evaluate::{self, Comparison, Evaluation};
+use crate::graph::{self, NeighborGraph};
+use crate::input::Inputs;
+use crate::landmarks::{self, Selection};
+use crate::layout::{self, Embedding};
+use crate::model::{self, Model};
+use crate::neighbors::{self, Knn};
+use crate::preprocess::{self, Pca};
+use crate::transform::{Placement, Placer};
 
 /// Where and how calls run. Only the back end, and a GPU too small for the input, change a result.
 #[derive(Clone, Default)]
-pub struct Engine {
-    pub(crate) backend: Backend,
-    pub(crate) threads: Option<usize>,
-    pub(crate) memory_limit: Option<u64>,
-    pub(crate) device_memory_limit: Option<u64>,
-    pub(crate) observer: Option<Arc<dyn Observer>>,
-    pub(crate) snapshots: Option<Snapshots>,
-    pub(crate) keep_neighbors: Option<usize>,
-}
+pub struct Engine(Settings);
 
 impl Engine {
     /// The CPU, with a thread for each core.
@@ -30,34 +36,34 @@ impl Engine {
     /// A call runs on this back end or fails. Default: the CPU.
     #[must_use]
     pub fn backend(self, backend: Backend) -> Self {
-        Self { backend, ..self }
+        Self(Settings { backend, ..self.0 })
     }
 
     /// The CPU back end's threads. Default: one for each core that the process may use.
     #[must_use]
     pub fn threads(self, threads: impl Into<Option<usize>>) -> Self {
-        Self { threads: threads.into(), ..self }
+        Self(Settings { threads: threads.into(), ..self.0 })
     }
 
     /// A call whose estimate of host memory, beyond its inputs, exceeds this many bytes is refused with
-    /// [`Error::TooLarge`] before any work. Default: what the system and the process's control groups have
-    /// free. Scoring and comparing, which work on samples, make no estimate.
+    /// [`Error::TooLarge`](crate::Error::TooLarge) before any work. Default: what the system and the process's control
+    /// groups have free. Scoring and comparing, which work on samples, make no estimate.
     #[must_use]
     pub fn memory_limit(self, bytes: impl Into<Option<u64>>) -> Self {
-        Self { memory_limit: bytes.into(), ..self }
+        Self(Settings { memory_limit: bytes.into(), ..self.0 })
     }
 
     /// A call plans for no more than this many bytes of a GPU's memory. Dense input that does not fit passes through
     /// in blocks, with a warning; its search is then exact, so the map differs. Default: what the GPU has free.
     #[must_use]
     pub fn device_memory_limit(self, bytes: impl Into<Option<u64>>) -> Self {
-        Self { device_memory_limit: bytes.into(), ..self }
+        Self(Settings { device_memory_limit: bytes.into(), ..self.0 })
     }
 
     /// Sees each call's progress, and may stop it.
     #[must_use]
     pub fn observer(self, observer: impl Observer + 'static) -> Self {
-        Self { observer: Some(Arc::new(observer)), ..self }
+        Self(Settings { observer: Some(Arc::new(observer)), ..self.0 })
     }
 
     /// Shows `viewer` the layout after every `interval` iterations or epochs. If it returns `Break`, the run
@@ -68,32 +74,68 @@ impl Engine {
         interval: usize,
         viewer: impl Fn(Snapshot<'_>) -> ControlFlow<()> + Send + Sync + 'static,
     ) -> Self {
-        Self { snapshots: Some(Snapshots { interval, viewer: Arc::new(viewer) }), ..self }
+        Self(Settings { snapshots: Some(Snapshots { interval, viewer: Arc::new(viewer) }), ..self.0 })
     }
 
     /// Maps keep up to `k` of the neighbours that they find for each row, so that [`cluster`](Self::cluster)
     /// need not search again. Default: none.
     #[must_use]
     pub fn keep_neighbors(self, k: impl Into<Option<usize>>) -> Self {
-        Self { keep_neighbors: k.into(), ..self }
+        Self(Settings { keep_neighbors: k.into(), ..self.0 })
     }
 
     /// Makes a t-SNE map.
     pub fn tsne<'a>(&self, inputs: impl Into<Inputs<'a>>, options: &TsneOptions) -> Result<Embedding> {
-        calls::tsne(self, inputs.into(), options)
+        self.embed(inputs, &options.into())
     }
 
     /// Makes a UMAP map.
     pub fn umap<'a>(&self, inputs: impl Into<Inputs<'a>>, options: &UmapOptions) -> Result<Embedding> {
-        calls::umap(self, inputs.into(), options)
+        self.embed(inputs, &options.into())
+    }
+
+    /// Makes a map by whichever method the options are for.
+    pub fn embed<'a>(&self, inputs: impl Into<Inputs<'a>>, options: &MapOptions) -> Result<Embedding> {
+        let call = self.call(options.name());
+        landmarks::fit_all(&call, inputs.into(), options).map(|map| Embedding { map, report: call.report() })
+    }
+
+    /// The same on the CUDA back end, where the layout stays on the GPU. Landmarks do not apply.
+    pub fn embed_on_device<'a>(
+        &self,
+        inputs: impl Into<Inputs<'a>>,
+        options: &MapOptions,
+    ) -> Result<Embedding<DeviceMatrix>> {
+        let call = self.call(options.name());
+        layout::fit_on_device(&call, inputs.into(), options).map(|map| Embedding { map, report: call.report() })
+    }
+
+    /// Makes a map, and clusters the same rows with the map's search options, from the map's neighbours if those are
+    /// enough. Both results carry the one report.
+    pub fn embed_and_cluster<'a>(
+        &self,
+        inputs: impl Into<Inputs<'a>>,
+        options: &MapOptions,
+        clusters: &ClusterOptions,
+    ) -> Result<(Embedding, Clustering)> {
+        let (inputs, clusters) = (inputs.into(), clusters.clone().search(options.search_options()));
+        let k = cluster::neighbor_count(inputs, &clusters)?;
+        let keep_neighbors = self.0.keep_neighbors.max(Some(k));
+        let call = Call::new(Settings { keep_neighbors, ..self.0.clone() }, options.name());
+        let mut map = landmarks::fit_all(&call, inputs, options)?;
+        // The lists that a map keeps still hold any duplicates that it merged.
+        let lists = map.neighbors.as_ref().filter(|lists| lists.k() >= k && !map.metadata.merged_duplicates);
+        let clusters = cluster::beside_map(&call, inputs, lists, &clusters)?;
+        map.neighbors = map.neighbors.zip(self.0.keep_neighbors).map(|(lists, k)| lists.nearest(k));
+        Ok((Embedding { map, report: clusters.report().clone() }, clusters))
     }
 
     /// Finds each row's nearest other rows.
     pub fn knn<'a>(&self, data: impl Into<Input<'a>>, options: &KnnOptions) -> Result<Knn> {
-        calls::knn(self, data.into(), options)
+        neighbors::knn(&self.call("knn"), data.into(), options)
     }
 
-    /// Finds each query's nearest rows of `data`, which is prepared as for [`knn`](Self::knn). A query's list does
+    /// Finds each query's nearest rows of `data`, which is preprocessed as for [`knn`](Self::knn). A query's list does
     /// not depend on the other queries.
     pub fn knn_query<'a>(
         &self,
@@ -101,29 +143,120 @@ impl Engine {
         queries: impl Into<Input<'a>>,
         options: &KnnOptions,
     ) -> Result<Knn> {
-        calls::knn_query(self, data.into(), queries.into(), options)
+        neighbors::knn_query(&self.call("knn_query"), data.into(), queries.into(), options)
     }
 
     /// Finds principal components.
     pub fn pca<'a>(&self, data: impl Into<Input<'a>>, options: &PcaOptions) -> Result<Pca> {
-        calls::pca(self, data.into(), options)
+        preprocess::pca(&self.call("pca"), data.into(), options)
+    }
+
+    /// The same on the CUDA back end, where the scores stay on the GPU.
+    pub fn pca_on_device<'a>(&self, data: impl Into<Input<'a>>, options: &PcaOptions) -> Result<Pca<DeviceMatrix>> {
+        preprocess::pca_on_device(&self.call("pca"), data.into(), options)
     }
 
     /// The joint affinities that [`tsne`](Self::tsne) would lay out. They sum to 1.
-    pub fn affinities<'a>(
-        &self,
-        inputs: impl Into<Inputs<'a>>,
-        options: &TsneOptions,
-    ) -> Result<NeighborGraph> {
-        calls::affinities(self, inputs.into(), options)
+    pub fn affinities<'a>(&self, inputs: impl Into<Inputs<'a>>, options: &TsneOptions) -> Result<NeighborGraph> {
+        graph::graph(&self.call("affinities"), inputs.into(), &options.into())
     }
 
     /// The graph that [`umap`](Self::umap) would lay out.
-    pub fn fuzzy_graph<'a>(
+    pub fn fuzzy_graph<'a>(&self, inputs: impl Into<Inputs<'a>>, options: &UmapOptions) -> Result<NeighborGraph> {
+        graph::graph(&self.call("fuzzy_graph"), inputs.into(), &options.into())
+    }
+
+    /// Clusters rows, given as data or a layout, or by their distances, neighbours or graph.
+    ///
+    /// ```
+    /// use nearfold::{ClusterOptions, Engine, Matrix};
+    ///
+    /// let data = Matrix::from_fn(45, 2, |row, column| ((row % 3) * 10) as f32 + ((row * column) as f32).sin());
+    /// let clusters = Engine::new().cluster(&data, &ClusterOptions::new().resolution(0.5))?;
+    /// assert_eq!(clusters.membership()[..4], [0, 1, 2, 0]);
+    /// # Ok::<(), nearfold::Error>(())
+    /// ```
+    pub fn cluster<'a>(&self, inputs: impl Into<Inputs<'a>>, options: &ClusterOptions) -> Result<Clustering> {
+        cluster::cluster(&self.call("cluster"), inputs.into(), options)
+    }
+
+    /// The graph that [`cluster`](Self::cluster) would divide. Supply it there to try several resolutions.
+    pub fn cluster_graph<'a>(&self, inputs: impl Into<Inputs<'a>>, options: &ClusterOptions) -> Result<NeighborGraph> {
+        cluster::graph(&self.call("cluster_graph"), inputs.into(), options)
+    }
+
+    /// Makes a model of a map, from the data or the distances that it was fitted to. With landmarks, the model holds
+    /// only those.
+    pub fn model<'a>(&self, inputs: impl Into<Inputs<'a>>, map: &Embedding) -> Result<Model> {
+        model::build(&self.call("model"), inputs.into(), &map.map)
+    }
+
+    /// Places new rows on a model's map. A row's place does not depend on the rows that come with it, and a row that
+    /// equals a fitted one takes the place of the first such.
+    pub fn transform<'a>(&self, model: &Model, rows: impl Into<Input<'a>>) -> Result<Placement> {
+        Placer::place_once(self.call("transform"), model, rows.into())
+    }
+
+    /// Opens the back end and builds the model's index, for any number of calls to [`Placer::place`].
+    pub fn placer<'m>(&self, model: &'m Model) -> Result<Placer<'m>> {
+        Placer::new(self.call("transform"), model, None)
+    }
+
+    /// Chooses the rows that the `landmarks` option would fit, given the same `search` options and seed. To do the
+    /// rest by hand, fit those rows, make a [`model`](Self::model) and [`transform`](Self::transform) the others.
+    pub fn select_landmarks<'a>(
         &self,
-        inputs: impl Into<Inputs<'a>>,
-        options: &UmapOptions,
-    ) -> Result<NeighborGraph> {
-        calls::fuzzy_graph(self, inputs.into(), options)
+        data: impl Into<Input<'a>>,
+        landmarks: Landmarks,
+        search: &SearchOptions,
+        seed: impl Into<Option<u64>>,
+    ) -> Result<Selection> {
+        landmarks::select(&self.call("landmarks"), data.into(), landmarks, search, seed.into().unwrap_or(DEFAULT_SEED))
+    }
+
+    /// Scores a layout against the data that it was made from, on the CPU.
+    ///
+    /// ```
+    /// use nearfold::{Engine, EvaluateOptions, Matrix};
+    ///
+    /// let data = Matrix::from_fn(200, 3, |row, column| (row * (column + 1)) as f32);
+    /// let layout = Matrix::from_fn(200, 1, |row, _| row as f32);
+    /// let scores = Engine::new().evaluate(&data, &layout, &EvaluateOptions::new().neighbors(vec![10]))?;
+    /// assert_eq!(scores.neighborhoods[0].trustworthiness, 1.0);
+    /// # Ok::<(), nearfold::Error>(())
+    /// ```
+    pub fn evaluate<'a>(
+        &self,
+        data: impl Into<Input<'a>>,
+        layout: impl Into<MatrixView<'a>>,
+        options: &EvaluateOptions<'_>,
+    ) -> Result<Evaluation> {
+        evaluate::evaluate(&self.call("evaluate"), data.into(), layout.into(), options)
+    }
+
+    /// For the command's page: each row's trustworthiness, and a sentence on how it was measured. Of the options, only
+    /// those of preprocessing count.
+    #[doc(hidden)]
+    pub fn score_every_row(
+        &self,
+        data: MatrixView<'_>,
+        layout: MatrixView<'_>,
+        options: &EvaluateOptions<'_>,
+    ) -> Result<(Vec<f32>, String)> {
+        evaluate::score_every_row(&self.call("evaluate"), data, layout, options)
+    }
+
+    /// Compares two layouts of the same rows, on the CPU. They may differ in their dimensions.
+    pub fn compare<'a>(
+        &self,
+        first: impl Into<MatrixView<'a>>,
+        second: impl Into<MatrixView<'a>>,
+        options: &CompareOptions,
+    ) -> Result<Comparison> {
+        evaluate::compare(&self.call("compare"), first.into(), second.into(), options)
+    }
+
+    fn call(&self, name: &'static str) -> Call {
+        Call::new(self.0.clone(), name)
     }
 }

@@ -12,50 +12,65 @@
 //! # Ok::<(), nearfold::Error>(())
 //! ```
 //!
-//! What is documented here stays compatible. Hidden items, and the `nearfold-*` crates, are internal.
+//! The features `cuda` and `wgpu` (Metal and Vulkan) are on by default. Hidden items, and the `nearfold-*` crates,
+//! are internal.
 
 #![warn(missing_docs)]
 
-mod calls;
-mod cluster;
-mod compare;
-mod copies;
-mod devices;
-mod distances;
-mod engine;
-mod evaluate;
-mod finder;
-mod inputs;
-mod landmarks;
-mod memory;
-mod model;
-mod opened;
-mod pipeline;
-mod placer;
-mod preprocess;
-mod report;
-mod results;
+// In the order that data passes through them. Each imports only from those above it.
+mod call;
 
-pub use cluster::{ClusterReport, Clustering};
-pub use compare::{CompareOptions, Comparison};
-pub use devices::{Backend, Device, devices};
-pub use engine::Engine;
-pub use evaluate::{EvaluateOptions, Evaluation, NeighborhoodScores, RowScores};
-pub use inputs::Inputs;
+mod input;
+
+mod preprocess;
+
+mod neighbors;
+
+mod graph;
+
+mod cluster;
+
+mod layout;
+
+mod model;
+
+mod transform;
+
+mod landmarks;
+
+mod evaluate;
+
+mod engine;
+
 #[cfg(target_os = "linux")]
 #[doc(hidden)]
-pub use memory::adapt_to_ulimit;
-pub use model::Model;
-pub use nearfold_core::options::{
-    AffinityKind, ClusterAlgorithm, ClusterOptions, EdgeWeights, GraphKind, Init, KnnOptions, Landmarks,
-    PcaOptions, PcaSolver, RepulsionMethod, SearchMethod, SearchOptions, TsneOptions, UmapOptions,
+pub use call::memory::adapt_to_ulimit;
+pub use call::{
+    Backend, ClusterReport, DeviceInfo, LandmarkReport, MemoryReport, PcaReport, Report, Snapshot, devices,
 };
-pub use nearfold_core::search::SearchReport;
+pub use cluster::Clustering;
+pub use engine::Engine;
+pub use evaluate::{Comparison, Evaluation, NeighborhoodScores, RowScores};
+pub use graph::NeighborGraph;
+pub use input::Inputs;
+pub use landmarks::Selection;
+pub use layout::Embedding;
+pub use model::Model;
+pub use nearfold_core::index::SearchReport;
+pub use nearfold_core::method::{MapOptions, TsneReport};
+#[doc(hidden)]
+pub use nearfold_core::options;
+pub use nearfold_core::options::{
+    AffinityKind, ClusterAlgorithm, ClusterOptions, CompareOptions, EdgeWeights, EvaluateOptions, GraphKind, Init,
+    KnnOptions, Landmarks, PcaOptions, PcaSolver, RepulsionMethod, SearchMethod, SearchOptions, TsneOptions,
+    UmapOptions,
+};
+#[doc(hidden)]
+pub use nearfold_core::table::scaling::arcsinh;
 pub use nearfold_core::{
     DeviceMatrix, DeviceView, Error, Graph, Input, Matrix, MatrixView, Metric, Neighbors, Observer, Progress,
-    Result, SparseMatrix, SparseView, Stage, choose_origin,
+    Result, SparseMatrix, SparseView, Stage, StageTime, Warning, choose_origin,
 };
-pub use pipeline::Snapshot;
-pub use placer::Placer;
-pub use report::{LandmarkReport, MemoryReport, PcaReport, Report, StageTime, TsneReport};
-pub use results::{Embedding, Knn, NeighborGraph, Pca, Placement, Selection};
+pub use neighbors::Knn;
+pub use preprocess::Pca;
+pub use transform::{Placement, Placer};

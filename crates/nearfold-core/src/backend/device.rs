@@ -28,6 +28,11 @@ pub trait Device {
 
     fn download(&self, matrix: &Self::Dense) -> Result<Matrix>;
 
+    /// The same, where the matrix may be kept as it is.
+    fn to_host(&self, matrix: Self::Dense) -> Result<Matrix> {
+        self.download(&matrix)
+    }
+
     /// Copies another library's matrix within the device.
     fn import(&self, _: DeviceView<'_>) -> Result<Self::Dense> {
         Err(needs_cuda())

@@ -2,19 +2,19 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{tsne, umap};
+use super::tsne::placing as tsne;
+use super::umap::placing as umap;
 use crate::backend::{Anchors, Bytes, Placing, TsnePlacing, UmapPlacing, Weighing};
 use crate::error::Result;
 use crate::matrix::{Matrix, MatrixView};
 use crate::metric::Metric;
-use crate::options::{TsnePlan, UmapPlan};
 
 /// It is stored with the model, so a later release's defaults cannot move rows. Changed forces need a new variant.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "method", rename_all = "lowercase")]
 pub enum PlacePlan {
-    Tsne(tsne::placing::Plan),
-    Umap(umap::placing::Plan),
+    Tsne(tsne::Plan),
+    Umap(umap::Plan),
 }
 
 /// Evaluates an expression with the plan of whichever method.
@@ -25,18 +25,6 @@ macro_rules! with_plan {
             PlacePlan::Umap($plan) => $body,
         }
     };
-}
-
-impl From<&TsnePlan> for PlacePlan {
-    fn from(fit: &TsnePlan) -> Self {
-        Self::Tsne(tsne::placing::Plan::after(fit))
-    }
-}
-
-impl From<&UmapPlan> for PlacePlan {
-    fn from(fit: &UmapPlan) -> Self {
-        Self::Umap(umap::placing::Plan::after(fit))
-    }
 }
 
 impl PlacePlan {

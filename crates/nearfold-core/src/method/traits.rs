@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::placing::PlacePlan;
 use crate::backend::{Device, Kernels};
 use crate::context::Context;
 use crate::error::Result;
@@ -47,6 +48,9 @@ pub trait Method: Serialize + Sized {
 
     /// What that optimiser allocates on the back end.
     fn optimizer_bytes<B: Kernels>(&self, backend: &B, rows: usize) -> f64;
+
+    /// How a model of this fit places new rows.
+    fn placing(&self) -> PlacePlan;
 }
 
 /// A run that can be advanced. Advancing by `a` and then `b` gives the same bits as by `a + b`.

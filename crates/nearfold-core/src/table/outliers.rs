@@ -88,7 +88,7 @@ pub(crate) fn init_scores<B: Tables>(
     seed: u64,
     context: Context<'_>,
 ) -> Result<Option<B::Dense>> {
-    let fetch = |rows: &[u32]| backend.download(&backend.select_rows(&data.table, rows)?).map(Rows::Dense);
+    let fetch = |rows: &[u32]| backend.to_host(backend.select_rows(&data.table, rows)?).map(Rows::Dense);
     let Some(near) = inliers(data.rows(backend), &data.stats, seed, fetch)? else { return Ok(None) };
     let plan = PcaPlan::plain(width.min(data.stats.mean.len()), seed);
     let components = components(backend, &data.select(backend, &near)?, &data.stats, &plan, context)?;

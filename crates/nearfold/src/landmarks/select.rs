@@ -1,112 +1,99 @@
 //! Chooses a subset of the rows that keeps rare clusters.
 //!
-//! Rows are split into cells around some probes. The first probes are a uniform sample; each later round adds the
+//! Rows are split into cells around some centres. The first centres are a uniform sample; each later round adds the
 //! farthest row of the widest cells, which is where a rare cluster shows. Most landmarks are then drawn uniformly,
 //! so that the map keeps its densities, and the rest equally from each cell.
 
-use std::time::Instant;
-
-use nearfold_core::backend::Backend;
-use nearfold_core::options::{DEFAULT_SEED, InputShape, SearchPlan};
+use nearfold_core::backend::Kernels;
+use nearfold_core::options::{Landmarks, SearchOptions, SearchPlan};
 use nearfold_core::random::{Key, Purpose};
-use nearfold_core::{Context, Measure, Rows, sparse};
-use nearfold_cpu::Cpu;
+use nearfold_core::table::sparse_rows::{select_columns, used_columns};
+use nearfold_core::{Context, Input, Measure, Result, Rows, RowsView, Stage, index};
 use rayon::prelude::*;
 
-use crate::finder::{Finder, Loaded};
-use crate::memory;
-use crate::opened::on_backend;
-use crate::pipeline::Pipeline;
-use crate::preprocess::Preprocessor;
-use crate::{Engine, Input, Inputs, Landmarks, Result, SearchOptions, Selection, Stage};
+use crate::call::{Call, Report, Run, on_backend};
+use crate::input::Inputs;
+use crate::neighbors::Reference;
+use crate::preprocess::{self, Preprocessor};
+
+
 
 const ROUNDS: usize = 3;
-const MOST_PROBES_IN_A_ROUND: usize = 128;
+const MOST_CENTRES_IN_A_ROUND: usize = 128;
 /// So that a cell's equal share is at least a few landmarks.
-const LANDMARKS_PER_PROBE: usize = 16;
+const LANDMARKS_PER_CENTRE: usize = 16;
 /// The share of the landmarks that is spread equally over the cells.
 const EQUAL_SHARE: f64 = 0.25;
 /// Enough rows to standardise and reduce by, for choosing landmarks.
 const SAMPLE_ROWS: usize = 8192;
 const CHUNK_VALUES: usize = 1 << 24;
 
-impl Engine {
-    /// Chooses the rows that the `landmarks` option would fit, given the same `search` options and seed. To do the
-    /// rest by hand, fit those rows, make a [`model`](Self::model) and [`transform`](Self::transform) the others.
-    pub fn select_landmarks<'a>(
-        &self,
-        data: impl Into<Input<'a>>,
-        landmarks: Landmarks,
-        search: &SearchOptions,
-        seed: impl Into<Option<u64>>,
-    ) -> Result<Selection> {
-        let data = data.into();
-        let plan = search.resolve(Inputs::new(data).given()?)?;
-        self.select(data, landmarks.resolve(data.rows())?, &plan, seed.into().unwrap_or(DEFAULT_SEED))
+/// The landmarks of a data set.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Selection {
+    rows: Vec<u32>,
+    report: Report,
+}
+
+impl Selection {
+    /// Their rows, in rising order.
+    pub fn rows(&self) -> &[u32] {
+        &self.rows
     }
 
-    pub(super) fn select(
-        &self,
-        data: Input<'_>,
-        count: usize,
-        plan: &SearchPlan,
-        seed: u64,
-    ) -> Result<Selection> {
-        let (began, cpu, key) = (Instant::now(), self.cpu()?, Key::new(seed, Purpose::Landmarks));
-        let used =
-            if let Input::Sparse(rows) = data { sparse::used_columns(rows).zip(Some(rows)) } else { None };
-        let quantized = used.map(|(used, rows)| sparse::select_columns(rows, &used, false));
-        let used = quantized.as_ref().map_or(data, Input::from);
-        let host_bytes = memory::admit(Stage::Select, selection_bytes(used, count), self.memory_limit)?;
-        data.check_finite("the data")?;
-        on_backend!(self.open(count)?, |ref backend, name| {
-            let mut pipeline = Pipeline::new(
-                self,
-                (backend, name),
-                "landmarks",
-                InputShape::data(data.rows(), data.columns()),
-                plan,
-            );
-            pipeline.report.memory.host_bytes = host_bytes;
-            let mut sample = key.child(0).sample(data.rows(), SAMPLE_ROWS.max(plan.pca.unwrap_or(0)));
-            sample.extend(cpu.install(|| extreme_rows(used)));
-            sample.sort_unstable();
-            sample.dedup();
-            let preprocessor = pipeline
-                .prepare(Rows::select(data, &sample).view().with_origin_of(data), plan, seed)?
-                .preprocessor;
-            // They describe the sample, and the fit gives its own.
-            (pipeline.began, pipeline.report.pca, pipeline.report.warnings) = (began, None, Vec::new());
-            pipeline.report.dominant_column = None;
-            let measure = Some(Measure::of(plan.metric)).filter(|&measure| measure != Measure::NegativeDot);
-            let rows = pipeline.stage(Stage::Select, |backend, context, _| {
-                let probes = (count / LANDMARKS_PER_PROBE / ROUNDS).clamp(1, MOST_PROBES_IN_A_ROUND);
-                let first = key.child(1).sample(data.rows(), probes);
-                let cells = cells(
-                    backend,
-                    data,
-                    (&preprocessor, &cpu),
-                    measure.unwrap_or(Measure::Euclidean),
-                    first,
-                    context,
-                )?;
-                Ok(draw(&cells, count, key.child(2)))
-            })?;
-            Ok(Selection { rows, report: pipeline.finish() })
-        })
+    /// The same, without a copy.
+    pub fn into_rows(self) -> Vec<u32> {
+        self.rows
+    }
+
+    /// The account of the call.
+    pub fn report(&self) -> &Report {
+        &self.report
     }
 }
 
+pub fn select(call: &Call, data: Input<'_>, landmarks: Landmarks, search: &SearchOptions, seed: u64) -> Result<Selection> {
+    let shape = Inputs::new(data).shape()?;
+    let (plan, count) = (search.resolve(shape)?, landmarks.resolve(shape.rows)?);
+    call.describe(shape, &plan);
+    Ok(Selection { rows: choose(call, data.on_host("the data")?, count, &plan, seed)?, report: call.report() })
+}
+
+/// `count` rows, in rising order.
+pub(super) fn choose(call: &Call, data: RowsView<'_>, count: usize, plan: &SearchPlan, seed: u64) -> Result<Vec<u32>> {
+    let compact = match data {
+        RowsView::Sparse(rows) => used_columns(rows).map(|used| Rows::Sparse(select_columns(rows, &used, false))),
+        RowsView::Dense(_) => None,
+    };
+    let (used, key) = (compact.as_ref().map_or(data, Rows::view), Key::new(seed, Purpose::Landmarks));
+    call.admit(Stage::Select, selection_bytes(used, count))?;
+    data.check_finite("the data")?;
+    // Large inner products mark long rows, not near ones.
+    let measure = Some(Measure::of(plan.metric)).filter(|&measure| measure != Measure::NegativeDot);
+    on_backend!(call.open(count, None)?, |backend| Run::new(call, &*backend)?.stage(Stage::Select, |context| {
+        let mut sample = key.child(0).sample(data.rows(), SAMPLE_ROWS.max(plan.pca.unwrap_or(0)));
+        sample.extend(call.cpu()?.install(|| extreme_rows(used)));
+        sample.sort_unstable();
+        sample.dedup();
+        let (aside, sample) = (call.unreported(), data.select(&sample));
+        let preprocessor = preprocess::fit(&Run::new(&aside, &*backend)?, sample.view().with_origin_of(data).into(), plan, seed)?.preprocessor;
+        drop(sample);
+        let first = key.child(1).sample(data.rows(), (count / LANDMARKS_PER_CENTRE / ROUNDS).clamp(1, MOST_CENTRES_IN_A_ROUND));
+        let cells = cells(&*backend, data, &preprocessor, measure.unwrap_or(Measure::Euclidean), first, context)?;
+        Ok(draw(&cells, count, key.child(2)))
+    }))
+}
+
 /// Each row's cell and priority, each column's extremes, and a copy of the sample or of the `count` chosen rows.
-fn selection_bytes(data: Input<'_>, count: usize) -> f64 {
+fn selection_bytes(data: RowsView<'_>, count: usize) -> f64 {
     let (rows, columns) = (data.rows() as f64, data.columns() as f64);
-    let row = if let Input::Sparse(data) = data { 8.0 * data.entries() as f64 / rows } else { 4.0 * columns };
+    let row = if let RowsView::Sparse(data) = data { 8.0 * data.entries() as f64 / rows } else { 4.0 * columns };
     24.0 * rows + 512.0 * columns + row * (count.max(SAMPLE_ROWS + 2 * data.columns()) as f64).min(rows)
 }
 
 /// The rows with each column's lowest and highest value. A sample without them may take a rare marker's column for
 /// constant, or miss the data's range.
-fn extreme_rows(data: Input<'_>) -> Vec<u32> {
+fn extreme_rows(data: RowsView<'_>) -> Vec<u32> {
     const STRETCHES: usize = 16;
     let size = data.rows().div_ceil(STRETCHES);
     let search = |first: usize| {
@@ -120,13 +107,12 @@ fn extreme_rows(data: Input<'_>) -> Vec<u32> {
                 }
             };
             match data {
-                Input::Sparse(data) => {
+                RowsView::Sparse(data) => {
                     data.entries_of(row).for_each(|(column, value)| meet(&mut lowest[column as usize], value))
                 }
-                Input::Dense(data) => {
+                RowsView::Dense(data) => {
                     lowest.iter_mut().zip(data.row(row)).for_each(|(best, &value)| meet(best, value))
                 }
-                _ => unreachable!("rows in host memory are dense or sparse"),
             }
         }
         lowest.into_flattened()
@@ -138,32 +124,33 @@ fn extreme_rows(data: Input<'_>) -> Vec<u32> {
     all.into_iter().flatten().map(|best| best.1).collect()
 }
 
-/// Each row's nearest probe, counted over all rounds.
-fn cells<B: Backend>(
+/// Each row's nearest centre, counted over all rounds.
+fn cells<B: Kernels>(
     backend: &B,
-    data: Input<'_>,
-    (preprocessor, cpu): (&Preprocessor, &Cpu),
+    data: RowsView<'_>,
+    preprocessor: &Preprocessor,
     measure: Measure,
-    mut probes: Vec<u32>,
+    mut centres: Vec<u32>,
     context: Context<'_>,
 ) -> Result<Vec<u32>> {
-    let (rows, each) = (data.rows(), probes.len());
-    let width = if let Input::Sparse(data) = data { 2 * data.entries() / rows } else { data.columns() };
+    let (rows, each) = (data.rows(), centres.len());
+    let width = if let RowsView::Sparse(data) = data { 2 * data.entries() / rows } else { data.columns() };
     let chunk_rows = CHUNK_VALUES.div_ceil(width.max(1));
     let (mut cells, mut distances) = (vec![0; rows], vec![f32::INFINITY; rows]);
     for round in 0..ROUNDS {
         let fixed =
-            preprocessor.apply(cpu, Rows::select(data, &probes).view().with_origin_of(data))?.into_rows();
-        let (finder, loaded) = (Finder::exact(fixed.view(), measure), Loaded::new(backend, fixed.view())?);
+            preprocessor.apply(backend, data.select(&centres).view().with_origin_of(data))?.into_rows();
+        let reference = Reference::load(backend, fixed.view(), None)?;
+let index = index::exact(reference.table(), measure);
         for first in (0..rows).step_by(chunk_rows) {
             context.report(round * rows + first, ROUNDS * rows)?;
-            let chunk = preprocessor.apply(cpu, data.slice(first..rows.min(first + chunk_rows)))?;
-            let nearest = loaded.nearest(backend, &finder, (chunk.view(), first), 1, Context::default())?;
-            for (row, (&probe, &distance)) in
+            let chunk = preprocessor.apply(backend, data.slice(first..rows.min(first + chunk_rows)))?;
+            let nearest = reference.nearest(backend, &*index, (chunk.view(), first), 1, Context::default())?;
+            for (row, (&centre, &distance)) in
                 (first..).zip(nearest.all_indices().iter().zip(nearest.all_distances()))
             {
                 if distance < distances[row] {
-                    (cells[row], distances[row]) = ((round * each) as u32 + probe, distance);
+                    (cells[row], distances[row]) = ((round * each) as u32 + centre, distance);
                 }
             }
         }
@@ -174,14 +161,14 @@ fn cells<B: Backend>(
             }
         }
         farthest.sort_by(|a, b| b.0.total_cmp(&a.0));
-        probes = farthest[..each].iter().map(|&(_, row)| row).collect();
+        centres = farthest[..each].iter().map(|&(_, row)| row).collect();
     }
     Ok(cells)
 }
 
 /// `count` rows in rising order, by priority sampling.
 fn draw(cells: &[u32], count: usize, key: Key) -> Vec<u32> {
-    let mut sizes = vec![0usize; ROUNDS * MOST_PROBES_IN_A_ROUND];
+    let mut sizes = vec![0usize; ROUNDS * MOST_CENTRES_IN_A_ROUND];
     cells.iter().for_each(|&cell| sizes[cell as usize] += 1);
     let filled = sizes.iter().filter(|&&size| size > 0).count();
     let chance = |cell: u32| {

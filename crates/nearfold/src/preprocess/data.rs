@@ -1,23 +1,32 @@
-//! The rows during a fit, in any storage. Only this file tells the storages apart, and it decides nothing.
+//! The rows during a fit, in any storage, with their statistics. This file decides nothing.
 
-use nearfold_core::backend::{Backend, ColumnMap, ColumnStats, Queries};
-use nearfold_core::options::{PcaPlan, SearchPlan};
-use nearfold_core::pca::{self, Components, LinearOperator};
-use nearfold_core::prepare::DenseTable;
-use nearfold_core::sparse::{self, Postings, SparseOperator, SparseTable};
-use nearfold_core::step::Step;
-use nearfold_core::{Context, Measure, Rows, outliers, search};
+use nearfold_core::backend::{ColumnStats, Kernels};
+use nearfold_core::options::PcaPlan;
+use nearfold_core::table::pca::{self, Components};
+use nearfold_core::table::{DenseTable, LinearOperator, SparseOperator, SparseTable, outliers, sparse_rows};
+use nearfold_core::{Context, Result, Rows, RowsView};
 
+use super::preprocessor::Preprocessed;
+use super::steps::{AnyStep, UnitRows};
 use super::streamed::Streamed;
-use crate::{Neighbors, Result, SearchReport};
 
-pub(crate) enum Data<'a, B: Backend> {
+pub enum Data<'a, B: Kernels> {
     Dense(DenseTable<'a, B>),
     Sparse(SparseTable<'a>),
     Streamed(Streamed<'a>),
 }
 
-impl<'a, B: Backend> Data<'a, B> {
+impl<'a, B: Kernels> Data<'a, B> {
+    /// Checks that dense rows are finite; sparse ones must be. A length in them, times `unit`, is one in the input.
+    pub(super) fn load(backend: &B, rows: Preprocessed<'a>, unit: f64) -> Result<Self> {
+        Ok(match rows {
+            Preprocessed::Same(RowsView::Dense(rows)) => Self::Dense(DenseTable::load(backend, rows)?),
+            Preprocessed::Same(RowsView::Sparse(rows)) => Self::Sparse(SparseTable::load(rows)),
+            Preprocessed::Changed(Rows::Dense(rows)) => Self::Dense(DenseTable::new(backend, backend.upload(rows.view())?, unit)?),
+            Preprocessed::Changed(Rows::Sparse(rows)) => Self::Sparse(SparseTable::new(rows, unit)),
+        })
+    }
+
     pub fn rows(&self, backend: &B) -> usize {
         match self {
             Self::Dense(data) => data.rows(backend),
@@ -62,56 +71,48 @@ impl<'a, B: Backend> Data<'a, B> {
     /// A copy of the listed rows on the host.
     fn fetch(&self, backend: &B, rows: &[u32]) -> Result<Rows> {
         match self {
-            Self::Dense(data) => backend.download(&backend.select_rows(&data.table, rows)?).map(Rows::Dense),
+            Self::Dense(data) => backend.to_host(backend.select_rows(&data.table, rows)?).map(Rows::Dense),
             Self::Sparse(data) => Ok(Rows::Sparse(data.view().select(rows))),
-            Self::Streamed(data) => data.fetch(rows),
+            Self::Streamed(data) => data.fetch(backend, rows),
         }
     }
 
-    /// Applies the map. For sparse rows, it first drops each offset that would fill in zeros.
-    pub(super) fn map_columns(self, backend: &B, map: &mut ColumnMap, unit: f64) -> Result<Self> {
-        Ok(match self {
-            Self::Dense(data) => {
-                Self::Dense(DenseTable::new(backend, backend.map_columns(&data.table, map)?, unit)?)
-            }
-            Self::Sparse(data) => {
-                for ((offset, &min), &max) in map.offset.iter_mut().zip(&data.stats.min).zip(&data.stats.max)
-                {
-                    *offset *= f32::from(min > 0.0 || max < 0.0);
-                }
-                Self::Sparse(SparseTable::new(sparse::map_columns(data.view(), map), unit))
-            }
-            Self::Streamed(data) => Self::Streamed(data.then(backend, Step::Columns(map.clone()), unit)?),
-        })
+    /// The rows after the step, whose [`unit`](Self::unit) is given.
+    pub(super) fn apply(self, backend: &B, step: &AnyStep, unit: f64) -> Result<Self> {
+        match self {
+            Self::Dense(data) => DenseTable::new(backend, step.apply_dense(backend, &data.table)?, unit).map(Self::Dense),
+            Self::Sparse(data) => Self::load(backend, Preprocessed::Changed(step.apply_sparse(backend, data.view())?), unit),
+            Self::Streamed(data) => data.then(backend, step.clone(), unit).map(Self::Streamed),
+        }
     }
 
-    /// Also gives the number of rows without a direction.
-    pub(super) fn unit_rows(self, backend: &B, centre: bool) -> Result<(Self, usize)> {
+    /// The same for this step, with the number of rows that have no direction. Dense rows get the column that marks
+    /// those only if there are any, so that a usual width still fills whole vectors.
+    pub(super) fn normalize(self, backend: &B, step: &UnitRows) -> Result<(Self, usize)> {
         Ok(match self {
             Self::Dense(data) => {
-                let (rows, flat) = backend.unit_rows(&data.table, centre)?;
+                let (rows, flat) = backend.unit_rows(&data.table, step.centre, false)?;
                 (Self::Dense(DenseTable::new(backend, rows, 1.0)?), flat)
             }
             Self::Sparse(data) => {
-                let (rows, flat) = sparse::unit_rows(data.view(), centre);
+                let (rows, flat) = sparse_rows::unit_rows(data.view(), step.centre);
                 (Self::Sparse(SparseTable::new(rows, 1.0)), flat)
             }
             Self::Streamed(data) => {
-                let data = data.then(backend, Step::UnitRows { centre }, 1.0)?;
+                let data = data.then(backend, step.clone().into(), 1.0)?;
                 let flat = data.stats.mean.last().map_or(0.0, |share| share * data.rows(backend) as f64);
                 (Self::Streamed(data), flat.round() as usize)
             }
         })
     }
 
-    /// A sample without the far rows, if there are any.
+    /// A sample without the outliers, if there are any.
     pub fn inliers(&self, backend: &B, seed: u64) -> Result<Option<Self>> {
-        let near =
-            outliers::inliers(self.rows(backend), self.stats(), seed, |rows| self.fetch(backend, rows))?;
+        let near = outliers::inliers(self.rows(backend), self.stats(), seed, |rows| self.fetch(backend, rows))?;
         near.map(|rows| self.select(backend, &rows)).transpose()
     }
 
-    /// The components, of the `inliers` if there are any, and all rows' scores times `factor`.
+    /// The principal components, of the `inliers` if there are any, and all rows' scores times `factor`.
     pub fn components(
         &self,
         backend: &B,
@@ -121,70 +122,21 @@ impl<'a, B: Backend> Data<'a, B> {
         context: Context<'_>,
     ) -> Result<(Components, B::Dense)> {
         let robust = |near: Self| {
-            near.multiply(backend, |near| outliers::components(backend, near, self.stats(), plan, context))
+            near.with_operator(backend, |near| outliers::components(backend, near, self.stats(), plan, context))
         };
         let robust = inliers.filter(|near| near.rows(backend) >= plan.dims).map(robust).transpose()?;
-        self.multiply(backend, |data| {
+        self.with_operator(backend, |data| {
             let components = robust.map_or_else(|| pca::fit(backend, data, plan, context), Ok)?;
             let scores = components.scores(backend, data, factor(&components), plan.dims)?;
             Ok((components, scores))
         })
     }
 
-    fn multiply<T>(&self, backend: &B, work: impl FnOnce(&dyn LinearOperator<B>) -> Result<T>) -> Result<T> {
+    fn with_operator<T>(&self, backend: &B, work: impl FnOnce(&dyn LinearOperator<B>) -> Result<T>) -> Result<T> {
         match self {
             Self::Dense(data) => work(data),
             Self::Streamed(data) => work(data),
             Self::Sparse(data) => work(&SparseOperator::load(backend, data, &data.view().transposed())?),
         }
-    }
-
-    /// Each row's `k` nearest others.
-    pub fn search(
-        &self,
-        backend: &B,
-        (plan, seed): (&SearchPlan, u64),
-        k: usize,
-        context: Context<'_>,
-        warnings: &mut Vec<String>,
-    ) -> Result<(B::Neighbors, SearchReport)> {
-        let measure = Measure::of(plan.metric);
-        let lists = match self {
-            _ if k == 0 => backend.upload_neighbors(Neighbors::from_sorted(
-                Vec::new(),
-                Vec::new(),
-                self.rows(backend),
-                0,
-            ))?,
-            Self::Dense(data) => return search::find(backend, data, plan, k, seed, context, warnings),
-            Self::Streamed(data) => backend.upload_neighbors(data.search(backend, measure, k, context)?)?,
-            Self::Sparse(data) => {
-                Postings::new(data.view(), measure).search(backend, data.view(), true, k, context)?
-            }
-        };
-        Ok((lists, SearchReport::EXACT))
-    }
-
-    /// The exact lists of a few rows. Each has `k` others, and may have the row itself too. `None` where that would
-    /// take as long as [`search`](Self::search).
-    pub fn search_rows(
-        &self,
-        backend: &B,
-        rows: &[u32],
-        measure: Measure,
-        k: usize,
-        context: Context<'_>,
-    ) -> Result<Option<Neighbors>> {
-        let lists = match self {
-            Self::Dense(data) => {
-                backend.search_exact(&data.table, measure, Queries::Rows(rows), k, context)?
-            }
-            Self::Sparse(data) => {
-                let queries = data.view().select(rows);
-                Postings::new(data.view(), measure).search(backend, queries.view(), false, k + 1, context)?
-            }
-            Self::Streamed(_) => return Ok(None),
-        };
-        backend.download_neighbors(lists).map(Some)
     }
 }

@@ -1,215 +1,166 @@
-//! Chooses the steps of preprocessing, and applies each to the data as it goes: standardise, reduce, measure.
+//! Chooses the steps of preprocessing, and applies each to the data as it goes: arcsinh, standardise, reduce, normalise.
 //!
 //! Ordinary data under a Euclidean, Manhattan or inner-product metric is left as it is, without a copy.
 
-use nearfold_core::backend::{Backend, ColumnMap};
+use nearfold_core::backend::{ColumnMap, Kernels};
+use nearfold_core::device_matrix::needs_host;
 use nearfold_core::options::SearchPlan;
-use nearfold_core::pca::Components;
-use nearfold_core::prepare::DenseTable;
-use nearfold_core::resident::needs_host;
-use nearfold_core::sparse::{self, SparseTable};
-use nearfold_core::step::{Step, halving_map, means, rescaling_map, standardizing_map};
-use nearfold_core::{Measure, Rows};
-use nearfold_cpu::Cpu;
+use nearfold_core::table::pca::Components;
+use nearfold_core::table::scaling::{halving_map, rescaling_map};
+use nearfold_core::table::{DenseTable, sparse_rows};
+use nearfold_core::{Context, Input, Measure, Metric, Result, Rows, RowsView, SparseView, Warning};
 
+use super::data::Data;
+use super::preprocessor::{Preprocessed, Preprocessor};
+use super::steps::{AnyStep, Arcsinh, Project, RowShape, ScaleColumns, SelectColumns, UnitRows};
 use super::streamed::Streamed;
-use super::{Data, FittedStep, Preprocessed, Preprocessor};
-use crate::{Input, Metric, Result, SparseView};
-
-/// A column all but decides the distances with more variance than all others, and this many times the next one's.
-const DOMINANCE: f64 = 9.0;
 
 /// The data as the steps so far have left it.
-pub(crate) struct Fit<'a, B: Backend> {
+pub struct Fit<'a, B: Kernels> {
     pub data: Data<'a, B>,
     pub preprocessor: Preprocessor,
 }
 
-impl<'a, B: Backend> Fit<'a, B> {
-    /// Checks that the input is finite. With `blocks`, dense rows stay on the host and visit so many at a time.
+impl<'a, B: Kernels> Fit<'a, B> {
+    /// Checks that the input is finite, and takes the steps that come before standardising. With `block_rows`, dense
+    /// rows stay on the host and visit the back end so many at a time.
     pub fn load(
         backend: &B,
         input: Input<'a>,
-        blocks: Option<(Cpu, usize)>,
+        block_rows: Option<usize>,
         plan: &SearchPlan,
-        warnings: &mut Vec<String>,
+        context: Context<'_>,
     ) -> Result<Self> {
-        let mut preprocessor = Preprocessor {
-            sparse: matches!(input, Input::Sparse(_)),
-            origin: input.origin().filter(|_| plan.ignores_shift()).map(<[f64]>::to_vec),
-            ..Preprocessor::identity(input.columns())
-        };
-        let data = match (input, blocks) {
-            (Input::Device(_), _) if input.origin().is_some() && preprocessor.origin.is_none() => {
+        let arcsinh = plan.arcsinh.as_ref().map(|cofactors| Arcsinh::fit(cofactors, input.columns()));
+        // A shift is harmless only in columns that are used by their differences.
+        let mut origin = input.origin().filter(|_| plan.ignores_shift()).map(<[f64]>::to_vec);
+        let cofactors = arcsinh.iter().flat_map(|step| &step.cofactors);
+        origin.iter_mut().flatten().zip(cofactors).filter(|entry| *entry.1 != 0.0).for_each(|entry| *entry.0 = 0.0);
+        let shape = RowShape { columns: input.columns(), sparse: matches!(input, Input::Sparse(_)) };
+        let mut preprocessor = Preprocessor { input: shape, origin, steps: Vec::new() };
+
+        let mut arcsinh = arcsinh.map(AnyStep::from);
+        let data = match (input, block_rows) {
+            (Input::Device(_), _) if input.origin() != preprocessor.origin.as_deref() => {
                 return Err(needs_host("data with an origin"));
             }
-            (Input::Device(matrix), _) => {
-                Data::Dense(DenseTable::new(backend, backend.import(matrix)?, 1.0)?)
+            (Input::Device(matrix), _) => Data::Dense(DenseTable::new(backend, backend.import(matrix)?, 1.0)?),
+            (Input::Dense(matrix), Some(block_rows)) => {
+                context.warn(Warning::Streamed { block_rows });
+                Data::Streamed(Streamed::load(backend, matrix, block_rows, preprocessor.clone())?)
             }
-            (Input::Dense(matrix), Some((cpu, rows))) => {
-                warnings.push(format!(
-                    "the data does not fit in the GPU's memory, so it passes through {rows} rows at a time; unless \
-                     pca reduces it, the search is then exact, and slower"
-                ));
-                Data::Streamed(Streamed::load(backend, cpu, matrix, rows, preprocessor.clone())?)
-            }
-            _ => match preprocessor.at_origin(input) {
-                Preprocessed::Same(Input::Dense(matrix)) => Data::Dense(DenseTable::load(backend, matrix)?),
-                Preprocessed::Changed(Rows::Dense(matrix)) => {
-                    Data::Dense(DenseTable::new(backend, backend.upload(matrix.view())?, 1.0)?)
+            (Input::Sparse(matrix), _) => {
+                matrix.check_finite("the data")?;
+                // Before any statistics, which take memory for each column.
+                preprocessor.steps.extend(arcsinh.take());
+                let mut rows = preprocessor.apply(backend, RowsView::Sparse(matrix))?;
+                if let RowsView::Sparse(view) = rows.view()
+                    && let Some(step) = SelectColumns::fit(view, plan)
+                {
+                    rows = Preprocessed::Changed(select(backend, view, step, plan, &mut preprocessor.steps, context)?);
                 }
-                rows => Data::Sparse(load_sparse(rows, plan, &mut preprocessor.steps, warnings)?),
-            },
+                Data::load(backend, rows, 1.0)?
+            }
+            _ => Data::load(backend, preprocessor.convert(input.on_host("the data")?), 1.0)?,
         };
-        if input.rows() > 1 && data.stats().min == data.stats().max {
-            warnings.push("every row is the same, so the result says nothing".into());
+        let mut fit = Self { data, preprocessor };
+        if let Some(step) = arcsinh {
+            fit = fit.then(backend, step, 1.0)?;
+        }
+        let stats = fit.data.stats();
+        if input.rows() > 1 && stats.min == stats.max {
+            context.warn(Warning::AllRowsEqual);
         }
         // Products with sparse rows come before their centring and scaling, and so must be in range already.
-        let map =
-            if preprocessor.sparse { rescaling_map(data.stats(), false) } else { halving_map(data.stats()) };
-        Self { data, preprocessor }.rescale(backend, map)
+        let map = if shape.sparse { rescaling_map(stats, false) } else { halving_map(stats) };
+        fit.rescale(backend, map)
     }
 
     /// The rows on which `Measure::of(plan.metric)` gives that metric. After a reduction, they are not standardised.
-    pub fn finish(
-        mut self,
-        backend: &B,
-        plan: &SearchPlan,
-        seed: u64,
-        warnings: &mut Vec<String>,
-    ) -> Result<Self> {
-        let measure = Measure::of(plan.metric);
+    pub fn finish(mut self, backend: &B, plan: &SearchPlan, seed: u64, context: Context<'_>) -> Result<Self> {
+        let is_length = Measure::of(plan.metric).is_length();
         if plan.standardize && plan.pca.is_none() {
             // A length is the same around any centre.
-            let inliers = if measure.is_length() { self.data.inliers(backend, seed)? } else { None };
-            self = self.standardize(backend, inliers, warnings)?;
+            let inliers = if is_length { self.data.inliers(backend, seed)? } else { None };
+            self = self.standardize(backend, inliers, context)?;
         }
-        if measure != Measure::HalfSquared {
-            let map = rescaling_map(self.data.stats(), measure.is_length());
+        let Some(step) = UnitRows::fit(plan.metric) else {
+            let map = rescaling_map(self.data.stats(), is_length);
             return self.rescale(backend, map);
+        };
+        if !self.preprocessor.steps.contains(&step.clone().into()) {
+            let flat;
+            (self.data, flat) = self.data.normalize(backend, &step)?;
+            warn_of_flat_rows(flat, plan.metric, context);
+            self.preprocessor.steps.push(step.into());
         }
-        if self.preprocessor.steps.iter().any(|fitted| matches!(fitted.step, Step::UnitRows { .. })) {
-            return Ok(self);
-        }
-        let centre = plan.metric == Metric::Correlation;
-        let (data, flat) = self.data.unit_rows(backend, centre)?;
-        warn_of_flat_rows(flat, plan.metric, warnings);
-        self.preprocessor.steps.push(Step::UnitRows { centre }.into());
-        Ok(Self { data, ..self })
+        Ok(self)
     }
 
     /// Centres each column, on the mean of the `inliers` if there are any, and scales it to unit variance.
-    pub fn standardize(
-        self,
-        backend: &B,
-        inliers: Option<Data<'_, B>>,
-        warnings: &mut Vec<String>,
-    ) -> Result<Self> {
-        self.warn_of_constant_columns(warnings);
-        let mut map = standardizing_map(self.data.stats());
-        if let Some(inliers) = inliers {
-            map.offset = means(inliers.stats());
-        }
-        let varying = map.scale.iter().filter(|&&scale| scale != 0.0).count();
-        let radius = (varying < map.scale.len()).then(|| (varying.max(1) as f32).sqrt());
-        self.map_columns(backend, map, 1.0, radius)
+    pub(super) fn standardize(self, backend: &B, inliers: Option<Data<'_, B>>, context: Context<'_>) -> Result<Self> {
+        self.warn_of_constant_columns(context);
+        let stats = self.data.stats();
+        let step = ScaleColumns::standardizing(stats, inliers.as_ref().map_or(stats, Data::stats), self.is_sparse());
+        drop(inliers);
+        self.then(backend, step.into(), 1.0)
     }
 
     /// Replaces the rows by their `scores` on these components.
-    pub fn project(mut self, backend: &B, components: Components, scores: B::Dense) -> Result<Self> {
-        let Components { map, axes, unit, total_variance, .. } = components;
-        let radius = Some(total_variance.sqrt() as f32).filter(|radius| radius.is_normal());
-        self.preprocessor.steps.push(FittedStep { step: Step::Project { map, basis: axes }, radius });
-        Ok(Self { data: Data::Dense(DenseTable::new(backend, scores, unit)?), ..self })
+    pub(super) fn project(mut self, backend: &B, components: Components, scores: B::Dense) -> Result<Self> {
+        self.data = Data::Dense(DenseTable::new(backend, scores, components.unit)?);
+        self.preprocessor.steps.push(Project::fit(components).into());
+        Ok(self)
     }
 
-    pub fn warn_of_constant_columns(&self, warnings: &mut Vec<String>) {
+    pub(super) fn warn_of_constant_columns(&self, context: Context<'_>) {
         let varying = self.data.stats().variance.iter().filter(|&&variance| variance > 0.0).count();
-        let constant = self.preprocessor.columns - varying;
-        if constant > 0 {
-            warnings.push(format!("{constant} columns are constant, and are left at zero by standardising"));
+        if varying < self.preprocessor.input.columns {
+            context.warn(Warning::ConstantColumns(self.preprocessor.input.columns - varying));
         }
-    }
-
-    /// Just after loading: the input's column whose variance swamps that of all others, and its share.
-    pub fn dominant_column(&self, backend: &B, seed: u64) -> Result<Option<(usize, f64)>> {
-        let dominant = |data: &Data<'_, B>| {
-            let variances = &data.stats().variance;
-            let total: f64 = variances.iter().sum();
-            let column = variances.iter().position(|&variance| variance > total / 2.0)?;
-            let next =
-                [&variances[..column], &variances[column + 1..]].concat().into_iter().fold(0.0, f64::max);
-            (next > 0.0 && variances[column] > DOMINANCE * next).then(|| (column, variances[column] / total))
-        };
-        let Some(of_all) = dominant(&self.data) else { return Ok(None) };
-        // A few far rows leave the others' distances alone.
-        let found = self.data.inliers(backend, seed)?.map_or(Some(of_all), |near| dominant(&near));
-        let kept = self.preprocessor.selected_columns();
-        let found = found.map(|(at, share)| (kept.map_or(at, |kept| kept[at - 1] as usize), share));
-        Ok(found.filter(|&(column, _)| column < self.preprocessor.columns))
     }
 
     /// Applies a map, if there is one, that scales all columns alike.
     fn rescale(self, backend: &B, map: Option<ColumnMap>) -> Result<Self> {
         let Some(map) = map else { return Ok(self) };
         let unit = self.data.unit() / f64::from(map.scale[0]);
-        self.map_columns(backend, map, unit, None)
+        let step = ScaleColumns::fit(map, self.data.stats(), self.is_sparse());
+        self.then(backend, step.into(), unit)
     }
 
-    fn map_columns(
-        mut self,
-        backend: &B,
-        mut map: ColumnMap,
-        unit: f64,
-        radius: Option<f32>,
-    ) -> Result<Self> {
-        let data = self.data.map_columns(backend, &mut map, unit)?;
-        self.preprocessor.steps.push(FittedStep { step: Step::Columns(map), radius });
-        Ok(Self { data, ..self })
+    /// Takes a step, after which a length in the data, times `unit`, is one in the input.
+    fn then(mut self, backend: &B, step: AnyStep, unit: f64) -> Result<Self> {
+        self.data = self.data.apply(backend, &step, unit)?;
+        self.preprocessor.steps.push(step);
+        Ok(self)
+    }
+
+    fn is_sparse(&self) -> bool {
+        matches!(self.data, Data::Sparse(_))
     }
 }
 
-/// Leaves out the unused columns, where there are many, so that nothing later is kept for each.
-fn load_sparse<'a>(
-    rows: Preprocessed<'a>,
+/// Takes the step. For correlation the rows are normalised first, since a row's mean counts the unused columns too.
+fn select<B: Kernels>(
+    backend: &B,
+    rows: SparseView<'_>,
+    mut step: SelectColumns,
     plan: &SearchPlan,
-    steps: &mut Vec<FittedStep>,
-    warnings: &mut Vec<String>,
-) -> Result<SparseTable<'a>> {
-    let Input::Sparse(view) = rows.view() else { unreachable!("dense rows were loaded") };
-    view.check_finite("the data")?;
-    let Some(mut kept) = sparse::used_columns(view) else {
-        return Ok(match rows {
-            Preprocessed::Same(Input::Sparse(view)) => SparseTable::load(view),
-            Preprocessed::Changed(Rows::Sparse(matrix)) => SparseTable::new(matrix, 1.0),
-            _ => unreachable!("dense rows were loaded"),
-        });
-    };
-    // Each component needs a column.
-    let spare = (0..).filter(|column| kept.binary_search(column).is_err());
-    kept.extend(Vec::from_iter(spare.take(plan.pca.unwrap_or(1).saturating_sub(kept.len()))));
-    kept.sort_unstable();
-    // A row's mean counts the unused columns too.
-    let correlated = (plan.metric == Metric::Correlation && plan.pca.is_none()).then(|| {
-        let (unit, flat) = sparse::unit_rows(view, true);
-        warn_of_flat_rows(flat, plan.metric, warnings);
-        steps.push(Step::UnitRows { centre: true }.into());
-        kept.extend(view.columns() as u32..unit.view().columns() as u32);
+    steps: &mut Vec<AnyStep>,
+    context: Context<'_>,
+) -> Result<Rows> {
+    let normalized = (plan.metric == Metric::Correlation && plan.pca.is_none()).then(|| {
+        let (unit, flat) = sparse_rows::unit_rows(rows, true);
+        warn_of_flat_rows(flat, plan.metric, context);
+        steps.push(UnitRows { centre: true }.into());
+        step.kept.extend(rows.columns() as u32..unit.view().columns() as u32);
         unit
     });
-    let manhattan = plan.metric == Metric::Manhattan && plan.pca.is_none();
-    let selected =
-        sparse::select_columns(correlated.as_ref().map_or(view, SparseView::from), &kept, manhattan);
-    steps.push(Step::SelectColumns { kept, manhattan }.into());
-    Ok(SparseTable::new(selected, 1.0))
+    steps.push_mut(step.into()).apply_sparse(backend, normalized.as_ref().map_or(rows, SparseView::from))
 }
 
-fn warn_of_flat_rows(flat: usize, metric: Metric, warnings: &mut Vec<String>) {
-    if flat > 0 {
-        let kind = if metric == Metric::Correlation { "constant" } else { "all zero" };
-        warnings.push(format!(
-            "{flat} rows are {kind} and have no direction: their {metric} distance is taken as 0 to each other \
-             and 1 to every other row"
-        ));
+fn warn_of_flat_rows(rows: usize, metric: Metric, context: Context<'_>) {
+    if rows > 0 {
+        context.warn(Warning::RowsWithoutDirection { rows, metric });
     }
 }

@@ -7,6 +7,7 @@ pub(super) mod placing;
 pub use grid::fit_grid;
 pub use optimizer::TsneOptimizer;
 
+use super::placing::PlacePlan;
 use super::traits::{Method, Optimizer};
 use crate::backend::Kernels;
 use crate::context::Context;
@@ -84,5 +85,9 @@ impl Method for TsnePlan {
             self.dims,
             optimizer::likely_nodes(self, rows, backend.tsne_profile()),
         )
+    }
+
+    fn placing(&self) -> PlacePlan {
+        PlacePlan::Tsne(placing::Plan::after(self))
     }
 }

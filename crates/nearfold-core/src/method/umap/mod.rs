@@ -2,10 +2,13 @@
 
 mod optimizer;
 pub(super) mod placing;
+mod schedule;
 mod supervise;
 
-pub use optimizer::{UmapOptimizer, epoch};
+pub use optimizer::UmapOptimizer;
+pub use schedule::epoch;
 
+use super::placing::PlacePlan;
 use super::traits::{Method, Optimizer};
 use crate::backend::Kernels;
 use crate::context::Context;
@@ -77,5 +80,9 @@ impl Method for UmapPlan {
 
     fn optimizer_bytes<B: Kernels>(&self, backend: &B, rows: usize) -> f64 {
         backend.umap_bytes(rows, self.neighbors - 1, self.dims)
+    }
+
+    fn placing(&self) -> PlacePlan {
+        PlacePlan::Umap(placing::Plan::after(self))
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::optimizer::step;
+use super::schedule::step;
 use crate::backend::{Bytes, Fuzzy, UmapForces, UmapPlacing, Weighing};
 use crate::matrix::{Matrix, MatrixView};
 use crate::metric::Metric;

@@ -3,29 +3,14 @@
 use std::io::Write;
 use std::path::Path;
 
-use nearfold_core::Rows;
-use nearfold_core::step::Step;
+use nearfold_core::{Error, Result, RowsView};
 use safetensors::Dtype;
-use safetensors::tensor::TensorView;
 
-use super::{CHECKSUM_DIGITS, Description, KEY, StepDescription, StepKind, VERSION, checksum};
-use crate::model::Reference;
-use crate::{Error, Matrix, Model, Result};
+use super::format::{CHECKSUM_DIGITS, Description, KEY, VERSION, checksum};
+use crate::model::fitted::{FittedRows, Model};
+use crate::preprocess::tensors::Writer;
 
-/// A tensor's name, type, shape and bytes.
-type Tensor<'a> = (String, Dtype, Vec<usize>, &'a [u8]);
 
-fn vector(name: String, values: &[f32]) -> Tensor<'_> {
-    (name, Dtype::F32, vec![values.len()], bytemuck::cast_slice(values))
-}
-
-fn numbers(name: String, values: &[u32]) -> Tensor<'_> {
-    (name, Dtype::U32, vec![values.len()], bytemuck::cast_slice(values))
-}
-
-fn matrix(name: String, matrix: &Matrix) -> Tensor<'_> {
-    (name, Dtype::F32, vec![matrix.rows(), matrix.columns()], bytemuck::cast_slice(matrix.values()))
-}
 
 impl Model {
     /// Writes the model under a temporary name and then renames it, so that `path` is never half written.
@@ -47,40 +32,43 @@ impl Model {
 
     /// The content of the model's file.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let (mut tensors, offsets): (_, Vec<u64>) =
-            (vec![matrix("layout".into(), &self.layout)], self.sparse_offsets());
-        match &self.reference {
-            Reference::Rows(Rows::Dense(rows)) => tensors.push(matrix("reference".into(), rows)),
-            Reference::Rows(Rows::Sparse(rows)) => tensors.extend([
-                ("reference.offsets".into(), Dtype::U64, vec![offsets.len()], bytemuck::cast_slice(&offsets)),
-                numbers("reference.indices".into(), rows.view().indices()),
-                vector("reference.values".into(), rows.view().values()),
-            ]),
-            Reference::Distances(_) => {}
+        let offsets: Vec<u64>;
+let mut file = Writer::default();
+        file.matrix("layout", &self.layout);
+        match self.fitted_rows() {
+            Some(RowsView::Dense(rows)) => file.add("reference", Dtype::F32, &[rows.rows(), rows.columns()], rows.values()),
+            Some(RowsView::Sparse(rows)) => {
+                offsets = rows.offsets().collect();
+                file.add("reference.offsets", Dtype::U64, &[offsets.len()], &offsets);
+                file.indices("reference.indices", rows.indices());
+                file.vector("reference.values", rows.values());
+            }
+            None => {}
         }
-        tensors.extend(self.distinct.as_ref().map(|distinct| numbers("distinct".into(), &distinct.1)));
+        if let Some((_, distinct)) = &self.distinct {
+            file.indices("distinct", distinct);
+        }
         if let Some(origin) = self.origin() {
-            tensors.push(("origin".into(), Dtype::F64, vec![origin.len()], bytemuck::cast_slice(origin)));
+            file.add("origin", Dtype::F64, &[origin.len()], origin);
         }
-        let steps = self.preprocessor.steps.iter().enumerate().map(|(at, fitted)| StepDescription {
-            kind: describe(at, &fitted.step, &mut tensors),
-            radius: fitted.radius,
-        });
-        let steps = steps.collect();
+        let steps = Vec::from_iter(self.preprocessor.steps.iter().enumerate().map(|(at, step)| {
+            file.prefix = format!("steps.{at}.");
+            step.write(&mut file)
+        }));
         let description = Description {
             version: VERSION,
             checksum: "0".repeat(CHECKSUM_DIGITS),
             written_by: format!("nearfold {}", env!("CARGO_PKG_VERSION")),
-            columns: self.preprocessor.columns,
+            columns: self.preprocessor.input.columns,
             column_names: self.column_names.clone(),
-            sparse: self.preprocessor.sparse,
+            sparse: self.preprocessor.input.sparse,
             steps,
-            typical_distance: if let Reference::Distances(typical) = self.reference {
+            typical_distance: if let FittedRows::Distances(typical) = self.rows {
                 Some(typical)
             } else {
                 None
             },
-            search: self.search,
+            search: self.search.clone(),
             placing: self.placing.clone(),
             seed: self.seed,
             options: self.options.clone(),
@@ -88,44 +76,10 @@ impl Model {
         };
         let metadata =
             [(KEY.to_owned(), serde_json::to_string(&description).expect("it has only text keys"))];
-        let view = |(name, dtype, shape, bytes)| {
-            (name, TensorView::new(dtype, shape, bytes).expect("the shape matches"))
-        };
-        let mut bytes = safetensors::serialize(tensors.into_iter().map(view), Some(metadata.into()))
+        let mut bytes = safetensors::serialize(file.tensors, Some(metadata.into()))
             .expect("the tensors are valid");
         let (at, sum) = checksum(&bytes).expect("the description holds a checksum");
         bytes[at..at + CHECKSUM_DIGITS].copy_from_slice(sum.as_bytes());
         bytes
-    }
-
-    fn sparse_offsets(&self) -> Vec<u64> {
-        if let Reference::Rows(Rows::Sparse(rows)) = &self.reference {
-            rows.view().offsets().collect()
-        } else {
-            Vec::new()
-        }
-    }
-}
-
-fn describe<'a>(at: usize, step: &'a Step, tensors: &mut Vec<Tensor<'a>>) -> StepKind {
-    let name = |part: &str| format!("steps.{at}.{part}");
-    if let Step::Columns(map) | Step::Project { map, .. } = step {
-        tensors.extend([vector(name("offset"), &map.offset), vector(name("scale"), &map.scale)]);
-    }
-    match step {
-        Step::Arcsinh(cofactors) => {
-            tensors.push(vector(name("cofactors"), cofactors));
-            StepKind::Arcsinh
-        }
-        Step::Columns(_) => StepKind::Columns,
-        Step::Project { basis, .. } => {
-            tensors.push(matrix(name("basis"), basis));
-            StepKind::Project
-        }
-        &Step::SelectColumns { ref kept, manhattan } => {
-            tensors.push(numbers(name("kept"), kept));
-            StepKind::SelectColumns { manhattan }
-        }
-        &Step::UnitRows { centre } => StepKind::UnitRows { centre },
     }
 }

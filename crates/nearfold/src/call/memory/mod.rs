@@ -1,0 +1,45 @@
+//! Finds how much memory a call may take, and refuses one that would not fit.
+
+mod limit;
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(target_os = "linux")]
+mod proc;
+#[cfg(target_os = "linux")]
+mod ulimit;
+
+use nearfold_core::memory::Peak;
+use nearfold_core::{Result, Stage};
+
+use limit::Limit;
+#[cfg(target_os = "linux")]
+pub use ulimit::adapt_to_ulimit;
+
+/// Refuses a stage that needs more of the host's memory than `limit`, or else than is free. Returns the bytes.
+pub(crate) fn admit(stage: Stage, bytes: f64, limit: Option<u64>) -> Result<u64> {
+    let peak = Peak { bytes: bytes.ceil() as u64, stage };
+    limit.map(Limit::Set).or_else(host_limit).map_or(Ok(()), |available| available.admit(peak)).map(|()| peak.bytes)
+}
+
+pub(super) fn admit_on_device(peak: Peak, free: u64) -> Result<()> {
+    Limit::Device(free).admit(peak)
+}
+
+#[cfg(target_os = "linux")]
+fn host_limit() -> Option<Limit> {
+    linux::available(&|path| std::fs::read_to_string(path).ok())
+}
+
+#[cfg(any(target_os = "macos", windows))]
+fn host_limit() -> Option<Limit> {
+    let mut system = sysinfo::System::new().ok()?;
+    system.refresh_memory();
+    // It gives 0 when it cannot tell.
+    Some(system.available_memory()).filter(|&bytes| bytes > 0).map(Limit::System)
+}
+
+/// Elsewhere, only a given limit applies.
+#[cfg(not(any(target_os = "linux", target_os = "macos", windows)))]
+fn host_limit() -> Option<Limit> {
+    None
+}

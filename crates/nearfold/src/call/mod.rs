@@ -1,0 +1,19 @@
+//! What every call has: its settings, its back end, its memory limit and its report.
+
+mod delivery;
+mod devices;
+mod dispatch;
+pub mod memory;
+mod report;
+mod run;
+mod settings;
+mod state;
+
+pub use delivery::{to_device, to_host};
+pub use devices::{Backend, DeviceInfo, devices};
+pub use dispatch::Opened;
+pub(crate) use dispatch::on_backend;
+pub use report::{ClusterReport, LandmarkReport, MemoryReport, PcaReport, Report};
+pub use run::Run;
+pub use settings::{Settings, Snapshot, Snapshots};
+pub use state::{Call, options_json};

@@ -1,0 +1,8 @@
+//! Clusters rows by the communities of their neighbour graph. `docs/clustering.md` defines the weights.
+//!
+//! The search runs on the engine's back end, and all that follows it on the CPU.
+
+mod communities;
+mod weighted;
+
+pub use communities::{Clustering, beside_map, cluster, graph, neighbor_count};

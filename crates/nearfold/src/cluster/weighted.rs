@@ -1,0 +1,86 @@
+//! The graph that clustering divides.
+
+use nearfold_cluster::weights;
+use nearfold_core::backend::{Fuzzy, Graphs, Kernels};
+use nearfold_core::memory::{Estimate, Memory};
+use nearfold_core::options::{ClusterPlan, EdgePlan, EdgeWeights, InputShape, KnnPlan};
+use nearfold_core::{Context, Graph, Input, Metric, Neighbors, Result, Stage};
+use nearfold_cpu::Cpu;
+
+use crate::call::{Call, Run, on_backend};
+use crate::input::Source;
+use crate::neighbors::{Duplicates, Neighborhood, estimate_lists};
+use crate::preprocess;
+
+/// With `duplicates`, the graph joins only the distinct rows.
+pub(super) struct Weighted {
+    pub graph: Graph,
+    pub duplicates: Option<Duplicates>,
+}
+
+pub(super) fn build(call: &Call, source: Source<'_>, shape: InputShape, plan: &ClusterPlan) -> Result<Weighted> {
+    let cpu = &**call.cpu()?;
+    let (mut run, k) = (Run::new(call, cpu)?, plan.edges.map_or(0, |edges| edges.neighbors - 1));
+    // Two copies of the lists and of the graph, and the coarser levels of the community detection.
+    let mut estimate = Estimate::new(shape.rows, 0, None, false);
+    let edges = shape.edges.unwrap_or(2 * shape.rows * k) as f64;
+    estimate.stage = Stage::Cluster;
+    estimate.need(Memory::host(2.0 * estimate.list_bytes(k) + 28.0 * edges + 120.0 * shape.rows as f64));
+    run.admit(&estimate, None)?;
+
+    let knn = KnnPlan { k, search: plan.search.clone(), seed: plan.seed };
+    let parts = |found: Neighborhood<Cpu>| (found.lists, found.duplicates);
+    let (mut lists, duplicates) = match source {
+        Source::Graph(graph, _) => {
+            let graph = run.stage(Stage::Graph, |_| Ok(cpu.install(|| weights::pruned(graph, plan.prune))))?;
+            return Ok(Weighted { graph, duplicates: None });
+        }
+        Source::Distances(matrix) => parts(Neighborhood::from_distances(&run, matrix, &knn)?),
+        Source::Neighbors(lists, None) => parts(Neighborhood::from_lists(&run, lists, &knn)?),
+        Source::Neighbors(lists, _) if let Some(found) = Neighborhood::unless_crowded(&run, lists, &knn)? => parts(found),
+        Source::Data(data) | Source::Neighbors(_, Some(data)) => {
+            on_backend!(call.open(shape.rows, shape.gpu)?, |backend| search(Run::new(call, &*backend)?, data, shape, &knn)?)
+        }
+    };
+    // Where every distinct row lists every other, the graph says nothing, and each is a cluster.
+    if duplicates.as_ref().is_some_and(|duplicates| duplicates.distinct.len() <= k + 1) {
+        lists = lists.nearest(0);
+    }
+    let edges = plan.edges.expect("only a supplied graph has no plan for its edges");
+    let graph = run.stage(Stage::Graph, |context| weigh(cpu, &lists, edges, plan, context))?;
+    Ok(Weighted { graph, duplicates })
+}
+
+fn search<B: Kernels>(mut run: Run<'_, B>, data: Input<'_>, shape: InputShape, plan: &KnnPlan) -> Result<(Neighbors, Option<Duplicates>)> {
+    run.admit(&estimate_lists(&run, shape, plan), shape.columns)?;
+    let mut rows = preprocess::fit(&run, data, &plan.search, plan.seed)?.data;
+    let Neighborhood { lists, duplicates, .. } = Neighborhood::search(&run, data, &mut rows, plan)?;
+    drop(rows);
+    Ok((run.stage(Stage::Neighbors, |_| run.backend.download_neighbors(lists))?, duplicates))
+}
+
+fn weigh(
+    cpu: &Cpu,
+    lists: &Neighbors,
+    edges: EdgePlan,
+    plan: &ClusterPlan,
+    context: Context<'_>,
+) -> Result<Graph> {
+    let (binary, signed) = (edges.weights != EdgeWeights::Fuzzy, plan.search.metric == Metric::InnerProduct);
+    let mut graph =
+        cpu.fuzzy_graph(lists.clone(), Fuzzy { local_connectivity: 1.0, mix: 1.0, binary, signed }, context)?;
+    cpu.install(|| {
+        if edges.mutual {
+            graph = weights::mutual(&graph, lists);
+        }
+        match edges.weights {
+            EdgeWeights::Jaccard => graph = weights::jaccard(&graph, lists),
+            EdgeWeights::Distance => graph = weights::by_distance(&graph, lists),
+            _ => {}
+        }
+        if plan.prune > 0.0 {
+            graph = weights::pruned(&graph, plan.prune);
+        }
+    });
+    Ok(graph)
+}

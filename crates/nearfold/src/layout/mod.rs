@@ -1,0 +1,9 @@
+//! From the graph to the map: the initialisation, and the method's optimiser.
+
+mod embedding;
+mod fit;
+mod init;
+mod stepping;
+
+pub use embedding::{Embedding, FitMetadata, Map};
+pub use fit::{fit, fit_on_device};

@@ -1,0 +1,48 @@
+//! Takes an optimiser through its steps, and shows its progress and its layout on the way.
+
+use nearfold_core::backend::Kernels;
+use nearfold_core::method::Optimizer;
+use nearfold_core::{Context, Error, Result, Warning};
+
+use crate::call::{Run, Snapshot};
+use crate::neighbors::Duplicates;
+
+/// Iterations or epochs between progress reports.
+const STRIDE: usize = 10;
+/// Beyond this many rows, a stride on a few cores may take a second, so each step reports and can be the last.
+const SLOW_CPU_ROWS: usize = 10_000;
+
+/// Runs all steps, unless the viewer of the snapshots stops them.
+pub(super) fn step<B: Kernels>(
+    run: &Run<'_, B>,
+    optimizer: &mut impl Optimizer<B>,
+    (rows, duplicates): (usize, Option<&Duplicates>),
+    context: Context<'_>,
+) -> Result<()> {
+    let (snapshots, total, mut done) = (run.call.settings.snapshots.as_ref(), optimizer.total(), 0);
+    let stride = if !run.on_gpu() && rows > SLOW_CPU_ROWS { 1 } else { STRIDE };
+    let interval = snapshots.map_or(usize::MAX, |snapshots| snapshots.interval);
+    if interval == 0 {
+        return Err(Error::option("snapshots", "every 0", "the interval must be at least 1"));
+    }
+    while done < total {
+        let count = (stride - done % stride).min(interval - done % interval).min(total - done);
+        optimizer.advance(count)?;
+        done += count;
+        if let Some(snapshots) = snapshots.filter(|_| done % interval == 0) {
+            let shown = run.backend.to_host(of_all_rows(run.backend, optimizer.layout()?, duplicates)?)?;
+            if (snapshots.viewer)(Snapshot { iteration: done, layout: shown.view() }).is_break() && done < total {
+                context.warn(Warning::Stopped { done, total });
+                break;
+            }
+        }
+        context.report(done, total)?;
+    }
+    Ok(())
+}
+
+/// The optimiser's layout, with each duplicate in the place of its first.
+pub(super) fn of_all_rows<B: Kernels>(backend: &B, layout: B::Dense, duplicates: Option<&Duplicates>) -> Result<B::Dense> {
+    let Some(duplicates) = duplicates else { return Ok(layout) };
+    backend.select_rows(&backend.as_table(layout), &duplicates.groups)
+}

@@ -1,0 +1,66 @@
+//! Makes a model from a map and what it was fitted to.
+
+use nearfold_core::{Error, Result, Stage};
+
+use super::fitted::{FittedRows, Model};
+use crate::call::Call;
+use crate::input::{Distances, Inputs, Source};
+use crate::layout::Map;
+use crate::neighbors::{Duplicates, typical_distance};
+use crate::preprocess::Preprocessor;
+
+/// The stored rows are preprocessed on the CPU, so that they are the same whichever back end made the map.
+pub fn build(call: &Call, inputs: Inputs<'_>, map: &Map) -> Result<Model> {
+    let (cpu, fit, landmarks) = (&**call.cpu()?, &map.metadata, map.landmarks.as_deref());
+    let (rows, fitted) = (inputs.shape()?.rows, map.layout.rows());
+    if rows != fitted {
+        return Err(Error::Data(format!("the input has {rows} rows, but the map has {fitted}")));
+    }
+    let (preprocessor, reference, duplicates) = match (&fit.preprocessor, inputs.source) {
+        (Some(preprocessor), source) if let Some(data) = source.data() => {
+            let data = preprocessor.check(data)?;
+            let stored = preprocessor.row_bytes(data);
+            let made = if preprocessor.steps.is_empty() { stored } else { preprocessor.peak_row_bytes(data) };
+            // Landmarks are copied out first.
+            call.admit(Stage::Prepare, landmarks.map_or(rows as f64 * made, |rows| rows.len() as f64 * (stored + made)))?;
+            let chosen = landmarks.map(|rows| data.select(rows));
+            let fitted = preprocessor.apply(cpu, chosen.as_ref().map_or(data, |rows| rows.view().with_origin_of(data)))?;
+            // Supplied lists may have been too short to merge the duplicates by.
+            let may_repeat = fit.merged_duplicates || fit.repeated_rows > Some(rows / 2);
+            let duplicates = may_repeat.then(|| Duplicates::of_rows(cpu, fitted.view())).flatten();
+            let reference = match &duplicates {
+                Some(duplicates) => fitted.view().select(&duplicates.distinct),
+                None => fitted.into_rows(),
+            };
+            (preprocessor.clone(), FittedRows::Preprocessed(reference), duplicates)
+        }
+        (None, Source::Distances(matrix)) => {
+            let (distances, k) = (Distances::square(matrix)?, fit.placing.neighbors().min(rows - 1));
+            let mut lists = distances.nearest(cpu, k, None)?;
+            let may_repeat = fit.merged_duplicates && k > 0 && distances.is_whole();
+            let duplicates = may_repeat.then(|| Duplicates::of_supplied(&lists)).flatten();
+            if let Some(Duplicates { distinct, .. }) = &duplicates {
+                lists = distances.nearest(cpu, k, Some(distinct))?;
+            }
+            (Preprocessor::identity(rows), FittedRows::Distances(typical_distance(&lists, 0)), duplicates)
+        }
+        _ => {
+            let cause = "a model needs the data or the distances that its map was fitted to; neighbours or a graph alone cannot place new rows";
+            return Err(Error::Data(cause.into()));
+        }
+    };
+    let layout = landmarks.map_or_else(|| map.layout.clone(), |rows| map.layout.view().select(rows));
+    Ok(Model {
+        preprocessor,
+        rows: reference,
+        distinct: duplicates.map(|Duplicates { distinct, .. }| (layout.view().select(&distinct), distinct)),
+        layout,
+        search: fit.search.clone(),
+        placing: fit.placing.clone(),
+        seed: fit.seed,
+        options: fit.options.clone(),
+        column_names: None,
+        metadata: Default::default(),
+        caches: Default::default(),
+    })
+}

@@ -1,0 +1,47 @@
+//! The header of a model's file, and its checksum.
+
+use std::collections::BTreeMap;
+use std::hash::Hasher;
+
+use nearfold_core::options::SearchPlan;
+use nearfold_core::method::PlacePlan;
+use serde::{Deserialize, Serialize};
+use twox_hash::XxHash3_64;
+
+use crate::preprocess::steps::StepDescription;
+
+pub const VERSION: u64 = 2;
+/// The one entry of the file's metadata. Several would be written in no fixed order.
+pub const KEY: &str = "nearfold";
+/// What precedes the checksum's digits, in the header's JSON.
+const CHECKSUM_MARK: &[u8] = br#"\"checksum\":\""#;
+pub const CHECKSUM_DIGITS: usize = 16;
+
+/// Its serialised form, with that of the plans in it, is the format. A field added here needs a default.
+#[derive(Serialize, Deserialize)]
+pub struct Description {
+    pub version: u64,
+    pub checksum: String,
+    pub written_by: String,
+    pub columns: usize,
+    pub column_names: Option<Vec<String>>,
+    pub sparse: bool,
+    pub steps: Vec<StepDescription>,
+    /// Only if new rows come as distances.
+    pub typical_distance: Option<f32>,
+    pub search: SearchPlan,
+    pub placing: PlacePlan,
+    pub seed: u64,
+    pub options: serde_json::Value,
+    pub metadata: BTreeMap<String, String>,
+}
+
+/// Where the checksum's digits stand, and what they should be: the hash of every other byte.
+pub fn checksum(bytes: &[u8]) -> Option<(usize, String)> {
+    let at =
+        bytes.windows(CHECKSUM_MARK.len()).position(|window| window == CHECKSUM_MARK)? + CHECKSUM_MARK.len();
+    let mut hasher = XxHash3_64::new();
+    hasher.write(&bytes[..at]);
+    hasher.write(bytes.get(at + CHECKSUM_DIGITS..)?);
+    Some((at, format!("{:016x}", hasher.finish())))
+}

@@ -1,0 +1,158 @@
+//! What a model holds.
+
+use std::any::Any;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use nearfold_core::method::PlacePlan;
+use nearfold_core::options::SearchPlan;
+use nearfold_core::{Error, Matrix, Result, Rows, RowsView};
+
+use crate::call::Backend;
+use crate::preprocess::Preprocessor;
+use crate::preprocess::steps::AnyStep;
+
+
+
+/// What new rows are compared with.
+#[derive(Debug, Clone, PartialEq)]
+pub enum FittedRows {
+    Preprocessed(Rows),
+    /// New rows come as their distances to the fitted ones, whose own typical distance this is.
+    Distances(f32),
+}
+
+/// A map on which new rows can be placed, by [`Engine::transform`](crate::Engine::transform) on any back end.
+///
+/// It holds the fitted rows, so its file discloses them. The first transform on a back end builds a search index
+/// from the stored seed, which the model then keeps in memory.
+pub struct Model {
+    pub(crate) preprocessor: Preprocessor,
+    pub(crate) rows: FittedRows,
+    pub(crate) layout: Matrix,
+    /// Where fitted rows repeat, the places and numbers of the first of each set. New rows are compared with only those.
+    pub(crate) distinct: Option<(Matrix, Vec<u32>)>,
+    pub(crate) search: SearchPlan,
+    pub(crate) placing: PlacePlan,
+    pub(crate) seed: u64,
+    pub(super) options: serde_json::Value,
+    pub(super) column_names: Option<Vec<String>>,
+    pub(super) metadata: BTreeMap<String, String>,
+    /// What a transform has worked out on each back end.
+    pub(super) caches: Mutex<Vec<(Backend, Arc<dyn Any + Send + Sync>)>>,
+}
+
+impl Model {
+    /// `tsne` or `umap`.
+    pub fn method(&self) -> &'static str {
+        self.placing.method()
+    }
+
+    /// The coordinates of the fitted rows.
+    pub fn layout(&self) -> &Matrix {
+        &self.layout
+    }
+
+    /// The places of the rows that new ones are compared with.
+    pub(crate) fn anchors(&self) -> &Matrix {
+        self.distinct.as_ref().map_or(&self.layout, |distinct| &distinct.0)
+    }
+
+    /// The [origin](crate::choose_origin) of the fitted rows, if they had one. Round new rows around it too.
+    pub fn origin(&self) -> Option<&[f64]> {
+        self.preprocessor.origin.as_deref()
+    }
+
+    /// The width that new rows must have.
+    pub fn columns(&self) -> usize {
+        self.preprocessor.input.columns
+    }
+
+    /// Whether new rows are their distances to the fitted ones.
+    pub fn takes_distances(&self) -> bool {
+        matches!(self.rows, FittedRows::Distances(_))
+    }
+
+    /// The fit's options as JSON, in the form that its report has them.
+    pub fn options_json(&self) -> String {
+        self.options.to_string()
+    }
+
+    /// The names of the columns, if they were given.
+    pub fn column_names(&self) -> Option<&[String]> {
+        self.column_names.as_deref()
+    }
+
+    /// Records a name for each column, for [`check_column_names`](Self::check_column_names).
+    pub fn with_column_names(self, names: Vec<String>) -> Result<Self> {
+        self.check_count("names", names.len()).map(|()| Self { column_names: Some(names), ..self })
+    }
+
+    /// Fails unless these are the model's columns in the model's order. A model without names takes any.
+    pub fn check_column_names(&self, names: &[String]) -> Result<()> {
+        self.check_count("columns in the new rows", names.len())?;
+        match self.column_names.iter().flatten().zip(names).enumerate().find(|(_, (own, new))| own != new) {
+            Some((at, (own, new))) => Err(Error::Data(format!(
+                "column {} of the new rows is {new:?}, but the model has {own:?} there",
+                at + 1
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    /// Each column's cofactor, if the model begins with an arcsinh.
+    pub fn arcsinh(&self) -> Option<&[f32]> {
+        if let AnyStep::Arcsinh(step) = self.preprocessor.steps.first()? { Some(&step.cofactors) } else { None }
+    }
+
+    /// Stores a text under `key` in the model and its file, in place of any earlier one. It has no effect on
+    /// placing. Keys that start with `nearfold.` belong to nearfold's front ends.
+    #[must_use]
+    pub fn with_metadata(mut self, key: impl Into<String>, value: impl Into<String>) -> Self {
+        self.metadata.insert(key.into(), value.into());
+        self
+    }
+
+    /// What [`with_metadata`](Self::with_metadata) stored under `key`.
+    pub fn metadata(&self, key: &str) -> Option<&str> {
+        self.metadata.get(key).map(String::as_str)
+    }
+
+    fn check_count(&self, what: &str, count: usize) -> Result<()> {
+        match self.columns() {
+            columns if columns == count => Ok(()),
+            columns => {
+                Err(Error::Data(format!("there are {count} {what}, but the model has {columns} columns")))
+            }
+        }
+    }
+
+    /// `None` if new rows come as distances.
+    pub(crate) fn fitted_rows(&self) -> Option<RowsView<'_>> {
+        if let FittedRows::Preprocessed(rows) = &self.rows { Some(rows.view()) } else { None }
+    }
+
+    /// The length of a new row's list.
+    pub(crate) fn neighbor_count(&self) -> usize {
+        self.placing.neighbors().min(self.anchors().rows())
+    }
+
+    pub(crate) fn cache<T: Any + Send + Sync>(&self, backend: Backend) -> Option<Arc<T>> {
+        let caches = self.caches.lock().unwrap_or_else(PoisonError::into_inner);
+        caches.iter().find(|entry| entry.0 == backend)?.1.clone().downcast().ok()
+    }
+
+    /// The cache is made outside the lock, which a forked child would inherit held.
+    pub(crate) fn keep_cache<T: Any + Send + Sync>(&self, backend: Backend, cache: T) -> Arc<T> {
+        let cache = Arc::new(cache);
+        self.caches.lock().unwrap_or_else(PoisonError::into_inner).push((backend, cache.clone()));
+        cache
+    }
+}
+
+impl std::fmt::Debug for Model {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let (method, rows, columns) = (self.method(), self.layout.rows(), self.columns());
+        write!(formatter, "Model({method}, {rows} rows of {columns} columns)")
+    }
+}

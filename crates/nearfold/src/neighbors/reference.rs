@@ -1,0 +1,70 @@
+//! Fixed rows on a back end, among which new rows find their neighbours. Both have had the same preprocessing.
+
+use nearfold_core::backend::{ColumnStats, Kernels};
+use nearfold_core::index::{Index, Table};
+use nearfold_core::table::DenseTable;
+use nearfold_core::{Context, Error, MatrixView, Neighbors, Result, RowsView, SparseView};
+
+/// A fit keeps its own values' spread far below this, and sums of their squares stay within `f32`.
+const FARTHEST: f32 = (1u64 << 52) as f32;
+
+pub enum Reference<'a, B: Kernels> {
+    Dense(MatrixView<'a>, DenseTable<'a, B>),
+    Sparse(SparseView<'a>),
+}
+
+impl<'a, B: Kernels> Reference<'a, B> {
+    /// The [`stats`](Self::stats) of an earlier load spare a pass over the rows.
+    pub fn load(backend: &B, rows: RowsView<'a>, stats: Option<ColumnStats>) -> Result<Self> {
+        Ok(match (rows, stats) {
+            (RowsView::Sparse(rows), _) => Self::Sparse(rows),
+            (RowsView::Dense(rows), None) => Self::Dense(rows, DenseTable::load(backend, rows)?),
+            (RowsView::Dense(rows), Some(stats)) => Self::Dense(rows, DenseTable { table: backend.load(rows)?, stats, unit: 1.0 }),
+        })
+    }
+
+    pub fn stats(&self) -> Option<ColumnStats> {
+        if let Self::Dense(_, table) = self { Some(table.stats.clone()) } else { None }
+    }
+
+    pub fn rows(&self) -> RowsView<'a> {
+        match *self {
+            Self::Dense(rows, _) => RowsView::Dense(rows),
+            Self::Sparse(rows) => RowsView::Sparse(rows),
+        }
+    }
+
+    pub fn table(&self) -> Table<'_, 'a, B> {
+        match self {
+            Self::Dense(_, table) => Table::Dense(table),
+            Self::Sparse(rows) => Table::Sparse(*rows),
+        }
+    }
+
+    /// Each query's `k` nearest, by an index of this table. An error counts the queries from `first`.
+    pub fn nearest(
+        &self,
+        backend: &B,
+        index: &dyn Index<B>,
+        (queries, first): (RowsView<'_>, usize),
+        k: usize,
+        context: Context<'_>,
+    ) -> Result<Neighbors> {
+        if let Some(row) = (0..queries.rows()).find(|&row| !self.is_in_range(queries, row)) {
+            return Err(Error::Data(format!(
+                "new row {} (counted from 0) is so far from the reference that its distances overflow 32-bit floats",
+                first + row
+            )));
+        }
+        index.query(backend, self.table(), queries, k, context)
+    }
+
+    fn is_in_range(&self, queries: RowsView<'_>, row: usize) -> bool {
+        match queries {
+            RowsView::Sparse(queries) => queries.row(row).1.iter().all(|value| value.abs() <= FARTHEST),
+            // Without an early exit, so that it is done in vectors.
+            RowsView::Dense(queries) => (queries.row(row).iter().zip(self.rows().dense().row(0)))
+                .fold(true, |all, (value, known)| all & ((value - known).abs() <= FARTHEST)),
+        }
+    }
+}

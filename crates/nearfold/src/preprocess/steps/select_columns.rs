@@ -1,0 +1,56 @@
+//! Leaves out the unused columns of sparse rows, where there are many, so that nothing later is kept for each.
+//!
+//! A first column holds the length of what a new row has in them, so that it keeps its distances.
+
+use nearfold_core::backend::Kernels;
+use nearfold_core::options::SearchPlan;
+use nearfold_core::table::sparse_rows::{select_columns, used_columns};
+use nearfold_core::{Error, Metric, Result, Rows, SparseView};
+
+use super::traits::{Parameters, RowShape, Step};
+use crate::preprocess::tensors::{Parsed, Reader, Writer};
+
+const NEEDS_SPARSE: &str = "the step select-columns needs sparse rows";
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct SelectColumns {
+    /// In rising order.
+    pub kept: Vec<u32>,
+    manhattan: bool,
+}
+
+impl SelectColumns {
+    /// `None` unless many columns are unused.
+    pub fn fit(rows: SparseView<'_>, plan: &SearchPlan) -> Option<Self> {
+        let mut kept = used_columns(rows)?;
+        // Each principal component needs a column.
+        let spare = (0..).filter(|column| kept.binary_search(column).is_err());
+        kept.extend(Vec::from_iter(spare.take(plan.pca.unwrap_or(1).saturating_sub(kept.len()))));
+        kept.sort_unstable();
+        Some(Self { kept, manhattan: plan.metric == Metric::Manhattan && plan.pca.is_none() })
+    }
+}
+
+impl Step for SelectColumns {
+    fn apply_dense<B: Kernels>(&self, _backend: &B, _rows: &B::Table<'_>) -> Result<B::Dense> {
+        Err(Error::Data(NEEDS_SPARSE.into()))
+    }
+
+    fn apply_sparse<B: Kernels>(&self, _backend: &B, rows: SparseView<'_>) -> Result<Rows> {
+        Ok(Rows::Sparse(select_columns(rows, &self.kept, self.manhattan)))
+    }
+
+    fn output(&self, input: RowShape) -> RowShape {
+        RowShape { columns: self.kept.len() + 1, ..input }
+    }
+
+    fn write<'a>(&'a self, tensors: &mut Writer<'a>) -> Parameters {
+        tensors.indices("kept", &self.kept);
+        Parameters::default().with_flag("manhattan", self.manhattan)
+    }
+
+    fn read(parameters: &Parameters, tensors: &Reader<'_>, input: RowShape) -> Parsed<Self> {
+        let step = Self { kept: tensors.indices("kept", input.columns)?, manhattan: parameters.flag("manhattan")? };
+        input.sparse.then_some(step).ok_or_else(|| NEEDS_SPARSE.into())
+    }
+}

@@ -1,0 +1,44 @@
+//! Normalises each row to length 1, for cosine distance; for correlation, after subtracting the row's mean.
+//!
+//! A further column marks rows that have no direction. Sparse rows get a second, which stands for the mean.
+
+use nearfold_core::backend::Kernels;
+use nearfold_core::table::sparse_rows::unit_rows;
+use nearfold_core::{Metric, Result, Rows, SparseView};
+
+use super::traits::{Parameters, RowShape, Step};
+use crate::preprocess::tensors::{Parsed, Reader, Writer};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct UnitRows {
+    pub centre: bool,
+}
+
+impl UnitRows {
+    /// `None` for a metric that does not need it.
+    pub fn fit(metric: Metric) -> Option<Self> {
+        matches!(metric, Metric::Cosine | Metric::Correlation).then_some(Self { centre: metric == Metric::Correlation })
+    }
+}
+
+impl Step for UnitRows {
+    fn apply_dense<B: Kernels>(&self, backend: &B, rows: &B::Table<'_>) -> Result<B::Dense> {
+        Ok(backend.unit_rows(rows, self.centre, true)?.0)
+    }
+
+    fn apply_sparse<B: Kernels>(&self, _backend: &B, rows: SparseView<'_>) -> Result<Rows> {
+        Ok(Rows::Sparse(unit_rows(rows, self.centre).0))
+    }
+
+    fn output(&self, input: RowShape) -> RowShape {
+        RowShape { columns: input.columns.saturating_add(1 + usize::from(input.sparse)), ..input }
+    }
+
+    fn write<'a>(&'a self, _tensors: &mut Writer<'a>) -> Parameters {
+        Parameters::default().with_flag("centre", self.centre)
+    }
+
+    fn read(parameters: &Parameters, _: &Reader<'_>, _: RowShape) -> Parsed<Self> {
+        Ok(Self { centre: parameters.flag("centre")? })
+    }
+}

@@ -1,0 +1,156 @@
+//! A model on one back end, which places rows a chunk at a time.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use nearfold_core::backend::Kernels;
+use nearfold_core::memory::Memory;
+use nearfold_core::random::Key;
+use nearfold_core::{Context, Error, Matrix, Metric, Neighbors, Result, RowsView, Stage};
+use nearfold_cpu::Cpu;
+
+use super::cache::{Indexes, TransformCache};
+use super::memory::{batch_bytes, chunk_rows};
+use crate::call::{Backend, Call, Run, on_backend};
+use crate::input::Distances;
+use crate::model::Model;
+use crate::neighbors::{DuplicateIndex, Reference, mean_distance};
+
+/// Rounding leaves a fitted row far nearer to its stored form than this share of a typical neighbour's distance.
+const ROUNDING_SHARE: f32 = 0.1;
+
+/// A [`Ready`] of any back end.
+pub trait Place {
+    /// The layout and the novelty of checked rows, which follow so many `earlier` ones.
+    fn place(&self, rows: RowsView<'_>, earlier: usize, context: Context<'_>) -> Result<(Matrix, Vec<f32>)>;
+}
+
+/// Opens the back end and readies the model there. Refuses before any work, unless any `batch` will fit too.
+pub fn prepare<'m>(call: &Call, model: &'m Model, batch: Option<RowsView<'_>>) -> Result<Box<dyn Place + 'm>> {
+    // The choice of a back end must not depend on the size of a batch.
+    let opened = call.open(model.layout().rows(), None)?;
+    let name = opened.name();
+    on_backend!(opened, |backend| Ok(Box::new(Ready::new(call, (backend, name), model, batch)?)))
+}
+
+struct Ready<'m, B: Kernels> {
+    model: &'m Model,
+    reference: Option<Reference<'m, B>>,
+    cache: Arc<TransformCache<B>>,
+    backend: Rc<B>,
+    cpu: Rc<Cpu>,
+    on_gpu: bool,
+}
+
+/// What the search says of a chunk's rows.
+struct Found {
+    lists: Neighbors,
+    /// Of each row's content.
+    hashes: Vec<u64>,
+    /// Each row that equals a fitted one, with the first such.
+    matches: Vec<(usize, usize)>,
+    residuals: Vec<f32>,
+}
+
+impl<'m, B: Kernels> Ready<'m, B> {
+    fn new(call: &Call, (backend, name): (Rc<B>, Backend), model: &'m Model, batch: Option<RowsView<'_>>) -> Result<Self> {
+        let (mut run, cached) = (Run::new(call, &*backend)?, model.cache::<TransformCache<B>>(name));
+        let queries = batch.map_or(0, |batch| batch.rows().min(chunk_rows(model)));
+        let (mut estimate, search) = TransformCache::estimate(&run, model, cached.is_some(), queries);
+        estimate.need(search + Memory::host(batch.map_or(0.0, |batch| batch_bytes(model, batch))));
+        run.admit(&estimate, None)?;
+
+        let (reference, cache) = run.stage(Stage::Prepare, |context| {
+            let stats = cached.as_ref().and_then(|cache| cache.indexes.as_ref()?.stats.clone());
+            let reference = model.fitted_rows().map(|rows| Reference::load(run.backend, rows, stats)).transpose()?;
+            let cache = match cached {
+                Some(cache) => cache,
+                None => model.keep_cache(name, TransformCache::new(&run, model, reference.as_ref(), context)?),
+            };
+            cache.warnings.iter().for_each(|warning| context.warn(warning.clone()));
+            Ok((reference, cache))
+        })?;
+        call.note(|report| report.search = cache.indexes.as_ref().map(|indexes| indexes.neighbors.report()));
+        Ok(Self { model, reference, cache, cpu: call.cpu()?.clone(), on_gpu: run.on_gpu(), backend })
+    }
+
+    /// The places, for rows that are counted from `first`. Their novelty is appended.
+    fn place_chunk(&self, rows: RowsView<'_>, first: usize, novelty: &mut Vec<f32>, context: Context<'_>) -> Result<Matrix> {
+        let Self { model, cache, .. } = self;
+        let Found { lists, hashes, matches, residuals } = match cache.indexes.as_ref().zip(self.reference.as_ref()) {
+            Some((indexes, reference)) => self.search(indexes, reference, (rows, first), context.part(0.0, 0.8))?,
+            None => self.read_distances(rows, first)?,
+        };
+        let typical = cache.typical_distance;
+        let score = |row: usize| {
+            let seen = 1.0 + (mean_distance(lists.distances(row)) - typical) / typical.abs().max(f32::MIN_POSITIVE);
+            // A usual row loses less than its whole length to the steps.
+            if residuals[row] > 1.0 { seen.max(residuals[row]) } else { seen }
+        };
+        novelty.extend((0..lists.rows()).map(|row| score(row).clamp(f32::MIN, f32::MAX)));
+
+        let (map, keys) = (model.anchors().view(), hashes.into_iter().map(|hash| Key(model.seed).bits(hash) as u32));
+        let anchors = self.cpu.anchors(lists, model.placing.weighing(model.search.metric), map, keys.collect());
+        let mut places = cache.repulsion.place(&*self.backend, map, &anchors)?;
+        for (row, fitted) in matches {
+            places.values_mut()[row * map.columns()..][..map.columns()].copy_from_slice(map.row(fitted));
+        }
+        places.view().check_finite("the layout").map_err(|_| Error::Diverged).map(|()| places)
+    }
+
+    fn search(
+        &self,
+        indexes: &Indexes<B>,
+        reference: &Reference<'_, B>,
+        (raw, first): (RowsView<'_>, usize),
+        context: Context<'_>,
+    ) -> Result<Found> {
+        let (backend, cpu, model) = (&*self.backend, &*self.cpu, self.model);
+        let (rows, residuals) = model.preprocessor.apply_with_residuals(backend, cpu, raw)?;
+        let lists = reference.nearest(backend, &*indexes.neighbors, (rows.view(), first), model.neighbor_count(), context)?;
+        let hashes = DuplicateIndex::hashes(cpu, rows.view());
+        if !self.on_gpu || model.preprocessor.steps.is_empty() {
+            let matches = indexes.duplicates.matches(reference.rows(), rows.view(), &hashes);
+            return Ok(Found { lists, hashes, matches, residuals });
+        }
+        // A GPU rounds differently from the CPU that made the stored rows, so the CPU confirms each possible match.
+        // Under the inner product, a row need not be its own nearest.
+        let (limit, any) = (ROUNDING_SHARE * self.cache.typical_distance, model.search.metric == Metric::InnerProduct);
+        let may_match = |&row: &u32| any || limit == 0.0 || lists.distances(row as usize)[0] <= limit;
+        let near = Vec::from_iter((0..raw.rows() as u32).filter(may_match));
+        let mut matches = Vec::new();
+        if !near.is_empty() {
+            let copy = raw.select(&near);
+            let rows = model.preprocessor.apply(cpu, copy.view().with_origin_of(raw))?;
+            let hashes = DuplicateIndex::hashes(cpu, rows.view());
+            let found = indexes.duplicates.matches(reference.rows(), rows.view(), &hashes);
+            matches.extend(found.into_iter().map(|(at, fitted)| (near[at] as usize, fitted)));
+        }
+        Ok(Found { lists, hashes, matches, residuals })
+    }
+
+    fn read_distances(&self, rows: RowsView<'_>, first: usize) -> Result<Found> {
+        let distinct = self.model.distinct.as_ref().map(|distinct| &distinct.1[..]);
+        let lists = Distances::to_fitted(rows).nearest(&self.cpu, self.model.neighbor_count(), distinct)?;
+        if let Some(row) = (0..lists.rows()).find(|&row| lists.indices(row)[0] == Neighbors::MISSING) {
+            return Err(Error::Data(format!("row {} (counted from 0) stores no distance to a fitted row", first + row)));
+        }
+        let at_zero = (0..lists.rows()).filter(|&row| lists.distances(row)[0] == 0.0);
+        let matches = at_zero.map(|row| (row, lists.indices(row)[0] as usize)).collect();
+        Ok(Found { hashes: DuplicateIndex::hashes(&self.cpu, rows), matches, residuals: vec![0.0; lists.rows()], lists })
+    }
+}
+
+impl<B: Kernels> Place for Ready<'_, B> {
+    fn place(&self, rows: RowsView<'_>, earlier: usize, context: Context<'_>) -> Result<(Matrix, Vec<f32>)> {
+        let (total, dims, size) = (rows.rows(), self.model.layout().columns(), chunk_rows(self.model));
+        let (mut places, mut novelty) = (Vec::with_capacity(total * dims), Vec::with_capacity(total));
+        for first in (0..total).step_by(size) {
+            let end = total.min(first + size);
+            let context = context.part(first as f64 / total as f64, end as f64 / total as f64);
+            places.extend(self.place_chunk(rows.slice(first..end), earlier + first, &mut novelty, context)?.into_values());
+            context.report(1, 1)?;
+        }
+        Ok((Matrix::new(places, total, dims)?, novelty))
+    }
+}

@@ -1,0 +1,25 @@
+//! The size of the chunks in which rows are placed, which bounds a transform's memory.
+
+use nearfold_core::RowsView;
+
+use crate::model::Model;
+
+/// The values of a chunk, and its neighbours, take about this many bytes each.
+const CHUNK_BYTES: usize = 64 << 20;
+/// A row's hash, key, residual, novelty, match and place in the search's order.
+const ROW_BYTES: f64 = 36.0;
+
+pub fn chunk_rows(model: &Model) -> usize {
+    let width = match model.fitted_rows().filter(|_| model.preprocessor.input.sparse) {
+        Some(rows) => rows.entries().map_or(rows.columns(), |entries| 2 * entries / rows.rows()),
+        None => model.columns(),
+    };
+    (CHUNK_BYTES / size_of::<f32>() / width.max(4 * model.neighbor_count())).max(1)
+}
+
+/// On the host, for the places of `rows` and the work on one chunk of them.
+pub fn batch_bytes(model: &Model, rows: RowsView<'_>) -> f64 {
+    let place = (size_of::<f32>() * (model.layout().columns() + 1)) as f64;
+    let working = model.preprocessor.peak_row_bytes(rows) + 8.0 * model.neighbor_count() as f64 + 2.0 * place + ROW_BYTES;
+    rows.rows() as f64 * place + rows.rows().min(chunk_rows(model)) as f64 * working
+}

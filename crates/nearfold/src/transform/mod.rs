@@ -1,0 +1,10 @@
+//! Places new rows on a model's map: preprocess, find their neighbours among the fitted rows, and descend.
+
+mod cache;
+mod chunks;
+mod memory;
+mod placer;
+
+pub use chunks::prepare;
+pub use memory::chunk_rows;
+pub use placer::{Placement, Placer};
