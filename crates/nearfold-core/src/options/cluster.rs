@@ -1,9 +1,10 @@
 //! Options of clustering.
 
-use super::declare::builder;
+use super::checks::{at_least_two, not_negative, satisfies, within};
+use super::declare::{DEFAULT_SEED, options};
 use super::search::{SearchOptions, SearchPlan};
 use super::shape::InputShape;
-use super::{DEFAULT_SEED, not_negative, within};
+use super::value::choice_options;
 use crate::choice::named_choice;
 use crate::context::Context;
 use crate::error::{Result, require};
@@ -33,45 +34,37 @@ named_choice! {
         Binary = "binary",
     }
 }
+choice_options!(ClusterAlgorithm, EdgeWeights);
 
-builder! {
+options! {
     /// Options of clustering: a graph of neighbours, and then its communities.
     ClusterOptions {
-        /// Default: Leiden.
-        algorithm: ClusterAlgorithm,
-        /// A higher one gives more and smaller clusters. Default: 1.
-        resolution: f64,
-        /// Runs of the algorithm, each from the last one's result. Default: until modularity settles.
-        iterations: usize,
-        /// Neighbours for each row, counting the row itself. Default: 15.
-        neighbors: usize,
-        /// Default: Jaccard.
-        weights: EdgeWeights,
-        /// Join two rows only if each lists the other. Default: if either does.
-        mutual: bool,
-        /// Leave out the edges that weigh less than this. Default: 0.
-        prune: f32,
-        /// How rows are prepared and compared.
-        search: SearchOptions,
-        /// Default: 0.
-        seed: u64,
+        /// How clusters are found. Leiden's are always connected.
+        algorithm: ClusterAlgorithm = ClusterAlgorithm::Leiden, value_name: "ALGORITHM";
+        /// A higher resolution gives more and smaller clusters.
+        resolution: f64 = 1.0, check: satisfies(|value| (0.0..=1e12).contains(&value), "it must be from 0 to 1e12");
+        /// How often the algorithm runs, each time from its last result.
+        iterations: usize => Option<usize>, default_text: "until modularity settles", check: within(1, 1_000_000);
+        /// Neighbours for each row, counting the row itself.
+        neighbors: usize, default: 15, check: at_least_two, value_name: "K";
+        /// How an edge is weighted: by shared neighbours, as in UMAP, by distance, or all alike.
+        weights: EdgeWeights, default: EdgeWeights::Jaccard;
+        /// Join two rows only if each is a neighbour of the other.
+        mutual: bool, default: false;
+        /// Leave out the edges whose weight is below this.
+        prune: f32 = 0.0, check: not_negative;
+        /// The random seed. The same seed gives the same result, at any number of threads.
+        seed: u64 = DEFAULT_SEED;
+        ..search: SearchOptions => SearchPlan;
+    }
+    plan ClusterPlan {
+        /// `None` when the graph is supplied.
+        #[serde(flatten)]
+        edges: Option<EdgePlan>,
     }
 }
 
-#[derive(Debug, Clone, PartialEq, serde::Serialize)]
-pub struct ClusterPlan {
-    pub algorithm: ClusterAlgorithm,
-    pub resolution: f64,
-    pub iterations: Option<usize>,
-    /// `None` when the graph is supplied.
-    #[serde(flatten)]
-    pub edges: Option<EdgePlan>,
-    pub prune: f32,
-    #[serde(flatten)]
-    pub search: SearchPlan,
-    pub seed: u64,
-}
-
+#[doc(hidden)]
 #[derive(Debug, Clone, Copy, PartialEq, serde::Serialize)]
 pub struct EdgePlan {
     /// Counts the row itself.
@@ -80,44 +73,27 @@ pub struct EdgePlan {
     pub mutual: bool,
 }
 
-const NEIGHBORS: usize = 15;
-const MAX_ITERATIONS: usize = 1_000_000;
-const MAX_RESOLUTION: f64 = 1e12;
-
 impl ClusterOptions {
     #[doc(hidden)]
     pub fn resolve(&self, shape: InputShape, context: Context<'_>) -> Result<ClusterPlan> {
-        let search = self.search.clone().unwrap_or_default().resolve(shape)?;
+        let search = self.search_options().resolve(shape)?;
         shape.refuse_with_graph(&[
             ("neighbors", self.neighbors.is_some()),
             ("weights", self.weights.is_some()),
             ("mutual", self.mutual == Some(true)),
         ])?;
-        let resolution = self.resolution.unwrap_or(1.0);
-        let in_range = (0.0..=MAX_RESOLUTION).contains(&resolution);
-        require(in_range, "resolution", resolution, format!("it must be from 0 to {MAX_RESOLUTION:e}"))?;
+        self.check()?;
         let edges = shape.edges.is_none().then(|| self.edges(shape, context)).transpose()?;
-        let prune = not_negative("prune", self.prune.unwrap_or(0.0))?;
-        require(prune <= 1.0 || edges.is_none(), "prune", prune, "no edge weighs more than 1")?;
-        Ok(ClusterPlan {
-            algorithm: self.algorithm.unwrap_or_default(),
-            resolution,
-            iterations: self
-                .iterations
-                .map(|count| within("iterations", count, 1, MAX_ITERATIONS))
-                .transpose()?,
-            edges,
-            prune,
-            search,
-            seed: self.seed.unwrap_or(DEFAULT_SEED),
-        })
+        let plan = ClusterPlan { edges, search, ..self.declared_plan() };
+        require(plan.prune <= 1.0 || edges.is_none(), "prune", plan.prune, "no edge weighs more than 1")?;
+        Ok(plan)
     }
 
     fn edges(&self, shape: InputShape, context: Context<'_>) -> Result<EdgePlan> {
         Ok(EdgePlan {
-            neighbors: shape.neighborhood_size(self.neighbors, NEIGHBORS, context)?,
-            weights: self.weights.unwrap_or_default(),
-            mutual: self.mutual.unwrap_or(false),
+            neighbors: shape.neighborhood_size(self.neighbors, default::neighbors, context)?,
+            weights: self.weights.unwrap_or(default::weights),
+            mutual: self.mutual.unwrap_or(default::mutual),
         })
     }
 }

@@ -1,5 +1,6 @@
 //! How many rows to fit when the rest are only placed.
 
+use super::value::{OptionKind, OptionType, OptionValue};
 use crate::error::{Error, Result, require};
 
 /// The size of the subset that is fitted. The other rows are placed on its map.
@@ -42,12 +43,22 @@ impl std::str::FromStr for Landmarks {
             Some(percent) => percent.parse::<f64>().map(|percent| percent / 100.0),
             None => text.parse(),
         };
-        text.parse().map(Self::Count).or(share.map(Self::Share)).map_err(|_| {
-            Error::option(
-                "landmarks",
-                format!("{text:?}"),
-                "it must be a number of rows, or a share such as 0.2",
-            )
-        })
+        let landmarks = text.parse().map(Self::Count).or(share.map(Self::Share));
+        landmarks.map_err(|_| Error::option("landmarks", format!("{text:?}"), COUNT_OR_SHARE))
+    }
+}
+
+const COUNT_OR_SHARE: &str = "it must be a number of rows, or a share such as 0.2";
+
+impl OptionType for Landmarks {
+    const KIND: OptionKind = OptionKind::Number;
+
+    fn from_value(name: &'static str, value: &OptionValue) -> Result<Self> {
+        match value {
+            OptionValue::Integer(_) => usize::from_value(name, value).map(Self::Count),
+            OptionValue::Number(share) => Ok(Self::Share(*share)),
+            OptionValue::Text(text) | OptionValue::Unparsed(text) => text.parse(),
+            _ => Err(Error::option(name, value, COUNT_OR_SHARE)),
+        }
     }
 }

@@ -1,8 +1,9 @@
 //! Options of principal component analysis.
 
-use super::DEFAULT_SEED;
-use super::declare::builder;
+use super::checks::{at_least_one, check_cofactors, check_components};
+use super::declare::{DEFAULT_SEED, options};
 use super::shape::InputShape;
+use super::value::choice_options;
 use crate::choice::named_choice;
 use crate::context::Context;
 use crate::error::{Result, require};
@@ -20,33 +21,30 @@ named_choice! {
         Randomized = "randomized",
     }
 }
+choice_options!(PcaSolver);
 
-builder! {
+options! {
     /// Options of principal component analysis. Columns are always centred.
     PcaOptions {
-        /// The number of components. Default: 2.
-        dims: usize,
-        /// Scale each column to unit variance. Default: no.
-        standardize: bool,
-        /// Default: auto.
-        solver: PcaSolver,
-        /// Default: 0.
-        seed: u64,
+        /// Replace each value x by asinh(x / cofactor). Give one cofactor, or one for each column; 0 leaves a column
+        /// as it is.
+        arcsinh: Vec<f32> => Option<Vec<f32>>, serde(skip_serializing_if = "Option::is_none");
+        /// The number of components.
+        dims: usize = 2, check: at_least_one, value_name: "D";
+        /// Scale each column to unit variance. Columns are always centred.
+        standardize: bool = false;
+        /// How components are found. Auto is covariance when there are few columns.
+        solver: PcaSolver = PcaSolver::Auto, value_name: "SOLVER";
+        /// The random seed. The same seed gives the same result, at any number of threads.
+        seed: u64 = DEFAULT_SEED;
     }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, serde::Serialize)]
-pub struct PcaPlan {
-    pub dims: usize,
-    pub standardize: bool,
-    pub solver: PcaSolver,
-    pub seed: u64,
+    plan PcaPlan {}
 }
 
 impl PcaPlan {
-    /// Of the columns as they are, by the solver that suits them.
+    /// Without preprocessing, and with the solver chosen automatically.
     pub fn plain(dims: usize, seed: u64) -> Self {
-        Self { dims, standardize: false, solver: PcaSolver::Auto, seed }
+        Self { dims, seed, ..PcaOptions::new().declared_plan() }
     }
 }
 
@@ -54,43 +52,22 @@ impl PcaPlan {
 const MAX_COVARIANCE_COLUMNS: usize = 16_384;
 
 impl PcaOptions {
-    const DIMS: usize = 2;
-
     #[doc(hidden)]
     pub fn resolve(&self, shape: InputShape, context: Context<'_>) -> Result<PcaPlan> {
         let (rows, columns) = (shape.rows, shape.columns.unwrap_or(0));
         InputShape::data(rows, columns).check()?;
-        let dims = self.dims.unwrap_or(Self::DIMS.min(rows).min(columns));
+        self.check()?;
+        check_cofactors(self.arcsinh.as_deref(), columns)?;
+        let plan = self.declared_plan();
+        let dims = self.dims.unwrap_or(plan.dims.min(rows).min(columns));
         check_components("dims", dims, rows, columns)?;
-        if self.dims.is_none() && dims < Self::DIMS {
-            let reason = format!("the data is {rows} x {columns}");
-            context.warn(Warning::OptionLowered {
-                option: "dims",
-                from: Self::DIMS as f64,
-                to: dims as f64,
-                reason,
-            });
+        if dims < plan.dims {
+            let (from, reason) = (plan.dims as f64, format!("the data is {rows} x {columns}"));
+            context.warn(Warning::OptionLowered { option: "dims", from, to: dims as f64, reason });
         }
-        let solver = self.solver.unwrap_or_default();
-        let fits = solver != PcaSolver::Covariance || columns <= MAX_COVARIANCE_COLUMNS;
-        require(
-            fits,
-            "solver",
-            solver,
-            format!("it takes at most {MAX_COVARIANCE_COLUMNS} columns, not {columns}"),
-        )?;
-        let standardize = self.standardize.unwrap_or(false);
-        Ok(PcaPlan { dims, standardize, solver, seed: self.seed.unwrap_or(DEFAULT_SEED) })
+        let fits = plan.solver != PcaSolver::Covariance || columns <= MAX_COVARIANCE_COLUMNS;
+        let limit = format!("it takes at most {MAX_COVARIANCE_COLUMNS} columns, not {columns}");
+        require(fits, "solver", plan.solver, limit)?;
+        Ok(PcaPlan { dims, ..plan })
     }
-}
-
-pub(super) fn check_components(name: &'static str, dims: usize, rows: usize, columns: usize) -> Result<()> {
-    require(dims >= 1, name, dims, "it must be at least 1")?;
-    let most = rows.min(columns);
-    require(
-        dims <= most,
-        name,
-        dims,
-        format!("{rows} rows of {columns} columns have at most {most} components"),
-    )
 }

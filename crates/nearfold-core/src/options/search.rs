@@ -1,10 +1,10 @@
 //! Options of the neighbour search.
 
-use super::DEFAULT_SEED;
-use super::declare::builder;
+use super::checks::{at_least_one, check_cofactors, check_components, satisfies};
+use super::declare::options;
 use super::shape::InputShape;
+use super::value::choice_options;
 use crate::choice::named_choice;
-use crate::context::Context;
 use crate::error::{Result, require};
 use crate::metric::{Measure, Metric};
 
@@ -20,36 +20,30 @@ named_choice! {
         Approximate = "approximate",
     }
 }
+choice_options!(SearchMethod);
 
-builder! {
-    /// How rows are prepared and compared. The steps run in this order: arcsinh, standardise, reduce, measure.
+options! {
+    /// How rows are preprocessed and compared. The steps run in this order: arcsinh, standardise, PCA, distance.
     SearchOptions {
-        /// Replace each value by `asinh(x / cofactor)`: one cofactor, or one for each column. A cofactor of 0 leaves its
-        /// column as it is. Default: no.
-        arcsinh: Vec<f32>,
-        /// Centre each column and scale it to unit variance. Default: no.
-        standardize: bool,
-        /// Reduce the data to this many principal components. Default: keep it whole.
-        pca: usize,
-        /// Default: Euclidean.
-        metric: Metric,
-        /// Default: auto.
-        method: SearchMethod,
-        /// The share of true neighbours that an approximate search must find. Default: 0.99.
-        recall: f64,
+        /// Replace each value x by asinh(x / cofactor). Give one cofactor, or one for each column; 0 leaves a column
+        /// as it is.
+        arcsinh: Vec<f32> => Option<Vec<f32>>, serde(skip_serializing_if = "Option::is_none");
+        /// Centre each column and scale it to unit variance, so that all columns count equally.
+        standardize: bool = false;
+        /// Reduce the data to this many principal components before finding neighbours.
+        pca: usize => Option<usize>, check: at_least_one, value_name: "D";
+        /// The distance between rows.
+        metric: Metric = Metric::Euclidean, value_name: "METRIC";
+        /// How neighbours are found. Auto is exact where that is about as fast.
+        method as "search": SearchMethod = SearchMethod::Auto, serde(rename = "search"), value_name: "METHOD";
+        /// The fraction of the true neighbours that an approximate search must find.
+        recall: f64 = 0.99,
+            check: satisfies(|share| share > 0.0 && share <= 1.0, "it must be above 0 and at most 1"),
+            value_name: "SHARE";
     }
-}
-
-#[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
-pub struct SearchPlan {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub arcsinh: Option<Vec<f32>>,
-    pub standardize: bool,
-    pub pca: Option<usize>,
-    pub metric: Metric,
-    #[serde(rename = "search")]
-    pub method: SearchMethod,
-    pub recall: f64,
+    /// Model files store this, so a new field needs `#[serde(default)]`.
+    #[derive(serde::Deserialize)]
+    plan SearchPlan {}
 }
 
 impl SearchPlan {
@@ -61,7 +55,7 @@ impl SearchPlan {
 
 impl Default for SearchPlan {
     fn default() -> Self {
-        SearchOptions::new().plan()
+        SearchOptions::new().declared_plan()
     }
 }
 
@@ -69,27 +63,16 @@ impl SearchOptions {
     /// Whether adding a constant to a column changes nothing. It does under cosine, correlation and the inner product,
     /// unless the data is standardised or reduced first.
     pub fn ignores_shift(&self) -> bool {
-        self.plan().ignores_shift()
-    }
-
-    fn plan(&self) -> SearchPlan {
-        SearchPlan {
-            arcsinh: self.arcsinh.clone(),
-            standardize: self.standardize.unwrap_or(false),
-            pca: self.pca,
-            metric: self.metric.unwrap_or_default(),
-            method: self.method.unwrap_or_default(),
-            recall: self.recall.unwrap_or(0.99),
-        }
+        self.declared_plan().ignores_shift()
     }
 
     #[doc(hidden)]
     pub fn resolve(&self, shape: InputShape) -> Result<SearchPlan> {
         shape.check()?;
-        let plan @ SearchPlan { recall, metric, .. } = self.plan();
-        require(recall > 0.0 && recall <= 1.0, "recall", recall, "it must be above 0 and at most 1")?;
+        self.check()?;
+        let plan @ SearchPlan { metric, .. } = self.declared_plan();
         if let (Some(dims), Some(columns)) = (self.pca, shape.columns.filter(|_| !shape.distinct)) {
-            super::pca::check_components("pca", dims, shape.rows, columns)?;
+            check_components("pca", dims, shape.rows, columns)?;
         }
         for (name, set) in [
             ("arcsinh", self.arcsinh.is_some()),
@@ -98,12 +81,7 @@ impl SearchOptions {
         ] {
             require(!set || shape.columns.is_some(), name, "set", "there is no data to prepare")?;
         }
-        if let Some((cofactors, columns)) = self.arcsinh.as_ref().zip(shape.columns) {
-            let (count, each) =
-                (cofactors.len(), format!("it takes one cofactor, or one for each of the {columns} columns"));
-            require(count == 1 || count == columns, "arcsinh", format!("{count} numbers"), each)?;
-            cofactors.iter().try_for_each(|&cofactor| super::not_negative("arcsinh", cofactor).map(drop))?;
-        }
+        check_cofactors(self.arcsinh.as_deref(), shape.columns.unwrap_or(0))?;
         let stays_sparse = shape.entries.is_some() && self.pca.is_none();
         require(
             !(stays_sparse && self.method == Some(SearchMethod::Approximate)),
@@ -120,36 +98,5 @@ impl SearchOptions {
             ),
         )?;
         Ok(plan)
-    }
-}
-
-builder! {
-    /// Options of a neighbour search on its own.
-    KnnOptions {
-        /// Neighbours for each row, not counting the row itself. Default: 15.
-        k: usize,
-        /// How rows are prepared and compared.
-        search: SearchOptions,
-        /// Default: 0.
-        seed: u64,
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, serde::Serialize)]
-pub struct KnnPlan {
-    pub k: usize,
-    #[serde(flatten)]
-    pub search: SearchPlan,
-    pub seed: u64,
-}
-
-impl KnnOptions {
-    const K: usize = 15;
-
-    #[doc(hidden)]
-    pub fn resolve(&self, shape: InputShape, context: Context<'_>) -> Result<KnnPlan> {
-        let search = self.search.clone().unwrap_or_default().resolve(shape)?;
-        let k = shape.neighbor_count("k", self.k, Self::K, context)?;
-        Ok(KnnPlan { k, search, seed: self.seed.unwrap_or(DEFAULT_SEED) })
     }
 }

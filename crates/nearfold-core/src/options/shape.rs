@@ -1,11 +1,18 @@
 //! The shape of a call's input, and the limits that it sets on options.
 
-use super::{Init, MAX_DENSE_COLUMNS, MAX_ROWS};
+use super::init::Init;
 use crate::context::Context;
 use crate::error::{Error, Result, require};
 use crate::warning::Warning;
 
+/// Row indices are `u32`, and the largest marks a missing neighbour.
+#[doc(hidden)]
+pub const MAX_ROWS: usize = u32::MAX as usize - 1;
+/// A row of this many takes 64 MiB, and a count of columns is still exact in `f32`.
+const MAX_DENSE_COLUMNS: usize = 1 << 24;
+
 /// What a call was given, as far as options depend on it.
+#[doc(hidden)]
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct InputShape {
     pub rows: usize,
@@ -81,7 +88,6 @@ impl InputShape {
         usual: usize,
         context: Context<'_>,
     ) -> Result<usize> {
-        asked.map_or(Ok(()), |k| require(k >= 1, name, k, "it must be at least 1"))?;
         self.bounded(name, asked, usual, self.most_neighbors(), context)
     }
 
@@ -92,9 +98,6 @@ impl InputShape {
         usual: usize,
         context: Context<'_>,
     ) -> Result<usize> {
-        if let Some(k) = asked {
-            require(k >= 2, "neighbors", k, "it counts the row itself, so it must be at least 2")?;
-        }
         let (others, reason) = self.most_neighbors();
         self.bounded("neighbors", asked, usual, (others + 1, reason), context)
     }

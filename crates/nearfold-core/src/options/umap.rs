@@ -1,10 +1,13 @@
 //! Options of UMAP. The defaults are umap-learn's.
 
-use super::declare::builder;
+use super::checks::{at_least_two, not_negative, positive, within};
+use super::curve::fit_curve;
+use super::declare::{DEFAULT_SEED, options};
+use super::init::Init;
 use super::landmarks::Landmarks;
 use super::search::{SearchOptions, SearchPlan};
 use super::shape::InputShape;
-use super::{DEFAULT_SEED, Init, not_negative, positive, within};
+use super::value::choice_options;
 use crate::backend::{Fuzzy, UmapForces};
 use crate::choice::named_choice;
 use crate::context::Context;
@@ -21,73 +24,61 @@ named_choice! {
         Binary = "binary",
     }
 }
+choice_options!(GraphKind);
 
-builder! {
+options! {
     /// Options of UMAP.
     UmapOptions {
-        /// The layout's dimensions, up to 100. Default: 2.
-        dims: usize,
-        /// Neighbours for each row, counting the row itself. Default: 15.
-        neighbors: usize,
-        /// How close points may sit. Default: 0.1.
-        min_dist: f32,
-        /// The scale on which similarity falls off beyond `min_dist`. Default: 1.
-        spread: f32,
-        /// `a` in the similarity `1 / (1 + a r²ᵇ)`; set it with `b`. Default: fitted to `min_dist` and `spread`.
-        a: f32,
-        /// `b` in that similarity.
-        b: f32,
-        /// Default: 500 up to 10,000 rows, and 200 above.
-        epochs: usize,
-        /// A factor on the length of every step. Default: 1.
-        learning_rate: f32,
-        /// Repelling rows for each unit of edge weight, in each epoch. Default: 5.
-        negative_samples: usize,
-        /// A factor on each repelling row's force. Default: 1.
-        repulsion_strength: f32,
-        /// Default: fuzzy.
-        graph: GraphKind,
-        /// How many neighbours are held with full weight. Default: 1.
-        local_connectivity: f32,
-        /// From 0, for the intersection of the two directions of an edge, to 1, for their union. Default: 1.
-        mix_ratio: f32,
-        /// How far labels outweigh the data, from 0 to 1, where they supervise the layout. Default: 0.5.
-        label_weight: f32,
-        /// Default: spectral.
-        init: Init,
-        /// Fit only a subset of the rows, and place the rest on its map. Default: fit all.
-        landmarks: Landmarks,
-        /// How rows are prepared and compared.
-        search: SearchOptions,
-        /// Default: 0.
-        seed: u64,
+        /// The number of dimensions of the map, up to 100.
+        dims: usize = 2, check: within(1, 100), value_name: "D";
+        /// Neighbours for each row, counting the row itself. More favour the overall shape over local detail.
+        neighbors: usize, default: 15, check: at_least_two, value_name: "K";
+        /// How close points may sit on the map. A lower value packs clusters more tightly.
+        min_dist: f32, default: 0.1, check: not_negative;
+        /// The distance over which similarity falls off beyond `min_dist`.
+        spread: f32, default: 1.0, check: within(1e-3, 1e3);
+        /// The parameter a of the similarity curve 1 / (1 + a r^2b). Set it together with `b`.
+        a: f32, default_text: "fitted to `min_dist` and `spread`", check: positive;
+        /// The parameter b of that curve.
+        b: f32, default_text: "fitted with `a`", check: within(0.01, 4.0);
+        /// The number of passes over the graph.
+        epochs: usize, default_text: "500 up to 10,000 rows, 200 above", check: within(0, 1_000_000_000);
+        /// Multiplies the length of every step.
+        learning_rate: f32 = 1.0, check: positive;
+        /// How many random rows repel a row, for each unit of edge weight in each epoch.
+        negative_samples: usize = 5, check: within(0, 1000);
+        /// Multiplies the repulsion.
+        repulsion_strength: f32 = 1.0, check: not_negative;
+        /// Weight the edges by distance (fuzzy), or all alike (binary).
+        graph: GraphKind = GraphKind::Fuzzy;
+        /// How many of a row's nearest neighbours get the full weight.
+        local_connectivity: f32 = 1.0, check: not_negative;
+        /// From 0, where an edge needs both rows to list each other, to 1, where either is enough.
+        mix_ratio: f32 = 1.0, check: within(0.0, 1.0);
+        /// How much the labels count against the data in a supervised map, from 0 to 1.
+        label_weight: f32, default: 0.5, check: within(0.0, 1.0);
+        /// The initial layout.
+        init: Init, default: Init::Spectral;
+        /// Fit only this many rows, or this fraction of them, and place the rest on their map.
+        landmarks: Landmarks, default_text: "fit all", value_name: "N|FRACTION";
+        /// The random seed. The same seed gives the same result, at any number of threads.
+        seed: u64 = DEFAULT_SEED;
+        ..search: SearchOptions => SearchPlan;
     }
-}
-
-#[derive(Debug, Clone, PartialEq, serde::Serialize)]
-pub struct UmapPlan {
-    pub dims: usize,
-    /// Counts the row itself.
-    pub neighbors: usize,
-    /// `None`, like `spread`, when `a` and `b` are given.
-    pub min_dist: Option<f32>,
-    pub spread: Option<f32>,
-    pub a: f32,
-    pub b: f32,
-    pub epochs: usize,
-    pub learning_rate: f32,
-    pub negative_samples: usize,
-    pub repulsion_strength: f32,
-    pub graph: GraphKind,
-    pub local_connectivity: f32,
-    pub mix_ratio: f32,
-    /// `None` without labels.
-    pub label_weight: Option<f32>,
-    /// `None` when the start is supplied.
-    pub init: Option<Init>,
-    #[serde(flatten)]
-    pub search: SearchPlan,
-    pub seed: u64,
+    plan UmapPlan {
+        /// Counts the row itself.
+        neighbors: usize,
+        /// `None`, like `spread`, when `a` and `b` are given.
+        min_dist: Option<f32>,
+        spread: Option<f32>,
+        a: f32,
+        b: f32,
+        epochs: usize,
+        /// `None` without labels.
+        label_weight: Option<f32>,
+        /// `None` when the initial layout is supplied.
+        init: Option<Init>,
+    }
 }
 
 impl UmapPlan {
@@ -106,15 +97,12 @@ impl UmapPlan {
     }
 }
 
-const NEIGHBORS: usize = 15;
-const MAX_DIMS: usize = 100;
-const MAX_EPOCHS: usize = 1_000_000_000;
-
 impl UmapOptions {
     #[doc(hidden)]
     pub fn resolve(&self, shape: InputShape, context: Context<'_>) -> Result<UmapPlan> {
-        let search = self.search.clone().unwrap_or_default().resolve(shape)?;
-        let dims = within("dims", self.dims.unwrap_or(2), 1, MAX_DIMS)?;
+        let search = self.search_options().resolve(shape)?;
+        self.check()?;
+        let plan = self.declared_plan();
         shape.refuse_with_graph(&[
             ("neighbors", self.neighbors.is_some()),
             ("graph", self.graph.is_some()),
@@ -129,7 +117,7 @@ impl UmapOptions {
                 "a binary graph weighs all edges alike",
             )?;
         }
-        let label_weight = within("label_weight", self.label_weight.unwrap_or(0.5), 0.0, 1.0)?;
+        let label_weight = self.label_weight.unwrap_or(default::label_weight);
         require(
             shape.labels || self.label_weight.is_none(),
             "label_weight",
@@ -138,28 +126,20 @@ impl UmapOptions {
         )?;
         let neighbors = match shape.edges {
             Some(edges) => edges.div_ceil(2 * shape.rows) + 1,
-            None => shape.neighborhood_size(self.neighbors, NEIGHBORS, context)?,
+            None => shape.neighborhood_size(self.neighbors, default::neighbors, context)?,
         };
         let (curve, (a, b)) = self.curve()?;
-        let usual_epochs = if shape.rows <= 10_000 { 500 } else { 200 };
         Ok(UmapPlan {
-            dims,
             neighbors,
             min_dist: curve.map(|curve| curve.0),
             spread: curve.map(|curve| curve.1),
             a,
             b,
-            epochs: within("epochs", self.epochs.unwrap_or(usual_epochs), 0, MAX_EPOCHS)?,
-            learning_rate: positive("learning_rate", self.learning_rate.unwrap_or(1.0))?,
-            negative_samples: within("negative_samples", self.negative_samples.unwrap_or(5), 0, 1000)?,
-            repulsion_strength: not_negative("repulsion_strength", self.repulsion_strength.unwrap_or(1.0))?,
-            graph: self.graph.unwrap_or_default(),
-            local_connectivity: not_negative("local_connectivity", self.local_connectivity.unwrap_or(1.0))?,
-            mix_ratio: within("mix_ratio", self.mix_ratio.unwrap_or(1.0), 0.0, 1.0)?,
+            epochs: self.epochs.unwrap_or(if shape.rows <= 10_000 { 500 } else { 200 }),
             label_weight: shape.labels.then_some(label_weight),
-            init: shape.init(self.init, Init::Spectral, dims, context)?,
+            init: shape.init(self.init, default::init, plan.dims, context)?,
             search,
-            seed: self.seed.unwrap_or(DEFAULT_SEED),
+            ..plan
         })
     }
 
@@ -167,20 +147,20 @@ impl UmapOptions {
     fn curve(&self) -> Result<(Option<Pair>, Pair)> {
         match (self.a, self.b) {
             (None, None) => {
-                let spread = within("spread", self.spread.unwrap_or(1.0), 1e-3, 1e3)?;
-                let min_dist = not_negative("min_dist", self.min_dist.unwrap_or(0.1))?;
+                let spread = self.spread.unwrap_or(default::spread);
+                let min_dist = self.min_dist.unwrap_or(default::min_dist);
                 require(
                     min_dist <= spread,
                     "min_dist",
                     min_dist,
                     format!("it must not exceed spread, {spread}"),
                 )?;
-                Ok((Some((min_dist, spread)), super::curve::fit_curve(min_dist, spread)))
+                Ok((Some((min_dist, spread)), fit_curve(min_dist, spread)))
             }
             (Some(a), Some(b)) => {
                 let alone = self.min_dist.is_none() && self.spread.is_none();
                 require(alone, "a", a, "min_dist or spread is set too, and they describe the same curve")?;
-                Ok((None, (positive("a", a)?, within("b", b, 0.01, 4.0)?)))
+                Ok((None, (a, b)))
             }
             (Some(a), None) => Err(Error::option("a", a, "b must be set with it")),
             (None, Some(b)) => Err(Error::option("b", b, "a must be set with it")),

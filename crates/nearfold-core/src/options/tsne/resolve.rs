@@ -1,44 +1,11 @@
 //! What t-SNE's options resolve to for one input.
 
-use super::{AffinityKind, RepulsionMethod, TsneOptions};
+use super::declaration::{RepulsionMethod, TsneOptions, TsnePhase, TsnePlan, default};
 use crate::backend::{Perplexity, TsneProfile};
 use crate::context::Context;
 use crate::error::{Result, require};
 use crate::metric::Measure;
-use crate::options::search::SearchPlan;
 use crate::options::shape::InputShape;
-use crate::options::{DEFAULT_SEED, Init, positive, within};
-
-#[derive(Debug, Clone, Copy, PartialEq, serde::Serialize)]
-pub struct TsnePhase {
-    pub iterations: usize,
-    pub exaggeration: f32,
-    pub momentum: f32,
-    pub learning_rate: f32,
-}
-
-#[derive(Debug, Clone, PartialEq, serde::Serialize)]
-pub struct TsnePlan {
-    pub dims: usize,
-    /// The largest.
-    pub perplexity: f32,
-    pub perplexities: Vec<f32>,
-    pub affinities: AffinityKind,
-    pub neighbors: usize,
-    /// `None` when the start is supplied.
-    pub init: Option<Init>,
-    pub early: TsnePhase,
-    pub main: TsnePhase,
-    pub late: TsnePhase,
-    pub dof: f32,
-    pub max_step: f32,
-    pub repulsion: RepulsionMethod,
-    pub grid_spacing: f32,
-    pub theta: f32,
-    #[serde(flatten)]
-    pub search: SearchPlan,
-    pub seed: u64,
-}
 
 impl TsnePlan {
     pub fn affinities(&self) -> Perplexity<'_> {
@@ -64,8 +31,6 @@ impl TsnePlan {
     }
 }
 
-const MAX_ITERATIONS: usize = 1_000_000_000;
-
 /// A small map is sparse, so a point's few nearest carry much of its repulsion, and those need a finer mesh.
 fn usual_spacing(rows: usize, dof: f32) -> f32 {
     (0.4 * (rows as f32 / 40_000.0).powf(0.25)).clamp(0.25, 0.4) * dof.min(1.0).sqrt()
@@ -74,72 +39,48 @@ fn usual_spacing(rows: usize, dof: f32) -> f32 {
 impl TsneOptions {
     #[doc(hidden)]
     pub fn resolve(&self, shape: InputShape, context: Context<'_>) -> Result<TsnePlan> {
-        let search = self.search.clone().unwrap_or_default().resolve(shape)?;
+        let search = self.search_options().resolve(shape)?;
         require(!shape.labels, "labels", "set", "only UMAP can be supervised")?;
-        let dims = within("dims", self.dims.unwrap_or(2), 1, 3)?;
-        let (perplexities, neighbors) = self.scales(shape, context)?;
-        let dof = within("dof", self.dof.unwrap_or(1.0), 0.05, 100.0)?;
+        self.check()?;
+        let plan = self.declared_plan();
+        let (perplexities, neighbors) = self.perplexities_and_neighbors(shape, context)?;
         if let Some(factor) = self.late_exaggeration {
             require(self.late_iterations != Some(0), "late_exaggeration", factor, "late_iterations is 0")?;
         }
-        let max_step = self.max_step.unwrap_or(5.0);
-        require(max_step > 0.0, "max_step", max_step, "it must be a positive number")?;
-        let learning_rate = self.learning_rate.map(|rate| positive("learning_rate", rate)).transpose()?;
-        let phase = |names: [&'static str; 3],
-                     iterations: usize,
-                     exaggeration: f32,
-                     momentum: Option<f32>| {
-            let momentum = momentum.unwrap_or(0.8);
-            require((0.0..1.0).contains(&momentum), names[2], momentum, "it must be at least 0 and below 1")?;
-            Ok(TsnePhase {
-                iterations: within(names[0], iterations, 0, MAX_ITERATIONS)?,
-                exaggeration: positive(names[1], exaggeration)?,
-                momentum,
-                learning_rate: learning_rate.unwrap_or(shape.rows as f32 / exaggeration),
-            })
+        let phase = |iterations, exaggeration, momentum| {
+            let learning_rate = self.learning_rate.unwrap_or(shape.rows as f32 / exaggeration);
+            TsnePhase { iterations, exaggeration, momentum, learning_rate }
         };
+        let momentum = self.momentum.unwrap_or(default::momentum);
         Ok(TsnePlan {
-            dims,
             perplexity: perplexities.iter().copied().fold(0.0, f32::max),
             perplexities,
-            affinities: self.affinities.unwrap_or_default(),
             neighbors,
-            init: shape.init(self.init, Init::Pca, dims, context)?,
+            init: shape.init(self.init, default::init, plan.dims, context)?,
             early: phase(
-                ["early_iterations", "early_exaggeration", "early_momentum"],
-                self.early_iterations.unwrap_or(250),
-                self.early_exaggeration.unwrap_or(12.0),
-                self.early_momentum,
-            )?,
+                self.early_iterations.unwrap_or(default::early_iterations),
+                self.early_exaggeration.unwrap_or(default::early_exaggeration),
+                self.early_momentum.unwrap_or(default::early_momentum),
+            ),
             main: phase(
-                ["iterations", "exaggeration", "momentum"],
-                self.iterations.unwrap_or(500),
-                self.exaggeration.unwrap_or(1.0),
-                self.momentum,
-            )?,
+                self.iterations.unwrap_or(default::iterations),
+                self.exaggeration.unwrap_or(default::exaggeration),
+                momentum,
+            ),
             late: phase(
-                ["late_iterations", "late_exaggeration", "momentum"],
                 self.late_iterations.unwrap_or(if self.late_exaggeration.is_some() { 100 } else { 0 }),
-                self.late_exaggeration.unwrap_or(4.0),
-                self.momentum,
-            )?,
-            dof,
-            max_step,
-            repulsion: self.repulsion_method(dims)?,
-            grid_spacing: within(
-                "grid_spacing",
-                self.grid_spacing.unwrap_or(usual_spacing(shape.rows, dof)),
-                0.05,
-                2.0,
-            )?,
-            theta: within("theta", self.theta.unwrap_or(0.5), 0.0, 1.0)?,
+                self.late_exaggeration.unwrap_or(default::late_exaggeration),
+                momentum,
+            ),
+            repulsion: self.repulsion_method(&plan)?,
+            grid_spacing: self.grid_spacing.unwrap_or(usual_spacing(shape.rows, plan.dof)),
             search,
-            seed: self.seed.unwrap_or(DEFAULT_SEED),
+            ..plan
         })
     }
 
-    fn repulsion_method(&self, dims: usize) -> Result<RepulsionMethod> {
-        let method = self.repulsion.unwrap_or_default();
+    fn repulsion_method(&self, plan: &TsnePlan) -> Result<RepulsionMethod> {
+        let (method, dims) = (plan.repulsion, plan.dims);
         let planar = "it works in 2 dimensions only; use barnes-hut";
         require(method != RepulsionMethod::Fft || dims == 2, "repulsion", method, planar)?;
         if let Some(spacing) = self.grid_spacing {
@@ -158,7 +99,8 @@ impl TsneOptions {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::options::SearchOptions;
+    use crate::options::search::SearchOptions;
+    use crate::options::tsne::declaration::AffinityKind;
 
     fn resolve(options: TsneOptions, rows: usize) -> Result<(TsnePlan, Vec<crate::Warning>)> {
         let log = crate::Log::default();

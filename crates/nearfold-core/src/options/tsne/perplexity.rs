@@ -1,6 +1,6 @@
 //! t-SNE's perplexities and its number of neighbours, each of which bounds the other.
 
-use super::{AffinityKind, TsneOptions};
+use super::declaration::{AffinityKind, TsneOptions, default};
 use crate::context::Context;
 use crate::error::{Result, require};
 use crate::options::shape::InputShape;
@@ -8,13 +8,15 @@ use crate::warning::Warning;
 
 const UNIFORM_NEIGHBORS: usize = 15;
 const MAX_PERPLEXITIES: usize = 16;
-const PERPLEXITY: f32 = 30.0;
 /// Beyond this many neighbours for each unit of perplexity, affinities are negligible.
 const NEIGHBORS_PER_PERPLEXITY: f32 = 3.0;
 
 impl TsneOptions {
-    /// The perplexities and the number of neighbours.
-    pub(super) fn scales(&self, shape: InputShape, context: Context<'_>) -> Result<(Vec<f32>, usize)> {
+    pub(super) fn perplexities_and_neighbors(
+        &self,
+        shape: InputShape,
+        context: Context<'_>,
+    ) -> Result<(Vec<f32>, usize)> {
         let (one, several) =
             (("perplexity", self.perplexity.is_some()), ("perplexities", self.perplexities.is_some()));
         shape.refuse_with_graph(&[
@@ -63,8 +65,12 @@ impl TsneOptions {
             (most, reason) = (k, format!("neighbors is {k}"));
         }
         let limited_by_rows = self.neighbors.is_none() && shape.neighbors.is_none();
-        let room = if limited_by_rows { NEIGHBORS_PER_PERPLEXITY * PERPLEXITY } else { PERPLEXITY };
-        let usual = asked.unwrap_or(PERPLEXITY);
+        let room = if limited_by_rows {
+            NEIGHBORS_PER_PERPLEXITY * default::perplexity
+        } else {
+            default::perplexity
+        };
+        let usual = asked.unwrap_or(default::perplexity);
         let perplexity = match asked.filter(|&asked| !shape.distinct || asked <= most as f32) {
             Some(asked) => {
                 require(
@@ -81,7 +87,7 @@ impl TsneOptions {
                 )?;
                 asked
             }
-            None if asked.is_none() && most as f32 >= room => PERPLEXITY,
+            None if asked.is_none() && most as f32 >= room => default::perplexity,
             None => {
                 let lowered = (most as f32 / NEIGHBORS_PER_PERPLEXITY).max(1.0);
                 let (from, to, reason) = (usual.into(), lowered.into(), reason.clone());
