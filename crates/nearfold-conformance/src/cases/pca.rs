@@ -98,7 +98,7 @@ fn fit<B: Tables>(
     solver: PcaSolver,
 ) -> (Components, Rows) {
     let prepared = prepare(backend, matrix);
-    let plan = PcaPlan { dims, standardize, solver, seed: 3 };
+    let plan = PcaPlan { standardize, solver, ..PcaPlan::plain(dims, 3) };
     let fitted = pca::fit(backend, &prepared, &plan, Context::default()).unwrap();
     let scores = fetch_rows(backend, fitted.scores(backend, &prepared, fitted.unit, dims));
     (fitted, scores)

@@ -55,7 +55,7 @@ pub fn components_match_those_of_the_dense_table<B: SparseKernels + Tables>(back
     let (data, transposed) = (SparseTable::load(matrix.view()), matrix.view().transposed());
     for (solver, standardize) in [(PcaSolver::Covariance, true), (PcaSolver::Randomized, false)] {
         let scores = |data: &dyn LinearOperator<B>| {
-            let plan = PcaPlan { dims: 2, standardize, solver, seed: 0 };
+            let plan = PcaPlan { standardize, solver, ..PcaPlan::plain(2, 0) };
             let components = pca::fit(backend, data, &plan, Context::default()).unwrap();
             fetch_rows(backend, components.scores(backend, data, components.unit, 2))
         };
