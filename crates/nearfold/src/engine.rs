@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use nearfold_core::method::MapOptions;
 use nearfold_core::options::{
-    ClusterOptions, CompareOptions, DEFAULT_SEED, EvaluateOptions, KnnOptions, Landmarks, PcaOptions, SearchOptions,
-    TsneOptions, UmapOptions,
+    ClusterOptions, CompareOptions, DEFAULT_SEED, EvaluateOptions, KnnOptions, Landmarks, PcaOptions,
+    SearchOptions, TsneOptions, UmapOptions,
 };
 use nearfold_core::{DeviceMatrix, Input, MatrixView, Observer, Result};
 
@@ -107,7 +107,8 @@ impl Engine {
         options: &MapOptions,
     ) -> Result<Embedding<DeviceMatrix>> {
         let call = self.call(options.name());
-        layout::fit_on_device(&call, inputs.into(), options).map(|map| Embedding { map, report: call.report() })
+        layout::fit_on_device(&call, inputs.into(), options)
+            .map(|map| Embedding { map, report: call.report() })
     }
 
     /// Makes a map, and clusters the same rows with the map's search options, from the map's neighbours if those are
@@ -152,17 +153,29 @@ impl Engine {
     }
 
     /// The same on the CUDA back end, where the scores stay on the GPU.
-    pub fn pca_on_device<'a>(&self, data: impl Into<Input<'a>>, options: &PcaOptions) -> Result<Pca<DeviceMatrix>> {
+    pub fn pca_on_device<'a>(
+        &self,
+        data: impl Into<Input<'a>>,
+        options: &PcaOptions,
+    ) -> Result<Pca<DeviceMatrix>> {
         preprocess::pca_on_device(&self.call("pca"), data.into(), options)
     }
 
     /// The joint affinities that [`tsne`](Self::tsne) would lay out. They sum to 1.
-    pub fn affinities<'a>(&self, inputs: impl Into<Inputs<'a>>, options: &TsneOptions) -> Result<NeighborGraph> {
+    pub fn affinities<'a>(
+        &self,
+        inputs: impl Into<Inputs<'a>>,
+        options: &TsneOptions,
+    ) -> Result<NeighborGraph> {
         graph::graph(&self.call("affinities"), inputs.into(), &options.into())
     }
 
     /// The graph that [`umap`](Self::umap) would lay out.
-    pub fn fuzzy_graph<'a>(&self, inputs: impl Into<Inputs<'a>>, options: &UmapOptions) -> Result<NeighborGraph> {
+    pub fn fuzzy_graph<'a>(
+        &self,
+        inputs: impl Into<Inputs<'a>>,
+        options: &UmapOptions,
+    ) -> Result<NeighborGraph> {
         graph::graph(&self.call("fuzzy_graph"), inputs.into(), &options.into())
     }
 
@@ -181,7 +194,11 @@ impl Engine {
     }
 
     /// The graph that [`cluster`](Self::cluster) would divide. Supply it there to try several resolutions.
-    pub fn cluster_graph<'a>(&self, inputs: impl Into<Inputs<'a>>, options: &ClusterOptions) -> Result<NeighborGraph> {
+    pub fn cluster_graph<'a>(
+        &self,
+        inputs: impl Into<Inputs<'a>>,
+        options: &ClusterOptions,
+    ) -> Result<NeighborGraph> {
         cluster::graph(&self.call("cluster_graph"), inputs.into(), options)
     }
 
@@ -211,7 +228,13 @@ impl Engine {
         search: &SearchOptions,
         seed: impl Into<Option<u64>>,
     ) -> Result<Selection> {
-        landmarks::select(&self.call("landmarks"), data.into(), landmarks, search, seed.into().unwrap_or(DEFAULT_SEED))
+        landmarks::select(
+            &self.call("landmarks"),
+            data.into(),
+            landmarks,
+            search,
+            seed.into().unwrap_or(DEFAULT_SEED),
+        )
     }
 
     /// Scores a layout against the data that it was made from, on the CPU.

@@ -58,13 +58,7 @@ pub use layout::Embedding;
 pub use model::Model;
 pub use nearfold_core::index::SearchReport;
 pub use nearfold_core::method::{MapOptions, TsneReport};
-#[doc(hidden)]
-pub use nearfold_core::options;
-pub use nearfold_core::options::{
-    AffinityKind, ClusterAlgorithm, ClusterOptions, CompareOptions, EdgeWeights, EvaluateOptions, GraphKind, Init,
-    KnnOptions, Landmarks, PcaOptions, PcaSolver, RepulsionMethod, SearchMethod, SearchOptions, TsneOptions,
-    UmapOptions,
-};
+pub use nearfold_core::options::*;
 #[doc(hidden)]
 pub use nearfold_core::table::scaling::arcsinh;
 pub use nearfold_core::{

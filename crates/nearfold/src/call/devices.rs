@@ -38,7 +38,11 @@ pub fn devices() -> Vec<DeviceInfo> {
     let mut devices = Vec::new();
     for backend in [Backend::Cpu, Backend::Cuda, Backend::Metal, Backend::Vulkan] {
         let found = hardware(backend).unwrap_or_else(|cause| vec![(String::new(), Some(cause.to_string()))]);
-        devices.extend(found.into_iter().map(|(name, obstacle)| DeviceInfo { backend, usable: obstacle.is_none(), description: obstacle.unwrap_or(name) }));
+        devices.extend(found.into_iter().map(|(name, obstacle)| DeviceInfo {
+            backend,
+            usable: obstacle.is_none(),
+            description: obstacle.unwrap_or(name),
+        }));
     }
     devices
 }
@@ -53,9 +57,10 @@ fn hardware(backend: Backend) -> Result<Vec<(String, Option<String>)>> {
             (format!("{}, compute capability {major}.{minor}, {gigabytes:.1} GiB", gpu.name), gpu.obstacle())
         }))),
         #[cfg(feature = "wgpu")]
-        Backend::Metal | Backend::Vulkan => {
-            Ok(nearfold_wgpu::adapters(api(backend))?.into_iter().map(|gpu| (gpu.name, gpu.obstacle)).collect())
-        }
+        Backend::Metal | Backend::Vulkan => Ok(nearfold_wgpu::adapters(api(backend))?
+            .iter()
+            .map(|gpu| (gpu.name.clone(), gpu.obstacle.clone()))
+            .collect()),
         _ => Err(not_built(backend)),
     }
 }
@@ -67,7 +72,9 @@ pub(super) fn api(backend: Backend) -> nearfold_wgpu::Api {
 
 pub(super) fn not_built(backend: Backend) -> Error {
     let feature = if backend == Backend::Cuda { "cuda" } else { "wgpu" };
-    Error::Backend(format!("this build of nearfold has no {backend} back end; turn on its cargo feature {feature}"))
+    Error::Backend(format!(
+        "this build of nearfold has no {backend} back end; turn on its cargo feature {feature}"
+    ))
 }
 
 pub(super) fn cores() -> usize {

@@ -8,7 +8,6 @@ use serde::Serialize;
 
 use super::devices::Backend;
 
-
 /// The account of a call. Its JSON form also holds every option, as resolved for the input.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -137,4 +136,3 @@ pub struct ClusterReport {
     /// The pairs of rows that the graph joins.
     pub edges: usize,
 }
-

@@ -39,7 +39,8 @@ impl<'a, B: Kernels> Run<'a, B> {
     /// that will be streamed.
     pub fn admit(&mut self, estimate: &Estimate, columns: Option<usize>) -> Result<()> {
         let whole = estimate.peak(|memory| memory.input + memory.layout);
-        let host = estimate.peak(|memory| memory.host + (memory.input + memory.layout) * f64::from(!self.on_gpu()));
+        let host =
+            estimate.peak(|memory| memory.host + (memory.input + memory.layout) * f64::from(!self.on_gpu()));
         if let Some(free) = self.device_bytes {
             let (rows, k) = (estimate.rows, estimate.k);
             if rows.saturating_mul(k) > MOST_DEVICE_NEIGHBORS {
@@ -48,13 +49,16 @@ impl<'a, B: Kernels> Run<'a, B> {
                      fewer neighbours, landmarks, or the CPU back end"
                 )));
             }
-            let (input, layout) = (estimate.peak(|memory| memory.input), estimate.peak(|memory| memory.layout));
+            let (input, layout) =
+                (estimate.peak(|memory| memory.input), estimate.peak(|memory| memory.layout));
             memory::admit_on_device(layout, free)?;
             let (device_input_bytes, device_layout_bytes) = (Some(input.bytes), Some(layout.bytes));
             self.call.raise_memory(MemoryReport { host_bytes: 0, device_input_bytes, device_layout_bytes });
             // A power of two, so that small changes in the free memory change nothing.
             let block_rows = |columns: usize| {
-                1 << ((free - layout.bytes) / (STREAMED_BYTES_PER_VALUE * columns as u64)).max(LEAST_BLOCK_ROWS).ilog2()
+                1 << ((free - layout.bytes) / (STREAMED_BYTES_PER_VALUE * columns as u64))
+                    .max(LEAST_BLOCK_ROWS)
+                    .ilog2()
             };
             self.block_rows = columns.map(block_rows).filter(|&block| whole.bytes > free && block < rows);
         }

@@ -51,7 +51,9 @@ impl Call {
 
     /// Notes the input's size and the resolved options.
     pub fn describe(&self, shape: InputShape, plan: &impl Serialize) {
-        self.note(|report| (report.rows, report.columns, report.options) = (shape.rows, shape.columns, options_json(plan)));
+        self.note(|report| {
+            (report.rows, report.columns, report.options) = (shape.rows, shape.columns, options_json(plan))
+        });
     }
 
     /// Times, as one stage, work that has stages of its own.
@@ -114,18 +116,27 @@ impl Call {
         match self.settings.threads {
             None => Ok(cores()),
             Some(threads @ 1..=MAX_THREADS) => Ok(threads),
-            Some(threads) => Err(Error::option("threads", threads, format!("it must be from 1 to {MAX_THREADS}"))),
+            Some(threads) => {
+                Err(Error::option("threads", threads, format!("it must be from 1 to {MAX_THREADS}")))
+            }
         }
     }
 
     /// The report so far.
     pub fn report(&self) -> Report {
         let (stages, warnings) = (self.log.times(), self.log.warnings());
-        Report { stages, warnings, seconds: self.began.elapsed().as_secs_f64(), ..self.report.borrow().clone() }
+        Report {
+            stages,
+            warnings,
+            seconds: self.began.elapsed().as_secs_f64(),
+            ..self.report.borrow().clone()
+        }
     }
 }
 
 /// Through text, so that an `f32` keeps its short form.
 pub fn options_json(plan: &impl Serialize) -> serde_json::Value {
-    serde_json::to_string(plan).and_then(|text| serde_json::from_str(&text)).expect("a plan has only text keys")
+    serde_json::to_string(plan)
+        .and_then(|text| serde_json::from_str(&text))
+        .expect("a plan has only text keys")
 }

@@ -61,12 +61,18 @@ pub fn neighbor_count(inputs: Inputs<'_>, options: &ClusterOptions) -> Result<us
 }
 
 /// Clusters the rows of a map, as one more stage of its call, and from its `lists` if it has any.
-pub fn beside_map(call: &Call, inputs: Inputs<'_>, lists: Option<&Neighbors>, options: &ClusterOptions) -> Result<Clustering> {
+pub fn beside_map(
+    call: &Call,
+    inputs: Inputs<'_>,
+    lists: Option<&Neighbors>,
+    options: &ClusterOptions,
+) -> Result<Clustering> {
     let shape = Inputs::of(inputs.source).shape()?;
     let plan = options.resolve(shape, call.context())?;
     let lists = lists.zip(plan.edges).map(|(lists, edges)| lists.nearest(edges.neighbors - 1));
     let source = lists.as_ref().map_or(inputs.source, |lists| Source::Neighbors(lists, None));
-    let found = call.span(Stage::Cluster, |_| divide(call, weighted::build(call, source, shape, &plan)?, &plan))?;
+    let found =
+        call.span(Stage::Cluster, |_| divide(call, weighted::build(call, source, shape, &plan)?, &plan))?;
     Ok(finish(call, found))
 }
 
@@ -90,7 +96,11 @@ fn alone(call: &Call, inputs: Inputs<'_>, options: &ClusterOptions) -> Result<(W
 /// Each row's cluster, and each cluster's size.
 type Partition = (Vec<u32>, Vec<usize>);
 
-fn divide(call: &Call, Weighted { graph, duplicates }: Weighted, plan: &ClusterPlan) -> Result<(Partition, ClusterReport)> {
+fn divide(
+    call: &Call,
+    Weighted { graph, duplicates }: Weighted,
+    plan: &ClusterPlan,
+) -> Result<(Partition, ClusterReport)> {
     let detection = Detection {
         refine: plan.algorithm == ClusterAlgorithm::Leiden,
         resolution: plan.resolution,
@@ -100,7 +110,8 @@ fn divide(call: &Call, Weighted { graph, duplicates }: Weighted, plan: &ClusterP
     let cpu = call.cpu()?;
     let found = call.span(Stage::Cluster, |context| cpu.install(|| detect(&graph, detection, context)))?;
     let (clusters, edges) = (found.sizes.len(), graph.weights().len() / 2);
-    let report = ClusterReport { clusters, modularity: found.modularity, iterations: found.iterations, edges };
+    let report =
+        ClusterReport { clusters, modularity: found.modularity, iterations: found.iterations, edges };
     let isolated = (0..graph.rows()).filter(|&row| graph.row(row).0.is_empty()).count();
     if isolated > 0 && (duplicates.is_none() || edges > 0) {
         call.context().warn(Warning::IsolatedRows(isolated));

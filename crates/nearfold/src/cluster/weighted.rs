@@ -18,7 +18,12 @@ pub(super) struct Weighted {
     pub duplicates: Option<Duplicates>,
 }
 
-pub(super) fn build(call: &Call, source: Source<'_>, shape: InputShape, plan: &ClusterPlan) -> Result<Weighted> {
+pub(super) fn build(
+    call: &Call,
+    source: Source<'_>,
+    shape: InputShape,
+    plan: &ClusterPlan,
+) -> Result<Weighted> {
     let cpu = &**call.cpu()?;
     let (mut run, k) = (Run::new(call, cpu)?, plan.edges.map_or(0, |edges| edges.neighbors - 1));
     // Two copies of the lists and of the graph, and the coarser levels of the community detection.
@@ -32,14 +37,22 @@ pub(super) fn build(call: &Call, source: Source<'_>, shape: InputShape, plan: &C
     let parts = |found: Neighborhood<Cpu>| (found.lists, found.duplicates);
     let (mut lists, duplicates) = match source {
         Source::Graph(graph, _) => {
-            let graph = run.stage(Stage::Graph, |_| Ok(cpu.install(|| weights::pruned(graph, plan.prune))))?;
+            let graph =
+                run.stage(Stage::Graph, |_| Ok(cpu.install(|| weights::pruned(graph, plan.prune))))?;
             return Ok(Weighted { graph, duplicates: None });
         }
         Source::Distances(matrix) => parts(Neighborhood::from_distances(&run, matrix, &knn)?),
         Source::Neighbors(lists, None) => parts(Neighborhood::from_lists(&run, lists, &knn)?),
-        Source::Neighbors(lists, _) if let Some(found) = Neighborhood::unless_crowded(&run, lists, &knn)? => parts(found),
+        Source::Neighbors(lists, _) if let Some(found) = Neighborhood::unless_crowded(&run, lists, &knn)? => {
+            parts(found)
+        }
         Source::Data(data) | Source::Neighbors(_, Some(data)) => {
-            on_backend!(call.open(shape.rows, shape.gpu)?, |backend| search(Run::new(call, &*backend)?, data, shape, &knn)?)
+            on_backend!(call.open(shape.rows, shape.gpu)?, |backend| search(
+                Run::new(call, &*backend)?,
+                data,
+                shape,
+                &knn
+            )?)
         }
     };
     // Where every distinct row lists every other, the graph says nothing, and each is a cluster.
@@ -51,7 +64,12 @@ pub(super) fn build(call: &Call, source: Source<'_>, shape: InputShape, plan: &C
     Ok(Weighted { graph, duplicates })
 }
 
-fn search<B: Kernels>(mut run: Run<'_, B>, data: Input<'_>, shape: InputShape, plan: &KnnPlan) -> Result<(Neighbors, Option<Duplicates>)> {
+fn search<B: Kernels>(
+    mut run: Run<'_, B>,
+    data: Input<'_>,
+    shape: InputShape,
+    plan: &KnnPlan,
+) -> Result<(Neighbors, Option<Duplicates>)> {
     run.admit(&estimate_lists(&run, shape, plan), shape.columns)?;
     let mut rows = preprocess::fit(&run, data, &plan.search, plan.seed)?.data;
     let Neighborhood { lists, duplicates, .. } = Neighborhood::search(&run, data, &mut rows, plan)?;

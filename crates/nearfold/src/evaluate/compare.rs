@@ -1,40 +1,14 @@
-//! Scores how alike two layouts of the same rows are. `docs/quality.md` defines each score.
+//! Scores how alike two layouts of the same rows are.
 
 use faer::Mat;
-use nearfold_core::options::DEFAULT_SEED;
-use nearfold_core::setters;
+use nearfold_core::options::{CompareOptions, ComparePlan};
+use nearfold_core::{Error, MatrixView, Result, Stage, Warning};
 use serde::Serialize;
 
-use crate::evaluate::ranks::{nearest, ranks, share_kept};
-use crate::evaluate::statistics::{mean, pearson};
-use crate::evaluate::survey::{SAMPLE_ROWS, Space, Survey, neighbor_count};
-use crate::{Engine, Error, MatrixView, Result};
-
-const NEIGHBORS: usize = 15;
-
-/// Options of [`Engine::compare`].
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct CompareOptions {
-    neighbors: Option<usize>,
-    sample: Option<usize>,
-    seed: Option<u64>,
-}
-
-impl CompareOptions {
-    /// Every option at its default.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    setters! {
-        /// The size of the neighbourhoods whose overlap is measured. Default: 15.
-        neighbors: usize,
-        /// The most rows whose neighbours and distances are measured, each against all rows. Default: 5,000.
-        sample: usize,
-        /// Picks the sample. Default: 0.
-        seed: u64,
-    }
-}
+use super::ranks::{nearest, ranks, share_kept};
+use super::sampler::{DistanceSampler, MetricSpace, RowDistances, admit};
+use super::statistics::{mean, pearson};
+use crate::call::Call;
 
 /// How alike two layouts are.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -62,59 +36,47 @@ pub struct Comparison {
     /// The number of ordered pairs of rows that it was measured on.
     pub pairs: usize,
     /// Whatever was changed, assumed or left undefined.
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Warning>,
 }
 
-impl Engine {
-    /// Compares two layouts of the same rows, on the CPU. They may differ in their dimensions.
-    pub fn compare<'a>(
-        &self,
-        first: impl Into<MatrixView<'a>>,
-        second: impl Into<MatrixView<'a>>,
-        options: &CompareOptions,
-    ) -> Result<Comparison> {
-        self.compare_views(first.into(), second.into(), options)
+pub fn compare<'a>(
+    call: &Call,
+    first: MatrixView<'a>,
+    second: MatrixView<'a>,
+    options: &CompareOptions,
+) -> Result<Comparison> {
+    let (rows, context) = (first.rows(), call.log.context(Stage::Neighbors));
+    if second.rows() != rows {
+        return Err(Error::Data(format!(
+            "the first layout has {rows} rows, but the second has {}",
+            second.rows()
+        )));
     }
+    let cpu = admit(call, rows)?;
+    let ComparePlan { neighbors: k, sample, seed } = options.resolve(rows, context)?;
+    let spaces = [
+        &MetricSpace::layout(cpu, first, "the first layout", context)?,
+        &MetricSpace::layout(cpu, second, "the second layout", context)?,
+    ];
+    let overlap =
+        |distances: RowDistances<'_>| share_kept(&ranks(distances.first, &nearest(distances.second, k)), k);
+    let (overlaps, pairs) = DistanceSampler::new(cpu, rows, sample, seed).run(spaces, context, overlap)?;
 
-    fn compare_views<'a>(
-        &self,
-        first: MatrixView<'a>,
-        second: MatrixView<'a>,
-        options: &CompareOptions,
-    ) -> Result<Comparison> {
-        let mut warnings = Vec::new();
-        let (rows, seed) = (first.rows(), options.seed.unwrap_or(DEFAULT_SEED));
-        if second.rows() != rows {
-            return Err(Error::Data(format!(
-                "the first layout has {rows} rows, but the second has {}",
-                second.rows()
-            )));
-        }
-        let survey = Survey::new(self, rows, options.sample.unwrap_or(SAMPLE_ROWS), seed)?;
-        let k = neighbor_count("neighbors", options.neighbors, NEIGHBORS, (rows, rows - 1), &mut warnings)?;
-        let spaces = [
-            &Space::layout(&survey.cpu, first, "the first layout", &mut warnings)?,
-            &Space::layout(&survey.cpu, second, "the second layout", &mut warnings)?,
-        ];
-        let (overlaps, pairs) =
-            survey.run(spaces, |around| share_kept(&ranks(around.first, &nearest(around.second, k)), k))?;
-
-        let bits = |layout: MatrixView<'a>| layout.values().iter().map(|value| value.to_bits());
-        let (first_axes, second_axes) = (centred_axes(first), centred_axes(second));
-        Ok(Comparison {
-            rows,
-            sample: overlaps.len(),
-            seed,
-            identical: bits(first).eq(bits(second)),
-            coordinate_correlation: first_axes.iter().zip(&second_axes).map(|(a, b)| pearson(a, b)).collect(),
-            procrustes_rmsd: procrustes_rmsd(&first_axes, &second_axes)?,
-            neighbors: k,
-            neighbor_overlap: mean(overlaps.into_iter()),
-            distance_correlation: pearson(&pairs.0, &pairs.1),
-            pairs: pairs.0.len(),
-            warnings,
-        })
-    }
+    let bits = |layout: MatrixView<'a>| layout.values().iter().map(|value| value.to_bits());
+    let (first_axes, second_axes) = (centred_axes(first), centred_axes(second));
+    Ok(Comparison {
+        rows,
+        sample: overlaps.len(),
+        seed,
+        identical: bits(first).eq(bits(second)),
+        coordinate_correlation: first_axes.iter().zip(&second_axes).map(|(a, b)| pearson(a, b)).collect(),
+        procrustes_rmsd: procrustes_rmsd(&first_axes, &second_axes)?,
+        neighbors: k,
+        neighbor_overlap: mean(overlaps.into_iter()),
+        distance_correlation: pearson(&pairs.0, &pairs.1),
+        pairs: pairs.0.len(),
+        warnings: call.log.warnings(),
+    })
 }
 
 /// Each column less its mean. A constant one becomes exactly 0.

@@ -3,17 +3,18 @@
 //! An evaluation ranks a sample of the rows among all of them. Where that would be too slow for every row, this
 //! does the converse: each row's nearest on the map are ranked among a sample, at `rows × sample × columns`.
 
-use nearfold_core::backend::{Device, Tables};
-use nearfold_core::options::SearchPlan;
+use nearfold_core::backend::Tables;
+use nearfold_core::index::{self, Request, Table};
+use nearfold_core::options::{EvaluateOptions, InputShape, SearchPlan};
 use nearfold_core::random::Key;
-use nearfold_core::{Context, Measure, search};
+use nearfold_core::{Context, MatrixView, Measure, Neighbors, Result, Stage};
 use nearfold_cpu::Cpu;
 use rayon::prelude::*;
 
-use super::ranks::{faithfulness, nearest, ranks};
-use super::survey::{Space, Survey};
-use super::{EvaluateOptions, check_shapes};
-use crate::{Engine, MatrixView, Neighbors, Result, Stage};
+use super::ranks::{nearest, ranks, trustworthiness};
+use super::sampler::{DistanceSampler, MetricSpace, RowDistances, admit};
+use super::scores::check_shapes;
+use crate::call::Call;
 
 const NEIGHBORS: usize = 15;
 
@@ -28,50 +29,43 @@ const BATCH_ROWS: usize = 4000;
 /// Distances this close, relatively, are tied, since two orders of summing must agree on a tie.
 const TIE: f32 = 1e-5;
 
-impl Engine {
-    /// Internal to the command line: a score for each row, and a sentence on how they were measured. Of the
-    /// options, only the metric and the standardising count.
-    #[doc(hidden)]
-    pub fn score_every_row(
-        &self,
-        data: MatrixView<'_>,
-        layout: MatrixView<'_>,
-        options: &EvaluateOptions<'_>,
-    ) -> Result<(Vec<f32>, String)> {
-        check_shapes(data.into(), layout, None)?;
-        let rows = data.rows();
-        let survey = Survey::new(self, rows, rows.min(EXACT_ROWS), 0)?;
-        let (cpu, k) = (&survey.cpu, NEIGHBORS.min((rows - 1) / 2));
-        // Whatever is odd about the data was said when the map was made from it.
-        let unsaid = &mut Vec::new();
-        let layout = Space::layout(cpu, layout, "the layout", unsaid)?;
-        let data = Space::new(
-            cpu,
-            data,
-            (options.metric.unwrap_or_default(), options.standardize == Some(true)),
-            unsaid,
-        )?;
+/// A score for each row, and a sentence on how they were measured. Whatever is odd about the data was said when the
+/// map was made from it, so there are no warnings.
+pub fn score_every_row(
+    call: &Call,
+    data: MatrixView<'_>,
+    layout: MatrixView<'_>,
+    options: &EvaluateOptions<'_>,
+) -> Result<(Vec<f32>, String)> {
+    check_shapes(data.into(), layout, None)?;
+    let (rows, context) = (data.rows(), call.log.context(Stage::Neighbors));
+    let (cpu, k) = (admit(call, rows)?, NEIGHBORS.min((rows - 1) / 2));
+    let layout = MetricSpace::layout(cpu, layout, "the layout", context)?;
+    let plan = options.search_options().resolve(InputShape::data(rows, data.columns()))?;
+    let data = MetricSpace::new(cpu, data.into(), &plan, context)?;
 
-        let meaning = format!(
-            "How near in the data a point's {k} nearest on the map are: 1 if they are its nearest there too, \
+    let meaning = format!(
+        "How near in the data a point's {k} nearest on the map are: 1 if they are its nearest there too, \
              and about 0.5 by chance."
-        );
-        if rows <= EXACT_ROWS {
-            let (scores, _) = survey.run([&data, &layout], |around| {
-                faithfulness(&ranks(around.first, &nearest(around.second, k)), k, rows) as f32
-            })?;
-            return Ok((scores, meaning));
-        }
-        let context = Context::new(self.observer.as_deref(), Stage::Neighbors);
-        let shown =
-            search::find(cpu, &layout.data, &SearchPlan::default(), k, 0, context.part(0.0, 0.5), unsaid)?.0;
-        let scores = estimate(cpu, &data, &cpu.download_neighbors(shown)?, context.part(0.5, 1.0))?;
-        Ok((scores, format!("{meaning} Estimated by ranking them among {SAMPLE_ROWS} rows.")))
+    );
+    if rows <= EXACT_ROWS {
+        let score = |distances: RowDistances<'_>| {
+            trustworthiness(&ranks(distances.first, &nearest(distances.second, k)), k, rows) as f32
+        };
+        return Ok((
+            DistanceSampler::new(cpu, rows, rows, 0).run([&data, &layout], context, score)?.0,
+            meaning,
+        ));
     }
+    let request = Request { plan: &SearchPlan::default(), k, seed: 0, for_queries: false };
+    let (table, search) = (Table::Dense(&layout.data), context.part(0.0, 0.5));
+    let shown = index::build(cpu, table, request, search)?.all_neighbors(cpu, table, k, search)?.0;
+    let scores = estimate(cpu, &data, &shown, context.part(0.5, 1.0))?;
+    Ok((scores, format!("{meaning} Estimated by ranking them among {SAMPLE_ROWS} rows.")))
 }
 
-fn estimate(cpu: &Cpu, space: &Space<'_>, shown: &Neighbors, context: Context<'_>) -> Result<Vec<f32>> {
-    let Space { data, measure } = space;
+fn estimate(cpu: &Cpu, space: &MetricSpace<'_>, shown: &Neighbors, context: Context<'_>) -> Result<Vec<f32>> {
+    let MetricSpace { data, measure } = space;
     let values = data.table.view();
     let rows = values.rows();
     let batch_rows = (BATCH_VALUES / values.columns()).clamp(SAMPLE_ROWS, BATCH_ROWS);
@@ -103,7 +97,7 @@ fn estimate(cpu: &Cpu, space: &Space<'_>, shown: &Neighbors, context: Context<'_
                     .for_each(|(count, limit)| *count += u32::from(distance < limit));
             }
             let ranks = nearer.map(|count| 1 + count as usize * rows / SAMPLE_ROWS);
-            faithfulness(&ranks, NEIGHBORS, rows).max(0.0) as f32
+            trustworthiness(&ranks, NEIGHBORS, rows).max(0.0) as f32
         };
         cpu.install(|| scores.par_extend(batch.into_par_iter().map(score_row)));
     }

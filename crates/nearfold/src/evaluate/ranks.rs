@@ -4,7 +4,7 @@
 const SPARE: usize = 64;
 
 /// The `k` rows at the least finite distances, by (distance, index).
-pub(crate) fn nearest(distances: &[f32], k: usize) -> Vec<usize> {
+pub fn nearest(distances: &[f32], k: usize) -> Vec<usize> {
     let cut = |rows: &mut Vec<usize>| {
         // The sort is stable, and rows arrive in rising order. Adding zero makes −0 the equal of 0.
         rows.sort_by(|&a, &b| (distances[a] + 0.0).total_cmp(&(distances[b] + 0.0)));
@@ -25,7 +25,7 @@ pub(crate) fn nearest(distances: &[f32], k: usize) -> Vec<usize> {
 }
 
 /// For each of `rows`, one more than the number of rows that are strictly nearer. Tied rows share the best rank.
-pub(crate) fn ranks(distances: &[f32], rows: &[usize]) -> Vec<usize> {
+pub fn ranks(distances: &[f32], rows: &[usize]) -> Vec<usize> {
     let mut marks: Vec<f32> = rows.iter().map(|&row| distances[row]).collect();
     marks.sort_unstable_by(f32::total_cmp);
     let farthest = marks[marks.len() - 1];
@@ -41,12 +41,12 @@ pub(crate) fn ranks(distances: &[f32], rows: &[usize]) -> Vec<usize> {
 }
 
 /// The share of the first `k` ranks that are themselves within `k`.
-pub(crate) fn share_kept(ranks: &[usize], k: usize) -> f64 {
+pub fn share_kept(ranks: &[usize], k: usize) -> f64 {
     ranks[..k].iter().filter(|&&rank| rank <= k).count() as f64 / k as f64
 }
 
 /// `1 − 2 Σ max(0, rank − k) / (k (2n − 3k − 1))` over the first `k` ranks: 0 if they are the last of `n` rows.
-pub(crate) fn faithfulness(ranks: &[usize], k: usize, rows: usize) -> f64 {
+pub fn trustworthiness(ranks: &[usize], k: usize, rows: usize) -> f64 {
     let excess: usize = ranks[..k].iter().map(|rank| rank.saturating_sub(k)).sum();
     1.0 - 2.0 * excess as f64 / (k as f64 * (2 * rows - 3 * k - 1) as f64)
 }
@@ -75,6 +75,6 @@ mod tests {
 
     #[test]
     fn the_farthest_rows_score_zero_and_the_nearest_one() {
-        assert_eq!((faithfulness(&[9, 7, 8], 3, 10), faithfulness(&[3, 1, 2], 3, 10)), (0.0, 1.0));
+        assert_eq!((trustworthiness(&[9, 7, 8], 3, 10), trustworthiness(&[3, 1, 2], 3, 10)), (0.0, 1.0));
     }
 }

@@ -1,24 +1,17 @@
-//! Scores how faithful a layout is to its data. `docs/quality.md` defines each score.
+//! Scores how faithful a layout is to its data.
 //!
 //! Only the rows that are scored are sampled. Their neighbours and ranks are exact, among all rows, so a
 //! sample estimates the full score without bias.
 
-mod classes;
-mod every_row;
-mod options;
-pub(crate) mod ranks;
-pub(crate) mod statistics;
-pub(crate) mod survey;
-
-use nearfold_core::options::DEFAULT_SEED;
+use nearfold_core::options::{EvaluateOptions, EvaluatePlan};
+use nearfold_core::{Error, Input, MatrixView, Metric, Result, Stage, Warning};
 use serde::Serialize;
 
-use crate::{Engine, Error, Input, MatrixView, Metric, Result};
-use classes::Classes;
-pub use options::EvaluateOptions;
-use ranks::{faithfulness, nearest, ranks, share_kept};
-use statistics::{mean, spearman};
-use survey::{SAMPLE_ROWS, Space, Surroundings, Survey};
+use super::classes::Classes;
+use super::ranks::{nearest, ranks, share_kept, trustworthiness};
+use super::sampler::{DistanceSampler, MetricSpace, RowDistances, admit};
+use super::statistics::{mean, spearman};
+use crate::call::Call;
 
 /// How faithful a layout is. Its JSON form leaves out the scores of single rows.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -47,7 +40,7 @@ pub struct Evaluation {
     /// The mean silhouette of the classes in the layout, from −1 to 1. `None` without two classes.
     pub silhouette: Option<f64>,
     /// Whatever was changed, assumed or left undefined.
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Warning>,
     /// The scores of each sampled row, in the input's order.
     #[serde(skip)]
     pub per_row: Vec<RowScores>,
@@ -81,89 +74,59 @@ pub struct RowScores {
     pub silhouette: Option<f64>,
 }
 
-impl Engine {
-    /// Scores a layout against the data that it was made from, on the CPU.
-    ///
-    /// ```
-    /// use nearfold::{Engine, EvaluateOptions, Matrix};
-    ///
-    /// let data = Matrix::from_fn(200, 3, |row, column| (row * (column + 1)) as f32);
-    /// let layout = Matrix::from_fn(200, 1, |row, _| row as f32);
-    /// let scores = Engine::new().evaluate(&data, &layout, &EvaluateOptions::new().neighbors(vec![10]))?;
-    /// assert_eq!(scores.neighborhoods[0].trustworthiness, 1.0);
-    /// # Ok::<(), nearfold::Error>(())
-    /// ```
-    pub fn evaluate<'a>(
-        &self,
-        data: impl Into<Input<'a>>,
-        layout: impl Into<MatrixView<'a>>,
-        options: &EvaluateOptions<'_>,
-    ) -> Result<Evaluation> {
-        self.evaluate_views(data.into(), layout.into(), options)
+pub fn evaluate(
+    call: &Call,
+    data: Input<'_>,
+    layout: MatrixView<'_>,
+    options: &EvaluateOptions<'_>,
+) -> Result<Evaluation> {
+    let (rows, labels, context) = (data.rows(), options.given_labels(), call.log.context(Stage::Neighbors));
+    check_shapes(data, layout, labels)?;
+    let cpu = admit(call, rows)?;
+    let plan = options.resolve(rows, context)?;
+    let EvaluatePlan { neighbors: ref sizes, voters, seed, metric, standardize, .. } = plan;
+    let classes = labels.map(Classes::new);
+    if classes.as_ref().is_some_and(|classes| classes.count() == 1) {
+        context.warn(Warning::OneLabel);
     }
+    let layout = MetricSpace::layout(cpu, layout, "the layout", context)?;
+    let data = MetricSpace::new(cpu, data, &plan.search(data.columns())?, context)?;
+    let (sampler, vote) = (DistanceSampler::new(cpu, rows, plan.sample, seed), classes.as_ref().zip(voters));
+    let (per_row, pairs) =
+        sampler.run([&data, &layout], context, |distances| score_row(distances, sizes, vote))?;
 
-    fn evaluate_views<'a>(
-        &self,
-        data: Input<'a>,
-        layout: MatrixView<'a>,
-        options: &EvaluateOptions<'_>,
-    ) -> Result<Evaluation> {
-        let mut warnings = Vec::new();
-        check_shapes(data, layout, options.labels)?;
-        let (rows, seed) = (data.rows(), options.seed.unwrap_or(DEFAULT_SEED));
-        let survey = Survey::new(self, rows, options.sample.unwrap_or(SAMPLE_ROWS), seed)?;
-        let sizes = options.resolve_neighbors(rows, &mut warnings)?;
-        let voters = options.resolve_voters(rows, &mut warnings)?;
-        let classes = options.labels.map(Classes::new);
-        if classes.as_ref().is_some_and(|classes| classes.count() == 1) {
-            warnings.push("every row has the same label, so there is no silhouette".into());
+    let overall = |(at, &k): (usize, &usize)| {
+        let of = |score: fn(NeighborhoodScores) -> f64| {
+            mean(per_row.iter().map(|row| score(row.neighborhoods[at])))
+        };
+        NeighborhoodScores {
+            k,
+            trustworthiness: of(|scores| scores.trustworthiness),
+            continuity: of(|scores| scores.continuity),
+            preservation: of(|scores| scores.preservation),
         }
-
-        let (cpu, metric) = (&survey.cpu, options.metric.unwrap_or_default());
-        let standardize = options.standardize.unwrap_or(false);
-        let layout = Space::layout(cpu, layout, "the layout", &mut warnings)?;
-        let Input::Dense(data) = data else {
-            return Err(Error::Data(
-                "scoring needs dense data; score against its principal components".into(),
-            ));
-        };
-        let data = Space::new(cpu, data, (metric, standardize), &mut warnings)?;
-        let vote = classes.as_ref().zip(voters);
-        let (per_row, pairs) = survey.run([&data, &layout], |around| score_row(around, &sizes, vote))?;
-
-        let overall = |(at, &k): (usize, &usize)| {
-            let of = |score: fn(NeighborhoodScores) -> f64| {
-                mean(per_row.iter().map(|row| score(row.neighborhoods[at])))
-            };
-            NeighborhoodScores {
-                k,
-                trustworthiness: of(|scores| scores.trustworthiness),
-                continuity: of(|scores| scores.continuity),
-                preservation: of(|scores| scores.preservation),
-            }
-        };
-        let if_defined = |score: fn(&RowScores) -> Option<f64>| {
-            per_row.iter().map(score).sum::<Option<f64>>().map(|total| total / per_row.len() as f64)
-        };
-        Ok(Evaluation {
-            rows,
-            sample: per_row.len(),
-            seed,
-            metric,
-            standardize,
-            neighborhoods: sizes.iter().enumerate().map(overall).collect(),
-            distance_rank_correlation: spearman(&pairs.0, &pairs.1),
-            pairs: pairs.0.len(),
-            voters,
-            knn_accuracy: if_defined(|row| row.knn_correct.map(f64::from)),
-            silhouette: if_defined(|row| row.silhouette),
-            warnings,
-            per_row,
-        })
-    }
+    };
+    let if_defined = |score: fn(&RowScores) -> Option<f64>| {
+        per_row.iter().map(score).sum::<Option<f64>>().map(|total| total / per_row.len() as f64)
+    };
+    Ok(Evaluation {
+        rows,
+        sample: per_row.len(),
+        seed,
+        metric,
+        standardize,
+        neighborhoods: sizes.iter().enumerate().map(overall).collect(),
+        distance_rank_correlation: spearman(&pairs.0, &pairs.1),
+        pairs: pairs.0.len(),
+        voters,
+        knn_accuracy: if_defined(|row| row.knn_correct.map(f64::from)),
+        silhouette: if_defined(|row| row.silhouette),
+        warnings: call.log.warnings(),
+        per_row,
+    })
 }
 
-fn check_shapes(data: Input<'_>, layout: MatrixView<'_>, labels: Option<&[u32]>) -> Result<()> {
+pub(super) fn check_shapes(data: Input<'_>, layout: MatrixView<'_>, labels: Option<&[u32]>) -> Result<()> {
     let rows = data.rows();
     let problem = match labels {
         _ if data.columns() == 0 => "the data has no columns".to_owned(),
@@ -179,16 +142,16 @@ fn check_shapes(data: Input<'_>, layout: MatrixView<'_>, labels: Option<&[u32]>)
 }
 
 /// `vote` holds the classes and the number of voters.
-fn score_row(around: Surroundings<'_>, sizes: &[usize], vote: Option<(&Classes, usize)>) -> RowScores {
-    let Surroundings { row, first: in_data, second: in_layout } = around;
+fn score_row(distances: RowDistances<'_>, sizes: &[usize], vote: Option<(&Classes, usize)>) -> RowScores {
+    let RowDistances { row, first: in_data, second: in_layout } = distances;
     let (rows, widest) = (in_data.len(), sizes[sizes.len() - 1]);
     let shown = nearest(in_layout, widest.max(vote.map_or(0, |(_, voters)| voters)));
     let ranks_in_data = ranks(in_data, &shown[..widest]);
     let ranks_in_layout = ranks(in_layout, &nearest(in_data, widest));
     let scores = |&k: &usize| NeighborhoodScores {
         k,
-        trustworthiness: faithfulness(&ranks_in_data, k, rows),
-        continuity: faithfulness(&ranks_in_layout, k, rows),
+        trustworthiness: trustworthiness(&ranks_in_data, k, rows),
+        continuity: trustworthiness(&ranks_in_layout, k, rows),
         preservation: share_kept(&ranks_in_data, k),
     };
     RowScores {

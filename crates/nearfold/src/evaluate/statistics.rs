@@ -1,15 +1,15 @@
 //! Means and correlations, in `f64` and in a fixed order.
 
 /// The two distances of each of some pairs of rows.
-pub(crate) type Pairs = (Vec<f32>, Vec<f32>);
+pub type Pairs = (Vec<f32>, Vec<f32>);
 
-pub(crate) fn mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
+pub fn mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
     let count = values.len();
     values.sum::<f64>() / count as f64
 }
 
 /// Pearson's correlation, or `None` if either side is constant.
-pub(crate) fn pearson<T: Copy + Into<f64>>(first: &[T], second: &[T]) -> Option<f64> {
+pub fn pearson<T: Copy + Into<f64>>(first: &[T], second: &[T]) -> Option<f64> {
     // Measured from the first value, a constant side is exactly 0, however its mean would round.
     let centre = |values: &[T]| values[0].into() + mean(values.iter().map(|&x| x.into() - values[0].into()));
     let (first_mean, second_mean) = (centre(first), centre(second));
@@ -22,7 +22,7 @@ pub(crate) fn pearson<T: Copy + Into<f64>>(first: &[T], second: &[T]) -> Option<
 }
 
 /// Spearman's correlation, or `None` if either side is constant.
-pub(crate) fn spearman(first: &[f32], second: &[f32]) -> Option<f64> {
+pub fn spearman(first: &[f32], second: &[f32]) -> Option<f64> {
     pearson(&mean_ranks(first), &mean_ranks(second))
 }
 

@@ -95,7 +95,10 @@ pub fn build<'a, B: Kernels, M: Method>(
             let mut fit = preprocess(data)?;
             let neighborhood = match Neighborhood::unless_crowded(run, lists, &plan)? {
                 Some(supplied) => {
-                    supplied.duplicates.iter().try_for_each(|duplicates| keep_distinct(run, &mut fit.data, duplicates))?;
+                    supplied
+                        .duplicates
+                        .iter()
+                        .try_for_each(|duplicates| keep_distinct(run, &mut fit.data, duplicates))?;
                     supplied
                 }
                 None => Neighborhood::search(run, data, &mut fit.data, &plan)?,
@@ -124,7 +127,9 @@ pub fn build<'a, B: Kernels, M: Method>(
         let graph = method.weigh(backend, lists, context)?;
         let Some(labels) = inputs.labels else { return Ok(graph) };
         let merged = duplicates.as_ref().map(|duplicates| duplicates.merge_labels(labels));
-        backend.upload_graph(&method.supervise(backend.download_graph(graph)?, merged.as_deref().unwrap_or(labels)))
+        backend.upload_graph(
+            &method.supervise(backend.download_graph(graph)?, merged.as_deref().unwrap_or(labels)),
+        )
     })?;
     Ok(Built { graph, method, fit, duplicates, repeated_rows, kept })
 }

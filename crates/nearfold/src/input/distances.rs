@@ -4,7 +4,6 @@ use nearfold_core::{Error, Input, MatrixView, Neighbors, Result, RowsView, Spars
 use nearfold_cpu::Cpu;
 use rayon::prelude::*;
 
-
 const NAME: &str = "the matrix of distances";
 /// Beside the distance of a row's nearest tenth, this share is what rounding leaves of 0.
 const ROUNDING: f32 = 16.0 * f32::EPSILON;
@@ -39,9 +38,13 @@ impl<'a> Distances<'a> {
     /// Among one set of rows. If only one triangle is filled, it stands for both.
     pub fn square(matrix: Input<'a>) -> Result<Self> {
         let matrix = match matrix.on_host(NAME)? {
-            RowsView::Dense(matrix) if let Some(lower) = filled_triangle(matrix) => Storage::Triangle { matrix, lower },
+            RowsView::Dense(matrix) if let Some(lower) = filled_triangle(matrix) => {
+                Storage::Triangle { matrix, lower }
+            }
             RowsView::Dense(matrix) => matrix.check_finite(NAME).map(|()| Storage::Dense(matrix))?,
-            RowsView::Sparse(rows) => rows.check_finite(NAME).map(|()| Storage::Sparse(rows, mirror(rows)))?,
+            RowsView::Sparse(rows) => {
+                rows.check_finite(NAME).map(|()| Storage::Sparse(rows, mirror(rows)))?
+            }
         };
         Ok(Self { matrix, square: true })
     }

@@ -2,7 +2,9 @@
 
 use nearfold_core::options::InputShape;
 use nearfold_core::table::sparse_rows::used_columns;
-use nearfold_core::{DeviceView, Error, Graph, Input, Matrix, MatrixView, Neighbors, Result, SparseMatrix, SparseView};
+use nearfold_core::{
+    DeviceView, Error, Graph, Input, Matrix, MatrixView, Neighbors, Result, SparseMatrix, SparseView,
+};
 
 use super::distances::longest_list;
 
@@ -132,7 +134,8 @@ impl<'a> Inputs<'a> {
         }
         match data {
             Some(Input::Sparse(data)) => {
-                (shape.entries, shape.used_columns) = (Some(data.entries()), used_columns(data).map(|used| used.len()));
+                (shape.entries, shape.used_columns) =
+                    (Some(data.entries()), used_columns(data).map(|used| used.len()));
             }
             Some(Input::Device(data)) => shape.gpu = Some(data.gpu()),
             _ => {}

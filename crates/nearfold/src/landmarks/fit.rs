@@ -31,7 +31,8 @@ pub fn fit_all(call: &Call, inputs: Inputs<'_>, options: &MapOptions) -> Result<
     let select_seconds = began.elapsed().as_secs_f64();
 
     let (rows, start) = (data.select(&chosen), inputs.start.map(|start| start.select(&chosen)));
-    let labels: Option<Vec<_>> = inputs.labels.map(|labels| chosen.iter().map(|&row| labels[row as usize]).collect());
+    let labels: Option<Vec<_>> =
+        inputs.labels.map(|labels| chosen.iter().map(|&row| labels[row as usize]).collect());
     let mut few = Inputs::new(rows.view().with_origin_of(data));
     (few.are_landmarks, few.labels, few.start) = (true, labels.as_deref(), start.as_ref().map(Matrix::view));
     let fitted = layout::fit(call, few, options)?;
@@ -52,7 +53,13 @@ pub fn fit_all(call: &Call, inputs: Inputs<'_>, options: &MapOptions) -> Result<
 }
 
 /// The layout of all rows, from the model of the `landmarks`.
-fn place_others(call: &Call, model: &Model, data: RowsView<'_>, landmarks: &[u32], context: Context<'_>) -> Result<Matrix> {
+fn place_others(
+    call: &Call,
+    model: &Model,
+    data: RowsView<'_>,
+    landmarks: &[u32],
+    context: Context<'_>,
+) -> Result<Matrix> {
     let (ready, dims) = (transform::prepare(call, model, None)?, model.layout().columns());
     let mut all = Matrix::from_fn(data.rows(), dims, |_, _| 0.0);
     let mut scatter = |places: &Matrix, rows: &[u32]| {
@@ -62,7 +69,8 @@ fn place_others(call: &Call, model: &Model, data: RowsView<'_>, landmarks: &[u32
     };
     scatter(model.layout(), landmarks);
     let mut landmarks = landmarks.iter().copied().peekable();
-    let others: Vec<u32> = (0..data.rows() as u32).filter(|row| landmarks.next_if_eq(row).is_none()).collect();
+    let others: Vec<u32> =
+        (0..data.rows() as u32).filter(|row| landmarks.next_if_eq(row).is_none()).collect();
     let chunks = others.chunks(transform::chunk_rows(model));
     for (at, chunk) in chunks.clone().enumerate() {
         let context = context.part(at as f64 / chunks.len() as f64, (at + 1) as f64 / chunks.len() as f64);

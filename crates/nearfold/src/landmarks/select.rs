@@ -16,8 +16,6 @@ use crate::input::Inputs;
 use crate::neighbors::Reference;
 use crate::preprocess::{self, Preprocessor};
 
-
-
 const ROUNDS: usize = 3;
 const MOST_CENTRES_IN_A_ROUND: usize = 128;
 /// So that a cell's equal share is at least a few landmarks.
@@ -52,17 +50,34 @@ impl Selection {
     }
 }
 
-pub fn select(call: &Call, data: Input<'_>, landmarks: Landmarks, search: &SearchOptions, seed: u64) -> Result<Selection> {
+pub fn select(
+    call: &Call,
+    data: Input<'_>,
+    landmarks: Landmarks,
+    search: &SearchOptions,
+    seed: u64,
+) -> Result<Selection> {
     let shape = Inputs::new(data).shape()?;
     let (plan, count) = (search.resolve(shape)?, landmarks.resolve(shape.rows)?);
     call.describe(shape, &plan);
-    Ok(Selection { rows: choose(call, data.on_host("the data")?, count, &plan, seed)?, report: call.report() })
+    Ok(Selection {
+        rows: choose(call, data.on_host("the data")?, count, &plan, seed)?,
+        report: call.report(),
+    })
 }
 
 /// `count` rows, in rising order.
-pub(super) fn choose(call: &Call, data: RowsView<'_>, count: usize, plan: &SearchPlan, seed: u64) -> Result<Vec<u32>> {
+pub(super) fn choose(
+    call: &Call,
+    data: RowsView<'_>,
+    count: usize,
+    plan: &SearchPlan,
+    seed: u64,
+) -> Result<Vec<u32>> {
     let compact = match data {
-        RowsView::Sparse(rows) => used_columns(rows).map(|used| Rows::Sparse(select_columns(rows, &used, false))),
+        RowsView::Sparse(rows) => {
+            used_columns(rows).map(|used| Rows::Sparse(select_columns(rows, &used, false)))
+        }
         RowsView::Dense(_) => None,
     };
     let (used, key) = (compact.as_ref().map_or(data, Rows::view), Key::new(seed, Purpose::Landmarks));
@@ -70,24 +85,38 @@ pub(super) fn choose(call: &Call, data: RowsView<'_>, count: usize, plan: &Searc
     data.check_finite("the data")?;
     // Large inner products mark long rows, not near ones.
     let measure = Some(Measure::of(plan.metric)).filter(|&measure| measure != Measure::NegativeDot);
-    on_backend!(call.open(count, None)?, |backend| Run::new(call, &*backend)?.stage(Stage::Select, |context| {
-        let mut sample = key.child(0).sample(data.rows(), SAMPLE_ROWS.max(plan.pca.unwrap_or(0)));
-        sample.extend(call.cpu()?.install(|| extreme_rows(used)));
-        sample.sort_unstable();
-        sample.dedup();
-        let (aside, sample) = (call.unreported(), data.select(&sample));
-        let preprocessor = preprocess::fit(&Run::new(&aside, &*backend)?, sample.view().with_origin_of(data).into(), plan, seed)?.preprocessor;
-        drop(sample);
-        let first = key.child(1).sample(data.rows(), (count / LANDMARKS_PER_CENTRE / ROUNDS).clamp(1, MOST_CENTRES_IN_A_ROUND));
-        let cells = cells(&*backend, data, &preprocessor, measure.unwrap_or(Measure::Euclidean), first, context)?;
-        Ok(draw(&cells, count, key.child(2)))
-    }))
+    on_backend!(call.open(count, None)?, |backend| Run::new(call, &*backend)?.stage(
+        Stage::Select,
+        |context| {
+            let mut sample = key.child(0).sample(data.rows(), SAMPLE_ROWS.max(plan.pca.unwrap_or(0)));
+            sample.extend(call.cpu()?.install(|| extreme_rows(used)));
+            sample.sort_unstable();
+            sample.dedup();
+            let (aside, sample) = (call.unreported(), data.select(&sample));
+            let preprocessor = preprocess::fit(
+                &Run::new(&aside, &*backend)?,
+                sample.view().with_origin_of(data).into(),
+                plan,
+                seed,
+            )?
+            .preprocessor;
+            drop(sample);
+            let first = key.child(1).sample(
+                data.rows(),
+                (count / LANDMARKS_PER_CENTRE / ROUNDS).clamp(1, MOST_CENTRES_IN_A_ROUND),
+            );
+            let cells =
+                cells(&*backend, data, &preprocessor, measure.unwrap_or(Measure::Euclidean), first, context)?;
+            Ok(draw(&cells, count, key.child(2)))
+        }
+    ))
 }
 
 /// Each row's cell and priority, each column's extremes, and a copy of the sample or of the `count` chosen rows.
 fn selection_bytes(data: RowsView<'_>, count: usize) -> f64 {
     let (rows, columns) = (data.rows() as f64, data.columns() as f64);
-    let row = if let RowsView::Sparse(data) = data { 8.0 * data.entries() as f64 / rows } else { 4.0 * columns };
+    let row =
+        if let RowsView::Sparse(data) = data { 8.0 * data.entries() as f64 / rows } else { 4.0 * columns };
     24.0 * rows + 512.0 * columns + row * (count.max(SAMPLE_ROWS + 2 * data.columns()) as f64).min(rows)
 }
 
@@ -141,11 +170,12 @@ fn cells<B: Kernels>(
         let fixed =
             preprocessor.apply(backend, data.select(&centres).view().with_origin_of(data))?.into_rows();
         let reference = Reference::load(backend, fixed.view(), None)?;
-let index = index::exact(reference.table(), measure);
+        let index = index::exact(reference.table(), measure);
         for first in (0..rows).step_by(chunk_rows) {
             context.report(round * rows + first, ROUNDS * rows)?;
             let chunk = preprocessor.apply(backend, data.slice(first..rows.min(first + chunk_rows)))?;
-            let nearest = reference.nearest(backend, &*index, (chunk.view(), first), 1, Context::default())?;
+            let nearest =
+                reference.nearest(backend, &*index, (chunk.view(), first), 1, Context::default())?;
             for (row, (&centre, &distance)) in
                 (first..).zip(nearest.all_indices().iter().zip(nearest.all_distances()))
             {

@@ -75,6 +75,9 @@ impl<M> Embedding<M> {
 impl Embedding<DeviceMatrix> {
     /// A copy with its layout on the host, as [`Engine::model`](crate::Engine::model) needs it.
     pub fn download(&self) -> Result<Embedding> {
-        Ok(Embedding { map: self.map.clone().moved(|layout| layout.download())?, report: self.report.clone() })
+        Ok(Embedding {
+            map: self.map.clone().moved(|layout| layout.download())?,
+            report: self.report.clone(),
+        })
     }
 }

@@ -31,7 +31,11 @@ pub fn fit_on_device(call: &Call, inputs: Inputs<'_>, options: &MapOptions) -> R
     let shape = inputs.shape()?;
     with_method!(options, |M, options| {
         if M::landmarks(options).is_some() {
-            return Err(Error::option("landmarks", "set", "they need the data on the host, and leave the map there"));
+            return Err(Error::option(
+                "landmarks",
+                "set",
+                "they need the data on the host, and leave the map there",
+            ));
         }
         let method = M::resolve(options, shape, call.context())?;
         on_backend!(call.open_cuda(shape)?, |backend| {
@@ -50,17 +54,22 @@ fn lay_out<B: Kernels, M: Method>(
 ) -> Result<Map<B::Dense>> {
     let (backend, call) = (run.backend, run.call);
     call.describe(shape, &method);
-    let (mut estimate, init) = (graph::estimate(run, shape, &method.knn()), method.init(shape.rows, shape.columns.is_some()));
+    let (mut estimate, init) =
+        (graph::estimate(run, shape, &method.knn()), method.init(shape.rows, shape.columns.is_some()));
     super::init::estimate(backend, &mut estimate, &init, shape);
     let layout = estimate.dense_bytes(init.dims);
     estimate.stage = Stage::Layout;
-    estimate.need(Memory::layout(method.optimizer_bytes(backend, shape.rows) + layout) + Memory::host(layout));
+    estimate
+        .need(Memory::layout(method.optimizer_bytes(backend, shape.rows) + layout) + Memory::host(layout));
     run.admit(&estimate, shape.columns)?;
 
-    let Built { graph, method, fit, duplicates, repeated_rows, kept } = graph::build(run, (inputs, shape), options, method)?;
-    let (duplicates, (data, preprocessor)) = (duplicates.as_ref(), fit.map(|fit| (fit.data, fit.preprocessor)).unzip());
+    let Built { graph, method, fit, duplicates, repeated_rows, kept } =
+        graph::build(run, (inputs, shape), options, method)?;
+    let (duplicates, (data, preprocessor)) =
+        (duplicates.as_ref(), fit.map(|fit| (fit.data, fit.preprocessor)).unzip());
     let rows = duplicates.map_or(shape.rows, |duplicates| duplicates.distinct.len());
-    let start = initialize(run, &method.init(rows, data.is_some()), (inputs.start, duplicates), data, &graph)?;
+    let start =
+        initialize(run, &method.init(rows, data.is_some()), (inputs.start, duplicates), data, &graph)?;
     let (layout, tsne) = run.stage(Stage::Layout, |context| {
         let mut optimizer = method.optimizer(backend, graph, start, rows)?;
         step(run, &mut optimizer, (shape.rows, duplicates), context)?;

@@ -38,7 +38,8 @@ pub(super) fn initialize<B: Kernels>(
             // The leading components stand in for sparse or streamed rows.
             Some(other) if plan.init == Init::Pca => {
                 let pca = PcaPlan::plain(plan.dims.min(plan.rows).min(other.stats().mean.len()), plan.seed);
-                let scores = other.components(backend, other.inliers(backend, plan.seed)?, &pca, |_| 1.0, context)?.1;
+                let scores =
+                    other.components(backend, other.inliers(backend, plan.seed)?, &pca, |_| 1.0, context)?.1;
                 Some(DenseTable::new(backend, scores, 1.0)?)
             }
             _ => None,

@@ -5,5 +5,5 @@ mod fit;
 mod init;
 mod stepping;
 
-pub use embedding::{Embedding, FitMetadata, Map};
+pub use embedding::{Embedding, Map};
 pub use fit::{fit, fit_on_device};

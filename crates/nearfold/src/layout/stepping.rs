@@ -31,7 +31,9 @@ pub(super) fn step<B: Kernels>(
         done += count;
         if let Some(snapshots) = snapshots.filter(|_| done % interval == 0) {
             let shown = run.backend.to_host(of_all_rows(run.backend, optimizer.layout()?, duplicates)?)?;
-            if (snapshots.viewer)(Snapshot { iteration: done, layout: shown.view() }).is_break() && done < total {
+            if (snapshots.viewer)(Snapshot { iteration: done, layout: shown.view() }).is_break()
+                && done < total
+            {
                 context.warn(Warning::Stopped { done, total });
                 break;
             }
@@ -42,7 +44,11 @@ pub(super) fn step<B: Kernels>(
 }
 
 /// The optimiser's layout, with each duplicate in the place of its first.
-pub(super) fn of_all_rows<B: Kernels>(backend: &B, layout: B::Dense, duplicates: Option<&Duplicates>) -> Result<B::Dense> {
+pub(super) fn of_all_rows<B: Kernels>(
+    backend: &B,
+    layout: B::Dense,
+    duplicates: Option<&Duplicates>,
+) -> Result<B::Dense> {
     let Some(duplicates) = duplicates else { return Ok(layout) };
     backend.select_rows(&backend.as_table(layout), &duplicates.groups)
 }

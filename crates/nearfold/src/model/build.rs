@@ -22,9 +22,13 @@ pub fn build(call: &Call, inputs: Inputs<'_>, map: &Map) -> Result<Model> {
             let stored = preprocessor.row_bytes(data);
             let made = if preprocessor.steps.is_empty() { stored } else { preprocessor.peak_row_bytes(data) };
             // Landmarks are copied out first.
-            call.admit(Stage::Prepare, landmarks.map_or(rows as f64 * made, |rows| rows.len() as f64 * (stored + made)))?;
+            call.admit(
+                Stage::Prepare,
+                landmarks.map_or(rows as f64 * made, |rows| rows.len() as f64 * (stored + made)),
+            )?;
             let chosen = landmarks.map(|rows| data.select(rows));
-            let fitted = preprocessor.apply(cpu, chosen.as_ref().map_or(data, |rows| rows.view().with_origin_of(data)))?;
+            let fitted = preprocessor
+                .apply(cpu, chosen.as_ref().map_or(data, |rows| rows.view().with_origin_of(data)))?;
             // Supplied lists may have been too short to merge the duplicates by.
             let may_repeat = fit.merged_duplicates || fit.repeated_rows > Some(rows / 2);
             let duplicates = may_repeat.then(|| Duplicates::of_rows(cpu, fitted.view())).flatten();

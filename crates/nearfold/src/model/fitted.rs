@@ -12,8 +12,6 @@ use crate::call::Backend;
 use crate::preprocess::Preprocessor;
 use crate::preprocess::steps::AnyStep;
 
-
-
 /// What new rows are compared with.
 #[derive(Debug, Clone, PartialEq)]
 pub enum FittedRows {
@@ -102,7 +100,11 @@ impl Model {
 
     /// Each column's cofactor, if the model begins with an arcsinh.
     pub fn arcsinh(&self) -> Option<&[f32]> {
-        if let AnyStep::Arcsinh(step) = self.preprocessor.steps.first()? { Some(&step.cofactors) } else { None }
+        if let AnyStep::Arcsinh(step) = self.preprocessor.steps.first()? {
+            Some(&step.cofactors)
+        } else {
+            None
+        }
     }
 
     /// Stores a text under `key` in the model and its file, in place of any earlier one. It has no effect on

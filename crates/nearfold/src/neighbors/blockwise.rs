@@ -23,20 +23,39 @@ pub(super) fn search<B: Kernels>(
         // One more, since a row finds itself in its own block.
         let listed = backend.shape(table).0.min(k + 1);
         data.for_each_block(backend, |first_query, queries| {
-            let (queries, context) = (queries.into_host(backend)?, context.part(f64::from(done) / pairs, f64::from(done + 1) / pairs));
+            let (queries, context) = (
+                queries.into_host(backend)?,
+                context.part(f64::from(done) / pairs, f64::from(done + 1) / pairs),
+            );
             done += 1;
-            let found = backend.search_exact(table, request.measure(), Queries::Others(queries.view().dense()), listed, context)?;
+            let found = backend.search_exact(
+                table,
+                request.measure(),
+                Queries::Others(queries.view().dense()),
+                listed,
+                context,
+            )?;
             let found = backend.download_neighbors(found)?;
-            let best = (indices[first_query * k..].par_chunks_mut(k), distances[first_query * k..].par_chunks_mut(k), 0..found.rows());
-            let merge = |entries: &mut Vec<(f32, u32)>, (indices, distances, query): (&mut [u32], &mut [f32], usize)| {
-                let offered = found.indices(query).iter().map(|&row| row + first as u32);
-                entries.clear();
-                entries.extend(distances.iter().copied().zip(indices.iter().copied()));
-                entries.extend(found.distances(query).iter().copied().zip(offered));
-                entries.retain(|entry| entry.1 as usize != first_query + query);
-                entries.sort_by(|a, b| a.0.total_cmp(&b.0));
-                distances.iter_mut().zip(indices).zip(&*entries).for_each(|(best, &entry)| (*best.0, *best.1) = entry);
-            };
+            let best = (
+                indices[first_query * k..].par_chunks_mut(k),
+                distances[first_query * k..].par_chunks_mut(k),
+                0..found.rows(),
+            );
+            let merge =
+                |entries: &mut Vec<(f32, u32)>,
+                 (indices, distances, query): (&mut [u32], &mut [f32], usize)| {
+                    let offered = found.indices(query).iter().map(|&row| row + first as u32);
+                    entries.clear();
+                    entries.extend(distances.iter().copied().zip(indices.iter().copied()));
+                    entries.extend(found.distances(query).iter().copied().zip(offered));
+                    entries.retain(|entry| entry.1 as usize != first_query + query);
+                    entries.sort_by(|a, b| a.0.total_cmp(&b.0));
+                    distances
+                        .iter_mut()
+                        .zip(indices)
+                        .zip(&*entries)
+                        .for_each(|(best, &entry)| (*best.0, *best.1) = entry);
+                };
             cpu.install(|| best.into_par_iter().for_each_init(Vec::new, merge));
             Ok(())
         })

@@ -5,7 +5,6 @@ use nearfold_cpu::Cpu;
 use rayon::prelude::*;
 use twox_hash::XxHash3_64;
 
-
 /// Each fitted row's hash and number, in rising order.
 pub struct DuplicateIndex(Vec<(u64, u32)>);
 
@@ -37,7 +36,12 @@ impl DuplicateIndex {
         hashes.iter().enumerate().filter_map(matched).collect()
     }
 
-    pub(super) fn first(&self, fitted: RowsView<'_>, (rows, row): (RowsView<'_>, usize), hash: u64) -> Option<usize> {
+    pub(super) fn first(
+        &self,
+        fitted: RowsView<'_>,
+        (rows, row): (RowsView<'_>, usize),
+        hash: u64,
+    ) -> Option<usize> {
         let alike = self.0[self.0.partition_point(|entry| entry.0 < hash)..]
             .iter()
             .take_while(|entry| entry.0 == hash);

@@ -10,7 +10,6 @@ use nearfold_cpu::Cpu;
 
 use super::duplicate_index::DuplicateIndex;
 
-
 /// Crowding is measured among this many neighbours, so that maps and clusters of the same rows agree on it.
 const SAMPLE_NEIGHBORS: usize = 14;
 const SAMPLE_ROWS: usize = 512;
@@ -42,7 +41,9 @@ impl Duplicates {
     pub fn of_rows(cpu: &Cpu, rows: RowsView<'_>) -> Option<Self> {
         let hashes = DuplicateIndex::hashes(cpu, rows);
         let index = DuplicateIndex::from_hashes(cpu, &hashes);
-        Self::find(rows.rows(), |row| index.first(rows, (rows, row), hashes[row]).filter(|&first| first < row))
+        Self::find(rows.rows(), |row| {
+            index.first(rows, (rows, row), hashes[row]).filter(|&first| first < row)
+        })
     }
 
     /// By lists whose first entries are at distance 0, where `equal` agrees.

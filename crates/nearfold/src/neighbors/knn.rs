@@ -84,7 +84,12 @@ pub fn estimate_lists<B: Kernels>(run: &Run<'_, B>, shape: InputShape, plan: &Kn
 }
 
 /// The data is preprocessed twice: to fit the steps, and then as the queries are, so that equal rows get equal bits.
-fn for_queries<B: Kernels>(run: &Run<'_, B>, rows: RowsView<'_>, queries: RowsView<'_>, plan: &KnnPlan) -> Result<Neighbors> {
+fn for_queries<B: Kernels>(
+    run: &Run<'_, B>,
+    rows: RowsView<'_>,
+    queries: RowsView<'_>,
+    plan: &KnnPlan,
+) -> Result<Neighbors> {
     let Fit { data, preprocessor } = preprocess::fit(run, rows.into(), &plan.search, plan.seed)?;
     let (backend, unit, k) = (run.backend, distance_unit(&data, plan.search.metric), plan.k.max(1));
     drop(data);
@@ -95,7 +100,13 @@ fn for_queries<B: Kernels>(run: &Run<'_, B>, rows: RowsView<'_>, queries: RowsVi
         let index = index::build(backend, reference.table(), request(plan, k, true), context)?;
         let lists = match queries.rows() {
             0 => Neighbors::from_sorted(Vec::new(), Vec::new(), 0, k),
-            _ => reference.nearest(backend, &*index, (preprocessor.apply(backend, queries)?.view(), 0), k, context)?,
+            _ => reference.nearest(
+                backend,
+                &*index,
+                (preprocessor.apply(backend, queries)?.view(), 0),
+                k,
+                context,
+            )?,
         };
         Ok((lists.rescaled(unit)?, index.report()))
     })?;
@@ -103,9 +114,15 @@ fn for_queries<B: Kernels>(run: &Run<'_, B>, rows: RowsView<'_>, queries: RowsVi
     Ok(lists)
 }
 
-fn estimate_queries<B: Kernels>(run: &Run<'_, B>, shape: InputShape, plan: &KnnPlan, queries: RowsView<'_>) -> Estimate {
+fn estimate_queries<B: Kernels>(
+    run: &Run<'_, B>,
+    shape: InputShape,
+    plan: &KnnPlan,
+    queries: RowsView<'_>,
+) -> Estimate {
     let (mut estimate, search) = (preprocess::estimate(run, shape, &plan.search), &plan.search);
-    let (count, dense) = (queries.rows() as f64, 4.0 * shape.columns.unwrap_or(0) as f64 * queries.rows() as f64);
+    let (count, dense) =
+        (queries.rows() as f64, 4.0 * shape.columns.unwrap_or(0) as f64 * queries.rows() as f64);
     // The queries in the data's storage. Sparse rows are gathered in arrays that double.
     let stored = match (queries.entries(), shape.entries) {
         (Some(entries), Some(_)) => 16.0 * (entries as f64 + count),
@@ -113,22 +130,30 @@ fn estimate_queries<B: Kernels>(run: &Run<'_, B>, shape: InputShape, plan: &KnnP
         (_, None) => dense,
     };
     let converted = queries.entries().is_some() != shape.entries.is_some();
-    let (early, normalized) = (usize::from(converted) + usize::from(search.arcsinh.is_some()), usize::from(UnitRows::fit(search.metric).is_some()));
+    let (early, normalized) = (
+        usize::from(converted) + usize::from(search.arcsinh.is_some()),
+        usize::from(UnitRows::fit(search.metric).is_some()),
+    );
     // A step's input is dropped once its output is whole.
     let copies = |steps: usize| steps.min(2) as f64;
     let preprocessed = match search.pca {
-        Some(_) => stored * copies(early) + 4.0 * (estimate.columns + 1) as f64 * count * copies(1 + normalized),
+        Some(_) => {
+            stored * copies(early) + 4.0 * (estimate.columns + 1) as f64 * count * copies(1 + normalized)
+        }
         None => (stored + 4.0 * count) * copies(early + usize::from(search.standardize) + normalized),
     };
     estimate.stage = Stage::Neighbors;
     // Only the data shows whether outliers make a reduction standardise first.
-    estimate.need(Memory::host(preprocessed + stored * f64::from(search.standardize && search.pca.is_some())));
+    estimate
+        .need(Memory::host(preprocessed + stored * f64::from(search.standardize && search.pca.is_some())));
     let lists = 8.0 * plan.k as f64 * count;
     estimate.held.host += preprocessed + lists + BYTES_PER_QUERY * count;
     if run.on_gpu() {
-        estimate.held.layout += lists + estimate.entries.map_or(4.0 * estimate.columns as f64 * count, |_| stored);
+        estimate.held.layout +=
+            lists + estimate.entries.map_or(4.0 * estimate.columns as f64 * count, |_| stored);
     }
-    let (index, working) = index::estimate(run.backend, &mut estimate, request(plan, plan.k, true), queries.rows());
+    let (index, working) =
+        index::estimate(run.backend, &mut estimate, request(plan, plan.k, true), queries.rows());
     estimate.need(index + working + Memory::layout(estimate.list_bytes(plan.k)));
     estimate
 }

@@ -23,7 +23,12 @@ pub struct Neighborhood<B: Device> {
 impl<B: Kernels> Neighborhood<B> {
     /// Searches the `data`, which was preprocessed from `input`. Where duplicates are merged, it is left with the
     /// distinct rows.
-    pub fn search(run: &Run<'_, B>, input: Input<'_>, data: &mut Data<'_, B>, plan: &KnnPlan) -> Result<Self> {
+    pub fn search(
+        run: &Run<'_, B>,
+        input: Input<'_>,
+        data: &mut Data<'_, B>,
+        plan: &KnnPlan,
+    ) -> Result<Self> {
         let (backend, k, metric) = (run.backend, plan.k, plan.search.metric);
         let (mut lists, mut kept, mut repeated_rows) = (search(run, data, plan, k)?, None, None);
         if let Some(count) = run.call.settings.keep_neighbors {
@@ -48,7 +53,8 @@ impl<B: Kernels> Neighborhood<B> {
             })
         })?;
         if let Some(duplicates) = &duplicates {
-            let merged = duplicates.merge_lists(&backend.download_neighbors(lists)?, k.min(duplicates.distinct.len() - 1));
+            let merged = duplicates
+                .merge_lists(&backend.download_neighbors(lists)?, k.min(duplicates.distinct.len() - 1));
             keep_distinct(run, data, duplicates)?;
             lists = fill_lists(run, data, merged, plan)?;
         }
@@ -58,13 +64,14 @@ impl<B: Kernels> Neighborhood<B> {
     pub fn from_distances(run: &Run<'_, B>, matrix: Input<'_>, plan: &KnnPlan) -> Result<Self> {
         let (cpu, distances) = (run.call.cpu()?, Distances::square(matrix)?);
         let lists = run.stage(Stage::Neighbors, |_| distances.nearest(cpu, plan.k, None))?;
-        let merged = merge_supplied(run, &lists, Some(&distances).filter(|distances| distances.is_whole()), plan)?;
+        let merged =
+            merge_supplied(run, &lists, Some(&distances).filter(|distances| distances.is_whole()), plan)?;
         Self::supplied(run, &lists, merged, plan)
     }
 
     pub fn from_lists(run: &Run<'_, B>, lists: &Neighbors, plan: &KnnPlan) -> Result<Self> {
-Self::supplied(run, lists, merge_supplied(run, lists, None, plan)?, plan)
-}
+        Self::supplied(run, lists, merge_supplied(run, lists, None, plan)?, plan)
+    }
 
     /// The same for a caller that can search the data instead: `None` if duplicates took most of the lists' places.
     pub fn unless_crowded(run: &Run<'_, B>, lists: &Neighbors, plan: &KnnPlan) -> Result<Option<Self>> {
@@ -86,14 +93,17 @@ Self::supplied(run, lists, merge_supplied(run, lists, None, plan)?, plan)
             _ => Ok((backend.upload_neighbors(all.nearest(k))?, None)),
         })?;
         // A few duplicates are common and harmless. Many that were not merged came in lists with little else.
-        if let Some(count) = repeated_rows.filter(|&count| duplicates.is_none() && count > k.max(all.rows() / 2)) {
+        if let Some(count) =
+            repeated_rows.filter(|&count| duplicates.is_none() && count > k.max(all.rows() / 2))
+        {
             run.call.context().warn(Warning::DuplicatesInLists(count));
         }
         Ok(Self { lists, duplicates, repeated_rows, kept: None }.reported(run))
     }
 
     fn reported(self, run: &Run<'_, B>) -> Self {
-        let (repeated, distinct) = (self.repeated_rows, self.duplicates.as_ref().map(|duplicates| duplicates.distinct.len()));
+        let (repeated, distinct) =
+            (self.repeated_rows, self.duplicates.as_ref().map(|duplicates| duplicates.distinct.len()));
         run.call.note(|report| (report.repeated_rows, report.distinct_rows) = (repeated, distinct));
         if let Some(distinct) = distinct {
             run.call.context().warn(Warning::DuplicatesMerged { repeated, distinct });
@@ -103,7 +113,11 @@ Self::supplied(run, lists, merge_supplied(run, lists, None, plan)?, plan)
 }
 
 /// Leaves the data with its distinct rows.
-pub fn keep_distinct<B: Kernels>(run: &Run<'_, B>, data: &mut Data<'_, B>, duplicates: &Duplicates) -> Result<()> {
+pub fn keep_distinct<B: Kernels>(
+    run: &Run<'_, B>,
+    data: &mut Data<'_, B>,
+    duplicates: &Duplicates,
+) -> Result<()> {
     // No estimate could know of this copy. Free memory already lacks what is held, but a limit does not.
     if !run.on_gpu() {
         let held = run.call.settings.memory_limit.map_or(0, |_| run.call.memory().host_bytes);
@@ -114,12 +128,19 @@ pub fn keep_distinct<B: Kernels>(run: &Run<'_, B>, data: &mut Data<'_, B>, dupli
 }
 
 /// Searches again for the rows whose `merged` lists came out short, or for all if those are many.
-fn fill_lists<B: Kernels>(run: &Run<'_, B>, data: &Data<'_, B>, mut merged: Neighbors, plan: &KnnPlan) -> Result<B::Neighbors> {
+fn fill_lists<B: Kernels>(
+    run: &Run<'_, B>,
+    data: &Data<'_, B>,
+    mut merged: Neighbors,
+    plan: &KnnPlan,
+) -> Result<B::Neighbors> {
     let (k, measure) = (merged.k(), Measure::of(plan.search.metric));
     let is_short = |&row: &u32| merged.indices(row as usize).last() == Some(&Neighbors::MISSING);
     let short: Vec<u32> = (0..merged.rows() as u32).filter(is_short).collect();
     if !short.is_empty() {
-        let found = run.stage(Stage::Neighbors, |context| search_rows(run.backend, data, &short, (measure, k), context.part(1.0, 1.0)))?;
+        let found = run.stage(Stage::Neighbors, |context| {
+            search_rows(run.backend, data, &short, (measure, k), context.part(1.0, 1.0))
+        })?;
         let Some(found) = found else {
             drop(merged);
             return search(run, data, plan, k);
@@ -143,7 +164,12 @@ enum Merged {
 }
 
 /// Only a `whole` matrix of distances can fill the places that duplicates took.
-fn merge_supplied<B: Kernels>(run: &Run<'_, B>, lists: &Neighbors, whole: Option<&Distances<'_>>, plan: &KnnPlan) -> Result<Merged> {
+fn merge_supplied<B: Kernels>(
+    run: &Run<'_, B>,
+    lists: &Neighbors,
+    whole: Option<&Distances<'_>>,
+    plan: &KnnPlan,
+) -> Result<Merged> {
     run.stage(Stage::Neighbors, |_| {
         let duplicates = can_show_duplicates(lists, plan).then(|| Duplicates::of_supplied(lists)).flatten();
         let Some(duplicates) = duplicates else { return Ok(Merged::Unneeded) };
@@ -161,7 +187,11 @@ fn merge_supplied<B: Kernels>(run: &Run<'_, B>, lists: &Neighbors, whole: Option
             return Ok(Merged::Unneeded);
         }
         let entries = merged.all_indices().iter().filter(|&&index| index != Neighbors::MISSING).count();
-        Ok(if 2 * entries >= merged.rows() * k { Merged::Lists(merged, duplicates) } else { Merged::TooShort })
+        Ok(if 2 * entries >= merged.rows() * k {
+            Merged::Lists(merged, duplicates)
+        } else {
+            Merged::TooShort
+        })
     })
 }
 

@@ -19,7 +19,9 @@ impl<'a, B: Kernels> Reference<'a, B> {
         Ok(match (rows, stats) {
             (RowsView::Sparse(rows), _) => Self::Sparse(rows),
             (RowsView::Dense(rows), None) => Self::Dense(rows, DenseTable::load(backend, rows)?),
-            (RowsView::Dense(rows), Some(stats)) => Self::Dense(rows, DenseTable { table: backend.load(rows)?, stats, unit: 1.0 }),
+            (RowsView::Dense(rows), Some(stats)) => {
+                Self::Dense(rows, DenseTable { table: backend.load(rows)?, stats, unit: 1.0 })
+            }
         })
     }
 

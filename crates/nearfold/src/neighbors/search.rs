@@ -15,13 +15,22 @@ pub(super) fn request(plan: &KnnPlan, k: usize, for_queries: bool) -> Request<'_
 }
 
 /// Each row's `k` nearest others.
-pub(super) fn search<B: Kernels>(run: &Run<'_, B>, data: &Data<'_, B>, plan: &KnnPlan, k: usize) -> Result<B::Neighbors> {
+pub(super) fn search<B: Kernels>(
+    run: &Run<'_, B>,
+    data: &Data<'_, B>,
+    plan: &KnnPlan,
+    k: usize,
+) -> Result<B::Neighbors> {
     let (backend, request) = (run.backend, request(plan, k, false));
     let (lists, how) = run.stage(Stage::Neighbors, |context| {
         let exact = |lists| Ok((backend.upload_neighbors(lists)?, SearchReport::EXACT));
         let table = match data {
-            _ if k == 0 => return exact(Neighbors::from_sorted(Vec::new(), Vec::new(), data.rows(backend), 0)),
-            Data::Streamed(data) => return exact(blockwise::search(backend, run.call.cpu()?, data, request, context)?),
+            _ if k == 0 => {
+                return exact(Neighbors::from_sorted(Vec::new(), Vec::new(), data.rows(backend), 0));
+            }
+            Data::Streamed(data) => {
+                return exact(blockwise::search(backend, run.call.cpu()?, data, request, context)?);
+            }
             Data::Dense(data) => Table::Dense(data),
             Data::Sparse(data) => Table::Sparse(data.view()),
         };

@@ -22,7 +22,9 @@ impl<'a, B: Kernels> Data<'a, B> {
         Ok(match rows {
             Preprocessed::Same(RowsView::Dense(rows)) => Self::Dense(DenseTable::load(backend, rows)?),
             Preprocessed::Same(RowsView::Sparse(rows)) => Self::Sparse(SparseTable::load(rows)),
-            Preprocessed::Changed(Rows::Dense(rows)) => Self::Dense(DenseTable::new(backend, backend.upload(rows.view())?, unit)?),
+            Preprocessed::Changed(Rows::Dense(rows)) => {
+                Self::Dense(DenseTable::new(backend, backend.upload(rows.view())?, unit)?)
+            }
             Preprocessed::Changed(Rows::Sparse(rows)) => Self::Sparse(SparseTable::new(rows, unit)),
         })
     }
@@ -80,8 +82,12 @@ impl<'a, B: Kernels> Data<'a, B> {
     /// The rows after the step, whose [`unit`](Self::unit) is given.
     pub(super) fn apply(self, backend: &B, step: &AnyStep, unit: f64) -> Result<Self> {
         match self {
-            Self::Dense(data) => DenseTable::new(backend, step.apply_dense(backend, &data.table)?, unit).map(Self::Dense),
-            Self::Sparse(data) => Self::load(backend, Preprocessed::Changed(step.apply_sparse(backend, data.view())?), unit),
+            Self::Dense(data) => {
+                DenseTable::new(backend, step.apply_dense(backend, &data.table)?, unit).map(Self::Dense)
+            }
+            Self::Sparse(data) => {
+                Self::load(backend, Preprocessed::Changed(step.apply_sparse(backend, data.view())?), unit)
+            }
             Self::Streamed(data) => data.then(backend, step.clone(), unit).map(Self::Streamed),
         }
     }
@@ -108,7 +114,8 @@ impl<'a, B: Kernels> Data<'a, B> {
 
     /// A sample without the outliers, if there are any.
     pub fn inliers(&self, backend: &B, seed: u64) -> Result<Option<Self>> {
-        let near = outliers::inliers(self.rows(backend), self.stats(), seed, |rows| self.fetch(backend, rows))?;
+        let near =
+            outliers::inliers(self.rows(backend), self.stats(), seed, |rows| self.fetch(backend, rows))?;
         near.map(|rows| self.select(backend, &rows)).transpose()
     }
 
@@ -122,7 +129,9 @@ impl<'a, B: Kernels> Data<'a, B> {
         context: Context<'_>,
     ) -> Result<(Components, B::Dense)> {
         let robust = |near: Self| {
-            near.with_operator(backend, |near| outliers::components(backend, near, self.stats(), plan, context))
+            near.with_operator(backend, |near| {
+                outliers::components(backend, near, self.stats(), plan, context)
+            })
         };
         let robust = inliers.filter(|near| near.rows(backend) >= plan.dims).map(robust).transpose()?;
         self.with_operator(backend, |data| {
@@ -132,7 +141,11 @@ impl<'a, B: Kernels> Data<'a, B> {
         })
     }
 
-    fn with_operator<T>(&self, backend: &B, work: impl FnOnce(&dyn LinearOperator<B>) -> Result<T>) -> Result<T> {
+    fn with_operator<T>(
+        &self,
+        backend: &B,
+        work: impl FnOnce(&dyn LinearOperator<B>) -> Result<T>,
+    ) -> Result<T> {
         match self {
             Self::Dense(data) => work(data),
             Self::Streamed(data) => work(data),

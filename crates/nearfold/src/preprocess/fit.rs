@@ -35,7 +35,12 @@ impl<'a, B: Kernels> Fit<'a, B> {
         // A shift is harmless only in columns that are used by their differences.
         let mut origin = input.origin().filter(|_| plan.ignores_shift()).map(<[f64]>::to_vec);
         let cofactors = arcsinh.iter().flat_map(|step| &step.cofactors);
-        origin.iter_mut().flatten().zip(cofactors).filter(|entry| *entry.1 != 0.0).for_each(|entry| *entry.0 = 0.0);
+        origin
+            .iter_mut()
+            .flatten()
+            .zip(cofactors)
+            .filter(|entry| *entry.1 != 0.0)
+            .for_each(|entry| *entry.0 = 0.0);
         let shape = RowShape { columns: input.columns(), sparse: matches!(input, Input::Sparse(_)) };
         let mut preprocessor = Preprocessor { input: shape, origin, steps: Vec::new() };
 
@@ -44,7 +49,9 @@ impl<'a, B: Kernels> Fit<'a, B> {
             (Input::Device(_), _) if input.origin() != preprocessor.origin.as_deref() => {
                 return Err(needs_host("data with an origin"));
             }
-            (Input::Device(matrix), _) => Data::Dense(DenseTable::new(backend, backend.import(matrix)?, 1.0)?),
+            (Input::Device(matrix), _) => {
+                Data::Dense(DenseTable::new(backend, backend.import(matrix)?, 1.0)?)
+            }
             (Input::Dense(matrix), Some(block_rows)) => {
                 context.warn(Warning::Streamed { block_rows });
                 Data::Streamed(Streamed::load(backend, matrix, block_rows, preprocessor.clone())?)
@@ -57,7 +64,14 @@ impl<'a, B: Kernels> Fit<'a, B> {
                 if let RowsView::Sparse(view) = rows.view()
                     && let Some(step) = SelectColumns::fit(view, plan)
                 {
-                    rows = Preprocessed::Changed(select(backend, view, step, plan, &mut preprocessor.steps, context)?);
+                    rows = Preprocessed::Changed(select(
+                        backend,
+                        view,
+                        step,
+                        plan,
+                        &mut preprocessor.steps,
+                        context,
+                    )?);
                 }
                 Data::load(backend, rows, 1.0)?
             }
@@ -98,10 +112,16 @@ impl<'a, B: Kernels> Fit<'a, B> {
     }
 
     /// Centres each column, on the mean of the `inliers` if there are any, and scales it to unit variance.
-    pub(super) fn standardize(self, backend: &B, inliers: Option<Data<'_, B>>, context: Context<'_>) -> Result<Self> {
+    pub(super) fn standardize(
+        self,
+        backend: &B,
+        inliers: Option<Data<'_, B>>,
+        context: Context<'_>,
+    ) -> Result<Self> {
         self.warn_of_constant_columns(context);
         let stats = self.data.stats();
-        let step = ScaleColumns::standardizing(stats, inliers.as_ref().map_or(stats, Data::stats), self.is_sparse());
+        let step =
+            ScaleColumns::standardizing(stats, inliers.as_ref().map_or(stats, Data::stats), self.is_sparse());
         drop(inliers);
         self.then(backend, step.into(), 1.0)
     }

@@ -98,16 +98,23 @@ fn overflow() -> Error {
     Error::Data("the scores overflow 32-bit floats; scale the data down".into())
 }
 
-fn solve<B: Kernels>(run: &mut Run<'_, B>, data: Input<'_>, shape: InputShape, plan: &PcaPlan) -> Result<(B::Dense, Axes)> {
+fn solve<B: Kernels>(
+    run: &mut Run<'_, B>,
+    data: Input<'_>,
+    shape: InputShape,
+    plan: &PcaPlan,
+) -> Result<(B::Dense, Axes)> {
     let (dims, columns, standardize) = (plan.dims, data.columns(), plan.standardize);
-    let reduction = SearchPlan { arcsinh: plan.arcsinh.clone(), standardize, pca: Some(dims), ..SearchPlan::default() };
+    let reduction =
+        SearchPlan { arcsinh: plan.arcsinh.clone(), standardize, pca: Some(dims), ..SearchPlan::default() };
     let mut estimate = estimate_load(run, shape, &reduction);
     estimate.stage = Stage::Pca;
     let projection = pca::estimate(run.backend, &mut estimate, dims, plan.solver);
     let scores = estimate.dense_bytes(dims);
     estimate.need(projection + Memory::layout(scores));
     // The loadings, means and scales have a row for each column, used or not.
-    estimate.need(Memory::layout(scores) + Memory::host(scores + columns as f64 * (16.0 + 4.0 * dims as f64)));
+    estimate
+        .need(Memory::layout(scores) + Memory::host(scores + columns as f64 * (16.0 + 4.0 * dims as f64)));
     run.admit(&estimate, shape.columns)?;
 
     let fit = load(run, data, &reduction, plan.seed)?;

@@ -80,7 +80,9 @@ impl Preprocessor {
     pub fn check<'a>(&self, rows: Input<'a>) -> Result<RowsView<'a>> {
         let (columns, wanted) = (rows.columns(), self.input.columns);
         if columns != wanted {
-            return Err(Error::Data(format!("the new rows have {columns} columns, but the reference has {wanted}")));
+            return Err(Error::Data(format!(
+                "the new rows have {columns} columns, but the reference has {wanted}"
+            )));
         }
         let rows = rows.on_host("the data")?;
         rows.check_finite("the data").map(|()| rows)
@@ -110,7 +112,8 @@ impl Preprocessor {
                 continue;
             };
             let before = block.into_host(backend)?;
-            let after = Block::Host(Preprocessed::Same(before.view())).then(backend, step)?.into_host(backend)?;
+            let after =
+                Block::Host(Preprocessed::Same(before.view())).then(backend, step)?.into_host(backend)?;
             cpu.install(|| residual.raise(&mut residuals, before.view(), after.view()));
             block = Block::Host(after);
         }
@@ -135,7 +138,11 @@ impl Preprocessor {
         for step in &self.steps {
             let output = step.output(shape);
             // A step that changes a sparse row's width gives it one more entry.
-            bytes = if output.sparse { bytes + 16.0 * f64::from(output != shape) } else { 4.0 * output.columns as f64 };
+            bytes = if output.sparse {
+                bytes + 16.0 * f64::from(output != shape)
+            } else {
+                4.0 * output.columns as f64
+            };
             (peak, held, shape) = (peak.max(held + bytes), bytes, output);
         }
         peak
@@ -145,8 +152,12 @@ impl Preprocessor {
     pub(super) fn convert<'a>(&self, rows: RowsView<'a>) -> Preprocessed<'a> {
         let rows = self.at_origin(rows);
         match rows.view() {
-            RowsView::Dense(dense) if self.input.sparse => Preprocessed::Changed(Rows::Sparse(SparseMatrix::from_dense(dense))),
-            RowsView::Sparse(sparse) if !self.input.sparse => Preprocessed::Changed(Rows::Dense(sparse.to_dense())),
+            RowsView::Dense(dense) if self.input.sparse => {
+                Preprocessed::Changed(Rows::Sparse(SparseMatrix::from_dense(dense)))
+            }
+            RowsView::Sparse(sparse) if !self.input.sparse => {
+                Preprocessed::Changed(Rows::Dense(sparse.to_dense()))
+            }
             _ => rows,
         }
     }
@@ -160,9 +171,9 @@ impl Preprocessor {
         let shift = |column| at(from, column) - at(to, column);
         let moved = |column, value: f32| (f64::from(value) + shift(column)) as f32;
         Preprocessed::Changed(match rows {
-            RowsView::Dense(rows) => {
-                Rows::Dense(Matrix::from_fn(rows.rows(), columns, |row, column| moved(column, rows.row(row)[column])))
-            }
+            RowsView::Dense(rows) => Rows::Dense(Matrix::from_fn(rows.rows(), columns, |row, column| {
+                moved(column, rows.row(row)[column])
+            })),
             RowsView::Sparse(rows) => {
                 Rows::Sparse(map_entries(rows, (0..columns).filter(|&column| shift(column) != 0.0), moved))
             }
@@ -171,6 +182,8 @@ impl Preprocessor {
 
     /// The input's columns that are kept, unless all are. They follow one that stands for the others.
     pub fn selected_columns(&self) -> Option<&[u32]> {
-        self.steps.iter().find_map(|step| if let AnyStep::SelectColumns(step) = step { Some(&step.kept[..]) } else { None })
+        self.steps.iter().find_map(|step| {
+            if let AnyStep::SelectColumns(step) = step { Some(&step.kept[..]) } else { None }
+        })
     }
 }

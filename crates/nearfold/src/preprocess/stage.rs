@@ -15,7 +15,12 @@ use crate::call::{PcaReport, Run};
 const DOMINANCE: f64 = 9.0;
 
 /// The rows that are searched, and the preprocessor that made them.
-pub fn fit<'a, B: Kernels>(run: &Run<'_, B>, input: Input<'a>, plan: &SearchPlan, seed: u64) -> Result<Fit<'a, B>> {
+pub fn fit<'a, B: Kernels>(
+    run: &Run<'_, B>,
+    input: Input<'a>,
+    plan: &SearchPlan,
+    seed: u64,
+) -> Result<Fit<'a, B>> {
     let mut fit = load(run, input, plan, seed)?;
     if let Some(dims) = plan.pca {
         fit = reduce(run, fit, dims, plan.standardize, seed)?;
@@ -46,7 +51,12 @@ pub fn estimate<B: Kernels>(run: &Run<'_, B>, shape: InputShape, plan: &SearchPl
     estimate
 }
 
-pub(super) fn load<'a, B: Kernels>(run: &Run<'_, B>, input: Input<'a>, plan: &SearchPlan, seed: u64) -> Result<Fit<'a, B>> {
+pub(super) fn load<'a, B: Kernels>(
+    run: &Run<'_, B>,
+    input: Input<'a>,
+    plan: &SearchPlan,
+    seed: u64,
+) -> Result<Fit<'a, B>> {
     let (fit, dominant) = run.stage(Stage::Prepare, |context| {
         let fit = Fit::load(run.backend, input, run.block_rows, plan, context)?;
         let dominant = if plan.standardize { None } else { dominant_column(run.backend, &fit, seed)? };
@@ -84,7 +94,13 @@ fn copy_table(estimate: &mut Estimate) {
 }
 
 /// Replaces the rows by their scores.
-fn reduce<'a, B: Kernels>(run: &Run<'_, B>, mut fit: Fit<'a, B>, dims: usize, standardize: bool, seed: u64) -> Result<Fit<'a, B>> {
+fn reduce<'a, B: Kernels>(
+    run: &Run<'_, B>,
+    mut fit: Fit<'a, B>,
+    dims: usize,
+    standardize: bool,
+    seed: u64,
+) -> Result<Fit<'a, B>> {
     let (backend, context, mut plan) = (run.backend, run.call.context(), PcaPlan::plain(dims, seed));
     let mut inliers = fit.data.inliers(backend, seed)?;
     // Usually a reduction standardises as it multiplies, without a copy. But that may bring outliers near.
@@ -118,8 +134,11 @@ pub(super) fn components<'a, B: Kernels>(
         run.call.context().warn(Warning::PcaNotConverged);
     }
     let explained_variance = variances.iter().map(|variance| variance * unit * unit).collect();
-    let explained_variance_ratio = variances.iter().map(|variance| variance / total_variance.max(f64::MIN_POSITIVE)).collect();
-    run.call.note(|report| report.pca = Some(PcaReport { solver: *solver, explained_variance, explained_variance_ratio }));
+    let explained_variance_ratio =
+        variances.iter().map(|variance| variance / total_variance.max(f64::MIN_POSITIVE)).collect();
+    run.call.note(|report| {
+        report.pca = Some(PcaReport { solver: *solver, explained_variance, explained_variance_ratio })
+    });
     Ok((components, scores))
 }
 

@@ -23,9 +23,15 @@ pub struct Streamed<'a> {
 
 impl<'a> Streamed<'a> {
     /// Checks that the input is finite.
-    pub(super) fn load<B: Kernels>(backend: &B, input: MatrixView<'a>, block_rows: usize, preprocessor: Preprocessor) -> Result<Self> {
+    pub(super) fn load<B: Kernels>(
+        backend: &B,
+        input: MatrixView<'a>,
+        block_rows: usize,
+        preprocessor: Preprocessor,
+    ) -> Result<Self> {
         let stats = ColumnStats { mean: Vec::new(), variance: Vec::new(), min: Vec::new(), max: Vec::new() };
-        Self { input: RowsView::Dense(input), chosen: None, block_rows, preprocessor, stats, unit: 1.0 }.measured(backend)
+        Self { input: RowsView::Dense(input), chosen: None, block_rows, preprocessor, stats, unit: 1.0 }
+            .measured(backend)
     }
 
     pub(super) fn select<B: Kernels>(&self, backend: &B, rows: &[u32]) -> Result<Self> {
@@ -42,23 +48,39 @@ impl<'a> Streamed<'a> {
         let mut values = Vec::new();
         for rows in self.input_rows(rows).chunks(self.block_rows) {
             let copy = self.input.select(rows);
-            values.extend(self.preprocessor.apply(backend, copy.view().with_origin_of(self.input))?.view().dense().values());
+            values.extend(
+                self.preprocessor
+                    .apply(backend, copy.view().with_origin_of(self.input))?
+                    .view()
+                    .dense()
+                    .values(),
+            );
         }
         Matrix::new(values, rows.len(), self.stats.mean.len()).map(Rows::Dense)
     }
 
     /// Visits each preprocessed block, with the number of its first row.
-    pub fn for_each_block<B: Kernels>(&self, backend: &B, mut visit: impl FnMut(usize, Block<'_, B>) -> Result<()>) -> Result<()> {
+    pub fn for_each_block<B: Kernels>(
+        &self,
+        backend: &B,
+        mut visit: impl FnMut(usize, Block<'_, B>) -> Result<()>,
+    ) -> Result<()> {
         (0..self.rows(backend)).step_by(self.block_rows).try_for_each(|first| {
             let rows = first..self.rows(backend).min(first + self.block_rows);
             let copy = self.chosen.as_ref().map(|chosen| self.input.select(&chosen[rows.clone()]));
-            let rows = copy.as_ref().map_or_else(|| self.input.slice(rows), |copy| copy.view().with_origin_of(self.input));
+            let rows = copy
+                .as_ref()
+                .map_or_else(|| self.input.slice(rows), |copy| copy.view().with_origin_of(self.input));
             visit(first, self.preprocessor.run(backend, rows)?)
         })
     }
 
     /// The same, with each block on the back end.
-    pub fn for_each_table<B: Kernels>(&self, backend: &B, mut visit: impl FnMut(usize, &B::Table<'_>) -> Result<()>) -> Result<()> {
+    pub fn for_each_table<B: Kernels>(
+        &self,
+        backend: &B,
+        mut visit: impl FnMut(usize, &B::Table<'_>) -> Result<()>,
+    ) -> Result<()> {
         self.for_each_block(backend, |first, block| block.with_table(backend, |table| visit(first, table)))
     }
 
@@ -70,7 +92,9 @@ impl<'a> Streamed<'a> {
         let mut all: Option<ColumnStats> = None;
         self.for_each_table(backend, |first, table| {
             let stats = backend.column_stats(table).map_err(|error| match error {
-                Error::NotFinite { input, row, column } => Error::NotFinite { input, row: first + row, column },
+                Error::NotFinite { input, row, column } => {
+                    Error::NotFinite { input, row: first + row, column }
+                }
                 other => other,
             })?;
             let rows = backend.shape(table).0;
@@ -80,7 +104,11 @@ impl<'a> Streamed<'a> {
         Ok(Self { stats: all.expect("there is a row"), ..self })
     }
 
-    fn sum_over_blocks<B: Kernels>(&self, backend: &B, term: impl Fn(&B::Table<'_>) -> Result<Vec<f64>>) -> Result<Vec<f64>> {
+    fn sum_over_blocks<B: Kernels>(
+        &self,
+        backend: &B,
+        term: impl Fn(&B::Table<'_>) -> Result<Vec<f64>>,
+    ) -> Result<Vec<f64>> {
         let mut sums = Vec::new();
         self.for_each_table(backend, |_, table| {
             let terms = term(table)?;
@@ -127,7 +155,9 @@ impl<B: Kernels> LinearOperator<B> for Streamed<'_> {
     }
 
     fn gram_times(&self, backend: &B, map: &ColumnMap, basis: MatrixView<'_>) -> Result<Matrix> {
-        let term = |table: &B::Table<'_>| Ok(backend.gram_times(table, map, basis)?.values().iter().copied().map(f64::from).collect());
+        let term = |table: &B::Table<'_>| {
+            Ok(backend.gram_times(table, map, basis)?.values().iter().copied().map(f64::from).collect())
+        };
         let sums = self.sum_over_blocks(backend, term)?;
         Matrix::new(sums.into_iter().map(|sum| sum as f32).collect(), basis.rows(), basis.columns())
     }

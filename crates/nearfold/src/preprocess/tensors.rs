@@ -16,7 +16,8 @@ pub struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     pub fn add<T: bytemuck::Pod>(&mut self, name: &str, dtype: Dtype, shape: &[usize], values: &'a [T]) {
-        let view = TensorView::new(dtype, shape.to_vec(), bytemuck::cast_slice(values)).expect("the shape matches");
+        let view =
+            TensorView::new(dtype, shape.to_vec(), bytemuck::cast_slice(values)).expect("the shape matches");
         self.tensors.push((format!("{}{name}", self.prefix), view));
     }
 
@@ -74,7 +75,10 @@ impl Reader<'_> {
     /// At least one index, all rising and below `end`.
     pub fn indices(&self, name: &str, end: usize) -> Parsed<Vec<u32>> {
         let indices: Vec<u32> = self.values(name, Dtype::U32)?.1;
-        let valid = indices.is_sorted_by(|a, b| a < b) && indices.last().is_some_and(|&last| (last as usize) < end);
-        valid.then_some(indices).ok_or_else(|| format!("{}{name} does not rise within its range", self.prefix))
+        let valid =
+            indices.is_sorted_by(|a, b| a < b) && indices.last().is_some_and(|&last| (last as usize) < end);
+        valid
+            .then_some(indices)
+            .ok_or_else(|| format!("{}{name} does not rise within its range", self.prefix))
     }
 }

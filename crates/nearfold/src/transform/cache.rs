@@ -37,16 +37,33 @@ fn request(model: &Model) -> Request<'_> {
 
 impl<B: Kernels> TransformCache<B> {
     /// The `reference` has the model's fitted rows, if it has any.
-    pub fn new(run: &Run<'_, B>, model: &Model, reference: Option<&Reference<'_, B>>, context: Context<'_>) -> Result<Self> {
+    pub fn new(
+        run: &Run<'_, B>,
+        model: &Model,
+        reference: Option<&Reference<'_, B>>,
+        context: Context<'_>,
+    ) -> Result<Self> {
         let (backend, request) = (run.backend, request(model));
         let repulsion = RepulsionCache::new(backend, model.anchors().view(), &model.placing, model.seed)?;
         let mut typical = if let FittedRows::Distances(typical) = model.rows { typical } else { 0.0 };
         let index = |reference: &Reference<'_, B>| {
-            let (rows, neighbors) = (reference.rows(), index::build(backend, reference.table(), request, context)?);
-            let sample = rows.select(&Key::new(model.seed, Purpose::RecallQueries).sample(rows.rows(), TYPICAL_ROWS));
-            let lists = reference.nearest(backend, &*neighbors, (sample.view(), 0), request.k, context.part(1.0, 1.0))?;
+            let (rows, neighbors) =
+                (reference.rows(), index::build(backend, reference.table(), request, context)?);
+            let sample =
+                rows.select(&Key::new(model.seed, Purpose::RecallQueries).sample(rows.rows(), TYPICAL_ROWS));
+            let lists = reference.nearest(
+                backend,
+                &*neighbors,
+                (sample.view(), 0),
+                request.k,
+                context.part(1.0, 1.0),
+            )?;
             typical = typical_distance(&lists, 1);
-            Result::Ok(Indexes { neighbors, duplicates: DuplicateIndex::new(run.call.cpu()?, rows), stats: reference.stats() })
+            Result::Ok(Indexes {
+                neighbors,
+                duplicates: DuplicateIndex::new(run.call.cpu()?, rows),
+                stats: reference.stats(),
+            })
         };
         let indexes = reference.map(index).transpose()?;
         Ok(Self { repulsion, indexes, typical_distance: typical, warnings: run.call.log.warnings() })
@@ -55,10 +72,12 @@ impl<B: Kernels> TransformCache<B> {
     /// The memory of [`new`](Self::new), unless it `exists`, and that of a search for so many `queries` at once.
     pub fn estimate(run: &Run<'_, B>, model: &Model, exists: bool, queries: usize) -> (Estimate, Memory) {
         let (fitted, rows) = (model.fitted_rows(), model.anchors().rows());
-        let (columns, entries) = (fitted.map_or(0, |rows| rows.columns()), fitted.and_then(|rows| rows.entries()));
+        let (columns, entries) =
+            (fitted.map_or(0, |rows| rows.columns()), fitted.and_then(|rows| rows.entries()));
         let new = || {
             let mut estimate = Estimate::new(rows, columns, entries, run.on_gpu());
-            estimate.held.input = estimate.dense_bytes(columns) * f64::from(run.on_gpu() && entries.is_none());
+            estimate.held.input =
+                estimate.dense_bytes(columns) * f64::from(run.on_gpu() && entries.is_none());
             estimate
         };
         let mut estimate = new();
@@ -71,7 +90,8 @@ impl<B: Kernels> TransformCache<B> {
         } else {
             let repulsion = RepulsionCache::bytes(model.anchors().view(), &model.placing);
             estimate.need(Memory::host(repulsion.peak));
-            estimate.held = estimate.held + index + Memory::host(repulsion.kept + DuplicateIndex::bytes(rows));
+            estimate.held =
+                estimate.held + index + Memory::host(repulsion.kept + DuplicateIndex::bytes(rows));
         }
         // The lists of all fitted rows never exist, so no limit on their number applies.
         (estimate.stage, estimate.k) = (Stage::Place, 0);

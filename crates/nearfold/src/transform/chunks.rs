@@ -26,7 +26,11 @@ pub trait Place {
 }
 
 /// Opens the back end and readies the model there. Refuses before any work, unless any `batch` will fit too.
-pub fn prepare<'m>(call: &Call, model: &'m Model, batch: Option<RowsView<'_>>) -> Result<Box<dyn Place + 'm>> {
+pub fn prepare<'m>(
+    call: &Call,
+    model: &'m Model,
+    batch: Option<RowsView<'_>>,
+) -> Result<Box<dyn Place + 'm>> {
     // The choice of a back end must not depend on the size of a batch.
     let opened = call.open(model.layout().rows(), None)?;
     let name = opened.name();
@@ -53,7 +57,12 @@ struct Found {
 }
 
 impl<'m, B: Kernels> Ready<'m, B> {
-    fn new(call: &Call, (backend, name): (Rc<B>, Backend), model: &'m Model, batch: Option<RowsView<'_>>) -> Result<Self> {
+    fn new(
+        call: &Call,
+        (backend, name): (Rc<B>, Backend),
+        model: &'m Model,
+        batch: Option<RowsView<'_>>,
+    ) -> Result<Self> {
         let (mut run, cached) = (Run::new(call, &*backend)?, model.cache::<TransformCache<B>>(name));
         let queries = batch.map_or(0, |batch| batch.rows().min(chunk_rows(model)));
         let (mut estimate, search) = TransformCache::estimate(&run, model, cached.is_some(), queries);
@@ -62,10 +71,13 @@ impl<'m, B: Kernels> Ready<'m, B> {
 
         let (reference, cache) = run.stage(Stage::Prepare, |context| {
             let stats = cached.as_ref().and_then(|cache| cache.indexes.as_ref()?.stats.clone());
-            let reference = model.fitted_rows().map(|rows| Reference::load(run.backend, rows, stats)).transpose()?;
+            let reference =
+                model.fitted_rows().map(|rows| Reference::load(run.backend, rows, stats)).transpose()?;
             let cache = match cached {
                 Some(cache) => cache,
-                None => model.keep_cache(name, TransformCache::new(&run, model, reference.as_ref(), context)?),
+                None => {
+                    model.keep_cache(name, TransformCache::new(&run, model, reference.as_ref(), context)?)
+                }
             };
             cache.warnings.iter().for_each(|warning| context.warn(warning.clone()));
             Ok((reference, cache))
@@ -75,22 +87,34 @@ impl<'m, B: Kernels> Ready<'m, B> {
     }
 
     /// The places, for rows that are counted from `first`. Their novelty is appended.
-    fn place_chunk(&self, rows: RowsView<'_>, first: usize, novelty: &mut Vec<f32>, context: Context<'_>) -> Result<Matrix> {
+    fn place_chunk(
+        &self,
+        rows: RowsView<'_>,
+        first: usize,
+        novelty: &mut Vec<f32>,
+        context: Context<'_>,
+    ) -> Result<Matrix> {
         let Self { model, cache, .. } = self;
-        let Found { lists, hashes, matches, residuals } = match cache.indexes.as_ref().zip(self.reference.as_ref()) {
-            Some((indexes, reference)) => self.search(indexes, reference, (rows, first), context.part(0.0, 0.8))?,
-            None => self.read_distances(rows, first)?,
-        };
+        let Found { lists, hashes, matches, residuals } =
+            match cache.indexes.as_ref().zip(self.reference.as_ref()) {
+                Some((indexes, reference)) => {
+                    self.search(indexes, reference, (rows, first), context.part(0.0, 0.8))?
+                }
+                None => self.read_distances(rows, first)?,
+            };
         let typical = cache.typical_distance;
         let score = |row: usize| {
-            let seen = 1.0 + (mean_distance(lists.distances(row)) - typical) / typical.abs().max(f32::MIN_POSITIVE);
+            let seen =
+                1.0 + (mean_distance(lists.distances(row)) - typical) / typical.abs().max(f32::MIN_POSITIVE);
             // A usual row loses less than its whole length to the steps.
             if residuals[row] > 1.0 { seen.max(residuals[row]) } else { seen }
         };
         novelty.extend((0..lists.rows()).map(|row| score(row).clamp(f32::MIN, f32::MAX)));
 
-        let (map, keys) = (model.anchors().view(), hashes.into_iter().map(|hash| Key(model.seed).bits(hash) as u32));
-        let anchors = self.cpu.anchors(lists, model.placing.weighing(model.search.metric), map, keys.collect());
+        let (map, keys) =
+            (model.anchors().view(), hashes.into_iter().map(|hash| Key(model.seed).bits(hash) as u32));
+        let anchors =
+            self.cpu.anchors(lists, model.placing.weighing(model.search.metric), map, keys.collect());
         let mut places = cache.repulsion.place(&*self.backend, map, &anchors)?;
         for (row, fitted) in matches {
             places.values_mut()[row * map.columns()..][..map.columns()].copy_from_slice(map.row(fitted));
@@ -107,7 +131,13 @@ impl<'m, B: Kernels> Ready<'m, B> {
     ) -> Result<Found> {
         let (backend, cpu, model) = (&*self.backend, &*self.cpu, self.model);
         let (rows, residuals) = model.preprocessor.apply_with_residuals(backend, cpu, raw)?;
-        let lists = reference.nearest(backend, &*indexes.neighbors, (rows.view(), first), model.neighbor_count(), context)?;
+        let lists = reference.nearest(
+            backend,
+            &*indexes.neighbors,
+            (rows.view(), first),
+            model.neighbor_count(),
+            context,
+        )?;
         let hashes = DuplicateIndex::hashes(cpu, rows.view());
         if !self.on_gpu || model.preprocessor.steps.is_empty() {
             let matches = indexes.duplicates.matches(reference.rows(), rows.view(), &hashes);
@@ -115,7 +145,8 @@ impl<'m, B: Kernels> Ready<'m, B> {
         }
         // A GPU rounds differently from the CPU that made the stored rows, so the CPU confirms each possible match.
         // Under the inner product, a row need not be its own nearest.
-        let (limit, any) = (ROUNDING_SHARE * self.cache.typical_distance, model.search.metric == Metric::InnerProduct);
+        let (limit, any) =
+            (ROUNDING_SHARE * self.cache.typical_distance, model.search.metric == Metric::InnerProduct);
         let may_match = |&row: &u32| any || limit == 0.0 || lists.distances(row as usize)[0] <= limit;
         let near = Vec::from_iter((0..raw.rows() as u32).filter(may_match));
         let mut matches = Vec::new();
@@ -133,11 +164,19 @@ impl<'m, B: Kernels> Ready<'m, B> {
         let distinct = self.model.distinct.as_ref().map(|distinct| &distinct.1[..]);
         let lists = Distances::to_fitted(rows).nearest(&self.cpu, self.model.neighbor_count(), distinct)?;
         if let Some(row) = (0..lists.rows()).find(|&row| lists.indices(row)[0] == Neighbors::MISSING) {
-            return Err(Error::Data(format!("row {} (counted from 0) stores no distance to a fitted row", first + row)));
+            return Err(Error::Data(format!(
+                "row {} (counted from 0) stores no distance to a fitted row",
+                first + row
+            )));
         }
         let at_zero = (0..lists.rows()).filter(|&row| lists.distances(row)[0] == 0.0);
         let matches = at_zero.map(|row| (row, lists.indices(row)[0] as usize)).collect();
-        Ok(Found { hashes: DuplicateIndex::hashes(&self.cpu, rows), matches, residuals: vec![0.0; lists.rows()], lists })
+        Ok(Found {
+            hashes: DuplicateIndex::hashes(&self.cpu, rows),
+            matches,
+            residuals: vec![0.0; lists.rows()],
+            lists,
+        })
     }
 }
 
@@ -148,7 +187,10 @@ impl<B: Kernels> Place for Ready<'_, B> {
         for first in (0..total).step_by(size) {
             let end = total.min(first + size);
             let context = context.part(first as f64 / total as f64, end as f64 / total as f64);
-            places.extend(self.place_chunk(rows.slice(first..end), earlier + first, &mut novelty, context)?.into_values());
+            places.extend(
+                self.place_chunk(rows.slice(first..end), earlier + first, &mut novelty, context)?
+                    .into_values(),
+            );
             context.report(1, 1)?;
         }
         Ok((Matrix::new(places, total, dims)?, novelty))

@@ -20,6 +20,9 @@ pub fn chunk_rows(model: &Model) -> usize {
 /// On the host, for the places of `rows` and the work on one chunk of them.
 pub fn batch_bytes(model: &Model, rows: RowsView<'_>) -> f64 {
     let place = (size_of::<f32>() * (model.layout().columns() + 1)) as f64;
-    let working = model.preprocessor.peak_row_bytes(rows) + 8.0 * model.neighbor_count() as f64 + 2.0 * place + ROW_BYTES;
+    let working = model.preprocessor.peak_row_bytes(rows)
+        + 8.0 * model.neighbor_count() as f64
+        + 2.0 * place
+        + ROW_BYTES;
     rows.rows() as f64 * place + rows.rows().min(chunk_rows(model)) as f64 * working
 }

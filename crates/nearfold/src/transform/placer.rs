@@ -74,10 +74,15 @@ impl<'m> Placer<'m> {
 
     fn place_admitted(&mut self, rows: RowsView<'_>) -> Result<Placement> {
         let began = Instant::now();
-        let (layout, novelty) = self.call.span(Stage::Place, |context| self.ready.place(rows, self.rows, context))?;
+        let (layout, novelty) =
+            self.call.span(Stage::Place, |context| self.ready.place(rows, self.rows, context))?;
         self.rows += rows.rows();
         self.seconds += began.elapsed().as_secs_f64();
-        Ok(Placement { layout, novelty, report: Report { rows: self.rows, seconds: self.seconds, ..self.call.report() } })
+        Ok(Placement {
+            layout,
+            novelty,
+            report: Report { rows: self.rows, seconds: self.seconds, ..self.call.report() },
+        })
     }
 
     /// How many rows are placed at once. Larger batches are cut to this, and much smaller ones are slower.

@@ -74,7 +74,7 @@ fn the_report_covers_the_search_and_the_clusters() {
     assert_eq!(stages, [Stage::Prepare, Stage::Neighbors, Stage::Graph, Stage::Cluster]);
     assert_eq!((report.method, summary.iterations, summary.clusters), ("cluster", 3, found.sizes().len()));
     assert!(report.search.is_some() && report.to_json().contains(r#""weights": "jaccard""#));
-    assert!(report.warnings[0].starts_with("rows without an edge"));
+    assert!(report.warnings[0].to_string().starts_with("rows without an edge"));
 }
 
 #[test]
@@ -82,7 +82,7 @@ fn few_rows_are_clustered_with_a_warning() {
     for rows in 1..4 {
         let found = Engine::new().cluster(&cloud(rows, 2), &ClusterOptions::new()).unwrap();
         assert_eq!(found.sizes(), [rows]);
-        assert!(found.report().warnings[0].contains("neighbors is lowered"));
+        assert!(found.report().warnings[0].to_string().contains("neighbors is lowered"));
     }
 }
 
@@ -104,5 +104,5 @@ fn what_cannot_apply_is_refused_or_announced() {
     let tight = Engine::new().memory_limit(1000).cluster(Inputs::from_graph(&supplied), &new());
     assert!(matches!(tight, Err(Error::TooLarge { .. })));
     let unused = Engine::new().backend(Backend::Cuda).cluster(Inputs::from_graph(&supplied), &new()).unwrap();
-    assert!(unused.report().warnings[0].ends_with("runs on the CPU"));
+    assert!(unused.report().warnings[0].to_string().ends_with("runs on the CPU"));
 }

@@ -81,7 +81,7 @@ fn snapshots_change_nothing_and_can_end_a_run() {
     assert_eq!(iterations, (7..60).step_by(7).collect::<Vec<_>>());
     let stopped = viewing(14).umap(&data, &short_umap()).unwrap();
     assert_eq!(seen.lock().unwrap().last(), Some(&(14, stopped.layout().clone())));
-    assert!(stopped.report().warnings[0].contains("stopped after 14"));
+    assert!(stopped.report().warnings[0].to_string().contains("stopped after 14"));
 }
 
 #[test]

@@ -79,7 +79,7 @@ fn a_column_that_swamps_the_others_is_named() {
     assert_eq!(named.dominant_column, Some(2));
     named.name_columns(&["a", "b", "serial", "d"].map(String::from));
     assert!(
-        named.warnings[0].starts_with("column \"serial\" has 99.9% of the variance"),
+        named.warnings[0].to_string().starts_with("column \"serial\" has 99.9% of the variance"),
         "{:?}",
         named.warnings
     );

@@ -8,39 +8,40 @@ use nearfold::{
     Engine, Error, Inputs, KnnOptions, PcaOptions, PcaSolver, Progress, RepulsionMethod, SearchMethod, Stage,
     TsneOptions,
 };
+use nearfold_core::Context;
+use nearfold_core::method::{Method, Optimizer};
 use nearfold_core::options::InputShape;
-use nearfold_core::{tsne, umap};
 use nearfold_cpu::Cpu;
 
 use crate::{bits, cloud, engine, searching, short_tsne, short_umap};
 
 const ROWS: usize = 300;
-/// Whole, one by one, and in steps that straddle the looks at the layout. The last asks for more than is left.
+/// Whole, one by one, and in steps that straddle the recentrings. The last asks for more than is left.
 const SPLITS: [&[usize]; 3] = [&[usize::MAX], &[1; 70], &[0, 3, 7, 14, 0, 1, 26, 1000]];
 
 #[test]
 fn tsne_advanced_in_any_steps_gives_the_engines_map() {
     let (data, start, cpu) = (cloud(ROWS, 5), cloud(ROWS, 2), Cpu::new(2).unwrap());
     for repulsion in [RepulsionMethod::Exact, RepulsionMethod::Fft] {
-        // The phases change between two looks.
+        // The phases change between two recentrings.
         let options = TsneOptions::new().early_iterations(23).iterations(44).repulsion(repulsion);
         let whole = engine().tsne(Inputs::new(&data).start(&start), &options).unwrap();
-        let plan = options.resolve(InputShape::data(ROWS, 5), &mut Vec::new()).unwrap();
+        let plan = options.resolve(InputShape::data(ROWS, 5), Context::default()).unwrap();
         for steps in SPLITS {
             let graph = engine().affinities(&data, &options).unwrap().into_graph();
-            let mut optimizer = tsne::Optimizer::new(&cpu, &plan, graph, start.clone(), ROWS).unwrap();
+            let mut optimizer = plan.optimizer(&cpu, graph, start.clone(), ROWS).unwrap();
             for &count in steps {
                 optimizer.advance(count).unwrap();
                 // A snapshot must not disturb the run.
                 assert_eq!(optimizer.layout().unwrap().rows(), ROWS);
             }
-            assert_eq!(optimizer.done(), 67);
-            let finished = optimizer.finish(&mut Vec::new()).unwrap();
+            assert_eq!(optimizer.total(), 67);
+            let finished = optimizer.finish(Context::default()).unwrap();
             assert!(
                 bits(finished.layout.values()) == bits(whole.layout().values()),
                 "{repulsion}, {steps:?}"
             );
-            assert_eq!(finished.divergence, whole.report().tsne.unwrap().kl_divergence);
+            assert_eq!(finished.tsne.unwrap().kl_divergence, whole.report().tsne.unwrap().kl_divergence);
         }
     }
 }
@@ -50,12 +51,12 @@ fn umap_advanced_in_any_steps_gives_the_engines_map() {
     let (data, start, cpu) = (cloud(ROWS, 5), cloud(ROWS, 2), Cpu::new(2).unwrap());
     let options = short_umap().epochs(67);
     let whole = engine().umap(Inputs::new(&data).start(&start), &options).unwrap();
-    let plan = options.resolve(InputShape::data(ROWS, 5), &mut Vec::new()).unwrap();
+    let plan = options.resolve(InputShape::data(ROWS, 5), Context::default()).unwrap();
     for steps in SPLITS {
         let graph = engine().fuzzy_graph(&data, &options).unwrap().into_graph();
-        let mut optimizer = umap::Optimizer::new(&cpu, &plan, graph, start.clone(), ROWS).unwrap();
+        let mut optimizer = plan.optimizer(&cpu, graph, start.clone(), ROWS).unwrap();
         steps.iter().for_each(|&count| optimizer.advance(count).unwrap());
-        assert_eq!(optimizer.done(), 67);
+        assert_eq!(optimizer.total(), 67);
         assert!(bits(optimizer.layout().unwrap().values()) == bits(whole.layout().values()), "{steps:?}");
     }
 }

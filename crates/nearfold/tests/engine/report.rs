@@ -123,6 +123,10 @@ fn a_lowered_default_is_a_warning() {
         (engine().umap(&data, &UmapOptions::new()).unwrap().report(), "neighbors is lowered from 15 to 10"),
         (engine().knn(&data, &KnnOptions::new()).unwrap().report(), "k is lowered from 15 to 9"),
     ] {
-        assert!(report.warnings.iter().any(|warning| warning.contains(expected)), "{:?}", report.warnings);
+        assert!(
+            report.warnings.iter().any(|warning| warning.to_string().contains(expected)),
+            "{:?}",
+            report.warnings
+        );
     }
 }

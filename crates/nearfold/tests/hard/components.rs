@@ -80,6 +80,6 @@ pub fn a_start_that_is_not_the_usual_one_is_announced(on: &On) {
     });
     for start in [tsne, umap] {
         let (report, score) = (start.report(), arrangement(&circle, start.layout()));
-        assert!(score > 0.9 || warns(report, "reached its step limit"), "{score}: {:?}", report.warnings);
+        assert!(score > 0.9 || warns(report, "did not converge"), "{score}: {:?}", report.warnings);
     }
 }

@@ -204,7 +204,7 @@ pub fn is_sound(map: &Embedding) -> bool {
 }
 
 pub fn warns(report: &Report, words: &str) -> bool {
-    report.warnings.iter().any(|warning| warning.contains(words))
+    report.warnings.iter().any(|warning| warning.to_string().contains(words))
 }
 
 #[track_caller]

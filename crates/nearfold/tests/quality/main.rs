@@ -161,7 +161,11 @@ fn undefined_scores_are_absent_and_explained() {
     for expected in
         ["neighbors is lowered from 50 to 1", "no silhouette", "in the layout, every row is the same"]
     {
-        assert!(found.warnings.iter().any(|warning| warning.contains(expected)), "{:?}", found.warnings);
+        assert!(
+            found.warnings.iter().any(|warning| warning.to_string().contains(expected)),
+            "{:?}",
+            found.warnings
+        );
     }
     let found = Engine::new().compare(&data, &point, &CompareOptions::new()).unwrap();
     assert_eq!((found.procrustes_rmsd, found.distance_correlation), (None, None));

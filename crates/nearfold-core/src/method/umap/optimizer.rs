@@ -42,4 +42,3 @@ impl<B: UmapKernels> Optimizer<B> for UmapOptimizer<'_, B> {
         self.backend.umap_layout(&self.state)
     }
 }
-

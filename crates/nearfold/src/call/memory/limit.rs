@@ -73,4 +73,3 @@ fn size(bytes: u64, round: fn(f64) -> f64) -> String {
         }
     }
 }
-

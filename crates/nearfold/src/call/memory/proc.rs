@@ -11,4 +11,3 @@ pub(super) fn field(text: &str, name: &str) -> Option<u64> {
         words.next()?.parse().ok()
     })
 }
-

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::hash::Hasher;
 
-use nearfold_core::options::SearchPlan;
 use nearfold_core::method::PlacePlan;
+use nearfold_core::options::SearchPlan;
 use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_64;
 

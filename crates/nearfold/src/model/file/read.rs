@@ -11,8 +11,6 @@ use crate::preprocess::Preprocessor;
 use crate::preprocess::steps::{AnyStep, RowShape};
 use crate::preprocess::tensors::{Parsed, Reader};
 
-
-
 impl Model {
     /// Reads what [`save`](Self::save) wrote.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
@@ -48,11 +46,13 @@ fn parse(bytes: &[u8]) -> Parsed<Model> {
         return Err("was altered or damaged: its checksum does not match".into());
     }
     let description = serde_json::from_str(text).map_err(damaged)?;
-    model(description, &SafeTensors::deserialize(bytes).map_err(broken)?).map_err(|cause| format!("is damaged: {cause}"))
+    model(description, &SafeTensors::deserialize(bytes).map_err(broken)?)
+        .map_err(|cause| format!("is damaged: {cause}"))
 }
 
 fn model(description: Description, tensors: &SafeTensors<'_>) -> Parsed<Model> {
-    let Description { columns, column_names, sparse, search, placing, seed, options, metadata, .. } = description;
+    let Description { columns, column_names, sparse, search, placing, seed, options, metadata, .. } =
+        description;
     let (file, input) = (Reader { prefix: String::new(), tensors }, RowShape { columns, sparse });
     let (layout, mut output, mut steps) = (file.matrix("layout", None)?, input, Vec::new());
     for (at, step) in description.steps.iter().enumerate() {
@@ -78,7 +78,19 @@ fn model(description: Description, tensors: &SafeTensors<'_>) -> Parsed<Model> {
         return Err("its parts do not belong together".into());
     }
     let (preprocessor, caches) = (Preprocessor { input, origin, steps }, Default::default());
-    Ok(Model { preprocessor, rows, layout, distinct, search, placing, seed, options, column_names, metadata, caches })
+    Ok(Model {
+        preprocessor,
+        rows,
+        layout,
+        distinct,
+        search,
+        placing,
+        seed,
+        options,
+        column_names,
+        metadata,
+        caches,
+    })
 }
 
 fn origin(file: &Reader<'_>, columns: usize) -> Parsed<Vec<f64>> {

@@ -10,8 +10,6 @@ use super::format::{CHECKSUM_DIGITS, Description, KEY, VERSION, checksum};
 use crate::model::fitted::{FittedRows, Model};
 use crate::preprocess::tensors::Writer;
 
-
-
 impl Model {
     /// Writes the model under a temporary name and then renames it, so that `path` is never half written.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
@@ -33,10 +31,12 @@ impl Model {
     /// The content of the model's file.
     pub fn to_bytes(&self) -> Vec<u8> {
         let offsets: Vec<u64>;
-let mut file = Writer::default();
+        let mut file = Writer::default();
         file.matrix("layout", &self.layout);
         match self.fitted_rows() {
-            Some(RowsView::Dense(rows)) => file.add("reference", Dtype::F32, &[rows.rows(), rows.columns()], rows.values()),
+            Some(RowsView::Dense(rows)) => {
+                file.add("reference", Dtype::F32, &[rows.rows(), rows.columns()], rows.values())
+            }
             Some(RowsView::Sparse(rows)) => {
                 offsets = rows.offsets().collect();
                 file.add("reference.offsets", Dtype::U64, &[offsets.len()], &offsets);
@@ -76,8 +76,8 @@ let mut file = Writer::default();
         };
         let metadata =
             [(KEY.to_owned(), serde_json::to_string(&description).expect("it has only text keys"))];
-        let mut bytes = safetensors::serialize(file.tensors, Some(metadata.into()))
-            .expect("the tensors are valid");
+        let mut bytes =
+            safetensors::serialize(file.tensors, Some(metadata.into())).expect("the tensors are valid");
         let (at, sum) = checksum(&bytes).expect("the description holds a checksum");
         bytes[at..at + CHECKSUM_DIGITS].copy_from_slice(sum.as_bytes());
         bytes

@@ -5,7 +5,6 @@ use nearfold_core::RowsView;
 use nearfold_core::backend::ColumnMap;
 use rayon::prelude::*;
 
-
 /// The square of a larger offset would cancel the other columns in a sum.
 const FAR_OFFSET: f64 = 1e3;
 
@@ -20,36 +19,38 @@ pub struct Residual<'a> {
 }
 
 impl Residual<'_> {
-/// Raises each row's residual to what the step discarded between `before` and `after`.
-pub fn raise(self, residuals: &mut [f32], before: RowsView<'_>, after: RowsView<'_>) {
-    let Self { map, radius, projected } = self;
-    let (scores, weights) = (projected.then(|| after.dense()), weights(map, projected));
-    let square = |column: usize, value: f32| {
-        ((f64::from(value) - f64::from(map.offset[column])) * weights[column]).powi(2)
-    };
-    // A sparse row's sum starts from that of a row of zeros.
-    let is_far = |column: usize| square(column, 0.0) > FAR_OFFSET * FAR_OFFSET;
-    let far: Vec<usize> = (0..weights.len()).filter(|&column| is_far(column)).collect();
-    let of_zeros = |column: usize| if is_far(column) { 0.0 } else { square(column, 0.0) };
-    let all_zeros: f64 = (0..weights.len()).map(of_zeros).sum();
-    let whole = |row: usize| match before {
-        RowsView::Dense(rows) => {
-            rows.row(row).iter().enumerate().map(|(column, &value)| square(column, value)).sum()
-        }
-        RowsView::Sparse(rows) => {
-            let stored =
-                rows.entries_of(row).map(|(at, value)| square(at as usize, value) - of_zeros(at as usize));
-            let absent =
-                far.iter().filter(|&&column| rows.row(row).0.binary_search(&(column as u32)).is_err());
-            all_zeros + stored.sum::<f64>() + absent.map(|&column| square(column, 0.0)).sum::<f64>()
-        }
-    };
-    residuals.par_iter_mut().enumerate().for_each(|(row, residual)| {
-        let kept: f64 =
-            scores.iter().flat_map(|all| all.row(row)).map(|&score| f64::from(score).powi(2)).sum();
-        *residual = residual.max(((whole(row) - kept).max(0.0).sqrt() / f64::from(radius)) as f32);
-    });
-}}
+    /// Raises each row's residual to what the step discarded between `before` and `after`.
+    pub fn raise(self, residuals: &mut [f32], before: RowsView<'_>, after: RowsView<'_>) {
+        let Self { map, radius, projected } = self;
+        let (scores, weights) = (projected.then(|| after.dense()), weights(map, projected));
+        let square = |column: usize, value: f32| {
+            ((f64::from(value) - f64::from(map.offset[column])) * weights[column]).powi(2)
+        };
+        // A sparse row's sum starts from that of a row of zeros.
+        let is_far = |column: usize| square(column, 0.0) > FAR_OFFSET * FAR_OFFSET;
+        let far: Vec<usize> = (0..weights.len()).filter(|&column| is_far(column)).collect();
+        let of_zeros = |column: usize| if is_far(column) { 0.0 } else { square(column, 0.0) };
+        let all_zeros: f64 = (0..weights.len()).map(of_zeros).sum();
+        let whole = |row: usize| match before {
+            RowsView::Dense(rows) => {
+                rows.row(row).iter().enumerate().map(|(column, &value)| square(column, value)).sum()
+            }
+            RowsView::Sparse(rows) => {
+                let stored = rows
+                    .entries_of(row)
+                    .map(|(at, value)| square(at as usize, value) - of_zeros(at as usize));
+                let absent =
+                    far.iter().filter(|&&column| rows.row(row).0.binary_search(&(column as u32)).is_err());
+                all_zeros + stored.sum::<f64>() + absent.map(|&column| square(column, 0.0)).sum::<f64>()
+            }
+        };
+        residuals.par_iter_mut().enumerate().for_each(|(row, residual)| {
+            let kept: f64 =
+                scores.iter().flat_map(|all| all.row(row)).map(|&score| f64::from(score).powi(2)).sum();
+            *residual = residual.max(((whole(row) - kept).max(0.0).sqrt() / f64::from(radius)) as f32);
+        });
+    }
+}
 
 /// A constant column has no spread to go by, so it is measured in the others' median spread or, if that is less, in its
 /// own size but at least 1. The other columns count only in a projection.

@@ -54,7 +54,8 @@ impl Step for ScaleColumns {
     }
 
     fn read(parameters: &Parameters, tensors: &Reader<'_>, input: RowShape) -> Parsed<Self> {
-        let (offset, scale) = (tensors.vector("offset", input.columns)?, tensors.vector("scale", input.columns)?);
+        let (offset, scale) =
+            (tensors.vector("offset", input.columns)?, tensors.vector("scale", input.columns)?);
         Ok(Self { map: ColumnMap { offset, scale }, radius: parameters.number("radius") })
     }
 }

@@ -50,7 +50,8 @@ impl Step for SelectColumns {
     }
 
     fn read(parameters: &Parameters, tensors: &Reader<'_>, input: RowShape) -> Parsed<Self> {
-        let step = Self { kept: tensors.indices("kept", input.columns)?, manhattan: parameters.flag("manhattan")? };
+        let step =
+            Self { kept: tensors.indices("kept", input.columns)?, manhattan: parameters.flag("manhattan")? };
         input.sparse.then_some(step).ok_or_else(|| NEEDS_SPARSE.into())
     }
 }

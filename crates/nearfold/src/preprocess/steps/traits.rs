@@ -59,7 +59,11 @@ impl Parameters {
     }
 
     pub fn flag(&self, name: &str) -> Parsed<bool> {
-        if let Some(&Parameter::Flag(flag)) = self.0.get(name) { Ok(flag) } else { Err(format!("a step lacks {name}")) }
+        if let Some(&Parameter::Flag(flag)) = self.0.get(name) {
+            Ok(flag)
+        } else {
+            Err(format!("a step lacks {name}"))
+        }
     }
 
     pub fn number(&self, name: &str) -> Option<f32> {

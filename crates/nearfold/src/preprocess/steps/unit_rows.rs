@@ -17,7 +17,8 @@ pub struct UnitRows {
 impl UnitRows {
     /// `None` for a metric that does not need it.
     pub fn fit(metric: Metric) -> Option<Self> {
-        matches!(metric, Metric::Cosine | Metric::Correlation).then_some(Self { centre: metric == Metric::Correlation })
+        matches!(metric, Metric::Cosine | Metric::Correlation)
+            .then_some(Self { centre: metric == Metric::Correlation })
     }
 }
 
