@@ -19,29 +19,30 @@ RELAUNCHED = "NEARFOLD_BENCH_RELAUNCHED"
 CANNOT_RUN, INTERRUPTED = 2, 130
 
 
-def requirements(command: str, options: Namespace) -> list[str]:
-    """Only what this command line needs, since the peers and the text model's runtime are large."""
-    files = ["requirements.txt"]
+def dependency_groups(command: str, options: Namespace) -> list[str]:
+    """From pyproject.toml, only those that are needed: the peers and the text model's runtime are large."""
+    groups = ["bench"]
     datasets = options.datasets
     if command == "benchmark":
         datasets = select(options.backend, options.datasets, options.tasks)
         if options.peers != ["none"]:
-            files.append("requirements-peers.txt")
+            groups.append("bench-peers")
     folders = [folder for folder in (options.data, options.work / "data") if folder]
     text_exists = any((folder / "text.npy").exists() for folder in folders)
     if not text_exists and any(name.partition(":")[0] == "text" for name in datasets):
-        files.append("requirements-text.txt")
-    return files
+        groups.append("bench-text")
+    return groups
 
 
-def make_venv(folder: Path, files: list[str]) -> Path:
+def make_venv(folder: Path, groups: list[str]) -> Path:
     python = folder / "bin" / "python"
     install = [str(python), "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
     try:
         if not (folder / "bin" / "pip").exists():
             say(f"creating {folder}")
             subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-        subprocess.run([*install, *(f"--requirement={ROOT / 'bench' / file}" for file in files)], check=True)
+        subprocess.run([*install, "pip>=25.1"], check=True)  # for --group
+        subprocess.run([*install, *(f"--group={group}" for group in groups)], cwd=ROOT, check=True)
     except subprocess.CalledProcessError as error:
         raise BenchError(f"cannot set up {folder}; or name a ready interpreter with --python") from error
     return python
@@ -51,7 +52,7 @@ def main(command: str) -> int:
     options = PARSERS[command](sys.argv[1:])
     try:
         if os.environ.pop(RELAUNCHED, None) is None:
-            python = options.python or make_venv(options.work / "venv", requirements(command, options))
+            python = options.python or make_venv(options.work / "venv", dependency_groups(command, options))
             if shutil.which(python) is None:
                 raise BenchError(f"--python: cannot run {python}")
             os.execvpe(python, [str(python), *sys.argv], os.environ | {RELAUNCHED: "1"})

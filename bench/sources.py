@@ -120,7 +120,7 @@ def sentence_vectors(sentences: list[str]) -> Array:
 
         files = [hf_hub_download(TEXT_MODEL, name) for name in ("tokenizer.json", "onnx/model.onnx")]
     except (ImportError, OSError) as error:
-        raise BenchError(f"text needs bench/requirements-text.txt and {TEXT_MODEL}: {error}") from error
+        raise BenchError(f"text needs the bench-text packages and {TEXT_MODEL}: {error}") from error
     tokenizer, session = Tokenizer.from_file(files[0]), InferenceSession(files[1])
     # Sentences of one length share a batch, so that nothing is padded.
     tokenizer.no_padding()
