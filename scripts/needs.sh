@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# Finds, and where it can installs, what the suites of scripts/test need. That script sources this one, and gives
-# it `in_ci` and `skip`. A probe fails if any one of its parts is missing.
+# Finds what the suites need, and installs it where it can. A probe fails if any one of its parts is missing.
+# It uses `in_ci` and `skip` from runner.sh.
 
 tools=$PWD/.tools
-venv=$tools/venv
+python=$tools/venv/bin/python
 conda=$tools/conda
 r_library=$tools/R
 PATH=$conda/bin:$PATH
@@ -106,12 +106,12 @@ needs_r() {
 
 # needs_programs NAME PROGRAM...: whether they are on the path, after micromamba, if it is there, installs them.
 needs_programs() {
-    local name=$1 program wanted=scripts/requirements-conda.txt
+    local name=$1 program pins=(actionlint=1.7.12 cargo-deny=0.19.0 geckodriver=0.37.1 oxlint=1.2.0 shellcheck=0.11.0)
     shift
-    if command -v micromamba >/dev/null && ! cmp -s "$wanted" "$conda/installed"; then
+    if command -v micromamba >/dev/null && ! printf '%s\n' "${pins[@]}" | cmp -s - "$conda/installed"; then
         rm -rf "$conda"
-        micromamba create --quiet --yes --prefix "$conda" --override-channels --channel conda-forge --file "$wanted" &&
-            cp "$wanted" "$conda/installed"
+        micromamba create --quiet --yes --prefix "$conda" --override-channels --channel conda-forge "${pins[@]}" &&
+            printf '%s\n' "${pins[@]}" >"$conda/installed"
     fi
     for program; do
         command -v "$program" >/dev/null && continue
@@ -129,8 +129,9 @@ has_component() {
     return 1
 }
 
-# install_python REQUIREMENTS: does nothing, and needs no network, if they are there already.
+# install_python GROUP: a dependency group of pyproject.toml. It needs no network if the packages are there already.
 install_python() {
-    "$venv/bin/python" -m pip --version >/dev/null 2>&1 || python3 -m venv --clear "$venv" || return
-    "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --no-compile --requirement "$1"
+    local install=("$python" -m pip install --quiet --disable-pip-version-check --no-compile)
+    "$python" -m pip --version >/dev/null 2>&1 || python3 -m venv --clear "$tools/venv" || return
+    "${install[@]}" 'pip>=25.1' && "${install[@]}" --group "$1"
 }
