@@ -19,7 +19,10 @@ lint_rust() {
     has_component clippy clippy && suite clippy cargo clippy --locked --workspace --all-targets -- -D warnings
 }
 
-check_shell() { grep -rlIE --null --exclude-dir=target '^#!.*[ /](ba)?sh$' .ci bench bindings fuzz scripts | xargs -0 shellcheck; }
+check_shell() {
+    grep -rlIE --null --exclude-dir={target,__pycache__} '^#!.*[ /](ba)?sh$' .ci bench bindings fuzz scripts |
+        xargs -0 shellcheck
+}
 
 # The page joins its scripts into one module, and only there are all their names defined.
 check_javascript() {
