@@ -7,7 +7,7 @@ from dataclasses import asdict
 
 from . import builds, markdown, plots
 from .common import say, write_json, write_text
-from .datasets import Library
+from .datasets import DatasetStore
 from .gate import fixed_gate
 from .manifest import manifest
 from .measure import Workload, announce, check_binaries
@@ -44,8 +44,8 @@ def stage_table(pairs: Pairs) -> str:
 
 
 def main(options: Namespace) -> int:
-    task, library = TASKS[options.task], Library(options.work, options.data, options.metric)
-    datasets = [library.open(name) for name in options.datasets]
+    task, store = TASKS[options.task], DatasetStore(options.work, options.data, options.metric)
+    datasets = [store.open(name) for name in options.datasets]
     sides = {side: builds.resolve(getattr(options, side), options.work) for side in SIDES}
     for build in sides.values():
         check_binaries(build, [task])

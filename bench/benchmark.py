@@ -6,7 +6,7 @@ from typing import Any
 
 from . import builds, markdown, plots
 from .common import ROOT, BenchError, file_digest, say, write_json, write_text
-from .datasets import Library
+from .datasets import DatasetStore
 from .gate import EXACT_TOOL
 from .manifest import manifest
 from .measure import Workload, announce, check_binaries
@@ -71,7 +71,7 @@ class Benchmark:
         check_binaries(self.build, [TASKS[name] for names in plan.values() for name in names])
         if options.exact_reference:
             self.build.need_command_line()
-        datasets = [Library(options.work, options.data, options.metric).open(name) for name in plan]
+        datasets = [DatasetStore(options.work, options.data, options.metric).open(name) for name in plan]
         for dataset in datasets:
             self.manifest["datasets"][dataset.name] = dataset.describe()
             reference = Reference(dataset, options.work)

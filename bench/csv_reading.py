@@ -17,7 +17,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-MOST_MEMORY = 1.5
+MAX_MEMORY = 1.5
 
 
 class Table(NamedTuple):
@@ -98,13 +98,13 @@ def main() -> int:
                 seconds, cpu, _ = min(ours)
                 theirs, their_cpu = min(child.apply(time_pyarrow, (table, path, threads)) for _ in repeats)
                 memory = max(peak for _, _, peak in ours) / (4 * table.rows * table.columns)
-                holds &= seconds <= theirs and memory <= MOST_MEMORY
+                holds &= seconds <= theirs and memory <= MAX_MEMORY
                 print(
                     f"| {table.name} | {megabytes:.0f} | {threads} | {seconds:.2f} ({cpu:.2f}) "
                     f"| {theirs:.2f} ({their_cpu:.2f}) | {memory:.2f} |",
                     flush=True,
                 )
-    print(f"As fast as pyarrow, in at most {MOST_MEMORY} times the matrix: {'yes' if holds else 'NO'}")
+    print(f"As fast as pyarrow, in at most {MAX_MEMORY} times the matrix: {'yes' if holds else 'NO'}")
     return 0 if holds else 1
 
 

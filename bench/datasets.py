@@ -11,7 +11,7 @@ from . import sources
 from .common import BenchError, file_digest, replacing, say
 
 # t-SNE takes 90 neighbours.
-LEAST_ROWS = 100
+MIN_ROWS = 100
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ def save(path: Path, table: NDArray[Any], labels: NDArray[Any] | None) -> None:
 
 
 @dataclass(frozen=True)
-class Library:
+class DatasetStore:
     work: Path
     user_folder: Path | None = None
     metric: str | None = None
@@ -61,8 +61,8 @@ class Library:
         base, _, count = name.partition(":")
         path = self.locate(base)
         table, labels = read(path)
-        if count and not (count.isdecimal() and LEAST_ROWS <= int(count) <= len(table)):
-            raise BenchError(f"{name}: the number of rows must be from {LEAST_ROWS} to {len(table)}")
+        if count and not (count.isdecimal() and MIN_ROWS <= int(count) <= len(table)):
+            raise BenchError(f"{name}: the number of rows must be from {MIN_ROWS} to {len(table)}")
         rows = int(count or len(table))
         if count or table.dtype != np.float32 or not table.flags.c_contiguous:
             # Every tool gets the same float32 rows, so that none pays for a conversion.
@@ -103,8 +103,8 @@ def read(path: Path) -> tuple[NDArray[Any], NDArray[Any] | None]:
         labels = np.load(labels_file(path)) if labels_file(path).exists() else None
     except (ValueError, EOFError) as error:
         raise BenchError(f"{path} or its labels cannot be read: {error}") from error
-    if table.ndim != 2 or table.dtype.kind not in "biuf" or len(table) < LEAST_ROWS or table.shape[1] < 2:
-        raise BenchError(f"{path} must hold numbers, in at least {LEAST_ROWS} rows and 2 columns")
+    if table.ndim != 2 or table.dtype.kind not in "biuf" or len(table) < MIN_ROWS or table.shape[1] < 2:
+        raise BenchError(f"{path} must hold numbers, in at least {MIN_ROWS} rows and 2 columns")
     if not np.isfinite([table.min(), table.max()]).all():
         raise BenchError(f"{path} holds NaN or an infinity")
     if labels is not None and labels.shape != (len(table),):

@@ -7,7 +7,7 @@ from .tasks import Task
 Scores = dict[str, float]
 
 LOWER_IS_BETTER = {"kl", "kl_sampled", "stray", "variance_error"}
-MOST_STRAY = 1.3
+MAX_STRAY = 1.3
 
 # Just under the results of openTSNE and umap-learn with their defaults.
 FIXED = {
@@ -20,7 +20,7 @@ FIXED = {
 }
 # The sizes that the fixed limits were measured at. `text` follows the package index, so it may drift a bit.
 FIXED_ROWS = {"mnist": 70_000, "fashion": 70_000, "text": 63_596}
-MOST_DRIFT = 0.01
+MAX_DRIFT = 0.01
 ON_ANY_DATA = {"knn": {"recall": 0.985}, "pca": {"variance_error": 0.001}}
 
 # For other data: whose result sets the limits, and the median margin of the fixed limits to that result.
@@ -63,7 +63,7 @@ def fixed_gate(dataset: str, rows: int, task: Task) -> Gate | None:
     if task.method in ON_ANY_DATA:
         return Gate("fixed limits", ON_ANY_DATA[task.method])
     limits = FIXED.get((dataset, task.method))
-    if limits and task.has_default_settings and abs(rows / FIXED_ROWS[dataset] - 1) <= MOST_DRIFT:
+    if limits and task.has_default_settings and abs(rows / FIXED_ROWS[dataset] - 1) <= MAX_DRIFT:
         return Gate("fixed limits", limits)
     return None
 
@@ -76,10 +76,10 @@ def derived_gate(task: Task, scores_by_tool: dict[str, Scores]) -> Gate | None:
             for name, margin in MARGINS[task.method].items()
             if name in scores
         }
-        return Gate(f"margins on {peer}", limits | {"stray": max(limits["stray"], MOST_STRAY)})
+        return Gate(f"margins on {peer}", limits | {"stray": max(limits["stray"], MAX_STRAY)})
     if scores := scores_by_tool.get(EXACT_TOOL):
         limits = {name: scores[name] + EXACT_KL_MARGIN for name in ("kl", "kl_sampled") if name in scores}
-        # Among millions of rows, the probes keep too few neighbours to tell a difference of this size.
+        # Among millions of rows, the sample keeps too few neighbours to tell a difference of this size.
         keep = "keep15_all" if "keep15_all" in scores else "keep15"
         return Gate(f"margins on {EXACT_TOOL}", limits | {keep: scores[keep] * EXACT_KEEP_SHARE})
     return None

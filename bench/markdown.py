@@ -36,7 +36,7 @@ def comparison(summary: Summary) -> str:
     names = list(dict.fromkeys(name for row in summary.rows for name in row.scores))
 
     def ratio(value: float | None) -> str:
-        # A time that failed the gate beats nobody.
+        # A run that failed the quality gate is not compared.
         return "" if value is None else f"{figure(value)}x" + " (void)" * summary.rows[0].failed
 
     def cells(row: Row) -> list[object]:

@@ -18,9 +18,9 @@ from .builds import Build
 from .common import BenchError, replacing, say
 from .peers import Peer
 from .processes import Finished, execute
-from .reference import LISTED, Reference
+from .reference import REFERENCE_NEIGHBORS, Reference
 from .runs import Run
-from .scores import KEPT, load_result, recall, score
+from .scores import SCORED_NEIGHBORS, load_result, recall, score
 from .tasks import EARLY_ITERATIONS, Task
 
 # Fills in a run's times, and leaves its result in the given file.
@@ -59,8 +59,8 @@ class Workload:
                 self._search(build, threads, draft, "-k", k)
 
     def prepare_exact(self, build: Build, threads: int) -> None:
-        """Finds every row's neighbours once, by nearfold's exact search, and checks those of the probes."""
-        reference, most = self.reference, max(LISTED, self.task.neighbors)
+        """Finds every row's neighbours once, by nearfold's exact search, and checks those of the sample."""
+        reference, most = self.reference, max(REFERENCE_NEIGHBORS, self.task.neighbors)
         k = min(most, self.dataset.rows - 1)
         self.exact_lists = reference.folder / f"exact-{k}.npz"
         if not self.exact_lists.exists():
@@ -72,7 +72,7 @@ class Workload:
             if (found := recall(reference, indices)) < EXACT_RECALL:
                 self.exact_lists.unlink()
                 raise BenchError(f"{self.dataset.name}: nearfold's exact search has a recall of {found}")
-            reference.checked_lists = indices[:, :KEPT].copy()
+            reference.checked_lists = indices[:, :SCORED_NEIGHBORS].copy()
 
     def _search(self, build: Build, threads: int, output: Path, *flags: object) -> None:
         search = ["knn", self.dataset.path, "--metric", self.dataset.metric, "--backend", self.backend]
@@ -119,7 +119,7 @@ class Workload:
                 raise BenchError(f"{build.timer} did not print the timer's reports") from error
             run.peak_bytes, run.report = finished.peak_bytes, reports[-1]
             if self.task.method == "knn":
-                # The timer keeps no lists. A seed repeats, so the command line finds the same ones.
+                # The timer saves no neighbours, but with the same seed the command finds the same ones.
                 _, report = self._command_line(build, run, output, {})
                 if report["search"] != run.report["search"]:
                     raise BenchError("the timer and the command line searched differently")
@@ -127,7 +127,7 @@ class Workload:
         return self._file_to_file(build, {}) if self.task.span == "file" else through_timer
 
     def nearfold_copies(self, build: Build, warm_calls: int) -> Action:
-        """A process for each thread. The times are their mean, over their number."""
+        """One single-threaded process for each thread. A time is their mean, divided by their number."""
 
         def side_by_side(run: Run, output: Path) -> None:
             copies, alone = (
@@ -151,7 +151,6 @@ class Workload:
 
     def peer(self, peer: Peer, warm_calls: int, empty_numba_cache: bool) -> Action:
         def in_python(run: Run, output: Path) -> None:
-            steady = self.task.name in peer.steady_in
             request = {
                 "peer": peer.name,
                 "task": asdict(self.task),
@@ -160,7 +159,7 @@ class Workload:
                 "lists": self.lists and str(self.lists),
                 "threads": run.threads,
                 "seed": run.seed,
-                "calls": 1 if steady else 1 + warm_calls,
+                "calls": 1 if self.task.name in peer.no_warmup else 1 + warm_calls,
                 "output": str(output),
             }
             command = [sys.executable, "-m", "bench.peer_process", json.dumps(request)]

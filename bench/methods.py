@@ -23,7 +23,7 @@ VOTERS = 10
 
 
 @dataclass
-class Rig:
+class Runner:
     timing: Path
     data: Path
     scratch: Path
@@ -53,36 +53,36 @@ def accuracy(layout: np.ndarray, labels: np.ndarray) -> float:
     return float(voter.score(layout[-SCORED_ROWS:], labels[-SCORED_ROWS:]))
 
 
-def repulsions(rig: Rig) -> None:
-    file = rig.save("few.npy", rig.load("mnist")[0][:5000])
+def repulsions(runner: Runner) -> None:
+    file = runner.save("few.npy", runner.load("mnist")[0][:5000])
     for method in ("exact", "fft", "barnes-hut"):
-        report = rig.run("tsne", file, repulsion=method)[0][-1]
+        report = runner.run("tsne", file, repulsion=method)[0][-1]
         print(f"5,000 rows, {method}: KL {report['tsne']['kl_divergence']:.4f}, {report['seconds']:.3f} s")
 
 
-def dimensions(rig: Rig) -> None:
+def dimensions(runner: Runner) -> None:
     for dims in (2, 3):
-        report = rig.run("tsne", rig.data / "mnist.npy", dims=dims)[0][-1]
+        report = runner.run("tsne", runner.data / "mnist.npy", dims=dims)[0][-1]
         print(f"mnist in {dims}-D: KL {report['tsne']['kl_divergence']:.4f}, {report['seconds']:.3f} s")
 
 
-def transform(rig: Rig) -> None:
-    rows, labels = rig.load("mnist")
-    fitted, new = rig.save("fitted.npy", rows[:FITTED_ROWS]), rig.save("new.npy", rows[FITTED_ROWS:])
+def transform(runner: Runner) -> None:
+    rows, labels = runner.load("mnist")
+    fitted, new = runner.save("fitted.npy", rows[:FITTED_ROWS]), runner.save("new.npy", rows[FITTED_ROWS:])
     for method in ("tsne", "umap"):
-        reports, layout = rig.run(method, fitted, transform=new, runs=3)
+        reports, layout = runner.run(method, fitted, transform=new, runs=3)
         times = f"first {reports[0]['seconds']:.3f} s, later {reports[-1]['seconds']:.3f} s"
         print(f"transform, {method}: accuracy {accuracy(layout, labels):.4f}, {times}")
 
 
-def peer_transform(rig: Rig) -> None:
+def peer_transform(runner: Runner) -> None:
     import openTSNE
     import umap
 
-    rows, labels = rig.load("mnist")
+    rows, labels = runner.load("mnist")
     fitted, new = np.array(rows[:FITTED_ROWS]), np.array(rows[FITTED_ROWS:])
     for name, peer in (("openTSNE", openTSNE.TSNE), ("umap-learn", umap.UMAP)):
-        model, seconds = peer(n_jobs=rig.threads).fit(fitted), []
+        model, seconds = peer(n_jobs=runner.threads).fit(fitted), []
         for _ in range(2):
             began = time.perf_counter()
             placed = model.transform(new)
@@ -92,11 +92,11 @@ def peer_transform(rig: Rig) -> None:
         print(f"transform, {name}: accuracy {accuracy(layout, labels):.4f}, {times}", flush=True)
 
 
-def landmarks(rig: Rig) -> None:
-    labels = rig.load("mnist1m")[1]
+def landmarks(runner: Runner) -> None:
+    labels = runner.load("mnist1m")[1]
     for method in ("tsne", "umap"):
         for settings in ({}, {"landmarks": 0.2}):
-            reports, layout = rig.run(method, rig.data / "mnist1m.npy", **settings)
+            reports, layout = runner.run(method, runner.data / "mnist1m.npy", **settings)
             outcome = f"accuracy {accuracy(layout, labels):.4f}, {reports[-1]['seconds']:.2f} s"
             print(f"mnist1m, {method}: {outcome}, {reports[-1].get('landmarks', 'all rows')}", flush=True)
 
@@ -113,9 +113,9 @@ def main() -> None:
     if unknown := set(arguments.parts) - set(parts):
         parser.error(f"there is no part {unknown.pop()}")
     with tempfile.TemporaryDirectory() as scratch:
-        rig = Rig(arguments.timing, arguments.data, Path(scratch), arguments.backend, arguments.threads)
+        runner = Runner(arguments.timing, arguments.data, Path(scratch), arguments.backend, arguments.threads)
         for name in arguments.parts or parts:
-            parts[name](rig)
+            parts[name](runner)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ class Peer:
     backend: str = "cpu"
     # The tasks in which nothing is compiled and no device is opened. There a second call would take
     # minutes to measure the same thing, so the only call counts as warm.
-    steady_in: tuple[str, ...] = ()
+    no_warmup: tuple[str, ...] = ()
     also_needs: tuple[str, ...] = ()
 
     def is_installed(self) -> bool:
@@ -28,9 +28,9 @@ _MANIFOLDS = (*_TSNE, "tsne-layout-15", *_UMAP)
 PEERS = {
     peer.name: peer
     for peer in (
-        Peer("openTSNE", "openTSNE", _ANY_TSNE, steady_in=_ANY_TSNE),
-        Peer("manifolds-rs", "manifolds_rs", _MANIFOLDS + _KNN, steady_in=_MANIFOLDS + _KNN),
-        Peer("tsne-h2pack", "tsne_h2pack", _TSNE, steady_in=("tsne-layout",)),
+        Peer("openTSNE", "openTSNE", _ANY_TSNE, no_warmup=_ANY_TSNE),
+        Peer("manifolds-rs", "manifolds_rs", _MANIFOLDS + _KNN, no_warmup=_MANIFOLDS + _KNN),
+        Peer("tsne-h2pack", "tsne_h2pack", _TSNE, no_warmup=("tsne-layout",)),
         Peer("umap-learn", "umap", _UMAP),
         Peer("umap-learn-new", "umap", _UMAP),
         Peer("umap-learn-rinnd", "umap", ("umap",), also_needs=("rinnd",)),
@@ -46,9 +46,9 @@ PEERS = {
 }
 
 # Beyond this width the covariance matrix alone takes gigabytes, and its eigenvectors an hour.
-MOST_COVARIANCE_COLUMNS = 5000
+MAX_COVARIANCE_COLUMNS = 5000
 
 
 def can_do(peer: Peer, task: str, columns: int) -> bool:
-    too_wide = peer.name == "sklearn-covariance_eigh" and columns > MOST_COVARIANCE_COLUMNS
+    too_wide = peer.name == "sklearn-covariance_eigh" and columns > MAX_COVARIANCE_COLUMNS
     return task in peer.tasks and not too_wide

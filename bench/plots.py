@@ -12,7 +12,7 @@ from .runs import Run
 
 PANEL_INCHES, DOTS_PER_INCH = 5, 120
 # More would only cover each other.
-MOST_POINTS = 200_000
+MAX_POINTS = 200_000
 
 
 def draw(workload: Workload, grid: list[list[Run]]) -> str | None:
@@ -21,7 +21,7 @@ def draw(workload: Workload, grid: list[list[Run]]) -> str | None:
     if not grid or workload.task.method == "knn":
         return None
     # Shuffled, so that no class is drawn over the others.
-    order = np.random.default_rng(0).permutation(workload.dataset.rows)[:MOST_POINTS]
+    order = np.random.default_rng(0).permutation(workload.dataset.rows)[:MAX_POINTS]
     labels = workload.dataset.labels()
     classes = np.zeros(len(order), int) if labels is None else labels[order]
     palette = colormaps["tab10" if classes.max() < 10 else "tab20"]

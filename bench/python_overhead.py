@@ -9,8 +9,8 @@ import time
 import nearfold
 import numpy as np
 
-MOST_IMPORT_SECONDS = 0.2
-MOST_FIT_SHARE = 0.03
+MAX_IMPORT_SECONDS = 0.2
+MAX_FIT_SHARE = 0.03
 IMPORT = """
 import time, sklearn.base
 began = time.perf_counter()
@@ -28,8 +28,8 @@ def main() -> int:
     seconds = statistics.median(
         float(subprocess.check_output([sys.executable, "-c", IMPORT])) for _ in range(5)
     )
-    print(f"import: {seconds:.3f} s beyond sklearn.base (target: under {MOST_IMPORT_SECONDS} s)")
-    holds = seconds < MOST_IMPORT_SECONDS
+    print(f"import: {seconds:.3f} s beyond sklearn.base (target: under {MAX_IMPORT_SECONDS} s)")
+    holds = seconds < MAX_IMPORT_SECONDS
 
     data = np.load(arguments.data)
     for kind in (nearfold.UMAP, nearfold.TSNE):
@@ -42,7 +42,7 @@ def main() -> int:
         nearfold._native.fingerprint(np.ascontiguousarray(data, np.float32).view(np.uint8))
         share = (whole - engine + time.perf_counter() - began) / engine
         print(f"{kind.__name__}: {whole:.3f} s, engine {engine:.3f} s; adds {share:.2%} (target: 3%)")
-        holds &= share < MOST_FIT_SHARE
+        holds &= share < MAX_FIT_SHARE
     return 0 if holds else 1
 
 

@@ -15,21 +15,21 @@ from .kernels import keep_smallest, listed_squared_distances
 
 Array = NDArray[Any]
 
-PROBES = 5000
+SAMPLE_ROWS = 5000
 # Up to this many rows, all pairs are affordable.
-MOST_EXACT_ROWS = 100_000
+MAX_EXACT_ROWS = 100_000
 QUERY_BLOCK, ROW_BLOCK = 1024, 16_384
 # One search serves every task, since the products cost the same for any k.
-LISTED = 90
+REFERENCE_NEIGHBORS = 90
 
 
 class Reference:
     def __init__(self, dataset: Dataset, work: Path) -> None:
         self.dataset = dataset
         self.folder = work / "reference" / f"{dataset.digest}-{dataset.metric}"
-        self.probes = np.random.default_rng(0).permutation(dataset.rows)[:PROBES]
-        self.all_pairs_fit = dataset.rows <= MOST_EXACT_ROWS
-        # Every row's nearest rows, if an exact search of other code has been checked against the probes'.
+        self.sample = np.random.default_rng(0).permutation(dataset.rows)[:SAMPLE_ROWS]
+        self.all_pairs_fit = dataset.rows <= MAX_EXACT_ROWS
+        # Every row's neighbours from nearfold's exact search, once those of the sample have been checked.
         self.checked_lists: Array | None = None
         self._affinities: dict[int, Any] = {}
 
@@ -39,7 +39,7 @@ class Reference:
         points: Array = np.load(self.dataset.path)
         if self.dataset.metric == "cosine":
             points /= np.linalg.norm(points, axis=1, keepdims=True).clip(1e-30)
-        points -= np.median(points[:PROBES], axis=0)
+        points -= np.median(points[:SAMPLE_ROWS], axis=0)
         return points
 
     def stored(self, name: str, compute: Callable[[], Array]) -> Array:
@@ -51,14 +51,14 @@ class Reference:
         loaded: Array = np.load(path)
         return loaded
 
-    def probe_neighbors(self, k: int) -> Array:
-        return self._neighbors("probe-neighbors", self.probes, k)
+    def sample_neighbors(self, k: int) -> Array:
+        return self._neighbors("sample-neighbors", self.sample, k)
 
     def all_neighbors(self, k: int) -> Array:
         return self._neighbors("neighbors", np.arange(self.dataset.rows), k)
 
     def _neighbors(self, name: str, queries: Array, k: int) -> Array:
-        most = min(max(k, LISTED), self.dataset.rows - 1)
+        most = min(max(k, REFERENCE_NEIGHBORS), self.dataset.rows - 1)
         return self.stored(f"{name}-{most}", lambda: nearest(self.points, queries, most))[:, :k]
 
     def squared_distances(self, queries: Array, lists: Array) -> Array:
@@ -77,12 +77,12 @@ class Reference:
         np.savez(path, indices=indices, distances=distances.astype(np.float32))
 
     def affinities(self, perplexity: int) -> Any:
-        """t-SNE's P from 3 x perplexity neighbours. On large data: the probes' rows of it, unsymmetrised."""
+        """t-SNE's P from 3 x perplexity neighbours. On large data: the sample's rows, not symmetrised."""
         if perplexity not in self._affinities:
             rows = self.dataset.rows
             k = min(3 * perplexity, rows - 1)
-            queries = np.arange(rows) if self.all_pairs_fit else self.probes
-            lists = self.all_neighbors(k) if self.all_pairs_fit else self.probe_neighbors(k)
+            queries = np.arange(rows) if self.all_pairs_fit else self.sample
+            lists = self.all_neighbors(k) if self.all_pairs_fit else self.sample_neighbors(k)
             shares = conditional_probabilities(self.squared_distances(queries, lists), perplexity)
             p = sparse.coo_array(
                 (shares.ravel() / len(queries), (queries.repeat(k), lists.ravel())), (rows, rows)

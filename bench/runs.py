@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 NEARFOLD = "nearfold"
-# One call of one thread on each core, all at once: what the machine gives to threads that never wait.
+# A single-threaded call on each core, all at once: the best scaling that this machine allows.
 COPIES = "nearfold-copies"
 
 

@@ -10,7 +10,7 @@ from .kernels import similarity_sums
 from .reference import Array, Reference
 from .tasks import Task
 
-KEPT, VOTERS, GLOBAL_ROWS = 15, 10, 1000
+SCORED_NEIGHBORS, VOTERS, GLOBAL_ROWS = 15, 10, 1000
 BLOCK_ROWS = 500_000
 # A neighbour this near to the true k-th is a tie.
 TIE_TOLERANCE = 1e-5
@@ -43,15 +43,15 @@ def score(task: Task, reference: Reference, result: Array) -> dict[str, float]:
 
 
 def recall(reference: Reference, indices: Array) -> float:
-    probes = reference.probes
-    lists = np.sort(indices[probes], axis=1)
+    sample = reference.sample
+    lists = np.sort(indices[sample], axis=1)
     if lists.min() < 0 or lists.max() >= len(indices):
         raise BenchError("a neighbour's index is out of range")
-    if (lists == probes[:, None]).any() or (lists[:, 1:] == lists[:, :-1]).any():
+    if (lists == sample[:, None]).any() or (lists[:, 1:] == lists[:, :-1]).any():
         raise BenchError("a list holds its own row, or one neighbour twice")
-    exact = reference.squared_distances(probes, reference.probe_neighbors(lists.shape[1]))
+    exact = reference.squared_distances(sample, reference.sample_neighbors(lists.shape[1]))
     reach = exact.max(axis=1, keepdims=True) * (1 + TIE_TOLERANCE)
-    return float(np.mean(reference.squared_distances(probes, lists) <= reach))
+    return float(np.mean(reference.squared_distances(sample, lists) <= reach))
 
 
 def kl(reference: Reference, layout: Array, perplexity: int) -> float:
@@ -59,18 +59,18 @@ def kl(reference: Reference, layout: Array, perplexity: int) -> float:
     p = reference.affinities(perplexity)
     x, y = np.ascontiguousarray(layout.T)
     inverse_similarity = 1 + (x[p.row] - x[p.col]) ** 2 + (y[p.row] - y[p.col]) ** 2
-    queries = np.arange(len(layout)) if reference.all_pairs_fit else reference.probes
+    queries = np.arange(len(layout)) if reference.all_pairs_fit else reference.sample
     z = similarity_sums(x.astype(np.float32), y.astype(np.float32), queries).sum()
     return float(np.sum(p.data * np.log(p.data.clip(1e-300) * inverse_similarity)) + np.log(z))
 
 
 def drawn_neighbors(tree: spatial.KDTree, rows: Array) -> Array:
     """The nearest other rows in the map."""
-    found: Array = tree.query(tree.data[rows], KEPT + 1, workers=-1)[1]
+    found: Array = tree.query(tree.data[rows], SCORED_NEIGHBORS + 1, workers=-1)[1]
     is_other = found != rows[:, None]
     # Among many copies, a row may not be in its own list.
     is_other[is_other.all(axis=1), -1] = False
-    return np.asarray(found[is_other].reshape(-1, KEPT))
+    return np.asarray(found[is_other].reshape(-1, SCORED_NEIGHBORS))
 
 
 def count_shared(lists: Array, others: Array) -> int:
@@ -79,10 +79,10 @@ def count_shared(lists: Array, others: Array) -> int:
 
 
 def local_scores(reference: Reference, layout: Array) -> dict[str, float]:
-    probes, labels = reference.probes, reference.dataset.labels()
+    sample, labels = reference.sample, reference.dataset.labels()
     tree = spatial.KDTree(layout, leafsize=16)
-    drawn = drawn_neighbors(tree, probes)
-    scores = {"keep15": count_shared(drawn, reference.probe_neighbors(KEPT)) / drawn.size}
+    drawn = drawn_neighbors(tree, sample)
+    scores = {"keep15": count_shared(drawn, reference.sample_neighbors(SCORED_NEIGHBORS)) / drawn.size}
     if (exact := reference.checked_lists) is not None:
         # In the tree's order, each query finds its leaves in the cache.
         blocks = np.array_split(tree.indices, -(-len(layout) // BLOCK_ROWS))
@@ -90,12 +90,12 @@ def local_scores(reference: Reference, layout: Array) -> dict[str, float]:
         scores["keep15_all"] = kept / exact.size
     if labels is not None:
         winners = [np.bincount(labels[near[:VOTERS]]).argmax() for near in drawn]
-        scores["accuracy"] = float(np.mean(labels[probes] == winners))
+        scores["accuracy"] = float(np.mean(labels[sample] == winners))
     return scores
 
 
 def shape_scores(reference: Reference, layout: Array) -> dict[str, float]:
-    sample = reference.probes[:GLOBAL_ROWS]
+    sample = reference.sample[:GLOBAL_ROWS]
 
     def distance_ranks(table: Array) -> Array:
         return np.asarray(stats.rankdata(spatial.distance.pdist(table[sample])))

@@ -65,7 +65,7 @@ def reduce_runs(runs: list[Run]) -> Row:
         tool=runs[0].tool,
         threads=runs[0].threads,
         runs=len(done),
-        # A process is the unit of repetition: its calls share whatever disturbed it.
+        # Each process counts once, since its calls share whatever disturbed it.
         warm=spread([statistics.median(run.warm) for run in done if run.warm]),
         cold=spread([run.cold for run in done if run.cold is not None]),
         peak_bytes=max((run.peak_bytes for run in done), default=0),

@@ -16,8 +16,8 @@ Pairs = list[tuple[Run, Run]]
 
 CONFIDENCE = 0.95
 WORKLOAD_FIELDS = ("method", "backend", "rows", "columns")
-# From a PCA start on exact neighbours the seed changes nothing, while a reordered sum does.
-LEAST_SPREAD = {
+# With PCA initialisation and exact neighbours all seeds score alike, yet a reordered sum changes the score.
+MIN_SPREAD = {
     "kl": 0.003,
     "kl_sampled": 0.005,
     "keep15": 0.002,
@@ -100,7 +100,7 @@ def same_bits(pairs: Pairs) -> Finding:
 
 def inside_spread(pairs: Pairs, name: str) -> Finding:
     old, new = ([run.scores[name] for run in side] for side in zip(*pairs, strict=True))
-    allowed = max(max(old) - min(old), LEAST_SPREAD[name])
+    allowed = max(max(old) - min(old), MIN_SPREAD[name])
     before, after = statistics.fmean(old), statistics.fmean(new)
     detail = f"mean {before:.4f} to {after:.4f}; it may worsen by {allowed:.2g}"
     return passed_if(worse_by(name, after, before) <= allowed, detail)

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 # Smaller shares of a stage are left out.
-LEAST_SHARE = 0.015
+MIN_SHARE = 0.015
 
 
 class Span(NamedTuple):
@@ -56,7 +56,7 @@ def describe(stage: str, seconds: float, spans: list[Span]) -> None:
     for span in spans:
         times[span.name].append(span.end - span.start)
     for name, each in sorted(times.items(), key=lambda item: -sum(item[1])):
-        if sum(each) >= LEAST_SHARE * seconds:
+        if sum(each) >= MIN_SHARE * seconds:
             total = sum(each)
             print(f"  {name:24}{total * 1e3:9.2f} ms = {len(each):5} x {total / len(each) * 1e6:.1f} us")
 

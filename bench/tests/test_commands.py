@@ -34,7 +34,7 @@ def test_the_exact_reference_counts_the_neighbors_of_every_row(tmp_path):
     _, results = run("run", [*words.split(), "--nearfold", BUILD], tmp_path)
     (summary,) = results["summaries"]
     ours, exact = (row["scores"] for row in summary["rows"])
-    # Every row of so few is a probe.
+    # With so few rows, the sample is all of them.
     assert ours["keep15_all"] == ours["keep15"] > 0.5
     assert summary["gate"]["limits"] == {"keep15_all": 0.97 * exact["keep15_all"]}
     assert ["search" in run["report"] for run in results["runs"]] == [True, False]

@@ -5,7 +5,7 @@ from sklearn.manifold import TSNE
 from sklearn.neighbors import NearestNeighbors
 
 from bench.common import BenchError
-from bench.datasets import Library
+from bench.datasets import DatasetStore
 from bench.gate import fixed_gate
 from bench.reference import Reference
 from bench.scores import score
@@ -17,7 +17,7 @@ ROWS = 400
 @pytest.fixture(scope="module")
 def reference(tmp_path_factory):
     work = tmp_path_factory.mktemp("work")
-    return Reference(Library(work).open(f"blobs{ROWS}"), work)
+    return Reference(DatasetStore(work).open(f"blobs{ROWS}"), work)
 
 
 def test_kl_is_that_of_scikit_learn(reference):
