@@ -59,19 +59,23 @@ def rust_imports(source: Path) -> Imports:
     return imports
 
 
+def imported_names(node: ast.AST, package: Path) -> list[str]:
+    """In full, such as `nearfold._tsne.TSNE`."""
+    if isinstance(node, ast.ImportFrom):
+        prefix = [package.name] * bool(node.level) + ([node.module] if node.module else [])
+        return [".".join([*prefix, alias.name]) for alias in node.names]
+    return [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+
+
 def python_imports(package: Path) -> Imports:
     imports: Imports = {file: set() for file in package.glob("*.py")}
     for file, found in imports.items():
         for node in ast.walk(ast.parse(file.read_text("utf-8"))):
-            if not isinstance(node, ast.ImportFrom):
-                continue
-            names = node.module.split(".") if node.module else []
-            if not node.level and names.pop(0) != package.name:
-                continue
-            for name in names[:1] or [alias.name for alias in node.names]:
+            for top, module, *_ in (f"{name}.__init__".split(".") for name in imported_names(node, package)):
                 # The pattern also finds the .pyi of an extension module.
-                sibling = min(package.glob(f"{name}.py*"), default=package / "__init__.py")
-                found.update({sibling} & imports.keys() - {file})
+                sibling = min(package.glob(f"{module}.py*"), default=package / "__init__.py")
+                if top == package.name and sibling in imports and sibling != file:
+                    found.add(sibling)
     return imports
 
 

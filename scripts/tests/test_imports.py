@@ -43,6 +43,7 @@ def test_a_folder_without_code_fails(tmp_path: Path) -> None:
         ("src/b/c.rs", "use crate::A;", "src: a.rs -> b/c.rs -> lib.rs -> a.rs"),
         ("src/b/c.rs", "use super::*;", "src: b/c.rs -> b/mod.rs -> b/c.rs"),
         ("package/b.py", "def f():\n    from package.a import A", "package: a.py -> b.py -> a.py"),
+        ("package/b.py", "import package.a", "package: a.py -> b.py -> a.py"),
         ("package/b.py", "from . import A", "package: __init__.py -> a.py -> b.py -> __init__.py"),
     ],
 )
