@@ -17,6 +17,8 @@ Imports = dict[Path, set[Path]]
 
 USE = re.compile(r"^[ \t]*(?:pub(?:\([\w: ]+\))? )?use ([^;]+);", re.MULTILINE)
 QUALIFIED_NAME = re.compile(r"(?<![\w:$])\w+(?:::\w+)+")
+# Comments, and an inline module's import of the file that it is in.
+NOT_IMPORTS = re.compile(r"//.*|^[ \t]+use super::\*;", re.MULTILINE)
 UNIT_TESTS = re.compile(r"#\[cfg\((?:all\()?test.*\]\nmod \w+ \{")
 
 
@@ -52,7 +54,7 @@ def rust_imports(source: Path) -> Imports:
     modules = {path[:-1] if path[-1] in ("lib", "mod") else path: file for file, path in parts.items()}
     imports = {}
     for module, file in modules.items():
-        code = re.sub(r"//.*", "", UNIT_TESTS.split(file.read_text("utf-8"))[0])
+        code = NOT_IMPORTS.sub("", UNIT_TESTS.split(file.read_text("utf-8"))[0])
         paths = [path for tree in USE.findall(code) for path in paths_in_use(tree)]
         paths += [tuple(name.split("::")) for name in QUALIFIED_NAME.findall(USE.sub("", code))]
         imports[file] = {resolve(modules, module, path) for path in paths} - {file}
