@@ -13,9 +13,10 @@ use nearfold_core::backend::{
     Fuzzy, Graphs, IvfPlan, Perplexity, Queries, Repulsion, Search, SearchParams, TsneKernels, TsneStep,
     UmapEpoch, UmapForces, UmapKernels,
 };
-use nearfold_core::prepare::DenseTable;
+use nearfold_core::method::tsne;
 use nearfold_core::random::Key;
-use nearfold_core::{Context, Graph, Measure, pca, tsne};
+use nearfold_core::table::{DenseTable, pca};
+use nearfold_core::{Context, Graph, Measure};
 use nearfold_cpu::Cpu;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;

@@ -66,7 +66,15 @@ impl<'m, B: Kernels> Ready<'m, B> {
         let (mut run, cached) = (Run::new(call, &*backend)?, model.cache::<TransformCache<B>>(name));
         let queries = batch.map_or(0, |batch| batch.rows().min(chunk_rows(model)));
         let (mut estimate, search) = TransformCache::estimate(&run, model, cached.is_some(), queries);
-        estimate.need(search + Memory::host(batch.map_or(0.0, |batch| batch_bytes(model, batch))));
+        // On a GPU, a chunk is uploaded and preprocessed there.
+        let chunk = batch.filter(|_| run.on_gpu()).map_or(0.0, |batch| {
+            model.preprocessor.row_bytes(batch) + model.preprocessor.peak_row_bytes(batch)
+        });
+        estimate.need(
+            search
+                + Memory::input(chunk * queries as f64)
+                + Memory::host(batch.map_or(0.0, |batch| batch_bytes(model, batch))),
+        );
         run.admit(&estimate, None)?;
 
         let (reference, cache) = run.stage(Stage::Prepare, |context| {

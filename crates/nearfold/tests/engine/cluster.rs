@@ -106,3 +106,32 @@ fn what_cannot_apply_is_refused_or_announced() {
     let unused = Engine::new().backend(Backend::Cuda).cluster(Inputs::from_graph(&supplied), &new()).unwrap();
     assert!(unused.report().warnings[0].to_string().ends_with("runs on the CPU"));
 }
+
+#[test]
+fn a_map_with_clusters_is_the_map_and_the_clusters_with_one_report() {
+    let (distinct, search) = (cloud(150, 6), nearfold::SearchOptions::new().standardize(true));
+    let repeated = Matrix::from_fn(300, 6, |row, column| distinct.row(row.min(149))[column]);
+    let clusters = ClusterOptions::new().resolution(0.7);
+    // The map's lists are enough, too short, or hold duplicates.
+    for (data, neighbors) in [(&distinct, 20), (&distinct, 5), (&repeated, 20)] {
+        let (engine, options) =
+            (Engine::new().keep_neighbors(3), short_umap().neighbors(neighbors).search(search.clone()));
+        let (map, found) = engine.embed_and_cluster(data, &(&options).into(), &clusters).unwrap();
+        let alone = engine.umap(data, &options).unwrap();
+        assert_eq!((map.layout(), map.neighbors()), (alone.layout(), alone.neighbors()));
+        let expected = engine.cluster(data, &clusters.clone().search(search.clone())).unwrap();
+        assert_eq!(found.membership(), expected.membership());
+
+        let report = map.report();
+        assert_eq!(
+            (report, report.method, report.cluster),
+            (found.report(), "umap", expected.report().cluster)
+        );
+        assert_eq!(report.warnings, alone.report().warnings);
+        let stages = Vec::from_iter(report.stages.iter().map(|time| time.stage));
+        assert_eq!(
+            stages,
+            [Stage::Prepare, Stage::Neighbors, Stage::Graph, Stage::Start, Stage::Layout, Stage::Cluster]
+        );
+    }
+}

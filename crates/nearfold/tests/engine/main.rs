@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod arcsinh;
 mod cluster;
 mod every_row;
 mod landmarks;

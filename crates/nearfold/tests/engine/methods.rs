@@ -148,3 +148,9 @@ fn wide_sparse_rows_are_embedded() {
     assert!(purity(engine.umap(&data, &short_umap().search(search)).unwrap().layout(), 4) > 0.99);
     assert!(purity(engine.tsne(&data, &TsneOptions::new().iterations(20)).unwrap().layout(), 4) > 0.99);
 }
+
+#[test]
+fn only_cuda_leaves_a_result_on_the_device() {
+    let outcome = engine().embed_on_device(&cloud(50, 3), &(&short_umap()).into());
+    assert!(matches!(outcome, Err(nearfold::Error::Option { name: "backend", .. })), "{outcome:?}");
+}

@@ -120,18 +120,6 @@ fn rows_that_do_not_suit_the_model_are_refused() {
 }
 
 #[test]
-fn a_model_repeats_an_arcsinh_that_came_before_its_fit() {
-    let (data, plain) = small_model();
-    let raw = Matrix::from_fn(5, 3, |row, column| 7.0 * data.row(row)[column]);
-    let cooked = Matrix::from_fn(5, 3, |row, at| {
-        if at == 1 { raw.row(row)[at] } else { (f64::from(raw.row(row)[at]) / 5.0).asinh() as f32 }
-    });
-    let expected = engine().transform(&plain, &cooked).unwrap().into_layout();
-    let model = Model::from_bytes(&plain.after_arcsinh(vec![5.0, 0.0, 5.0]).unwrap().to_bytes()).unwrap();
-    assert_eq!(engine().transform(&model, &raw).unwrap().layout(), &expected);
-}
-
-#[test]
 fn a_model_of_distances_places_rows_by_their_distances() {
     let data = blobs(130, 6, 2);
     let from = |first: usize, count: usize| {

@@ -40,14 +40,12 @@ fn umap<'a>(inputs: impl Into<Inputs<'a>> + Copy, options: UmapOptions) -> Model
 fn models() -> Vec<(&'static str, Model)> {
     let dense = &Matrix::from_fn(FITTED, COLUMNS, value);
     let sparse = &SparseMatrix::from_dense(dense.view());
-    let squeezed = Matrix::from_fn(FITTED, COLUMNS, |row, column| (value(row, column) / 2.0).asinh());
     let distances = Matrix::from_fn(FITTED, FITTED, distance);
     let distances = Inputs::from_distances(&distances);
     let (t, u, by) = (TsneOptions::new, UmapOptions::new, |metric| SearchOptions::new().metric(metric));
     let standardized = |metric| by(metric).standardize(true);
-    let named = tsne(&squeezed, t())
-        .after_arcsinh(vec![2.0; COLUMNS])
-        .and_then(|model| model.with_column_names((0..COLUMNS).map(|at| format!("CD{at} \"β\"")).collect()))
+    let named = tsne(dense, t().search(SearchOptions::new().arcsinh(vec![2.0])))
+        .with_column_names((0..COLUMNS).map(|at| format!("CD{at} \"β\"")).collect())
         .unwrap();
     let approximate = standardized(Metric::Euclidean).method(SearchMethod::Approximate).recall(0.9999);
     let origin = Vec::from_iter((0..COLUMNS).map(|column| [0.0, 1.0 / 3.0][column % 2]));

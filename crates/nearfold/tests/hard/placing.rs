@@ -1,7 +1,7 @@
 //! New rows, however they are batched.
 
 use nearfold::{
-    Input, Inputs, Matrix, Metric, Model, SearchMethod, SearchOptions, SparseMatrix, UmapOptions,
+    Engine, Input, Inputs, Matrix, Metric, Model, SearchMethod, SearchOptions, SparseMatrix, UmapOptions,
 };
 
 use crate::common::{bits, blobs, distance, purity, searching};
@@ -101,4 +101,24 @@ pub fn novelty_is_near_1_when_every_fitted_row_repeats(on: &On) {
 
 fn median(scores: &[f32]) -> f32 {
     *scores.to_vec().select_nth_unstable_by(scores.len() / 2, f32::total_cmp).1
+}
+
+/// The back end preprocesses new rows, and may round them differently from the model's stored ones.
+pub fn preprocessing_keeps_fitted_rows_in_place_and_batches_alike(on: &On) {
+    let (count, search) = (on.size(60, 300, 30_000), SearchOptions::new);
+    let data = blobs(count + 20, 12, 4);
+    let fitted = picked(&data, count, |row| row);
+    for search in [
+        search().arcsinh(vec![30.0]).standardize(true).pca(5).metric(Metric::Cosine),
+        search().pca(5).metric(Metric::InnerProduct),
+    ] {
+        let map = Engine::new().umap(&fitted, &UmapOptions::new().epochs(30).search(search)).unwrap();
+        let model = on.engine().model(&fitted, &map).unwrap();
+        let placed = on.engine().transform(&model, &data).unwrap();
+        assert!(bits(&placed.layout().values()[..2 * count]) == bits(map.layout().values()));
+        let last = on.engine().transform(&model, data.view().slice(count + 19..count + 20)).unwrap();
+        assert_eq!(last.layout().row(0), placed.layout().row(count + 19));
+        let on_cpu = Engine::new().transform(&model, &data).unwrap();
+        assert!(placed.novelty().iter().zip(on_cpu.novelty()).all(|(own, cpu)| (own - cpu).abs() < 0.05));
+    }
 }

@@ -96,6 +96,7 @@ fn knn_is_bounded_closely() {
         ("exact", CLOSE, &narrow, 100, exact()),
         ("indexed", CLOSE, &broad, 30, rough().metric(Metric::Manhattan)),
         ("copied twice", CLOSE, &wide, 15, exact().standardize(true).metric(Metric::Cosine)),
+        ("after arcsinh", CLOSE, &wide, 15, exact().arcsinh(vec![5.0])),
         ("reduced", CLOSE, &broad, 60, rough().pca(20)),
         ("in bytes", ANY, &broad, 30, rough()),
         ("wide", ANY, &wide, 15, indexed()),

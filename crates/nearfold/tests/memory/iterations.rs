@@ -2,8 +2,8 @@
 
 use nearfold::{Engine, TsneOptions, UmapOptions};
 use nearfold_core::backend::{Bounds, Repulsion, TsneKernels, TsneStep, UmapKernels};
+use nearfold_core::method::{tsne, umap};
 use nearfold_core::options::InputShape;
-use nearfold_core::{tsne, umap};
 use nearfold_cpu::Cpu;
 
 use crate::allocator::Meter;
@@ -62,7 +62,7 @@ fn umap_epochs_do_not_allocate() {
     let meter = Meter::take();
     let options = UmapOptions::new().epochs(10);
     let graph = Engine::new().fuzzy_graph(&data(ROWS, 8), &options).unwrap().into_graph();
-    let plan = options.resolve(InputShape::data(ROWS, 8), &mut Vec::new()).unwrap();
+    let plan = options.resolve(InputShape::data(ROWS, 8), Default::default()).unwrap();
     let epochs: Vec<_> = (0..plan.epochs).map(|number| umap::epoch(&plan, ROWS, number)).collect();
     for cpu in THREADS.map(|threads| Cpu::new(threads).unwrap()) {
         // Each has a kernel of its own.

@@ -11,7 +11,8 @@ use crate::index::recall::tune;
 use crate::index::traits::SearchReport;
 
 /// The share of the allowed loss that is left for ranking. Candidates cost little beside so many probes, so there
-/// are half as many again as each row would need alone.
+/// are half as many again as each row would need alone. Twice as many would avoid nearly every second run, but slow
+/// each first one by about a sixth.
 const RANKING_SHARE: f64 = 0.1;
 
 /// All rows' lists, and how they were found; or `None` if each row is better off searching alone.

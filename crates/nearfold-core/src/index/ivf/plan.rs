@@ -47,7 +47,7 @@ pub(super) fn index_plan<B: Search>(
     })
 }
 
-/// The fewest leading components that keep enough of the variance.
+/// The fewest leading components that keep enough of the variance. A wider projection is no faster.
 fn projection<B: Search>(
     backend: &B,
     data: &DenseTable<'_, B>,

@@ -69,7 +69,8 @@ pub(super) fn build<B: Search>(
 /// The cheapest parameters found that reach the target, and their recall.
 ///
 /// A neighbour is missed either because its cell is not probed or because the coarse copy ranks it too low. The first
-/// loss is known for every number of probes, so only the second needs trials.
+/// loss is known for every number of probes, so only the second needs trials. All rows get the same parameters:
+/// choosing them for each row saves next to nothing at equal recall.
 fn least_params<B: Search>(
     backend: &B,
     table: &B::Table<'_>,

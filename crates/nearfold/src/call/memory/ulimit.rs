@@ -52,12 +52,12 @@ mod tests {
 
     #[test]
     fn each_soft_limit_is_set_against_its_own_use() {
-        let rooms_under = |space: &str, data: &str| {
-            let limits =
+        let available_under = |space: &str, data: &str| {
+            let text =
                 format!("Max data size  {data}  unlimited  bytes\nMax address space  {space}  7  bytes\n");
             let status = "VmPeak:  9000000 kB\nVmSize:  3145728 kB\nVmData:  1048576 kB\n";
             let read = |path: &std::path::Path| {
-                Some(if path.ends_with("limits") { limits.clone() } else { status.to_owned() })
+                Some(if path.ends_with("limits") { text.clone() } else { status.to_owned() })
             };
             // In GiB, rounded up to make good what is kept spare.
             let rounded = |available| match available {
@@ -66,8 +66,8 @@ mod tests {
             };
             Vec::from_iter(limits(&read).map(rounded))
         };
-        assert_eq!(rooms_under("unlimited", "unlimited"), []);
-        assert_eq!(rooms_under("8589934592", "unlimited"), [(5, 'v')]);
-        assert_eq!(rooms_under("1073741824", "8589934592"), [(0, 'v'), (7, 'd')]);
+        assert_eq!(available_under("unlimited", "unlimited"), []);
+        assert_eq!(available_under("8589934592", "unlimited"), [(5, 'v')]);
+        assert_eq!(available_under("1073741824", "8589934592"), [(0, 'v'), (7, 'd')]);
     }
 }
