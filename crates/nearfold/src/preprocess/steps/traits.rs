@@ -45,6 +45,8 @@ pub struct Parameters(BTreeMap<String, Parameter>);
 enum Parameter {
     Flag(bool),
     Number(f32),
+    /// A reader ignores what it does not know.
+    Unknown(serde_json::Value),
 }
 
 impl Parameters {
