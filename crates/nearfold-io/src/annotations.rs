@@ -7,13 +7,14 @@ use std::cell::LazyCell;
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
-use crate::error::quoted;
-use crate::options::{Parts, Request};
-use crate::selection::{Role, Selection, with_role};
-use crate::{Columns, Dataset, ReadOptions, Result, TextColumn};
 use nearfold_annotations::{
     FEWEST_IDS, SAMPLED_ROWS, Vocabulary, are_ids, by_name, counters, find_annotations, map_of,
 };
+
+use crate::dataset::{Dataset, TextColumn};
+use crate::error::{Result, quoted};
+use crate::options::{Columns, Parts, ReadOptions, Request};
+use crate::selection::{Role, Selection, with_role};
 
 /// Whether each column of the first of several files is an annotation. The others follow it.
 pub(crate) type Verdicts = Arc<OnceLock<HashMap<String, bool>>>;

@@ -1,8 +1,8 @@
 //! Recognises a table that has genes in its rows and cells in its columns, by the barcodes in its header.
 
-use crate::error::quoted;
+use crate::dataset::Dataset;
+use crate::error::{Result, quoted};
 use crate::options::Request;
-use crate::{Dataset, Result};
 
 /// The lengths of the barcodes of Drop-seq, 10x and split pools. Guides have 20 bases, and amplicons far more.
 const LENGTHS: [usize; 6] = [12, 14, 16, 18, 24, 27];

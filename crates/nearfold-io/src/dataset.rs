@@ -9,12 +9,12 @@ use nearfold_annotations::SAMPLED_ROWS;
 use rayon::prelude::*;
 
 use crate::annotations::Header;
-use crate::error::{Parsed, choices, counted, listed, quoted};
+use crate::error::{Parsed, Result, choices, counted, listed, quoted};
 use crate::remainders::Remainders;
 use crate::selection::Selection;
 use crate::source::Source;
+use crate::sparse::Sparse;
 use crate::table::is_number;
-use crate::{Result, Sparse};
 
 /// A column that is carried to the output and not embedded.
 #[derive(Clone, Debug, PartialEq)]

@@ -4,8 +4,9 @@ use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use crate::error::{Error, Result};
 use crate::source::{extension, is_standard_input, uncompressed, unreadable};
-use crate::{Error, Result, lakehouse, tenx};
+use crate::{lakehouse, tenx};
 
 const POOLED_EXTENSIONS: [&str; 5] = ["parquet", "arrow", "feather", "fcs", "lmd"];
 

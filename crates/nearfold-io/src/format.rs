@@ -1,8 +1,8 @@
 //! Tells a file's format. The contents decide, so that a pipe works and a wrong extension does no harm.
 
+use crate::error::{Error, Result};
 use crate::source::{Stream, extension, uncompressed};
 use crate::text::marked_encoding;
-use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Format {

@@ -6,16 +6,14 @@ use std::sync::Arc;
 use rayon::ThreadPool;
 
 use crate::annotations::{self, Verdicts};
-use crate::error::guarded;
+use crate::dataset::{Dataset, TextColumn};
+use crate::error::{Error, Result, guarded};
 use crate::format::Format;
-use crate::options::{Parts, Request, one_part};
+use crate::options::{Columns, Missing, Parts, ReadOptions, Request, one_part};
 use crate::reshape::Model;
 use crate::selection::{self, Annotations};
 use crate::source::Stream;
-use crate::{
-    Columns, Dataset, Error, Missing, ReadOptions, Result, TextColumn, array, arrow, barcodes, fcs, folders,
-    hdf5, missing, sparse, table, tenx, workbook,
-};
+use crate::{array, arrow, barcodes, fcs, folders, hdf5, missing, sparse, table, tenx, workbook};
 
 /// The column that [`ReadOptions::name_files`] adds.
 pub const FILE_COLUMN: &str = "file";

@@ -7,13 +7,15 @@ use std::path::Path;
 use nearfold_annotations::is_id;
 
 use crate::array::Array;
-use crate::error::Parsed;
+use crate::dataset::{Dataset, TextColumn};
+use crate::error::{Error, Parsed, Result};
 use crate::format::Format;
+use crate::ids::{RowIds, RowMatch};
+use crate::options::ReadOptions;
 use crate::reshape::remove_rows;
 use crate::source::{Stream, extension, uncompressed};
 use crate::table::{Delimiter, Records};
 use crate::text::TextStream;
-use crate::{Dataset, Error, ReadOptions, Result, RowIds, RowMatch, TextColumn};
 
 const DEFAULT_NAME: &str = "label";
 const SHAPE: &str = "labels must be one column, or two of which one has ids";

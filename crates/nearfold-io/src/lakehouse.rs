@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::error::Parsed;
-use crate::{Error, Result};
+use crate::error::{Error, Parsed, Result};
 
 const DELTA_LOG: &str = "_delta_log";
 

@@ -4,10 +4,10 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-use crate::error::{counted, quoted};
-use crate::options::Parts;
+use crate::dataset::{ColumnType, Dataset, TextColumn};
+use crate::error::{Error, Result, counted, quoted};
+use crate::options::{Missing, Parts, ReadOptions};
 use crate::remainders::{Remainders, remainder};
-use crate::{ColumnType, Dataset, Error, Missing, ReadOptions, Result, TextColumn};
 
 pub(crate) const HELP: &str = "drop such rows with --missing drop, or fill them in with --missing mean";
 

@@ -4,9 +4,8 @@ use std::io::{self, Seek, Write};
 use std::path::Path;
 
 use crate::array::{Archive, NpzWriter};
-use crate::error::Parsed;
+use crate::error::{Error, Parsed, Result};
 use crate::source::Source;
-use crate::{Error, Result};
 
 /// Neighbour lists as the file holds them: any order, 0- or 1-based, with or without the row itself.
 #[derive(Debug, PartialEq)]

@@ -4,7 +4,10 @@ use std::fmt::Display;
 use std::path::PathBuf;
 
 use crate::annotations::Verdicts;
-use crate::{Dataset, DecimalMark, Delimiter, Error, Result, TextEncoding};
+use crate::dataset::Dataset;
+use crate::error::{Error, Result};
+use crate::table::{DecimalMark, Delimiter};
+use crate::text::TextEncoding;
 
 /// Large enough to keep many threads busy, and small beside a matrix that is worth streaming.
 const CHUNK_BYTES: usize = 2 << 20;

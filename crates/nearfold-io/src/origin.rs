@@ -2,8 +2,7 @@
 
 use rayon::prelude::*;
 
-use crate::Dataset;
-use crate::dataset::Values;
+use crate::dataset::{Dataset, Values};
 use crate::remainders::{self, CLOSE, LARGE, remainder, restored};
 
 /// Between sampled values this close, for their size, `f32` has only about a thousand steps.

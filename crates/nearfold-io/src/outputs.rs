@@ -11,8 +11,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tempfile::{NamedTempFile, TempPath};
 
+use crate::error::{Error, Result};
 use crate::source::{extension, is_standard_input};
-use crate::{Error, Result, folders, tenx};
+use crate::{folders, tenx};
+
 #[cfg(unix)]
 use access::create_beside;
 

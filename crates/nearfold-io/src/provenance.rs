@@ -5,11 +5,13 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::error::quoted;
+use crate::dataset::Dataset;
+use crate::error::{Error, Result, quoted};
+use crate::fcs;
 use crate::fcs::stains::{self, Stain};
 use crate::hdf5::Axis;
+use crate::options::Columns;
 use crate::selection::positions;
-use crate::{Columns, Dataset, Error, Result, fcs};
 
 const MODEL: &str = "the model";
 

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
-use crate::ReadOptions;
+use crate::options::ReadOptions;
 
 /// The values of a column that are looked at, in each block.
 const SAMPLED: usize = 16;

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use crate::dataset::Values;
-use crate::error::{Parsed, quoted};
+use crate::dataset::{ColumnType, Dataset, TextColumn, Values};
+use crate::error::{Error, Parsed, Result, quoted};
 use crate::selection::positions;
-use crate::{ColumnType, Dataset, Error, Result, Sparse, TextColumn};
+use crate::sparse::Sparse;
 
 /// The rows of the result that one task of a transposition fills: a cache line of each row that it reads.
 const TURNED_ROWS: usize = 16;

@@ -4,9 +4,10 @@ use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::ops::Range;
 use std::path::PathBuf;
 
-use crate::error::{choices, quoted};
-use crate::options::Request;
-use crate::{Columns, Dataset, Error, ReadOptions, Result, TextColumn, missing};
+use crate::dataset::{Dataset, TextColumn};
+use crate::error::{Error, Result, choices, quoted};
+use crate::missing;
+use crate::options::{Columns, ReadOptions, Request};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Role {

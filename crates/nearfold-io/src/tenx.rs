@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::error::{choices, counted, quoted};
+use crate::dataset::{Dataset, TextColumn};
+use crate::error::{Error, Result, choices, counted, quoted};
 use crate::options::Request;
 use crate::selection::{self, Annotations};
 use crate::source::{Stream, uncompressed, unreadable};
+use crate::sparse;
 use crate::text::TextStream;
-use crate::{Dataset, Error, Result, TextColumn, sparse};
 
 const MATRIX: &str = "matrix.mtx";
 const GENES: &str = "Gene Expression";

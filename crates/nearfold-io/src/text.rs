@@ -7,8 +7,9 @@ use std::str::FromStr;
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
+use crate::error::{Error, Result};
+use crate::options::ReadOptions;
 use crate::source::{Reader, Stream, unreadable};
-use crate::{Error, ReadOptions, Result};
 
 /// A piece stays in the cache between being read and being decoded.
 const PIECE_BYTES: usize = 1 << 17;

@@ -5,10 +5,11 @@ use std::io::Cursor;
 
 use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
 
-use crate::error::{Parsed, choices, quoted};
-use crate::options::{Parts, Request};
+use crate::error::{Parsed, Result, choices, quoted};
+use crate::options::{Parts, ReadOptions, Request};
 use crate::source::{Source, Stream};
-use crate::{Delimiter, ReadOptions, Result, table};
+use crate::table;
+use crate::table::Delimiter;
 
 /// Excel's own limits.
 const MOST_ROWS: u32 = 1 << 20;

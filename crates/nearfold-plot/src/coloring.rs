@@ -3,8 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 
-use crate::Column;
-use crate::column::{Cells, Classes};
+use crate::column::{Cells, Classes, Column};
 use crate::palette::{self, Color};
 use crate::scale::Scale;
 

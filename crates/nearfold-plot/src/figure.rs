@@ -2,9 +2,10 @@
 
 use crate::coloring::Coloring;
 use crate::legend::Legend;
+use crate::picture::Picture;
 use crate::shapes::{Anchor, Place, Shape, TEXT_SIZE, Text, add};
 use crate::view::{self, Fitted};
-use crate::{Picture, axes, font, names};
+use crate::{axes, font, names};
 
 pub(crate) const UNITS_PER_INCH: f32 = 300.0;
 

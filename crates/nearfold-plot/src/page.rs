@@ -13,10 +13,11 @@ use flate2::write::ZlibEncoder;
 use serde_json::{Value, json};
 
 use crate::coloring::{self, Coloring, NO_CLASS, NO_VALUE};
-use crate::column::Cells;
+use crate::column::{Cells, Column};
 use crate::figure::MAP_SIZE;
+use crate::picture::Picture;
 use crate::shapes::Place;
-use crate::{Column, Picture, markup, names, palette, view};
+use crate::{markup, names, palette, view};
 
 const MARKUP: &str = include_str!("../page/page.html");
 const STYLE: &str = include_str!("../page/page.css");

@@ -5,8 +5,10 @@ use std::io::{self, BufWriter, Write};
 use std::ops::RangeInclusive;
 use std::path::Path;
 
+use crate::column::Column;
 use crate::figure::Figure;
-use crate::{Column, Format, canvas, invalid, page, svg};
+use crate::format::Format;
+use crate::{canvas, invalid, page, svg};
 
 /// A layout, with what is known about its rows. Whatever cannot be drawn is an error of the kind
 /// [`io::ErrorKind::InvalidInput`], given before anything is written.

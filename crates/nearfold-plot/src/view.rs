@@ -3,7 +3,7 @@
 //! Three axes are seen from a fixed corner, without perspective. One axis becomes a band that is as thick as
 //! the points are dense.
 
-use crate::Picture;
+use crate::picture::Picture;
 
 /// The turn about the second axis, and then the tilt, in radians.
 pub(crate) const YAW: f64 = -0.55;

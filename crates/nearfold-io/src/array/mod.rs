@@ -9,19 +9,19 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+use crate::dataset::{Dataset, TextColumn, Values};
+use crate::error::{Parsed, Result};
+use crate::missing;
+use crate::options::{Parts, Request};
+use crate::remainders::Remainders;
+use crate::selection::{Role, Selection, with_role};
+use crate::source::Source;
+
 pub(crate) use element::{Element, Kind, index};
 pub(crate) use npy::{MAGIC as NPY_MAGIC, write_header};
 pub(crate) use npz::{Archive, read_npz};
 pub(crate) use npz_writer::NpzWriter;
 pub use npz_writer::{write_sparse, write_sparse_dataset};
-
-use crate::dataset::Values;
-use crate::error::Parsed;
-use crate::options::{Parts, Request};
-use crate::remainders::Remainders;
-use crate::selection::{Role, Selection, with_role};
-use crate::source::Source;
-use crate::{Dataset, Result, TextColumn, missing};
 
 /// Each row holds all that has one first index, in C's order: an image becomes its pixels.
 pub(crate) struct Array {

@@ -4,7 +4,8 @@ use std::io::{self, Write};
 
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 
-use super::{Array, Element, Kind};
+use super::Array;
+use super::element::{Element, Kind};
 use crate::error::Parsed;
 use crate::source::Source;
 

@@ -4,14 +4,16 @@ use std::io::{self, Cursor, Read};
 
 use zip::{CompressionMethod, ZipArchive};
 
+use super::element::index;
 use super::npy::{Header, LONGEST_HEADER};
-use super::{Array, Matrix, index};
-use crate::error::{Parsed, choices, quoted};
+use super::{Array, Matrix};
+use crate::dataset::{ColumnType, Dataset, TextColumn};
+use crate::error::{Parsed, Result, choices, quoted};
 use crate::options::Request;
 use crate::remainders::is_kept_entry;
 use crate::selection::{self, Annotations};
 use crate::source::Source;
-use crate::{ColumnType, Dataset, Result, Sparse, TextColumn};
+use crate::sparse::Sparse;
 
 pub(crate) struct Archive {
     zip: ZipArchive<Cursor<Source>>,

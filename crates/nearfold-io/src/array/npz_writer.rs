@@ -6,7 +6,8 @@ use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, DateTime, ZipWriter};
 
 use super::npy::write_header;
-use crate::{Dataset, Sparse};
+use crate::dataset::Dataset;
+use crate::sparse::Sparse;
 
 pub(crate) struct NpzWriter<W: Write + Seek>(ZipWriter<W>);
 

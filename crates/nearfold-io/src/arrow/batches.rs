@@ -13,8 +13,7 @@ use parquet::file::reader::ChunkReader;
 
 use super::columns::Content;
 use super::footer::{self, WIDE_COLUMNS};
-use crate::Result;
-use crate::error::Parsed;
+use crate::error::{Parsed, Result};
 use crate::format::Format;
 use crate::options::Request;
 use crate::source::Stream;

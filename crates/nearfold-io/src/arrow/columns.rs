@@ -9,7 +9,7 @@ use arrow_array::{
 };
 use arrow_schema::{DataType, TimeUnit};
 
-use crate::ColumnType;
+use crate::dataset::ColumnType;
 
 /// What can become of a column.
 #[derive(Clone, Copy, PartialEq)]

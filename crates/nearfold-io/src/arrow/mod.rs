@@ -9,21 +9,19 @@ use std::sync::Arc;
 
 use arrow_array::ArrayRef;
 use arrow_schema::Schema;
-
-use batches::Batch;
-use columns::Content;
-
 use nearfold_annotations::SAMPLED_ROWS;
 
 use crate::annotations::{self, Header};
-use crate::dataset::{Values, reserved};
-use crate::error::{choices, guarded, quoted};
+use crate::dataset::{ColumnType, Dataset, TextColumn, Values, reserved};
+use crate::error::{Result, choices, guarded, quoted};
 use crate::format::Format;
-use crate::options::{Parts, Request};
+use crate::missing;
+use crate::options::{Columns, Parts, ReadOptions, Request};
 use crate::remainders::Remainders;
 use crate::selection::{Role, Selection, with_role};
 use crate::source::{Stream, unreadable};
-use crate::{ColumnType, Columns, Dataset, ReadOptions, Result, TextColumn, missing};
+use batches::Batch;
+use columns::Content;
 
 pub(crate) fn read(request: &Request, stream: Stream, format: Format) -> Result<Parts> {
     let (schema, batches) = guarded(&request.path, || batches::open(request, stream, format))?;

@@ -2,8 +2,8 @@
 
 use std::io::{self, Seek, Write};
 
-use super::{MatrixFormat, MatrixWriter, NamedMatrix, Numbers};
-use crate::{Dataset, TextColumn};
+use super::matrix::{MatrixFormat, MatrixWriter, NamedMatrix, Numbers};
+use crate::dataset::{Dataset, TextColumn};
 
 /// A sparse matrix is written with its zeros, this many values at a time.
 const CHUNK_VALUES: usize = 1 << 22;

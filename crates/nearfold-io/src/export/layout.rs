@@ -4,12 +4,14 @@ use std::fs::File;
 use std::io::BufWriter;
 use std::path::{Path, PathBuf};
 
-use super::{MatrixFormat, MatrixWriter, NamedMatrix, Numbers};
-use crate::error::guarded;
+use super::matrix::{MatrixFormat, MatrixWriter, NamedMatrix, Numbers};
+use crate::dataset::Dataset;
+use crate::error::{Error, Result, guarded};
 use crate::format::Format;
-use crate::outputs::{close, unwritable};
+use crate::options::ReadOptions;
+use crate::outputs::{Outputs, close, require_extension, unwritable};
 use crate::source::{Source, Stream, extension};
-use crate::{Dataset, Error, Outputs, ReadOptions, Result, fcs, folders, hdf5, require_extension};
+use crate::{fcs, folders, hdf5};
 
 enum Target {
     /// The writer starts with the first chunk, which shows the columns.

@@ -6,7 +6,10 @@ use std::io::{self, Seek, Write};
 use std::path::Path;
 
 use super::parquet::ParquetWriter;
-use crate::{ColumnTypes, Result, TextColumn, array, require_extension};
+use crate::array;
+use crate::dataset::{ColumnTypes, TextColumn};
+use crate::error::Result;
+use crate::outputs::require_extension;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum MatrixFormat {

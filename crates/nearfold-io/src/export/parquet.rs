@@ -12,10 +12,9 @@ use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 
-use super::matrix::Doubles;
-use super::{NamedMatrix, Numbers};
+use super::matrix::{Doubles, NamedMatrix, Numbers};
+use crate::dataset::{ColumnType, ColumnTypes, TextColumn};
 use crate::error::quoted;
-use crate::{ColumnType, ColumnTypes, TextColumn};
 
 /// A row group is held in memory until it is this large.
 const GROUP_BYTES: usize = 32 << 20;

@@ -12,22 +12,21 @@ mod write;
 
 use rayon::prelude::*;
 
+use crate::dataset::{ColumnType, Dataset, TextColumn, Values};
+use crate::error::{Result, counted, quoted};
+use crate::options::{Columns, Request};
+use crate::remainders::Remainders;
+use crate::selection::{self, Annotations, positions};
+use crate::source::Source;
 use events::{Channel, Events};
-pub(crate) use exclusions::Peers;
-pub(crate) use keywords::is_header;
 use panel::Panel;
 use sets::DataSet;
 use spillover::Compensation;
 use stains::Stain;
-pub(crate) use write::Pool;
 
-use crate::dataset::Values;
-use crate::error::{counted, quoted};
-use crate::options::Request;
-use crate::remainders::Remainders;
-use crate::selection::{self, Annotations, positions};
-use crate::source::Source;
-use crate::{ColumnType, Columns, Dataset, Result, TextColumn};
+pub(crate) use exclusions::Peers;
+pub(crate) use keywords::is_header;
+pub(crate) use write::Pool;
 
 pub(crate) fn read(request: &Request, source: Source) -> Result<Dataset> {
     let (sets, note) = sets::chosen(request, &source)?;

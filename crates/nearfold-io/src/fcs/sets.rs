@@ -9,8 +9,7 @@ use super::events::Events;
 use super::keywords::{HEADER_BYTES, Keywords, is_header};
 use super::panel::marker;
 use super::vocabulary::Pulse;
-use crate::Result;
-use crate::error::{Parsed, counted, quoted};
+use crate::error::{Parsed, Result, counted, quoted};
 use crate::options::Request;
 use crate::source::{Source, extension, uncompressed};
 

@@ -10,10 +10,10 @@ use super::panel::Panel;
 use super::sets::{self, DataSet};
 use super::spillover;
 use super::stains::{self, Stain};
-use crate::error::Parsed;
-use crate::options::Request;
+use crate::error::{Parsed, Result};
+use crate::folders;
+use crate::options::{ReadOptions, Request};
 use crate::source::Source;
-use crate::{ReadOptions, Result, folders};
 
 /// A form feed, which no value is likely to hold. Readers differ over a delimiter within a value.
 const DELIMITER: char = '\x0c';

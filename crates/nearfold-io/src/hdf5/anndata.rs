@@ -4,10 +4,11 @@ use super::axes::{self, Axis};
 use super::frame::Frame;
 use super::keys::Matrix;
 use super::node::{Hdf5, text_attribute};
-use crate::dataset::Values;
+use crate::dataset::{ColumnType, Dataset, TextColumn, Values};
 use crate::error::{Parsed, quoted};
+use crate::options::ReadOptions;
 use crate::remainders::Remainders;
-use crate::{ColumnType, Dataset, ReadOptions, Sparse, TextColumn};
+use crate::sparse::Sparse;
 
 /// Where scanpy looks for the layout whose columns are named for `stem`.
 pub(super) fn layout_key(stem: &str) -> String {

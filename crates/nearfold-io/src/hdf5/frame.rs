@@ -1,8 +1,8 @@
 //! AnnData's data frames, in each of the forms that its versions have written.
 
 use super::node::{Hdf5, text_attribute};
+use crate::dataset::{ColumnType, TextColumn};
 use crate::error::{Parsed, quoted};
-use crate::{ColumnType, TextColumn};
 
 pub(super) struct Frame<'a> {
     file: &'a Hdf5,

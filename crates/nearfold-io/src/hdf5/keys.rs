@@ -1,8 +1,7 @@
 //! Finds the matrix that `--key` means among those of a file.
 
-use crate::error::{choices, quoted};
+use crate::error::{Error, Result, choices, quoted};
 use crate::options::Request;
-use crate::{Error, Result};
 
 pub(super) struct Matrix {
     /// What the user calls it.

@@ -5,8 +5,10 @@ use super::axes::{self, Axis};
 use super::keys::Matrix;
 use super::node::Hdf5;
 use super::values::Array;
+use crate::dataset::{ColumnType, Dataset, TextColumn};
 use crate::error::{Parsed, quoted};
-use crate::{ColumnType, Dataset, ReadOptions, Sparse, TextColumn};
+use crate::options::ReadOptions;
+use crate::sparse::Sparse;
 
 pub(super) const MAIN: &str = "matrix";
 const CELLS: &str = "col_attrs";

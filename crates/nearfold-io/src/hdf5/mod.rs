@@ -11,17 +11,16 @@ mod mudata;
 mod node;
 mod values;
 
+use crate::dataset::Dataset;
+use crate::error::{Parsed, Result, choices, quoted};
+use crate::options::{Columns, ReadOptions, Request};
+use crate::selection::{self, Annotations};
+use crate::source::Source;
+use crate::tenx::{self, Features};
 pub(crate) use axes::Axis;
 pub(crate) use copy::{add_result, is_anndata, takes_columns};
 use keys::Matrix;
 use node::Hdf5;
-
-use crate::error::{Parsed, choices, quoted};
-use crate::options::Request;
-use crate::selection::{self, Annotations};
-use crate::source::Source;
-use crate::tenx::{self, Features};
-use crate::{Columns, Dataset, ReadOptions, Result};
 
 /// How a file is laid out. Its structure tells, since users may give their own columns and entries any name.
 #[derive(PartialEq)]

@@ -4,8 +4,8 @@ use super::anndata;
 use super::frame::Frame;
 use super::keys::Matrix;
 use super::node::Hdf5;
+use crate::dataset::{Dataset, TextColumn};
 use crate::error::Parsed;
-use crate::{Dataset, TextColumn};
 
 pub(super) fn modalities(file: &Hdf5) -> Parsed<Vec<String>> {
     Ok(file.members("mod")?.into_iter().filter(|name| file.has_cells(&root(name))).collect())

@@ -5,12 +5,12 @@ use rayon::prelude::*;
 
 use super::node::{failed, has_no_user_block};
 use crate::array::{Element, Kind, index};
-use crate::dataset::reserved;
+use crate::dataset::{ColumnType, reserved};
 use crate::error::{Parsed, quoted};
+use crate::options::ReadOptions;
 use crate::remainders::{Remainders, SMALLEST_KEPT_ENTRY, is_kept_entry};
 use crate::source::Source;
 use crate::sparse::Entries;
-use crate::{ColumnType, ReadOptions};
 
 /// So many bytes are decoded at a time, so that a matrix is not held twice.
 const SLAB_BYTES: usize = 1 << 24;

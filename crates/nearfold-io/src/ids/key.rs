@@ -6,8 +6,8 @@ use std::path::Path;
 use nearfold_annotations::is_id;
 
 use super::{HELP, RowIds};
-use crate::error::quoted;
-use crate::{Error, Result, TextColumn};
+use crate::dataset::TextColumn;
+use crate::error::{Error, Result, quoted};
 
 /// Names that programs give to the row numbers which they write by themselves.
 const ROW_NUMBERS: [&str; 5] = ["index", "row", "unnamed: 0", "#", "__index_level_0__"];

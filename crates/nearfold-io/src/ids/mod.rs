@@ -8,11 +8,10 @@ mod samples;
 
 use std::path::Path;
 
+use crate::dataset::{Dataset, TextColumn};
+use crate::error::{Error, Result, quoted};
 use key::{Key, is_measurement, plain, same_name};
 use samples::Shared;
-
-use crate::error::quoted;
-use crate::{Dataset, Error, Result, TextColumn};
 
 const HELP: &str = "if the rows do correspond by position, pass --ignore-ids";
 

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::key::plain;
-use crate::TextColumn;
+use crate::dataset::TextColumn;
 
 /// A column of one file, and the column of that name in the other.
 #[derive(Clone, Copy)]

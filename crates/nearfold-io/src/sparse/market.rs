@@ -3,14 +3,14 @@
 use rayon::prelude::*;
 
 use super::{Sparse, check_shape};
-use crate::dataset::Values;
-use crate::error::{Parsed, quoted};
-use crate::options::Request;
+use crate::dataset::{Dataset, Values};
+use crate::error::{Error, Parsed, Result, quoted};
+use crate::options::{ReadOptions, Request};
 use crate::remainders::{SMALLEST_KEPT_ENTRY, is_kept_entry, remainder, restored};
 use crate::selection::{self, Annotations};
 use crate::source::Stream;
+use crate::tenx;
 use crate::text::TextStream;
-use crate::{Dataset, Error, ReadOptions, Result, tenx};
 
 /// The row and column, from 0, and the value.
 type Entry = (u32, u32, f32);

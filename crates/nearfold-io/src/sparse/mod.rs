@@ -4,8 +4,7 @@ mod market;
 
 pub(crate) use market::{parse_market, read_market};
 
-use crate::Dataset;
-use crate::dataset::Values;
+use crate::dataset::{Dataset, Values};
 use crate::error::Parsed;
 
 /// Empty rows and columns take no room in a file, so only these many, and a few more for each entry, are

@@ -1,8 +1,9 @@
 //! Tells whether a first row of numbers names the columns, as wavelengths and years do, or is data.
 
+use super::Row;
 use super::number::parse_any;
-use super::{Records, Row};
-use crate::Result;
+use super::records::Records;
+use crate::error::Result;
 
 /// Fewer numbers than this are often in order by chance, unless they are evenly spaced.
 const ORDERED_NAMES: usize = 5;

@@ -2,9 +2,11 @@
 
 use std::path::Path;
 
-use super::{Delimiter, Records, dialect};
+use super::dialect;
+use super::records::{Delimiter, Records};
+use crate::error::Result;
+use crate::options::ReadOptions;
 use crate::text::TextStream;
-use crate::{ReadOptions, Result};
 
 /// The first block settles how the table is read, so it has enough text and records to judge by.
 const FIRST_BYTES: usize = 1 << 20;

@@ -2,11 +2,12 @@
 
 use rayon::prelude::*;
 
-use super::Records;
 use super::number::{self, DecimalMark};
-use crate::error::quoted;
+use super::records::Records;
+use crate::error::{Error, Result, quoted};
+use crate::missing;
+use crate::options::Missing;
 use crate::selection::{Role, Selection};
-use crate::{Error, Missing, Result, missing};
 
 /// Cells in one task: enough to hide its cost, few enough to balance the threads.
 const CELLS_PER_TASK: usize = 1 << 13;

@@ -5,9 +5,8 @@ use std::path::Path;
 
 use super::header::commonest;
 use super::number::{self, DecimalMark};
-use super::{Delimiter, Records};
-use crate::Result;
-use crate::error::quoted;
+use super::records::{Delimiter, Records};
+use crate::error::{Result, quoted};
 
 /// On a tie the earlier wins: tabs and semicolons are rarer in text than commas.
 const DELIMITERS: [u8; 4] = [b'\t', b';', b',', b'|'];

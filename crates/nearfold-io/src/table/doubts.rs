@@ -3,9 +3,9 @@
 
 use rayon::prelude::*;
 
-use super::{Records, number};
-use crate::Result;
-use crate::error::quoted;
+use super::number;
+use super::records::Records;
+use crate::error::{Result, quoted};
 use crate::selection::Selection;
 
 /// A spreadsheet rounds the total that it shows, by up to about this share.

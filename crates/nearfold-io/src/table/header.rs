@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::number::{is_measurement, is_missing, is_number, is_word};
-use super::{Records, Row, axis};
-use crate::error::quoted;
-use crate::{Error, ReadOptions, Result};
+use super::records::Records;
+use super::{Row, axis};
+use crate::error::{Error, Result, quoted};
+use crate::options::ReadOptions;
 
 /// Lines above the header hold a title, or a key and its value.
 const CELLS_IN_A_TITLE: usize = 2;

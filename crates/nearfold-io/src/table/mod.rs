@@ -14,21 +14,21 @@ use std::borrow::Cow;
 use std::cell::LazyCell;
 use std::sync::Arc;
 
-use blocks::{Block, Blocks};
-use doubts::Doubts;
-pub use number::DecimalMark;
-pub(crate) use number::is_number;
-pub use records::Delimiter;
-pub(crate) use records::Records;
-
 use crate::annotations::{self, Header};
-use crate::dataset::Values;
+use crate::dataset::{Dataset, TextColumn, Values};
+use crate::error::Result;
 use crate::options::{Parts, Request};
 use crate::remainders::{LARGE, Remainders};
 use crate::selection::{Role, Selection, with_role};
 use crate::source::Stream;
 use crate::text::TextStream;
-use crate::{Dataset, Result, TextColumn};
+use blocks::{Block, Blocks};
+use doubts::Doubts;
+
+pub use number::DecimalMark;
+pub(crate) use number::is_number;
+pub use records::Delimiter;
+pub(crate) use records::Records;
 
 /// The sample is this many records from the top, and as many again spread over the rest of the block.
 const SAMPLED_RECORDS: usize = 100;

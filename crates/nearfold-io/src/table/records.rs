@@ -9,8 +9,8 @@ use std::path::Path;
 
 use memchr::{memchr, memchr_iter, memchr3};
 
-use super::DecimalMark;
-use crate::{Error, Result};
+use super::number::DecimalMark;
+use crate::error::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Delimiter {
