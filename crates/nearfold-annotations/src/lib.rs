@@ -11,16 +11,11 @@ use std::cell::LazyCell;
 use rayon::prelude::*;
 
 use names::Hint;
-pub use names::{is_id, is_position, map_of};
-pub use values::are_ids;
 use values::{are_classes, count, fits, is_run};
+
+pub use names::{is_id, is_position, map_of};
+pub use values::{FEWEST_IDS, SAMPLED_ROWS, are_ids};
 pub use vocabulary::Vocabulary;
-
-/// Enough rows to judge a column by.
-pub const SAMPLED_ROWS: usize = 200;
-
-/// Fewer whole numbers than this are often distinct, or rise by one, by chance.
-pub const FEWEST_IDS: usize = 10;
 
 /// The same for a run in any order, which any of thousands of genes could be.
 const FEWEST_SHUFFLED: usize = 20;

@@ -1,7 +1,7 @@
 //! Tables that hold an earlier result: a map, or principal components.
 
-use crate::values::{are_few, are_ids, are_whole};
-use crate::{FEWEST_IDS, SAMPLED_ROWS, names};
+use crate::names;
+use crate::values::{FEWEST_IDS, SAMPLED_ROWS, are_few, are_ids, are_whole};
 
 /// Carries an earlier map beside data, or else all but the map. `found` marks what the names have explained.
 pub(super) fn settle_map(

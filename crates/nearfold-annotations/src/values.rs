@@ -3,8 +3,11 @@
 use std::collections::HashSet;
 
 use crate::names::Hint;
-use crate::{FEWEST_IDS, SAMPLED_ROWS};
 
+/// Enough rows to judge a column by.
+pub const SAMPLED_ROWS: usize = 200;
+/// Fewer whole numbers than this are often distinct, or rise by one, by chance.
+pub const FEWEST_IDS: usize = 10;
 /// Days since 1970 are above this since 1997, and so is any other way to number a date.
 const EARLIEST_DATE: f64 = 10_000.0;
 

@@ -6,9 +6,10 @@
 use nearfold_core::random::Key;
 use nearfold_core::{Context, Graph, Result};
 
+use crate::aggregate::Coarse;
+use crate::local_moving::move_vertices;
 use crate::modularity::modularity;
-use crate::moving::move_vertices;
-use crate::network::{Coarse, Finest, Network};
+use crate::network::{Finest, Network};
 use crate::order::shuffled;
 use crate::partition::Partition;
 use crate::refine::refine;

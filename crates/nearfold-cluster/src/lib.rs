@@ -2,14 +2,15 @@
 //!
 //! Call it inside a thread pool. No result depends on that pool's size.
 
+mod aggregate;
 mod detect;
+mod local_moving;
 mod modularity;
-mod moving;
 mod network;
 mod order;
 mod partition;
 mod refine;
-mod tally;
+mod weight_sums;
 pub mod weights;
 
 pub use detect::{Communities, Detection, detect};

@@ -1,9 +1,6 @@
 //! A division of vertices into groups, and its normal forms.
 
-use crate::network::Network;
-
-/// The number of a vertex or group that has none yet.
-pub(crate) const UNSEEN: u32 = u32::MAX;
+use crate::network::{Network, UNSEEN};
 
 /// Each vertex's group. Every group in `0..count` has a vertex.
 #[derive(Clone)]

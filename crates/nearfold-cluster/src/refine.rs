@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use crate::network::Network;
 use crate::partition::Partition;
-use crate::tally::Tally;
+use crate::weight_sums::Tally;
 
 /// Divides every community into connected parts, taking vertices in `order`. `penalty` is `γ / 2m`.
 pub(crate) fn refine(

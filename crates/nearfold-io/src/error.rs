@@ -4,6 +4,8 @@ use std::fmt::{self, Display};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
+use crate::paths::is_standard_input;
+
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// What a parser gives, which does not know the file's name.
@@ -35,6 +37,11 @@ impl Error {
         Self { usage: true, ..self }
     }
 
+    /// A usage error that the user answers by giving `flag` one of these `names`.
+    pub(crate) fn choose_with(self, flag: &str, names: &[String]) -> Self {
+        self.with_help(format!("choose with {flag}: {}", choices(names))).usage()
+    }
+
     /// What the user can do about it.
     pub fn help(&self) -> Option<&str> {
         self.help.as_deref()
@@ -48,7 +55,7 @@ impl Error {
 
 impl Display for Error {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if crate::source::is_standard_input(&self.path) {
+        if is_standard_input(&self.path) {
             write!(formatter, "standard input")?;
         } else {
             write!(formatter, "{}", self.path.display())?;
@@ -62,6 +69,14 @@ impl Display for Error {
 
 impl std::error::Error for Error {}
 
+pub(crate) fn unreadable(path: &Path, cause: impl Display) -> Error {
+    Error::new(path, format!("cannot be read: {cause}"))
+}
+
+pub(crate) fn unwritable(path: &Path, cause: impl Display) -> Error {
+    Error::new(path, format!("cannot be written: {cause}"))
+}
+
 /// Runs a format's library, which may panic where a damaged file breaks its assumptions.
 pub(crate) fn guarded<T>(path: &Path, work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(Error::new(path, "the file is damaged")))
@@ -71,8 +86,12 @@ pub(crate) fn counted(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// Quoted names, with the middle of a long list left out.
 pub(crate) fn listed(names: &[String]) -> String {
-    abridged(&names.iter().map(|name| quoted(name)).collect::<Vec<_>>())
+    match names.len() {
+        ..8 => choices(names),
+        count => format!("{}, ..., {}", choices(&names[..3]), choices(&names[count - 2..])),
+    }
 }
 
 /// Names that the user is to choose from, of which few may be left out.
@@ -90,15 +109,5 @@ pub(crate) fn quoted(text: &str) -> String {
     match text.char_indices().nth(LONGEST) {
         Some((end, _)) => format!("{:?}...", &text[..end]),
         None => format!("{text:?}"),
-    }
-}
-
-/// The items in a line, with the middle of a long list left out.
-fn abridged(items: &[String]) -> String {
-    match items {
-        [first, second, third, _, _, _, .., before_last, last] => {
-            format!("{first}, {second}, {third}, ..., {before_last}, {last}")
-        }
-        _ => items.join(", "),
     }
 }

@@ -6,16 +6,17 @@ use std::path::Path;
 
 use nearfold_annotations::is_id;
 
-use crate::array::Array;
-use crate::dataset::{Dataset, TextColumn};
+use crate::data::dataset::{Dataset, TextColumn};
+use crate::data::reshape::remove_rows;
 use crate::error::{Error, Parsed, Result};
-use crate::format::Format;
+use crate::formats::array::view::Array;
+use crate::formats::detect::Format;
 use crate::ids::{RowIds, RowMatch};
 use crate::options::ReadOptions;
-use crate::reshape::remove_rows;
-use crate::source::{Stream, extension, uncompressed};
-use crate::table::{Delimiter, Records};
-use crate::text::TextStream;
+use crate::paths::{extension, uncompressed};
+use crate::source::Stream;
+use crate::text::decode::TextStream;
+use crate::text::records::{Delimiter, Records};
 
 const DEFAULT_NAME: &str = "label";
 const SHAPE: &str = "labels must be one column, or two of which one has ids";
@@ -94,7 +95,7 @@ fn read_columns(path: &Path, rows: usize, warnings: &mut Vec<String>) -> Result<
     } else if format != Format::Table {
         return Err(Error::new(path, "a file of labels must be text, NPY or IDX"));
     } else {
-        let mut stream = TextStream::new(stream, &ReadOptions::default());
+        let mut stream = TextStream::new(stream, None);
         let text = stream.read_all()?;
         warnings.extend(stream.warning);
         match extension(&uncompressed(path)).as_str() {

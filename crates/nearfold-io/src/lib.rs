@@ -1,51 +1,46 @@
 //! File formats of nearfold. Internal: the interface may change in any release.
 //!
-//! Each input format is a module that turns one file into one [`Dataset`] or a series of them. [`read`]
-//! picks the modules and stacks what they give, and [`read_chunks`] hands it on piece by piece. Each
-//! output format is a function over a writer, and [`Outputs`] makes the writes atomic.
+//! Each module imports only from those above it:
+//!
+//! - `error`, `paths`, `source`, `text`: a file's bytes, and its text as records and numbers.
+//! - `provenance`, `options`: what a model knows of its columns, and what the user asks for.
+//! - `data`: the [`Dataset`] that every reader returns. `request`: what every reader is given.
+//! - `columns`: which columns are embedded. `ids`: which rows of two files belong together.
+//! - `formats`: one reader for each format.
+//! - `input`: [`read`] and [`read_chunks`] pick the readers and stack their rows.
+//! - `labels`, `neighbors`, `output`: the other files of a run. [`Outputs`] makes writes atomic.
 
-mod annotations;
-mod array;
-mod arrow;
-mod barcodes;
-mod dataset;
+mod columns;
+mod data;
 mod error;
-mod export;
-mod fcs;
-mod folders;
-mod format;
-mod hdf5;
+mod formats;
 mod ids;
 mod input;
 mod labels;
-mod lakehouse;
-mod missing;
 mod neighbors;
 mod options;
-mod origin;
-mod outputs;
+mod output;
+mod paths;
 mod provenance;
-mod remainders;
-mod reshape;
-mod selection;
+mod request;
 mod source;
-mod sparse;
-mod table;
-mod tenx;
 mod text;
-mod workbook;
 
-pub use array::{write_sparse, write_sparse_dataset};
-pub use dataset::{ColumnType, ColumnTypes, Dataset, TextColumn};
+pub use data::dataset::{ColumnType, Dataset, TextColumn};
+pub use data::sparse::Sparse;
 pub use error::{Error, Result};
-pub use export::{LayoutFile, MatrixFormat, MatrixWriter, NamedMatrix, Numbers, write_dataset};
+pub use formats::array::npz_writer::{write_sparse, write_sparse_dataset};
 pub use ids::{RowIds, RowMatch};
-pub use input::{Chunks, FILE_COLUMN, read, read_bytes, read_chunks};
+pub use input::{Chunks, read, read_bytes, read_chunks};
 pub use labels::{attach_labels, read_labels};
 pub use neighbors::{NeighborLists, read_neighbors, write_neighbors};
-pub use options::{Columns, Missing, ReadOptions};
-pub use outputs::{Outputs, require_extension};
+pub use options::{Columns, FILE_COLUMN, Missing, ReadOptions};
+pub use output::dataset::write_dataset;
+pub use output::layout::LayoutFile;
+pub use output::matrix::MatrixFormat;
+pub use output::named_matrix::{NamedMatrix, Numbers};
+pub use output::staging::{Outputs, require_extension};
 pub use provenance::Provenance;
-pub use sparse::Sparse;
-pub use table::{DecimalMark, Delimiter};
-pub use text::TextEncoding;
+pub use text::decode::TextEncoding;
+pub use text::number::DecimalMark;
+pub use text::records::Delimiter;

@@ -1,16 +1,15 @@
 //! What the user can say about how files are read.
 
-use std::fmt::Display;
-use std::path::PathBuf;
-
-use crate::annotations::Verdicts;
-use crate::dataset::Dataset;
-use crate::error::{Error, Result};
-use crate::table::{DecimalMark, Delimiter};
-use crate::text::TextEncoding;
+use crate::provenance::Provenance;
+use crate::text::decode::TextEncoding;
+use crate::text::number::DecimalMark;
+use crate::text::records::Delimiter;
 
 /// Large enough to keep many threads busy, and small beside a matrix that is worth streaming.
 const CHUNK_BYTES: usize = 2 << 20;
+
+/// The column that [`ReadOptions::name_files`] adds.
+pub const FILE_COLUMN: &str = "file";
 
 /// Which columns make the matrix.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -25,6 +24,13 @@ pub enum Columns {
     Numbered(&'static [&'static str]),
     /// Exactly these, put in this order; `Numeric` if the file does not name its columns.
     Named(Vec<String>),
+}
+
+impl Columns {
+    /// Whether the user has asked for this column by name.
+    pub(crate) fn lists(&self, name: &str) -> bool {
+        matches!(self, Self::Only(wanted) if wanted.iter().any(|each| each.trim().eq_ignore_ascii_case(name)))
+    }
 }
 
 /// What becomes of an empty cell, a null or NaN.
@@ -63,7 +69,7 @@ pub struct ReadOptions {
     /// Whether a model needs compensated rows: an FCS file's are made so, and any other's get a warning.
     pub must_be_compensated: bool,
     /// What the columns of the model that is to place the rows measure.
-    pub fitted: crate::Provenance,
+    pub fitted: Provenance,
     /// Whether rows from several files get a column that says from which. It is their labels, if they have none.
     pub name_files: bool,
     /// Whether the first row names the columns; detected if `None`.
@@ -94,45 +100,4 @@ impl ReadOptions {
     pub(crate) fn refuses(&self, value: f32) -> bool {
         value.is_infinite() | (value.is_nan() & (self.missing == Missing::Error))
     }
-}
-
-/// One file for a format's reader.
-#[derive(Clone)]
-pub(crate) struct Request {
-    pub(crate) path: PathBuf,
-    pub(crate) options: ReadOptions,
-    /// A name that tells the file from the others.
-    pub(crate) sample: String,
-    /// Whether there are others.
-    pub(crate) pooled: bool,
-    /// Whether the rows are wanted a few at a time.
-    pub(crate) chunked: bool,
-    pub(crate) verdicts: Verdicts,
-    pub(crate) peers: std::sync::Arc<crate::fcs::Peers>,
-}
-
-impl Request {
-    /// For all rows of a file by itself.
-    pub(crate) fn whole(path: &std::path::Path, sample: String, options: &ReadOptions) -> Self {
-        Self {
-            path: path.to_owned(),
-            options: options.clone(),
-            sample,
-            pooled: false,
-            chunked: false,
-            verdicts: Default::default(),
-            peers: Default::default(),
-        }
-    }
-
-    pub(crate) fn error(&self, cause: impl Display) -> Error {
-        Error::new(&self.path, cause)
-    }
-}
-
-/// A file's rows, in one piece or more.
-pub(crate) type Parts = Box<dyn Iterator<Item = Result<Dataset>> + Send>;
-
-pub(crate) fn one_part(dataset: Dataset) -> Parts {
-    Box::new(std::iter::once(Ok(dataset)))
 }

@@ -9,7 +9,8 @@ use std::sync::Arc;
 use flate2::read::MultiGzDecoder;
 use memmap2::Mmap;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, unreadable};
+use crate::paths::is_standard_input;
 
 /// Enough to tell the formats apart.
 const HEAD_BYTES: u64 = 520;
@@ -140,22 +141,4 @@ impl AsRef<[u8]> for Source {
     fn as_ref(&self) -> &[u8] {
         self
     }
-}
-
-pub(crate) fn is_standard_input(path: &Path) -> bool {
-    path == Path::new("-")
-}
-
-pub(crate) fn unreadable(path: &Path, cause: impl std::fmt::Display) -> Error {
-    Error::new(path, format!("cannot be read: {cause}"))
-}
-
-/// The extension in lower case, or nothing.
-pub(crate) fn extension(path: &Path) -> String {
-    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
-}
-
-/// The path without a closing `.gz` or `.zst`.
-pub(crate) fn uncompressed(path: &Path) -> PathBuf {
-    if matches!(extension(path).as_str(), "gz" | "zst") { path.with_extension("") } else { path.to_owned() }
 }

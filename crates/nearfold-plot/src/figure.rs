@@ -4,13 +4,10 @@ use crate::coloring::Coloring;
 use crate::legend::Legend;
 use crate::picture::Picture;
 use crate::shapes::{Anchor, Place, Shape, TEXT_SIZE, Text, add};
-use crate::view::{self, Fitted};
-use crate::{axes, font, names};
+use crate::view::{self, Fitted, MAP_SIZE};
+use crate::{axes, class_names, font};
 
 pub(crate) const UNITS_PER_INCH: f32 = 300.0;
-
-/// The longer side of the points' box: 11 cm.
-pub(crate) const MAP_SIZE: f32 = 1300.0;
 
 /// Leaves room for the axes' arrows beside a map that is a line or a spot.
 const LEAST_MAP_SIZE: f32 = 260.0;
@@ -54,7 +51,7 @@ impl<'a> Figure<'a> {
 
         let mut shapes = axes::draw(picture, [margin, bottom], [corner[0], corner[0] + extent[0]]);
         if picture.names_classes {
-            for name in names::place(&places, &coloring) {
+            for name in class_names::place(&places, &coloring) {
                 let half = font::width(&name.text, TEXT_SIZE) / 2.0 + 10.0;
                 let [x, y] = add(name.place(&places), corner);
                 let place = [x.min(legend_left - half).max(half), y];

@@ -20,7 +20,12 @@ impl Format {
         let extension = path.extension().unwrap_or_default();
         let known = Self::EXTENSIONS.iter().position(|known| extension.eq_ignore_ascii_case(known));
         known.map(|at| Self::ALL[at]).ok_or_else(|| {
-            crate::invalid(format!("{}: a picture's name must end in .png, .svg or .html", path.display()))
+            invalid(format!("{}: a picture's name must end in .png, .svg or .html", path.display()))
         })
     }
+}
+
+/// The error for a picture that cannot be drawn as asked.
+pub(crate) fn invalid(cause: impl Into<String>) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidInput, cause.into())
 }

@@ -20,6 +20,7 @@
 
 mod axes;
 mod canvas;
+mod class_names;
 mod coloring;
 mod column;
 mod density;
@@ -28,7 +29,6 @@ mod font;
 mod format;
 mod legend;
 mod markup;
-mod names;
 mod page;
 mod palette;
 mod picture;
@@ -36,12 +36,8 @@ mod scale;
 mod shapes;
 mod svg;
 mod view;
+mod write;
 
 pub use column::Column;
 pub use format::Format;
 pub use picture::Picture;
-
-/// The error for a picture that cannot be drawn as asked.
-fn invalid(cause: impl Into<String>) -> std::io::Error {
-    std::io::Error::new(std::io::ErrorKind::InvalidInput, cause.into())
-}

@@ -14,10 +14,10 @@ use serde_json::{Value, json};
 
 use crate::coloring::{self, Coloring, NO_CLASS, NO_VALUE};
 use crate::column::{Cells, Column};
-use crate::figure::MAP_SIZE;
 use crate::picture::Picture;
 use crate::shapes::Place;
-use crate::{markup, names, palette, view};
+use crate::view::{self, MAP_SIZE};
+use crate::{class_names, markup, palette};
 
 const MARKUP: &str = include_str!("../page/page.html");
 const STYLE: &str = include_str!("../page/page.css");
@@ -117,9 +117,9 @@ fn describe(
         Coloring::Uniform => {}
         Coloring::Classes { classes, colors } => {
             let codes: Vec<u8> = classes.of_row.iter().flat_map(|class| class.to_le_bytes()).collect();
-            let named = places.map(|places| names::place(places, &coloring)).unwrap_or_default();
+            let named = places.map(|places| class_names::place(places, &coloring)).unwrap_or_default();
             let described_name =
-                |name: &names::Name| json!({ "text": name.text, "row": name.row, "shift": name.shift });
+                |name: &class_names::Name| json!({ "text": name.text, "row": name.row, "shift": name.shift });
             described["classes"] = json!({
                 "names": classes.names,
                 "colors": colors,

@@ -1,14 +1,10 @@
 //! What to draw, and the checks that every format relies on.
 
-use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::io;
 use std::ops::RangeInclusive;
-use std::path::Path;
 
 use crate::column::Column;
-use crate::figure::Figure;
-use crate::format::Format;
-use crate::{canvas, invalid, page, svg};
+use crate::format::invalid;
 
 /// A layout, with what is known about its rows. Whatever cannot be drawn is an error of the kind
 /// [`io::ErrorKind::InvalidInput`], given before anything is written.
@@ -88,36 +84,6 @@ impl<'a> Picture<'a> {
         Self { names_classes, ..self }
     }
 
-    /// Returns warnings for the user.
-    pub fn write(&self, format: Format, writer: &mut dyn Write) -> io::Result<Vec<String>> {
-        self.check()?;
-        match format {
-            Format::Png => canvas::write(&Figure::of(self), self.dpi, writer),
-            Format::Svg => svg::write(&Figure::of(self), self.dpi, writer).map(|()| Vec::new()),
-            Format::Html => page::write(self, writer).map(|()| Vec::new()),
-        }
-    }
-
-    /// Writes the format that the extension names. The file gets its name only when it is whole.
-    pub fn save(&self, path: &Path) -> io::Result<Vec<String>> {
-        let format = Format::of(path)?;
-        let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-        let folder = path.parent().unwrap_or(&path);
-        let file =
-            tempfile::Builder::new().prefix(".nearfold-").make_in(folder, |path| File::create_new(path))?;
-        if let Ok(existing) = fs::metadata(&path) {
-            if existing.permissions().readonly() {
-                return Err(io::Error::new(io::ErrorKind::PermissionDenied, "the file is read-only"));
-            }
-            file.as_file().set_permissions(existing.permissions())?;
-        }
-        let mut writer = BufWriter::new(file.as_file());
-        let warnings = self.write(format, &mut writer)?;
-        writer.into_inner()?.sync_all()?;
-        file.persist(&path)?;
-        Ok(warnings)
-    }
-
     pub(crate) fn rows(&self) -> usize {
         self.layout.len() / self.dims
     }
@@ -126,7 +92,7 @@ impl<'a> Picture<'a> {
         self.layout.chunks_exact(self.dims).map(move |row| row[axis])
     }
 
-    fn check(&self) -> io::Result<()> {
+    pub(crate) fn check(&self) -> io::Result<()> {
         let Self { layout, dims, axes, dpi, point_size, .. } = self;
         let is_repeated = |at: usize| axes[..at].contains(&axes[at]);
         let problem = if layout.is_empty() {

@@ -5,6 +5,8 @@
 
 use crate::picture::Picture;
 
+/// The longer side of the points' box: 11 cm.
+pub(crate) const MAP_SIZE: f32 = 1300.0;
 /// The turn about the second axis, and then the tilt, in radians.
 pub(crate) const YAW: f64 = -0.55;
 pub(crate) const PITCH: f64 = 0.35;

@@ -5,10 +5,11 @@ use std::path::Path;
 
 use nearfold_annotations::is_id;
 
-use super::{HELP, RowIds};
-use crate::dataset::TextColumn;
+use crate::data::dataset::TextColumn;
 use crate::error::{Error, Result, quoted};
+use crate::text::number::is_number;
 
+pub(super) const HELP: &str = "if the rows do correspond by position, pass --ignore-ids";
 /// Names that programs give to the row numbers which they write by themselves.
 const ROW_NUMBERS: [&str; 5] = ["index", "row", "unnamed: 0", "#", "__index_level_0__"];
 
@@ -28,17 +29,23 @@ pub(super) struct Key<'a> {
 }
 
 impl<'a> Key<'a> {
-    pub(super) fn new(file: &RowIds<'a>, name: &'a str, cells: &'a [String], is_unnamed: bool) -> Self {
+    pub(super) fn new(
+        path: &'a Path,
+        dropped: usize,
+        name: &'a str,
+        cells: &'a [String],
+        is_unnamed: bool,
+    ) -> Self {
         let cells: Vec<_> = cells.iter().map(|cell| plain(cell)).collect();
         let rows: HashMap<_, _> = cells.iter().copied().zip(0..).collect();
         let numbers: Option<Vec<usize>> = cells.iter().map(|cell| cell.parse().ok()).collect();
         let run = numbers.filter(|numbers| {
-            let last = cells.len() + file.dropped - usize::from(numbers.contains(&0));
+            let last = cells.len() + dropped - usize::from(numbers.contains(&0));
             rows.len() == cells.len() && numbers.iter().all(|&number| number <= last)
         });
         let counts = run.as_ref().is_some_and(|run| run.is_sorted());
         let is_automatic = counts && (is_unnamed || ROW_NUMBERS.contains(&&*name.to_lowercase()));
-        Self { path: file.path, name, cells, rows, is_unnamed, is_run: run.is_some(), counts, is_automatic }
+        Self { path, name, cells, rows, is_unnamed, is_run: run.is_some(), counts, is_automatic }
     }
 
     pub(super) fn is_mostly_distinct(&self) -> bool {
@@ -114,5 +121,5 @@ pub(super) fn plain(cell: &str) -> &str {
 /// Numbers with fractions, such as scores, differ from row to row without naming any.
 pub(super) fn is_measurement(column: &TextColumn) -> bool {
     let mut cells = column.cells.iter().map(|cell| plain(cell)).filter(|cell| !matches!(*cell, "" | "NA"));
-    cells.clone().all(crate::table::is_number) && cells.any(|cell| cell.parse::<i128>().is_err())
+    cells.clone().all(is_number) && cells.any(|cell| cell.parse::<i128>().is_err())
 }

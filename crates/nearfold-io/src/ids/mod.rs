@@ -8,12 +8,10 @@ mod samples;
 
 use std::path::Path;
 
-use crate::dataset::{Dataset, TextColumn};
+use crate::data::dataset::{Dataset, TextColumn};
 use crate::error::{Error, Result, quoted};
-use key::{Key, is_measurement, plain, same_name};
+use key::{HELP, Key, is_measurement, plain, same_name};
 use samples::Shared;
-
-const HELP: &str = "if the rows do correspond by position, pass --ignore-ids";
 
 /// What an output calls the column `id` of a table whose unnamed first column has taken that name.
 const SECOND_ID: &str = "id_input";
@@ -94,7 +92,7 @@ impl<'a> RowIds<'a> {
     }
 
     fn key(&self, at: usize) -> Key<'a> {
-        Key::new(self, self.name(at), &self.columns[at].cells, self.is_unnamed(at))
+        Key::new(self.path, self.dropped, self.name(at), &self.columns[at].cells, self.is_unnamed(at))
     }
 
     fn name(&self, at: usize) -> &'a str {
@@ -136,8 +134,8 @@ impl<'a> RowIds<'a> {
         }
         let (ours, theirs) = (joined(&ours), joined(&theirs));
         let (ours, theirs) = (
-            Key::new(self, &ours.name, &ours.cells, false),
-            Key::new(other, &theirs.name, &theirs.cells, false),
+            Key::new(self.path, self.dropped, &ours.name, &ours.cells, false),
+            Key::new(other.path, other.dropped, &theirs.name, &theirs.cells, false),
         );
         let rows = ours.find_in(&theirs, spare).ok().filter(|_| ours.is_mostly_distinct())?;
         Some(other.found(rows, theirs.name))

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 
 use super::key::plain;
-use crate::dataset::TextColumn;
+use crate::data::dataset::TextColumn;
+use crate::options::FILE_COLUMN;
 
 /// A column of one file, and the column of that name in the other.
 #[derive(Clone, Copy)]
@@ -15,7 +16,7 @@ pub(super) struct Shared<'a> {
 impl Shared<'_> {
     /// Whether it says from which file each row came.
     pub(super) fn names_samples(self) -> bool {
-        ["sample", crate::FILE_COLUMN].contains(&self.ours.name.as_str())
+        ["sample", FILE_COLUMN].contains(&self.ours.name.as_str())
     }
 
     /// Whether each of our cells is in the row of theirs that `rows` gives.

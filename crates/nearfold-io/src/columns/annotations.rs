@@ -1,0 +1,163 @@
+//! Takes the annotations out of the tables that are read.
+//!
+//! Names are judged before the rows are parsed, so that the cells keep their spelling and may be missing.
+//! Only the whole of a column shows that it is a run of numbers, so that is taken out of the matrix afterwards.
+
+use std::cell::LazyCell;
+use std::sync::Arc;
+
+use nearfold_annotations::{
+    FEWEST_IDS, SAMPLED_ROWS, Vocabulary, are_ids, by_name, counters, find_annotations, map_of,
+};
+
+use super::selection::{Role, Selection, with_role};
+use crate::data::dataset::{Dataset, Header, TextColumn};
+use crate::error::{Result, quoted};
+use crate::options::{Columns, ReadOptions};
+use crate::request::{Parts, Request};
+
+/// Carries the embedded columns that are annotations by their names and a `sample` of their values. Gives
+/// nothing if the columns were chosen.
+pub(crate) fn settle_roles(
+    request: &Request,
+    selection: &Selection,
+    roles: &mut [Role],
+    sample: impl Fn(usize) -> Vec<f64>,
+) -> Result<Option<Arc<Header>>> {
+    let (options, embedded) = (&request.options, with_role(roles, Role::Embedded));
+    if !selection.chosen(options)?.is_empty() || is_as_expected(options, embedded.len()) {
+        return Ok(None);
+    }
+    let names: Vec<_> = (0..roles.len()).map(|column| selection.name(column)).collect();
+    let mut columns: Vec<_> = embedded.iter().map(|&column| names[column].clone()).collect();
+    let mut found = by_name(&columns, &names, wants_map(options), |place| sample(embedded[place]));
+    // `id`, `index` and `row` were carried on sight, and are words too.
+    let vocabulary = LazyCell::new(|| Vocabulary::of(&columns, |place| sample(embedded[place])));
+    let (mut ids, excluded) = (with_role(roles, Role::Carried), selection.excluded(options));
+    ids.retain(|&at| {
+        !selection.is_unnamed(at) && selection.is_named_as_id(at) && !excluded.contains(&names[at])
+    });
+    found.extend(ids.iter().map(|&at| {
+        let is_outermost = at == 0 || at + 1 == names.len();
+        !vocabulary.as_ref().is_some_and(|words| words.has(&names[at], &sample(at), is_outermost))
+    }));
+    columns.extend(ids.iter().map(|&column| names[column].clone()));
+    // Transposed files share their rows, and not their columns.
+    let found = if options.transpose { found } else { agreed(request, &columns, found) };
+    for (&column, is_carried) in embedded.iter().chain(&ids).zip(found) {
+        roles[column] = if is_carried { Role::Carried } else { Role::Embedded };
+    }
+    let embedded = with_role(roles, Role::Embedded);
+    if embedded.is_empty() {
+        return Err(request.error("no column of numbers is left to embed"));
+    }
+    // That may be data with its old map, or a map with a score or a label.
+    let map: Vec<_> = columns.iter().filter(|name| map_of(name).is_some()).map(String::as_str).collect();
+    if let ([only], [_, _, ..]) = (&embedded[..], &map[..])
+        && map_of(&names[*only]).is_none()
+    {
+        let (only, map) = (&names[*only], map.join(","));
+        let cause = format!("the table has a map and one other column of numbers, {}", quoted(only));
+        return Err(request
+            .error(cause)
+            .with_help(format!("choose with --columns {map} or --columns {only}")));
+    }
+    Ok(Some(Arc::new(Header { names, embedded })))
+}
+
+/// A model that was fitted on all of these columns needs them all.
+fn is_as_expected(options: &ReadOptions, columns: usize) -> bool {
+    !options.transpose && options.expected_columns == Some(columns)
+}
+
+fn wants_map(options: &ReadOptions) -> bool {
+    matches!(options.columns, Columns::Numbered(_))
+}
+
+fn agreed(request: &Request, columns: &[String], found: Vec<bool>) -> Vec<bool> {
+    if !request.is_pooled() {
+        return found;
+    }
+    let first =
+        request.pool.is_annotation.get_or_init(|| columns.iter().cloned().zip(found.clone()).collect());
+    columns.iter().zip(found).map(|(name, own)| first.get(name).copied().unwrap_or(own)).collect()
+}
+
+/// Carries the annotations among the columns that a transposed table's rows have become.
+pub(crate) fn carry_turned(request: &Request, dataset: &mut Dataset) {
+    let options = &request.options;
+    let is_free = options.columns == Columns::Numeric && options.expected_columns != Some(dataset.columns);
+    let Some(names) = dataset.names().filter(|_| is_free) else { return };
+    let found = find_annotations(names, dataset.rows, |row, column| dataset.exact(row, column));
+    let found = agreed(request, names, found);
+    let places: Vec<_> = (0..found.len()).filter(|&column| found[column]).collect();
+    let columns = places.iter().map(|&column| as_text(dataset, column, &names[column])).collect::<Vec<_>>();
+    dataset.carried.extend(columns);
+    remove_columns(dataset, &places);
+}
+
+/// Carries the columns that only number the rows. The files' rows lie between `bounds`.
+pub(crate) fn carry_counters(dataset: &mut Dataset, bounds: &[usize], options: &ReadOptions) {
+    if let Some(header) = dataset.header.take() {
+        let places = find_counters(dataset, &header, bounds, options);
+        carry(dataset, &header, &places);
+    }
+}
+
+/// As [`carry_counters`], judged by the first chunk.
+pub(crate) fn in_chunks(parts: Parts, options: &ReadOptions) -> Parts {
+    let (options, mut first) = (options.clone(), None);
+    Box::new(parts.map(move |part| {
+        let mut part = part?;
+        let judge = |header: Arc<Header>| (find_counters(&part, &header, &[0, part.rows], &options), header);
+        if let Some((places, header)) = first.get_or_insert_with(|| part.header.clone().map(judge)) {
+            carry(&mut part, header, places);
+        }
+        Ok(part)
+    }))
+}
+
+fn find_counters(dataset: &Dataset, header: &Header, bounds: &[usize], options: &ReadOptions) -> Vec<usize> {
+    if let Some(expected) = options.expected_columns {
+        let is_known =
+            |&place: &usize| options.expected_carried.contains(&header.names[header.embedded[place]]);
+        let known: Vec<_> = (0..dataset.columns).filter(is_known).collect();
+        if dataset.columns - known.len() == expected {
+            return known;
+        }
+        // New rows are often only some of a table's, so their ids are distinct without being a run.
+        let head = |column| {
+            Vec::from_iter((0..dataset.rows.min(SAMPLED_ROWS)).map(|row| dataset.exact(row, column)))
+        };
+        let found: Vec<_> = (0..dataset.columns).filter(|&column| are_ids(&head(column))).collect();
+        let fits = dataset.columns - found.len() == expected && dataset.rows >= FEWEST_IDS;
+        return if fits { found } else { Vec::new() };
+    }
+    let columns: Vec<_> = header.embedded.iter().map(|&column| header.names[column].clone()).collect();
+    let found = counters(&columns, &header.names, bounds, |row, column| dataset.exact(row, column));
+    if wants_map(options) && dataset.columns - found.len() < 2 { Vec::new() } else { found }
+}
+
+/// Moves these columns of the matrix, which rise, to their places among the carried ones.
+fn carry(dataset: &mut Dataset, header: &Header, places: &[usize]) {
+    for &place in places {
+        let (before, name) = (&header.names[..header.embedded[place]], &header.names[header.embedded[place]]);
+        let position = dataset.carried.iter().take_while(|text| before.contains(&text.name)).count();
+        dataset.carried.insert(position, as_text(dataset, place, name));
+    }
+    remove_columns(dataset, places);
+}
+
+fn as_text(dataset: &Dataset, column: usize, name: &str) -> TextColumn {
+    let cell = |row| match (dataset.exact(row, column), dataset.value(row, column)) {
+        (exact, _) if exact.is_nan() => String::new(),
+        (exact, narrow) if exact.fract() != 0.0 && exact == f64::from(narrow) => narrow.to_string(),
+        (exact, _) => exact.to_string(),
+    };
+    TextColumn { name: name.to_owned(), cells: (0..dataset.rows).map(cell).collect() }
+}
+
+fn remove_columns(dataset: &mut Dataset, places: &[usize]) {
+    let kept: Vec<_> = (0..dataset.columns).filter(|column| places.binary_search(column).is_err()).collect();
+    dataset.keep_columns(&kept);
+}

@@ -1,0 +1,158 @@
+//! Values that are not finite. Readers refuse them, or hand on NaN for a missing one to be dropped or filled.
+
+use std::path::Path;
+
+use rayon::prelude::*;
+
+use crate::data::dataset::{ColumnType, Dataset};
+use crate::data::residuals::{Remainders, remainder};
+use crate::error::{Error, Result, counted};
+use crate::options::{Missing, ReadOptions};
+use crate::request::Parts;
+
+pub(crate) const HELP: &str = "drop such rows with --missing drop, or fill them in with --missing mean";
+
+/// Values that one task checks.
+const CHECKED_VALUES: usize = 1 << 14;
+
+/// The row, the column and the value.
+pub(crate) fn first_refused(dataset: &Dataset, options: &ReadOptions) -> Option<(usize, usize, f32)> {
+    let values = dataset.values();
+    // A fold has no early exit, so it is vectorised.
+    let is_bad = |run: &[f32]| run.iter().fold(false, |bad, &value| bad | options.refuses(value));
+    let start = values.par_chunks(CHECKED_VALUES).position_first(is_bad)? * CHECKED_VALUES;
+    let at = start + values[start..].iter().position(|&value| options.refuses(value))?;
+    let (row, column) =
+        dataset.sparse().map_or((at / dataset.columns, at % dataset.columns), |sparse| sparse.place(at));
+    Some((row, column, values[at]))
+}
+
+/// `row` counts from 0, and `value` is as the file has it.
+pub(crate) fn refusal(path: &Path, row: usize, column: &str, value: f64) -> Error {
+    let error = match value {
+        _ if value.is_nan() => Error::new(path, "NaN or null is not a finite number").with_help(HELP),
+        _ if value.is_finite() => Error::new(path, format!("{value:e} is beyond the range of 32-bit floats")),
+        _ => Error::new(path, "the value is infinite, or beyond the range of 32-bit floats"),
+    };
+    error.at(format!("row {}, column {column} (counting from 1)", row + 1))
+}
+
+pub(crate) fn settle(path: &Path, dataset: &mut Dataset, options: &ReadOptions) -> Result<()> {
+    match options.missing {
+        Missing::Error => Ok(()),
+        Missing::Keep => {
+            restore_square(dataset);
+            Ok(())
+        }
+        Missing::Mean => fill_with_means(path, dataset),
+        Missing::Drop => {
+            drop_incomplete(dataset, 0);
+            report_dropped(path, dataset.dropped.len(), dataset.rows, &mut dataset.warnings)
+        }
+    }
+}
+
+/// Tables skip a blank line, which a triangle without its diagonal has, and a trailing delimiter adds a blank column.
+fn restore_square(dataset: &mut Dataset) {
+    let (rows, columns) = (dataset.rows, dataset.columns);
+    if columns <= rows || dataset.sparse().is_some() {
+        return;
+    }
+    let is_blank = |column| (0..rows).all(|row| dataset.value(row, column).is_nan());
+    // Without its first row, a lower triangle has distances where the diagonal would be.
+    let is_raised = 2 * (0..rows).filter(|&row| dataset.value(row, row) > 0.0).count() > rows
+        && (0..rows).all(|row| dataset.value(row, row + 1).is_nan());
+    let skipped = is_raised.then_some(0).or((is_blank(0) && !is_blank(rows)).then_some(rows));
+    let skipped = skipped.filter(|_| dataset.text().is_empty());
+    let side = rows + usize::from(skipped.is_some());
+    if !(side..columns).all(is_blank) {
+        return;
+    }
+    dataset.keep_columns(&Vec::from_iter(0..side));
+    if let Some(row) = skipped {
+        dataset.values_mut().splice(row * side..row * side, vec![f32::NAN; side]);
+        (dataset.rows, dataset.remainders) = (side, Remainders::default());
+    }
+}
+
+/// Drops rows chunk by chunk, if that is asked for, and reports them with the last.
+pub(crate) fn in_chunks(path: &Path, parts: Parts, options: &ReadOptions) -> Parts {
+    if options.missing != Missing::Drop {
+        return parts;
+    }
+    let (path, mut parts, mut dropped, mut kept) = (path.to_owned(), parts.peekable(), 0, 0);
+    Box::new(std::iter::from_fn(move || {
+        Some(parts.next()?.and_then(|mut part| {
+            drop_incomplete(&mut part, dropped + kept);
+            (dropped, kept) = (dropped + part.dropped.len(), kept + part.rows);
+            if parts.peek().is_none() {
+                report_dropped(&path, dropped, kept, &mut part.warnings)?;
+            }
+            Ok(part)
+        }))
+    }))
+}
+
+/// Rows that have no ids get their numbers, so that the output can still be matched with the input.
+fn drop_incomplete(dataset: &mut Dataset, rows_before: usize) {
+    let is_incomplete = |&row: &usize| match dataset.sparse() {
+        Some(sparse) => sparse.row(row).any(|(_, value)| value.is_nan()),
+        None => dataset.dense_rows(row..row + 1).iter().any(|value| value.is_nan()),
+    };
+    let dropped = (0..dataset.rows).into_par_iter().filter(is_incomplete).collect();
+    if dataset.carried.is_empty() {
+        let cells = (1..=dataset.rows).map(|row| (rows_before + row).to_string()).collect();
+        dataset.carry("row", cells, ColumnType::Integer);
+    }
+    dataset.drop_rows(dropped);
+}
+
+fn report_dropped(path: &Path, dropped: usize, kept: usize, warnings: &mut Vec<String>) -> Result<()> {
+    if kept == 0 {
+        return Err(Error::new(path, "every row has a missing value")
+            .with_help("leave out the columns that have many with --exclude, or pass --missing mean"));
+    }
+    if dropped > 0 {
+        warnings.push(format!("dropped {dropped} of {} for missing values", counted(dropped + kept, "row")));
+    }
+    Ok(())
+}
+
+fn fill_with_means(path: &Path, dataset: &mut Dataset) -> Result<()> {
+    if !dataset.values().par_iter().any(|value| value.is_nan()) {
+        return Ok(());
+    }
+    let (rows, columns) = (dataset.rows, dataset.columns);
+    let indices = dataset.sparse().map(|sparse| sparse.indices.clone());
+    let column_of = |at: usize| indices.as_ref().map_or(at % columns, |indices| indices[at] as usize);
+    let (mut sums, mut gaps) = (vec![0.0; columns], vec![0; columns]);
+    for (at, &value) in dataset.values().iter().enumerate() {
+        if value.is_nan() { gaps[column_of(at)] += 1 } else { sums[column_of(at)] += f64::from(value) }
+    }
+    if let Some(column) = gaps.iter().position(|&gaps| gaps == rows) {
+        let name = dataset.reference(column);
+        return Err(Error::new(path, format!("column {name} has no values to take the mean of"))
+            .with_help(format!("leave it out with --exclude {name}")));
+    }
+    let mean = |column: usize| (sums[column] / (rows - gaps[column]) as f64) as f32;
+    let mut remainders = Remainders::default();
+    for column in dataset.remainders.columns() {
+        let exact = || (0..rows).map(|row| dataset.exact(row, column));
+        let sum: f64 = exact().filter(|value| !value.is_nan()).sum();
+        let of_mean = remainder(mean(column), sum / (rows - gaps[column]) as f64);
+        for (row, value) in exact().enumerate() {
+            remainders.push(
+                row,
+                column,
+                if value.is_nan() { of_mean } else { dataset.remainders.get(row, column) },
+            );
+        }
+    }
+    dataset.remainders = remainders;
+    for (at, value) in dataset.values_mut().iter_mut().enumerate().filter(|(_, value)| value.is_nan()) {
+        *value = mean(column_of(at));
+    }
+    let filled = counted(gaps.iter().sum(), "missing value");
+    dataset.warnings.push(format!("filled in {filled} with the column's mean"));
+    Ok(())
+}

@@ -1,0 +1,99 @@
+//! Lines a file's columns up with those of the first file, or of a model, before its rows are added.
+
+use std::path::{Path, PathBuf};
+
+use crate::data::dataset::Dataset;
+use crate::data::reshape::positions;
+use crate::error::{Error, Result, quoted};
+use crate::options::Columns;
+use crate::provenance::{Provenance, channels};
+
+/// The numeric columns of the first file, which the others must have too.
+pub(crate) struct Model {
+    path: PathBuf,
+    columns: usize,
+    names: Option<Vec<String>>,
+}
+
+impl Model {
+    pub(crate) fn of(first: &Dataset, path: &Path) -> Self {
+        Self { path: path.to_owned(), columns: first.columns, names: first.names.clone() }
+    }
+
+    pub(crate) fn conform(&self, part: &mut Dataset, path: &Path) -> Result<()> {
+        let first = self.path.display();
+        let mismatch = |cause: String| {
+            Err(Error::new(path, cause)
+                .with_help("files are stacked by rows; choose the columns that they share with --columns"))
+        };
+        if part.columns != self.columns {
+            return mismatch(format!(
+                "has {} numeric columns where {first} has {}",
+                part.columns, self.columns
+            ));
+        }
+        if let (Some(wanted), Some(names)) = (&self.names, &part.names)
+            && wanted != names
+        {
+            match positions(names, wanted) {
+                Ok(order) => part.keep_columns(&order),
+                Err(absent) => {
+                    return mismatch(format!("lacks the column {} that {first} has", quoted(absent)));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Provenance {
+    /// Gives the columns of `part` the names that they have here, or refuses it if they measure something else.
+    pub(crate) fn admit(&mut self, part: &mut Dataset, path: &Path, columns: &Columns) -> Result<()> {
+        let theirs = &part.provenance;
+        if let Some(at) = self.axes.iter().zip(&theirs.axes).position(|(ours, theirs)| !ours.agrees(theirs)) {
+            let cause = format!(
+                "its components are not those of {}: their loadings, varm[\"PCs\"], differ for column {}",
+                self.source,
+                at + 1
+            );
+            return Err(Error::new(path, cause).with_help(
+                "project all cells onto the same loadings, as scanpy.tl.ingest does, and store those in varm or \
+                 none; or embed the genes with --pca, which a model repeats",
+            ));
+        }
+        if !theirs.stains.is_empty() {
+            self.admit_channels(part, path, columns)?;
+        }
+        self.absorb(&part.provenance);
+        Ok(())
+    }
+
+    fn admit_channels(&self, part: &mut Dataset, path: &Path, columns: &Columns) -> Result<()> {
+        let found = &mut part.provenance.stains;
+        // The columns may have been reordered since they were read.
+        let before: Vec<_> = found.iter().map(|stain| stain.column.clone()).collect();
+        let order = positions(&before, part.names.as_deref().unwrap_or_default()).ok();
+        let places = channels::rename(&self.stains, found);
+        let pairs = self.stains.iter().zip(places).filter_map(|(ours, place)| Some((ours, &found[place?])));
+        for (ours, theirs) in pairs.filter(|(ours, theirs)| ours.contradicts(theirs)) {
+            let [detector, new, old] =
+                [&theirs.detector, &theirs.marker, &ours.marker].map(|name| quoted(name));
+            let cause = format!(
+                "the detector {detector} measures {new} in {}, but {old} in {}",
+                theirs.source, ours.source
+            );
+            if !columns.lists(&theirs.detector) {
+                return Err(Error::new(path, cause).with_help(
+                    "choose the shared markers with --columns; if the two are one marker, name its detector there",
+                ));
+            }
+            if !part.warnings.contains(&cause) {
+                part.warnings.push(cause);
+            }
+        }
+        if let Some(order) = order {
+            part.names = Some(order.into_iter().map(|at| found[at].column.clone()).collect());
+        }
+        Ok(())
+    }
+}

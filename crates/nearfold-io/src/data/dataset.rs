@@ -1,0 +1,290 @@
+//! What every reader gives: an `f32` matrix, with the text that goes along with its rows.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use nearfold_annotations::SAMPLED_ROWS;
+use rayon::prelude::*;
+
+use super::residuals::Remainders;
+use super::sparse::Sparse;
+use crate::error::{Error, Parsed, Result, choices, counted, listed, quoted};
+use crate::provenance::Provenance;
+use crate::source::Source;
+use crate::text::number::is_number;
+
+/// A column that is carried to the output and not embedded.
+#[derive(Clone, Debug, PartialEq)]
+pub struct TextColumn {
+    pub name: String,
+    pub cells: Vec<String>,
+}
+
+/// What the cells of a carried column stand for. An empty cell among numbers is a null.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ColumnType {
+    Text,
+    Integer,
+    /// Up to 2^64, as hashes are.
+    Unsigned,
+    Float,
+}
+
+/// By the column's name. One that is not listed is text.
+pub(crate) type ColumnTypes = BTreeMap<String, ColumnType>;
+
+pub(crate) enum Values {
+    Owned(Vec<f32>),
+    /// Aligned native floats.
+    InFile(Source),
+    Sparse(Sparse),
+}
+
+impl Default for Values {
+    fn default() -> Self {
+        Self::Owned(Vec::new())
+    }
+}
+
+/// The columns of a table from which the user has not chosen.
+pub(crate) struct Header {
+    pub(crate) names: Vec<String>,
+    pub(crate) embedded: Vec<usize>,
+}
+
+#[derive(Default)]
+pub struct Dataset {
+    pub(crate) values: Values,
+    pub(crate) remainders: Remainders,
+    pub(crate) origin: Option<Vec<f64>>,
+    pub(crate) rows: usize,
+    pub(crate) columns: usize,
+    pub(crate) names: Option<Vec<String>>,
+    /// One for each column, or none.
+    pub(crate) aliases: Vec<String>,
+    /// Of a table that may still have a column that only numbers its rows.
+    pub(crate) header: Option<Arc<Header>>,
+    /// Text, id and excluded columns, in the file's order.
+    pub carried: Vec<TextColumn>,
+    pub labels: Option<TextColumn>,
+    pub types: BTreeMap<String, ColumnType>,
+    /// The names of the columns that the user excluded.
+    pub excluded: BTreeSet<String>,
+    /// Whether the first carried column has no name in the file.
+    pub(crate) has_row_names: bool,
+    /// Columns that are neither embedded nor carried.
+    pub left_out: Vec<String>,
+    /// The input's rows that were left out for a missing value, counted from 0.
+    pub dropped: Vec<usize>,
+    pub provenance: Provenance,
+    /// How the files were understood.
+    pub notes: Vec<String>,
+    /// Guesses that the reader made and that the user should check.
+    pub warnings: Vec<String>,
+}
+
+impl Dataset {
+    pub(crate) fn new(values: Values, rows: usize, columns: usize) -> Self {
+        Self { values, rows, columns, ..Self::default() }
+    }
+
+    pub(crate) fn of_sparse(matrix: Sparse) -> Self {
+        let (rows, columns) = (matrix.rows(), matrix.columns);
+        Self::new(Values::Sparse(matrix), rows, columns)
+    }
+
+    /// The matrix, row after row, or the stored entries of a sparse one. Every value is finite.
+    pub fn values(&self) -> &[f32] {
+        match &self.values {
+            Values::Owned(values) | Values::Sparse(Sparse { values, .. }) => values,
+            Values::InFile(source) => bytemuck::cast_slice(source),
+        }
+    }
+
+    pub(crate) fn values_mut(&mut self) -> &mut Vec<f32> {
+        if let Values::InFile(_) = self.values {
+            self.values = Values::Owned(self.values().to_vec());
+        }
+        match &mut self.values {
+            Values::Owned(values) | Values::Sparse(Sparse { values, .. }) => values,
+            Values::InFile(_) => unreachable!("it was just copied"),
+        }
+    }
+
+    /// The matrix, if the file stores it sparse and the options allow that.
+    pub fn sparse(&self) -> Option<&Sparse> {
+        match &self.values {
+            Values::Sparse(sparse) => Some(sparse),
+            _ => None,
+        }
+    }
+
+    /// Some rows of any matrix, with their zeros.
+    pub fn dense_rows(&self, rows: Range<usize>) -> Cow<'_, [f32]> {
+        let Some(sparse) = self.sparse() else {
+            return self.values()[rows.start * self.columns..rows.end * self.columns].into();
+        };
+        let mut values = vec![0.0; rows.len() * self.columns];
+        sparse.scatter(rows.start, &mut values);
+        values.into()
+    }
+
+    pub(crate) fn make_dense(&mut self) -> Parsed<()> {
+        if let Some(sparse) = self.sparse() {
+            let mut values = reserved(self.rows, self.columns)?;
+            values.resize(self.rows * self.columns, 0.0);
+            sparse.scatter(0, &mut values);
+            self.values = Values::Owned(values);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn value(&self, row: usize, column: usize) -> f32 {
+        match self.sparse() {
+            Some(sparse) => sparse.value(row, column),
+            None => self.values()[row * self.columns + column],
+        }
+    }
+
+    pub(crate) fn column(&self, column: usize) -> Vec<f32> {
+        (0..self.rows).map(|row| self.value(row, column)).collect()
+    }
+
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    pub fn columns(&self) -> usize {
+        self.columns
+    }
+
+    /// The names of the matrix's columns, if the file gives them.
+    pub fn names(&self) -> Option<&[String]> {
+        self.names.as_deref()
+    }
+
+    /// Whether the matrix is the file's own memory, not a copy.
+    pub fn is_mapped(&self) -> bool {
+        matches!(&self.values, Values::InFile(source) if source.is_mapped())
+    }
+
+    /// Replaces each value by a `function` of its column and itself, which must keep 0 at 0 and all finite.
+    pub fn map_values(
+        &mut self,
+        threads: Option<usize>,
+        function: impl Fn(usize, f32) -> f32 + Sync,
+    ) -> Result<()> {
+        let (columns, pool) = (self.columns, thread_pool("the input".as_ref(), threads)?);
+        for column in self.remainders.columns() {
+            if (0..self.rows).map(|row| self.value(row, column)).any(|value| function(column, value) != value)
+            {
+                self.remainders.forget(column);
+            }
+        }
+        let change = |(column, value): (usize, &mut f32)| *value = function(column, *value);
+        pool.install(|| match &mut self.values {
+            Values::Sparse(Sparse { indices, values, .. }) => {
+                indices.par_iter().map(|&column| column as usize).zip(values).for_each(change);
+            }
+            _ => self
+                .values_mut()
+                .par_chunks_mut(columns)
+                .for_each(|row| row.iter_mut().enumerate().for_each(change)),
+        });
+        Ok(())
+    }
+
+    /// A column as a message names it, and as an option takes it.
+    pub(crate) fn reference(&self, column: usize) -> String {
+        self.names().map_or_else(|| (column + 1).to_string(), |names| quoted(&names[column]))
+    }
+
+    /// Adds a column that is not embedded.
+    pub(crate) fn carry(&mut self, name: &str, cells: Vec<String>, kind: ColumnType) {
+        self.carried.push(TextColumn { name: name.into(), cells });
+        self.types.insert(name.into(), kind);
+    }
+
+    /// The carried columns, then the labels.
+    pub fn text(&self) -> Vec<&TextColumn> {
+        self.carried.iter().chain(&self.labels).collect()
+    }
+
+    /// Takes a column for numbers if its cells would be written back just as they are.
+    pub(crate) fn infer_types(&mut self) {
+        for column in self.carried.iter().chain(&self.labels) {
+            let filled = || column.cells.par_iter().filter(|cell| !cell.is_empty());
+            let is_float = |cell: &String| {
+                cell.parse()
+                    .is_ok_and(|value: f64| value.to_string() == *cell || format!("{value:?}") == *cell)
+            };
+            self.types.entry(column.name.clone()).or_insert_with(|| {
+                if filled().all(|cell| cell.parse().is_ok_and(|value: i64| value.to_string() == *cell)) {
+                    ColumnType::Integer
+                } else if filled().all(is_float) && filled().any(|cell| cell.contains('.')) {
+                    ColumnType::Float
+                } else {
+                    ColumnType::Text
+                }
+            });
+        }
+    }
+
+    /// One line that says which columns were used, and for what.
+    pub fn describe(&self) -> String {
+        format!("{} x {}", counted(self.rows, "row"), self.describe_columns())
+    }
+
+    pub fn describe_columns(&self) -> String {
+        let mut line = counted(self.columns, "column");
+        if let Some(names) = &self.names {
+            line += &format!(" ({})", listed(names));
+        }
+        if self.sparse().is_some() {
+            line += ", sparse";
+        }
+        if let Some(labels) = &self.labels {
+            line += &format!("; labels: {}", quoted(&labels.name));
+        }
+        if !self.carried.is_empty() {
+            line += &format!("; carried, not embedded: {}", self.describe_carried());
+        }
+        if !self.left_out.is_empty() {
+            line += &format!("; left out: {}", choices(&self.left_out));
+        }
+        line
+    }
+
+    /// A long list leaves out text before numbers, which the user may have meant to embed.
+    fn describe_carried(&self) -> String {
+        const SHORT_LIST: usize = 7;
+        let (mut first, mut rest) = (Vec::new(), Vec::new());
+        for TextColumn { name, cells } in &self.carried {
+            let is_first = self.carried.len() <= SHORT_LIST
+                || cells.iter().take(SAMPLED_ROWS).any(|cell| is_number(cell));
+            if is_first { first.push(name.clone()) } else { rest.push(name.clone()) }
+        }
+        Vec::from_iter([choices(&first), listed(&rest)].into_iter().filter(|list| !list.is_empty()))
+            .join(", ")
+    }
+}
+
+/// Room for a matrix whose size the file's own length does not vouch for.
+pub(crate) fn reserved<T>(rows: usize, columns: usize) -> Parsed<Vec<T>> {
+    let mut values = Vec::new();
+    match rows.checked_mul(columns).map(|count| values.try_reserve_exact(count)) {
+        Some(Ok(())) => Ok(values),
+        _ => Err(format!("{rows} x {columns} values do not fit in memory")),
+    }
+}
+
+pub(crate) fn thread_pool(path: &Path, threads: Option<usize>) -> Result<rayon::ThreadPool> {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(threads.unwrap_or(cores).clamp(1, cores))
+        .build()
+        .map_err(|cause| Error::new(path, format!("cannot start the threads to read it: {cause}")))
+}

@@ -1,0 +1,105 @@
+//! A dataset's values as the file has them, and how an origin is taken off them before they are narrowed.
+
+use rayon::prelude::*;
+
+use super::dataset::{Dataset, Values};
+use super::residuals::{self, CLOSE, LARGE, remainder, restored};
+use super::sparse::{Entries, Sparse};
+use crate::error::Parsed;
+
+/// Between sampled values this close, for their size, `f32` has only about a thousand steps.
+const COARSE: f64 = 1.0 / 8192.0;
+
+impl Dataset {
+    /// The file's value in a column that lies far from 0 for its spread; elsewhere it may be only the `f32`.
+    /// Once an origin is subtracted, it is the origin plus what is left.
+    pub fn exact(&self, row: usize, column: usize) -> f64 {
+        let value = restored(self.value(row, column), self.remainders.get(row, column));
+        self.origin().map_or(value, |origin| origin[column] + value)
+    }
+
+    /// Takes the file's values of some entries, with their rows and columns, in any order.
+    pub(crate) fn remember(&mut self, mut entries: Vec<(usize, usize, f64)>) {
+        entries.sort_by_key(|&(row, column, _)| (row, column));
+        entries.dedup_by_key(|&mut (row, column, _)| (row, column));
+        for (row, column, exact) in entries {
+            // An entry that was added to another is no longer this number.
+            if self.value(row, column) == exact as f32 {
+                self.remainders.push(row, column, remainder(exact as f32, exact));
+            }
+        }
+    }
+
+    /// As [`Sparse::compressed`], keeping the file's `f64` values where they are given.
+    pub(crate) fn of_compressed(
+        shape: [usize; 2],
+        by_columns: bool,
+        (offsets, indices): (Vec<u64>, Vec<u32>),
+        (values, exact): Entries,
+    ) -> Parsed<Self> {
+        let place = |(at, value): (usize, f64)| {
+            let line = offsets.partition_point(|&offset| offset <= at as u64).checked_sub(1)?;
+            let index = *indices.get(at)? as usize;
+            Some(if by_columns { (index, line, value) } else { (line, index, value) })
+        };
+        let exact = exact.into_iter().filter_map(place).collect();
+        let mut dataset = Self::of_sparse(Sparse::compressed(shape, by_columns, offsets, indices, values)?);
+        dataset.remember(exact);
+        Ok(dataset)
+    }
+
+    /// The columns in which [`Self::exact`] may differ from the `f32`.
+    pub fn rounded_columns(&self) -> Vec<usize> {
+        self.remainders.columns()
+    }
+
+    /// What has been subtracted from each column.
+    pub fn origin(&self) -> Option<&[f64]> {
+        self.origin.as_deref()
+    }
+
+    /// Sets each value in a column whose origin is not 0 to `(exact - origin) as f32`. A sparse matrix then
+    /// stores every row of such a column.
+    ///
+    /// # Panics
+    /// Unless there is an origin for each column.
+    pub fn subtract_origin(&mut self, origin: &[f64]) {
+        assert_eq!(origin.len(), self.columns, "there must be an origin for each column");
+        let columns: Vec<_> = (0..self.columns).filter(|&column| origin[column] != 0.0).collect();
+        if columns.is_empty() {
+            return;
+        }
+        let shifted = |data: &Self, row, column: usize| {
+            ((data.exact(row, column) - origin[column]) as f32).clamp(f32::MIN, f32::MAX)
+        };
+        if let Some(sparse) = self.sparse() {
+            self.values =
+                Values::Sparse(sparse.with_full_columns(&columns, |row, at| shifted(self, row, at)));
+        } else {
+            for row in 0..self.rows {
+                for &column in &columns {
+                    let (at, value) = (row * self.columns + column, shifted(self, row, column));
+                    self.values_mut()[at] = value;
+                }
+            }
+        }
+        let whole = self.origin.get_or_insert_with(|| vec![0.0; origin.len()]);
+        for column in columns {
+            whole[column] = origin[column];
+            self.remainders.forget(column);
+        }
+    }
+
+    /// The columns that `f32` would visibly coarsen, so that a copy of the data needs [`Self::exact`].
+    pub(crate) fn precise_columns(&self) -> Vec<usize> {
+        let rows = residuals::sample(self.rows);
+        let is_precise = |&column: &usize| {
+            let sample: Vec<_> = rows.iter().map(|&row| self.exact(row, column)).collect();
+            let is_large = sample.iter().any(|value| value.abs() >= LARGE);
+            let mut changed = sample.iter().filter(|&&value| f64::from(value as f32) != value);
+            let varies = changed.next().is_some_and(|first| changed.any(|value| value != first));
+            (is_large || varies) && residuals::is_crowded(sample, if is_large { CLOSE } else { COARSE })
+        };
+        self.remainders.columns().into_par_iter().filter(is_precise).collect()
+    }
+}

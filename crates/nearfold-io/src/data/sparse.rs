@@ -1,0 +1,210 @@
+//! Sparse matrices in compressed rows, built from the forms that files hold, none of which is trusted.
+
+use crate::error::Parsed;
+
+/// Empty rows and columns take no room in a file, so only these many, and a few more for each entry, are
+/// believed. Hashed features have up to 2^24 columns, and raw 10x runs millions of nearly empty rows.
+const FREE_ROWS: usize = 1 << 20;
+const FREE_COLUMNS: usize = 1 << 24;
+const EMPTY_PER_ENTRY: usize = 64;
+
+/// Row `r` has the entries `offsets[r]..offsets[r + 1]`, and its columns rise.
+#[derive(Debug, PartialEq)]
+pub struct Sparse {
+    pub offsets: Vec<u64>,
+    pub indices: Vec<u32>,
+    pub values: Vec<f32>,
+    pub columns: usize,
+}
+
+/// The stored values, and for some of them their position and the file's value.
+pub(crate) type Entries = (Vec<f32>, Vec<(usize, f64)>);
+
+/// Refuses a shape that would cost memory out of all proportion to the entries.
+pub(crate) fn check_shape([rows, columns]: [usize; 2], entries: usize) -> Parsed<()> {
+    let most =
+        |free: usize| entries.saturating_mul(EMPTY_PER_ENTRY).saturating_add(free).min(u32::MAX as usize);
+    if rows == 0 || columns == 0 {
+        return Err(format!("the matrix is empty: {rows} x {columns}"));
+    }
+    if rows > most(FREE_ROWS) || columns > most(FREE_COLUMNS) {
+        return Err(format!("a shape of {rows} x {columns} is absurd for a matrix of {entries} entries"));
+    }
+    Ok(())
+}
+
+impl Sparse {
+    fn empty(columns: usize) -> Self {
+        Self { offsets: vec![0], indices: Vec::new(), values: Vec::new(), columns }
+    }
+
+    /// From compressed rows, or compressed columns if `by_columns`, in any order. Repeats are added up.
+    pub(crate) fn compressed(
+        shape: [usize; 2],
+        by_columns: bool,
+        offsets: Vec<u64>,
+        indices: Vec<u32>,
+        values: Vec<f32>,
+    ) -> Parsed<Self> {
+        let [lines, columns] = if by_columns { [shape[1], shape[0]] } else { shape };
+        if offsets.len().checked_sub(1) != Some(lines) || indices.len() != values.len() {
+            return Err(format!(
+                "{} offsets, {} indices and {} values do not make a sparse matrix of {} x {}",
+                offsets.len(),
+                indices.len(),
+                values.len(),
+                shape[0],
+                shape[1]
+            ));
+        }
+        // The offsets are in the file, so they vouch for the lines.
+        check_shape([lines, columns], values.len() + lines)?;
+        if offsets[0] != 0 || !offsets.is_sorted() || offsets[lines] != values.len() as u64 {
+            return Err(format!("the sparse matrix's offsets do not rise from 0 to {}", values.len()));
+        }
+        if let Some(index) = indices.iter().find(|&&index| index as usize >= columns) {
+            return Err(format!(
+                "the index {index} lies outside the sparse matrix of {} x {}",
+                shape[0], shape[1]
+            ));
+        }
+        let matrix = Self { offsets, indices, values, columns };
+        Ok(if by_columns { matrix.transposed()? } else { matrix }.sorted())
+    }
+
+    /// From each entry's row, column and value, in any order. Repeats are added up.
+    pub(crate) fn of_entries(
+        shape: [usize; 2],
+        entries: impl Iterator<Item = (u32, u32, f32)> + Clone,
+    ) -> Parsed<Self> {
+        let count = entries.clone().count();
+        check_shape(shape, count)?;
+        let mut offsets = vec![0_u64; shape[0] + 1];
+        for (row, column, _) in entries.clone() {
+            if row as usize >= shape[0] || column as usize >= shape[1] {
+                return Err(format!(
+                    "an entry lies outside the sparse matrix of {} x {}",
+                    shape[0], shape[1]
+                ));
+            }
+            offsets[row as usize + 1] += 1;
+        }
+        (0..shape[0]).for_each(|row| offsets[row + 1] += offsets[row]);
+        let (mut next, mut indices, mut values) = (offsets.clone(), vec![0; count], vec![0.0; count]);
+        for (row, column, value) in entries {
+            let at = next[row as usize] as usize;
+            (indices[at], values[at]) = (column, value);
+            next[row as usize] += 1;
+        }
+        Ok(Self { offsets, indices, values, columns: shape[1] }.sorted())
+    }
+
+    pub(crate) fn of_dense(values: &[f32], columns: usize) -> Self {
+        let mut matrix = Self::empty(columns);
+        for row in values.chunks_exact(columns) {
+            matrix.push_row(row.iter().copied().enumerate().filter(|entry| entry.1 != 0.0));
+        }
+        matrix
+    }
+
+    pub fn rows(&self) -> usize {
+        self.offsets.len() - 1
+    }
+
+    /// Each entry's column and value.
+    pub(crate) fn row(&self, row: usize) -> impl Iterator<Item = (usize, f32)> + Clone {
+        let range = self.offsets[row] as usize..self.offsets[row + 1] as usize;
+        self.indices[range.clone()]
+            .iter()
+            .map(|&index| index as usize)
+            .zip(self.values[range].iter().copied())
+    }
+
+    pub(crate) fn value(&self, row: usize, column: usize) -> f32 {
+        let range = self.offsets[row] as usize..self.offsets[row + 1] as usize;
+        let found = self.indices[range.clone()].binary_search(&(column as u32));
+        found.map_or(0.0, |at| self.values[range.start + at])
+    }
+
+    /// The row and column of an entry.
+    pub(crate) fn place(&self, entry: usize) -> (usize, usize) {
+        (self.offsets.partition_point(|&offset| offset <= entry as u64) - 1, self.indices[entry] as usize)
+    }
+
+    /// Writes the rows from `first` on into zeroed dense rows.
+    pub(crate) fn scatter(&self, first: usize, dense: &mut [f32]) {
+        for (row, dense) in (first..).zip(dense.chunks_exact_mut(self.columns)) {
+            self.row(row).for_each(|(column, value)| dense[column] = value);
+        }
+    }
+
+    fn push_row(&mut self, entries: impl Iterator<Item = (usize, f32)>) {
+        for (column, value) in entries {
+            self.indices.push(column as u32);
+            self.values.push(value);
+        }
+        self.offsets.push(self.values.len() as u64);
+    }
+
+    /// Sorts each row and adds up its repeats, in place.
+    fn sorted(mut self) -> Self {
+        if (0..self.rows()).all(|row| self.row(row).is_sorted_by(|a, b| a.0 < b.0)) {
+            return self;
+        }
+        let (mut entries, mut offsets, mut end) = (Vec::new(), vec![0], 0);
+        for row in 0..self.rows() {
+            entries.clear();
+            entries.extend(self.row(row));
+            entries.sort_by_key(|entry| entry.0);
+            for same in entries.chunk_by(|a, b| a.0 == b.0) {
+                (self.indices[end], self.values[end]) =
+                    (same[0].0 as u32, same.iter().map(|entry| entry.1).sum());
+                end += 1;
+            }
+            offsets.push(end as u64);
+        }
+        self.indices.truncate(end);
+        self.values.truncate(end);
+        Self { offsets, ..self }
+    }
+
+    pub(crate) fn transposed(&self) -> Parsed<Self> {
+        let turned = |row| self.row(row).map(move |(column, value)| (column as u32, row as u32, value));
+        Self::of_entries([self.columns, self.rows()], (0..self.rows()).flat_map(turned))
+    }
+
+    pub(crate) fn append(&mut self, other: &Self) {
+        (0..other.rows()).for_each(|row| self.push_row(other.row(row)));
+    }
+
+    /// These distinct columns, in this order.
+    pub(crate) fn with_columns(&self, kept: &[usize]) -> Self {
+        let mut places = vec![None; self.columns];
+        (0_u32..).zip(kept).for_each(|(place, &column)| places[column] = Some(place));
+        let mut matrix = Self::empty(kept.len());
+        for row in 0..self.rows() {
+            matrix.push_row(
+                self.row(row).filter_map(|(column, value)| Some((places[column]? as usize, value))),
+            );
+        }
+        matrix.sorted()
+    }
+
+    /// The matrix with a `value` stored in every row of these columns, which rise.
+    pub(crate) fn with_full_columns(&self, full: &[usize], value: impl Fn(usize, usize) -> f32) -> Self {
+        let mut matrix = Self::empty(self.columns);
+        for row in 0..self.rows() {
+            let others = self.row(row).filter(|entry| full.binary_search(&entry.0).is_err());
+            matrix.push_row(others.chain(full.iter().map(|&column| (column, value(row, column)))));
+        }
+        matrix.sorted()
+    }
+
+    /// `dropped` rises.
+    pub(crate) fn without_rows(&self, dropped: &[usize]) -> Self {
+        let mut matrix = Self::empty(self.columns);
+        let kept = (0..self.rows()).filter(|row| dropped.binary_search(row).is_err());
+        kept.for_each(|row| matrix.push_row(self.row(row)));
+        matrix
+    }
+}

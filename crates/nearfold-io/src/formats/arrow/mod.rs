@@ -1,0 +1,277 @@
+//! Parquet and Arrow tables: their columns of numbers, or one column of vectors, make the matrix.
+
+mod batches;
+mod columns;
+mod footer;
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use arrow_array::ArrayRef;
+use arrow_schema::Schema;
+use nearfold_annotations::SAMPLED_ROWS;
+
+use super::detect::Format;
+use crate::columns::selection::{Role, Selection, with_role};
+use crate::columns::{annotations, missing};
+use crate::data::dataset::{ColumnType, Dataset, Header, TextColumn, Values, reserved};
+use crate::data::residuals::Remainders;
+use crate::error::{Result, choices, guarded, quoted, unreadable};
+use crate::options::{Columns, ReadOptions};
+use crate::request::{Parts, Request};
+use crate::source::Stream;
+use batches::Batch;
+use columns::Content;
+
+pub(crate) fn read(request: &Request, stream: Stream, format: Format) -> Result<Parts> {
+    let (schema, batches) = guarded(&request.path, || batches::open(request, stream, format))?;
+    let path = request.path.clone();
+    let mut batches = batches.filter(|batch| !batch.as_ref().is_ok_and(|batch| batch.rows == 0)).peekable();
+    let mut table = guarded(&path, || {
+        Table::new(request, &schema, format, batches.peek().and_then(|batch| batch.as_ref().ok()))
+    })?;
+    let mut next = move || {
+        let batch = batches.next().transpose().map_err(|cause| unreadable(&table.request.path, cause))?;
+        batch.map(|batch| table.convert(&batch)).transpose()
+    };
+    Ok(Box::new(std::iter::from_fn(move || guarded(&path, &mut next).transpose())))
+}
+
+/// A column's place in the file, and its cells in a batch.
+type Column<'a> = (usize, &'a ArrayRef);
+
+struct Table {
+    request: Request,
+    format: Format,
+    selection: Selection,
+    contents: Vec<Content>,
+    roles: Vec<Role>,
+    embedded: Vec<usize>,
+    header: Option<Arc<Header>>,
+    /// Where each embedded column starts in a row of the matrix, and where the last ends; known from the
+    /// first batch on.
+    starts: Vec<usize>,
+    rows_before: usize,
+}
+
+impl Table {
+    fn new(request: &Request, schema: &Schema, format: Format, first: Option<&Batch>) -> Result<Self> {
+        let names: Vec<_> = schema.fields().iter().map(|field| field.name().clone()).collect();
+        let contents: Vec<_> = schema.fields().iter().map(|field| Content::of(field.data_type())).collect();
+        let selection = Selection::new(request, Some(names.clone()), names.len());
+        let (has_vectors, index) = (contents.contains(&Content::Vector), pandas_index(schema));
+        let is_data = |column: usize| match contents[column] {
+            Content::Vector => true,
+            Content::Number(_) if has_vectors || index.contains(&names[column]) => false,
+            Content::Number(kind) => kind == ColumnType::Float || !selection.is_named_as_id(column),
+            _ => false,
+        };
+        let mut roles = match &request.options.columns {
+            // A vector's entries have no names to match.
+            Columns::Named(wanted) if has_vectors && !wanted.iter().all(|name| names.contains(name)) => {
+                selection
+                    .roles(&ReadOptions { columns: Columns::Numeric, ..request.options.clone() }, is_data)
+            }
+            _ => selection.roles(&request.options, is_data),
+        }?;
+        let header = match has_vectors {
+            true => None,
+            false => {
+                annotations::settle_roles(request, &selection, &mut roles, |column| sample(first, column))?
+            }
+        };
+        let embedded = with_role(&roles, Role::Embedded);
+        let is_chosen = matches!(request.options.columns, Columns::Only(_));
+        if !is_chosen && embedded.iter().filter(|&&column| contents[column] == Content::Vector).count() > 1 {
+            let names = selection.names_of(&embedded).unwrap_or_default();
+            return Err(request.error("several columns hold vectors").choose_with("--columns", &names));
+        }
+        for (column, field) in schema.fields().iter().enumerate() {
+            let purpose = match (roles[column], contents[column]) {
+                (Role::Embedded, Content::Text | Content::Unread) => "embedded",
+                (Role::Labels, Content::Vector | Content::Unread) => "labels",
+                _ => continue,
+            };
+            let cause = format!(
+                "the column {} holds {}, so it cannot be {purpose}",
+                quoted(field.name()),
+                field.data_type()
+            );
+            return Err(request.error(cause).usage());
+        }
+        Ok(Self {
+            request: request.clone(),
+            format,
+            selection,
+            contents,
+            roles,
+            embedded,
+            header,
+            starts: Vec::new(),
+            rows_before: 0,
+        })
+    }
+
+    fn convert(&mut self, batch: &Batch) -> Result<Dataset> {
+        let mut dataset = Dataset::new(Values::Owned(Vec::new()), batch.rows, 0);
+        dataset.excluded = self.selection.excluded(&self.request.options);
+        for first in (0..self.roles.len()).step_by(batch.stripe) {
+            let range = first..self.roles.len().min(first + batch.stripe);
+            let arrays =
+                (batch.columns)(range.clone()).map_err(|cause| unreadable(&self.request.path, cause))?;
+            let (embedded, others): (Vec<_>, Vec<_>) =
+                range.zip(&arrays).partition(|&(column, _)| self.roles[column] == Role::Embedded);
+            if first == 0 {
+                self.allocate(&embedded, &mut dataset)?;
+            }
+            self.embed(&embedded, &mut dataset)?;
+            others.iter().for_each(|&(column, array)| self.carry(column, array, &mut dataset));
+        }
+        if let Some((row, position, value)) = missing::first_refused(&dataset, &self.request.options) {
+            let owner = self.embedded[self.starts.partition_point(|&start| start <= position) - 1];
+            let name = self.selection.reference(owner);
+            return Err(missing::refusal(&self.request.path, self.rows_before + row, &name, value.into()));
+        }
+        let names = self.selection.names_of(&self.embedded).unwrap_or_default();
+        if self.embedded.iter().any(|&column| self.contents[column] == Content::Vector) {
+            dataset.notes.push(format!("{:?}, with vectors from {}", self.format, choices(&names)));
+        } else {
+            dataset.notes.push(format!("{:?}", self.format));
+            dataset.names = Some(names);
+        }
+        dataset.header.clone_from(&self.header);
+        self.rows_before += batch.rows;
+        Ok(dataset)
+    }
+
+    /// Makes the matrix, given a stripe that has any columns of vectors.
+    fn allocate(&mut self, stripe: &[Column<'_>], dataset: &mut Dataset) -> Result<()> {
+        if self.starts.is_empty() {
+            self.starts.push(0);
+            for (place, &column) in self.embedded.iter().enumerate() {
+                let width = match self.contents[column] {
+                    Content::Vector => self.vector_length(column, stripe[place].1)?,
+                    _ => 1,
+                };
+                self.starts.push(self.starts[place] + width);
+            }
+        }
+        let (rows, width) = (dataset.rows, self.starts[self.embedded.len()]);
+        let mut values = reserved(rows, width).map_err(|cause| self.request.error(cause))?;
+        values.resize(rows * width, f32::NAN);
+        (dataset.values, dataset.columns) = (Values::Owned(values), width);
+        Ok(())
+    }
+
+    fn vector_length(&self, column: usize, array: &ArrayRef) -> Result<usize> {
+        let rows = (0..array.len()).filter(|&row| array.is_valid(row));
+        let length = rows.map(|row| columns::vector(array, row).1.len()).find(|&length| length > 0);
+        length.ok_or_else(|| {
+            self.request
+                .error(format!("the column {} starts with no vectors", self.selection.reference(column)))
+        })
+    }
+
+    /// Writes the embedded columns of a stripe into the matrix.
+    fn embed(&self, stripe: &[Column<'_>], dataset: &mut Dataset) -> Result<()> {
+        let Some(&(first, _)) = stripe.first() else { return Ok(()) };
+        let starts =
+            &self.starts[self.embedded.partition_point(|&column| column < first)..=self.embedded.len()];
+        let (width, span) = (dataset.columns, starts[0]..starts[stripe.len()]);
+        for (&(column, array), ends) in stripe.iter().zip(starts.windows(2)) {
+            let rows = dataset.values_mut().chunks_exact_mut(width);
+            self.fill(column, array, rows.map(|row| &mut row[ends[0]..ends[1]]))?;
+        }
+        if stripe.iter().all(|(_, array)| columns::fits_f32(array.data_type())) {
+            return Ok(());
+        }
+        let mut values = Cow::Borrowed(dataset.values());
+        if span.len() < width {
+            values = values.chunks_exact(width).flat_map(|row| &row[span.clone()]).copied().collect();
+        }
+        let read = |row: usize, position: usize| {
+            let place = starts.partition_point(|&start| start <= span.start + position) - 1;
+            let (column, array) = stripe[place];
+            if values[row * span.len() + position].is_nan() {
+                f64::NAN
+            } else if self.contents[column] == Content::Vector {
+                let (numbers, range) = columns::vector(array, row);
+                columns::number(numbers, range.start + span.start + position - starts[place])
+            } else {
+                columns::number(array, row)
+            }
+        };
+        let remainders = Remainders::of(&values, span.len(), &self.request.options, |row, positions| {
+            positions.iter().map(|&position| read(row, position)).collect()
+        });
+        dataset.remainders.put_beside(span.start, remainders);
+        Ok(())
+    }
+
+    /// Writes a column's numbers into its `places` in each row. A null vector leaves its place as it is.
+    fn fill<'a>(
+        &self,
+        column: usize,
+        array: &ArrayRef,
+        places: impl Iterator<Item = &'a mut [f32]>,
+    ) -> Result<()> {
+        if self.contents[column] != Content::Vector {
+            places.zip(columns::floats(array)).for_each(|(place, value)| place[0] = value);
+            return Ok(());
+        }
+        let numbers = columns::floats(columns::vector(array, 0).0);
+        for (row, place) in places.enumerate().filter(|(row, _)| array.is_valid(*row)) {
+            let vector = &numbers[columns::vector(array, row).1];
+            if vector.len() != place.len() {
+                let cause =
+                    format!("the vector has {} numbers, but the first has {}", vector.len(), place.len());
+                let place = format!(
+                    "row {}, column {}",
+                    self.rows_before + row + 1,
+                    self.selection.reference(column)
+                );
+                return Err(self.request.error(cause).at(place));
+            }
+            place.copy_from_slice(vector);
+        }
+        Ok(())
+    }
+
+    fn carry(&self, column: usize, array: &ArrayRef, dataset: &mut Dataset) {
+        let name = self.selection.name(column);
+        let kind = match self.contents[column] {
+            Content::Number(kind) => kind,
+            Content::Boolean | Content::Text => ColumnType::Text,
+            Content::Vector | Content::Unread => return dataset.left_out.push(name),
+        };
+        dataset.types.insert(name.clone(), kind);
+        let text = TextColumn { name, cells: columns::texts(array) };
+        if self.roles[column] == Role::Labels {
+            dataset.labels = Some(text)
+        } else {
+            dataset.carried.push(text)
+        }
+    }
+}
+
+/// Some values of a column, if it holds numbers. What cannot be read is reported when the rows are.
+fn sample(batch: Option<&Batch>, column: usize) -> Vec<f64> {
+    let arrays = batch.and_then(|batch| (batch.columns)(column..column + 1).ok()).unwrap_or_default();
+    let numbers = arrays.first().filter(|array| matches!(Content::of(array.data_type()), Content::Number(_)));
+    let Some(array) = numbers else { return Vec::new() };
+    let rows = (0..array.len()).step_by(array.len().div_ceil(SAMPLED_ROWS));
+    rows.filter(|&row| array.is_valid(row)).map(|row| columns::number(array, row)).collect()
+}
+
+/// The columns that were the index of the data frame that pandas saved.
+fn pandas_index(schema: &Schema) -> Vec<String> {
+    /// The rest of the notes describes every column, and would take more memory than a short table.
+    #[derive(serde::Deserialize)]
+    struct Notes {
+        index_columns: Vec<serde_json::Value>,
+    }
+    let notes =
+        schema.metadata().get(footer::PANDAS).and_then(|text| serde_json::from_str::<Notes>(text).ok());
+    let columns = notes.into_iter().flat_map(|notes| notes.index_columns);
+    columns.filter_map(|column| Some(column.as_str()?.to_owned())).collect()
+}

@@ -1,0 +1,161 @@
+//! Flow cytometry's FCS 2.0 to 3.2: a row for each event, and a column for each channel.
+
+mod events;
+mod exclusions;
+mod keywords;
+mod panel;
+mod sets;
+mod spillover;
+mod write;
+
+use rayon::prelude::*;
+
+use crate::columns::selection::{self, Annotations};
+use crate::data::dataset::{ColumnType, Dataset, Values};
+use crate::data::reshape::positions;
+use crate::data::residuals::Remainders;
+use crate::error::{Error, Result, counted, quoted};
+use crate::provenance::channels::{self, Stain};
+use crate::request::Request;
+use crate::source::Source;
+use events::{Channel, Events};
+use panel::Panel;
+use sets::DataSet;
+use spillover::Compensation;
+
+pub(crate) use keywords::is_header;
+pub(crate) use write::FcsWriter;
+
+pub(crate) fn read(request: &Request, source: Source) -> Result<Dataset> {
+    let (sets, note) = sets::chosen(request, &source)?;
+    let panels = if request.options.exclude.is_empty() { Vec::new() } else { exclusions::panels(&sets) };
+    let mut pool = read_set(request, &sets[0], &panels)?;
+    for set in &sets[1..] {
+        let mut part = read_set(request, set, &panels)?;
+        pool.provenance.admit(&mut part, &request.path, &request.options.columns)?;
+        let (ours, theirs) = (pool.names().unwrap_or_default(), part.names().unwrap_or_default());
+        let order = positions(ours, theirs).and_then(|_| positions(theirs, ours)).map_err(|absent| {
+            let cause = format!("not all of its data sets have the channel {}", quoted(absent));
+            request
+                .error(cause)
+                .with_help("choose a data set with --key, or the shared channels with --columns")
+        })?;
+        part.keep_columns(&order);
+        pool.append(part);
+    }
+    pool.notes.extend(note);
+    Ok(pool)
+}
+
+fn read_set(
+    request: &Request,
+    DataSet { events, sample, source }: &DataSet,
+    panels: &[Vec<Stain>],
+) -> Result<Dataset> {
+    let (options, channels) = (&request.options, &events.channels);
+    let compensate = options.compensate || options.must_be_compensated;
+    let compensation = compensate.then(|| Compensation::of(events)).transpose();
+    let compensation = compensation.map_err(|cause| request.error(cause))?;
+    let values = Values::Owned(values(events, compensation.as_ref()));
+    let mut dataset = Dataset::new(values, events.count(), channels.len());
+    if compensation.is_none() {
+        dataset.remainders = Remainders::of(dataset.values(), channels.len(), options, |row, wanted| {
+            let event = &events.data[row * events.event_bytes..];
+            wanted.iter().map(|&at| channels[at].measured(event)).collect()
+        });
+    }
+
+    let Panel { mut stains, unwanted } = Panel::of(events, source);
+    // A channel that is asked for by its detector goes by it.
+    for stain in stains.iter_mut().filter(|stain| options.columns.lists(&stain.detector)) {
+        stain.column.clone_from(&stain.detector);
+    }
+    channels::rename(&options.fitted.stains, &mut stains);
+    let names: Vec<_> = stains.iter().map(|stain| stain.column.clone()).collect();
+    let other_name = |(channel, name): (&Channel, &String)| {
+        if *name == channel.name { channel.label.clone() } else { channel.name.clone() }
+    };
+    let aliases = channels.iter().zip(&names).map(other_name).collect();
+    dataset.names = Some(names.clone());
+
+    let cells = pooled_samples(events, &dataset).unwrap_or_else(|| vec![sample.clone(); dataset.rows]);
+    dataset.carry("sample", cells, ColumnType::Text);
+    dataset.warnings = events.warnings.iter().map(|warning| format!("{source}: {warning}")).collect();
+    dataset.notes = notes(events, &stains, compensation.as_ref());
+    let mut own = request.clone();
+    own.options.exclude = exclusions::in_own_names(request, &stains, panels, &mut dataset.warnings);
+    let mut dataset =
+        selection::apply(&own, dataset, Annotations { aliases, unwanted, ..Annotations::default() })?;
+
+    let embedded = positions(&names, dataset.names().unwrap_or_default()).unwrap_or_default();
+    if let Some((channel, share)) = compensation.and_then(|matrix| matrix.damage(events, &embedded)) {
+        return Err(overcompensated(request, &names[channel], share));
+    }
+    if !options.transpose {
+        dataset.provenance.stains = embedded.iter().map(|&at| stains[at].clone()).collect();
+    }
+    // Labels, too, go by the name that they were asked for by.
+    if let Some((labels, wanted)) = dataset.labels.as_mut().zip(options.labels.as_ref())
+        && let Some(Channel { name, label, .. }) =
+            names.iter().position(|name| *name == labels.name).map(|at| &channels[at])
+        && let Some(name) = [name, label].into_iter().find(|name| name.eq_ignore_ascii_case(wanted))
+    {
+        labels.name.clone_from(name);
+    }
+    Ok(dataset)
+}
+
+fn values(events: &Events, compensation: Option<&Compensation>) -> Vec<f32> {
+    let channels = &events.channels;
+    let mut values = vec![0.0; events.count() * channels.len()];
+    let pairs = values.par_chunks_mut(channels.len()).zip(events.data.par_chunks(events.event_bytes));
+    pairs.for_each_init(Vec::new, |measured, (row, event)| {
+        measured.clear();
+        measured.extend(channels.iter().map(|channel| channel.measured(event)));
+        row.iter_mut().zip(&*measured).for_each(|(value, &measured)| *value = measured as f32);
+        if let Some(compensation) = compensation {
+            compensation.apply(measured, row);
+        }
+    });
+    values
+}
+
+fn overcompensated(request: &Request, channel: &str, share: f64) -> Error {
+    let error = request.error(format!(
+        "compensation would push {:.0}% of the events far below zero in {}: they are compensated already, or the \
+         spillover matrix is wrong",
+        100.0 * share,
+        quoted(channel)
+    ));
+    error.with_help(match request.options.must_be_compensated {
+        true => "to place them as they are, give a table: nearfold inspect FILE --columns all -o events.csv",
+        false => "leave out --compensate",
+    })
+}
+
+/// Each event's first file, if this file is a pool that nearfold wrote. The keywords explain the latest pooling.
+fn pooled_samples(events: &Events, dataset: &Dataset) -> Option<Vec<String>> {
+    let channel =
+        events.channels.iter().rposition(|channel| channel.name.trim_end_matches("_new") == "sample")?;
+    let names: Vec<_> = (1..).map_while(|number| events.keywords.get(&format!("SAMPLE{number}"))).collect();
+    let name = |number: f32| Some(names.get((number as usize).checked_sub(1)?)?.to_string());
+    dataset.column(channel).into_iter().map(name).collect()
+}
+
+/// No keyword says reliably whether a program has compensated or transformed the stored values.
+fn notes(events: &Events, stains: &[Stain], compensation: Option<&Compensation>) -> Vec<String> {
+    let state = match (compensation, spillover::recorded(events)) {
+        (Some(compensation), _) => format!("{} compensated", counted(compensation.channels(), "channel")),
+        (None, Some(_)) => "with a spillover matrix, which only --compensate uses".into(),
+        (None, None) => "no spillover matrix".into(),
+    };
+    let mut notes = vec![format!("FCS {}, {state}", events.keywords.version)];
+    let logarithmic = events.channels.iter().filter(|channel| channel.is_logarithmic()).count();
+    notes.extend(
+        (logarithmic > 0).then(|| format!("{} made linear", counted(logarithmic, "logarithmic channel"))),
+    );
+    let marked = stains.iter().filter(|stain| !stain.marker.is_empty());
+    let markers: Vec<_> = marked.map(|stain| format!("{:?} is {:?}", stain.detector, stain.marker)).collect();
+    notes.extend((!markers.is_empty()).then(|| format!("markers: {}", markers.join(", "))));
+    notes
+}

@@ -1,0 +1,211 @@
+//! Writes FCS 3.1: the inputs' events, uncompensated and with all their channels, plus the coordinates.
+
+use std::collections::HashSet;
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use super::events::{Events, is_time};
+use super::keywords::HEADER_BYTES;
+use super::panel::Panel;
+use super::sets::{self, DataSet};
+use super::spillover;
+use crate::error::{Parsed, Result};
+use crate::options::ReadOptions;
+use crate::provenance::channels::{self, Stain};
+use crate::request::Request;
+use crate::source::Source;
+
+/// A form feed, which no value is likely to hold. Readers differ over a delimiter within a value.
+const DELIMITER: char = '\x0c';
+
+/// Offsets among the keywords have this many digits, so that the keywords' length does not depend on them.
+const OFFSET_DIGITS: usize = 16;
+
+/// Beyond it the header holds zeros, and only the keywords say where the events lie.
+const LAST_HEADER_OFFSET: usize = 99_999_999;
+
+/// What describes an input's bytes, and not its sample.
+const STALE: [&str; 3] = ["$FIL", "$UNICODE", "$COMP"];
+
+/// The inputs' data sets, each with the places of the first one's channels among its own.
+#[derive(Default)]
+pub(crate) struct FcsWriter {
+    files: Vec<(Events, Vec<usize>)>,
+    samples: Vec<String>,
+    /// For each channel, what it measures in the first data set, and any other marker that it has in another.
+    stains: Vec<Vec<Stain>>,
+    /// Whether a marker has changed its detector, so that no one spillover matrix holds for all events.
+    is_rearranged: bool,
+}
+
+impl FcsWriter {
+    pub(crate) fn open(paths: Vec<PathBuf>, options: &ReadOptions) -> Result<Self> {
+        let mut pool = Self::default();
+        for request in Request::for_each(paths, options, false) {
+            for set in sets::chosen(&request, &Source::open(&request.path)?)?.0 {
+                pool.add(set)
+                    .map_err(|cause| request.error(cause).with_help("write the layout as CSV or Parquet"))?;
+            }
+        }
+        Ok(pool)
+    }
+
+    fn add(&mut self, DataSet { events, sample, source }: DataSet) -> Parsed<()> {
+        let own = Panel::of(&events, &source).stains;
+        if self.files.is_empty() {
+            self.stains = own.iter().map(|stain| vec![stain.clone()]).collect();
+        }
+        let first: Vec<_> = self.stains.iter().map(|seen| seen[0].clone()).collect();
+        let places: Option<Vec<_>> = channels::matches(&first, &own).into_iter().collect();
+        let places = places.filter(|_| first.len() == own.len()).ok_or_else(|| {
+            format!("its channels are not those of {}, so one FCS file cannot hold both", first[0].source)
+        })?;
+        for (seen, stain) in self.stains.iter_mut().zip(places.iter().map(|&place| &own[place])) {
+            self.is_rearranged |= seen[0].detector != stain.detector;
+            if seen.iter().all(|other| other.marker.is_empty() || other.contradicts(stain))
+                && !stain.marker.is_empty()
+            {
+                seen.push(stain.clone());
+            }
+        }
+        self.files.push((events, places));
+        self.samples.push(sample);
+        Ok(())
+    }
+
+    /// `coordinates` has a row for each event; an event whose row is NaN is left out.
+    pub(crate) fn write(
+        &self,
+        writer: &mut dyn Write,
+        names: &[String],
+        coordinates: &[f32],
+    ) -> io::Result<()> {
+        let mut rows = coordinates.chunks_exact(names.len());
+        if rows.len() != self.files.iter().map(|(events, _)| events.count()).sum::<usize>() {
+            return Err(io::Error::other("the input changed during the run"));
+        }
+        let (first, is_pooled) = (&self.files[0].0, self.files.len() > 1);
+        let mut added = Vec::from_iter(is_pooled.then(|| ("sample".to_owned(), self.files.len() as f32)));
+        added.extend(names.iter().enumerate().map(|(column, name)| {
+            (name.clone(), rows.clone().fold(0.0, |largest: f32, row| largest.max(row[column].abs())))
+        }));
+        let count = rows.clone().filter(|row| !row[0].is_nan()).count();
+        write_start(writer, self.keywords(&added), count, first.channels.len() + added.len())?;
+
+        for (sample, (events, places)) in (1_u32..).zip(&self.files) {
+            for (event, row) in events.data.chunks_exact(events.event_bytes).zip(&mut rows) {
+                if row[0].is_nan() {
+                    continue;
+                }
+                // The first file's gains are the ones written, so the others' values are put in its units.
+                let stored = places.iter().zip(&first.channels).map(|(&place, model)| {
+                    let channel = &events.channels[place];
+                    (channel.linear(event) * (channel.factor / model.factor)) as f32
+                });
+                let mut values = stored.chain(is_pooled.then_some(sample as f32)).chain(row.iter().copied());
+                values.try_for_each(|value| writer.write_all(&value.to_le_bytes()))?;
+            }
+        }
+        // No checksum.
+        writer.write_all(b"00000000")
+    }
+
+    /// `added` holds each new channel's name and greatest magnitude. Of two equal keywords, the first counts.
+    fn keywords(&self, added: &[(String, f32)]) -> Vec<(String, String)> {
+        let first = &self.files[0].0;
+        let mut pairs = Vec::new();
+        let mut set =
+            |number: usize, letter: char, value: String| pairs.push((format!("$P{number}{letter}"), value));
+        for (index, channel) in first.channels.iter().enumerate() {
+            set(index + 1, 'N', channel.name.clone());
+            let markers = self.stains[index].iter().map(|stain| stain.marker.as_str());
+            let markers: Vec<_> = markers.filter(|marker| !marker.is_empty()).collect();
+            set(
+                index + 1,
+                'S',
+                if markers.is_empty() { channel.label.clone() } else { markers.join(" or ") },
+            );
+            let range = |(events, places): &(Events, Vec<usize>)| {
+                let theirs = &events.channels[places[index]];
+                let events_top = || {
+                    let values =
+                        events.data.chunks_exact(events.event_bytes).map(|event| theirs.linear(event));
+                    values.filter(|value| value.is_finite()).fold(1.0, f64::max)
+                };
+                let stated = events.keywords.number::<f64>(&format!("$P{}R", places[index] + 1)).ok();
+                let stated = stated.filter(|range| range.is_finite() && !theirs.is_logarithmic());
+                stated.unwrap_or_else(events_top) * (theirs.factor / channel.factor)
+            };
+            set(index + 1, 'R', self.files.iter().map(range).fold(1.0, f64::max).ceil().to_string());
+        }
+        let mut taken: HashSet<_> = first.names().into_iter().collect();
+        for (number, (name, largest)) in (first.channels.len() + 1..).zip(added) {
+            let mut name = name.clone();
+            while !taken.insert(name.clone()) {
+                name += "_new";
+            }
+            set(number, 'N', name);
+            set(number, 'R', (largest.floor() + 1.0).to_string());
+        }
+        for number in 1..=first.channels.len() + added.len() {
+            set(number, 'B', "32".into());
+            set(number, 'E', "0,0".into());
+        }
+        pairs.push(("$ORIGINALITY".into(), "DataModified".into()));
+        if self.files.len() > 1 {
+            pairs.extend(
+                (1..).zip(&self.samples).map(|(number, name)| (format!("SAMPLE{number}"), name.clone())),
+            );
+        }
+        // A keyword is true of the pool only if all files share it, or if their values were converted to it.
+        let is_shared = |name: &str| {
+            self.files.iter().all(|(events, _)| events.keywords.get(name) == first.keywords.get(name))
+        };
+        let describes_channel = |name: &str| {
+            let number = name.strip_prefix("$P").map(|rest| rest.trim_end_matches(char::is_alphabetic));
+            number.and_then(|number| first.channels.get(number.parse::<usize>().ok()?.checked_sub(1)?))
+        };
+        let has_one_matrix = !self.is_rearranged && spillover::KEYWORDS.into_iter().all(is_shared);
+        let is_kept = |name: &str| match describes_channel(name) {
+            Some(_) if name.ends_with("DATATYPE") => false,
+            Some(channel) => !(name.ends_with('G') && is_time(&channel.name)),
+            None if spillover::KEYWORDS.contains(&name) => has_one_matrix,
+            None if name == "$TIMESTEP" => first.keywords.number::<f64>(name).is_ok(),
+            None => is_shared(name) && !STALE.contains(&name),
+        };
+        if let Some(matrix) = spillover::recorded(first).filter(|_| has_one_matrix) {
+            pairs.push(("$SPILLOVER".into(), matrix.into()));
+        }
+        pairs.extend(first.keywords.pairs.iter().filter(|(name, _)| is_kept(name)).cloned());
+        pairs
+    }
+}
+
+/// Writes the header and the keywords, for `count` events of `channels` floats.
+fn write_start(
+    writer: &mut dyn Write,
+    pairs: Vec<(String, String)>,
+    count: usize,
+    channels: usize,
+) -> io::Result<()> {
+    let text = |data: [usize; 2]| {
+        let [first, last] = data.map(|offset| format!("{offset:0OFFSET_DIGITS$}"));
+        let (count, channels) = (count.to_string(), channels.to_string());
+        let layout = [("$BEGINDATA", &first[..]), ("$ENDDATA", &last), ("$TOT", &count), ("$PAR", &channels)];
+        let encoding = [("$MODE", "L"), ("$DATATYPE", "F"), ("$BYTEORD", "1,2,3,4")];
+        let unused = ["$BEGINANALYSIS", "$ENDANALYSIS", "$BEGINSTEXT", "$ENDSTEXT", "$NEXTDATA"]
+            .map(|name| (name, "0"));
+        let given = pairs.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        let (mut text, mut seen) = (DELIMITER.to_string(), HashSet::new());
+        for (name, value) in layout.into_iter().chain(encoding).chain(unused).chain(given) {
+            if !name.is_empty() && !value.is_empty() && seen.insert(name) {
+                text.extend([name, value].map(|word| format!("{}{DELIMITER}", word.replace(DELIMITER, " "))));
+            }
+        }
+        text
+    };
+    let start = HEADER_BYTES + text([0, 0]).len();
+    let data = [start, start + count * channels * size_of::<f32>() - 1];
+    let [first, last] = if data[1] <= LAST_HEADER_OFFSET { data } else { [0, 0] };
+    write!(writer, "FCS3.1    {HEADER_BYTES:8}{:8}{first:8}{last:8}{:8}{:8}{}", start - 1, 0, 0, text(data))
+}

@@ -1,0 +1,145 @@
+//! AnnData: one of its matrices, with the names of its columns and the annotations of its rows.
+
+use super::file::{Hdf5, text_attribute};
+use super::frame::Frame;
+use super::keys::Matrix;
+use super::loadings;
+use crate::data::dataset::{ColumnType, Dataset, Values};
+use crate::data::residuals::Remainders;
+use crate::error::{Parsed, quoted};
+use crate::options::ReadOptions;
+use crate::provenance::loadings::Axis;
+
+/// Where scanpy looks for the layout whose columns are named for `stem`.
+pub(super) fn layout_key(stem: &str) -> String {
+    format!("obsm/X_{}", if stem == "pc" { "pca" } else { stem })
+}
+
+/// Each matrix that has a row for every cell of the object at `root`. Old files have other paths.
+pub(super) fn matrices(file: &Hdf5, root: &str) -> Parsed<Vec<Matrix>> {
+    let entry =
+        |key: &str, path: &str| Matrix { key: key.into(), path: format!("{root}{path}"), root: root.into() };
+    let elsewhere = [
+        ("X", "X"),
+        ("raw/X", "raw/X"),
+        ("raw/X", "raw.X"),
+        ("obsp/connectivities", "uns/neighbors/connectivities"),
+        ("obsp/distances", "uns/neighbors/distances"),
+    ];
+    let mut found = Vec::from(elsewhere.map(|(key, path)| entry(key, path)));
+    found.retain(|matrix| file.is_array(&matrix.path) || file.is_group(&matrix.path));
+    for group in ["layers", "obsm", "obsp"] {
+        let keys = file.members(&format!("{root}{group}"))?.into_iter().map(|name| format!("{group}/{name}"));
+        found.extend(keys.map(|key| entry(&key, &key)));
+    }
+    Ok(found)
+}
+
+/// A dense array, a sparse matrix or a data frame.
+pub(super) fn matrix(file: &Hdf5, path: &str, options: &ReadOptions) -> Parsed<Dataset> {
+    if !file.is_group(path) {
+        let array = file.array(path)?;
+        let (rows, columns) = match array.shape[..] {
+            [rows] if rows > 0 => (rows, 1),
+            [rows, columns] if rows > 0 && columns > 0 => (rows, columns),
+            _ => {
+                return Err(format!("{} has the shape {:?}, and so is no matrix", quoted(path), array.shape));
+            }
+        };
+        if let Some(bytes) = array.mapped() {
+            return Ok(Dataset::new(Values::InFile(bytes), rows, columns));
+        }
+        let (values, remainders) = array.narrowed(columns, options)?;
+        return Ok(Dataset { remainders, ..Dataset::new(Values::Owned(values), rows, columns) });
+    }
+    if let Some(frame) = Frame::open(file, path)? {
+        return numeric_columns(&frame, path, options);
+    }
+    let attributes = file.attributes(path)?;
+    let layout = text_attribute(&attributes, "encoding-type")
+        .or_else(|| text_attribute(&attributes, "h5sparse_format"));
+    let shape =
+        attributes.get("shape").or(attributes.get("h5sparse_shape")).and_then(|shape| shape.to_u64s());
+    match (layout.as_deref().map(|layout| layout.trim_end_matches("_matrix")), shape.as_deref()) {
+        (Some(layout @ ("csr" | "csc")), Some(&[rows, columns])) => {
+            compressed(file, path, [rows as usize, columns as usize], layout == "csc")
+        }
+        _ => Err(format!("{} is not a matrix", quoted(path))),
+    }
+}
+
+pub(super) fn compressed(file: &Hdf5, path: &str, shape: [usize; 2], by_columns: bool) -> Parsed<Dataset> {
+    let part = |name: &str| file.array(&format!("{path}/{name}"));
+    let (offsets, indices) = (part("indptr")?.indices(u64::MAX)?, part("indices")?.indices(u32::MAX)?);
+    Dataset::of_compressed(shape, by_columns, (offsets, indices), part("data")?.entries()?)
+}
+
+fn numeric_columns(frame: &Frame<'_>, path: &str, options: &ReadOptions) -> Parsed<Dataset> {
+    let (rows, mut values, mut names, mut left_out) =
+        (frame.index()?.cells.len(), Vec::new(), Vec::new(), Vec::new());
+    let mut remainders = Remainders::default();
+    for name in &frame.columns {
+        if frame.column_type(name)? == ColumnType::Text {
+            left_out.push(name.clone());
+            continue;
+        }
+        let cells = sized(frame.cells(name)?, rows, name)?;
+        values.extend(cells.iter().map(|cell| cell.parse().unwrap_or(f32::NAN)));
+        let read = |row: usize, _: &[usize]| vec![cells[row].parse().unwrap_or(f64::NAN)];
+        let mut column = Remainders::of(&values[names.len() * rows..], 1, options, read);
+        column.transpose();
+        remainders.append(names.len(), column);
+        names.push(name.clone());
+    }
+    if values.is_empty() {
+        return Err(format!("{} has no column of numbers", quoted(path)));
+    }
+    let mut by_columns = Dataset { remainders, ..Dataset::new(Values::Owned(values), names.len(), rows) };
+    by_columns.transpose()?;
+    Ok(Dataset { names: Some(names), left_out, notes: Vec::new(), ..by_columns })
+}
+
+pub(super) fn sized(cells: Vec<String>, expected: usize, name: &str) -> Parsed<Vec<String>> {
+    if cells.len() != expected {
+        return Err(format!("{} has {} entries where the matrix has {expected}", quoted(name), cells.len()));
+    }
+    Ok(cells)
+}
+
+/// The axes of an entry of `obsm`, if the file has its loadings.
+pub(super) fn axes(file: &Hdf5, Matrix { path, root, .. }: &Matrix) -> Parsed<Vec<Axis>> {
+    let Some(name) = path[root.len()..].strip_prefix("obsm/") else { return Ok(Vec::new()) };
+    let genes = Frame::open(file, &format!("{root}var"))?.and_then(|frame| frame.index().ok());
+    loadings::read(file, &format!("{root}varm"), name, &genes.map(|index| index.cells).unwrap_or_default())
+}
+
+/// Names the genes, and carries the cells' names and text. A column of numbers is read only as `labels`.
+pub(super) fn annotate(
+    file: &Hdf5,
+    matrix: &Matrix,
+    labels: Option<&str>,
+    dataset: &mut Dataset,
+) -> Parsed<()> {
+    let (root, path) = (&matrix.root, &matrix.path[matrix.root.len()..]);
+    let genes = match path {
+        "raw/X" => Some("raw/var"),
+        "raw.X" => Some("raw.var"),
+        _ => (path == "X" || path.starts_with("layers/")).then_some("var"),
+    };
+    if let Some(genes) = genes
+        && let Some(frame) = Frame::open(file, &format!("{root}{genes}"))?
+    {
+        dataset.names = Some(sized(frame.index()?.cells, dataset.columns, genes)?);
+    }
+    let Some(cells) = Frame::open(file, &format!("{root}obs"))? else { return Ok(()) };
+    let index = cells.index()?;
+    dataset.has_row_names = cells.has_unnamed_index();
+    dataset.carry(&index.name, sized(index.cells, dataset.rows, "obs")?, ColumnType::Text);
+    for name in cells.columns.iter().filter(|name| **name != index.name) {
+        let kind = cells.column_type(name)?;
+        if kind == ColumnType::Text || labels.is_some_and(|labels| labels.eq_ignore_ascii_case(name)) {
+            dataset.carry(name, sized(cells.cells(name)?, dataset.rows, name)?, kind);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,103 @@
+//! Tells AnnData, MuData, Loom and 10x files apart, and finds and reads the matrices of each.
+
+use super::file::Hdf5;
+use super::keys::Matrix;
+use super::{anndata, loom, mudata};
+use crate::data::dataset::Dataset;
+use crate::error::{Parsed, Result};
+use crate::options::ReadOptions;
+use crate::provenance::loadings::Axis;
+use crate::request::Request;
+
+/// How a file is laid out. Its structure tells, since users may give their own columns and entries any name.
+#[derive(PartialEq)]
+pub(super) enum Convention {
+    AnnData,
+    /// With its modalities.
+    MuData(Vec<String>),
+    Loom,
+    /// With its groups of counts.
+    TenX(Vec<String>),
+    Plain,
+}
+
+impl Convention {
+    pub(super) fn of(file: &Hdf5) -> Parsed<Self> {
+        let modalities = mudata::modalities(file)?;
+        let is_run =
+            |run: &String| ["barcodes", "indptr"].iter().all(|part| file.is_array(&format!("{run}/{part}")));
+        Ok(if !modalities.is_empty() {
+            Self::MuData(modalities)
+        } else if file.has_cells("") {
+            Self::AnnData
+        } else if loom::is_loom(file) {
+            Self::Loom
+        } else {
+            let runs: Vec<_> = file.members("")?.into_iter().filter(is_run).collect();
+            if runs.is_empty() { Self::Plain } else { Self::TenX(runs) }
+        })
+    }
+
+    pub(super) fn name(&self) -> &'static str {
+        match self {
+            Self::AnnData => "AnnData",
+            Self::MuData(_) => "MuData",
+            Self::Loom => "Loom",
+            Self::TenX(_) | Self::Plain => "HDF5",
+        }
+    }
+
+    pub(super) fn matrices(&self, file: &Hdf5, key: Option<&str>) -> Parsed<Vec<Matrix>> {
+        match self {
+            Self::AnnData => anndata::matrices(file, ""),
+            Self::MuData(modalities) => mudata::matrices(file, modalities),
+            Self::Loom => loom::matrices(file),
+            Self::TenX(_) | Self::Plain => {
+                let mut paths = file.members("")?;
+                paths.retain(|path| file.is_matrix(path) && Some(path.as_str()) != key);
+                paths.extend(key.filter(|key| file.is_array(key) || file.is_group(key)).map(str::to_owned));
+                Ok(paths.into_iter().map(Matrix::at).collect())
+            }
+        }
+    }
+
+    /// The key of the matrix to read, given the user's.
+    pub(super) fn key(&self, request: &Request, given: Option<&str>) -> Result<Option<String>> {
+        Ok(match (self, given) {
+            (Self::AnnData, None) => Some("X".into()),
+            (Self::Loom, _) => Some(loom::spelled_out(given.unwrap_or(loom::MAIN))),
+            (Self::MuData(modalities), _) => match (given, &modalities[..]) {
+                (Some(key), _) => Some(mudata::spelled_out(key, modalities)),
+                (None, [only]) => Some(mudata::spelled_out(only, modalities)),
+                (None, _) => {
+                    return Err(request
+                        .error("the file has several modalities")
+                        .choose_with("--key", modalities));
+                }
+            },
+            _ => given.map(str::to_owned),
+        })
+    }
+
+    /// The matrix with its annotations, its columns' second names, and their axes.
+    pub(super) fn read(
+        &self,
+        file: &Hdf5,
+        matrix: &Matrix,
+        options: &ReadOptions,
+    ) -> Parsed<(Dataset, Vec<String>, Vec<Axis>)> {
+        let labels = options.labels.as_deref();
+        if *self == Self::Loom {
+            return loom::read(file, &matrix.path, options);
+        }
+        let mut dataset = anndata::matrix(file, &matrix.path, options)?;
+        if *self == Self::Plain {
+            return Ok((dataset, Vec::new(), Vec::new()));
+        }
+        anndata::annotate(file, matrix, labels, &mut dataset)?;
+        if !matrix.root.is_empty() {
+            mudata::annotate(file, &matrix.root, labels, &mut dataset)?;
+        }
+        Ok((dataset, Vec::new(), anndata::axes(file, matrix)?))
+    }
+}

@@ -1,0 +1,130 @@
+//! Loom: matrices of genes x cells, turned so that the cells are the rows, and the attributes of both.
+
+use super::anndata::{self, sized};
+use super::array::Array;
+use super::file::Hdf5;
+use super::keys::Matrix;
+use super::loadings;
+use crate::data::dataset::{ColumnType, Dataset};
+use crate::data::sparse::Sparse;
+use crate::error::{Parsed, quoted};
+use crate::options::ReadOptions;
+use crate::provenance::loadings::Axis;
+
+pub(super) const MAIN: &str = "matrix";
+const CELLS: &str = "col_attrs";
+const GENES: &str = "row_attrs";
+
+/// The format leaves these names to convention. They are those of loompy, anndata, Seurat and the atlases.
+const CELL_IDS: [&str; 7] =
+    ["CellID", "obs_names", "cell_names", "cell_id", "CellName", "colnames", "Barcode"];
+const GENE_NAMES: [&str; 6] = ["Gene", "var_names", "gene_names", "gene_name", "GeneName", "rownames"];
+const GENE_IDS: [&str; 4] = ["Accession", "gene_ids", "gene_id", "ensembl_ids"];
+
+/// Loom stores every zero. With no more than one value in so many that is not, the matrix is held sparse.
+const SPARSE_FROM: usize = 4;
+
+pub(super) fn is_loom(file: &Hdf5) -> bool {
+    file.is_array(MAIN) && (file.is_group(CELLS) || file.is_group(GENES))
+}
+
+pub(super) fn matrices(file: &Hdf5) -> Parsed<Vec<Matrix>> {
+    let mut paths = vec![MAIN.to_owned()];
+    for group in ["layers", CELLS] {
+        paths.extend(file.members(group)?.iter().map(|name| format!("{group}/{name}")));
+    }
+    Ok(paths.into_iter().filter(|path| file.is_matrix(path)).map(Matrix::at).collect())
+}
+
+/// Loom's key for one of AnnData's, which `--obsm` gives.
+pub(super) fn spelled_out(key: &str) -> String {
+    match key.strip_prefix("obsm/") {
+        Some(name) => format!("{CELLS}/{name}"),
+        None => if key == "X" { MAIN } else { key }.to_owned(),
+    }
+}
+
+/// The matrix with its cells' attributes, the genes' ids if its columns are genes, and else their axes.
+pub(super) fn read(
+    file: &Hdf5,
+    path: &str,
+    options: &ReadOptions,
+) -> Parsed<(Dataset, Vec<String>, Vec<Axis>)> {
+    let ids = attribute(file, GENES, &GENE_IDS)?;
+    let names = attribute(file, GENES, &GENE_NAMES)?.or_else(|| ids.clone());
+    let (mut dataset, ids, axes) = match path.strip_prefix(&format!("{CELLS}/")) {
+        Some(name) => (
+            anndata::matrix(file, path, options)?,
+            None,
+            loadings::read(file, GENES, name, &names.unwrap_or_default())?,
+        ),
+        None => {
+            let mut dataset = turned(&file.array(path)?, path)?;
+            let genes = dataset.columns;
+            dataset.names = names.map(|names| sized(names, genes, GENES)).transpose()?;
+            (dataset, ids.map(|ids| sized(ids, genes, GENES)).transpose()?, Vec::new())
+        }
+    };
+    let mut attributes = file.members(CELLS)?;
+    attributes.sort_by_key(|name| rank(name, &CELL_IDS).unwrap_or(CELL_IDS.len()));
+    for name in attributes {
+        let path = format!("{CELLS}/{name}");
+        let Some(array) = file.array(&path).ok().filter(Array::is_column) else { continue };
+        dataset.carry(&name, sized(texts(&array)?, dataset.rows, &path)?, array.column_type());
+    }
+    Ok((dataset, ids.unwrap_or_default(), axes))
+}
+
+fn rank(name: &str, known: &[&str]) -> Option<usize> {
+    known.iter().position(|known| known.eq_ignore_ascii_case(name))
+}
+
+/// The attribute that has the first of these names.
+fn attribute(file: &Hdf5, group: &str, known: &[&str]) -> Parsed<Option<Vec<String>>> {
+    let found = file.members(group)?.into_iter().filter_map(|name| Some((rank(&name, known)?, name))).min();
+    found.map(|(_, name)| texts(&file.array(&format!("{group}/{name}"))?)).transpose()
+}
+
+/// Reads a few genes at a time, so that the zeros of a matrix of counts are never held.
+fn turned(array: &Array<'_>, path: &str) -> Parsed<Dataset> {
+    let [genes @ (1..), cells @ (1..)] = array.shape[..] else {
+        return Err(format!("{} is empty", quoted(path)));
+    };
+    let (mut offsets, mut indices, mut values) = (vec![0], Vec::new(), Vec::new());
+    array.for_each_slab_of_floats(|slab| {
+        for gene in slab.chunks_exact(cells) {
+            for (cell, &value) in (0_u32..).zip(gene).filter(|(_, value)| **value != 0.0) {
+                indices.push(cell);
+                values.push(value);
+            }
+            offsets.push(values.len() as u64);
+        }
+    })?;
+    let is_dense = values.len() * SPARSE_FROM > genes * cells;
+    let mut dataset = Dataset::of_sparse(Sparse::compressed([cells, genes], true, offsets, indices, values)?);
+    if is_dense {
+        dataset.make_dense()?;
+    }
+    Ok(dataset)
+}
+
+/// Loom writes what is not ASCII as XML does: `&#233;`.
+fn texts(array: &Array<'_>) -> Parsed<Vec<String>> {
+    let unescape = |cell: String| {
+        let mut parts = cell.split("&#");
+        let mut text = parts.next().unwrap_or_default().to_owned();
+        for part in parts {
+            let decoded = part
+                .split_once(';')
+                .and_then(|(code, rest)| Some((char::from_u32(code.parse().ok()?)?, rest)));
+            text += &decoded.map_or_else(|| format!("&#{part}"), |(letter, rest)| format!("{letter}{rest}"));
+        }
+        text
+    };
+    let cells = array.texts()?;
+    Ok(if array.column_type() == ColumnType::Text {
+        cells.into_iter().map(unescape).collect()
+    } else {
+        cells
+    })
+}

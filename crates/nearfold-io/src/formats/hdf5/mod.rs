@@ -1,0 +1,114 @@
+//! HDF5 files: AnnData, MuData, Loom, Cell Ranger's counts, or any array that the user names.
+
+mod anndata;
+mod array;
+mod convention;
+mod copy;
+mod file;
+mod frame;
+mod keys;
+mod loadings;
+mod loom;
+mod mudata;
+mod share_flags;
+
+use super::tenx::{self, Features};
+use crate::columns::selection::{self, Annotations};
+use crate::data::dataset::Dataset;
+use crate::error::{Parsed, Result, choices, quoted};
+use crate::options::Columns;
+use crate::request::Request;
+use crate::source::Source;
+use convention::Convention;
+use file::Hdf5;
+
+pub(crate) use copy::{add_result, is_anndata, takes_columns};
+
+pub(crate) fn read(request: &Request, source: Source) -> Result<Dataset> {
+    let (fail, options) = (|cause| request.error(cause), &request.options);
+    let file = Hdf5::open(source).map_err(fail)?;
+    let convention = Convention::of(&file).map_err(fail)?;
+    if let Convention::TenX(runs) = &convention {
+        return read_10x(request, &file, runs);
+    }
+    let given = options.key.as_deref().map(|key| key.trim_matches('/'));
+    let matrices = convention.matrices(&file, given).map_err(fail)?;
+    if matrices.is_empty() {
+        return Err(match convention {
+            Convention::Plain => {
+                request.error("no matrix was found").with_help("give its path in the file with --key")
+            }
+            _ => request.error(format!("the {} file holds no matrix", convention.name())),
+        });
+    }
+    // A layout is wanted, and the input's copy holds it beside the data.
+    let stems = match options.columns {
+        Columns::Numbered(stems) if convention != Convention::Plain && given.is_none() => stems,
+        _ => &[],
+    };
+    let is_stored = |stem: &&&str| {
+        let key = convention.key(request, Some(&anndata::layout_key(stem)));
+        key.is_ok_and(|key| key.is_some_and(|key| !keys::matching(&matrices, &key).is_empty()))
+    };
+    let stem = stems.iter().find(is_stored).or(stems.first());
+    let layout = stem.map(|stem| anndata::layout_key(stem));
+    let matrix =
+        keys::choose(request, &matrices, convention.key(request, layout.as_deref().or(given))?.as_deref())?;
+
+    let (mut dataset, mut aliases, axes) = convention.read(&file, matrix, options).map_err(fail)?;
+    if let Some(stem) = stem {
+        dataset
+            .names
+            .get_or_insert_with(|| (1..=dataset.columns).map(|axis| format!("{stem}{axis}")).collect());
+        dataset.warnings.push(format!("{}: the layout is taken from {}", request.path.display(), matrix.key));
+    }
+    let turned = if convention == Convention::Loom { ", with a row for each cell" } else { "" };
+    dataset.notes.push(format!("{}, matrix {}{turned}", convention.name(), quoted(&matrix.key)));
+    dataset.notes.extend(
+        (matrices.len() > 1).then(|| format!("--key chooses among {}", choices(&keys::listed(&matrices)))),
+    );
+    // Layouts from several files are drawn together as they are.
+    if axes.is_empty() || stem.is_some() || options.transpose {
+        return selection::apply(request, dataset, Annotations { aliases, ..Annotations::default() });
+    }
+    // The columns' numbers, as their second names, tell which of them were kept.
+    aliases.extend((1..=dataset.columns).map(|number| number.to_string()));
+    let mut dataset = selection::apply(request, dataset, Annotations { aliases, ..Annotations::default() })?;
+    let axis = |number: &String| axes.get(number.parse::<usize>().ok()? - 1).cloned();
+    dataset.provenance.axes = std::mem::take(&mut dataset.aliases).iter().map_while(axis).collect();
+    dataset.provenance.source = request.path.display().to_string();
+    Ok(dataset)
+}
+
+/// Cell Ranger 3 and later have one group, `matrix`; earlier versions have one for each genome.
+fn read_10x(request: &Request, file: &Hdf5, runs: &[String]) -> Result<Dataset> {
+    let key = request.options.key.as_deref();
+    let (run, kind) = match (runs.iter().find(|run| Some(run.as_str()) == key), runs) {
+        (Some(run), _) => (run, None),
+        (None, [only]) => (only, key),
+        _ => return Err(request.error("the file has several genomes").choose_with("--key", runs)),
+    };
+    let (mut counts, barcodes, features) = counts(file, run).map_err(|cause| request.error(cause))?;
+    counts.notes.push("10x HDF5, with a row for each cell".into());
+    tenx::annotate(request, counts, barcodes, features, kind)
+}
+
+fn counts(file: &Hdf5, run: &str) -> Parsed<(Dataset, Vec<String>, Features)> {
+    let array = |name: &str| file.array(&format!("{run}/{name}"));
+    let texts = |name: &str| array(name)?.texts();
+    let [features, cells] = array("shape")?.indices(0)?[..] else {
+        return Err("the matrix has no shape".into());
+    };
+    // Compressed columns of features x cells are compressed rows of cells x features.
+    let counts = anndata::compressed(file, run, [cells, features], false)?;
+    let features = if file.is_group(&format!("{run}/features")) {
+        Features {
+            ids: texts("features/id")?,
+            names: texts("features/name")?,
+            kinds: texts("features/feature_type")?,
+        }
+    } else {
+        Features { ids: texts("genes")?, names: texts("gene_names")?, kinds: Vec::new() }
+    };
+    Ok((counts, texts("barcodes")?, features))
+}

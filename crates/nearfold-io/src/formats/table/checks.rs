@@ -1,0 +1,116 @@
+//! Finds what parses well but is probably not what the user meant to embed. It sees each block of rows
+//! once, and speaks after the last.
+
+use rayon::prelude::*;
+
+use crate::columns::selection::Selection;
+use crate::error::{Error, Result, quoted};
+use crate::text::number;
+use crate::text::records::Records;
+
+/// A spreadsheet rounds the total that it shows, by up to about this share.
+const ROUNDING: f64 = 0.01;
+
+/// A column that was taken for text, and that would be embedded if it held numbers.
+struct Doubtful {
+    column: usize,
+    /// Its place among the columns that are not embedded.
+    position: usize,
+    numbers: usize,
+    words: usize,
+}
+
+pub(super) struct Doubts {
+    rows: usize,
+    /// Of each embedded column, without its missing values.
+    sums: Vec<f64>,
+    doubtful: Vec<Doubtful>,
+    /// The refusal that is due if no more rows follow.
+    summary_row: Result<()>,
+}
+
+impl Doubts {
+    /// `others` are the columns that are not embedded.
+    pub(super) fn new(embedded: usize, others: &[usize], is_doubtful: impl Fn(usize) -> bool) -> Self {
+        let doubtful = others.iter().enumerate().filter(|(_, column)| is_doubtful(**column));
+        Self {
+            rows: 0,
+            sums: vec![0.0; embedded],
+            doubtful: doubtful
+                .map(|(position, &column)| Doubtful { column, position, numbers: 0, words: 0 })
+                .collect(),
+            summary_row: Ok(()),
+        }
+    }
+
+    pub(super) fn see(
+        &mut self,
+        records: &Records<'_>,
+        starts: &[usize],
+        values: &[f32],
+        text: &[Vec<String>],
+    ) {
+        let (columns, Some(&last_start)) = (self.sums.len(), starts.last()) else { return };
+        for row in values.chunks_exact(columns) {
+            for (sum, &value) in self.sums.iter_mut().zip(row) {
+                *sum += if value.is_nan() { 0.0 } else { f64::from(value) };
+            }
+        }
+        for doubtful in &mut self.doubtful {
+            let cells = &text[doubtful.position];
+            let numbers = cells.par_iter().filter(|cell| number::is_number(cell)).count();
+            doubtful.numbers += numbers;
+            doubtful.words += cells.iter().filter(|cell| !number::is_missing(cell)).count() - numbers;
+        }
+        self.rows += starts.len();
+        self.summary_row = self.refuse_summary_row(records, last_start, &values[values.len() - columns..]);
+    }
+
+    /// Refuses a last row that is called a total or a mean, and is one.
+    fn refuse_summary_row(&self, records: &Records<'_>, start: usize, last: &[f32]) -> Result<()> {
+        let rows_above = self.rows - 1;
+        for (words, divisor) in [(["sum", "total"], 1), (["mean", "average"], rows_above)] {
+            let agrees = |(&sum, &value): (&f64, &f32)| {
+                let above = sum - f64::from(value);
+                (above - f64::from(value) * divisor as f64).abs() <= ROUNDING * above.abs()
+            };
+            let mut cells = records.cells(start);
+            if let Some(name) = cells.find(|cell| words.iter().any(|word| cell.to_lowercase().contains(word)))
+                && rows_above > 1
+                && self.sums.iter().zip(last).all(agrees)
+            {
+                let cause = format!("the row {} is the {} of the rows above it", quoted(&name), words[0]);
+                return Err(records.error(start, cause).with_help("delete the row"));
+            }
+        }
+        Ok(())
+    }
+
+    /// The warnings, once every row has been seen.
+    pub(super) fn conclude(&mut self, selection: &Selection) -> Result<Vec<String>> {
+        std::mem::replace(&mut self.summary_row, Ok(()))?;
+        let (path, rows, mut warnings) = (selection.path.display(), self.rows, Vec::new());
+        for &Doubtful { column, numbers, words, .. } in &self.doubtful {
+            let name = selection.reference(column);
+            if numbers == 0 {
+                let is_empty = words == 0 && !selection.is_unnamed(column);
+                warnings.extend(
+                    is_empty.then(|| format!("{path}: column {name} has no values, and is not embedded")),
+                );
+                continue;
+            }
+            if numbers >= words {
+                return Err(Error::new(
+                    &selection.path,
+                    "it holds numbers, but too few near the top to be sure",
+                )
+                .at(format!("column {name}"))
+                .with_help(format!("name the columns to embed with --columns, or pass --exclude {name}")));
+            }
+            warnings.push(format!(
+                "{path}: column {name} is not embedded, since only {numbers} of its {rows} cells are numbers"
+            ));
+        }
+        Ok(warnings)
+    }
+}

@@ -1,0 +1,35 @@
+//! The records by which a table is judged.
+
+use std::borrow::Cow;
+
+use crate::text::number;
+use crate::text::records::Records;
+
+/// The sample is this many records from the top, and as many again spread over the rest of the block.
+const SAMPLED_RECORDS: usize = 100;
+
+/// A record of the sample.
+pub(super) struct Row<'a> {
+    pub(super) start: usize,
+    pub(super) cells: Vec<Cow<'a, str>>,
+}
+
+impl Row<'_> {
+    pub(super) fn filled(&self) -> usize {
+        self.cells.iter().filter(|cell| !cell.is_empty()).count()
+    }
+
+    pub(super) fn is_comment(&self) -> bool {
+        self.cells[0].starts_with('#')
+    }
+
+    pub(super) fn is_mostly_numbers(&self) -> bool {
+        2 * self.cells.iter().filter(|cell| number::is_number(cell)).count() >= self.filled()
+    }
+}
+
+pub(super) fn sample<'a>(records: &Records<'a>, starts: &[usize]) -> Vec<Row<'a>> {
+    let (top, rest) = starts.split_at(starts.len().min(SAMPLED_RECORDS));
+    let spread = rest.iter().step_by(rest.len().div_ceil(SAMPLED_RECORDS).max(1));
+    top.iter().chain(spread).map(|&start| Row { start, cells: records.split(start) }).collect()
+}

@@ -1,0 +1,160 @@
+//! The file that takes a result with a row for each row of the input, in any format, chunk by chunk.
+
+use std::fs::File;
+use std::io::BufWriter;
+use std::path::{Path, PathBuf};
+
+use super::matrix::{MatrixFormat, MatrixWriter};
+use super::named_matrix::{NamedMatrix, Numbers};
+use super::staging::{Outputs, close, require_extension};
+use crate::data::dataset::Dataset;
+use crate::error::{Error, Result, guarded, unwritable};
+use crate::formats::detect::Format;
+use crate::formats::{fcs, hdf5};
+use crate::input::folders;
+use crate::options::ReadOptions;
+use crate::paths::{extension, is_standard_input};
+use crate::source::{Source, Stream};
+
+enum Target {
+    /// The writer starts with the first chunk, which shows the columns.
+    Matrix(MatrixFormat, Option<MatrixWriter<BufWriter<File>>>),
+    AnnData(PathBuf, Source),
+    Fcs(fcs::FcsWriter),
+}
+
+pub struct LayoutFile {
+    path: PathBuf,
+    target: Target,
+    names: Vec<String>,
+    numbers: Numbers,
+    /// For a copy of the input: a row for each of its rows, which is NaN for one that was dropped.
+    coordinates: Vec<f32>,
+}
+
+impl LayoutFile {
+    /// Refuses, before the long work, a format that these inputs cannot be written in.
+    pub fn new(path: &Path, inputs: &[PathBuf], options: &ReadOptions) -> Result<Self> {
+        require_extension(path, &[&MatrixFormat::EXTENSIONS[..], &["h5ad", "fcs"]].concat())?;
+        let files = |format: Format, needs: &str| {
+            let files = folders::expand(inputs.iter().map(PathBuf::as_path))?;
+            for file in &files {
+                // A pipe could not be read again.
+                let is_copyable = (file.is_file() || !file.exists() && !is_standard_input(file))
+                    && Format::of(&Stream::open(file)?)? == format;
+                if !is_copyable || options.transpose {
+                    return Err(not_a_copy(path, needs));
+                }
+            }
+            Ok(files)
+        };
+        let target = match extension(path).as_str() {
+            "fcs" => Target::Fcs(fcs::FcsWriter::open(files(Format::Fcs, "FCS files")?, options)?),
+            "h5ad" => {
+                let needs = "one AnnData file";
+                let [input] = &files(Format::Hdf5, needs)?[..] else { return Err(not_a_copy(path, needs)) };
+                let source = Source::open(input)?;
+                if !guarded(input, || {
+                    hdf5::is_anndata(source.clone()).map_err(|cause| Error::new(input, cause))
+                })? {
+                    return Err(not_a_copy(path, needs));
+                }
+                Target::AnnData(input.clone(), source)
+            }
+            _ => Target::Matrix(MatrixFormat::of(path)?, None),
+        };
+        Ok(Self {
+            path: path.to_owned(),
+            target,
+            names: Vec::new(),
+            numbers: Numbers::Real,
+            coordinates: Vec::new(),
+        })
+    }
+
+    /// Says that the result is whole numbers, before any is written.
+    pub fn expect_whole_numbers(&mut self) {
+        self.numbers = Numbers::Whole;
+    }
+
+    /// Refuses, before the long work, a column beside the coordinates for which the file has no place.
+    pub fn check_column(&self, name: &str) -> Result<()> {
+        let Target::AnnData(input, source) = &self.target else { return Ok(()) };
+        let takes = || hdf5::takes_columns(source.clone()).map_err(|cause| Error::new(input, cause));
+        if guarded(input, takes)? {
+            return Ok(());
+        }
+        Err(Error::new(input, format!("its format is too old for a copy to take the column {name:?}"))
+            .with_help("write a table, or first renew the file: anndata.read_h5ad(OLD).write_h5ad(NEW)"))
+    }
+
+    /// Adds the rows of `data`, whose results are `values` in columns of these `names`.
+    pub fn write(
+        &mut self,
+        outputs: &Outputs,
+        data: &Dataset,
+        values: &[f32],
+        names: &[String],
+    ) -> Result<()> {
+        self.names = names.to_vec();
+        let Target::Matrix(format, writer) = &mut self.target else {
+            let (mut rows, gap) = (values.chunks_exact(names.len()), vec![f32::NAN; names.len()]);
+            for row in 0..data.rows() + data.dropped.len() {
+                let is_dropped = data.dropped.binary_search(&row).is_ok();
+                self.coordinates.extend(if is_dropped { &gap } else { rows.next().unwrap_or(&gap) });
+            }
+            return Ok(());
+        };
+        let chunk = NamedMatrix { values, names: names.to_vec(), text: data.text() };
+        let mut attempt = || match writer {
+            Some(writer) => writer.write(&chunk),
+            None => {
+                let file = BufWriter::new(outputs.create(&self.path)?.0);
+                writer
+                    .insert(MatrixWriter::new(*format, file, &chunk, self.numbers, &data.types, &[])?)
+                    .write(&chunk)
+            }
+        };
+        attempt().map_err(|cause| unwritable(&self.path, cause))
+    }
+
+    /// Whether the file is a copy of the input, which takes numbers but no labels.
+    pub fn is_copy(&self) -> bool {
+        !matches!(self.target, Target::Matrix(..))
+    }
+
+    /// Stages the file, and returns warnings.
+    pub fn finish(self, outputs: &Outputs) -> Result<Vec<String>> {
+        let Self { path, target, names, coordinates, .. } = self;
+        let failed = |cause: &dyn std::fmt::Display| unwritable(&path, cause);
+        match target {
+            _ if names.is_empty() => return Err(failed(&"there are no rows")),
+            Target::Matrix(_, writer) => {
+                writer
+                    .into_iter()
+                    .try_for_each(|writer| close(writer.finish()?))
+                    .map_err(|cause| failed(&cause))?;
+            }
+            Target::Fcs(pool) => outputs.stage(&path, |file| pool.write(file, &names, &coordinates))?,
+            Target::AnnData(input, original) => {
+                let (file, copy) = outputs.create(&path).map_err(|cause| failed(&cause))?;
+                let add = || {
+                    hdf5::add_result((&input, original), (file, &copy), &names, &coordinates)
+                        .map_err(|cause| failed(&cause))
+                };
+                let warning = |name| format!("{}: {name} replaces the one in the input", path.display());
+                return Ok(guarded(&path, add)?.iter().map(warning).collect());
+            }
+        }
+        Ok(Vec::new())
+    }
+}
+
+fn not_a_copy(path: &Path, needs: &str) -> Error {
+    Error::new(
+        path,
+        format!("this output is a copy of the input, which must be {needs}, not piped or transposed"),
+    )
+    .with_help("write .csv, .tsv, .npy or .parquet")
+    .usage()
+}

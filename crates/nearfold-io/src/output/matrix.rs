@@ -1,0 +1,170 @@
+//! Writes a matrix, whole or in chunks, as NPY or as a table with named columns and the rows' text.
+
+use std::fmt::Write as _;
+use std::io::{self, Seek, Write};
+use std::path::Path;
+
+use super::named_matrix::{Doubles, NamedMatrix, Numbers};
+use super::parquet::ParquetWriter;
+use super::staging::require_extension;
+use crate::data::dataset::ColumnTypes;
+use crate::error::Result;
+use crate::formats::array::npy;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum MatrixFormat {
+    Csv,
+    Tsv,
+    Npy,
+    Parquet,
+}
+
+impl MatrixFormat {
+    pub const EXTENSIONS: [&str; 4] = ["csv", "tsv", "npy", "parquet"];
+
+    /// The format that the extension names.
+    pub fn of(path: &Path) -> Result<Self> {
+        Ok([Self::Csv, Self::Tsv, Self::Npy, Self::Parquet][require_extension(path, &Self::EXTENSIONS)?])
+    }
+}
+
+impl NamedMatrix<'_> {
+    pub fn write(&self, format: MatrixFormat, file: impl Write + Seek + Send) -> io::Result<()> {
+        let mut writer = MatrixWriter::new(format, file, self, Numbers::Real, &ColumnTypes::new(), &[])?;
+        writer.write(self)?;
+        writer.finish().map(drop)
+    }
+}
+
+enum Sink<W: Write + Send> {
+    Table(Box<csv::Writer<W>>),
+    Npy(W),
+    Parquet(Box<ParquetWriter<W>>),
+}
+
+pub(super) struct MatrixWriter<W: Write + Send> {
+    sink: Sink<W>,
+    numbers: Numbers,
+    /// For each column, whether it is written as `f64`.
+    is_double: Vec<bool>,
+    text_names: Vec<String>,
+    shape: [usize; 2],
+}
+
+impl<W: Write + Seek + Send> MatrixWriter<W> {
+    /// Starts a file whose chunks all have the columns of `model`, which is not itself written.
+    /// The columns in `doubles` are written as `f64`.
+    pub(super) fn new(
+        format: MatrixFormat,
+        mut file: W,
+        model: &NamedMatrix<'_>,
+        numbers: Numbers,
+        types: &ColumnTypes,
+        doubles: &[usize],
+    ) -> io::Result<Self> {
+        let mut is_double = vec![false; model.names.len()];
+        doubles.iter().for_each(|&column| is_double[column] = true);
+        let (text_names, shape) = (model.text_names(), [0, model.names.len()]);
+        let sink = match format {
+            MatrixFormat::Csv | MatrixFormat::Tsv => {
+                let delimiter = if format == MatrixFormat::Csv { b',' } else { b'\t' };
+                let mut table = csv::WriterBuilder::new().delimiter(delimiter).from_writer(file);
+                text_names.iter().chain(&model.names).try_for_each(|name| write_text(&mut table, name))?;
+                table.write_record(None::<&[u8]>)?;
+                Sink::Table(Box::new(table))
+            }
+            MatrixFormat::Npy => {
+                npy::write_header(&mut file, npy_type(&is_double), &shape)?;
+                Sink::Npy(file)
+            }
+            MatrixFormat::Parquet => {
+                Sink::Parquet(Box::new(ParquetWriter::new(file, model, numbers, types, &is_double)?))
+            }
+        };
+        Ok(Self { sink, numbers, is_double, text_names, shape })
+    }
+
+    pub(super) fn write(&mut self, chunk: &NamedMatrix<'_>) -> io::Result<()> {
+        self.write_with_doubles(chunk, &|row, column| chunk.values[row * chunk.names.len() + column].into())
+    }
+
+    pub(super) fn write_with_doubles(
+        &mut self,
+        chunk: &NamedMatrix<'_>,
+        doubles: Doubles<'_>,
+    ) -> io::Result<()> {
+        let width = self.shape[1];
+        self.shape[0] += chunk.values.len() / width;
+        let double = |row, column: usize| self.is_double[column].then(|| doubles(row, column));
+        match &mut self.sink {
+            Sink::Npy(file) if self.is_double.contains(&true) => {
+                chunk.values.iter().enumerate().try_for_each(|(at, &value)| {
+                    file.write_all(&double(at / width, at % width).unwrap_or(value.into()).to_le_bytes())
+                })
+            }
+            Sink::Npy(file) => chunk.values.iter().try_for_each(|value| file.write_all(&value.to_le_bytes())),
+            _ if chunk.values.is_empty() => Ok(()),
+            _ if chunk.text_names() != self.text_names => Err(io::Error::other(format!(
+                "the input's text columns change from {:?} to {:?}",
+                self.text_names,
+                chunk.text_names()
+            ))),
+            Sink::Table(table) => write_rows(table, chunk, self.numbers, double),
+            Sink::Parquet(writer) => writer.write(chunk, doubles),
+        }
+    }
+
+    pub(super) fn finish(self) -> io::Result<W> {
+        match self.sink {
+            Sink::Table(table) => table.into_inner().map_err(csv::IntoInnerError::into_error),
+            Sink::Parquet(writer) => writer.finish(),
+            Sink::Npy(mut file) => {
+                file.rewind()?;
+                npy::write_header(&mut file, npy_type(&self.is_double), &self.shape)?;
+                Ok(file)
+            }
+        }
+    }
+}
+
+fn npy_type(is_double: &[bool]) -> &'static str {
+    if is_double.contains(&true) { "<f8" } else { "<f4" }
+}
+
+fn write_rows(
+    table: &mut csv::Writer<impl Write>,
+    chunk: &NamedMatrix<'_>,
+    numbers: Numbers,
+    double: impl Fn(usize, usize) -> Option<f64>,
+) -> io::Result<()> {
+    let mut digits = String::new();
+    for (row, values) in chunk.values.chunks_exact(chunk.names.len()).enumerate() {
+        for column in &chunk.text {
+            write_text(table, &column.cells[row])?;
+        }
+        for (column, value) in values.iter().enumerate() {
+            digits.clear();
+            let written = match (double(row, column), numbers) {
+                (Some(value), _) => write!(digits, "{value:?}"),
+                // The shortest digits that read back to the same bits, with an exponent at the extremes.
+                (None, Numbers::Real) => write!(digits, "{value:?}"),
+                (None, Numbers::Whole) => write!(digits, "{}", *value as i64),
+            };
+            written.map_err(io::Error::other)?;
+            table.write_field(&digits)?;
+        }
+        table.write_record(None::<&[u8]>)?;
+    }
+    Ok(())
+}
+
+/// Puts an apostrophe before text that a spreadsheet would run as a formula.
+fn write_text(table: &mut csv::Writer<impl Write>, text: &str) -> csv::Result<()> {
+    let start = text.trim();
+    let is_plain = || matches!(start, "+" | "-") || start.parse::<f64>().is_ok_and(f64::is_finite);
+    if start.starts_with(['=', '+', '-', '@']) && !is_plain() {
+        table.write_field(format!("'{text}"))
+    } else {
+        table.write_field(text)
+    }
+}

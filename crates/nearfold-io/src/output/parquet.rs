@@ -1,0 +1,102 @@
+//! Writes Parquet. Carried columns keep their kind, so that the file joins with the input on its ids.
+
+use std::io::{self, Write};
+use std::str::FromStr;
+use std::sync::Arc;
+
+use arrow_array::{
+    ArrayRef, Float32Array, Float64Array, Int64Array, LargeStringArray, RecordBatch, UInt64Array,
+};
+use arrow_schema::{DataType, Field, Schema, SchemaRef};
+use parquet::arrow::ArrowWriter;
+use parquet::basic::Compression;
+use parquet::file::properties::WriterProperties;
+
+use super::named_matrix::{Doubles, NamedMatrix, Numbers};
+use crate::data::dataset::{ColumnType, ColumnTypes, TextColumn};
+use crate::error::quoted;
+
+/// A row group is held in memory until it is this large.
+const GROUP_BYTES: usize = 32 << 20;
+
+/// Values that are converted at a time.
+const BATCH_VALUES: usize = 1 << 18;
+
+pub(super) struct ParquetWriter<W: Write + Send> {
+    writer: ArrowWriter<W>,
+    schema: SchemaRef,
+}
+
+impl<W: Write + Send> ParquetWriter<W> {
+    pub(super) fn new(
+        file: W,
+        model: &NamedMatrix<'_>,
+        numbers: Numbers,
+        types: &ColumnTypes,
+        is_double: &[bool],
+    ) -> io::Result<Self> {
+        let text = model.text.iter().zip(model.text_names()).map(|(column, name)| {
+            let datatype = match types.get(&column.name) {
+                Some(ColumnType::Integer) => DataType::Int64,
+                Some(ColumnType::Unsigned) => DataType::UInt64,
+                Some(ColumnType::Float) => DataType::Float64,
+                Some(ColumnType::Text) | None => DataType::LargeUtf8,
+            };
+            Field::new(name, datatype, true)
+        });
+        let datatype = if numbers == Numbers::Whole { DataType::Int64 } else { DataType::Float32 };
+        let values = model.names.iter().zip(is_double).map(|(name, &is_double)| {
+            Field::new(name, if is_double { DataType::Float64 } else { datatype.clone() }, false)
+        });
+        let schema = Arc::new(Schema::new(text.chain(values).collect::<Vec<_>>()));
+        let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
+        Ok(Self { writer: ArrowWriter::try_new(file, schema.clone(), Some(properties))?, schema })
+    }
+
+    pub(super) fn write(&mut self, chunk: &NamedMatrix<'_>, doubles: Doubles<'_>) -> io::Result<()> {
+        let (width, step) = (chunk.names.len(), BATCH_VALUES.div_ceil(self.schema.fields().len()));
+        for (values, first) in chunk.values.chunks(step * width).zip((0..).step_by(step)) {
+            let rows = first..first + values.len() / width;
+            let mut columns = Vec::<ArrayRef>::new();
+            for (column, field) in chunk.text.iter().zip(self.schema.fields()) {
+                let cells = &column.cells[rows.clone()];
+                columns.push(match field.data_type() {
+                    DataType::Int64 => Arc::new(Int64Array::from(parse::<i64>(column, cells)?)),
+                    DataType::UInt64 => Arc::new(UInt64Array::from(parse::<u64>(column, cells)?)),
+                    DataType::Float64 => Arc::new(Float64Array::from(parse::<f64>(column, cells)?)),
+                    _ => Arc::new(LargeStringArray::from_iter_values(cells)),
+                });
+            }
+            for column in 0..width {
+                let cells = values[column..].iter().step_by(width).copied();
+                columns.push(match self.schema.field(columns.len()).data_type() {
+                    DataType::Float32 => Arc::new(Float32Array::from_iter_values(cells)),
+                    DataType::Float64 => {
+                        Arc::new(Float64Array::from_iter_values(rows.clone().map(|row| doubles(row, column))))
+                    }
+                    _ => Arc::new(Int64Array::from_iter_values(cells.map(|cell| cell as i64))),
+                });
+            }
+            self.writer
+                .write(&RecordBatch::try_new(self.schema.clone(), columns).map_err(io::Error::other)?)?;
+            if self.writer.in_progress_size() > GROUP_BYTES {
+                self.writer.flush()?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn finish(self) -> io::Result<W> {
+        Ok(self.writer.into_inner()?)
+    }
+}
+
+fn parse<T: FromStr>(column: &TextColumn, cells: &[String]) -> io::Result<Vec<Option<T>>> {
+    let misfit = |cell| {
+        io::Error::other(format!("{} is not of the type of column {}", quoted(cell), quoted(&column.name)))
+    };
+    cells
+        .iter()
+        .map(|cell| (!cell.is_empty()).then(|| cell.parse().map_err(|_| misfit(cell))).transpose())
+        .collect()
+}

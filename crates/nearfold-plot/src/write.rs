@@ -1,0 +1,42 @@
+//! Writes a picture in the format that is asked for.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use crate::figure::Figure;
+use crate::format::Format;
+use crate::picture::Picture;
+use crate::{canvas, page, svg};
+
+impl Picture<'_> {
+    /// Returns warnings for the user.
+    pub fn write(&self, format: Format, writer: &mut dyn Write) -> io::Result<Vec<String>> {
+        self.check()?;
+        match format {
+            Format::Png => canvas::write(&Figure::of(self), self.dpi, writer),
+            Format::Svg => svg::write(&Figure::of(self), self.dpi, writer).map(|()| Vec::new()),
+            Format::Html => page::write(self, writer).map(|()| Vec::new()),
+        }
+    }
+
+    /// Writes the format that the extension names. The file gets its name only when it is whole.
+    pub fn save(&self, path: &Path) -> io::Result<Vec<String>> {
+        let format = Format::of(path)?;
+        let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+        let folder = path.parent().unwrap_or(&path);
+        let file =
+            tempfile::Builder::new().prefix(".nearfold-").make_in(folder, |path| File::create_new(path))?;
+        if let Ok(existing) = fs::metadata(&path) {
+            if existing.permissions().readonly() {
+                return Err(io::Error::new(io::ErrorKind::PermissionDenied, "the file is read-only"));
+            }
+            file.as_file().set_permissions(existing.permissions())?;
+        }
+        let mut writer = BufWriter::new(file.as_file());
+        let warnings = self.write(format, &mut writer)?;
+        writer.into_inner()?.sync_all()?;
+        file.persist(&path)?;
+        Ok(warnings)
+    }
+}
