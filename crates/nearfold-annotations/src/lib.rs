@@ -11,19 +11,19 @@ use std::cell::LazyCell;
 use rayon::prelude::*;
 
 use names::Hint;
-use values::{are_classes, count, fits, is_run};
+use values::{are_classes, count, is_run, matches_hint};
 
 pub use names::{is_id, is_position, map_of};
-pub use values::{FEWEST_IDS, SAMPLED_ROWS, are_ids};
+pub use values::{MIN_IDS, SAMPLED_ROWS, are_ids};
 pub use vocabulary::Vocabulary;
 
-/// The same for a run in any order, which any of thousands of genes could be.
-const FEWEST_SHUFFLED: usize = 20;
+/// With fewer rows, one of thousands of genes may hold shuffled consecutive numbers by chance.
+const MIN_SHUFFLED: usize = 20;
 
-/// More runs than this are ranks, and not ids.
-const MOST_COUNTERS: usize = 2;
+/// If more columns than this hold consecutive numbers, they are ranks and not ids.
+const MAX_COUNTERS: usize = 2;
 
-/// A table's annotations stand among this many columns at either end.
+/// Annotations are usually among this many columns at either end of a table.
 const EDGE_COLUMNS: usize = 20;
 
 /// Seconds since 1970 are above this since 2001.
@@ -61,7 +61,7 @@ pub fn by_name(
     let present = |column| Vec::from_iter(sample(column).into_iter().filter(|value| !value.is_nan()));
     let vocabulary = LazyCell::new(|| Vocabulary::of(columns, present));
     let is_annotation = |(column, name): (usize, &String)| {
-        // As in scikit-learn, where it is not an axis.
+        // `y` is scikit-learn's name for labels, unless it stands beside `x`.
         if name == "y" && !names::is_axis(name, header) {
             return columns.len() > 2 && are_classes(&present(column));
         }
@@ -77,19 +77,19 @@ pub fn by_name(
         let is_inside = column >= EDGE_COLUMNS && column + EDGE_COLUMNS < columns.len();
         let is_count = is_inside && 2 * count(&values, 0.0) > values.len();
         let is_in_series = name == "level_0" && header.iter().any(|other| other == "level_3");
-        !is_count && !is_in_series && fits(hint, &values)
+        !is_count && !is_in_series && matches_hint(hint, &values)
     };
     let mut found: Vec<_> = columns.iter().enumerate().map(is_annotation).collect();
-    results::settle_map(columns, wants_map, present, &mut found);
-    results::settle_components(columns, present, &mut found);
+    results::mark_map(columns, wants_map, present, &mut found);
+    results::mark_component_labels(columns, present, &mut found);
     if !found.contains(&false) {
         found.fill(false);
     }
     found
 }
 
-/// Which of these columns of a `header` only number the rows, of all files or of each. The files' rows lie
-/// between `bounds`.
+/// The columns that only number the rows, across all files or within each. File `i` has the rows `bounds[i]..bounds[i
+/// + 1]`.
 pub fn counters(
     columns: &[String],
     header: &[String],
@@ -101,18 +101,18 @@ pub fn counters(
         let runs = |ends: &[usize]| is_run(ends[1] - ends[0], |row| value(ends[0] + row, column));
         let rises = || (1..rows).all(|row| value(row, column) == value(row - 1, column) + 1.0);
         let has_long_file =
-            bounds.len() > 2 && bounds.windows(2).any(|ends| ends[1] - ends[0] >= FEWEST_SHUFFLED);
+            bounds.len() > 2 && bounds.windows(2).any(|ends| ends[1] - ends[0] >= MIN_SHUFFLED);
         let name = &columns[column];
-        let is_long_enough = rows >= FEWEST_SHUFFLED || (rows >= FEWEST_IDS && rises());
+        let is_long_enough = rows >= MIN_SHUFFLED || (rows >= MIN_IDS && rises());
         is_long_enough
             && (runs(&[0, rows]) || (has_long_file && bounds.windows(2).all(runs)))
             && !names::is_axis(name, header)
             && !(names::is_time(name) && value(0, column) >= EARLIEST_TIME)
     };
     let found: Vec<_> = (0..columns.len()).into_par_iter().filter(is_counter).collect();
-    // Distances between points on a line are runs too.
+    // Distances between points on a line are consecutive numbers too.
     let are_distances = rows == columns.len() && (0..rows).all(|row| value(row, row) == 0.0);
-    if are_distances || found.len() > MOST_COUNTERS || found.len() == columns.len() {
+    if are_distances || found.len() > MAX_COUNTERS || found.len() == columns.len() {
         Vec::new()
     } else {
         found

@@ -5,15 +5,15 @@ const ENTITIES: &str = "account animal article author case cell client customer 
     image individual item member mouse movie node object order paper participant patient person player product \
     record respondent row run sample session specimen student subject track transaction user";
 
-/// More of them, and their short forms, which say nothing without `id` or `no`.
+/// More entities and abbreviations, which suggest an id only with `id` or `no` after them.
 const STEMS: &str = "area chat city clinic company country county cust data device driver emp employee enc \
     encounter fam family firm geo hh hosp hospital house household ind indiv job loan media part pat photo plot post \
     prod pt rat rec resp school site station store study sub subj teacher team trial usubj video visit";
 
-/// Those whose number is as often an amount as an id, as in `cell_number`.
+/// Entities whose number is as often an amount as an id, as in `cell_number`.
 const COUNTED: &str = "cell event gene node object";
 
-/// Those that have several rows each, unless they are counted.
+/// Entities that have several rows each. Such a column is an id, unless it holds counts.
 const SUBJECTS: &str = "animal client customer household individual member mouse person player rat user";
 
 /// Names of ids that may repeat, as with several rows for one patient.
@@ -36,13 +36,13 @@ const LAST_WORDS_OF_GROUPS: &str = "cluster kmeans label labels leiden louvain p
 /// Names that amounts have too: `species` may be their number.
 const POSSIBLE_GROUPS: &str = "condition fold species split wells";
 
-/// The same at the end of a name, as in `working_class`.
+/// Last words that may name a group or a measurement, as in `working_class`.
 const LAST_WORDS_OF_POSSIBLE_GROUPS: &str = "batch class clusters";
 
-/// Words before those that leave no doubt, as in `seurat_clusters`.
+/// First words that make such a name a group for certain, as in `seurat_clusters`.
 const ORIGINS_OF_GROUPS: &str = "kmeans metadata pred predicted seurat target true";
 
-/// Words that make an amount of a name, as in `n_clusters` or `sales_to_date`.
+/// Words that show a name to be an amount, as in `n_clusters` or `sales_to_date`.
 const AMOUNTS: &str = "n num number count total per in of to from since";
 
 const MAPS: &str = "umap tsne optsne phate pacmap trimap densmap";
@@ -64,7 +64,7 @@ pub(super) enum Hint {
     PossibleDate,
 }
 
-fn is_among(word: &str, list: &str) -> bool {
+fn is_listed(word: &str, list: &str) -> bool {
     list.split(' ').any(|listed| listed == word)
 }
 
@@ -104,45 +104,45 @@ pub(super) fn hint(name: &str) -> Option<Hint> {
     let words = words(name);
     let (first, last, whole) = (words.first()?.as_str(), words.last()?.as_str(), words.concat());
     let is_with = |list: &str, endings: &str| {
-        endings.split(' ').filter_map(|ending| whole.strip_suffix(ending)).any(|stem| is_among(stem, list))
+        endings.split(' ').filter_map(|ending| whole.strip_suffix(ending)).any(|stem| is_listed(stem, list))
     };
     let is_word = || WORDS_IN_ID.split(' ').any(|word| last.ends_with(word));
     // `cluster_k5` and `clusters_res0.8`, but not `cluster_5`, which may count that cluster's cells.
     let has_setting = words.get(1).is_some_and(|second| {
-        is_among(second.trim_end_matches(|digit: char| digit.is_ascii_digit()), "k res resolution")
+        is_listed(second.trim_end_matches(|digit: char| digit.is_ascii_digit()), "k res resolution")
     });
-    let is_amount = words.iter().any(|word| is_among(word, AMOUNTS));
+    let is_amount = words.iter().any(|word| is_listed(word, AMOUNTS));
     // `id_patient` is an id, but `ID1` and `ID-2` are genes.
     let starts_as_id = first == "id" && words.len() > 1 && last.starts_with(char::is_alphabetic);
     Some(match whole.as_str() {
-        _ if is_among(&whole, IDS) || is_among(last, "uid uuid pmid") || starts_as_id => Hint::Id,
+        _ if is_listed(&whole, IDS) || is_listed(last, "uid uuid pmid") || starts_as_id => Hint::Id,
         _ if is_with(ENTITIES, "id ids no nr idx key code name") || is_with(STEMS, "id no nr") => Hint::Id,
-        _ if is_among(&whole, SUBJECTS) => Hint::Subject,
-        _ if first == "y" && words.len() == 2 && is_among(last, "true pred hat test train") => Hint::Target,
+        _ if is_listed(&whole, SUBJECTS) => Hint::Subject,
+        _ if first == "y" && words.len() == 2 && is_listed(last, "true pred hat test train") => Hint::Target,
         "label" | "labels" | "target" => Hint::Target,
         "date" | "datetime" | "dob" | "birthdate" | "dateofbirth" => Hint::Date,
-        _ if is_among(&whole, GROUPS) || is_among(first, "leiden louvain") || whole.contains("snnres") => {
+        _ if is_listed(&whole, GROUPS) || is_listed(first, "leiden louvain") || whole.contains("snnres") => {
             Hint::Group
         }
-        _ if is_among(first, "cluster clusters kmeans") && has_setting => Hint::Group,
-        _ if !is_amount && is_among(last, LAST_WORDS_OF_GROUPS) => Hint::Group,
-        _ if !is_amount && is_among(last, LAST_WORDS_OF_POSSIBLE_GROUPS) => {
-            if is_among(first, ORIGINS_OF_GROUPS) { Hint::Group } else { Hint::PossibleGroup }
+        _ if is_listed(first, "cluster clusters kmeans") && has_setting => Hint::Group,
+        _ if !is_amount && is_listed(last, LAST_WORDS_OF_GROUPS) => Hint::Group,
+        _ if !is_amount && is_listed(last, LAST_WORDS_OF_POSSIBLE_GROUPS) => {
+            if is_listed(first, ORIGINS_OF_GROUPS) { Hint::Group } else { Hint::PossibleGroup }
         }
-        _ if is_among(&whole, POSSIBLE_GROUPS) || first == "kmeans" && last.parse::<u32>().is_ok() => {
+        _ if is_listed(&whole, POSSIBLE_GROUPS) || first == "kmeans" && last.parse::<u32>().is_ok() => {
             Hint::PossibleGroup
         }
-        _ if is_among(first, "batch cluster class label plate well")
+        _ if is_listed(first, "batch cluster class label plate well")
             && words.len() == 2
-            && is_among(last, "no nr num number idx code name") =>
+            && is_listed(last, "no nr num number idx code name") =>
         {
             Hint::Group
         }
         _ if !is_amount && words.iter().any(|word| word == "date") => Hint::PossibleDate,
-        _ if is_among(&whole, POSSIBLE_IDS) || is_among(&whole, ENTITIES) => Hint::PossibleId,
+        _ if is_listed(&whole, POSSIBLE_IDS) || is_listed(&whole, ENTITIES) => Hint::PossibleId,
         _ if is_with(COUNTED, "num number") => return None,
         _ if is_with(ENTITIES, "num number index") => Hint::PossibleId,
-        _ if last.ends_with("id") && (is_among(last, POSSIBLE_IDS) || last.len() > 4 && !is_word()) => {
+        _ if last.ends_with("id") && (is_listed(last, POSSIBLE_IDS) || last.len() > 4 && !is_word()) => {
             Hint::PossibleId
         }
         _ => return None,
@@ -183,9 +183,9 @@ pub(super) fn is_measured(name: &str, header: &[String]) -> bool {
 
 /// Whether the name is that of a place on a plate, so that `4E12` under it is no number.
 pub fn is_position(name: &str) -> bool {
-    words(name).iter().any(|word| word.starts_with("well") || is_among(word, "pos position"))
+    words(name).iter().any(|word| word.starts_with("well") || is_listed(word, "pos position"))
 }
 
 pub(super) fn is_time(name: &str) -> bool {
-    words(name).iter().any(|word| word.starts_with("time") || is_among(word, "t ts epoch seconds"))
+    words(name).iter().any(|word| word.starts_with("time") || is_listed(word, "t ts epoch seconds"))
 }

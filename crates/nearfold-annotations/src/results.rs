@@ -1,10 +1,11 @@
 //! Tables that hold an earlier result: a map, or principal components.
 
 use crate::names;
-use crate::values::{FEWEST_IDS, SAMPLED_ROWS, are_few, are_ids, are_whole};
+use crate::values::{MIN_IDS, SAMPLED_ROWS, are_few, are_ids, are_whole};
 
-/// Carries an earlier map beside data, or else all but the map. `found` marks what the names have explained.
-pub(super) fn settle_map(
+/// Marks an earlier map as an annotation if the table also has data. If the table is a map, marks all the other
+/// columns instead. `found` comes in with the annotations that were found by name.
+pub(super) fn mark_map(
     columns: &[String],
     wants_map: bool,
     sample: impl Fn(usize) -> Vec<f64>,
@@ -20,8 +21,12 @@ pub(super) fn settle_map(
     }
 }
 
-/// Carries the labels that `nearfold pca` writes before `pc1`, `pc2` and so on.
-pub(super) fn settle_components(columns: &[String], sample: impl Fn(usize) -> Vec<f64>, found: &mut [bool]) {
+/// Marks the labels that `nearfold pca` writes before `pc1`, `pc2` and so on.
+pub(super) fn mark_component_labels(
+    columns: &[String],
+    sample: impl Fn(usize) -> Vec<f64>,
+    found: &mut [bool],
+) {
     let left: Vec<_> = (0..columns.len()).filter(|&column| !found[column]).collect();
     let Some(first) = left.iter().position(|&column| columns[column] == "pc1") else { return };
     let (others, components) = left.split_at(first);
@@ -34,7 +39,7 @@ pub(super) fn settle_components(columns: &[String], sample: impl Fn(usize) -> Ve
     }
 }
 
-/// The labels among these columns, if they are no more than a result comes with: one of labels and one of ids.
+/// The column of labels among `others`. `None` unless they are at most one column of labels and one of ids.
 fn lone_labels(others: &[usize], sample: impl Fn(usize) -> Vec<f64>) -> Option<Vec<usize>> {
     if others.len() > 2 {
         return None;
@@ -42,6 +47,6 @@ fn lone_labels(others: &[usize], sample: impl Fn(usize) -> Vec<f64>) -> Option<V
     let passing =
         |test: fn(&[f64]) -> bool| Vec::from_iter(others.iter().copied().filter(|&at| test(&sample(at))));
     let labels = passing(|values| are_whole(values) && are_few(values, SAMPLED_ROWS));
-    let ids = passing(|values| values.len() >= FEWEST_IDS && are_ids(values));
+    let ids = passing(|values| values.len() >= MIN_IDS && are_ids(values));
     (labels.len() <= 1 && ids.len() <= 1 && labels.len() + ids.len() == others.len()).then_some(labels)
 }

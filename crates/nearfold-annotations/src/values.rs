@@ -7,15 +7,15 @@ use crate::names::Hint;
 /// Enough rows to judge a column by.
 pub const SAMPLED_ROWS: usize = 200;
 /// Fewer whole numbers than this are often distinct, or rise by one, by chance.
-pub const FEWEST_IDS: usize = 10;
+pub const MIN_IDS: usize = 10;
 /// Days since 1970 are above this since 1997, and so is any other way to number a date.
 const EARLIEST_DATE: f64 = 10_000.0;
 
-/// More values than this in a sample are amounts, unless the name leaves no doubt.
-const MOST_CLASSES: usize = 50;
+/// A column with more distinct values is a measurement, unless the name leaves no doubt.
+const MAX_CLASSES: usize = 50;
 
 /// Whether the values, of which none is missing, are what the name suggests.
-pub(super) fn fits(hint: Hint, values: &[f64]) -> bool {
+pub(super) fn matches_hint(hint: Hint, values: &[f64]) -> bool {
     match hint {
         Hint::Target | Hint::Date => true,
         Hint::Id => are_whole(values),
@@ -26,11 +26,11 @@ pub(super) fn fits(hint: Hint, values: &[f64]) -> bool {
                 && count(values, 0.0).saturating_sub(1) * distinct(values) * 2 <= 3 * values.len()
         }
         Hint::PossibleId => {
-            (values.len() >= FEWEST_IDS && are_ids(values))
+            (values.len() >= MIN_IDS && are_ids(values))
                 || (values.len() > 1 && values[0] <= 1.0 && is_run(values.len(), |row| values[row]))
         }
         Hint::Group => are_whole(values) || 4 * distinct(values) <= values.len(),
-        Hint::PossibleGroup => are_few(values, MOST_CLASSES),
+        Hint::PossibleGroup => are_few(values, MAX_CLASSES),
         Hint::PossibleDate => {
             2 * values.iter().filter(|&&value| value >= EARLIEST_DATE).count() > values.len()
         }
@@ -66,7 +66,7 @@ pub(super) fn are_classes(values: &[f64]) -> bool {
 /// Whether the values are consecutive whole numbers, in any order.
 pub(super) fn is_run(rows: usize, value: impl Fn(usize) -> f64) -> bool {
     // Nearly every column fails within a few rows.
-    if !(0..rows.min(FEWEST_IDS))
+    if !(0..rows.min(MIN_IDS))
         .all(|row| value(row).fract() == 0.0 && (0..row).all(|above| value(above) != value(row)))
     {
         return false;

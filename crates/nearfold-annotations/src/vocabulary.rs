@@ -5,7 +5,7 @@
 use crate::names;
 use crate::values::{are_whole, count};
 
-const FEWEST_WORDS: usize = 20;
+const MIN_WORDS: usize = 20;
 
 /// Enough words to judge the others by.
 const SAMPLED_WORDS: usize = 50;
@@ -13,16 +13,16 @@ const SAMPLED_WORDS: usize = 50;
 /// What the plain words of a table have in common.
 pub struct Vocabulary {
     are_counts: bool,
-    /// Whether they only say if a word is present.
+    /// Whether the values are only 0 and 1.
     are_binary: bool,
     largest_mean: f64,
 }
 
 impl Vocabulary {
-    /// That of these columns, given a `sample` of each, if nearly all are words that some rows lack.
+    /// `None` unless nearly all columns are named as words and are 0 in some rows.
     pub fn of(columns: &[String], sample: impl Fn(usize) -> Vec<f64>) -> Option<Self> {
         let mut words: Vec<_> = (0..columns.len()).filter(|&column| is_word(&columns[column])).collect();
-        if words.len() < FEWEST_WORDS || !is_most(words.len(), columns.len()) {
+        if words.len() < MIN_WORDS || !is_most(words.len(), columns.len()) {
             return None;
         }
         words.retain(|&column| names::hint(&columns[column]).is_none());
@@ -49,14 +49,14 @@ impl Vocabulary {
         if top == 0.0 || !are_whole(values) {
             return top == 0.0 || !self.are_counts;
         }
-        // A word's highest count is rare, and the last class is not.
+        // A word's highest count occurs in few rows, whereas the highest class number occurs in many.
         let mut sorted = values.to_vec();
         sorted.sort_by(f64::total_cmp);
         let commonest = sorted.chunk_by(|a, b| a == b).map(<[f64]>::len).max().unwrap_or(0);
         // Of two classes, one is often small.
         let rarity = if top == 1.0 { 10 } else { 4 };
-        let thins_out = commonest > 1 && rarity * (count(values, top) - 1) <= commonest;
-        self.are_counts && (thins_out || (self.are_binary && top == 1.0 && !is_outermost))
+        let has_rare_maximum = commonest > 1 && rarity * (count(values, top) - 1) <= commonest;
+        self.are_counts && (has_rare_maximum || (self.are_binary && top == 1.0 && !is_outermost))
     }
 }
 

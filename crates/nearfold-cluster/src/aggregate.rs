@@ -6,14 +6,14 @@ use rayon::prelude::*;
 
 use crate::network::Network;
 use crate::partition::{Members, Partition};
-use crate::weight_sums::Tally;
+use crate::weight_sums::WeightSums;
 
-/// Enough tasks to even out the threads' work, and few enough that their tallies cost little.
+/// Enough tasks to even out the threads' work, and few enough that their tables of sums cost little.
 const BLOCKS_PER_THREAD: usize = 8;
 
 /// Its weights are `f64`: rounded to `f32`, an edge's two directions could differ enough for moves to cycle.
-pub(crate) struct Coarse {
-    /// Stretches of [`Coarse::block_vertices`] vertices, each made by one task.
+pub(crate) struct Aggregate {
+    /// Ranges of [`Aggregate::block_vertices`] vertices, each made by one task.
     blocks: Vec<Block>,
     /// A power of two.
     block_vertices: usize,
@@ -26,7 +26,7 @@ struct Block {
     weights: Vec<f64>,
 }
 
-impl Coarse {
+impl Aggregate {
     pub fn new(fine: &impl Network, partition: &Partition) -> Self {
         let (groups, members) = (partition.count, partition.members(0..fine.vertices() as u32));
         let block_vertices =
@@ -43,13 +43,13 @@ impl Coarse {
 impl Block {
     fn new(fine: &impl Network, partition: &Partition, members: &Members, groups: Range<usize>) -> Self {
         let mut block = Self { offsets: vec![0], others: Vec::new(), weights: Vec::new() };
-        let mut tally = Tally::new(partition.count);
+        let mut weight_to = WeightSums::new(partition.count);
         for group in groups {
             for &vertex in members.of(group) {
                 fine.edges(vertex)
-                    .for_each(|(other, weight)| tally.add(partition.group[other as usize], weight));
+                    .for_each(|(other, weight)| weight_to.add(partition.group[other as usize], weight));
             }
-            tally.drain(|other, weight| {
+            weight_to.drain(|other, weight| {
                 if other as usize != group {
                     block.others.push(other);
                     block.weights.push(weight);
@@ -61,7 +61,7 @@ impl Block {
     }
 }
 
-impl Network for Coarse {
+impl Network for Aggregate {
     fn strengths(&self) -> &[f64] {
         &self.strengths
     }

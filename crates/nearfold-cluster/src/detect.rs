@@ -1,23 +1,23 @@
-//! Leiden and Louvain: move vertices, join them into a coarser network, and go on there.
+//! Leiden and Louvain: move vertices, aggregate them into a smaller network, and repeat there.
 //!
-//! Louvain joins whole communities. Leiden joins their refined parts, which can then still change community.
-//! An iteration climbs through all levels, and the next starts from its result.
+//! Louvain aggregates whole communities. Leiden aggregates their refined parts, which can then still change
+//! community. An iteration goes through all levels, and the next starts from its result.
 
 use nearfold_core::random::Key;
 use nearfold_core::{Context, Graph, Result};
 
-use crate::aggregate::Coarse;
+use crate::aggregate::Aggregate;
 use crate::local_moving::move_vertices;
 use crate::modularity::modularity;
-use crate::network::{Finest, Network};
+use crate::network::{InputNetwork, Network};
 use crate::order::shuffled;
 use crate::partition::Partition;
 use crate::refine::refine;
 
 /// Without a set number, iterations end once one gains less modularity than this.
-const SETTLED_GAIN: f64 = 2e-4;
+const CONVERGED_GAIN: f64 = 2e-4;
 /// Or after this many.
-const MOST_ITERATIONS: usize = 10;
+const MAX_ITERATIONS: usize = 10;
 
 /// How to look for communities.
 #[derive(Debug, Clone, Copy)]
@@ -25,7 +25,7 @@ pub struct Detection {
     /// Leiden, or else Louvain.
     pub refine: bool,
     pub resolution: f64,
-    /// At least 1. `None` runs until modularity settles.
+    /// At least 1. `None` runs until modularity converges.
     pub iterations: Option<usize>,
     pub key: Key,
 }
@@ -42,56 +42,60 @@ pub struct Communities {
 
 /// Finds communities of high modularity. With `refine`, each is connected.
 pub fn detect(graph: &Graph, detection: Detection, context: Context<'_>) -> Result<Communities> {
-    let finest = Finest::new(graph);
-    let total: f64 = finest.strengths().iter().sum();
+    let input = InputNetwork::new(graph);
+    let total: f64 = input.strengths().iter().sum();
     let penalty = if total > 0.0 { detection.resolution / total } else { 0.0 };
-    let most = detection.iterations.unwrap_or(MOST_ITERATIONS);
+    let most = detection.iterations.unwrap_or(MAX_ITERATIONS);
     let (mut partition, mut score) = (Partition::singletons(graph.rows()), f64::NEG_INFINITY);
     let mut iterations = 0;
     while iterations < most {
-        let go_on = || context.report(iterations, most);
-        let climb =
-            Climb { refine: detection.refine, penalty, key: detection.key.child(iterations as u64), go_on };
-        partition = climb.run(&finest, partition)?;
+        let checkpoint = || context.report(iterations, most);
+        let iteration = Iteration {
+            refine: detection.refine,
+            penalty,
+            key: detection.key.child(iterations as u64),
+            checkpoint,
+        };
+        partition = iteration.run(&input, partition)?;
         iterations += 1;
-        let before = std::mem::replace(&mut score, modularity(&finest, &partition, detection.resolution));
-        if detection.iterations.is_none() && score - before < SETTLED_GAIN {
+        let before = std::mem::replace(&mut score, modularity(&input, &partition, detection.resolution));
+        if detection.iterations.is_none() && score - before < CONVERGED_GAIN {
             break;
         }
     }
     if detection.refine {
         // Only a level that refinement could not shrink can leave a community in pieces.
-        let connected = partition.connected(&finest);
+        let connected = partition.connected(&input);
         if connected.count > partition.count {
-            (score, partition) = (modularity(&finest, &connected, detection.resolution), connected);
+            (score, partition) = (modularity(&input, &connected, detection.resolution), connected);
         }
     }
-    let labels = finest.numbers.iter().map(|&number| partition.group[number as usize]).collect();
+    let labels = input.new_index.iter().map(|&number| partition.group[number as usize]).collect();
     let partition = Partition::from_labels(labels).largest_first();
     Ok(Communities { sizes: partition.sizes(), membership: partition.group, modularity: score, iterations })
 }
 
 /// One iteration.
-struct Climb<F> {
+struct Iteration<F> {
     refine: bool,
     penalty: f64,
     key: Key,
-    go_on: F,
+    checkpoint: F,
 }
 
-/// The next level, the vertex there of each vertex here, and the communities that it starts from.
-struct Coarser {
-    network: Coarse,
+/// The aggregate network, each vertex's parent in it, and its initial communities.
+struct NextLevel {
+    network: Aggregate,
     parent: Vec<u32>,
     start: Partition,
 }
 
-impl<F: Fn() -> Result<()>> Climb<F> {
-    fn run(&self, finest: &Finest, start: Partition) -> Result<Partition> {
-        let mut top = Partition::singletons(finest.vertices());
-        let mut next = self.level(finest, start, 0)?;
+impl<F: Fn() -> Result<()>> Iteration<F> {
+    fn run(&self, input: &InputNetwork, start: Partition) -> Result<Partition> {
+        let mut top = Partition::singletons(input.vertices());
+        let mut next = self.level(input, start, 0)?;
         let mut depth = 0;
-        while let Some(Coarser { network, parent, start }) = next {
+        while let Some(NextLevel { network, parent, start }) = next {
             top.group.iter_mut().for_each(|vertex| *vertex = parent[*vertex as usize]);
             depth += 1;
             next = self.level(&network, start, depth)?;
@@ -100,10 +104,10 @@ impl<F: Fn() -> Result<()>> Climb<F> {
     }
 
     /// `None` if every vertex is a community of its own.
-    fn level(&self, network: &impl Network, start: Partition, depth: u64) -> Result<Option<Coarser>> {
+    fn level(&self, network: &impl Network, start: Partition, depth: u64) -> Result<Option<NextLevel>> {
         let vertices = network.vertices();
         let order = shuffled(vertices, self.key.child(depth));
-        let communities = move_vertices(network, start, &order, self.penalty, &self.go_on)?;
+        let communities = move_vertices(network, start, &order, self.penalty, &self.checkpoint)?;
         if communities.count == vertices {
             return Ok(None);
         }
@@ -113,7 +117,7 @@ impl<F: Fn() -> Result<()>> Climb<F> {
         for (&part, &community) in parts.group.iter().zip(&communities.group) {
             start.group[part as usize] = community;
         }
-        (self.go_on)()?;
-        Ok(Some(Coarser { network: Coarse::new(network, &parts), parent: parts.group, start }))
+        (self.checkpoint)()?;
+        Ok(Some(NextLevel { network: Aggregate::new(network, &parts), parent: parts.group, start }))
     }
 }

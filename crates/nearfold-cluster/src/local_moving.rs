@@ -9,12 +9,12 @@ use nearfold_core::Result;
 
 use crate::network::Network;
 use crate::partition::Partition;
-use crate::weight_sums::Tally;
+use crate::weight_sums::WeightSums;
 
 /// A move must gain this share of the vertex's strength, so that rounding cannot make moves cycle.
-const LEAST_GAIN: f64 = 1e-10;
-/// Visits between chances to stop.
-const STRIDE: usize = 1 << 15;
+const MIN_GAIN: f64 = 1e-10;
+/// How often progress is reported, which lets the caller cancel.
+const VISITS_PER_CHECKPOINT: usize = 1 << 15;
 
 /// Improves `start`, beginning with the vertices in `order`. `penalty` is `γ / 2m`.
 pub(crate) fn move_vertices(
@@ -22,7 +22,7 @@ pub(crate) fn move_vertices(
     start: Partition,
     order: &[u32],
     penalty: f64,
-    go_on: &impl Fn() -> Result<()>,
+    checkpoint: &impl Fn() -> Result<()>,
 ) -> Result<Partition> {
     let (vertices, strengths) = (network.vertices(), network.strengths());
     let (mut totals, mut sizes) = (vec![0.0; vertices], start.sizes());
@@ -30,27 +30,27 @@ pub(crate) fn move_vertices(
     let mut unused: Vec<u32> = (start.count as u32..vertices as u32).rev().collect();
     let mut community = start.group;
     community.iter().zip(strengths).for_each(|(&own, strength)| totals[own as usize] += strength);
-    let least_gain = LEAST_GAIN * (penalty * strengths.iter().sum::<f64>()).max(1.0);
+    let least_gain = MIN_GAIN * (penalty * strengths.iter().sum::<f64>()).max(1.0);
 
     let (mut queue, mut queued) = (VecDeque::from(order.to_vec()), vec![true; vertices]);
-    let (mut tally, mut visits) = (Tally::new(vertices), 0);
+    let (mut weight_to, mut visits) = (WeightSums::new(vertices), 0);
     while let Some(vertex) = queue.pop_front() {
-        if visits % STRIDE == 0 {
-            go_on()?;
+        if visits % VISITS_PER_CHECKPOINT == 0 {
+            checkpoint()?;
         }
         visits += 1;
         queued[vertex as usize] = false;
         let (own, strength) = (community[vertex as usize], strengths[vertex as usize]);
-        network.edges(vertex).for_each(|(other, weight)| tally.add(community[other as usize], weight));
+        network.edges(vertex).for_each(|(other, weight)| weight_to.add(community[other as usize], weight));
 
         let cost = penalty * strength;
-        let staying = tally.get(own) - cost * (totals[own as usize] - strength);
+        let staying = weight_to.get(own) - cost * (totals[own as usize] - strength);
         let (mut best, mut best_gain) = (own, staying + least_gain * strength);
         if let Some(&empty) = unused.last().filter(|_| best_gain < 0.0 && sizes[own as usize] > 1) {
             (best, best_gain) = (empty, 0.0);
         }
         // The vertex's own community counts it twice here, so it never beats staying.
-        tally.drain(|other, weight| {
+        weight_to.drain(|other, weight| {
             let gain = weight - cost * totals[other as usize];
             if gain > best_gain {
                 (best, best_gain) = (other, gain);

@@ -4,11 +4,11 @@
 
 use rayon::prelude::*;
 
-use crate::network::{Finest, Network};
+use crate::network::{InputNetwork, Network};
 use crate::partition::Partition;
 
 /// The modularity of `partition` at resolution `γ`; 0 for a graph without edges.
-pub(crate) fn modularity(graph: &Finest, partition: &Partition, resolution: f64) -> f64 {
+pub(crate) fn modularity(graph: &InputNetwork, partition: &Partition, resolution: f64) -> f64 {
     let mut totals = vec![0.0; partition.count];
     partition
         .group

@@ -3,7 +3,7 @@
 use nearfold_core::Graph;
 
 /// The number of a vertex or group that has none yet.
-pub(crate) const UNSEEN: u32 = u32::MAX;
+pub(crate) const UNNUMBERED: u32 = u32::MAX;
 
 /// A symmetric graph without loops. A vertex's strength also counts the edges that were joined into it.
 pub(crate) trait Network: Sync {
@@ -21,41 +21,42 @@ pub(crate) trait Network: Sync {
 /// The input graph, with its vertices in breadth-first order.
 ///
 /// Neighbours then lie near each other in memory, at every level. Cache misses would otherwise be most of the work.
-pub(crate) struct Finest {
-    /// The number here of each of the input's vertices.
-    pub numbers: Vec<u32>,
+pub(crate) struct InputNetwork {
+    /// Each input vertex's index in this order.
+    pub new_index: Vec<u32>,
     offsets: Vec<usize>,
     edges: Vec<(u32, f32)>,
     strengths: Vec<f64>,
 }
 
-impl Finest {
+impl InputNetwork {
     pub fn new(graph: &Graph) -> Self {
-        let (mut numbers, mut order) = (vec![UNSEEN; graph.rows()], Vec::with_capacity(graph.rows()));
+        let (mut new_index, mut order) = (vec![UNNUMBERED; graph.rows()], Vec::with_capacity(graph.rows()));
         let (mut offsets, mut edges) = (vec![0], Vec::with_capacity(graph.columns().len()));
         let (mut roots, mut strengths) = (0..graph.rows() as u32, Vec::with_capacity(graph.rows()));
         for at in 0..graph.rows() {
             if at == order.len() {
-                let root = roots.find(|&root| numbers[root as usize] == UNSEEN).expect("a vertex is left");
-                numbers[root as usize] = at as u32;
+                let root =
+                    roots.find(|&root| new_index[root as usize] == UNNUMBERED).expect("a vertex is left");
+                new_index[root as usize] = at as u32;
                 order.push(root);
             }
             let (others, weights) = graph.row(order[at] as usize);
             for (&other, &weight) in others.iter().zip(weights) {
-                if numbers[other as usize] == UNSEEN {
-                    numbers[other as usize] = order.len() as u32;
+                if new_index[other as usize] == UNNUMBERED {
+                    new_index[other as usize] = order.len() as u32;
                     order.push(other);
                 }
-                edges.push((numbers[other as usize], weight));
+                edges.push((new_index[other as usize], weight));
             }
             offsets.push(edges.len());
             strengths.push(weights.iter().copied().map(f64::from).sum());
         }
-        Self { numbers, offsets, edges, strengths }
+        Self { new_index, offsets, edges, strengths }
     }
 }
 
-impl Network for Finest {
+impl Network for InputNetwork {
     fn strengths(&self) -> &[f64] {
         &self.strengths
     }

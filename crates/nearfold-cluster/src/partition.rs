@@ -1,6 +1,6 @@
-//! A division of vertices into groups, and its normal forms.
+//! A division of vertices into groups, and ways to renumber and split them.
 
-use crate::network::{Network, UNSEEN};
+use crate::network::{Network, UNNUMBERED};
 
 /// Each vertex's group. Every group in `0..count` has a vertex.
 #[derive(Clone)]
@@ -29,10 +29,10 @@ impl Partition {
 
     /// Numbers the groups in the order of their first vertices. Each label must be below the number of labels.
     pub fn from_labels(mut labels: Vec<u32>) -> Self {
-        let (mut numbers, mut count) = (vec![UNSEEN; labels.len()], 0);
+        let (mut new_index, mut count) = (vec![UNNUMBERED; labels.len()], 0);
         for label in &mut labels {
-            let number = &mut numbers[*label as usize];
-            if *number == UNSEEN {
+            let number = &mut new_index[*label as usize];
+            if *number == UNNUMBERED {
                 (*number, count) = (count, count + 1);
             }
             *label = *number;
@@ -102,12 +102,12 @@ mod tests {
     use nearfold_core::Graph;
 
     use super::*;
-    use crate::network::Finest;
+    use crate::network::InputNetwork;
 
     #[test]
     fn a_group_in_pieces_is_split() {
         let path = Graph::from_sorted(vec![0, 1, 3, 5, 7, 8], vec![1, 0, 2, 1, 3, 2, 4, 3], vec![1.0; 8]);
-        let split = Partition::from_labels(vec![0, 0, 1, 0, 0]).connected(&Finest::new(&path));
+        let split = Partition::from_labels(vec![0, 0, 1, 0, 0]).connected(&InputNetwork::new(&path));
         assert_eq!((split.group, split.count), (vec![0, 0, 1, 2, 2], 3));
     }
 }

@@ -1,14 +1,14 @@
 //! Leiden's refinement (Traag, Waltman and van Eck, 2019): each community is rebuilt from single vertices.
 //!
 //! A vertex that is still alone joins a part beside it, if both are well connected to their community `C`:
-//! `w(S, C − S) ≥ γ K_S (K_C − K_S) / 2m`. The paper draws that part, with a strong lean to the largest gain;
+//! `w(S, C − S) ≥ γ K_S (K_C − K_S) / 2m`. The paper picks that part at random, strongly favouring the largest gain;
 //! here the largest gain wins. Communities do not affect each other, so each is one task.
 
 use rayon::prelude::*;
 
 use crate::network::Network;
 use crate::partition::Partition;
-use crate::weight_sums::Tally;
+use crate::weight_sums::WeightSums;
 
 /// Divides every community into connected parts, taking vertices in `order`. `penalty` is `γ / 2m`.
 pub(crate) fn refine(
@@ -41,7 +41,7 @@ struct Community<'a, N> {
 struct Part {
     strength: f64,
     /// The weight of its edges to the rest of the community.
-    outward: f64,
+    cut_weight: f64,
     joined: bool,
 }
 
@@ -59,22 +59,23 @@ impl<N: Network> Community<'_, N> {
     fn divide(&self, penalty: f64) -> Vec<u32> {
         let alone = |&vertex: &u32| Part {
             strength: self.network.strengths()[vertex as usize],
-            outward: self.edges(vertex).map(|edge| edge.1).sum(),
+            cut_weight: self.edges(vertex).map(|edge| edge.1).sum(),
             joined: false,
         };
         let mut parts: Vec<Part> = self.vertices.iter().map(alone).collect();
         let total: f64 = parts.iter().map(|part| part.strength).sum();
-        let well_connected = |part: Part| part.outward >= penalty * part.strength * (total - part.strength);
+        let well_connected =
+            |part: Part| part.cut_weight >= penalty * part.strength * (total - part.strength);
         let mut part_of: Vec<u32> = (0..parts.len() as u32).collect();
-        let mut tally = Tally::new(parts.len());
+        let mut weight_to = WeightSums::new(parts.len());
         for (local, &vertex) in self.vertices.iter().enumerate() {
             let own = parts[local];
             if own.joined || !well_connected(own) {
                 continue;
             }
-            self.edges(vertex).for_each(|(other, weight)| tally.add(part_of[other as usize], weight));
+            self.edges(vertex).for_each(|(other, weight)| weight_to.add(part_of[other as usize], weight));
             let (mut best, mut best_gain) = (None, 0.0);
-            tally.drain(|other, weight| {
+            weight_to.drain(|other, weight| {
                 let part = parts[other as usize];
                 let gain = weight - penalty * own.strength * part.strength;
                 if gain >= best_gain && well_connected(part) {
@@ -85,7 +86,7 @@ impl<N: Network> Community<'_, N> {
                 part_of[local] = other;
                 let part = &mut parts[other as usize];
                 part.strength += own.strength;
-                part.outward += own.outward - 2.0 * between;
+                part.cut_weight += own.cut_weight - 2.0 * between;
                 part.joined = true;
             }
         }

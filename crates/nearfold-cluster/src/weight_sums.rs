@@ -1,24 +1,24 @@
 //! Sums of edge weights by the group at the far end.
 
-/// A dense table of sums that is emptied in the time of what it holds.
-pub(crate) struct Tally {
+/// A sparse accumulator: a dense table that is emptied in time proportional to the groups touched.
+pub(crate) struct WeightSums {
     sums: Vec<f64>,
-    /// The groups that have a sum, in the order that they were met, and room for one more.
-    met: Vec<u32>,
+    /// The groups that have a sum, in the order that they were first touched, and room for one more.
+    touched: Vec<u32>,
     count: usize,
 }
 
-impl Tally {
+impl WeightSums {
     pub fn new(groups: usize) -> Self {
-        Self { sums: vec![0.0; groups], met: vec![0; groups + 1], count: 0 }
+        Self { sums: vec![0.0; groups], touched: vec![0; groups + 1], count: 0 }
     }
 
-    /// `weight` must be positive, since a sum of 0 marks a group that has not been met.
+    /// `weight` must be positive, since a sum of 0 marks a group that has not been touched.
     #[inline]
     pub fn add(&mut self, group: u32, weight: f64) {
         let sum = &mut self.sums[group as usize];
         // Whether a group is new is hard to predict, so it is always written and only sometimes kept.
-        self.met[self.count] = group;
+        self.touched[self.count] = group;
         self.count += usize::from(*sum == 0.0);
         *sum += weight;
     }
@@ -31,7 +31,7 @@ impl Tally {
     /// Visits every sum and empties the table.
     #[inline]
     pub fn drain(&mut self, mut visit: impl FnMut(u32, f64)) {
-        for &group in &self.met[..std::mem::take(&mut self.count)] {
+        for &group in &self.touched[..std::mem::take(&mut self.count)] {
             visit(group, std::mem::take(&mut self.sums[group as usize]));
         }
     }

@@ -21,7 +21,7 @@ pub fn jaccard(graph: &Graph, lists: &Neighbors) -> Graph {
 }
 
 /// `1 / (1 + d / mean d)`, which does not depend on the data's units. If some distances are negative, all are
-/// counted from the lowest. Where the two directions of an edge disagree, the shorter holds.
+/// counted from the lowest. Where the two directions of an edge disagree, the shorter is used.
 pub fn by_distance(graph: &Graph, lists: &Neighbors) -> Graph {
     let distances =
         || lists.all_distances().iter().filter(|distance| distance.is_finite()).map(|&each| f64::from(each));

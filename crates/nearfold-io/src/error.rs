@@ -8,7 +8,7 @@ use crate::paths::is_standard_input;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
-/// What a parser gives, which does not know the file's name.
+/// The result of a parser that does not know the file's name.
 pub(crate) type Parsed<T> = std::result::Result<T, String>;
 
 #[derive(Debug)]
@@ -78,7 +78,7 @@ pub(crate) fn unwritable(path: &Path, cause: impl Display) -> Error {
 }
 
 /// Runs a format's library, which may panic where a damaged file breaks its assumptions.
-pub(crate) fn guarded<T>(path: &Path, work: impl FnOnce() -> Result<T>) -> Result<T> {
+pub(crate) fn catch_panics<T>(path: &Path, work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(Error::new(path, "the file is damaged")))
 }
 

@@ -22,7 +22,7 @@ const DEFAULT_NAME: &str = "label";
 const SHAPE: &str = "labels must be one column, or two of which one has ids";
 
 /// Gives `dataset` the labels of a file that has one for each row of the input, dropped or not. If both have ids,
-/// they go by those. Returns a note if that moved any.
+/// rows are matched by them. Returns a note if that changed the order.
 pub fn attach_labels(path: &Path, dataset: &mut Dataset, options: &ReadOptions) -> Result<Option<String>> {
     let rows = dataset.rows + dataset.dropped.len();
     let mut table = read_columns(path, rows, &mut dataset.warnings)?;
@@ -138,7 +138,7 @@ fn from_array(array: Array) -> Parsed<Vec<String>> {
     Ok(array.texts())
 }
 
-/// The cells of its one or two columns.
+/// The values of its one or two columns.
 fn from_table(path: &Path, text: &str, delimiter: u8) -> Result<Vec<Vec<String>>> {
     let records = Records { path, text, delimiter: Delimiter::Byte(delimiter), lines_before: 0 };
     let starts = records.starts(true)?.0;

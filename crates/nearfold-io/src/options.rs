@@ -19,8 +19,8 @@ pub enum Columns {
     Numeric,
     /// Each is a name, a number from 1, a range of numbers such as `3-10`, or `all`.
     Only(Vec<String>),
-    /// Those named as one of these followed by a number, of the stem that comes last in the file. If there
-    /// are none, a map under another spelling, or else `Numeric`.
+    /// Columns such as `umap1` and `umap2`, for whichever of these stems comes last in the file. Failing that, a map
+    /// that is spelled otherwise, and then `Numeric`.
     Numbered(&'static [&'static str]),
     /// Exactly these, put in this order; `Numeric` if the file does not name its columns.
     Named(Vec<String>),
@@ -33,7 +33,7 @@ impl Columns {
     }
 }
 
-/// What becomes of an empty cell, a null or NaN.
+/// What to do with an empty field, a null or NaN.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Missing {
     #[default]
@@ -49,15 +49,15 @@ pub enum Missing {
 #[derive(Clone, Debug, Default)]
 pub struct ReadOptions {
     pub columns: Columns,
-    /// How many a model needs. A table that has just so many columns of numbers has no others among them.
+    /// How many columns a model needs. If a table has exactly this many numeric columns, all are embedded.
     pub expected_columns: Option<usize>,
-    /// What a model's own table carried, as `column3`, if it had no header to name the embedded columns.
+    /// The columns, such as `column3`, that were carried when a model was fitted on a table without a header.
     pub expected_carried: Vec<String>,
     /// Columns not to embed.
     pub exclude: Vec<String>,
     /// The column that holds the labels.
     pub labels: Option<String>,
-    /// Whether a file of labels goes by position, even if it has ids.
+    /// Whether a file of labels is matched by position, even if it has ids.
     pub ignore_ids: bool,
     /// The sheet, array, HDF5 element or kind of 10x feature to read.
     pub key: Option<String>,
@@ -66,9 +66,9 @@ pub struct ReadOptions {
     pub missing: Missing,
     /// Whether to undo the spillover that an FCS file records.
     pub compensate: bool,
-    /// Whether a model needs compensated rows: an FCS file's are made so, and any other's get a warning.
+    /// Whether a model needs compensated rows: FCS files are then compensated, and others get a warning.
     pub must_be_compensated: bool,
-    /// What the columns of the model that is to place the rows measure.
+    /// The channels or principal components that a model was fitted on.
     pub fitted: Provenance,
     /// Whether rows from several files get a column that says from which. It is their labels, if they have none.
     pub name_files: bool,

@@ -9,7 +9,7 @@ use crate::data::dataset::Dataset;
 use crate::error::{Error, Result};
 use crate::options::ReadOptions;
 use crate::paths::sample_names;
-use crate::provenance::channels::Stain;
+use crate::provenance::channels::ChannelId;
 
 /// One file to read.
 #[derive(Clone, Default)]
@@ -30,7 +30,7 @@ pub(crate) struct Pool {
     /// Whether each column of the first table is an annotation. The other tables follow it.
     pub(crate) is_annotation: OnceLock<HashMap<String, bool>>,
     /// The channels of every FCS data set. They are read only if one lacks an excluded channel.
-    pub(crate) panels: OnceLock<Vec<Vec<Stain>>>,
+    pub(crate) panels: OnceLock<Vec<Vec<ChannelId>>>,
 }
 
 impl Request {

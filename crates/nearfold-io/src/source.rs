@@ -22,7 +22,7 @@ pub(crate) struct Stream {
     /// The first bytes, after any decompression.
     pub(crate) head: Vec<u8>,
     pub(crate) compression: Option<&'static str>,
-    /// Set if the contents are those of an ordinary file, as they lie.
+    /// Set for an ordinary, uncompressed file, which can be mapped.
     pub(crate) file: Option<File>,
     rest: Reader,
 }
@@ -37,8 +37,8 @@ impl Stream {
         }
         let file = File::open(path).map_err(|cause| unreadable(path, cause))?;
         let is_ordinary = file.metadata().is_ok_and(|metadata| metadata.is_file());
-        let twin = file.try_clone().ok().filter(|_| is_ordinary);
-        Self::new(path, Box::new(file), twin)
+        let handle = file.try_clone().ok().filter(|_| is_ordinary);
+        Self::new(path, Box::new(file), handle)
     }
 
     pub(crate) fn of_bytes(path: &Path, bytes: Vec<u8>) -> Result<Self> {

@@ -3,7 +3,7 @@
 
 use crate::picture::Picture;
 use crate::scale::Scale;
-use crate::shapes::{Anchor, Place, Shape, TEXT_SIZE, Text, add};
+use crate::shapes::{Anchor, Position, Shape, TEXT_SIZE, Text, add};
 use crate::{font, view};
 
 const ARROW: f32 = 150.0;
@@ -23,7 +23,7 @@ pub(crate) fn gutters(picture: &Picture<'_>) -> [f32; 2] {
 }
 
 /// `corner` is the bottom left of the gutters, and `span` the points' left and right.
-pub(crate) fn draw(picture: &Picture<'_>, corner: Place, span: [f32; 2]) -> Vec<Shape> {
+pub(crate) fn draw(picture: &Picture<'_>, corner: Position, span: [f32; 2]) -> Vec<Shape> {
     let names =
         picture.axes.iter().map(|&axis| font::shortened(&picture.axis_names[axis])).collect::<Vec<_>>();
     match picture.axes[..] {
@@ -31,8 +31,8 @@ pub(crate) fn draw(picture: &Picture<'_>, corner: Place, span: [f32; 2]) -> Vec<
             let (low, high) = view::bounds(picture.coordinates(axis).map(f64::from));
             ruler(&names[0], Scale::between(low, high), span, corner[1] - 2.7 * OFFSET)
         }
-        [_, _] => pair(&names, add(corner, [OFFSET / 2.0, -OFFSET / 2.0])),
-        _ => tripod(&names, corner),
+        [_, _] => two_arrows(&names, add(corner, [OFFSET / 2.0, -OFFSET / 2.0])),
+        _ => three_arrows(&names, corner),
     }
 }
 
@@ -47,20 +47,20 @@ fn ruler(name: &str, scale: Scale, [left, right]: [f32; 2], y: f32) -> Vec<Shape
     shapes
 }
 
-fn pair(names: &[String], origin: Place) -> Vec<Shape> {
+fn two_arrows(names: &[String], origin: Position) -> Vec<Shape> {
     let across = Text::new(&names[0], add(origin, [0.0, OFFSET]), Anchor::Start);
-    let up = Text { is_turned: true, ..Text::new(&names[1], add(origin, [-OFFSET, 0.0]), Anchor::Start) };
+    let up = Text { is_vertical: true, ..Text::new(&names[1], add(origin, [-OFFSET, 0.0]), Anchor::Start) };
     let arrows = [[ARROW, 0.0], [0.0, -ARROW]].map(|step| Shape::arrow(origin, add(origin, step)));
     arrows.into_iter().flatten().chain([across, up].map(Shape::Text)).collect()
 }
 
-fn tripod(names: &[String], corner: Place) -> Vec<Shape> {
+fn three_arrows(names: &[String], corner: Position) -> Vec<Shape> {
     let directions = view::directions(3);
-    let steps: Vec<Place> =
+    let steps: Vec<Position> =
         directions.iter().map(|&[x, y]| [x as f32 * SHORT_ARROW, -y as f32 * SHORT_ARROW]).collect();
     let half = |axis: usize| font::width(&names[axis], TEXT_SIZE) / 2.0;
     let origin = add(corner, [(half(2) - steps[2][0]).max(half(1)), -steps[2][1] - OFFSET]);
-    let tips: Vec<Place> = steps.iter().map(|&step| add(origin, step)).collect();
+    let tips: Vec<Position> = steps.iter().map(|&step| add(origin, step)).collect();
     let texts = [
         Text::new(&names[0], add(tips[0], [OFFSET / 3.0, 0.0]), Anchor::Start),
         Text::new(&names[1], add(tips[1], [0.0, -OFFSET]), Anchor::Middle),

@@ -7,7 +7,7 @@ use ab_glyph_rasterizer::{Rasterizer, point};
 
 use crate::figure::{Figure, UNITS_PER_INCH};
 use crate::palette::{self, Color};
-use crate::shapes::{Anchor, HALF_DIGIT, HALO, INK, PAPER, Place, Shape, Text};
+use crate::shapes::{Anchor, HALF_DIGIT, HALO, INK, PAPER, Position, Shape, Text};
 use crate::{density, font};
 
 const INCHES_PER_METRE: f32 = 39.370_08;
@@ -30,12 +30,12 @@ pub(crate) fn write(figure: &Figure<'_>, dpi: u32, writer: &mut dyn Write) -> io
     figure.shapes.iter().for_each(|shape| canvas.draw(shape));
     encode(canvas.pixels.as_flattened(), size, png::ColorType::Rgb, dpi, writer)?;
 
-    let unwritten = figure.shapes.iter().find_map(|shape| match shape {
+    let unsupported = figure.shapes.iter().find_map(|shape| match shape {
         Shape::Text(Text { text, .. }) if !text.chars().all(font::has) => Some(text),
         _ => None,
     });
     let warning = |text| format!("the PNG's font lacks characters of {text:?}; SVG and HTML can show them");
-    Ok(Vec::from_iter(unwritten.map(warning)))
+    Ok(Vec::from_iter(unsupported.map(warning)))
 }
 
 /// The figure's size in pixels, and the pixels to a unit.
@@ -84,27 +84,27 @@ impl Canvas {
     }
 
     /// Paints over the pixel whose top left is given; one outside the picture is ignored.
-    fn blend(&mut self, [x, y]: Place, color: Color, opacity: f32) {
+    fn blend(&mut self, [x, y]: Position, color: Color, opacity: f32) {
         if (0.0..self.size[0] as f32).contains(&x) && (0.0..self.size[1] as f32).contains(&y) {
             let pixel = &mut self.pixels[y as usize * self.size[0] + x as usize];
             *pixel = palette::mix(*pixel, color, opacity.min(1.0));
         }
     }
 
-    fn disc(&mut self, centre: Place, radius: f32, color: Color, opacity: f32) {
+    fn disc(&mut self, centre: Position, radius: f32, color: Color, opacity: f32) {
         density::disc(centre, radius, self.size, |at, cover| {
             self.pixels[at] = palette::mix(self.pixels[at], color, cover * opacity);
         });
     }
 
     /// `color` is given a pixel's height.
-    fn polygon(&mut self, corners: &[Place], color: impl Fn(f32) -> Color) {
+    fn polygon(&mut self, corners: &[Position], color: impl Fn(f32) -> Color) {
         let [(left, right), (top, bottom)] = [0, 1].map(|axis| {
             let (low, high) = crate::view::bounds(corners.iter().map(|at| f64::from(at[axis] * self.scale)));
             (low.floor() as f32 - 1.0, high.ceil() as f32 + 1.0)
         });
         let mut outline = Rasterizer::new((right - left) as usize, (bottom - top) as usize);
-        let local = |[x, y]: &Place| point(x * self.scale - left, y * self.scale - top);
+        let local = |[x, y]: &Position| point(x * self.scale - left, y * self.scale - top);
         for (from, to) in corners.iter().zip(corners.iter().cycle().skip(1)) {
             outline.draw_line(local(from), local(to));
         }
@@ -126,7 +126,7 @@ impl Canvas {
                 outline.draw(|along, down, cover| {
                     let (along, down) = (corner.x + along as f32, corner.y + down as f32);
                     let place =
-                        if text.is_turned { [x + down, y - along - 1.0] } else { [x + along, y + down] };
+                        if text.is_vertical { [x + down, y - along - 1.0] } else { [x + along, y + down] };
                     inked.push((place, cover.min(1.0)));
                 });
             }

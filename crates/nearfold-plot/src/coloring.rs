@@ -8,8 +8,8 @@ use crate::palette::{self, Color};
 use crate::scale::Scale;
 
 /// Whole numbers are classes up to this many distinct values, and fractions up to this many.
-const MOST_WHOLE_CLASSES: usize = 60;
-const MOST_FRACTIONAL_CLASSES: usize = 10;
+const MAX_WHOLE_CLASSES: usize = 60;
+const MAX_FRACTIONAL_CLASSES: usize = 10;
 
 pub(crate) const NO_CLASS: &str = "(no label)";
 pub(crate) const NO_VALUE: &str = "(no value)";
@@ -66,7 +66,7 @@ pub(crate) fn measurements(cells: &[&str]) -> Option<Vec<f64>> {
     let values: Vec<f64> = cells.iter().map(value).collect::<Option<_>>()?;
     let present = || values.iter().copied().filter(|value| value.is_finite());
     let whole = present().all(|value| value.fract() == 0.0);
-    let most_classes = if whole { MOST_WHOLE_CLASSES } else { MOST_FRACTIONAL_CLASSES };
+    let most_classes = if whole { MAX_WHOLE_CLASSES } else { MAX_FRACTIONAL_CLASSES };
     let mut distinct = HashSet::new();
     present().find(|value| distinct.insert(value.to_bits()) && distinct.len() > most_classes)?;
     Some(values)

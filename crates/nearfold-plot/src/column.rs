@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fmt::Display;
 use std::hash::Hash;
 
-/// A named cell for each row of a layout.
+/// A named column with one value for each row of a layout.
 pub struct Column<'a> {
     pub(crate) name: String,
     pub(crate) note: String,
@@ -36,7 +36,7 @@ impl<'a> Column<'a> {
         Self::new(name, Cells::Classes(Classes::of(labels)))
     }
 
-    /// Classes in the order of `levels`, as in a factor. A code that is no position among them is no class.
+    /// Classes in the order of `levels`, as in a factor. A code out of range means no class.
     pub fn levels(name: &str, levels: &[impl AsRef<str>], codes: &[impl Copy + TryInto<usize>]) -> Self {
         let mut names: Vec<_> = levels.iter().map(|level| level.as_ref().to_owned()).collect();
         let of_row: Vec<_> = (codes.iter())
@@ -48,7 +48,7 @@ impl<'a> Column<'a> {
         Self::new(name, Cells::Classes(Classes { names, of_row }))
     }
 
-    /// Values on a colour scale. One that is not finite is no value.
+    /// Values on a colour scale. One that is not finite counts as missing.
     pub fn values(name: &str, values: &[impl Copy + Into<f64>]) -> Self {
         Self::new(name, Cells::Values(values.iter().map(|&value| value.into()).collect()))
     }

@@ -3,12 +3,12 @@
 
 use crate::figure::Points;
 use crate::palette;
-use crate::shapes::Place;
+use crate::shapes::Position;
 
 /// The sums count a fully covered pixel as this much.
 const FULL_COVER: f32 = 255.0;
 
-/// Pixels at this quantile of density are opaque; a few piles of duplicates must not bleach the rest.
+/// Pixels at this quantile of density are opaque; a few piles of duplicates must not make the rest faint.
 const OPAQUE_QUANTILE: f32 = 0.95;
 
 /// A lone point stays visible however many there are.
@@ -16,7 +16,7 @@ const FAINTEST_POINT: f32 = 0.35;
 const STRONGEST_POINT: f32 = 0.85;
 
 /// In pixels. A smaller disc could fall between them.
-const LEAST_RADIUS: f32 = 0.75;
+const MIN_RADIUS: f32 = 0.75;
 
 /// Red, green, blue and opacity.
 type Pixel = [u8; 4];
@@ -44,7 +44,7 @@ fn shade_rows(
     size: [usize; 2],
     scale: f32,
 ) -> Vec<Pixel> {
-    let radius = (points.radius * scale).max(LEAST_RADIUS);
+    let radius = (points.radius * scale).max(MIN_RADIUS);
     // Red, green and blue weighted by cover, and the cover itself.
     let mut sums = vec![[0_u64; 4]; size[0] * size[1]];
     for row in rows {
@@ -76,7 +76,7 @@ fn shade_rows(
 
 /// Visits the index of each pixel that a disc touches, with the share of it that the disc covers.
 pub(crate) fn disc(
-    [x, y]: Place,
+    [x, y]: Position,
     radius: f32,
     [width, height]: [usize; 2],
     mut visit: impl FnMut(usize, f32),

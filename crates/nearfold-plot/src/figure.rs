@@ -3,14 +3,14 @@
 use crate::coloring::Coloring;
 use crate::legend::Legend;
 use crate::picture::Picture;
-use crate::shapes::{Anchor, Place, Shape, TEXT_SIZE, Text, add};
+use crate::shapes::{Anchor, Position, Shape, TEXT_SIZE, Text, add};
 use crate::view::{self, Fitted, MAP_SIZE};
 use crate::{axes, class_names, font};
 
 pub(crate) const UNITS_PER_INCH: f32 = 300.0;
 
 /// Leaves room for the axes' arrows beside a map that is a line or a spot.
-const LEAST_MAP_SIZE: f32 = 260.0;
+const MIN_MAP_SIZE: f32 = 260.0;
 
 const MARGIN: f32 = 50.0;
 const LEGEND_GAP: f32 = 24.0;
@@ -25,7 +25,7 @@ pub(crate) struct Figure<'a> {
 }
 
 pub(crate) struct Points<'a> {
-    pub places: Vec<Place>,
+    pub places: Vec<Position>,
     pub radius: f32,
     pub coloring: Coloring<'a>,
 }
@@ -41,12 +41,12 @@ impl<'a> Figure<'a> {
         let margin = MARGIN.max(radius + 1.0);
         let top = margin + if picture.title.is_empty() { 0.0 } else { TITLE_HEIGHT };
         let [left, below] = axes::gutters(picture);
-        let area = [extent[0].max(LEAST_MAP_SIZE), extent[1].max(LEAST_MAP_SIZE).max(legend.size[1] - below)];
+        let area = [extent[0].max(MIN_MAP_SIZE), extent[1].max(MIN_MAP_SIZE).max(legend.size[1] - below)];
         let corner = [margin + left + (area[0] - extent[0]) / 2.0, top + (area[1] - extent[1]) / 2.0];
         let legend_left = 2.0 * margin + left + area[0] + if column.is_some() { LEGEND_GAP } else { 0.0 };
         let bottom = top + area[1] + below;
         let title = font::one_line(&picture.title);
-        let width = (legend_left + legend.size[0]).max(LEAST_MAP_SIZE + 2.0 * margin);
+        let width = (legend_left + legend.size[0]).max(MIN_MAP_SIZE + 2.0 * margin);
         let width = width.max((font::width(&title, TITLE_SIZE) + 2.0 * margin).min(MAP_SIZE));
 
         let mut shapes = axes::draw(picture, [margin, bottom], [corner[0], corner[0] + extent[0]]);

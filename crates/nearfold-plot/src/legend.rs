@@ -4,7 +4,7 @@ use crate::coloring::{Coloring, NO_CLASS, NO_VALUE};
 use crate::font;
 use crate::palette::{self, Color};
 use crate::scale::Scale;
-use crate::shapes::{Anchor, Place, Shape, TEXT_SIZE, Text};
+use crate::shapes::{Anchor, Position, Shape, TEXT_SIZE, Text};
 
 const TITLE_SIZE: f32 = 32.0;
 const LINE: f32 = 42.0;
@@ -17,7 +17,7 @@ const GAP: f32 = 36.0;
 const WIDER_FONT: f32 = 1.1;
 
 const LINES_IN_A_COLUMN: usize = 30;
-const MOST_LINES: usize = 2 * LINES_IN_A_COLUMN;
+const MAX_LINES: usize = 2 * LINES_IN_A_COLUMN;
 
 const BAR: [f32; 2] = [26.0, 560.0];
 const TICK: f32 = 8.0;
@@ -50,7 +50,7 @@ impl Legend {
     }
 
     fn list(&mut self, names: &[String], colors: &[Color]) {
-        let shown = if names.len() > MOST_LINES { MOST_LINES - 1 } else { names.len() };
+        let shown = if names.len() > MAX_LINES { MAX_LINES - 1 } else { names.len() };
         let text = |name: &String| if name.is_empty() { NO_CLASS.into() } else { font::shortened(name) };
         let mut lines: Vec<_> =
             names[..shown].iter().map(text).zip(colors.iter().copied().map(Some)).collect();
@@ -86,13 +86,13 @@ impl Legend {
         }
     }
 
-    fn entry(&mut self, text: String, swatch: Option<Color>, [x, y]: Place) {
+    fn entry(&mut self, text: String, swatch: Option<Color>, [x, y]: Position) {
         let centre = [x + SWATCH_RADIUS, y];
         self.shapes.extend(swatch.map(|color| Shape::Disc { centre, radius: SWATCH_RADIUS, color }));
         self.text(text, [x + INDENT, y], TEXT_SIZE);
     }
 
-    fn text(&mut self, text: String, place: Place, size: f32) {
+    fn text(&mut self, text: String, place: Position, size: f32) {
         let right = place[0] + WIDER_FONT * font::width(&text, size) + GAP;
         self.size = [self.size[0].max(right), self.size[1].max(place[1] + LINE / 2.0)];
         self.shapes.push(Shape::Text(Text { size, ..Text::new(text, place, Anchor::Start) }));

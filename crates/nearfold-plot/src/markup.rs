@@ -2,7 +2,7 @@
 
 use crate::palette::Color;
 
-/// Text for an XML or HTML element. XML cannot hold control characters or the last two of the first plane.
+/// Text for an XML or HTML element. XML cannot hold control characters, U+FFFE or U+FFFF.
 pub(crate) fn escaped(text: &str) -> String {
     (crate::font::one_line(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}"))
         .replace('&', "&amp;")

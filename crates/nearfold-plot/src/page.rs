@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use crate::coloring::{self, Coloring, NO_CLASS, NO_VALUE};
 use crate::column::{Cells, Column};
 use crate::picture::Picture;
-use crate::shapes::Place;
+use crate::shapes::Position;
 use crate::view::{self, MAP_SIZE};
 use crate::{class_names, markup, palette};
 
@@ -42,13 +42,13 @@ const SCRIPTS: [&str; 15] = [
 ];
 
 /// The leading dimensions that the page offers, beside those that it opens with.
-const MOST_AXES: usize = 10;
+const MAX_AXES: usize = 10;
 
-/// Text with more distinct cells is not offered as a colouring, and ids only for a very small table.
-const MOST_CLASSES: usize = 1000;
-const MOST_IDS: usize = 30;
+/// Text with more distinct values is not offered as a colouring. Ids are offered only for a very small table.
+const MAX_CLASSES: usize = 1000;
+const MAX_IDS: usize = 30;
 
-/// Browsers hold no longer string, so they could not read such a block.
+/// Browsers limit the length of a string, so they could not read a longer block.
 const LONGEST_BLOCK: usize = 400_000_000;
 
 pub(crate) fn write(picture: &Picture<'_>, out: &mut dyn Write) -> io::Result<()> {
@@ -60,7 +60,7 @@ pub(crate) fn write(picture: &Picture<'_>, out: &mut dyn Write) -> io::Result<()
     let plane = view::project(picture);
     let is_band = picture.axes.len() == 1;
     let band = is_band.then(|| blocks.floats(plane.iter().map(|place| place[1] as f32))).transpose()?;
-    let is_offered = |axis: &usize| picture.axes.contains(axis) || (*axis < MOST_AXES && !is_band);
+    let is_offered = |axis: &usize| picture.axes.contains(axis) || (*axis < MAX_AXES && !is_band);
     let offered: Vec<usize> = (0..picture.dims).filter(is_offered).collect();
     let mut axes = Vec::new();
     for &axis in &offered {
@@ -95,7 +95,7 @@ pub(crate) fn write(picture: &Picture<'_>, out: &mut dyn Write) -> io::Result<()
 fn describe(
     column: &Column<'_>,
     is_chosen: bool,
-    places: Option<&[Place]>,
+    places: Option<&[Position]>,
     blocks: &mut Blocks<'_>,
 ) -> io::Result<Value> {
     let mut described = json!({ "name": column.name, "note": column.note });
@@ -106,7 +106,7 @@ fn describe(
         let has_fractions = values.iter().flatten().any(|value| value.fract().abs() > 0.0);
         let is_id = distinct == cells.len() && !has_fractions;
         described["isId"] = is_id.into();
-        is_offered = is_chosen || values.is_some() || distinct <= if is_id { MOST_IDS } else { MOST_CLASSES };
+        is_offered = is_chosen || values.is_some() || distinct <= if is_id { MAX_IDS } else { MAX_CLASSES };
         // Numbers too keep their text, with its leading zeros and all its digits.
         if values.is_some() || !is_offered {
             described["text"] = blocks.add(&serde_json::to_vec(cells)?)?;

@@ -36,7 +36,7 @@ const RGB_TO_CONES: Matrix = [[0.4122, 0.5363, 0.0514], [0.2119, 0.6807, 0.1074]
 const CONES_TO_OKLAB: Matrix =
     [[0.2105, 0.7936, -0.0041], [1.9780, -2.4286, 0.4506], [0.0259, 0.7828, -0.8087]];
 
-/// Normal vision sees far more differences; halving its distances makes it demand them.
+/// Distances under normal vision are halved, so colours must be twice as far apart for it.
 const VISION_WEIGHTS: [f32; 4] = [0.5, 1.0, 1.0, 1.0];
 
 /// A colour's Oklab coordinates under each vision.

@@ -3,7 +3,7 @@
 /// The share of the values at each end that may lie beyond a colour scale.
 const TAIL: f64 = 0.01;
 
-const MOST_TICKS: f64 = 7.0;
+const MAX_TICKS: f64 = 7.0;
 
 /// Steps outside these powers of ten are written with an exponent.
 const PLAIN_POWERS: std::ops::RangeInclusive<i32> = -5..=6;
@@ -53,7 +53,7 @@ impl Scale {
         if low == high {
             return vec![tick(low, format!("{low:?}"))];
         }
-        let finest = high / MOST_TICKS - low / MOST_TICKS;
+        let finest = high / MAX_TICKS - low / MAX_TICKS;
         let decade = finest.log10().floor();
         let steps = [(1.0, decade), (2.0, decade), (5.0, decade), (1.0, decade + 1.0)]
             .map(|(multiple, power)| (multiple * 10_f64.powf(power), power as i32));
@@ -69,7 +69,7 @@ impl Scale {
         };
         // The slack keeps a round end, such as 0.3, that a rounding error puts just outside.
         let slack = step * 1e-6;
-        (0..=MOST_TICKS as u32)
+        (0..=MAX_TICKS as u32)
             .map(|count| (((low - slack) / step).ceil() + f64::from(count)) * step)
             .filter(|&value| value - slack <= high)
             .map(|value| tick(value, text(value)))

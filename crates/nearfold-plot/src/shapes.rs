@@ -1,4 +1,4 @@
-//! What a figure is made of, apart from its points. Places are in the figure's units, with y downwards.
+//! What a figure is made of, apart from its points. Positions are in the figure's units, with y downwards.
 
 use crate::palette::{self, Color};
 
@@ -15,22 +15,22 @@ pub(crate) const HALO: f32 = 6.0;
 /// Half the height of a digit, in ems.
 pub(crate) const HALF_DIGIT: f32 = 0.357;
 
-pub(crate) type Place = [f32; 2];
+pub(crate) type Position = [f32; 2];
 
 pub(crate) enum Shape {
     Text(Text),
     Disc {
-        centre: Place,
+        centre: Position,
         radius: f32,
         color: Color,
     },
     Polygon {
-        corners: Vec<Place>,
+        corners: Vec<Position>,
         color: Color,
     },
     /// The colour scale, with its high end at the top.
     Bar {
-        corner: Place,
+        corner: Position,
         size: [f32; 2],
     },
 }
@@ -44,28 +44,28 @@ pub(crate) enum Anchor {
 pub(crate) struct Text {
     pub text: String,
     /// The anchor, half-way up the digits.
-    pub place: Place,
+    pub place: Position,
     pub size: f32,
     pub anchor: Anchor,
     /// Whether it reads upwards.
-    pub is_turned: bool,
+    pub is_vertical: bool,
     pub has_halo: bool,
 }
 
 impl Text {
-    pub(crate) fn new(text: impl Into<String>, place: Place, anchor: Anchor) -> Self {
-        Self { text: text.into(), place, size: TEXT_SIZE, anchor, is_turned: false, has_halo: false }
+    pub(crate) fn new(text: impl Into<String>, place: Position, anchor: Anchor) -> Self {
+        Self { text: text.into(), place, size: TEXT_SIZE, anchor, is_vertical: false, has_halo: false }
     }
 }
 
 impl Shape {
-    pub(crate) fn line(from: Place, to: Place) -> Self {
+    pub(crate) fn line(from: Position, to: Position) -> Self {
         let [x, y] = unit(from, to).map(|part| part * LINE_WIDTH / 2.0);
         let corners = vec![add(from, [y, -x]), add(to, [y, -x]), add(to, [-y, x]), add(from, [-y, x])];
         Self::Polygon { corners, color: INK }
     }
 
-    pub(crate) fn arrow(from: Place, to: Place) -> [Self; 2] {
+    pub(crate) fn arrow(from: Position, to: Position) -> [Self; 2] {
         const HEAD: [f32; 2] = [16.0, 6.0];
         let [x, y] = unit(from, to);
         let neck = add(to, [-x * HEAD[0], -y * HEAD[0]]);
@@ -74,7 +74,7 @@ impl Shape {
         [Self::line(from, neck), Self::Polygon { corners, color: INK }]
     }
 
-    pub(crate) fn moved(mut self, by: Place) -> Self {
+    pub(crate) fn moved(mut self, by: Position) -> Self {
         match &mut self {
             Self::Text(Text { place, .. })
             | Self::Disc { centre: place, .. }
@@ -87,11 +87,11 @@ impl Shape {
     }
 }
 
-pub(crate) fn add(a: Place, b: Place) -> Place {
+pub(crate) fn add(a: Position, b: Position) -> Position {
     [a[0] + b[0], a[1] + b[1]]
 }
 
-fn unit(from: Place, to: Place) -> Place {
+fn unit(from: Position, to: Position) -> Position {
     let step = [to[0] - from[0], to[1] - from[1]];
     step.map(|part| part / step[0].hypot(step[1]))
 }

@@ -10,7 +10,7 @@ use crate::shapes::{Anchor, HALF_DIGIT, HALO, INK, PAPER, Shape, Text};
 use crate::{canvas, density, palette};
 
 /// More circles would bring an editor or a PDF viewer to a halt, so their shading is embedded as an image.
-const MOST_CIRCLES: usize = 20_000;
+const MAX_CIRCLES: usize = 20_000;
 const CIRCLE_OPACITY: f32 = 0.75;
 
 const FONTS: &str = "'Open Sans', Helvetica, Arial, sans-serif";
@@ -22,7 +22,7 @@ pub(crate) fn write(figure: &Figure<'_>, dpi: u32, out: &mut dyn Write) -> io::R
     write!(out, r#"<svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink" "#)?;
     writeln!(out, r#"width="{across:.2}mm" height="{down:.2}mm" viewBox="0 0 {width} {height}">"#)?;
     writeln!(out, r#"<rect id="paper" width="{width}" height="{height}" fill="{}"/>"#, hex(PAPER))?;
-    if figure.points.places.len() <= MOST_CIRCLES {
+    if figure.points.places.len() <= MAX_CIRCLES {
         circles(&figure.points, out)?;
     } else {
         image(figure, dpi, out)?;
@@ -93,7 +93,7 @@ fn write_text(text: &Text, attributes: &str, out: &mut dyn Write) -> io::Result<
     if text.anchor == Anchor::Middle {
         write!(out, r#" text-anchor="middle""#)?;
     }
-    if text.is_turned {
+    if text.is_vertical {
         write!(out, r#" transform="rotate(-90 {x:.1} {y:.1})""#)?;
     }
     writeln!(out, ">{}</text>", escaped(&text.text))

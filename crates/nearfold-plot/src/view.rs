@@ -7,7 +7,7 @@ use crate::picture::Picture;
 
 /// The longer side of the points' box: 11 cm.
 pub(crate) const MAP_SIZE: f32 = 1300.0;
-/// The turn about the second axis, and then the tilt, in radians.
+/// The rotation about the second axis, and then the tilt, in radians.
 pub(crate) const YAW: f64 = -0.55;
 pub(crate) const PITCH: f64 = 0.35;
 
@@ -15,7 +15,7 @@ pub(crate) const PITCH: f64 = 0.35;
 const BAND: f64 = 0.25;
 const BINS: usize = 512;
 
-/// Multiples of this spread evenly over the unit interval, and fall in no step with a table's rows.
+/// Multiples of this spread evenly over the unit interval, and do not follow any pattern in a table's rows.
 const GOLDEN: f64 = 0.618_033_988_749_895;
 
 /// The direction of each of `count` axes on the plane, whose second coordinate points up.
@@ -66,7 +66,7 @@ fn thicken(places: &mut [[f64; 2]]) {
     }
 }
 
-/// Places fitted into a square: measured from the top left of their own box, with y downwards.
+/// Positions fitted into a square: measured from the top left of their own box, with y downwards.
 pub(crate) struct Fitted {
     pub places: Vec<[f32; 2]>,
     pub size: [f32; 2],

@@ -1,38 +1,38 @@
-//! Takes the annotations out of the tables that are read.
+//! Keeps a table's numeric annotations (ids, labels, dates, an earlier map) out of the matrix.
 //!
-//! Names are judged before the rows are parsed, so that the cells keep their spelling and may be missing.
-//! Only the whole of a column shows that it is a run of numbers, so that is taken out of the matrix afterwards.
+//! Those known by name are found before parsing, so they keep their spelling and may have missing values. A column
+//! that only numbers the rows is found after parsing, since that takes all its values.
 
 use std::cell::LazyCell;
 use std::sync::Arc;
 
 use nearfold_annotations::{
-    FEWEST_IDS, SAMPLED_ROWS, Vocabulary, are_ids, by_name, counters, find_annotations, map_of,
+    MIN_IDS, SAMPLED_ROWS, Vocabulary, are_ids, by_name, counters, find_annotations, map_of,
 };
 
 use super::selection::{Role, Selection, with_role};
-use crate::data::dataset::{Dataset, Header, TextColumn};
+use crate::data::dataset::{Dataset, DefaultColumns, TextColumn};
 use crate::error::{Result, quoted};
 use crate::options::{Columns, ReadOptions};
 use crate::request::{Parts, Request};
 
-/// Carries the embedded columns that are annotations by their names and a `sample` of their values. Gives
-/// nothing if the columns were chosen.
-pub(crate) fn settle_roles(
+/// Carries the embedded columns that are annotations by their names and a `sample` of their values. Returns `None` if
+/// the user chose the columns.
+pub(crate) fn carry_by_name(
     request: &Request,
     selection: &Selection,
     roles: &mut [Role],
     sample: impl Fn(usize) -> Vec<f64>,
-) -> Result<Option<Arc<Header>>> {
+) -> Result<Option<Arc<DefaultColumns>>> {
     let (options, embedded) = (&request.options, with_role(roles, Role::Embedded));
     if !selection.chosen(options)?.is_empty() || is_as_expected(options, embedded.len()) {
         return Ok(None);
     }
     let names: Vec<_> = (0..roles.len()).map(|column| selection.name(column)).collect();
     let mut columns: Vec<_> = embedded.iter().map(|&column| names[column].clone()).collect();
-    let mut found = by_name(&columns, &names, wants_map(options), |place| sample(embedded[place]));
-    // `id`, `index` and `row` were carried on sight, and are words too.
-    let vocabulary = LazyCell::new(|| Vocabulary::of(&columns, |place| sample(embedded[place])));
+    let mut found = by_name(&columns, &names, wants_map(options), |position| sample(embedded[position]));
+    // `id`, `index` and `row` were carried for their names alone, but in a table of word counts they are data.
+    let vocabulary = LazyCell::new(|| Vocabulary::of(&columns, |position| sample(embedded[position])));
     let (mut ids, excluded) = (with_role(roles, Role::Carried), selection.excluded(options));
     ids.retain(|&at| {
         !selection.is_unnamed(at) && selection.is_named_as_id(at) && !excluded.contains(&names[at])
@@ -43,7 +43,7 @@ pub(crate) fn settle_roles(
     }));
     columns.extend(ids.iter().map(|&column| names[column].clone()));
     // Transposed files share their rows, and not their columns.
-    let found = if options.transpose { found } else { agreed(request, &columns, found) };
+    let found = if options.transpose { found } else { follow_first_file(request, &columns, found) };
     for (&column, is_carried) in embedded.iter().chain(&ids).zip(found) {
         roles[column] = if is_carried { Role::Carried } else { Role::Embedded };
     }
@@ -62,7 +62,7 @@ pub(crate) fn settle_roles(
             .error(cause)
             .with_help(format!("choose with --columns {map} or --columns {only}")));
     }
-    Ok(Some(Arc::new(Header { names, embedded })))
+    Ok(Some(Arc::new(DefaultColumns { names, embedded })))
 }
 
 /// A model that was fitted on all of these columns needs them all.
@@ -74,7 +74,7 @@ fn wants_map(options: &ReadOptions) -> bool {
     matches!(options.columns, Columns::Numbered(_))
 }
 
-fn agreed(request: &Request, columns: &[String], found: Vec<bool>) -> Vec<bool> {
+fn follow_first_file(request: &Request, columns: &[String], found: Vec<bool>) -> Vec<bool> {
     if !request.is_pooled() {
         return found;
     }
@@ -84,23 +84,24 @@ fn agreed(request: &Request, columns: &[String], found: Vec<bool>) -> Vec<bool> 
 }
 
 /// Carries the annotations among the columns that a transposed table's rows have become.
-pub(crate) fn carry_turned(request: &Request, dataset: &mut Dataset) {
+pub(crate) fn carry_transposed(request: &Request, dataset: &mut Dataset) {
     let options = &request.options;
-    let is_free = options.columns == Columns::Numeric && options.expected_columns != Some(dataset.columns);
-    let Some(names) = dataset.names().filter(|_| is_free) else { return };
+    let is_default = options.columns == Columns::Numeric && options.expected_columns != Some(dataset.columns);
+    let Some(names) = dataset.names().filter(|_| is_default) else { return };
     let found = find_annotations(names, dataset.rows, |row, column| dataset.exact(row, column));
-    let found = agreed(request, names, found);
-    let places: Vec<_> = (0..found.len()).filter(|&column| found[column]).collect();
-    let columns = places.iter().map(|&column| as_text(dataset, column, &names[column])).collect::<Vec<_>>();
+    let found = follow_first_file(request, names, found);
+    let positions: Vec<_> = (0..found.len()).filter(|&column| found[column]).collect();
+    let columns =
+        positions.iter().map(|&column| as_text(dataset, column, &names[column])).collect::<Vec<_>>();
     dataset.carried.extend(columns);
-    remove_columns(dataset, &places);
+    remove_columns(dataset, &positions);
 }
 
-/// Carries the columns that only number the rows. The files' rows lie between `bounds`.
+/// Carries the columns that only number the rows. File `i` has the rows `bounds[i]..bounds[i + 1]`.
 pub(crate) fn carry_counters(dataset: &mut Dataset, bounds: &[usize], options: &ReadOptions) {
-    if let Some(header) = dataset.header.take() {
-        let places = find_counters(dataset, &header, bounds, options);
-        carry(dataset, &header, &places);
+    if let Some(defaults) = dataset.default_columns.take() {
+        let positions = find_counters(dataset, &defaults, bounds, options);
+        carry(dataset, &defaults, &positions);
     }
 }
 
@@ -109,55 +110,67 @@ pub(crate) fn in_chunks(parts: Parts, options: &ReadOptions) -> Parts {
     let (options, mut first) = (options.clone(), None);
     Box::new(parts.map(move |part| {
         let mut part = part?;
-        let judge = |header: Arc<Header>| (find_counters(&part, &header, &[0, part.rows], &options), header);
-        if let Some((places, header)) = first.get_or_insert_with(|| part.header.clone().map(judge)) {
-            carry(&mut part, header, places);
+        let judge = |defaults: Arc<DefaultColumns>| {
+            (find_counters(&part, &defaults, &[0, part.rows], &options), defaults)
+        };
+        if let Some((positions, defaults)) =
+            first.get_or_insert_with(|| part.default_columns.clone().map(judge))
+        {
+            carry(&mut part, defaults, positions);
         }
         Ok(part)
     }))
 }
 
-fn find_counters(dataset: &Dataset, header: &Header, bounds: &[usize], options: &ReadOptions) -> Vec<usize> {
+fn find_counters(
+    dataset: &Dataset,
+    defaults: &DefaultColumns,
+    bounds: &[usize],
+    options: &ReadOptions,
+) -> Vec<usize> {
     if let Some(expected) = options.expected_columns {
-        let is_known =
-            |&place: &usize| options.expected_carried.contains(&header.names[header.embedded[place]]);
+        let is_known = |&position: &usize| {
+            options.expected_carried.contains(&defaults.names[defaults.embedded[position]])
+        };
         let known: Vec<_> = (0..dataset.columns).filter(is_known).collect();
         if dataset.columns - known.len() == expected {
             return known;
         }
-        // New rows are often only some of a table's, so their ids are distinct without being a run.
+        // New rows are often only some of a table's, so their ids are distinct but not consecutive.
         let head = |column| {
             Vec::from_iter((0..dataset.rows.min(SAMPLED_ROWS)).map(|row| dataset.exact(row, column)))
         };
         let found: Vec<_> = (0..dataset.columns).filter(|&column| are_ids(&head(column))).collect();
-        let fits = dataset.columns - found.len() == expected && dataset.rows >= FEWEST_IDS;
+        let fits = dataset.columns - found.len() == expected && dataset.rows >= MIN_IDS;
         return if fits { found } else { Vec::new() };
     }
-    let columns: Vec<_> = header.embedded.iter().map(|&column| header.names[column].clone()).collect();
-    let found = counters(&columns, &header.names, bounds, |row, column| dataset.exact(row, column));
+    let columns: Vec<_> = defaults.embedded.iter().map(|&column| defaults.names[column].clone()).collect();
+    let found = counters(&columns, &defaults.names, bounds, |row, column| dataset.exact(row, column));
     if wants_map(options) && dataset.columns - found.len() < 2 { Vec::new() } else { found }
 }
 
-/// Moves these columns of the matrix, which rise, to their places among the carried ones.
-fn carry(dataset: &mut Dataset, header: &Header, places: &[usize]) {
-    for &place in places {
-        let (before, name) = (&header.names[..header.embedded[place]], &header.names[header.embedded[place]]);
-        let position = dataset.carried.iter().take_while(|text| before.contains(&text.name)).count();
-        dataset.carried.insert(position, as_text(dataset, place, name));
+/// Moves these columns (sorted) from the matrix to the carried columns, in the file's order.
+fn carry(dataset: &mut Dataset, defaults: &DefaultColumns, positions: &[usize]) {
+    for &position in positions {
+        let (before, name) =
+            (&defaults.names[..defaults.embedded[position]], &defaults.names[defaults.embedded[position]]);
+        let slot = dataset.carried.iter().take_while(|text| before.contains(&text.name)).count();
+        dataset.carried.insert(slot, as_text(dataset, position, name));
     }
-    remove_columns(dataset, places);
+    remove_columns(dataset, positions);
 }
 
 fn as_text(dataset: &Dataset, column: usize, name: &str) -> TextColumn {
     let cell = |row| match (dataset.exact(row, column), dataset.value(row, column)) {
         (exact, _) if exact.is_nan() => String::new(),
-        (exact, narrow) if exact.fract() != 0.0 && exact == f64::from(narrow) => narrow.to_string(),
+        (exact, rounded) if exact.fract() != 0.0 && exact == f64::from(rounded) => rounded.to_string(),
         (exact, _) => exact.to_string(),
     };
     TextColumn { name: name.to_owned(), cells: (0..dataset.rows).map(cell).collect() }
 }
 
-fn remove_columns(dataset: &mut Dataset, places: &[usize]) {
-    let kept: Vec<_> = (0..dataset.columns).filter(|column| places.binary_search(column).is_err()).collect();
+fn remove_columns(dataset: &mut Dataset, positions: &[usize]) {
+    let kept: Vec<_> =
+        (0..dataset.columns).filter(|column| positions.binary_search(column).is_err()).collect();
     dataset.keep_columns(&kept);
 }

@@ -7,7 +7,7 @@ use crate::request::Request;
 /// The lengths of the barcodes of Drop-seq, 10x and split pools. Guides have 20 bases, and amplicons far more.
 const LENGTHS: [usize; 6] = [12, 14, 16, 18, 24, 27];
 
-/// The names that are looked at.
+/// How many names are sampled.
 const SAMPLED: usize = 100;
 
 /// The rows and columns that show whether a table is symmetric.

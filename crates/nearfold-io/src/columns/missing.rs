@@ -1,11 +1,11 @@
-//! Values that are not finite. Readers refuse them, or hand on NaN for a missing one to be dropped or filled.
+//! Values that are not finite. Readers refuse them, or pass on NaN for a missing one to be dropped or filled.
 
 use std::path::Path;
 
 use rayon::prelude::*;
 
 use crate::data::dataset::{ColumnType, Dataset};
-use crate::data::residuals::{Remainders, remainder};
+use crate::data::residuals::{Residuals, residual};
 use crate::error::{Error, Result, counted};
 use crate::options::{Missing, ReadOptions};
 use crate::request::Parts;
@@ -37,7 +37,7 @@ pub(crate) fn refusal(path: &Path, row: usize, column: &str, value: f64) -> Erro
     error.at(format!("row {}, column {column} (counting from 1)", row + 1))
 }
 
-pub(crate) fn settle(path: &Path, dataset: &mut Dataset, options: &ReadOptions) -> Result<()> {
+pub(crate) fn handle(path: &Path, dataset: &mut Dataset, options: &ReadOptions) -> Result<()> {
     match options.missing {
         Missing::Error => Ok(()),
         Missing::Keep => {
@@ -52,7 +52,8 @@ pub(crate) fn settle(path: &Path, dataset: &mut Dataset, options: &ReadOptions) 
     }
 }
 
-/// Tables skip a blank line, which a triangle without its diagonal has, and a trailing delimiter adds a blank column.
+/// Makes a triangle of distances square again: its one blank line was skipped, and a trailing delimiter added a
+/// column.
 fn restore_square(dataset: &mut Dataset) {
     let (rows, columns) = (dataset.rows, dataset.columns);
     if columns <= rows || dataset.sparse().is_some() {
@@ -60,9 +61,9 @@ fn restore_square(dataset: &mut Dataset) {
     }
     let is_blank = |column| (0..rows).all(|row| dataset.value(row, column).is_nan());
     // Without its first row, a lower triangle has distances where the diagonal would be.
-    let is_raised = 2 * (0..rows).filter(|&row| dataset.value(row, row) > 0.0).count() > rows
+    let lacks_first_row = 2 * (0..rows).filter(|&row| dataset.value(row, row) > 0.0).count() > rows
         && (0..rows).all(|row| dataset.value(row, row + 1).is_nan());
-    let skipped = is_raised.then_some(0).or((is_blank(0) && !is_blank(rows)).then_some(rows));
+    let skipped = lacks_first_row.then_some(0).or((is_blank(0) && !is_blank(rows)).then_some(rows));
     let skipped = skipped.filter(|_| dataset.text().is_empty());
     let side = rows + usize::from(skipped.is_some());
     if !(side..columns).all(is_blank) {
@@ -71,7 +72,7 @@ fn restore_square(dataset: &mut Dataset) {
     dataset.keep_columns(&Vec::from_iter(0..side));
     if let Some(row) = skipped {
         dataset.values_mut().splice(row * side..row * side, vec![f32::NAN; side]);
-        (dataset.rows, dataset.remainders) = (side, Remainders::default());
+        (dataset.rows, dataset.residuals) = (side, Residuals::default());
     }
 }
 
@@ -135,20 +136,20 @@ fn fill_with_means(path: &Path, dataset: &mut Dataset) -> Result<()> {
             .with_help(format!("leave it out with --exclude {name}")));
     }
     let mean = |column: usize| (sums[column] / (rows - gaps[column]) as f64) as f32;
-    let mut remainders = Remainders::default();
-    for column in dataset.remainders.columns() {
+    let mut residuals = Residuals::default();
+    for column in dataset.residuals.columns() {
         let exact = || (0..rows).map(|row| dataset.exact(row, column));
         let sum: f64 = exact().filter(|value| !value.is_nan()).sum();
-        let of_mean = remainder(mean(column), sum / (rows - gaps[column]) as f64);
+        let of_mean = residual(mean(column), sum / (rows - gaps[column]) as f64);
         for (row, value) in exact().enumerate() {
-            remainders.push(
+            residuals.push(
                 row,
                 column,
-                if value.is_nan() { of_mean } else { dataset.remainders.get(row, column) },
+                if value.is_nan() { of_mean } else { dataset.residuals.get(row, column) },
             );
         }
     }
-    dataset.remainders = remainders;
+    dataset.residuals = residuals;
     for (at, value) in dataset.values_mut().iter_mut().enumerate().filter(|(_, value)| value.is_nan()) {
         *value = mean(column_of(at));
     }

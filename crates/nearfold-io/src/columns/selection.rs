@@ -26,7 +26,7 @@ pub(crate) fn with_role(roles: &[Role], role: Role) -> Vec<usize> {
 pub(crate) struct Selection {
     pub(crate) path: PathBuf,
     pub(crate) names: Option<Vec<String>>,
-    /// Second names that the user may give, such as markers for channels; one for each column, or none.
+    /// Other names that the user may give, such as markers for channels; one for each column, or none.
     pub(crate) aliases: Vec<String>,
     pub(crate) width: usize,
 }
@@ -170,19 +170,19 @@ impl Selection {
     }
 }
 
-/// What a format knows of a matrix's columns beside their names.
+/// What a format knows about its columns, apart from their names.
 #[derive(Default)]
-pub(crate) struct Annotations {
+pub(crate) struct ColumnInfo {
     pub(crate) aliases: Vec<String>,
     /// Columns that are embedded only on request.
-    pub(crate) unwanted: Vec<usize>,
+    pub(crate) on_request: Vec<usize>,
     /// Whether a column that gives the labels is taken out. A gene or a channel colours the map and stays.
-    pub(crate) labels_leave: bool,
+    pub(crate) removes_labels: bool,
 }
 
 /// Applies the user's choices to a matrix that was read whole, and checks what is left.
-pub(crate) fn apply(request: &Request, mut dataset: Dataset, annotations: Annotations) -> Result<Dataset> {
-    let Annotations { aliases, unwanted, labels_leave } = annotations;
+pub(crate) fn apply(request: &Request, mut dataset: Dataset, annotations: ColumnInfo) -> Result<Dataset> {
+    let ColumnInfo { aliases, on_request, removes_labels } = annotations;
     let selection = Selection { aliases, ..Selection::new(request, dataset.names.clone(), dataset.columns) };
     dataset.aliases.clone_from(&selection.aliases);
     let mut options = request.options.clone();
@@ -202,7 +202,7 @@ pub(crate) fn apply(request: &Request, mut dataset: Dataset, annotations: Annota
                     dataset.column(column).iter().map(f32::to_string).collect()
                 };
                 dataset.labels = Some(TextColumn { name: selection.name(column), cells });
-                options.labels = labels_leave.then_some(wanted);
+                options.labels = removes_labels.then_some(wanted);
             }
             (_, Err(error), _) if dataset.carried.is_empty() => return Err(error),
             (_, Err(error), _) => {
@@ -212,8 +212,8 @@ pub(crate) fn apply(request: &Request, mut dataset: Dataset, annotations: Annota
         }
     }
     let takes_all = options.columns == Columns::Numeric && options.exclude.is_empty();
-    if !(takes_all && options.labels.is_none() && unwanted.is_empty()) {
-        let roles = selection.roles(&options, |column| !unwanted.contains(&column))?;
+    if !(takes_all && options.labels.is_none() && on_request.is_empty()) {
+        let roles = selection.roles(&options, |column| !on_request.contains(&column))?;
         let embedded = with_role(&roles, Role::Embedded);
         if embedded.len() < dataset.columns && dataset.names.is_some() {
             let others = (0..dataset.columns).filter(|&column| roles[column] != Role::Embedded);

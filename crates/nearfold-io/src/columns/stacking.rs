@@ -9,18 +9,18 @@ use crate::options::Columns;
 use crate::provenance::{Provenance, channels};
 
 /// The numeric columns of the first file, which the others must have too.
-pub(crate) struct Model {
+pub(crate) struct FirstFile {
     path: PathBuf,
     columns: usize,
     names: Option<Vec<String>>,
 }
 
-impl Model {
+impl FirstFile {
     pub(crate) fn of(first: &Dataset, path: &Path) -> Self {
         Self { path: path.to_owned(), columns: first.columns, names: first.names.clone() }
     }
 
-    pub(crate) fn conform(&self, part: &mut Dataset, path: &Path) -> Result<()> {
+    pub(crate) fn align(&self, part: &mut Dataset, path: &Path) -> Result<()> {
         let first = self.path.display();
         let mismatch = |cause: String| {
             Err(Error::new(path, cause)
@@ -48,7 +48,7 @@ impl Model {
 
 impl Provenance {
     /// Gives the columns of `part` the names that they have here, or refuses it if they measure something else.
-    pub(crate) fn admit(&mut self, part: &mut Dataset, path: &Path, columns: &Columns) -> Result<()> {
+    pub(crate) fn align(&mut self, part: &mut Dataset, path: &Path, columns: &Columns) -> Result<()> {
         let theirs = &part.provenance;
         if let Some(at) = self.axes.iter().zip(&theirs.axes).position(|(ours, theirs)| !ours.agrees(theirs)) {
             let cause = format!(
@@ -61,20 +61,21 @@ impl Provenance {
                  none; or embed the genes with --pca, which a model repeats",
             ));
         }
-        if !theirs.stains.is_empty() {
-            self.admit_channels(part, path, columns)?;
+        if !theirs.channel_ids.is_empty() {
+            self.align_channels(part, path, columns)?;
         }
-        self.absorb(&part.provenance);
+        self.merge(&part.provenance);
         Ok(())
     }
 
-    fn admit_channels(&self, part: &mut Dataset, path: &Path, columns: &Columns) -> Result<()> {
-        let found = &mut part.provenance.stains;
+    fn align_channels(&self, part: &mut Dataset, path: &Path, columns: &Columns) -> Result<()> {
+        let found = &mut part.provenance.channel_ids;
         // The columns may have been reordered since they were read.
-        let before: Vec<_> = found.iter().map(|stain| stain.column.clone()).collect();
+        let before: Vec<_> = found.iter().map(|id| id.column.clone()).collect();
         let order = positions(&before, part.names.as_deref().unwrap_or_default()).ok();
-        let places = channels::rename(&self.stains, found);
-        let pairs = self.stains.iter().zip(places).filter_map(|(ours, place)| Some((ours, &found[place?])));
+        let places = channels::rename(&self.channel_ids, found);
+        let pairs =
+            self.channel_ids.iter().zip(places).filter_map(|(ours, place)| Some((ours, &found[place?])));
         for (ours, theirs) in pairs.filter(|(ours, theirs)| ours.contradicts(theirs)) {
             let [detector, new, old] =
                 [&theirs.detector, &theirs.marker, &ours.marker].map(|name| quoted(name));

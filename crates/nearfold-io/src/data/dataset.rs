@@ -9,7 +9,7 @@ use std::sync::Arc;
 use nearfold_annotations::SAMPLED_ROWS;
 use rayon::prelude::*;
 
-use super::residuals::Remainders;
+use super::residuals::Residuals;
 use super::sparse::Sparse;
 use crate::error::{Error, Parsed, Result, choices, counted, listed, quoted};
 use crate::provenance::Provenance;
@@ -23,7 +23,7 @@ pub struct TextColumn {
     pub cells: Vec<String>,
 }
 
-/// What the cells of a carried column stand for. An empty cell among numbers is a null.
+/// The type of a carried column. Among numbers, an empty string is a null.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ColumnType {
     Text,
@@ -49,8 +49,8 @@ impl Default for Values {
     }
 }
 
-/// The columns of a table from which the user has not chosen.
-pub(crate) struct Header {
+/// A table's header, and the columns that are embedded because the user has chosen none.
+pub(crate) struct DefaultColumns {
     pub(crate) names: Vec<String>,
     pub(crate) embedded: Vec<usize>,
 }
@@ -58,15 +58,15 @@ pub(crate) struct Header {
 #[derive(Default)]
 pub struct Dataset {
     pub(crate) values: Values,
-    pub(crate) remainders: Remainders,
+    pub(crate) residuals: Residuals,
     pub(crate) origin: Option<Vec<f64>>,
     pub(crate) rows: usize,
     pub(crate) columns: usize,
     pub(crate) names: Option<Vec<String>>,
-    /// One for each column, or none.
+    /// One for each column, or empty.
     pub(crate) aliases: Vec<String>,
-    /// Of a table that may still have a column that only numbers its rows.
-    pub(crate) header: Option<Arc<Header>>,
+    /// Set until the table has been checked for columns that only number its rows.
+    pub(crate) default_columns: Option<Arc<DefaultColumns>>,
     /// Text, id and excluded columns, in the file's order.
     pub carried: Vec<TextColumn>,
     pub labels: Option<TextColumn>,
@@ -134,7 +134,7 @@ impl Dataset {
 
     pub(crate) fn make_dense(&mut self) -> Parsed<()> {
         if let Some(sparse) = self.sparse() {
-            let mut values = reserved(self.rows, self.columns)?;
+            let mut values = try_allocate(self.rows, self.columns)?;
             values.resize(self.rows * self.columns, 0.0);
             sparse.scatter(0, &mut values);
             self.values = Values::Owned(values);
@@ -178,10 +178,10 @@ impl Dataset {
         function: impl Fn(usize, f32) -> f32 + Sync,
     ) -> Result<()> {
         let (columns, pool) = (self.columns, thread_pool("the input".as_ref(), threads)?);
-        for column in self.remainders.columns() {
+        for column in self.residuals.columns() {
             if (0..self.rows).map(|row| self.value(row, column)).any(|value| function(column, value) != value)
             {
-                self.remainders.forget(column);
+                self.residuals.forget(column);
             }
         }
         let change = |(column, value): (usize, &mut f32)| *value = function(column, *value);
@@ -213,7 +213,7 @@ impl Dataset {
         self.carried.iter().chain(&self.labels).collect()
     }
 
-    /// Takes a column for numbers if its cells would be written back just as they are.
+    /// Gives a carried column a numeric type if its text survives the round trip unchanged.
     pub(crate) fn infer_types(&mut self) {
         for column in self.carried.iter().chain(&self.labels) {
             let filled = || column.cells.par_iter().filter(|cell| !cell.is_empty());
@@ -258,7 +258,7 @@ impl Dataset {
         line
     }
 
-    /// A long list leaves out text before numbers, which the user may have meant to embed.
+    /// In a long list, numeric columns come first, since the user may have meant to embed them.
     fn describe_carried(&self) -> String {
         const SHORT_LIST: usize = 7;
         let (mut first, mut rest) = (Vec::new(), Vec::new());
@@ -272,8 +272,8 @@ impl Dataset {
     }
 }
 
-/// Room for a matrix whose size the file's own length does not vouch for.
-pub(crate) fn reserved<T>(rows: usize, columns: usize) -> Parsed<Vec<T>> {
+/// Reserves a matrix whose size comes from the file, and so may be too large for memory.
+pub(crate) fn try_allocate<T>(rows: usize, columns: usize) -> Parsed<Vec<T>> {
     let mut values = Vec::new();
     match rows.checked_mul(columns).map(|count| values.try_reserve_exact(count)) {
         Some(Ok(())) => Ok(values),

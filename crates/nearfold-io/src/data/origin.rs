@@ -1,9 +1,9 @@
-//! A dataset's values as the file has them, and how an origin is taken off them before they are narrowed.
+//! A dataset's values in `f64`, and the subtraction of an origin before they are rounded to `f32`.
 
 use rayon::prelude::*;
 
 use super::dataset::{Dataset, Values};
-use super::residuals::{self, CLOSE, LARGE, remainder, restored};
+use super::residuals::{self, CLOSE, F32_INTEGER_LIMIT, residual, with_residual};
 use super::sparse::{Entries, Sparse};
 use crate::error::Parsed;
 
@@ -14,18 +14,18 @@ impl Dataset {
     /// The file's value in a column that lies far from 0 for its spread; elsewhere it may be only the `f32`.
     /// Once an origin is subtracted, it is the origin plus what is left.
     pub fn exact(&self, row: usize, column: usize) -> f64 {
-        let value = restored(self.value(row, column), self.remainders.get(row, column));
+        let value = with_residual(self.value(row, column), self.residuals.get(row, column));
         self.origin().map_or(value, |origin| origin[column] + value)
     }
 
-    /// Takes the file's values of some entries, with their rows and columns, in any order.
-    pub(crate) fn remember(&mut self, mut entries: Vec<(usize, usize, f64)>) {
+    /// Records the `f64` values of some entries, given as `(row, column, value)` in any order.
+    pub(crate) fn set_exact(&mut self, mut entries: Vec<(usize, usize, f64)>) {
         entries.sort_by_key(|&(row, column, _)| (row, column));
         entries.dedup_by_key(|&mut (row, column, _)| (row, column));
         for (row, column, exact) in entries {
-            // An entry that was added to another is no longer this number.
+            // Duplicate entries were summed, so the given value no longer applies to them.
             if self.value(row, column) == exact as f32 {
-                self.remainders.push(row, column, remainder(exact as f32, exact));
+                self.residuals.push(row, column, residual(exact as f32, exact));
             }
         }
     }
@@ -44,13 +44,13 @@ impl Dataset {
         };
         let exact = exact.into_iter().filter_map(place).collect();
         let mut dataset = Self::of_sparse(Sparse::compressed(shape, by_columns, offsets, indices, values)?);
-        dataset.remember(exact);
+        dataset.set_exact(exact);
         Ok(dataset)
     }
 
     /// The columns in which [`Self::exact`] may differ from the `f32`.
     pub fn rounded_columns(&self) -> Vec<usize> {
-        self.remainders.columns()
+        self.residuals.columns()
     }
 
     /// What has been subtracted from each column.
@@ -86,7 +86,7 @@ impl Dataset {
         let whole = self.origin.get_or_insert_with(|| vec![0.0; origin.len()]);
         for column in columns {
             whole[column] = origin[column];
-            self.remainders.forget(column);
+            self.residuals.forget(column);
         }
     }
 
@@ -95,11 +95,12 @@ impl Dataset {
         let rows = residuals::sample(self.rows);
         let is_precise = |&column: &usize| {
             let sample: Vec<_> = rows.iter().map(|&row| self.exact(row, column)).collect();
-            let is_large = sample.iter().any(|value| value.abs() >= LARGE);
+            let is_large = sample.iter().any(|value| value.abs() >= F32_INTEGER_LIMIT);
             let mut changed = sample.iter().filter(|&&value| f64::from(value as f32) != value);
             let varies = changed.next().is_some_and(|first| changed.any(|value| value != first));
-            (is_large || varies) && residuals::is_crowded(sample, if is_large { CLOSE } else { COARSE })
+            (is_large || varies)
+                && residuals::is_tightly_spaced(sample, if is_large { CLOSE } else { COARSE })
         };
-        self.remainders.columns().into_par_iter().filter(is_precise).collect()
+        self.residuals.columns().into_par_iter().filter(is_precise).collect()
     }
 }

@@ -1,4 +1,4 @@
-//! Stacks, thins out, reorders and turns a [`Dataset`], dense or sparse.
+//! Stacks, filters, reorders and transposes a [`Dataset`], dense or sparse.
 
 use std::collections::{HashMap, VecDeque};
 
@@ -9,12 +9,12 @@ use super::sparse::Sparse;
 use crate::error::Parsed;
 
 /// The rows of the result that one task of a transposition fills: a cache line of each row that it reads.
-const TURNED_ROWS: usize = 16;
+const TRANSPOSE_ROWS: usize = 16;
 
 impl Dataset {
-    /// Readies a matrix for more parts. Room that is not written costs nothing, and allocators grow a
-    /// block this large in place, where smaller ones leave a copy behind at each step.
-    pub(crate) fn make_room(&mut self) {
+    /// Untouched pages cost nothing, and allocators grow a block this large in place, whereas a smaller one is copied
+    /// at each step.
+    pub(crate) fn reserve_for_parts(&mut self) {
         const LARGE_BYTES: usize = 64 << 20;
         if let Values::Owned(values) = &mut self.values {
             values.reserve((LARGE_BYTES / size_of::<f32>()).saturating_sub(values.len()));
@@ -31,7 +31,7 @@ impl Dataset {
             (Values::Sparse(ours), None) => ours.append(&Sparse::of_dense(other.values(), other.columns)),
             _ => self.values_mut().extend_from_slice(other.values()),
         }
-        self.remainders.append(self.rows, other.remainders);
+        self.residuals.append(self.rows, other.residuals);
         for column in other.carried {
             // The length test keeps two columns of one name apart.
             let continues = |ours: &TextColumn| ours.name == column.name && ours.cells.len() == self.rows;
@@ -49,7 +49,7 @@ impl Dataset {
             ours.cells.extend(theirs.cells);
         }
         self.types.retain(|name, ours| *ours == ColumnType::Text || other.types.get(name) == Some(ours));
-        self.provenance.absorb(&other.provenance);
+        self.provenance.merge(&other.provenance);
         self.names = self.names.take().or(other.names);
         self.excluded.extend(other.excluded);
         for (ours, theirs) in [(&mut self.notes, other.notes), (&mut self.warnings, other.warnings)] {
@@ -82,7 +82,7 @@ impl Dataset {
             }
         }
         self.columns = kept.len();
-        self.remainders.keep_columns(kept);
+        self.residuals.keep_columns(kept);
         self.aliases = kept.iter().filter_map(|&column| self.aliases.get(column).cloned()).collect();
         self.names = self.names().map(|names| kept.iter().map(|&column| names[column].clone()).collect());
     }
@@ -96,7 +96,7 @@ impl Dataset {
         }
     }
 
-    /// Leaves out the rows that are listed, in rising order.
+    /// Removes these rows, which must be sorted.
     pub(crate) fn drop_rows(&mut self, dropped: Vec<usize>) {
         if dropped.is_empty() {
             return;
@@ -109,7 +109,7 @@ impl Dataset {
         for column in self.carried.iter_mut().chain(&mut self.labels) {
             remove_rows(&mut column.cells, 1, &dropped);
         }
-        self.remainders.drop_rows(&dropped);
+        self.residuals.drop_rows(&dropped);
         self.rows -= dropped.len();
         self.dropped = dropped;
     }
@@ -121,17 +121,17 @@ impl Dataset {
             Some(sparse) => Values::Sparse(sparse.transposed()?),
             None => {
                 let (old, mut values) = (self.values(), vec![0.0; rows * columns]);
-                values.par_chunks_mut(TURNED_ROWS * rows).enumerate().for_each(|(task, new)| {
+                values.par_chunks_mut(TRANSPOSE_ROWS * rows).enumerate().for_each(|(task, new)| {
                     for (row, old) in old.chunks_exact(columns).enumerate() {
                         let cells = new[row..].iter_mut().step_by(rows);
-                        cells.zip(&old[task * TURNED_ROWS..]).for_each(|(new, old)| *new = *old);
+                        cells.zip(&old[task * TRANSPOSE_ROWS..]).for_each(|(new, old)| *new = *old);
                     }
                 });
                 Values::Owned(values)
             }
         };
         (self.rows, self.columns) = (columns, rows);
-        self.remainders.transpose();
+        self.residuals.transpose();
         let ids = self.names.take().map(|cells| TextColumn { name: "id".into(), cells });
         let carried = std::mem::replace(&mut self.carried, ids.into_iter().collect());
         self.names = carried.into_iter().next().map(|column| column.cells);
@@ -141,7 +141,7 @@ impl Dataset {
     }
 }
 
-/// Removes rows of `width` items; `dropped` rises.
+/// Removes rows of `width` items; `dropped` is sorted.
 pub(crate) fn remove_rows<T>(items: &mut Vec<T>, width: usize, dropped: &[usize]) {
     let (mut dropped, mut kept) = (dropped.iter().peekable(), 0);
     for row in 0..items.len() / width {
@@ -153,7 +153,7 @@ pub(crate) fn remove_rows<T>(items: &mut Vec<T>, width: usize, dropped: &[usize]
     items.truncate(kept * width);
 }
 
-/// Where each of `wanted` stands in `names`, or the first that does not. Repeats are matched in order.
+/// Where each of `wanted` stands in `names`, or the first that does not. Duplicates are matched in order.
 pub(crate) fn positions<'a>(
     names: &[String],
     wanted: &'a [String],

@@ -1,7 +1,7 @@
-//! What narrowing to `f32` took from the values, kept for the columns where it may matter.
+//! The residuals of rounding to `f32`, kept for the columns where the lost digits may matter.
 //!
-//! Such a column lies far from 0 for its spread, as timestamps do, so that its values crowd together. A reader
-//! narrows a block of rows as ever, a few of them are looked at, and only the crowded columns are read again.
+//! Such a column lies far from 0 for its spread, as timestamps do, so its values are tightly spaced. A reader
+//! converts a block to `f32`, samples each column, and reads only the tightly spaced ones again in `f64`.
 
 use std::collections::BTreeMap;
 
@@ -9,48 +9,48 @@ use rayon::prelude::*;
 
 use crate::options::ReadOptions;
 
-/// The values of a column that are looked at, in each block.
+/// How many values of a column are sampled in each block.
 const SAMPLED: usize = 16;
 
 /// Neighbours in a sample are close if they differ by less than this share of their size.
 pub(crate) const CLOSE: f64 = 1.0 / 256.0;
 
 /// From here on, `f32` lacks even some whole numbers.
-pub(crate) const LARGE: f64 = (1 << f32::MANTISSA_DIGITS) as f64;
+pub(crate) const F32_INTEGER_LIMIT: f64 = (1 << f32::MANTISSA_DIGITS) as f64;
 
-/// Smaller entries of sparse matrices, such as weights and normalised counts, are too many to remember.
-pub(crate) const SMALLEST_KEPT_ENTRY: f32 = 4096.0;
+/// Smaller entries of sparse matrices, such as weights and normalised counts, are too many to keep residuals for.
+pub(crate) const MIN_RESIDUAL_ENTRY: f32 = 4096.0;
 
 /// Values that are read again at a time.
 const BATCH_VALUES: usize = 1 << 18;
 
-/// How many steps of `f64` lead from `narrow` to `exact`; 0 if they are not the same number.
-pub(crate) fn remainder(narrow: f32, exact: f64) -> i32 {
-    let steps = exact.to_bits().wrapping_sub(f64::from(narrow).to_bits()) as i64;
-    if narrow.is_normal() { i32::try_from(steps).unwrap_or(0) } else { 0 }
+/// How many steps of `f64` lead from `rounded` to `exact`; 0 if they are not the same number.
+pub(crate) fn residual(rounded: f32, exact: f64) -> i32 {
+    let steps = exact.to_bits().wrapping_sub(f64::from(rounded).to_bits()) as i64;
+    if rounded.is_normal() { i32::try_from(steps).unwrap_or(0) } else { 0 }
 }
 
-pub(crate) fn restored(narrow: f32, remainder: i32) -> f64 {
-    f64::from_bits(f64::from(narrow).to_bits().wrapping_add_signed(remainder.into()))
+pub(crate) fn with_residual(rounded: f32, residual: i32) -> f64 {
+    f64::from_bits(f64::from(rounded).to_bits().wrapping_add_signed(residual.into()))
 }
 
-/// A column's remainders, run-length encoded, so that one that is constant costs nothing.
+/// A column's residuals, run-length encoded, so that one that is constant costs nothing.
 #[derive(Default)]
 struct Runs {
-    /// The first row of each run, and its remainder.
+    /// The first row of each run, and its residual.
     starts: Vec<(u32, i32)>,
     end: u32,
 }
 
 impl Runs {
-    /// Rows must come in rising order.
-    fn push(&mut self, row: usize, remainder: i32) {
-        let Some(end) = u32::try_from(row + 1).ok().filter(|_| remainder != 0) else { return };
+    /// Rows must come in ascending order.
+    fn push(&mut self, row: usize, residual: i32) {
+        let Some(end) = u32::try_from(row + 1).ok().filter(|_| residual != 0) else { return };
         if end - 1 > self.end {
             self.starts.push((self.end, 0));
         }
-        if self.starts.last().is_none_or(|last| last.1 != remainder) {
-            self.starts.push((end - 1, remainder));
+        if self.starts.last().is_none_or(|last| last.1 != residual) {
+            self.starts.push((end - 1, residual));
         }
         self.end = end;
     }
@@ -62,21 +62,21 @@ impl Runs {
         self.starts[self.starts.partition_point(|run| run.0 as usize <= row) - 1].1
     }
 
-    /// The rows that have a remainder, with it.
+    /// Each row that has a residual, and the residual.
     fn cells(&self) -> impl Iterator<Item = (usize, i32)> {
         let ends = self.starts.iter().skip(1).map(|run| run.0).chain([self.end]);
         let runs = self.starts.iter().zip(ends).filter(|(run, _)| run.1 != 0);
-        runs.flat_map(|(&(start, remainder), end)| (start..end).map(move |row| (row as usize, remainder)))
+        runs.flat_map(|(&(start, residual), end)| (start..end).map(move |row| (row as usize, residual)))
     }
 }
 
 /// By column.
 #[derive(Default)]
-pub(crate) struct Remainders(BTreeMap<usize, Runs>);
+pub(crate) struct Residuals(BTreeMap<usize, Runs>);
 
-impl Remainders {
-    /// Of a block of `values`, `width` to a row. `read` gives a row's values in some columns, which rise,
-    /// as the file has them.
+impl Residuals {
+    /// The residuals of a block of `values` with `width` columns. `read(row, columns)` gives the file's `f64` values,
+    /// and is called with sorted columns.
     pub(crate) fn of(
         values: &[f32],
         width: usize,
@@ -89,12 +89,12 @@ impl Remainders {
         } else if options.transpose {
             let sample = sample(width);
             let is_wanted = |&row: &usize| {
-                may_be_crowded(sample.iter().map(|&column| values[row * width + column]))
-                    && is_crowded(read(row, &sample), CLOSE)
+                may_be_tightly_spaced(sample.iter().map(|&column| values[row * width + column]))
+                    && is_tightly_spaced(read(row, &sample), CLOSE)
             };
             (all_rows.into_par_iter().filter(is_wanted).collect(), all_columns.collect())
         } else {
-            let columns = crowded_columns(values, width, &read);
+            let columns = tightly_spaced_columns(values, width, &read);
             (if columns.is_empty() { Vec::new() } else { all_rows.collect() }, columns)
         };
         let mut runs: Vec<_> = columns.iter().map(|_| Runs::default()).collect();
@@ -102,17 +102,17 @@ impl Remainders {
             let exact: Vec<_> = rows.par_iter().map(|&row| read(row, &columns)).collect();
             for (&row, exact) in rows.iter().zip(exact) {
                 for ((runs, &column), exact) in runs.iter_mut().zip(&columns).zip(exact) {
-                    runs.push(row, remainder(values[row * width + column], exact));
+                    runs.push(row, residual(values[row * width + column], exact));
                 }
             }
         }
         Self(columns.into_iter().zip(runs).filter(|(_, runs)| runs.end > 0).collect())
     }
 
-    /// A column's rows must come in rising order.
-    pub(crate) fn push(&mut self, row: usize, column: usize, remainder: i32) {
-        if remainder != 0 {
-            self.0.entry(column).or_default().push(row, remainder);
+    /// A column's rows must come in ascending order.
+    pub(crate) fn push(&mut self, row: usize, column: usize, residual: i32) {
+        if residual != 0 {
+            self.0.entry(column).or_default().push(row, residual);
         }
     }
 
@@ -128,16 +128,16 @@ impl Remainders {
         self.0.remove(&column);
     }
 
-    /// Each row, column and remainder, column after column.
+    /// Each row, column and residual, column after column.
     fn into_cells(self) -> impl Iterator<Item = (usize, usize, i32)> {
         self.0.into_iter().flat_map(|(column, runs)| {
-            runs.cells().map(|(row, remainder)| (row, column, remainder)).collect::<Vec<_>>()
+            runs.cells().map(|(row, residual)| (row, column, residual)).collect::<Vec<_>>()
         })
     }
 
     /// Puts `other` below the first `rows` rows.
     pub(crate) fn append(&mut self, rows: usize, other: Self) {
-        other.into_cells().for_each(|(row, column, remainder)| self.push(rows + row, column, remainder));
+        other.into_cells().for_each(|(row, column, residual)| self.push(rows + row, column, residual));
     }
 
     /// Puts `other` to the right of the first `columns` columns.
@@ -151,11 +151,11 @@ impl Remainders {
         self.0 = places.filter_map(|(place, column)| Some((place, self.0.remove(column)?))).collect();
     }
 
-    /// `dropped` rises.
+    /// `dropped` is sorted.
     pub(crate) fn drop_rows(&mut self, dropped: &[usize]) {
-        for (row, column, remainder) in std::mem::take(self).into_cells() {
+        for (row, column, residual) in std::mem::take(self).into_cells() {
             if let Err(above) = dropped.binary_search(&row) {
-                self.push(row - above, column, remainder);
+                self.push(row - above, column, residual);
             }
         }
     }
@@ -163,34 +163,35 @@ impl Remainders {
     pub(crate) fn transpose(&mut self) {
         std::mem::take(self)
             .into_cells()
-            .for_each(|(row, column, remainder)| self.push(column, row, remainder));
+            .for_each(|(row, column, residual)| self.push(column, row, residual));
     }
 }
 
-/// Places spread evenly over `length`.
+/// Indices spread evenly over `length`.
 pub(crate) fn sample(length: usize) -> Vec<usize> {
     let count = length.min(SAMPLED);
     (0..count).map(|at| (2 * at + 1) * length / (2 * count)).collect()
 }
 
-fn crowded_columns(
+fn tightly_spaced_columns(
     values: &[f32],
     width: usize,
     read: &(impl Fn(usize, &[usize]) -> Vec<f64> + Sync),
 ) -> Vec<usize> {
     let rows = sample(values.len() / width);
-    let is_candidate = |&column: &usize| may_be_crowded(rows.iter().map(|&row| values[row * width + column]));
+    let is_candidate =
+        |&column: &usize| may_be_tightly_spaced(rows.iter().map(|&row| values[row * width + column]));
     let candidates: Vec<_> = (0..width).into_par_iter().filter(is_candidate).collect();
     if candidates.is_empty() {
         return candidates;
     }
     let exact: Vec<_> = rows.par_iter().map(|&row| read(row, &candidates)).collect();
-    let is_wanted = |&at: &usize| is_crowded(exact.iter().map(|row| row[at]).collect(), CLOSE);
+    let is_wanted = |&at: &usize| is_tightly_spaced(exact.iter().map(|row| row[at]).collect(), CLOSE);
     (0..candidates.len()).into_par_iter().filter(is_wanted).map(|at| candidates[at]).collect()
 }
 
-/// The quick test, on a sample of narrowed values. These cannot tell repeats from values that were merged.
-fn may_be_crowded(sample: impl ExactSizeIterator<Item = f32>) -> bool {
+/// A quick test on `f32` values, which cannot tell duplicates from values that rounding merged.
+fn may_be_tightly_spaced(sample: impl ExactSizeIterator<Item = f32>) -> bool {
     let (sampled, mut values, mut count) = (sample.len(), [0.0; SAMPLED], 0);
     for value in sample.filter(|value| value.is_normal()) {
         values[count] = f64::from(value);
@@ -198,28 +199,29 @@ fn may_be_crowded(sample: impl ExactSizeIterator<Item = f32>) -> bool {
     }
     let values = &mut values[..count];
     values.sort_unstable_by(f64::total_cmp);
-    values.iter().any(|value| value.abs() >= LARGE) || (4 * count >= sampled && are_close(values, CLOSE))
+    values.iter().any(|value| value.abs() >= F32_INTEGER_LIMIT)
+        || (4 * count >= sampled && are_close(values, CLOSE))
 }
 
-/// Whether the values of a sample that narrowing changes lie `close` together, in one group or a few. Marks
-/// such as 0 and -1 do not count, since it leaves them as they are.
-pub(crate) fn is_crowded(mut sample: Vec<f64>, close: f64) -> bool {
+/// Whether the sampled values that rounding changes lie `close` together, in one group or a few. Sentinels such as 0
+/// and -1 are exact in `f32`, so they do not count.
+pub(crate) fn is_tightly_spaced(mut sample: Vec<f64>, close: f64) -> bool {
     let sampled = sample.len();
-    sample.retain(|&value| value.abs() >= LARGE || remainder(value as f32, value) != 0);
-    let are_many = 4 * sample.len() >= sampled || sample.iter().any(|value| value.abs() >= LARGE);
+    sample.retain(|&value| value.abs() >= F32_INTEGER_LIMIT || residual(value as f32, value) != 0);
+    let are_many = 4 * sample.len() >= sampled || sample.iter().any(|value| value.abs() >= F32_INTEGER_LIMIT);
     sample.sort_unstable_by(f64::total_cmp);
-    // Repeats lose nothing among themselves. One value alone may be close to those of other blocks.
+    // Duplicates are not harmed by rounding. One value alone may be close to those of other blocks.
     sample.dedup();
     are_many && are_close(&sample, close)
 }
 
-/// Whether a third of the gaps between these rising values are small.
+/// Whether a third of the gaps between these sorted values are small.
 fn are_close(values: &[f64], close: f64) -> bool {
     let small = values.windows(2).filter(|pair| pair[1] - pair[0] < close * pair[0].abs()).count();
     !values.is_empty() && 3 * small >= values.len() - 1
 }
 
-/// Whether a sparse matrix's entry is remembered. It is judged alone, since entries come in any order.
-pub(crate) fn is_kept_entry(exact: f64) -> bool {
-    exact.abs() >= SMALLEST_KEPT_ENTRY.into() && remainder(exact as f32, exact) != 0
+/// Whether a sparse matrix's entry keeps its residual. It is judged alone, since entries come in any order.
+pub(crate) fn needs_residual(exact: f64) -> bool {
+    exact.abs() >= MIN_RESIDUAL_ENTRY.into() && residual(exact as f32, exact) != 0
 }

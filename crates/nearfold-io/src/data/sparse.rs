@@ -1,14 +1,14 @@
-//! Sparse matrices in compressed rows, built from the forms that files hold, none of which is trusted.
+//! CSR matrices, built from a file's CSR, CSC or COO arrays, which are checked first.
 
 use crate::error::Parsed;
 
-/// Empty rows and columns take no room in a file, so only these many, and a few more for each entry, are
-/// believed. Hashed features have up to 2^24 columns, and raw 10x runs millions of nearly empty rows.
-const FREE_ROWS: usize = 1 << 20;
-const FREE_COLUMNS: usize = 1 << 24;
+/// Empty rows and columns take no room in a file, so only this many are accepted, plus a few for each entry. Hashed
+/// features have up to 2^24 columns, and raw 10x runs millions of nearly empty rows.
+const EMPTY_ROWS_ALLOWED: usize = 1 << 20;
+const EMPTY_COLUMNS_ALLOWED: usize = 1 << 24;
 const EMPTY_PER_ENTRY: usize = 64;
 
-/// Row `r` has the entries `offsets[r]..offsets[r + 1]`, and its columns rise.
+/// Row `r` has the entries `offsets[r]..offsets[r + 1]`, sorted by column.
 #[derive(Debug, PartialEq)]
 pub struct Sparse {
     pub offsets: Vec<u64>,
@@ -17,7 +17,7 @@ pub struct Sparse {
     pub columns: usize,
 }
 
-/// The stored values, and for some of them their position and the file's value.
+/// The stored values, and the position and `f64` value of those that need a residual.
 pub(crate) type Entries = (Vec<f32>, Vec<(usize, f64)>);
 
 /// Refuses a shape that would cost memory out of all proportion to the entries.
@@ -27,7 +27,7 @@ pub(crate) fn check_shape([rows, columns]: [usize; 2], entries: usize) -> Parsed
     if rows == 0 || columns == 0 {
         return Err(format!("the matrix is empty: {rows} x {columns}"));
     }
-    if rows > most(FREE_ROWS) || columns > most(FREE_COLUMNS) {
+    if rows > most(EMPTY_ROWS_ALLOWED) || columns > most(EMPTY_COLUMNS_ALLOWED) {
         return Err(format!("a shape of {rows} x {columns} is absurd for a matrix of {entries} entries"));
     }
     Ok(())
@@ -38,7 +38,7 @@ impl Sparse {
         Self { offsets: vec![0], indices: Vec::new(), values: Vec::new(), columns }
     }
 
-    /// From compressed rows, or compressed columns if `by_columns`, in any order. Repeats are added up.
+    /// From compressed rows, or compressed columns if `by_columns`, in any order. Duplicates are summed.
     pub(crate) fn compressed(
         shape: [usize; 2],
         by_columns: bool,
@@ -57,7 +57,7 @@ impl Sparse {
                 shape[1]
             ));
         }
-        // The offsets are in the file, so they vouch for the lines.
+        // Each line has an offset in the file, so it counts as an entry.
         check_shape([lines, columns], values.len() + lines)?;
         if offsets[0] != 0 || !offsets.is_sorted() || offsets[lines] != values.len() as u64 {
             return Err(format!("the sparse matrix's offsets do not rise from 0 to {}", values.len()));
@@ -72,7 +72,7 @@ impl Sparse {
         Ok(if by_columns { matrix.transposed()? } else { matrix }.sorted())
     }
 
-    /// From each entry's row, column and value, in any order. Repeats are added up.
+    /// From each entry's row, column and value, in any order. Duplicates are summed.
     pub(crate) fn of_entries(
         shape: [usize; 2],
         entries: impl Iterator<Item = (u32, u32, f32)> + Clone,
@@ -146,7 +146,7 @@ impl Sparse {
         self.offsets.push(self.values.len() as u64);
     }
 
-    /// Sorts each row and adds up its repeats, in place.
+    /// Sorts each row and sums its duplicates, in place.
     fn sorted(mut self) -> Self {
         if (0..self.rows()).all(|row| self.row(row).is_sorted_by(|a, b| a.0 < b.0)) {
             return self;
@@ -169,8 +169,8 @@ impl Sparse {
     }
 
     pub(crate) fn transposed(&self) -> Parsed<Self> {
-        let turned = |row| self.row(row).map(move |(column, value)| (column as u32, row as u32, value));
-        Self::of_entries([self.columns, self.rows()], (0..self.rows()).flat_map(turned))
+        let transposed = |row| self.row(row).map(move |(column, value)| (column as u32, row as u32, value));
+        Self::of_entries([self.columns, self.rows()], (0..self.rows()).flat_map(transposed))
     }
 
     pub(crate) fn append(&mut self, other: &Self) {
@@ -190,7 +190,7 @@ impl Sparse {
         matrix.sorted()
     }
 
-    /// The matrix with a `value` stored in every row of these columns, which rise.
+    /// The matrix with a `value` stored in every row of these sorted columns.
     pub(crate) fn with_full_columns(&self, full: &[usize], value: impl Fn(usize, usize) -> f32) -> Self {
         let mut matrix = Self::empty(self.columns);
         for row in 0..self.rows() {
@@ -200,7 +200,7 @@ impl Sparse {
         matrix.sorted()
     }
 
-    /// `dropped` rises.
+    /// `dropped` is sorted.
     pub(crate) fn without_rows(&self, dropped: &[usize]) -> Self {
         let mut matrix = Self::empty(self.columns);
         let kept = (0..self.rows()).filter(|row| dropped.binary_search(row).is_err());

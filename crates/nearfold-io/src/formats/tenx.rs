@@ -1,9 +1,9 @@
-//! Cell Ranger's counts, as a folder or as HDF5: features x cells, turned so that the cells are the rows.
+//! Cell Ranger's counts, as a folder or as HDF5: features x cells, transposed so that the cells are the rows.
 
 use std::path::{Path, PathBuf};
 
 use super::market;
-use crate::columns::selection::{self, Annotations};
+use crate::columns::selection::{self, ColumnInfo};
 use crate::data::dataset::{Dataset, TextColumn};
 use crate::error::{Error, Result, choices, counted, quoted, unreadable};
 use crate::paths::uncompressed;
@@ -14,7 +14,7 @@ use crate::text::decode::TextStream;
 const MATRIX: &str = "matrix.mtx";
 const GENES: &str = "Gene Expression";
 
-/// Each has a cell for every feature; `kinds` is empty for runs that only have genes.
+/// Each has an entry for every feature; `kinds` is empty for runs that only have genes.
 pub(crate) struct Features {
     pub(crate) ids: Vec<String>,
     pub(crate) names: Vec<String>,
@@ -60,7 +60,7 @@ pub(crate) fn read_market(request: &Request, stream: Stream) -> Result<Dataset> 
             request.path.display()
         ));
     }
-    selection::apply(request, dataset, Annotations::default())
+    selection::apply(request, dataset, ColumnInfo::default())
 }
 
 pub(crate) fn read_folder(request: &Request) -> Result<Dataset> {
@@ -146,5 +146,5 @@ pub(crate) fn annotate(
             .push(TextColumn { name: "sample".into(), cells: vec![request.sample.clone(); counts.rows] });
     }
     let aliases = kept.iter().map(|&feature| ids[feature].clone()).collect();
-    selection::apply(request, counts, Annotations { aliases, ..Annotations::default() })
+    selection::apply(request, counts, ColumnInfo { aliases, ..ColumnInfo::default() })
 }

@@ -1,4 +1,4 @@
-//! An xlsx sheet. It is spelled out as text, so that titles, headers and ids are found as in any table.
+//! An xlsx sheet. It is converted to text, so that titles, headers and ids are found as in any table.
 
 use std::fmt::Write;
 use std::io::Cursor;
@@ -14,12 +14,12 @@ use crate::text::number::is_number;
 use crate::text::records::Delimiter;
 
 /// Excel's own limits.
-const MOST_ROWS: u32 = 1 << 20;
-const MOST_COLUMNS: u32 = 1 << 14;
+const MAX_ROWS: u32 = 1 << 20;
+const MAX_COLUMNS: u32 = 1 << 14;
 
-/// A sheet may spread its cells this thinly, beyond a first few million that it may leave empty.
+/// Empty cells that are accepted for each filled one, on top of `EMPTY_CELLS_ALLOWED`.
 const EMPTY_PER_CELL: usize = 100;
-const FREE_CELLS: usize = 1 << 24;
+const EMPTY_CELLS_ALLOWED: usize = 1 << 24;
 
 type Workbook = Xlsx<Cursor<Source>>;
 
@@ -41,7 +41,7 @@ pub(crate) fn read(request: &Request, source: Source) -> Result<Parts> {
     let mut found = None;
     for name in wanted {
         let cells = cells(&mut workbook, &name).map_err(|cause| damaged(&cause))?;
-        // A sheet of notes is not worth a question.
+        // A sheet without numbers is skipped, so that the user need not choose.
         let has_numbers = cells.iter().any(|cell| is_number(cell.2.trim_matches('"')));
         if has_numbers && found.replace((name, cells)).is_some() {
             return Err(choose("the workbook has several sheets of numbers".into()));
@@ -51,7 +51,7 @@ pub(crate) fn read(request: &Request, source: Source) -> Result<Parts> {
         Some(key) => choose(format!("there is no sheet {} with numbers in it", quoted(key))),
         None => request.error("no sheet holds numbers"),
     })?;
-    let text = spell(cells).map_err(|cause| request.error(cause))?;
+    let text = to_text(cells).map_err(|cause| request.error(cause))?;
     let options =
         ReadOptions { delimiter: Some(Delimiter::Byte(b'\t')), encoding: None, ..request.options.clone() };
     let stream = Stream::of_bytes(&request.path, text.into_bytes())?;
@@ -92,13 +92,13 @@ fn cells(workbook: &mut Workbook, sheet: &str) -> std::result::Result<Vec<Cell>,
 }
 
 /// Tab-separated text with a line for each row, from the leftmost column that is used to the rightmost.
-fn spell(mut cells: Vec<Cell>) -> Parsed<String> {
+fn to_text(mut cells: Vec<Cell>) -> Parsed<String> {
     cells.sort_by_key(|&(row, column, _)| (row, column));
     let columns = cells.iter().map(|cell| cell.1);
     let (left, right) = (columns.clone().min().unwrap_or(0), columns.max().unwrap_or(0));
     let (rows, width) = (cells.chunk_by(|a, b| a.0 == b.0), (right - left) as usize + 1);
-    let is_too_thin = rows.clone().count() * width > FREE_CELLS + EMPTY_PER_CELL * cells.len();
-    if right >= MOST_COLUMNS || cells.iter().any(|cell| cell.0 >= MOST_ROWS) || is_too_thin {
+    let is_too_sparse = rows.clone().count() * width > EMPTY_CELLS_ALLOWED + EMPTY_PER_CELL * cells.len();
+    if right >= MAX_COLUMNS || cells.iter().any(|cell| cell.0 >= MAX_ROWS) || is_too_sparse {
         return Err("the sheet's cells lie too far apart to be a table".into());
     }
     let (mut text, mut line) = (String::new(), 0);

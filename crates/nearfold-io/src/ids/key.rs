@@ -1,4 +1,4 @@
-//! A column that may hold ids, and what its name and cells say of it.
+//! A column that may hold ids, and what its name and values say of it.
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
@@ -13,7 +13,7 @@ pub(super) const HELP: &str = "if the rows do correspond by position, pass --ign
 /// Names that programs give to the row numbers which they write by themselves.
 const ROW_NUMBERS: [&str; 5] = ["index", "row", "unnamed: 0", "#", "__index_level_0__"];
 
-pub(super) struct Key<'a> {
+pub(super) struct IdColumn<'a> {
     pub(super) path: &'a Path,
     pub(super) name: &'a str,
     pub(super) cells: Vec<&'a str>,
@@ -22,13 +22,13 @@ pub(super) struct Key<'a> {
     is_unnamed: bool,
     /// Whether the file's ids are all the numbers from 0 or 1 on, in any order.
     is_run: bool,
-    /// Whether they also rise.
-    pub(super) counts: bool,
-    /// Whether they count under no name of their own, as pandas and R write them unasked.
+    /// Whether they are also in ascending order.
+    pub(super) is_counter: bool,
+    /// Whether they are the row numbers that pandas and R write by default.
     pub(super) is_automatic: bool,
 }
 
-impl<'a> Key<'a> {
+impl<'a> IdColumn<'a> {
     pub(super) fn new(
         path: &'a Path,
         dropped: usize,
@@ -36,34 +36,34 @@ impl<'a> Key<'a> {
         cells: &'a [String],
         is_unnamed: bool,
     ) -> Self {
-        let cells: Vec<_> = cells.iter().map(|cell| plain(cell)).collect();
+        let cells: Vec<_> = cells.iter().map(|cell| normalized(cell)).collect();
         let rows: HashMap<_, _> = cells.iter().copied().zip(0..).collect();
         let numbers: Option<Vec<usize>> = cells.iter().map(|cell| cell.parse().ok()).collect();
         let run = numbers.filter(|numbers| {
             let last = cells.len() + dropped - usize::from(numbers.contains(&0));
             rows.len() == cells.len() && numbers.iter().all(|&number| number <= last)
         });
-        let counts = run.as_ref().is_some_and(|run| run.is_sorted());
-        let is_automatic = counts && (is_unnamed || ROW_NUMBERS.contains(&&*name.to_lowercase()));
-        Self { path, name, cells, rows, is_unnamed, is_run: run.is_some(), counts, is_automatic }
+        let is_counter = run.as_ref().is_some_and(|run| run.is_sorted());
+        let is_automatic = is_counter && (is_unnamed || ROW_NUMBERS.contains(&&*name.to_lowercase()));
+        Self { path, name, cells, rows, is_unnamed, is_run: run.is_some(), is_counter, is_automatic }
     }
 
     pub(super) fn is_mostly_distinct(&self) -> bool {
         2 * self.rows.len() > self.cells.len()
     }
 
-    /// Whether both files spell out the same name for their columns.
-    pub(super) fn is_namesake(&self, other: &Self) -> bool {
+    /// Whether both columns have a name, and the same one.
+    pub(super) fn has_same_name(&self, other: &Self) -> bool {
         !self.is_unnamed && !other.is_unnamed && same_name(self.name, other.name)
     }
 
     /// Whether the two may be the same ids. `keys` are those of this file, and `others` those of the other.
     pub(super) fn is_comparable(&self, keys: &[Self], other: &Self, others: &[Self]) -> bool {
-        // Counting says no more than position does.
-        if self.counts && other.counts {
+        // Two counters say no more than position does.
+        if self.is_counter && other.is_counter {
             return false;
         }
-        if self.is_namesake(other) || self.cells == other.cells {
+        if self.has_same_name(other) || self.cells == other.cells {
             return true;
         }
         let shared = || self.rows.keys().filter(|id| other.rows.contains_key(*id)).count();
@@ -71,8 +71,8 @@ impl<'a> Key<'a> {
             return same_name(self.name, other.name)
                 || 2 * shared() > self.cells.len().max(other.cells.len());
         }
-        // Any two runs have the same cells, so their names must speak for them.
-        let is_taken = |key: &Self, by: &[Self]| by.iter().any(|own| own.is_namesake(key));
+        // Any two columns of consecutive numbers have the same values, so only their names can pair them.
+        let is_taken = |key: &Self, by: &[Self]| by.iter().any(|own| own.has_same_name(key));
         !is_taken(self, others)
             && !is_taken(other, keys)
             && (same_name(self.name, other.name)
@@ -112,14 +112,15 @@ pub(super) fn same_name(first: &str, second: &str) -> bool {
 }
 
 /// An id without what a format adds: padding, the apostrophe before a formula, the `.0` of a float.
-pub(super) fn plain(cell: &str) -> &str {
+pub(super) fn normalized(cell: &str) -> &str {
     let cell = cell.trim();
     let cell = cell.strip_prefix('\'').filter(|rest| rest.starts_with(['=', '+', '-', '@'])).unwrap_or(cell);
     cell.strip_suffix(".0").filter(|digits| digits.parse::<i128>().is_ok()).unwrap_or(cell)
 }
 
-/// Numbers with fractions, such as scores, differ from row to row without naming any.
+/// Fractional numbers, such as scores, are distinct but are not ids.
 pub(super) fn is_measurement(column: &TextColumn) -> bool {
-    let mut cells = column.cells.iter().map(|cell| plain(cell)).filter(|cell| !matches!(*cell, "" | "NA"));
+    let mut cells =
+        column.cells.iter().map(|cell| normalized(cell)).filter(|cell| !matches!(*cell, "" | "NA"));
     cells.clone().all(is_number) && cells.any(|cell| cell.parse::<i128>().is_err())
 }

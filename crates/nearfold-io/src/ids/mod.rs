@@ -1,7 +1,7 @@
 //! Matches the rows of two files by their ids.
 //!
-//! Ids are text that both files carry, in which most cells differ. Where there is none, rows go by position,
-//! unless another column shows that their order differs.
+//! Ids are a text column that both files carry, with mostly distinct values. Without one, rows are matched by
+//! position, unless another column shows that their order differs.
 
 mod key;
 mod samples;
@@ -10,8 +10,8 @@ use std::path::Path;
 
 use crate::data::dataset::{Dataset, TextColumn};
 use crate::error::{Error, Result, quoted};
-use key::{HELP, Key, is_measurement, plain, same_name};
-use samples::Shared;
+use key::{HELP, IdColumn, is_measurement, normalized, same_name};
+use samples::SharedColumn;
 
 /// What an output calls the column `id` of a table whose unnamed first column has taken that name.
 const SECOND_ID: &str = "id_input";
@@ -33,7 +33,7 @@ pub struct RowMatch {
     pub rows: Vec<usize>,
     /// The other file's column of ids.
     pub column: String,
-    /// Says so, unless the rows are in the same order.
+    /// A note for the user, unless the rows are in the same order.
     pub note: Option<String>,
 }
 
@@ -42,15 +42,16 @@ impl<'a> RowIds<'a> {
         Self { path, columns: data.text(), has_row_names: data.has_row_names, dropped: data.dropped.len() }
     }
 
-    /// Finds each of these rows in `other`, which may have `spare` more. `None` if they go by position.
+    /// Finds each of these rows in `other`, which may have `spare` more. `None` if they match by position.
     pub fn find_in(&self, other: &Self, spare: usize) -> Result<Option<RowMatch>> {
         let (our_keys, their_keys) = (self.keys(), other.keys());
         let pairs = our_keys.iter().flat_map(|ours| their_keys.iter().map(move |theirs| (ours, theirs)));
         let mut pairs: Vec<_> =
             pairs.filter(|(ours, theirs)| ours.is_comparable(&our_keys, theirs, &their_keys)).collect();
         // A column that counts the rows may have been written afresh, so any other goes first.
-        pairs
-            .sort_by_key(|(ours, theirs)| (ours.counts || theirs.counts, !same_name(ours.name, theirs.name)));
+        pairs.sort_by_key(|(ours, theirs)| {
+            (ours.is_counter || theirs.is_counter, !same_name(ours.name, theirs.name))
+        });
         let (mut first_error, mut doubtful) = (None, None);
         for (ours, theirs) in pairs {
             // `--missing drop` writes `row` in order to match the rows by it.
@@ -64,11 +65,11 @@ impl<'a> RowIds<'a> {
             }
         }
         let shared = self.shared(other);
-        if let Some(found) = self.find_by_all(other, &shared, spare) {
+        if let Some(found) = self.find_by_combined_columns(other, &shared, spare) {
             return Ok(Some(found));
         }
         first_error.map_or(Ok(()), Err)?;
-        // Other columns can be held against position only if the files have as many rows.
+        // Other columns can confirm or contradict a match by position only if the row counts are equal.
         let shared = if self.rows() == other.rows() { shared } else { Vec::new() };
         let Some((rows, ours, theirs)) = doubtful else { return self.find_by_sample(other, &shared) };
         let in_place: Vec<_> = (0..rows.len()).collect();
@@ -91,8 +92,8 @@ impl<'a> RowIds<'a> {
         self.columns.first().map_or(0, |text| text.cells.len())
     }
 
-    fn key(&self, at: usize) -> Key<'a> {
-        Key::new(self.path, self.dropped, self.name(at), &self.columns[at].cells, self.is_unnamed(at))
+    fn key(&self, at: usize) -> IdColumn<'a> {
+        IdColumn::new(self.path, self.dropped, self.name(at), &self.columns[at].cells, self.is_unnamed(at))
     }
 
     fn name(&self, at: usize) -> &'a str {
@@ -105,20 +106,20 @@ impl<'a> RowIds<'a> {
         at == 0 && (self.has_row_names || is_renamed())
     }
 
-    fn keys(&self) -> Vec<Key<'a>> {
+    fn keys(&self) -> Vec<IdColumn<'a>> {
         let places = (0..self.columns.len()).filter(|&at| !is_measurement(self.columns[at]));
-        places.map(|at| self.key(at)).filter(Key::is_mostly_distinct).collect()
+        places.map(|at| self.key(at)).filter(IdColumn::is_mostly_distinct).collect()
     }
 
-    /// The columns of one name, but for what each file may have been given afresh: row numbers and clusters.
-    fn shared(&self, other: &Self) -> Vec<Shared<'a>> {
+    /// The columns that both files have, except row numbers and clusters, which each may have been given anew.
+    fn shared(&self, other: &Self) -> Vec<SharedColumn<'a>> {
         let names = (0..self.columns.len()).map(|at| self.name(at)).filter(|&name| name != "cluster");
         names
-            .filter_map(|name| Some(Shared { ours: self.named(name)?, theirs: other.named(name)? }))
+            .filter_map(|name| Some(SharedColumn { ours: self.named(name)?, theirs: other.named(name)? }))
             .collect()
     }
 
-    /// An unnamed first column is called `id`, so any later one of that name has the better claim.
+    /// An unnamed first column is called `id`, so a later column that really has that name is preferred.
     fn named(&self, name: &str) -> Option<&'a TextColumn> {
         let places = (0..self.columns.len()).filter(|&at| same_name(self.name(at), name));
         let at = places.min_by_key(|&at| self.is_unnamed(at))?;
@@ -126,7 +127,12 @@ impl<'a> RowIds<'a> {
     }
 
     /// Barcodes repeat among pooled samples, but not together with the sample.
-    fn find_by_all(&self, other: &Self, shared: &[Shared<'_>], spare: usize) -> Option<RowMatch> {
+    fn find_by_combined_columns(
+        &self,
+        other: &Self,
+        shared: &[SharedColumn<'_>],
+        spare: usize,
+    ) -> Option<RowMatch> {
         let parts = shared.iter().filter(|column| !is_measurement(column.ours));
         let (ours, theirs): (Vec<_>, Vec<_>) = parts.map(|column| (column.ours, column.theirs)).unzip();
         if ours.len() < 2 {
@@ -134,15 +140,15 @@ impl<'a> RowIds<'a> {
         }
         let (ours, theirs) = (joined(&ours), joined(&theirs));
         let (ours, theirs) = (
-            Key::new(self.path, self.dropped, &ours.name, &ours.cells, false),
-            Key::new(other.path, other.dropped, &theirs.name, &theirs.cells, false),
+            IdColumn::new(self.path, self.dropped, &ours.name, &ours.cells, false),
+            IdColumn::new(other.path, other.dropped, &theirs.name, &theirs.cells, false),
         );
         let rows = ours.find_in(&theirs, spare).ok().filter(|_| ours.is_mostly_distinct())?;
         Some(other.found(rows, theirs.name))
     }
 
     /// Rows without ids can still be found if only whole samples have changed places.
-    fn find_by_sample(&self, other: &Self, shared: &[Shared<'_>]) -> Result<Option<RowMatch>> {
+    fn find_by_sample(&self, other: &Self, shared: &[SharedColumn<'_>]) -> Result<Option<RowMatch>> {
         let in_place: Vec<_> = (0..self.rows()).collect();
         let moved: Vec<_> =
             shared.iter().filter(|column| !column.agrees(&in_place) && column.has_same_cells()).collect();
@@ -167,14 +173,14 @@ impl<'a> RowIds<'a> {
 }
 
 fn joined(parts: &[&TextColumn]) -> TextColumn {
-    let cell = |row: usize| Vec::from_iter(parts.iter().map(|text| plain(&text.cells[row]))).join("\0");
+    let cell = |row: usize| Vec::from_iter(parts.iter().map(|text| normalized(&text.cells[row]))).join("\0");
     TextColumn {
         name: Vec::from_iter(parts.iter().map(|text| text.name.as_str())).join(" + "),
         cells: (0..parts[0].cells.len()).map(cell).collect(),
     }
 }
 
-fn ambiguity(automatic: &Key<'_>, shuffled: &Key<'_>) -> Error {
+fn ambiguity(automatic: &IdColumn<'_>, shuffled: &IdColumn<'_>) -> Error {
     let cause = format!(
         "the rows are numbered in order, as pandas and R do unasked, and {} has those numbers in another order; \
          they may or may not be ids",

@@ -10,10 +10,10 @@ use crate::paths::{extension, is_standard_input};
 
 const POOLED_EXTENSIONS: [&str; 5] = ["parquet", "arrow", "feather", "fcs", "lmd"];
 
-/// Deeper than any partitioned data set, and the end of a loop of links.
+/// Deeper than any partitioned data set. It also stops a loop of symbolic links.
 const DEEPEST_FOLDER: usize = 8;
 
-/// A folder that is left is a 10x folder.
+/// Any folder in the result is a 10x folder.
 pub(crate) fn expand<'a>(paths: impl IntoIterator<Item = &'a Path>) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for path in paths {
@@ -26,7 +26,7 @@ pub(crate) fn expand<'a>(paths: impl IntoIterator<Item = &'a Path>) -> Result<Ve
         }
         let mut found = Vec::new();
         search(path, DEEPEST_FOLDER, &mut found).map_err(|cause| unreadable(path, cause))?;
-        lakehouse::keep_live(path, &mut found)?;
+        lakehouse::keep_current(path, &mut found)?;
         found.sort_by_cached_key(|file| natural_order(file));
         let Some(first) = found.first() else {
             return Err(Error::new(path, "the folder has no matrix.mtx, and no Parquet, Arrow or FCS files")

@@ -10,7 +10,7 @@ use crate::error::{Error, Parsed, Result};
 const DELTA_LOG: &str = "_delta_log";
 
 /// Keeps those of the `files` found in `folder` that hold live rows, if it is a table or a partition of one.
-pub(crate) fn keep_live(folder: &Path, files: &mut Vec<PathBuf>) -> Result<()> {
+pub(crate) fn keep_current(folder: &Path, files: &mut Vec<PathBuf>) -> Result<()> {
     let refusal = |cause: String| {
         Error::new(folder, cause).with_help("export the table's rows to a plain Parquet file, and read that")
     };
@@ -56,7 +56,7 @@ fn replay(log: &Path) -> Parsed<HashSet<String>> {
         versions
             .extend(name.to_string_lossy().split('.').next().and_then(|digits| digits.parse::<u64>().ok()));
     }
-    let (mut live, mut thinned) = (HashSet::new(), HashSet::new());
+    let (mut live, mut with_deletions) = (HashSet::new(), HashSet::new());
     for version in 0..=versions.into_iter().max().unwrap_or(0) {
         let commit = log.join(format!("{version:020}.json"));
         if !commit.exists() {
@@ -68,7 +68,7 @@ fn replay(log: &Path) -> Parsed<HashSet<String>> {
         // A commit may remove a file and add it again, in either order.
         for file in actions.iter().filter_map(|action| action["remove"]["path"].as_str()).map(unescaped) {
             live.remove(&file);
-            thinned.remove(&file);
+            with_deletions.remove(&file);
         }
         for action in &actions {
             let mapping = &action["metaData"]["configuration"]["delta.columnMapping.mode"];
@@ -79,11 +79,11 @@ fn replay(log: &Path) -> Parsed<HashSet<String>> {
             if file.starts_with('/') || file.contains(":/") {
                 return Err("has files outside its folder".into());
             }
-            thinned.extend(action["add"]["deletionVector"].is_object().then(|| file.clone()));
+            with_deletions.extend(action["add"]["deletionVector"].is_object().then(|| file.clone()));
             live.insert(file);
         }
     }
-    if thinned.is_empty() {
+    if with_deletions.is_empty() {
         Ok(live)
     } else {
         Err("marks removed rows with deletion vectors, which are not read".into())

@@ -8,11 +8,11 @@ use std::sync::Arc;
 
 use rayon::ThreadPool;
 
-use crate::columns::selection::{self, Annotations};
-use crate::columns::stacking::Model;
+use crate::columns::selection::{self, ColumnInfo};
+use crate::columns::stacking::FirstFile;
 use crate::columns::{annotations, barcodes, missing};
 use crate::data::dataset::{Dataset, TextColumn, thread_pool};
-use crate::error::{Error, Result, guarded};
+use crate::error::{Error, Result, catch_panics};
 use crate::formats::detect::Format;
 use crate::formats::{array, arrow, fcs, hdf5, table, tenx, workbook};
 use crate::options::{Columns, FILE_COLUMN, Missing, ReadOptions};
@@ -22,7 +22,7 @@ use crate::source::Stream;
 /// Reads `first`, then puts the rows of each of `more` below it.
 pub fn read(first: &Path, more: &[impl AsRef<Path>], options: &ReadOptions) -> Result<Dataset> {
     let requests = requests(first, more, options, false)?;
-    thread_pool(first, options.threads)?.install(|| whole(first, stacked(requests), options))
+    thread_pool(first, options.threads)?.install(|| read_whole(first, stacked(requests), options))
 }
 
 /// As [`read`], for contents that are in memory, on the threads of the caller's pool.
@@ -30,7 +30,7 @@ pub fn read_bytes(name: &Path, contents: Vec<u8>, options: &ReadOptions) -> Resu
     let (path, options) = (name.to_owned(), options.clone());
     let request = Request { path, options, sample: "sample".into(), ..Request::default() };
     let parts = oriented(&request, |request| by_format(request, Stream::of_bytes(name, contents)?))?;
-    whole(name, parts, &request.options)
+    read_whole(name, parts, &request.options)
 }
 
 /// The rows that [`read`] gives, a few at a time. Tables, NPY, Parquet and Arrow are never held whole,
@@ -92,11 +92,11 @@ fn stacked(requests: Vec<Request>) -> Parts {
         let parts = oriented(&request, open).unwrap_or_else(|error| Box::new(std::iter::once(Err(error))));
         parts.map(move |part| Ok((with_file_name(part?, &request), request.path.clone())))
     });
-    let mut model: Option<Model> = None;
+    let mut first_file: Option<FirstFile> = None;
     Box::new(parts.map(move |part| {
         let (mut part, path) = part?;
-        known.admit(&mut part, &path, &columns)?;
-        model.get_or_insert_with(|| Model::of(&part, &path)).conform(&mut part, &path)?;
+        known.align(&mut part, &path, &columns)?;
+        first_file.get_or_insert_with(|| FirstFile::of(&part, &path)).align(&mut part, &path)?;
         Ok(part)
     }))
 }
@@ -112,29 +112,29 @@ fn with_file_name(mut part: Dataset, request: &Request) -> Dataset {
     part
 }
 
-fn whole(path: &Path, parts: Parts, options: &ReadOptions) -> Result<Dataset> {
+fn read_whole(path: &Path, parts: Parts, options: &ReadOptions) -> Result<Dataset> {
     // The parts of one table share its header.
-    let (mut bounds, mut header) = (vec![0], None);
+    let (mut bounds, mut default_columns) = (vec![0], None);
     let parts = parts.inspect(|part| {
         let Ok(part) = part else { return };
-        let before = std::mem::replace(&mut header, part.header.clone());
+        let before = std::mem::replace(&mut default_columns, part.default_columns.clone());
         let end = bounds[bounds.len() - 1] + part.rows;
-        if before.zip(part.header.as_ref()).is_some_and(|(before, own)| Arc::ptr_eq(&before, own)) {
+        if before.zip(part.default_columns.as_ref()).is_some_and(|(before, own)| Arc::ptr_eq(&before, own)) {
             bounds.pop();
         }
         bounds.push(end);
     });
-    let mut dataset = joined(path, parts)?;
+    let mut dataset = concatenate(path, parts)?;
     annotations::carry_counters(&mut dataset, &bounds, options);
-    missing::settle(path, &mut dataset, options)?;
+    missing::handle(path, &mut dataset, options)?;
     dataset.infer_types();
     Ok(dataset)
 }
 
-fn joined(path: &Path, mut parts: impl Iterator<Item = Result<Dataset>>) -> Result<Dataset> {
+fn concatenate(path: &Path, mut parts: impl Iterator<Item = Result<Dataset>>) -> Result<Dataset> {
     let mut dataset = parts.next().unwrap_or_else(|| Err(no_rows(path)))?;
     for part in parts {
-        dataset.make_room();
+        dataset.reserve_for_parts();
         dataset.append(part?);
     }
     Ok(dataset)
@@ -146,7 +146,7 @@ fn oriented(request: &Request, open: impl FnOnce(&Request) -> Result<Parts>) -> 
     let (request, mut is_first) = (request.clone(), true);
     Ok(Box::new(parts.map(move |part| {
         let mut part = part?;
-        if std::mem::take(&mut is_first) && part.header.is_some() {
+        if std::mem::take(&mut is_first) && part.default_columns.is_some() {
             barcodes::refuse_cells_in_columns(&request, &part)?;
         }
         if let Columns::Named(names) = &request.options.columns {
@@ -159,7 +159,7 @@ fn oriented(request: &Request, open: impl FnOnce(&Request) -> Result<Parts>) -> 
     })))
 }
 
-/// The options that pick columns speak of the matrix as it is after the turn.
+/// The options that choose columns refer to the transposed matrix.
 fn transposed(request: &Request, open: impl FnOnce(&Request) -> Result<Parts>) -> Result<Dataset> {
     let options = ReadOptions {
         columns: Columns::Numeric,
@@ -167,7 +167,8 @@ fn transposed(request: &Request, open: impl FnOnce(&Request) -> Result<Parts>) -
         labels: None,
         ..request.options.clone()
     };
-    let mut dataset = joined(&request.path, open(&Request { options, chunked: false, ..request.clone() })?)?;
+    let mut dataset =
+        concatenate(&request.path, open(&Request { options, chunked: false, ..request.clone() })?)?;
     // Tables of genes have columns such as `Length` beside the samples, which must not become points.
     let mut request = request.clone();
     if let Some(names) = dataset.names() {
@@ -180,11 +181,11 @@ fn transposed(request: &Request, open: impl FnOnce(&Request) -> Result<Parts>) -
         dataset.keep_columns(&kept);
     }
     dataset.transpose().map_err(|cause| request.error(cause))?;
-    let is_table = dataset.header.take().is_some();
+    let is_table = dataset.default_columns.take().is_some();
     let mut dataset =
-        selection::apply(&request, dataset, Annotations { labels_leave: true, ..Annotations::default() })?;
+        selection::apply(&request, dataset, ColumnInfo { removes_labels: true, ..ColumnInfo::default() })?;
     if is_table {
-        annotations::carry_turned(&request, &mut dataset);
+        annotations::carry_transposed(&request, &mut dataset);
     }
     Ok(dataset)
 }
@@ -214,17 +215,19 @@ fn by_format(request: &Request, stream: Stream) -> Result<Parts> {
             let source = stream.into_source()?;
             let archive = array::npz::Archive::new(source.clone()).map_err(|cause| request.error(cause))?;
             if archive.is_workbook() {
-                guarded(&request.path, || workbook::read(request, source))
+                catch_panics(&request.path, || workbook::read(request, source))
             } else {
                 array::npz::read_npz(request, archive).map(one_part)
             }
         }
         Format::MatrixMarket => tenx::read_market(request, stream).map(one_part),
-        Format::Hdf5 => guarded(&request.path, || hdf5::read(request, stream.into_source()?)).map(one_part),
+        Format::Hdf5 => {
+            catch_panics(&request.path, || hdf5::read(request, stream.into_source()?)).map(one_part)
+        }
         Format::Parquet | Format::Arrow => arrow::read(request, stream, format),
         Format::Fcs => fcs::read(request, stream.into_source()?).map(one_part),
     }?;
-    let mut doubt = (options.must_be_compensated && format != Format::Fcs).then(|| {
+    let mut warning = (options.must_be_compensated && format != Format::Fcs).then(|| {
         let path = request.path.display();
         format!(
             "{path}: the model was fitted on compensated events, so these rows must be compensated already"
@@ -232,7 +235,7 @@ fn by_format(request: &Request, stream: Stream) -> Result<Parts> {
     });
     Ok(Box::new(parts.map(move |part| {
         let mut part = part?;
-        part.warnings.extend(doubt.take());
+        part.warnings.extend(warning.take());
         Ok(part)
     })))
 }

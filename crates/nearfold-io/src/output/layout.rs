@@ -1,4 +1,4 @@
-//! The file that takes a result with a row for each row of the input, in any format, chunk by chunk.
+//! Writes a result that has one row for each input row, in any format, chunk by chunk.
 
 use std::fs::File;
 use std::io::BufWriter;
@@ -8,7 +8,7 @@ use super::matrix::{MatrixFormat, MatrixWriter};
 use super::named_matrix::{NamedMatrix, Numbers};
 use super::staging::{Outputs, close, require_extension};
 use crate::data::dataset::Dataset;
-use crate::error::{Error, Result, guarded, unwritable};
+use crate::error::{Error, Result, catch_panics, unwritable};
 use crate::formats::detect::Format;
 use crate::formats::{fcs, hdf5};
 use crate::input::folders;
@@ -54,7 +54,7 @@ impl LayoutFile {
                 let needs = "one AnnData file";
                 let [input] = &files(Format::Hdf5, needs)?[..] else { return Err(not_a_copy(path, needs)) };
                 let source = Source::open(input)?;
-                if !guarded(input, || {
+                if !catch_panics(input, || {
                     hdf5::is_anndata(source.clone()).map_err(|cause| Error::new(input, cause))
                 })? {
                     return Err(not_a_copy(path, needs));
@@ -81,7 +81,7 @@ impl LayoutFile {
     pub fn check_column(&self, name: &str) -> Result<()> {
         let Target::AnnData(input, source) = &self.target else { return Ok(()) };
         let takes = || hdf5::takes_columns(source.clone()).map_err(|cause| Error::new(input, cause));
-        if guarded(input, takes)? {
+        if catch_panics(input, takes)? {
             return Ok(());
         }
         Err(Error::new(input, format!("its format is too old for a copy to take the column {name:?}"))
@@ -143,7 +143,7 @@ impl LayoutFile {
                         .map_err(|cause| failed(&cause))
                 };
                 let warning = |name| format!("{}: {name} replaces the one in the input", path.display());
-                return Ok(guarded(&path, add)?.iter().map(warning).collect());
+                return Ok(catch_panics(&path, add)?.iter().map(warning).collect());
             }
         }
         Ok(Vec::new())

@@ -52,24 +52,24 @@ pub(super) struct MatrixWriter<W: Write + Send> {
 }
 
 impl<W: Write + Seek + Send> MatrixWriter<W> {
-    /// Starts a file whose chunks all have the columns of `model`, which is not itself written.
+    /// Starts a file whose chunks all have the columns of `template`, whose rows are not written.
     /// The columns in `doubles` are written as `f64`.
     pub(super) fn new(
         format: MatrixFormat,
         mut file: W,
-        model: &NamedMatrix<'_>,
+        template: &NamedMatrix<'_>,
         numbers: Numbers,
         types: &ColumnTypes,
         doubles: &[usize],
     ) -> io::Result<Self> {
-        let mut is_double = vec![false; model.names.len()];
+        let mut is_double = vec![false; template.names.len()];
         doubles.iter().for_each(|&column| is_double[column] = true);
-        let (text_names, shape) = (model.text_names(), [0, model.names.len()]);
+        let (text_names, shape) = (template.text_names(), [0, template.names.len()]);
         let sink = match format {
             MatrixFormat::Csv | MatrixFormat::Tsv => {
                 let delimiter = if format == MatrixFormat::Csv { b',' } else { b'\t' };
                 let mut table = csv::WriterBuilder::new().delimiter(delimiter).from_writer(file);
-                text_names.iter().chain(&model.names).try_for_each(|name| write_text(&mut table, name))?;
+                text_names.iter().chain(&template.names).try_for_each(|name| write_text(&mut table, name))?;
                 table.write_record(None::<&[u8]>)?;
                 Sink::Table(Box::new(table))
             }
@@ -78,7 +78,7 @@ impl<W: Write + Seek + Send> MatrixWriter<W> {
                 Sink::Npy(file)
             }
             MatrixFormat::Parquet => {
-                Sink::Parquet(Box::new(ParquetWriter::new(file, model, numbers, types, &is_double)?))
+                Sink::Parquet(Box::new(ParquetWriter::new(file, template, numbers, types, &is_double)?))
             }
         };
         Ok(Self { sink, numbers, is_double, text_names, shape })

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::data::dataset::TextColumn;
 
-/// What a matrix's values stand for. NPY holds floats either way.
+/// Whether a table shows the values as floats or as integers. NPY holds floats either way.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Numbers {
     Real,

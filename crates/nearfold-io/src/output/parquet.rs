@@ -30,12 +30,12 @@ pub(super) struct ParquetWriter<W: Write + Send> {
 impl<W: Write + Send> ParquetWriter<W> {
     pub(super) fn new(
         file: W,
-        model: &NamedMatrix<'_>,
+        template: &NamedMatrix<'_>,
         numbers: Numbers,
         types: &ColumnTypes,
         is_double: &[bool],
     ) -> io::Result<Self> {
-        let text = model.text.iter().zip(model.text_names()).map(|(column, name)| {
+        let text = template.text.iter().zip(template.text_names()).map(|(column, name)| {
             let datatype = match types.get(&column.name) {
                 Some(ColumnType::Integer) => DataType::Int64,
                 Some(ColumnType::Unsigned) => DataType::UInt64,
@@ -45,7 +45,7 @@ impl<W: Write + Send> ParquetWriter<W> {
             Field::new(name, datatype, true)
         });
         let datatype = if numbers == Numbers::Whole { DataType::Int64 } else { DataType::Float32 };
-        let values = model.names.iter().zip(is_double).map(|(name, &is_double)| {
+        let values = template.names.iter().zip(is_double).map(|(name, &is_double)| {
             Field::new(name, if is_double { DataType::Float64 } else { datatype.clone() }, false)
         });
         let schema = Arc::new(Schema::new(text.chain(values).collect::<Vec<_>>()));

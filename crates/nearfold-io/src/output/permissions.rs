@@ -17,7 +17,7 @@ const SEARCH: u32 = 0o1;
 /// A temporary file with the permissions of the file that it replaces, or else those of any new file, less what
 /// the `inputs` withhold.
 pub(super) fn create_beside(destination: &Path, inputs: &[PathBuf]) -> io::Result<NamedTempFile> {
-    // The umask and the folder decide what a new file gets. This one shows it, and stays empty.
+    // An empty probe file shows which permissions the umask and the folder give a new file.
     let usual = temporary(destination, &mut OpenOptions::new())?;
     // Whoever opens a file keeps it open, so it must be private from the start.
     let file = temporary(destination, OpenOptions::new().mode(0o600))?;
@@ -29,7 +29,7 @@ pub(super) fn create_beside(destination: &Path, inputs: &[PathBuf]) -> io::Resul
     let group = Group { id: file.as_file().metadata()?.gid(), list: access_list(usual.path()) };
     let mut mode = replaced.map_or_else(|| usual.as_file().metadata(), Ok)?.mode();
     for source in inputs.iter().map(PathBuf::as_path).chain([destination]) {
-        mode &= ceiling(source, destination, &group);
+        mode &= most_open_mode(source, destination, &group);
     }
     // File systems without modes, such as FAT, refuse this. Anywhere else a failure leaves the file private.
     let _ = file.as_file().set_permissions(Permissions::from_mode(mode));
@@ -44,11 +44,11 @@ struct Group {
 }
 
 /// The most open mode for a file of this `group` at `destination` that holds what `source` holds.
-fn ceiling(source: &Path, destination: &Path, group: &Group) -> u32 {
+fn most_open_mode(source: &Path, destination: &Path, group: &Group) -> u32 {
     let Some(file) = fs::metadata(source).ok().filter(Metadata::is_file) else { return 0o777 };
     let own = Group { id: file.gid(), list: access_list(source) };
     let mut classes = granted(&file, own == *group);
-    // A folder that holds both guards both.
+    // A folder above both files restricts them equally, so it is skipped.
     let folders = source.ancestors().skip(1).take_while(|folder| !destination.starts_with(folder));
     for folder in folders.filter_map(|folder| fs::metadata(folder).ok()) {
         for (class, bits) in classes.iter_mut().zip(granted(&folder, folder.gid() == group.id)) {

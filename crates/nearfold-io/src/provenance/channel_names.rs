@@ -33,12 +33,12 @@ impl Pulse {
             }
             rest = start;
         }
-        Self { detector: folded(rest), measure, is_compensated: bare.is_some() }
+        Self { detector: normalized(rest), measure, is_compensated: bare.is_some() }
     }
 }
 
 /// The form in which `HLA-DR` and `hladr` are one name.
-pub(crate) fn folded(name: &str) -> String {
+pub(crate) fn normalized(name: &str) -> String {
     name.to_lowercase().chars().filter(|&letter| letter.is_alphanumeric() || letter == '+').collect()
 }
 
@@ -88,7 +88,7 @@ const ANY_WORDS: &str = "scatter time timestamp event events eventnum eventid le
     cluster clusters clusterid metacluster som flowsom phenograph leiden louvain qcvector \
     sne tsne visne optsne umap phate trimap pacmap embedsom novelty landmark";
 
-/// Words that say no more than which measure or unit of the word before.
+/// Words that only give the measure or the unit of the word before.
 const QUALIFIERS: &str = "a h w x y area height lin log id no count stamp s ms sec";
 
 /// `FSCN1` is a gene.
@@ -129,9 +129,9 @@ pub(crate) fn is_bookkeeping(name: &str) -> bool {
     is_id || is_component || is_scatter || is_instrument || words.iter().any(|word| is_bookkeeping_word(word))
 }
 
-/// Whether a label stands in for none.
+/// Whether a label is a way to write "no label".
 pub(crate) fn is_placeholder(label: &str) -> bool {
-    let label = folded(label);
+    let label = normalized(label);
     label.is_empty() || is_among(&label, "na none null nan")
 }
 
@@ -142,7 +142,7 @@ pub(crate) fn is_control(label: &str, is_mass: bool) -> bool {
     // `HLA-BC` and `DNA-PK` are markers, and under a laser DNA content is a measurement.
     let is_only = |list: &str| !words.is_empty() && words.iter().all(|word| is_among(word, list));
     let is_numbered = |stem: &str| {
-        let label = folded(label);
+        let label = normalized(label);
         label.trim_end_matches(char::is_numeric).ends_with(stem) && label.ends_with(char::is_numeric)
     };
     has("barcode barcodes barcoding intercalator cisplatin")
@@ -152,5 +152,5 @@ pub(crate) fn is_control(label: &str, is_mass: bool) -> bool {
         || (is_mass && (is_only("bc mcb iridium") || (has("dna") && is_only("dna ir rh"))))
         || (is_mass
             && has("bead beads eq eqbead eqbeads bckg background environ viability live dead livedead"))
-        || (is_mass && is_among(&folded(label), "ld cis cispt cisp"))
+        || (is_mass && is_among(&normalized(label), "ld cis cispt cisp"))
 }

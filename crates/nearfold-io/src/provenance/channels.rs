@@ -2,11 +2,11 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use super::channel_names::{Measure, Pulse, folded, without_metal};
+use super::channel_names::{Measure, Pulse, normalized, without_metal};
 
-/// What a column of events measures.
+/// What identifies a channel across files.
 #[derive(Clone, Debug)]
-pub(crate) struct Stain {
+pub(crate) struct ChannelId {
     pub(crate) column: String,
     /// `$PnN`.
     pub(crate) detector: String,
@@ -16,10 +16,10 @@ pub(crate) struct Stain {
     pub(crate) source: String,
 }
 
-impl Stain {
+impl ChannelId {
     /// The same for every spelling of the marker, and on every metal.
     fn antigen(&self) -> Option<String> {
-        (!self.marker.is_empty()).then(|| folded(&without_metal(&self.marker, &self.detector)))
+        (!self.marker.is_empty()).then(|| normalized(&without_metal(&self.marker, &self.detector)))
     }
 
     /// Whether both name a marker, and not the same one.
@@ -28,31 +28,31 @@ impl Stain {
     }
 }
 
-/// For each of `known`, its place in `found`. A pair that only shares its detector may contradict itself.
-pub(crate) fn matches(known: &[Stain], found: &[Stain]) -> Vec<Option<usize>> {
-    fn measure(stain: &Stain) -> Measure {
-        Pulse::of(&stain.detector).measure
+/// For each of `known`, its index in `found`. A pair that is matched by detector may differ in its markers.
+pub(crate) fn matches(known: &[ChannelId], found: &[ChannelId]) -> Vec<Option<usize>> {
+    fn measure(id: &ChannelId) -> Measure {
+        Pulse::of(&id.detector).measure
     }
-    let detector: Key = |stain| Some(stain.detector.clone());
-    let surest_first: [Key; 5] = [
-        |stain| Some(format!("{:?} {}", stain.antigen(), stain.detector)),
-        |stain| Some(format!("{} {:?}", stain.antigen()?, measure(stain))),
-        |stain| stain.antigen().filter(|_| measure(stain) != Measure::Width),
+    let detector: Key = |id| Some(id.detector.clone());
+    let keys: [Key; 5] = [
+        |id| Some(format!("{:?} {}", id.antigen(), id.detector)),
+        |id| Some(format!("{} {:?}", id.antigen()?, measure(id))),
+        |id| id.antigen().filter(|_| measure(id) != Measure::Width),
         detector,
-        |stain| Some(stain.column.clone()),
+        |id| Some(id.column.clone()),
     ];
-    let places = matches_by(&surest_first, known, found);
+    let places = matches_by(&keys, known, found);
     if !places.contains(&None) {
         return places;
     }
-    // Where the panels differ, the same detectors show how.
+    // If the markers differ but every detector is there, match by detector, so that the error can name the pair.
     Some(matches_by(&[detector], known, found)).filter(|places| !places.contains(&None)).unwrap_or(places)
 }
 
-type Key = fn(&Stain) -> Option<String>;
+type Key = fn(&ChannelId) -> Option<String>;
 
-/// Each key pairs, in order, the stains that the earlier keys left over.
-fn matches_by(keys: &[Key], known: &[Stain], found: &[Stain]) -> Vec<Option<usize>> {
+/// Each key pairs, in order, the channels that the earlier keys left over.
+fn matches_by(keys: &[Key], known: &[ChannelId], found: &[ChannelId]) -> Vec<Option<usize>> {
     let (mut places, mut is_free) = (vec![None; known.len()], vec![true; found.len()]);
     for key in keys {
         let mut free: HashMap<String, VecDeque<usize>> = HashMap::new();
@@ -61,8 +61,8 @@ fn matches_by(keys: &[Key], known: &[Stain], found: &[Stain]) -> Vec<Option<usiz
         {
             free.entry(key).or_default().push_back(at);
         }
-        for (stain, place) in known.iter().zip(&mut places).filter(|(_, place)| place.is_none()) {
-            *place = key(stain).and_then(|key| free.get_mut(&key)?.pop_front());
+        for (id, place) in known.iter().zip(&mut places).filter(|(_, place)| place.is_none()) {
+            *place = key(id).and_then(|key| free.get_mut(&key)?.pop_front());
             place.iter().for_each(|&at| is_free[at] = false);
         }
     }
@@ -70,13 +70,13 @@ fn matches_by(keys: &[Key], known: &[Stain], found: &[Stain]) -> Vec<Option<usiz
 }
 
 /// Gives the columns of `found` the names of their [`matches`], which are returned.
-pub(crate) fn rename(known: &[Stain], found: &mut [Stain]) -> Vec<Option<usize>> {
+pub(crate) fn rename(known: &[ChannelId], found: &mut [ChannelId]) -> Vec<Option<usize>> {
     let places = matches(known, found);
-    let pairs = || known.iter().zip(&places).filter_map(|(stain, place)| Some((&stain.column, (*place)?)));
+    let pairs = || known.iter().zip(&places).filter_map(|(id, place)| Some((&id.column, (*place)?)));
     let given: HashMap<_, _> = pairs().collect();
     // A channel that has lost its name to another must not be taken for it.
-    for stain in found.iter_mut().filter(|stain| given.contains_key(&stain.column)) {
-        stain.column = format!("{} (other)", stain.column);
+    for id in found.iter_mut().filter(|id| given.contains_key(&id.column)) {
+        id.column = format!("{} (other)", id.column);
     }
     pairs().for_each(|(name, at)| found[at].column.clone_from(name));
     places

@@ -1,4 +1,4 @@
-//! Numbers as tables spell them: either decimal mark, grouped digits, and marks for a missing value.
+//! Numbers as tables write them: either decimal mark, grouped digits, and marks for a missing value.
 
 use std::str::FromStr;
 
@@ -18,8 +18,8 @@ const MISSING: [&str; 16] = [
 
 const SPACES_IN_NUMBERS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '\u{2019}'];
 
-pub(crate) fn is_missing(cell: &str) -> bool {
-    MISSING.iter().any(|mark| cell.eq_ignore_ascii_case(mark))
+pub(crate) fn is_missing(field: &str) -> bool {
+    MISSING.iter().any(|mark| field.eq_ignore_ascii_case(mark))
 }
 
 /// Whole numbers of up to this many digits are exact in `f32`.
@@ -39,27 +39,27 @@ pub(crate) fn parse_start(bytes: &[u8], mark: Option<DecimalMark>) -> Option<(f3
 
 /// Reads a number, which may be NaN or infinite. Until the mark is known, none has a point or a comma.
 #[inline]
-pub(crate) fn parse<T: FastFloat + FromStr>(cell: &str, mark: Option<DecimalMark>) -> Option<T> {
+pub(crate) fn parse<T: FastFloat + FromStr>(field: &str, mark: Option<DecimalMark>) -> Option<T> {
     // The parser rounds once, straight to f32, so our own output reads back to the same bits.
     let plain = match mark {
-        Some(DecimalMark::Point) => fast_float2::parse(cell).ok(),
-        None if cell.contains(['.', ',']) => return None,
-        _ if cell.contains('.') => None,
-        _ => parse_with_comma(cell),
+        Some(DecimalMark::Point) => fast_float2::parse(field).ok(),
+        None if field.contains(['.', ',']) => return None,
+        _ if field.contains('.') => None,
+        _ => parse_with_comma(field),
     };
-    plain.or_else(|| parse_spelled(cell, mark.unwrap_or(DecimalMark::Point)))
+    plain.or_else(|| parse_grouped(field, mark.unwrap_or(DecimalMark::Point)))
 }
 
-fn parse_with_comma<T: FastFloat>(cell: &str) -> Option<T> {
+fn parse_with_comma<T: FastFloat>(field: &str) -> Option<T> {
     let mut buffer = [0; 32];
-    let copy = buffer.get_mut(..cell.len())?;
-    copy.iter_mut().zip(cell.bytes()).for_each(|(copy, byte)| *copy = if byte == b',' { b'.' } else { byte });
+    let copy = buffer.get_mut(..field.len())?;
+    copy.iter_mut().zip(field.bytes()).for_each(|(copy, byte)| *copy = if byte == b',' { b'.' } else { byte });
     fast_float2::parse(copy).ok()
 }
 
-fn parse_spelled<T: FromStr>(cell: &str, mark: DecimalMark) -> Option<T> {
-    let cell = cell.trim();
-    let (sign, digits) = cell.strip_prefix(['-', '\u{2212}']).map_or(("", cell), |rest| ("-", rest));
+fn parse_grouped<T: FromStr>(field: &str, mark: DecimalMark) -> Option<T> {
+    let field = field.trim();
+    let (sign, digits) = field.strip_prefix(['-', '\u{2212}']).map_or(("", field), |rest| ("-", rest));
     if !digits.starts_with(|first: char| first.is_ascii_digit() || ".,".contains(first)) {
         return None;
     }
@@ -86,33 +86,33 @@ fn is_grouped(whole: &str, is_grouping: impl Fn(char) -> bool) -> bool {
 }
 
 /// A finite number under either mark, for judging a column before the mark is known.
-pub(crate) fn parse_any(cell: &str) -> Option<f64> {
-    let value = parse(cell, Some(DecimalMark::Point)).or_else(|| parse(cell, Some(DecimalMark::Comma)));
+pub(crate) fn parse_any(field: &str) -> Option<f64> {
+    let value = parse(field, Some(DecimalMark::Point)).or_else(|| parse(field, Some(DecimalMark::Comma)));
     value.filter(|value: &f64| value.is_finite())
 }
 
-/// The cell's value with a decimal point and with a decimal comma.
-pub(crate) fn readings(cell: &str) -> [Option<f32>; 2] {
-    [DecimalMark::Point, DecimalMark::Comma].map(|mark| parse(cell, Some(mark)))
+/// The field's value with a decimal point and with a decimal comma.
+pub(crate) fn readings(field: &str) -> [Option<f32>; 2] {
+    [DecimalMark::Point, DecimalMark::Comma].map(|mark| parse(field, Some(mark)))
 }
 
-/// Whether the cell is a number under either mark.
-pub(crate) fn is_number(cell: &str) -> bool {
-    !is_missing(cell) && readings(cell).iter().any(Option::is_some)
+/// Whether the field is a number under either mark.
+pub(crate) fn is_number(field: &str) -> bool {
+    !is_missing(field) && readings(field).iter().any(Option::is_some)
 }
 
-/// Whether the cell could name a column.
-pub(crate) fn is_word(cell: &str) -> bool {
-    !is_missing(cell) && !is_number(cell)
+/// Whether the field could name a column.
+pub(crate) fn is_word(field: &str) -> bool {
+    !is_missing(field) && !is_number(field)
 }
 
-/// Whether the cell is a number, or a measurement such as `$5`, `(3.2)`, `<0.01`, `45%` or `7 kg`.
+/// Whether the field is a number, or a measurement such as `$5`, `(3.2)`, `<0.01`, `45%` or `7 kg`.
 ///
 /// Measurements are not read, but a column of them must be refused and not carried as text.
-pub(crate) fn is_measurement(cell: &str) -> bool {
+pub(crate) fn is_measurement(field: &str) -> bool {
     const LONGEST_UNIT: usize = 5;
     let is_symbol = |character| "$€£¥%°<>≤≥~()+-'* \u{a0}".contains(character);
-    let bare = cell.trim_matches(is_symbol);
+    let bare = field.trim_matches(is_symbol);
     let amount = bare.trim_end_matches(|character: char| character.is_alphabetic() || character == '/');
     // `24h` and `3B` are names more often than amounts.
     let has_unit = (amount.ends_with(is_symbol) || amount.contains(['.', ',']))

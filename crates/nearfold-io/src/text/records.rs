@@ -1,7 +1,7 @@
-//! Cuts delimited text into records and cells.
+//! Cuts delimited text into records and fields.
 //!
 //! The `csv` crate is not used here: it cannot start in the middle of a file, as threads must, and it
-//! takes an unclosed quote for one long cell, which would drop rows in silence.
+//! takes an unclosed quote for one long field, which would drop rows in silence.
 
 use std::borrow::Cow;
 use std::fmt::Display;
@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Delimiter {
-    /// An ASCII character that is no part of a number.
+    /// An ASCII character that cannot be part of a number.
     Byte(u8),
     /// Any run of spaces and tabs.
     Blanks,
@@ -44,7 +44,7 @@ impl<'a> Records<'a> {
                 }
                 _ => break,
             };
-            if bytes[start].is_ascii_alphanumeric() || self.cells(start).any(|cell| !cell.is_empty()) {
+            if bytes[start].is_ascii_alphanumeric() || self.fields(start).any(|field| !field.is_empty()) {
                 starts.push(start);
             }
             start = bytes.len().min(end + if bytes[end..].starts_with(b"\r\n") { 2 } else { 1 });
@@ -56,41 +56,41 @@ impl<'a> Records<'a> {
     pub(crate) fn first_starts(&self, limit: usize) -> impl Iterator<Item = usize> {
         let next = |&start: &usize| self.end(start).map(|end| end + 1).filter(|&next| next < self.text.len());
         let is_filled =
-            |&start: &usize| self.end(start).is_some() && self.cells(start).any(|cell| !cell.is_empty());
+            |&start: &usize| self.end(start).is_some() && self.fields(start).any(|field| !field.is_empty());
         std::iter::successors(Some(0), next).filter(is_filled).take(limit)
     }
 
     /// Where the record at `start` ends, or `None` if a quote in it is not closed. Only quotes are looked
     /// at, since this runs on one thread.
     fn end(&self, start: usize) -> Option<usize> {
-        let (bytes, mut cells, mut from) = (self.text.as_bytes(), self.cells(start), start);
+        let (bytes, mut fields, mut from) = (self.text.as_bytes(), self.fields(start), start);
         loop {
             let found = memchr3(b'\n', b'\r', b'"', &bytes[from..]).map_or(bytes.len(), |at| from + at);
             if bytes.get(found) != Some(&b'"') {
                 return Some(found);
             }
             let mut before = bytes[start..found].iter().rev();
-            let opens_cell = match self.delimiter {
+            let opens_field = match self.delimiter {
                 Delimiter::Byte(mark) => {
-                    before.find(|&&byte| !cells.is_padding(byte)).is_none_or(|&byte| byte == mark)
+                    before.find(|&&byte| !fields.is_padding(byte)).is_none_or(|&byte| byte == mark)
                 }
-                Delimiter::Blanks => before.next().is_none_or(|&byte| cells.is_padding(byte)),
+                Delimiter::Blanks => before.next().is_none_or(|&byte| fields.is_padding(byte)),
             };
-            from = opens_cell.then(|| cells.quoted(found)).flatten().map_or(found + 1, |(_, end)| end);
-            if cells.unclosed_quote {
+            from = opens_field.then(|| fields.quoted(found)).flatten().map_or(found + 1, |(_, end)| end);
+            if fields.unclosed_quote {
                 return None;
             }
         }
     }
 
-    /// The cells of the record at `start`, unquoted and trimmed.
-    pub(crate) fn cells(&self, start: usize) -> Cells<'a> {
+    /// The fields of the record at `start`, unquoted and trimmed.
+    pub(crate) fn fields(&self, start: usize) -> Fields<'a> {
         let (text, delimiter) = (self.text, self.delimiter);
-        Cells { text, delimiter, position: start, finished: false, unclosed_quote: false }
+        Fields { text, delimiter, position: start, finished: false, unclosed_quote: false }
     }
 
     pub(crate) fn split(&self, start: usize) -> Vec<Cow<'a, str>> {
-        self.cells(start).collect()
+        self.fields(start).collect()
     }
 
     /// The number of the line that holds `offset`, from 1, under any style of line end.
@@ -106,7 +106,7 @@ impl<'a> Records<'a> {
     }
 }
 
-pub(crate) struct Cells<'a> {
+pub(crate) struct Fields<'a> {
     text: &'a str,
     delimiter: Delimiter,
     position: usize,
@@ -114,9 +114,9 @@ pub(crate) struct Cells<'a> {
     unclosed_quote: bool,
 }
 
-impl<'a> Cells<'a> {
-    /// The next cell, if it is a finite number with nothing around it, as nearly all cells are. Its digits
-    /// are then passed only once.
+impl<'a> Fields<'a> {
+    /// The next field, if it is a finite number with nothing around it, as nearly all fields are. Its digits are then
+    /// scanned only once.
     #[inline]
     pub(crate) fn plain_number(&mut self, mark: Option<DecimalMark>) -> Option<f32> {
         let rest = &self.text.as_bytes()[self.position..];
@@ -124,7 +124,7 @@ impl<'a> Cells<'a> {
         let is_delimited = rest.get(length).is_some_and(|&byte| self.delimiter == Delimiter::Byte(byte));
         if is_delimited {
             self.position += length + 1;
-        } else if self.cell_end(self.position + length) == self.position + length {
+        } else if self.field_end(self.position + length) == self.position + length {
             self.pass(self.position + length);
         } else {
             return None;
@@ -132,7 +132,7 @@ impl<'a> Cells<'a> {
         Some(value)
     }
 
-    /// Moves beyond the cell that ends at `end`.
+    /// Moves beyond the field that ends at `end`.
     #[inline]
     fn pass(&mut self, mut end: usize) {
         let is_run = self.delimiter == Delimiter::Blanks;
@@ -156,7 +156,7 @@ impl<'a> Cells<'a> {
 
     /// The first delimiter or line end from `from` on.
     #[inline]
-    fn cell_end(&self, from: usize) -> usize {
+    fn field_end(&self, from: usize) -> usize {
         let rest = &self.text.as_bytes()[from..];
         let length = match self.delimiter {
             Delimiter::Byte(mark) => {
@@ -167,7 +167,7 @@ impl<'a> Cells<'a> {
         from + length.unwrap_or(rest.len())
     }
 
-    /// The cell whose opening quote is at `open`, and its end. `None` if the quotes do not enclose a cell.
+    /// The field whose opening quote is at `open`, and its end. `None` if the quotes do not enclose a field.
     fn quoted(&mut self, open: usize) -> Option<(Cow<'a, str>, usize)> {
         let bytes = self.text.as_bytes();
         let mut from = open + 1;
@@ -181,9 +181,9 @@ impl<'a> Cells<'a> {
             }
             from += length + 2;
         };
-        let (inside, end) = (&self.text[open + 1..close], self.cell_end(close));
+        let (inside, end) = (&self.text[open + 1..close], self.field_end(close));
         if !self.text[close + 1..end].trim().is_empty() {
-            // Within one line this is text such as `"big" cells`; across lines, the quote of a later cell.
+            // Within one line this is text such as `"big" fields`; across lines, the quote of a later field.
             self.unclosed_quote |= inside.contains(['\n', '\r']);
             return None;
         }
@@ -195,7 +195,7 @@ impl<'a> Cells<'a> {
     }
 }
 
-impl<'a> Iterator for Cells<'a> {
+impl<'a> Iterator for Fields<'a> {
     type Item = Cow<'a, str>;
 
     #[inline]
@@ -206,11 +206,11 @@ impl<'a> Iterator for Cells<'a> {
         let bytes = self.text.as_bytes();
         let start = self.skip_blanks(self.position);
         let quoted = if bytes.get(start) == Some(&b'"') { self.quoted(start) } else { None };
-        let (cell, end) = quoted.unwrap_or_else(|| {
-            let end = self.cell_end(start);
+        let (field, end) = quoted.unwrap_or_else(|| {
+            let end = self.field_end(start);
             (self.text[start..end].trim_end().into(), end)
         });
         self.pass(end);
-        Some(cell)
+        Some(field)
     }
 }

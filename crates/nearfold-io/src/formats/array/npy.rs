@@ -15,7 +15,7 @@ pub(crate) const MAGIC: &[u8] = b"\x93NUMPY";
 pub(super) const LONGEST_HEADER: usize = 10_000;
 
 /// Deeper than any header that is read. The parser's time doubles with each level.
-const MOST_BRACKETS: usize = 3;
+const MAX_BRACKETS: usize = 3;
 
 /// Written headers are all this long, so that one can be replaced once the rows are counted.
 const WRITTEN_HEADER: usize = 128;
@@ -37,7 +37,7 @@ impl Header {
         if length > LONGEST_HEADER {
             return Err(format!("the NPY header claims a length of {length} bytes"));
         }
-        if bytes[start..].iter().take(length).filter(|byte| b"([{".contains(byte)).count() > MOST_BRACKETS {
+        if bytes[start..].iter().take(length).filter(|byte| b"([{".contains(byte)).count() > MAX_BRACKETS {
             return Err(RECORDS.into());
         }
         // The header's parser multiplies the lengths unchecked.

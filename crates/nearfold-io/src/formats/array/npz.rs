@@ -8,9 +8,9 @@ use super::element::index;
 use super::npy::{Header, LONGEST_HEADER};
 use super::reader::Matrix;
 use super::view::Array;
-use crate::columns::selection::{self, Annotations};
+use crate::columns::selection::{self, ColumnInfo};
 use crate::data::dataset::{ColumnType, Dataset, TextColumn};
-use crate::data::residuals::is_kept_entry;
+use crate::data::residuals::needs_residual;
 use crate::data::sparse::Sparse;
 use crate::error::{Parsed, Result, quoted};
 use crate::request::Request;
@@ -56,7 +56,7 @@ impl Archive {
         bytes.and_then(|bytes| Array::of_npy(&bytes)).map_err(|cause| format!("`{name}`: {cause}"))
     }
 
-    /// An entry that is not compressed is used where it lies.
+    /// An uncompressed entry is not copied.
     fn entry(&mut self, position: usize) -> io::Result<Source> {
         let mut entry = self.zip.by_index(position)?;
         let start = entry.data_start().filter(|_| entry.compression() == CompressionMethod::Stored);
@@ -106,7 +106,7 @@ impl Archive {
         let shape: [usize; 2] = shape.try_into().map_err(|_| "the sparse array must be rows x columns")?;
         let (mut exact, mut at) = (Vec::new(), 0);
         let (_, values) = self.numbers("data", "a number", |value| {
-            exact.extend(is_kept_entry(value).then_some((at, value)));
+            exact.extend(needs_residual(value).then_some((at, value)));
             at += 1;
             Some(value as f32)
         })?;
@@ -124,7 +124,7 @@ impl Archive {
                 }
                 let entries = (0..values.len()).map(|at| (rows[at], columns[at], values[at]));
                 let mut dataset = Dataset::of_sparse(Sparse::of_entries(shape, entries)?);
-                dataset.remember(
+                dataset.set_exact(
                     exact
                         .iter()
                         .map(|&(at, value)| (rows[at] as usize, columns[at] as usize, value))
@@ -144,7 +144,7 @@ pub(crate) fn read_npz(request: &Request, mut archive: Archive) -> Result<Datase
     if request.options.key.is_none() && ["format", "shape", "data"].into_iter().all(has) {
         let (matrix, format) = archive.sparse().map_err(|cause| request.error(cause))?;
         let dataset = Dataset { notes: vec![format!("SciPy sparse NPZ ({format})")], ..matrix };
-        return selection::apply(request, dataset, Annotations::default());
+        return selection::apply(request, dataset, ColumnInfo::default());
     }
     let headers: Vec<_> = names.iter().map(|name| archive.header(name)).collect();
     let key = choose(request, &names, &headers)?;

@@ -8,7 +8,7 @@ use super::view::Array;
 use crate::columns::missing;
 use crate::columns::selection::{Role, Selection, with_role};
 use crate::data::dataset::{Dataset, TextColumn, Values};
-use crate::data::residuals::Remainders;
+use crate::data::residuals::Residuals;
 use crate::error::Result;
 use crate::request::{Parts, Request};
 use crate::source::Source;
@@ -21,7 +21,7 @@ pub(crate) fn read_idx(request: &Request, source: &Source) -> Result<Parts> {
     Ok(Matrix::new(request, Array::of_idx(source).map_err(|cause| request.error(cause))?, "IDX")?.parts())
 }
 
-/// An array of numbers, and what becomes of each of its columns.
+/// An array of numbers, and the role of each column.
 pub(super) struct Matrix {
     request: Request,
     array: Array,
@@ -80,8 +80,7 @@ impl Matrix {
             let read = |row: usize, columns: &[usize]| {
                 columns.iter().map(|&column| array.number(rows.start + row, embedded[column])).collect()
             };
-            dataset.remainders =
-                Remainders::of(dataset.values(), embedded.len(), &self.request.options, read);
+            dataset.residuals = Residuals::of(dataset.values(), embedded.len(), &self.request.options, read);
         }
         let as_text = |&column: &usize| TextColumn {
             name: self.selection.name(column),

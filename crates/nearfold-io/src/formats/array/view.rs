@@ -6,7 +6,7 @@ use super::element::Element;
 use crate::error::Parsed;
 use crate::source::Source;
 
-/// Each row holds all that has one first index, in C's order: an image becomes its pixels.
+/// The first dimension gives the rows, and the others are flattened in C order: an image becomes its pixels.
 pub(crate) struct Array {
     pub(crate) rows: usize,
     pub(crate) columns: usize,
@@ -39,7 +39,7 @@ impl Array {
         let shape: Vec<_> = shape.iter().map(|&length| length as usize).collect();
         let (rows, columns) = (shape.first().copied().unwrap_or(1), shape.iter().skip(1).product());
         let column_major = column_major && shape.iter().filter(|&&length| length > 1).count() > 1;
-        // An empty array's other lengths are not vouched for.
+        // An empty array's other dimensions cannot be checked against its bytes.
         let (rows, columns) = if length == 0 { (0, 0) } else { (rows, columns) };
         Ok(Self { rows, columns, element, shape, column_major, data })
     }
@@ -47,11 +47,11 @@ impl Array {
     #[inline]
     pub(super) fn item(&self, row: usize, column: usize) -> &[u8] {
         let index = if self.column_major {
-            let (mut rest, mut turned) = (column, 0);
+            let (mut rest, mut transposed) = (column, 0);
             for &length in self.shape[2..].iter().rev() {
-                (turned, rest) = (turned * length + rest % length, rest / length);
+                (transposed, rest) = (transposed * length + rest % length, rest / length);
             }
-            (turned * self.shape[1] + rest) * self.rows + row
+            (transposed * self.shape[1] + rest) * self.rows + row
         } else {
             row * self.columns + column
         };
@@ -68,7 +68,7 @@ impl Array {
         (0..self.rows).map(|row| self.element.text(self.item(row, 0))).collect()
     }
 
-    /// These rows as they lie in the file, if that is already a row-major `f32` matrix.
+    /// These rows' bytes, if the file already holds a row-major `f32` matrix.
     pub(super) fn floats(&self, rows: &Range<usize>) -> Option<Source> {
         let row_bytes = self.columns * self.element.size;
         let part = self.data.part(rows.start * row_bytes, rows.len() * row_bytes)?;

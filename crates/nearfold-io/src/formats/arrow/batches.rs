@@ -21,16 +21,16 @@ use crate::source::Stream;
 pub(super) type Batches = Box<dyn Iterator<Item = Parsed<Batch>> + Send>;
 
 /// Bounds the rows of a batch where the columns are few, or where the footer understates them.
-const MOST_BATCH_ROWS: usize = 1 << 16;
+const MAX_BATCH_ROWS: usize = 1 << 16;
 
 /// Each Parquet column that is being read takes 10 kB or more, so a wide table is read in stripes of columns.
 const STRIPE_COLUMNS: usize = 64;
 
 /// Starting a stripe takes a pass over all the columns.
-const MOST_STRIPES: usize = 512;
+const MAX_STRIPES: usize = 512;
 
 /// A longer row group is larger than its columns' readers, so it is not held whole.
-const MOST_STRIPED_ROWS: i64 = 1 << 13;
+const MAX_STRIPED_ROWS: i64 = 1 << 13;
 
 type Columns = Box<dyn Fn(Range<usize>) -> Parsed<Vec<ArrayRef>> + Send>;
 
@@ -83,7 +83,7 @@ fn parquet<R: ChunkReader + 'static>(
     let groups = footer.metadata().row_groups();
     if schema.fields().len() > WIDE_COLUMNS
         && !schema.fields().iter().any(|field| Content::of(field.data_type()) == Content::Vector)
-        && groups.iter().all(|group| (0..=MOST_STRIPED_ROWS).contains(&group.num_rows()))
+        && groups.iter().all(|group| (0..=MAX_STRIPED_ROWS).contains(&group.num_rows()))
     {
         return Ok((schema, striped(input, footer)));
     }
@@ -92,7 +92,7 @@ fn parquet<R: ChunkReader + 'static>(
             group.columns().iter().fold(0, |sum: i64, column| sum.saturating_add(column.num_values()));
         (values / group.num_rows().max(1)).max(1) as usize
     });
-    let rows = (request.options.chunk_bytes() / size_of::<f32>() / values_per_row).clamp(1, MOST_BATCH_ROWS);
+    let rows = (request.options.chunk_bytes() / size_of::<f32>() / values_per_row).clamp(1, MAX_BATCH_ROWS);
     let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(input()?, footer);
     Ok((schema, whole(builder.with_batch_size(rows).build().map_err(text)?).1))
 }
@@ -103,7 +103,7 @@ fn striped<R: ChunkReader + 'static>(
     footer: ArrowReaderMetadata,
 ) -> Batches {
     let input = Arc::new(input);
-    let stripe = STRIPE_COLUMNS.max(footer.schema().fields().len() / MOST_STRIPES);
+    let stripe = STRIPE_COLUMNS.max(footer.schema().fields().len() / MAX_STRIPES);
     Box::new((0..footer.metadata().num_row_groups()).map(move |group| {
         let (input, footer) = (input.clone(), footer.clone());
         let rows = footer.metadata().row_group(group).num_rows() as usize;

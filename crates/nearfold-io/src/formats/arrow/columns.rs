@@ -11,7 +11,7 @@ use arrow_schema::{DataType, TimeUnit};
 
 use crate::data::dataset::ColumnType;
 
-/// What can become of a column.
+/// What a column holds, which limits the roles that it can have.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Content {
     Number(ColumnType),
@@ -157,9 +157,9 @@ fn item_type(datatype: &DataType) -> Option<&DataType> {
     }
 }
 
-/// A column that is neither vectors nor unread, with an empty cell for null.
+/// A column that is neither vectors nor unread, with an empty value for null.
 pub(super) fn texts(array: &dyn Array) -> Vec<String> {
-    fn spell<T: ToString>(cells: impl IntoIterator<Item = Option<T>>) -> Vec<String> {
+    fn to_strings<T: ToString>(cells: impl IntoIterator<Item = Option<T>>) -> Vec<String> {
         cells.into_iter().map(|cell| cell.map(|cell| cell.to_string()).unwrap_or_default()).collect()
     }
     fn times<T: ArrowTemporalType>(array: &dyn Array, zone: &str) -> Vec<String>
@@ -168,21 +168,21 @@ pub(super) fn texts(array: &dyn Array) -> Vec<String> {
     {
         let array = array.as_primitive::<T>();
         let time = |row| array.value_as_datetime(row).filter(|_| array.is_valid(row));
-        spell((0..array.len()).map(|row| match T::DATA_TYPE {
+        to_strings((0..array.len()).map(|row| match T::DATA_TYPE {
             DataType::Timestamp(..) => time(row).map(|time| format!("{time}{zone}")),
             _ => time(row).map(|time| time.date().to_string()),
         }))
     }
     let rows = || (0..array.len()).map(|row| array.is_valid(row).then_some(row));
-    with_numbers!(array, values => spell(rows().map(|row| Some(values[row?]))), {
+    with_numbers!(array, values => to_strings(rows().map(|row| Some(values[row?]))), {
         match array.data_type() {
-            DataType::Utf8 => spell(array.as_string::<i32>()),
-            DataType::LargeUtf8 => spell(array.as_string::<i64>()),
-            DataType::Utf8View => spell(array.as_string_view()),
-            DataType::Boolean => spell(array.as_boolean()),
-            DataType::Float16 => spell(array.as_primitive::<Float16Type>()),
+            DataType::Utf8 => to_strings(array.as_string::<i32>()),
+            DataType::LargeUtf8 => to_strings(array.as_string::<i64>()),
+            DataType::Utf8View => to_strings(array.as_string_view()),
+            DataType::Boolean => to_strings(array.as_boolean()),
+            DataType::Float16 => to_strings(array.as_primitive::<Float16Type>()),
             DataType::Decimal32(..) | DataType::Decimal64(..) | DataType::Decimal128(..) | DataType::Decimal256(..) => {
-                spell(rows().map(|row| Some(decimal_text(array, row?))))
+                to_strings(rows().map(|row| Some(decimal_text(array, row?))))
             }
             DataType::Date32 => times::<Date32Type>(array, ""),
             DataType::Date64 => times::<Date64Type>(array, ""),
@@ -199,7 +199,7 @@ pub(super) fn texts(array: &dyn Array) -> Vec<String> {
             DataType::Dictionary(..) if !array.as_any_dictionary().values().is_empty() => {
                 let dictionary = array.as_any_dictionary();
                 let (words, keys) = (texts(dictionary.values()), dictionary.normalized_keys());
-                spell(rows().map(|row| Some(&words[keys[row?]])))
+                to_strings(rows().map(|row| Some(&words[keys[row?]])))
             }
             _ => vec![String::new(); array.len()],
         }

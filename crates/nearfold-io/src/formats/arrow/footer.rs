@@ -14,10 +14,10 @@ use parquet::file::reader::ChunkReader;
 
 pub(super) const WIDE_COLUMNS: usize = 1024;
 
-/// The key of the notes that pandas leaves in a schema.
+/// The key of pandas' metadata in a schema.
 pub(super) const PANDAS: &str = "pandas";
 
-/// What a reader needs, and the schema with any notes of pandas.
+/// The reader's metadata, and the schema with pandas' metadata if there is any.
 pub(super) fn load(input: &impl ChunkReader) -> Result<(ArrowReaderMetadata, SchemaRef)> {
     let options = ParquetMetaDataOptions::new()
         .with_column_stats_policy(ParquetStatisticsPolicy::SkipAll)

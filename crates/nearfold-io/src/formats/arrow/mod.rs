@@ -14,9 +14,9 @@ use nearfold_annotations::SAMPLED_ROWS;
 use super::detect::Format;
 use crate::columns::selection::{Role, Selection, with_role};
 use crate::columns::{annotations, missing};
-use crate::data::dataset::{ColumnType, Dataset, Header, TextColumn, Values, reserved};
-use crate::data::residuals::Remainders;
-use crate::error::{Result, choices, guarded, quoted, unreadable};
+use crate::data::dataset::{ColumnType, Dataset, DefaultColumns, TextColumn, Values, try_allocate};
+use crate::data::residuals::Residuals;
+use crate::error::{Result, catch_panics, choices, quoted, unreadable};
 use crate::options::{Columns, ReadOptions};
 use crate::request::{Parts, Request};
 use crate::source::Stream;
@@ -24,20 +24,20 @@ use batches::Batch;
 use columns::Content;
 
 pub(crate) fn read(request: &Request, stream: Stream, format: Format) -> Result<Parts> {
-    let (schema, batches) = guarded(&request.path, || batches::open(request, stream, format))?;
+    let (schema, batches) = catch_panics(&request.path, || batches::open(request, stream, format))?;
     let path = request.path.clone();
     let mut batches = batches.filter(|batch| !batch.as_ref().is_ok_and(|batch| batch.rows == 0)).peekable();
-    let mut table = guarded(&path, || {
+    let mut table = catch_panics(&path, || {
         Table::new(request, &schema, format, batches.peek().and_then(|batch| batch.as_ref().ok()))
     })?;
     let mut next = move || {
         let batch = batches.next().transpose().map_err(|cause| unreadable(&table.request.path, cause))?;
         batch.map(|batch| table.convert(&batch)).transpose()
     };
-    Ok(Box::new(std::iter::from_fn(move || guarded(&path, &mut next).transpose())))
+    Ok(Box::new(std::iter::from_fn(move || catch_panics(&path, &mut next).transpose())))
 }
 
-/// A column's place in the file, and its cells in a batch.
+/// A column's place in the file, and its values in a batch.
 type Column<'a> = (usize, &'a ArrayRef);
 
 struct Table {
@@ -47,7 +47,7 @@ struct Table {
     contents: Vec<Content>,
     roles: Vec<Role>,
     embedded: Vec<usize>,
-    header: Option<Arc<Header>>,
+    default_columns: Option<Arc<DefaultColumns>>,
     /// Where each embedded column starts in a row of the matrix, and where the last ends; known from the
     /// first batch on.
     starts: Vec<usize>,
@@ -74,10 +74,10 @@ impl Table {
             }
             _ => selection.roles(&request.options, is_data),
         }?;
-        let header = match has_vectors {
+        let default_columns = match has_vectors {
             true => None,
             false => {
-                annotations::settle_roles(request, &selection, &mut roles, |column| sample(first, column))?
+                annotations::carry_by_name(request, &selection, &mut roles, |column| sample(first, column))?
             }
         };
         let embedded = with_role(&roles, Role::Embedded);
@@ -106,7 +106,7 @@ impl Table {
             contents,
             roles,
             embedded,
-            header,
+            default_columns,
             starts: Vec::new(),
             rows_before: 0,
         })
@@ -139,12 +139,12 @@ impl Table {
             dataset.notes.push(format!("{:?}", self.format));
             dataset.names = Some(names);
         }
-        dataset.header.clone_from(&self.header);
+        dataset.default_columns.clone_from(&self.default_columns);
         self.rows_before += batch.rows;
         Ok(dataset)
     }
 
-    /// Makes the matrix, given a stripe that has any columns of vectors.
+    /// Allocates the matrix. `stripe` must include every column of vectors, since their lengths set the width.
     fn allocate(&mut self, stripe: &[Column<'_>], dataset: &mut Dataset) -> Result<()> {
         if self.starts.is_empty() {
             self.starts.push(0);
@@ -157,7 +157,7 @@ impl Table {
             }
         }
         let (rows, width) = (dataset.rows, self.starts[self.embedded.len()]);
-        let mut values = reserved(rows, width).map_err(|cause| self.request.error(cause))?;
+        let mut values = try_allocate(rows, width).map_err(|cause| self.request.error(cause))?;
         values.resize(rows * width, f32::NAN);
         (dataset.values, dataset.columns) = (Values::Owned(values), width);
         Ok(())
@@ -201,14 +201,14 @@ impl Table {
                 columns::number(array, row)
             }
         };
-        let remainders = Remainders::of(&values, span.len(), &self.request.options, |row, positions| {
+        let residuals = Residuals::of(&values, span.len(), &self.request.options, |row, positions| {
             positions.iter().map(|&position| read(row, position)).collect()
         });
-        dataset.remainders.put_beside(span.start, remainders);
+        dataset.residuals.put_beside(span.start, residuals);
         Ok(())
     }
 
-    /// Writes a column's numbers into its `places` in each row. A null vector leaves its place as it is.
+    /// Writes a column's numbers into its slice of each row. A null vector leaves NaN there.
     fn fill<'a>(
         &self,
         column: usize,
@@ -265,7 +265,7 @@ fn sample(batch: Option<&Batch>, column: usize) -> Vec<f64> {
 
 /// The columns that were the index of the data frame that pandas saved.
 fn pandas_index(schema: &Schema) -> Vec<String> {
-    /// The rest of the notes describes every column, and would take more memory than a short table.
+    /// The rest of the metadata describes every column, and would take more memory than a short table.
     #[derive(serde::Deserialize)]
     struct Notes {
         index_columns: Vec<serde_json::Value>,

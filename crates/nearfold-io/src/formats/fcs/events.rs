@@ -3,10 +3,10 @@
 use super::keywords::Keywords;
 use crate::error::{Parsed, quoted};
 use crate::formats::array::element::{Element, Kind};
-use crate::provenance::channel_names::folded;
+use crate::provenance::channel_names::normalized;
 use crate::source::Source;
 
-/// So many events show how a channel's values are spread.
+/// Enough events to show how a channel's values are spread.
 const SAMPLED_EVENTS: usize = 10_000;
 
 pub(super) struct Channel {
@@ -71,7 +71,7 @@ impl Channel {
         // A gain or a step of 0 means that there is none.
         let factor = if f64::is_normal(factor) { factor } else { 1.0 };
         let label = text("S").or(text("ANALYTE")).unwrap_or_default().to_owned();
-        let [kind, feature] = ["TYPE", "FEATURE"].map(|word| folded(text(word).unwrap_or_default()));
+        let [kind, feature] = ["TYPE", "FEATURE"].map(|word| normalized(text(word).unwrap_or_default()));
         Ok(Self { name, label, kind, feature, factor, element, offset, mask, log })
     }
 

@@ -1,4 +1,4 @@
-//! Finds an excluded channel in a sample that calls it something else, or lacks it, by the rest of the pool.
+//! Applies `--exclude` to pooled samples, which may name a channel differently or lack it.
 
 use std::path::PathBuf;
 
@@ -6,11 +6,11 @@ use super::keywords::is_header;
 use super::panel::Panel;
 use super::sets::{self, DataSet};
 use crate::error::quoted;
-use crate::provenance::channels::{self, Stain};
+use crate::provenance::channels::{self, ChannelId};
 use crate::request::Request;
 use crate::source::Source;
 
-fn pooled_panels(request: &Request) -> &[Vec<Stain>] {
+fn pooled_panels(request: &Request) -> &[Vec<ChannelId>] {
     // A pipe can be read only once, and a bad file is reported in its turn.
     let read = |path: &PathBuf| {
         let source = path.is_file().then(|| Source::open(path).ok())?.filter(|source| is_header(source))?;
@@ -19,21 +19,21 @@ fn pooled_panels(request: &Request) -> &[Vec<Stain>] {
     request.pool.panels.get_or_init(|| request.pool.files.iter().filter_map(read).flatten().collect())
 }
 
-pub(super) fn panels(sets: &[DataSet]) -> Vec<Vec<Stain>> {
-    sets.iter().map(|set| Panel::of(&set.events, &set.source).stains).collect()
+pub(super) fn panels(sets: &[DataSet]) -> Vec<Vec<ChannelId>> {
+    sets.iter().map(|set| Panel::of(&set.events, &set.source).channel_ids).collect()
 }
 
-/// `--exclude` in the names of this sample's channels, `own`. `beside` has the panels of its file. A name that no
-/// sample has is kept, to be refused.
-pub(super) fn in_own_names(
+/// Translates `--exclude` into the names of this sample's channels, `own`. `beside` has the panels of the same file.
+/// A name that no sample has is kept, so that the caller reports it.
+pub(super) fn local_exclusions(
     request: &Request,
-    own: &[Stain],
-    beside: &[Vec<Stain>],
+    own: &[ChannelId],
+    beside: &[Vec<ChannelId>],
     warnings: &mut Vec<String>,
 ) -> Vec<String> {
     let (exclude, mut names) = (&request.options.exclude, Vec::new());
     for name in exclude {
-        let place_in = |panel: &[Stain]| panel.iter().position(|stain| is_called(stain, name));
+        let place_in = |panel: &[ChannelId]| panel.iter().position(|id| is_called(id, name));
         let elsewhere = || {
             let mut panels = beside.iter().chain(pooled_panels(request));
             panels.find_map(|panel| Some((panel, place_in(panel)?)))
@@ -52,6 +52,6 @@ pub(super) fn in_own_names(
     names
 }
 
-fn is_called(stain: &Stain, name: &str) -> bool {
-    [&stain.column, &stain.detector, &stain.marker].iter().any(|own| own.eq_ignore_ascii_case(name.trim()))
+fn is_called(id: &ChannelId, name: &str) -> bool {
+    [&id.column, &id.detector, &id.marker].iter().any(|own| own.eq_ignore_ascii_case(name.trim()))
 }

@@ -91,8 +91,8 @@ impl Keywords {
             .map_err(|_| format!("the keyword {name} is {}, which is not a fitting number", quoted(value)))
     }
 
-    /// Where the events lie. The header and the keywords both say, and instruments get either wrong, so
-    /// the one that has room for exactly `$TOT` events is believed.
+    /// Where the events lie. The header and the keywords both say, and instruments get either wrong, so the one that
+    /// has room for exactly `$TOT` events is used.
     pub(super) fn data(
         &self,
         file_bytes: usize,

@@ -10,12 +10,12 @@ mod write;
 
 use rayon::prelude::*;
 
-use crate::columns::selection::{self, Annotations};
+use crate::columns::selection::{self, ColumnInfo};
 use crate::data::dataset::{ColumnType, Dataset, Values};
 use crate::data::reshape::positions;
-use crate::data::residuals::Remainders;
+use crate::data::residuals::Residuals;
 use crate::error::{Error, Result, counted, quoted};
-use crate::provenance::channels::{self, Stain};
+use crate::provenance::channels::{self, ChannelId};
 use crate::request::Request;
 use crate::source::Source;
 use events::{Channel, Events};
@@ -32,7 +32,7 @@ pub(crate) fn read(request: &Request, source: Source) -> Result<Dataset> {
     let mut pool = read_set(request, &sets[0], &panels)?;
     for set in &sets[1..] {
         let mut part = read_set(request, set, &panels)?;
-        pool.provenance.admit(&mut part, &request.path, &request.options.columns)?;
+        pool.provenance.align(&mut part, &request.path, &request.options.columns)?;
         let (ours, theirs) = (pool.names().unwrap_or_default(), part.names().unwrap_or_default());
         let order = positions(ours, theirs).and_then(|_| positions(theirs, ours)).map_err(|absent| {
             let cause = format!("not all of its data sets have the channel {}", quoted(absent));
@@ -50,7 +50,7 @@ pub(crate) fn read(request: &Request, source: Source) -> Result<Dataset> {
 fn read_set(
     request: &Request,
     DataSet { events, sample, source }: &DataSet,
-    panels: &[Vec<Stain>],
+    panels: &[Vec<ChannelId>],
 ) -> Result<Dataset> {
     let (options, channels) = (&request.options, &events.channels);
     let compensate = options.compensate || options.must_be_compensated;
@@ -59,19 +59,19 @@ fn read_set(
     let values = Values::Owned(values(events, compensation.as_ref()));
     let mut dataset = Dataset::new(values, events.count(), channels.len());
     if compensation.is_none() {
-        dataset.remainders = Remainders::of(dataset.values(), channels.len(), options, |row, wanted| {
+        dataset.residuals = Residuals::of(dataset.values(), channels.len(), options, |row, wanted| {
             let event = &events.data[row * events.event_bytes..];
             wanted.iter().map(|&at| channels[at].measured(event)).collect()
         });
     }
 
-    let Panel { mut stains, unwanted } = Panel::of(events, source);
-    // A channel that is asked for by its detector goes by it.
-    for stain in stains.iter_mut().filter(|stain| options.columns.lists(&stain.detector)) {
-        stain.column.clone_from(&stain.detector);
+    let Panel { mut channel_ids, on_request } = Panel::of(events, source);
+    // A channel that the user chose by its detector is named after it.
+    for id in channel_ids.iter_mut().filter(|id| options.columns.lists(&id.detector)) {
+        id.column.clone_from(&id.detector);
     }
-    channels::rename(&options.fitted.stains, &mut stains);
-    let names: Vec<_> = stains.iter().map(|stain| stain.column.clone()).collect();
+    channels::rename(&options.fitted.channel_ids, &mut channel_ids);
+    let names: Vec<_> = channel_ids.iter().map(|id| id.column.clone()).collect();
     let other_name = |(channel, name): (&Channel, &String)| {
         if *name == channel.name { channel.label.clone() } else { channel.name.clone() }
     };
@@ -81,20 +81,22 @@ fn read_set(
     let cells = pooled_samples(events, &dataset).unwrap_or_else(|| vec![sample.clone(); dataset.rows]);
     dataset.carry("sample", cells, ColumnType::Text);
     dataset.warnings = events.warnings.iter().map(|warning| format!("{source}: {warning}")).collect();
-    dataset.notes = notes(events, &stains, compensation.as_ref());
+    dataset.notes = notes(events, &channel_ids, compensation.as_ref());
     let mut own = request.clone();
-    own.options.exclude = exclusions::in_own_names(request, &stains, panels, &mut dataset.warnings);
+    own.options.exclude = exclusions::local_exclusions(request, &channel_ids, panels, &mut dataset.warnings);
     let mut dataset =
-        selection::apply(&own, dataset, Annotations { aliases, unwanted, ..Annotations::default() })?;
+        selection::apply(&own, dataset, ColumnInfo { aliases, on_request, ..ColumnInfo::default() })?;
 
     let embedded = positions(&names, dataset.names().unwrap_or_default()).unwrap_or_default();
-    if let Some((channel, share)) = compensation.and_then(|matrix| matrix.damage(events, &embedded)) {
+    if let Some((channel, share)) =
+        compensation.and_then(|matrix| matrix.worst_overcompensation(events, &embedded))
+    {
         return Err(overcompensated(request, &names[channel], share));
     }
     if !options.transpose {
-        dataset.provenance.stains = embedded.iter().map(|&at| stains[at].clone()).collect();
+        dataset.provenance.channel_ids = embedded.iter().map(|&at| channel_ids[at].clone()).collect();
     }
-    // Labels, too, go by the name that they were asked for by.
+    // The labels, too, keep the name that the user gave.
     if let Some((labels, wanted)) = dataset.labels.as_mut().zip(options.labels.as_ref())
         && let Some(Channel { name, label, .. }) =
             names.iter().position(|name| *name == labels.name).map(|at| &channels[at])
@@ -133,7 +135,8 @@ fn overcompensated(request: &Request, channel: &str, share: f64) -> Error {
     })
 }
 
-/// Each event's first file, if this file is a pool that nearfold wrote. The keywords explain the latest pooling.
+/// Each event's first file, if this file is a pool that nearfold wrote. The `SAMPLEn` keywords describe the latest
+/// pooling.
 fn pooled_samples(events: &Events, dataset: &Dataset) -> Option<Vec<String>> {
     let channel =
         events.channels.iter().rposition(|channel| channel.name.trim_end_matches("_new") == "sample")?;
@@ -143,7 +146,7 @@ fn pooled_samples(events: &Events, dataset: &Dataset) -> Option<Vec<String>> {
 }
 
 /// No keyword says reliably whether a program has compensated or transformed the stored values.
-fn notes(events: &Events, stains: &[Stain], compensation: Option<&Compensation>) -> Vec<String> {
+fn notes(events: &Events, channel_ids: &[ChannelId], compensation: Option<&Compensation>) -> Vec<String> {
     let state = match (compensation, spillover::recorded(events)) {
         (Some(compensation), _) => format!("{} compensated", counted(compensation.channels(), "channel")),
         (None, Some(_)) => "with a spillover matrix, which only --compensate uses".into(),
@@ -154,8 +157,8 @@ fn notes(events: &Events, stains: &[Stain], compensation: Option<&Compensation>)
     notes.extend(
         (logarithmic > 0).then(|| format!("{} made linear", counted(logarithmic, "logarithmic channel"))),
     );
-    let marked = stains.iter().filter(|stain| !stain.marker.is_empty());
-    let markers: Vec<_> = marked.map(|stain| format!("{:?} is {:?}", stain.detector, stain.marker)).collect();
+    let marked = channel_ids.iter().filter(|id| !id.marker.is_empty());
+    let markers: Vec<_> = marked.map(|id| format!("{:?} is {:?}", id.detector, id.marker)).collect();
     notes.extend((!markers.is_empty()).then(|| format!("markers: {}", markers.join(", "))));
     notes
 }

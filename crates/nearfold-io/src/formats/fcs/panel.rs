@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use super::events::{Channel, Events};
-use crate::provenance::channel_names::{self, Measure, Pulse, folded};
-use crate::provenance::channels::Stain;
+use crate::provenance::channel_names::{self, Measure, Pulse, normalized};
+use crate::provenance::channels::ChannelId;
 
 /// The values of `$PnTYPE` that are neither fluorescence nor mass.
 const OTHER_TYPES: [&str; 6] =
@@ -13,19 +13,19 @@ const OTHER_TYPES: [&str; 6] =
 #[derive(Clone, Copy, PartialEq)]
 enum Role {
     Marker,
-    /// A barcode, a DNA intercalator, beads, or an open channel.
+    /// A barcode, a DNA intercalator, beads, or an unused channel.
     Control,
     /// Another measure of a marker that a better channel gives.
-    Repeat,
+    Duplicate,
     /// Scatter, time or bookkeeping.
     Instrument,
 }
 
 pub(super) struct Panel {
     /// One for each channel.
-    pub(super) stains: Vec<Stain>,
+    pub(super) channel_ids: Vec<ChannelId>,
     /// The channels that are embedded only on request.
-    pub(super) unwanted: Vec<usize>,
+    pub(super) on_request: Vec<usize>,
 }
 
 impl Panel {
@@ -35,9 +35,9 @@ impl Panel {
         let markers: Vec<_> = channels.iter().map(marker).collect();
         let mut roles: Vec<_> =
             channels.iter().zip(&markers).map(|(own, marker)| role(own, marker)).collect();
-        mark_open_metals(channels, &markers, &mut roles);
+        mark_unused_metals(channels, &markers, &mut roles);
         mark_raw_spectra(channels, &mut roles);
-        mark_repeats(events, &markers, &mut roles);
+        mark_duplicates(events, &markers, &mut roles);
 
         let is_shown =
             |at: usize| matches!(roles[at], Role::Marker | Role::Control) && !markers[at].is_empty();
@@ -46,7 +46,7 @@ impl Panel {
         for name in channels.iter().map(|channel| &channel.name).chain(shown) {
             *uses.entry(name.to_lowercase()).or_default() += 1;
         }
-        let stain = |(at, Channel { name, label, .. }): (usize, &Channel)| Stain {
+        let id = |(at, Channel { name, label, .. }): (usize, &Channel)| ChannelId {
             column: match is_shown(at) {
                 true if uses[&label.to_lowercase()] == 1 => label.clone(),
                 true => format!("{label} ({name})"),
@@ -56,15 +56,15 @@ impl Panel {
             marker: if roles[at] == Role::Instrument || markers[at].is_empty() { "" } else { label }.into(),
             source: source.into(),
         };
-        let mut unwanted: Vec<_> = (0..channels.len()).filter(|&at| roles[at] != Role::Marker).collect();
-        if unwanted.len() == channels.len() {
-            unwanted.clear();
+        let mut on_request: Vec<_> = (0..channels.len()).filter(|&at| roles[at] != Role::Marker).collect();
+        if on_request.len() == channels.len() {
+            on_request.clear();
         }
-        Self { stains: channels.iter().enumerate().map(stain).collect(), unwanted }
+        Self { channel_ids: channels.iter().enumerate().map(id).collect(), on_request }
     }
 }
 
-/// What a channel's label says beyond its name. Instruments fill it with the detector or the metal.
+/// The marker in a channel's label. Empty if the label only repeats the detector or the metal.
 pub(super) fn marker(Channel { name, label, .. }: &Channel) -> String {
     let marker = channel_names::without_metal(label, name);
     let repeats_name = Pulse::of(label).detector == Pulse::of(name).detector;
@@ -96,12 +96,12 @@ fn role(channel: &Channel, marker: &str) -> Role {
 }
 
 /// A mass cytometer records masses that nothing was stained with. An unnamed dye, such as GFP, is often real.
-fn mark_open_metals(channels: &[Channel], markers: &[String], roles: &mut [Role]) {
+fn mark_unused_metals(channels: &[Channel], markers: &[String], roles: &mut [Role]) {
     let metals = (0..channels.len()).filter(|&at| roles[at] == Role::Marker && is_mass(&channels[at]));
-    let (open, named): (Vec<_>, Vec<_>) =
+    let (unused, named): (Vec<_>, Vec<_>) =
         metals.partition(|&at| reagent(&channels[at], &markers[at]).is_empty());
     if !named.is_empty() {
-        open.into_iter().for_each(|at| roles[at] = Role::Control);
+        unused.into_iter().for_each(|at| roles[at] = Role::Control);
     }
 }
 
@@ -109,13 +109,13 @@ fn mark_open_metals(channels: &[Channel], markers: &[String], roles: &mut [Role]
 fn mark_raw_spectra(channels: &[Channel], roles: &mut [Role]) {
     if channels.iter().any(|channel| channel.kind == "unmixedfluorescence") {
         let raw = channels.iter().zip(roles).filter(|(channel, _)| channel.kind == "rawfluorescence");
-        raw.for_each(|(_, role)| *role = Role::Repeat);
+        raw.for_each(|(_, role)| *role = Role::Duplicate);
     }
 }
 
 /// Of a detector's area, height and width, one stands for its marker. That is the area on a digital instrument.
 /// An analogue one gives the stain as a height, and one detector's area only to tell doublets.
-fn mark_repeats(events: &Events, markers: &[String], roles: &mut [Role]) {
+fn mark_duplicates(events: &Events, markers: &[String], roles: &mut [Role]) {
     let channels = &events.channels;
     let pulses: Vec<_> = channels.iter().map(|channel| Pulse::of(&channel.name)).collect();
     let mut detectors: HashMap<&str, Vec<usize>> = HashMap::new();
@@ -126,9 +126,10 @@ fn mark_repeats(events: &Events, markers: &[String], roles: &mut [Role]) {
     let with_area = detectors.values().filter(has_area).count();
     let is_analogue = with_area == 1 && detectors.len() > 2;
     for own in detectors.values().filter(|own| own.len() > 1) {
-        let merit = |&at: &usize| {
+        let preference = |&at: &usize| {
             let (channel, pulse) = (&channels[at], &pulses[at]);
-            let is_labelled = !channel.label.is_empty() && folded(&channel.label) != folded(&channel.name);
+            let is_labelled =
+                !channel.label.is_empty() && normalized(&channel.label) != normalized(&channel.name);
             [
                 pulse.measure != Measure::Width,
                 pulse.is_compensated,
@@ -140,9 +141,9 @@ fn mark_repeats(events: &Events, markers: &[String], roles: &mut [Role]) {
                 pulse.measure == Measure::Area,
             ]
         };
-        let best = own.iter().copied().rev().max_by_key(merit).unwrap_or(own[0]);
-        let repeats = own.iter().filter(|&&at| channels[at].name != channels[best].name);
-        repeats.for_each(|&at| roles[at] = Role::Repeat);
+        let best = own.iter().copied().rev().max_by_key(preference).unwrap_or(own[0]);
+        let duplicates = own.iter().filter(|&&at| channels[at].name != channels[best].name);
+        duplicates.for_each(|&at| roles[at] = Role::Duplicate);
     }
 }
 

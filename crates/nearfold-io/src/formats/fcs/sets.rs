@@ -109,7 +109,8 @@ fn split(source: &Source) -> Vec<Parsed<Option<Events>>> {
     sets
 }
 
-/// The data sets whose events a neighbour gives better. The finer of the two gets the other's markers.
+/// The data sets to skip, because the adjacent one has the same events. Of each pair, the one with more bits gets the
+/// other's marker names.
 fn coarse_copies(request: &Request, sets: &mut [Parsed<Option<Events>>]) -> HashSet<usize> {
     let is_lmd = extension(&uncompressed(&request.path)) == "lmd";
     let mut copies = HashSet::new();
@@ -129,12 +130,12 @@ fn coarse_copies(request: &Request, sets: &mut [Parsed<Option<Events>>]) -> Hash
                 (false, false) => one > other,
             };
         copies.insert(2 * pair + usize::from(takes_first));
-        if one > other { lend_markers(second, first) } else { lend_markers(first, second) }
+        if one > other { copy_markers(second, first) } else { copy_markers(first, second) }
     }
     copies
 }
 
-fn lend_markers(coarse: &Events, full: &mut Events) {
+fn copy_markers(coarse: &Events, full: &mut Events) {
     let named = coarse.channels.iter().filter(|channel| !marker(channel).is_empty());
     let labels: HashMap<_, _> =
         named.map(|channel| (Pulse::of(&channel.name).detector, &channel.label)).collect();

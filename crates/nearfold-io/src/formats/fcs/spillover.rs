@@ -12,12 +12,12 @@ pub(super) const KEYWORDS: [&str; 4] = ["$SPILLOVER", "SPILLOVER", "SPILL", "$SP
 const SMALLEST_PIVOT: f64 = 1e-9;
 
 /// An event is overcompensated if its detector saw less than this share of the light that is taken off it.
-/// A matrix that is merely inexact is far from that, and events that are compensated already have none of it.
-const LEAST_SEEN: f64 = 0.25;
+/// A slightly wrong matrix stays far above it; events that are compensated twice fall to about 0.
+const MIN_SEEN: f64 = 0.25;
 
 /// Compensation is refused if it does that to this share of the events, and to this many, in one channel.
-const WRECKED_SHARE: f64 = 0.1;
-const WRECKED_EVENTS: usize = 10;
+const OVERCOMPENSATED_SHARE: f64 = 0.1;
+const OVERCOMPENSATED_EVENTS: usize = 10;
 
 pub(super) fn recorded(events: &Events) -> Option<&str> {
     KEYWORDS.iter().find_map(|keyword| events.keywords.get(keyword))
@@ -60,10 +60,10 @@ impl Compensation {
         self.channels.len()
     }
 
-    /// The channel `among` these that compensation wrecks most, if any, and the share of its events.
+    /// The channel `among` these that is most overcompensated, if any, and the share of its events.
     ///
     /// Negative values alone prove nothing: right compensation spreads unstained events widely about zero.
-    pub(super) fn damage(&self, events: &Events, among: &[usize]) -> Option<(usize, f64)> {
+    pub(super) fn worst_overcompensation(&self, events: &Events, among: &[usize]) -> Option<(usize, f64)> {
         let both = |event: &[u8]| {
             let measured: Vec<_> = events.channels.iter().map(|channel| channel.measured(event)).collect();
             let mut compensated = vec![0.0; measured.len()];
@@ -75,14 +75,14 @@ impl Compensation {
             let noise = noise(sample.iter().map(|(measured, _)| measured[channel]).collect());
             let pairs = sample.iter().map(|(before, after)| (before[channel], f64::from(after[channel])));
             let is_lost = |&(before, after): &(f64, f64)| {
-                after < before.min(0.0) - noise && before < LEAST_SEEN * (before - after)
+                after < before.min(0.0) - noise && before < MIN_SEEN * (before - after)
             };
             (pairs.filter(is_lost).count(), channel)
         };
         let (count, channel) =
             self.channels.iter().filter(|at| among.contains(at)).map(overcompensated).max()?;
         let share = count as f64 / sample.len() as f64;
-        (count >= WRECKED_EVENTS && share >= WRECKED_SHARE).then_some((channel, share))
+        (count >= OVERCOMPENSATED_EVENTS && share >= OVERCOMPENSATED_SHARE).then_some((channel, share))
     }
 
     /// Overwrites the compensated channels of `event`, given all that were `measured`.

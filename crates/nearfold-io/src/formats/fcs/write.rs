@@ -11,7 +11,7 @@ use super::sets::{self, DataSet};
 use super::spillover;
 use crate::error::{Parsed, Result};
 use crate::options::ReadOptions;
-use crate::provenance::channels::{self, Stain};
+use crate::provenance::channels::{self, ChannelId};
 use crate::request::Request;
 use crate::source::Source;
 
@@ -24,7 +24,7 @@ const OFFSET_DIGITS: usize = 16;
 /// Beyond it the header holds zeros, and only the keywords say where the events lie.
 const LAST_HEADER_OFFSET: usize = 99_999_999;
 
-/// What describes an input's bytes, and not its sample.
+/// Keywords that describe an input file and not its sample, so they are not copied.
 const STALE: [&str; 3] = ["$FIL", "$UNICODE", "$COMP"];
 
 /// The inputs' data sets, each with the places of the first one's channels among its own.
@@ -33,39 +33,40 @@ pub(crate) struct FcsWriter {
     files: Vec<(Events, Vec<usize>)>,
     samples: Vec<String>,
     /// For each channel, what it measures in the first data set, and any other marker that it has in another.
-    stains: Vec<Vec<Stain>>,
+    channel_ids: Vec<Vec<ChannelId>>,
     /// Whether a marker has changed its detector, so that no one spillover matrix holds for all events.
     is_rearranged: bool,
 }
 
 impl FcsWriter {
     pub(crate) fn open(paths: Vec<PathBuf>, options: &ReadOptions) -> Result<Self> {
-        let mut pool = Self::default();
+        let mut writer = Self::default();
         for request in Request::for_each(paths, options, false) {
             for set in sets::chosen(&request, &Source::open(&request.path)?)?.0 {
-                pool.add(set)
+                writer
+                    .add(set)
                     .map_err(|cause| request.error(cause).with_help("write the layout as CSV or Parquet"))?;
             }
         }
-        Ok(pool)
+        Ok(writer)
     }
 
     fn add(&mut self, DataSet { events, sample, source }: DataSet) -> Parsed<()> {
-        let own = Panel::of(&events, &source).stains;
+        let own = Panel::of(&events, &source).channel_ids;
         if self.files.is_empty() {
-            self.stains = own.iter().map(|stain| vec![stain.clone()]).collect();
+            self.channel_ids = own.iter().map(|id| vec![id.clone()]).collect();
         }
-        let first: Vec<_> = self.stains.iter().map(|seen| seen[0].clone()).collect();
+        let first: Vec<_> = self.channel_ids.iter().map(|seen| seen[0].clone()).collect();
         let places: Option<Vec<_>> = channels::matches(&first, &own).into_iter().collect();
         let places = places.filter(|_| first.len() == own.len()).ok_or_else(|| {
             format!("its channels are not those of {}, so one FCS file cannot hold both", first[0].source)
         })?;
-        for (seen, stain) in self.stains.iter_mut().zip(places.iter().map(|&place| &own[place])) {
-            self.is_rearranged |= seen[0].detector != stain.detector;
-            if seen.iter().all(|other| other.marker.is_empty() || other.contradicts(stain))
-                && !stain.marker.is_empty()
+        for (seen, id) in self.channel_ids.iter_mut().zip(places.iter().map(|&place| &own[place])) {
+            self.is_rearranged |= seen[0].detector != id.detector;
+            if seen.iter().all(|other| other.marker.is_empty() || other.contradicts(id))
+                && !id.marker.is_empty()
             {
-                seen.push(stain.clone());
+                seen.push(id.clone());
             }
         }
         self.files.push((events, places));
@@ -98,9 +99,9 @@ impl FcsWriter {
                     continue;
                 }
                 // The first file's gains are the ones written, so the others' values are put in its units.
-                let stored = places.iter().zip(&first.channels).map(|(&place, model)| {
+                let stored = places.iter().zip(&first.channels).map(|(&place, first_channel)| {
                     let channel = &events.channels[place];
-                    (channel.linear(event) * (channel.factor / model.factor)) as f32
+                    (channel.linear(event) * (channel.factor / first_channel.factor)) as f32
                 });
                 let mut values = stored.chain(is_pooled.then_some(sample as f32)).chain(row.iter().copied());
                 values.try_for_each(|value| writer.write_all(&value.to_le_bytes()))?;
@@ -118,7 +119,7 @@ impl FcsWriter {
             |number: usize, letter: char, value: String| pairs.push((format!("$P{number}{letter}"), value));
         for (index, channel) in first.channels.iter().enumerate() {
             set(index + 1, 'N', channel.name.clone());
-            let markers = self.stains[index].iter().map(|stain| stain.marker.as_str());
+            let markers = self.channel_ids[index].iter().map(|id| id.marker.as_str());
             let markers: Vec<_> = markers.filter(|marker| !marker.is_empty()).collect();
             set(
                 index + 1,

@@ -5,10 +5,10 @@ use super::frame::Frame;
 use super::keys::Matrix;
 use super::loadings;
 use crate::data::dataset::{ColumnType, Dataset, Values};
-use crate::data::residuals::Remainders;
+use crate::data::residuals::Residuals;
 use crate::error::{Parsed, quoted};
 use crate::options::ReadOptions;
-use crate::provenance::loadings::Axis;
+use crate::provenance::loadings::LoadingDigest;
 
 /// Where scanpy looks for the layout whose columns are named for `stem`.
 pub(super) fn layout_key(stem: &str) -> String {
@@ -49,8 +49,8 @@ pub(super) fn matrix(file: &Hdf5, path: &str, options: &ReadOptions) -> Parsed<D
         if let Some(bytes) = array.mapped() {
             return Ok(Dataset::new(Values::InFile(bytes), rows, columns));
         }
-        let (values, remainders) = array.narrowed(columns, options)?;
-        return Ok(Dataset { remainders, ..Dataset::new(Values::Owned(values), rows, columns) });
+        let (values, residuals) = array.floats_with_residuals(columns, options)?;
+        return Ok(Dataset { residuals, ..Dataset::new(Values::Owned(values), rows, columns) });
     }
     if let Some(frame) = Frame::open(file, path)? {
         return numeric_columns(&frame, path, options);
@@ -77,29 +77,29 @@ pub(super) fn compressed(file: &Hdf5, path: &str, shape: [usize; 2], by_columns:
 fn numeric_columns(frame: &Frame<'_>, path: &str, options: &ReadOptions) -> Parsed<Dataset> {
     let (rows, mut values, mut names, mut left_out) =
         (frame.index()?.cells.len(), Vec::new(), Vec::new(), Vec::new());
-    let mut remainders = Remainders::default();
+    let mut residuals = Residuals::default();
     for name in &frame.columns {
         if frame.column_type(name)? == ColumnType::Text {
             left_out.push(name.clone());
             continue;
         }
-        let cells = sized(frame.cells(name)?, rows, name)?;
+        let cells = check_length(frame.cells(name)?, rows, name)?;
         values.extend(cells.iter().map(|cell| cell.parse().unwrap_or(f32::NAN)));
         let read = |row: usize, _: &[usize]| vec![cells[row].parse().unwrap_or(f64::NAN)];
-        let mut column = Remainders::of(&values[names.len() * rows..], 1, options, read);
+        let mut column = Residuals::of(&values[names.len() * rows..], 1, options, read);
         column.transpose();
-        remainders.append(names.len(), column);
+        residuals.append(names.len(), column);
         names.push(name.clone());
     }
     if values.is_empty() {
         return Err(format!("{} has no column of numbers", quoted(path)));
     }
-    let mut by_columns = Dataset { remainders, ..Dataset::new(Values::Owned(values), names.len(), rows) };
+    let mut by_columns = Dataset { residuals, ..Dataset::new(Values::Owned(values), names.len(), rows) };
     by_columns.transpose()?;
     Ok(Dataset { names: Some(names), left_out, notes: Vec::new(), ..by_columns })
 }
 
-pub(super) fn sized(cells: Vec<String>, expected: usize, name: &str) -> Parsed<Vec<String>> {
+pub(super) fn check_length(cells: Vec<String>, expected: usize, name: &str) -> Parsed<Vec<String>> {
     if cells.len() != expected {
         return Err(format!("{} has {} entries where the matrix has {expected}", quoted(name), cells.len()));
     }
@@ -107,7 +107,7 @@ pub(super) fn sized(cells: Vec<String>, expected: usize, name: &str) -> Parsed<V
 }
 
 /// The axes of an entry of `obsm`, if the file has its loadings.
-pub(super) fn axes(file: &Hdf5, Matrix { path, root, .. }: &Matrix) -> Parsed<Vec<Axis>> {
+pub(super) fn axes(file: &Hdf5, Matrix { path, root, .. }: &Matrix) -> Parsed<Vec<LoadingDigest>> {
     let Some(name) = path[root.len()..].strip_prefix("obsm/") else { return Ok(Vec::new()) };
     let genes = Frame::open(file, &format!("{root}var"))?.and_then(|frame| frame.index().ok());
     loadings::read(file, &format!("{root}varm"), name, &genes.map(|index| index.cells).unwrap_or_default())
@@ -129,16 +129,16 @@ pub(super) fn annotate(
     if let Some(genes) = genes
         && let Some(frame) = Frame::open(file, &format!("{root}{genes}"))?
     {
-        dataset.names = Some(sized(frame.index()?.cells, dataset.columns, genes)?);
+        dataset.names = Some(check_length(frame.index()?.cells, dataset.columns, genes)?);
     }
     let Some(cells) = Frame::open(file, &format!("{root}obs"))? else { return Ok(()) };
     let index = cells.index()?;
     dataset.has_row_names = cells.has_unnamed_index();
-    dataset.carry(&index.name, sized(index.cells, dataset.rows, "obs")?, ColumnType::Text);
+    dataset.carry(&index.name, check_length(index.cells, dataset.rows, "obs")?, ColumnType::Text);
     for name in cells.columns.iter().filter(|name| **name != index.name) {
         let kind = cells.column_type(name)?;
         if kind == ColumnType::Text || labels.is_some_and(|labels| labels.eq_ignore_ascii_case(name)) {
-            dataset.carry(name, sized(cells.cells(name)?, dataset.rows, name)?, kind);
+            dataset.carry(name, check_length(cells.cells(name)?, dataset.rows, name)?, kind);
         }
     }
     Ok(())

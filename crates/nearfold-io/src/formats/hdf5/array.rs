@@ -3,19 +3,19 @@
 use hdf5_pure::{Datatype, DatatypeByteOrder, Layout};
 use rayon::prelude::*;
 
-use crate::data::dataset::{ColumnType, reserved};
-use crate::data::residuals::{Remainders, SMALLEST_KEPT_ENTRY, is_kept_entry};
+use crate::data::dataset::{ColumnType, try_allocate};
+use crate::data::residuals::{MIN_RESIDUAL_ENTRY, Residuals, needs_residual};
 use crate::data::sparse::Entries;
 use crate::error::{Parsed, quoted};
 use crate::formats::array::element::{Element, Kind, index};
 use crate::options::ReadOptions;
 use crate::source::Source;
 
-/// So many bytes are decoded at a time, so that a matrix is not held twice.
+/// This many bytes are decoded at a time, so that a matrix is not held twice.
 const SLAB_BYTES: usize = 1 << 24;
 
 /// Deflate, the strongest filter that is read, shrinks data by at most 1,032 times.
-const MOST_COMPRESSION: u64 = 1100;
+const MAX_COMPRESSION: u64 = 1100;
 
 fn element(datatype: &Datatype) -> Option<Element> {
     let (kind, size, order) = match datatype {
@@ -57,7 +57,7 @@ impl<'a> Array<'a> {
         let claimed = shape
             .iter()
             .try_fold(u64::from(datatype.type_size()), |size, &length| size.checked_mul(length.max(1)));
-        if claimed.is_none_or(|bytes| bytes / MOST_COMPRESSION > source[..].len() as u64) {
+        if claimed.is_none_or(|bytes| bytes / MAX_COMPRESSION > source[..].len() as u64) {
             return Err(format!(
                 "{} claims a shape of {shape:?}, which the file is too short to hold",
                 quoted(path)
@@ -111,7 +111,7 @@ impl<'a> Array<'a> {
         }
     }
 
-    /// The values where they lie in the file, if they are plain aligned `f32`.
+    /// The file's own bytes, without a copy, if they are plain aligned `f32`.
     pub(super) fn mapped(&self) -> Option<Source> {
         let Ok(Layout::Contiguous { address: Some(address), .. }) = self.dataset.layout() else {
             return None;
@@ -124,7 +124,7 @@ impl<'a> Array<'a> {
         (is_plain && bytemuck::try_cast_slice::<u8, f32>(&bytes).is_ok()).then_some(bytes)
     }
 
-    /// Hands on the bytes of a few rows at a time.
+    /// Calls `take` with the bytes of a few rows at a time.
     fn for_each_slab(&self, mut take: impl FnMut(&[u8])) -> Parsed<()> {
         let stored = self.dataset.shape().map_err(failed(&self.path))?;
         let rows = stored.first().copied().unwrap_or(1);
@@ -139,7 +139,7 @@ impl<'a> Array<'a> {
         Ok(())
     }
 
-    /// Hands on a few rows at a time, of an array that is no field of records.
+    /// Calls `take` with a few rows at a time. Not for a field of a compound type.
     pub(super) fn for_each_slab_of_floats(&self, mut take: impl FnMut(&[f32])) -> Parsed<()> {
         let element = self.numeric_element()?;
         self.for_each_slab(|slab| {
@@ -157,14 +157,14 @@ impl<'a> Array<'a> {
         self.slabs(element, convert, |_, _| ())
     }
 
-    /// As `elements`, showing each slab's records and what became of them to `visit`.
+    /// As `elements`, and calls `visit` with each slab's bytes and its converted values.
     fn slabs<T: Send>(
         &self,
         element: Element,
         convert: impl Fn(&[u8]) -> T + Sync,
         mut visit: impl FnMut(&[u8], &[T]),
     ) -> Parsed<Vec<T>> {
-        let mut values = reserved(self.shape.iter().product(), 1)?;
+        let mut values = try_allocate(self.shape.iter().product(), 1)?;
         self.for_each_slab(|slab| {
             let before = values.len();
             if self.field.len() == self.record_bytes {
@@ -197,31 +197,35 @@ impl<'a> Array<'a> {
         self.numbers(|value| value as f32)
     }
 
-    /// A matrix of `width` columns, and what narrowing took from it.
-    pub(super) fn narrowed(&self, width: usize, options: &ReadOptions) -> Parsed<(Vec<f32>, Remainders)> {
-        let (mut remainders, mut rows) = (Remainders::default(), 0);
+    /// A matrix of `width` columns, and the residuals of rounding it to `f32`.
+    pub(super) fn floats_with_residuals(
+        &self,
+        width: usize,
+        options: &ReadOptions,
+    ) -> Parsed<(Vec<f32>, Residuals)> {
+        let (mut residuals, mut rows) = (Residuals::default(), 0);
         let Some(element) = self.wide_element() else {
-            return Ok((self.floats()?, remainders));
+            return Ok((self.floats()?, residuals));
         };
         let visit = |slab: &[u8], values: &[f32]| {
             let read = |row, columns: &[usize]| {
                 columns.iter().map(|column| self.number(element, slab, row * width + column)).collect()
             };
-            remainders.append(rows, Remainders::of(values, width, options, read));
+            residuals.append(rows, Residuals::of(values, width, options, read));
             rows += values.len() / width;
         };
         let values = self.slabs(element, |item| element.number(item) as f32, visit)?;
-        Ok((values, remainders))
+        Ok((values, residuals))
     }
 
-    /// A sparse matrix's values, and the positions and file's values of those that are remembered.
+    /// A sparse matrix's values, and the position and `f64` value of each that needs a residual.
     pub(super) fn entries(&self) -> Parsed<Entries> {
         let (mut exact, mut before) = (Vec::new(), 0);
         let Some(element) = self.wide_element() else { return Ok((self.floats()?, exact)) };
         let visit = |slab: &[u8], values: &[f32]| {
-            let large = (0..values.len()).filter(|&at| values[at].abs() >= SMALLEST_KEPT_ENTRY);
+            let large = (0..values.len()).filter(|&at| values[at].abs() >= MIN_RESIDUAL_ENTRY);
             let entries = large.map(|at| (before + at, self.number(element, slab, at)));
-            exact.extend(entries.filter(|entry| is_kept_entry(entry.1)));
+            exact.extend(entries.filter(|entry| needs_residual(entry.1)));
             before += values.len();
         };
         let values = self.slabs(element, |item| element.number(item) as f32, visit)?;
@@ -239,7 +243,7 @@ impl<'a> Array<'a> {
         element.number(&slab[start..][..element.size])
     }
 
-    /// What is no index becomes `beyond`, which the caller's check of the range then refuses.
+    /// A value that is not a valid index becomes `beyond`, which then fails the caller's range check.
     pub(super) fn indices<T: TryFrom<u64> + Copy + Send + Sync>(&self, beyond: T) -> Parsed<Vec<T>> {
         self.numbers(|value| index(value).unwrap_or(beyond))
     }

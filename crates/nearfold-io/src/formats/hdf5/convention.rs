@@ -6,7 +6,7 @@ use super::{anndata, loom, mudata};
 use crate::data::dataset::Dataset;
 use crate::error::{Parsed, Result};
 use crate::options::ReadOptions;
-use crate::provenance::loadings::Axis;
+use crate::provenance::loadings::LoadingDigest;
 use crate::request::Request;
 
 /// How a file is laid out. Its structure tells, since users may give their own columns and entries any name.
@@ -65,10 +65,10 @@ impl Convention {
     pub(super) fn key(&self, request: &Request, given: Option<&str>) -> Result<Option<String>> {
         Ok(match (self, given) {
             (Self::AnnData, None) => Some("X".into()),
-            (Self::Loom, _) => Some(loom::spelled_out(given.unwrap_or(loom::MAIN))),
+            (Self::Loom, _) => Some(loom::full_key(given.unwrap_or(loom::MAIN))),
             (Self::MuData(modalities), _) => match (given, &modalities[..]) {
-                (Some(key), _) => Some(mudata::spelled_out(key, modalities)),
-                (None, [only]) => Some(mudata::spelled_out(only, modalities)),
+                (Some(key), _) => Some(mudata::full_key(key, modalities)),
+                (None, [only]) => Some(mudata::full_key(only, modalities)),
                 (None, _) => {
                     return Err(request
                         .error("the file has several modalities")
@@ -79,13 +79,13 @@ impl Convention {
         })
     }
 
-    /// The matrix with its annotations, its columns' second names, and their axes.
+    /// The matrix with its annotations, its columns' aliases, and their loadings.
     pub(super) fn read(
         &self,
         file: &Hdf5,
         matrix: &Matrix,
         options: &ReadOptions,
-    ) -> Parsed<(Dataset, Vec<String>, Vec<Axis>)> {
+    ) -> Parsed<(Dataset, Vec<String>, Vec<LoadingDigest>)> {
         let labels = options.labels.as_deref();
         if *self == Self::Loom {
             return loom::read(file, &matrix.path, options);

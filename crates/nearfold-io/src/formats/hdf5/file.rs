@@ -42,7 +42,8 @@ impl Hdf5 {
         copy.write_all(&self.source)?;
         let superblock = self.file.superblock();
         if (superblock.offset_size, superblock.length_size) == (8, 8) && has_no_user_block(&self.source) {
-            for (place, flags) in share_flags::unmarked(&self.source, superblock.root_group_address as usize)
+            for (place, flags) in
+                share_flags::cleared_flags(&self.source, superblock.root_group_address as usize)
             {
                 copy.seek(SeekFrom::Start(place as u64))?;
                 copy.write_all(&[flags])?;

@@ -4,10 +4,10 @@ use twox_hash::XxHash3_64;
 
 use super::file::Hdf5;
 use crate::error::Parsed;
-use crate::provenance::loadings::{Axis, PROJECTIONS};
+use crate::provenance::loadings::{LoadingDigest, PROJECTIONS};
 
 /// The axes of the scores called `name`, if the `group` of the genes' matrices has their loadings.
-pub(super) fn read(file: &Hdf5, group: &str, name: &str, genes: &[String]) -> Parsed<Vec<Axis>> {
+pub(super) fn read(file: &Hdf5, group: &str, name: &str, genes: &[String]) -> Parsed<Vec<LoadingDigest>> {
     let loadings = match name {
         "X_pca" | "X_pca_harmony" => "PCs",
         "X_lsi" => "LSI",
@@ -32,7 +32,7 @@ pub(super) fn read(file: &Hdf5, group: &str, name: &str, genes: &[String]) -> Pa
     }
     let axis = |mut sums: [f64; 1 + 2 * PROJECTIONS]| {
         sums[0] = sums[0].sqrt();
-        Some(Axis(sums.map(|sum| sum as f32)))
+        Some(LoadingDigest(sums.map(|sum| sum as f32)))
             .filter(|axis| axis.0[0] > 0.0 && axis.0.iter().all(|sum| sum.is_finite()))
     };
     Ok(sums.into_iter().map_while(axis).collect())

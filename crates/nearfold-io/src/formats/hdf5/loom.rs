@@ -1,6 +1,6 @@
-//! Loom: matrices of genes x cells, turned so that the cells are the rows, and the attributes of both.
+//! Loom: matrices of genes x cells, transposed so that the cells are the rows, and the attributes of both.
 
-use super::anndata::{self, sized};
+use super::anndata::{self, check_length};
 use super::array::Array;
 use super::file::Hdf5;
 use super::keys::Matrix;
@@ -9,7 +9,7 @@ use crate::data::dataset::{ColumnType, Dataset};
 use crate::data::sparse::Sparse;
 use crate::error::{Parsed, quoted};
 use crate::options::ReadOptions;
-use crate::provenance::loadings::Axis;
+use crate::provenance::loadings::LoadingDigest;
 
 pub(super) const MAIN: &str = "matrix";
 const CELLS: &str = "col_attrs";
@@ -21,7 +21,7 @@ const CELL_IDS: [&str; 7] =
 const GENE_NAMES: [&str; 6] = ["Gene", "var_names", "gene_names", "gene_name", "GeneName", "rownames"];
 const GENE_IDS: [&str; 4] = ["Accession", "gene_ids", "gene_id", "ensembl_ids"];
 
-/// Loom stores every zero. With no more than one value in so many that is not, the matrix is held sparse.
+/// Loom stores every zero. The matrix is held sparse if at most one value in this many is non-zero.
 const SPARSE_FROM: usize = 4;
 
 pub(super) fn is_loom(file: &Hdf5) -> bool {
@@ -37,19 +37,20 @@ pub(super) fn matrices(file: &Hdf5) -> Parsed<Vec<Matrix>> {
 }
 
 /// Loom's key for one of AnnData's, which `--obsm` gives.
-pub(super) fn spelled_out(key: &str) -> String {
+pub(super) fn full_key(key: &str) -> String {
     match key.strip_prefix("obsm/") {
         Some(name) => format!("{CELLS}/{name}"),
         None => if key == "X" { MAIN } else { key }.to_owned(),
     }
 }
 
-/// The matrix with its cells' attributes, the genes' ids if its columns are genes, and else their axes.
+/// The matrix with its cells' attributes; the genes' ids if its columns are genes; and their loadings if they are
+/// components.
 pub(super) fn read(
     file: &Hdf5,
     path: &str,
     options: &ReadOptions,
-) -> Parsed<(Dataset, Vec<String>, Vec<Axis>)> {
+) -> Parsed<(Dataset, Vec<String>, Vec<LoadingDigest>)> {
     let ids = attribute(file, GENES, &GENE_IDS)?;
     let names = attribute(file, GENES, &GENE_NAMES)?.or_else(|| ids.clone());
     let (mut dataset, ids, axes) = match path.strip_prefix(&format!("{CELLS}/")) {
@@ -59,10 +60,10 @@ pub(super) fn read(
             loadings::read(file, GENES, name, &names.unwrap_or_default())?,
         ),
         None => {
-            let mut dataset = turned(&file.array(path)?, path)?;
+            let mut dataset = read_transposed(&file.array(path)?, path)?;
             let genes = dataset.columns;
-            dataset.names = names.map(|names| sized(names, genes, GENES)).transpose()?;
-            (dataset, ids.map(|ids| sized(ids, genes, GENES)).transpose()?, Vec::new())
+            dataset.names = names.map(|names| check_length(names, genes, GENES)).transpose()?;
+            (dataset, ids.map(|ids| check_length(ids, genes, GENES)).transpose()?, Vec::new())
         }
     };
     let mut attributes = file.members(CELLS)?;
@@ -70,7 +71,7 @@ pub(super) fn read(
     for name in attributes {
         let path = format!("{CELLS}/{name}");
         let Some(array) = file.array(&path).ok().filter(Array::is_column) else { continue };
-        dataset.carry(&name, sized(texts(&array)?, dataset.rows, &path)?, array.column_type());
+        dataset.carry(&name, check_length(texts(&array)?, dataset.rows, &path)?, array.column_type());
     }
     Ok((dataset, ids.unwrap_or_default(), axes))
 }
@@ -86,7 +87,7 @@ fn attribute(file: &Hdf5, group: &str, known: &[&str]) -> Parsed<Option<Vec<Stri
 }
 
 /// Reads a few genes at a time, so that the zeros of a matrix of counts are never held.
-fn turned(array: &Array<'_>, path: &str) -> Parsed<Dataset> {
+fn read_transposed(array: &Array<'_>, path: &str) -> Parsed<Dataset> {
     let [genes @ (1..), cells @ (1..)] = array.shape[..] else {
         return Err(format!("{} is empty", quoted(path)));
     };

@@ -13,7 +13,7 @@ mod mudata;
 mod share_flags;
 
 use super::tenx::{self, Features};
-use crate::columns::selection::{self, Annotations};
+use crate::columns::selection::{self, ColumnInfo};
 use crate::data::dataset::Dataset;
 use crate::error::{Parsed, Result, choices, quoted};
 use crate::options::Columns;
@@ -62,18 +62,18 @@ pub(crate) fn read(request: &Request, source: Source) -> Result<Dataset> {
             .get_or_insert_with(|| (1..=dataset.columns).map(|axis| format!("{stem}{axis}")).collect());
         dataset.warnings.push(format!("{}: the layout is taken from {}", request.path.display(), matrix.key));
     }
-    let turned = if convention == Convention::Loom { ", with a row for each cell" } else { "" };
-    dataset.notes.push(format!("{}, matrix {}{turned}", convention.name(), quoted(&matrix.key)));
+    let transposed = if convention == Convention::Loom { ", with a row for each cell" } else { "" };
+    dataset.notes.push(format!("{}, matrix {}{transposed}", convention.name(), quoted(&matrix.key)));
     dataset.notes.extend(
         (matrices.len() > 1).then(|| format!("--key chooses among {}", choices(&keys::listed(&matrices)))),
     );
     // Layouts from several files are drawn together as they are.
     if axes.is_empty() || stem.is_some() || options.transpose {
-        return selection::apply(request, dataset, Annotations { aliases, ..Annotations::default() });
+        return selection::apply(request, dataset, ColumnInfo { aliases, ..ColumnInfo::default() });
     }
-    // The columns' numbers, as their second names, tell which of them were kept.
+    // With their numbers as aliases, the columns that the selection keeps can be traced.
     aliases.extend((1..=dataset.columns).map(|number| number.to_string()));
-    let mut dataset = selection::apply(request, dataset, Annotations { aliases, ..Annotations::default() })?;
+    let mut dataset = selection::apply(request, dataset, ColumnInfo { aliases, ..ColumnInfo::default() })?;
     let axis = |number: &String| axes.get(number.parse::<usize>().ok()? - 1).cloned();
     dataset.provenance.axes = std::mem::take(&mut dataset.aliases).iter().map_while(axis).collect();
     dataset.provenance.source = request.path.display().to_string();

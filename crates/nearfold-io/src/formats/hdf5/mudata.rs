@@ -29,7 +29,7 @@ pub(super) fn matrices(file: &Hdf5, modalities: &[String]) -> Parsed<Vec<Matrix>
 }
 
 /// The full key for `rna`, muon's `rna:X_pca`, or the path `mod/rna/X`.
-pub(super) fn spelled_out(key: &str, modalities: &[String]) -> String {
+pub(super) fn full_key(key: &str, modalities: &[String]) -> String {
     let key = key.strip_prefix("mod/").unwrap_or(key);
     let (first, rest) = key.split_once(':').unwrap_or((key, "X"));
     if modalities.iter().any(|name| name == first) { format!("{first}/{rest}") } else { key.to_owned() }
@@ -54,7 +54,9 @@ pub(super) fn annotate(file: &Hdf5, root: &str, labels: Option<&str>, dataset: &
             continue;
         }
         let mut cells = vec![String::new(); dataset.rows];
-        for (cell, row) in anndata::sized(shared.cells(name)?, rows.len(), name)?.into_iter().zip(&rows) {
+        for (cell, row) in
+            anndata::check_length(shared.cells(name)?, rows.len(), name)?.into_iter().zip(&rows)
+        {
             if let Some(place) = row.checked_sub(1).and_then(|row| cells.get_mut(row)) {
                 *place = cell;
             }

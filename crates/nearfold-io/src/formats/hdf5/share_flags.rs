@@ -9,11 +9,11 @@ const SYMBOL_TABLE: usize = 0x11;
 const DO_NOT_SHARE: u8 = 0x04;
 
 /// Far more headers, blocks or nodes than the top of a file has; it ends any loop in a damaged one.
-const MOST_STEPS: usize = 10_000;
+const MAX_STEPS: usize = 10_000;
 
 /// The place and the new value of each such flags byte, in the group at `root` and in its members.
 /// Offsets and lengths in the file must take 8 bytes.
-pub(super) fn unmarked(file: &[u8], root: usize) -> Vec<(usize, u8)> {
+pub(super) fn cleared_flags(file: &[u8], root: usize) -> Vec<(usize, u8)> {
     let file = Bytes(file);
     let tables = file.messages(root).into_iter().filter(|message| message.0 == SYMBOL_TABLE);
     let members = tables.filter_map(|(_, start)| file.members(file.number(start + 8, 8)?)).flatten();
@@ -46,7 +46,7 @@ impl Bytes<'_> {
         let (mut blocks, mut found) = (Vec::from_iter(first), Vec::new());
         while let Some((mut at, length)) = blocks.pop() {
             let end = self.0.len().min(at + length);
-            while at + 8 <= end && found.len() < MOST_STEPS {
+            while at + 8 <= end && found.len() < MAX_STEPS {
                 let Some((kind, size)) = self.number(at, 2).zip(self.number(at + 2, 2)) else { break };
                 if kind == CONTINUATION {
                     blocks.extend(self.number(at + 8, 8).zip(self.number(at + 16, 8)));
@@ -61,7 +61,7 @@ impl Bytes<'_> {
     /// The headers of a group's members, from its B-tree.
     fn members(&self, tree: usize) -> Option<Vec<usize>> {
         let (mut nodes, mut headers) = (vec![tree], Vec::new());
-        for _ in 0..MOST_STEPS {
+        for _ in 0..MAX_STEPS {
             let Some(node) = nodes.pop() else { break };
             let entries = 0..self.number(node + 6, 2)?;
             match &self.0[node..node + 4] {

@@ -8,12 +8,12 @@ use crate::options::ReadOptions;
 use crate::text::decode::TextStream;
 use crate::text::records::{Delimiter, Records};
 
-/// The first block settles how the table is read, so it has enough text and records to judge by.
+/// The first block decides how the table is read, so it has enough text and records to judge by.
 const FIRST_BYTES: usize = 1 << 20;
 const FIRST_RECORDS: usize = 16;
 
 /// In a block of one row, every column would seem to lie far from 0 for its spread.
-const FEWEST_RECORDS: usize = 3;
+const MIN_RECORDS: usize = 3;
 
 #[derive(Default)]
 pub(super) struct Block {
@@ -59,7 +59,7 @@ impl Blocks {
 
     /// The next block, in the memory of a `spent` one.
     pub(super) fn next(&mut self, spent: Block) -> Result<Block> {
-        self.cut(spent, FEWEST_RECORDS, self.block_bytes)
+        self.cut(spent, MIN_RECORDS, self.block_bytes)
     }
 
     fn cut(&mut self, mut block: Block, fewest_records: usize, mut length: usize) -> Result<Block> {

@@ -1,5 +1,5 @@
-//! Finds what parses well but is probably not what the user meant to embed. It sees each block of rows
-//! once, and speaks after the last.
+//! Checks for what parses but is probably a mistake: a row of totals, or a numeric column that was taken for text. It
+//! sees each block once, and reports after the last.
 
 use rayon::prelude::*;
 
@@ -12,7 +12,7 @@ use crate::text::records::Records;
 const ROUNDING: f64 = 0.01;
 
 /// A column that was taken for text, and that would be embedded if it held numbers.
-struct Doubtful {
+struct MaybeNumeric {
     column: usize,
     /// Its place among the columns that are not embedded.
     position: usize,
@@ -20,30 +20,30 @@ struct Doubtful {
     words: usize,
 }
 
-pub(super) struct Doubts {
+pub(super) struct Checks {
     rows: usize,
     /// Of each embedded column, without its missing values.
     sums: Vec<f64>,
-    doubtful: Vec<Doubtful>,
-    /// The refusal that is due if no more rows follow.
+    maybe_numeric: Vec<MaybeNumeric>,
+    /// The error to give if the latest row turns out to be the last.
     summary_row: Result<()>,
 }
 
-impl Doubts {
+impl Checks {
     /// `others` are the columns that are not embedded.
-    pub(super) fn new(embedded: usize, others: &[usize], is_doubtful: impl Fn(usize) -> bool) -> Self {
-        let doubtful = others.iter().enumerate().filter(|(_, column)| is_doubtful(**column));
+    pub(super) fn new(embedded: usize, others: &[usize], may_be_numeric: impl Fn(usize) -> bool) -> Self {
+        let maybe_numeric = others.iter().enumerate().filter(|(_, column)| may_be_numeric(**column));
         Self {
             rows: 0,
             sums: vec![0.0; embedded],
-            doubtful: doubtful
-                .map(|(position, &column)| Doubtful { column, position, numbers: 0, words: 0 })
+            maybe_numeric: maybe_numeric
+                .map(|(position, &column)| MaybeNumeric { column, position, numbers: 0, words: 0 })
                 .collect(),
             summary_row: Ok(()),
         }
     }
 
-    pub(super) fn see(
+    pub(super) fn update(
         &mut self,
         records: &Records<'_>,
         starts: &[usize],
@@ -56,11 +56,11 @@ impl Doubts {
                 *sum += if value.is_nan() { 0.0 } else { f64::from(value) };
             }
         }
-        for doubtful in &mut self.doubtful {
-            let cells = &text[doubtful.position];
-            let numbers = cells.par_iter().filter(|cell| number::is_number(cell)).count();
-            doubtful.numbers += numbers;
-            doubtful.words += cells.iter().filter(|cell| !number::is_missing(cell)).count() - numbers;
+        for maybe_numeric in &mut self.maybe_numeric {
+            let fields = &text[maybe_numeric.position];
+            let numbers = fields.par_iter().filter(|field| number::is_number(field)).count();
+            maybe_numeric.numbers += numbers;
+            maybe_numeric.words += fields.iter().filter(|field| !number::is_missing(field)).count() - numbers;
         }
         self.rows += starts.len();
         self.summary_row = self.refuse_summary_row(records, last_start, &values[values.len() - columns..]);
@@ -74,8 +74,8 @@ impl Doubts {
                 let above = sum - f64::from(value);
                 (above - f64::from(value) * divisor as f64).abs() <= ROUNDING * above.abs()
             };
-            let mut cells = records.cells(start);
-            if let Some(name) = cells.find(|cell| words.iter().any(|word| cell.to_lowercase().contains(word)))
+            let mut fields = records.fields(start);
+            if let Some(name) = fields.find(|field| words.iter().any(|word| field.to_lowercase().contains(word)))
                 && rows_above > 1
                 && self.sums.iter().zip(last).all(agrees)
             {
@@ -87,10 +87,10 @@ impl Doubts {
     }
 
     /// The warnings, once every row has been seen.
-    pub(super) fn conclude(&mut self, selection: &Selection) -> Result<Vec<String>> {
+    pub(super) fn finish(&mut self, selection: &Selection) -> Result<Vec<String>> {
         std::mem::replace(&mut self.summary_row, Ok(()))?;
         let (path, rows, mut warnings) = (selection.path.display(), self.rows, Vec::new());
-        for &Doubtful { column, numbers, words, .. } in &self.doubtful {
+        for &MaybeNumeric { column, numbers, words, .. } in &self.maybe_numeric {
             let name = selection.reference(column);
             if numbers == 0 {
                 let is_empty = words == 0 && !selection.is_unnamed(column);

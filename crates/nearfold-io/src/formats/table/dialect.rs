@@ -14,15 +14,15 @@ const DELIMITERS: [u8; 4] = [b'\t', b';', b',', b'|'];
 /// Enough to get past a title and comments.
 const PROBED_RECORDS: usize = 100;
 
-/// So many cells that can be read in only one way outvote any bad ones.
-const PROOFS: usize = 1000;
+/// This many unambiguous numbers outvote any malformed ones.
+const DECISIVE_VALUES: usize = 1000;
 
-/// How well a delimiter fits the top of a text. The fields count in this order.
+/// How well a delimiter fits the top of a text. The fields are compared in this order.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Fit {
     /// Whether it cuts the line above the numbers into as many names.
     has_header: bool,
-    /// The digits that fall in cells that are numbers, in rows of the commonest width.
+    /// The digits that fall in fields that are numbers, in rows of the commonest width.
     digits: usize,
 }
 
@@ -32,21 +32,21 @@ pub(super) fn delimiter(path: &Path, text: &str) -> Delimiter {
         let records = Records { path, text, delimiter, lines_before: 0 };
         let mut rows: Vec<_> =
             records.first_starts(PROBED_RECORDS).map(|start| records.split(start)).collect();
-        rows.retain(|cells| !cells[0].starts_with('#') || has_number(cells));
+        rows.retain(|fields| !fields[0].starts_with('#') || has_number(fields));
         rows
     };
     let candidates = DELIMITERS.iter().rev().map(|&byte| (fit(&rows(Delimiter::Byte(byte))), byte));
     let (best, byte) = candidates.max_by_key(|(fit, _)| *fit).unwrap_or_default();
     // Sentences hold blanks and numbers too, so blanks must do better than the rest, and do so cleanly.
     let words = rows(Delimiter::Blanks);
-    let is_clean = |cells: &Cells<'_>| {
-        let is_whole = |cell: &Cow<'_, str>| match cell.contains(char::from(byte)) {
-            true if number::is_number(cell) => cell.trim_matches(',') == cell,
+    let is_clean = |fields: &Fields<'_>| {
+        let is_whole = |field: &Cow<'_, str>| match field.contains(char::from(byte)) {
+            true if number::is_number(field) => field.trim_matches(',') == field,
             // It must have been quoted.
-            true => cell.contains(char::is_whitespace),
+            true => field.contains(char::is_whitespace),
             false => true,
         };
-        cells.iter().all(is_whole) && cells.iter().filter(|cell| number::is_number(cell)).count() > 1
+        fields.iter().all(is_whole) && fields.iter().filter(|field| number::is_number(field)).count() > 1
     };
     let blanks = fit(&words);
     if blanks.digits > best.digits
@@ -62,36 +62,37 @@ pub(super) fn delimiter(path: &Path, text: &str) -> Delimiter {
     }
 }
 
-type Cells<'a> = Vec<Cow<'a, str>>;
+type Fields<'a> = Vec<Cow<'a, str>>;
 
-fn has_number(cells: &Cells<'_>) -> bool {
-    cells.iter().any(|cell| number::is_number(cell))
+fn has_number(fields: &Fields<'_>) -> bool {
+    fields.iter().any(|field| number::is_number(field))
 }
 
-fn fit(rows: &[Cells<'_>]) -> Fit {
-    let data = rows.iter().filter(|cells| cells.len() > 1 && has_number(cells));
+fn fit(rows: &[Fields<'_>]) -> Fit {
+    let data = rows.iter().filter(|fields| fields.len() > 1 && has_number(fields));
     let Some(width) = commonest(data.clone().map(Vec::len)) else { return Fit::default() };
-    let numbers = data.filter(|cells| cells.len() == width).flatten().filter(|cell| number::is_number(cell));
-    let above = rows.iter().take_while(|cells| cells.len() != width || !has_number(cells)).last();
-    // Under the wrong delimiter, a row of data has no cell that is a number either.
-    let hides_number = |cell: &Cow<'_, str>| {
-        let fractions = cell.split(' ').filter(|word| word.contains('.'));
-        cell.split(DELIMITERS.map(char::from)).chain(fractions).any(|part| number::is_number(part.trim()))
+    let numbers = data.filter(|fields| fields.len() == width).flatten().filter(|field| number::is_number(field));
+    let above = rows.iter().take_while(|fields| fields.len() != width || !has_number(fields)).last();
+    // Under the wrong delimiter, a row of data has no field that is a number either.
+    let hides_number = |field: &Cow<'_, str>| {
+        let fractions = field.split(' ').filter(|word| word.contains('.'));
+        field.split(DELIMITERS.map(char::from)).chain(fractions).any(|part| number::is_number(part.trim()))
     };
-    let is_header = |cells: &Cells<'_>| {
-        cells.len() > 1 && width.abs_diff(cells.len()) <= 1 && !cells.iter().any(hides_number)
+    let is_header = |fields: &Fields<'_>| {
+        fields.len() > 1 && width.abs_diff(fields.len()) <= 1 && !fields.iter().any(hides_number)
     };
     Fit {
         has_header: above.is_some_and(is_header),
-        digits: numbers.flat_map(|cell| cell.bytes()).filter(u8::is_ascii_digit).count(),
+        digits: numbers.flat_map(|field| field.bytes()).filter(u8::is_ascii_digit).count(),
     }
 }
 
-/// Whether one name heads whole lines such as `1,5`, which are then numbers unless they count R's rows.
-fn has_lone_commas(lines: &[Cells<'_>]) -> bool {
+/// Whether this is one column with decimal commas: a single name above lines such as `1,5`. It is not if the lines
+/// start with R's row numbers.
+fn has_lone_commas(lines: &[Fields<'_>]) -> bool {
     let [name, values @ ..] = lines else { return false };
-    let is_value = |line: &Cells<'_>| line.len() == 1 && !number::is_word(&line[0]);
-    let counts = |(line, row): (&Cells<'_>, usize)| line[0].starts_with(&format!("{row},"));
+    let is_value = |line: &Fields<'_>| line.len() == 1 && !number::is_word(&line[0]);
+    let counts = |(line, row): (&Fields<'_>, usize)| line[0].starts_with(&format!("{row},"));
     number::is_word(&name[0])
         && !name[0].contains(',')
         && values.iter().all(is_value)
@@ -106,22 +107,22 @@ pub(super) fn decimal_mark(
 ) -> Result<Option<DecimalMark>> {
     let (mut points, mut commas, mut ambiguous, mut has_marks) = (0, 0, None, false);
     for &start in starts {
-        if points + commas >= PROOFS {
+        if points + commas >= DECISIVE_VALUES {
             break;
         }
-        let cells = records.split(start);
-        let numbers = embedded.iter().filter_map(|&column| cells.get(column));
-        for cell in numbers.filter(|cell| cell.contains(['.', ','])) {
-            match number::readings(cell) {
+        let fields = records.split(start);
+        let numbers = embedded.iter().filter_map(|&column| fields.get(column));
+        for field in numbers.filter(|field| field.contains(['.', ','])) {
+            match number::readings(field) {
                 [Some(_), None] => points += 1,
                 [None, Some(_)] => commas += 1,
                 // `1.234` is in doubt only between semicolons, the delimiter of decimal-comma countries.
                 [Some(point), Some(comma)]
                     if point.is_finite()
                         && point != comma
-                        && (cell.contains(',') || records.delimiter == Delimiter::Byte(b';')) =>
+                        && (field.contains(',') || records.delimiter == Delimiter::Byte(b';')) =>
                 {
-                    ambiguous.get_or_insert_with(|| (start, quoted(cell), point, comma));
+                    ambiguous.get_or_insert_with(|| (start, quoted(field), point, comma));
                 }
                 [Some(_), Some(_)] => has_marks = true,
                 [None, None] => {}
@@ -131,8 +132,8 @@ pub(super) fn decimal_mark(
     match ambiguous {
         _ if commas > points => Ok(Some(DecimalMark::Comma)),
         _ if points > 0 => Ok(Some(DecimalMark::Point)),
-        Some((start, cell, point, comma)) => Err(records
-            .error(start, format!("{cell} could be {point} or {comma}"))
+        Some((start, field, point, comma)) => Err(records
+            .error(start, format!("{field} could be {point} or {comma}"))
             .with_help(format!("pass --decimal point for {point}, or --decimal comma for {comma}"))),
         None => Ok(has_marks.then_some(DecimalMark::Point)),
     }

@@ -10,7 +10,7 @@ use crate::text::number::{is_measurement, is_missing, is_number, is_word};
 use crate::text::records::Records;
 
 /// Lines above the header hold a title, or a key and its value.
-const CELLS_IN_A_TITLE: usize = 2;
+const FIELDS_IN_A_TITLE: usize = 2;
 
 pub(super) struct Header {
     /// The records before the first row of data.
@@ -19,14 +19,14 @@ pub(super) struct Header {
     pub(super) names: Option<Vec<String>>,
 }
 
-/// Whether most cells that are present in the column are numbers, or are meant as numbers.
+/// Whether most fields that are present in the column are numbers, or are meant as numbers.
 pub(super) fn is_numeric(rows: &[Row<'_>], column: usize) -> bool {
-    let cells = rows.iter().filter_map(|row| row.cells.get(column));
+    let fields = rows.iter().filter_map(|row| row.fields.get(column));
     let (mut numbers, mut words) = (0, 0);
-    for cell in cells {
-        if cell.parse::<f32>().is_ok() || is_measurement(cell) {
+    for field in fields {
+        if field.parse::<f32>().is_ok() || is_measurement(field) {
             numbers += 1;
-        } else if !is_missing(cell) {
+        } else if !is_missing(field) {
             words += 1;
         }
     }
@@ -36,25 +36,25 @@ pub(super) fn is_numeric(rows: &[Row<'_>], column: usize) -> bool {
 /// Whether the column holds codes, some of which read as numbers: wells such as `4E12`, among `4D12` or
 /// under a well's `name`, or distinct ids with zeros in front.
 pub(super) fn holds_codes(rows: &[Row<'_>], column: usize, name: &str) -> bool {
-    const FEWEST_IDS: usize = 10;
-    let cells = || rows.iter().filter_map(|row| row.cells.get(column)).filter(|cell| !is_missing(cell));
+    const MIN_IDS: usize = 10;
+    let fields = || rows.iter().filter_map(|row| row.fields.get(column)).filter(|field| !is_missing(field));
     let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
-    let is_well = |cell: &str| {
-        let parts = cell.split_once(|letter: char| letter.is_ascii_uppercase());
+    let is_well = |field: &str| {
+        let parts = field.split_once(|letter: char| letter.is_ascii_uppercase());
         parts.is_some_and(|(plate, place)| is_digits(plate) && is_digits(place))
     };
-    if cells().all(|cell| is_well(cell)) {
-        return cells().any(|cell| !cell.contains('E') || nearfold_annotations::is_position(name));
+    if fields().all(|field| is_well(field)) {
+        return fields().any(|field| !field.contains('E') || nearfold_annotations::is_position(name));
     }
-    let is_padded = |cell: &str| cell.len() > 1 && cell.starts_with('0');
+    let is_padded = |field: &str| field.len() > 1 && field.starts_with('0');
     let mut seen = HashSet::new();
-    cells().all(|cell| is_digits(cell) && seen.insert(cell))
-        && seen.len() >= FEWEST_IDS
-        && cells().any(|cell| is_padded(cell))
+    fields().all(|field| is_digits(field) && seen.insert(field))
+        && seen.len() >= MIN_IDS
+        && fields().any(|field| is_padded(field))
         // A machine may pad every number.
         && rows.iter().all(|row| {
-let first = row.cells.iter().take(FEWEST_IDS);
-2 * first.clone().filter(|cell| is_padded(cell) && is_digits(cell)).count() <= first.len()})
+let first = row.fields.iter().take(MIN_IDS);
+2 * first.clone().filter(|field| is_padded(field) && is_digits(field)).count() <= first.len()})
 }
 
 /// `sample` starts with the first records of the file, in order.
@@ -64,20 +64,20 @@ pub(super) fn find(
     options: &ReadOptions,
     warnings: &mut Vec<String>,
 ) -> Result<Header> {
-    let with_numbers = sample.iter().filter(|row| row.cells.iter().any(|cell| is_number(cell)));
-    let Some(width) = commonest(with_numbers.map(|row| row.cells.len())) else {
+    let with_numbers = sample.iter().filter(|row| row.fields.iter().any(|field| is_number(field)));
+    let Some(width) = commonest(with_numbers.map(|row| row.fields.len())) else {
         let cause = if sample.len() == 1 { "there is no row of numbers" } else { "no column holds numbers" };
         return Err(Error::new(records.path, cause));
     };
     let above = sample.windows(2).take_while(|pair| is_title(&pair[0], &pair[1], width)).count();
     if let Some(title) =
-        sample[..above].iter().find(|row| !row.is_comment() && !row.cells[0].starts_with("sep="))
+        sample[..above].iter().find(|row| !row.is_comment() && !row.fields[0].starts_with("sep="))
     {
         warnings.push(format!(
             "{}: skipped what stands above line {}, starting with {}",
             records.path.display(),
             records.line(sample[above].start),
-            quoted(&title.cells[0])
+            quoted(&title.fields[0])
         ));
     }
     let (first, body) = (&sample[above], &sample[above + 1..]);
@@ -88,7 +88,7 @@ pub(super) fn find(
     if !has_header {
         return Ok(Header { skipped: above, width, names: None });
     }
-    let mut names: Vec<String> = first.cells.iter().map(ToString::to_string).collect();
+    let mut names: Vec<String> = first.fields.iter().map(ToString::to_string).collect();
     if first.is_comment() && names[0].len() > 1 {
         names[0] = names[0][1..].trim_start().to_owned();
     } else if first.is_comment() && names.len() == width + 1 {
@@ -115,16 +115,16 @@ pub(super) fn commonest(lengths: impl Iterator<Item = usize>) -> Option<usize> {
 /// Whether `row`, which stands above `next`, is a comment, a title or a key with its value.
 fn is_title(row: &Row<'_>, next: &Row<'_>, width: usize) -> bool {
     let next_is_data =
-        !next.is_comment() && next.is_mostly_numbers() && next.filled() > CELLS_IN_A_TITLE.min(width - 1);
+        !next.is_comment() && next.is_mostly_numbers() && next.filled() > FIELDS_IN_A_TITLE.min(width - 1);
     if row.is_comment() {
         // NumPy writes its header as a comment, and an id may start with `#`.
-        let fits = row.cells.len() - usize::from(row.cells[0] == "#" && row.cells.len() > width) == width;
-        let heads_data = next.cells.iter().any(|cell| is_number(cell)) && !next.is_comment();
+        let fits = row.fields.len() - usize::from(row.fields[0] == "#" && row.fields.len() > width) == width;
+        let heads_data = next.fields.iter().any(|field| is_number(field)) && !next.is_comment();
         return !(fits && (heads_data || row.is_mostly_numbers()));
     }
-    let is_short = row.filled() <= CELLS_IN_A_TITLE && row.filled() < width;
+    let is_short = row.filled() <= FIELDS_IN_A_TITLE && row.filled() < width;
     let could_be_table = next_is_data && (row.filled() > 1 || width <= 2);
-    is_short && !row.cells[0].is_empty() && !is_number(&row.cells[0]) && !could_be_table
+    is_short && !row.fields[0].is_empty() && !is_number(&row.fields[0]) && !could_be_table
 }
 
 fn names_columns(
@@ -134,22 +134,22 @@ fn names_columns(
     options: &ReadOptions,
     warnings: &mut Vec<String>,
 ) -> Result<bool> {
-    if first.cells.iter().all(|cell| cell.is_empty() || is_word(cell))
-        || first.cells.iter().any(|cell| is_word(cell) && options.labels.as_deref() == Some(cell))
+    if first.fields.iter().all(|field| field.is_empty() || is_word(field))
+        || first.fields.iter().any(|field| is_word(field) && options.labels.as_deref() == Some(field))
     {
         return Ok(true);
     }
-    let numeric: Vec<_> = (0..first.cells.len()).filter(|&column| is_numeric(body, column)).collect();
-    let words = numeric.iter().filter(|&&column| is_word(&first.cells[column])).count();
+    let numeric: Vec<_> = (0..first.fields.len()).filter(|&column| is_numeric(body, column)).collect();
+    let words = numeric.iter().filter(|&&column| is_word(&first.fields[column])).count();
     if words > 0 {
-        // A few words among numbers may be bad cells, and are reported as such.
+        // A few words among numbers may be bad fields, and are reported as such.
         return Ok(2 * words > numeric.len() || numeric_header::names_columns(records, first, body)?);
     }
 
-    let unnamed = usize::from(first.cells[0].is_empty());
+    let unnamed = usize::from(first.fields[0].is_empty());
     let counts_up = |row: &Row<'_>| {
-        let cells = row.cells.iter().skip(unnamed);
-        cells.len() > 1 && cells.enumerate().all(|(position, cell)| *cell == position.to_string())
+        let fields = row.fields.iter().skip(unnamed);
+        fields.len() > 1 && fields.enumerate().all(|(position, field)| *field == position.to_string())
     };
     if !body.is_empty() && counts_up(first) && !body.iter().any(counts_up) {
         warnings.push(format!(
@@ -165,9 +165,9 @@ fn names_columns(
 /// R leaves the column of row names out of the header. Row names are distinct, and are not fractions.
 fn starts_with_row_names(body: &[Row<'_>]) -> bool {
     let mut seen = HashSet::new();
-    let is_fraction = |cell: &str| is_number(cell) && cell.parse::<u64>().is_err();
-    body.iter().any(|row| row.cells.last().is_some_and(|cell| !cell.is_empty()))
+    let is_fraction = |field: &str| is_number(field) && field.parse::<u64>().is_err();
+    body.iter().any(|row| row.fields.last().is_some_and(|field| !field.is_empty()))
         && body
             .iter()
-            .all(|row| row.is_comment() || !is_fraction(&row.cells[0]) && seen.insert(&row.cells[0]))
+            .all(|row| row.is_comment() || !is_fraction(&row.fields[0]) && seen.insert(&row.fields[0]))
 }

@@ -1,5 +1,5 @@
-//! Delimited text. A sample from the first block settles the dialect, the header and each column's role;
-//! then every row is held to them, so that what the sample missed is an error and not a misreading.
+//! Delimited text. A sample from the first block decides the dialect, the header and each column's role. Every row
+//! must then fit them, so that what the sample missed is an error and not a misreading.
 
 mod blocks;
 mod body;
@@ -9,13 +9,13 @@ mod header;
 mod numeric_header;
 mod sample;
 
-use std::cell::LazyCell;
+use std::field::LazyCell;
 use std::sync::Arc;
 
 use crate::columns::annotations;
 use crate::columns::selection::{Role, Selection, with_role};
-use crate::data::dataset::{Dataset, Header, TextColumn, Values};
-use crate::data::residuals::{LARGE, Remainders};
+use crate::data::dataset::{Dataset, DefaultColumns, TextColumn, Values};
+use crate::data::residuals::{F32_INTEGER_LIMIT, Residuals};
 use crate::error::Result;
 use crate::options::Missing;
 use crate::request::{Parts, Request};
@@ -24,7 +24,7 @@ use crate::text::decode::TextStream;
 use crate::text::number::{self, DecimalMark};
 use crate::text::records::{Delimiter, Records};
 use blocks::{Block, Blocks};
-use checks::Doubts;
+use checks::Checks;
 use sample::sample;
 
 pub(crate) fn read(request: &Request, stream: Stream) -> Result<Parts> {
@@ -59,7 +59,7 @@ pub(crate) fn read_as(
             (next, spent) = (following, block);
             part.warnings.extend(blocks.stream.warning.take());
             if is_last {
-                part.warnings.extend(table.doubts.conclude(&table.selection)?);
+                part.warnings.extend(table.checks.finish(&table.selection)?);
                 part.notes = vec![describe(blocks.stream.encoding(), table.delimiter), table.describe()];
             }
             Ok(part)
@@ -73,20 +73,20 @@ struct Table {
     request: Request,
     delimiter: Delimiter,
     selection: Selection,
-    header: Option<Arc<Header>>,
+    default_columns: Option<Arc<DefaultColumns>>,
     roles: Vec<Role>,
     embedded: Vec<usize>,
     /// Columns that are carried or give the labels.
     others: Vec<usize>,
-    /// Those among them that have had neither a name nor a cell so far, as after a trailing delimiter.
+    /// Those among them that have had neither a name nor a field so far, as after a trailing delimiter.
     blank: Vec<bool>,
-    /// Settled by the first block that has a point or a comma in a number.
+    /// Decided by the first block that has a point or a comma in a number.
     mark: Option<DecimalMark>,
     first_line: usize,
     /// Where the first row starts, if it was taken for data by a guess and has not been parsed yet.
     possible_header: Option<usize>,
     warnings: Vec<String>,
-    doubts: Doubts,
+    checks: Checks,
 }
 
 impl Table {
@@ -102,7 +102,7 @@ impl Table {
         let header = header::find(&records, &sample, options, &mut warnings)?;
         starts.drain(..header.skipped);
         sample.drain(..header.skipped);
-        sample.retain(|row| !is_remark(&records, row.start, header.width));
+        sample.retain(|row| !is_comment(&records, row.start, header.width));
         let Some(first_row) = sample.first().map(|row| row.start) else {
             return Err(request.error("there is a header but no rows"));
         };
@@ -110,13 +110,13 @@ impl Table {
         let possible_header = (header.names.is_none() && options.header.is_none()).then_some(first_row);
         let selection = Selection::new(request, header.names, header.width);
         let is_id = |column| {
-            let mut cells = sample.iter().filter_map(|row| row.cells.get(column));
+            let mut fields = sample.iter().filter_map(|row| row.fields.get(column));
             selection.is_named_as_id(column)
-                && cells.all(|cell| cell.parse::<i128>().is_ok() || !number::is_number(cell))
+                && fields.all(|field| field.parse::<i128>().is_ok() || !number::is_number(field))
         };
         let is_blank = |column: usize| {
             options.missing == Missing::Keep
-                && sample.iter().filter_map(|row| row.cells.get(column)).all(|cell| number::is_missing(cell))
+                && sample.iter().filter_map(|row| row.fields.get(column)).all(|field| number::is_missing(field))
         };
         let is_code = |column| header::holds_codes(&sample, column, &selection.name(column));
         let mut roles = selection.roles(options, |column| {
@@ -129,33 +129,33 @@ impl Table {
             options.decimal.or_else(|| dialect::decimal_mark(&records, &starts, &numeric).ok()?)
         });
         let values = |column: usize| {
-            let cells = sample.iter().filter_map(|row| row.cells.get(column));
-            cells
-                .map(|cell| {
-                    number::parse(cell, *mark).or_else(|| number::parse_any(cell)).unwrap_or(f64::NAN)
+            let fields = sample.iter().filter_map(|row| row.fields.get(column));
+            fields
+                .map(|field| {
+                    number::parse(field, *mark).or_else(|| number::parse_any(field)).unwrap_or(f64::NAN)
                 })
                 .collect()
         };
-        let unchosen = annotations::settle_roles(request, &selection, &mut roles, values)?;
+        let default_columns = annotations::carry_by_name(request, &selection, &mut roles, values)?;
         let embedded = with_role(&roles, Role::Embedded);
         let others: Vec<_> = (0..header.width).filter(|&column| roles[column] != Role::Embedded).collect();
-        // Columns that would not be embedded even if they were all numbers are in no doubt.
+        // Columns that would not be embedded even if they were all numbers need no check.
         let if_numeric = selection.roles(options, |column| !selection.is_named_as_id(column));
-        let is_doubtful = |column: usize| {
+        let may_be_numeric = |column: usize| {
             if_numeric.as_ref().is_ok_and(|roles| roles[column] == Role::Embedded)
                 && !header::is_numeric(&sample, column)
                 && !is_code(column)
                 && !nearfold_annotations::is_suggested(&selection.name(column))
         };
         let blank = others.iter().map(|&column| selection.is_unnamed(column)).collect();
-        let doubts = Doubts::new(embedded.len(), &others, is_doubtful);
+        let checks = Checks::new(embedded.len(), &others, may_be_numeric);
         let (request, mark, first_line) = (request.clone(), options.decimal, records.line(first_row));
         first.starts = starts;
         Ok(Self {
             request,
             delimiter,
             selection,
-            header: unchosen,
+            default_columns,
             roles,
             embedded,
             blank,
@@ -164,14 +164,14 @@ impl Table {
             first_line,
             possible_header,
             warnings,
-            doubts,
+            checks,
         })
     }
 
     fn parse(&mut self, block: &mut Block) -> Result<Dataset> {
         let mut starts = std::mem::take(&mut block.starts);
         let (records, selection) = (block.records(&self.request.path, self.delimiter), &self.selection);
-        starts.retain(|&start| !is_remark(&records, start, selection.width));
+        starts.retain(|&start| !is_comment(&records, start, selection.width));
         let (missing, possible_header) = (self.request.options.missing, self.possible_header.take());
         let parse = |mark| {
             body::Body { records, selection, roles: &self.roles, mark, missing, possible_header }
@@ -183,18 +183,18 @@ impl Table {
             parsed = parse(self.mark);
         }
         let (values, texts) = parsed?;
-        self.doubts.see(&records, &starts, &values, &texts);
+        self.checks.update(&records, &starts, &values, &texts);
 
-        let remainders = self.remainders(&records, &starts, &values);
+        let residuals = self.residuals(&records, &starts, &values);
         let mut dataset = Dataset::new(Values::Owned(values), starts.len(), self.embedded.len());
-        (dataset.remainders, dataset.header) = (remainders, self.header.clone());
+        (dataset.residuals, dataset.default_columns) = (residuals, self.default_columns.clone());
         dataset.warnings = std::mem::take(&mut self.warnings);
         dataset.names = selection.names_of(&self.embedded);
         dataset.excluded = selection.excluded(&self.request.options);
         dataset.has_row_names = selection.is_unnamed(0) && self.roles[0] == Role::Carried;
-        for ((&column, cells), is_blank) in self.others.iter().zip(texts).zip(&mut self.blank) {
-            *is_blank = *is_blank && cells.iter().all(String::is_empty);
-            let text = TextColumn { name: selection.name(column), cells };
+        for ((&column, fields), is_blank) in self.others.iter().zip(texts).zip(&mut self.blank) {
+            *is_blank = *is_blank && fields.iter().all(String::is_empty);
+            let text = TextColumn { name: selection.name(column), cells: fields };
             if self.roles[column] == Role::Labels {
                 dataset.labels = Some(text);
             } else if !*is_blank {
@@ -204,18 +204,19 @@ impl Table {
         Ok(dataset)
     }
 
-    fn remainders(&self, records: &Records<'_>, starts: &[usize], values: &[f32]) -> Remainders {
+    fn residuals(&self, records: &Records<'_>, starts: &[usize], values: &[f32]) -> Residuals {
         // A fold has no early exit, so it is vectorised.
-        let has_large = || values.iter().fold(false, |large, value| large | (value.abs() >= LARGE as f32));
+        let has_large =
+            || values.iter().fold(false, |large, value| large | (value.abs() >= F32_INTEGER_LIMIT as f32));
         if self.mark.is_none() && !self.request.options.exact && !has_large() {
-            return Remainders::default();
+            return Residuals::default();
         }
-        Remainders::of(values, self.embedded.len(), &self.request.options, |row, columns| {
-            let (mut cells, mut passed) = (records.cells(starts[row]), 0);
+        Residuals::of(values, self.embedded.len(), &self.request.options, |row, columns| {
+            let (mut fields, mut passed) = (records.fields(starts[row]), 0);
             let read = |&place: &usize| {
-                let cell = cells.nth(self.embedded[place] - passed);
+                let field = fields.nth(self.embedded[place] - passed);
                 passed = self.embedded[place] + 1;
-                cell.and_then(|cell| number::parse(&cell, self.mark)).unwrap_or(f64::NAN)
+                field.and_then(|field| number::parse(&field, self.mark)).unwrap_or(f64::NAN)
             };
             columns.iter().map(read).collect()
         })
@@ -233,11 +234,11 @@ impl Table {
 }
 
 /// Whether a record among the rows is a comment, and not a row whose id or first value starts with `#`.
-fn is_remark(records: &Records<'_>, start: usize, width: usize) -> bool {
+fn is_comment(records: &Records<'_>, start: usize, width: usize) -> bool {
     let text = &records.text[start..];
     text.starts_with('#') && {
-        let cells = records.split(start);
-        let has_values = cells.iter().any(|cell| number::is_number(cell)) || number::is_missing(&cells[0]);
-        !has_values || (text.starts_with("# ") && (cells.len() != width || cells[0] == "#"))
+        let fields = records.split(start);
+        let has_values = fields.iter().any(|field| number::is_number(field)) || number::is_missing(&fields[0]);
+        !has_values || (text.starts_with("# ") && (fields.len() != width || fields[0] == "#"))
     }
 }

@@ -9,17 +9,17 @@ use crate::text::records::Records;
 const ORDERED_NAMES: usize = 5;
 const SPACED_NAMES: usize = 3;
 
-/// Data often falls along a row, as components do, so it takes more falling numbers to raise a doubt.
+/// Data often falls along a row, as components do, so it takes more falling numbers to suggest a header.
 const FALLING_NAMES: usize = 10;
 
 /// Printed wavelengths are rounded, so their steps differ by up to this share.
 const UNEVENNESS: f64 = 0.02;
 
-/// Whether the numbers of the `first` row are names. The `body` has a cell more if its rows have names that
+/// Whether the numbers of the `first` row are names. The `body` has a field more if its rows have names that
 /// R left out of the header.
 pub(super) fn names_columns(records: &Records<'_>, first: &Row<'_>, body: &[Row<'_>]) -> Result<bool> {
     let numbers =
-        first.cells.iter().enumerate().filter_map(|(column, cell)| Some((column, parse_any(cell)?)));
+        first.fields.iter().enumerate().filter_map(|(column, field)| Some((column, parse_any(field)?)));
     let (columns, names): (Vec<_>, Vec<_>) = numbers.unzip();
     let (rises, falls) = (names.is_sorted_by(|a, b| a < b), names.is_sorted_by(|a, b| a > b));
     let mut sorted = names.clone();
@@ -29,9 +29,9 @@ pub(super) fn names_columns(records: &Records<'_>, first: &Row<'_>, body: &[Row<
         return Ok(false);
     }
     let shift =
-        usize::from(!body.is_empty() && body.iter().all(|row| row.cells.len() == first.cells.len() + 1));
+        usize::from(!body.is_empty() && body.iter().all(|row| row.fields.len() == first.fields.len() + 1));
     let values = |row: &Row<'_>| {
-        Vec::from_iter(columns.iter().filter_map(|&at| parse_any(row.cells.get(at + shift)?)))
+        Vec::from_iter(columns.iter().filter_map(|&at| parse_any(row.fields.get(at + shift)?)))
     };
     let rows: Vec<_> = body.iter().map(values).collect();
     let all = || rows.iter().flatten().copied();

@@ -11,25 +11,25 @@ const SAMPLED_RECORDS: usize = 100;
 /// A record of the sample.
 pub(super) struct Row<'a> {
     pub(super) start: usize,
-    pub(super) cells: Vec<Cow<'a, str>>,
+    pub(super) fields: Vec<Cow<'a, str>>,
 }
 
 impl Row<'_> {
     pub(super) fn filled(&self) -> usize {
-        self.cells.iter().filter(|cell| !cell.is_empty()).count()
+        self.fields.iter().filter(|field| !field.is_empty()).count()
     }
 
     pub(super) fn is_comment(&self) -> bool {
-        self.cells[0].starts_with('#')
+        self.fields[0].starts_with('#')
     }
 
     pub(super) fn is_mostly_numbers(&self) -> bool {
-        2 * self.cells.iter().filter(|cell| number::is_number(cell)).count() >= self.filled()
+        2 * self.fields.iter().filter(|field| number::is_number(field)).count() >= self.filled()
     }
 }
 
 pub(super) fn sample<'a>(records: &Records<'a>, starts: &[usize]) -> Vec<Row<'a>> {
     let (top, rest) = starts.split_at(starts.len().min(SAMPLED_RECORDS));
     let spread = rest.iter().step_by(rest.len().div_ceil(SAMPLED_RECORDS).max(1));
-    top.iter().chain(spread).map(|&start| Row { start, cells: records.split(start) }).collect()
+    top.iter().chain(spread).map(|&start| Row { start, fields: records.split(start) }).collect()
 }
