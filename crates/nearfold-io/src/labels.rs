@@ -6,17 +6,15 @@ use std::path::Path;
 
 use nearfold_annotations::is_id;
 
-use crate::data::dataset::{Dataset, TextColumn};
-use crate::data::reshape::remove_rows;
+use crate::data::{Dataset, TextColumn, remove_rows};
 use crate::error::{Error, Parsed, Result};
-use crate::formats::array::view::Array;
+use crate::formats::array::Array;
 use crate::formats::detect::Format;
 use crate::ids::{RowIds, RowMatch};
 use crate::options::ReadOptions;
 use crate::paths::{extension, uncompressed};
 use crate::source::Stream;
-use crate::text::decode::TextStream;
-use crate::text::records::{Delimiter, Records};
+use crate::text::{Delimiter, Records, TextStream};
 
 const DEFAULT_NAME: &str = "label";
 const SHAPE: &str = "labels must be one column, or two of which one has ids";
@@ -56,11 +54,8 @@ pub fn attach_labels(path: &Path, dataset: &mut Dataset, options: &ReadOptions) 
     Ok(note)
 }
 
-pub fn read_labels(path: &Path, rows: usize, warnings: &mut Vec<String>) -> Result<TextColumn> {
-    read_columns(path, rows, warnings)?.by_position(path, rows)
-}
-
 /// The labels, and perhaps their ids.
+#[derive(Default)]
 struct Table {
     columns: Vec<TextColumn>,
     has_header: bool,
@@ -87,11 +82,8 @@ fn read_columns(path: &Path, rows: usize, warnings: &mut Vec<String>) -> Result<
         let parse = if format == Format::Npy { Array::of_npy } else { Array::of_idx };
         let cells =
             parse(&stream.into_source()?).and_then(from_array).map_err(|cause| Error::new(path, cause))?;
-        return Ok(Table {
-            columns: vec![TextColumn { name: DEFAULT_NAME.into(), cells }],
-            has_header: false,
-            has_row_names: false,
-        });
+        let columns = vec![TextColumn { name: DEFAULT_NAME.into(), cells }];
+        return Ok(Table { columns, ..Table::default() });
     } else if format != Format::Table {
         return Err(Error::new(path, "a file of labels must be text, NPY or IDX"));
     } else {
@@ -147,7 +139,7 @@ fn from_table(path: &Path, text: &str, delimiter: u8) -> Result<Vec<Vec<String>>
     for start in starts {
         let cells = records.split(start);
         if cells.len() != columns.len() {
-            return Err(records.error(start, format!("{SHAPE}, but there are {} cells", cells.len())));
+            return Err(records.error(start, format!("{SHAPE}, but there are {} columns", cells.len())));
         }
         columns.iter_mut().zip(cells).for_each(|(column, cell)| column.push(cell.into_owned()));
     }

@@ -26,13 +26,12 @@ mod request;
 mod source;
 mod text;
 
-pub use data::dataset::{ColumnType, Dataset, TextColumn};
-pub use data::sparse::Sparse;
+pub use data::{ColumnType, Dataset, Sparse, TextColumn};
 pub use error::{Error, Result};
-pub use formats::array::npz_writer::{write_sparse, write_sparse_dataset};
+pub use formats::array::write_sparse_dataset;
 pub use ids::{RowIds, RowMatch};
 pub use input::{Chunks, read, read_bytes, read_chunks};
-pub use labels::{attach_labels, read_labels};
+pub use labels::attach_labels;
 pub use neighbors::{NeighborLists, read_neighbors, write_neighbors};
 pub use options::{Columns, FILE_COLUMN, Missing, ReadOptions};
 pub use output::dataset::write_dataset;
@@ -41,6 +40,6 @@ pub use output::matrix::MatrixFormat;
 pub use output::named_matrix::{NamedMatrix, Numbers};
 pub use output::staging::{Outputs, require_extension};
 pub use provenance::Provenance;
-pub use text::decode::TextEncoding;
+
 pub use text::number::DecimalMark;
-pub use text::records::Delimiter;
+pub use text::{Delimiter, TextEncoding};

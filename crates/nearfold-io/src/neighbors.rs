@@ -4,8 +4,7 @@ use std::io::{self, Seek, Write};
 use std::path::Path;
 
 use crate::error::{Error, Parsed, Result};
-use crate::formats::array::npz::Archive;
-use crate::formats::array::npz_writer::NpzWriter;
+use crate::formats::array::{Archive, NpzWriter};
 use crate::source::Source;
 
 /// Neighbour lists as the file holds them: any order, 0- or 1-based, with or without the row itself.

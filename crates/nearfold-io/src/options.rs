@@ -1,9 +1,8 @@
 //! What the user can say about how files are read.
 
 use crate::provenance::Provenance;
-use crate::text::decode::TextEncoding;
 use crate::text::number::DecimalMark;
-use crate::text::records::Delimiter;
+use crate::text::{Delimiter, TextEncoding};
 
 /// Large enough to keep many threads busy, and small beside a matrix that is worth streaming.
 const CHUNK_BYTES: usize = 2 << 20;

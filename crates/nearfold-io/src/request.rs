@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use crate::data::dataset::Dataset;
+use crate::data::Dataset;
 use crate::error::{Error, Result};
 use crate::options::ReadOptions;
 use crate::paths::sample_names;
@@ -47,6 +47,11 @@ impl Request {
 
     pub(crate) fn error(&self, cause: impl Display) -> Error {
         Error::new(&self.path, cause)
+    }
+
+    /// A warning names its file as an error does.
+    pub(crate) fn warning(&self, text: impl Display) -> String {
+        self.error(text).to_string()
     }
 }
 

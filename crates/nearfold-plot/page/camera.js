@@ -1,4 +1,4 @@
-// The view: a turn, a zoom and the position in the middle. There is no perspective, so axes stay equal.
+// The view: a rotation, a zoom and the centre. There is no perspective, so axes stay equal.
 
 /** Pixels left around the points at first. */
 const MARGIN = 56;

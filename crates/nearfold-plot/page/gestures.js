@@ -17,7 +17,7 @@ function setTool(tool) {
   for (const button of byId("tools").children) button.setAttribute("aria-pressed", button.id === tool);
 }
 
-function placeOf(event) {
+function positionOf(event) {
   const { left, top } = byId("map").getBoundingClientRect();
   return [event.clientX - left, event.clientY - top];
 }
@@ -30,14 +30,14 @@ function listenToPointers(map, select) {
 
   surface.onpointerdown = (event) => {
     surface.setPointerCapture(event.pointerId);
-    pointers.set(event.pointerId, placeOf(event));
+    pointers.set(event.pointerId, positionOf(event));
     const tool = event.button !== 0 ? "pan" : event.shiftKey ? "lasso" : surface.dataset.tool;
-    drag = { tool, loop: [placeOf(event)], hasMoved: false };
+    drag = { tool, loop: [positionOf(event)], hasMoved: false };
     if (pointers.size > 1) drag = { tool: "pan", loop: [], hasMoved: true };
   };
 
   surface.onpointermove = (event) => {
-    const [place, last] = [placeOf(event), pointers.get(event.pointerId)];
+    const [place, last] = [positionOf(event), pointers.get(event.pointerId)];
     if (!last) return map.hover(place);
     drag.hasMoved ||= distance(place, drag.loop[0]) > CLICK_SLACK;
     if (!drag.hasMoved) return;
@@ -68,10 +68,10 @@ function listenToPointers(map, select) {
     if (drag.hasMoved) {
       markInside(map, drag.loop, marks);
     } else {
-      const row = rowAt(map, placeOf(event));
+      const row = rowAt(map, positionOf(event));
       if (row < 0) return;
       marks[row] = 1;
-      map.hover(placeOf(event));
+      map.hover(positionOf(event));
     }
     select(marks);
   };
@@ -85,7 +85,7 @@ function listenToPointers(map, select) {
     event.preventDefault();
     const pixels = event.deltaY * (event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : 30);
     // A trackpad's pinch arrives as small steps with Ctrl held.
-    camera.zoomAt(2 ** clamp(-pixels / (event.ctrlKey ? 60 : 300), -1, 1), placeOf(event));
+    camera.zoomAt(2 ** clamp(-pixels / (event.ctrlKey ? 60 : 300), -1, 1), positionOf(event));
     map.moved();
   };
   surface.addEventListener("wheel", zoom, { passive: false });
@@ -101,7 +101,7 @@ function listenToKeys(map) {
     if (event.ctrlKey || event.metaKey || event.altKey || !(step || factor)) return;
     event.preventDefault();
     if (factor) map.camera.zoomAt(factor);
-    else map.camera[event.shiftKey && map.isSolid ? "rotate" : "pan"](...step.map((part) => part * KEY_STEP));
+    else map.camera[event.shiftKey && map.is3d ? "rotate" : "pan"](...step.map((part) => part * KEY_STEP));
     map.moved();
   });
 }

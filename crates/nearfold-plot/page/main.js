@@ -57,8 +57,8 @@ function connectAxes(map) {
   });
   const show = (chosen) => {
     map.showAxes(chosen.map((axis) => axes[axis]).filter(Boolean));
-    byId("rotate").hidden = !map.isSolid;
-    setTool(map.isSolid ? "rotate" : "pan");
+    byId("rotate").hidden = !map.is3d;
+    setTool(map.is3d ? "rotate" : "pan");
   };
   byId("axes").append(...menus);
   byId("axes").hidden = axes.length < 3;

@@ -5,10 +5,10 @@ const SLOW_FRAME = 60;
 const SAMPLE_POINTS = 100000;
 const REST = 200;
 
-/** How much of the paper is mixed into the colour of points outside the selection. */
+/** How much of the background is mixed into the colour of points outside the selection. */
 const FADE = 0.82;
 
-/** How far the farthest points of a 3-D map fade into the paper, unless lightness stands for a value. */
+/** How far the farthest points of a 3-D map fade into the background, unless lightness stands for a value. */
 const HAZE = 0.45;
 
 class PointMap {
@@ -48,7 +48,7 @@ class PointMap {
     });
   }
 
-  get isSolid() {
+  get is3d() {
     return this.axes.length === 3;
   }
 
@@ -74,7 +74,7 @@ class PointMap {
   }
 
   resetView() {
-    this.camera.fit(this.positions, ...(this.isSolid ? [this.data.yaw, this.data.pitch] : [0, 0]));
+    this.camera.fit(this.positions, ...(this.is3d ? [this.data.yaw, this.data.pitch] : [0, 0]));
     this.redraw();
   }
 
@@ -146,12 +146,12 @@ class PointMap {
     });
   }
 
-  /** Points that would lie deep on one another are made faint, so that density shows. */
+  /** Points that would overlap heavily are made faint, so that density shows. */
   pass(layer, count, radius) {
     const depth = (count * radius ** 2 * 12) / this.camera.scale ** 2;
-    const isSolid = this.isSolid && layer === IN_FRONT;
-    const haze = isSolid && !this.column?.scale ? HAZE : 0;
-    return { layer, radius, isSolid, haze, opacity: isSolid ? 1 : clamp(1.2 / depth, 0.12, 0.8) };
+    const is3d = this.is3d && layer === IN_FRONT;
+    const haze = is3d && !this.column?.scale ? HAZE : 0;
+    return { layer, radius, is3d, haze, opacity: is3d ? 1 : clamp(1.2 / depth, 0.12, 0.8) };
   }
 
   draw(began) {

@@ -19,10 +19,10 @@ function drawNames({ camera, positions, isShown, column }) {
   }
 }
 
-function drawAxes({ camera, axes, isSolid }) {
+function drawAxes({ camera, axes, is3d }) {
   const [right, up] = camera.basis;
-  const inset = isSolid ? 90 : 24;
-  const [x1, y1] = [inset + (isSolid ? 0 : 6), camera.height - inset + (isSolid ? 20 : 0)];
+  const inset = is3d ? 90 : 24;
+  const [x1, y1] = [inset + (is3d ? 0 : 6), camera.height - inset + (is3d ? 20 : 0)];
   const parts = axes.flatMap(({ name }, axis) => {
     const along = (length) => [x1 + length * right[axis], y1 - length * up[axis]];
     const [[x2, y2], [x, y]] = [along(ARROW_LENGTH), along(ARROW_LENGTH + 9)];

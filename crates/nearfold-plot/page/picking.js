@@ -4,12 +4,12 @@
 const POINTER_REACH = 8;
 
 /** The shown row under the pixel that is nearest to the viewer, or else the closest in reach, or -1. */
-function rowAt({ camera, positions, isShown, radius, isSolid }, [x, y]) {
+function rowAt({ camera, positions, isShown, radius, is3d }, [x, y]) {
   const reach = radius + POINTER_REACH;
   let [found, leastMiss, mostNearness] = [-1, reach, -Infinity];
   camera.project(positions, (row, across, down, nearness) => {
     if (Math.abs(across - x) > reach || Math.abs(down - y) > reach || !isShown[row]) return;
-    const miss = Math.max(Math.hypot(across - x, down - y), isSolid ? radius : 0);
+    const miss = Math.max(Math.hypot(across - x, down - y), is3d ? radius : 0);
     if (miss < leastMiss || (miss === leastMiss && nearness > mostNearness)) {
       [found, leastMiss, mostNearness] = [row, miss, nearness];
     }

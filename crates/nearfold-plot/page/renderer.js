@@ -92,7 +92,7 @@ class Renderer {
     gl.vertexAttribPointer(attribute, width, type, type !== gl.FLOAT, 0, 0);
   }
 
-  /** Draws at most `most` points of each of `passes`: `{ layer, radius, opacity, isSolid, haze }`. */
+  /** Draws at most `most` points of each of `passes`: `{ layer, radius, opacity, is3d, haze }`. */
   draw(camera, passes, most) {
     const { gl } = this;
     const uniform = (name) => gl.getUniformLocation(this.program, name);
@@ -103,15 +103,15 @@ class Renderer {
     gl.uniformMatrix3fv(uniform("basis"), false, camera.basis.flat());
     gl.uniform3fv(uniform("target"), camera.target);
     gl.uniform2f(uniform("scale"), (2 * camera.scale) / camera.width, (2 * camera.scale) / camera.height);
-    for (const { layer, radius, opacity, isSolid, haze } of passes) {
-      gl[isSolid ? "enable" : "disable"](gl.DEPTH_TEST);
+    for (const { layer, radius, opacity, is3d, haze } of passes) {
+      gl[is3d ? "enable" : "disable"](gl.DEPTH_TEST);
       const numbers = {
         layer,
         opacity,
         diameter: 2 * radius * devicePixelRatio,
         haze,
         // A faint rim must not hide what lies behind it.
-        leastCover: isSolid ? 0.35 : 0,
+        leastCover: is3d ? 0.35 : 0,
       };
       for (const [name, value] of Object.entries(numbers)) gl.uniform1f(uniform(name), value);
       gl.drawArrays(gl.POINTS, 0, Math.min(most, this.order.length));

@@ -1,6 +1,6 @@
 // Finds rows by their text.
 
-/** Marks the rows that hold `query` in any case, or in quotes those with exactly that cell. */
+/** Marks the rows that contain `query`, ignoring case. A query in quotes must match a whole value. */
 function search(data, query) {
   const isExact = /^".*"$/s.test(query);
   const wanted = (isExact ? query.slice(1, -1) : query).toLowerCase();

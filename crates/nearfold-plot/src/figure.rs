@@ -4,7 +4,7 @@ use crate::coloring::Coloring;
 use crate::legend::Legend;
 use crate::picture::Picture;
 use crate::shapes::{Anchor, Position, Shape, TEXT_SIZE, Text, add};
-use crate::view::{self, Fitted, MAP_SIZE};
+use crate::view::{self, MAP_SIZE};
 use crate::{axes, class_names, font};
 
 pub(crate) const UNITS_PER_INCH: f32 = 300.0;
@@ -35,7 +35,7 @@ impl<'a> Figure<'a> {
         let column = picture.color.map(|at| &picture.columns[at]);
         let coloring = column.map_or(Coloring::Uniform, Coloring::of);
         let legend = Legend::of(column.map_or("", |column| &column.name), &coloring);
-        let Fitted { mut places, size: extent } = view::fit(&view::project(picture), MAP_SIZE);
+        let (mut places, extent) = view::fit(&view::project(picture));
         let radius = radius(places.len()) * picture.point_size;
 
         let margin = MARGIN.max(radius + 1.0);

@@ -16,8 +16,7 @@ use crate::coloring::{self, Coloring, NO_CLASS, NO_VALUE};
 use crate::column::{Cells, Column};
 use crate::picture::Picture;
 use crate::shapes::Position;
-use crate::view::{self, MAP_SIZE};
-use crate::{class_names, markup, palette};
+use crate::{class_names, markup, palette, view};
 
 const MARKUP: &str = include_str!("../page/page.html");
 const STYLE: &str = include_str!("../page/page.css");
@@ -68,7 +67,7 @@ pub(crate) fn write(picture: &Picture<'_>, out: &mut dyn Write) -> io::Result<()
             json!({ "name": picture.axis_names[axis], "values": blocks.floats(picture.coordinates(axis))? }),
         );
     }
-    let places = picture.names_classes.then(|| view::fit(&plane, MAP_SIZE).places);
+    let places = picture.names_classes.then(|| view::fit(&plane).0);
     let mut columns = Vec::new();
     for (at, column) in picture.columns.iter().enumerate() {
         columns.push(describe(column, picture.color == Some(at), places.as_deref(), &mut blocks)?);

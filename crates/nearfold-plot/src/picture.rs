@@ -108,7 +108,7 @@ impl<'a> Picture<'a> {
         } else if !(1..=3).contains(&axes.len()) || (0..axes.len()).any(is_repeated) {
             "a picture shows one, two or three different axes".to_owned()
         } else if axes.iter().any(|axis| axis >= dims) {
-            format!("an axis was asked for beyond the layout's {dims}")
+            format!("the layout has only {dims} dimensions, so it lacks an axis that was asked for")
         } else if !Self::DPI.contains(dpi) {
             format!("dpi is {dpi}, but it must be from {} to {}", Self::DPI.start(), Self::DPI.end())
         } else if !Self::POINT_SIZE.contains(point_size) {

@@ -66,18 +66,13 @@ fn thicken(places: &mut [[f64; 2]]) {
     }
 }
 
-/// Positions fitted into a square: measured from the top left of their own box, with y downwards.
-pub(crate) struct Fitted {
-    pub places: Vec<[f32; 2]>,
-    pub size: [f32; 2],
-}
-
-pub(crate) fn fit(places: &[[f64; 2]], side: f32) -> Fitted {
+/// Scales the points into a square of [`MAP_SIZE`], from the top left with y downwards. Also returns their extent.
+pub(crate) fn fit(places: &[[f64; 2]]) -> (Vec<[f32; 2]>, [f32; 2]) {
     let [(left, right), (bottom, top)] = [0, 1].map(|axis| bounds(places.iter().map(|place| place[axis])));
     let extent = (right - left).max(top - bottom);
-    let scale = if extent > 0.0 { f64::from(side) / extent } else { 0.0 };
+    let scale = if extent > 0.0 { f64::from(MAP_SIZE) / extent } else { 0.0 };
     let place = |&[x, y]: &[f64; 2]| [((x - left) * scale) as f32, ((top - y) * scale) as f32];
-    Fitted { places: places.iter().map(place).collect(), size: place(&[right, bottom]) }
+    (places.iter().map(place).collect(), place(&[right, bottom]))
 }
 
 #[cfg(test)]

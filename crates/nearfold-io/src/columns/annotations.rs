@@ -11,7 +11,7 @@ use nearfold_annotations::{
 };
 
 use super::selection::{Role, Selection, with_role};
-use crate::data::dataset::{Dataset, DefaultColumns, TextColumn};
+use crate::data::{Dataset, DefaultColumns, TextColumn};
 use crate::error::{Result, quoted};
 use crate::options::{Columns, ReadOptions};
 use crate::request::{Parts, Request};
@@ -30,9 +30,9 @@ pub(crate) fn carry_by_name(
     }
     let names: Vec<_> = (0..roles.len()).map(|column| selection.name(column)).collect();
     let mut columns: Vec<_> = embedded.iter().map(|&column| names[column].clone()).collect();
-    let mut found = by_name(&columns, &names, wants_map(options), |position| sample(embedded[position]));
+    let mut found = by_name(&columns, &names, wants_map(options), |at| sample(embedded[at]));
     // `id`, `index` and `row` were carried for their names alone, but in a table of word counts they are data.
-    let vocabulary = LazyCell::new(|| Vocabulary::of(&columns, |position| sample(embedded[position])));
+    let vocabulary = LazyCell::new(|| Vocabulary::of(&columns, |at| sample(embedded[at])));
     let (mut ids, excluded) = (with_role(roles, Role::Carried), selection.excluded(options));
     ids.retain(|&at| {
         !selection.is_unnamed(at) && selection.is_named_as_id(at) && !excluded.contains(&names[at])
@@ -99,9 +99,9 @@ pub(crate) fn carry_transposed(request: &Request, dataset: &mut Dataset) {
 
 /// Carries the columns that only number the rows. File `i` has the rows `bounds[i]..bounds[i + 1]`.
 pub(crate) fn carry_counters(dataset: &mut Dataset, bounds: &[usize], options: &ReadOptions) {
-    if let Some(defaults) = dataset.default_columns.take() {
-        let positions = find_counters(dataset, &defaults, bounds, options);
-        carry(dataset, &defaults, &positions);
+    if let Some(table) = dataset.default_columns.take() {
+        let found = find_counters(dataset, &table, bounds, options);
+        carry(dataset, &table, &found);
     }
 }
 
@@ -110,13 +110,10 @@ pub(crate) fn in_chunks(parts: Parts, options: &ReadOptions) -> Parts {
     let (options, mut first) = (options.clone(), None);
     Box::new(parts.map(move |part| {
         let mut part = part?;
-        let judge = |defaults: Arc<DefaultColumns>| {
-            (find_counters(&part, &defaults, &[0, part.rows], &options), defaults)
-        };
-        if let Some((positions, defaults)) =
-            first.get_or_insert_with(|| part.default_columns.clone().map(judge))
-        {
-            carry(&mut part, defaults, positions);
+        let judge =
+            |table: Arc<DefaultColumns>| (find_counters(&part, &table, &[0, part.rows], &options), table);
+        if let Some((found, table)) = first.get_or_insert_with(|| part.default_columns.clone().map(judge)) {
+            carry(&mut part, table, found);
         }
         Ok(part)
     }))
@@ -124,14 +121,12 @@ pub(crate) fn in_chunks(parts: Parts, options: &ReadOptions) -> Parts {
 
 fn find_counters(
     dataset: &Dataset,
-    defaults: &DefaultColumns,
+    table: &DefaultColumns,
     bounds: &[usize],
     options: &ReadOptions,
 ) -> Vec<usize> {
     if let Some(expected) = options.expected_columns {
-        let is_known = |&position: &usize| {
-            options.expected_carried.contains(&defaults.names[defaults.embedded[position]])
-        };
+        let is_known = |&at: &usize| options.expected_carried.contains(&table.names[table.embedded[at]]);
         let known: Vec<_> = (0..dataset.columns).filter(is_known).collect();
         if dataset.columns - known.len() == expected {
             return known;
@@ -144,20 +139,19 @@ fn find_counters(
         let fits = dataset.columns - found.len() == expected && dataset.rows >= MIN_IDS;
         return if fits { found } else { Vec::new() };
     }
-    let columns: Vec<_> = defaults.embedded.iter().map(|&column| defaults.names[column].clone()).collect();
-    let found = counters(&columns, &defaults.names, bounds, |row, column| dataset.exact(row, column));
+    let columns: Vec<_> = table.embedded.iter().map(|&column| table.names[column].clone()).collect();
+    let found = counters(&columns, &table.names, bounds, |row, column| dataset.exact(row, column));
     if wants_map(options) && dataset.columns - found.len() < 2 { Vec::new() } else { found }
 }
 
 /// Moves these columns (sorted) from the matrix to the carried columns, in the file's order.
-fn carry(dataset: &mut Dataset, defaults: &DefaultColumns, positions: &[usize]) {
-    for &position in positions {
-        let (before, name) =
-            (&defaults.names[..defaults.embedded[position]], &defaults.names[defaults.embedded[position]]);
+fn carry(dataset: &mut Dataset, table: &DefaultColumns, found: &[usize]) {
+    for &at in found {
+        let (before, name) = (&table.names[..table.embedded[at]], &table.names[table.embedded[at]]);
         let slot = dataset.carried.iter().take_while(|text| before.contains(&text.name)).count();
-        dataset.carried.insert(slot, as_text(dataset, position, name));
+        dataset.carried.insert(slot, as_text(dataset, at, name));
     }
-    remove_columns(dataset, positions);
+    remove_columns(dataset, found);
 }
 
 fn as_text(dataset: &Dataset, column: usize, name: &str) -> TextColumn {
@@ -169,8 +163,7 @@ fn as_text(dataset: &Dataset, column: usize, name: &str) -> TextColumn {
     TextColumn { name: name.to_owned(), cells: (0..dataset.rows).map(cell).collect() }
 }
 
-fn remove_columns(dataset: &mut Dataset, positions: &[usize]) {
-    let kept: Vec<_> =
-        (0..dataset.columns).filter(|column| positions.binary_search(column).is_err()).collect();
+fn remove_columns(dataset: &mut Dataset, found: &[usize]) {
+    let kept: Vec<_> = (0..dataset.columns).filter(|column| found.binary_search(column).is_err()).collect();
     dataset.keep_columns(&kept);
 }

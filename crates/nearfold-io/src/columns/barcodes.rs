@@ -1,6 +1,6 @@
 //! Recognises a table that has genes in its rows and cells in its columns, by the barcodes in its header.
 
-use crate::data::dataset::Dataset;
+use crate::data::Dataset;
 use crate::error::{Result, quoted};
 use crate::request::Request;
 

@@ -4,8 +4,7 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-use crate::data::dataset::{ColumnType, Dataset};
-use crate::data::residuals::{Residuals, residual};
+use crate::data::{ColumnType, Dataset, Residuals, residual};
 use crate::error::{Error, Result, counted};
 use crate::options::{Missing, ReadOptions};
 use crate::request::Parts;
@@ -142,11 +141,8 @@ fn fill_with_means(path: &Path, dataset: &mut Dataset) -> Result<()> {
         let sum: f64 = exact().filter(|value| !value.is_nan()).sum();
         let of_mean = residual(mean(column), sum / (rows - gaps[column]) as f64);
         for (row, value) in exact().enumerate() {
-            residuals.push(
-                row,
-                column,
-                if value.is_nan() { of_mean } else { dataset.residuals.get(row, column) },
-            );
+            let own = if value.is_nan() { of_mean } else { dataset.residuals.get(row, column) };
+            residuals.push(row, column, own);
         }
     }
     dataset.residuals = residuals;

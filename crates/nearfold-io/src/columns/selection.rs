@@ -5,8 +5,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use super::missing;
-use crate::data::dataset::{Dataset, TextColumn};
-use crate::data::reshape::positions;
+use crate::data::{Dataset, TextColumn, positions};
 use crate::error::{Error, Result, choices, quoted};
 use crate::options::{Columns, ReadOptions};
 use crate::request::Request;
@@ -140,7 +139,7 @@ impl Selection {
                 &self.path,
                 format!("there is no column {}, which the model was fitted on", quoted(absent)),
             )
-            .with_help("rename the columns, or pass --columns to take them as they stand")
+            .with_help("rename the columns, or choose them with --columns")
         })
     }
 

@@ -2,8 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::data::dataset::Dataset;
-use crate::data::reshape::positions;
+use crate::data::{Dataset, positions};
 use crate::error::{Error, Result, quoted};
 use crate::options::Columns;
 use crate::provenance::{Provenance, channels};
@@ -27,10 +26,8 @@ impl FirstFile {
                 .with_help("files are stacked by rows; choose the columns that they share with --columns"))
         };
         if part.columns != self.columns {
-            return mismatch(format!(
-                "has {} numeric columns where {first} has {}",
-                part.columns, self.columns
-            ));
+            let (found, wanted) = (part.columns, self.columns);
+            return mismatch(format!("has {found} numeric columns where {first} has {wanted}"));
         }
         if let (Some(wanted), Some(names)) = (&self.names, &part.names)
             && wanted != names
@@ -50,9 +47,11 @@ impl Provenance {
     /// Gives the columns of `part` the names that they have here, or refuses it if they measure something else.
     pub(crate) fn align(&mut self, part: &mut Dataset, path: &Path, columns: &Columns) -> Result<()> {
         let theirs = &part.provenance;
-        if let Some(at) = self.axes.iter().zip(&theirs.axes).position(|(ours, theirs)| !ours.agrees(theirs)) {
+        if let Some(at) =
+            self.loadings.iter().zip(&theirs.loadings).position(|(ours, theirs)| !ours.agrees(theirs))
+        {
             let cause = format!(
-                "its components are not those of {}: their loadings, varm[\"PCs\"], differ for column {}",
+                "its principal components are not those of {}: their loadings, varm[\"PCs\"], differ for column {}",
                 self.source,
                 at + 1
             );

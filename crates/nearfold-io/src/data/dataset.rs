@@ -202,7 +202,11 @@ impl Dataset {
         self.names().map_or_else(|| (column + 1).to_string(), |names| quoted(&names[column]))
     }
 
-    /// Adds a column that is not embedded.
+    pub(crate) fn add_text(&mut self, column: TextColumn, is_labels: bool) {
+        if is_labels { self.labels = Some(column) } else { self.carried.push(column) }
+    }
+
+    /// Adds a carried column whose type is known.
     pub(crate) fn carry(&mut self, name: &str, cells: Vec<String>, kind: ColumnType) {
         self.carried.push(TextColumn { name: name.into(), cells });
         self.types.insert(name.into(), kind);

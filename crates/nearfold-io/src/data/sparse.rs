@@ -28,7 +28,7 @@ pub(crate) fn check_shape([rows, columns]: [usize; 2], entries: usize) -> Parsed
         return Err(format!("the matrix is empty: {rows} x {columns}"));
     }
     if rows > most(EMPTY_ROWS_ALLOWED) || columns > most(EMPTY_COLUMNS_ALLOWED) {
-        return Err(format!("a shape of {rows} x {columns} is absurd for a matrix of {entries} entries"));
+        return Err(format!("a shape of {rows} x {columns} is implausibly large for {entries} entries"));
     }
     Ok(())
 }
@@ -46,27 +46,23 @@ impl Sparse {
         indices: Vec<u32>,
         values: Vec<f32>,
     ) -> Parsed<Self> {
+        let size = format!("{} x {}", shape[0], shape[1]);
         let [lines, columns] = if by_columns { [shape[1], shape[0]] } else { shape };
         if offsets.len().checked_sub(1) != Some(lines) || indices.len() != values.len() {
             return Err(format!(
-                "{} offsets, {} indices and {} values do not make a sparse matrix of {} x {}",
+                "{} offsets, {} indices and {} values do not make a sparse matrix of {size}",
                 offsets.len(),
                 indices.len(),
-                values.len(),
-                shape[0],
-                shape[1]
+                values.len()
             ));
         }
         // Each line has an offset in the file, so it counts as an entry.
         check_shape([lines, columns], values.len() + lines)?;
         if offsets[0] != 0 || !offsets.is_sorted() || offsets[lines] != values.len() as u64 {
-            return Err(format!("the sparse matrix's offsets do not rise from 0 to {}", values.len()));
+            return Err(format!("the sparse matrix's offsets must increase from 0 to {}", values.len()));
         }
         if let Some(index) = indices.iter().find(|&&index| index as usize >= columns) {
-            return Err(format!(
-                "the index {index} lies outside the sparse matrix of {} x {}",
-                shape[0], shape[1]
-            ));
+            return Err(format!("the index {index} lies outside the sparse matrix of {size}"));
         }
         let matrix = Self { offsets, indices, values, columns };
         Ok(if by_columns { matrix.transposed()? } else { matrix }.sorted())
@@ -74,29 +70,26 @@ impl Sparse {
 
     /// From each entry's row, column and value, in any order. Duplicates are summed.
     pub(crate) fn of_entries(
-        shape: [usize; 2],
+        [rows, columns]: [usize; 2],
         entries: impl Iterator<Item = (u32, u32, f32)> + Clone,
     ) -> Parsed<Self> {
         let count = entries.clone().count();
-        check_shape(shape, count)?;
-        let mut offsets = vec![0_u64; shape[0] + 1];
+        check_shape([rows, columns], count)?;
+        let mut offsets = vec![0_u64; rows + 1];
         for (row, column, _) in entries.clone() {
-            if row as usize >= shape[0] || column as usize >= shape[1] {
-                return Err(format!(
-                    "an entry lies outside the sparse matrix of {} x {}",
-                    shape[0], shape[1]
-                ));
+            if row as usize >= rows || column as usize >= columns {
+                return Err(format!("an entry lies outside the sparse matrix of {rows} x {columns}"));
             }
             offsets[row as usize + 1] += 1;
         }
-        (0..shape[0]).for_each(|row| offsets[row + 1] += offsets[row]);
+        (0..rows).for_each(|row| offsets[row + 1] += offsets[row]);
         let (mut next, mut indices, mut values) = (offsets.clone(), vec![0; count], vec![0.0; count]);
         for (row, column, value) in entries {
             let at = next[row as usize] as usize;
             (indices[at], values[at]) = (column, value);
             next[row as usize] += 1;
         }
-        Ok(Self { offsets, indices, values, columns: shape[1] }.sorted())
+        Ok(Self { offsets, indices, values, columns }.sorted())
     }
 
     pub(crate) fn of_dense(values: &[f32], columns: usize) -> Self {

@@ -1,11 +1,11 @@
 //! Tells a file's format. The contents decide, so that a pipe works and a wrong extension does no harm.
 
-use super::array::npy;
+use super::array::NPY_MAGIC;
 use super::fcs;
 use crate::error::{Error, Result};
 use crate::paths::{extension, uncompressed};
 use crate::source::Stream;
-use crate::text::decode::unicode_encoding;
+use crate::text::unicode_encoding;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Format {
@@ -22,7 +22,7 @@ pub(crate) enum Format {
 }
 
 const SIGNATURES: [(&[u8], Format); 8] = [
-    (npy::MAGIC, Format::Npy),
+    (NPY_MAGIC, Format::Npy),
     (b"PK\x03\x04", Format::Zip),
     (b"%%MatrixMarket", Format::MatrixMarket),
     (b"\x89HDF", Format::Hdf5),

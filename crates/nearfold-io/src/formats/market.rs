@@ -2,13 +2,13 @@
 
 use rayon::prelude::*;
 
-use crate::data::dataset::{Dataset, Values};
-use crate::data::residuals::{MIN_RESIDUAL_ENTRY, needs_residual, residual, with_residual};
-use crate::data::sparse::{Sparse, check_shape};
+use crate::data::{
+    Dataset, MIN_RESIDUAL_ENTRY, Sparse, Values, check_shape, needs_residual, residual, with_residual,
+};
 use crate::error::{Error, Parsed, Result, quoted};
 use crate::options::ReadOptions;
 use crate::source::Stream;
-use crate::text::decode::TextStream;
+use crate::text::TextStream;
 
 /// The row and column, from 0, and the value.
 type Entry = (u32, u32, f32);
@@ -80,7 +80,7 @@ fn parse_banner(line: &str) -> Parsed<Header> {
     let ["%%matrixmarket", "matrix", layout, field, symmetry] =
         line.split_whitespace().collect::<Vec<_>>()[..]
     else {
-        return Err("this is not a Matrix Market matrix: it does not start as one".into());
+        return Err("this is not a Matrix Market matrix: the %%MatrixMarket line is missing".into());
     };
     let unread = |word: &str| Err(format!("a Matrix Market matrix that is {} is not read", quoted(word)));
     let (is_dense, is_pattern) = (layout == "array", field == "pattern");
@@ -136,11 +136,8 @@ impl Header {
 
     fn build(&self, mut entries: Vec<Entry>, residuals: &[(usize, i32)], transpose: bool) -> Parsed<Dataset> {
         if entries.len() != self.entries {
-            return Err(format!(
-                "the header promises {} entries, but {} follow it",
-                self.entries,
-                entries.len()
-            ));
+            let (promised, found) = (self.entries, entries.len());
+            return Err(format!("the header promises {promised} entries, but {found} follow it"));
         }
         let [rows, columns] = self.shape.map(|length| length as u32);
         if self.is_dense {

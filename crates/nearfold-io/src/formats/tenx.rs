@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use super::market;
 use crate::columns::selection::{self, ColumnInfo};
-use crate::data::dataset::{Dataset, TextColumn};
+use crate::data::{Dataset, TextColumn};
 use crate::error::{Error, Result, choices, counted, quoted, unreadable};
 use crate::paths::uncompressed;
 use crate::request::Request;
 use crate::source::Stream;
-use crate::text::decode::TextStream;
+use crate::text::TextStream;
 
 const MATRIX: &str = "matrix.mtx";
 const GENES: &str = "Gene Expression";
@@ -87,13 +87,8 @@ pub(crate) fn read_folder(request: &Request) -> Result<Dataset> {
     let features = Features { ids, names, kinds: field(&features, 2).unwrap_or_default() };
     let mut counts = market::parse_market(Stream::open(matrix)?, &request.options, true)?;
     counts.notes.push("a 10x folder, with a row for each cell".into());
-    annotate(
-        request,
-        counts,
-        field(&barcodes, 0).unwrap_or_default(),
-        features,
-        request.options.key.as_deref(),
-    )
+    let barcodes = field(&barcodes, 0).unwrap_or_default();
+    annotate(request, counts, barcodes, features, request.options.key.as_deref())
 }
 
 /// Names the cells and features of `counts`, and keeps the features of one `kind`: genes, unless it is given.
@@ -126,16 +121,13 @@ pub(crate) fn annotate(
     let kept: Vec<_> = (0..kinds.len()).filter(is_wanted).collect();
     if kept.is_empty() {
         return Err(request
-            .error(format!("there are no features of the kind {}", quoted(wanted)))
+            .error(format!("there are no features of the type {}", quoted(wanted)))
             .with_help(format!("pass --key with all, or one of {}", choices(&present)))
             .usage());
     }
     if kept.len() < kinds.len() && kind.is_none() {
-        counts.warnings.push(format!(
-            "{}: only the genes are read; --key takes all, or one of {}",
-            request.path.display(),
-            choices(&present)
-        ));
+        let text = format!("only the genes are read; --key takes all, or one of {}", choices(&present));
+        counts.warnings.push(request.warning(text));
     }
     counts.names = Some(names);
     counts.keep_columns(&kept);

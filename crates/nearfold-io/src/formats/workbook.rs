@@ -10,8 +10,8 @@ use crate::error::{Parsed, Result, quoted};
 use crate::options::ReadOptions;
 use crate::request::{Parts, Request};
 use crate::source::{Source, Stream};
+use crate::text::Delimiter;
 use crate::text::number::is_number;
-use crate::text::records::Delimiter;
 
 /// Excel's own limits.
 const MAX_ROWS: u32 = 1 << 20;

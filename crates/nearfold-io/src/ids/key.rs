@@ -5,7 +5,7 @@ use std::path::Path;
 
 use nearfold_annotations::is_id;
 
-use crate::data::dataset::TextColumn;
+use crate::data::TextColumn;
 use crate::error::{Error, Result, quoted};
 use crate::text::number::is_number;
 

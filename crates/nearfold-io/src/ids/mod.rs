@@ -8,7 +8,7 @@ mod samples;
 
 use std::path::Path;
 
-use crate::data::dataset::{Dataset, TextColumn};
+use crate::data::{Dataset, TextColumn};
 use crate::error::{Error, Result, quoted};
 use key::{HELP, IdColumn, is_measurement, normalized, same_name};
 use samples::SharedColumn;
@@ -182,7 +182,7 @@ fn joined(parts: &[&TextColumn]) -> TextColumn {
 
 fn ambiguity(automatic: &IdColumn<'_>, shuffled: &IdColumn<'_>) -> Error {
     let cause = format!(
-        "the rows are numbered in order, as pandas and R do unasked, and {} has those numbers in another order; \
+        "the rows are numbered in order, as pandas and R do by default, and {} has those numbers in another order; \
          they may or may not be ids",
         shuffled.path.display()
     );

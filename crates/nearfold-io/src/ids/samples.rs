@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::key::normalized;
-use crate::data::dataset::TextColumn;
+use crate::data::TextColumn;
 use crate::options::FILE_COLUMN;
 
 /// A column of one file, and the column of that name in the other.

@@ -73,7 +73,7 @@ fn replay(log: &Path) -> Parsed<HashSet<String>> {
         for action in &actions {
             let mapping = &action["metaData"]["configuration"]["delta.columnMapping.mode"];
             if mapping.as_str().is_some_and(|mode| mode != "none") {
-                return Err("keeps its columns' names in its log, which is not read for them".into());
+                return Err("uses column mapping, which is not read".into());
             }
             let Some(file) = action["add"]["path"].as_str().map(unescaped) else { continue };
             if file.starts_with('/') || file.contains(":/") {
@@ -92,13 +92,5 @@ fn replay(log: &Path) -> Parsed<HashSet<String>> {
 
 /// The log's paths are URIs.
 fn unescaped(path: &str) -> String {
-    let mut parts = path.split('%');
-    let mut bytes = Vec::from(parts.next().unwrap_or_default());
-    for part in parts {
-        match part.get(..2).and_then(|digits| u8::from_str_radix(digits, 16).ok()) {
-            Some(byte) => bytes.extend([byte].into_iter().chain(part.bytes().skip(2))),
-            None => bytes.extend([b'%'].into_iter().chain(part.bytes())),
-        }
-    }
-    String::from_utf8_lossy(&bytes).into_owned()
+    percent_encoding::percent_decode_str(path).decode_utf8_lossy().into_owned()
 }

@@ -11,17 +11,18 @@ use rayon::ThreadPool;
 use crate::columns::selection::{self, ColumnInfo};
 use crate::columns::stacking::FirstFile;
 use crate::columns::{annotations, barcodes, missing};
-use crate::data::dataset::{Dataset, TextColumn, thread_pool};
+use crate::data::{Dataset, TextColumn, thread_pool};
 use crate::error::{Error, Result, catch_panics};
+use crate::formats::array::{self, Array};
 use crate::formats::detect::Format;
-use crate::formats::{array, arrow, fcs, hdf5, table, tenx, workbook};
+use crate::formats::{arrow, fcs, hdf5, table, tenx, workbook};
 use crate::options::{Columns, FILE_COLUMN, Missing, ReadOptions};
 use crate::request::{Parts, Request, one_part};
 use crate::source::Stream;
 
 /// Reads `first`, then puts the rows of each of `more` below it.
 pub fn read(first: &Path, more: &[impl AsRef<Path>], options: &ReadOptions) -> Result<Dataset> {
-    let requests = requests(first, more, options, false)?;
+    let requests = Request::for_each(files(first, more)?, options, false);
     thread_pool(first, options.threads)?.install(|| read_whole(first, stacked(requests), options))
 }
 
@@ -39,7 +40,7 @@ pub fn read_chunks(first: &Path, more: &[impl AsRef<Path>], options: &ReadOption
     let parts = if options.missing == Missing::Mean {
         one_part(read(first, more, options)?)
     } else {
-        let parts = stacked(requests(first, more, options, true)?);
+        let parts = stacked(Request::for_each(files(first, more)?, options, true));
         missing::in_chunks(first, annotations::in_chunks(parts, options), options)
     };
     Ok(Chunks { parts, pool: thread_pool(first, options.threads)?, path: first.to_owned(), failed: false })
@@ -74,14 +75,8 @@ impl Iterator for Chunks {
     }
 }
 
-fn requests(
-    first: &Path,
-    more: &[impl AsRef<Path>],
-    options: &ReadOptions,
-    chunked: bool,
-) -> Result<Vec<Request>> {
-    let files = folders::expand([first].into_iter().chain(more.iter().map(AsRef::as_ref)))?;
-    Ok(Request::for_each(files, options, chunked))
+fn files(first: &Path, more: &[impl AsRef<Path>]) -> Result<Vec<PathBuf>> {
+    folders::expand([first].into_iter().chain(more.iter().map(AsRef::as_ref)))
 }
 
 /// The parts of every file, with the columns of the first.
@@ -107,7 +102,7 @@ fn with_file_name(mut part: Dataset, request: &Request) -> Dataset {
         && part.text().iter().all(|column| column.name != FILE_COLUMN)
     {
         let column = TextColumn { name: FILE_COLUMN.into(), cells: vec![request.sample.clone(); part.rows] };
-        if part.labels.is_none() { part.labels = Some(column) } else { part.carried.push(column) }
+        part.add_text(column, part.labels.is_none());
     }
     part
 }
@@ -161,12 +156,8 @@ fn oriented(request: &Request, open: impl FnOnce(&Request) -> Result<Parts>) -> 
 
 /// The options that choose columns refer to the transposed matrix.
 fn transposed(request: &Request, open: impl FnOnce(&Request) -> Result<Parts>) -> Result<Dataset> {
-    let options = ReadOptions {
-        columns: Columns::Numeric,
-        exclude: Vec::new(),
-        labels: None,
-        ..request.options.clone()
-    };
+    let mut options = request.options.clone();
+    (options.columns, options.exclude, options.labels) = (Columns::Numeric, Vec::new(), None);
     let mut dataset =
         concatenate(&request.path, open(&Request { options, chunked: false, ..request.clone() })?)?;
     // Tables of genes have columns such as `Length` beside the samples, which must not become points.
@@ -209,15 +200,15 @@ fn by_format(request: &Request, stream: Stream) -> Result<Parts> {
     }
     let parts = match format {
         Format::Table => table::read(request, stream),
-        Format::Npy => array::reader::read_npy(request, &stream.into_source()?),
-        Format::Idx => array::reader::read_idx(request, &stream.into_source()?),
+        Format::Npy => array::read(request, Array::of_npy(&stream.into_source()?), "NPY"),
+        Format::Idx => array::read(request, Array::of_idx(&stream.into_source()?), "IDX"),
         Format::Zip => {
             let source = stream.into_source()?;
-            let archive = array::npz::Archive::new(source.clone()).map_err(|cause| request.error(cause))?;
+            let archive = array::Archive::new(source.clone()).map_err(|cause| request.error(cause))?;
             if archive.is_workbook() {
                 catch_panics(&request.path, || workbook::read(request, source))
             } else {
-                array::npz::read_npz(request, archive).map(one_part)
+                array::read_npz(request, archive).map(one_part)
             }
         }
         Format::MatrixMarket => tenx::read_market(request, stream).map(one_part),
@@ -227,12 +218,8 @@ fn by_format(request: &Request, stream: Stream) -> Result<Parts> {
         Format::Parquet | Format::Arrow => arrow::read(request, stream, format),
         Format::Fcs => fcs::read(request, stream.into_source()?).map(one_part),
     }?;
-    let mut warning = (options.must_be_compensated && format != Format::Fcs).then(|| {
-        let path = request.path.display();
-        format!(
-            "{path}: the model was fitted on compensated events, so these rows must be compensated already"
-        )
-    });
+    let text = "the model was fitted on compensated events, so these rows must be compensated already";
+    let mut warning = (options.must_be_compensated && format != Format::Fcs).then(|| request.warning(text));
     Ok(Box::new(parts.map(move |part| {
         let mut part = part?;
         part.warnings.extend(warning.take());

@@ -4,7 +4,7 @@ use std::io::{self, Seek, Write};
 
 use super::matrix::{MatrixFormat, MatrixWriter};
 use super::named_matrix::{NamedMatrix, Numbers};
-use crate::data::dataset::{Dataset, TextColumn};
+use crate::data::{Dataset, TextColumn};
 
 /// A sparse matrix is written with its zeros, this many values at a time.
 const CHUNK_VALUES: usize = 1 << 22;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::matrix::{MatrixFormat, MatrixWriter};
 use super::named_matrix::{NamedMatrix, Numbers};
 use super::staging::{Outputs, close, require_extension};
-use crate::data::dataset::Dataset;
+use crate::data::Dataset;
 use crate::error::{Error, Result, catch_panics, unwritable};
 use crate::formats::detect::Format;
 use crate::formats::{fcs, hdf5};
@@ -63,13 +63,8 @@ impl LayoutFile {
             }
             _ => Target::Matrix(MatrixFormat::of(path)?, None),
         };
-        Ok(Self {
-            path: path.to_owned(),
-            target,
-            names: Vec::new(),
-            numbers: Numbers::Real,
-            coordinates: Vec::new(),
-        })
+        let (path, numbers) = (path.to_owned(), Numbers::Real);
+        Ok(Self { path, target, names: Vec::new(), numbers, coordinates: Vec::new() })
     }
 
     /// Says that the result is whole numbers, before any is written.
@@ -84,8 +79,11 @@ impl LayoutFile {
         if catch_panics(input, takes)? {
             return Ok(());
         }
-        Err(Error::new(input, format!("its format is too old for a copy to take the column {name:?}"))
-            .with_help("write a table, or first renew the file: anndata.read_h5ad(OLD).write_h5ad(NEW)"))
+        Err(Error::new(
+            input,
+            format!("its AnnData format is too old for a copy to take the column {name:?}"),
+        )
+        .with_help("write a table, or first update the file: anndata.read_h5ad(OLD).write_h5ad(NEW)"))
     }
 
     /// Adds the rows of `data`, whose results are `values` in columns of these `names`.
@@ -126,21 +124,19 @@ impl LayoutFile {
     /// Stages the file, and returns warnings.
     pub fn finish(self, outputs: &Outputs) -> Result<Vec<String>> {
         let Self { path, target, names, coordinates, .. } = self;
-        let failed = |cause: &dyn std::fmt::Display| unwritable(&path, cause);
+
         match target {
-            _ if names.is_empty() => return Err(failed(&"there are no rows")),
+            _ if names.is_empty() => return Err(unwritable(&path, "there are no rows")),
             Target::Matrix(_, writer) => {
-                writer
-                    .into_iter()
-                    .try_for_each(|writer| close(writer.finish()?))
-                    .map_err(|cause| failed(&cause))?;
+                let closed = writer.map_or(Ok(()), |writer| close(writer.finish()?));
+                closed.map_err(|cause| unwritable(&path, cause))?;
             }
             Target::Fcs(pool) => outputs.stage(&path, |file| pool.write(file, &names, &coordinates))?,
             Target::AnnData(input, original) => {
-                let (file, copy) = outputs.create(&path).map_err(|cause| failed(&cause))?;
+                let (file, copy) = outputs.create(&path).map_err(|cause| unwritable(&path, cause))?;
                 let add = || {
                     hdf5::add_result((&input, original), (file, &copy), &names, &coordinates)
-                        .map_err(|cause| failed(&cause))
+                        .map_err(|cause| unwritable(&path, cause))
                 };
                 let warning = |name| format!("{}: {name} replaces the one in the input", path.display());
                 return Ok(catch_panics(&path, add)?.iter().map(warning).collect());

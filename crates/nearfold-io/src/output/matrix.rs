@@ -7,9 +7,9 @@ use std::path::Path;
 use super::named_matrix::{Doubles, NamedMatrix, Numbers};
 use super::parquet::ParquetWriter;
 use super::staging::require_extension;
-use crate::data::dataset::ColumnTypes;
+use crate::data::ColumnTypes;
 use crate::error::Result;
-use crate::formats::array::npy;
+use crate::formats::array::write_header;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum MatrixFormat {
@@ -74,7 +74,7 @@ impl<W: Write + Seek + Send> MatrixWriter<W> {
                 Sink::Table(Box::new(table))
             }
             MatrixFormat::Npy => {
-                npy::write_header(&mut file, npy_type(&is_double), &shape)?;
+                write_header(&mut file, npy_type(&is_double), &shape)?;
                 Sink::Npy(file)
             }
             MatrixFormat::Parquet => {
@@ -120,7 +120,7 @@ impl<W: Write + Seek + Send> MatrixWriter<W> {
             Sink::Parquet(writer) => writer.finish(),
             Sink::Npy(mut file) => {
                 file.rewind()?;
-                npy::write_header(&mut file, npy_type(&self.is_double), &self.shape)?;
+                write_header(&mut file, npy_type(&self.is_double), &self.shape)?;
                 Ok(file)
             }
         }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::data::dataset::TextColumn;
+use crate::data::TextColumn;
 
 /// Whether a table shows the values as floats or as integers. NPY holds floats either way.
 #[derive(Clone, Copy, Debug, PartialEq)]

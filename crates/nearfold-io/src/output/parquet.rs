@@ -13,7 +13,7 @@ use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 
 use super::named_matrix::{Doubles, NamedMatrix, Numbers};
-use crate::data::dataset::{ColumnType, ColumnTypes, TextColumn};
+use crate::data::{ColumnType, ColumnTypes, TextColumn};
 use crate::error::quoted;
 
 /// A row group is held in memory until it is this large.
@@ -93,7 +93,8 @@ impl<W: Write + Send> ParquetWriter<W> {
 
 fn parse<T: FromStr>(column: &TextColumn, cells: &[String]) -> io::Result<Vec<Option<T>>> {
     let misfit = |cell| {
-        io::Error::other(format!("{} is not of the type of column {}", quoted(cell), quoted(&column.name)))
+        let (value, name) = (quoted(cell), quoted(&column.name));
+        io::Error::other(format!("{value} does not match the type of column {name}"))
     };
     cells
         .iter()

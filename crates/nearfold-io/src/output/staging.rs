@@ -20,7 +20,7 @@ use super::permissions::create_beside;
 pub fn require_extension(path: &Path, known: &[&str]) -> Result<usize> {
     let found = extension(path);
     known.iter().position(|known| *known == found).ok_or_else(|| {
-        Error::new(path, "the extension names no format that this output can have")
+        Error::new(path, "this output cannot be written with this extension")
             .with_help(format!("end the name in .{}", known.join(" or .")))
             .usage()
     })

@@ -4,7 +4,7 @@
 
 /// With this many, two unrelated components look the same about once in a billion times.
 pub(crate) const PROJECTIONS: usize = 4;
-/// Axes that are this close, as a share of their length, give the same scores for all that a map shows.
+/// Loadings that are this close, as a share of their length, give the same scores for all that a map shows.
 const TOLERANCE: f32 = 0.01;
 
 /// The norm; projections keyed by gene name, which survive reordering and dropping unused genes; and projections

@@ -17,8 +17,8 @@ pub struct Provenance {
     /// One for each column, or empty.
     pub(crate) channel_ids: Vec<ChannelId>,
     /// The loadings of the leading columns, or empty.
-    pub(crate) axes: Vec<LoadingDigest>,
-    /// What messages call the file or the model that has the axes.
+    pub(crate) loadings: Vec<LoadingDigest>,
+    /// What messages call the file or the model that has the loadings.
     pub(crate) source: String,
     /// Whether the channels were only guessed from a model's column names.
     is_guessed: bool,
@@ -28,9 +28,9 @@ impl Provenance {
     /// The JSON that a model stores, if there is anything to store.
     pub fn to_record(&self) -> Option<String> {
         let channels: Vec<_> = self.channel_ids.iter().map(|id| [&id.detector, &id.marker]).collect();
-        let axes: Vec<_> = self.axes.iter().map(|axis| &axis.0).collect();
-        (!channels.is_empty() || !axes.is_empty())
-            .then(|| json!({"channels": channels, "axes": axes}).to_string())
+        let loadings: Vec<_> = self.loadings.iter().map(|digest| &digest.0).collect();
+        (!channels.is_empty() || !loadings.is_empty())
+            .then(|| json!({"channels": channels, "axes": loadings}).to_string())
     }
 
     /// The provenance of a model with these column `names`. Without a `record`, each name may be a detector's or a
@@ -48,10 +48,10 @@ impl Provenance {
         };
         let mut record: Value = serde_json::from_str(record).ok()?;
         let channels: Vec<[String; 2]> = serde_json::from_value(record.get_mut("channels")?.take()).ok()?;
-        let axes: Vec<_> = serde_json::from_value(record.get_mut("axes")?.take()).ok()?;
+        let loadings: Vec<_> = serde_json::from_value(record.get_mut("axes")?.take()).ok()?;
         Some(Self {
             channel_ids: names.iter().zip(channels).map(id).collect(),
-            axes: axes.into_iter().map(LoadingDigest).collect(),
+            loadings: loadings.into_iter().map(LoadingDigest).collect(),
             source: MODEL.into(),
             is_guessed: false,
         })
@@ -67,8 +67,8 @@ impl Provenance {
 
     /// Adds the loadings and markers that only `other` has. It must have been aligned with this.
     pub(crate) fn merge(&mut self, other: &Self) {
-        if self.axes.len() < other.axes.len() {
-            (self.axes, self.source) = (other.axes.clone(), other.source.clone());
+        if self.loadings.len() < other.loadings.len() {
+            (self.loadings, self.source) = (other.loadings.clone(), other.source.clone());
         }
         if self.channel_ids.is_empty() {
             self.channel_ids.clone_from(&other.channel_ids);

@@ -1,5 +1,10 @@
 //! Delimited text, from bytes to records to numbers.
 
-pub(crate) mod decode;
+mod decode;
 pub(crate) mod number;
-pub(crate) mod records;
+mod records;
+
+pub use decode::TextEncoding;
+pub(crate) use decode::{TextStream, unicode_encoding};
+pub use records::Delimiter;
+pub(crate) use records::Records;

@@ -53,7 +53,9 @@ pub(crate) fn parse<T: FastFloat + FromStr>(field: &str, mark: Option<DecimalMar
 fn parse_with_comma<T: FastFloat>(field: &str) -> Option<T> {
     let mut buffer = [0; 32];
     let copy = buffer.get_mut(..field.len())?;
-    copy.iter_mut().zip(field.bytes()).for_each(|(copy, byte)| *copy = if byte == b',' { b'.' } else { byte });
+    copy.iter_mut()
+        .zip(field.bytes())
+        .for_each(|(copy, byte)| *copy = if byte == b',' { b'.' } else { byte });
     fast_float2::parse(copy).ok()
 }
 

@@ -40,7 +40,7 @@ impl<'a> Records<'a> {
             let end = match self.end(start) {
                 Some(end) if is_complete || end + 1 < bytes.len() => end,
                 None if is_complete => {
-                    return Err(self.error(start, "a quote opens a cell but none closes it"));
+                    return Err(self.error(start, "a quote is opened here and never closed"));
                 }
                 _ => break,
             };

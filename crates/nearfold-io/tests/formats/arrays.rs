@@ -2,12 +2,10 @@
 
 use std::io::Cursor;
 
-use nearfold_io::{
-    Dataset, NeighborLists, ReadOptions, Result, read_labels, read_neighbors, write_neighbors,
-};
+use nearfold_io::{Dataset, NeighborLists, ReadOptions, Result, read_neighbors, write_neighbors};
 
 use crate::samples::{bytes, idx, npy, npz};
-use crate::{Folder, assert_refused, read_as};
+use crate::{Folder, assert_refused, labels_of_two_rows, read_as};
 
 fn read(contents: Vec<u8>) -> Result<Dataset> {
     read_as("a.npy", contents, &ReadOptions::default())
@@ -62,7 +60,7 @@ fn a_bad_array_is_refused_with_its_cause() {
 #[test]
 fn labels_come_from_an_array_or_one_of_its_columns() {
     let folder = Folder::new();
-    let labels = |file| read_labels(&folder.file("l.npy", file), 2, &mut Vec::new()).unwrap().cells;
+    let labels = |file| labels_of_two_rows(&folder.file("l.npy", file)).unwrap().cells;
     assert_eq!(
         labels(npy("<i8", "False", "(2,)", &bytes([-1, i64::MAX], i64::to_le_bytes))),
         ["-1", "9223372036854775807"]
@@ -126,10 +124,7 @@ fn images_are_flattened_alike_from_either_order_and_from_idx() {
     let absurd = idx(0x08, &[u32::MAX; 3], &[]);
     assert_refused(read_as("images", absurd, &ReadOptions::default()), "but 0 bytes follow");
     let labels = Folder::new();
-    assert_eq!(
-        read_labels(&labels.file("l", idx(0x08, &[2], &[7, 9])), 2, &mut Vec::new()).unwrap().cells,
-        ["7", "9"]
-    );
+    assert_eq!(labels_of_two_rows(&labels.file("l", idx(0x08, &[2], &[7, 9]))).unwrap().cells, ["7", "9"]);
 }
 
 #[test]

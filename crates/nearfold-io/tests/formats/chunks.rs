@@ -73,7 +73,7 @@ fn what_only_a_late_block_shows_is_never_misread() {
     assert_eq!(read(table("1;2\r\n", "1,5;1.000\n")).unwrap().values()[600..], [1.5, 1000.0]);
     assert_refused(read(table("1;2\r\n", "1.000;2\n")), "line 302: \"1.000\" could be 1 or 1000");
     assert_refused(read(table("1.5;2\r", "1,5;2\n")), "line 302, column \"x\"");
-    assert_refused(read(table("1;2\n", "\"3;4\n")), "line 302: a quote opens");
+    assert_refused(read(table("1;2\n", "\"3;4\n")), "line 302: a quote is opened here");
     assert_refused(read(table("1;NA\n", "1;2\n")), "column \"y\": it holds numbers");
 }
 

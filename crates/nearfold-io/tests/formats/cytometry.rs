@@ -50,7 +50,7 @@ fn compensation_undoes_the_spillover() {
         assert_eq!(with(matrix).unwrap().values(), [8.0, 1.0, -2.0, 3.0]);
     }
     assert_refused(with("2,FL1,FL2,1,1,1,1"), "singular");
-    assert_refused(with("2,FL1,FL9,1,0,0,1"), "\"FL9\", which is no channel");
+    assert_refused(with("2,FL1,FL9,1,0,0,1"), "\"FL9\", which is not a channel");
     assert_refused(with("99999999999,FL1"), "is not a count");
     assert_refused(with(" "), "records no spillover matrix");
     assert_refused(read_as("a.csv", "1,2\n", &options), "is for FCS files");

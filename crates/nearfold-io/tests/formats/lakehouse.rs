@@ -42,7 +42,7 @@ fn a_delta_table_gives_its_live_rows_or_a_refusal() {
     commit(&folder, 2, &[("add", &format!(r#"{kept},"deletionVector":{{}}"#)), ("remove", kept)]);
     assert_refused(read(&folder, ""), "deletion vectors");
     commit(&folder, 2, &[("metaData", r#""configuration":{"delta.columnMapping.mode":"name"}"#)]);
-    assert_refused(read(&folder, ""), "columns' names");
+    assert_refused(read(&folder, ""), "uses column mapping");
     commit(&folder, 2, &[("add", r#""path":"gone.parquet""#)]);
     assert_refused(read(&folder, ""), "not found");
     fs::remove_file(first).unwrap();

@@ -55,3 +55,9 @@ fn random_bits() -> impl FnMut() -> u32 {
         (state >> 32) as u32
     }
 }
+
+fn labels_of_two_rows(path: &std::path::Path) -> nearfold_io::Result<nearfold_io::TextColumn> {
+    let mut data = read_as("t.csv", "x\n1\n2\n", &ReadOptions::default())?;
+    nearfold_io::attach_labels(path, &mut data, &ReadOptions::default())?;
+    Ok(data.labels.unwrap())
+}

@@ -3,7 +3,7 @@
 use std::io::Cursor;
 use std::path::PathBuf;
 
-use nearfold_io::{Columns, Missing, ReadOptions, Sparse, write_sparse};
+use nearfold_io::{Columns, Missing, ReadOptions, Sparse, write_sparse_dataset};
 
 use crate::samples::{gzip, scipy};
 use crate::{Folder, assert_refused, random_bits, read_as};
@@ -21,7 +21,8 @@ fn every_sparse_layout_gives_the_same_sorted_rows() {
     let expected =
         Sparse { offsets: vec![0, 2, 2, 3], indices: vec![0, 1, 1], values: vec![1.0, 5.0, 3.0], columns: 2 };
     let mut ours = Cursor::new(Vec::new());
-    write_sparse(&mut ours, &expected).unwrap();
+    let dense = read_as("t.csv", "1,5\n0,0\n0,3\n", &ReadOptions::default()).unwrap();
+    write_sparse_dataset(&mut ours, &expected, &dense).unwrap();
     let files = [
         scipy(
             "csr",
@@ -61,13 +62,13 @@ fn a_bad_or_absurd_sparse_matrix_is_refused_with_its_cause() {
         (text("2 2 2\n1 1 1\n3 1 1\n"), "line 4: \"3 1 1\" is not an entry of a matrix of 2 x 2"),
         (text("2 2 2\n1 1 1\n"), "promises 2 entries, but 1 follow"),
         (text("2 2 1\n2 1 nan\n"), "row 2, column 1 (counting from 1): NaN"),
-        (text("4000000000 4000000000 1\n1 1 1\n"), "is absurd"),
+        (text("4000000000 4000000000 1\n1 1 1\n"), "is implausibly large"),
         (text("4000000000 4000000000 999999999999\n1 1 1\n"), "but 1 follow"),
         (market("array real general\n4000000 4000000\n1\n").into_bytes(), "but 1 follow"),
         (market("coordinate complex general\n1 1 1\n1 1 1 1\n").into_bytes(), "\"complex\" is not read"),
-        (csr([1, 4_000_000_000], &[0, 1], &[0]), "is absurd"),
+        (csr([1, 4_000_000_000], &[0, 1], &[0]), "is implausibly large"),
         (csr([4_000_000_000, 1], &[0, 1], &[0]), "do not make a sparse matrix"),
-        (csr([2, 1], &[0, 2, 1], &[0]), "do not rise"),
+        (csr([2, 1], &[0, 2, 1], &[0]), "must increase"),
         (csr([1, 2], &[0, 1], &[2]), "the index 2 lies outside"),
         (csr([1, 2], &[0, 1], &[-1]), "-1.0, not an index"),
     ];

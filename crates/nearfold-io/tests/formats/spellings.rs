@@ -89,6 +89,17 @@ fn windows_encodings_are_told_apart_or_can_be_named() {
 }
 
 #[test]
+fn the_encoding_is_found_however_late_the_first_accent_comes() {
+    let text = format!("name,x\n{}Größe über,1\n", "plain,2\n".repeat(150_000));
+    let windows = encoding_rs::WINDOWS_1252.encode(&text).0.into_owned();
+    let unmarked = bytes(text.encode_utf16(), u16::to_be_bytes);
+    for (file, warnings) in [(text.as_bytes(), 0), (&windows, 1), (&unmarked, 0)] {
+        let data = read_as("t.csv", file, &ReadOptions::default()).unwrap();
+        assert_eq!((&data.carried[0].cells[150_000][..], data.warnings.len()), ("Größe über", warnings));
+    }
+}
+
+#[test]
 fn a_compressed_table_is_read_to_its_end_or_refused() {
     let two_members = [gzip(b"x,y\n1,2\n"), gzip(b"3,4\n")].concat();
     let zstandard = zstd::encode_all(&b"x,y\n1,2\n3,4\n"[..], 1).unwrap();

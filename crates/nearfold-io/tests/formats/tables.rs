@@ -2,9 +2,9 @@
 
 use std::fmt::Write;
 
-use nearfold_io::{Columns, Dataset, DecimalMark, ReadOptions, Result, read_labels};
+use nearfold_io::{Columns, Dataset, DecimalMark, ReadOptions, Result};
 
-use crate::{Folder, assert_refused, read_as};
+use crate::{Folder, assert_refused, labels_of_two_rows, read_as};
 
 const CLEAN: &str = "name,x,y\na,1.5,-2\nb,3,4000.25\nc,0.125,6\n";
 const VALUES: [f32; 6] = [1.5, -2.0, 3.0, 4000.25, 0.125, 6.0];
@@ -73,12 +73,12 @@ fn a_bad_table_is_refused_with_its_place_and_cause() {
             CLEAN.replace(",3,", ",NaN,").replace('\n', "\r\n\r\n"),
             "line 5, column \"x\": \"NaN\" is not a finite",
         ),
-        (CLEAN.replace(",6", ","), "line 4, column \"y\": the cell is empty"),
+        (CLEAN.replace(",6", ","), "line 4, column \"y\": the value is missing"),
         (CLEAN.replace(",6", ",1e39"), "\"1e39\" is beyond the range"),
-        (CLEAN.replace(",3,", ","), "line 3: the row has 2 cells, but the header has 3"),
-        (CLEAN.replace(",3,", ",3,3,"), "line 3: the row has 4 cells"),
-        (CLEAN.replace("\nb", "\n\"b"), "line 3: a quote opens a cell"),
-        (CLEAN.replace("\nb", "\n\"b").replace("\nc", "\n\"c\""), "line 3: a quote opens a cell"),
+        (CLEAN.replace(",3,", ","), "line 3: the row has 2 columns, but the header has 3"),
+        (CLEAN.replace(",3,", ",3,3,"), "line 3: the row has 4 columns"),
+        (CLEAN.replace("\nb", "\n\"b"), "line 3: a quote is opened here"),
+        (CLEAN.replace("\nb", "\n\"b").replace("\nc", "\n\"c\""), "line 3: a quote is opened here"),
         (CLEAN.replace("\na", "\n,cm,kg\na"), "line 2: the row has \"cm\" and no numbers; if it is units"),
         (format!("{CLEAN}Total,4.625,4004.25\n"), "line 5: the row \"Total\" is the sum"),
         (format!("{CLEAN}Average,1.54,1334.8\n"), "is the mean of the rows"),
@@ -165,7 +165,7 @@ fn numbers_in_order_above_values_of_another_size_are_a_header() {
 fn a_column_of_mostly_words_is_not_dropped_quietly() {
     let text = "x,dose\n1,ND\n2,0.5\n3,ND\n";
     assert!(
-        read(text).unwrap().warnings[0].contains("\"dose\" is not embedded, since only 1 of its 3 cells")
+        read(text).unwrap().warnings[0].contains("\"dose\" is not embedded, since only 1 of its 3 values")
     );
     let excluded = ReadOptions { exclude: vec!["dose".into()], ..Default::default() };
     assert!(read_as("t.csv", text, &excluded).unwrap().warnings.is_empty());
@@ -188,7 +188,7 @@ fn labels_come_from_a_column_by_name_or_number() {
 #[test]
 fn labels_come_from_a_text_file_of_the_right_length() {
     let folder = Folder::new();
-    let labels = |name, text| read_labels(&folder.file(name, text), 2, &mut Vec::new());
+    let labels = |name, text| labels_of_two_rows(&folder.file(name, text));
     assert_eq!(labels("l.txt", "a, b\r\nc\r\n\r\n").unwrap().cells, ["a, b", "c"]);
     assert_eq!(labels("l.csv", "kind\n\"a, b\"\nc\n").unwrap().name, "kind");
     assert_eq!(labels("l.csv", ",0\n0,a\n1,c\n").unwrap().cells, ["a", "c"]);

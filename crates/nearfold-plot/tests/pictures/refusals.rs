@@ -17,7 +17,7 @@ fn what_cannot_be_drawn_is_refused_before_anything_is_written() {
         (good().axis_names(vec!["x".into()]), "1 names for 2"),
         (good().axes(&[]), "different axes"),
         (good().axes(&[1, 1]), "different axes"),
-        (good().axes(&[0, 2]), "beyond the layout's 2"),
+        (good().axes(&[0, 2]), "the layout has only 2 dimensions"),
         (good().dpi(100_000), "dpi is 100000"),
         (good().point_size(f32::NAN), "point size is NaN"),
     ] {

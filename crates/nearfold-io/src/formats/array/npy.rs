@@ -9,7 +9,7 @@ use super::view::Array;
 use crate::error::Parsed;
 use crate::source::Source;
 
-pub(crate) const MAGIC: &[u8] = b"\x93NUMPY";
+pub(crate) const NPY_MAGIC: &[u8] = b"\x93NUMPY";
 
 /// NumPy's own limit on the headers that it reads.
 pub(super) const LONGEST_HEADER: usize = 10_000;
@@ -29,10 +29,10 @@ pub(super) struct Header {
 
 impl Header {
     pub(super) fn parse(bytes: &[u8]) -> Parsed<Self> {
-        let (start, length) = match bytes.strip_prefix(MAGIC) {
+        let (start, length) = match bytes.strip_prefix(NPY_MAGIC) {
             Some(&[1, _, low, high, ..]) => (10, usize::from(u16::from_le_bytes([low, high]))),
             Some(&[_, _, a, b, c, d, ..]) => (12, u32::from_le_bytes([a, b, c, d]) as usize),
-            _ => return Err("this is not an NPY array: it does not start as one".into()),
+            _ => return Err("this is not an NPY array: the NPY header is missing".into()),
         };
         if length > LONGEST_HEADER {
             return Err(format!("the NPY header claims a length of {length} bytes"));
@@ -110,7 +110,7 @@ impl Array {
 pub(crate) fn write_header(writer: &mut dyn Write, dtype: &str, shape: &[usize]) -> io::Result<()> {
     let shape: String = shape.iter().map(|length| format!("{length}, ")).collect();
     let fields = format!("{{'descr': '{dtype}', 'fortran_order': False, 'shape': ({shape}), }}");
-    let length = WRITTEN_HEADER - MAGIC.len() - 4;
-    writer.write_all(&[MAGIC, &[1, 0, length as u8, 0]].concat())?;
+    let length = WRITTEN_HEADER - NPY_MAGIC.len() - 4;
+    writer.write_all(&[NPY_MAGIC, &[1, 0, length as u8, 0]].concat())?;
     writeln!(writer, "{fields:0$}", length - 1)
 }

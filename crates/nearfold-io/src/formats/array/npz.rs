@@ -9,9 +9,7 @@ use super::npy::{Header, LONGEST_HEADER};
 use super::reader::Matrix;
 use super::view::Array;
 use crate::columns::selection::{self, ColumnInfo};
-use crate::data::dataset::{ColumnType, Dataset, TextColumn};
-use crate::data::residuals::needs_residual;
-use crate::data::sparse::Sparse;
+use crate::data::{ColumnType, Dataset, Sparse, TextColumn, needs_residual};
 use crate::error::{Parsed, Result, quoted};
 use crate::request::Request;
 use crate::source::Source;
@@ -124,12 +122,8 @@ impl Archive {
                 }
                 let entries = (0..values.len()).map(|at| (rows[at], columns[at], values[at]));
                 let mut dataset = Dataset::of_sparse(Sparse::of_entries(shape, entries)?);
-                dataset.set_exact(
-                    exact
-                        .iter()
-                        .map(|&(at, value)| (rows[at] as usize, columns[at] as usize, value))
-                        .collect(),
-                );
+                let locate = |(at, value): (usize, f64)| (rows[at] as usize, columns[at] as usize, value);
+                dataset.set_exact(exact.into_iter().map(locate).collect());
                 Ok(dataset)
             }
             _ => Err(format!("the sparse layout {} is not read; save it after .tocsr()", quoted(&format))),
@@ -162,15 +156,11 @@ pub(crate) fn read_npz(request: &Request, mut archive: Archive) -> Result<Datase
     let labels = request.options.labels.take_if(|wanted| beside.iter().any(|(name, _)| *name == wanted));
     let mut dataset = Matrix::new(&request, array, &format!("NPZ, array {}", quoted(key)))?.rows(0..rows)?;
     for (name, array) in beside {
-        let column = TextColumn { name: name.clone(), cells: array.texts() };
         if array.element.is_text() {
             dataset.types.insert(name.clone(), ColumnType::Text);
         }
-        if labels.as_ref() == Some(name) {
-            dataset.labels = Some(column)
-        } else {
-            dataset.carried.push(column)
-        }
+        dataset
+            .add_text(TextColumn { name: name.clone(), cells: array.texts() }, labels.as_ref() == Some(name));
     }
     Ok(dataset)
 }

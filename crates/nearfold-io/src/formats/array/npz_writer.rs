@@ -6,8 +6,7 @@ use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, DateTime, ZipWriter};
 
 use super::npy::write_header;
-use crate::data::dataset::Dataset;
-use crate::data::sparse::Sparse;
+use crate::data::{Dataset, Sparse};
 
 pub(crate) struct NpzWriter<W: Write + Seek>(ZipWriter<W>);
 
@@ -40,46 +39,19 @@ impl<W: Write + Seek> NpzWriter<W> {
     }
 }
 
-/// Writes what `scipy.sparse.load_npz` reads.
-pub fn write_sparse(writer: impl Write + Seek, matrix: &Sparse) -> io::Result<()> {
-    let mut archive = with_structure(writer, matrix)?;
-    archive.add(
-        "data",
-        "<f4",
-        &[matrix.values.len()],
-        matrix.values.iter().map(|value| value.to_le_bytes()),
-    )?;
-    archive.finish()
-}
-
-/// As [`write_sparse`] for the `matrix` of `data`, in `f64` if a column needs its digits.
+/// Writes the `matrix` of `data` as `scipy.sparse.load_npz` reads it, in `f64` if a column needs its digits.
 pub fn write_sparse_dataset(writer: impl Write + Seek, matrix: &Sparse, data: &Dataset) -> io::Result<()> {
-    if data.precise_columns().is_empty() {
-        return write_sparse(writer, matrix);
-    }
-    let mut archive = with_structure(writer, matrix)?;
-    let exact = |row| matrix.row(row).map(move |(column, _)| data.exact(row, column).to_le_bytes());
-    archive.add("data", "<f8", &[matrix.values.len()], (0..matrix.rows()).flat_map(exact))?;
-    archive.finish()
-}
-
-/// An archive that lacks only the values.
-fn with_structure<W: Write + Seek>(writer: W, matrix: &Sparse) -> io::Result<NpzWriter<W>> {
-    let Sparse { offsets, indices, columns, .. } = matrix;
-    let mut archive = NpzWriter::new(writer);
+    let Sparse { offsets, indices, values, columns } = matrix;
+    let (mut archive, entries) = (NpzWriter::new(writer), [values.len()]);
     archive.add("format", "|S3", &[], [*b"csr"])?;
-    archive.add(
-        "shape",
-        "<i8",
-        &[2],
-        [matrix.rows(), *columns].map(|length| (length as u64).to_le_bytes()),
-    )?;
+    archive.add("shape", "<i8", &[2], [matrix.rows() as u64, *columns as u64].map(u64::to_le_bytes))?;
     archive.add("indptr", "<i8", &[offsets.len()], offsets.iter().map(|offset| offset.to_le_bytes()))?;
-    archive.add(
-        "indices",
-        "<i8",
-        &[indices.len()],
-        indices.iter().map(|&index| u64::from(index).to_le_bytes()),
-    )?;
-    Ok(archive)
+    archive.add("indices", "<i8", &entries, indices.iter().map(|&index| u64::from(index).to_le_bytes()))?;
+    if data.precise_columns().is_empty() {
+        archive.add("data", "<f4", &entries, values.iter().map(|value| value.to_le_bytes()))?;
+    } else {
+        let exact = |row| matrix.row(row).map(move |(column, _)| data.exact(row, column).to_le_bytes());
+        archive.add("data", "<f8", &entries, (0..matrix.rows()).flat_map(exact))?;
+    }
+    archive.finish()
 }

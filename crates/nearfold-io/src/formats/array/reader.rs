@@ -7,18 +7,12 @@ use rayon::prelude::*;
 use super::view::Array;
 use crate::columns::missing;
 use crate::columns::selection::{Role, Selection, with_role};
-use crate::data::dataset::{Dataset, TextColumn, Values};
-use crate::data::residuals::Residuals;
-use crate::error::Result;
+use crate::data::{Dataset, Residuals, TextColumn, Values};
+use crate::error::{Parsed, Result};
 use crate::request::{Parts, Request};
-use crate::source::Source;
 
-pub(crate) fn read_npy(request: &Request, source: &Source) -> Result<Parts> {
-    Ok(Matrix::new(request, Array::of_npy(source).map_err(|cause| request.error(cause))?, "NPY")?.parts())
-}
-
-pub(crate) fn read_idx(request: &Request, source: &Source) -> Result<Parts> {
-    Ok(Matrix::new(request, Array::of_idx(source).map_err(|cause| request.error(cause))?, "IDX")?.parts())
+pub(crate) fn read(request: &Request, array: Parsed<Array>, format: &str) -> Result<Parts> {
+    Ok(Matrix::new(request, array.map_err(|cause| request.error(cause))?, format)?.parts())
 }
 
 /// An array of numbers, and the role of each column.
@@ -36,7 +30,7 @@ impl Matrix {
         if array.element.is_text() {
             return Err(request.error("the array holds text, not numbers"));
         } else if array.shape.is_empty() {
-            return Err(request.error("the array is a single number"));
+            return Err(request.error("the array is a single number, not a matrix"));
         } else if array.rows == 0 {
             return Err(request.error(format!("the array is empty: {shape}")));
         }
@@ -90,10 +84,9 @@ impl Matrix {
         dataset.labels = with_role(&self.roles, Role::Labels).first().map(as_text);
         dataset.notes.push(self.note.clone());
         if array.shape.len() > 2 && rows.start == 0 {
-            let (path, columns) = (self.request.path.display(), array.columns);
-            dataset
-                .warnings
-                .push(format!("{path}: each of its {} items is flattened to {columns} columns", array.rows));
+            let (items, columns) = (array.rows, array.columns);
+            let text = format!("each of the array's {items} items is flattened to {columns} columns");
+            dataset.warnings.push(self.request.warning(text));
         }
         Ok(dataset)
     }

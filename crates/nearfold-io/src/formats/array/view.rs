@@ -31,10 +31,8 @@ impl Array {
         let size = size.map(|size| if shape.contains(&0) { 0 } else { size });
         let data = source.part(start, length).filter(|_| size == Some(length as u64)).ok_or_else(|| {
             let shape = shape.iter().map(u64::to_string).collect::<Vec<_>>().join(" x ");
-            format!(
-                "the header promises {shape} values of {} bytes, but {length} bytes follow it",
-                element.size
-            )
+            let size = element.size;
+            format!("the header promises {shape} values of {size} bytes, but {length} bytes follow it")
         })?;
         let shape: Vec<_> = shape.iter().map(|&length| length as usize).collect();
         let (rows, columns) = (shape.first().copied().unwrap_or(1), shape.iter().skip(1).product());

@@ -72,7 +72,7 @@ pub(super) fn open(request: &Request, mut stream: Stream, format: Format) -> Res
         },
         _ => StreamReader::try_new(BufReader::new(stream.into_reader()), None).map(whole).map_err(text),
     };
-    batches.map_err(|cause| request.error(format!("this is not a whole {format:?} file: {cause}")))
+    batches.map_err(|cause| request.error(format!("this {format:?} file is damaged or cut short: {cause}")))
 }
 
 fn parquet<R: ChunkReader + 'static>(

@@ -9,7 +9,7 @@ use arrow_array::{
 };
 use arrow_schema::{DataType, TimeUnit};
 
-use crate::data::dataset::ColumnType;
+use crate::data::ColumnType;
 
 /// What a column holds, which limits the roles that it can have.
 #[derive(Clone, Copy, PartialEq)]

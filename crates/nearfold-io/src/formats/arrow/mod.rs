@@ -14,8 +14,7 @@ use nearfold_annotations::SAMPLED_ROWS;
 use super::detect::Format;
 use crate::columns::selection::{Role, Selection, with_role};
 use crate::columns::{annotations, missing};
-use crate::data::dataset::{ColumnType, Dataset, DefaultColumns, TextColumn, Values, try_allocate};
-use crate::data::residuals::Residuals;
+use crate::data::{ColumnType, Dataset, DefaultColumns, Residuals, TextColumn, Values, try_allocate};
 use crate::error::{Result, catch_panics, choices, quoted, unreadable};
 use crate::options::{Columns, ReadOptions};
 use crate::request::{Parts, Request};
@@ -74,11 +73,11 @@ impl Table {
             }
             _ => selection.roles(&request.options, is_data),
         }?;
-        let default_columns = match has_vectors {
-            true => None,
-            false => {
-                annotations::carry_by_name(request, &selection, &mut roles, |column| sample(first, column))?
-            }
+        let values = |column| sample(first, column);
+        let default_columns = if has_vectors {
+            None
+        } else {
+            annotations::carry_by_name(request, &selection, &mut roles, values)?
         };
         let embedded = with_role(&roles, Role::Embedded);
         let is_chosen = matches!(request.options.columns, Columns::Only(_));
@@ -92,11 +91,8 @@ impl Table {
                 (Role::Labels, Content::Vector | Content::Unread) => "labels",
                 _ => continue,
             };
-            let cause = format!(
-                "the column {} holds {}, so it cannot be {purpose}",
-                quoted(field.name()),
-                field.data_type()
-            );
+            let (name, datatype) = (quoted(field.name()), field.data_type());
+            let cause = format!("the column {name} holds {datatype}, so it cannot be {purpose}");
             return Err(request.error(cause).usage());
         }
         Ok(Self {
@@ -113,7 +109,7 @@ impl Table {
     }
 
     fn convert(&mut self, batch: &Batch) -> Result<Dataset> {
-        let mut dataset = Dataset::new(Values::Owned(Vec::new()), batch.rows, 0);
+        let mut dataset = Dataset::new(Values::default(), batch.rows, 0);
         dataset.excluded = self.selection.excluded(&self.request.options);
         for first in (0..self.roles.len()).step_by(batch.stripe) {
             let range = first..self.roles.len().min(first + batch.stripe);
@@ -166,10 +162,8 @@ impl Table {
     fn vector_length(&self, column: usize, array: &ArrayRef) -> Result<usize> {
         let rows = (0..array.len()).filter(|&row| array.is_valid(row));
         let length = rows.map(|row| columns::vector(array, row).1.len()).find(|&length| length > 0);
-        length.ok_or_else(|| {
-            self.request
-                .error(format!("the column {} starts with no vectors", self.selection.reference(column)))
-        })
+        let name = self.selection.reference(column);
+        length.ok_or_else(|| self.request.error(format!("the column {name} has no vector in its first rows")))
     }
 
     /// Writes the embedded columns of a stripe into the matrix.
@@ -225,12 +219,8 @@ impl Table {
             if vector.len() != place.len() {
                 let cause =
                     format!("the vector has {} numbers, but the first has {}", vector.len(), place.len());
-                let place = format!(
-                    "row {}, column {}",
-                    self.rows_before + row + 1,
-                    self.selection.reference(column)
-                );
-                return Err(self.request.error(cause).at(place));
+                let (row, name) = (self.rows_before + row + 1, self.selection.reference(column));
+                return Err(self.request.error(cause).at(format!("row {row}, column {name}")));
             }
             place.copy_from_slice(vector);
         }
@@ -245,12 +235,8 @@ impl Table {
             Content::Vector | Content::Unread => return dataset.left_out.push(name),
         };
         dataset.types.insert(name.clone(), kind);
-        let text = TextColumn { name, cells: columns::texts(array) };
-        if self.roles[column] == Role::Labels {
-            dataset.labels = Some(text)
-        } else {
-            dataset.carried.push(text)
-        }
+        dataset
+            .add_text(TextColumn { name, cells: columns::texts(array) }, self.roles[column] == Role::Labels);
     }
 }
 

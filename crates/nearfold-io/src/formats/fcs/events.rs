@@ -2,7 +2,7 @@
 
 use super::keywords::Keywords;
 use crate::error::{Parsed, quoted};
-use crate::formats::array::element::{Element, Kind};
+use crate::formats::array::{Element, Kind};
 use crate::provenance::channel_names::normalized;
 use crate::source::Source;
 
@@ -36,10 +36,7 @@ impl Channel {
             "I" | "i" => Kind::Unsigned,
             "F" | "f" | "D" | "d" => Kind::Float,
             other => {
-                return Err(format!(
-                    "events of $DATATYPE {} are not read; export them as floats",
-                    quoted(other)
-                ));
+                return Err(format!("$DATATYPE {} is not read; export the events as floats", quoted(other)));
             }
         };
         let name = keywords.get(&key('N')).map_or_else(|| format!("P{number}"), str::to_owned);
@@ -61,7 +58,7 @@ impl Channel {
             (Some(&[decades, start]), Some(range)) if decades > 0.0 && start >= 0.0 => {
                 Some((decades / range, if start == 0.0 { 1.0 } else { start }))
             }
-            _ => return Err(format!("the keywords {} and {} give no scale", key('E'), key('R'))),
+            _ => return Err(format!("the keywords {} and {} do not give a valid scale", key('E'), key('R'))),
         };
         let factor = match (is_time(&name), keywords.get(&key('G'))) {
             (true, _) => keywords.number("$TIMESTEP").unwrap_or(1.0),

@@ -45,7 +45,8 @@ pub(super) fn local_exclusions(
         let Some(ours) = channels::matches(panel, own)[place].map(|at| &own[at]) else { continue };
         if ours.contradicts(&panel[place]) && !exclude.iter().any(|name| is_called(ours, name)) {
             let (source, marker, name) = (&ours.source, quoted(&ours.marker), quoted(name));
-            warnings.push(format!("{source}: {marker} is left out, since it has the detector of {name}"));
+            warnings
+                .push(format!("{source}: {marker} is left out, since it is on the same detector as {name}"));
         }
         names.push(ours.column.clone());
     }

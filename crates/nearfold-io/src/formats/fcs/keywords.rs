@@ -28,7 +28,7 @@ pub(super) struct Keywords {
 impl Keywords {
     pub(super) fn parse(bytes: &[u8]) -> Parsed<Self> {
         let header = bytes.get(..HEADER_BYTES).filter(|header| header.starts_with(b"FCS"));
-        let header = header.ok_or("this is not an FCS file: it does not start as one")?;
+        let header = header.ok_or("this is not an FCS file: the FCS header is missing")?;
         let version = String::from_utf8_lossy(&header[3..6]).into_owned();
         if !["2.0", "3.0", "3.1", "3.2"].contains(&version.as_str()) {
             return Err(format!("FCS version {} is not read; export the file as FCS 3.1", quoted(&version)));
@@ -86,9 +86,9 @@ impl Keywords {
 
     pub(super) fn number<T: FromStr>(&self, name: &str) -> Parsed<T> {
         let value = self.required(name)?;
-        value
-            .parse()
-            .map_err(|_| format!("the keyword {name} is {}, which is not a fitting number", quoted(value)))
+        value.parse().map_err(|_| {
+            format!("the keyword {name} is {}, which is not a valid number for it", quoted(value))
+        })
     }
 
     /// Where the events lie. The header and the keywords both say, and instruments get either wrong, so the one that

@@ -11,9 +11,7 @@ mod write;
 use rayon::prelude::*;
 
 use crate::columns::selection::{self, ColumnInfo};
-use crate::data::dataset::{ColumnType, Dataset, Values};
-use crate::data::reshape::positions;
-use crate::data::residuals::Residuals;
+use crate::data::{ColumnType, Dataset, Residuals, Values, positions};
 use crate::error::{Error, Result, counted, quoted};
 use crate::provenance::channels::{self, ChannelId};
 use crate::request::Request;

@@ -2,7 +2,7 @@
 //! true values are its measured ones times `S⁻¹`.
 
 use super::events::Events;
-use crate::data::reshape::positions;
+use crate::data::positions;
 use crate::error::{Parsed, quoted};
 
 /// The standard's keyword, and those of earlier instruments.
@@ -49,10 +49,10 @@ impl Compensation {
         let channels = positions(&events.names(), names)
             .or_else(|absent| positions(&numbers, names).map_err(|_| absent));
         let channels = channels.map_err(|absent| {
-            format!("the spillover matrix names {}, which is no channel", quoted(absent))
+            format!("the spillover matrix names {}, which is not a channel in the file", quoted(absent))
         })?;
-        let inverse =
-            invert(&entries, size).ok_or("the spillover matrix is singular, so it cannot be undone")?;
+        let inverse = invert(&entries, size)
+            .ok_or("the spillover matrix is singular, so the events cannot be compensated")?;
         Ok(Self { channels, inverse })
     }
 

@@ -4,8 +4,7 @@ use super::file::{Hdf5, text_attribute};
 use super::frame::Frame;
 use super::keys::Matrix;
 use super::loadings;
-use crate::data::dataset::{ColumnType, Dataset, Values};
-use crate::data::residuals::Residuals;
+use crate::data::{ColumnType, Dataset, Residuals, Values};
 use crate::error::{Parsed, quoted};
 use crate::options::ReadOptions;
 use crate::provenance::loadings::LoadingDigest;
@@ -42,9 +41,7 @@ pub(super) fn matrix(file: &Hdf5, path: &str, options: &ReadOptions) -> Parsed<D
         let (rows, columns) = match array.shape[..] {
             [rows] if rows > 0 => (rows, 1),
             [rows, columns] if rows > 0 && columns > 0 => (rows, columns),
-            _ => {
-                return Err(format!("{} has the shape {:?}, and so is no matrix", quoted(path), array.shape));
-            }
+            _ => return Err(format!("{} has the shape {:?}: not a matrix", quoted(path), array.shape)),
         };
         if let Some(bytes) = array.mapped() {
             return Ok(Dataset::new(Values::InFile(bytes), rows, columns));
@@ -106,8 +103,8 @@ pub(super) fn check_length(cells: Vec<String>, expected: usize, name: &str) -> P
     Ok(cells)
 }
 
-/// The axes of an entry of `obsm`, if the file has its loadings.
-pub(super) fn axes(file: &Hdf5, Matrix { path, root, .. }: &Matrix) -> Parsed<Vec<LoadingDigest>> {
+/// The loadings of an entry of `obsm`, if the file has them.
+pub(super) fn loadings(file: &Hdf5, Matrix { path, root, .. }: &Matrix) -> Parsed<Vec<LoadingDigest>> {
     let Some(name) = path[root.len()..].strip_prefix("obsm/") else { return Ok(Vec::new()) };
     let genes = Frame::open(file, &format!("{root}var"))?.and_then(|frame| frame.index().ok());
     loadings::read(file, &format!("{root}varm"), name, &genes.map(|index| index.cells).unwrap_or_default())

@@ -3,11 +3,9 @@
 use hdf5_pure::{Datatype, DatatypeByteOrder, Layout};
 use rayon::prelude::*;
 
-use crate::data::dataset::{ColumnType, try_allocate};
-use crate::data::residuals::{MIN_RESIDUAL_ENTRY, Residuals, needs_residual};
-use crate::data::sparse::Entries;
+use crate::data::{ColumnType, Entries, MIN_RESIDUAL_ENTRY, Residuals, needs_residual, try_allocate};
 use crate::error::{Parsed, quoted};
-use crate::formats::array::element::{Element, Kind, index};
+use crate::formats::array::{Element, Kind, index};
 use crate::options::ReadOptions;
 use crate::source::Source;
 
@@ -66,11 +64,9 @@ impl<'a> Array<'a> {
         let mut shape: Vec<_> = shape.into_iter().map(|length| length as usize).collect();
         let (record_bytes, mut offset) = (datatype.type_size() as usize, 0);
         if let Some(field) = field {
-            let Datatype::Compound { members, .. } = datatype else {
-                return Err(format!("there is no {}", quoted(path)));
-            };
-            let member = members.into_iter().find(|member| member.name == field);
-            let member = member.ok_or_else(|| format!("there is no {}", quoted(path)))?;
+            let absent = || format!("there is no {}", quoted(path));
+            let Datatype::Compound { members, .. } = datatype else { return Err(absent()) };
+            let member = members.into_iter().find(|member| member.name == field).ok_or_else(absent)?;
             (offset, datatype) = (member.byte_offset as usize, member.datatype);
         }
         let field = offset..offset.saturating_add(datatype.type_size() as usize);
@@ -81,15 +77,8 @@ impl<'a> Array<'a> {
             shape.extend(dimensions.iter().map(|&length| length as usize));
             datatype = *base_type;
         }
-        Ok(Self {
-            path: path.to_owned(),
-            shape,
-            element: element(&datatype),
-            dataset,
-            record_bytes,
-            field,
-            source,
-        })
+        let (path, element) = (path.to_owned(), element(&datatype));
+        Ok(Self { path, shape, element, dataset, record_bytes, field, source })
     }
 
     pub(super) fn is_numeric(&self) -> bool {
@@ -143,22 +132,13 @@ impl<'a> Array<'a> {
     pub(super) fn for_each_slab_of_floats(&self, mut take: impl FnMut(&[f32])) -> Parsed<()> {
         let element = self.numeric_element()?;
         self.for_each_slab(|slab| {
-            take(
-                &slab
-                    .par_chunks_exact(element.size)
-                    .map(|item| element.number(item) as f32)
-                    .collect::<Vec<_>>(),
-            );
+            let items = slab.par_chunks_exact(element.size);
+            take(&items.map(|item| element.number(item) as f32).collect::<Vec<_>>());
         })
     }
 
-    /// Every element, in row-major order.
-    fn elements<T: Send>(&self, element: Element, convert: impl Fn(&[u8]) -> T + Sync) -> Parsed<Vec<T>> {
-        self.slabs(element, convert, |_, _| ())
-    }
-
-    /// As `elements`, and calls `visit` with each slab's bytes and its converted values.
-    fn slabs<T: Send>(
+    /// Every element, in row-major order. Calls `visit` with each slab's bytes and its converted values.
+    fn elements<T: Send>(
         &self,
         element: Element,
         convert: impl Fn(&[u8]) -> T + Sync,
@@ -180,7 +160,9 @@ impl<'a> Array<'a> {
 
     fn whole<T>(&self, values: Vec<T>) -> Parsed<Vec<T>> {
         let is_whole = values.len() == self.shape.iter().product::<usize>();
-        is_whole.then_some(values).ok_or_else(|| format!("{} does not fill its shape", quoted(&self.path)))
+        is_whole
+            .then_some(values)
+            .ok_or_else(|| format!("{} has fewer or more values than its shape says", quoted(&self.path)))
     }
 
     fn numeric_element(&self) -> Parsed<Element> {
@@ -190,7 +172,7 @@ impl<'a> Array<'a> {
 
     pub(super) fn numbers<T: Send>(&self, convert: impl Fn(f64) -> T + Sync) -> Parsed<Vec<T>> {
         let element = self.numeric_element()?;
-        self.elements(element, |item| convert(element.number(item)))
+        self.elements(element, |item| convert(element.number(item)), |_, _| ())
     }
 
     pub(super) fn floats(&self) -> Parsed<Vec<f32>> {
@@ -204,9 +186,10 @@ impl<'a> Array<'a> {
         options: &ReadOptions,
     ) -> Parsed<(Vec<f32>, Residuals)> {
         let (mut residuals, mut rows) = (Residuals::default(), 0);
-        let Some(element) = self.wide_element() else {
+        let element = self.numeric_element()?;
+        if element.fits_f32() {
             return Ok((self.floats()?, residuals));
-        };
+        }
         let visit = |slab: &[u8], values: &[f32]| {
             let read = |row, columns: &[usize]| {
                 columns.iter().map(|column| self.number(element, slab, row * width + column)).collect()
@@ -214,27 +197,25 @@ impl<'a> Array<'a> {
             residuals.append(rows, Residuals::of(values, width, options, read));
             rows += values.len() / width;
         };
-        let values = self.slabs(element, |item| element.number(item) as f32, visit)?;
+        let values = self.elements(element, |item| element.number(item) as f32, visit)?;
         Ok((values, residuals))
     }
 
     /// A sparse matrix's values, and the position and `f64` value of each that needs a residual.
     pub(super) fn entries(&self) -> Parsed<Entries> {
         let (mut exact, mut before) = (Vec::new(), 0);
-        let Some(element) = self.wide_element() else { return Ok((self.floats()?, exact)) };
+        let element = self.numeric_element()?;
+        if element.fits_f32() {
+            return Ok((self.floats()?, exact));
+        }
         let visit = |slab: &[u8], values: &[f32]| {
             let large = (0..values.len()).filter(|&at| values[at].abs() >= MIN_RESIDUAL_ENTRY);
             let entries = large.map(|at| (before + at, self.number(element, slab, at)));
             exact.extend(entries.filter(|entry| needs_residual(entry.1)));
             before += values.len();
         };
-        let values = self.slabs(element, |item| element.number(item) as f32, visit)?;
+        let values = self.elements(element, |item| element.number(item) as f32, visit)?;
         Ok((values, exact))
-    }
-
-    /// The type, if it is of numbers with more digits than `f32`.
-    fn wide_element(&self) -> Option<Element> {
-        self.element.filter(|element| !element.is_text() && !element.fits_f32())
     }
 
     fn number(&self, element: Element, slab: &[u8], at: usize) -> f64 {
@@ -250,7 +231,7 @@ impl<'a> Array<'a> {
 
     pub(super) fn texts(&self) -> Parsed<Vec<String>> {
         match self.element {
-            Some(element) => self.elements(element, |item| element.text(item)),
+            Some(element) => self.elements(element, |item| element.text(item), |_, _| ()),
             None if self.shape.contains(&0) => Ok(Vec::new()),
             None => self.whole(self.dataset.read_string().map_err(failed(&self.path))?),
         }

@@ -3,7 +3,7 @@
 use super::file::Hdf5;
 use super::keys::Matrix;
 use super::{anndata, loom, mudata};
-use crate::data::dataset::Dataset;
+use crate::data::Dataset;
 use crate::error::{Parsed, Result};
 use crate::options::ReadOptions;
 use crate::provenance::loadings::LoadingDigest;
@@ -98,6 +98,6 @@ impl Convention {
         if !matrix.root.is_empty() {
             mudata::annotate(file, &matrix.root, labels, &mut dataset)?;
         }
-        Ok((dataset, Vec::new(), anndata::axes(file, matrix)?))
+        Ok((dataset, Vec::new(), anndata::loadings(file, matrix)?))
     }
 }

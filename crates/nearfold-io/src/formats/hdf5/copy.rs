@@ -82,10 +82,8 @@ pub(crate) fn add_result(
     values: &[f32],
 ) -> Parsed<Vec<String>> {
     let original = Hdf5::open(original)?;
-    let (rows, dims) = (
-        values.chunks_exact(names.len()),
-        names.iter().take_while(|name| name.ends_with(char::is_numeric)).count(),
-    );
+    let rows = values.chunks_exact(names.len());
+    let dims = names.iter().take_while(|name| name.ends_with(char::is_numeric)).count();
     let (mut added, mut removed, mut replaced) = (Vec::new(), Vec::new(), Vec::new());
     if dims > 0 {
         let path = layout_key(names[0].trim_end_matches(char::is_numeric));
@@ -115,15 +113,13 @@ pub(crate) fn add_result(
         } else {
             order.push(name.clone());
         }
-        added.push(match name.as_str() {
-            "cluster" => (
-                path,
-                Element::Categorical(
-                    cells.map(|cell| if cell.is_nan() { -1 } else { cell as i32 }).collect(),
-                ),
-            ),
-            _ => (path, Element::Singles(cells.collect(), vec![rows.len() as u64])),
-        });
+        let element = match name.as_str() {
+            "cluster" => {
+                Element::Categorical(cells.map(|cell| if cell.is_nan() { -1 } else { cell as i32 }).collect())
+            }
+            _ => Element::Singles(cells.collect(), vec![rows.len() as u64]),
+        };
+        added.push((path, element));
     }
     original.copy_to(file).map_err(|cause| cause.to_string())?;
     let edit = || {

@@ -34,7 +34,10 @@ pub(super) fn text_attribute(attributes: &HashMap<String, AttrValue>, name: &str
 impl Hdf5 {
     pub(super) fn open(source: Source) -> Parsed<Self> {
         let file = File::from_source(source.clone());
-        Ok(Self { file: file.map_err(|cause| format!("this is not a whole HDF5 file: {cause}"))?, source })
+        Ok(Self {
+            file: file.map_err(|cause| format!("this HDF5 file is damaged or cut short: {cause}"))?,
+            source,
+        })
     }
 
     /// Writes the file's bytes in a form that the library can edit.

@@ -1,7 +1,7 @@
 //! AnnData's data frames, in each of the forms that its versions have written.
 
 use super::file::{Hdf5, text_attribute};
-use crate::data::dataset::{ColumnType, TextColumn};
+use crate::data::{ColumnType, TextColumn};
 use crate::error::{Parsed, quoted};
 
 pub(super) struct Frame<'a> {

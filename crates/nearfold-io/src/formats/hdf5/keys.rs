@@ -36,7 +36,7 @@ pub(super) fn choose<'a>(request: &Request, matrices: &'a [Matrix], key: Option<
     let (cause, candidates) = match (&wanted[..], key) {
         ([only], _) => return Ok(only),
         ([], Some(key)) => (format!("there is no matrix {}", quoted(key)), listed(matrices)),
-        _ => ("several matrices could be meant".into(), listed(wanted)),
+        _ => ("the file has several matrices to choose from".into(), listed(wanted)),
     };
     Err(request.error(cause).choose_with("--key", &candidates))
 }

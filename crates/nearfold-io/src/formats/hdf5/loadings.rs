@@ -6,7 +6,7 @@ use super::file::Hdf5;
 use crate::error::Parsed;
 use crate::provenance::loadings::{LoadingDigest, PROJECTIONS};
 
-/// The axes of the scores called `name`, if the `group` of the genes' matrices has their loadings.
+/// The loadings of the scores called `name`, if they are in `group`.
 pub(super) fn read(file: &Hdf5, group: &str, name: &str, genes: &[String]) -> Parsed<Vec<LoadingDigest>> {
     let loadings = match name {
         "X_pca" | "X_pca_harmony" => "PCs",
@@ -30,10 +30,10 @@ pub(super) fn read(file: &Hdf5, group: &str, name: &str, genes: &[String]) -> Pa
             sums[1..].iter_mut().zip(weights).for_each(|(sum, weight)| *sum += weight * loading);
         }
     }
-    let axis = |mut sums: [f64; 1 + 2 * PROJECTIONS]| {
+    let digest = |mut sums: [f64; 1 + 2 * PROJECTIONS]| {
         sums[0] = sums[0].sqrt();
         Some(LoadingDigest(sums.map(|sum| sum as f32)))
-            .filter(|axis| axis.0[0] > 0.0 && axis.0.iter().all(|sum| sum.is_finite()))
+            .filter(|digest| digest.0[0] > 0.0 && digest.0.iter().all(|sum| sum.is_finite()))
     };
-    Ok(sums.into_iter().map_while(axis).collect())
+    Ok(sums.into_iter().map_while(digest).collect())
 }

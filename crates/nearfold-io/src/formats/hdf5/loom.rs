@@ -5,8 +5,7 @@ use super::array::Array;
 use super::file::Hdf5;
 use super::keys::Matrix;
 use super::loadings;
-use crate::data::dataset::{ColumnType, Dataset};
-use crate::data::sparse::Sparse;
+use crate::data::{ColumnType, Dataset, Sparse};
 use crate::error::{Parsed, quoted};
 use crate::options::ReadOptions;
 use crate::provenance::loadings::LoadingDigest;
@@ -53,7 +52,7 @@ pub(super) fn read(
 ) -> Parsed<(Dataset, Vec<String>, Vec<LoadingDigest>)> {
     let ids = attribute(file, GENES, &GENE_IDS)?;
     let names = attribute(file, GENES, &GENE_NAMES)?.or_else(|| ids.clone());
-    let (mut dataset, ids, axes) = match path.strip_prefix(&format!("{CELLS}/")) {
+    let (mut dataset, ids, loadings) = match path.strip_prefix(&format!("{CELLS}/")) {
         Some(name) => (
             anndata::matrix(file, path, options)?,
             None,
@@ -73,7 +72,7 @@ pub(super) fn read(
         let Some(array) = file.array(&path).ok().filter(Array::is_column) else { continue };
         dataset.carry(&name, check_length(texts(&array)?, dataset.rows, &path)?, array.column_type());
     }
-    Ok((dataset, ids.unwrap_or_default(), axes))
+    Ok((dataset, ids.unwrap_or_default(), loadings))
 }
 
 fn rank(name: &str, known: &[&str]) -> Option<usize> {

@@ -14,7 +14,7 @@ mod share_flags;
 
 use super::tenx::{self, Features};
 use crate::columns::selection::{self, ColumnInfo};
-use crate::data::dataset::Dataset;
+use crate::data::Dataset;
 use crate::error::{Parsed, Result, choices, quoted};
 use crate::options::Columns;
 use crate::request::Request;
@@ -55,12 +55,12 @@ pub(crate) fn read(request: &Request, source: Source) -> Result<Dataset> {
     let matrix =
         keys::choose(request, &matrices, convention.key(request, layout.as_deref().or(given))?.as_deref())?;
 
-    let (mut dataset, mut aliases, axes) = convention.read(&file, matrix, options).map_err(fail)?;
+    let (mut dataset, mut aliases, loadings) = convention.read(&file, matrix, options).map_err(fail)?;
     if let Some(stem) = stem {
         dataset
             .names
             .get_or_insert_with(|| (1..=dataset.columns).map(|axis| format!("{stem}{axis}")).collect());
-        dataset.warnings.push(format!("{}: the layout is taken from {}", request.path.display(), matrix.key));
+        dataset.warnings.push(request.warning(format!("the layout is taken from {}", matrix.key)));
     }
     let transposed = if convention == Convention::Loom { ", with a row for each cell" } else { "" };
     dataset.notes.push(format!("{}, matrix {}{transposed}", convention.name(), quoted(&matrix.key)));
@@ -68,14 +68,14 @@ pub(crate) fn read(request: &Request, source: Source) -> Result<Dataset> {
         (matrices.len() > 1).then(|| format!("--key chooses among {}", choices(&keys::listed(&matrices)))),
     );
     // Layouts from several files are drawn together as they are.
-    if axes.is_empty() || stem.is_some() || options.transpose {
+    if loadings.is_empty() || stem.is_some() || options.transpose {
         return selection::apply(request, dataset, ColumnInfo { aliases, ..ColumnInfo::default() });
     }
     // With their numbers as aliases, the columns that the selection keeps can be traced.
     aliases.extend((1..=dataset.columns).map(|number| number.to_string()));
     let mut dataset = selection::apply(request, dataset, ColumnInfo { aliases, ..ColumnInfo::default() })?;
-    let axis = |number: &String| axes.get(number.parse::<usize>().ok()? - 1).cloned();
-    dataset.provenance.axes = std::mem::take(&mut dataset.aliases).iter().map_while(axis).collect();
+    let digest = |number: &String| loadings.get(number.parse::<usize>().ok()? - 1).cloned();
+    dataset.provenance.loadings = std::mem::take(&mut dataset.aliases).iter().map_while(digest).collect();
     dataset.provenance.source = request.path.display().to_string();
     Ok(dataset)
 }

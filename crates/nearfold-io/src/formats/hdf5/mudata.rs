@@ -4,7 +4,7 @@ use super::anndata;
 use super::file::Hdf5;
 use super::frame::Frame;
 use super::keys::Matrix;
-use crate::data::dataset::{ColumnType, Dataset};
+use crate::data::{ColumnType, Dataset};
 use crate::error::Parsed;
 
 pub(super) fn modalities(file: &Hdf5) -> Parsed<Vec<String>> {

@@ -5,8 +5,7 @@ use std::path::Path;
 use super::dialect;
 use crate::error::Result;
 use crate::options::ReadOptions;
-use crate::text::decode::TextStream;
-use crate::text::records::{Delimiter, Records};
+use crate::text::{Delimiter, Records, TextStream};
 
 /// The first block decides how the table is read, so it has enough text and records to judge by.
 const FIRST_BYTES: usize = 1 << 20;

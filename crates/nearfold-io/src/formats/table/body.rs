@@ -4,10 +4,10 @@ use rayon::prelude::*;
 
 use crate::columns::missing;
 use crate::columns::selection::{Role, Selection};
-use crate::error::{Error, Result, quoted};
+use crate::error::{Error, Result, counted, quoted};
 use crate::options::Missing;
+use crate::text::Records;
 use crate::text::number::{self, DecimalMark};
-use crate::text::records::Records;
 
 /// Fields in one task: enough to hide its cost, few enough to balance the threads.
 const FIELDS_PER_TASK: usize = 1 << 13;
@@ -53,8 +53,7 @@ impl Body<'_> {
             .collect();
         let mut text = no_text;
         for task in tasks {
-            let part: Vec<Vec<String>> =
-                task.map_err(|(start, problem)| self.explain(start, &problem))?;
+            let part: Vec<Vec<String>> = task.map_err(|(start, problem)| self.explain(start, &problem))?;
             text.iter_mut().zip(part).for_each(|(column, fields)| column.extend(fields));
         }
         Ok((values, text))
@@ -75,7 +74,9 @@ impl Body<'_> {
             }
             row[numbers] = match fields.plain_number(self.mark) {
                 Some(value) => value,
-                None => self.number(&fields.next().ok_or(RowError::Ragged)?).ok_or(RowError::Field(column))?,
+                None => {
+                    self.number(&fields.next().ok_or(RowError::Ragged)?).ok_or(RowError::Field(column))?
+                }
             };
             numbers += 1;
         }
@@ -93,9 +94,11 @@ impl Body<'_> {
         let column = match *problem {
             RowError::Field(column) if fits => column,
             _ => {
-                let model = if self.selection.names.is_some() { "the header has" } else { "other rows have" };
-                let plural = if fields.len() == 1 { "" } else { "s" };
-                let cause = format!("the row has {} cell{plural}, but {model} {width}", fields.len());
+                let expected =
+                    if self.selection.names.is_some() { "the header has" } else { "other rows have" };
+
+                let cause =
+                    format!("the row has {}, but {expected} {width}", counted(fields.len(), "column"));
                 return self.records.error(start, cause);
             }
         };
@@ -113,7 +116,7 @@ impl Body<'_> {
         }
         let (field, name) = (&fields[column], self.selection.reference(column));
         let cause = match number::parse::<f32>(field, self.mark) {
-            _ if field.is_empty() => "the cell is empty".to_owned(),
+            _ if field.is_empty() => "the value is missing".to_owned(),
             None => format!("{} is not a number", quoted(field)),
             Some(_) if field.contains(|character: char| character.is_ascii_digit()) => {
                 format!("{} is beyond the range of 32-bit floats", quoted(field))
@@ -128,7 +131,7 @@ impl Body<'_> {
         } else if number::is_missing(field) {
             format!("{}; or leave the column out with --exclude {name}", missing::HELP)
         } else {
-            format!("correct the cell, or leave the column out with --exclude {name}")
+            format!("correct the value, or leave the column out with --exclude {name}")
         };
         Error::new(self.records.path, cause)
             .at(format!("line {}, column {name}", self.records.line(start)))

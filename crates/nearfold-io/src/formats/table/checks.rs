@@ -5,8 +5,7 @@ use rayon::prelude::*;
 
 use crate::columns::selection::Selection;
 use crate::error::{Error, Result, quoted};
-use crate::text::number;
-use crate::text::records::Records;
+use crate::text::{Records, number};
 
 /// A spreadsheet rounds the total that it shows, by up to about this share.
 const ROUNDING: f64 = 0.01;
@@ -75,7 +74,8 @@ impl Checks {
                 (above - f64::from(value) * divisor as f64).abs() <= ROUNDING * above.abs()
             };
             let mut fields = records.fields(start);
-            if let Some(name) = fields.find(|field| words.iter().any(|word| field.to_lowercase().contains(word)))
+            if let Some(name) =
+                fields.find(|field| words.iter().any(|word| field.to_lowercase().contains(word)))
                 && rows_above > 1
                 && self.sums.iter().zip(last).all(agrees)
             {
@@ -102,13 +102,13 @@ impl Checks {
             if numbers >= words {
                 return Err(Error::new(
                     &selection.path,
-                    "it holds numbers, but too few near the top to be sure",
+                    "it holds numbers, but its first rows are mostly text or empty",
                 )
                 .at(format!("column {name}"))
                 .with_help(format!("name the columns to embed with --columns, or pass --exclude {name}")));
             }
             warnings.push(format!(
-                "{path}: column {name} is not embedded, since only {numbers} of its {rows} cells are numbers"
+                "{path}: column {name} is not embedded, since only {numbers} of its {rows} values are numbers"
             ));
         }
         Ok(warnings)

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::header::commonest;
 use crate::error::{Result, quoted};
 use crate::text::number::{self, DecimalMark};
-use crate::text::records::{Delimiter, Records};
+use crate::text::{Delimiter, Records};
 
 /// On a tie the earlier wins: tabs and semicolons are rarer in text than commas.
 const DELIMITERS: [u8; 4] = [b'\t', b';', b',', b'|'];
@@ -71,7 +71,8 @@ fn has_number(fields: &Fields<'_>) -> bool {
 fn fit(rows: &[Fields<'_>]) -> Fit {
     let data = rows.iter().filter(|fields| fields.len() > 1 && has_number(fields));
     let Some(width) = commonest(data.clone().map(Vec::len)) else { return Fit::default() };
-    let numbers = data.filter(|fields| fields.len() == width).flatten().filter(|field| number::is_number(field));
+    let numbers =
+        data.filter(|fields| fields.len() == width).flatten().filter(|field| number::is_number(field));
     let above = rows.iter().take_while(|fields| fields.len() != width || !has_number(fields)).last();
     // Under the wrong delimiter, a row of data has no field that is a number either.
     let hides_number = |field: &Cow<'_, str>| {

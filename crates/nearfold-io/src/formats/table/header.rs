@@ -6,8 +6,8 @@ use super::numeric_header;
 use super::sample::Row;
 use crate::error::{Error, Result, quoted};
 use crate::options::ReadOptions;
+use crate::text::Records;
 use crate::text::number::{is_measurement, is_missing, is_number, is_word};
-use crate::text::records::Records;
 
 /// Lines above the header hold a title, or a key and its value.
 const FIELDS_IN_A_TITLE: usize = 2;
@@ -74,7 +74,7 @@ pub(super) fn find(
         sample[..above].iter().find(|row| !row.is_comment() && !row.fields[0].starts_with("sep="))
     {
         warnings.push(format!(
-            "{}: skipped what stands above line {}, starting with {}",
+            "{}: skipped the text above line {}, starting with {}",
             records.path.display(),
             records.line(sample[above].start),
             quoted(&title.fields[0])

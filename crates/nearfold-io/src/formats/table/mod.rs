@@ -9,20 +9,18 @@ mod header;
 mod numeric_header;
 mod sample;
 
-use std::field::LazyCell;
+use std::cell::LazyCell;
 use std::sync::Arc;
 
 use crate::columns::annotations;
 use crate::columns::selection::{Role, Selection, with_role};
-use crate::data::dataset::{Dataset, DefaultColumns, TextColumn, Values};
-use crate::data::residuals::{F32_INTEGER_LIMIT, Residuals};
+use crate::data::{Dataset, DefaultColumns, F32_INTEGER_LIMIT, Residuals, TextColumn, Values};
 use crate::error::Result;
 use crate::options::Missing;
 use crate::request::{Parts, Request};
 use crate::source::Stream;
-use crate::text::decode::TextStream;
 use crate::text::number::{self, DecimalMark};
-use crate::text::records::{Delimiter, Records};
+use crate::text::{Delimiter, Records, TextStream};
 use blocks::{Block, Blocks};
 use checks::Checks;
 use sample::sample;
@@ -116,7 +114,10 @@ impl Table {
         };
         let is_blank = |column: usize| {
             options.missing == Missing::Keep
-                && sample.iter().filter_map(|row| row.fields.get(column)).all(|field| number::is_missing(field))
+                && sample
+                    .iter()
+                    .filter_map(|row| row.fields.get(column))
+                    .all(|field| number::is_missing(field))
         };
         let is_code = |column| header::holds_codes(&sample, column, &selection.name(column));
         let mut roles = selection.roles(options, |column| {
@@ -238,7 +239,8 @@ fn is_comment(records: &Records<'_>, start: usize, width: usize) -> bool {
     let text = &records.text[start..];
     text.starts_with('#') && {
         let fields = records.split(start);
-        let has_values = fields.iter().any(|field| number::is_number(field)) || number::is_missing(&fields[0]);
+        let has_values =
+            fields.iter().any(|field| number::is_number(field)) || number::is_missing(&fields[0]);
         !has_values || (text.starts_with("# ") && (fields.len() != width || fields[0] == "#"))
     }
 }

@@ -2,8 +2,8 @@
 
 use super::sample::Row;
 use crate::error::Result;
+use crate::text::Records;
 use crate::text::number::parse_any;
-use crate::text::records::Records;
 
 /// Fewer numbers than this are often in order by chance, unless they are evenly spaced.
 const ORDERED_NAMES: usize = 5;

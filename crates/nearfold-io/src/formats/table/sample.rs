@@ -2,8 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::text::number;
-use crate::text::records::Records;
+use crate::text::{Records, number};
 
 /// The sample is this many records from the top, and as many again spread over the rest of the block.
 const SAMPLED_RECORDS: usize = 100;
