@@ -13,7 +13,7 @@ fn bad_data_is_refused_by_every_command() {
         for (input, expected) in [
             ("nan.csv", "error: nan.csv, line 3, column \"y\": \"NaN\" is not a finite number\n  help: "),
             ("word.csv", "word.csv, line 3, column \"x\": \"n/a\" is not a number"),
-            ("ragged.csv", "ragged.csv, line 3: the row has 1 cell, but the header has 2"),
+            ("ragged.csv", "ragged.csv, line 3: the row has 1 column, but the header has 2"),
             ("empty.csv", "empty.csv: the file is empty"),
             ("absent.csv", "absent.csv: cannot be read"),
             (".", "the folder has no matrix.mtx"),
