@@ -9,7 +9,8 @@ use std::sync::Arc;
 use flate2::read::MultiGzDecoder;
 use memmap2::Mmap;
 
-use crate::{Error, Result};
+use crate::error::{Error, Result, unreadable};
+use crate::paths::is_standard_input;
 
 /// Enough to tell the formats apart.
 const HEAD_BYTES: u64 = 520;
@@ -21,7 +22,7 @@ pub(crate) struct Stream {
     /// The first bytes, after any decompression.
     pub(crate) head: Vec<u8>,
     pub(crate) compression: Option<&'static str>,
-    /// Set if the contents are those of an ordinary file, as they lie.
+    /// Set for an ordinary, uncompressed file, which can be mapped.
     pub(crate) file: Option<File>,
     rest: Reader,
 }
@@ -36,8 +37,8 @@ impl Stream {
         }
         let file = File::open(path).map_err(|cause| unreadable(path, cause))?;
         let is_ordinary = file.metadata().is_ok_and(|metadata| metadata.is_file());
-        let twin = file.try_clone().ok().filter(|_| is_ordinary);
-        Self::new(path, Box::new(file), twin)
+        let handle = file.try_clone().ok().filter(|_| is_ordinary);
+        Self::new(path, Box::new(file), handle)
     }
 
     pub(crate) fn of_bytes(path: &Path, bytes: Vec<u8>) -> Result<Self> {
@@ -140,22 +141,4 @@ impl AsRef<[u8]> for Source {
     fn as_ref(&self) -> &[u8] {
         self
     }
-}
-
-pub(crate) fn is_standard_input(path: &Path) -> bool {
-    path == Path::new("-")
-}
-
-pub(crate) fn unreadable(path: &Path, cause: impl std::fmt::Display) -> Error {
-    Error::new(path, format!("cannot be read: {cause}"))
-}
-
-/// The extension in lower case, or nothing.
-pub(crate) fn extension(path: &Path) -> String {
-    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
-}
-
-/// The path without a closing `.gz` or `.zst`.
-pub(crate) fn uncompressed(path: &Path) -> PathBuf {
-    if matches!(extension(path).as_str(), "gz" | "zst") { path.with_extension("") } else { path.to_owned() }
 }
