@@ -63,6 +63,11 @@ pub struct IvfPlan {
     pub training_rows: Vec<u32>,
 }
 
+impl IvfPlan {
+    /// k-means places a centre well enough from this many rows.
+    pub const TRAINING_ROWS_PER_CELL: usize = 32;
+}
+
 /// How much a query scans: FAISS's `nprobe`, and the size of the shortlist that is reranked.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
 pub struct SearchParams {
@@ -70,6 +75,13 @@ pub struct SearchParams {
     pub probes: usize,
     /// Rows to rank by true distance: at least `k`, and less than the number of rows.
     pub candidates: usize,
+}
+
+impl SearchParams {
+    /// Beyond this, ranking candidates costs more than a better index would.
+    pub fn max_candidates(k: usize) -> usize {
+        6 * k + 128
+    }
 }
 
 /// Both searches return full lists of `1 ≤ k < rows` neighbours in the normal form of [`crate::Neighbors`].

@@ -10,8 +10,6 @@ use crate::table::{DenseTable, pca};
 
 /// Enough for a median that outliers cannot move.
 const CENTRE_ROWS: usize = 63;
-/// k-means places a centre well enough from this many rows.
-const TRAINING_ROWS_PER_CELL: usize = 32;
 /// With less than this share of the variance, the projection is not worth a trial.
 const LEAST_VARIANCE: f64 = 0.8;
 /// Projections fill whole vectors and tensor-core tiles.
@@ -43,7 +41,7 @@ pub(super) fn index_plan<B: Search>(
         projection: if project { projection(backend, data, profile, seed)? } else { None },
         quantized: profile.quantization == Quantization::Coarse,
         cells,
-        training_rows: key.child(1).sample(rows, cells * TRAINING_ROWS_PER_CELL),
+        training_rows: key.child(1).sample(rows, cells * IvfPlan::TRAINING_ROWS_PER_CELL),
     })
 }
 

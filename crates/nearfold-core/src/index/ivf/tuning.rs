@@ -85,8 +85,7 @@ fn least_params<B: Search>(
     } else {
         (usize::from(quantized) * (k / 16 + 2), 0.75)
     };
-    // Beyond this, ranking candidates costs more than a better index would.
-    let most_candidates = (6 * k + 128).min(backend.shape(table).0 - 1);
+    let most_candidates = SearchParams::max_candidates(k).min(backend.shape(table).0 - 1);
     let ranks = ProbeRanks::own(backend, table, index, truth)?;
     let first = SearchParams {
         probes: ranks.least_probes(probing_share * allowed_loss),
