@@ -5,12 +5,13 @@ struct Params {
     uploads: u32,
 }
 
+var<immediate> params: Params;
 // The batches that have run, and the number of the last batch of uploads that arrived.
-var<storage, read_write> tally: array<u32>;
+var<storage, read_write> counter: array<u32>;
 
 @compute @workgroup_size(THREADS)
 fn count_batch() {
-    if tally[0] == params.batches_before && tally[1] == params.uploads {
-        tally[0] = params.batches_before + 1u;
+    if counter[0] == params.batches_before && counter[1] == params.uploads {
+        counter[0] = params.batches_before + 1u;
     }
 }

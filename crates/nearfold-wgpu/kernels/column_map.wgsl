@@ -9,12 +9,12 @@ fn mapped(row: u32, column: u32) -> f32 {
     let x = table[row * params.columns + column];
     let own = map[column];
     // The difference may be subnormal, and a large scale would make it count.
-    if size_bits(own.y) > LARGE_BITS && max(size_bits(x), size_bits(own.x)) < SMALL_BITS {
-        return kept(shifted(x, 100) - shifted(own.x, 100)) * shifted(own.y, -100);
+    if abs_bits(own.y) > LARGE_BITS && max(abs_bits(x), abs_bits(own.x)) < SMALL_BITS {
+        return optimization_barrier(times_power_of_2(x, 100) - times_power_of_2(own.x, 100)) * times_power_of_2(own.y, -100);
     }
     // So may the scale be, and a large difference would make that count.
-    if size_bits(own.y) < SMALL_BITS {
-        return shifted(kept(x - own.x), -100) * shifted(own.y, 100);
+    if abs_bits(own.y) < SMALL_BITS {
+        return times_power_of_2(optimization_barrier(x - own.x), -100) * times_power_of_2(own.y, 100);
     }
-    return kept(x - own.x) * own.y;
+    return optimization_barrier(x - own.x) * own.y;
 }

@@ -1,9 +1,11 @@
-// Connected components, in rounds: each tree hangs from the lowest that it touches, and then is flattened.
+// Connected components, in rounds: each tree is hooked to the lowest root that it touches, and then paths are
+// compressed.
 //
 // A parent only ever falls, so in whatever order threads run, a component's root ends up as its lowest row.
 // A thread owns a row.
 
 struct Params {
+    launch: Launch,
     rows: u32,
 }
 
@@ -16,7 +18,7 @@ var<storage, read_write> changed: array<atomic<u32>>;
 var<storage, read_write> roots_before: array<u32>;
 
 @compute @workgroup_size(THREADS)
-fn hang_trees(ids: Ids) {
+fn hook_trees(ids: Ids) {
     let row = thread_of(ids);
     if row >= params.rows { return; }
     let own = roots[row];
@@ -30,7 +32,7 @@ fn hang_trees(ids: Ids) {
 
 // Each thread shortens its own path as it climbs, which shortens the others' too.
 @compute @workgroup_size(THREADS)
-fn flatten_trees(ids: Ids) {
+fn compress_paths(ids: Ids) {
     let row = thread_of(ids);
     if row >= params.rows { return; }
     var root = row;

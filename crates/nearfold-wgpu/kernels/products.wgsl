@@ -1,13 +1,14 @@
 // Products with the mapped table Z: Z * other or, ACROSS_ROWS, Z' * other and Z' * Z.
 //
-// A workgroup owns a tile of the result over one stretch of the inner dimension. The stretches are added after.
+// A workgroup owns a tile of the result over one chunk of the inner dimension (split-K). `add_chunks` sums them.
 
 struct Params {
+    launch: Launch,
     columns: u32,
     height: u32,
     width: u32,
     inner: u32,
-    stretch: u32,
+    chunk: u32,
     with_itself: u32,
 }
 
@@ -33,8 +34,8 @@ fn multiply(ids: Ids) {
     let part = group_of(ids) / tiles;
     let corner = vec2(group_of(ids) % tiles / across, group_of(ids) % across) * TILE;
     let lines = min(corner + ids.lane / 4u, vec2(params.height, params.width) - 1u);
-    let first = part * params.stretch;
-    var sums = tile_sums(ids.lane, lines.x, lines.y, first, min(first + params.stretch, params.inner));
+    let first = part * params.chunk;
+    var sums = tile_sums(ids.lane, lines.x, lines.y, first, min(first + params.chunk, params.inner));
     for (var entry = 0u; entry < 16u; entry++) {
         let place = corner + vec2(tile_left(ids.lane, entry / 4u), tile_right(ids.lane, entry % 4u));
         if place.x < params.height && place.y < params.width {
@@ -45,11 +46,11 @@ fn multiply(ids: Ids) {
 
 // A thread owns an entry.
 @compute @workgroup_size(THREADS)
-fn add_stretches(ids: Ids) {
+fn add_chunks(ids: Ids) {
     let entries = params.height * params.width;
     if thread_of(ids) >= entries { return; }
     var sum = 0.0;
-    for (var part = 0u; part < ceil_div(params.inner, params.stretch); part++) {
+    for (var part = 0u; part < ceil_div(params.inner, params.chunk); part++) {
         sum += other[part * entries + thread_of(ids)];
     }
     result[thread_of(ids)] = sum;

@@ -1,6 +1,7 @@
 // Prefix sums and a stable radix sort. A thread owns a run of consecutive items, so nothing is shared.
 
 struct Params {
+    launch: Launch,
     count: u32,
     keys: u32,
     shift: u32,
@@ -21,11 +22,11 @@ fn run_of(ids: Ids) -> vec2u {
 }
 
 @compute @workgroup_size(THREADS)
-fn count_up(ids: Ids) {
+fn iota(ids: Ids) {
     if thread_of(ids) < params.count { values[thread_of(ids)] = thread_of(ids); }
 }
 
-// Replaces each value by the entry at that place.
+// Replaces each value by the entry at that index.
 @compute @workgroup_size(THREADS)
 fn look_up(ids: Ids) {
     if thread_of(ids) < params.count { values[thread_of(ids)] = entries[values[thread_of(ids)]]; }
@@ -50,32 +51,32 @@ fn add_earlier_runs(ids: Ids) {
     if at < params.count { values[at] = values[at] + totals[at / RUN]; }
 }
 
-// A tally holds a byte for each digit.
-fn tallied(tally: vec4u, digit: u32) -> u32 { return (tally[digit / 4u] >> (digit % 4u * 8u)) & 255u; }
-fn one_of(digit: u32) -> vec4u {
+// A histogram holds a byte for each digit.
+fn count_of(histogram: vec4u, digit: u32) -> u32 { return (histogram[digit / 4u] >> (digit % 4u * 8u)) & 255u; }
+fn one_hot(digit: u32) -> vec4u {
     return select(vec4u(), vec4(1u << (digit % 4u * 8u)), vec4(0u, 1u, 2u, 3u) == vec4(digit / 4u));
 }
 fn digit_of(pair: vec2u) -> u32 { return (pair.x >> params.shift) % DIGITS; }
-fn tally_place(ids: Ids, digit: u32) -> u32 { return digit * ceil_div(params.count, RUN) + thread_of(ids); }
+fn histogram_index(ids: Ids, digit: u32) -> u32 { return digit * ceil_div(params.count, RUN) + thread_of(ids); }
 
 @compute @workgroup_size(THREADS)
 fn count_digits(ids: Ids) {
     let run = run_of(ids);
     if run.x >= run.y { return; }
-    var tally = vec4u();
-    for (var at = run.x; at < run.y; at++) { tally += one_of(digit_of(pairs[at])); }
-    for (var digit = 0u; digit < DIGITS; digit++) { values[tally_place(ids, digit)] = tallied(tally, digit); }
+    var histogram = vec4u();
+    for (var at = run.x; at < run.y; at++) { histogram += one_hot(digit_of(pairs[at])); }
+    for (var digit = 0u; digit < DIGITS; digit++) { values[histogram_index(ids, digit)] = count_of(histogram, digit); }
 }
 
 @compute @workgroup_size(THREADS)
 fn move_by_digit(ids: Ids) {
     let run = run_of(ids);
-    var tally = vec4u();
+    var histogram = vec4u();
     for (var at = run.x; at < run.y; at++) {
         let pair = pairs[at];
         let digit = digit_of(pair);
-        sorted[values[tally_place(ids, digit)] + tallied(tally, digit)] = pair;
-        tally += one_of(digit);
+        sorted[values[histogram_index(ids, digit)] + count_of(histogram, digit)] = pair;
+        histogram += one_hot(digit);
     }
 }
 
@@ -93,7 +94,7 @@ fn find_starts(ids: Ids) {
 }
 
 @compute @workgroup_size(THREADS)
-fn pair_with_places(ids: Ids) {
+fn pair_with_indices(ids: Ids) {
     let at = thread_of(ids);
     if at < params.count { sorted[at] = vec2(values[at], at); }
 }

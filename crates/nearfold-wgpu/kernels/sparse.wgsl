@@ -1,6 +1,7 @@
-// Products and searches over compressed sparse rows, summed in wide numbers.
+// Products and searches over compressed sparse rows, summed in double-floats.
 
 struct Params {
+    launch: Launch,
     rows: u32,
     width: u32,
     first: u32,
@@ -36,15 +37,15 @@ fn multiply(ids: Ids) {
     let row = thread_of(ids) / params.width;
     let column = thread_of(ids) % params.width;
     if row >= params.rows { return; }
-    var sum = wide_sum(exact_product(-left[row], right[column].x), vec2(-left[row] * right[column].y, 0.0));
+    var sum = double_float_sum(two_product(-left[row], right[column].x), vec2(-left[row] * right[column].y, 0.0));
     for (var at = offsets[row]; at < offsets[row + 1u]; at++) {
-        sum = wide_sum(sum, exact_product(values[at], basis[indices[at] * params.width + column]));
+        sum = double_float_sum(sum, two_product(values[at], basis[indices[at] * params.width + column]));
     }
     result[thread_of(ids)] = sum.x;
 }
 
 fn shared_term(v: f32, w: f32) -> vec2f {
-    if params.manhattan == 0u { return exact_product(v, w); }
+    if params.manhattan == 0u { return two_product(v, w); }
     return vec2(select(0.0, min(abs(v), abs(w)), (v < 0.0) == (w < 0.0)), 0.0);
 }
 
@@ -56,7 +57,7 @@ fn sum_shared_columns(ids: Ids) {
         let column = indices[entry];
         for (var at = posting_offsets[column] + ids.lane; at < posting_offsets[column + 1u]; at += THREADS) {
             let place = group_of(ids) * params.rows + posting_rows[at];
-            sums[place] = wide_sum(sums[place], shared_term(values[entry], posting_values[at]));
+            sums[place] = double_float_sum(sums[place], shared_term(values[entry], posting_values[at]));
         }
         storageBarrier();
     }
@@ -70,9 +71,9 @@ fn score_pairs(ids: Ids) {
     let row = thread_of(ids) % params.rows;
     let sum = sums[thread_of(ids)];
     sums[thread_of(ids)] = vec2f();
-    let norms = wide_sum(query_norms[query], row_norms[row]);
-    var score = wide_sum(norms, -2.0 * sum).x;
-    // The host rounded the norms otherwise, so this much may be left between a row and its copy.
+    let norms = double_float_sum(query_norms[query], row_norms[row]);
+    var score = double_float_sum(norms, -2.0 * sum).x;
+    // The host rounds the norms differently, so a row and its duplicate may seem this far apart.
     let terms = f32(offsets[query + 1u] - offsets[query]);
     if score <= abs(norms.x) * (4.0 + sqrt(terms)) * 0x1p-46f { score = 0.0; }
     for (var column = 0u; column < params.dense; column++) {
@@ -81,5 +82,5 @@ fn score_pairs(ids: Ids) {
         score += select(difference * difference, difference, params.manhattan != 0u);
     }
     if params.negative_dot != 0u { score = -sum.x; }
-    keys[thread_of(ids)] = select(key_of(score), MISSING, params.among_themselves != 0u && query == row);
+    keys[thread_of(ids)] = select(sort_key(score), MISSING, params.among_themselves != 0u && query == row);
 }

@@ -1,11 +1,12 @@
-// The spectral start's operations on a block of `width` columns, in the graph's order of rows.
+// The spectral initialisation's operations on a block of `width` columns, in the graph's order of rows.
 
 struct Params {
+    launch: Launch,
     rows: u32,
     width: u32,
     columns: u32,
     first_step: u32,
-    pieces: u32,
+    chunks: u32,
 }
 
 var<storage> offsets: array<u32>;
@@ -21,8 +22,8 @@ var<storage, read_write> next: array<vec4f>;
 var<storage> walked: array<f32>;
 var<storage> rotations: array<f32>;
 var<storage> members: array<u32>;
-var<storage> piece_starts: array<u32>;
-var<storage, read_write> shares: array<vec4f>;
+var<storage> chunk_starts: array<u32>;
+var<storage, read_write> partial_sums: array<vec4f>;
 
 // A thread owns an entry. `block` has `columns` columns here.
 @compute @workgroup_size(THREADS)
@@ -58,12 +59,12 @@ fn sum_degrees(ids: Ids) {
     degrees[row] = degree;
 }
 
-// A team owns four columns of a row. Gathers 16 bytes for each edge, and is bound by the caches.
+// A segment owns four columns of a row. Gathers 16 bytes for each edge, and is bound by the caches.
 @compute @workgroup_size(THREADS)
 fn take_step(ids: Ids) {
     const LANES = 4u;
     let quads = params.width / 4u;
-    let own = team_of(ids, LANES);
+    let own = segment_of(ids, LANES);
     let row = min(own / quads, params.rows - 1u);
     let end = offsets[row + 1u];
     var sum = vec4f();
@@ -71,27 +72,27 @@ fn take_step(ids: Ids) {
         let edge = edges[at];
         sum += bitcast<f32>(edge.y) * current[edge.x * quads + own % quads];
     }
-    sum = leader_sum(ids.lane, LANES, sum);
+    sum = segment_sum_to_first(ids.lane, LANES, sum);
     if ids.lane % LANES != 0u || own / quads != row { return; }
     let factors = steps[params.first_step + components[row]];
     let mean = select(sum / degrees[row], current[own], offsets[row] == end);
     next[own] = factors.x * mean + factors.y * current[own] + factors.z * next[own];
 }
 
-// A thread owns an entry of both forms over a piece of a component's members, as two wide numbers.
+// A thread owns an entry of X'DX and X'DPX over a chunk of a component's members, as two double-floats.
 @compute @workgroup_size(THREADS)
 fn sum_moments(ids: Ids) {
-    let piece = thread_of(ids) / (params.width * params.width);
-    if piece >= params.pieces { return; }
+    let chunk = thread_of(ids) / (params.width * params.width);
+    if chunk >= params.chunks { return; }
     let a = thread_of(ids) / params.width % params.width;
     let b = thread_of(ids) % params.width;
     var gram = vec2f();
     var form = vec2f();
-    for (var at = piece_starts[piece]; at < piece_starts[piece + 1u]; at++) {
+    for (var at = chunk_starts[chunk]; at < chunk_starts[chunk + 1u]; at++) {
         let row = members[at];
         let weighted = degrees[row] * block[row * params.width + a];
-        gram = wide_sum(gram, exact_product(weighted, block[row * params.width + b]));
-        form = wide_sum(form, exact_product(weighted, walked[row * params.width + b]));
+        gram = double_float_sum(gram, two_product(weighted, block[row * params.width + b]));
+        form = double_float_sum(form, two_product(weighted, walked[row * params.width + b]));
     }
-    shares[thread_of(ids)] = vec4(gram, form);
+    partial_sums[thread_of(ids)] = vec4(gram, form);
 }

@@ -1,7 +1,8 @@
-// Sums over a table's columns and rows that hold for any finite values: each line is first shifted by a power
-// of two to a size near 1, and then measured from a pivot near its mean. Bound by memory.
+// Sums over a table's columns and rows that hold for any finite values: each is first scaled by a power of
+// two to a magnitude near 1, and then measured from a pivot near its mean. Bound by memory.
 
 struct Params {
+    launch: Launch,
     rows: u32,
     columns: u32,
     stripes: u32,
@@ -10,15 +11,15 @@ struct Params {
 }
 
 var<storage> table: array<f32>;
-// The complement of each column's least key, then its greatest key; last, the complement of the first place
+// The complement of each column's smallest key, then its largest key; last, the complement of the first index
 // that is not finite. All start at 0.
 var<storage, read_write> extremes: array<atomic<u32>>;
-// Each column's shift, and its pivot after that shift.
-var<storage> frames: array<vec2f>;
+// Each column's exponent of two, and its pivot after that scaling.
+var<storage> conditioners: array<vec2f>;
 var<storage, read_write> sums: array<vec2f>;
-// Each row's largest size bits, and whether it has no direction.
-var<storage, read_write> surveys: array<vec2u>;
-var<storage, read_write> flat_count: array<atomic<u32>>;
+// Each row's largest `abs_bits`, and whether it has no direction.
+var<storage, read_write> summaries: array<vec2u>;
+var<storage, read_write> directionless_count: array<atomic<u32>>;
 var<storage, read_write> result: array<f32>;
 
 // A thread owns every `stripes`-th row of a column.
@@ -31,7 +32,7 @@ fn find_extremes(ids: Ids) {
     for (var row = stripe; row < params.rows; row += params.stripes) {
         let at = row * params.columns + column;
         let x = table[at];
-        found = max(found, vec3(~key_of(x), key_of(x), select(0u, ~at, size_bits(x) >= INFINITY_BITS)));
+        found = max(found, vec3(~sort_key(x), sort_key(x), select(0u, ~at, abs_bits(x) >= INFINITY_BITS)));
     }
     atomicMax(&extremes[2u * column], found.x);
     atomicMax(&extremes[2u * column + 1u], found.y);
@@ -43,10 +44,10 @@ fn sum_deviations(ids: Ids) {
     let column = thread_of(ids) % params.columns;
     let stripe = thread_of(ids) / params.columns;
     if stripe >= params.stripes { return; }
-    let frame = frames[column];
+    let conditioner = conditioners[column];
     var sum = vec2f();
     for (var row = stripe; row < params.rows; row += params.stripes) {
-        let deviation = kept(shifted(table[row * params.columns + column], i32(frame.x)) - frame.y);
+        let deviation = optimization_barrier(times_power_of_2(table[row * params.columns + column], i32(conditioner.x)) - conditioner.y);
         sum += vec2(deviation, deviation * deviation);
     }
     sums[thread_of(ids)] = sum;
@@ -54,24 +55,25 @@ fn sum_deviations(ids: Ids) {
 
 // A thread owns a row.
 @compute @workgroup_size(THREADS)
-fn survey_rows(ids: Ids) {
+fn summarize_rows(ids: Ids) {
     let row = thread_of(ids);
     if row >= params.rows { return; }
-    let level = select(SIGN, key_of(table[row * params.columns]), params.centre != 0u);
+    let constant = select(SIGN, sort_key(table[row * params.columns]), params.centre != 0u);
     var largest = 0u;
-    var level_throughout = true;
+    var directionless = true;
     for (var at = row * params.columns; at < (row + 1u) * params.columns; at++) {
-        largest = max(largest, size_bits(table[at]));
-        level_throughout &= key_of(table[at]) == level;
+        largest = max(largest, abs_bits(table[at]));
+        directionless &= sort_key(table[at]) == constant;
     }
-    surveys[row] = vec2(largest, u32(level_throughout));
-    if level_throughout { atomicAdd(&flat_count[0u], 1u); }
+    summaries[row] = vec2(largest, u32(directionless));
+    if directionless { atomicAdd(&directionless_count[0u], 1u); }
 }
 
 const LANES = 16u;
 
 fn deviation_at(row: u32, column: u32, shift: i32, mean: vec2f) -> f32 {
-    return kept(kept(shifted(table[row * params.columns + column], shift) - mean.x) - mean.y);
+    let scaled = times_power_of_2(table[row * params.columns + column], shift);
+    return optimization_barrier(optimization_barrier(scaled - mean.x) - mean.y);
 }
 
 // The sum of a row's deviations, and of their squares.
@@ -81,23 +83,23 @@ fn row_sums(lane: u32, row: u32, shift: i32, mean: vec2f) -> vec2f {
         let deviation = deviation_at(row, column, shift, mean);
         sum += vec4(deviation, deviation * deviation, 0.0, 0.0);
     }
-    return team_sum(lane, LANES, sum).xy;
+    return segment_sum(lane, LANES, sum).xy;
 }
 
-// A team owns a row. The mean is a rough value, and what that missed.
+// A segment owns a row. The mean is a first estimate and its correction.
 @compute @workgroup_size(THREADS)
 fn scale_rows(ids: Ids) {
-    let row = min(team_of(ids, LANES), params.rows - 1u);
-    let survey = surveys[row];
-    let shift = unit_shift(survey.x);
+    let row = min(segment_of(ids, LANES), params.rows - 1u);
+    let summary = summaries[row];
+    let shift = normalizing_shift(summary.x);
     var mean = vec2f();
     if params.centre != 0u {
         mean.x = row_sums(ids.lane, row, shift, mean).x / f32(params.columns);
         mean.y = row_sums(ids.lane, row, shift, mean).x / f32(params.columns);
     }
     let square = row_sums(ids.lane, row, shift, mean).y;
-    if team_of(ids, LANES) != row { return; }
-    if survey.y != 0u {
+    if segment_of(ids, LANES) != row { return; }
+    if summary.y != 0u {
         if ids.lane % LANES == 0u { result[row * params.new_columns + params.columns] = 1.0; }
         return;
     }

@@ -1,8 +1,10 @@
-// Makes weighted lists into a symmetric graph with rising columns. A thread owns an entry, so hubs cost no more.
+// Makes weighted lists into a symmetric graph with sorted columns. A thread owns an entry, so hubs cost no more.
 //
-// A row of the graph merges its own sorted list with its guests: the rows that list it without being listed back.
+// A row of the graph merges its own sorted list with its reverse edges: those from rows that list it, but that
+// it does not list.
 
 struct Params {
+    launch: Launch,
     rows: u32,
     k: u32,
     fuzzy: u32,
@@ -16,9 +18,9 @@ var<storage, read_write> lists: array<vec2u>;
 var<storage, read_write> joined: array<f32>;
 // Whether each entry keeps a weight; and then how many before it do.
 var<storage, read_write> kept_before: array<u32>;
-// (host, entry), later sorted. The host is `rows` for an entry that is no guest.
-var<storage, read_write> guests: array<vec2u>;
-var<storage> guest_starts: array<u32>;
+// (the row that gets the edge, entry), later sorted. That row is `rows` if the entry needs no reverse edge.
+var<storage, read_write> reverse_edges: array<vec2u>;
+var<storage> reverse_starts: array<u32>;
 var<storage, read_write> offsets: array<u32>;
 var<storage, read_write> edges: array<vec2u>;
 
@@ -62,35 +64,35 @@ fn join_directions(ids: Ids) {
         }
     }
     // Later kernels may read a subnormal weight as 0.
-    let keeps = size_bits(weight) >= 0x800000u;
+    let keeps = abs_bits(weight) >= 0x800000u;
     joined[entry] = weight;
     kept_before[entry] = u32(keeps);
-    guests[entry] = vec2(select(params.rows, edge.x, keeps && !mutual), entry);
+    reverse_edges[entry] = vec2(select(params.rows, edge.x, keeps && !mutual), entry);
 }
 
 @compute @workgroup_size(THREADS)
 fn find_offsets(ids: Ids) {
     let row = thread_of(ids);
-    if row <= params.rows { offsets[row] = kept_before[row * params.k] + guest_starts[row]; }
+    if row <= params.rows { offsets[row] = kept_before[row * params.k] + reverse_starts[row]; }
 }
 
-// Places entry t of the lists, and entry t of the guests.
+// Places entry t of the lists, and entry t of the reverse edges.
 @compute @workgroup_size(THREADS)
 fn place_edges(ids: Ids) {
     let entry = thread_of(ids);
     if entry >= params.rows * params.k { return; }
     if kept_before[entry + 1u] > kept_before[entry] {
         let column = lists[entry].x;
-        var low = guest_starts[entry / params.k];
-        for (var high = guest_starts[entry / params.k + 1u]; low < high;) {
+        var low = reverse_starts[entry / params.k];
+        for (var high = reverse_starts[entry / params.k + 1u]; low < high;) {
             let middle = low + (high - low) / 2u;
-            if guests[middle].y < column * params.k { low = middle + 1u; } else { high = middle; }
+            if reverse_edges[middle].y < column * params.k { low = middle + 1u; } else { high = middle; }
         }
         edges[kept_before[entry] + low] = vec2(column, bitcast<u32>(joined[entry]));
     }
-    let guest = guests[entry];
-    if guest.x < params.rows {
-        let column = guest.y / params.k;
-        edges[kept_before[find_entry(guest.x, column)] + entry] = vec2(column, bitcast<u32>(joined[guest.y]));
+    let reverse = reverse_edges[entry];
+    if reverse.x < params.rows {
+        let column = reverse.y / params.k;
+        edges[kept_before[find_entry(reverse.x, column)] + entry] = vec2(column, bitcast<u32>(joined[reverse.y]));
     }
 }

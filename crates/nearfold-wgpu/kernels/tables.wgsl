@@ -1,6 +1,7 @@
 // Copies and changes of a table. A thread owns an entry of the result.
 
 struct Params {
+    launch: Launch,
     count: u32,
     columns: u32,
     new_columns: u32,
@@ -30,7 +31,7 @@ fn change_width(ids: Ids) {
 
 // Here a thread owns an entry of the table.
 @compute @workgroup_size(THREADS)
-fn flip(ids: Ids) {
+fn transpose_padded(ids: Ids) {
     let at = thread_of(ids);
     if at < params.count { result[at % params.columns * params.new_columns + at / params.columns] = table[at]; }
 }
@@ -42,17 +43,17 @@ fn map_columns(ids: Ids) {
 }
 
 // 64-bit integers, as their low and high words.
-fn times(a: vec2u, b: vec2u) -> vec2u { return wide_product(a.x, b.x) + vec2(0u, a.x * b.y + a.y * b.x); }
-fn folded(z: vec2u, by: u32) -> vec2u { return z ^ vec2((z.x >> by) | (z.y << (32u - by)), z.y >> by); }
+fn mul_u64(a: vec2u, b: vec2u) -> vec2u { return mul_extended(a.x, b.x) + vec2(0u, a.x * b.y + a.y * b.x); }
+fn xor_shift(z: vec2u, by: u32) -> vec2u { return z ^ vec2((z.x >> by) | (z.y << (32u - by)), z.y >> by); }
 
-// Core's `Key::signed_unit`. Its last fold does not reach the top 24 bits.
+// Core's `Key::signed_unit`. Its last xor-shift does not reach the top 24 bits.
 @compute @workgroup_size(THREADS)
 fn add_noise(ids: Ids) {
     let at = thread_of(ids);
     if at >= params.count { return; }
-    var z = times(vec2(at + 1u, 0u), vec2(0x7f4a7c15u, 0x9e3779b9u)) + vec2(params.key_low, params.key_high);
+    var z = mul_u64(vec2(at + 1u, 0u), vec2(0x7f4a7c15u, 0x9e3779b9u)) + vec2(params.key_low, params.key_high);
     z.y += u32(z.x < params.key_low);
-    z = times(folded(z, 30u), vec2(0x1ce4e5b9u, 0xbf58476du));
-    z = times(folded(z, 27u), vec2(0x133111ebu, 0x94d049bbu));
-    result[at] = result[at] + params.amplitude * kept(f32(i32(z.y >> 8u) - 0x800000) * 0x1p-23f);
+    z = mul_u64(xor_shift(z, 30u), vec2(0x1ce4e5b9u, 0xbf58476du));
+    z = mul_u64(xor_shift(z, 27u), vec2(0x133111ebu, 0x94d049bbu));
+    result[at] = result[at] + params.amplitude * optimization_barrier(f32(i32(z.y >> 8u) - 0x800000) * 0x1p-23f);
 }

@@ -1,11 +1,12 @@
-// Sums of a term over the coordinates of 64 x 64 pairs of lines. Bound by arithmetic.
+// Sums of a term over the coordinates of 64 x 64 pairs of lines, which are rows or columns. Bound by
+// arithmetic.
 //
 // The including source supplies `TERM`, and `left_at` and `right_at`, which read a coordinate of a line. A thread
 // loads for line `lane / 4` of each side. Entry [i][j] of its sums pairs the lines `tile_left` and `tile_right`.
 
 const TILE = 64u;
-const SQUARE = 0u;
-const GAP = 1u;
+const SQUARED_DIFFERENCE = 0u;
+const ABS_DIFFERENCE = 1u;
 const PRODUCT = 2u;
 // Longer than a tile, so that the four threads of a line write to different banks.
 const PITCH = TILE + 2u;
@@ -18,7 +19,7 @@ fn tile_right(lane: u32, j: u32) -> u32 { return lane % 16u + 16u * j; }
 
 fn add_term(sum: f32, a: f32, b: f32) -> f32 {
     if TERM == PRODUCT { return fma(a, b, sum); }
-    if TERM == GAP { return sum + abs(a - b); }
+    if TERM == ABS_DIFFERENCE { return sum + abs(a - b); }
     return fma(a - b, a - b, sum);
 }
 

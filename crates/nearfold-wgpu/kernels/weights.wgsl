@@ -4,6 +4,7 @@
 // the rate's logarithm can be bisected over a known range.
 
 struct Params {
+    launch: Launch,
     rows: u32,
     k: u32,
     perplexity: f32,
@@ -11,7 +12,7 @@ struct Params {
     share: f32,
     connectivity: f32,
     binary: u32,
-    no_zero: u32,
+    is_signed: u32,
 }
 
 var<storage> indices: array<u32>;
@@ -30,9 +31,9 @@ fn list_length(row: u32) -> u32 {
 
 fn distance_at(row: u32, at: u32) -> f32 { return distances[row * params.k + at]; }
 
-// Brings entries 0 to `last` of a list to a size of at most 2.
+// Brings entries 0 to `last` of a list to a magnitude of at most 2.
 fn list_shift(row: u32, last: u32) -> i32 {
-    return unit_shift(max(size_bits(distance_at(row, 0u)), size_bits(distance_at(row, last))));
+    return normalizing_shift(max(abs_bits(distance_at(row, 0u)), abs_bits(distance_at(row, last))));
 }
 
 fn exponent_at(row: u32, at: u32, rate: f32) -> f32 { return min(rate * scaled[at * params.rows + row], 200.0); }
@@ -60,30 +61,30 @@ fn find_rate(row: u32, size: u32, logarithms: vec2f, of_entropy: bool, goal: f32
     return exp2(range.y);
 }
 
-// Adds `share` of the conditional probabilities. The unit is the energy of the first entry that the perplexity
-// has no room for, which must weigh something.
+// Adds `share` of the conditional probabilities. The unit is the distance (or its square) of the first entry
+// beyond the perplexity, less the nearest one's. That entry must get some weight, which bounds the rate.
 @compute @workgroup_size(THREADS)
 fn weigh_by_perplexity(ids: Ids) {
     let row = thread_of(ids);
     if row >= params.rows { return; }
     let size = list_length(row);
     if size == 0u { return; }
-    let even = f32(size) <= params.perplexity;
+    let uniform_weights = f32(size) <= params.perplexity;
     let last = u32(min(params.perplexity, f32(size - 1u)));
     let shift = list_shift(row, last);
-    let nearest = shifted(distance_at(row, 0u), shift);
-    let unit = shifted(distance_at(row, last), shift);
+    let nearest = times_power_of_2(distance_at(row, 0u), shift);
+    let unit = times_power_of_2(distance_at(row, last), shift);
     for (var at = 0u; at < size; at++) {
-        let own = shifted(distance_at(row, at), shift);
-        var x = select(1000.0, 0.0, even || key_of(distance_at(row, at)) == key_of(distance_at(row, 0u)));
-        if !even && unit > nearest {
-            x = kept(own - nearest) / kept(unit - nearest);
+        let own = times_power_of_2(distance_at(row, at), shift);
+        var x = select(1000.0, 0.0, uniform_weights || sort_key(distance_at(row, at)) == sort_key(distance_at(row, 0u)));
+        if !uniform_weights && unit > nearest {
+            x = optimization_barrier(own - nearest) / optimization_barrier(unit - nearest);
             if params.square != 0u { x *= (own + nearest) / (unit + nearest); }
         }
         scaled[at * params.rows + row] = x;
     }
     var rate = 1.0;
-    if !even && unit > nearest { rate = find_rate(row, size, vec2(-60.0, 8.0), true, log2(params.perplexity)); }
+    if !uniform_weights && unit > nearest { rate = find_rate(row, size, vec2(-60.0, 8.0), true, log2(params.perplexity)); }
     let factor = params.share / weight_sums(row, size, rate).x;
     for (var at = 0u; at < size; at++) {
         weights[row * params.k + at] = weights[row * params.k + at] + factor * exp2(-exponent_at(row, at, rate));
@@ -93,10 +94,10 @@ fn weigh_by_perplexity(ids: Ids) {
 // A list's `number`-th positive distance, when it has `zeros` before them. The 0th is 0.
 fn positive_distance(row: u32, zeros: u32, number: u32, shift: i32) -> f32 {
     if number == 0u { return 0.0; }
-    return shifted(distance_at(row, zeros + number - 1u), shift);
+    return times_power_of_2(distance_at(row, zeros + number - 1u), shift);
 }
 
-// The unit is the least allowed sigma, times ln 2, so the rate is at most 1.
+// The unit is the smallest allowed sigma, times ln 2, so the rate is at most 1.
 @compute @workgroup_size(THREADS)
 fn weigh_by_membership(ids: Ids) {
     const LN_2 = 0.6931471805599453;
@@ -109,22 +110,22 @@ fn weigh_by_membership(ids: Ids) {
         return;
     }
     let shift = list_shift(row, size - 1u);
-    let origin = select(0.0, shifted(distance_at(row, 0u), shift), params.no_zero != 0u);
+    let origin = select(0.0, times_power_of_2(distance_at(row, 0u), shift), params.is_signed != 0u);
     var total = 0.0;
     var zeros = 0u;
     for (var at = 0u; at < size; at++) {
-        total += kept(shifted(distance_at(row, at), shift) - origin);
-        zeros += u32(key_of(distance_at(row, at)) <= SIGN);
+        total += optimization_barrier(times_power_of_2(distance_at(row, at), shift) - origin);
+        zeros += u32(sort_key(distance_at(row, at)) <= SIGN);
     }
     let whole = u32(min(params.connectivity, f32(size - zeros)));
     var rho = positive_distance(row, zeros, whole, shift);
     if whole < size - zeros {
-        rho += (params.connectivity - f32(whole)) * kept(positive_distance(row, zeros, whole + 1u, shift) - rho);
+        rho += (params.connectivity - f32(whole)) * optimization_barrier(positive_distance(row, zeros, whole + 1u, shift) - rho);
     }
-    if params.no_zero != 0u { rho = origin; }
+    if params.is_signed != 0u { rho = origin; }
     let scale = f32(size + 1u) / (max(total, 1e-20) * SIGMA_FLOOR * LN_2);
     for (var at = 0u; at < size; at++) {
-        scaled[at * params.rows + row] = max(kept(shifted(distance_at(row, at), shift) - rho), 0.0) * scale;
+        scaled[at * params.rows + row] = max(optimization_barrier(times_power_of_2(distance_at(row, at), shift) - rho), 0.0) * scale;
     }
     let rate = find_rate(row, size, vec2(-48.0, 0.0), false, log2(f32(size + 1u)));
     for (var at = 0u; at < size; at++) { weights[row * params.k + at] = exp2(-exponent_at(row, at, rate)); }

@@ -3,9 +3,8 @@
 use nearfold_core::backend::{Device, Tables};
 use nearfold_core::{Matrix, MatrixView, Neighbors, Result};
 
-use crate::Wgpu;
 use crate::kernels::TABLES;
-use crate::runtime::{Buffer, Grid, launch};
+use crate::runtime::{Buffer, LaunchDims, Wgpu, array_bytes, launch};
 
 /// A row-major matrix. A clone shares its values.
 #[derive(Clone)]
@@ -22,6 +21,17 @@ pub struct NeighborLists {
     pub(crate) k: usize,
 }
 
+impl NeighborLists {
+    pub(crate) fn bytes(rows: usize, k: usize) -> f64 {
+        array_bytes::<(u32, f32)>(&[rows, k])
+    }
+}
+
+/// The columns that hold a layout as whole vectors of two or four.
+pub(crate) fn padded_width(dims: usize) -> usize {
+    if dims <= 2 { 2 } else { dims.next_multiple_of(4) }
+}
+
 impl Wgpu {
     /// Filled with zeros.
     pub(crate) fn dense(&self, rows: usize, columns: usize) -> Result<Dense> {
@@ -36,7 +46,7 @@ impl Wgpu {
     pub(crate) fn with_width(&self, matrix: &Dense, new_columns: usize) -> Result<Dense> {
         let result = self.dense(matrix.rows, new_columns)?;
         let count = result.values.len();
-        launch!(self, TABLES => change_width, Grid::threads(count);
+        launch!(self, TABLES => change_width, LaunchDims::threads(count);
             table = matrix.values, result = result.values, count, columns = matrix.columns, new_columns)?;
         Ok(result)
     }

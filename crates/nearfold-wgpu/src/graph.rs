@@ -1,14 +1,14 @@
 //! t-SNE's affinities and UMAP's fuzzy graph.
 
-use nearfold_core::backend::{Fuzzy, Graphs, Perplexity};
+use nearfold_core::backend::{Bytes, Fuzzy, Graphs, Perplexity};
 use nearfold_core::{Context, Graph, Result};
 
-use crate::kernels::{SYMMETRIZE, WEIGH};
-use crate::runtime::{Buffer, Grid, launch};
-use crate::{NeighborLists, Wgpu};
+use crate::device::NeighborLists;
+use crate::kernels::{SYMMETRIZE, WEIGHTS};
+use crate::runtime::{Buffer, LaunchDims, Wgpu, array_bytes, launch};
 
 /// What bisecting costs for each entry of a list.
-const WEIGHING_WORK: usize = 27 * 20;
+const BISECTION_WORK: usize = 27 * 20;
 
 /// Compressed sparse rows. A clone shares them.
 #[derive(Clone)]
@@ -23,10 +23,21 @@ impl SparseGraph {
         self.offsets.len() - 1
     }
 
-    /// `lanes` threads for each of `copies` sweeps over each row, which spend `work` on an edge.
-    pub(crate) fn sweep(&self, lanes: usize, copies: usize, work: usize) -> Grid {
-        Grid::threads(self.rows() * lanes * copies).costing(work * self.edges.len() / (self.rows() * lanes))
+    /// `lanes` threads for each of `copies` passes over each row, which spend `work` on an edge.
+    pub(crate) fn edge_launch(&self, lanes: usize, copies: usize, work: usize) -> LaunchDims {
+        LaunchDims::threads(self.rows() * lanes * copies)
+            .with_cost(work * self.edges.len() / (self.rows() * lanes))
     }
+}
+
+/// The peak is at the end of `symmetrize`, when the graph is allocated. Each entry of a list may make two edges.
+pub(crate) fn bytes(rows: usize, k: usize) -> Bytes {
+    let offsets = array_bytes::<u32>(&[rows + 1]);
+    let kept = offsets + array_bytes::<[u32; 2]>(&[2, rows, k]);
+    let (lists, reverse_edges) =
+        (NeighborLists::bytes(rows, k), array_bytes::<[u32; 2]>(&[rows, k]) + offsets);
+    let (joined, kept_before) = (array_bytes::<f32>(&[rows, k]), array_bytes::<u32>(&[rows, k]));
+    Bytes { peak: lists + joined + kept_before + reverse_edges + kept, kept }
 }
 
 impl Wgpu {
@@ -40,23 +51,25 @@ impl Wgpu {
     ) -> Result<SparseGraph> {
         let NeighborLists { indices, rows, k, distances } = neighbors;
         drop(distances);
-        let (each_entry, lists) = (Grid::threads(rows * k), self.alloc::<[u32; 2]>(rows * k)?);
-        launch!(self, SYMMETRIZE => sort_lists, each_entry.costing(4 * k); indices, weights, lists, rows, k)?;
+        let (each_entry, lists) = (LaunchDims::threads(rows * k), self.alloc::<[u32; 2]>(rows * k)?);
+        launch!(self, SYMMETRIZE => sort_lists, each_entry.with_cost(4 * k); indices, weights, lists, rows, k)?;
         drop(indices);
-        let (joined, kept_before, guests) = (weights, self.alloc(rows * k + 1)?, self.alloc(rows * k)?);
-        launch!(self, SYMMETRIZE => join_directions, each_entry.costing(300);
-            lists, joined, kept_before, guests, rows, k, fuzzy, factor)?;
+        let (joined, kept_before, reverse_edges) =
+            (weights, self.alloc(rows * k + 1)?, self.alloc(rows * k)?);
+        launch!(self, SYMMETRIZE => join_directions, each_entry.with_cost(300);
+            lists, joined, kept_before, reverse_edges, rows, k, fuzzy, factor)?;
         self.prefix_sums(&kept_before)?;
-        let guests = self.sort_pairs(guests, rows)?;
-        let (guest_starts, offsets) = (self.key_starts(&guests, rows)?, self.alloc::<u32>(rows + 1)?);
-        launch!(self, SYMMETRIZE => find_offsets, Grid::threads(rows + 1);
-            kept_before, guest_starts, offsets, rows, k)?;
+        let reverse_edges = self.sort_pairs(reverse_edges, rows)?;
+        let (reverse_starts, offsets) =
+            (self.key_starts(&reverse_edges, rows)?, self.alloc::<u32>(rows + 1)?);
+        launch!(self, SYMMETRIZE => find_offsets, LaunchDims::threads(rows + 1);
+            kept_before, reverse_starts, offsets, rows, k)?;
         // Counted here, where the sum cannot wrap.
         let count =
-            self.read_one(&kept_before, rows * k)? as usize + self.read_one(&guest_starts, rows)? as usize;
+            self.read_one(&kept_before, rows * k)? as usize + self.read_one(&reverse_starts, rows)? as usize;
         let edges = self.alloc(count)?;
-        launch!(self, SYMMETRIZE => place_edges, each_entry.costing(300);
-            lists, joined, kept_before, guests, guest_starts, edges, rows, k)?;
+        launch!(self, SYMMETRIZE => place_edges, each_entry.with_cost(300);
+            lists, joined, kept_before, reverse_edges, reverse_starts, edges, rows, k)?;
         Ok(SparseGraph { offsets, edges })
     }
 }
@@ -74,7 +87,7 @@ impl Graphs for Wgpu {
         let (scaled, weights) = (self.alloc::<f32>(rows * k)?, self.alloc(rows * k)?);
         let share = 1.0 / spec.perplexities.len() as f32;
         for perplexity in spec.perplexities {
-            launch!(self, WEIGH => weigh_by_perplexity, Grid::threads(rows).costing(WEIGHING_WORK * k);
+            launch!(self, WEIGHTS => weigh_by_perplexity, LaunchDims::threads(rows).with_cost(BISECTION_WORK * k);
                 indices, distances, scaled, weights, rows, k, perplexity, share, square = spec.square)?;
         }
         drop(scaled);
@@ -84,9 +97,9 @@ impl Graphs for Wgpu {
     fn fuzzy_graph(&self, neighbors: NeighborLists, spec: Fuzzy, _: Context<'_>) -> Result<SparseGraph> {
         let NeighborLists { ref indices, ref distances, rows, k } = neighbors;
         let (scaled, weights) = (self.alloc::<f32>(rows * k)?, self.alloc(rows * k)?);
-        launch!(self, WEIGH => weigh_by_membership, Grid::threads(rows).costing(WEIGHING_WORK * k);
+        launch!(self, WEIGHTS => weigh_by_membership, LaunchDims::threads(rows).with_cost(BISECTION_WORK * k);
             indices, distances, scaled, weights, rows, k,
-            connectivity = spec.local_connectivity, binary = spec.binary, no_zero = spec.signed)?;
+            connectivity = spec.local_connectivity, binary = spec.binary, is_signed = spec.signed)?;
         drop(scaled);
         self.symmetrize(neighbors, weights, true, spec.mix)
     }

@@ -12,72 +12,61 @@ pub(crate) const TILE: usize = 64;
 const UNIT_CHARGE: f32 = (1 << 24) as f32;
 
 macro_rules! modules {
-    ($($name:ident: $threads:expr, $header:expr, [$($file:literal),*];)*) => {
-        $(pub(crate) static $name: Module = Module::new(
-            $threads,
-            $header,
-            &[include_str!("../kernels/common.wgsl"), $(include_str!(concat!("../kernels/", $file, ".wgsl"))),*],
-        );)*
+    ($($name:ident: $threads:expr, $variant:expr, [$($file:literal),*];)*) => {
+        $(pub(crate) static $name: Module = Module::new($threads, || {
+            let sources = [
+                include_str!("../kernels/common.wgsl"),
+                $(include_str!(concat!("../kernels/", $file, ".wgsl"))),*
+            ];
+            format!("{}\n{}{}", $variant, constants(), sources.concat())
+        });)*
         #[cfg(test)]
         static ALL: &[(&str, &Module)] = &[$((stringify!($name), &$name)),*];
     };
 }
 
-/// Layouts are padded with zeros to `PARTS` of these at most.
-macro_rules! points {
-    ($width:literal) => {
-        points!($width, 1)
-    };
-    ($width:literal, $parts:literal) => {
-        concat!(
-            "alias Point = vec",
-            $width,
-            "f; const POINT_BYTES = 4 * ",
-            $width,
-            "; const PARTS = ",
-            $parts,
-            "u;"
-        )
-    };
+/// The variant for layouts whose rows are up to `parts` vectors of `width` floats, padded with zeros.
+fn points(width: usize, parts: usize) -> String {
+    format!("alias Point = vec{width}f; const POINT_WIDTH = {width}u; const PARTS = {parts}u;")
 }
 
 modules! {
-    TALLY: 1, "", ["tally"];
-    ORDER: THREADS, "", ["order"];
+    SORT: THREADS, "", ["sort"];
     TABLES: THREADS, "", ["column_map", "tables"];
-    STATISTICS: THREADS, "", ["teams", "statistics"];
+    ARCSINH: THREADS, "", ["arcsinh"];
+    STATISTICS: THREADS, "", ["reduce", "statistics"];
     PROJECT: THREADS, "const ACROSS_ROWS = false;", ["column_map", "tile", "products"];
     CROSS: THREADS, "const ACROSS_ROWS = true;", ["column_map", "tile", "products"];
-    SCAN_SQUARES: THREADS, "const TERM = SQUARE;", ["teams", "tile", "scan"];
-    SCAN_GAPS: THREADS, "const TERM = GAP;", ["teams", "tile", "scan"];
-    SCAN_PRODUCTS: THREADS, "const TERM = PRODUCT;", ["teams", "tile", "scan"];
-    SELECT: 128, "", ["select"];
-    CELLS: 64, "", ["cells"];
-    SPARSE: 64, "", ["wide", "sparse"];
-    WEIGH: 64, "", ["weigh"];
+    SCAN_EUCLIDEAN: THREADS, "const TERM = SQUARED_DIFFERENCE;", ["reduce", "tile", "search/scan"];
+    SCAN_MANHATTAN: THREADS, "const TERM = ABS_DIFFERENCE;", ["reduce", "tile", "search/scan"];
+    SCAN_DOT: THREADS, "const TERM = PRODUCT;", ["reduce", "tile", "search/scan"];
+    TOP_K: 128, "", ["search/top_k"];
+    IVF: 64, "", ["search/ivf"];
+    SPARSE: 64, "", ["double_float", "sparse"];
+    WEIGHTS: 64, "", ["weights"];
     SYMMETRIZE: THREADS, "", ["symmetrize"];
     COMPONENTS: THREADS, "", ["components"];
-    SPECTRAL: THREADS, "", ["teams", "wide", "spectral"];
-    UMAP_2: THREADS, points!(2), ["teams", "padding", "umap_forces", "umap"];
-    UMAP_4: THREADS, points!(4), ["teams", "padding", "umap_forces", "umap"];
-    UMAP_16: THREADS, points!(4, 4), ["teams", "padding", "umap_forces", "umap"];
-    UMAP_100: THREADS, points!(4, 25), ["teams", "padding", "umap_forces", "umap"];
-    POINTS_2: THREADS, points!(2), ["teams", "padding", "tsne_points"];
-    POINTS_4: THREADS, points!(4), ["teams", "padding", "tsne_points"];
-    FORCES_2: THREADS, points!(2), ["teams", "padding", "similarity", "tsne_forces"];
-    FORCES_4: THREADS, points!(4), ["teams", "padding", "similarity", "tsne_forces"];
-    TREE_2: 64, points!(2), ["teams", "padding", "similarity", "tsne_tree"];
-    TREE_4: 64, points!(4), ["teams", "padding", "similarity", "tsne_tree"];
-    PLACE_2: 64, points!(2), ["padding", "tsne_placing"];
-    PLACE_4: 64, points!(4), ["padding", "tsne_placing"];
-    MESH: THREADS, "", ["tsne_mesh"];
-    CONVOLVE_1024: 128, "", ["similarity", "fft", "convolve"];
-    CONVOLVE_2048: 256, "", ["similarity", "fft", "convolve"];
-    CONVOLVE_4096: 512, "", ["similarity", "fft", "convolve"];
+    SPECTRAL: THREADS, "", ["reduce", "double_float", "spectral"];
+    UMAP_2: THREADS, points(2, 1), ["reduce", "padding", "umap/forces", "umap/epochs"];
+    UMAP_4: THREADS, points(4, 1), ["reduce", "padding", "umap/forces", "umap/epochs"];
+    UMAP_16: THREADS, points(4, 4), ["reduce", "padding", "umap/forces", "umap/epochs"];
+    UMAP_100: THREADS, points(4, 25), ["reduce", "padding", "umap/forces", "umap/epochs"];
+    POINTS_2: THREADS, points(2, 1), ["reduce", "padding", "tsne/points"];
+    POINTS_4: THREADS, points(4, 1), ["reduce", "padding", "tsne/points"];
+    STEP_2: THREADS, points(2, 1), ["reduce", "padding", "tsne/forces", "tsne/step"];
+    STEP_4: THREADS, points(4, 1), ["reduce", "padding", "tsne/forces", "tsne/step"];
+    TREE_2: 64, points(2, 1), ["reduce", "padding", "tsne/forces", "tsne/tree"];
+    TREE_4: 64, points(4, 1), ["reduce", "padding", "tsne/forces", "tsne/tree"];
+    PLACE_2: 64, points(2, 1), ["padding", "tsne/forces", "tsne/placing"];
+    PLACE_4: 64, points(4, 1), ["padding", "tsne/forces", "tsne/placing"];
+    MESH: THREADS, "", ["tsne/mesh"];
+    CONVOLVE_1024: 128, points(2, 1), ["tsne/forces", "tsne/fft", "tsne/convolve"];
+    CONVOLVE_2048: 256, points(2, 1), ["tsne/forces", "tsne/fft", "tsne/convolve"];
+    CONVOLVE_4096: 512, points(2, 1), ["tsne/forces", "tsne/fft", "tsne/convolve"];
 }
 
 /// Core's constants, in WGSL.
-pub(crate) fn constants() -> String {
+fn constants() -> String {
     let reals = [
         ("SIGMA_FLOOR", Fuzzy::SIGMA_FLOOR),
         ("GAIN_RISE", TsneStep::GAIN_RISE),
@@ -107,28 +96,49 @@ mod tests {
     use naga::back::msl;
     use naga::valid::{Capabilities, ValidationFlags, Validator};
 
+    use naga::{AddressSpace, TypeInner};
+
     use super::*;
+    use crate::runtime::BATCH_COUNTER;
 
     /// With no capability but push constants, whole and with every buffer split.
     #[test]
     fn every_kernel_translates_to_metal() {
         let mut failures = Vec::new();
-        for (&(name, module), parts) in ALL.iter().flat_map(|module| [(module, 1), (module, 2)]) {
-            let buffers: Vec<_> = module.buffer_names().map(|buffer| (buffer, parts)).collect();
-            let text = module.text(&buffers, 1 << 27);
-            failures.extend(translate(&text).err().map(|error| format!("{name} in {parts}: {error}")));
+        for &(name, module) in ALL.iter().chain([&("BATCH_COUNTER", &BATCH_COUNTER)]) {
+            let globals = module.ir().global_variables.iter().map(|(_, global)| global);
+            let buffers = globals.filter(|global| matches!(global.space, AddressSpace::Storage { .. }));
+            let names: Vec<_> = buffers.filter_map(|buffer| buffer.name.as_deref()).collect();
+            for parts in [1, 2] {
+                let buffers: Vec<_> = names.iter().map(|&name| (name, parts)).collect();
+                let outcome = translate(&module.with_bindings(&buffers, 1 << 27));
+                failures.extend(outcome.err().map(|error| format!("{name} in {parts}: {error}")));
+            }
         }
         assert!(failures.is_empty(), "{}", failures.join("\n"));
     }
 
-    fn translate(text: &str) -> Result<(), String> {
-        let module = naga::front::wgsl::parse_str(text).map_err(|error| error.emit_to_string(text))?;
+    /// A launch writes its first group to the first word, and counts its workgroups by `threads`.
+    #[test]
+    fn every_kernel_has_the_layout_that_a_launch_assumes() {
+        for (name, module) in ALL {
+            let ir = module.ir();
+            let (_, params) = ir.types.iter().find(|(_, ty)| ty.name.as_deref() == Some("Params")).unwrap();
+            let TypeInner::Struct { members, .. } = &params.inner else { panic!("{name}") };
+            assert_eq!(members[0].name.as_deref(), Some("launch"), "{name}");
+            for kernel in &ir.entry_points {
+                assert_eq!(kernel.workgroup_size, [module.threads as u32, 1, 1], "{}", kernel.name);
+            }
+        }
+    }
+
+    fn translate(module: &naga::Module) -> Result<(), String> {
         let mut validator = Validator::new(ValidationFlags::all(), Capabilities::IMMEDIATES);
-        let info = validator.validate(&module).map_err(|error| error.emit_to_string(text))?;
+        let info = validator.validate(module).map_err(|error| format!("{error:?}"))?;
         // The language of macOS 11, the first to run on an M1.
         let options =
             msl::Options { lang_version: (2, 3), fake_missing_bindings: true, ..Default::default() };
-        let (metal, translated) = msl::write_string(&module, &info, &options, &Default::default())
+        let (metal, translated) = msl::write_string(module, &info, &options, &Default::default())
             .map_err(|error| error.to_string())?;
         for name in translated.entry_point_names {
             let name = name.map_err(|error| error.to_string())?;

@@ -7,17 +7,15 @@ mod device;
 mod footprint;
 mod graph;
 mod kernels;
-mod order;
 mod placing;
 mod products;
 mod runtime;
 mod search;
+mod sort;
 mod sparse;
 mod spectral;
 mod tables;
 mod tsne;
 mod umap;
 
-use device::{Dense, NeighborLists};
-use graph::SparseGraph;
 pub use runtime::{Adapter, Api, Kind, Limits, Wgpu, adapters};

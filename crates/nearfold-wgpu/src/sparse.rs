@@ -1,15 +1,16 @@
-//! Products and searches over sparse rows. A pair of floats stands in for `f64`, with 46 bits for its 53.
+//! Products and searches over sparse rows. Double-floats stand in for `f64`, with 46 bits against its 53.
 
 use nearfold_core::backend::{Device, RankOne, SparseKernels, SparseSearch};
 use nearfold_core::{Context, Matrix, MatrixView, Measure, Result, SparseView};
 
+use crate::device::NeighborLists;
 use crate::kernels::SPARSE;
-use crate::runtime::{Buffer, Grid, launch};
-use crate::search::Picks;
-use crate::{NeighborLists, Wgpu};
+use crate::runtime::{Buffer, LaunchDims, Wgpu, array_bytes, launch};
+use crate::search::TopK;
 
-/// The operations in one product and sum of wide numbers.
-const WIDE_WORK: usize = 80;
+/// The operations in one product and sum of double-floats.
+const DOUBLE_FLOAT_WORK: usize = 80;
+const SUM_WORDS: usize = size_of::<[f32; 2]>() / size_of::<u32>();
 
 pub struct Sparse {
     offsets: Buffer<u32>,
@@ -17,10 +18,15 @@ pub struct Sparse {
     values: Buffer<f32>,
 }
 
+/// The norms of queries and rows; and in a batch, each query's sums, keys and up to `rows` candidates.
+pub(crate) fn search_bytes(gpu: &Wgpu, rows: usize) -> f64 {
+    array_bytes::<[f32; 2]>(&[2, rows]) + TopK::bytes(gpu, rows, rows, rows, SUM_WORDS * rows)
+}
+
 impl Wgpu {
-    fn upload_wide(&self, values: &[f64]) -> Result<Buffer<[f32; 2]>> {
-        let wide = |&value: &f64| [value as f32, (value - f64::from(value as f32)) as f32];
-        self.buffer_of(&values.iter().map(wide).collect::<Vec<_>>())
+    fn upload_double_floats(&self, values: &[f64]) -> Result<Buffer<[f32; 2]>> {
+        let split = |&value: &f64| [value as f32, (value - f64::from(value as f32)) as f32];
+        self.buffer_of(&values.iter().map(split).collect::<Vec<_>>())
     }
 }
 
@@ -38,9 +44,9 @@ impl SparseKernels for Wgpu {
         let Sparse { offsets, indices, values } = matrix;
         let (rows, width) = (offsets.len() - 1, basis.columns());
         let (result, basis) = (self.dense(rows, width)?, self.buffer_of(basis.values())?);
-        let (left, right) = (self.buffer_of(less.left)?, self.upload_wide(less.right)?);
+        let (left, right) = (self.buffer_of(less.left)?, self.upload_double_floats(less.right)?);
         launch!(self, SPARSE => multiply,
-            Grid::threads(rows * width).costing(WIDE_WORK * values.len() / rows.max(1));
+            LaunchDims::threads(rows * width).with_cost(DOUBLE_FLOAT_WORK * values.len() / rows.max(1));
             offsets, indices, values, basis, left, right, result = result.values, rows, width)?;
         self.download(&result)
     }
@@ -50,30 +56,30 @@ impl SparseKernels for Wgpu {
         let (Sparse { offsets, indices, values }, postings) =
             (self.load_sparse(search.queries)?, self.load_sparse(search.postings)?);
         let (query_norms, row_norms) =
-            (self.upload_wide(search.query_norms)?, self.upload_wide(search.row_norms)?);
+            (self.upload_double_floats(search.query_norms)?, self.upload_double_floats(search.row_norms)?);
         let (rows, lists) = (row_norms.len(), self.lists(query_norms.len(), k)?);
         let dense_values =
             self.buffer_of(&[search.dense_queries.values(), search.dense_columns.values()].concat())?;
-        let picks = Picks::new(self, lists.rows, rows, k, 2 * rows)?;
-        let sums = self.alloc::<[f32; 2]>(picks.batch * rows)?;
-        for batch in picks.batches() {
+        let top_k = TopK::new(self, lists.rows, rows, k, SUM_WORDS * rows)?;
+        let sums = self.alloc::<[f32; 2]>(top_k.batch * rows)?;
+        for batch in top_k.batches() {
             context.report(batch.start, lists.rows)?;
             let (first, count) = (batch.start, batch.len());
             let columns = search.queries.slice(batch.clone()).indices().iter();
             let pairs: usize = columns.map(|&column| search.postings.row(column as usize).0.len()).sum();
             launch!(self, SPARSE => sum_shared_columns,
-                Grid::groups(count).costing(WIDE_WORK * pairs / count);
+                LaunchDims::groups(count).with_cost(DOUBLE_FLOAT_WORK * pairs / count);
                 offsets, indices, values, posting_offsets = postings.offsets, posting_rows = postings.indices,
                 posting_values = postings.values, sums, rows, first,
                 manhattan = measure == Measure::Manhattan)?;
-            launch!(self, SPARSE => score_pairs, Grid::threads(count * rows);
-                offsets, query_norms, row_norms, sums, keys = picks.keys, rows, first, count,
+            launch!(self, SPARSE => score_pairs, LaunchDims::threads(count * rows);
+                offsets, query_norms, row_norms, sums, keys = top_k.keys, rows, first, count,
                 among_themselves, dense_values, queries = lists.rows, dense = search.dense_columns.rows(),
                 manhattan = measure == Measure::Manhattan,
                 negative_dot = measure == Measure::NegativeDot)?;
-            picks.pick(&batch, None)?;
-            picks.turn_into_distances(&batch, measure)?;
-            picks.write(&batch, &lists, None)?;
+            top_k.select(&batch, None)?;
+            top_k.to_distances(&batch, measure)?;
+            top_k.write(&batch, &lists, None)?;
         }
         Ok(lists)
     }

@@ -1,18 +1,25 @@
-//! The spectral start's kernels: components, the random walk, and products of blocks.
+//! The spectral initialisation's kernels: components, the random walk, and products of blocks.
 
 use nearfold_core::Result;
 use nearfold_core::backend::{Recurrence, Spectral};
 
+use crate::device::Dense;
+use crate::graph::SparseGraph;
 use crate::kernels::{COMPONENTS, SPECTRAL};
-use crate::order::Groups;
-use crate::runtime::{Buffer, Grid, launch};
-use crate::{Dense, SparseGraph, Wgpu};
+use crate::runtime::{Buffer, LaunchDims, Wgpu, array_bytes, launch};
+use crate::sort::{self, Groups};
 
 /// As in `take_step`.
 const LANES: usize = 4;
-/// Moments are summed over about this many pieces of components, which the host adds up.
-const PIECES: usize = 512;
-const SHORTEST_PIECE: usize = 64;
+/// Moments are summed over about this many chunks of components, which the host adds up.
+const CHUNKS: usize = 512;
+const MIN_CHUNK_ROWS: usize = 64;
+/// Each component may add a chunk. Only the graph shows how many there are, so the estimate allows for this many.
+const USUAL_COMPONENTS: usize = 32;
+
+fn chunk_rows(rows: usize) -> usize {
+    rows.div_ceil(CHUNKS).max(MIN_CHUNK_ROWS)
+}
 
 /// A random walk, in the graph's order of rows.
 pub struct Walk {
@@ -23,22 +30,29 @@ pub struct Walk {
     sizes: Vec<usize>,
     /// The rows, component after component.
     members: Buffer<u32>,
-    /// Where each piece starts in `members`, and the last ends.
-    piece_starts: Buffer<u32>,
-    piece_components: Vec<usize>,
+    /// Where each chunk starts in `members`, and the last ends.
+    chunk_starts: Buffer<u32>,
+    chunk_components: Vec<usize>,
+}
+
+/// The walk's degrees, components and members, with the larger of what building it and using it take.
+pub(crate) fn bytes(rows: usize, width: usize) -> f64 {
+    let (walk, blocks) = (array_bytes::<(f32, u32, u32)>(&[rows]), array_bytes::<f32>(&[2, rows, width]));
+    let chunks = rows.div_ceil(chunk_rows(rows)) + USUAL_COMPONENTS;
+    let partial_sums = array_bytes::<[f32; 4]>(&[chunks, width, width]);
+    walk + sort::bytes(rows).max(blocks + partial_sums)
 }
 
 impl Wgpu {
     /// Each row's component, and the number of them.
     fn components(&self, graph: &SparseGraph) -> Result<(Buffer<u32>, usize)> {
         let (SparseGraph { offsets, edges }, rows) = (graph, graph.rows());
-        let (roots, parents, roots_before) =
-            (self.counting(rows)?, self.counting(rows)?, self.alloc(rows + 1)?);
+        let (roots, parents, roots_before) = (self.iota(rows)?, self.iota(rows)?, self.alloc(rows + 1)?);
         loop {
             let changed = self.alloc::<u32>(1)?;
-            launch!(self, COMPONENTS => hang_trees, graph.sweep(1, 1, 30);
+            launch!(self, COMPONENTS => hook_trees, graph.edge_launch(1, 1, 30);
                 offsets, edges, roots, parents, changed, rows)?;
-            launch!(self, COMPONENTS => flatten_trees, Grid::threads(rows);
+            launch!(self, COMPONENTS => compress_paths, LaunchDims::threads(rows);
                 roots, parents, roots_before, rows)?;
             if self.read_one(&changed, 0)? == 0 {
                 break;
@@ -57,18 +71,18 @@ impl Spectral for Wgpu {
     fn walk(&self, graph: &SparseGraph) -> Result<Walk> {
         let (SparseGraph { offsets, edges }, rows) = (graph, graph.rows());
         let degrees = self.alloc(rows)?;
-        launch!(self, SPECTRAL => sum_degrees, graph.sweep(1, 1, 10); offsets, edges, degrees, rows)?;
+        launch!(self, SPECTRAL => sum_degrees, graph.edge_launch(1, 1, 10); offsets, edges, degrees, rows)?;
         let (components, count) = self.components(graph)?;
         let Groups { members, starts } = self.group(&components, count)?;
-        let (mut sizes, mut piece_starts, mut piece_components) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut sizes, mut chunk_starts, mut chunk_components) = (Vec::new(), Vec::new(), Vec::new());
         for ends in self.read(&starts)?.windows(2) {
-            piece_starts.extend((ends[0]..ends[1]).step_by(rows.div_ceil(PIECES).max(SHORTEST_PIECE)));
-            piece_components.resize(piece_starts.len(), sizes.len());
+            chunk_starts.extend((ends[0]..ends[1]).step_by(chunk_rows(rows)));
+            chunk_components.resize(chunk_starts.len(), sizes.len());
             sizes.push((ends[1] - ends[0]) as usize);
         }
-        piece_starts.push(rows as u32);
-        let piece_starts = self.buffer_of(&piece_starts)?;
-        Ok(Walk { graph: graph.clone(), degrees, components, sizes, members, piece_starts, piece_components })
+        chunk_starts.push(rows as u32);
+        let chunk_starts = self.buffer_of(&chunk_starts)?;
+        Ok(Walk { graph: graph.clone(), degrees, components, sizes, members, chunk_starts, chunk_components })
     }
 
     fn component_sizes(&self, walk: &Walk) -> Vec<usize> {
@@ -78,7 +92,7 @@ impl Spectral for Wgpu {
     fn pack_block(&self, _walk: &Walk, matrix: &Dense) -> Result<Dense> {
         let Dense { values: ref block, rows, columns } = *matrix;
         let result = self.dense(rows, (columns + 1).next_multiple_of(8))?;
-        launch!(self, SPECTRAL => prepend_ones, Grid::threads(result.values.len());
+        launch!(self, SPECTRAL => prepend_ones, LaunchDims::threads(result.values.len());
             block, result = result.values, rows, columns, width = result.columns)?;
         Ok(result)
     }
@@ -92,7 +106,7 @@ impl Spectral for Wgpu {
         let steps: Vec<_> = steps.iter().map(|step| [step.walk, step.current, step.previous, 0.0]).collect();
         let (steps, mut next) = (self.buffer_of(&steps)?, self.alloc(block.values.len())?);
         for first_step in (0..steps.len()).step_by(walk.sizes.len()) {
-            launch!(self, SPECTRAL => take_step, graph.sweep(LANES, block.columns / 4, 40);
+            launch!(self, SPECTRAL => take_step, graph.edge_launch(LANES, block.columns / 4, 40);
                 offsets = graph.offsets, edges = graph.edges, degrees, components, steps,
                 current = block.values, next,
                 rows = block.rows, width = block.columns, first_step)?;
@@ -102,7 +116,7 @@ impl Spectral for Wgpu {
     }
 
     fn moments(&self, walk: &Walk, block: &Dense) -> Result<(Vec<f64>, Vec<f64>)> {
-        let Walk { degrees, sizes, members, piece_starts, piece_components, .. } = walk;
+        let Walk { degrees, sizes, members, chunk_starts, chunk_components, .. } = walk;
         // A single step leaves the values that it starts from as they are.
         let mut walked = block.clone();
         self.filter(
@@ -110,17 +124,18 @@ impl Spectral for Wgpu {
             &mut walked,
             &vec![Recurrence { walk: 1.0, current: 0.0, previous: 0.0 }; sizes.len()],
         )?;
-        let (pieces, entries) = (piece_components.len(), block.columns.pow(2));
-        let shares = self.alloc::<[f32; 4]>(pieces * entries)?;
-        launch!(self, SPECTRAL => sum_moments, Grid::threads(shares.len()).costing(200 * block.rows / pieces);
-            block = block.values, walked = walked.values, degrees, members, piece_starts, shares,
-            pieces, width = block.columns)?;
+        let (chunks, entries) = (chunk_components.len(), block.columns.pow(2));
+        let partial_sums = self.alloc::<[f32; 4]>(chunks * entries)?;
+        launch!(self, SPECTRAL => sum_moments, LaunchDims::threads(partial_sums.len()).with_cost(200 * block.rows / chunks);
+            block = block.values, walked = walked.values, degrees, members, chunk_starts, partial_sums,
+            chunks, width = block.columns)?;
         let (mut gram, mut form) = (vec![0.0; sizes.len() * entries], vec![0.0; sizes.len() * entries]);
-        for (shares, component) in self.read(&shares)?.chunks_exact(entries).zip(piece_components) {
-            for (at, share) in (component * entries..).zip(shares) {
-                let share = share.map(f64::from);
-                gram[at] += share[0] + share[1];
-                form[at] += share[2] + share[3];
+        for (partial_sums, component) in self.read(&partial_sums)?.chunks_exact(entries).zip(chunk_components)
+        {
+            for (at, partial_sum) in (component * entries..).zip(partial_sums) {
+                let partial_sum = partial_sum.map(f64::from);
+                gram[at] += partial_sum[0] + partial_sum[1];
+                form[at] += partial_sum[2] + partial_sum[3];
             }
         }
         Ok((gram, form))
@@ -128,7 +143,7 @@ impl Spectral for Wgpu {
 
     fn rotate(&self, walk: &Walk, block: &mut Dense, rotations: &[f32]) -> Result<()> {
         let (rotations, result) = (self.buffer_of(rotations)?, self.alloc(block.values.len())?);
-        launch!(self, SPECTRAL => rotate, Grid::threads(result.len()).costing(10 * block.columns);
+        launch!(self, SPECTRAL => rotate, LaunchDims::threads(result.len()).with_cost(10 * block.columns);
             block = block.values, components = walk.components, rotations, result,
             rows = block.rows, width = block.columns)?;
         block.values = result;

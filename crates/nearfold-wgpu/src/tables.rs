@@ -1,12 +1,12 @@
-//! Statistics and conditioning of the data table.
+//! Statistics and preprocessing of the data table.
 
 use nearfold_core::backend::{ColumnMap, ColumnStats, Device, Tables};
 use nearfold_core::random::Key;
 use nearfold_core::{Error, Matrix, MatrixView, Result};
 
-use crate::kernels::{STATISTICS, TABLES};
-use crate::runtime::{Buffer, Grid, launch};
-use crate::{Dense, Wgpu};
+use crate::device::Dense;
+use crate::kernels::{ARCSINH, STATISTICS, TABLES};
+use crate::runtime::{Buffer, LaunchDims, Wgpu, launch};
 
 /// Threads that share a table's columns: enough for a large GPU, with few sums to read back.
 const COLUMN_THREADS: usize = 1 << 16;
@@ -19,25 +19,28 @@ impl Wgpu {
         self.buffer_of(&pairs.collect::<Vec<_>>())
     }
 
-    /// Each column's least and greatest value.
+    /// Each column's minimum and maximum.
     fn extremes(&self, table: &Dense) -> Result<(Vec<f32>, Vec<f32>)> {
         let Dense { values: ref table, rows, columns } = *table;
-        let (extremes, (stripes, grid)) = (self.alloc::<u32>(2 * columns + 1)?, stripes(rows, columns));
-        launch!(self, STATISTICS => find_extremes, grid; table, extremes, rows, columns, stripes)?;
+        let (extremes, (stripes, launch_dims)) =
+            (self.alloc::<u32>(2 * columns + 1)?, stripes(rows, columns));
+        launch!(self, STATISTICS => find_extremes, launch_dims; table, extremes, rows, columns, stripes)?;
         let found = self.read(&extremes)?;
         if found[2 * columns] != 0 {
             let at = !found[2 * columns] as usize;
             return Err(Error::NotFinite { input: "the data", row: at / columns, column: at % columns });
         }
-        Ok(found.chunks_exact(2).map(|keys| (value_of(!keys[0]), value_of(keys[1]))).unzip())
+        Ok(found.chunks_exact(2).map(|keys| (from_sort_key(!keys[0]), from_sort_key(keys[1]))).unzip())
     }
 
-    /// The means of each column's deviations and of their squares, in its frame: a shift, and then a pivot.
-    fn deviations(&self, table: &Dense, frames: &[[f32; 2]]) -> Result<Vec<[f64; 2]>> {
+    /// The means of each column's deviations and of their squares. A column's conditioner is an exponent of
+    /// two to scale it by, and the pivot that is then subtracted.
+    fn deviations(&self, table: &Dense, conditioners: &[[f32; 2]]) -> Result<Vec<[f64; 2]>> {
         let Dense { values: ref table, rows, columns } = *table;
-        let (stripes, grid) = stripes(rows, columns);
-        let (frames, sums) = (self.buffer_of(frames)?, self.alloc::<[f32; 2]>(stripes * columns)?);
-        launch!(self, STATISTICS => sum_deviations, grid; table, frames, sums, rows, columns, stripes)?;
+        let (stripes, launch_dims) = stripes(rows, columns);
+        let (conditioners, sums) =
+            (self.buffer_of(conditioners)?, self.alloc::<[f32; 2]>(stripes * columns)?);
+        launch!(self, STATISTICS => sum_deviations, launch_dims; table, conditioners, sums, rows, columns, stripes)?;
         let mut totals = vec![[0.0; 2]; columns];
         for stripe in self.read(&sums)?.chunks_exact(columns) {
             let pairs = totals.as_flattened_mut().iter_mut().zip(stripe.as_flattened());
@@ -47,14 +50,14 @@ impl Wgpu {
     }
 }
 
-/// The number of threads for each column, and their grid.
-fn stripes(rows: usize, columns: usize) -> (usize, Grid) {
+/// The number of threads for each column, and their launch.
+fn stripes(rows: usize, columns: usize) -> (usize, LaunchDims) {
     let stripes = COLUMN_THREADS.div_ceil(columns).min(rows.div_ceil(16));
-    (stripes, Grid::threads(stripes * columns).costing(30 * rows.div_ceil(stripes)))
+    (stripes, LaunchDims::threads(stripes * columns).with_cost(30 * rows.div_ceil(stripes)))
 }
 
 /// As in `common.wgsl`.
-fn value_of(key: u32) -> f32 {
+fn from_sort_key(key: u32) -> f32 {
     const SIGN: u32 = 1 << 31;
     f32::from_bits(if key >= SIGN { key - SIGN } else { (SIGN - key) | SIGN })
 }
@@ -77,28 +80,32 @@ impl Tables for Wgpu {
     fn select_rows(&self, table: &Dense, rows: &[u32]) -> Result<Dense> {
         let (result, chosen) = (self.dense(rows.len(), table.columns)?, self.buffer_of(rows)?);
         let count = result.values.len();
-        launch!(self, TABLES => select_rows, Grid::threads(count);
+        launch!(self, TABLES => select_rows, LaunchDims::threads(count);
             table = table.values, chosen, result = result.values, count, columns = table.columns)?;
         Ok(result)
     }
 
     fn column_stats(&self, table: &Dense) -> Result<ColumnStats> {
         let (min, max) = self.extremes(table)?;
-        let factor = |frame: &[f32; 2]| 2f64.powi(frame[0] as i32);
-        let frame = |(&min, &max): (&f32, &f32)| {
+        let factor = |conditioner: &[f32; 2]| 2f64.powi(conditioner[0] as i32);
+        let conditioner = |(&min, &max): (&f32, &f32)| {
             let shift = 127 - (min.abs().max(max.abs()).to_bits() >> 23) as i32;
             [shift as f32, (f64::from(min) * 2f64.powi(shift)) as f32]
         };
-        // From the least value, a constant column's deviations are exactly 0. From the mean, nothing cancels.
-        let mut frames: Vec<_> = min.iter().zip(&max).map(frame).collect();
-        for (moments, frame) in self.deviations(table, &frames)?.iter().zip(&mut frames) {
-            frame[1] = (f64::from(frame[1]) + moments[0]) as f32;
+        // From the minimum, a constant column's deviations are exactly 0. From the mean, nothing cancels.
+        let mut conditioners: Vec<_> = min.iter().zip(&max).map(conditioner).collect();
+        for (moments, conditioner) in self.deviations(table, &conditioners)?.iter().zip(&mut conditioners) {
+            conditioner[1] = (f64::from(conditioner[1]) + moments[0]) as f32;
         }
-        let moments =
-            self.deviations(table, &frames)?.into_iter().zip(&frames).map(|([first, second], frame)| {
+        let moments = self.deviations(table, &conditioners)?.into_iter().zip(&conditioners).map(
+            |([first, second], conditioner)| {
                 let variance = (second - first * first).max(0.0);
-                ((f64::from(frame[1]) + first) / factor(frame), variance / factor(frame).powi(2))
-            });
+                (
+                    (f64::from(conditioner[1]) + first) / factor(conditioner),
+                    variance / factor(conditioner).powi(2),
+                )
+            },
+        );
         let (mean, variance) = moments.unzip();
         Ok(ColumnStats { mean, variance, min, max })
     }
@@ -106,28 +113,29 @@ impl Tables for Wgpu {
     fn map_columns(&self, table: &Dense, map: &ColumnMap) -> Result<Dense> {
         let (result, map) = (self.dense(table.rows, table.columns)?, self.upload_map(map)?);
         let count = result.values.len();
-        launch!(self, TABLES => map_columns, Grid::threads(count);
+        launch!(self, TABLES => map_columns, LaunchDims::threads(count);
             table = table.values, map, result = result.values, count, columns = table.columns)?;
         Ok(result)
     }
 
     fn arcsinh(&self, table: &Dense, cofactors: &[f32]) -> Result<Dense> {
-        let rows = self.download(table)?;
-        let value =
-            |row, column| nearfold_core::table::scaling::arcsinh(rows.row(row)[column], cofactors[column]);
-        self.upload(Matrix::from_fn(rows.rows(), rows.columns(), value).view())
+        let (result, cofactors) = (self.dense(table.rows, table.columns)?, self.buffer_of(cofactors)?);
+        let count = result.values.len();
+        launch!(self, ARCSINH => arcsinh, LaunchDims::threads(count);
+            table = table.values, cofactors, result = result.values, count, columns = table.columns)?;
+        Ok(result)
     }
 
     fn unit_rows(&self, table: &Dense, centre: bool, always_mark: bool) -> Result<(Dense, usize)> {
         let Dense { values: ref table, rows, columns } = *table;
-        let (surveys, flat_count) = (self.alloc::<[u32; 2]>(rows)?, self.alloc::<u32>(1)?);
-        launch!(self, STATISTICS => survey_rows, Grid::threads(rows).costing(30 * columns);
-            table, surveys, flat_count, rows, columns, centre)?;
-        let flat = self.read_one(&flat_count, 0)? as usize;
-        let result = self.dense(rows, columns + usize::from(always_mark || flat > 0))?;
-        launch!(self, STATISTICS => scale_rows, Grid::threads(rows * ROW_LANES).costing(8 * columns);
-            table, surveys, result = result.values, rows, columns, new_columns = result.columns, centre)?;
-        Ok((result, flat))
+        let (summaries, directionless_count) = (self.alloc::<[u32; 2]>(rows)?, self.alloc::<u32>(1)?);
+        launch!(self, STATISTICS => summarize_rows, LaunchDims::threads(rows).with_cost(30 * columns);
+            table, summaries, directionless_count, rows, columns, centre)?;
+        let directionless = self.read_one(&directionless_count, 0)? as usize;
+        let result = self.dense(rows, columns + usize::from(always_mark || directionless > 0))?;
+        launch!(self, STATISTICS => scale_rows, LaunchDims::threads(rows * ROW_LANES).with_cost(8 * columns);
+            table, summaries, result = result.values, rows, columns, new_columns = result.columns, centre)?;
+        Ok((result, directionless))
     }
 
     fn project(&self, table: &Dense, map: &ColumnMap, basis: MatrixView<'_>) -> Result<Dense> {
@@ -151,7 +159,7 @@ impl Tables for Wgpu {
 
     fn add_noise(&self, matrix: &mut Dense, amplitude: f32, key: Key) -> Result<()> {
         let count = matrix.values.len();
-        launch!(self, TABLES => add_noise, Grid::threads(count);
+        launch!(self, TABLES => add_noise, LaunchDims::threads(count);
             result = matrix.values, count, amplitude, key_low = key.0 as u32, key_high = (key.0 >> 32) as u32)
     }
 }

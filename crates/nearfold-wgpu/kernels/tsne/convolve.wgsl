@@ -4,6 +4,7 @@
 // distinct frequencies of all rows, frequency by frequency.
 
 struct Params {
+    launch: Launch,
     size: u32,
     points: f32,
     spacing: f32,
@@ -14,7 +15,7 @@ var<storage, read_write> charges: array<vec2u>;
 var<storage, read_write> columns: array<vec2f>;
 // The kernel is real and even, so its transform is too, and a quarter of that is kept.
 var<storage, read_write> spectrum: array<f32>;
-var<storage, read_write> halfway: array<f32>;
+var<storage, read_write> row_spectra: array<f32>;
 var<storage, read_write> energies: array<f32>;
 var<storage, read_write> potential: array<f32>;
 var<storage, read_write> normalizer: array<f32>;
@@ -31,22 +32,22 @@ fn transform_kernel_rows(ids: Ids) {
     }
     transform(ids.lane);
     for (var at = ids.lane; at <= nodes(); at += THREADS) {
-        halfway[at * (nodes() + 1u) + group_of(ids)] = element(at).x;
+        row_spectra[at * (nodes() + 1u) + group_of(ids)] = element(at).x;
     }
 }
 
-fn spline_blur(frequency: u32) -> f32 { return (2.0 + twiddles[frequency].x) / 3.0; }
+fn spline_spectrum(frequency: u32) -> f32 { return (2.0 + twiddles[frequency].x) / 3.0; }
 
-// A workgroup owns a column, and also undoes the splines' blur and the transforms' scale.
+// A workgroup owns a column, and also divides out the splines' spectrum and the transforms' scale.
 @compute @workgroup_size(THREADS)
 fn transform_kernel_columns(ids: Ids) {
     let first = group_of(ids) * (nodes() + 1u);
     for (var at = ids.lane; at < params.size; at += THREADS) {
-        set_element(at, vec2(halfway[first + mirrored(at)], 0.0));
+        set_element(at, vec2(row_spectra[first + mirrored(at)], 0.0));
     }
     transform(ids.lane);
     for (var at = ids.lane; at <= nodes(); at += THREADS) {
-        let divisor = spline_blur(group_of(ids)) * spline_blur(at) * f32(params.size);
+        let divisor = spline_spectrum(group_of(ids)) * spline_spectrum(at) * f32(params.size);
         spectrum[first + at] = element(at).x / (divisor * divisor);
     }
 }

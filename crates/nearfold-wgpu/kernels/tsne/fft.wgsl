@@ -8,7 +8,7 @@ var<storage> twiddles: array<vec2f>;
 
 var<workgroup> line: array<vec2f, 8u * THREADS>;
 
-// Shuffled within each 16, so that a stride of 8 meets different banks.
+// Swizzled within each 16, so that a stride of 8 meets different banks.
 fn element(at: u32) -> vec2f { return line[at ^ ((at >> 4u) & 15u)]; }
 fn set_element(at: u32, value: vec2f) { line[at ^ ((at >> 4u) & 15u)] = value; }
 
@@ -17,12 +17,12 @@ fn conjugate(a: vec2f) -> vec2f { return vec2(a.x, -a.y); }
 fn times_minus_i(a: vec2f) -> vec2f { return vec2(a.y, -a.x); }
 
 fn transform_four(a: vec2f, b: vec2f, c: vec2f, d: vec2f) -> mat4x2f {
-    let turned = times_minus_i(b - d);
-    return mat4x2((a + c) + (b + d), (a - c) + turned, (a + c) - (b + d), (a - c) - turned);
+    let rotated = times_minus_i(b - d);
+    return mat4x2((a + c) + (b + d), (a - c) + rotated, (a + c) - (b + d), (a - c) - rotated);
 }
 
-// Input r of butterfly `lane`, turned by r times `angle`.
-fn turned_input(lane: u32, r: u32, angle: u32) -> vec2f {
+// Input r of butterfly `lane`, rotated by r times `angle`.
+fn twiddled_input(lane: u32, r: u32, angle: u32) -> vec2f {
     return complex_product(element(lane + r * (params.size / 8u)), twiddles[r * angle]);
 }
 
@@ -36,15 +36,15 @@ fn radix_eight_pass(lane: u32, done: u32) {
     if lane < params.size / 8u {
         even = transform_four(
             element(lane),
-            turned_input(lane, 2u, angle),
-            turned_input(lane, 4u, angle),
-            turned_input(lane, 6u, angle),
+            twiddled_input(lane, 2u, angle),
+            twiddled_input(lane, 4u, angle),
+            twiddled_input(lane, 6u, angle),
         );
         odd = transform_four(
-            turned_input(lane, 1u, angle),
-            turned_input(lane, 3u, angle),
-            turned_input(lane, 5u, angle),
-            turned_input(lane, 7u, angle),
+            twiddled_input(lane, 1u, angle),
+            twiddled_input(lane, 3u, angle),
+            twiddled_input(lane, 5u, angle),
+            twiddled_input(lane, 7u, angle),
         );
         odd = mat4x2(
             odd[0],

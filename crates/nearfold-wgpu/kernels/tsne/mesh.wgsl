@@ -3,10 +3,11 @@
 // Charges are whole multiples of 1 / UNIT_CHARGE in two words, so that their sums do not depend on the order.
 
 struct Params {
+    launch: Launch,
     rows: u32,
     nodes: u32,
     inverse_spacing: f32,
-    // Coordinate y lies at node whole + (y / spacing + fraction), which leaves a tiny layout all its digits.
+    // Coordinate y lies at node whole + (y / spacing + fraction), so that a tiny layout loses no precision.
     whole_x: f32,
     whole_y: f32,
     fraction_x: f32,
@@ -16,9 +17,10 @@ struct Params {
 var<storage> positions: array<vec2f>;
 var<storage, read_write> charges: array<atomic<u32>>;
 var<storage> potential: array<f32>;
-var<storage, read_write> pushes: array<vec2f>;
+var<storage, read_write> repulsive_forces: array<vec2f>;
 
-// Points lie along a curve, so most of a workgroup's charges meet in a window, and reach the mesh as one.
+// Points are sorted along a Hilbert curve, so most of a workgroup's charges fall in one window of the mesh. They are
+// summed there first, which saves global atomics.
 const SIDE = 48u;
 var<workgroup> window: array<atomic<u32>, SIDE * SIDE>;
 
@@ -57,7 +59,7 @@ fn add_charge(node: vec2u, charge: u32) {
 fn spread_charges(ids: Ids) {
     for (var at = ids.lane; at < SIDE * SIDE; at += THREADS) { atomicStore(&window[at], 0u); }
     workgroupBarrier();
-    // This may wrap below 0, as may the places within the window.
+    // This may wrap below 0, as may the offsets within the window.
     let corner = spline_of(min(group_of(ids) * THREADS + THREADS / 2u, params.rows - 1u)).first - (SIDE / 2u - 2u);
     if thread_of(ids) < params.rows {
         let spline = spline_of(thread_of(ids));
@@ -82,30 +84,30 @@ fn spread_charges(ids: Ids) {
     }
 }
 
-// Four nodes, less a level: the potential may dwarf its variation, and a constant has no gradient.
-fn potentials(at: u32, level: f32) -> vec4f {
+// Four nodes, minus a base value: the potential may dwarf its variation, and a constant has no gradient.
+fn potentials(at: u32, base: f32) -> vec4f {
     return vec4(
-        kept(potential[at] - level),
-        kept(potential[at + 1u] - level),
-        kept(potential[at + 2u] - level),
-        kept(potential[at + 3u] - level),
+        optimization_barrier(potential[at] - base),
+        optimization_barrier(potential[at + 1u] - base),
+        optimization_barrier(potential[at + 2u] - base),
+        optimization_barrier(potential[at + 3u] - base),
     );
 }
 
 // Minus half the potential's gradient.
 @compute @workgroup_size(THREADS)
-fn read_pushes(ids: Ids) {
+fn interpolate_repulsion(ids: Ids) {
     if thread_of(ids) >= params.rows { return; }
     let spline = spline_of(thread_of(ids));
     let at = spline.first.y * params.nodes + spline.first.x + vec4(0u, 1u, 2u, 3u) * params.nodes;
-    let level = potential[at.y + 1u];
+    let base = potential[at.y + 1u];
     let nodes = mat4x4(
-        potentials(at.x, level),
-        potentials(at.y, level),
-        potentials(at.z, level),
-        potentials(at.w, level),
+        potentials(at.x, base),
+        potentials(at.y, base),
+        potentials(at.z, base),
+        potentials(at.w, base),
     );
     let across = dot(spline_slopes(spline.offset.x), nodes * spline_weights(spline.offset.y));
     let down = dot(spline_weights(spline.offset.x), nodes * spline_slopes(spline.offset.y));
-    pushes[thread_of(ids)] = -0.5 * params.inverse_spacing * vec2(across, down);
+    repulsive_forces[thread_of(ids)] = -0.5 * params.inverse_spacing * vec2(across, down);
 }

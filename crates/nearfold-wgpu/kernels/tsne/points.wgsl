@@ -1,9 +1,10 @@
 // Keeps t-SNE's points centred, and numbered along a Hilbert curve so that neighbours share the caches.
 
 struct Params {
+    launch: Launch,
     rows: u32,
     groups: u32,
-    moves: u32,
+    recentre: u32,
     dims: u32,
     bits: u32,
 }
@@ -12,10 +13,10 @@ var<storage, read_write> positions: array<Point>;
 var<storage, read_write> motions: array<Point>;
 // The graph's row for each point.
 var<storage, read_write> order: array<u32>;
-// For each workgroup: its sum, its negated least point, and its greatest. The greatest's last coordinate is 1
+// For each workgroup: its sum, its negated minimum, and its maximum. The maximum's last coordinate is 1
 // if anything is not finite.
 var<storage, read_write> summaries: array<vec4f>;
-// The least and the greatest corner, with the same mark.
+// The bounding box: its minimum and its maximum, with the same flag.
 var<storage, read_write> corners: array<vec4f>;
 var<storage, read_write> places: array<u32>;
 var<storage> sorted: array<u32>;
@@ -46,40 +47,40 @@ fn group_summary(lane: u32, own: mat3x4f) -> mat3x4f {
 fn summarize(ids: Ids) {
     var all = no_summary();
     for (var row = thread_of(ids); row < params.rows; row += params.groups * THREADS) {
-        let point = widened(positions[row]);
-        let spoilt = max(max(size_bits(point.x), size_bits(point.y)), size_bits(point.z)) >= INFINITY_BITS;
-        all = merged(all, mat3x4(point, -point, vec4(point.xyz, f32(spoilt))));
+        let point = to_vec4(positions[row]);
+        let not_finite = max(max(abs_bits(point.x), abs_bits(point.y)), abs_bits(point.z)) >= INFINITY_BITS;
+        all = merged(all, mat3x4(point, -point, vec4(point.xyz, f32(not_finite))));
     }
     all = group_summary(ids.lane, all);
     if ids.lane < 3u { summaries[3u * group_of(ids) + ids.lane] = all[ids.lane]; }
 }
 
-// Launched like `summarize`. Unless it `moves` the points, it only finds their corners.
+// Launched like `summarize`. Without `recentre`, it only finds the corners.
 @compute @workgroup_size(THREADS)
 fn centre(ids: Ids) {
     var all = no_summary();
     let at = 3u * ids.lane;
     if ids.lane < params.groups { all = mat3x4(summaries[at], summaries[at + 1u], summaries[at + 2u]); }
     all = group_summary(ids.lane, all);
-    let mean = select(vec4f(), all[0] / f32(params.rows), params.moves != 0u);
+    let mean = select(vec4f(), all[0] / f32(params.rows), params.recentre != 0u);
     if thread_of(ids) == 0u {
         corners[0u] = -all[1] - mean;
         corners[1u] = vec4(all[2].xyz - mean.xyz, all[2].w);
     }
-    if params.moves == 0u { return; }
+    if params.recentre == 0u { return; }
     for (var row = thread_of(ids); row < params.rows; row += params.groups * THREADS) {
-        positions[row] = positions[row] - narrowed(mean);
+        positions[row] = positions[row] - to_point(mean);
     }
 }
 
 // By Skilling's method: from the top bit down, each axis reflects or swaps the lower bits of the first.
 @compute @workgroup_size(THREADS)
-fn place_on_curve(ids: Ids) {
+fn hilbert_index(ids: Ids) {
     if thread_of(ids) >= params.rows { return; }
     let sides = corners[1u] - corners[0u];
     let side = max(max(sides.x, sides.y), max(sides.z, 1e-37));
-    let shares = saturate((widened(positions[thread_of(ids)]) - corners[0u]) / side);
-    var cells = vec4u(shares * f32((1u << params.bits) - 1u));
+    let fractions = saturate((to_vec4(positions[thread_of(ids)]) - corners[0u]) / side);
+    var cells = vec4u(fractions * f32((1u << params.bits) - 1u));
     var place = 0u;
     for (var bit = 1u << (params.bits - 1u); bit != 0u; bit >>= 1u) {
         for (var axis = 0u; axis < params.dims; axis++) {
@@ -107,11 +108,11 @@ fn gather_points(ids: Ids) {
     offsets[row] = old_offsets[old + 1u] - old_offsets[old];
 }
 
-// A team owns a row.
+// A segment owns a row.
 @compute @workgroup_size(THREADS)
 fn gather_edges(ids: Ids) {
     const LANES = 16u;
-    let row = team_of(ids, LANES);
+    let row = segment_of(ids, LANES);
     if row >= params.rows { return; }
     let first = old_offsets[sorted[row]];
     for (var at = ids.lane % LANES; at < offsets[row + 1u] - offsets[row]; at += LANES) {

@@ -1,6 +1,7 @@
 // UMAP's epochs, for a whole layout or for new rows on a fixed map. Bound by the latency of the caches.
 
 struct Params {
+    launch: Launch,
     rows: u32,
     parts: u32,
     log_a: f32,
@@ -22,7 +23,7 @@ var<storage> edges: array<vec2u>;
 var<storage> anchors: array<u32>;
 var<storage> weights: array<f32>;
 var<storage> keys: array<u32>;
-// Adam's mean and square for each point.
+// Adam's first and second moment for each point.
 var<storage, read_write> moments: array<Point>;
 var<storage, read_write> next: array<Point>;
 
@@ -34,15 +35,15 @@ fn fill_pool(ids: Ids) {
     let entry = thread_of(ids) / parts();
     if entry >= params.windows + MAX_NEGATIVES { return; }
     var row = params.pool_first % params.rows;
-    var leap = params.pool_stride % params.rows;
+    var stride = params.pool_stride % params.rows;
     for (var left = entry; left != 0u; left >>= 1u) {
-        if (left & 1u) != 0u { row = add_wrapping(row, leap); }
-        leap = add_wrapping(leap, leap);
+        if (left & 1u) != 0u { row = add_wrapping(row, stride); }
+        stride = add_wrapping(stride, stride);
     }
-    next[thread_of(ids)] = others[row * parts() + thread_of(ids) % parts()];
+    next[thread_of(ids)] = positions[row * parts() + thread_of(ids) % parts()];
 }
 
-fn move_point(at: u32, point: Point, force: Point) {
+fn adam_step(at: u32, point: Point, force: Point) {
     let mean = BETA_1 * moments[2u * at] + (1.0 - BETA_1) * force;
     let square = BETA_2 * moments[2u * at + 1u] + (1.0 - BETA_2) * force * force;
     moments[2u * at] = mean;
@@ -50,27 +51,27 @@ fn move_point(at: u32, point: Point, force: Point) {
     next[at] = point + params.rate * mean / (sqrt(square) + EPSILON);
 }
 
-// A team owns a row.
+// A segment owns a row.
 @compute @workgroup_size(THREADS)
 fn run_epoch(ids: Ids) {
     const LANES = 4u;
-    let row = min(team_of(ids, LANES), params.rows - 1u);
-    for (var part = 0u; part < parts(); part++) { own[part] = others[row * parts() + part]; }
+    let row = min(segment_of(ids, LANES), params.rows - 1u);
+    for (var part = 0u; part < parts(); part++) { own[part] = positions[row * parts() + part]; }
     let end = offsets[row + 1u];
     var degree = 0.0;
     for (var at = offsets[row] + ids.lane % LANES; at < end; at += LANES) {
         let edge = edges[at];
-        add_pull(edge.x, bitcast<f32>(edge.y));
+        add_attraction(edge.x, bitcast<f32>(edge.y));
         degree += bitcast<f32>(edge.y);
     }
-    degree = team_sum(ids.lane, LANES, vec4(degree)).x;
+    degree = segment_sum(ids.lane, LANES, vec4(degree)).x;
     let negatives = count_negatives(degree);
-    let window = wide_product(hash32(row ^ params.key), params.windows).y;
+    let window = mul_extended(hash32(row ^ params.key), params.windows).y;
     let weight = params.repulsion_share * params.negative_rate * degree / f32(negatives);
-    for (var at = ids.lane % LANES; at < negatives; at += LANES) { add_push(window + at, weight); }
+    for (var at = ids.lane % LANES; at < negatives; at += LANES) { add_repulsion(window + at, weight); }
     for (var part = 0u; part < parts(); part++) {
-        let force = narrowed(leader_sum(ids.lane, LANES, widened(gradient[part])));
-        if ids.lane % LANES == 0u && team_of(ids, LANES) == row { move_point(row * parts() + part, own[part], force); }
+        let force = to_point(segment_sum_to_first(ids.lane, LANES, to_vec4(gradient[part])));
+        if ids.lane % LANES == 0u && segment_of(ids, LANES) == row { adam_step(row * parts() + part, own[part], force); }
     }
 }
 
@@ -82,11 +83,11 @@ fn run_placing_epoch(ids: Ids) {
     for (var part = 0u; part < parts(); part++) { own[part] = next[row * parts() + part]; }
     var degree = 0.0;
     for (var at = row * params.k; at < (row + 1u) * params.k; at++) {
-        add_pull(anchors[at], weights[at]);
+        add_attraction(anchors[at], weights[at]);
         degree += weights[at];
     }
     let negatives = count_negatives(degree);
     let window = hash32(keys[row] ^ hash32(params.epoch)) % PLACING_WINDOWS;
-    for (var at = 0u; at < negatives; at++) { add_push(window + at, params.negative_rate * degree / f32(negatives)); }
-    for (var part = 0u; part < parts(); part++) { move_point(row * parts() + part, own[part], gradient[part]); }
+    for (var at = 0u; at < negatives; at++) { add_repulsion(window + at, params.negative_rate * degree / f32(negatives)); }
+    for (var part = 0u; part < parts(); part++) { adam_step(row * parts() + part, own[part], gradient[part]); }
 }

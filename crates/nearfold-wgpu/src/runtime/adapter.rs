@@ -5,7 +5,9 @@ use std::sync::OnceLock;
 
 use nearfold_core::{Error, Result};
 
-/// What the kernels need beyond the least that Vulkan promises.
+use super::sync::expect_ready;
+
+/// What the kernels need beyond Vulkan's minimum limits.
 const THREADS: u32 = 256;
 const BINDINGS: u32 = 10;
 
@@ -32,7 +34,7 @@ pub enum Kind {
     Discrete,
     Integrated,
     Other,
-    /// A driver that runs on the processor.
+    /// A driver that runs on the CPU.
     Software,
 }
 
@@ -57,11 +59,11 @@ impl Adapter {
             wgpu::DeviceType::Cpu => Kind::Software,
         };
         let name = if kind == Kind::Software { info.name + ", a software adapter" } else { info.name };
-        let able = handle.features().contains(wgpu::Features::IMMEDIATES)
+        let capable = handle.features().contains(wgpu::Features::IMMEDIATES)
             && limits.max_compute_invocations_per_workgroup.min(limits.max_compute_workgroup_size_x)
                 >= THREADS
             && limits.max_storage_buffers_per_shader_stage >= BINDINGS;
-        let obstacle = (!able).then(|| {
+        let obstacle = (!capable).then(|| {
             format!(
                 "{name} cannot run kernels of {THREADS} threads with {BINDINGS} buffers and push constants"
             )
@@ -100,7 +102,7 @@ fn enumerate() -> Vec<Adapter> {
         ..wgpu::InstanceDescriptor::new_without_display_handle()
     });
     let mut found: Vec<_> =
-        super::now(instance.enumerate_adapters(backends)).into_iter().map(Adapter::new).collect();
+        expect_ready(instance.enumerate_adapters(backends)).into_iter().map(Adapter::new).collect();
     found.sort_by_key(|adapter| (adapter.obstacle.is_some(), adapter.kind));
     found
 }

@@ -7,11 +7,12 @@ use bytemuck::Pod;
 use nearfold_core::{Error, Result};
 use wgpu::BufferUsages as Usages;
 
-use super::tally::COUNT_BYTES;
-use super::{Wgpu, lock};
+use super::batch_counter::COUNT_BYTES;
+use super::handle::Wgpu;
+use super::sync::lock;
 
 /// Transfers go in pieces of this size, so that they never need a second copy of the whole.
-/// With the tally, one must fit in one of wgpu's staging blocks of 16 MiB, or each piece allocates a second.
+/// With the batch counter, one must fit in one of wgpu's staging blocks of 16 MiB, or each piece allocates a second.
 const PIECE_BYTES: usize = (16 << 20) - (64 << 10);
 /// Kernels may read a buffer as vectors of up to this size.
 const ALIGNMENT: usize = 16;
@@ -30,6 +31,11 @@ impl<T> Buffer<T> {
     }
 }
 
+/// The size of an array of `T` with these dimensions, in `f64` so that no shape overflows it.
+pub(crate) fn array_bytes<T>(dimensions: &[usize]) -> f64 {
+    dimensions.iter().fold(size_of::<T>() as f64, |bytes, &length| bytes * length as f64)
+}
+
 impl Wgpu {
     pub(crate) fn part_bytes(&self) -> usize {
         self.limits().max_storage_buffer_binding_size as usize
@@ -42,10 +48,10 @@ impl Wgpu {
             return Err(self.gpu.out_of_memory());
         }
         // Kernels count in 32 bits, and round up to whole workgroups.
-        let most = u32::MAX as usize - (1 << 20);
-        if len > most {
+        let limit = u32::MAX as usize - (1 << 20);
+        if len > limit {
             return Err(Error::Memory(format!(
-                "an array of {len} values is more than {name} can address; the limit is {most}"
+                "an array of {len} values is more than {name} can address; the limit is {limit}"
             )));
         }
         let bytes = bytes.max(1).next_multiple_of(ALIGNMENT);
@@ -65,7 +71,8 @@ impl Wgpu {
         self.write(&buffer, 0, values).map(|()| buffer)
     }
 
-    /// Overwrites the values from `start` on. It overtakes the launches since the last read, so none may use them.
+    /// Overwrites the values from `start` on. The write may run before launches that were recorded since the last
+    /// read, so those must not use these values.
     pub(crate) fn write<T: Pod>(&self, buffer: &Buffer<T>, start: usize, values: &[T]) -> Result<()> {
         let (mut at, mut rest) = (start * size_of::<T>(), bytemuck::cast_slice::<T, u8>(values));
         while !rest.is_empty() {
@@ -100,15 +107,15 @@ impl Wgpu {
         self.read_piece(part, offset % self.part_bytes(), bytemuck::bytes_of_mut(&mut value)).map(|()| value)
     }
 
-    /// Fails unless every batch so far has run, by the tally that comes with the bytes.
-    pub(super) fn read_piece(&self, source: &wgpu::Buffer, offset: usize, piece: &mut [u8]) -> Result<()> {
+    /// Fails unless every batch so far has run, by the batch count that comes with the bytes.
+    fn read_piece(&self, source: &wgpu::Buffer, offset: usize, piece: &mut [u8]) -> Result<()> {
         let (gpu, size) = (&self.gpu, piece.len());
         let bytes = (size + COUNT_BYTES).next_multiple_of(ALIGNMENT);
         let staging = self.create(bytes, Usages::MAP_READ | Usages::COPY_DST)?;
         let mut stream = lock(&self.stream);
-        stream.submit_with(gpu, |encoder, tally| {
+        stream.submit_with(gpu, |encoder, counter| {
             encoder.copy_buffer_to_buffer(source, offset as u64, &staging, 0, size as u64);
-            tally.copy_count(encoder, &staging, size);
+            counter.copy_count(encoder, &staging, size);
         })?;
         let batches = stream.batches();
         let (sender, receiver) = mpsc::channel();
@@ -128,6 +135,29 @@ impl Wgpu {
         }
         piece.copy_from_slice(&fetched[..size]);
         Ok(())
+    }
+
+    /// The seconds that this call's launches have taken so far.
+    pub(crate) fn read_timer(&self) -> Result<Option<f64>> {
+        self.wait()?;
+        let mut stream = lock(&self.stream);
+        let Some(timer) = &mut stream.timer else { return Ok(None) };
+        let (stamps, resolved, used) = (timer.stamps.clone(), timer.resolved.clone(), timer.used);
+        let mut ticks = vec![[0u64; 2]; used as usize / 2];
+        timer.used = 0;
+        if used > 0 {
+            stream.submit_with(&self.gpu, |encoder, _| {
+                encoder.resolve_query_set(&stamps, 0..used, &resolved, 0)
+            })?;
+            drop(stream);
+            self.read_piece(&resolved, 0, bytemuck::cast_slice_mut(&mut ticks))?;
+            stream = lock(&self.stream);
+        }
+        let ticks: f64 = ticks.iter().map(|[before, after]| after.saturating_sub(*before) as f64).sum();
+        Ok(stream.timer.as_mut().map(|timer| {
+            timer.seconds += ticks * f64::from(self.gpu.queue.get_timestamp_period()) * 1e-9;
+            timer.seconds
+        }))
     }
 
     fn create(&self, bytes: usize, usage: Usages) -> Result<wgpu::Buffer> {

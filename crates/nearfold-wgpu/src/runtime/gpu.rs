@@ -1,4 +1,4 @@
-//! An open device, and its failures as errors.
+//! An open device: its limits, its cache of compiled kernels, and its failures as errors.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -6,8 +6,10 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use nearfold_core::{Error, Result};
 
-use super::shader::{Kernel, KernelKey};
-use super::{Adapter, Api, adapters, lock, now};
+use super::adapter::{Adapter, Api, adapters};
+use super::kernel::Kernel;
+use super::module::{BufferParts, Module, PARAMS_BYTES};
+use super::sync::{expect_ready, lock};
 
 /// Bounds on what a device may use, to stand in for a smaller one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -21,7 +23,7 @@ pub struct Limits {
 impl Limits {
     pub const NONE: Self =
         Self { binding_bytes: u64::MAX, bindings: u32::MAX, threads: u32::MAX, workgroup_bytes: u32::MAX };
-    /// As wgpu reports them. No other limit or feature is ever asked for that an M1 lacks.
+    /// As wgpu reports them. The back end asks for nothing else that an M1 lacks.
     pub const APPLE_M1: Self =
         Self { binding_bytes: u32::MAX as u64, bindings: 29, threads: 1024, workgroup_bytes: 32 << 10 };
 
@@ -41,7 +43,7 @@ impl Limits {
             max_compute_workgroup_size_x: threads,
             max_compute_workgroup_storage_size: (self.workgroup_bytes)
                 .min(adapter.max_compute_workgroup_storage_size),
-            max_immediate_size: super::shader::PARAMS_BYTES as u32,
+            max_immediate_size: PARAMS_BYTES as u32,
             ..wgpu::Limits::downlevel_defaults()
         }
     }
@@ -52,12 +54,15 @@ thread_local! {
     static FAILURE: RefCell<Option<wgpu::Error>> = const { RefCell::new(None) };
 }
 
+/// A module's address, a kernel's name, and its buffers.
+type KernelKey = (usize, &'static str, Vec<BufferParts>);
+
 pub(super) struct Gpu {
     pub adapter: Adapter,
     pub device: wgpu::Device,
     pub queue: wgpu::Queue,
     pub limits: wgpu::Limits,
-    pub kernels: Mutex<HashMap<KernelKey, Arc<Kernel>>>,
+    kernels: Mutex<HashMap<KernelKey, Arc<Kernel>>>,
     lost: Arc<OnceLock<String>>,
 }
 
@@ -87,7 +92,7 @@ impl Gpu {
             required_limits: limits.clone(),
             ..Default::default()
         });
-        let (device, queue) = now(request)
+        let (device, queue) = expect_ready(request)
             .map_err(|cause| Error::Backend(format!("{} could not be opened: {cause}", adapter.name)))?;
         device.on_uncaptured_error(Arc::new(|error| {
             FAILURE.with_borrow_mut(|first| _ = first.get_or_insert(error));
@@ -96,6 +101,36 @@ impl Gpu {
         let notice = lost.clone();
         device.set_device_lost_callback(move |_, reason| _ = notice.set(reason));
         Ok(Self { adapter: adapter.clone(), device, queue, limits, kernels: Mutex::default(), lost })
+    }
+
+    /// Compiles a kernel on first use, for each way in which its buffers are split.
+    pub fn kernel(
+        &self,
+        module: &'static Module,
+        name: &'static str,
+        buffers: &[(&'static str, &[wgpu::Buffer])],
+    ) -> Result<Arc<Kernel>> {
+        let parts = buffers.iter().map(|(name, parts)| (*name, parts.len())).collect();
+        let key: KernelKey = (std::ptr::from_ref(module).addr(), name, parts);
+        if let Some(kernel) = lock(&self.kernels).get(&key) {
+            return Ok(kernel.clone());
+        }
+        let bindings: usize = buffers.iter().map(|(_, parts)| parts.len()).sum();
+        let limit = self.limits.max_storage_buffers_per_shader_stage;
+        if bindings > limit as usize {
+            return Err(Error::Memory(format!(
+                "one step needs {bindings} buffers of up to {} bytes, but {} can bind {limit}; use fewer rows or \
+                 columns, or the CPU back end",
+                self.limits.max_storage_buffer_binding_size, self.adapter.name
+            )));
+        }
+        let kernel = Arc::new(Kernel::compile(&self.device, module, name, &key.2));
+        self.check()?;
+        Ok(lock(&self.kernels).entry(key).or_insert(kernel).clone())
+    }
+
+    pub fn allocated_bytes(&self) -> Option<u64> {
+        self.device.generate_allocator_report().map(|report| report.total_allocated_bytes)
     }
 
     /// Fails if one of this thread's calls has failed since the last check.

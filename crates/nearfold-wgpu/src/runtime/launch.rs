@@ -1,22 +1,28 @@
 //! Launches a kernel with its arguments given by name.
 
 use nearfold_core::{Error, Result};
+use wgpu::naga::Scalar;
 
-use super::shader::{FIRST_GROUP, Params};
-use super::stream::{Dispatch, MOST_WORK};
+use super::buffer::Buffer;
+use super::handle::Wgpu;
+use super::kernel::Dispatch;
+use super::module::{Module, Params};
+use super::stream::MAX_WORK;
+use super::sync::lock;
 use super::timer::Timer;
-use super::{Buffer, Module, Wgpu, lock};
 
+/// The index of `launch.first_group`, with which the parameters begin. See `common.wgsl`.
+const FIRST_GROUP: usize = 0;
 /// Every device can run this many workgroups in one dispatch.
-const MOST_GROUPS: usize = 65_535;
-/// What a thread is taken to cost unless its launch says more. A read from memory counts as ten operations.
-const LEAST_WORK: f64 = 100.0;
+const MAX_GROUPS: usize = 65_535;
+/// The operations of a thread, unless its launch states more. A read from memory counts as ten operations.
+const MIN_WORK: f64 = 100.0;
 
-/// `launch!(gpu, MODULE => kernel, grid; name, name = value, ...)` gives a kernel the buffers that it uses and
+/// `launch!(gpu, MODULE => kernel, launch_dims; name, name = value, ...)` gives a kernel the buffers that it uses and
 /// the fields of `params` that it reads. Other fields are 0.
 macro_rules! launch {
-    ($gpu:expr, $module:expr => $kernel:ident, $grid:expr; $($name:ident $(= $value:expr)?),* $(,)?) => {
-        $gpu.launch(&$module, stringify!($kernel), $grid, &[$((
+    ($gpu:expr, $module:expr => $kernel:ident, $launch_dims:expr; $($name:ident $(= $value:expr)?),* $(,)?) => {
+        $gpu.launch(&$module, stringify!($kernel), $launch_dims, &[$((
             stringify!($name),
             $crate::runtime::Argument::value(&$crate::runtime::launch!(@value $name $($value)?)),
         )),*])
@@ -29,8 +35,8 @@ pub(crate) use launch;
 #[derive(Clone, Copy)]
 pub(crate) enum Value<'a> {
     Buffer(&'a [wgpu::Buffer]),
-    Whole(usize),
-    Real(f32),
+    U32(usize),
+    F32(f32),
 }
 
 pub(crate) trait Argument {
@@ -48,10 +54,10 @@ macro_rules! arguments {
     )*};
 }
 arguments! {
-    usize: own => Value::Whole(own),
-    u32: own => Value::Whole(own as usize),
-    bool: own => Value::Whole(own.into()),
-    f32: own => Value::Real(own)
+    usize: own => Value::U32(own),
+    u32: own => Value::U32(own as usize),
+    bool: own => Value::U32(own.into()),
+    f32: own => Value::F32(own)
 }
 
 impl<T> Argument for Buffer<T> {
@@ -66,15 +72,15 @@ impl<T: Argument> Argument for &T {
     }
 }
 
-/// How many threads a launch has, and how much they do.
+/// The size of a launch, in threads or in workgroups, and its total operations.
 #[derive(Clone, Copy)]
-pub(crate) struct Grid {
+pub(crate) struct LaunchDims {
     count: usize,
     of_groups: bool,
     work: f64,
 }
 
-impl Grid {
+impl LaunchDims {
     pub fn threads(count: usize) -> Self {
         Self { count, of_groups: false, work: 0.0 }
     }
@@ -83,8 +89,8 @@ impl Grid {
         Self { count, of_groups: true, work: 0.0 }
     }
 
-    /// The operations of each thread or group, by which a long launch is cut up for the watchdog.
-    pub fn costing(self, operations: usize) -> Self {
+    /// States the operations of each thread or group. A long launch is sliced, so that no driver's watchdog ends it.
+    pub fn with_cost(self, operations: usize) -> Self {
         Self { work: operations as f64 * self.count as f64, ..self }
     }
 }
@@ -94,10 +100,14 @@ impl Wgpu {
         &self,
         module: &'static Module,
         name: &'static str,
-        grid: Grid,
+        launch_dims: LaunchDims,
         arguments: &[(&'static str, Value<'_>)],
     ) -> Result<()> {
-        let groups = if grid.of_groups { grid.count } else { grid.count.div_ceil(module.threads) };
+        let groups = if launch_dims.of_groups {
+            launch_dims.count
+        } else {
+            launch_dims.count.div_ceil(module.threads)
+        };
         if groups == 0 {
             return Ok(());
         }
@@ -106,11 +116,14 @@ impl Wgpu {
         for &(name, value) in arguments {
             match value {
                 Value::Buffer(parts) => buffers.push((name, parts)),
-                Value::Real(real) => params[module.field(name, "f32")] = real.to_bits(),
-                Value::Whole(whole) => {
-                    let too_large =
-                        |_| Error::Memory(format!("{whole} {name} are more than a kernel can count"));
-                    params[module.field(name, "u32")] = whole.try_into().map_err(too_large)?;
+                Value::F32(value) => params[module.field(name, Scalar::F32)] = value.to_bits(),
+                Value::U32(value) => {
+                    let too_large = |_| {
+                        Error::Memory(format!(
+                            "{name} is {value}, beyond the 32 bits of this GPU; use the CPU back end"
+                        ))
+                    };
+                    params[module.field(name, Scalar::U32)] = value.try_into().map_err(too_large)?;
                 }
             }
         }
@@ -124,8 +137,8 @@ impl Wgpu {
         let buffers = gpu.device.create_bind_group(&descriptor);
         gpu.check()?;
 
-        let group_work = (grid.work / groups as f64).max(LEAST_WORK * module.threads as f64);
-        let slice = ((MOST_WORK / group_work) as usize).clamp(1, MOST_GROUPS);
+        let group_work = (launch_dims.work / groups as f64).max(MIN_WORK * module.threads as f64);
+        let slice = ((MAX_WORK / group_work) as usize).clamp(1, MAX_GROUPS);
         for first in (0..groups).step_by(slice) {
             if lock(&self.stream).timer.as_ref().is_some_and(Timer::is_nearly_full) {
                 self.read_timer()?;

@@ -1,178 +1,112 @@
-//! Completes WGSL sources and compiles their kernels.
+//! A module of WGSL kernels, parsed once by naga. Its buffers and parameters are read from the IR, and wgpu compiles
+//! that same IR.
 //!
-//! A source declares its buffers without binding numbers, one to a line, and a `struct Params` of scalars, one
-//! to a line. Numbers are given here, in the order of a launch's arguments.
+//! Sources declare buffers without binding numbers. A kernel gets them in the order of its launch's arguments.
 
-use std::fmt::Write;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
-use nearfold_core::{Error, Result};
+use wgpu::naga::{self, AddressSpace, ResourceBinding, Scalar, StorageAccess, TypeInner};
 
-use super::{Gpu, lock, split};
+use super::split::{SplitArray, part_name};
 
 /// The push constants that every Vulkan device has.
 pub(super) const PARAMS_BYTES: usize = 128;
 pub(super) type Params = [u32; PARAMS_BYTES / 4];
-/// Fields that come before a source's own. `common.wgsl` says what they are for.
-const COMMON_FIELDS: [&str; 2] = ["first_group", "zero"];
-pub(super) const FIRST_GROUP: usize = 0;
+
+/// A buffer's name in the source, and the number of parts that it comes in.
+pub(crate) type BufferParts = (&'static str, usize);
 
 /// Kernels that share their declarations and their workgroup size.
 pub(crate) struct Module {
     pub threads: usize,
-    /// Constants and aliases that make this variant of the sources.
-    header: &'static str,
-    sources: &'static [&'static str],
-    fields: OnceLock<Vec<(&'static str, &'static str)>>,
+    source: fn() -> String,
+    parsed: OnceLock<Parsed>,
 }
 
-pub(super) struct Declaration {
-    pub line: &'static str,
-    pub name: &'static str,
-    pub element: &'static str,
-    pub writable: bool,
+struct Parsed {
+    ir: naga::Module,
+    /// The scalar fields of the push constants: name, type, and index in [`Params`].
+    fields: Vec<(String, Scalar, usize)>,
 }
 
 impl Module {
-    pub const fn new(threads: usize, header: &'static str, sources: &'static [&'static str]) -> Self {
-        Self { threads, header, sources, fields: OnceLock::new() }
+    pub const fn new(threads: usize, source: fn() -> String) -> Self {
+        Self { threads, source, parsed: OnceLock::new() }
     }
 
-    fn lines(&self) -> impl Iterator<Item = &'static str> {
-        self.sources.iter().flat_map(|source| source.lines())
+    fn parse(&self, prelude: &str) -> naga::Module {
+        let text = format!("{prelude}const THREADS = {}u;\n{}", self.threads, (self.source)());
+        naga::front::wgsl::parse_str(&text).unwrap_or_else(|error| panic!("{}", error.emit_to_string(&text)))
     }
 
-    /// Where a field lies in [`Params`].
-    pub(super) fn field(&self, name: &str, kind: &str) -> usize {
-        let fields = self.fields.get_or_init(|| {
-            let body =
-                self.lines().skip_while(|&line| line != "struct Params {").take_while(|&line| line != "}");
-            let own = body.map(str::trim).filter(|line| !line.starts_with("//"));
-            let own = own.filter_map(|line| line.strip_suffix(',')?.split_once(": "));
-            COMMON_FIELDS.into_iter().map(|name| (name, "u32")).chain(own).collect()
-        });
-        let found = fields.iter().position(|&field| field == (name, kind));
-        found.unwrap_or_else(|| panic!("the kernel has no parameter {name}: {kind}"))
-    }
-
-    pub(super) fn declarations(&self) -> impl Iterator<Item = Declaration> {
-        self.lines().filter_map(|line| {
-            let (access, rest) = line.strip_prefix("var<storage")?.split_once("> ")?;
-            let (name, element) = rest.strip_suffix(">;")?.split_once(": array<")?;
-            Some(Declaration { line, name, element, writable: !access.is_empty() })
+    fn parsed(&self) -> &Parsed {
+        self.parsed.get_or_init(|| {
+            let (ir, mut fields) = (self.parse(""), Vec::new());
+            for (_, global) in ir.global_variables.iter() {
+                if let (AddressSpace::Immediate, TypeInner::Struct { members, .. }) =
+                    (global.space, &ir.types[global.ty].inner)
+                {
+                    fields.extend(members.iter().filter_map(|member| {
+                        let index = member.offset as usize / size_of::<u32>();
+                        Some((member.name.clone()?, ir.types[member.ty].inner.scalar()?, index))
+                    }));
+                }
+            }
+            Parsed { ir, fields }
         })
     }
 
-    #[cfg(test)]
-    pub fn buffer_names(&self) -> impl Iterator<Item = &'static str> {
-        self.declarations().map(|declaration| declaration.name)
+    pub fn ir(&self) -> &naga::Module {
+        &self.parsed().ir
     }
 
-    /// Whole WGSL, for buffers of these names and numbers of parts.
-    pub fn text(&self, buffers: &[(&'static str, usize)], part_bytes: u64) -> String {
-        let mut head =
-            format!("const THREADS = {}u;\n{}\n{}", self.threads, self.header, crate::kernels::constants());
-        let fields = COMMON_FIELDS.map(|name| format!(" {name}: u32,")).concat();
-        let mut body = self.sources.concat().replace("struct Params {", &format!("struct Params {{{fields}"));
-        let mut declarations: Vec<_> = self.declarations().collect();
-        let place = |name| buffers.iter().position(|&(given, _)| given == name);
-        declarations.sort_by_key(|declaration| place(declaration.name).unwrap_or(usize::MAX));
-        let mut binding = 0;
-        for declaration in declarations {
-            let parts = place(declaration.name).map_or(1, |at| buffers[at].1);
-            body = body.replace(declaration.line, "");
-            for part in 0..parts {
-                let name = if parts == 1 {
-                    declaration.name.into()
-                } else {
-                    split::part_name(declaration.name, part)
-                };
-                let line = declaration.line.replacen(&format!("{}:", declaration.name), &(name + ":"), 1);
-                _ = writeln!(head, "@group(0) @binding({binding}) {line}");
-                binding += 1;
-            }
-            if parts > 1 {
-                body = split::rewrite(&body, declaration.name);
-                head += &split::accessors(&declaration, parts, part_bytes);
-            }
-        }
-        head + &body
-    }
-}
-
-pub(super) struct Kernel {
-    pub pipeline: wgpu::ComputePipeline,
-    pub layout: wgpu::BindGroupLayout,
-}
-
-/// A module's address, a kernel's name, and the names and parts of its buffers.
-pub(super) type KernelKey = (usize, &'static str, Vec<(&'static str, usize)>);
-
-impl Gpu {
-    pub fn kernel(
-        &self,
-        module: &'static Module,
-        name: &'static str,
-        buffers: &[(&'static str, &[wgpu::Buffer])],
-    ) -> Result<Arc<Kernel>> {
-        let shape = buffers.iter().map(|(name, parts)| (*name, parts.len())).collect();
-        let key: KernelKey = (std::ptr::from_ref(module).addr(), name, shape);
-        if let Some(kernel) = lock(&self.kernels).get(&key) {
-            return Ok(kernel.clone());
-        }
-        let kernel = Arc::new(self.compile(module, name, &key.2)?);
-        Ok(lock(&self.kernels).entry(key).or_insert(kernel).clone())
+    /// A field's index in [`Params`].
+    pub fn field(&self, name: &str, scalar: Scalar) -> usize {
+        let found = self.parsed().fields.iter().find(|field| field.0 == name && field.1 == scalar);
+        found.unwrap_or_else(|| panic!("the kernel has no {:?} parameter {name}", scalar.kind)).2
     }
 
-    fn compile(&self, module: &Module, name: &str, buffers: &[(&'static str, usize)]) -> Result<Kernel> {
-        let (device, part_bytes) = (&self.device, self.limits.max_storage_buffer_binding_size);
-        let mut entries = Vec::new();
-        for &(buffer, parts) in buffers {
-            let declared = module.declarations().find(|declaration| declaration.name == buffer);
-            let read_only = !declared.unwrap_or_else(|| panic!("{name} has no buffer {buffer}")).writable;
-            let ty = wgpu::BufferBindingType::Storage { read_only };
-            let ty = wgpu::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None };
-            for _ in 0..parts {
-                let (binding, visibility) = (entries.len() as u32, wgpu::ShaderStages::COMPUTE);
-                entries.push(wgpu::BindGroupLayoutEntry { binding, visibility, ty, count: None });
-            }
-        }
-        let most = self.limits.max_storage_buffers_per_shader_stage;
-        if entries.len() > most as usize {
-            return Err(Error::Memory(format!(
-                "one step needs {} buffers of up to {part_bytes} bytes, but {} can bind {most}; use fewer rows or \
-                 columns, or the CPU back end",
-                entries.len(),
-                self.adapter.name
-            )));
-        }
-        let label = Some(name);
-        let layout =
-            device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label, entries: &entries });
-        let pipeline_layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
-            label,
-            bind_group_layouts: &[Some(&layout)],
-            immediate_size: PARAMS_BYTES as u32,
-        });
-        let source = wgpu::ShaderSource::Wgsl(module.text(buffers, part_bytes).into());
-        // A counter in every loop would keep the drivers from unrolling any.
-        let checks =
-            wgpu::ShaderRuntimeChecks { force_loop_bounding: false, ..wgpu::ShaderRuntimeChecks::checked() };
-        // SAFETY: bounds are still checked, and every loop in the sources ends.
-        let shader = unsafe {
-            device.create_shader_module_trusted(wgpu::ShaderModuleDescriptor { label, source }, checks)
+    pub(super) fn is_writable(&self, buffer: &str) -> bool {
+        let space = self.ir().global_variables[global(self.ir(), buffer)].space;
+        matches!(space, AddressSpace::Storage { access } if access.contains(StorageAccess::STORE))
+    }
+
+    /// The IR with a binding number for each part of `buffers`, in order.
+    pub fn with_bindings(&self, buffers: &[BufferParts], part_bytes: u64) -> naga::Module {
+        let split = |&(name, parts): &BufferParts| {
+            let ty = self.ir().global_variables[global(self.ir(), name)].ty;
+            SplitArray { name, parts, ty, writable: self.is_writable(name) }
         };
-        let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-            label,
-            layout: Some(&pipeline_layout),
-            module: &shader,
-            entry_point: label,
-            compilation_options: wgpu::PipelineCompilationOptions {
-                constants: &[],
-                zero_initialize_workgroup_memory: false,
-            },
-            cache: None,
-        });
-        self.check().map(|()| Kernel { pipeline, layout })
+        let arrays: Vec<_> = buffers.iter().filter(|&&(_, parts)| parts > 1).map(split).collect();
+        // Only arrays of gigabytes are split, so a second parse costs nothing beside their kernels.
+        let prelude: String = arrays.iter().map(|array| array.accessors(self.ir(), part_bytes)).collect();
+        let mut ir = if arrays.is_empty() { self.ir().clone() } else { self.parse(&prelude) };
+        for array in &arrays {
+            array.redirect(global(&ir, array.name), &mut ir);
+        }
+        let parts =
+            buffers.iter().flat_map(|&(name, parts)| (0..parts).map(move |part| part_name(name, part)));
+        for (binding, part) in (0..).zip(parts) {
+            let variable = global(&ir, &part);
+            ir.global_variables[variable].binding = Some(ResourceBinding { group: 0, binding });
+        }
+        ir
     }
+
+    /// The same, cut down to one kernel and what it uses.
+    pub(super) fn kernel_ir(&self, kernel: &str, buffers: &[BufferParts], part_bytes: u64) -> naga::Module {
+        let mut ir = self.with_bindings(buffers, part_bytes);
+        ir.entry_points.retain(|entry| entry.name == kernel);
+        naga::compact::compact(&mut ir, naga::compact::KeepUnused::No);
+        for (_, used) in ir.global_variables.iter() {
+            let missing = matches!(used.space, AddressSpace::Storage { .. }) && used.binding.is_none();
+            assert!(!missing, "the launch of {kernel} lacks the buffer {:?}", used.name);
+        }
+        ir
+    }
+}
+
+fn global(ir: &naga::Module, name: &str) -> naga::Handle<naga::GlobalVariable> {
+    let found = ir.global_variables.fetch_if(|global| global.name.as_deref() == Some(name));
+    found.unwrap_or_else(|| panic!("the module has no buffer {name}"))
 }

@@ -1,103 +1,173 @@
-//! Lets a kernel use an array that is longer than one binding, by turning each access into a call that picks
-//! the part. The sources therefore write whole elements only, with a plain `=` or one of [`ATOMICS`].
+//! Lets a kernel use an array that is longer than one binding: in naga's IR, each access to it becomes a call of
+//! an accessor that chooses the part. A kernel may read a component of an element, but must store whole elements.
 
-use std::fmt::Write;
+use std::collections::HashMap;
 
-use super::shader::Declaration;
+use wgpu::naga::common::wgsl::TypeContext;
+use wgpu::naga::{
+    Arena, AtomicFunction, Block, Expression, Function, GlobalVariable, Handle, Literal, Module, Range, Span,
+    Statement, Type, TypeInner,
+};
 
-const ATOMICS: [&str; 4] = ["atomicAdd", "atomicMin", "atomicMax", "atomicExchange"];
+const ATOMICS: [(AtomicFunction, &str); 3] = [
+    (AtomicFunction::Add, "atomicAdd"),
+    (AtomicFunction::Min, "atomicMin"),
+    (AtomicFunction::Max, "atomicMax"),
+];
 
+/// The source's own variable serves as part 0.
 pub(super) fn part_name(name: &str, part: usize) -> String {
-    format!("{name}_part{part}")
+    if part == 0 { name.into() } else { format!("{name}_part{part}") }
 }
 
-/// Replaces `name[at]`, `name[at] = value;` and `atomicAdd(&name[at], value)` with calls.
-pub(super) fn rewrite(source: &str, name: &str) -> String {
-    let (mut text, pattern) = (source.to_owned(), format!("{name}["));
-    let mut end = text.len();
-    // From the back, so that an access inside another's brackets is done first.
-    while let Some(start) = text[..end].rfind(&pattern) {
-        end = start;
-        if text[..start].ends_with(|before: char| before.is_alphanumeric() || "_.".contains(before)) {
-            continue;
-        }
-        let open = start + name.len();
-        let close = open + closing_bracket(&text[open..]);
-        if let Some(call) = text[..start].strip_suffix("(&") {
-            end = call.len();
-            text.remove(close);
-            text.replace_range(end..=open, &format!("_{name}("));
-        } else if text[close..].strip_prefix("] =").is_some_and(|rest| rest.starts_with(char::is_whitespace))
-        {
-            let statement_end = close + text[close..].find(';').expect("a statement ends");
-            text.insert(statement_end, ')');
-            text.replace_range(close..close + "] =".len(), ",");
-            text.replace_range(start..=open, &format!("store_{name}("));
+pub(super) struct SplitArray {
+    pub name: &'static str,
+    pub parts: usize,
+    pub ty: Handle<Type>,
+    pub writable: bool,
+}
+
+impl SplitArray {
+    /// WGSL for the other parts and the accessors. It must precede the source, since in the IR a function
+    /// precedes its callers.
+    pub fn accessors(&self, ir: &Module, part_bytes: u64) -> String {
+        let Self { name, parts, ty, writable } = *self;
+        let TypeInner::Array { base, stride, .. } = ir.types[ty].inner else { panic!("{name} is no array") };
+        let (element, length) = (ir.to_ctx().type_to_string(base), part_bytes / u64::from(stride));
+        let access = if writable { "read_write" } else { "read" };
+        let declare = |part| format!("var<storage, {access}> {}: array<{element}>;\n", part_name(name, part));
+        let mut text: String = (1..parts).map(declare).collect();
+        let mut accessor = |operation: &str, signature: &str, statement: &dyn Fn(String) -> String| {
+            let within = |part| statement(format!("{}[at % {length}u]", part_name(name, part)));
+            text += &format!("fn {operation}_{name}(at: u32{signature} {{\n");
+            text.extend(
+                (1..parts).map(|part| format!("if at / {length}u == {part}u {{ {} }}\n", within(part))),
+            );
+            text += &format!("{} }}\n", within(0));
+        };
+        if matches!(ir.types[base].inner, TypeInner::Atomic(_)) {
+            accessor("load", ") -> u32", &|item| format!("return atomicLoad(&{item});"));
+            for (_, call) in ATOMICS {
+                accessor(call, ", value: u32) -> u32", &|item| format!("return {call}(&{item}, value);"));
+            }
         } else {
-            text.replace_range(close..=close, ")");
-            text.replace_range(start..=open, &format!("load_{name}("));
+            accessor("load", &format!(") -> {element}"), &|item| format!("return {item};"));
+            if writable {
+                accessor("store", &format!(", value: {element})"), &|item| {
+                    format!("{item} = value; return;")
+                });
+            }
+        }
+        text
+    }
+
+    /// Turns every access to `array` outside the accessors into a call of one.
+    pub fn redirect(&self, array: Handle<GlobalVariable>, ir: &mut Module) {
+        let find = |operation| {
+            let name = Some(format!("{operation}_{}", self.name));
+            Some((operation, ir.functions.fetch_if(|function| function.name == name)?))
+        };
+        let operations = ["load", "store"].into_iter().chain(ATOMICS.map(|(_, call)| call));
+        let accessors: HashMap<_, _> = operations.filter_map(find).collect();
+        let helpers =
+            ir.functions.iter_mut().filter(|(handle, _)| !accessors.values().any(|own| own == handle));
+        let kernels = ir.entry_points.iter_mut().map(|entry| &mut entry.function);
+        for Function { expressions, body, .. } in helpers.map(|(_, function)| function).chain(kernels) {
+            Rewriter { array, accessors: &accessors, expressions, components: HashMap::new() }.block(body);
         }
     }
-    text
 }
 
-fn closing_bracket(text: &str) -> usize {
-    let mut depth = 0;
-    let closes = |byte: u8| {
-        depth += i32::from(byte == b'[') - i32::from(byte == b']');
-        depth == 0
-    };
-    text.bytes().position(closes).expect("brackets match")
+/// Redirects one function's accesses to one array.
+struct Rewriter<'a> {
+    array: Handle<GlobalVariable>,
+    accessors: &'a HashMap<&'a str, Handle<Function>>,
+    expressions: &'a mut Arena<Expression>,
+    /// Expressions that pointed to a component, as in `edges[at].y`, and now hold the whole element.
+    components: HashMap<Handle<Expression>, u32>,
 }
 
-/// The functions that [`rewrite`] calls.
-pub(super) fn accessors(declaration: &Declaration, parts: usize, part_bytes: u64) -> String {
-    let Declaration { name, element, writable, .. } = *declaration;
-    let element_bytes = match element {
-        "vec2u" | "vec2f" => "8",
-        "vec4u" | "vec4f" => "16",
-        "Point" => "POINT_BYTES",
-        "u32" | "f32" | "atomic<u32>" => "4",
-        _ => panic!("the size of {element} is not known"),
-    };
-    let mut text = format!("const {name}_stride = u32({part_bytes} / {element_bytes});\n");
-    let mut function = |signature: String, statement: &dyn Fn(String) -> String| {
-        _ = writeln!(
-            text,
-            "fn {signature} {{ let part = at / {name}_stride; let within = at % {name}_stride;"
-        );
-        let access = |part| statement(format!("{}[within]", part_name(name, part)));
-        (1..parts).for_each(|part| _ = writeln!(text, "if part == {part}u {{ {} }}", access(part)));
-        _ = writeln!(text, "{} }}", access(0));
-    };
-    if element == "atomic<u32>" {
-        function(format!("atomicLoad_{name}(at: u32) -> u32"), &|place| {
-            format!("return atomicLoad(&{place});")
-        });
-        for call in ATOMICS {
-            let signature = format!("{call}_{name}(at: u32, value: u32) -> u32");
-            function(signature, &|place| format!("return {call}(&{place}, value);"));
-        }
-    } else {
-        function(format!("load_{name}(at: u32) -> {element}"), &|place| format!("return {place};"));
-        if writable {
-            function(format!("store_{name}(at: u32, value: {element})"), &|place| {
-                format!("{place} = value; return;")
-            });
+impl Rewriter<'_> {
+    fn block(&mut self, block: &mut Block) {
+        for (mut statement, span) in std::mem::take(block).span_into_iter() {
+            match &mut statement {
+                Statement::Emit(range) => {
+                    range.clone().for_each(|expression| block.push(self.evaluate(expression), span));
+                    continue;
+                }
+                &mut Statement::Store { pointer, value } => {
+                    if let Some(at) = self.index_of(pointer) {
+                        statement = self.call("store", vec![at, value], None);
+                    }
+                }
+                &mut Statement::Atomic { pointer, fun, value, result } => {
+                    if let Some(at) = self.index_of(pointer) {
+                        let known = ATOMICS.iter().find(|(known, _)| *known == fun);
+                        statement =
+                            self.call(known.expect("an atomic with an accessor").1, vec![at, value], result);
+                    }
+                }
+                Statement::Block(inner) => self.block(inner),
+                Statement::If { accept: first, reject: second, .. }
+                | Statement::Loop { body: first, continuing: second, .. } => {
+                    self.block(first);
+                    self.block(second);
+                }
+                Statement::Switch { cases, .. } => {
+                    cases.iter_mut().for_each(|case| self.block(&mut case.body))
+                }
+                _ => {}
+            }
+            block.push(statement, span);
         }
     }
-    text
-}
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+    /// The statement that evaluates an expression: a call, if it reads the array.
+    fn evaluate(&mut self, expression: Handle<Expression>) -> Statement {
+        match self.expressions[expression] {
+            Expression::Load { pointer } => {
+                if let Some(&index) = self.components.get(&pointer) {
+                    self.expressions[expression] = Expression::AccessIndex { base: pointer, index };
+                } else if let Some(at) = self.index_of(pointer) {
+                    return self.call("load", vec![at], Some(expression));
+                }
+            }
+            Expression::AccessIndex { base, index } => {
+                if let Some(at) = self.index_of(base) {
+                    self.components.insert(expression, index);
+                    return self.call("load", vec![at], Some(expression));
+                }
+            }
+            Expression::Access { base, .. } => {
+                assert!(self.index_of(base).is_none(), "load an element of a split array before indexing it");
+            }
+            _ => {}
+        }
+        Statement::Emit(Range::new_from_bounds(expression, expression))
+    }
 
-    #[test]
-    fn nested_reads_writes_and_atomics_become_calls() {
-        assert_eq!(
-            rewrite("a[a[b[i]]] = a[0] + data[1]; atomicAdd(&a[i], s.a[2]); if a[j] == 1 {}", "a"),
-            "store_a(load_a(b[i]), load_a(0) + data[1]); atomicAdd_a(i, s.a[2]); if load_a(j) == 1 {}"
-        );
+    /// The index, if `pointer` points to an element of the array.
+    fn index_of(&mut self, pointer: Handle<Expression>) -> Option<Handle<Expression>> {
+        let is_array = |base| self.expressions[base] == Expression::GlobalVariable(self.array);
+        match self.expressions[pointer] {
+            Expression::Access { base, index } if is_array(base) => Some(index),
+            Expression::AccessIndex { base, index } if is_array(base) => {
+                Some(self.expressions.append(Expression::Literal(Literal::U32(index)), Span::UNDEFINED))
+            }
+            _ => None,
+        }
+    }
+
+    fn call(
+        &mut self,
+        operation: &str,
+        arguments: Vec<Handle<Expression>>,
+        result: Option<Handle<Expression>>,
+    ) -> Statement {
+        let function = self.accessors[operation];
+        if let Some(result) = result {
+            self.expressions[result] = Expression::CallResult(function);
+        }
+        Statement::Call { function, arguments, result }
     }
 }

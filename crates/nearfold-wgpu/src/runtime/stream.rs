@@ -1,40 +1,33 @@
 //! One call's launches, batched into command buffers that are long enough to be cheap and too short for a watchdog.
 
-use std::sync::Arc;
-
 use nearfold_core::Result;
 
-use super::Gpu;
-use super::shader::{Kernel, Params};
-use super::tally::Tally;
+use super::batch_counter::BatchCounter;
+use super::gpu::Gpu;
+use super::kernel::Dispatch;
 use super::timer::Timer;
 
 /// The operations in one command buffer: about a tenth of a second on a weak integrated GPU.
-pub(super) const MOST_WORK: f64 = 2e10;
-const MOST_DISPATCHES: usize = 128;
+pub(super) const MAX_WORK: f64 = 2e10;
+const MAX_DISPATCHES: usize = 128;
 /// Enough to keep a GPU busy, and few enough that progress and cancelling stay prompt.
-const MOST_IN_FLIGHT: usize = 4;
+const MAX_IN_FLIGHT: usize = 4;
 /// A dropped buffer is freed only once its launches have run. They are waited for after this many new bytes.
-const MOST_NEW_BYTES: usize = 512 << 20;
-
-pub(super) struct Dispatch {
-    pub kernel: Arc<Kernel>,
-    pub buffers: wgpu::BindGroup,
-    pub params: Params,
-    pub groups: u32,
-}
+const MAX_NEW_BYTES: usize = 512 << 20;
 
 pub(super) struct Stream {
     recorded: Vec<Dispatch>,
     work: f64,
     new_bytes: usize,
     in_flight: usize,
-    /// While uploads wait for the next batch: whether they are to arrive.
+    /// `Some` while uploads wait for the next batch; `Some(false)` if a test has aborted them.
     uploading: Option<bool>,
-    tally: Tally,
+    counter: BatchCounter,
     pub timer: Option<Timer>,
     /// See [`Wgpu::abort_after`](super::Wgpu::abort_after).
     pub until_abort: Option<usize>,
+    /// `Some` during [`Wgpu::peak_bytes_of`](super::Wgpu::peak_bytes_of).
+    pub peak_bytes: Option<u64>,
 }
 
 impl Stream {
@@ -45,22 +38,23 @@ impl Stream {
             new_bytes: 0,
             in_flight: 0,
             uploading: None,
-            tally: Tally::new(gpu)?,
+            counter: BatchCounter::new(gpu)?,
             timer: Timer::new(gpu),
             until_abort: None,
+            peak_bytes: None,
         })
     }
 
     /// The bytes arrive before the launches of the next batch.
     pub fn upload(&mut self, gpu: &Gpu, target: &wgpu::Buffer, at: u64, bytes: &[u8]) -> Result<()> {
-        if *self.uploading.get_or_insert_with(|| is_spared(&mut self.until_abort)) {
+        if *self.uploading.get_or_insert_with(|| escapes_abort(&mut self.until_abort)) {
             gpu.queue.write_buffer(target, at, bytes);
         }
         gpu.check()
     }
 
     pub fn record(&mut self, gpu: &Gpu, dispatch: Dispatch, work: f64) -> Result<()> {
-        if self.recorded.len() == MOST_DISPATCHES || self.work + work > MOST_WORK {
+        if self.recorded.len() == MAX_DISPATCHES || self.work + work > MAX_WORK {
             self.submit(gpu)?;
         }
         self.recorded.push(dispatch);
@@ -68,28 +62,28 @@ impl Stream {
         Ok(())
     }
 
-    /// Sends off what is recorded.
+    /// Submits what is recorded.
     pub fn submit(&mut self, gpu: &Gpu) -> Result<()> {
         let encoder = self.encode(gpu);
         self.send(gpu, encoder)
     }
 
-    /// Sends off what is recorded, followed by the copies of `then`.
+    /// Submits what is recorded, followed by the copies of `then`.
     pub fn submit_with(
         &mut self,
         gpu: &Gpu,
-        then: impl FnOnce(&mut wgpu::CommandEncoder, &Tally),
+        then: impl FnOnce(&mut wgpu::CommandEncoder, &BatchCounter),
     ) -> Result<()> {
         let mut encoder = self.encode(gpu);
-        if is_spared(&mut self.until_abort) {
-            then(&mut encoder, &self.tally);
+        if escapes_abort(&mut self.until_abort) {
+            then(&mut encoder, &self.counter);
         }
         self.send(gpu, encoder)
     }
 
-    /// What the tally reads once all that was submitted has run.
+    /// What the batch counter reads once all that was submitted has run.
     pub fn batches(&self) -> u32 {
-        self.tally.batches()
+        self.counter.batches()
     }
 
     fn encode(&mut self, gpu: &Gpu) -> wgpu::CommandEncoder {
@@ -97,15 +91,15 @@ impl Stream {
         let (launches, uploading) = (std::mem::take(&mut self.recorded), self.uploading.take());
         self.work = 0.0;
         if let Some(arrives) = uploading {
-            let (target, at, number) = self.tally.next_uploads();
+            let (target, at, number) = self.counter.next_uploads();
             if arrives {
                 gpu.queue.write_buffer(target, at, &number);
             }
         } else if launches.is_empty() {
             return encoder;
         }
-        let count = self.tally.next_batch();
-        if is_spared(&mut self.until_abort) {
+        let count = self.counter.next_batch();
+        if escapes_abort(&mut self.until_abort) {
             let timestamp_writes = self.timer.as_mut().filter(|_| !launches.is_empty()).map(Timer::next_pass);
             let mut pass =
                 encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes });
@@ -122,7 +116,7 @@ impl Stream {
     fn send(&mut self, gpu: &Gpu, encoder: wgpu::CommandEncoder) -> Result<()> {
         let commands = encoder.finish();
         gpu.check()?;
-        if self.in_flight == MOST_IN_FLIGHT {
+        if self.in_flight == MAX_IN_FLIGHT {
             self.wait(gpu)?;
         }
         self.in_flight += 1;
@@ -158,9 +152,13 @@ impl Stream {
         if self.in_flight > 0 { self.wait(gpu) } else { Ok(()) }
     }
 
+    /// Comes before each allocation, and lets dropped buffers be freed if much is new.
     pub fn make_room(&mut self, gpu: &Gpu, bytes: usize) -> Result<()> {
-        if self.new_bytes + bytes > MOST_NEW_BYTES {
+        if self.new_bytes + bytes > MAX_NEW_BYTES || self.peak_bytes.is_some() {
             self.synchronize(gpu)?;
+        }
+        if let Some(peak) = self.peak_bytes {
+            self.peak_bytes = gpu.allocated_bytes().map(|held| peak.max(held + bytes as u64));
         }
         self.new_bytes += bytes;
         Ok(())
@@ -168,7 +166,7 @@ impl Stream {
 }
 
 /// Counts a command buffer, and says whether a test lets it run.
-fn is_spared(until_abort: &mut Option<usize>) -> bool {
+fn escapes_abort(until_abort: &mut Option<usize>) -> bool {
     let left = *until_abort;
     *until_abort = left.and_then(|left| left.checked_sub(1));
     left != Some(0)

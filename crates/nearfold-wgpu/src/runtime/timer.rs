@@ -1,17 +1,15 @@
 //! The GPU's own clock, read before and after each command buffer's launches.
 
-use nearfold_core::Result;
-
-use super::{Gpu, Wgpu, lock};
+use super::gpu::Gpu;
 
 /// Metal keeps timestamps in buffers of at most 32 KiB, and allows few of these at a time.
 const STAMPS: u32 = 512;
 
 pub(super) struct Timer {
-    stamps: wgpu::QuerySet,
-    resolved: wgpu::Buffer,
-    used: u32,
-    seconds: f64,
+    pub stamps: wgpu::QuerySet,
+    pub resolved: wgpu::Buffer,
+    pub used: u32,
+    pub seconds: f64,
 }
 
 impl Timer {
@@ -45,34 +43,5 @@ impl Timer {
     /// Whether the next dispatch might end one pass and begin another that has no stamps left.
     pub fn is_nearly_full(&self) -> bool {
         self.used + 4 > STAMPS
-    }
-}
-
-impl Wgpu {
-    pub(crate) fn wait(&self) -> Result<()> {
-        lock(&self.stream).synchronize(&self.gpu)
-    }
-
-    /// The seconds that this call's launches have taken so far.
-    pub(crate) fn read_timer(&self) -> Result<Option<f64>> {
-        self.wait()?;
-        let mut stream = lock(&self.stream);
-        let Some(timer) = &mut stream.timer else { return Ok(None) };
-        let (stamps, resolved, used) = (timer.stamps.clone(), timer.resolved.clone(), timer.used);
-        let mut ticks = vec![[0u64; 2]; used as usize / 2];
-        timer.used = 0;
-        if used > 0 {
-            stream.submit_with(&self.gpu, |encoder, _| {
-                encoder.resolve_query_set(&stamps, 0..used, &resolved, 0)
-            })?;
-            drop(stream);
-            self.read_piece(&resolved, 0, bytemuck::cast_slice_mut(&mut ticks))?;
-            stream = lock(&self.stream);
-        }
-        let ticks: f64 = ticks.iter().map(|[before, after]| after.saturating_sub(*before) as f64).sum();
-        Ok(stream.timer.as_mut().map(|timer| {
-            timer.seconds += ticks * f64::from(self.gpu.queue.get_timestamp_period()) * 1e-9;
-            timer.seconds
-        }))
     }
 }

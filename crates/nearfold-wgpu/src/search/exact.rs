@@ -4,41 +4,57 @@ use std::ops::Range;
 
 use nearfold_core::{Context, Measure, Result};
 
-use super::{Asked, Picks, scanner};
+use super::queries::QuerySet;
+use super::top_k::TopK;
+use crate::device::{Dense, NeighborLists};
+use crate::kernels::{SCAN_DOT, SCAN_EUCLIDEAN, SCAN_MANHATTAN};
 use crate::products::tiles;
-use crate::runtime::launch;
-use crate::{Dense, NeighborLists, Wgpu};
+use crate::runtime::{Module, Wgpu, array_bytes, launch};
+
+/// The queries' row numbers, and a batch.
+pub(super) fn bytes(gpu: &Wgpu, queries: usize, rows: usize, k: usize) -> f64 {
+    array_bytes::<u32>(&[queries]) + TopK::bytes(gpu, queries, rows, k, 0)
+}
 
 pub(super) fn search(
     gpu: &Wgpu,
-    asked: &Asked,
+    query_set: &QuerySet,
     table: &Dense,
     measure: Measure,
     k: usize,
     context: Context<'_>,
 ) -> Result<NeighborLists> {
-    let lists = gpu.lists(asked.rows.len(), k)?;
-    let picks = Picks::new(gpu, lists.rows, table.rows, k, 0)?;
-    for batch in picks.batches() {
+    let lists = gpu.lists(query_set.rows.len(), k)?;
+    let top_k = TopK::new(gpu, lists.rows, table.rows, k, 0)?;
+    for batch in top_k.batches() {
         context.report(batch.start, lists.rows)?;
-        scan(gpu, asked, &batch, table, measure, &picks)?;
-        picks.pick(&batch, None)?;
-        picks.turn_into_distances(&batch, measure)?;
-        picks.write(&batch, &lists, None)?;
+        scan(gpu, query_set, &batch, table, measure, &top_k)?;
+        top_k.select(&batch, None)?;
+        top_k.to_distances(&batch, measure)?;
+        top_k.write(&batch, &lists, None)?;
     }
     Ok(lists)
 }
 
 pub(super) fn scan(
     gpu: &Wgpu,
-    asked: &Asked,
+    query_set: &QuerySet,
     batch: &Range<usize>,
     table: &Dense,
     measure: Measure,
-    picks: &Picks<'_>,
+    top_k: &TopK<'_>,
 ) -> Result<()> {
     let Dense { values: ref table, rows, columns } = *table;
-    launch!(gpu, scanner(measure) => scan_all, tiles(batch.len(), rows, 1, columns);
-        queries = asked.source.values, asked = asked.rows, table, keys = picks.keys, stride = picks.stride,
-        rows, columns, first = batch.start, count = batch.len(), among_themselves = asked.among_themselves)
+    launch!(gpu, scan_module(measure) => scan_all, tiles(batch.len(), rows, 1, columns);
+        queries = query_set.source.values, query_rows = query_set.rows, table, keys = top_k.keys,
+        stride = top_k.stride, rows, columns, first = batch.start, count = batch.len(),
+        among_themselves = query_set.among_themselves)
+}
+
+pub(super) fn scan_module(measure: Measure) -> &'static Module {
+    match measure {
+        Measure::Euclidean | Measure::HalfSquared => &SCAN_EUCLIDEAN,
+        Measure::Manhattan => &SCAN_MANHATTAN,
+        Measure::NegativeDot => &SCAN_DOT,
+    }
 }

@@ -1,13 +1,14 @@
-//! An inverted index: k-means cells over the rows, or over their projection.
+//! An inverted file: k-means cells over the rows, or over their projection.
 
-use nearfold_core::backend::{ColumnMap, Device, IvfPlan, Tables};
+use nearfold_core::backend::{ColumnMap, Device, IvfPlan, SearchProfile, SearchShape, Tables};
 use nearfold_core::{Context, Measure, Result};
 
-use super::{Asked, exact};
-use crate::kernels::{CELLS, TILE};
-use crate::order::Groups;
-use crate::runtime::{Buffer, Grid, launch};
-use crate::{Dense, Wgpu};
+use super::exact;
+use super::queries::QuerySet;
+use crate::device::{Dense, NeighborLists};
+use crate::kernels::{IVF, TILE};
+use crate::runtime::{Buffer, LaunchDims, Wgpu, array_bytes, launch};
+use crate::sort::{self, Groups};
 
 /// Later rounds of k-means hardly lower the probes needed.
 const ROUNDS: usize = 6;
@@ -25,6 +26,27 @@ pub struct Index {
     pub(super) sizes: Vec<usize>,
     /// Each tile's cell, and its first member.
     pub(super) tiles: Buffer<[u32; 2]>,
+}
+
+/// What an index holds. It may do without a projection, so its centres are counted in all columns.
+pub(super) fn bytes(SearchShape { rows, columns, .. }: SearchShape, profile: SearchProfile) -> f64 {
+    let SearchProfile { cells, widest_projection: width, .. } = profile;
+    let projection = array_bytes::<[f32; 2]>(&[columns]) + array_bytes::<f32>(&[columns, width]);
+    let (coarse, centres) = (array_bytes::<f32>(&[rows, width]), array_bytes::<f32>(&[cells, columns]));
+    let (cell_of_and_members, starts) = (array_bytes::<u32>(&[2, rows]), array_bytes::<u32>(&[cells + 1]));
+    let tiles = array_bytes::<[u32; 2]>(&[rows / TILE + cells]);
+    projection + coarse + centres + cell_of_and_members + starts + tiles
+}
+
+/// What building takes besides: the training rows of k-means, and assigning rows to cells or grouping them.
+pub(super) fn building_bytes(
+    gpu: &Wgpu,
+    SearchShape { rows, columns, .. }: SearchShape,
+    profile: SearchProfile,
+) -> f64 {
+    let training = array_bytes::<f32>(&[rows.min(profile.cells * IvfPlan::TRAINING_ROWS_PER_CELL), columns]);
+    let assigning = NeighborLists::bytes(rows, 1) + exact::bytes(gpu, rows, profile.cells, 1);
+    training + assigning.max(sort::bytes(rows))
 }
 
 impl Index {
@@ -51,14 +73,14 @@ impl Index {
         Ok(Self { measure: plan.measure, projection, coarse, centres, cell_of, cells, sizes, tiles })
     }
 
-    /// The queries in the coarse copy's terms.
-    pub(super) fn coarsen(&self, gpu: &Wgpu, asked: &Asked) -> Result<Asked> {
+    /// The queries, projected as the rows were.
+    pub(super) fn coarsen(&self, gpu: &Wgpu, query_set: &QuerySet) -> Result<QuerySet> {
         let source = match &self.projection {
-            Some(_) if asked.among_themselves => self.coarse.clone(),
-            Some((map, axes)) => gpu.times(&asked.source, map, axes)?,
-            None => asked.source.clone(),
+            Some(_) if query_set.among_themselves => self.coarse.clone(),
+            Some((map, axes)) => gpu.times(&query_set.source, map, axes)?,
+            None => query_set.source.clone(),
         };
-        Ok(Asked { source, ..asked.clone() })
+        Ok(QuerySet { source, ..query_set.clone() })
     }
 }
 
@@ -70,8 +92,8 @@ fn learn_centres(gpu: &Wgpu, coarse: &Dense, plan: &IvfPlan, context: Context<'_
         context.report(round, ROUNDS)?;
         let Groups { members, starts } =
             gpu.group(&nearest_centres(gpu, &training, &centres, plan.measure)?, cells)?;
-        launch!(gpu, CELLS => move_centres,
-            Grid::threads(centres.values.len()).costing(20 * training.rows / cells);
+        launch!(gpu, IVF => move_centres,
+            LaunchDims::threads(centres.values.len()).with_cost(20 * training.rows / cells);
             table = training.values, members, cell_starts = starts, centres = centres.values,
             cells, columns = centres.columns)?;
     }
@@ -81,6 +103,6 @@ fn learn_centres(gpu: &Wgpu, coarse: &Dense, plan: &IvfPlan, context: Context<'_
 fn nearest_centres(gpu: &Wgpu, rows: &Dense, centres: &Dense, measure: Measure) -> Result<Buffer<u32>> {
     // By inner products, the longest centres would take all the rows.
     let measure = if measure == Measure::Manhattan { measure } else { Measure::HalfSquared };
-    Ok(exact::search(gpu, &Asked::others(gpu, rows.clone())?, centres, measure, 1, Context::default())?
+    Ok(exact::search(gpu, &QuerySet::others(gpu, rows.clone())?, centres, measure, 1, Context::default())?
         .indices)
 }

@@ -1,22 +1,28 @@
-//! Searches an index. Each cell is scanned once for all of a batch's queries that visit it.
+//! Searches an inverted file. Each cell is scanned once for all of a batch's queries that visit it.
+//!
+//! A query probes a fixed number of cells, by distance to their centres. Ranking them by radius, or probing up to a
+//! multiple of the nearest one's distance, takes no less work at equal recall.
 
-use nearfold_core::backend::{Queries, SearchParams};
+use nearfold_core::backend::{Queries, SearchParams, SearchProfile, SearchShape};
 use nearfold_core::{Context, Result};
 
-use super::{Asked, Index, Picks, exact, scanner};
-use crate::kernels::{CELLS, TILE};
+use super::exact::{self, scan_module};
+use super::index::Index;
+use super::queries::QuerySet;
+use super::top_k::TopK;
+use crate::device::{Dense, NeighborLists};
+use crate::kernels::{IVF, TILE};
 use crate::products::tile_work;
-use crate::runtime::{Grid, launch};
-use crate::{Dense, NeighborLists, Wgpu};
+use crate::runtime::{LaunchDims, Wgpu, array_bytes, launch};
 
 /// The workgroups that share a tile of rows, at most.
-const MOST_SWEEPS: usize = 16;
-/// As in `score_picks`.
-const PICK_LANES: usize = 16;
+const MAX_GROUPS_PER_TILE: usize = 16;
+/// As in `rerank`.
+const RERANK_LANES: usize = 16;
 
 impl Index {
     /// How many cells a query may need, to make `probes` visits and to see `rows` rows.
-    fn most_visits(&self, probes: usize, rows: usize) -> usize {
+    fn max_probes(&self, probes: usize, rows: usize) -> usize {
         let mut seen = 0;
         let enough = self.sizes.iter().position(|size| {
             seen += size;
@@ -26,10 +32,29 @@ impl Index {
     }
 
     /// How many rows such a query may see.
-    fn most_rows(&self, probes: usize, rows: usize) -> usize {
+    fn max_rows(&self, probes: usize, rows: usize) -> usize {
         let probed: usize = self.sizes.iter().rev().take(probes).sum();
         probed.max(rows + self.sizes[self.sizes.len() - 1]).min(self.coarse.rows)
     }
+}
+
+/// A query's words beside its keys and candidates. For each cell: a visit (2) and its centre's key. For each probe: a
+/// candidate centre (2), its entry in the sorted list (2), and where its keys start.
+fn probing_words(cells: usize, probes: usize) -> usize {
+    3 * cells + 5 * probes
+}
+
+/// The queries' row numbers, and a batch that probes every cell for as many candidates as core ever asks. New rows
+/// are also projected.
+pub(super) fn bytes(
+    gpu: &Wgpu,
+    SearchShape { rows, queries, k, .. }: SearchShape,
+    profile: SearchProfile,
+) -> f64 {
+    let SearchProfile { cells, widest_projection: width, .. } = profile;
+    let batch = TopK::bytes(gpu, queries, rows, SearchParams::max_candidates(k), probing_words(cells, cells));
+    let lengths_and_visit_counts = array_bytes::<u32>(&[queries + cells]);
+    array_bytes::<u32>(&[queries]) + array_bytes::<f32>(&[queries, width]) + batch + lengths_and_visit_counts
 }
 
 pub(super) fn search(
@@ -43,67 +68,72 @@ pub(super) fn search(
 ) -> Result<NeighborLists> {
     // Cell by cell, a batch's queries visit few cells, and fill whole tiles there.
     let by_cells = matches!(queries, Queries::All).then_some(&index.cells.members);
-    let asked = match by_cells {
-        Some(rows) => Asked { source: table.clone(), rows: rows.clone(), among_themselves: true },
-        None => Asked::new(gpu, table, queries)?,
+    let query_set = match by_cells {
+        Some(rows) => QuerySet { source: table.clone(), rows: rows.clone(), among_themselves: true },
+        None => QuerySet::new(gpu, table, queries)?,
     };
-    let coarse = index.coarsen(gpu, &asked)?;
-    let (cells, among_themselves) = (index.sizes.len(), asked.among_themselves);
-    let (probes, least_rows) = (probes.min(cells), k + usize::from(among_themselves));
-    let listed = index.most_visits(probes, least_rows);
-    let from_outside = Asked { among_themselves: false, ..coarse.clone() };
+    let coarse = index.coarsen(gpu, &query_set)?;
+    let (cells, among_themselves) = (index.sizes.len(), query_set.among_themselves);
+    let (probes, min_rows) = (probes.min(cells), k + usize::from(among_themselves));
+    let max_probes = index.max_probes(probes, min_rows);
+    let from_outside = QuerySet { among_themselves: false, ..coarse.clone() };
 
-    let lists = gpu.lists(asked.rows.len(), k)?;
+    let lists = gpu.lists(query_set.rows.len(), k)?;
     let wanted = if index.projection.is_some() { candidates } else { k };
-    let found =
-        Picks::new(gpu, lists.rows, index.most_rows(probes, least_rows), wanted, 3 * cells + 5 * listed)?;
-    let (Picks { keys, stride, picks, .. }, module) = (&found, scanner(index.measure));
+    let found = TopK::new(
+        gpu,
+        lists.rows,
+        index.max_rows(probes, min_rows),
+        wanted,
+        probing_words(cells, max_probes),
+    )?;
+    let (TopK { keys, stride, selected, .. }, module) = (&found, scan_module(index.measure));
     let (members, cell_starts, tiles) = (&index.cells.members, &index.cells.starts, &index.tiles);
     let (visits, lengths) = (gpu.alloc::<[u32; 2]>(found.batch * cells)?, gpu.alloc(found.batch)?);
-    let key_starts = gpu.alloc::<u32>(found.batch * listed)?;
+    let key_starts = gpu.alloc::<u32>(found.batch * max_probes)?;
     let (near, near_cells) =
-        (Picks::new(gpu, found.batch, cells, listed, 0)?, gpu.lists(found.batch, listed)?);
+        (TopK::new(gpu, found.batch, cells, max_probes, 0)?, gpu.lists(found.batch, max_probes)?);
     let nearest = &near_cells.indices;
     for batch in found.batches() {
         context.report(batch.start, lists.rows)?;
         exact::scan(gpu, &from_outside, &batch, &index.centres, index.measure, &near)?;
-        near.pick(&batch, None)?;
+        near.select(&batch, None)?;
         near.write(&(0..batch.len()), &near_cells, None)?;
         let (first, count, visit_counts) = (batch.start, batch.len(), gpu.alloc::<u32>(cells)?);
-        launch!(gpu, CELLS => book_visits, Grid::threads(count).costing(60 * listed);
-            nearest, cell_starts, key_starts, lengths, visits, visit_counts, count, listed, probes,
-            least_rows)?;
-        let sweeps = count.div_ceil(TILE).min(MOST_SWEEPS);
-        let work = tile_work(index.coarse.columns) * (count * stride / TILE.pow(2)) / (tiles.len() * sweeps);
-        launch!(gpu, module => scan_cells, Grid::groups(tiles.len() * sweeps).costing(work);
-            queries = coarse.source.values, asked = coarse.rows, table = index.coarse.values, keys, members,
-            cell_starts, tiles, visits, visit_counts, columns = index.coarse.columns, first, count, stride,
-            sweeps,
-            among_themselves)?;
-        found.pick(&batch, Some(&lengths))?;
-        launch!(gpu, CELLS => name_picks, Grid::threads(count * wanted);
-            picks, nearest, key_starts, members, cell_starts, count, listed, wanted)?;
+        launch!(gpu, IVF => list_visits, LaunchDims::threads(count).with_cost(60 * max_probes);
+            nearest, cell_starts, key_starts, lengths, visits, visit_counts, count, max_probes, probes,
+            min_rows)?;
+        let groups_per_tile = count.div_ceil(TILE).min(MAX_GROUPS_PER_TILE);
+        let work = tile_work(index.coarse.columns) * (count * stride / TILE.pow(2))
+            / (tiles.len() * groups_per_tile);
+        launch!(gpu, module => scan_cells, LaunchDims::groups(tiles.len() * groups_per_tile).with_cost(work);
+            queries = coarse.source.values, query_rows = coarse.rows, table = index.coarse.values, keys,
+            members, cell_starts, tiles, visits, visit_counts, columns = index.coarse.columns, first, count,
+            stride, groups_per_tile, among_themselves)?;
+        found.select(&batch, Some(&lengths))?;
+        launch!(gpu, IVF => resolve_rows, LaunchDims::threads(count * wanted);
+            selected, nearest, key_starts, members, cell_starts, count, max_probes, wanted)?;
         if index.projection.is_some() {
-            launch!(gpu, module => score_picks,
-                Grid::threads(count * wanted * PICK_LANES).costing(table.columns);
-                queries = asked.source.values, asked = asked.rows, table = table.values, picks,
-                columns = table.columns, first, count, wanted)?;
+            launch!(gpu, module => rerank,
+                LaunchDims::threads(count * wanted * RERANK_LANES).with_cost(table.columns);
+                queries = query_set.source.values, query_rows = query_set.rows, table = table.values,
+                selected, columns = table.columns, first, count, wanted)?;
         }
-        found.turn_into_distances(&batch, index.measure)?;
+        found.to_distances(&batch, index.measure)?;
         found.write(&batch, &lists, by_cells)?;
     }
     Ok(lists)
 }
 
 /// For each of the queries' equally many targets, how many cells come before the one that holds it.
-pub(super) fn ranks(gpu: &Wgpu, index: &Index, asked: &Asked, targets: &[u32]) -> Result<Vec<u32>> {
-    let asked = Asked { among_themselves: false, ..index.coarsen(gpu, asked)? };
-    let (cells, wanted) = (index.sizes.len(), targets.len() / asked.rows.len().max(1));
+pub(super) fn ranks(gpu: &Wgpu, index: &Index, query_set: &QuerySet, targets: &[u32]) -> Result<Vec<u32>> {
+    let query_set = QuerySet { among_themselves: false, ..index.coarsen(gpu, query_set)? };
+    let (cells, wanted) = (index.sizes.len(), targets.len() / query_set.rows.len().max(1));
     let (ranks, targets) = (gpu.alloc(targets.len())?, gpu.buffer_of(targets)?);
-    let scores = Picks::new(gpu, asked.rows.len(), cells, 0, 0)?;
+    let scores = TopK::new(gpu, query_set.rows.len(), cells, 0, 0)?;
     for batch in scores.batches() {
-        exact::scan(gpu, &asked, &batch, &index.centres, index.measure, &scores)?;
-        launch!(gpu, CELLS => rank_targets, Grid::threads(batch.len() * wanted).costing(10 * cells);
+        exact::scan(gpu, &query_set, &batch, &index.centres, index.measure, &scores)?;
+        launch!(gpu, IVF => rank_targets, LaunchDims::threads(batch.len() * wanted).with_cost(10 * cells);
             keys = scores.keys, cell_of = index.cell_of, targets, ranks,
             cells, wanted, first = batch.start, count = batch.len())?;
     }

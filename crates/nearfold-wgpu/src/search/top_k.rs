@@ -1,78 +1,88 @@
-//! The scores of one batch of queries, and each query's least.
+//! The scores of one batch of queries, and the selection of each query's smallest.
 
 use std::ops::Range;
 
 use nearfold_core::{Measure, Result};
 
-use crate::kernels::{SELECT, TILE};
-use crate::runtime::{Buffer, Grid, launch};
-use crate::{NeighborLists, Wgpu};
+use crate::device::NeighborLists;
+use crate::kernels::{TILE, TOP_K};
+use crate::runtime::{Buffer, LaunchDims, Wgpu, array_bytes, launch};
 
 /// The scores that are held at a time, unless one query has more.
-const MOST_KEYS: usize = 1 << 26;
+const MAX_BATCH_WORDS: usize = 1 << 26;
 /// A small device gives them at most this share of its memory.
 const MEMORY_SHARE: u64 = 16;
 
-impl Wgpu {
-    pub(crate) fn batch_words(&self) -> usize {
-        MOST_KEYS.min((self.adapter().memory_bytes / MEMORY_SHARE).min(self.part_bytes() as u64) as usize / 4)
-    }
+fn batch_words(gpu: &Wgpu) -> usize {
+    let bytes = (gpu.adapter().memory_bytes / MEMORY_SHARE).min(gpu.part_bytes() as u64) as usize;
+    MAX_BATCH_WORDS.min(bytes / size_of::<u32>())
 }
 
-pub(crate) struct Picks<'a> {
+/// One query's keys, its candidates of two words each, and the caller's `extra` words.
+fn query_words(stride: usize, wanted: usize, extra: usize) -> usize {
+    stride + 2 * wanted + extra
+}
+
+pub(crate) struct TopK<'a> {
     gpu: &'a Wgpu,
     queries: usize,
     /// The most queries in a batch.
     pub batch: usize,
-    /// Room for `stride` scores of each query, as integers that order as they do.
+    /// Room for `stride` scores of each query, as integers that sort as they do.
     pub keys: Buffer<u32>,
     pub stride: usize,
     /// `wanted` (key, place) for each query.
-    pub picks: Buffer<[u32; 2]>,
+    pub selected: Buffer<[u32; 2]>,
     pub wanted: usize,
 }
 
-impl<'a> Picks<'a> {
+impl<'a> TopK<'a> {
     /// The caller keeps `extra` more words for each query of a batch.
     pub fn new(gpu: &'a Wgpu, queries: usize, stride: usize, wanted: usize, extra: usize) -> Result<Self> {
-        let fitting = gpu.batch_words() / (stride + 2 * wanted + extra);
+        let fitting = batch_words(gpu) / query_words(stride, wanted, extra);
         let batch = if fitting > TILE { fitting / TILE * TILE } else { fitting }.min(queries).max(1);
-        let (keys, picks) = (gpu.alloc(batch * stride)?, gpu.alloc(batch * wanted)?);
-        Ok(Self { gpu, queries, batch, keys, stride, picks, wanted })
+        let (keys, selected) = (gpu.alloc(batch * stride)?, gpu.alloc(batch * wanted)?);
+        Ok(Self { gpu, queries, batch, keys, stride, selected, wanted })
+    }
+
+    /// What [`new`](Self::new) allocates for these arguments or smaller ones, with the caller's `extra` words.
+    pub fn bytes(gpu: &Wgpu, queries: usize, stride: usize, wanted: usize, extra: usize) -> f64 {
+        let words = query_words(stride, wanted, extra);
+        array_bytes::<u32>(&[queries.saturating_mul(words).min(batch_words(gpu)).max(words)])
     }
 
     pub fn batches(&self) -> impl Iterator<Item = Range<usize>> {
         (0..self.queries).step_by(self.batch).map(|first| first..self.queries.min(first + self.batch))
     }
 
-    /// Picks from each query's keys: all of them, or the first of so many `lengths`.
-    pub fn pick(&self, batch: &Range<usize>, lengths: Option<&Buffer<u32>>) -> Result<()> {
-        let Self { gpu, keys, stride, picks, wanted, .. } = self;
-        launch!(gpu, SELECT => pick_least, Grid::groups(batch.len()).costing(80 * stride);
-            keys, lengths = lengths.unwrap_or(keys), ragged = lengths.is_some(), picks, stride, wanted)
+    /// Selects among each query's keys: all of them, or as many as its entry in `lengths`.
+    pub fn select(&self, batch: &Range<usize>, lengths: Option<&Buffer<u32>>) -> Result<()> {
+        let Self { gpu, keys, stride, selected, wanted, .. } = self;
+        launch!(gpu, TOP_K => select_smallest, LaunchDims::groups(batch.len()).with_cost(80 * stride);
+            keys, lengths = lengths.unwrap_or(keys), ragged = lengths.is_some(), selected, stride, wanted)
     }
 
-    pub fn turn_into_distances(&self, batch: &Range<usize>, measure: Measure) -> Result<()> {
-        let Self { gpu, picks, wanted, .. } = self;
+    pub fn to_distances(&self, batch: &Range<usize>, measure: Measure) -> Result<()> {
+        let Self { gpu, selected, wanted, .. } = self;
         let factor: f32 = match measure {
             Measure::Euclidean => 1.0,
             Measure::HalfSquared => 0.5,
             Measure::Manhattan | Measure::NegativeDot => return Ok(()),
         };
-        launch!(gpu, SELECT => turn_into_distances, Grid::threads(batch.len() * wanted);
-            picks, wanted, count = batch.len(), factor, root = measure == Measure::Euclidean)
+        launch!(gpu, TOP_K => to_distances, LaunchDims::threads(batch.len() * wanted);
+            selected, wanted, count = batch.len(), factor, root = measure == Measure::Euclidean)
     }
 
-    /// Sorts each query's picks into its list: the next in turn, or the one that `places` names.
+    /// Sorts each query's candidates into its list: the next in turn, or the one that `places` names.
     pub fn write(
         &self,
         batch: &Range<usize>,
         lists: &NeighborLists,
         places: Option<&Buffer<u32>>,
     ) -> Result<()> {
-        let (Self { gpu, picks, wanted, .. }, NeighborLists { indices, distances, k, .. }) = (self, lists);
-        launch!(gpu, SELECT => write_lists, Grid::threads(batch.len() * wanted).costing(8 * wanted);
-            picks, asked = places.unwrap_or(&self.keys), scattered = places.is_some(), indices, distances,
+        let (Self { gpu, selected, wanted, .. }, NeighborLists { indices, distances, k, .. }) = (self, lists);
+        launch!(gpu, TOP_K => write_lists, LaunchDims::threads(batch.len() * wanted).with_cost(8 * wanted);
+            selected, query_rows = places.unwrap_or(&self.keys), scattered = places.is_some(), indices, distances,
             wanted, k, first = batch.start, count = batch.len())
     }
 }

@@ -1,11 +1,11 @@
-//! Repulsion from a mesh of one size: spread, convolve, read.
+//! Repulsion from a mesh of one size: spread the charges, convolve, interpolate.
 
-use nearfold_core::backend::Grid as MeshGrid;
+use nearfold_core::backend::Grid;
 use nearfold_core::{Error, Result};
 
+use crate::device::Dense;
 use crate::kernels::{CONVOLVE_1024, CONVOLVE_2048, CONVOLVE_4096, MESH};
-use crate::runtime::{Buffer, Grid, Module, launch};
-use crate::{Dense, Wgpu};
+use crate::runtime::{Buffer, LaunchDims, Module, Wgpu, array_bytes, launch};
 
 /// Powers of two, and 3 and 5 times those.
 const SIZES: &[usize] = &[64, 80, 96, 128, 160, 192, 256, 320, 384, 512, 640, 768, 1024, 1280, 1536, 2048];
@@ -46,6 +46,11 @@ pub(super) struct Mesh {
 }
 
 impl Mesh {
+    /// Per node: the spectrum, charges, columns and potential. The extra row and column cover the twiddles and energies.
+    pub fn bytes(nodes: usize) -> f64 {
+        array_bytes::<(f32, [u32; 2], [f32; 2], f32)>(&[nodes + 1, nodes + 1])
+    }
+
     pub fn new(gpu: &Wgpu, nodes: usize) -> Result<Self> {
         if !sizes(gpu).contains(&nodes) {
             return Err(Error::Backend(format!(
@@ -69,14 +74,14 @@ impl Mesh {
         })
     }
 
-    /// Fills `pushes` and `normalizer`.
+    /// Fills `repulsive_forces` and `normalizer`.
     pub fn repel(
         &mut self,
         gpu: &Wgpu,
         positions: &Dense,
-        grid: MeshGrid,
+        grid: Grid,
         dof: f32,
-        pushes: &Buffer<f32>,
+        repulsive_forces: &Buffer<f32>,
         normalizer: &Buffer<f32>,
     ) -> Result<()> {
         let Self {
@@ -90,19 +95,19 @@ impl Mesh {
             ..
         } = *self;
         let (module, size, spacing) = (module(nodes), 2 * nodes, grid.spacing);
-        let lines = |count: usize| Grid::groups(count).costing(200 * size);
+        let lines = |count: usize| LaunchDims::groups(count).with_cost(200 * size);
         if self.spacing != Some(spacing) {
             launch!(gpu, module => transform_kernel_rows, lines(nodes + 1);
-                twiddles, halfway = columns, size, spacing, dof)?;
+                twiddles, row_spectra = columns, size, spacing, dof)?;
             launch!(gpu, module => transform_kernel_columns, lines(nodes + 1);
-                twiddles, halfway = columns, spectrum, size)?;
+                twiddles, row_spectra = columns, spectrum, size)?;
             self.spacing = Some(spacing);
         }
         let zero_node = grid.origin.map(|edge| -f64::from(edge) / f64::from(spacing));
         let [whole_x, whole_y] = zero_node.map(|node| node.floor() as f32);
         let [fraction_x, fraction_y] = zero_node.map(|node| (node - node.floor()) as f32);
         let (Dense { values: positions, rows, .. }, inverse_spacing) = (positions, spacing.recip());
-        let each_point = Grid::threads(*rows).costing(400);
+        let each_point = LaunchDims::threads(*rows).with_cost(400);
         launch!(gpu, MESH => spread_charges, each_point;
             positions, charges, rows, nodes, inverse_spacing, whole_x, whole_y, fraction_x, fraction_y)?;
         launch!(gpu, module => transform_rows, lines(nodes / 2); twiddles, charges, columns, size)?;
@@ -110,8 +115,8 @@ impl Mesh {
             twiddles, spectrum, columns, energies, size)?;
         launch!(gpu, module => restore_rows, lines(nodes / 2);
             twiddles, columns, energies, potential, normalizer, size, points = *rows as f32)?;
-        launch!(gpu, MESH => read_pushes, each_point;
-            positions, potential, pushes, rows, nodes, inverse_spacing, whole_x, whole_y, fraction_x,
+        launch!(gpu, MESH => interpolate_repulsion, each_point;
+            positions, potential, repulsive_forces, rows, nodes, inverse_spacing, whole_x, whole_y, fraction_x,
             fraction_y)
     }
 }

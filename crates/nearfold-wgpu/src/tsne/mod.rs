@@ -1,19 +1,21 @@
 //! t-SNE's optimiser. An iteration finds the repulsion, and then one kernel adds the attraction and steps.
 
 mod mesh;
+mod placing;
 mod points;
 mod tree;
 
 use mesh::Mesh;
 use nearfold_core::Result;
 use nearfold_core::backend::{Bounds, Repulsion, TsneKernels, TsneProfile, TsneStep};
-pub(crate) use points::Points;
-use points::Swarm;
-pub(crate) use tree::TreeWalker;
+pub(crate) use placing::{place, repulsion_at};
+use points::MovingPoints;
+use tree::BarnesHutTree;
 
-use crate::kernels::{FORCES_2, FORCES_4, THREADS};
-use crate::runtime::{Buffer, Grid, Module, launch};
-use crate::{Dense, SparseGraph, Wgpu};
+use crate::device::{Dense, padded_width};
+use crate::graph::SparseGraph;
+use crate::kernels::{STEP_2, STEP_4, THREADS};
+use crate::runtime::{Buffer, LaunchDims, Module, Wgpu, array_bytes, launch};
 
 /// As in the kernels.
 const LANES: usize = 16;
@@ -21,48 +23,66 @@ const LANES: usize = 16;
 const EXACT_ROWS: usize = 5000;
 
 pub struct Tsne {
-    swarm: Swarm,
+    moving: MovingPoints,
     dof: f32,
     /// Each point's repulsion, times `Z`.
-    pushes: Buffer<f32>,
+    repulsive_forces: Buffer<f32>,
     /// A sum or two from each workgroup.
-    shares: Buffer<[f32; 2]>,
+    partial_sums: Buffer<[f32; 2]>,
     /// `Z`.
     normalizer: Buffer<f32>,
     next: Buffer<f32>,
     mesh: Option<Mesh>,
     /// Dropped whenever the layout is centred.
-    tree: Option<TreeWalker>,
+    tree: Option<BarnesHutTree>,
+}
+
+/// The state, its mesh, and the larger of renumbering and the tree, which is dropped before that.
+pub(crate) fn bytes(rows: usize, k: usize, dims: usize, nodes: usize) -> f64 {
+    let forces_and_next = array_bytes::<f32>(&[2, rows, padded_width(dims)]);
+    let partial_sums = array_bytes::<[f32; 2]>(&[rows.div_ceil(THREADS / LANES)]);
+    let (mesh, tree) = if nodes == 0 { (0.0, BarnesHutTree::bytes(rows)) } else { (Mesh::bytes(nodes), 0.0) };
+    let state = MovingPoints::bytes(rows, dims) + forces_and_next + partial_sums;
+    state + mesh + tree.max(MovingPoints::renumbering_bytes(rows, k, dims))
 }
 
 impl Tsne {
     fn module(&self) -> &'static Module {
-        if self.swarm.points.dims <= 2 { &FORCES_2 } else { &FORCES_4 }
+        if self.moving.points.dims <= 2 { &STEP_2 } else { &STEP_4 }
     }
 
-    /// Fills `pushes` and `normalizer`.
+    /// Fills `repulsive_forces` and `normalizer`.
     fn repel(&mut self, gpu: &Wgpu, repulsion: &Repulsion) -> Result<()> {
-        let (module, dof, points) = (self.module(), self.dof, &self.swarm.points);
-        let (pushes, shares, normalizer) = (&self.pushes, &self.shares, &self.normalizer);
+        let (module, dof, points) = (self.module(), self.dof, &self.moving.points);
+        let (repulsive_forces, partial_sums, normalizer) =
+            (&self.repulsive_forces, &self.partial_sums, &self.normalizer);
         let count = match *repulsion {
             Repulsion::Grid(grid) => {
-                let kept = self.mesh.take().filter(|mesh| mesh.nodes == grid.nodes);
-                let mesh = self.mesh.insert(kept.map_or_else(|| Mesh::new(gpu, grid.nodes), Ok)?);
-                return mesh.repel(gpu, &points.positions, grid, dof, pushes, normalizer);
+                let reusable = self.mesh.take().filter(|mesh| mesh.nodes == grid.nodes);
+                let mesh = self.mesh.insert(reusable.map_or_else(|| Mesh::new(gpu, grid.nodes), Ok)?);
+                return mesh.repel(gpu, &points.positions, grid, dof, repulsive_forces, normalizer);
             }
             Repulsion::Tree(tree) => {
-                let sorted = || TreeWalker::new(gpu, points.curve_order(gpu, &points.survey(gpu, false)?)?);
-                let walker = self.tree.take().map_or_else(sorted, Ok)?;
-                self.tree.insert(walker).repel_points(gpu, points, dof, tree, pushes, shares)?
+                let sorted =
+                    || BarnesHutTree::new(gpu, points.curve_order(gpu, &points.find_corners(gpu, false)?)?);
+                let built = self.tree.take().map_or_else(sorted, Ok)?;
+                self.tree.insert(built).repel_points(
+                    gpu,
+                    points,
+                    dof,
+                    tree,
+                    repulsive_forces,
+                    partial_sums,
+                )?
             }
             Repulsion::Exact => {
                 let rows = points.positions.rows;
-                launch!(gpu, module => repel_exactly, Grid::threads(rows * LANES).costing(20 * rows / LANES);
-                    positions = points.positions.values, pushes, shares, rows, dof)?;
-                shares.len()
+                launch!(gpu, module => repel_exactly, LaunchDims::threads(rows * LANES).with_cost(20 * rows / LANES);
+                    positions = points.positions.values, repulsive_forces, partial_sums, rows, dof)?;
+                partial_sums.len()
             }
         };
-        launch!(gpu, module => add_shares, Grid::groups(1); shares, normalizer, count)
+        launch!(gpu, module => add_partial_sums, LaunchDims::groups(1); partial_sums, normalizer, count)
     }
 }
 
@@ -74,24 +94,24 @@ impl TsneKernels for Wgpu {
     }
 
     fn tsne_begin(&self, affinities: SparseGraph, start: Dense, dof: f32) -> Result<Tsne> {
-        let swarm = Swarm::new(self, affinities, &start)?;
-        let values = swarm.points.positions.values.len();
-        let (pushes, next, normalizer) = (self.alloc(values)?, self.alloc(values)?, self.alloc(1)?);
-        let shares = self.alloc((start.rows * LANES).div_ceil(THREADS))?;
-        Ok(Tsne { swarm, dof, pushes, shares, normalizer, next, mesh: None, tree: None })
+        let moving = MovingPoints::new(self, affinities, &start)?;
+        let values = moving.points.positions.values.len();
+        let (repulsive_forces, next, normalizer) = (self.alloc(values)?, self.alloc(values)?, self.alloc(1)?);
+        let partial_sums = self.alloc((start.rows * LANES).div_ceil(THREADS))?;
+        Ok(Tsne { moving, dof, repulsive_forces, partial_sums, normalizer, next, mesh: None, tree: None })
     }
 
     fn tsne_centre(&self, state: &mut Tsne, iteration: usize) -> Result<Bounds> {
         state.tree = None;
-        let corners = state.swarm.points.survey(self, true)?;
+        let corners = state.moving.points.find_corners(self, true)?;
         // The layout changes fastest at first.
         if iteration.is_multiple_of(if iteration < 100 { 20 } else { 100 }) {
-            state.swarm.renumber(self, &corners)?;
+            state.moving.renumber(self, &corners)?;
         }
         let corners = self.read(&corners)?;
-        let spoilt = corners[1][3] != 0.0;
+        let not_finite = corners[1][3] != 0.0;
         let [min, max] =
-            [0, 1].map(|side| [0, 1].map(|axis| if spoilt { f32::NAN } else { corners[side][axis] }));
+            [0, 1].map(|side| [0, 1].map(|axis| if not_finite { f32::NAN } else { corners[side][axis] }));
         Ok(Bounds { min, max })
     }
 
@@ -99,14 +119,19 @@ impl TsneKernels for Wgpu {
         let TsneStep { exaggeration, learning_rate, momentum, max_step, .. } = *step;
         for _ in 0..count {
             state.repel(self, &step.repulsion)?;
-            let Tsne { swarm: Swarm { graph, points, motions, .. }, dof, pushes, normalizer, next, .. } =
-                &*state;
-            launch!(self, state.module() => take_step, graph.sweep(LANES, 1, 40);
-                offsets = graph.offsets, edges = graph.edges, positions = points.positions.values, pushes,
+            let Tsne {
+                moving: MovingPoints { graph, points, motions, .. },
+                dof,
+                repulsive_forces,
                 normalizer,
-                motions, next, rows = graph.rows(), dof, exaggeration, learning_rate, momentum,
-                max_step = max_step.min(f32::MAX))?;
-            std::mem::swap(&mut state.swarm.points.positions.values, &mut state.next);
+                next,
+                ..
+            } = &*state;
+            launch!(self, state.module() => take_step, graph.edge_launch(LANES, 1, 40);
+                offsets = graph.offsets, edges = graph.edges, positions = points.positions.values,
+                repulsive_forces, normalizer, motions, next, rows = graph.rows(), dof, exaggeration,
+                learning_rate, momentum, max_step = max_step.min(f32::MAX))?;
+            std::mem::swap(&mut state.moving.points.positions.values, &mut state.next);
         }
         Ok(())
     }
@@ -116,18 +141,18 @@ impl TsneKernels for Wgpu {
         let had_tree = state.tree.is_some();
         state.repel(self, repulsion)?;
         state.tree = state.tree.take().filter(|_| had_tree);
-        let Tsne { swarm: Swarm { graph, points, .. }, dof, shares, normalizer, .. } = &*state;
-        launch!(self, state.module() => sum_divergence, graph.sweep(LANES, 1, 60);
-            offsets = graph.offsets, edges = graph.edges, positions = points.positions.values, shares,
+        let Tsne { moving: MovingPoints { graph, points, .. }, dof, partial_sums, normalizer, .. } = &*state;
+        launch!(self, state.module() => sum_divergence, graph.edge_launch(LANES, 1, 60);
+            offsets = graph.offsets, edges = graph.edges, positions = points.positions.values, partial_sums,
             rows = graph.rows(), dof)?;
         let normalizer = f64::from(self.read_one(normalizer, 0)?).max(TsneStep::MIN_NORMALIZER);
         let term = |&[sum, mass]: &[f32; 2]| {
             if mass < 0.0 { f64::INFINITY } else { f64::from(sum) + f64::from(mass) * normalizer.ln() }
         };
-        Ok(self.read(shares)?.iter().map(term).sum())
+        Ok(self.read(partial_sums)?.iter().map(term).sum())
     }
 
     fn tsne_layout(&self, state: &Tsne) -> Result<Dense> {
-        state.swarm.layout(self)
+        state.moving.layout(self)
     }
 }

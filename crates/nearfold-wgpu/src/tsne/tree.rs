@@ -3,22 +3,27 @@
 use nearfold_core::Result;
 use nearfold_core::backend::Tree;
 
-use super::Points;
+use super::points::Points;
+use crate::device::Dense;
 use crate::kernels::{TREE_2, TREE_4};
-use crate::runtime::{Buffer, Grid, Module, launch};
-use crate::{Dense, Wgpu};
+use crate::runtime::{Buffer, LaunchDims, Module, Wgpu, array_bytes, launch};
 
-/// The operations in one step of a walk.
+/// The operations in one step of a traversal.
 const STEP_WORK: f32 = 60.0;
 
-/// A tree over points in one order. Its nodes are fitted to their positions before each walk.
-pub(crate) struct TreeWalker {
+/// A tree over points in one order. Its nodes are fitted to their positions before each traversal.
+pub(super) struct BarnesHutTree {
     sorted: Buffer<u32>,
     nodes: Buffer<[f32; 4]>,
     boxes: Buffer<[f32; 4]>,
 }
 
-impl TreeWalker {
+impl BarnesHutTree {
+    /// The order, and each node with the two corners of its box. Sorting takes less.
+    pub fn bytes(points: usize) -> f64 {
+        array_bytes::<u32>(&[points]) + array_bytes::<[f32; 4]>(&[3, Tree::levels(points).sum()])
+    }
+
     pub fn new(gpu: &Wgpu, sorted: Buffer<u32>) -> Result<Self> {
         let count: usize = Tree::levels(sorted.len()).sum();
         Ok(Self { sorted, nodes: gpu.alloc(count)?, boxes: gpu.alloc(2 * count)? })
@@ -29,37 +34,37 @@ impl TreeWalker {
         let (Self { sorted, nodes, boxes }, points) = (self, self.sorted.len());
         let (root, mut level_start) = (Tree::levels(points).count() - 1, 0);
         for (level, size) in Tree::levels(points).enumerate().take(root) {
-            launch!(gpu, module => fit_level, Grid::threads(size);
+            launch!(gpu, module => fit_level, LaunchDims::threads(size);
                 positions = positions.values, sorted, nodes, boxes, points, level, level_start)?;
             level_start += size;
         }
         Ok((root, level_start))
     }
 
-    fn walks(&self, targets: usize, dims: usize, tree: Tree) -> Grid {
+    fn traversal_launch(&self, targets: usize, dims: usize, tree: Tree) -> LaunchDims {
         let steps = (300.0 / tree.theta.powi(dims as i32)).min(1.4 * self.sorted.len() as f32);
-        Grid::threads(targets).costing((STEP_WORK * steps) as usize)
+        LaunchDims::threads(targets).with_cost((STEP_WORK * steps) as usize)
     }
 
-    /// Fills `pushes`, and returns how many `shares` add up to `Z`.
+    /// Fills `repulsive_forces`, and returns how many `partial_sums` add up to `Z`.
     pub fn repel_points(
         &self,
         gpu: &Wgpu,
         points: &Points,
         dof: f32,
         tree: Tree,
-        pushes: &Buffer<f32>,
-        shares: &Buffer<[f32; 2]>,
+        repulsive_forces: &Buffer<f32>,
+        partial_sums: &Buffer<[f32; 2]>,
     ) -> Result<usize> {
         let (module, count) = (module(points), self.sorted.len());
         let (level, level_start) = self.fit(gpu, module, &points.positions)?;
-        launch!(gpu, module => repel_points, self.walks(count, points.dims, tree);
-            sorted = self.sorted, nodes = self.nodes, pushes, shares, points = count, level, level_start,
-            dof, opening = tree.theta.powi(2), smoothness = Tree::floor(dof))?;
+        launch!(gpu, module => repel_points, self.traversal_launch(count, points.dims, tree);
+            sorted = self.sorted, nodes = self.nodes, repulsive_forces, partial_sums, points = count, level,
+            level_start, dof, theta_squared = tree.theta.powi(2), gap_floor = Tree::floor(dof))?;
         Ok(count.div_ceil(module.threads))
     }
 
-    /// The force on each of the padded `targets`, over its own sum of `q`.
+    /// The force on each of the padded `targets`, divided by its own sum of `q`.
     pub fn repel_targets(
         &self,
         gpu: &Wgpu,
@@ -68,14 +73,13 @@ impl TreeWalker {
         dof: f32,
         tree: Tree,
     ) -> Result<Dense> {
-        let (module, pushes) = (module(points), gpu.dense(targets.rows, targets.columns)?);
+        let (module, repulsive_forces) = (module(points), gpu.dense(targets.rows, targets.columns)?);
         let (level, level_start) = self.fit(gpu, module, &points.positions)?;
-        launch!(gpu, module => repel_targets, self.walks(targets.rows, points.dims, tree);
-            positions = targets.values, nodes = self.nodes, pushes = pushes.values,
-            points = self.sorted.len(),
-            targets = targets.rows, level, level_start, dof, opening = tree.theta.powi(2),
-            smoothness = Tree::floor(dof))?;
-        Ok(pushes)
+        launch!(gpu, module => repel_targets, self.traversal_launch(targets.rows, points.dims, tree);
+            positions = targets.values, nodes = self.nodes, repulsive_forces = repulsive_forces.values,
+            points = self.sorted.len(), targets = targets.rows, level, level_start, dof,
+            theta_squared = tree.theta.powi(2), gap_floor = Tree::floor(dof))?;
+        Ok(repulsive_forces)
     }
 }
 
