@@ -10,9 +10,10 @@ fn mapped(row: u32, column: u32) -> f32 {
     let own = map[column];
     // The difference may be subnormal, and a large scale would make it count.
     if abs_bits(own.y) > LARGE_BITS && max(abs_bits(x), abs_bits(own.x)) < SMALL_BITS {
-        return optimization_barrier(times_power_of_2(x, 100) - times_power_of_2(own.x, 100)) * times_power_of_2(own.y, -100);
+        let difference = optimization_barrier(times_power_of_2(x, 100) - times_power_of_2(own.x, 100));
+        return difference * times_power_of_2(own.y, -100);
     }
-    // So may the scale be, and a large difference would make that count.
+    // The scale may be subnormal too, and a large difference would make it count.
     if abs_bits(own.y) < SMALL_BITS {
         return times_power_of_2(optimization_barrier(x - own.x), -100) * times_power_of_2(own.y, 100);
     }

@@ -47,7 +47,8 @@ fn sum_deviations(ids: Ids) {
     let conditioner = conditioners[column];
     var sum = vec2f();
     for (var row = stripe; row < params.rows; row += params.stripes) {
-        let deviation = optimization_barrier(times_power_of_2(table[row * params.columns + column], i32(conditioner.x)) - conditioner.y);
+        let scaled = times_power_of_2(table[row * params.columns + column], i32(conditioner.x));
+        let deviation = optimization_barrier(scaled - conditioner.y);
         sum += vec2(deviation, deviation * deviation);
     }
     sums[thread_of(ids)] = sum;

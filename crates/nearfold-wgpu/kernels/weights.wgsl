@@ -30,6 +30,7 @@ fn list_length(row: u32) -> u32 {
 }
 
 fn distance_at(row: u32, at: u32) -> f32 { return distances[row * params.k + at]; }
+fn scaled_distance(row: u32, at: u32, shift: i32) -> f32 { return times_power_of_2(distance_at(row, at), shift); }
 
 // Brings entries 0 to `last` of a list to a magnitude of at most 2.
 fn list_shift(row: u32, last: u32) -> i32 {
@@ -69,22 +70,22 @@ fn weigh_by_perplexity(ids: Ids) {
     if row >= params.rows { return; }
     let size = list_length(row);
     if size == 0u { return; }
-    let uniform_weights = f32(size) <= params.perplexity;
+    let is_uniform = f32(size) <= params.perplexity;
     let last = u32(min(params.perplexity, f32(size - 1u)));
     let shift = list_shift(row, last);
-    let nearest = times_power_of_2(distance_at(row, 0u), shift);
-    let unit = times_power_of_2(distance_at(row, last), shift);
+    let nearest = scaled_distance(row, 0u, shift);
+    let unit = scaled_distance(row, last, shift);
     for (var at = 0u; at < size; at++) {
-        let own = times_power_of_2(distance_at(row, at), shift);
-        var x = select(1000.0, 0.0, uniform_weights || sort_key(distance_at(row, at)) == sort_key(distance_at(row, 0u)));
-        if !uniform_weights && unit > nearest {
+        let own = scaled_distance(row, at, shift);
+        var x = select(1000.0, 0.0, is_uniform || sort_key(distance_at(row, at)) == sort_key(distance_at(row, 0u)));
+        if !is_uniform && unit > nearest {
             x = optimization_barrier(own - nearest) / optimization_barrier(unit - nearest);
             if params.square != 0u { x *= (own + nearest) / (unit + nearest); }
         }
         scaled[at * params.rows + row] = x;
     }
     var rate = 1.0;
-    if !uniform_weights && unit > nearest { rate = find_rate(row, size, vec2(-60.0, 8.0), true, log2(params.perplexity)); }
+    if !is_uniform && unit > nearest { rate = find_rate(row, size, vec2(-60.0, 8.0), true, log2(params.perplexity)); }
     let factor = params.share / weight_sums(row, size, rate).x;
     for (var at = 0u; at < size; at++) {
         weights[row * params.k + at] = weights[row * params.k + at] + factor * exp2(-exponent_at(row, at, rate));
@@ -94,7 +95,7 @@ fn weigh_by_perplexity(ids: Ids) {
 // A list's `number`-th positive distance, when it has `zeros` before them. The 0th is 0.
 fn positive_distance(row: u32, zeros: u32, number: u32, shift: i32) -> f32 {
     if number == 0u { return 0.0; }
-    return times_power_of_2(distance_at(row, zeros + number - 1u), shift);
+    return scaled_distance(row, zeros + number - 1u, shift);
 }
 
 // The unit is the smallest allowed sigma, times ln 2, so the rate is at most 1.
@@ -110,22 +111,24 @@ fn weigh_by_membership(ids: Ids) {
         return;
     }
     let shift = list_shift(row, size - 1u);
-    let origin = select(0.0, times_power_of_2(distance_at(row, 0u), shift), params.is_signed != 0u);
+    let origin = select(0.0, scaled_distance(row, 0u, shift), params.is_signed != 0u);
     var total = 0.0;
     var zeros = 0u;
     for (var at = 0u; at < size; at++) {
-        total += optimization_barrier(times_power_of_2(distance_at(row, at), shift) - origin);
+        total += optimization_barrier(scaled_distance(row, at, shift) - origin);
         zeros += u32(sort_key(distance_at(row, at)) <= SIGN);
     }
     let whole = u32(min(params.connectivity, f32(size - zeros)));
     var rho = positive_distance(row, zeros, whole, shift);
     if whole < size - zeros {
-        rho += (params.connectivity - f32(whole)) * optimization_barrier(positive_distance(row, zeros, whole + 1u, shift) - rho);
+        let next = positive_distance(row, zeros, whole + 1u, shift);
+        rho += (params.connectivity - f32(whole)) * optimization_barrier(next - rho);
     }
     if params.is_signed != 0u { rho = origin; }
     let scale = f32(size + 1u) / (max(total, 1e-20) * SIGMA_FLOOR * LN_2);
     for (var at = 0u; at < size; at++) {
-        scaled[at * params.rows + row] = max(optimization_barrier(times_power_of_2(distance_at(row, at), shift) - rho), 0.0) * scale;
+        let beyond_rho = optimization_barrier(scaled_distance(row, at, shift) - rho);
+        scaled[at * params.rows + row] = max(beyond_rho, 0.0) * scale;
     }
     let rate = find_rate(row, size, vec2(-48.0, 0.0), false, log2(f32(size + 1u)));
     for (var at = 0u; at < size; at++) { weights[row * params.k + at] = exp2(-exponent_at(row, at, rate)); }

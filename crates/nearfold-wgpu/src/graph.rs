@@ -52,7 +52,8 @@ impl Wgpu {
         let NeighborLists { indices, rows, k, distances } = neighbors;
         drop(distances);
         let (each_entry, lists) = (LaunchDims::threads(rows * k), self.alloc::<[u32; 2]>(rows * k)?);
-        launch!(self, SYMMETRIZE => sort_lists, each_entry.with_cost(4 * k); indices, weights, lists, rows, k)?;
+        launch!(self, SYMMETRIZE => sort_lists, each_entry.with_cost(4 * k);
+            indices, weights, lists, rows, k)?;
         drop(indices);
         let (joined, kept_before, reverse_edges) =
             (weights, self.alloc(rows * k + 1)?, self.alloc(rows * k)?);
@@ -87,7 +88,8 @@ impl Graphs for Wgpu {
         let (scaled, weights) = (self.alloc::<f32>(rows * k)?, self.alloc(rows * k)?);
         let share = 1.0 / spec.perplexities.len() as f32;
         for perplexity in spec.perplexities {
-            launch!(self, WEIGHTS => weigh_by_perplexity, LaunchDims::threads(rows).with_cost(BISECTION_WORK * k);
+            launch!(self, WEIGHTS => weigh_by_perplexity,
+                LaunchDims::threads(rows).with_cost(BISECTION_WORK * k);
                 indices, distances, scaled, weights, rows, k, perplexity, share, square = spec.square)?;
         }
         drop(scaled);

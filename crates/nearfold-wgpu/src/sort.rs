@@ -32,7 +32,8 @@ impl Wgpu {
 
     /// Replaces each value by the entry at that index.
     pub(crate) fn look_up(&self, values: &Buffer<u32>, entries: &Buffer<u32>) -> Result<()> {
-        launch!(self, SORT => look_up, LaunchDims::threads(values.len()); values, entries, count = values.len())
+        launch!(self, SORT => look_up, LaunchDims::threads(values.len());
+            values, entries, count = values.len())
     }
 
     /// Replaces each value by the sum of those before it.

@@ -126,7 +126,8 @@ impl Spectral for Wgpu {
         )?;
         let (chunks, entries) = (chunk_components.len(), block.columns.pow(2));
         let partial_sums = self.alloc::<[f32; 4]>(chunks * entries)?;
-        launch!(self, SPECTRAL => sum_moments, LaunchDims::threads(partial_sums.len()).with_cost(200 * block.rows / chunks);
+        launch!(self, SPECTRAL => sum_moments,
+            LaunchDims::threads(partial_sums.len()).with_cost(200 * block.rows / chunks);
             block = block.values, walked = walked.values, degrees, members, chunk_starts, partial_sums,
             chunks, width = block.columns)?;
         let (mut gram, mut form) = (vec![0.0; sizes.len() * entries], vec![0.0; sizes.len() * entries]);

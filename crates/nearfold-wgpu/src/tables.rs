@@ -40,7 +40,8 @@ impl Wgpu {
         let (stripes, launch_dims) = stripes(rows, columns);
         let (conditioners, sums) =
             (self.buffer_of(conditioners)?, self.alloc::<[f32; 2]>(stripes * columns)?);
-        launch!(self, STATISTICS => sum_deviations, launch_dims; table, conditioners, sums, rows, columns, stripes)?;
+        launch!(self, STATISTICS => sum_deviations, launch_dims;
+            table, conditioners, sums, rows, columns, stripes)?;
         let mut totals = vec![[0.0; 2]; columns];
         for stripe in self.read(&sums)?.chunks_exact(columns) {
             let pairs = totals.as_flattened_mut().iter_mut().zip(stripe.as_flattened());

@@ -61,7 +61,8 @@ fn scan_cells(ids: Ids) {
     let end = cell_starts[tile.x + 1u];
     let visitors = visit_counts[tile.x];
     let right = members[min(tile.y + ids.lane / 4u, end - 1u)];
-    for (var first = group_of(ids) % params.groups_per_tile * TILE; first < visitors; first += params.groups_per_tile * TILE) {
+    let groups = params.groups_per_tile;
+    for (var first = group_of(ids) % groups * TILE; first < visitors; first += groups * TILE) {
         let loader = visits[tile.x * params.count + min(first + ids.lane / 4u, visitors - 1u)];
         var sums = tile_sums(ids.lane, query_rows[params.first + loader.x], right, 0u, params.columns);
         for (var entry = 0u; entry < 16u; entry++) {

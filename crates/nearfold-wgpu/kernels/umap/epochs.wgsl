@@ -71,7 +71,9 @@ fn run_epoch(ids: Ids) {
     for (var at = ids.lane % LANES; at < negatives; at += LANES) { add_repulsion(window + at, weight); }
     for (var part = 0u; part < parts(); part++) {
         let force = to_point(segment_sum_to_first(ids.lane, LANES, to_vec4(gradient[part])));
-        if ids.lane % LANES == 0u && segment_of(ids, LANES) == row { adam_step(row * parts() + part, own[part], force); }
+        if ids.lane % LANES == 0u && segment_of(ids, LANES) == row {
+            adam_step(row * parts() + part, own[part], force);
+        }
     }
 }
 
@@ -88,6 +90,8 @@ fn run_placing_epoch(ids: Ids) {
     }
     let negatives = count_negatives(degree);
     let window = hash32(keys[row] ^ hash32(params.epoch)) % PLACING_WINDOWS;
-    for (var at = 0u; at < negatives; at++) { add_repulsion(window + at, params.negative_rate * degree / f32(negatives)); }
+    for (var at = 0u; at < negatives; at++) {
+        add_repulsion(window + at, params.negative_rate * degree / f32(negatives));
+    }
     for (var part = 0u; part < parts(); part++) { adam_step(row * parts() + part, own[part], gradient[part]); }
 }

@@ -44,8 +44,7 @@ fn probing_words(cells: usize, probes: usize) -> usize {
     3 * cells + 5 * probes
 }
 
-/// The queries' row numbers, and a batch that probes every cell for as many candidates as core ever asks. New rows
-/// are also projected.
+/// The queries' row numbers and projection, and a batch that probes every cell for the most candidates.
 pub(super) fn bytes(
     gpu: &Wgpu,
     SearchShape { rows, queries, k, .. }: SearchShape,
@@ -80,14 +79,9 @@ pub(super) fn search(
 
     let lists = gpu.lists(query_set.rows.len(), k)?;
     let wanted = if index.projection.is_some() { candidates } else { k };
-    let found = TopK::new(
-        gpu,
-        lists.rows,
-        index.max_rows(probes, min_rows),
-        wanted,
-        probing_words(cells, max_probes),
-    )?;
-    let (TopK { keys, stride, selected, .. }, module) = (&found, scan_module(index.measure));
+    let (stride, extra) = (index.max_rows(probes, min_rows), probing_words(cells, max_probes));
+    let found = TopK::new(gpu, lists.rows, stride, wanted, extra)?;
+    let (TopK { keys, selected, .. }, module) = (&found, scan_module(index.measure));
     let (members, cell_starts, tiles) = (&index.cells.members, &index.cells.starts, &index.tiles);
     let (visits, lengths) = (gpu.alloc::<[u32; 2]>(found.batch * cells)?, gpu.alloc(found.batch)?);
     let key_starts = gpu.alloc::<u32>(found.batch * max_probes)?;

@@ -82,7 +82,7 @@ impl<'a> TopK<'a> {
     ) -> Result<()> {
         let (Self { gpu, selected, wanted, .. }, NeighborLists { indices, distances, k, .. }) = (self, lists);
         launch!(gpu, TOP_K => write_lists, LaunchDims::threads(batch.len() * wanted).with_cost(8 * wanted);
-            selected, query_rows = places.unwrap_or(&self.keys), scattered = places.is_some(), indices, distances,
-            wanted, k, first = batch.start, count = batch.len())
+            selected, query_rows = places.unwrap_or(&self.keys), scattered = places.is_some(), indices,
+            distances, wanted, k, first = batch.start, count = batch.len())
     }
 }

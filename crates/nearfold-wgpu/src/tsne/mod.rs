@@ -77,7 +77,8 @@ impl Tsne {
             }
             Repulsion::Exact => {
                 let rows = points.positions.rows;
-                launch!(gpu, module => repel_exactly, LaunchDims::threads(rows * LANES).with_cost(20 * rows / LANES);
+                launch!(gpu, module => repel_exactly,
+                    LaunchDims::threads(rows * LANES).with_cost(20 * rows / LANES);
                     positions = points.positions.values, repulsive_forces, partial_sums, rows, dof)?;
                 partial_sums.len()
             }

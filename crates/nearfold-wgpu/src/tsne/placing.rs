@@ -33,7 +33,8 @@ pub(crate) fn place(
     let (map, field, positions) = (padded(map)?, padded(field)?, padded(&gpu.upload(anchors.start.view())?)?);
     let (weights, anchors) = (gpu.buffer_of(&anchors.weights)?, gpu.buffer_of(&anchors.rows)?);
     let module = if dims <= 2 { &PLACE_2 } else { &PLACE_4 };
-    launch!(gpu, module => place_rows, LaunchDims::threads(rows).with_cost(iterations as usize * 40 * (k + 8));
+    launch!(gpu, module => place_rows,
+        LaunchDims::threads(rows).with_cost(iterations as usize * 40 * (k + 8));
         map = map.values, field = field.values, anchors, weights, positions = positions.values, rows, k,
         nodes_x, nodes_y, nodes_z, origin_x, origin_y, origin_z, spacing,
         dof, exaggeration, learning_rate, momentum, iterations)?;

@@ -35,7 +35,8 @@ impl Points {
         let Dense { values: ref positions, rows, .. } = self.positions;
         let groups = rows.div_ceil(THREADS).min(THREADS);
         let (summaries, corners) = (gpu.alloc::<[f32; 4]>(3 * groups)?, gpu.alloc(2)?);
-        launch!(gpu, self.module() => summarize, LaunchDims::groups(groups); positions, summaries, rows, groups)?;
+        launch!(gpu, self.module() => summarize, LaunchDims::groups(groups);
+            positions, summaries, rows, groups)?;
         launch!(gpu, self.module() => centre, LaunchDims::groups(groups);
             positions, summaries, corners, rows, groups, recentre)?;
         Ok(corners)
