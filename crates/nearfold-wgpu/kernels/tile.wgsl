@@ -1,5 +1,4 @@
-// Sums of a term over the coordinates of 64 x 64 pairs of lines, which are rows or columns. Bound by
-// arithmetic.
+// Sums of a term over the coordinates of 64 x 64 pairs of lines (rows or columns). Bound by arithmetic.
 //
 // The including source supplies `TERM`, and `left_at` and `right_at`, which read a coordinate of a line. A thread
 // loads for line `lane / 4` of each side. Entry [i][j] of its sums pairs the lines `tile_left` and `tile_right`.

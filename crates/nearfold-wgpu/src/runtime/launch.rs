@@ -100,14 +100,10 @@ impl Wgpu {
         &self,
         module: &'static Module,
         name: &'static str,
-        launch_dims: LaunchDims,
+        LaunchDims { count, of_groups, work }: LaunchDims,
         arguments: &[(&'static str, Value<'_>)],
     ) -> Result<()> {
-        let groups = if launch_dims.of_groups {
-            launch_dims.count
-        } else {
-            launch_dims.count.div_ceil(module.threads)
-        };
+        let groups = if of_groups { count } else { count.div_ceil(module.threads) };
         if groups == 0 {
             return Ok(());
         }
@@ -118,11 +114,8 @@ impl Wgpu {
                 Value::Buffer(parts) => buffers.push((name, parts)),
                 Value::F32(value) => params[module.field(name, Scalar::F32)] = value.to_bits(),
                 Value::U32(value) => {
-                    let too_large = |_| {
-                        Error::Memory(format!(
-                            "{name} is {value}, beyond the 32 bits of this GPU; use the CPU back end"
-                        ))
-                    };
+                    let too_large =
+                        |_| Error::Memory(format!("{name} is {value}, too large for a GPU; use the CPU"));
                     params[module.field(name, Scalar::U32)] = value.try_into().map_err(too_large)?;
                 }
             }
@@ -137,7 +130,7 @@ impl Wgpu {
         let buffers = gpu.device.create_bind_group(&descriptor);
         gpu.check()?;
 
-        let group_work = (launch_dims.work / groups as f64).max(MIN_WORK * module.threads as f64);
+        let group_work = (work / groups as f64).max(MIN_WORK * module.threads as f64);
         let slice = ((MAX_WORK / group_work) as usize).clamp(1, MAX_GROUPS);
         for first in (0..groups).step_by(slice) {
             if lock(&self.stream).timer.as_ref().is_some_and(Timer::is_nearly_full) {

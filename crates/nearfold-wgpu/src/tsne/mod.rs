@@ -66,14 +66,8 @@ impl Tsne {
                 let sorted =
                     || BarnesHutTree::new(gpu, points.curve_order(gpu, &points.find_corners(gpu, false)?)?);
                 let built = self.tree.take().map_or_else(sorted, Ok)?;
-                self.tree.insert(built).repel_points(
-                    gpu,
-                    points,
-                    dof,
-                    tree,
-                    repulsive_forces,
-                    partial_sums,
-                )?
+                let built = self.tree.insert(built);
+                built.repel_points(gpu, points, dof, tree, repulsive_forces, partial_sums)?
             }
             Repulsion::Exact => {
                 let rows = points.positions.rows;
@@ -120,14 +114,8 @@ impl TsneKernels for Wgpu {
         let TsneStep { exaggeration, learning_rate, momentum, max_step, .. } = *step;
         for _ in 0..count {
             state.repel(self, &step.repulsion)?;
-            let Tsne {
-                moving: MovingPoints { graph, points, motions, .. },
-                dof,
-                repulsive_forces,
-                normalizer,
-                next,
-                ..
-            } = &*state;
+            let Tsne { moving, dof, repulsive_forces, normalizer, next, .. } = &*state;
+            let MovingPoints { graph, points, motions, .. } = moving;
             launch!(self, state.module() => take_step, graph.edge_launch(LANES, 1, 40);
                 offsets = graph.offsets, edges = graph.edges, positions = points.positions.values,
                 repulsive_forces, normalizer, motions, next, rows = graph.rows(), dof, exaggeration,
