@@ -1,4 +1,4 @@
-"""Compile the CUDA kernels to the PTX that is committed beside them.
+"""Compile the CUDA kernels to the PTX that is committed in crates/nearfold-cuda/generated.
 
 Run it with a Python that has the packages in requirements-ptx.txt. Each NAME.cu gives NAME.ptx for
 compute capability 7.5, and also NAME.sm80.ptx if it holds the line "// Also built for compute_80."
@@ -13,6 +13,7 @@ from importlib.metadata import distribution
 from pathlib import Path
 
 KERNELS = Path(__file__).resolve().parent.parent / "crates" / "nearfold-cuda" / "kernels"
+GENERATED = KERNELS.with_name("generated")
 VARIANT_MARK = b"// Also built for compute_80."
 # The oldest supported chip, a common one, and the newest.
 ASSEMBLED_FOR = (75, 89, 120)
@@ -70,13 +71,13 @@ def main() -> None:
 
     nvrtc = load_nvrtc()
     problems = []
-    unexplained = set() if arguments.names else set(KERNELS.glob("*.ptx"))
+    orphans = set() if arguments.names else set(GENERATED.glob("*.ptx"))
     for source in [KERNELS / f"{name}.cu" for name in arguments.names] or sorted(KERNELS.glob("*.cu")):
-        outputs = {75: source.with_suffix(".ptx")}
+        outputs = {75: GENERATED / f"{source.stem}.ptx"}
         if VARIANT_MARK in source.read_bytes():
-            outputs[80] = source.with_suffix(".sm80.ptx")
+            outputs[80] = GENERATED / f"{source.stem}.sm80.ptx"
         for capability, output in outputs.items():
-            unexplained.discard(output)
+            orphans.discard(output)
             ptx = compile_ptx(nvrtc, source, capability)
             if output.exists() and output.read_text() == ptx:
                 continue
@@ -88,7 +89,7 @@ def main() -> None:
             loaded = outputs[max(capability for capability in outputs if capability <= chip)]
             if not assembles(loaded, chip, verbose=bool(arguments.resources)):
                 problems.append(f"{loaded.name} does not assemble for sm_{chip}")
-    problems += [f"{ptx.name} has no source: delete it" for ptx in sorted(unexplained)]
+    problems += [f"{ptx.name} has no source: delete it" for ptx in sorted(orphans)]
     if problems:
         sys.exit("\n".join(problems))
 

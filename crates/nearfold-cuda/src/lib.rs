@@ -1,7 +1,7 @@
 //! Internal to nearfold: the CUDA back end.
 //!
 //! It needs only NVIDIA's driver. The kernels are in `kernels/*.cu`; `scripts/ptx.py` compiles them to the
-//! PTX that is embedded here, and `scripts/build-emulator` builds a stand-in driver that runs them on a CPU.
+//! PTX in `generated/`, which is embedded here, and `scripts/build-emulator` builds a stand-in driver that runs them on a CPU.
 
 mod device;
 mod footprint;

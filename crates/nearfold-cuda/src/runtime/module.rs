@@ -22,12 +22,12 @@ pub struct Module {
     pub ptx_80: Option<&'static str>,
 }
 
-/// Embeds `kernels/NAME.ptx`: `static SORT: Module = module!("sort");`. With `module!("sort", sm80)` newer
+/// Embeds `generated/NAME.ptx`: `static SORT: Module = module!("sort");`. With `module!("sort", sm80)` newer
 /// GPUs load `sort.sm80.ptx` instead.
 #[macro_export]
 macro_rules! module {
     (@text $name:literal, $ending:literal) => {
-        concat!(include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels/", $name, $ending)), "\0")
+        concat!(include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/generated/", $name, $ending)), "\0")
     };
     ($name:literal) => {
         $crate::runtime::Module { name: $name, ptx: $crate::module!(@text $name, ".ptx"), ptx_80: None }
