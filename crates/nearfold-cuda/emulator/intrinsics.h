@@ -32,7 +32,7 @@ inline void load_matrices(unsigned (&out)[4], const void* row) {
     };
     if (uintptr_t(row) % 16) emulator::fail("misaligned matrix row");
     Operand own{out, static_cast<const unsigned*>(row)};
-    emulator::meet_warp(
+    emulator::sync_warp(
         ~0u,
         [](void* const* lanes) {
             for (int lane = 0; lane < emulator::LANES; ++lane) {
@@ -52,7 +52,7 @@ inline void multiply_add_16x8x16(float (&sums)[4], const unsigned (&a)[4], unsig
         unsigned b[2];
     };
     Operand own{sums, a, {b0, b1}};
-    emulator::meet_warp(
+    emulator::sync_warp(
         ~0u,
         [](void* const* lanes) {
             float left[16][16], right[16][8], product[16][8] = {};

@@ -1,4 +1,4 @@
-// CUDA C++'s keywords, vector types and built-in functions, for a host compiler.
+// CUDA C++'s keywords, vector types and the built-in functions that the kernels use, for a host compiler.
 #pragma once
 #include <math.h>
 
@@ -12,9 +12,7 @@
 #define __global__
 #define __device__
 #define __forceinline__ inline
-#define __noinline__
 #define __launch_bounds__(...)
-#define __constant__ const
 #define __shared__ static
 #define __align__(bytes) __attribute__((aligned(bytes)))
 
@@ -42,66 +40,28 @@ template <typename A, typename B> std::common_type_t<A, B> max(A a, B b) {
 }
 
 inline unsigned __float_as_uint(float value) { return __builtin_bit_cast(unsigned, value); }
-inline int __float_as_int(float value) { return __builtin_bit_cast(int, value); }
 inline float __uint_as_float(unsigned bits) { return __builtin_bit_cast(float, bits); }
-inline float __int_as_float(int bits) { return __builtin_bit_cast(float, bits); }
-inline long long __double_as_longlong(double value) { return __builtin_bit_cast(long long, value); }
-inline double __longlong_as_double(long long bits) { return __builtin_bit_cast(double, bits); }
-inline int __float2int_rn(float value) { return lrintf(value); }
 inline int __float2int_rd(float value) { return floorf(value); }
 inline unsigned __float2uint_rn(float value) { return llrintf(value); }
 inline long long __float2ll_rn(float value) { return llrintf(value); }
-inline long long __double2ll_rn(double value) { return llrint(value); }
 
 inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
-inline int __popcll(unsigned long long bits) { return __builtin_popcountll(bits); }
 inline int __ffs(unsigned bits) { return __builtin_ffs(bits); }
-inline int __ffsll(unsigned long long bits) { return __builtin_ffsll(bits); }
 inline int __clz(unsigned bits) { return bits ? __builtin_clz(bits) : 32; }
 inline int __clzll(unsigned long long bits) { return bits ? __builtin_clzll(bits) : 64; }
 inline unsigned __umulhi(unsigned a, unsigned b) { return uint64_t(a) * b >> 32; }
-inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b) { return __uint128_t(a) * b >> 64; }
 inline unsigned __funnelshift_l(unsigned low, unsigned high, unsigned shift) {
     return (uint64_t(high) << 32 | low) << shift % 32 >> 32;
 }
-inline unsigned __brev(unsigned bits) {
-    unsigned reversed = 0;
-    for (int bit = 0; bit < 32; ++bit) reversed |= (bits >> bit & 1) << (31 - bit);
-    return reversed;
-}
 
-// The C library declares some of these names itself.
-#define __expf expf
-#define __exp2f exp2f
-#define __logf logf
-#define __log2f log2f
-#define __powf powf
-#define __sinf sinf
-#define __cosf cosf
-#define __fmaf_rn fmaf
-#define __fsqrt_rn sqrtf
-#define rsqrtf(value) (1.0f / sqrtf(value))
-#define rsqrt(value) (1.0 / sqrt(value))
 #define cospi(turns) cos(M_PI * (turns))
-#define sinpi(turns) sin(M_PI * (turns))
 #define cospif(turns) float(cospi(turns))
-#define sinpif(turns) float(sinpi(turns))
 inline void sincospi(double turns, double* sine, double* cosine) { sincos(M_PI * turns, sine, cosine); }
-inline void sincospif(float turns, float* sine, float* cosine) { *sine = sinpif(turns), *cosine = cospif(turns); }
-inline float __fdividef(float a, float b) { return a / b; }
-inline float __frcp_rn(float value) { return 1 / value; }
 inline float __saturatef(float value) { return fminf(fmaxf(value, 0), 1); }
 // Passing through a volatile keeps the operation from being fused with its neighbours.
 inline float __fmul_rn(float a, float b) { volatile float product = a * b; return product; }
-inline float __fadd_rn(float a, float b) { volatile float first = a, second = b; return first + second; }
 
 template <typename T> T __ldg(const T* pointer) { return *pointer; }
-template <typename T> T __ldcg(const T* pointer) { return *pointer; }
-template <typename T> T __ldcs(const T* pointer) { return *pointer; }
-template <typename T> void __stcg(T* pointer, T value) { *pointer = value; }
-template <typename T> void __stcs(T* pointer, T value) { *pointer = value; }
-inline void __threadfence() {}
-inline void __threadfence_block() {}
 
 // Floats are left out on purpose: their sum would depend on the order of the threads.
 #define ATOMIC(name, update)                                                \
@@ -114,31 +74,23 @@ inline void __threadfence_block() {}
 ATOMIC(atomicAdd, old + value)
 ATOMIC(atomicSub, old - value)
 ATOMIC(atomicMin, min(old, value))
-ATOMIC(atomicMax, max(old, value))
-ATOMIC(atomicOr, old | value)
-ATOMIC(atomicAnd, old & value)
-ATOMIC(atomicExch, value)
-ATOMIC(atomicInc, old >= value ? 0 : old + 1)
 #undef ATOMIC
 
 template <typename T> T atomicCAS(T* pointer, std::common_type_t<T> expected, std::common_type_t<T> value) {
     return *pointer == expected ? std::exchange(*pointer, value) : *pointer;
 }
 
-inline void __syncthreads() { emulator::meet_block(false); }
-inline int __syncthreads_count(int vote) { return emulator::meet_block(vote); }
-inline int __syncthreads_or(int vote) { return emulator::meet_block(vote) != 0; }
-inline int __syncthreads_and(int vote) { return emulator::meet_block(!vote) == 0; }
+inline void __syncthreads() { emulator::sync_block(); }
 
 inline void __syncwarp(unsigned mask = ~0u) {
-    emulator::meet_warp(mask, [](void* const*) {}, &mask);
+    emulator::sync_warp(mask, [](void* const*) {}, &mask);
 }
 
 // Reading from a lane that takes no part gives poison.
 template <typename T> T __shfl_sync(unsigned mask, T value, int source, int width = 32) {
     struct Operand { T value, result; unsigned source; };
     Operand own{value, value, (emulator::lane() & -width) | (source & (width - 1))};
-    emulator::meet_warp(mask, [](void* const* lanes) {
+    emulator::sync_warp(mask, [](void* const* lanes) {
         for (int lane = 0; lane < emulator::LANES; ++lane) {
             auto* reader = static_cast<Operand*>(lanes[lane]);
             if (!reader) continue;
@@ -159,14 +111,9 @@ template <typename T> T __shfl_up_sync(unsigned mask, T value, unsigned delta, i
     return __shfl_sync(mask, value, lane % width < delta ? lane : lane - delta);
 }
 
-template <typename T> T __shfl_down_sync(unsigned mask, T value, unsigned delta, int width = 32) {
-    const unsigned lane = emulator::lane();
-    return __shfl_sync(mask, value, lane % width + delta >= unsigned(width) ? lane : lane + delta);
-}
-
 inline unsigned __ballot_sync(unsigned mask, int vote) {
     unsigned own = vote != 0;
-    emulator::meet_warp(mask, [](void* const* lanes) {
+    emulator::sync_warp(mask, [](void* const* lanes) {
         unsigned ballot = 0;
         for (int lane = 0; lane < emulator::LANES; ++lane) {
             if (lanes[lane]) ballot |= *static_cast<unsigned*>(lanes[lane]) << lane;
@@ -178,13 +125,10 @@ inline unsigned __ballot_sync(unsigned mask, int vote) {
     return own;
 }
 
-inline int __any_sync(unsigned mask, int vote) { return __ballot_sync(mask, vote) != 0; }
-inline int __all_sync(unsigned mask, int vote) { return __ballot_sync(mask, !vote) == 0; }
-
 template <typename T> unsigned __match_any_sync(unsigned mask, T value) {
     struct Operand { T value; unsigned peers; };
     Operand own{value, 0};
-    emulator::meet_warp(mask, [](void* const* lanes) {
+    emulator::sync_warp(mask, [](void* const* lanes) {
         for (int a = 0; a < emulator::LANES; ++a) {
             for (int b = 0; lanes[a] && b < emulator::LANES; ++b) {
                 auto *first = static_cast<Operand*>(lanes[a]), *second = static_cast<Operand*>(lanes[b]);

@@ -53,7 +53,6 @@ Fiber scheduler;
 const Kernel* running;
 void** running_arguments;
 void* dynamic_memory;
-int votes, last_votes;
 
 void suspend(State state) {
     current->state = state;
@@ -115,12 +114,10 @@ void run_block(int count, bool warps_backwards, bool lanes_backwards) {
     }
     const int warps = (count + LANES - 1) / LANES;
     for (bool alive = true; alive;) {
-        votes = 0;
         for (int step = 0; step < warps; ++step) {
             const int first = LANES * (warps_backwards ? warps - 1 - step : step);
             run_warp(threads + first, std::min(LANES, count - first), lanes_backwards);
         }
-        last_votes = votes;
         alive = false;
         for (int t = 0; t < count; ++t) {
             if (threads[t].state != State::at_block) continue;
@@ -167,7 +164,7 @@ unsigned lane() { return (current - threads) % LANES; }
 
 void* dynamic_shared_memory() { return dynamic_memory; }
 
-void meet_warp(unsigned mask, Combine combine, void* operand) {
+void sync_warp(unsigned mask, Combine combine, void* operand) {
     if (!(mask >> lane() & 1)) fail("a lane is missing from its own mask");
     current->mask = mask;
     current->combine = combine;
@@ -175,10 +172,8 @@ void meet_warp(unsigned mask, Combine combine, void* operand) {
     suspend(State::at_warp);
 }
 
-int meet_block(bool vote) {
-    votes += vote;
+void sync_block() {
     suspend(State::at_block);
-    return last_votes;
 }
 
 void start_copy(void* to, const void* from, size_t bytes) {

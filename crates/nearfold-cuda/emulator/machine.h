@@ -20,9 +20,9 @@ constexpr int POISON = 0xff;
 using Combine = void (*)(void* const* operands);
 
 // Suspends the thread until every living lane in `mask` has arrived and `combine` has run.
-void meet_warp(unsigned mask, Combine combine, void* operand);
-// Suspends the thread until the block has arrived. Returns how many threads passed `true`.
-int meet_block(bool vote);
+void sync_warp(unsigned mask, Combine combine, void* operand);
+// Suspends the thread until the block has arrived.
+void sync_block();
 unsigned lane();
 void* dynamic_shared_memory();
 // An asynchronous copy lands only when it is waited for, so a missing wait shows.

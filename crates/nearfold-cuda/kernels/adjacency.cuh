@@ -1,13 +1,13 @@
-// A graph laid out for sweeps, and the way that kernels share out its rows.
+// A graph laid out for kernels that sweep over all its edges, and how they divide its rows among threads.
 //
-// Edges are read two at a time. Rows start on a 32-byte sector and are padded with loops of weight 0.
-// A block owns a stretch of rows, so that nearby rows find each other's neighbours in L1, and a few lanes own
+// Edges are read two at a time. Rows start on a 32-byte sector and are padded with self-loops of weight 0.
+// A block owns a range of rows, so that nearby rows find each other's neighbours in L1, and a few lanes own
 // each row. A hub is owned by a whole block instead. Either way a row's sums have a fixed order.
 #pragma once
 #include "common.cuh"
 
 // A longer row is a hub.
-constexpr u32 MOST_PAIRS = 256;
+constexpr u32 MAX_PAIRS = 256;
 
 struct Adjacency {
     // Counted in pairs.
@@ -23,10 +23,10 @@ struct Row {
     uint4* pairs;
     u32 pair_count;
     // True in the one member that writes the row's results.
-    bool leads;
+    bool is_leader;
 };
 
-// The teams that own rows. A member is WIDTH neighbouring lanes, which see the same edges. Every lane calls `sum`,
+// A team is the group of threads that owns a row. A member is WIDTH neighbouring lanes, which see the same edges. Every lane calls `sum`,
 // and gets the total of the lanes at its own place in each member.
 template <u32 LANES, u32 WIDTH = 1> struct LaneTeam {
     DEVICE u32 size() const { return LANES / WIDTH; }
@@ -55,7 +55,7 @@ template <u32 WIDTH = 1> struct BlockTeam {
     }
 };
 
-// Calls visit(team, row) in every thread of each row's team. Spare lanes get an empty row that nobody leads.
+// Calls visit(team, row) in every thread of each row's team. Spare lanes get an empty row without a leader.
 template <u32 LANES, u32 WIDTH = 1, typename Visit> DEVICE void for_each_row(const Adjacency& graph, Visit visit, bool backwards = false) {
     for (u32 hub = blockIdx.x; hub < graph.hub_count; hub += gridDim.x) {
         const u32 index = graph.hubs[hub];
@@ -70,13 +70,13 @@ template <u32 LANES, u32 WIDTH = 1, typename Visit> DEVICE void for_each_row(con
         const u32 index = begin + (backwards ? count - 1 - at : at);
         const u64 first = __ldg(graph.offsets + index);
         const u32 pair_count = __ldg(graph.offsets + index + 1) - first;
-        const bool owned = wanted < count && pair_count <= MOST_PAIRS;
+        const bool owned = wanted < count && pair_count <= MAX_PAIRS;
         visit(LaneTeam<LANES, WIDTH>(), Row{index, graph.pairs + first, owned ? pair_count : 0, owned && threadIdx.x % LANES < WIDTH});
     }
 }
 
 // Calls visit(column, weight) for this thread's share of a row, with BATCH loads in flight. The last batch is
-// filled up with loops of weight 0.
+// padded with self-loops of weight 0.
 template <u32 BATCH, typename Team, typename Visit> DEVICE void for_each_edge(Team team, const Row& row, Visit visit) {
 #pragma unroll 1
     for (u32 start = team.rank(); start < row.pair_count; start += BATCH * team.size()) {

@@ -13,6 +13,8 @@ typedef long long i64;
 
 constexpr u32 WARP = 32;
 constexpr u32 ALL_LANES = 0xffffffffu;
+// Core's `Neighbors::MISSING`.
+constexpr u32 MISSING = 0xffffffffu;
 
 DEVICE float infinity() { return __uint_as_float(0x7f800000u); }
 DEVICE u32 lane_index() { return threadIdx.x % WARP; }

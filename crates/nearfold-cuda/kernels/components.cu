@@ -14,15 +14,15 @@ DEVICE u32 find_root(volatile u32* parents, u32 vertex) {
     return vertex;
 }
 
-// Columns rise, so each vertex starts below its lowest neighbour.
-KERNEL plant_trees(Adjacency graph, u32* parents) {
+// Each vertex starts as a child of its lowest neighbour, if that is lower. Columns are sorted, so it is the first.
+KERNEL init_parents(Adjacency graph, u32* parents) {
     if (global_thread() >= graph.rows) return;
     const u32 row = global_thread();
     const u64 first = graph.offsets[row];
     parents[row] = first < graph.offsets[row + 1ull] ? min(graph.pairs[first].x, row) : row;
 }
 
-KERNEL join_trees(Adjacency graph, u32* parents) {
+KERNEL union_edges(Adjacency graph, u32* parents) {
     for_each_row<4>(graph, [&](auto team, const Row& row) {
         u32 own = row.index;
         for_each_edge<1>(team, row, [&](u32 column, float) {

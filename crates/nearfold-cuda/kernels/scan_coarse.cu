@@ -16,15 +16,15 @@ constexpr float LARGEST = 3.402823466e38f;
 struct Operands {
     const u16* queries;
     // Where each slot's query is stored; null if at its slot.
-    const u32* places;
+    const u32* positions;
     const u16* rows;
     // −‖x‖² / 2 for each stored row; null for none.
     const float* biases;
-    // The table's number for each stored row; null if the same.
-    const u32* numbers;
+    // The table's row for each stored row; null if the same.
+    const u32* row_ids;
     u64 width;
 
-    DEVICE u32 number(u32 row) const { return numbers ? __ldg(numbers + row) : row; }
+    DEVICE u32 row_id(u32 row) const { return row_ids ? __ldg(row_ids + row) : row; }
 };
 
 struct Shared {
@@ -76,7 +76,7 @@ struct Context {
     Shared& shared;
 };
 
-// Starts the shortlists with every row, each at its place in the cell.
+// Starts the shortlists with every row, each at its position in the cell.
 struct KeepAll {
     DEVICE explicit KeepAll(const Context&) {}
 
@@ -84,7 +84,7 @@ struct KeepAll {
 #pragma unroll
         for (u32 i = 0; i < 8; ++i) {
             if (offset + scores.row(i) >= c.task.end - c.task.begin) continue;
-            const u32 row = c.task.begin + offset + scores.row(i), number = c.operands.number(row);
+            const u32 row = c.task.begin + offset + scores.row(i), number = c.operands.row_id(row);
 #pragma unroll
             for (u32 q = 0; q < 4; ++q) {
                 if (scores.query(q) >= c.task.queries) continue;
@@ -142,22 +142,22 @@ struct KeepWithinLimit {
 #pragma unroll 1
         for (u32 first = lane_index(); first < queued; first += 2 * WARP) {
             u64 keys[2];
-            u32 queries[2], places[2];
+            u32 queries[2], positions[2];
 #pragma unroll
             for (u32 j = 0; j < 2; ++j) {
                 const uint2 entry = c.shared.queues[warp_index()][min(first + j * WARP, queued - 1)];
                 queries[j] = entry.y >> ROW_BITS;
                 keys[j] = make_key(__uint_as_float(entry.x),
-                                   c.operands.number(c.task.begin + entry.y % (1u << ROW_BITS)));
+                                   c.operands.row_id(c.task.begin + entry.y % (1u << ROW_BITS)));
             }
 #pragma unroll
             for (u32 j = 0; j < 2; ++j) {
                 const bool wanted = first + j * WARP < queued && keys[j] <= c.shared.limits[queries[j]];
-                places[j] = wanted ? atomicAdd(c.lists.counts + c.shared.slots[queries[j]], 1u) : MISSING;
+                positions[j] = wanted ? atomicAdd(c.lists.counts + c.shared.slots[queries[j]], 1u) : MISSING;
             }
 #pragma unroll
             for (u32 j = 0; j < 2; ++j) {
-                if (places[j] < c.lists.capacity) c.lists.of(c.shared.slots[queries[j]])[places[j]] = keys[j];
+                if (positions[j] < c.lists.capacity) c.lists.of(c.shared.slots[queries[j]])[positions[j]] = keys[j];
             }
         }
         __syncwarp();
@@ -165,7 +165,7 @@ struct KeepWithinLimit {
     }
 };
 
-// Lowers each query's limit to its best key. The rows must be stored in the order of their numbers.
+// Lowers each query's limit to its best key. The rows must be stored in the table's order.
 struct KeepNearest {
     float best[4];
     u32 offsets[4] = {};
@@ -193,9 +193,9 @@ struct KeepNearest {
     }
 };
 
-// The exchange puts the same piece of eight consecutive rows into different banks. It repeats every eight
-// rows, so a thread's other places lie at fixed distances from its first.
-DEVICE u32 panel_place(u32 row, u32 piece) { return row * PIECES + (piece ^ (row / 2 % PIECES)); }
+// The swizzle puts the same piece of eight consecutive rows into different banks. It repeats every eight
+// rows, so a thread's other positions lie at fixed distances from its first.
+DEVICE u32 panel_position(u32 row, u32 piece) { return row * PIECES + (piece ^ (row / 2 % PIECES)); }
 
 // A thread copies one piece of two rows of each panel.
 DEVICE u32 copied_row(u32 j) { return threadIdx.x / PIECES + j * (THREADS / PIECES); }
@@ -205,14 +205,14 @@ DEVICE void copy_panel(uint4* panel, const u16* source, const u32 (&rows)[2], u3
 #pragma unroll
     for (u32 j = 0; j < 2; ++j) {
         const uint4* row = reinterpret_cast<const uint4*>(source + (u64)rows[j] * width);
-        copy_async_16(panel + panel_place(copied_row(0), piece) + j * THREADS, row + piece + chunk * PIECES);
+        copy_async_16(panel + panel_position(copied_row(0), piece) + j * THREADS, row + piece + chunk * PIECES);
     }
 }
 
 // The warp's 32 queries over one half of a panel.
 DEVICE void load_queries(u32 (&out)[2][4], const uint4* panel, u32 half) {
     const uint4* first =
-        panel + (panel_place(warp_index() % 4 * 32 + lane_index() % 16, lane_index() / 16) ^ 2 * half);
+        panel + (panel_position(warp_index() % 4 * 32 + lane_index() % 16, lane_index() / 16) ^ 2 * half);
 #pragma unroll
     for (u32 m = 0; m < 2; ++m) load_matrices(out[m], first + m * 16 * PIECES);
 }
@@ -221,7 +221,7 @@ DEVICE void multiply_rows(Scores& scores, const u32 (&queries)[2][4], const uint
                           u32 patch) {
     const u32 lane = lane_index();
     const uint4* first =
-        panel + (panel_place(scores.first_row(0) + lane / 16 * 8 + lane % 8, lane / 8 % 2) ^ 2 * half);
+        panel + (panel_position(scores.first_row(0) + lane / 16 * 8 + lane % 8, lane / 8 % 2) ^ 2 * half);
 #pragma unroll
     for (u32 n = 0; n < 4; n += 2) {
         u32 rows[4];
@@ -236,7 +236,7 @@ DEVICE void multiply_rows(Scores& scores, const u32 (&queries)[2][4], const uint
 
 // Copies a task's rows into shared memory, ahead of their use. A stage holds one chunk of one tile.
 template <bool NARROW> struct Pipeline {
-    u32 query_places[2], offset = 0, chunk = 0;
+    u32 query_positions[2], offset = 0, chunk = 0;
     // The stage in use.
     u32 stage = STAGES - 1;
 
@@ -244,11 +244,11 @@ template <bool NARROW> struct Pipeline {
         const Operands& from = c.operands;
         const u32 first = c.task.begin + offset, width = NARROW ? 2 * PANEL_WIDTH : from.width;
         if (offset < c.task.end - c.task.begin) {
-            // Places beyond the end repeat the last row, and a bias of −∞ keeps them out.
+            // Positions beyond the end repeat the last row, and a bias of −∞ keeps them out.
             const u32 last = c.task.end - 1 - first, biased = threadIdx.x / 4 * 2 + threadIdx.x % 2;
             const u32 rows[2] = {first + min(copied_row(0), last), first + min(copied_row(1), last)};
             if (NARROW) copy_panel(c.shared.panels[into][0], from.rows, rows, width, 0);
-            else copy_panel(c.shared.panels[into][0], from.queries, query_places, width, chunk);
+            else copy_panel(c.shared.panels[into][0], from.queries, query_positions, width, chunk);
             copy_panel(c.shared.panels[into][1], from.rows, rows, width, NARROW ? 1 : chunk);
             if (NARROW || chunk == 0) {
                 float* bias = reinterpret_cast<float*>(c.shared.biases[into]) + threadIdx.x;
@@ -338,11 +338,11 @@ DEVICE void scan(const Scan& work, const Operands& operands, const Shortlists& l
 #pragma unroll
     for (u32 j = 0; j < 2; ++j) {
         const u32 slot = slot_of(copied_row(j));
-        pipeline.query_places[j] = operands.places ? operands.places[slot] : slot;
+        pipeline.query_positions[j] = operands.positions ? operands.positions[slot] : slot;
     }
 #pragma unroll
     for (u32 chunk = 0; NARROW && chunk < 2; ++chunk) {
-        copy_panel(c.shared.panels[pipeline.stage][chunk], operands.queries, pipeline.query_places,
+        copy_panel(c.shared.panels[pipeline.stage][chunk], operands.queries, pipeline.query_positions,
                    2 * PANEL_WIDTH, chunk);
     }
 #pragma unroll

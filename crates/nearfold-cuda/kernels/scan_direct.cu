@@ -7,16 +7,16 @@
 struct Operands {
     const float* values;
     u64 columns;
-    // The table's row for each slot, and for each place in the scan.
-    const u32 *queries, *numbers;
-    // Whether to start the shortlists with every row, each at its place in the cell.
+    // The table's row for each slot, and for each position in the scan.
+    const u32 *queries, *row_ids;
+    // Whether to start the shortlists with every row, each at its position in the cell.
     u64 keep_all;
 };
 
 template <Measure MEASURE>
 DEVICE void scan(const Scan& work, const Operands& operands, const Shortlists& lists) {
     constexpr u32 STEP = BroadTile::COLUMNS;
-    __shared__ u32 slots[TASK_QUERIES], numbers[STEP];
+    __shared__ u32 slots[TASK_QUERIES], row_ids[STEP];
     __shared__ u64 limits[TASK_QUERIES], query_starts[TASK_QUERIES];
     const Task task = work.task(STEP);
     if (task.begin == task.end) return;
@@ -29,12 +29,12 @@ DEVICE void scan(const Scan& work, const Operands& operands, const Shortlists& l
     for (u64 first = task.begin; first < task.end; first += STEP) {
         const u32 rows = min(task.end - first, (u64)STEP);
         __syncthreads();
-        if (threadIdx.x < rows) numbers[threadIdx.x] = operands.numbers[first + threadIdx.x];
+        if (threadIdx.x < rows) row_ids[threadIdx.x] = operands.row_ids[first + threadIdx.x];
         __syncthreads();
         BroadTile tile;
         tile.accumulate<true, true>(
             [&](u32 query, u32 k) { return __ldg(operands.values + query_starts[query] + k); }, task.queries,
-            [&](u32 row, u32 k) { return __ldg(operands.values + numbers[row] * operands.columns + k); },
+            [&](u32 row, u32 k) { return __ldg(operands.values + row_ids[row] * operands.columns + k); },
             rows, 0, operands.columns,
             [](float sum, float a, float b) { return add_term<MEASURE>(sum, a, b); });
 #pragma unroll
@@ -43,7 +43,7 @@ DEVICE void scan(const Scan& work, const Operands& operands, const Shortlists& l
             for (u32 j = 0; j < 4; ++j) {
                 const u32 query = tile.row(i), row = tile.column(j);
                 if (query >= task.queries || row >= rows) continue;
-                const u64 key = make_key(tile.sums[i][j] + 0.0f, numbers[row]);
+                const u64 key = make_key(tile.sums[i][j] + 0.0f, row_ids[row]);
                 if (operands.keep_all) lists.of(slots[query])[first + row - task.origin] = key;
                 else if (key <= limits[query]) lists.append(slots[query], key);
             }

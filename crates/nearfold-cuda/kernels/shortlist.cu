@@ -1,4 +1,4 @@
-// Trims shortlists to their best keys, and ranks what is left by true distance. A warp owns a list.
+// Trims shortlists to their best keys, and reranks what is left by true distance. A warp owns a list.
 #include "shortlist.cuh"
 
 constexpr u32 WARPS = 8, BINS = 256, BINS_PER_LANE = BINS / WARP;
@@ -76,20 +76,20 @@ KERNEL keep_best(Shortlists lists, const u32* slots, u32 entries, u32 keep, u32*
 }
 
 // Empties the marked lists and collects their slots.
-KERNEL collect_overflowed(Shortlists lists, u32 slots, u32* overflowed, u32* again, u32* count) {
+KERNEL collect_overflowed(Shortlists lists, u32 slots, u32* overflowed, u32* rescans, u32* count) {
     const u64 slot = global_thread();
     if (slot >= slots || !overflowed[slot]) return;
     overflowed[slot] = lists.counts[slot] = 0;
-    again[atomicAdd(count, 1u)] = slot;
+    rescans[atomicAdd(count, 1u)] = slot;
 }
 
 // Where to sort `count` keys.
-DEVICE u64* sorting_room(u64* keys, u32 count) {
-    __shared__ u64 rooms[WARPS][SORTED_IN_SHARED];
-    return count <= SORTED_IN_SHARED ? rooms[warp_index()] : keys;
+DEVICE u64* sort_buffer(u64* keys, u32 count) {
+    __shared__ u64 buffers[WARPS][SORTED_IN_SHARED];
+    return count <= SORTED_IN_SHARED ? buffers[warp_index()] : keys;
 }
 
-// A bitonic network in which every comparison rises, so that places beyond the end can be left out.
+// A bitonic network in which every comparison is ascending, so that indices beyond the end can be left out.
 DEVICE void sort_keys(u64* keys, u32 count) {
     __syncwarp();
     for (u32 run = 1; run < count; run *= 2) {
@@ -109,10 +109,10 @@ DEVICE void sort_keys(u64* keys, u32 count) {
 KERNEL sort_lists(Shortlists lists, u32 slots) {
     if (global_warp() >= slots) return;
     const u32 count = lists.counts[global_warp()];
-    u64 *keys = lists.of(global_warp()), *room = sorting_room(keys, count);
-    for (u32 i = lane_index(); i < count; i += WARP) room[i] = keys[i];
-    sort_keys(room, count);
-    for (u32 i = lane_index(); i < count; i += WARP) keys[i] = room[i];
+    u64 *keys = lists.of(global_warp()), *buffer = sort_buffer(keys, count);
+    for (u32 i = lane_index(); i < count; i += WARP) buffer[i] = keys[i];
+    sort_keys(buffer, count);
+    for (u32 i = lane_index(); i < count; i += WARP) keys[i] = buffer[i];
 }
 
 template <u32 LENGTH> struct __align__(4 * LENGTH) Vector {
@@ -122,7 +122,7 @@ template <u32 LENGTH> struct __align__(4 * LENGTH) Vector {
 // Rewrites keys with their true distances. Eight lanes share four rows, so a load covers whole cache lines
 // and each load of the query serves four. Bound by the L2 cache.
 template <Measure MEASURE, u32 LENGTH>
-DEVICE void measure_keys(const float* __restrict__ values, u64 columns, u32 measure, u32 query,
+DEVICE void true_distances(const float* __restrict__ values, u64 columns, u32 measure, u32 query,
                          const u64* keys, u32 count, u64* out) {
     constexpr u32 GROUP = 8, ROWS = 4;
     const auto row_at = [&](u32 row) {
@@ -158,7 +158,7 @@ DEVICE void measure_keys(const float* __restrict__ values, u64 columns, u32 meas
 }
 
 // A batch of queries, and where their neighbours go.
-struct Answers {
+struct Results {
     // The table's row for each slot, and its row of the result.
     const u32 *queries, *outputs;
     u64 slots;
@@ -169,31 +169,31 @@ struct Answers {
 
 // A list with fewer than k other rows is padded with MISSING.
 template <u32 LENGTH>
-DEVICE void rank(const Shortlists& lists, const float* values, u64 columns, const Answers& answers) {
+DEVICE void rerank(const Shortlists& lists, const float* values, u64 columns, const Results& results) {
     const u64 slot = global_warp();
-    if (slot >= answers.slots) return;
-    const u32 count = lists.counts[slot], query = answers.queries[slot], measure = answers.measure;
-    u64 *keys = lists.of(slot), *room = sorting_room(keys, count);
+    if (slot >= results.slots) return;
+    const u32 count = lists.counts[slot], query = results.queries[slot], measure = results.measure;
+    u64 *keys = lists.of(slot), *buffer = sort_buffer(keys, count);
     if (measure == MANHATTAN)
-        measure_keys<MANHATTAN, LENGTH>(values, columns, measure, query, keys, count, room);
+        true_distances<MANHATTAN, LENGTH>(values, columns, measure, query, keys, count, buffer);
     else if (measure == NEGATIVE_DOT)
-        measure_keys<NEGATIVE_DOT, LENGTH>(values, columns, measure, query, keys, count, room);
-    else measure_keys<EUCLIDEAN, LENGTH>(values, columns, measure, query, keys, count, room);
-    sort_keys(room, count);
-    const u64 start = answers.outputs[slot] * answers.k;
-    for (u32 i = lane_index(); i < answers.k; i += WARP) {
-        const u64 key = i < count ? room[i] : NO_KEY;
-        answers.indices[start + i] = key, answers.distances[start + i] = cost_of(key);
+        true_distances<NEGATIVE_DOT, LENGTH>(values, columns, measure, query, keys, count, buffer);
+    else true_distances<EUCLIDEAN, LENGTH>(values, columns, measure, query, keys, count, buffer);
+    sort_keys(buffer, count);
+    const u64 start = results.outputs[slot] * results.k;
+    for (u32 i = lane_index(); i < results.k; i += WARP) {
+        const u64 key = i < count ? buffer[i] : NO_KEY;
+        results.indices[start + i] = key, results.distances[start + i] = cost_of(key);
     }
 }
 
-#define RANK(name, length)                                                                          \
-    KERNEL name(Shortlists lists, const float* __restrict__ values, u64 columns, Answers answers) { \
-        rank<length>(lists, values, columns, answers);                                              \
+#define RERANK(name, length)                                                                          \
+    KERNEL name(Shortlists lists, const float* __restrict__ values, u64 columns, Results results) { \
+        rerank<length>(lists, values, columns, results);                                              \
     }
-RANK(rank_by_ones, 1)
-RANK(rank_by_twos, 2)
-RANK(rank_by_fours, 4)
+RERANK(rerank_by_ones, 1)
+RERANK(rerank_by_twos, 2)
+RERANK(rerank_by_fours, 4)
 
 // Whether every row within `distance` of a query has a coarse cost below `limit`, in the copy's units.
 //
@@ -211,16 +211,16 @@ DEVICE bool is_proven(double distance, double query_bias, double limit, u32 widt
 }
 
 // Collects the outputs whose list is short or, given the coarse copy's biases, not proven exact.
-KERNEL collect_unsettled(Shortlists lists, Answers answers, const float* biases, const u32* places,
-                         float scale, u32 width, u32* unsettled, u32* count) {
+KERNEL collect_retries(Shortlists lists, Results results, const float* biases, const u32* positions,
+                         float scale, u32 width, u32* retries, u32* count) {
     const u64 slot = global_thread();
-    if (slot >= answers.slots) return;
-    const u64 last = (answers.outputs[slot] + 1ull) * answers.k - 1;
-    bool settled = answers.indices[last] != MISSING;
-    if (settled && biases) {
-        const double distance = answers.distances[last],
-                     length = answers.measure == EUCLIDEAN ? distance : sqrt(2 * distance);
-        settled = is_proven(length * scale, biases[places[slot]], cost_of(lists.limits[slot]), width);
+    if (slot >= results.slots) return;
+    const u64 last = (results.outputs[slot] + 1ull) * results.k - 1;
+    bool is_final = results.indices[last] != MISSING;
+    if (is_final && biases) {
+        const double distance = results.distances[last],
+                     length = results.measure == EUCLIDEAN ? distance : sqrt(2 * distance);
+        is_final = is_proven(length * scale, biases[positions[slot]], cost_of(lists.limits[slot]), width);
     }
-    if (!settled) unsettled[atomicAdd(count, 1u)] = answers.outputs[slot];
+    if (!is_final) retries[atomicAdd(count, 1u)] = results.outputs[slot];
 }

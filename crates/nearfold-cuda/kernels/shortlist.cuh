@@ -1,35 +1,14 @@
-// What the search's kernels share: each query's shortlist, and the tiles that a scan is cut into.
+// What the dense search's kernels share: each query's shortlist of candidates, and the tasks of a scan.
 //
 // A scan appends every row whose key is within the query's limit, in no fixed order. Between scans the
 // best are kept and the limit falls to the worst of them. Keys are distinct, so the outcome does not
 // depend on that order.
 #pragma once
-#include "common.cuh"
+#include "distance.cuh"
 
 constexpr u32 TASK_QUERIES = 128;
-constexpr u64 NO_KEY = ~0ull;
-constexpr u32 MISSING = ~0u;
 
-enum Measure : u32 { EUCLIDEAN, HALF_SQUARED, MANHATTAN, NEGATIVE_DOT };
-
-// Adds one column's term of a distance.
-template <Measure MEASURE> DEVICE float add_term(float sum, float a, float b) {
-    if (MEASURE == NEGATIVE_DOT) return fmaf(-a, b, sum);
-    return MEASURE == MANHATTAN ? sum + fabsf(a - b) : fmaf(a - b, a - b, sum);
-}
-
-// Keys sort as (cost, row) does. The cost must not be −0.
-DEVICE u64 make_key(float cost, u32 row) {
-    const u32 bits = __float_as_uint(cost);
-    return (u64)(bits ^ ((u32)((int)bits >> 31) | 0x80000000u)) << 32 | row;
-}
-
-DEVICE float cost_of(u64 key) {
-    const u32 bits = key >> 32;
-    return __uint_as_float(bits ^ (~(u32)((int)bits >> 31) | 0x80000000u));
-}
-
-// A query's place in its batch is its slot.
+// One list for each slot. A slot is a query's index in its batch.
 struct Shortlists {
     u64* keys;
     // Keeps counting beyond the capacity, which is how an overflow shows.
@@ -59,7 +38,7 @@ struct Scan {
     const uint4* tasks;
     const u64 *first_task, *end_task;
     u64 entries, rows;
-    // The stretch of each cell to scan.
+    // The range of each cell's rows to scan.
     u64 from, to;
 
     DEVICE u32 slot(u32 entry) const { return slots ? slots[entry] : entry; }

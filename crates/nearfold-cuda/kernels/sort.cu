@@ -1,6 +1,6 @@
 // One pass of a stable radix sort of (key, value) pairs, by eight bits of the key.
 //
-// A block owns a tile of pairs, and each of its warps a stretch of the tile. Counts are kept digit by digit,
+// A block owns a tile of pairs, and each of its warps a range of the tile. Counts are kept digit by digit,
 // then tile by tile, so that their prefix sums are the places where each tile's digits go.
 #include "common.cuh"
 

@@ -1,9 +1,7 @@
 // Products and the exact search over sparse rows, as core's `SparseKernels` describes. Bound by scattered reads.
-#include "common.cuh"
+#include "distance.cuh"
 
 constexpr u32 THREADS = 256, WARPS = THREADS / WARP;
-// In the order of core's `Measure`.
-enum { EUCLIDEAN, HALF_SQUARED, MANHATTAN, NEGATIVE_DOT };
 
 struct Sparse {
     const u64* offsets;
@@ -39,9 +37,8 @@ struct Search {
     u64 count, dense, rows, k, groups, measure, among_themselves;
 };
 
-// Integer order is the order of (distance, row).
 DEVICE u64 key_of(const Search& search, u64 query, u64 row, double sum) {
-    if (search.among_themselves && row == query) return ~0ull;
+    if (search.among_themselves && row == query) return NO_KEY;
     float total = fmaxf((float)(search.query_norms[query] + search.row_norms[row] - 2 * sum), 0);
     for (u64 column = 0; column < search.dense; ++column) {
         const float difference = search.dense_queries[column * search.count + query] - search.dense_columns[column * search.rows + row];
@@ -51,8 +48,7 @@ DEVICE u64 key_of(const Search& search, u64 query, u64 row, double sum) {
                            : search.measure == HALF_SQUARED ? total / 2
                            : search.measure == MANHATTAN    ? total
                                                             : (float)-sum;
-    const u32 bits = __float_as_uint(distance + 0.0f);
-    return (u64)(bits ^ (bits >> 31 ? ~0u : 1u << 31)) << 32 | row;
+    return make_key(distance + 0.0f, row);
 }
 
 // Calls visit(key, the number of smaller keys) for this thread's share of the keys.
@@ -61,12 +57,12 @@ template <typename Visit> DEVICE void for_each_rank(const u64* keys, u32 count, 
         const u64 key = keys[at];
         u32 rank = 0;
         for (u32 other = 0; other < count; ++other) rank += keys[other] < key;
-        if (key != ~0ull) visit(key, rank);
+        if (key != NO_KEY) visit(key, rank);
     }
 }
 
 // A block owns a query. A column lists a row once, so its threads never add to the same sum. The rows are then
-// dealt into at least 2k groups, whose k-th smallest minimum bounds the answer and lets few other rows pass.
+// split into at least 2k groups. The k-th smallest of the groups' minima bounds the k-th distance, and few rows are within it.
 KERNEL __launch_bounds__(THREADS) search_sparse(Search search, u64 first, u64 end) {
     __shared__ u64 bound;
     __shared__ u32 passed;
@@ -83,9 +79,9 @@ KERNEL __launch_bounds__(THREADS) search_sparse(Search search, u64 first, u64 en
             __syncthreads();
         }
         for (u32 group = threadIdx.x; group < search.groups; group += THREADS) {
-            u64 least = ~0ull;
+            u64 least = NO_KEY;
             for (u64 start = 0; start < search.rows; start += search.groups) {
-                // Turned at random, or a table with a period would put all near rows in a few groups.
+                // Rotated at random, or a periodic table would put all near rows in a few groups.
                 const u64 row = start + ((group + hash32(start)) & (search.groups - 1));
                 if (row < search.rows) least = min(least, key_of(search, query, row, sums[row]));
             }
@@ -101,10 +97,9 @@ KERNEL __launch_bounds__(THREADS) search_sparse(Search search, u64 first, u64 en
         }
         __syncthreads();
         for_each_rank(keys, passed, [&](u64 key, u32 rank) {
-            const u32 bits = key >> 32;
             if (rank >= search.k) return;
             search.indices[query * search.k + rank] = (u32)key;
-            search.distances[query * search.k + rank] = __uint_as_float(bits ^ (bits >> 31 ? 1u << 31 : ~0u));
+            search.distances[query * search.k + rank] = cost_of(key);
         });
         __syncthreads();
     }

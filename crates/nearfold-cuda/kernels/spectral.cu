@@ -1,4 +1,4 @@
-// Block operations of the spectral start.
+// Block operations of the spectral initialisation.
 //
 // A block is stored in slabs of eight columns, so that a row of a slab is one sector. Rows keep the graph's
 // order. The y index of a launch picks the slab.
@@ -16,13 +16,13 @@ DEVICE u64 entry_of(u32 row, u32 column, u32 rows) { return ((u64)(column / SLAB
 DEVICE u64 own_row() { return global_thread() / SLAB; }
 DEVICE u32 own_column() { return blockIdx.y * SLAB + threadIdx.x % SLAB; }
 
-KERNEL enter_block(const float* matrix, u32 rows, u32 columns, float* block) {
+KERNEL pack_block(const float* matrix, u32 rows, u32 columns, float* block) {
     if (own_row() >= rows) return;
     const u32 column = own_column();
     block[entry_of(own_row(), column, rows)] = column == 0 ? 1 : column <= columns ? matrix[own_row() * columns + column - 1] : 0;
 }
 
-KERNEL leave_block(const float* block, u32 rows, u32 columns, float* matrix) {
+KERNEL unpack_block(const float* block, u32 rows, u32 columns, float* matrix) {
     if (own_row() >= rows || own_column() >= columns) return;
     matrix[own_row() * columns + own_column()] = block[entry_of(own_row(), own_column(), rows)];
 }
@@ -41,7 +41,7 @@ KERNEL sum_degrees(Adjacency graph, float* degrees) {
         float degree = 0;
         for_each_edge<2>(team, row, [&](u32, float weight) { degree += weight; });
         degree = team.sum(degree);
-        if (row.leads) degrees[row.index] = row.pair_count ? degree : 1;
+        if (row.is_leader) degrees[row.index] = row.pair_count ? degree : 1;
     });
 }
 
@@ -62,7 +62,7 @@ KERNEL walk_block(Adjacency graph, const float* degrees, const u32* components, 
         });
 #pragma unroll
         for (u32 column = 0; column < SLAB; ++column) sums[column] = team.sum(sums[column]);
-        if (!row.leads) return;
+        if (!row.is_leader) return;
         const Recurrence step = steps ? steps[components[row.index]] : Recurrence{1, 0, 0};
         const float degree = degrees[row.index];
 #pragma unroll
@@ -80,9 +80,9 @@ KERNEL walk_block(Adjacency graph, const float* degrees, const u32* components, 
 }
 
 // A block owns a piece of a component's members and a pair of slabs. Four neighbouring lanes own an entry of
-// both forms, and deal the members among them.
+// both forms, and divide the members among them.
 KERNEL sum_moments(const float* block, const float* walked, const float* degrees, u32 rows, u32 width,
-                   const uint2* members, const u32* piece_starts, double2* shares) {
+                   const uint2* members, const u32* piece_starts, double2* partial_sums) {
     constexpr u32 LANES = 4;
     const u32 slabs = width / SLAB, entry = threadIdx.x / LANES;
     const u32 a = blockIdx.y / slabs * SLAB + entry / SLAB, b = blockIdx.y % slabs * SLAB + entry % SLAB;
@@ -96,19 +96,19 @@ KERNEL sum_moments(const float* block, const float* walked, const float* degrees
         form += weighted * walked[entry_of(row, b, rows)];
     }
     gram = warp_sum<LANES>(gram), form = warp_sum<LANES>(form);
-    if (threadIdx.x % LANES == 0) shares[((u64)blockIdx.x * width + a) * width + b] = make_double2(gram, form);
+    if (threadIdx.x % LANES == 0) partial_sums[((u64)blockIdx.x * width + a) * width + b] = make_double2(gram, form);
 }
 
 // Eight lanes own an entry of a component's forms, and add up its pieces. No warp is partial.
-KERNEL total_moments(const double2* shares, const u32* first_pieces, u32 entries, double2* totals) {
+KERNEL total_moments(const double2* partial_sums, const u32* first_pieces, u32 entries, double2* totals) {
     constexpr u32 LANES = 8;
     const u64 own = global_thread() / LANES, component = own / entries;
     double gram = 0, form = 0;
     const u64 end = first_pieces[component + 1];
 #pragma unroll 4
     for (u64 piece = (u64)first_pieces[component] + threadIdx.x % LANES; piece < end; piece += LANES) {
-        const double2 share = shares[piece * entries + own % entries];
-        gram += share.x, form += share.y;
+        const double2 partial = partial_sums[piece * entries + own % entries];
+        gram += partial.x, form += partial.y;
     }
     gram = warp_sum<LANES>(gram), form = warp_sum<LANES>(form);
     if (threadIdx.x % LANES == 0) totals[own] = make_double2(gram, form);

@@ -1,11 +1,9 @@
 // Turns weighted neighbour lists into a symmetric graph whose columns rise.
 //
 // A row of the graph merges two sorted runs: the row's own list, and the rows that list it without being
-// listed back. Each entry finds its place by a binary search of the other run, so a hub is nobody's burden.
+// listed back. Each entry finds its place by a binary search of the other run, so no thread loops over a whole hub.
 // An edge is a uint2 of its column and the bits of its weight.
 #include "common.cuh"
-
-constexpr u32 MISSING = 0xffffffffu;
 
 // How many of `count` rising values, each in `field` of a pair, are below `value`.
 DEVICE u32 count_below(const uint2* pairs, u32 count, u32 uint2::*field, u32 value) {
@@ -33,7 +31,7 @@ KERNEL sort_lists(const u32* indices, const float* weights, u32 rows, u32 k, uin
 }
 
 // A warp owns a list, and joins each weight with the one coming back. Edges that keep a weight are packed to
-// the front of the row in `own`. `one_way` gets (column, row) for those that the column must be told of, and
+// the front of the row in `own`. `one_way` gets (column, row) for those that the column does not list back, and
 // (rows, row) for the rest.
 KERNEL join_directions(const uint2* lists, u32 rows, u32 k, u32 fuzzy, float factor, uint2* own, u32* own_counts,
                        uint2* one_way, u32* incoming_counts) {
@@ -58,30 +56,30 @@ KERNEL join_directions(const uint2* lists, u32 rows, u32 k, u32 fuzzy, float fac
         const u32 keepers = __ballot_sync(ALL_LANES, weight > 0);
         if (weight > 0) own[first + kept + __popc(keepers & lanes_below())] = make_uint2(edge.x, __float_as_uint(weight));
         kept += __popc(keepers);
-        const bool tell = weight > 0 && !mutual;
-        if (tell) atomicAdd(incoming_counts + edge.x, 1u);
-        if (at < k) one_way[first + at] = make_uint2(tell ? edge.x : rows, row);
+        const bool is_one_way = weight > 0 && !mutual;
+        if (is_one_way) atomicAdd(incoming_counts + edge.x, 1u);
+        if (at < k) one_way[first + at] = make_uint2(is_one_way ? edge.x : rows, row);
     }
     if (lane_index() == 0) own_counts[row] = kept;
 }
 
 // A warp owns a row, and one more writes the last offset.
-KERNEL place_own(const uint2* own, const u64* own_offsets, const uint2* incoming, const u64* incoming_offsets,
+KERNEL write_own(const uint2* own, const u64* own_offsets, const uint2* incoming, const u64* incoming_offsets,
                  u32 rows, u32 k, u64* offsets, uint2* edges) {
     const u64 row = global_warp();
     if (row > rows) return;
-    const u64 told = incoming_offsets[row], start = own_offsets[row] + told;
+    const u64 incoming_start = incoming_offsets[row], start = own_offsets[row] + incoming_start;
     if (lane_index() == 0) offsets[row] = start;
     if (row == rows) return;
-    const u32 own_count = own_offsets[row + 1] - own_offsets[row], told_count = incoming_offsets[row + 1] - told;
+    const u32 own_count = own_offsets[row + 1] - own_offsets[row], incoming_count = incoming_offsets[row + 1] - incoming_start;
     for (u32 at = lane_index(); at < own_count; at += WARP) {
         const uint2 edge = own[row * k + at];
-        edges[start + at + count_below(incoming + told, told_count, &uint2::y, edge.x)] = edge;
+        edges[start + at + count_below(incoming + incoming_start, incoming_count, &uint2::y, edge.x)] = edge;
     }
 }
 
 // A thread owns a one-way edge, and takes its weight from the row that listed it.
-KERNEL place_incoming(const uint2* own, const u64* own_offsets, const uint2* incoming, u64 count, u32 k,
+KERNEL write_incoming(const uint2* own, const u64* own_offsets, const uint2* incoming, u64 count, u32 k,
                       uint2* edges) {
     if (global_thread() >= count) return;
     const uint2 ends = incoming[global_thread()];

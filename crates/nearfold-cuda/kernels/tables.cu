@@ -1,4 +1,4 @@
-// Passes over the data table: statistics, conditioning, copies and noise. All are bound by memory.
+// Passes over the data table: statistics, preprocessing, copies and noise. All but `arcsinh` are bound by memory.
 #include "column_map.cuh"
 
 constexpr u32 THREADS = 256;
@@ -6,11 +6,11 @@ constexpr u32 THREADS = 256;
 // Sums are of differences from the first row, so a constant column's are exactly zero.
 struct Moments {
     double sum, squares;
-    float least, most;
+    float minimum, maximum;
 
     DEVICE void add(const Moments& other) {
         sum += other.sum, squares += other.squares;
-        least = fminf(least, other.least), most = fmaxf(most, other.most);
+        minimum = fminf(minimum, other.minimum), maximum = fmaxf(maximum, other.maximum);
     }
 };
 
@@ -50,11 +50,11 @@ KERNEL finish_moments(const float* values, u64 rows, u64 columns, const Moments*
     Moments own = {0, 0, infinity(), -infinity()};
     for (u32 part = lane_index(); part < count; part += WARP) own.add(parts[column * count + part]);
     const double shift = warp_sum(own.sum) / rows, squares = warp_sum(own.squares) / rows;
-    const float least = warp_min(own.least), most = warp_max(own.most);
+    const float minimum = warp_min(own.minimum), maximum = warp_max(own.maximum);
     if (lane_index() != 0) return;
     double* out = stats + 4 * column;
-    out[0] = values[column] + shift, out[1] = fmax(squares - shift * shift, 0.0), out[2] = least,
-    out[3] = most;
+    out[0] = values[column] + shift, out[1] = fmax(squares - shift * shift, 0.0), out[2] = minimum,
+    out[3] = maximum;
 }
 
 KERNEL map_columns(MappedTable table, float* out) {
@@ -62,13 +62,21 @@ KERNEL map_columns(MappedTable table, float* out) {
     if (at < table.rows * table.columns) out[at] = table.apply(table.values[at], at % table.columns);
 }
 
+// In f64, since the quotient of two floats may be beyond their range.
+KERNEL arcsinh(const float* values, u64 count, u64 columns, const float* cofactors, float* out) {
+    const u64 at = global_thread();
+    if (at >= count) return;
+    const double cofactor = cofactors[at % columns];
+    out[at] = cofactor == 0 ? values[at] : (float)asinh(values[at] / cofactor);
+}
+
 KERNEL select_rows(const float* values, u64 columns, const u32* rows, u64 count, float* out) {
     const u64 at = global_thread();
     if (at < count * columns) out[at] = values[rows[at / columns] * columns + at % columns];
 }
 
-// A warp owns a row, and writes what to subtract and what to multiply by: 0 if it has no direction.
-KERNEL measure_rows(const float* values, u64 rows, u64 columns, u32 centre, double2* frames, u32* flat_rows) {
+// A warp owns a row, and writes the mean to subtract and the inverse of the norm, which is 0 for a zero row.
+KERNEL row_norms(const float* values, u64 rows, u64 columns, u32 centre, double2* scalings, u32* zero_rows) {
     if (global_warp() >= rows) return;
     const float* row = values + global_warp() * columns;
     double mean = 0, squares = 0;
@@ -81,16 +89,16 @@ KERNEL measure_rows(const float* values, u64 rows, u64 columns, u32 centre, doub
         squares += (row[column] - mean) * (row[column] - mean);
     squares = warp_sum(squares);
     if (lane_index() != 0) return;
-    frames[global_warp()] = make_double2(mean, squares > 0 ? 1 / sqrt(squares) : 0);
-    if (squares == 0) atomicAdd(flat_rows, 1u);
+    scalings[global_warp()] = make_double2(mean, squares > 0 ? 1 / sqrt(squares) : 0);
+    if (squares == 0) atomicAdd(zero_rows, 1u);
 }
 
-// `width` is `columns`, or one more for the mark of a row without direction.
-KERNEL scale_rows(const float* values, u64 rows, u64 columns, const double2* frames, u64 width, float* out) {
+// `width` is `columns`, or one more for the column that marks zero rows.
+KERNEL scale_rows(const float* values, u64 rows, u64 columns, const double2* scalings, u64 width, float* out) {
     const u64 at = global_thread(), row = at / width, column = at % width;
     if (row >= rows) return;
-    const double2 frame = frames[row];
-    out[at] = column < columns ? (values[row * columns + column] - frame.x) * frame.y : frame.y == 0;
+    const double2 scaling = scalings[row];
+    out[at] = column < columns ? (values[row * columns + column] - scaling.x) * scaling.y : scaling.y == 0;
 }
 
 // The draws are those of core's `Key::signed_unit`.

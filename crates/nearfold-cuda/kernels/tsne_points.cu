@@ -48,8 +48,8 @@ KERNEL summarize_points(const float* positions, u32 rows, u32 width, Summary* su
     if (threadIdx.x == 0) summaries[blockIdx.x] = own;
 }
 
-// Launched like `summarize_points`. A coordinate that is not finite spoils the mean, and through it the box.
-// Unless `moves`, this only finds the box.
+// Launched like `summarize_points`. A coordinate that is not finite makes the mean so too, and with it the box.
+// If `moves` is 0, this only finds the box.
 KERNEL centre_points(float* positions, u32 rows, u32 width, const Summary* summaries, u32 moves, Box* box) {
     Summary all = block_summary(threadIdx.x < gridDim.x ? summaries[threadIdx.x] : empty_summary());
     Point mean;
@@ -65,11 +65,11 @@ KERNEL centre_points(float* positions, u32 rows, u32 width, const Summary* summa
     }
 }
 
-// Writes (place along the curve, point), by Skilling's transposed form of the curve.
-KERNEL locate_on_curve(const float* positions, u32 rows, u32 width, u32 dims, u32 bits, const Box* box, uint2* pairs) {
+// Writes (index along the curve, point), by Skilling's transposed form of the curve.
+KERNEL hilbert_indices(const float* positions, u32 rows, u32 width, u32 dims, u32 bits, const Box* box, uint2* pairs) {
     if (global_thread() >= rows) return;
     const Point point = load_point(positions, global_thread(), width);
-    u32 cells[3], place = 0;
+    u32 cells[3], index = 0;
     FOR_EACH_AXIS cells[axis] = u32(__saturatef((point[axis] - box->low[axis]) / box->longest_side()) * ((1 << bits) - 1));
     for (int bit = bits - 1; bit >= 0; --bit) {
         FOR_EACH_AXIS if (axis < dims) {
@@ -77,10 +77,10 @@ KERNEL locate_on_curve(const float* positions, u32 rows, u32 width, u32 dims, u3
             const u32 below = (1 << bit) - 1, set = cells[axis] >> bit & 1;
             const u32 swapped = set ? 0 : (cells[0] ^ cells[axis]) & below;
             cells[0] ^= set ? below : swapped, cells[axis] ^= swapped;
-            place = place << 1 | ((place & 1) ^ set);
+            index = index << 1 | ((index & 1) ^ set);
         }
     }
-    pairs[global_thread()] = make_uint2(place, global_thread());
+    pairs[global_thread()] = make_uint2(index, global_thread());
 }
 
 KERNEL gather_points(const uint2* pairs, u32 rows, u32 width, const float* old_positions, const float* old_motions,

@@ -3,16 +3,16 @@
 // A thread owns a point. Points are numbered along a curve through the layout, so a block's charges are
 // added up in a window in shared memory, and reach the mesh once per node.
 #include "points.cuh"
-#include "tsne.cuh"
+#include "tsne_charges.cuh"
 
-// A coordinate y lies at node `whole` + (y / spacing + fraction). Keeping the large part out of the float
-// leaves all its digits to a layout that is far smaller than a cell.
+// A coordinate y lies at node `whole` + (y / spacing + fraction). Keeping the integer part out of the float
+// preserves precision when the whole layout is far smaller than one mesh cell.
 struct Axis {
     int whole;
     float fraction, lowest, highest;
 };
 
-// What changes between replays.
+// What changes between replays of a CUDA Graph.
 struct Settings {
     float exaggeration, learning_rate, momentum, max_step;
     float gain_rise, gain_decay, gain_floor, min_normalizer;
@@ -52,7 +52,7 @@ DEVICE float2 read_repulsion(float2 point, const Settings& settings, const float
     float x_weights[4], x_slopes[4], y_weights[4], y_slopes[4];
     x.weights(x_weights), x.slopes(x_slopes), y.weights(y_weights), y.slopes(y_slopes);
     const float* corner = potential + y.first * settings.nodes + x.first;
-    // The potential may dwarf its variation, and a constant has no gradient.
+    // Subtracting a constant leaves the gradient as it is, and avoids cancellation when the potential is large.
     const float level = __ldg(corner + settings.nodes + 1);
     float along_x = 0, along_y = 0;
 #pragma unroll
@@ -130,30 +130,30 @@ KERNEL __launch_bounds__(POINTS_PER_BLOCK) begin_run(Settings settings, Settings
 
 DEVICE int sign(float value) { return (value > 0) - (value < 0); }
 
-DEVICE void accelerate(const Settings& settings, float pull, float push, float& velocity, float& gain) {
-    const float gradient = settings.exaggeration * pull - push;
+DEVICE void update_velocity(const Settings& settings, float attraction, float repulsion, float& velocity, float& gain) {
+    const float gradient = settings.exaggeration * attraction - repulsion;
     gain = sign(gradient) != sign(velocity) ? gain + settings.gain_rise : settings.gain_decay * gain + settings.gain_floor;
     velocity = settings.momentum * velocity - settings.learning_rate * gain * gradient;
 }
 
-// `motions` holds each point's velocity, then its gains. `repulsion` is the mesh's potential, or without a mesh
+// `motions` holds each point's velocity, then its gains. `repulsions` is the mesh's potential, or without a mesh
 // each point's force. Z is the sum of `normalizer`.
-KERNEL __launch_bounds__(POINTS_PER_BLOCK) take_step(const Settings* stored, float2* positions, float4* motions, u32 rows,
-                                                      const float2* attraction, const float* repulsion,
-                                                      const double* normalizer, u32 normalizer_shares, u64* charges) {
+KERNEL __launch_bounds__(POINTS_PER_BLOCK) step_2d(const Settings* stored, float2* positions, float4* motions, u32 rows,
+                                                      const float2* attractions, const float* repulsions,
+                                                      const double* normalizer, u32 normalizer_count, u64* charges) {
     const Settings settings = *stored;
     const u32 row = own_point(rows);
     const bool present = global_thread() < rows;
     float2 point = present ? positions[row] : make_float2(0, 0);
     float4 motion = present ? motions[row] : make_float4(0, 0, 0, 0);
-    const float2 pull = attraction[row];
+    const float2 attraction = attractions[row];
     double total = 0;
-    for (u32 share = lane_index(); share < normalizer_shares; share += WARP) total += normalizer[share];
-    const float2 push = settings.nodes ? read_repulsion(point, settings, repulsion) : reinterpret_cast<const float2*>(repulsion)[row];
+    for (u32 at = lane_index(); at < normalizer_count; at += WARP) total += normalizer[at];
+    const float2 repulsion = settings.nodes ? read_repulsion(point, settings, repulsions) : reinterpret_cast<const float2*>(repulsions)[row];
     const float inverse_total = 1 / fmaxf((float)warp_sum(total), settings.min_normalizer);
 
-    accelerate(settings, pull.x, push.x * inverse_total, motion.x, motion.z);
-    accelerate(settings, pull.y, push.y * inverse_total, motion.y, motion.w);
+    update_velocity(settings, attraction.x, repulsion.x * inverse_total, motion.x, motion.z);
+    update_velocity(settings, attraction.y, repulsion.y * inverse_total, motion.y, motion.w);
     const float length = hypotf(motion.x, motion.y);
     if (length > settings.max_step) motion.x *= settings.max_step / length, motion.y *= settings.max_step / length;
     point.x += motion.x, point.y += motion.y;
@@ -161,16 +161,16 @@ KERNEL __launch_bounds__(POINTS_PER_BLOCK) take_step(const Settings* stored, flo
     if (charges) spread(point, present, settings, charges);
 }
 
-// The same in three dimensions, where there is no mesh and Z has one share.
-KERNEL take_step_in_space(const Settings* stored, float* positions, float* motions, u32 rows, const float* attraction,
-                          const float* repulsion, const double* normalizer) {
+// The same in three dimensions, where there is no mesh and Z is a single number.
+KERNEL step_3d(const Settings* stored, float* positions, float* motions, u32 rows, const float* attractions,
+                          const float* repulsions, const double* normalizer) {
     const Settings settings = *stored;
     const u64 row = global_thread();
     if (row >= rows) return;
     Point point = load_point(positions, row, 4), velocity = load_point(motions, 2 * row, 4), gain = load_point(motions, 2 * row + 1, 4);
-    const Point pull = load_point(attraction, row, 4), push = load_point(repulsion, row, 4);
+    const Point attraction = load_point(attractions, row, 4), repulsion = load_point(repulsions, row, 4);
     const float inverse_total = 1 / fmaxf((float)*normalizer, settings.min_normalizer);
-    FOR_EACH_AXIS accelerate(settings, pull[axis], push[axis] * inverse_total, velocity[axis], gain[axis]);
+    FOR_EACH_AXIS update_velocity(settings, attraction[axis], repulsion[axis] * inverse_total, velocity[axis], gain[axis]);
     const float length = hypotf(hypotf(velocity[0], velocity[1]), velocity[2]);
     FOR_EACH_AXIS point[axis] += velocity[axis] *= length > settings.max_step ? settings.max_step / length : 1;
     store_point(positions, row, 4, point), store_point(motions, 2 * row, 4, velocity), store_point(motions, 2 * row + 1, 4, gain);

@@ -1,11 +1,10 @@
 //! The data that stages share on the GPU, and its way to and from the host.
 
 use nearfold_core::backend::Device;
+use nearfold_core::device_matrix::Resident;
 use nearfold_core::{DeviceMatrix, DeviceView, Matrix, MatrixView, Neighbors, Result};
 
-use crate::Cuda;
-use crate::resident::Exported;
-use crate::runtime::Buffer;
+use crate::runtime::{Buffer, ContextGuard, Cuda};
 
 /// A row-major matrix without padding.
 pub struct Dense {
@@ -27,6 +26,13 @@ pub struct NeighborLists {
     pub(crate) distances: Buffer<f32>,
     pub(crate) rows: usize,
     pub(crate) k: usize,
+}
+
+impl NeighborLists {
+    /// Lists with unspecified contents.
+    pub(crate) fn alloc(cuda: &Cuda, rows: usize, k: usize) -> Result<Self> {
+        Ok(Self { indices: cuda.alloc(rows * k)?, distances: cuda.alloc(rows * k)?, rows, k })
+    }
 }
 
 impl Device for Cuda {
@@ -51,7 +57,7 @@ impl Device for Cuda {
 
     fn import(&self, matrix: DeviceView<'_>) -> Result<Dense> {
         let copy = Dense::alloc(self, matrix.rows(), matrix.columns())?;
-        copy.values.read_foreign(matrix).map(|()| copy)
+        copy.values.copy_from_external(matrix).map(|()| copy)
     }
 
     fn export(&self, matrix: Dense) -> Result<DeviceMatrix> {
@@ -79,13 +85,15 @@ impl Device for Cuda {
     fn list_entries(
         &self,
         lists: &NeighborLists,
-        places: impl Iterator<Item = usize>,
+        entries: impl Iterator<Item = usize>,
         k: usize,
     ) -> Result<Neighbors> {
-        let places = self.buffer_of(&Vec::from_iter(places.map(|place| place as u32)))?;
-        let (indices, distances) =
-            (self.pick(&lists.indices, 1, &places)?, self.pick(&lists.distances, 1, &places)?);
-        self.download_neighbors(NeighborLists { indices, distances, rows: places.len() / k, k })
+        let entries = self.buffer_of(&Vec::from_iter(entries.map(|entry| entry as u32)))?;
+        let (indices, distances) = (
+            self.gather_rows(&lists.indices, 1, &entries)?,
+            self.gather_rows(&lists.distances, 1, &entries)?,
+        );
+        self.download_neighbors(NeighborLists { indices, distances, rows: entries.len() / k, k })
     }
 
     fn replace_list(
@@ -97,5 +105,37 @@ impl Device for Cuda {
     ) -> Result<()> {
         lists.indices.write(row * lists.k, indices)?;
         lists.distances.write(row * lists.k, distances)
+    }
+}
+
+/// A result that stays on the GPU after its job. `None` only while it is dropped.
+struct Exported(Option<(Cuda, Dense)>);
+
+impl Exported {
+    fn with<T>(&self, work: impl FnOnce(&Cuda, &Dense) -> Result<T>) -> Result<T> {
+        let (_context, (cuda, matrix)) =
+            (ContextGuard::new()?, self.0.as_ref().expect("it is not dropped yet"));
+        work(cuda, matrix)
+    }
+}
+
+impl Resident for Exported {
+    fn download(&self) -> Result<Matrix> {
+        self.with(Cuda::download)
+    }
+
+    fn copy_to(&self, target: DeviceView<'_>) -> Result<()> {
+        self.with(|cuda, matrix| {
+            matrix.values.copy_to_external(target)?;
+            // The target's library shares this GPU, and cannot use what our pool keeps from the job.
+            cuda.release_memory()
+        })
+    }
+}
+
+impl Drop for Exported {
+    fn drop(&mut self) {
+        let _context = ContextGuard::new();
+        self.0 = None;
     }
 }

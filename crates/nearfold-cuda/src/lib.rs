@@ -1,16 +1,19 @@
 //! Internal to nearfold: the CUDA back end.
 //!
 //! It needs only NVIDIA's driver. The kernels are in `kernels/*.cu`; `scripts/ptx.py` compiles them to the
-//! PTX in `generated/`, which is embedded here, and `scripts/build-emulator` builds a stand-in driver that runs them on a CPU.
+//! PTX in `generated/`, which is embedded here. `scripts/build-emulator` builds a stand-in driver that runs
+//! them on a CPU.
 
+// First, so that its macros are in scope everywhere.
+#[macro_use]
+pub mod runtime;
+
+mod anchors;
 mod device;
 mod footprint;
 mod graph;
 mod placing;
-mod replay;
-mod resident;
-pub mod runtime;
-mod scan;
+mod prefix_sum;
 mod search;
 mod sort;
 mod sparse;
@@ -19,6 +22,4 @@ mod tables;
 mod tsne;
 mod umap;
 
-pub use device::{Dense, NeighborLists};
-pub use graph::SparseGraph;
 pub use runtime::{Cuda, DeviceInfo, devices};

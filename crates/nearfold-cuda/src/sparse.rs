@@ -3,14 +3,15 @@
 use nearfold_core::backend::{Device, RankOne, SparseKernels, SparseSearch};
 use nearfold_core::{Context, Matrix, MatrixView, Result, SparseView};
 
-use crate::runtime::{Buffer, Grid, Module};
-use crate::{Cuda, Dense, NeighborLists, launch, module, record};
+use crate::device::{Dense, NeighborLists};
+use crate::runtime::{Buffer, Cuda, LaunchConfig, Module, bytes};
 
 static SPARSE: Module = module!("sparse");
 /// As in the kernels.
 const THREADS: usize = 256;
-/// Enough to fill a large GPU, if their scratch space fits in a sixteenth of its memory.
+/// Enough to fill a large GPU, if their scratch space fits in 1 / `MEMORY_SHARE` of its memory.
 const SEARCH_BLOCKS: usize = 1024;
+const MEMORY_SHARE: u64 = 16;
 /// A launch compares about this many pairs of rows, so that cancelling is prompt.
 const LAUNCH_PAIRS: usize = 1 << 32;
 
@@ -20,10 +21,18 @@ pub struct Sparse {
     values: Buffer<f32>,
 }
 
-impl Cuda {
-    pub(crate) fn sparse_search_blocks(&self, rows: usize) -> usize {
-        (self.info().memory_bytes as usize / 16 / (16 * rows)).clamp(1, SEARCH_BLOCKS)
-    }
+/// One block's sums and keys.
+fn block_bytes(rows: usize) -> f64 {
+    bytes::<f64>(&[rows]) + bytes::<u64>(&[rows + THREADS])
+}
+
+fn search_blocks(cuda: &Cuda, rows: usize) -> usize {
+    (((cuda.info().memory_bytes / MEMORY_SHARE) as f64 / block_bytes(rows)) as usize).clamp(1, SEARCH_BLOCKS)
+}
+
+/// The blocks' scratch space, and the norms of the queries and the rows.
+pub(crate) fn search_bytes(cuda: &Cuda, rows: usize) -> f64 {
+    search_blocks(cuda, rows).min(rows) as f64 * block_bytes(rows) + bytes::<f64>(&[2, rows])
 }
 
 impl SparseKernels for Cuda {
@@ -39,14 +48,14 @@ impl SparseKernels for Cuda {
 
     fn sparse_product(&self, matrix: &Sparse, basis: MatrixView<'_>, less: RankOne<'_>) -> Result<Matrix> {
         let out = Dense::alloc(self, matrix.offsets.len() - 1, basis.columns())?;
-        let grid = Grid::blocks(out.rows, THREADS).by(out.columns.div_ceil(32));
+        let config = LaunchConfig::blocks(out.rows, THREADS).blocks_y(out.columns.div_ceil(32));
         let (basis, left, right) =
             (self.upload(basis)?, self.buffer_of(less.left)?, self.buffer_of(less.right)?);
-        let matrix = record![matrix.offsets, matrix.columns, matrix.values];
+        let matrix = struct_arg![matrix.offsets, matrix.columns, matrix.values];
         launch!(
             self,
             SPARSE.multiply_sparse,
-            grid,
+            config,
             matrix,
             basis.values,
             out.columns as u32,
@@ -60,20 +69,15 @@ impl SparseKernels for Cuda {
     fn search_sparse(&self, search: &SparseSearch<'_>, context: Context<'_>) -> Result<NeighborLists> {
         let (count, rows, k) = (search.queries.rows(), search.row_norms.len(), search.k);
         let (blocks, groups) =
-            (self.sparse_search_blocks(rows).min(count), (2 * k).next_power_of_two().max(THREADS));
+            (search_blocks(self, rows).min(count), (2 * k).next_power_of_two().max(THREADS));
         let (queries, postings) = (self.load_sparse(search.queries)?, self.load_sparse(search.postings)?);
         let (query_norms, row_norms) =
             (self.buffer_of(search.query_norms)?, self.buffer_of(search.row_norms)?);
         let (dense_queries, dense_columns) =
             (self.buffer_of(search.dense_queries.values())?, self.buffer_of(search.dense_columns.values())?);
         let (sums, keys) = (self.zeros::<f64>(blocks * rows)?, self.alloc::<u64>(blocks * (rows + groups))?);
-        let lists = NeighborLists {
-            indices: self.alloc(count * k)?,
-            distances: self.alloc(count * k)?,
-            rows: count,
-            k,
-        };
-        let argument = record![
+        let lists = NeighborLists::alloc(self, count, k)?;
+        let argument = struct_arg![
             queries.offsets,
             queries.columns,
             queries.values,
@@ -99,14 +103,8 @@ impl SparseKernels for Cuda {
         let step = (LAUNCH_PAIRS / rows).max(blocks);
         for first in (0..count).step_by(step) {
             let end = count.min(first + step);
-            launch!(
-                self,
-                SPARSE.search_sparse,
-                Grid::blocks(blocks, THREADS),
-                argument,
-                first as u64,
-                end as u64
-            )?;
+            let config = LaunchConfig::blocks(blocks, THREADS);
+            launch!(self, SPARSE.search_sparse, config, argument, first as u64, end as u64)?;
             self.synchronize()?;
             context.report(end, count)?;
         }

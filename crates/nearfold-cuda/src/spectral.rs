@@ -1,11 +1,13 @@
-//! The spectral start's kernels on the GPU: components, the random walk, and products of blocks.
+//! Spectral initialisation on the GPU: components, the random walk, and products of blocks.
 
 use nearfold_core::Result;
 use nearfold_core::backend::{Recurrence, Spectral};
 
-use crate::graph::Adjacency;
-use crate::runtime::{Buffer, Grid, Module};
-use crate::{Cuda, Dense, SparseGraph, launch, module};
+use crate::device::Dense;
+use crate::graph::{Adjacency, SparseGraph};
+use crate::prefix_sum::offsets_bytes;
+use crate::runtime::{Buffer, Cuda, LaunchConfig, Module, bytes};
+use crate::sort::sort_bytes;
 
 static COMPONENTS: Module = module!("components");
 static SPECTRAL: Module = module!("spectral");
@@ -16,7 +18,10 @@ const LANES_PER_ROW: usize = 4;
 const LANES_PER_TOTAL: usize = 8;
 /// Moments are summed over pieces of components: enough of them to fill a GPU, and none needlessly short.
 const PIECES: usize = 1024;
-const SHORTEST_PIECE: usize = 128;
+const MIN_PIECE_ROWS: usize = 128;
+
+/// The number of components that the memory estimate allows for, as core's does.
+const EXPECTED_COMPONENTS: usize = 32;
 
 /// A random walk, in the graph's order of rows.
 pub struct Walk {
@@ -45,13 +50,24 @@ impl Walk {
     }
 
     /// A thread for each entry of `slabs` slabs.
-    fn entry_grid(&self, slabs: usize) -> Grid {
-        Grid::threads(self.rows() * SLAB, THREADS).by(slabs)
+    fn entry_config(&self, slabs: usize) -> LaunchConfig {
+        LaunchConfig::threads(self.rows() * SLAB, THREADS).blocks_y(slabs)
     }
 
-    fn row_grid(&self, slabs: usize) -> Grid {
-        self.adjacency.grid(LANES_PER_ROW).by(slabs)
+    fn row_config(&self, slabs: usize) -> LaunchConfig {
+        self.adjacency.config(LANES_PER_ROW).blocks_y(slabs)
     }
+}
+
+/// The walk, and the larger of two scratch spaces: that of finding its components, and that of [`Spectral::moments`].
+pub(crate) fn spectral_bytes(rows: usize, k: usize, width: usize) -> f64 {
+    let components = EXPECTED_COMPONENTS.min(rows);
+    let pieces = PIECES.min(rows / MIN_PIECE_ROWS) + components;
+    // For each row: its degree, its component, and a pair in `members`.
+    let walk = Adjacency::bytes(rows, k) + bytes::<u32>(&[4, rows]) + bytes::<u32>(&[2, pieces + 1]);
+    let union_find = bytes::<u32>(&[3, rows]) + offsets_bytes(rows) + sort_bytes(rows);
+    let moments = bytes::<f32>(&[2, rows, width]) + bytes::<[f64; 2]>(&[pieces + components, width, width]);
+    walk + union_find.max(moments)
 }
 
 impl Spectral for Cuda {
@@ -61,14 +77,14 @@ impl Spectral for Cuda {
     fn walk(&self, graph: &SparseGraph) -> Result<Walk> {
         let (rows, adjacency) = (graph.rows(), Adjacency::new(self, graph)?);
         let (view, count) = (adjacency.view(), rows as u32);
-        let (each_row, sweep) = (Grid::threads(rows, THREADS), adjacency.grid(LANES_PER_ROW));
+        let (each_row, sweep) = (LaunchConfig::threads(rows, THREADS), adjacency.config(LANES_PER_ROW));
         let degrees = self.alloc(rows)?;
         launch!(self, SPECTRAL.sum_degrees, sweep, view, degrees)?;
 
         let (parents, is_root) = (self.alloc::<u32>(rows)?, self.alloc(rows)?);
         let (components, members) = (self.alloc(rows)?, self.alloc(rows)?);
-        launch!(self, COMPONENTS.plant_trees, each_row, view, parents)?;
-        launch!(self, COMPONENTS.join_trees, sweep, view, parents)?;
+        launch!(self, COMPONENTS.init_parents, each_row, view, parents)?;
+        launch!(self, COMPONENTS.union_edges, sweep, view, parents)?;
         launch!(self, COMPONENTS.mark_roots, each_row, parents, count, components, is_root)?;
         let roots_before = self.offsets(&is_root)?;
         launch!(self, COMPONENTS.number_components, each_row, roots_before, count, components, members)?;
@@ -79,7 +95,7 @@ impl Spectral for Cuda {
         let (mut sizes, mut piece_starts, mut first_pieces, mut start) = (Vec::new(), Vec::new(), vec![0], 0);
         for end in ends.download()? {
             sizes.push((end - start) as usize);
-            piece_starts.extend((start..end).step_by(rows.div_ceil(PIECES).max(SHORTEST_PIECE)));
+            piece_starts.extend((start..end).step_by(rows.div_ceil(PIECES).max(MIN_PIECE_ROWS)));
             first_pieces.push(piece_starts.len() as u32);
             start = end;
         }
@@ -95,18 +111,18 @@ impl Spectral for Cuda {
     fn pack_block(&self, walk: &Walk, matrix: &Dense) -> Result<Block> {
         let Dense { values: entries, rows, columns } = matrix;
         let slabs = (columns + 1).div_ceil(SLAB);
-        let (values, grid) = (self.alloc(rows * slabs * SLAB)?, walk.entry_grid(slabs));
-        launch!(self, SPECTRAL.pack_block, grid, entries, *rows as u32, *columns as u32, values)?;
+        let (values, config) = (self.alloc(rows * slabs * SLAB)?, walk.entry_config(slabs));
+        launch!(self, SPECTRAL.pack_block, config, entries, *rows as u32, *columns as u32, values)?;
         Ok(Block { values, slabs })
     }
 
     fn unpack_block(&self, walk: &Walk, block: &Block, columns: usize) -> Result<Dense> {
-        let (matrix, grid) =
-            (Dense::alloc(self, walk.rows(), columns)?, walk.entry_grid(columns.div_ceil(SLAB)));
+        let (matrix, config) =
+            (Dense::alloc(self, walk.rows(), columns)?, walk.entry_config(columns.div_ceil(SLAB)));
         launch!(
             self,
             SPECTRAL.unpack_block,
-            grid,
+            config,
             block.values,
             matrix.rows as u32,
             columns as u32,
@@ -119,13 +135,13 @@ impl Spectral for Cuda {
         let Walk { adjacency, degrees, components, sizes, .. } = walk;
         let steps: Vec<_> = steps.iter().map(|step| [step.walk, step.current, step.previous]).collect();
         let (steps, mut next) = (self.buffer_of(&steps)?, self.alloc(block.values.len())?);
-        let (view, grid) = (adjacency.view(), walk.row_grid(block.slabs));
+        let (view, config) = (adjacency.view(), walk.row_config(block.slabs));
         for first in (0..steps.len()).step_by(sizes.len()) {
             let (step, previous) = (steps.at(first), (first > 0).then_some(&next));
             launch!(
                 self,
                 SPECTRAL.walk_block,
-                grid,
+                config,
                 view,
                 degrees,
                 components,
@@ -143,11 +159,11 @@ impl Spectral for Cuda {
         let (Walk { adjacency, degrees, members, piece_starts, first_pieces, .. }, Block { values, slabs }) =
             (walk, block);
         let (walked, null) = (self.alloc::<f32>(values.len())?, None::<&Buffer<f32>>);
-        let grid = walk.row_grid(*slabs);
+        let config = walk.row_config(*slabs);
         launch!(
             self,
             SPECTRAL.walk_block,
-            grid,
+            config,
             adjacency.view(),
             degrees,
             null,
@@ -159,12 +175,12 @@ impl Spectral for Cuda {
 
         let (pieces, entries) = (piece_starts.len() - 1, (slabs * SLAB).pow(2));
         let (rows, width) = (walk.rows() as u32, (slabs * SLAB) as u32);
-        let shares = self.alloc::<[f64; 2]>(pieces * entries)?;
-        let grid = Grid::blocks(pieces, THREADS).by(slabs * slabs);
+        let partial_sums = self.alloc::<[f64; 2]>(pieces * entries)?;
+        let config = LaunchConfig::blocks(pieces, THREADS).blocks_y(slabs * slabs);
         launch!(
             self,
             SPECTRAL.sum_moments,
-            grid,
+            config,
             values,
             walked,
             degrees,
@@ -172,18 +188,27 @@ impl Spectral for Cuda {
             width,
             members,
             piece_starts,
-            shares
+            partial_sums
         )?;
         let totals = self.alloc::<[f64; 2]>(walk.sizes.len() * entries)?;
-        let grid = Grid::threads(totals.len() * LANES_PER_TOTAL, THREADS);
-        launch!(self, SPECTRAL.total_moments, grid, shares, first_pieces, entries as u32, totals)?;
+        let config = LaunchConfig::threads(totals.len() * LANES_PER_TOTAL, THREADS);
+        launch!(self, SPECTRAL.total_moments, config, partial_sums, first_pieces, entries as u32, totals)?;
         Ok(totals.download()?.into_iter().map(<(f64, f64)>::from).unzip())
     }
 
     fn rotate(&self, walk: &Walk, block: &mut Block, rotations: &[f32]) -> Result<()> {
         let (rotations, rotated) = (self.buffer_of(rotations)?, self.alloc(block.values.len())?);
-        let (grid, rows) = (walk.entry_grid(block.slabs), walk.rows() as u32);
-        launch!(self, SPECTRAL.rotate_block, grid, block.values, rows, walk.components, rotations, rotated)?;
+        let (config, rows) = (walk.entry_config(block.slabs), walk.rows() as u32);
+        launch!(
+            self,
+            SPECTRAL.rotate_block,
+            config,
+            block.values,
+            rows,
+            walk.components,
+            rotations,
+            rotated
+        )?;
         block.values = rotated;
         Ok(())
     }

@@ -3,11 +3,14 @@
 use bytemuck::{Pod, Zeroable};
 use nearfold_core::Result;
 
-use super::{Edge, SparseGraph, THREADS};
-use crate::runtime::{Buffer, ByValue, Grid, Module};
-use crate::{Cuda, launch, module};
+use super::sparse_graph::{Edge, SparseGraph};
+use crate::prefix_sum::offsets_bytes;
+use crate::runtime::{Buffer, ByValue, Cuda, LaunchConfig, Module, bytes};
 
 static ADJACENCY: Module = module!("adjacency");
+const THREADS: usize = 256;
+/// Rows are padded to a multiple of this many edges, as in `count_pairs`.
+const SECTOR_EDGES: usize = 4;
 /// As in `copy_rows`.
 const COPY_LANES: usize = 8;
 
@@ -30,10 +33,15 @@ pub(crate) struct View {
 }
 
 impl Adjacency {
+    /// For a graph made from lists of `k`, and so with up to `2k` edges a row on average.
+    pub fn bytes(rows: usize, k: usize) -> f64 {
+        bytes::<Edge>(&[rows, 2 * k + SECTOR_EDGES - 1]) + offsets_bytes(rows) + bytes::<u32>(&[rows])
+    }
+
     /// In the graph's own order.
     pub fn new(cuda: &Cuda, graph: &SparseGraph) -> Result<Self> {
         let hubs = cuda.alloc(graph.rows())?;
-        let (offsets, hub_count) = measure(cuda, graph, None, None, &hubs)?;
+        let (offsets, hub_count) = row_offsets(cuda, graph, None, None, &hubs)?;
         let pairs = cuda.alloc(offsets.get(graph.rows())? as usize)?;
         let adjacency = Self { offsets, pairs, hubs, hub_count: hub_count.get(0)? };
         adjacency.copy(cuda, graph, None, None).map(|()| adjacency)
@@ -42,10 +50,10 @@ impl Adjacency {
     /// Lays the same graph out again, with its row `order[i]` as row `i`. The [`view`](Self::view) stays
     /// the same, so recorded launches remain valid.
     pub fn renumber(&self, cuda: &Cuda, graph: &SparseGraph, order: &Buffer<u32>) -> Result<()> {
-        let places = cuda.alloc(self.rows())?;
-        let (offsets, _) = measure(cuda, graph, Some(order), Some(&places), &self.hubs)?;
+        let positions = cuda.alloc(self.rows())?;
+        let (offsets, _) = row_offsets(cuda, graph, Some(order), Some(&positions), &self.hubs)?;
         self.offsets.copy_from(0, &offsets, 0..offsets.len())?;
-        self.copy(cuda, graph, Some(order), Some(&places))
+        self.copy(cuda, graph, Some(order), Some(&positions))
     }
 
     pub fn rows(&self) -> usize {
@@ -63,36 +71,42 @@ impl Adjacency {
     }
 
     /// A launch in which each team of `lanes` lanes owns one row.
-    pub fn grid(&self, lanes: usize) -> Grid {
-        Grid::threads(self.rows() * lanes, THREADS)
+    pub fn config(&self, lanes: usize) -> LaunchConfig {
+        LaunchConfig::threads(self.rows() * lanes, THREADS)
     }
 
-    fn copy(&self, cuda: &Cuda, graph: &SparseGraph, order: Numbering, places: Numbering) -> Result<()> {
-        let grid = self.grid(COPY_LANES);
-        launch!(cuda, ADJACENCY.copy_rows, grid, self.view(), graph.offsets, graph.edges, order, places)
+    fn copy(
+        &self,
+        cuda: &Cuda,
+        graph: &SparseGraph,
+        order: Permutation,
+        positions: Permutation,
+    ) -> Result<()> {
+        let config = self.config(COPY_LANES);
+        launch!(cuda, ADJACENCY.copy_rows, config, self.view(), graph.offsets, graph.edges, order, positions)
     }
 }
 
-type Numbering<'a> = Option<&'a Buffer<u32>>;
+type Permutation<'a> = Option<&'a Buffer<u32>>;
 
-/// Fills `places` and `hubs`, and returns the rows' offsets and the number of hubs.
-fn measure(
+/// Fills `positions` and `hubs`, and returns the rows' offsets and the number of hubs.
+fn row_offsets(
     cuda: &Cuda,
     graph: &SparseGraph,
-    order: Numbering,
-    places: Numbering,
+    order: Permutation,
+    positions: Permutation,
     hubs: &Buffer<u32>,
 ) -> Result<(Buffer<u64>, Buffer<u32>)> {
     let (rows, counts, hub_count) = (graph.rows(), cuda.alloc(graph.rows())?, cuda.zeros(1)?);
-    let grid = Grid::threads(rows, THREADS);
+    let config = LaunchConfig::threads(rows, THREADS);
     launch!(
         cuda,
-        ADJACENCY.measure_rows,
-        grid,
+        ADJACENCY.count_pairs,
+        config,
         graph.offsets,
         rows as u32,
         order,
-        places,
+        positions,
         counts,
         hubs,
         hub_count

@@ -1,35 +1,25 @@
-//! Weighted graphs on the GPU: neighbour lists are weighed, then made symmetric.
+//! Weighted graphs on the GPU: neighbour lists get weights, and are then made symmetric.
 
 mod adjacency;
+mod sparse_graph;
 
 pub(crate) use adjacency::Adjacency;
+pub(crate) use sparse_graph::SparseGraph;
 
-use nearfold_core::backend::{Fuzzy, Graphs, Perplexity};
+use nearfold_core::backend::{Bytes, Fuzzy, Graphs, Perplexity};
 use nearfold_core::{Context, Graph, Result};
 
-use crate::runtime::{Buffer, Grid, Module};
-use crate::{Cuda, NeighborLists, launch, module};
+use crate::device::NeighborLists;
+use crate::prefix_sum::offsets_bytes;
+use crate::runtime::{Buffer, Cuda, LaunchConfig, Module, bytes};
+use crate::sort::sort_bytes;
+use sparse_graph::Edge;
 
-static WEIGH: Module = module!("weigh");
+static WEIGHTS: Module = module!("weights");
 static SYMMETRIZE: Module = module!("symmetrize");
 const THREADS: usize = 256;
-/// As in `weigh.cu`.
+/// As in `weights.cu`.
 const LANES_PER_LIST: usize = 8;
-
-/// A column, and the bits of a weight.
-type Edge = [u32; 2];
-
-/// A graph in the normal form of [`Graph`].
-pub struct SparseGraph {
-    offsets: Buffer<u64>,
-    edges: Buffer<Edge>,
-}
-
-impl SparseGraph {
-    pub(crate) fn rows(&self) -> usize {
-        self.offsets.len() - 1
-    }
-}
 
 /// How the weights of an edge's two directions become one.
 #[derive(Clone, Copy)]
@@ -45,13 +35,13 @@ impl Graphs for Cuda {
 
     fn affinities(&self, lists: NeighborLists, spec: Perplexity<'_>, _: Context<'_>) -> Result<SparseGraph> {
         let NeighborLists { indices, distances, rows, k } = &lists;
-        let (grid, count) = (Grid::threads(rows * LANES_PER_LIST, THREADS), indices.len());
+        let (config, count) = (LaunchConfig::threads(rows * LANES_PER_LIST, THREADS), indices.len());
         let (rows, k, square) = (*rows as u32, *k as u32, u32::from(spec.square));
-        let weigh = |perplexity: f32, weights: &Buffer<f32>| {
+        let find_weights = |perplexity: f32, weights: &Buffer<f32>| {
             launch!(
                 self,
-                WEIGH.weigh_by_perplexity,
-                grid,
+                WEIGHTS.perplexity_weights,
+                config,
                 indices,
                 distances,
                 rows,
@@ -63,20 +53,13 @@ impl Graphs for Cuda {
         };
         let sums = self.zeros(count)?;
         if let &[perplexity] = spec.perplexities {
-            weigh(perplexity, &sums)?;
+            find_weights(perplexity, &sums)?;
         } else {
             let (weights, share) = (self.zeros(count)?, (spec.perplexities.len() as f32).recip());
             for &perplexity in spec.perplexities {
-                weigh(perplexity, &weights)?;
-                launch!(
-                    self,
-                    WEIGH.add_share,
-                    Grid::threads(count, THREADS),
-                    weights,
-                    count as u64,
-                    share,
-                    sums
-                )?;
+                find_weights(perplexity, &weights)?;
+                let config = LaunchConfig::threads(count, THREADS);
+                launch!(self, WEIGHTS.add_scaled, config, weights, count as u64, share, sums)?;
             }
         }
         symmetrize(self, lists, sums, Join::Sum(0.5 / rows as f32))
@@ -84,10 +67,11 @@ impl Graphs for Cuda {
 
     fn fuzzy_graph(&self, lists: NeighborLists, spec: Fuzzy, _: Context<'_>) -> Result<SparseGraph> {
         let weights = self.alloc(lists.indices.len())?;
+        let config = LaunchConfig::threads(lists.rows * LANES_PER_LIST, THREADS);
         launch!(
             self,
-            WEIGH.weigh_by_membership,
-            Grid::threads(lists.rows * LANES_PER_LIST, THREADS),
+            WEIGHTS.membership_weights,
+            config,
             lists.indices,
             lists.distances,
             lists.rows as u32,
@@ -114,12 +98,21 @@ impl Graphs for Cuda {
     }
 }
 
-/// Each buffer is freed as soon as it has served, since this is the peak of a run's memory.
+/// The memory of [`symmetrize`] if no edge is mutual. Finding the weights takes less.
+pub(crate) fn build_bytes(rows: usize, k: usize) -> Bytes {
+    let one_direction = bytes::<Edge>(&[rows, k]);
+    let kept = 2.0 * one_direction + bytes::<u64>(&[rows + 1]);
+    // The own and the incoming edges, each with their counts and offsets.
+    let scratch = 2.0 * (one_direction + bytes::<u32>(&[rows]) + offsets_bytes(rows));
+    Bytes { peak: scratch + kept.max(sort_bytes(rows.saturating_mul(k))), kept }
+}
+
+/// Each buffer is freed right after its last use, since this is the peak of a run's memory.
 fn symmetrize(cuda: &Cuda, lists: NeighborLists, weights: Buffer<f32>, join: Join) -> Result<SparseGraph> {
     let (vertices, entries) = (lists.rows, weights.len());
-    let (rows, k, grid) = (vertices as u32, lists.k as u32, Grid::warps(vertices + 1, THREADS));
+    let (rows, k, config) = (vertices as u32, lists.k as u32, LaunchConfig::warps(vertices + 1, THREADS));
     let sorted = cuda.alloc::<Edge>(entries)?;
-    launch!(cuda, SYMMETRIZE.sort_lists, grid, lists.indices, weights, rows, k, sorted)?;
+    launch!(cuda, SYMMETRIZE.sort_lists, config, lists.indices, weights, rows, k, sorted)?;
     drop((lists, weights));
 
     let (fuzzy, factor) = match join {
@@ -131,7 +124,7 @@ fn symmetrize(cuda: &Cuda, lists: NeighborLists, weights: Buffer<f32>, join: Joi
     launch!(
         cuda,
         SYMMETRIZE.join_directions,
-        grid,
+        config,
         sorted,
         rows,
         k,
@@ -151,8 +144,8 @@ fn symmetrize(cuda: &Cuda, lists: NeighborLists, weights: Buffer<f32>, join: Joi
     let offsets = cuda.alloc(vertices + 1)?;
     launch!(
         cuda,
-        SYMMETRIZE.place_own,
-        grid,
+        SYMMETRIZE.write_own,
+        config,
         own,
         own_offsets,
         incoming,
@@ -162,7 +155,7 @@ fn symmetrize(cuda: &Cuda, lists: NeighborLists, weights: Buffer<f32>, join: Joi
         offsets,
         edges
     )?;
-    let grid = Grid::threads(incoming_total as usize, THREADS);
-    launch!(cuda, SYMMETRIZE.place_incoming, grid, own, own_offsets, incoming, incoming_total, k, edges)?;
+    let config = LaunchConfig::threads(incoming_total as usize, THREADS);
+    launch!(cuda, SYMMETRIZE.write_incoming, config, own, own_offsets, incoming, incoming_total, k, edges)?;
     Ok(SparseGraph { offsets, edges })
 }

@@ -5,10 +5,11 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use bytemuck::Pod;
 use cudarc::driver::sys;
+use nearfold_core::Result;
 
 use super::driver::{call, check};
 use super::error::{failed, out_of_memory};
-use super::{Cuda, Result};
+use super::queue::Cuda;
 
 /// An array in device memory, aligned to at least 16 bytes. Kernels write to it through a shared reference.
 pub struct Buffer<T> {
@@ -18,14 +19,19 @@ pub struct Buffer<T> {
     element: PhantomData<T>,
 }
 
-/// A place inside a buffer, as a kernel argument.
+/// An address inside a buffer, as a kernel argument.
 #[derive(Clone, Copy)]
 pub struct Pointer<'a>(pub(super) u64, PhantomData<&'a ()>);
+
+/// The size of an array of `T` with this shape, as an `f64` so that no shape overflows it.
+pub(crate) fn bytes<T>(shape: &[usize]) -> f64 {
+    shape.iter().fold(size_of::<T>() as f64, |bytes, &length| bytes * length as f64)
+}
 
 impl Cuda {
     /// A buffer with unspecified contents.
     pub fn alloc<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
-        if self.0.main.capturing.load(Relaxed) {
+        if self.queue.main.capturing.load(Relaxed) {
             return Err(failed("a buffer was allocated while a graph was being captured"));
         }
         let (bytes, mut address) = (len.saturating_mul(size_of::<T>()), 0);
@@ -35,15 +41,21 @@ impl Cuda {
             } else {
                 // SAFETY: the pointer is to a local; the pool and the stream are alive.
                 unsafe {
-                    sys::cuMemAllocFromPoolAsync(&mut address, bytes, self.gpu().pool.0, self.0.main.bind()?)
+                    sys::cuMemAllocFromPoolAsync(
+                        &mut address,
+                        bytes,
+                        self.gpu().pool.0,
+                        self.queue.main.bind()?,
+                    )
                 }
             };
             if status == sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY {
-                // The pool would keep what it had gathered, which may be all of the GPU.
+                // Otherwise the pool keeps what it has reserved, which may be all of the GPU.
                 self.release_memory()?;
                 return Err(out_of_memory(bytes as u64, self.available_memory()?));
             }
             check(status, "allocating device memory")?;
+            self.queue.peak.fetch_max(self.queue.allocated.fetch_add(bytes, Relaxed) + bytes, Relaxed);
         }
         Ok(Buffer { cuda: self.clone(), address, len, element: PhantomData })
     }
@@ -64,7 +76,7 @@ impl<T: Pod> Buffer<T> {
         self.len == 0
     }
 
-    /// The place of element `index`, which may be the end.
+    /// The address of element `index`, which may be the end.
     pub fn at(&self, index: usize) -> Pointer<'_> {
         assert!(index <= self.len, "element {index} of a buffer of {}", self.len);
         Pointer(self.address + (index * size_of::<T>()) as u64, PhantomData)
@@ -82,7 +94,12 @@ impl<T: Pod> Buffer<T> {
         }
         // SAFETY: the range is this buffer.
         unsafe {
-            call!(cuMemsetD8Async(self.address, value, self.len * size_of::<T>(), self.cuda.0.main.bind()?))
+            call!(cuMemsetD8Async(
+                self.address,
+                value,
+                self.len * size_of::<T>(),
+                self.cuda.queue.main.bind()?
+            ))
         }
     }
 
@@ -94,10 +111,10 @@ impl<T: Pod> Buffer<T> {
         }
         let (to, from, bytes) = (self.at(start).0, source.at(range.start).0, range.len() * size_of::<T>());
         // SAFETY: both ranges were checked above.
-        unsafe { call!(cuMemcpyDtoDAsync_v2(to, from, bytes, self.cuda.0.main.bind()?)) }
+        unsafe { call!(cuMemcpyDtoDAsync_v2(to, from, bytes, self.cuda.queue.main.bind()?)) }
     }
 
-    pub fn duplicate(&self) -> Result<Self> {
+    pub fn try_clone(&self) -> Result<Self> {
         let copy = self.cuda.alloc(self.len)?;
         copy.copy_from(0, self, 0..self.len)?;
         Ok(copy)
@@ -107,10 +124,11 @@ impl<T: Pod> Buffer<T> {
 impl<T> Drop for Buffer<T> {
     fn drop(&mut self) {
         if self.address != 0
-            && let Ok(stream) = self.cuda.0.main.bind()
+            && let Ok(stream) = self.cuda.queue.main.bind()
         {
             // SAFETY: the memory is ours, and is reused only after the work queued so far.
             unsafe { sys::cuMemFreeAsync(self.address, stream) };
+            self.cuda.queue.allocated.fetch_sub(self.len * size_of::<T>(), Relaxed);
             _ = self.cuda.release_surplus();
         }
     }

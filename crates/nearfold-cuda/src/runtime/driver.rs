@@ -6,13 +6,13 @@ use std::sync::OnceLock;
 
 use cudarc::driver::DriverError;
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
+use nearfold_core::Result;
 
-use super::Result;
 use super::error::{failed, unavailable};
 
 /// The version of the committed PTX, as the driver counts: CUDA 12.0.
 const OLDEST_DRIVER: i32 = 12_000;
-/// The first with `ldmatrix` and the matrix instruction that the search uses.
+/// The first compute capability with `ldmatrix` and the matrix instruction that the search uses.
 const OLDEST_CAPABILITY: (u32, u32) = (7, 5);
 
 /// One NVIDIA GPU.
@@ -51,6 +51,15 @@ impl DeviceInfo {
 pub fn devices() -> Result<Vec<DeviceInfo>> {
     (0..start()?).map(describe).collect()
 }
+
+/// A pointer that only the driver follows.
+#[derive(Clone, Copy)]
+pub(super) struct Handle<T>(pub T);
+
+// SAFETY: the driver's objects may be used from any thread that has made their context current.
+unsafe impl<T> Send for Handle<*mut T> {}
+// SAFETY: as above; the driver does its own locking.
+unsafe impl<T> Sync for Handle<*mut T> {}
 
 /// Calls a driver function, and turns its status into a `Result`.
 macro_rules! call {
@@ -105,12 +114,12 @@ fn count_devices() -> std::result::Result<usize, String> {
         }
     };
     match status {
-        CUresult::CUDA_SUCCESS | CUresult::CUDA_ERROR_NO_DEVICE => judge(version, count),
+        CUresult::CUDA_SUCCESS | CUresult::CUDA_ERROR_NO_DEVICE => check_driver(version, count),
         _ => Err(format!("the NVIDIA driver did not start: {}", explain(status))),
     }
 }
 
-fn judge(version: i32, count: i32) -> std::result::Result<usize, String> {
+fn check_driver(version: i32, count: i32) -> std::result::Result<usize, String> {
     if count == 0 {
         Err("the NVIDIA driver finds no GPU".into())
     } else if version < OLDEST_DRIVER {
@@ -161,9 +170,9 @@ mod tests {
 
     #[test]
     fn an_old_driver_or_no_gpu_is_named() {
-        assert!(judge(11_080, 1).unwrap_err().contains("CUDA 11.8"));
-        assert!(judge(12_000, 0).unwrap_err().contains("no GPU"));
-        assert_eq!(judge(12_000, 2), Ok(2));
+        assert!(check_driver(11_080, 1).unwrap_err().contains("CUDA 11.8"));
+        assert!(check_driver(12_000, 0).unwrap_err().contains("no GPU"));
+        assert_eq!(check_driver(12_000, 2), Ok(2));
     }
 
     #[test]

@@ -1,34 +1,23 @@
-//! What is opened once in a process for each GPU and then kept: context, memory pool, kernels, staging.
+//! What is opened once in a process for each GPU and then kept: context, memory pool and kernels.
 
 use std::ptr::null_mut;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use cudarc::driver::sys;
+use nearfold_core::Result;
 
-use super::driver::{self, call};
+use super::driver::{self, DeviceInfo, Handle, call};
 use super::error::unavailable;
-use super::module::Loaded;
-use super::transfer::Staging;
-use super::{DeviceInfo, Result, pool};
-
-/// A pointer that only the driver follows.
-#[derive(Clone, Copy)]
-pub(super) struct Handle<T>(pub T);
-
-// SAFETY: the driver's objects may be used from any thread that has made their context current.
-unsafe impl<T> Send for Handle<*mut T> {}
-// SAFETY: as above; the driver does its own locking.
-unsafe impl<T> Sync for Handle<*mut T> {}
+use super::module::ModuleCache;
 
 pub(super) struct Gpu {
     pub info: DeviceInfo,
     context: Handle<sys::CUcontext>,
     pub pool: Handle<sys::CUmemoryPool>,
-    pub loaded: Mutex<Loaded>,
-    pub idle_staging: Mutex<Vec<Staging>>,
+    pub modules: Mutex<ModuleCache>,
 }
 
-/// These locks guard caches that are whole at every step, so another thread's panic does not matter.
+/// These locks guard caches that are valid at every step, so another thread's panic does not matter.
 pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -61,8 +50,8 @@ impl Gpu {
             call!(cuDevicePrimaryCtxRetain(&mut context, device))?;
             call!(cuCtxSetCurrent(context))?;
         }
-        let (context, pool) = (Handle(context), Handle(pool::create(device)?));
-        Ok(Self { info, context, pool, loaded: Mutex::default(), idle_staging: Mutex::default() })
+        let (context, pool) = (Handle(context), Handle(create_pool(device)?));
+        Ok(Self { info, context, pool, modules: Mutex::default() })
     }
 
     /// Makes the context current on this thread. Every use of the driver starts here.
@@ -71,4 +60,20 @@ impl Gpu {
         // SAFETY: the context is never released.
         unsafe { call!(cuCtxSetCurrent(self.context.0)) }
     }
+}
+
+fn create_pool(device: sys::CUdevice) -> Result<sys::CUmemoryPool> {
+    // With a lower threshold, the driver would release memory at every synchronisation, even in the middle of a job.
+    let (mut pool, mut keep) = (null_mut(), u64::MAX);
+    // SAFETY: all-zero properties are valid, the pointers are to locals, and the threshold is a `u64`.
+    unsafe {
+        let mut properties: sys::CUmemPoolProps = std::mem::zeroed();
+        properties.allocType = sys::CUmemAllocationType::CU_MEM_ALLOCATION_TYPE_PINNED;
+        properties.location.type_ = sys::CUmemLocationType::CU_MEM_LOCATION_TYPE_DEVICE;
+        properties.location.id = device;
+        call!(cuMemPoolCreate(&mut pool, &properties))?;
+        let threshold = sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
+        call!(cuMemPoolSetAttribute(pool, threshold, (&raw mut keep).cast()))?;
+    }
+    Ok(pool)
 }

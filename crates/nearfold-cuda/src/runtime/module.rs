@@ -6,12 +6,10 @@ use std::ffi::CString;
 use std::ptr::null_mut;
 
 use cudarc::driver::sys;
+use nearfold_core::Result;
 
-use super::Result;
-use super::driver::{call, check};
+use super::driver::{Handle, call, check};
 use super::error::failed;
-use super::gpu::{Gpu, Handle};
-use super::launch::Kind;
 
 /// The kernels of one `.cu` file; see [`module!`](crate::module).
 pub struct Module {
@@ -37,12 +35,20 @@ macro_rules! module {
     };
 }
 
+/// A parameter's type as PTX shows it: bits for numbers and pointers, bytes for structs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ParameterType {
+    Integer(usize),
+    Float(usize),
+    Struct(usize),
+}
+
 /// What every kernel may use without asking.
 const DEFAULT_SHARED_BYTES: usize = 48 * 1024;
 
 pub(super) struct Function {
     pub handle: Handle<sys::CUfunction>,
-    pub parameters: Vec<Kind>,
+    pub parameters: Vec<ParameterType>,
     shared_bytes: usize,
     carveout: Option<i32>,
 }
@@ -59,16 +65,16 @@ impl Function {
 }
 
 #[derive(Default)]
-pub(super) struct Loaded {
+pub(super) struct ModuleCache {
     modules: HashMap<&'static str, Handle<sys::CUmodule>>,
     functions: HashMap<(&'static str, &'static str), Function>,
 }
 
-impl Loaded {
+impl ModuleCache {
     /// A kernel that may be launched with `shared_bytes` of dynamic shared memory. The context is current.
     pub fn function(
         &mut self,
-        gpu: &Gpu,
+        capability: (u32, u32),
         module: &Module,
         kernel: &'static str,
         shared_bytes: usize,
@@ -76,7 +82,7 @@ impl Loaded {
         let function = match self.functions.entry((module.name, kernel)) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(place) => {
-                let ptx = module.ptx_80.filter(|_| gpu.info.capability >= (8, 0)).unwrap_or(module.ptx);
+                let ptx = module.ptx_80.filter(|_| capability >= (8, 0)).unwrap_or(module.ptx);
                 let loaded = match self.modules.entry(module.name) {
                     Entry::Occupied(known) => *known.get(),
                     Entry::Vacant(place) => *place.insert(load(module.name, ptx)?),
@@ -84,7 +90,7 @@ impl Loaded {
                 place.insert(find(loaded, ptx, kernel)?)
             }
         };
-        // Static shared memory counts towards the default too, so any sizeable request is announced.
+        // Static shared memory counts towards the default too, so the limit is raised well before that is reached.
         if shared_bytes > function.shared_bytes.max(DEFAULT_SHARED_BYTES / 4) {
             let limit = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
             // SAFETY: modules are never unloaded.
@@ -115,15 +121,15 @@ fn find(module: Handle<sys::CUmodule>, ptx: &str, kernel: &str) -> Result<Functi
 }
 
 /// Reads a declaration such as `.entry name(.param .u64 name_param_0, .param .align 4 .b8 name_param_1[12])`.
-fn parameters(ptx: &str, kernel: &str) -> Option<Vec<Kind>> {
+fn parameters(ptx: &str, kernel: &str) -> Option<Vec<ParameterType>> {
     let (_, declaration) = ptx.split_once(&format!(".entry {kernel}("))?;
     let (list, _) = declaration.split_once(')')?;
     let kind = |parameter: &str| {
         if let Some((_, size)) = parameter.split_once('[') {
-            return size.trim().trim_end_matches(']').parse().ok().map(Kind::Struct);
+            return size.trim().trim_end_matches(']').parse().ok().map(ParameterType::Struct);
         }
         let (class, bits) = parameter.split_whitespace().nth(1)?.split_at_checked(2)?;
-        bits.parse().ok().map(if class == ".f" { Kind::Float } else { Kind::Integer })
+        bits.parse().ok().map(if class == ".f" { ParameterType::Float } else { ParameterType::Integer })
     };
     list.split(',').filter(|parameter| !parameter.trim().is_empty()).map(kind).collect()
 }

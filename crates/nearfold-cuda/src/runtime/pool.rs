@@ -1,37 +1,21 @@
-//! The GPU's memory pool: it keeps all that is freed during a call, and gives a large store back afterwards.
+//! The GPU's memory pool: it keeps all that is freed during a job, and afterwards releases it if it is large.
 
-use std::ptr::null_mut;
 use std::sync::atomic::Ordering::Relaxed;
 
-use cudarc::driver::sys::{self, CUmemPool_attribute as Attribute};
+use cudarc::driver::sys::CUmemPool_attribute as Attribute;
+use nearfold_core::Result;
 
 use super::driver::call;
-use super::{Cuda, Result};
+use super::queue::Cuda;
 
-/// Between calls, no more lies idle than this, or than this share of the GPU. It is room for a fit of
-/// 70,000 × 784, which is over so soon that mapping its memory again would show. A larger fit would not notice.
-const MOST_IDLE_BYTES: u64 = 1280 << 20;
+/// Between jobs, the pool keeps at most this many idle bytes, and at most 1 / `IDLE_SHARE` of the GPU's memory. That
+/// holds a fit of 70,000 × 784, which is short enough to be slowed by mapping memory again. Larger fits are not.
+const MAX_IDLE_BYTES: u64 = 1280 << 20;
 const IDLE_SHARE: u64 = 8;
-
-pub(super) fn create(device: sys::CUdevice) -> Result<sys::CUmemoryPool> {
-    // The driver would apply a lower threshold at every wait, also in the middle of a call.
-    let (mut pool, mut keep) = (null_mut(), u64::MAX);
-    // SAFETY: all-zero properties are valid, the pointers are to locals, and the threshold is a `u64`.
-    unsafe {
-        let mut properties: sys::CUmemPoolProps = std::mem::zeroed();
-        properties.allocType = sys::CUmemAllocationType::CU_MEM_ALLOCATION_TYPE_PINNED;
-        properties.location.type_ = sys::CUmemLocationType::CU_MEM_LOCATION_TYPE_DEVICE;
-        properties.location.id = device;
-        call!(cuMemPoolCreate(&mut pool, &properties))?;
-        let threshold = Attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
-        call!(cuMemPoolSetAttribute(pool, threshold, (&raw mut keep).cast()))?;
-    }
-    Ok(pool)
-}
 
 impl Cuda {
     /// Bytes that could still be allocated: the device's free memory and the pool's idle memory.
-    pub fn available_memory(&self) -> Result<u64> {
+    pub(crate) fn available_memory(&self) -> Result<u64> {
         let (idle, mut free, mut total) = (self.idle_memory()?, 0, 0);
         // SAFETY: the pointers are to locals.
         unsafe { call!(cuMemGetInfo_v2(&mut free, &mut total)) }.map(|()| free as u64 + idle)
@@ -40,6 +24,14 @@ impl Cuda {
     /// Bytes that this process's pool has taken from the GPU, in use or idle.
     pub fn reserved_memory(&self) -> Result<u64> {
         self.pool_bytes(Attribute::CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT)
+    }
+
+    /// The most bytes that this queue's buffers hold during `work`, beyond what they held before it.
+    pub fn peak_memory(&self, work: impl FnOnce()) -> usize {
+        let before = self.queue.allocated.load(Relaxed);
+        self.queue.peak.store(before, Relaxed);
+        work();
+        self.queue.peak.load(Relaxed) - before
     }
 
     fn idle_memory(&self) -> Result<u64> {
@@ -62,10 +54,10 @@ impl Cuda {
         unsafe { call!(cuMemPoolTrimTo(self.gpu().pool.0, 0)) }
     }
 
-    /// The same, if this queue's call is over and too much lies idle.
+    /// The same, if this queue's job is over and too much is idle.
     pub(super) fn release_surplus(&self) -> Result<()> {
-        let most = MOST_IDLE_BYTES.min(self.info().memory_bytes / IDLE_SHARE);
-        if !self.0.is_closed.load(Relaxed) || self.reserved_memory()? <= most {
+        let most = MAX_IDLE_BYTES.min(self.info().memory_bytes / IDLE_SHARE);
+        if !self.queue.is_closed.load(Relaxed) || self.reserved_memory()? <= most {
             return Ok(());
         }
         // A buffer is free only once the work before its drop has run.

@@ -4,16 +4,16 @@ use std::ptr::null_mut;
 use std::sync::atomic::AtomicBool;
 
 use cudarc::driver::sys;
+use nearfold_core::Result;
 
-use super::Result;
-use super::driver::call;
-use super::gpu::{Gpu, Handle};
+use super::driver::{Handle, call};
+use super::gpu::Gpu;
 
 /// Stream priorities: the lower number is served first.
 pub(super) const URGENT: i32 = -1;
 pub(super) const ORDINARY: i32 = 0;
 
-/// A sequence of launches; see [`Cuda::fork`](super::Cuda::fork).
+/// A sequence of launches; see `Cuda::fork`.
 pub struct Stream {
     pub(super) gpu: &'static Gpu,
     handle: Handle<sys::CUstream>,

@@ -4,24 +4,27 @@
 //! here are split among several threads, each with two pinned chunks: one is filled while the other travels.
 
 use std::ptr::null_mut;
+use std::sync::Mutex;
 
 use bytemuck::Pod;
+use nearfold_core::Result;
 
-use super::driver::call;
+use super::buffer::Buffer;
+use super::driver::{Handle, call};
 use super::error::failed;
-use super::gpu::{Gpu, Handle, lock};
+use super::gpu::{Gpu, lock};
+use super::queue::Cuda;
 use super::stream::{Event, Stream};
-use super::{Buffer, Cuda, Result};
 
 /// Long enough to hide the cost of a call, short enough to stay in cache and to pin quickly.
 const CHUNK_BYTES: usize = 1 << 20;
-/// The least work that repays starting a thread.
+/// The least work that is worth starting a thread.
 const BYTES_PER_THREAD: usize = 4 * CHUNK_BYTES;
 /// Enough to fill a PCIe 5 link.
-const MOST_THREADS: usize = 8;
+const MAX_THREADS: usize = 8;
 
 /// Two pinned chunks, each with the event of its last copy. Kept for the life of the process.
-pub(super) struct Staging {
+struct Staging {
     memory: Handle<*mut u8>,
     copied: [Event; 2],
 }
@@ -78,12 +81,12 @@ impl Staging {
 }
 
 /// The bytes that each thread copies, or `None` if the driver's own copy is as good.
-fn share_of(bytes: usize) -> Option<usize> {
+fn bytes_per_thread(bytes: usize) -> Option<usize> {
     if bytes < BYTES_PER_THREAD {
         return None;
     }
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let threads = (bytes / BYTES_PER_THREAD).min(MOST_THREADS).min(cores);
+    let threads = (bytes / BYTES_PER_THREAD).min(MAX_THREADS).min(cores);
     Some(bytes.div_ceil(threads).next_multiple_of(CHUNK_BYTES))
 }
 
@@ -93,11 +96,12 @@ fn in_parallel<Part: Send>(
     parts: impl Iterator<Item = Part>,
     copy: impl Fn(&Staging, usize, Part) -> Result<()> + Sync,
 ) -> Result<()> {
+    static IDLE: Mutex<Vec<(usize, Staging)>> = Mutex::new(Vec::new());
     let work = &|number, part| {
-        let idle = lock(&gpu.idle_staging).pop();
-        let staging = idle.map_or_else(|| Staging::new(gpu), Ok)?;
+        let idle = lock(&IDLE).extract_if(.., |(ordinal, _)| *ordinal == gpu.info.ordinal).next();
+        let staging = idle.map_or_else(|| Staging::new(gpu), |(_, staging)| Ok(staging))?;
         let outcome = copy(&staging, number, part);
-        lock(&gpu.idle_staging).push(staging);
+        lock(&IDLE).push((gpu.info.ordinal, staging));
         outcome
     };
     std::thread::scope(|scope| {
@@ -125,8 +129,8 @@ impl<T: Pod> Buffer<T> {
     pub fn write(&self, start: usize, values: &[T]) -> Result<()> {
         assert!(start + values.len() <= self.len(), "a write beyond a buffer");
         let (stream, address, bytes) =
-            (&self.cuda.0.main, self.at(start).0, bytemuck::cast_slice::<T, u8>(values));
-        match share_of(bytes.len()) {
+            (&self.cuda.queue.main, self.at(start).0, bytemuck::cast_slice::<T, u8>(values));
+        match bytes_per_thread(bytes.len()) {
             Some(share) => in_parallel(stream.gpu, bytes.chunks(share), |staging, number, part| {
                 staging.upload(stream, address + (number * share) as u64, part)
             }),
@@ -141,9 +145,9 @@ impl<T: Pod> Buffer<T> {
     /// Waits for the work queued so far, and reads the elements from `start` on.
     pub fn read(&self, start: usize, values: &mut [T]) -> Result<()> {
         assert!(start + values.len() <= self.len(), "a read beyond a buffer");
-        let (stream, address) = (&self.cuda.0.main, self.at(start).0);
+        let (stream, address) = (&self.cuda.queue.main, self.at(start).0);
         let bytes = bytemuck::cast_slice_mut::<T, u8>(values);
-        if let Some(share) = share_of(bytes.len()) {
+        if let Some(share) = bytes_per_thread(bytes.len()) {
             return in_parallel(stream.gpu, bytes.chunks_mut(share), |staging, number, part| {
                 staging.download(stream, address + (number * share) as u64, part)
             });

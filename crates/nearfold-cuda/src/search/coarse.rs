@@ -1,15 +1,15 @@
-//! The coarse copy: rows centred, rescaled, rounded to halves and padded to whole panels.
+//! The coarse copy: rows centred, rescaled, rounded to half precision and padded to whole panels.
 
 use nearfold_core::Result;
 
-use super::{CELLS, THREADS};
-use crate::runtime::{Buffer, Grid};
-use crate::{Cuda, Dense, launch};
+use super::kernels::{IVF, THREADS};
+use crate::device::Dense;
+use crate::runtime::{Buffer, Cuda, LaunchConfig, bytes};
 
 /// As in `scan_coarse.cu`: rows up to this width are padded to it, and wider ones to whole panels.
 pub(super) const NARROW_WIDTH: usize = 64;
 const PANEL_WIDTH: usize = 32;
-/// A typical row's length in the copy. Halves then reach thousands of times further out, and further in.
+/// A typical row's norm in the copy. Half precision then covers rows thousands of times longer or shorter.
 const TYPICAL_LENGTH: f32 = 8.0;
 
 pub(super) fn width_for(columns: usize) -> usize {
@@ -17,12 +17,12 @@ pub(super) fn width_for(columns: usize) -> usize {
 }
 
 /// What is subtracted from a row, and what it is then multiplied by.
-pub(super) struct Frame {
+pub(super) struct Normalization {
     centre: Buffer<f32>,
     pub scale: f32,
 }
 
-impl Frame {
+impl Normalization {
     pub fn new(cuda: &Cuda, centre: &[f32], radius: f32) -> Result<Self> {
         // A power of two, so that small whole numbers stay exact.
         let scale = (TYPICAL_LENGTH / radius).log2().round().clamp(-126.0, 126.0).exp2();
@@ -30,29 +30,39 @@ impl Frame {
     }
 }
 
-pub(super) struct Coarse {
+pub(super) struct CoarseCopy {
     pub halves: Buffer<u16>,
     /// `−‖x‖² / 2` of each rounded row.
     pub biases: Buffer<f32>,
     pub width: usize,
 }
 
-impl Coarse {
-    /// A copy of the rows that `numbers` lists, in that order, or of all.
-    pub fn new(cuda: &Cuda, table: &Dense, frame: &Frame, numbers: Option<&Buffer<u32>>) -> Result<Self> {
-        let (rows, width) = (numbers.map_or(table.rows, Buffer::len), width_for(table.columns));
+impl CoarseCopy {
+    pub fn bytes(rows: usize, columns: usize) -> f64 {
+        bytes::<u16>(&[rows, width_for(columns)]) + bytes::<f32>(&[rows])
+    }
+
+    /// A copy of the rows that `row_ids` lists, in that order, or of all.
+    pub fn new(
+        cuda: &Cuda,
+        table: &Dense,
+        normalization: &Normalization,
+        row_ids: Option<&Buffer<u32>>,
+    ) -> Result<Self> {
+        let (rows, width) = (row_ids.map_or(table.rows, Buffer::len), width_for(table.columns));
         let (halves, biases) = (cuda.alloc(rows * width)?, cuda.alloc(rows)?);
-        let (grid, columns, count) = (Grid::warps(rows, THREADS), table.columns as u64, rows as u32);
-        let Frame { centre, scale } = frame;
+        let (config, columns, count) =
+            (LaunchConfig::warps(rows, THREADS), table.columns as u64, rows as u32);
+        let Normalization { centre, scale } = normalization;
         launch!(
             cuda,
-            CELLS.narrow_rows,
-            grid,
+            IVF.quantize_rows,
+            config,
             table.values,
             columns,
             centre,
             scale,
-            numbers,
+            row_ids,
             count,
             width as u32,
             halves,
@@ -67,52 +77,33 @@ impl Coarse {
 }
 
 /// An order of the table's rows.
-pub(super) struct Order {
-    /// The row at each place.
-    pub numbers: Buffer<u32>,
-    /// The place of each row.
-    pub places: Buffer<u32>,
+pub(super) struct Permutation {
+    /// The row at each position.
+    pub row_ids: Buffer<u32>,
+    /// The position of each row.
+    pub positions: Buffer<u32>,
 }
 
-impl Order {
-    pub fn new(cuda: &Cuda, numbers: Buffer<u32>) -> Result<Self> {
-        let places = cuda.alloc(numbers.len())?;
-        launch!(
-            cuda,
-            CELLS.invert,
-            Grid::threads(numbers.len(), THREADS),
-            numbers,
-            numbers.len() as u32,
-            places
-        )?;
-        Ok(Self { numbers, places })
+impl Permutation {
+    pub fn new(cuda: &Cuda, row_ids: Buffer<u32>) -> Result<Self> {
+        let positions = cuda.alloc(row_ids.len())?;
+        let config = LaunchConfig::threads(row_ids.len(), THREADS);
+        launch!(cuda, IVF.invert, config, row_ids, row_ids.len() as u32, positions)?;
+        Ok(Self { row_ids, positions })
     }
 }
 
 /// `(i · stride) mod count` for each `i` below `count`.
-pub(super) fn count_in_strides(cuda: &Cuda, count: usize, stride: usize) -> Result<Buffer<u32>> {
-    let numbers = cuda.alloc(count)?;
-    launch!(
-        cuda,
-        CELLS.count_in_strides,
-        Grid::threads(count, THREADS),
-        numbers,
-        count as u64,
-        stride as u64
-    )?;
-    Ok(numbers)
+pub(super) fn strided_indices(cuda: &Cuda, count: usize, stride: usize) -> Result<Buffer<u32>> {
+    let row_ids = cuda.alloc(count)?;
+    let config = LaunchConfig::threads(count, THREADS);
+    launch!(cuda, IVF.strided_indices, config, row_ids, count as u64, stride as u64)?;
+    Ok(row_ids)
 }
 
-pub(super) fn gather(cuda: &Cuda, values: &Buffer<u32>, places: &Buffer<u32>) -> Result<Buffer<u32>> {
-    let out = cuda.alloc(places.len())?;
-    launch!(
-        cuda,
-        CELLS.gather,
-        Grid::threads(places.len(), THREADS),
-        values,
-        places,
-        places.len() as u32,
-        out
-    )?;
+pub(super) fn gather(cuda: &Cuda, values: &Buffer<u32>, positions: &Buffer<u32>) -> Result<Buffer<u32>> {
+    let out = cuda.alloc(positions.len())?;
+    let config = LaunchConfig::threads(positions.len(), THREADS);
+    launch!(cuda, IVF.gather, config, values, positions, positions.len() as u32, out)?;
     Ok(out)
 }

@@ -1,25 +1,26 @@
-//! The exact search: candidates from the tensor cores where a bound proves them, direct differences elsewhere.
+//! The exact search: candidates come from the tensor cores, in half precision, and an error bound proves that they
+//! hold the true neighbours. Where it cannot, the direct search compares the table's own values in `f32`.
 
-use nearfold_core::backend::{Device, Tables};
+use nearfold_core::backend::{Device, SearchShape, Tables};
 use nearfold_core::random::{Key, even_stride};
 use nearfold_core::{Context, Measure, Result};
 
-use super::answers::{Answers, Cost, Proof, Unsettled};
-use super::coarse::{Coarse, Frame, Order, count_in_strides, gather, width_for};
+use super::coarse::{CoarseCopy, Normalization, Permutation, gather, strided_indices, width_for};
+use super::results::{ErrorBound, QueryCost, Results, Retries, batch_bytes};
 use super::scanner::Scanner;
 use super::shortlists::Shortlists;
-use crate::runtime::Buffer;
-use crate::{Cuda, Dense};
+use crate::device::Dense;
+use crate::runtime::{Buffer, Cuda, bytes};
 
 /// How many multiply-adds the tensor cores do in the time of one direct term.
 pub(super) const DIRECT_COST: f64 = 16.0;
 /// Up to this many terms, the direct search is over before a coarse copy is ready.
 const FEW_TERMS: usize = 1 << 16;
-/// Enough for a median that an outlier cannot move. A poor frame costs time, never correctness.
-const FRAME_ROWS: usize = 15;
-/// The query itself, and two rows that the ranking's order of summation might prefer.
+/// Enough for a median that an outlier cannot move. A poor normalisation costs time, never correctness.
+const SAMPLE_ROWS: usize = 15;
+/// The query itself, and two rows that the reranking's order of summation might prefer.
 const DIRECT_SPARES: usize = 3;
-/// The share of the progress bar before the unproven rows are done again.
+/// The share of the progress bar before the unproven rows are searched again.
 const COARSE_SHARE: f64 = 0.8;
 
 /// The work of comparing two rows, in multiply-adds on the tensor cores.
@@ -27,67 +28,91 @@ pub(super) fn cost_of_pair(columns: usize, measure: Measure) -> f64 {
     if measure.is_euclidean() { width_for(columns) as f64 } else { columns as f64 * DIRECT_COST }
 }
 
-pub(super) fn search(answers: &Answers<'_>, context: Context<'_>) -> Result<()> {
-    let Answers { cuda, table, listable, measure, .. } = *answers;
-    let outputs = answers.all_outputs()?;
-    // The proof needs a gap between the last neighbour and the first row left out.
-    let keep = answers.lists.k * 3 / 2 + 16;
-    if !measure.is_euclidean() || keep >= listable || listable * table.columns <= FEW_TERMS {
-        return search_directly(answers, &outputs, context);
+/// The proof needs a gap between the last neighbour and the first row left out.
+fn candidates_for(k: usize) -> usize {
+    k * 3 / 2 + 16
+}
+
+fn query_bytes(keep: usize, rows: usize) -> f64 {
+    Shortlists::slot_bytes(Shortlists::capacity(keep, rows))
+}
+
+/// The coarse copy with its centre and permutation, the direct search's order of rows, and one batch.
+pub(super) fn search_bytes(cuda: &Cuda, SearchShape { rows, columns, queries, k, .. }: SearchShape) -> f64 {
+    let coarse = CoarseCopy::bytes(rows, columns) + bytes::<f32>(&[columns]) + bytes::<u32>(&[3, rows]);
+    coarse + batch_bytes(cuda, queries, query_bytes(candidates_for(k), rows))
+}
+
+pub(super) fn search(results: &Results<'_>, context: Context<'_>) -> Result<()> {
+    let Results { cuda, table, reference_rows, measure, .. } = *results;
+    let outputs = results.all_outputs()?;
+    let keep = candidates_for(results.lists.k);
+    if !measure.is_euclidean() || keep >= reference_rows || reference_rows * table.columns <= FEW_TERMS {
+        return search_directly(results, &outputs, context);
     }
-    let (frame, order) = (frame_of(cuda, table, listable)?, Order::new(cuda, scattered(cuda, listable)?)?);
-    let coarse = &Coarse::new(cuda, table, &frame, Some(&order.numbers))?;
-    let unsettled = Unsettled::new(answers)?;
-    let cost = Cost { keys: Shortlists::capacity(keep, listable), work: coarse.halves.len() as f64 };
-    answers.in_batches(&outputs, cost, context.part(0.0, COARSE_SHARE), |batch| {
-        let others = (listable < table.rows)
-            .then(|| Coarse::new(cuda, table, &frame, Some(&batch.queries)))
+    let (normalization, order) = (
+        fit_normalization(cuda, table, reference_rows)?,
+        Permutation::new(cuda, shuffled_rows(cuda, reference_rows)?)?,
+    );
+    let coarse = &CoarseCopy::new(cuda, table, &normalization, Some(&order.row_ids))?;
+    let retries = Retries::new(results)?;
+    let cost = QueryCost { bytes: query_bytes(keep, reference_rows), work: coarse.halves.len() as f64 };
+    results.in_batches(&outputs, cost, context.part(0.0, COARSE_SHARE), |batch| {
+        let others = (reference_rows < table.rows)
+            .then(|| CoarseCopy::new(cuda, table, &normalization, Some(&batch.queries)))
             .transpose()?;
-        let (queries, places) = match &others {
-            Some(others) => (others, &count_in_strides(cuda, batch.queries.len(), 1)?),
-            None => (coarse, &gather(cuda, &order.places, &batch.queries)?),
+        let (queries, positions) = match &others {
+            Some(others) => (others, &strided_indices(cuda, batch.queries.len(), 1)?),
+            None => (coarse, &gather(cuda, &order.positions, &batch.queries)?),
         };
-        let numbers = Some(&order.numbers);
-        let scanner = Scanner::Coarse { queries, places: Some(places), rows: coarse, numbers, by_dot: false };
-        let lists = Shortlists::of_all_rows(cuda, &scanner, places.len(), keep)?;
-        answers.rank(batch, &lists)?;
-        answers.review(batch, &lists, Some(Proof { coarse: queries, places, scale: frame.scale }), &unsettled)
+        let row_ids = Some(&order.row_ids);
+        let scanner =
+            Scanner::Coarse { queries, positions: Some(positions), rows: coarse, row_ids, by_dot: false };
+        let lists = scanner.shortlists(cuda, positions.len(), keep)?;
+        results.rerank(batch, &lists)?;
+        results.collect_retries(
+            batch,
+            &lists,
+            Some(ErrorBound { coarse: queries, positions, scale: normalization.scale }),
+            &retries,
+        )
     })?;
-    search_directly(answers, &unsettled.into_outputs(cuda)?, context.part(COARSE_SHARE, 1.0))
+    search_directly(results, &retries.into_outputs(cuda)?, context.part(COARSE_SHARE, 1.0))
 }
 
 /// Fills the listed rows of the result from direct differences with every row.
 pub(super) fn search_directly(
-    answers: &Answers<'_>,
+    results: &Results<'_>,
     outputs: &Buffer<u32>,
     context: Context<'_>,
 ) -> Result<()> {
-    let Answers { cuda, table, listable, measure, .. } = *answers;
+    let Results { cuda, table, reference_rows, measure, .. } = *results;
     if !outputs.is_empty() {
-        let (numbers, keep) = (&scattered(cuda, listable)?, (answers.lists.k + DIRECT_SPARES).min(listable));
-        let cost = Cost {
-            keys: Shortlists::capacity(keep, listable),
+        let (row_ids, keep) =
+            (&shuffled_rows(cuda, reference_rows)?, (results.lists.k + DIRECT_SPARES).min(reference_rows));
+        let cost = QueryCost {
+            bytes: query_bytes(keep, reference_rows),
             work: table.values.len() as f64 * DIRECT_COST,
         };
-        answers.in_batches(outputs, cost, context, |batch| {
-            let scanner = Scanner::Direct { table, measure, queries: &batch.queries, numbers };
-            answers.rank(batch, &Shortlists::of_all_rows(cuda, &scanner, batch.queries.len(), keep)?)
+        results.in_batches(outputs, cost, context, |batch| {
+            let scanner = Scanner::Direct { table, measure, queries: &batch.queries, row_ids };
+            results.rerank(batch, &scanner.shortlists(cuda, batch.queries.len(), keep)?)
         })?;
     }
     context.report(1, 1)
 }
 
 /// The rows in steps of the golden ratio, so that any first part of them is an even sample of a sorted table.
-fn scattered(cuda: &Cuda, rows: usize) -> Result<Buffer<u32>> {
+fn shuffled_rows(cuda: &Cuda, rows: usize) -> Result<Buffer<u32>> {
     let golden = (rows as f64 / std::f64::consts::GOLDEN_RATIO) as usize;
-    count_in_strides(cuda, rows, even_stride(golden, rows))
+    strided_indices(cuda, rows, even_stride(golden, rows))
 }
 
 /// Centres on the median of a few rows, and scales by their median distance from it.
-fn frame_of(cuda: &Cuda, table: &Dense, rows: usize) -> Result<Frame> {
-    let sample = cuda.download(&cuda.select_rows(table, &Key(0).sample(rows, FRAME_ROWS))?)?;
+fn fit_normalization(cuda: &Cuda, table: &Dense, rows: usize) -> Result<Normalization> {
+    let sample = cuda.download(&cuda.select_rows(table, &Key(0).sample(rows, SAMPLE_ROWS))?)?;
     let rows = || (0..sample.rows()).map(|row| sample.row(row));
-    let mut values = Vec::with_capacity(FRAME_ROWS);
+    let mut values = Vec::with_capacity(SAMPLE_ROWS);
     let mut median = |of: &mut dyn Iterator<Item = f32>| {
         values.clear();
         values.extend(of);
@@ -98,5 +123,5 @@ fn frame_of(cuda: &Cuda, table: &Dense, rows: usize) -> Result<Frame> {
         (0..table.columns).filter_map(|column| median(&mut rows().map(|row| row[column]))).collect();
     let radius_of = |row: &[f32]| row.iter().zip(&centre).map(|(x, c)| (x - c) * (x - c)).sum::<f32>().sqrt();
     let radius = median(&mut rows().map(radius_of).filter(|&radius| radius > 0.0));
-    Frame::new(cuda, &centre, radius.unwrap_or(1.0))
+    Normalization::new(cuda, &centre, radius.unwrap_or(1.0))
 }

@@ -1,52 +1,60 @@
 //! The neighbour search.
 //!
-//! Every search has one shape: scan rows into a shortlist for each query, in rounds that tighten its limit,
-//! then rank the shortlist by true distance. A query whose list is short, or cannot be proven where the
-//! search is exact, is done again by direct differences against every row.
+//! Both searches scan rows into a shortlist of candidates for each query, in rounds that lower its distance limit,
+//! and then rerank the shortlist by true distance. A query is retried against every row in `f32` if its list is
+//! too short, or if the exact search cannot prove it right.
 
-mod answers;
 mod coarse;
 mod exact;
 mod index;
+mod kernels;
 mod probes;
+mod results;
 mod scanner;
 mod shortlists;
 
-use nearfold_core::backend::{IvfPlan, Quantization, Queries, Search, SearchParams, SearchProfile};
+use nearfold_core::backend::{
+    IvfPlan, Quantization, Queries, Search, SearchParams, SearchProfile, SearchShape,
+};
 use nearfold_core::{Context, MatrixView, Measure, Result};
 
-use crate::runtime::Module;
-use crate::{Cuda, Dense, NeighborLists, module};
-use answers::Answers;
-use index::Index;
-
-static CELLS: Module = module!("cells");
-static SHORTLIST: Module = module!("shortlist");
-/// The size of a block in every kernel of the search.
-const THREADS: usize = 256;
+use crate::device::{Dense, NeighborLists};
+use crate::runtime::Cuda;
+use index::IvfIndex;
+use results::Results;
 
 /// Up to this many multiply-adds on the tensor cores, scanning all pairs beats building and tuning an index.
 const EXACT_WORK: f64 = 3e11;
 /// A cell should fill whole tiles, and hold a first shortlist.
-const SMALLEST_CELL: usize = 256;
-/// Cells for each square root of the rows. More would cost as much to choose among as they save.
-const CELLS_PER_ROOT: f64 = 2.0;
+const MIN_CELL_ROWS: usize = 256;
+/// With more cells, choosing the probes costs as much as they save.
+const CELLS_PER_SQRT_ROWS: f64 = 2.0;
 
 impl Cuda {
     /// A table with further rows after its own.
-    fn joined(&self, table: &Dense, others: MatrixView<'_>) -> Result<Dense> {
-        let joined = Dense::alloc(self, table.rows + others.rows(), table.columns)?;
-        joined.values.copy_from(0, &table.values, 0..table.values.len())?;
-        joined.values.write(table.values.len(), others.values()).map(|()| joined)
+    fn concatenated(&self, table: &Dense, others: MatrixView<'_>) -> Result<Dense> {
+        let concatenated = Dense::alloc(self, table.rows + others.rows(), table.columns)?;
+        concatenated.values.copy_from(0, &table.values, 0..table.values.len())?;
+        concatenated.values.write(table.values.len(), others.values()).map(|()| concatenated)
     }
 }
 
+/// Queries from elsewhere also need a copy of the table, which the shape does not show.
+pub(crate) fn search_bytes(cuda: &Cuda, shape: SearchShape) -> f64 {
+    let exact = exact::search_bytes(cuda, shape);
+    // Tuning an index runs the exact search beside it.
+    let with_index =
+        |cells| IvfIndex::bytes(shape, cells) + exact.max(probes::search_bytes(cuda, shape, cells));
+    Results::bytes(shape.queries) + shape.index.map_or(exact, |profile| with_index(profile.cells))
+}
+
 impl Search for Cuda {
-    type Index = Index;
+    type Index = IvfIndex;
 
     fn search_profile(&self, rows: usize, columns: usize, k: usize, measure: Measure) -> SearchProfile {
         let work = (rows as f64).powi(2) * exact::cost_of_pair(columns, measure);
-        let cells = ((CELLS_PER_ROOT * (rows as f64).sqrt()) as usize).min(rows / SMALLEST_CELL.max(2 * k));
+        let cells =
+            ((CELLS_PER_SQRT_ROWS * (rows as f64).sqrt()) as usize).min(rows / MIN_CELL_ROWS.max(2 * k));
         SearchProfile {
             prefer_exact: work <= EXACT_WORK || cells < 8,
             indexes_others: false,
@@ -65,23 +73,23 @@ impl Search for Cuda {
         k: usize,
         context: Context<'_>,
     ) -> Result<NeighborLists> {
-        let joined = match queries {
-            Queries::Others(others) => Some(self.joined(table, others)?),
+        let concatenated = match queries {
+            Queries::Others(others) => Some(self.concatenated(table, others)?),
             _ => None,
         };
-        let answers = Answers::new(self, joined.as_ref().unwrap_or(table), measure, queries, k)?;
-        exact::search(&answers, context)?;
-        Ok(answers.lists)
+        let results = Results::new(self, concatenated.as_ref().unwrap_or(table), measure, queries, k)?;
+        exact::search(&results, context)?;
+        Ok(results.lists)
     }
 
-    fn build_index(&self, table: &Dense, plan: &IvfPlan, context: Context<'_>) -> Result<Index> {
-        Index::build(self, table, plan, context)
+    fn build_index(&self, table: &Dense, plan: &IvfPlan, context: Context<'_>) -> Result<IvfIndex> {
+        IvfIndex::build(self, table, plan, context)
     }
 
     fn probe_ranks(
         &self,
         _table: &Dense,
-        index: &Index,
+        index: &IvfIndex,
         queries: &[u32],
         targets: &[u32],
     ) -> Result<Vec<u32>> {
@@ -91,7 +99,7 @@ impl Search for Cuda {
     fn search_index(
         &self,
         table: &Dense,
-        index: &Index,
+        index: &IvfIndex,
         queries: Queries<'_>,
         k: usize,
         params: SearchParams,
@@ -100,8 +108,8 @@ impl Search for Cuda {
         if let Queries::Others(_) = queries {
             return self.search_exact(table, index.measure, queries, k, context);
         }
-        let answers = Answers::new(self, table, index.measure, queries, k)?;
-        probes::search(&answers, index, params, context)?;
-        Ok(answers.lists)
+        let results = Results::new(self, table, index.measure, queries, k)?;
+        probes::search(&results, index, params, context)?;
+        Ok(results.lists)
     }
 }

@@ -2,81 +2,96 @@
 //!
 //! Each query probes its own nearest cells. The queries that probe a cell are gathered into full tiles
 //! against its rows. Nearer cells come in earlier rounds, so the limits are tight before most rows are seen.
+//! Ranking cells by their radius, or probing up to a multiple of the nearest one's distance, saves no work at equal recall.
 
-use nearfold_core::backend::SearchParams;
+use nearfold_core::backend::{SearchParams, SearchShape};
 use nearfold_core::{Context, Measure, Result};
 
-use super::answers::{Answers, Cost, Unsettled};
 use super::coarse::gather;
 use super::exact::{DIRECT_COST, search_directly};
-use super::index::{Binning, Index};
+use super::index::{CellSort, IvfIndex};
+use super::kernels::{IVF, THREADS};
+use super::results::{QueryCost, Results, Retries, batch_bytes};
 use super::scanner::{Keep, Scanner, TASK_QUERIES, Tasks, Work};
 use super::shortlists::Shortlists;
-use super::{CELLS, THREADS};
-use crate::runtime::{Buffer, Grid};
-use crate::{Cuda, launch};
+use crate::runtime::{Buffer, Cuda, LaunchConfig, bytes};
 
-/// A query's own cell may be small, or lie beside its neighbours, so the first step is a cautious one.
+/// A query's own cell may be small, or miss its neighbours, so the second round adds few cells.
 const FIRST_GROWTH: usize = 3;
 /// Later cells hold ever fewer near rows.
 const LATER_GROWTH: usize = 4;
 
+/// A query's shortlists of rows and of cells, and its entries in the schedule and in that of a rescan.
+fn query_bytes(capacity: usize, probes: usize, cells: usize) -> f64 {
+    let cell_list = Shortlists::slot_bytes(Shortlists::capacity(probes, cells));
+    Shortlists::slot_bytes(capacity) + cell_list + bytes::<u32>(&[2, probes])
+}
+
+/// One batch, if tuning ends on every cell and on twice as many candidates as neighbours.
+pub(super) fn search_bytes(
+    cuda: &Cuda,
+    SearchShape { rows, queries, k, .. }: SearchShape,
+    cells: usize,
+) -> f64 {
+    batch_bytes(cuda, queries, query_bytes(Shortlists::capacity(2 * k + 1, rows), cells, cells))
+}
+
 pub(super) fn search(
-    answers: &Answers<'_>,
-    index: &Index,
+    results: &Results<'_>,
+    index: &IvfIndex,
     params: SearchParams,
     context: Context<'_>,
 ) -> Result<()> {
-    let Answers { cuda, table, measure, .. } = *answers;
-    let (cells, coarse, numbers) = (index.cells(), &index.coarse, &index.order.numbers);
+    let Results { cuda, table, measure, .. } = *results;
+    let (cells, coarse, row_ids) = (index.cells(), &index.coarse, &index.order.row_ids);
     // The query finds itself too.
     let (probes, keep) = (params.probes.min(cells), params.candidates + 1);
     let capacity = Shortlists::capacity(keep, table.rows);
     let direct = measure == Measure::Manhattan;
     let per_row = if direct { table.columns as f64 * DIRECT_COST } else { coarse.width as f64 };
-    let cost = Cost {
-        keys: capacity + Shortlists::capacity(probes, cells) + probes,
+    let cost = QueryCost {
+        bytes: query_bytes(capacity, probes, cells),
         work: per_row * (table.rows.div_ceil(cells) * probes) as f64,
     };
     // In the order of the cells, a batch's queries share both their probes and their candidates.
-    let listed = answers.subjects.as_ref().map(|_| answers.all_outputs()).transpose()?;
-    let unsettled = Unsettled::new(answers)?;
-    answers.in_batches(listed.as_ref().unwrap_or(numbers), cost, context, |batch| {
-        let places = gather(cuda, &index.order.places, &batch.queries)?;
-        let chosen = Shortlists::of_all_rows(cuda, &centre_scanner(index, &places), places.len(), probes)?;
+    let listed = results.query_rows.as_ref().map(|_| results.all_outputs()).transpose()?;
+    let retries = Retries::new(results)?;
+    results.in_batches(listed.as_ref().unwrap_or(row_ids), cost, context, |batch| {
+        let positions = gather(cuda, &index.order.positions, &batch.queries)?;
+        let chosen = centre_scanner(index, &positions).shortlists(cuda, positions.len(), probes)?;
         chosen.sort(cuda)?;
         let scanner = if direct {
-            Scanner::Direct { table, measure, queries: &batch.queries, numbers }
+            Scanner::Direct { table, measure, queries: &batch.queries, row_ids }
         } else {
             let by_dot = measure == Measure::NegativeDot;
             Scanner::Coarse {
                 queries: coarse,
-                places: Some(&places),
+                positions: Some(&positions),
                 rows: coarse,
-                numbers: Some(numbers),
+                row_ids: Some(row_ids),
                 by_dot,
             }
         };
-        let lists = Shortlists::new(cuda, places.len(), keep, capacity)?;
-        Probing { cuda, index, chosen: &chosen, probes }.fill(&scanner, &lists)?;
-        answers.rank(batch, &lists)?;
-        answers.review(batch, &lists, None, &unsettled)
+        let lists = Shortlists::new(cuda, positions.len(), keep, capacity)?;
+        ProbeLists { cuda, index, chosen: &chosen, probes }.fill(&scanner, &lists)?;
+        results.rerank(batch, &lists)?;
+        results.collect_retries(batch, &lists, None, &retries)
     })?;
-    search_directly(answers, &unsettled.into_outputs(cuda)?, context.part(1.0, 1.0))
+    search_directly(results, &retries.into_outputs(cuda)?, context.part(1.0, 1.0))
 }
 
 /// For each target, the number of cells that its query probes before the target's.
-pub(super) fn ranks(cuda: &Cuda, index: &Index, queries: &[u32], targets: &[u32]) -> Result<Vec<u32>> {
+pub(super) fn ranks(cuda: &Cuda, index: &IvfIndex, queries: &[u32], targets: &[u32]) -> Result<Vec<u32>> {
     let (cells, count) = (index.cells(), targets.len());
-    let places = gather(cuda, &index.order.places, &cuda.buffer_of(queries)?)?;
+    let positions = gather(cuda, &index.order.positions, &cuda.buffer_of(queries)?)?;
     let lists = Shortlists::new(cuda, queries.len(), cells, cells)?;
-    centre_scanner(index, &places).scan(cuda, Work::flat(queries.len()), 0..cells, Keep::All, &lists)?;
+    centre_scanner(index, &positions).scan(cuda, Work::flat(queries.len()), 0..cells, Keep::All, &lists)?;
     let (targets, ranks) = (cuda.buffer_of(targets)?, cuda.alloc(count)?);
-    let (grid, per_query) = (Grid::warps(count, THREADS), (count / queries.len().max(1)) as u64);
+    let (config, per_query) = (LaunchConfig::warps(count, THREADS), (count / queries.len().max(1)) as u64);
     launch!(
         cuda,
-        CELLS.rank_cells,
-        grid,
+        IVF.rank_cells,
+        config,
         lists.argument(),
         cells as u32,
         targets,
@@ -88,26 +103,26 @@ pub(super) fn ranks(cuda: &Cuda, index: &Index, queries: &[u32], targets: &[u32]
     ranks.download()
 }
 
-fn centre_scanner<'a>(index: &'a Index, places: &'a Buffer<u32>) -> Scanner<'a> {
+fn centre_scanner<'a>(index: &'a IvfIndex, positions: &'a Buffer<u32>) -> Scanner<'a> {
     let by_dot = index.measure == Measure::NegativeDot;
     Scanner::Coarse {
         queries: &index.coarse,
-        places: Some(places),
+        positions: Some(positions),
         rows: &index.centres,
-        numbers: None,
+        row_ids: None,
         by_dot,
     }
 }
 
 /// A batch's cells to probe, nearest first.
-struct Probing<'a> {
+struct ProbeLists<'a> {
     cuda: &'a Cuda,
-    index: &'a Index,
+    index: &'a IvfIndex,
     chosen: &'a Shortlists,
     probes: usize,
 }
 
-impl Probing<'_> {
+impl ProbeLists<'_> {
     fn fill(&self, scanner: &Scanner<'_>, lists: &Shortlists) -> Result<()> {
         let (cuda, rows, slots) = (self.cuda, scanner.rows(), lists.slots());
         let mut ends = vec![1];
@@ -118,16 +133,16 @@ impl Probing<'_> {
             );
         }
         let schedule = self.schedule(None, slots, &ends)?;
-        lists.begin(cuda, scanner, schedule.round(0), 2 * rows / self.index.cells())?;
+        scanner.scan_first_cell(cuda, schedule.round(0), 2 * rows / self.index.cells(), lists)?;
         for round in 1..ends.len() {
             scanner.scan(cuda, schedule.round(round), 0..rows, Keep::WithinLimit, lists)?;
             lists.trim(cuda, None, slots)?;
         }
-        lists.repeat_overflowed(cuda, rows, |again, entries| {
+        lists.repeat_overflowed(cuda, rows, |rescans, entries| {
             let ends = [self.probes];
             scanner.scan(
                 cuda,
-                self.schedule(Some(again), entries, &ends)?.round(0),
+                self.schedule(Some(rescans), entries, &ends)?.round(0),
                 0..rows,
                 Keep::WithinLimit,
                 lists,
@@ -147,16 +162,16 @@ impl Probing<'_> {
         let rounds: Vec<u32> =
             (0..probes).map(|rank| ends.partition_point(|&end| end <= rank) as u32).collect();
         let (keys, capacity, rounds) = (&chosen.keys, chosen.capacity, cuda.buffer_of(&rounds)?);
-        let binning = Binning { keys, capacity, slots, entries, probes, rounds: Some(&rounds), cells };
-        let (bin_starts, binned) = binning.run(cuda, bins)?;
+        let sort = CellSort { keys, capacity, slots, entries, probes, rounds: Some(&rounds), cells };
+        let (bin_starts, binned) = sort.run(cuda, bins)?;
 
-        let (counts, grid) = (cuda.alloc(bins)?, Grid::threads(bins, THREADS));
-        launch!(cuda, CELLS.count_tasks, grid, bin_starts, bins as u32, counts)?;
+        let (counts, config) = (cuda.alloc(bins)?, LaunchConfig::threads(bins, THREADS));
+        launch!(cuda, IVF.count_tasks, config, bin_starts, bins as u32, counts)?;
         let (task_starts, tasks) = (cuda.offsets(&counts)?, cuda.alloc(binned.len() / TASK_QUERIES + bins)?);
         launch!(
             cuda,
-            CELLS.write_tasks,
-            grid,
+            IVF.write_tasks,
+            config,
             bin_starts,
             task_starts,
             bins as u32,

@@ -1,15 +1,15 @@
-//! Launches one scan, of the coarse copy or of the table itself.
+//! Scans rows into shortlists, from the coarse copy or from the table itself.
 
 use std::ops::Range;
 
 use nearfold_core::{Measure, Result};
 
-use super::THREADS;
-use super::coarse::{Coarse, NARROW_WIDTH};
+use super::coarse::{CoarseCopy, NARROW_WIDTH};
+use super::kernels::THREADS;
 use super::shortlists::Shortlists;
-use crate::runtime::{Buffer, Grid, Module, Pointer};
+use crate::device::Dense;
+use crate::runtime::{Buffer, Cuda, LaunchConfig, Module, Pointer};
 use crate::tables::TILE_SHARED_BYTES;
-use crate::{Cuda, Dense, module, record};
 
 static SCAN_COARSE: Module = module!("scan_coarse", sm80);
 static SCAN_DIRECT: Module = module!("scan_direct");
@@ -17,9 +17,9 @@ static SCAN_DIRECT: Module = module!("scan_direct");
 /// As in the kernels.
 pub(super) const TASK_QUERIES: usize = 128;
 const SHARED_BYTES: usize = 61_952;
-const MOST_ROWS_PER_BLOCK: usize = 1 << 24;
-const SMALLEST_SHARE: usize = 64;
-/// With this many blocks for each multiprocessor, the last to finish holds little up.
+const MAX_ROWS_PER_BLOCK: usize = 1 << 24;
+const MIN_ROWS_PER_BLOCK: usize = 64;
+/// With this many blocks for each multiprocessor, little time is lost waiting for the last.
 const BLOCKS_PER_MULTIPROCESSOR: usize = 16;
 
 /// What a scan does with the keys that it computes.
@@ -32,13 +32,13 @@ pub(super) enum Keep {
     Nearest,
 }
 
-/// Which queries meet which rows.
+/// Which queries are compared with which rows.
 #[derive(Clone, Copy)]
 pub(super) struct Work<'a> {
     /// The slot of each entry, unless they are the same.
     pub slots: Option<&'a Buffer<u32>>,
     pub entries: usize,
-    /// Tasks that pair entries with cells. Without them, each entry meets every row.
+    /// Tasks that pair entries with cells. Without them, each entry scans every row.
     pub tasks: Option<Tasks<'a>>,
 }
 
@@ -59,21 +59,21 @@ impl Work<'_> {
 
 pub(super) enum Scanner<'a> {
     Coarse {
-        queries: &'a Coarse,
+        queries: &'a CoarseCopy,
         /// Where each slot's query is stored, unless at its slot.
-        places: Option<&'a Buffer<u32>>,
-        rows: &'a Coarse,
-        /// The number of each stored row, unless that is its place.
-        numbers: Option<&'a Buffer<u32>>,
+        positions: Option<&'a Buffer<u32>>,
+        rows: &'a CoarseCopy,
+        /// The table's row at each position, unless they are the same.
+        row_ids: Option<&'a Buffer<u32>>,
         /// Whether rows are compared by inner product instead of by distance.
         by_dot: bool,
     },
     Direct {
         table: &'a Dense,
         measure: Measure,
-        /// The table's row for each slot, and for each place in the scan.
+        /// The table's row for each slot, and for each position in the scan.
         queries: &'a Buffer<u32>,
-        numbers: &'a Buffer<u32>,
+        row_ids: &'a Buffer<u32>,
     },
 }
 
@@ -81,40 +81,72 @@ impl Scanner<'_> {
     pub fn rows(&self) -> usize {
         match self {
             Self::Coarse { rows, .. } => rows.rows(),
-            Self::Direct { numbers, .. } => numbers.len(),
+            Self::Direct { row_ids, .. } => row_ids.len(),
         }
     }
 
-    /// Scans the rows at `stretch` of each cell.
+    /// Each slot's `keep` best among all rows, which should be in no meaningful order.
+    pub fn shortlists(&self, cuda: &Cuda, slots: usize, keep: usize) -> Result<Shortlists> {
+        let rows = self.rows();
+        let lists = Shortlists::new(cuda, slots, keep, Shortlists::capacity(keep, rows))?;
+        self.scan_first_cell(cuda, Work::flat(slots), rows, &lists)?;
+        lists.repeat_overflowed(cuda, rows, |rescans, entries| {
+            let work = Work { slots: Some(rescans), entries, tasks: None };
+            self.scan(cuda, work, 0..rows, Keep::WithinLimit, &lists)
+        })?;
+        Ok(lists)
+    }
+
+    /// Fills empty lists from one cell each, of about `typical` rows.
+    pub fn scan_first_cell(
+        &self,
+        cuda: &Cuda,
+        work: Work<'_>,
+        typical: usize,
+        lists: &Shortlists,
+    ) -> Result<()> {
+        let mut seen = lists.capacity;
+        self.scan(cuda, work, 0..seen, Keep::All, lists)?;
+        lists.trim(cuda, None, lists.slots())?;
+        while seen < self.rows() {
+            let end = if seen * lists.growth() >= typical { self.rows() } else { seen * lists.growth() };
+            self.scan(cuda, work, seen..end, Keep::WithinLimit, lists)?;
+            lists.trim(cuda, None, lists.slots())?;
+            seen = end;
+        }
+        Ok(())
+    }
+
+    /// Scans the rows at `range` of each cell.
     pub fn scan(
         &self,
         cuda: &Cuda,
         work: Work<'_>,
-        stretch: Range<usize>,
+        range: Range<usize>,
         keep: Keep,
         lists: &Shortlists,
     ) -> Result<()> {
         let (tasks, rows) = (work.tasks, self.rows());
-        let scan = record![
+        let scan = struct_arg![
             work.slots,
             tasks.map(|tasks| tasks.table),
             tasks.map(|tasks| tasks.bounds[0]),
             tasks.map(|tasks| tasks.bounds[1]),
             work.entries as u64,
             rows as u64,
-            stretch.start as u64,
-            stretch.end as u64,
+            range.start as u64,
+            range.end as u64,
         ];
         // Each cell may end in a task that is not full.
         let blocks =
             work.entries.div_ceil(TASK_QUERIES) + tasks.map_or(0, |tasks| tasks.cells.min(work.entries));
         let typical =
-            (rows / tasks.map_or(1, |tasks| tasks.cells)).min(stretch.end).saturating_sub(stretch.start);
+            (rows / tasks.map_or(1, |tasks| tasks.cells)).min(range.end).saturating_sub(range.start);
         let wanted = (BLOCKS_PER_MULTIPROCESSOR * cuda.info().multiprocessors).div_ceil(blocks.max(1));
-        let shares = wanted.min(typical.div_ceil(SMALLEST_SHARE)).max(rows.div_ceil(MOST_ROWS_PER_BLOCK));
-        let grid = Grid::blocks(blocks, THREADS).by(shares);
+        let splits = wanted.min(typical.div_ceil(MIN_ROWS_PER_BLOCK)).max(rows.div_ceil(MAX_ROWS_PER_BLOCK));
+        let config = LaunchConfig::blocks(blocks, THREADS).blocks_y(splits);
         match *self {
-            Self::Coarse { queries, places, rows, numbers, by_dot } => {
+            Self::Coarse { queries, positions, rows, row_ids, by_dot } => {
                 let [narrow, wide] = match keep {
                     Keep::All => ["all_narrow", "all_wide"],
                     Keep::WithinLimit => ["within_limit_narrow", "within_limit_wide"],
@@ -123,31 +155,31 @@ impl Scanner<'_> {
                 let kernel = if rows.width == NARROW_WIDTH { narrow } else { wide };
                 let biases = (!by_dot).then_some(&rows.biases);
                 let operands =
-                    record![queries.halves, places, rows.halves, biases, numbers, rows.width as u64];
+                    struct_arg![queries.halves, positions, rows.halves, biases, row_ids, rows.width as u64];
                 cuda.launch(
                     &SCAN_COARSE,
                     kernel,
-                    grid.shared(SHARED_BYTES),
+                    config.shared(SHARED_BYTES),
                     &[&scan, &operands, &lists.argument()],
                 )
             }
-            Self::Direct { table, measure, queries, numbers } => {
+            Self::Direct { table, measure, queries, row_ids } => {
                 let kernel = match measure {
                     Measure::Euclidean | Measure::HalfSquared => "squares",
                     Measure::Manhattan => "manhattan",
                     Measure::NegativeDot => "negative_dot",
                 };
-                let operands = record![
+                let operands = struct_arg![
                     table.values,
                     table.columns as u64,
                     queries,
-                    numbers,
+                    row_ids,
                     u64::from(keep == Keep::All)
                 ];
                 cuda.launch(
                     &SCAN_DIRECT,
                     kernel,
-                    grid.shared(TILE_SHARED_BYTES),
+                    config.shared(TILE_SHARED_BYTES),
                     &[&scan, &operands, &lists.argument()],
                 )
             }

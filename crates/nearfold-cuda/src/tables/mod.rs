@@ -1,4 +1,4 @@
-//! The data table on the GPU: statistics, conditioning and the products that PCA needs.
+//! The data table on the GPU: statistics, preprocessing and the products that PCA needs.
 
 mod products;
 
@@ -7,9 +7,10 @@ use nearfold_core::backend::{ColumnMap, ColumnStats, Device, Tables};
 use nearfold_core::random::Key;
 use nearfold_core::{Error, Matrix, MatrixView, Result};
 
-use crate::runtime::{Buffer, ByValue, Grid, Module};
-use crate::{Cuda, Dense, launch, module, record};
-pub(crate) use products::TILE_SHARED_BYTES;
+use crate::device::Dense;
+use crate::runtime::{Buffer, Cuda, LaunchConfig, Module};
+use products::Mapped;
+pub(crate) use products::{TILE_SHARED_BYTES, product_bytes};
 
 static TABLES: Module = module!("tables");
 /// As in the kernels.
@@ -19,32 +20,9 @@ const STATS_BLOCKS: usize = 2048;
 /// A thread takes at least this many rows, so that a small table makes few partial sums.
 const STATS_ROWS_PER_THREAD: usize = 16;
 
-/// A table seen through a [`ColumnMap`].
-struct Mapped<'a> {
-    table: &'a Dense,
-    map: Buffer<[f32; 2]>,
-}
-
-impl<'a> Mapped<'a> {
-    fn new(cuda: &Cuda, table: &'a Dense, map: &ColumnMap) -> Result<Self> {
-        let pairs: Vec<_> =
-            map.offset.iter().zip(&map.scale).map(|(&offset, &scale)| [offset, scale]).collect();
-        Ok(Self { table, map: cuda.buffer_of(&pairs)? })
-    }
-
-    fn argument(&self) -> ByValue<[u64; 4]> {
-        record![self.table.values, self.table.rows as u64, self.table.columns as u64, self.map]
-    }
-}
-
 impl Cuda {
-    /// A copy of the listed rows of `values`.
-    pub(crate) fn rows_of(&self, values: &Buffer<f32>, columns: usize, rows: &[u32]) -> Result<Dense> {
-        Ok(Dense { values: self.pick(values, columns, &self.buffer_of(rows)?)?, rows: rows.len(), columns })
-    }
-
-    /// The same for any values of 32 bits, which the kernel only moves.
-    pub(crate) fn pick<T: Pod>(
+    /// A copy of the listed rows of `values`. The kernel only moves them, so any type of 32 bits will do.
+    pub(crate) fn gather_rows<T: Pod>(
         &self,
         values: &Buffer<T>,
         columns: usize,
@@ -52,8 +30,8 @@ impl Cuda {
     ) -> Result<Buffer<T>> {
         const { assert!(size_of::<T>() == size_of::<f32>()) };
         let out = self.alloc(rows.len().saturating_mul(columns))?;
-        let grid = Grid::threads(out.len(), THREADS);
-        launch!(self, TABLES.select_rows, grid, values, columns as u64, rows, rows.len() as u64, out)?;
+        let config = LaunchConfig::threads(out.len(), THREADS);
+        launch!(self, TABLES.select_rows, config, values, columns as u64, rows, rows.len() as u64, out)?;
         Ok(out)
     }
 }
@@ -74,7 +52,8 @@ impl Tables for Cuda {
     }
 
     fn select_rows(&self, table: &Dense, rows: &[u32]) -> Result<Dense> {
-        self.rows_of(&table.values, table.columns, rows)
+        let values = self.gather_rows(&table.values, table.columns, &self.buffer_of(rows)?)?;
+        Ok(Dense { values, rows: rows.len(), columns: table.columns })
     }
 
     fn column_stats(&self, table: &Dense) -> Result<ColumnStats> {
@@ -84,15 +63,15 @@ impl Tables for Cuda {
         let run = rows.div_ceil(STATS_BLOCKS.div_ceil(across)).max(shortest_run);
         let runs = rows.div_ceil(run);
         let parts = self.alloc::<[u64; 3]>(runs * columns)?;
-        // Four statistics for each column, then the place of the first value that is not finite.
+        // Four statistics for each column, then the index of the first value that is not finite.
         let results = self.alloc::<[f64; 4]>(columns + 1)?;
         results.fill_bytes(u8::MAX)?;
         let (height, width) = (*rows as u64, *columns as u64);
-        let grid = Grid::blocks(across, THREADS).by(runs);
+        let config = LaunchConfig::blocks(across, THREADS).blocks_y(runs);
         launch!(
             self,
             TABLES.column_moments,
-            grid,
+            config,
             values,
             height,
             width,
@@ -100,8 +79,8 @@ impl Tables for Cuda {
             parts,
             results.at(*columns)
         )?;
-        let grid = Grid::warps(*columns, THREADS);
-        launch!(self, TABLES.finish_moments, grid, values, height, width, parts, runs as u32, results)?;
+        let config = LaunchConfig::warps(*columns, THREADS);
+        launch!(self, TABLES.finish_moments, config, values, height, width, parts, runs as u32, results)?;
 
         let results = results.download()?;
         let first_bad = results[*columns][0].to_bits();
@@ -120,47 +99,57 @@ impl Tables for Cuda {
 
     fn map_columns(&self, table: &Dense, map: &ColumnMap) -> Result<Dense> {
         let (mapped, out) = (Mapped::new(self, table, map)?, Dense::alloc(self, table.rows, table.columns)?);
-        launch!(
-            self,
-            TABLES.map_columns,
-            Grid::threads(out.values.len(), THREADS),
-            mapped.argument(),
-            out.values
-        )?;
+        let config = LaunchConfig::threads(out.values.len(), THREADS);
+        launch!(self, TABLES.map_columns, config, mapped.argument(), out.values)?;
         Ok(out)
     }
 
     fn arcsinh(&self, table: &Dense, cofactors: &[f32]) -> Result<Dense> {
-        let rows = self.download(table)?;
-        let value =
-            |row, column| nearfold_core::table::scaling::arcsinh(rows.row(row)[column], cofactors[column]);
-        self.upload(Matrix::from_fn(rows.rows(), rows.columns(), value).view())
+        let (cofactors, out) = (self.buffer_of(cofactors)?, Dense::alloc(self, table.rows, table.columns)?);
+        let (count, columns) = (out.values.len(), out.columns as u64);
+        let config = LaunchConfig::threads(count, THREADS);
+        launch!(self, TABLES.arcsinh, config, table.values, count as u64, columns, cofactors, out.values)?;
+        Ok(out)
     }
 
     fn unit_rows(&self, table: &Dense, centre: bool, always_mark: bool) -> Result<(Dense, usize)> {
         let (values, rows, columns) = (&table.values, table.rows as u64, table.columns as u64);
-        let (frames, flat) = (self.alloc::<[f64; 2]>(table.rows)?, self.zeros::<u32>(1)?);
-        let grid = Grid::warps(table.rows, THREADS);
-        launch!(self, TABLES.measure_rows, grid, values, rows, columns, u32::from(centre), frames, flat)?;
-        let flat = flat.get(0)? as usize;
-        let out = Dense::alloc(self, table.rows, table.columns + usize::from(always_mark || flat > 0))?;
-        let grid = Grid::threads(out.values.len(), THREADS);
+        let (scalings, zero_rows) = (self.alloc::<[f64; 2]>(table.rows)?, self.zeros::<u32>(1)?);
+        let config = LaunchConfig::warps(table.rows, THREADS);
         launch!(
             self,
-            TABLES.scale_rows,
-            grid,
+            TABLES.row_norms,
+            config,
             values,
             rows,
             columns,
-            frames,
+            u32::from(centre),
+            scalings,
+            zero_rows
+        )?;
+        let zero_rows = zero_rows.get(0)? as usize;
+        let out = Dense::alloc(self, table.rows, table.columns + usize::from(always_mark || zero_rows > 0))?;
+        let config = LaunchConfig::threads(out.values.len(), THREADS);
+        launch!(
+            self,
+            TABLES.scale_rows,
+            config,
+            values,
+            rows,
+            columns,
+            scalings,
             out.columns as u64,
             out.values
         )?;
-        Ok((out, flat))
+        Ok((out, zero_rows))
     }
 
     fn project(&self, table: &Dense, map: &ColumnMap, basis: MatrixView<'_>) -> Result<Dense> {
         products::project(self, &Mapped::new(self, table, map)?, &self.upload(basis)?)
+    }
+
+    fn project_rows(&self, table: &Dense, map: &ColumnMap, basis: MatrixView<'_>) -> Result<Dense> {
+        products::project_rows(self, &Mapped::new(self, table, map)?, &self.upload(basis)?)
     }
 
     fn gram_times(&self, table: &Dense, map: &ColumnMap, basis: MatrixView<'_>) -> Result<Matrix> {
@@ -180,14 +169,7 @@ impl Tables for Cuda {
 
     fn add_noise(&self, matrix: &mut Dense, amplitude: f32, key: Key) -> Result<()> {
         let count = matrix.values.len();
-        launch!(
-            self,
-            TABLES.add_noise,
-            Grid::threads(count, THREADS),
-            matrix.values,
-            count as u64,
-            amplitude,
-            key.0
-        )
+        let config = LaunchConfig::threads(count, THREADS);
+        launch!(self, TABLES.add_noise, config, matrix.values, count as u64, amplitude, key.0)
     }
 }

@@ -3,11 +3,10 @@
 use bytemuck::{Pod, Zeroable};
 use nearfold_core::{Error, Result};
 
-use super::CARVEOUT;
-use crate::runtime::{Buffer, ByValue, Grid, Module};
-use crate::{Cuda, launch, module};
+use super::kernels::CARVEOUT;
+use crate::runtime::{Buffer, ByValue, Cuda, LaunchConfig, Module, bytes};
 
-static CONVOLVE: Module = module!("convolve");
+static MESH: Module = module!("tsne_mesh");
 
 /// 2ᵃ times 1, 1.25 and 1.5. The largest transform takes 32 KB of shared memory.
 pub(super) const SIZES: &[usize] =
@@ -40,6 +39,12 @@ pub(super) struct Mesh {
 }
 
 impl Mesh {
+    /// The twiddles, the spectrum and the columns; the energies and `Z`; the charges; and the potential.
+    pub fn bytes(nodes: usize) -> f64 {
+        let transforms = bytes::<[f32; 2]>(&[2, nodes + 2, nodes]) + bytes::<f64>(&[nodes + 2]);
+        transforms + bytes::<u64>(&[nodes, nodes]) + bytes::<f32>(&[nodes, nodes])
+    }
+
     pub fn new(cuda: &Cuda, nodes: usize) -> Result<Self> {
         if !SIZES.contains(&nodes) {
             return Err(Error::Backend(format!("the CUDA back end has no mesh of {nodes} nodes a side")));
@@ -55,15 +60,15 @@ impl Mesh {
             potential: cuda.alloc(nodes * nodes)?,
             normalizer: cuda.alloc(1)?,
         };
-        launch!(cuda, CONVOLVE.fill_twiddles, Grid::threads(2 * nodes, 128), mesh.fft(), mesh.twiddles)?;
+        launch!(cuda, MESH.fill_twiddles, LaunchConfig::threads(2 * nodes, 128), mesh.fft(), mesh.twiddles)?;
         Ok(mesh)
     }
 
     pub fn set_spacing(&mut self, cuda: &Cuda, spacing: f32, dof: f32) -> Result<()> {
         if self.spacing != Some(spacing) {
-            let (fft, grid) = (self.fft(), self.grid(self.nodes + 1));
-            launch!(cuda, CONVOLVE.transform_kernel_rows, grid, fft, spacing, dof, self.columns)?;
-            launch!(cuda, CONVOLVE.transform_kernel_columns, grid, fft, self.columns, self.spectrum)?;
+            let (fft, config) = (self.fft(), self.config(self.nodes + 1));
+            launch!(cuda, MESH.transform_kernel_rows, config, fft, spacing, dof, self.columns)?;
+            launch!(cuda, MESH.transform_kernel_columns, config, fft, self.columns, self.spectrum)?;
             self.spacing = Some(spacing);
         }
         Ok(())
@@ -73,10 +78,10 @@ impl Mesh {
     pub fn convolve(&self, cuda: &Cuda, points: u32) -> Result<()> {
         let Self { nodes, spectrum, columns, energies, charges, potential, normalizer, .. } = self;
         let fft = self.fft();
-        launch!(cuda, CONVOLVE.transform_rows, self.grid(nodes / 2), fft, charges, columns)?;
-        launch!(cuda, CONVOLVE.convolve_columns, self.grid(nodes + 1), fft, spectrum, columns, energies)?;
-        let grid = self.grid(nodes / 2 + 1);
-        launch!(cuda, CONVOLVE.restore_rows, grid, fft, columns, energies, points, potential, normalizer)
+        launch!(cuda, MESH.transform_rows, self.config(nodes / 2), fft, charges, columns)?;
+        launch!(cuda, MESH.convolve_columns, self.config(nodes + 1), fft, spectrum, columns, energies)?;
+        let config = self.config(nodes / 2 + 1);
+        launch!(cuda, MESH.restore_rows, config, fft, columns, energies, points, potential, normalizer)
     }
 
     fn fft(&self) -> ByValue<Fft> {
@@ -84,10 +89,10 @@ impl Mesh {
         ByValue(Fft { twiddles: self.twiddles.address(), size: size as u32, radices: radices(size) })
     }
 
-    fn grid(&self, transforms: usize) -> Grid {
+    fn config(&self, transforms: usize) -> LaunchConfig {
         let size = 2 * self.nodes;
         let threads = (size / LAST_RADIX).next_multiple_of(32);
-        Grid::blocks(transforms, threads).shared(size * size_of::<[f32; 2]>()).carveout(CARVEOUT)
+        LaunchConfig::blocks(transforms, threads).shared(size * size_of::<[f32; 2]>()).carveout(CARVEOUT)
     }
 }
 

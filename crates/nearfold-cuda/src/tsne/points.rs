@@ -1,14 +1,22 @@
-//! t-SNE's points, numbered along a curve through the layout so that neighbours lie close in memory.
+//! t-SNE's points, numbered along a Hilbert curve through the layout so that neighbours lie close in memory.
 
 use nearfold_core::Result;
 use nearfold_core::backend::{Bounds, Tree};
 
-use crate::runtime::{Buffer, Grid, Module};
-use crate::{Cuda, Dense, launch, module};
+use crate::device::Dense;
+use crate::runtime::{Buffer, Cuda, LaunchConfig, Module, bytes};
+use crate::sort::sort_bytes;
 
 static POINTS: Module = module!("tsne_points");
 /// As in the kernels.
 const THREADS: usize = 256;
+
+/// The kernels' `Summary`.
+type Summary = [f64; 6];
+
+fn width_for(dims: usize) -> usize {
+    dims.next_multiple_of(2)
+}
 
 /// The buffers stay where they are, since recorded launches hold their addresses.
 pub(super) struct Points {
@@ -20,14 +28,29 @@ pub(super) struct Points {
     pub motions: Buffer<f32>,
     /// The graph's row for each point.
     pub order: Buffer<u32>,
-    /// A `Summary` for each block that centres.
-    summaries: Buffer<[f64; 6]>,
+    /// One for each block of `summarize_points`.
+    summaries: Buffer<Summary>,
     bounds: Buffer<[[f32; 3]; 2]>,
 }
 
 impl Points {
+    /// A vector for each point.
+    pub fn force_bytes(rows: usize, dims: usize) -> f64 {
+        bytes::<f32>(&[rows, width_for(dims)])
+    }
+
+    /// Positions, velocities and gains; the order; and the summaries with the bounds.
+    pub fn bytes(rows: usize, dims: usize) -> f64 {
+        3.0 * Self::force_bytes(rows, dims) + bytes::<u32>(&[rows]) + bytes::<Summary>(&[THREADS + 1])
+    }
+
+    /// The sorted pairs, beside the sort's scratch space and then beside a copy of the points.
+    pub fn renumber_bytes(rows: usize, dims: usize) -> f64 {
+        bytes::<[u32; 2]>(&[rows]) + sort_bytes(rows).max(Self::bytes(rows, dims))
+    }
+
     pub fn new(cuda: &Cuda, start: &Dense) -> Result<Self> {
-        let (rows, width) = (start.rows, start.columns.next_multiple_of(2));
+        let (rows, width) = (start.rows, width_for(start.columns));
         let points = Self {
             dims: start.columns as u32,
             width: width as u32,
@@ -41,7 +64,7 @@ impl Points {
         launch!(
             cuda,
             POINTS.reset_points,
-            points.grid(),
+            points.config(),
             start.values,
             rows as u32,
             dims,
@@ -60,27 +83,38 @@ impl Points {
     pub fn centre(&self, cuda: &Cuda) -> Result<Bounds> {
         self.measure(cuda, true)?;
         let corners = self.bounds.get(0)?;
-        let spoiled = if corners.iter().all(|corner| corner[2].is_finite()) { 0.0 } else { f32::NAN };
-        let [min, max] = corners.map(|[x, y, _]| [x + spoiled, y]);
+        // `Bounds` has two axes, but must not be finite if the third is not.
+        let poison = if corners.iter().all(|corner| corner[2].is_finite()) { 0.0 } else { f32::NAN };
+        let [min, max] = corners.map(|[x, y, _]| [x + poison, y]);
         Ok(Bounds { min, max })
     }
 
     /// Finds the bounds, perhaps after moving the mean to the origin.
     fn measure(&self, cuda: &Cuda, moves: bool) -> Result<()> {
         let Self { width, positions, summaries, bounds, .. } = self;
-        let (grid, rows) = (Grid::blocks(summaries.len(), THREADS), self.count());
-        launch!(cuda, POINTS.summarize_points, grid, positions, rows, width, summaries)?;
-        launch!(cuda, POINTS.centre_points, grid, positions, rows, width, summaries, u32::from(moves), bounds)
+        let (config, rows) = (LaunchConfig::blocks(summaries.len(), THREADS), self.count());
+        launch!(cuda, POINTS.summarize_points, config, positions, rows, width, summaries)?;
+        launch!(
+            cuda,
+            POINTS.centre_points,
+            config,
+            positions,
+            rows,
+            width,
+            summaries,
+            u32::from(moves),
+            bounds
+        )
     }
 
-    /// Each point's place on a curve through the last bounds, and its number, in rising order.
+    /// Each point's index on the Hilbert curve through the last bounds, and its number, sorted.
     pub fn sorted(&self, cuda: &Cuda) -> Result<Buffer<[u32; 2]>> {
         let Self { dims, width, positions, bounds, .. } = self;
         let (bits, pairs) = (Tree::curve_bits(*dims as usize), cuda.alloc(self.order.len())?);
         launch!(
             cuda,
-            POINTS.locate_on_curve,
-            self.grid(),
+            POINTS.hilbert_indices,
+            self.config(),
             positions,
             self.count(),
             width,
@@ -95,11 +129,11 @@ impl Points {
     pub fn renumber(&self, cuda: &Cuda) -> Result<()> {
         let Self { width, positions, motions, order, .. } = self;
         let (pairs, rows) = (self.sorted(cuda)?, self.count());
-        let old = (positions.duplicate()?, motions.duplicate()?, order.duplicate()?);
+        let old = (positions.try_clone()?, motions.try_clone()?, order.try_clone()?);
         launch!(
             cuda,
             POINTS.gather_points,
-            self.grid(),
+            self.config(),
             pairs,
             rows,
             width,
@@ -118,7 +152,7 @@ impl Points {
         launch!(
             cuda,
             POINTS.restore_order,
-            self.grid(),
+            self.config(),
             positions,
             order,
             self.count(),
@@ -129,7 +163,7 @@ impl Points {
         Ok(layout)
     }
 
-    fn grid(&self) -> Grid {
-        Grid::threads(self.order.len(), THREADS)
+    fn config(&self) -> LaunchConfig {
+        LaunchConfig::threads(self.order.len(), THREADS)
     }
 }

@@ -3,16 +3,16 @@
 use nearfold_core::Result;
 use nearfold_core::backend::Tree;
 
-use super::CARVEOUT;
+use super::kernels::CARVEOUT;
 use super::points::Points;
-use crate::runtime::{Buffer, ByValue, Grid, Module};
-use crate::{Cuda, Dense, launch, module, record};
+use crate::device::Dense;
+use crate::runtime::{Buffer, ByValue, Cuda, LaunchConfig, Module, bytes};
 
 static TREE: Module = module!("tsne_tree");
 /// As in the kernels.
 const THREADS: usize = 128;
 
-pub(super) struct Hierarchy {
+pub(super) struct BarnesHut {
     /// Where each level starts among the nodes, and the last ends.
     starts: Vec<usize>,
     masses: Buffer<[f32; 4]>,
@@ -20,17 +20,29 @@ pub(super) struct Hierarchy {
     boxes: Buffer<[f32; 6]>,
     sorted: Buffer<[u32; 2]>,
     is_sorted: bool,
-    shares: Buffer<f64>,
+    partial_sums: Buffer<f64>,
     pub forces: Buffer<f32>,
     /// `Z`.
     pub normalizer: Buffer<f64>,
 }
 
-impl Hierarchy {
+fn level_starts(points: usize) -> Vec<usize> {
+    let mut starts = vec![0];
+    Tree::levels(points).for_each(|nodes| starts.push(starts[starts.len() - 1] + nodes.next_multiple_of(4)));
+    starts
+}
+
+impl BarnesHut {
+    pub fn bytes(rows: usize, dims: usize) -> f64 {
+        let starts = level_starts(rows);
+        let (leaves, nodes) = (starts[1], starts[starts.len() - 1]);
+        let tree = bytes::<[f32; 4]>(&[nodes]) + bytes::<([u32; 4], [f32; 6])>(&[nodes - leaves]);
+        let sums = Points::force_bytes(rows, dims) + bytes::<f64>(&[rows.div_ceil(Tree::GROUP) + 1]);
+        tree + bytes::<[u32; 2]>(&[rows]) + sums
+    }
+
     pub fn new(cuda: &Cuda, points: &Points) -> Result<Self> {
-        let (count, mut starts) = (points.count() as usize, vec![0]);
-        Tree::levels(count)
-            .for_each(|nodes| starts.push(starts[starts.len() - 1] + nodes.next_multiple_of(4)));
+        let (count, starts) = (points.count() as usize, level_starts(points.count() as usize));
         let nodes = starts[starts.len() - 1];
         Ok(Self {
             masses: cuda.alloc(nodes)?,
@@ -39,7 +51,7 @@ impl Hierarchy {
             starts,
             sorted: cuda.alloc(count)?,
             is_sorted: false,
-            shares: cuda.alloc(count.div_ceil(Tree::GROUP))?,
+            partial_sums: cuda.alloc(count.div_ceil(Tree::GROUP))?,
             forces: cuda.alloc(points.positions.len())?,
             normalizer: cuda.alloc(1)?,
         })
@@ -49,7 +61,7 @@ impl Hierarchy {
         self.is_sorted = false;
     }
 
-    /// Sorts the points, unless their order stands.
+    /// Sorts the points, unless they are sorted already.
     pub fn sort(&mut self, cuda: &Cuda, points: &Points) -> Result<()> {
         if !std::mem::replace(&mut self.is_sorted, true) {
             self.sorted.copy_from(0, &points.sorted(cuda)?, 0..self.sorted.len())?;
@@ -57,35 +69,56 @@ impl Hierarchy {
         Ok(())
     }
 
-    pub fn repel(&self, cuda: &Cuda, points: &Points, dof: f32, tree: Tree) -> Result<()> {
-        let Self { shares, forces, normalizer, .. } = self;
-        self.refit(cuda, points)?;
-        let walkers = grid(self.sorted.len());
+    pub fn compute_repulsion(&self, cuda: &Cuda, points: &Points, dof: f32, tree: Tree) -> Result<()> {
+        let Self { partial_sums, forces, normalizer, .. } = self;
+        self.build(cuda, points)?;
+        let config = config(self.sorted.len());
         launch!(
             cuda,
-            TREE.repel_by_tree,
-            walkers,
+            TREE.tree_repulsion,
+            config,
             self.argument(),
-            kernel(dof, tree),
+            params(dof, tree),
             points.width,
             forces,
-            shares
+            partial_sums
         )?;
-        launch!(
-            cuda,
-            TREE.add_shares,
-            Grid::blocks(1, 1024).carveout(CARVEOUT),
-            shares,
-            shares.len() as u32,
-            normalizer
-        )
+        let config = LaunchConfig::blocks(1, 1024).carveout(CARVEOUT);
+        launch!(cuda, TREE.add_partial_sums, config, partial_sums, partial_sums.len() as u32, normalizer)
     }
 
-    fn refit(&self, cuda: &Cuda, points: &Points) -> Result<()> {
+    /// The repulsion at points that are not in the tree, each divided by its own sum of `q`.
+    pub fn repulsion_at(
+        &self,
+        cuda: &Cuda,
+        points: &Points,
+        targets: &Dense,
+        dof: f32,
+        tree: Tree,
+    ) -> Result<Dense> {
+        self.build(cuda, points)?;
+        let Dense { values, rows, columns } = targets;
+        let (forces, config) = (Dense::alloc(cuda, *rows, *columns)?, config(*rows));
+        let (nodes, params, count) = (self.argument(), params(dof, tree), *rows as u64);
         launch!(
             cuda,
-            TREE.fit_points,
-            grid(self.starts[1]),
+            TREE.target_repulsion,
+            config,
+            nodes,
+            params,
+            values,
+            count,
+            points.dims,
+            forces.values
+        )?;
+        Ok(forces)
+    }
+
+    fn build(&self, cuda: &Cuda, points: &Points) -> Result<()> {
+        launch!(
+            cuda,
+            TREE.build_leaves,
+            config(self.starts[1]),
             self.argument(),
             points.positions,
             points.width
@@ -93,8 +126,8 @@ impl Hierarchy {
         self.starts.array_windows().zip(1u32..).try_for_each(|(&[below, first, end], level)| {
             launch!(
                 cuda,
-                TREE.fit_level,
-                grid(end - first),
+                TREE.build_level,
+                config(end - first),
                 self.argument(),
                 level,
                 below as u32,
@@ -107,37 +140,15 @@ impl Hierarchy {
     fn argument(&self) -> ByValue<[u64; 7]> {
         let [points, leaves, root] =
             [self.sorted.len(), self.starts[1], self.starts[self.starts.len() - 2]].map(|count| count as u64);
-        record![self.masses, self.links, self.boxes, self.sorted, points, leaves, root]
+        struct_arg![self.masses, self.links, self.boxes, self.sorted, points, leaves, root]
     }
 }
 
-fn grid(threads: usize) -> Grid {
-    Grid::threads(threads, THREADS).carveout(CARVEOUT)
+fn config(threads: usize) -> LaunchConfig {
+    LaunchConfig::threads(threads, THREADS).carveout(CARVEOUT)
 }
 
-/// The kernels' `Kernel`.
-fn kernel(dof: f32, Tree { theta }: Tree) -> ByValue<[f32; 3]> {
+/// The kernels' `TreeParams`.
+fn params(dof: f32, Tree { theta }: Tree) -> ByValue<[f32; 3]> {
     ByValue([theta * theta, Tree::floor(dof), dof])
-}
-
-/// See [`nearfold_core::backend::Placing::repulsion_at`].
-pub(crate) fn repulsion_at(cuda: &Cuda, map: &Dense, targets: &Dense, dof: f32, tree: Tree) -> Result<Dense> {
-    let points = Points::new(cuda, map)?;
-    let (mut hierarchy, forces) =
-        (Hierarchy::new(cuda, &points)?, Dense::alloc(cuda, targets.rows, targets.columns)?);
-    hierarchy.sort(cuda, &points)?;
-    hierarchy.refit(cuda, &points)?;
-    let (nodes, kernel, count) = (hierarchy.argument(), kernel(dof, tree), targets.rows as u64);
-    launch!(
-        cuda,
-        TREE.repel_targets,
-        grid(targets.rows),
-        nodes,
-        kernel,
-        targets.values,
-        count,
-        points.dims,
-        forces.values
-    )?;
-    Ok(forces)
 }

@@ -1,0 +1,82 @@
+//! The handle of the back end: one GPU, and two streams on it.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+
+use nearfold_core::Result;
+
+use super::driver::DeviceInfo;
+use super::gpu::Gpu;
+use super::stream::{self, Event, Stream};
+
+/// The CUDA back end. Clones share one queue; use a separate [`Cuda::open`] for each concurrent job.
+///
+/// Dropping the handle that `open` returned ends the job. Its spare memory then goes back to the driver, and so does
+/// that of any buffer that is dropped later, such as a result's or a model's.
+pub struct Cuda {
+    pub(super) queue: Arc<Queue>,
+    is_clone: bool,
+}
+
+pub(super) struct Queue {
+    pub main: Stream,
+    side: Stream,
+    handover: Event,
+    pub is_closed: AtomicBool,
+    /// The bytes in this queue's buffers: now, and at most.
+    pub allocated: AtomicUsize,
+    pub peak: AtomicUsize,
+}
+
+impl Cuda {
+    /// Opens GPU number `ordinal`. The first call in a process creates the context; later ones are cheap.
+    pub fn open(ordinal: usize) -> Result<Self> {
+        let gpu = Gpu::shared(ordinal)?;
+        let (main, side) = (Stream::new(gpu, stream::URGENT)?, Stream::new(gpu, stream::ORDINARY)?);
+        let (is_closed, allocated, peak) = Default::default();
+        let queue = Queue { main, side, handover: Event::new(gpu)?, is_closed, allocated, peak };
+        Ok(Self { queue: Arc::new(queue), is_clone: false })
+    }
+
+    pub fn info(&self) -> &DeviceInfo {
+        &self.gpu().info
+    }
+
+    pub(super) fn gpu(&self) -> &'static Gpu {
+        self.queue.main.gpu
+    }
+
+    /// Waits for all queued work, and reports a kernel's fault.
+    pub fn synchronize(&self) -> Result<()> {
+        self.queue.main.synchronize()
+    }
+
+    /// Runs what `side` launches at the same time as what `main` queues: both after all earlier work, and
+    /// before all later work. Where they compete, `main`'s blocks go first, so give it the chain of small
+    /// kernels. Buffers that `side` uses must be allocated before this call and outlive it.
+    pub fn fork(
+        &self,
+        side: impl FnOnce(&Stream) -> Result<()>,
+        main: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let queue = &*self.queue;
+        queue.side.follow(&queue.main, &queue.handover)?;
+        let queued = side(&queue.side).and_then(|()| main());
+        queued.and(queue.main.follow(&queue.side, &queue.handover))
+    }
+}
+
+impl Clone for Cuda {
+    fn clone(&self) -> Self {
+        Self { queue: self.queue.clone(), is_clone: true }
+    }
+}
+
+impl Drop for Cuda {
+    fn drop(&mut self) {
+        if !self.is_clone {
+            self.queue.is_closed.store(true, Relaxed);
+            _ = self.release_surplus();
+        }
+    }
+}

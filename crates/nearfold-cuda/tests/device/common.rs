@@ -1,0 +1,21 @@
+//! Opens the GPU for a test.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use nearfold_cuda::Cuda;
+
+/// `None` without a GPU, unless `NEARFOLD_REQUIRE_GPU` is set, which makes that a failure.
+///
+/// Tests take turns, since the memory pool is shared by the whole process and one test measures it.
+pub fn gpu() -> Option<(MutexGuard<'static, ()>, Cuda)> {
+    static TURN: Mutex<()> = Mutex::new(());
+    let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+    match Cuda::open(0) {
+        Ok(cuda) => Some((turn, cuda)),
+        Err(error) if std::env::var_os("NEARFOLD_REQUIRE_GPU").is_some() => panic!("{error}"),
+        Err(error) => {
+            eprintln!("skipped: {error}");
+            None
+        }
+    }
+}

@@ -1,0 +1,7 @@
+//! What only this back end has, on a GPU or under the emulator. The conformance suite checks the rest.
+
+mod common;
+mod footprint;
+mod pool;
+mod runtime;
+mod search;
