@@ -1,6 +1,6 @@
 """Compile the CUDA kernels to the PTX that is committed in crates/nearfold-cuda/generated.
 
-Run it with a Python that has the packages in requirements-ptx.txt. Each NAME.cu gives NAME.ptx for
+Run it with a Python that has the dependency group `ptx` installed. Each NAME.cu gives NAME.ptx for
 compute capability 7.5, and also NAME.sm80.ptx if it holds the line "// Also built for compute_80."
 """
 

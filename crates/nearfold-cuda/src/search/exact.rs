@@ -50,10 +50,8 @@ pub(super) fn search(results: &Results<'_>, context: Context<'_>) -> Result<()> 
     if !measure.is_euclidean() || keep >= reference_rows || reference_rows * table.columns <= FEW_TERMS {
         return search_directly(results, &outputs, context);
     }
-    let (normalization, order) = (
-        fit_normalization(cuda, table, reference_rows)?,
-        Permutation::new(cuda, shuffled_rows(cuda, reference_rows)?)?,
-    );
+    let normalization = fit_normalization(cuda, table, reference_rows)?;
+    let order = Permutation::new(cuda, shuffled_rows(cuda, reference_rows)?)?;
     let coarse = &CoarseCopy::new(cuda, table, &normalization, Some(&order.row_ids))?;
     let retries = Retries::new(results)?;
     let cost = QueryCost { bytes: query_bytes(keep, reference_rows), work: coarse.halves.len() as f64 };
@@ -70,12 +68,8 @@ pub(super) fn search(results: &Results<'_>, context: Context<'_>) -> Result<()> 
             Scanner::Coarse { queries, positions: Some(positions), rows: coarse, row_ids, by_dot: false };
         let lists = scanner.shortlists(cuda, positions.len(), keep)?;
         results.rerank(batch, &lists)?;
-        results.collect_retries(
-            batch,
-            &lists,
-            Some(ErrorBound { coarse: queries, positions, scale: normalization.scale }),
-            &retries,
-        )
+        let bound = ErrorBound { coarse: queries, positions, scale: normalization.scale };
+        results.collect_retries(batch, &lists, Some(bound), &retries)
     })?;
     search_directly(results, &retries.into_outputs(cuda)?, context.part(COARSE_SHARE, 1.0))
 }

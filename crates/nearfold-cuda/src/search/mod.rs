@@ -39,7 +39,7 @@ impl Cuda {
     }
 }
 
-/// Queries from elsewhere also need a copy of the table, which the shape does not show.
+/// New queries (`Queries::Others`) also need a copy of the table, which the shape does not show.
 pub(crate) fn search_bytes(cuda: &Cuda, shape: SearchShape) -> f64 {
     let exact = exact::search_bytes(cuda, shape);
     // Tuning an index runs the exact search beside it.

@@ -91,13 +91,12 @@ impl<'a> Results<'a> {
         queries: Queries<'_>,
         k: usize,
     ) -> Result<Self> {
-        let reference_rows =
-            table.rows - if let Queries::Others(others) = queries { others.rows() } else { 0 };
-        let query_rows = match queries {
-            Queries::All => None,
-            Queries::Rows(rows) => Some(cuda.buffer_of(rows)?),
-            Queries::Others(_) => {
-                Some(cuda.buffer_of(&Vec::from_iter(reference_rows as u32..table.rows as u32))?)
+        let (reference_rows, query_rows) = match queries {
+            Queries::All => (table.rows, None),
+            Queries::Rows(rows) => (table.rows, Some(cuda.buffer_of(rows)?)),
+            Queries::Others(others) => {
+                let first = table.rows - others.rows();
+                (first, Some(cuda.buffer_of(&Vec::from_iter(first as u32..table.rows as u32))?))
             }
         };
         let rows = query_rows.as_ref().map_or(table.rows, Buffer::len);

@@ -29,8 +29,8 @@ const FIXED_POINT: f32 = (1u64 << 55) as f32;
 const SWEEP_THREADS: usize = 256;
 const SWEEP_ROWS: usize = 32;
 
-/// Renumbering keeps neighbours close in memory; without it a fit takes about 1.7 times as long. Points move fastest
-/// at first and when the exaggeration ends, so it is most frequent then.
+/// Renumbering keeps neighbours close in memory; without it a fit takes about 1.7 times as long. The order goes stale
+/// fastest at first and when the exaggeration ends.
 fn renumbers_at(iteration: usize) -> bool {
     matches!(iteration, 0 | 20 | 50 | 100 | 200 | 280 | 350) || iteration.is_multiple_of(500)
 }
@@ -80,7 +80,7 @@ impl Buffers {
     fn iterate(&self, cuda: &Cuda, solver: &Solver, left: usize) -> Result<()> {
         let Self { points, adjacency, dof, attraction, settings } = self;
         let is_2d = points.width == 2;
-        let attraction_on = |side: &Stream| {
+        let launch_attraction = |side: &Stream| {
             let config = LaunchConfig::blocks(self.sweep_blocks(), SWEEP_THREADS).carveout(CARVEOUT);
             side.launch(
                 &GRADIENT,
@@ -89,7 +89,7 @@ impl Buffers {
                 &[&adjacency.view(), &points.positions, dof, &(left as u32 % 2), attraction],
             )
         };
-        cuda.fork(attraction_on, || solver.compute_repulsion(cuda, points))?;
+        cuda.fork(launch_attraction, || solver.compute_repulsion(cuda, points))?;
         let (repulsion, normalizer) = solver.results();
         if !is_2d {
             let (config, Points { positions, motions, .. }, rows) =

@@ -1,7 +1,9 @@
-//! Opens the GPU for a test.
+//! Opens the GPU for a test, and makes its data.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use nearfold_core::Matrix;
+use nearfold_core::random::Key;
 use nearfold_cuda::Cuda;
 
 /// `None` without a GPU, unless `NEARFOLD_REQUIRE_GPU` is set, which makes that a failure.
@@ -18,4 +20,8 @@ pub fn gpu() -> Option<(MutexGuard<'static, ()>, Cuda)> {
             None
         }
     }
+}
+
+pub fn random(rows: usize, columns: usize) -> Matrix {
+    Matrix::from_fn(rows, columns, |row, column| Key(1).signed_unit((row * columns + column) as u64))
 }

@@ -6,10 +6,10 @@ use nearfold_core::backend::{
     UmapEpoch, UmapForces, UmapKernels,
 };
 use nearfold_core::random::Key;
-use nearfold_core::{Context, Matrix, Measure, Neighbors, Result};
+use nearfold_core::{Context, Measure, Neighbors, Result};
 use nearfold_cuda::Cuda;
 
-use crate::common::gpu;
+use crate::common::{gpu, random};
 
 const ROWS: usize = 1200;
 const K: usize = 6;
@@ -24,10 +24,6 @@ fn assert_peak<T>(cuda: &Cuda, stated: f64, work: impl FnOnce() -> Result<T>) {
         peak <= stated && stated <= MAX_EXCESS * peak,
         "{stated} bytes are stated, and the peak is {peak}"
     );
-}
-
-fn random(rows: usize, columns: usize) -> Matrix {
-    Matrix::from_fn(rows, columns, |row, column| Key(1).signed_unit((row * columns + column) as u64))
 }
 
 fn list_bytes(rows: usize) -> f64 {

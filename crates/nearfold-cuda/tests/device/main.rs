@@ -3,5 +3,6 @@
 mod common;
 mod footprint;
 mod pool;
+mod products;
 mod runtime;
 mod search;
