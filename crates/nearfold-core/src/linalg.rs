@@ -3,8 +3,8 @@
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatRef, Par, Side};
 
+use crate::data::Matrix;
 use crate::error::{Error, Result};
-use crate::matrix::Matrix;
 use crate::random::Key;
 
 pub(crate) type Small = Mat<f64>;

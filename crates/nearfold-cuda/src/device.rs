@@ -1,7 +1,7 @@
 //! The data that stages share on the GPU, and its way to and from the host.
 
 use nearfold_core::backend::Device;
-use nearfold_core::device_matrix::Resident;
+use nearfold_core::data::DeviceBuffer;
 use nearfold_core::{DeviceMatrix, DeviceView, Matrix, MatrixView, Neighbors, Result};
 
 use crate::runtime::{Buffer, ContextGuard, Cuda};
@@ -119,7 +119,7 @@ impl Exported {
     }
 }
 
-impl Resident for Exported {
+impl DeviceBuffer for Exported {
     fn download(&self) -> Result<Matrix> {
         self.with(Cuda::download)
     }

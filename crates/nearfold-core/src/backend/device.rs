@@ -1,10 +1,7 @@
 //! What every stage needs of a back end: moving matrices and neighbour lists to it and back.
 
-use crate::device_matrix::needs_cuda;
-use crate::device_matrix::{DeviceMatrix, DeviceView};
+use crate::data::{DeviceMatrix, DeviceView, Matrix, MatrixView, Neighbors, needs_cuda};
 use crate::error::Result;
-use crate::matrix::{Matrix, MatrixView};
-use crate::neighbors::Neighbors;
 
 /// A place to compute, and the data that several stages share there.
 pub trait Device {

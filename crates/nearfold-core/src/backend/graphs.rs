@@ -5,8 +5,8 @@
 
 use super::device::Device;
 use crate::context::Context;
+use crate::data::Graph;
 use crate::error::Result;
-use crate::graph::Graph;
 
 /// t-SNE's affinities: `p(j|i) ∝ exp(−β_i e_ij)` with `β_i` set so that the row has a given perplexity, averaged
 /// over the perplexities; then `p_ij = (p(j|i) + p(i|j)) / 2n`.

@@ -3,8 +3,8 @@
 use super::tables::Tables;
 use super::tsne::Tree;
 use super::umap::UmapForces;
+use crate::data::Matrix;
 use crate::error::Result;
-use crate::matrix::Matrix;
 use crate::random::hash32;
 
 /// What ties each new row to the map.

@@ -5,8 +5,8 @@
 
 use super::tables::Tables;
 use crate::context::Context;
+use crate::data::{Matrix, MatrixView};
 use crate::error::Result;
-use crate::matrix::{Matrix, MatrixView};
 use crate::metric::Measure;
 
 /// The rows whose neighbours are wanted. The result has one list for each, in this order.

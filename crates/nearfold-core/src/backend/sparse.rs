@@ -2,10 +2,9 @@
 
 use super::device::Device;
 use crate::context::Context;
+use crate::data::{Matrix, MatrixView, SparseView};
 use crate::error::Result;
-use crate::matrix::{Matrix, MatrixView};
 use crate::metric::Measure;
-use crate::sparse_matrix::SparseView;
 
 /// The matrix `left · rightᵀ`, which stands for the centring that would make a sparse matrix dense.
 #[derive(Debug, Clone, Copy)]

@@ -1,8 +1,8 @@
 //! Kernels over the data table: statistics, preprocessing and the products that PCA needs.
 
 use super::device::Device;
+use crate::data::{Matrix, MatrixView};
 use crate::error::Result;
-use crate::matrix::{Matrix, MatrixView};
 use crate::random::Key;
 
 /// Moments and extremes of each column. They hold for any finite `f32` values, however large or small.

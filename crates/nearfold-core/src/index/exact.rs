@@ -3,10 +3,9 @@
 use super::traits::{Index, SearchReport, Table};
 use crate::backend::{Queries, Search};
 use crate::context::Context;
+use crate::data::{Neighbors, RowsView};
 use crate::error::Result;
-use crate::input::RowsView;
 use crate::metric::Measure;
-use crate::neighbors::Neighbors;
 
 pub(super) struct Exact(pub Measure);
 

@@ -6,12 +6,9 @@
 use super::traits::{Index, SearchReport, Table};
 use crate::backend::{SparseKernels, SparseSearch, Tables};
 use crate::context::Context;
+use crate::data::{Matrix, Neighbors, RowsView, SparseMatrix, SparseView};
 use crate::error::Result;
-use crate::input::RowsView;
-use crate::matrix::Matrix;
 use crate::metric::Measure;
-use crate::neighbors::Neighbors;
-use crate::sparse_matrix::{SparseMatrix, SparseView};
 use crate::table::column_stats;
 
 /// A column is huge at this many times the range of a usual one. Its squares then take 32 of a sum's 46 to 53 bits.

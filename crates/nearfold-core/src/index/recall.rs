@@ -1,8 +1,8 @@
 //! Recall, measured against the exact neighbours of a sample of rows, and the tuner that raises it.
 
 use super::traits::Request;
+use crate::data::Neighbors;
 use crate::error::Result;
-use crate::neighbors::Neighbors;
 use crate::random::{Key, Purpose};
 
 /// With about this many true neighbours in the sample, a recall of 0.99 has a standard error near 0.0015.

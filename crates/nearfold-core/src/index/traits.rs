@@ -4,12 +4,10 @@ use serde::Serialize;
 
 use crate::backend::Tables;
 use crate::context::Context;
+use crate::data::{Neighbors, RowsView, SparseView};
 use crate::error::Result;
-use crate::input::RowsView;
 use crate::metric::Measure;
-use crate::neighbors::Neighbors;
 use crate::options::{SearchMethod, SearchPlan};
-use crate::sparse_matrix::SparseView;
 use crate::table::DenseTable;
 
 /// The preprocessed rows that are searched.

@@ -5,9 +5,9 @@
 
 use faer::Mat;
 
+use crate::data::{Matrix, MatrixView};
 use crate::error::Result;
 use crate::linalg::{column_medians, eigen};
-use crate::matrix::{Matrix, MatrixView};
 use crate::table::outliers::{clamp_radius, dense_radii};
 
 /// The squares of smaller differences underflow.

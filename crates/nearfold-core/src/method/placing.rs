@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::tsne::placing as tsne;
 use super::umap::placing as umap;
 use crate::backend::{Anchors, Bytes, Placing, TsnePlacing, UmapPlacing, Weighing};
+use crate::data::{Matrix, MatrixView};
 use crate::error::Result;
-use crate::matrix::{Matrix, MatrixView};
 use crate::metric::Metric;
 
 /// It is stored with the model, so a later release's defaults cannot move rows. Changed forces need a new variant.

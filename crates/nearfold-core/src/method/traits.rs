@@ -5,8 +5,8 @@ use serde::Serialize;
 use super::placing::PlacePlan;
 use crate::backend::{Device, Kernels};
 use crate::context::Context;
+use crate::data::Graph;
 use crate::error::Result;
-use crate::graph::Graph;
 use crate::init::InitPlan;
 use crate::options::{InputShape, KnnPlan, Landmarks, RepulsionMethod};
 

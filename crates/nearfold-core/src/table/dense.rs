@@ -1,8 +1,8 @@
 //! A dense table on a back end, with the statistics that later stages need.
 
 use crate::backend::{ColumnStats, Tables};
+use crate::data::MatrixView;
 use crate::error::Result;
-use crate::matrix::MatrixView;
 
 pub struct DenseTable<'a, B: Tables> {
     pub table: B::Table<'a>,

@@ -2,8 +2,8 @@
 
 use super::dense::DenseTable;
 use crate::backend::{ColumnMap, ColumnStats, Tables};
+use crate::data::{Matrix, MatrixView};
 use crate::error::Result;
-use crate::matrix::{Matrix, MatrixView};
 
 /// What PCA needs of a table, dense or sparse. The products are those of [`Tables`].
 pub trait LinearOperator<B: Tables> {

@@ -10,13 +10,11 @@ use super::scaling::centring_map;
 use super::sparse_rows::map_columns;
 use crate::backend::{ColumnMap, ColumnStats, Tables};
 use crate::context::Context;
+use crate::data::{Matrix, Rows, SparseView};
 use crate::error::Result;
-use crate::input::Rows;
 use crate::linalg::column_medians;
-use crate::matrix::Matrix;
 use crate::options::PcaPlan;
 use crate::random::{Key, Purpose};
-use crate::sparse_matrix::SparseView;
 
 /// A row is far at this many times the radius that holds 99% of the rows.
 const FAR: f64 = 100.0;

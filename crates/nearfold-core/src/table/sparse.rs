@@ -1,7 +1,7 @@
 //! Sparse rows with their statistics, as a [`DenseTable`](super::DenseTable) has.
 
 use crate::backend::ColumnStats;
-use crate::sparse_matrix::{SparseMatrix, SparseView};
+use crate::data::{SparseMatrix, SparseView};
 
 pub struct SparseTable<'a> {
     rows: Storage<'a>,

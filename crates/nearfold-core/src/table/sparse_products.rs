@@ -3,9 +3,8 @@
 use super::operator::LinearOperator;
 use super::sparse::SparseTable;
 use crate::backend::{ColumnMap, ColumnStats, RankOne, SparseKernels, Tables};
+use crate::data::{Matrix, MatrixView, SparseMatrix, SparseView};
 use crate::error::Result;
-use crate::matrix::{Matrix, MatrixView};
-use crate::sparse_matrix::{SparseMatrix, SparseView};
 
 /// The columns of `ZᵀZ` that are found at once, which bounds the scores in between.
 const GRAM_BLOCK: usize = 64;

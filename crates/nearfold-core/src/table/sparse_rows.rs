@@ -1,7 +1,7 @@
 //! The host's kernels for preprocessing sparse rows, which stay sparse. No row's result depends on the others.
 
 use crate::backend::ColumnMap;
-use crate::sparse_matrix::{SparseMatrix, SparseView};
+use crate::data::{SparseMatrix, SparseView};
 
 /// Up to this many columns, what is kept for each costs little.
 const FEW_COLUMNS: usize = 1 << 16;

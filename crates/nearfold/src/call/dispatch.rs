@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use nearfold_core::Result;
-use nearfold_core::device_matrix::needs_cuda;
+use nearfold_core::data::needs_cuda;
 use nearfold_cpu::Cpu;
 
 use super::devices::{Backend, not_built};

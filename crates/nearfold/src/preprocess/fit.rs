@@ -3,7 +3,7 @@
 //! Ordinary data under a Euclidean, Manhattan or inner-product metric is left as it is, without a copy.
 
 use nearfold_core::backend::{ColumnMap, Kernels};
-use nearfold_core::device_matrix::needs_host;
+use nearfold_core::data::needs_host;
 use nearfold_core::options::SearchPlan;
 use nearfold_core::table::pca::Components;
 use nearfold_core::table::scaling::{halving_map, rescaling_map};

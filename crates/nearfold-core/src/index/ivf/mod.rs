@@ -15,10 +15,9 @@ use tuning::{SEARCH_BEGINS, Tuned};
 use super::traits::{Index, Request, SearchReport, Table};
 use crate::backend::{Footprint, Queries, Search, SearchProfile, SearchShape};
 use crate::context::Context;
+use crate::data::{Neighbors, RowsView};
 use crate::error::Result;
-use crate::input::RowsView;
 use crate::memory::{Estimate, Memory};
-use crate::neighbors::Neighbors;
 use crate::options::SearchMethod;
 use crate::table::pca;
 

@@ -1,9 +1,9 @@
 //! Chooses an inverted file's centre, projection and training rows from samples of the table.
 
 use crate::backend::{IvfPlan, Quantization, Search, SearchProfile};
+use crate::data::Matrix;
 use crate::error::Result;
 use crate::linalg::{column_medians, median};
-use crate::matrix::Matrix;
 use crate::metric::Measure;
 use crate::random::{Key, Purpose};
 use crate::table::{DenseTable, pca};

@@ -8,14 +8,13 @@ use std::collections::HashSet;
 
 use crate::backend::{ColumnMap, Footprint, Queries, Search, SearchShape};
 use crate::context::Context;
+use crate::data::{Matrix, MatrixView, Neighbors};
 use crate::error::Result;
 use crate::index::recall::GroundTruth;
 use crate::index::traits::Request;
 use crate::linalg::{narrow, noise, widen};
-use crate::matrix::{Matrix, MatrixView};
 use crate::memory::{Estimate, Memory};
 use crate::metric::Measure;
-use crate::neighbors::Neighbors;
 use crate::random::{Key, Purpose};
 
 /// So many random directions give a length to within about a fifth.

@@ -11,8 +11,8 @@ use super::placing::PlacePlan;
 use super::traits::{Method, Optimizer};
 use crate::backend::Kernels;
 use crate::context::Context;
+use crate::data::Graph;
 use crate::error::Result;
-use crate::graph::Graph;
 use crate::init::{InitPlan, MOST_SPREAD, Scale};
 use crate::options::{Init, InputShape, KnnPlan, Landmarks, TsneOptions, TsnePlan};
 

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::backend::{Bytes, Lattice, Perplexity, Placing, Tree, TsnePlacing, Weighing};
+use crate::data::{Matrix, MatrixView};
 use crate::error::Result;
-use crate::matrix::{Matrix, MatrixView};
 use crate::metric::{Measure, Metric};
 use crate::options::TsnePlan;
 

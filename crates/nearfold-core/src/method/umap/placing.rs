@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::schedule::step;
 use crate::backend::{Bytes, Fuzzy, UmapForces, UmapPlacing, Weighing};
-use crate::matrix::{Matrix, MatrixView};
+use crate::data::{Matrix, MatrixView};
 use crate::metric::Metric;
 use crate::options::{GraphKind, UmapPlan};
 use crate::random::{Key, Purpose};

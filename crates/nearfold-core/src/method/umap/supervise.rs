@@ -1,8 +1,7 @@
 //! Supervision by categorical labels, as in umap-learn: edges between classes are weakened, and each vertex
 //! then gets back an edge of full weight.
 
-use crate::graph::Graph;
-use crate::sparse_matrix::SparseMatrix;
+use crate::data::{Graph, SparseMatrix};
 
 /// An edge to an unlabelled row weighs `exp(−1)` as much.
 const UNKNOWN_DISTANCE: f64 = 1.0;

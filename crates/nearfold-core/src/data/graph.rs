@@ -1,7 +1,7 @@
 //! A weighted graph in host memory.
 
+use super::sparse_matrix::{SparseMatrix, SparseView};
 use crate::error::{Error, Result};
-use crate::sparse_matrix::{SparseMatrix, SparseView};
 
 /// A symmetric graph in compressed sparse rows, without loops. Each row's columns rise; weights are positive.
 #[derive(Debug, Clone, PartialEq)]

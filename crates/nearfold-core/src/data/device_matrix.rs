@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use super::matrix::Matrix;
 use crate::error::{Error, Result};
-use crate::matrix::Matrix;
 
 /// A borrowed row-major `f32` matrix in the memory of an NVIDIA GPU.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -50,12 +50,12 @@ impl DeviceView<'_> {
 impl<'a> DeviceView<'a> {
     /// Says that `origin` was subtracted from each row before it was rounded; see [`choose_origin`](crate::choose_origin).
     pub fn with_origin(self, origin: &'a [f64]) -> Result<Self> {
-        Ok(Self { origin: crate::origin::checked(origin, self.columns)?, ..self })
+        Ok(Self { origin: super::origin::checked(origin, self.columns)?, ..self })
     }
 }
 
 /// What a back end hands over as a [`DeviceMatrix`].
-pub trait Resident: Send + Sync {
+pub trait DeviceBuffer: Send + Sync {
     fn download(&self) -> Result<Matrix>;
 
     fn copy_to(&self, target: DeviceView<'_>) -> Result<()>;
@@ -63,11 +63,11 @@ pub trait Resident: Send + Sync {
 
 /// A result that stayed on the GPU. Using or dropping it leaves the thread's CUDA context as it was.
 #[derive(Clone)]
-pub struct DeviceMatrix(Arc<dyn Resident>);
+pub struct DeviceMatrix(Arc<dyn DeviceBuffer>);
 
 impl DeviceMatrix {
     #[doc(hidden)]
-    pub fn new(matrix: impl Resident + 'static) -> Self {
+    pub fn new(matrix: impl DeviceBuffer + 'static) -> Self {
         Self(Arc::new(matrix))
     }
 

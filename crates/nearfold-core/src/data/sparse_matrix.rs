@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
+use super::matrix::{Matrix, MatrixView};
 use crate::error::{Error, Result};
-use crate::matrix::{Matrix, MatrixView};
 
 /// A matrix in compressed sparse rows that owns its entries. Each row's columns rise.
 #[derive(Debug, Clone, PartialEq)]
@@ -111,7 +111,7 @@ impl<'a> SparseView<'a> {
     /// Says that `origin` was subtracted from each row before it was rounded; see [`choose_origin`](crate::choose_origin).
     /// In a column with an origin, a row without an entry lies at that origin.
     pub fn with_origin(self, origin: &'a [f64]) -> Result<Self> {
-        Ok(Self { origin: crate::origin::checked(origin, self.columns)?, ..self })
+        Ok(Self { origin: super::origin::checked(origin, self.columns)?, ..self })
     }
 
     /// The number of rows.

@@ -85,7 +85,7 @@ impl<'a> MatrixView<'a> {
 
     /// Says that `origin` was subtracted from each row before it was rounded; see [`choose_origin`](crate::choose_origin).
     pub fn with_origin(self, origin: &'a [f64]) -> Result<Self> {
-        Ok(Self { origin: crate::origin::checked(origin, self.columns)?, ..self })
+        Ok(Self { origin: super::origin::checked(origin, self.columns)?, ..self })
     }
 
     /// The number of rows.

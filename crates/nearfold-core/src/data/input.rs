@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use crate::device_matrix::{DeviceView, needs_host};
+use super::device_matrix::{DeviceView, needs_host};
+use super::matrix::{Matrix, MatrixView};
+use super::sparse_matrix::{SparseMatrix, SparseView};
 use crate::error::Result;
-use crate::matrix::{Matrix, MatrixView};
-use crate::sparse_matrix::{SparseMatrix, SparseView};
 
 /// The rows to embed, borrowed for the length of a call.
 #[derive(Debug, Clone, Copy)]
