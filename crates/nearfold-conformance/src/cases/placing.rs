@@ -2,7 +2,7 @@
 
 use nearfold_core::RowsView;
 use nearfold_core::backend::{
-    Anchors, Kernels, Lattice, Placing, Search, Tree, TsnePlacing, UmapForces, UmapPlacing,
+    Anchors, Kernels, Lattice, Placing, Tree, TsnePlacing, UmapForces, UmapPlacing,
 };
 use nearfold_core::index::{self, Index, Request, Table};
 use nearfold_core::options::{InputShape, SearchMethod, SearchOptions};

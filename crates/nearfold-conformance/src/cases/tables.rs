@@ -1,5 +1,7 @@
 //! Transfers, and the kernels over the data table.
 
+use std::ops::Range;
+
 use nearfold_core::backend::{ColumnMap, Tables};
 use nearfold_core::random::Key;
 use nearfold_core::{Error, Matrix};
@@ -19,9 +21,11 @@ macro_rules! tables {
             column_stats_hold_at_any_magnitude,
             the_first_value_that_is_not_finite_is_named,
             columns_are_shifted_before_they_are_scaled,
+            arcsinh_holds_at_any_magnitude,
             unit_rows_hold_at_any_magnitude,
             rows_without_direction_get_a_column_of_their_own,
             projections_match_the_reference,
+            a_row_does_not_depend_on_its_batch,
             gram_products_match_the_reference,
             gram_matrices_match_the_reference,
             noise_is_keyed_by_position,
@@ -111,6 +115,32 @@ pub fn columns_are_shifted_before_they_are_scaled<B: Tables>(backend: &B) {
     }
 }
 
+pub fn arcsinh_holds_at_any_magnitude<B: Tables>(backend: &B) {
+    const COFACTORS: [f32; 5] = [5.0, 0.0, 150.0, 1e-3, 1e6];
+    const SPECIAL: [f32; 7] = [0.0, -0.0, f32::MAX, -f32::MAX, f32::MIN_POSITIVE, 5.0, -1.0];
+    for (rows, columns) in SHAPES {
+        let cofactors: Vec<f32> = (0..columns).map(|column| COFACTORS[column % COFACTORS.len()]).collect();
+        let matrix = data::changed(&data::normal(rows, columns, 11), |row, column, x| match row % 4 {
+            0 => x * cofactors[column].max(1.0),
+            1 => SPECIAL[row / 4 % SPECIAL.len()],
+            _ => x * 10_f32.powi(Key(2).below((row * columns + column) as u64, 68) as i32 - 30),
+        });
+        let found = fetch(backend, backend.arcsinh(&load(backend, &matrix), &cofactors));
+        assert_eq!((found.rows(), found.columns()), (rows, columns));
+        for (at, (&found, &value)) in found.values().iter().zip(matrix.values()).enumerate() {
+            let cofactor = cofactors[at % columns];
+            if cofactor == 0.0 {
+                assert_eq!(found.to_bits(), value.to_bits(), "a cofactor of 0 changed {value:e}");
+            } else {
+                let expected = (f64::from(value) / f64::from(cofactor)).asinh();
+                // A GPU may flush a subnormal result to zero.
+                let allowed = 1e-5 * expected.abs() + f64::from(f32::MIN_POSITIVE);
+                assert_close!(found, expected, allowed, "asinh({value:e} / {cofactor:e})");
+            }
+        }
+    }
+}
+
 pub fn unit_rows_hold_at_any_magnitude<B: Tables>(backend: &B) {
     for (rows, columns) in SHAPES {
         check_unit_rows(backend, &data::normal(rows, columns, 3));
@@ -127,10 +157,13 @@ pub fn rows_without_direction_get_a_column_of_their_own<B: Tables>(backend: &B) 
 }
 
 fn check_unit_rows<B: Tables>(backend: &B, matrix: &Matrix) {
-    for centre in [false, true] {
-        let what = format!("{} x {}, centre {centre}", matrix.rows(), matrix.columns());
-        let (expected, expected_flat) = tables::unit_rows(&widen(matrix), centre);
-        let (found, flat) = backend.unit_rows(&load(backend, matrix), centre, false).unwrap();
+    for (centre, always_mark) in [(false, false), (true, false), (false, true), (true, true)] {
+        let what = format!("{} x {}, centre {centre}, mark {always_mark}", matrix.rows(), matrix.columns());
+        let (mut expected, expected_flat) = tables::unit_rows(&widen(matrix), centre);
+        if always_mark {
+            expected.iter_mut().for_each(|row| row.resize(matrix.columns() + 1, 0.0));
+        }
+        let (found, flat) = backend.unit_rows(&load(backend, matrix), centre, always_mark).unwrap();
         assert_eq!(flat, expected_flat, "{what}: rows without direction");
         check::entries(&what, &fetch_rows(backend, Ok(found)), &expected, |_, _| rounding(matrix.columns()));
     }
@@ -152,8 +185,46 @@ pub fn projections_match_the_reference<B: Tables>(backend: &B) {
     for (rows, columns, width) in PRODUCTS {
         let (matrix, map, mapped) = mapped_table(rows, columns);
         let basis = data::normal(columns, width, 5);
-        let found = fetch_rows(backend, backend.project(&load(backend, &matrix), &map, basis.view()));
-        check_product(&found, &[mapped, widen(&basis)]);
+        let (table, factors) = (load(backend, &matrix), [mapped, widen(&basis)]);
+        for project in [B::project, B::project_rows] {
+            check_product(&fetch_rows(backend, project(backend, &table, &map, basis.view())), &factors);
+        }
+    }
+}
+
+/// A transform relies on this: a new row lands in the same place whichever rows come with it.
+pub fn a_row_does_not_depend_on_its_batch<B: Tables>(backend: &B) {
+    for (rows, columns, width) in [(3001, 3, 2), (3001, 33, 17), (301, 531, 50), (67, 9001, 7)] {
+        let (matrix, map, _) = mapped_table(rows, columns);
+        let matrix = data::changed(&matrix, |row, _, x| if row == 5 { 0.0 } else { x });
+        let basis = data::normal(columns, width, 12);
+        let cofactors: Vec<f32> = (0..columns).map(|column| [5.0, 0.0, 150.0][column % 3]).collect();
+        let plain =
+            data::changed(&data::normal(rows, columns, 13), |row, _, x| if row == 5 { 0.0 } else { x });
+        let results = |batch: &Range<usize>| {
+            let [matrix, plain] = [&matrix, &plain]
+                .map(|all| Matrix::from_fn(batch.len(), columns, |row, c| all.row(batch.start + row)[c]));
+            let (table, plain) = (load(backend, &matrix), load(backend, &plain));
+            let unit_rows = |centre| backend.unit_rows(&plain, centre, true).map(|(rows, _)| rows);
+            [
+                ("project_rows", backend.project_rows(&table, &map, basis.view())),
+                ("map_columns", backend.map_columns(&table, &map)),
+                ("arcsinh", backend.arcsinh(&plain, &cofactors)),
+                ("unit_rows", unit_rows(false)),
+                ("centred unit_rows", unit_rows(true)),
+            ]
+            .map(|(name, result)| (name, fetch(backend, result)))
+        };
+        let whole = results(&(0..rows));
+        for batch in [0..1, 5..6, rows - 1..rows, 3..40, 7..rows - 2] {
+            for ((name, part), (_, whole)) in results(&batch).iter().zip(&whole) {
+                let bits = |row: &[f32]| row.iter().map(|value| value.to_bits()).collect::<Vec<_>>();
+                for (at, row) in batch.clone().enumerate() {
+                    let same = bits(part.row(at)) == bits(whole.row(row));
+                    assert!(same, "{name} of {rows} x {columns}: row {row} differs in the batch {batch:?}");
+                }
+            }
+        }
     }
 }
 
