@@ -1,5 +1,6 @@
 //! Seeded inputs.
 
+use nearfold_core::backend::Perplexity;
 use nearfold_core::random::Key;
 use nearfold_core::{Graph, Matrix, Measure, Neighbors};
 
@@ -62,8 +63,8 @@ pub(crate) fn lattice(rows: usize, columns: usize) -> Matrix {
     })
 }
 
-/// Row `i` is a copy of row `i % distinct`.
-pub(crate) fn copies(rows: usize, columns: usize, distinct: usize) -> Matrix {
+/// Row `i` is a duplicate of row `i % distinct`.
+pub(crate) fn duplicates(rows: usize, columns: usize, distinct: usize) -> Matrix {
     let originals = normal(distinct, columns, 41);
     Matrix::from_fn(rows, columns, |row, column| originals.row(row % distinct)[column])
 }
@@ -97,8 +98,8 @@ pub(crate) fn neighbors(table: &Matrix, k: usize) -> Neighbors {
 
 pub(crate) fn neighbors_by(table: &Matrix, measure: Measure, k: usize) -> Neighbors {
     let table = widen(table);
-    let quantized = |(distance, index): (f64, usize)| (distance as f32, index as u32);
-    lists(table.len(), k, |row| search::nearest(&table, measure, row, k).into_iter().map(quantized).collect())
+    let rounded = |(distance, index): (f64, usize)| (distance as f32, index as u32);
+    lists(table.len(), k, |row| search::nearest(&table, measure, row, k).into_iter().map(rounded).collect())
 }
 
 /// Lists in which every row but the first has row 0 as its nearest, and every seventh row of the rest is
@@ -124,4 +125,9 @@ pub(crate) fn graph(weights: &graphs::Weights) -> Graph {
         offsets.push(columns.len() as u64);
     }
     Graph::from_sorted(offsets, columns, values)
+}
+
+/// Affinities at one perplexity, from squared distances.
+pub(crate) fn squared(perplexity: f32) -> Perplexity<'static> {
+    Perplexity { perplexities: vec![perplexity].leak(), square: true }
 }

@@ -14,7 +14,7 @@ const UMAP_LEARN: &str = include_str!("../fixtures/umap_learn.json");
 
 pub(crate) fn affinities() -> (Neighbors, Perplexity<'static>, Weights) {
     let fixture = parse(OPEN_TSNE);
-    let spec = crate::cases::graphs::squared(number(&fixture["perplexity"]));
+    let spec = crate::data::squared(number(&fixture["perplexity"]));
     let lists = neighbors();
     let weights = weights(&fixture["affinities"], lists.rows());
     (lists, spec, weights)

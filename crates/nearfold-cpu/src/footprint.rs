@@ -3,9 +3,9 @@
 use nearfold_core::Result;
 use nearfold_core::backend::{Bytes, Footprint, SearchShape, UmapEpoch, UmapForces};
 
-use crate::Cpu;
-use crate::runs::block_rows;
+use crate::device::Cpu;
 use crate::search::{may_be_mutual, shared_bytes};
+use crate::segments::block_rows;
 use crate::{tsne, umap};
 
 /// The most queries in a task of either search.

@@ -2,115 +2,23 @@
 //!
 //! Sums run in a fixed order however the work is shared out, so every result has the same bits at any thread count.
 
-mod crew;
+mod device;
 mod footprint;
 mod graph;
 mod locality;
 mod pages;
+mod panels;
 mod parallel;
 mod placing;
-mod runs;
+mod pool;
 mod search;
+mod segments;
 mod simd;
 mod sparse;
 mod spectral;
 mod tables;
 mod tsne;
 mod umap;
-mod wide;
 
-use nearfold_core::backend::Device;
-use nearfold_core::{Error, Matrix, MatrixView, Neighbors, Result};
-
+pub use device::Cpu;
 pub use simd::SimdLevel;
-
-/// A pool of threads and the vector instructions that they use.
-///
-/// It owns its pool, since rayon's global one does not survive a fork.
-pub struct Cpu {
-    pool: rayon::ThreadPool,
-    cores: usize,
-    simd: SimdLevel,
-}
-
-impl Cpu {
-    /// Starts `threads` threads, using the widest vectors that the processor has.
-    pub fn new(threads: usize) -> Result<Self> {
-        Self::with_simd(threads, SimdLevel::best())
-    }
-
-    /// The same, with one of [`SimdLevel::available`].
-    pub fn with_simd(threads: usize, simd: SimdLevel) -> Result<Self> {
-        let builder = rayon::ThreadPoolBuilder::new().num_threads(threads.max(1));
-        let pool = builder
-            .build()
-            .map_err(|cause| Error::Backend(format!("cannot start {threads} threads: {cause}")))?;
-        Ok(Self { pool, cores: std::thread::available_parallelism().map_or(threads, usize::from), simd })
-    }
-
-    pub fn threads(&self) -> usize {
-        self.pool.current_num_threads()
-    }
-
-    /// Runs `work` with this pool behind rayon's parallel iterators.
-    pub fn install<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
-        self.pool.install(work)
-    }
-}
-
-impl Device for Cpu {
-    type Dense = Matrix;
-    type Neighbors = Neighbors;
-
-    fn name(&self) -> String {
-        let threads = self.threads();
-        format!("CPU, {}, {threads} thread{}", self.simd, if threads == 1 { "" } else { "s" })
-    }
-
-    fn synchronize(&self) -> Result<()> {
-        Ok(())
-    }
-
-    fn upload(&self, matrix: MatrixView<'_>) -> Result<Matrix> {
-        Ok(matrix.to_matrix())
-    }
-
-    fn download(&self, matrix: &Matrix) -> Result<Matrix> {
-        Ok(matrix.clone())
-    }
-
-    fn copy_neighbors(&self, neighbors: &Neighbors) -> Result<Neighbors> {
-        Ok(neighbors.clone())
-    }
-
-    fn upload_neighbors(&self, neighbors: Neighbors) -> Result<Neighbors> {
-        Ok(neighbors)
-    }
-
-    fn download_neighbors(&self, neighbors: Neighbors) -> Result<Neighbors> {
-        Ok(neighbors)
-    }
-
-    fn list_entries(
-        &self,
-        lists: &Neighbors,
-        places: impl Iterator<Item = usize>,
-        k: usize,
-    ) -> Result<Neighbors> {
-        let entry = |place: usize| (lists.all_indices()[place], lists.all_distances()[place]);
-        let (indices, distances): (Vec<_>, _) = places.map(entry).unzip();
-        let rows = indices.len() / k;
-        Ok(Neighbors::from_sorted(indices, distances, rows, k))
-    }
-
-    fn replace_list(
-        &self,
-        lists: &mut Neighbors,
-        row: usize,
-        indices: &[u32],
-        distances: &[f32],
-    ) -> Result<()> {
-        lists.replace(row, indices, distances);
-        Ok(())
-    }
-}

@@ -2,12 +2,13 @@
 
 use rayon::prelude::*;
 
-/// The rows in Z-order of `place(row)`.
-pub(crate) fn spatial_order(rows: usize, place: impl Fn(usize) -> [f32; 2] + Sync) -> Vec<u32> {
-    let [min, max] = (0..rows).map(&place).fold(EMPTY_BOX, |bounds, point| enclose(bounds, [point, point]));
+/// The rows in Z-order of `position(row)`.
+pub(crate) fn spatial_order(rows: usize, position: impl Fn(usize) -> [f32; 2] + Sync) -> Vec<u32> {
+    let [min, max] =
+        (0..rows).map(&position).fold(EMPTY_BOX, |bounds, point| enclose(bounds, [point, point]));
     let scale = f32::from(u16::MAX) / (max[0] - min[0]).max(max[1] - min[1]);
     let key = |row: usize| {
-        let point = place(row);
+        let point = position(row);
         let [x, y] = [0, 1].map(|axis| spread_bits(((point[axis] - min[axis]) * scale) as u16));
         u64::from(x | y << 1) << 32 | row as u64
     };
@@ -16,7 +17,7 @@ pub(crate) fn spatial_order(rows: usize, place: impl Fn(usize) -> [f32; 2] + Syn
     keys.into_iter().map(|key| key as u32).collect()
 }
 
-/// Where each row stands in `order`.
+/// The inverse permutation: each row's index in `order`.
 pub(crate) fn ranks(order: &[u32]) -> Vec<u32> {
     let mut ranks = vec![0; order.len()];
     for (rank, &row) in order.iter().enumerate() {

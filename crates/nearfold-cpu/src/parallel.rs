@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use nearfold_core::{Context, Result};
 
-/// Reduces `leaf` over stretches of at most `leaf_size`, in a tree whose shape depends only on the range.
+/// Reduces `leaf` over ranges of at most `leaf_size`, in a tree whose shape depends only on the range.
 pub(crate) fn reduce<T: Send>(
     range: Range<usize>,
     leaf_size: usize,
@@ -72,14 +72,14 @@ impl<'a, T> Disjoint<'a, T> {
     }
 }
 
-/// Counts finished work from many threads and tells the observer.
-pub(crate) struct Tally<'a> {
+/// Counts finished work from many threads and reports it.
+pub(crate) struct ProgressCounter<'a> {
     context: Context<'a>,
     done: AtomicUsize,
     total: usize,
 }
 
-impl<'a> Tally<'a> {
+impl<'a> ProgressCounter<'a> {
     pub fn new(context: Context<'a>, total: usize) -> Self {
         Self { context, done: AtomicUsize::new(0), total }
     }

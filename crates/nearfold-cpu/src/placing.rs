@@ -4,10 +4,10 @@ use nearfold_core::backend::{Anchors, Lattice, Placing, Tree, TsnePlacing, UmapF
 use nearfold_core::{Matrix, MatrixView, Neighbors, Result};
 use rayon::prelude::*;
 
-use crate::Cpu;
+use crate::device::Cpu;
 use crate::graph::weigh_row;
 use crate::simd::{Lanes, MAX_LANES, RoughPower, Vector, with_simd};
-use crate::tables::Table;
+use crate::tables::blocks::Table;
 use nearfold_core::backend::Weighing;
 
 const TASK_ROWS: usize = 64;

@@ -4,8 +4,8 @@ use nearfold_core::backend::{RankOne, SparseKernels, SparseSearch};
 use nearfold_core::{Context, Matrix, MatrixView, Measure, Neighbors, Result, SparseView};
 use rayon::prelude::*;
 
-use crate::Cpu;
-use crate::parallel::{PerThread, Tally};
+use crate::device::Cpu;
+use crate::parallel::{PerThread, ProgressCounter};
 use crate::search::Shortlist;
 use crate::simd::{Lanes, MAX_LANES, Vector, prefetch, with_simd};
 
@@ -51,8 +51,8 @@ impl SparseKernels for Cpu {
 
     fn search_sparse(&self, search: &SparseSearch<'_>, context: Context<'_>) -> Result<Neighbors> {
         let (count, k) = (search.queries.rows(), search.k);
-        let (mut indices, mut distances, tally) =
-            (vec![0; count * k], vec![0.0; count * k], Tally::new(context, count));
+        let (mut indices, mut distances, counter) =
+            (vec![0; count * k], vec![0.0; count * k], ProgressCounter::new(context, count));
         let tasks = indices.par_chunks_mut(TASK_ROWS * k).zip(distances.par_chunks_mut(TASK_ROWS * k));
         self.install(|| {
             let scratch = PerThread::new(|| {
@@ -63,10 +63,10 @@ impl SparseKernels for Cpu {
                 for (query, (indices, distances)) in (task * TASK_ROWS..).zip(lists) {
                     scratch.with(|(sums, list)| {
                         with_simd!(self.simd, |simd| scan(simd, search, query, sums, list));
-                        list.write_least((indices, distances));
+                        list.write_sorted((indices, distances));
                     });
                 }
-                tally.add(indices.len() / k)
+                counter.add(indices.len() / k)
             })
         })?;
         Ok(Neighbors::from_sorted(indices, distances, count, k))

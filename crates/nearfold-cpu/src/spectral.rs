@@ -1,6 +1,7 @@
 //! The random walk on a graph, and blocks of vectors over it.
 //!
-//! Vertices are renumbered breadth first, which makes each component one stretch and keeps neighbours close.
+//! Vertices are renumbered breadth first, which makes each component one range and keeps neighbours close. An order
+//! grown in balls or patches is no faster.
 
 use std::ops::Range;
 
@@ -8,11 +9,11 @@ use nearfold_core::backend::{Recurrence, Spectral};
 use nearfold_core::{Graph, Matrix, Result};
 use rayon::prelude::*;
 
-use crate::Cpu;
-use crate::crew::{Team, pieces};
+use crate::device::Cpu;
 use crate::locality::ranks;
 use crate::pages;
 use crate::parallel::{Disjoint, add_sums, reduce};
+use crate::pool::{Team, pieces};
 use crate::simd::{prefetch, with_simd};
 
 /// Columns are handled in groups that the compiler keeps in vectors.
@@ -54,7 +55,7 @@ impl Walk {
                     let columns = rows.iter().flat_map(|&row| graph.row(row as usize).0);
                     Vec::from_iter(columns.copied().filter(|&column| !seen[column as usize]))
                 };
-                // Fetching the rows takes the time, and threads can share that. The first to name a row still places it.
+                // Fetching the rows takes the time, and threads can share that. The order is still that of a serial search.
                 let reached: Vec<_> = order[level].par_chunks(LEVEL_ROWS).map(unseen).collect();
                 let is_new = |&row: &u32| !std::mem::replace(&mut seen[row as usize], true);
                 order.extend(reached.into_iter().flatten().filter(is_new));
@@ -124,7 +125,7 @@ impl Walk {
     }
 
     /// Calls `work(component, vertices, their rows)` over all of a block, in parallel.
-    fn for_each_stretch(
+    fn for_each_range(
         &self,
         team: &mut Team<'_>,
         block: &mut Matrix,
@@ -203,10 +204,10 @@ impl Spectral for Cpu {
     fn filter(&self, walk: &Walk, block: &mut Matrix, steps: &[Recurrence]) -> Result<()> {
         let groups = block.columns() / GROUP;
         let mut previous = pages::matrix(block.rows(), block.columns());
-        self.in_crew(block.rows(), |team| {
+        self.with_team(block.rows(), |team| {
             for step in steps.chunks_exact(walk.starts.len() - 1) {
                 let current: &[Group] = block.values().as_chunks().0;
-                walk.for_each_stretch(team, &mut previous, |component, vertices, rows| {
+                walk.for_each_range(team, &mut previous, |component, vertices, rows| {
                     let (step, rows) = (step[component], rows.as_chunks_mut().0);
                     // With a constant, an edge's address needs no product.
                     with_simd!(self.simd, |_simd| match groups {
@@ -235,8 +236,8 @@ impl Spectral for Cpu {
 
     fn rotate(&self, walk: &Walk, block: &mut Matrix, rotations: &[f32]) -> Result<()> {
         let width = block.columns();
-        self.in_crew(block.rows(), |team| {
-            walk.for_each_stretch(team, block, |component, _, rows| {
+        self.with_team(block.rows(), |team| {
+            walk.for_each_range(team, block, |component, _, rows| {
                 let rotation = &rotations[component * width * width..][..width * width];
                 let mut before = vec![0.0; width];
                 for row in rows.chunks_exact_mut(width) {

@@ -4,6 +4,7 @@ use nearfold_core::backend::{Fuzzy, Graphs, Perplexity};
 use nearfold_core::{Context, Graph, Measure, Neighbors};
 
 use crate::check::{EPSILON, Fingerprint, assert_close};
+use crate::data::squared;
 use crate::reference::graphs::{self, Weights, weights_of};
 use crate::{data, fixtures};
 
@@ -21,7 +22,7 @@ macro_rules! graphs {
             fuzzy_graphs_match_umap_learn,
             negative_distances_are_weighed,
             hubs_short_rows_and_empty_rows_are_kept,
-            copies_and_ties_are_weighed,
+            duplicates_and_ties_are_weighed,
             the_scale_of_distances_does_not_matter,
             a_far_neighbor_does_not_blur_the_near_ones,
             tiny_inputs_give_graphs,
@@ -29,7 +30,7 @@ macro_rules! graphs {
     };
 }
 
-/// A row's scale is found to about 1e-5, as the peers find it. A weight `exp(−x)` that matters has `x` up to
+/// A row's scale is found to about 1e-5, as in openTSNE and umap-learn. A weight `exp(−x)` that matters has `x` up to
 /// 10, and a flat row loses another factor of ten between its entropy and its scale.
 const RELATIVE_TOLERANCE: f64 = 1e-3;
 /// Where the true scale is 0, such a search leaves up to 1e-5 of a full weight in each direction of an edge.
@@ -37,10 +38,6 @@ const ABSOLUTE_TOLERANCE: f64 = 2e-5;
 
 pub(crate) const USUAL_FUZZY: Fuzzy =
     Fuzzy { local_connectivity: 1.0, mix: 1.0, binary: false, signed: false };
-
-pub(crate) fn squared(perplexity: f32) -> Perplexity<'static> {
-    Perplexity { perplexities: vec![perplexity].leak(), square: true }
-}
 
 pub fn transfers_change_nothing<B: Graphs>(backend: &B) {
     for lists in [data::hub_lists(101, 7), data::lists(3, 0, |_| Vec::new())] {
@@ -122,10 +119,10 @@ pub fn hubs_short_rows_and_empty_rows_are_kept<B: Graphs>(backend: &B) {
     check_both(backend, &data::edited(&lists, |row, entries| entries.truncate(row % 14)), 4.5);
 }
 
-pub fn copies_and_ties_are_weighed<B: Graphs>(backend: &B) {
-    // From every distance being 0, through more copies than the perplexity, to a few.
+pub fn duplicates_and_ties_are_weighed<B: Graphs>(backend: &B) {
+    // From every distance being 0, through more duplicates than the perplexity, to a few.
     for distinct in [1, 11, 37] {
-        check_both(backend, &data::neighbors(&data::copies(101, 3, distinct), 13), 4.5);
+        check_both(backend, &data::neighbors(&data::duplicates(101, 3, distinct), 13), 4.5);
     }
     check_both(backend, &data::neighbors(&data::lattice(101, 3), 13), 4.5);
 }

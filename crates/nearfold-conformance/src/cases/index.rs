@@ -1,4 +1,4 @@
-//! The indexed search: its kernels on plans made here, and core's tuning on top of them.
+//! The inverted file: its kernels on plans made here, and core's tuning on top of them.
 
 use nearfold_core::backend::{IvfPlan, Kernels, Quantization, Queries, SearchParams};
 use nearfold_core::index::SearchReport;
@@ -26,7 +26,7 @@ macro_rules! index {
             probe_ranks_tell_which_neighbors_are_found,
             too_few_probes_still_give_full_lists,
             all_rows_fare_no_worse_than_a_sample,
-            copies_fill_cells_without_harm,
+            duplicates_fill_cells_without_harm,
             every_metric_reaches_its_recall,
             wide_rows_reach_their_recall,
             a_rare_group_finds_its_members,
@@ -36,7 +36,7 @@ macro_rules! index {
     };
 }
 
-/// With every cell probed and twice the candidates, only the coarse copy's rounding can lose a neighbour.
+/// With every cell probed and twice the candidates, only the index's quantisation can lose a neighbour.
 const NEARLY_EXACT: f64 = 0.999;
 const TARGET: f64 = 0.99;
 /// The target is met on a sample, whose standard error is near 0.0015; this is three of those below it.
@@ -128,9 +128,9 @@ pub fn all_rows_fare_no_worse_than_a_sample<B: Kernels>(backend: &B) {
     }
 }
 
-pub fn copies_fill_cells_without_harm<B: Kernels>(backend: &B) {
+pub fn duplicates_fill_cells_without_harm<B: Kernels>(backend: &B) {
     for distinct in [1, 3] {
-        let matrix = data::copies(1000, 17, distinct);
+        let matrix = data::duplicates(1000, 17, distinct);
         let indexed = Indexed::new(backend, &matrix, Measure::Euclidean, 13, None);
         let recall = indexed.recall(None, 13, SearchParams { probes: 13, candidates: 19 });
         assert!(recall == 1.0, "{distinct} distinct rows: recall {recall}");
@@ -175,7 +175,7 @@ pub fn ill_conditioned_tables_reach_their_recall<B: Kernels>(backend: &B) {
     for change in changes {
         check_find(backend, &data::changed(&plain, change), Metric::Euclidean, 7);
     }
-    check_find(backend, &data::copies(601, 17, 5), Metric::Cosine, 7);
+    check_find(backend, &data::duplicates(601, 17, 5), Metric::Cosine, 7);
     check_find(backend, &data::lattice(601, 3), Metric::Manhattan, 7);
 }
 

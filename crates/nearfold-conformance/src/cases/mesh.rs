@@ -6,7 +6,7 @@ use nearfold_core::method::tsne::fit_grid;
 use nearfold_core::options::RepulsionMethod;
 use nearfold_core::random::Key;
 
-use super::tsne::{Run, TOLERANCE, affinities, check_splits, check_whole_run, trace, usual_step};
+use super::tsne::{MESH_ERROR, Run, TOLERANCE, affinities, check_splits, check_whole_run, trace, usual_step};
 use crate::check::{self, Fingerprint, assert_close};
 use crate::data;
 use crate::reference::{Rows, difference, from_fn, narrow, tables, tsne, widen};
@@ -25,13 +25,11 @@ macro_rules! mesh {
             the_mesh_can_change_between_steps,
             a_few_far_points_stay_finite,
             split_iterations_give_the_same_bits,
-            a_whole_run_parts_clusters_however_it_is_split,
+            a_whole_run_separates_clusters_however_it_is_split,
         }
     };
 }
 
-/// What the default spacing promises, for the forces in norm and for `Z`.
-pub(super) const MESH_ERROR: f64 = 0.03;
 const SPACING: f32 = 0.4;
 /// Meshes above this take an emulated GPU long, so they have a test of their own.
 const SMALL_NODES: usize = 256;
@@ -121,7 +119,7 @@ pub fn split_iterations_give_the_same_bits<B: TsneKernels>(backend: &B) {
     check_splits(backend, &data::normal(101, 2, 7), &TsneStep { repulsion, ..usual_step(101, 4.0) });
 }
 
-pub fn a_whole_run_parts_clusters_however_it_is_split<B: TsneKernels>(backend: &B) {
+pub fn a_whole_run_separates_clusters_however_it_is_split<B: TsneKernels>(backend: &B) {
     check_whole_run(backend, RepulsionMethod::Fft);
 }
 

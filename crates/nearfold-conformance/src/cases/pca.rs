@@ -56,7 +56,7 @@ pub fn wide_data_matches_an_exact_svd<B: Tables>(backend: &B) {
 
 pub fn components_beyond_the_rank_have_no_variance<B: Tables>(backend: &B) {
     check_components(backend, &data::low_rank(101, 67, 3, 0.5), 7, false);
-    check_components(backend, &data::copies(50, 33, 2), 3, false);
+    check_components(backend, &data::duplicates(50, 33, 2), 3, false);
 }
 
 pub fn scale_and_offset_do_not_matter<B: Tables>(backend: &B) {
@@ -74,7 +74,7 @@ pub fn standardizing_weighs_columns_alike<B: Tables>(backend: &B) {
 
 pub fn identical_rows_score_zero<B: Tables>(backend: &B) {
     for (rows, solver) in [1, 50].into_iter().flat_map(|rows| SOLVERS.map(|solver| (rows, solver))) {
-        let (fitted, scores) = fit(backend, &data::copies(rows, 33, 1), 1, false, solver);
+        let (fitted, scores) = fit(backend, &data::duplicates(rows, 33, 1), 1, false, solver);
         assert_eq!((fitted.variances, fitted.total_variance), (vec![0.0], 0.0), "{solver}");
         assert_eq!(scores, vec![vec![0.0]; rows], "{solver}");
     }

@@ -1,4 +1,4 @@
-//! What places new rows: their search among fixed ones, the field, and both descents.
+//! The transform: the search for new rows' neighbours, t-SNE's repulsion field, and both methods' optimisers.
 
 use nearfold_core::RowsView;
 use nearfold_core::backend::{
@@ -142,7 +142,7 @@ pub fn fingerprint<B: Placing>(backend: &B) -> Fingerprint {
     print
 }
 
-/// The lists of all queries together, which those of single ones and of a stretch must equal.
+/// The lists of all queries together, which those of single ones and of a slice must equal.
 fn in_any_batch<B: Kernels>(
     backend: &B,
     index: &dyn Index<B>,

@@ -22,7 +22,7 @@ macro_rules! search {
             many_rows_get_their_true_neighbors,
             chosen_queries_are_answered_in_order,
             ties_go_to_the_lowest_index,
-            copies_are_at_exactly_zero,
+            duplicates_are_at_exactly_zero,
             tight_clusters_far_apart_are_resolved,
             an_outlier_disturbs_no_other_row,
             columns_of_very_different_scales_all_count,
@@ -73,10 +73,10 @@ pub fn ties_go_to_the_lowest_index<B: Kernels>(backend: &B) {
     }
 }
 
-pub fn copies_are_at_exactly_zero<B: Kernels>(backend: &B) {
+pub fn duplicates_are_at_exactly_zero<B: Kernels>(backend: &B) {
     for (rows, distinct, k) in [(50, 1, 7), (101, 50, 7), (1000, 3, 13)] {
         for measure in [Measure::Euclidean, Measure::HalfSquared, Measure::Manhattan] {
-            check_indices(backend, &data::copies(rows, 17, distinct), measure, k);
+            check_indices(backend, &data::duplicates(rows, 17, distinct), measure, k);
         }
     }
 }

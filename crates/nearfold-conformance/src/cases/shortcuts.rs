@@ -12,14 +12,14 @@ use crate::check::Fingerprint;
 use crate::data;
 use crate::reference::widen;
 
-/// Tests a back end that has both.
+/// Tests a back end that has both of these searches.
 #[macro_export]
 macro_rules! shortcuts {
     ($open:ident) => {
         $crate::stage! { shortcuts, $open:
             a_sample_is_exact_whatever_the_projection_hides,
             a_pair_is_found_if_either_row_probes_the_other,
-            many_true_dimensions_are_searched_mutually,
+            high_intrinsic_dimensions_are_searched_mutually,
         }
     };
 }
@@ -74,7 +74,7 @@ pub fn a_pair_is_found_if_either_row_probes_the_other<B: Kernels>(backend: &B) {
     }
 }
 
-pub fn many_true_dimensions_are_searched_mutually<B: Kernels>(backend: &B) {
+pub fn high_intrinsic_dimensions_are_searched_mutually<B: Kernels>(backend: &B) {
     const K: usize = 7;
     let (matrix, metric) = (data::clusters(24_000, 128, 2400, 0.7), Metric::Euclidean);
     let plan = SearchPlan { metric, method: SearchMethod::Auto, recall: 0.99, ..SearchPlan::default() };

@@ -1,4 +1,4 @@
-//! The kernels of the spectral start, and core's solver on top of them.
+//! The kernels of the spectral initialisation, and core's solver on top of them.
 
 use nearfold_core::backend::{Recurrence, Spectral, Tables};
 use nearfold_core::init::spectral;
@@ -176,7 +176,7 @@ pub fn many_components_are_solved_and_placed_by_their_data<B: Spectral + Tables>
 
 pub fn graphs_without_structure_get_finite_layouts<B: Spectral + Tables>(backend: &B) {
     for (rows, k, distinct) in [(1, 0, 1), (2, 1, 2), (3, 2, 3), (50, 0, 50), (50, 49, 1), (101, 7, 3)] {
-        let table = data::copies(rows, 3, distinct);
+        let table = data::duplicates(rows, 3, distinct);
         let graph = fuzzy(&data::neighbors(&table, k));
         for table in [Some(&table), None] {
             let (layout, components, _) = solve(backend, &graph, table, 2);
@@ -201,7 +201,7 @@ pub fn fingerprint<B: Spectral>(backend: &B) -> Fingerprint {
     bits
 }
 
-/// The layout, the number of components, and whether it settled.
+/// The layout, the number of components, and whether the solver converged.
 fn solve<B: Spectral + Tables>(
     backend: &B,
     graph: &Graph,
@@ -255,7 +255,7 @@ struct Scene<B: Spectral> {
     reference: Walk,
     values: Rows,
     width: usize,
-    /// Of a sum over the edges of the graph's longest row, and of that row's degree.
+    /// The rounding of a sum over the edges of the graph's longest row, and of that row's degree.
     rounding: f64,
 }
 

@@ -132,7 +132,7 @@ fn begin<B: TsneKernels>(backend: &B, graph: &Graph, start: &Matrix, dof: f32) -
     backend.tsne_begin(backend.upload_graph(graph).unwrap(), upload(backend, start), dof).unwrap()
 }
 
-/// Of clustered rows with Barnes-Hut, `stride` iterations at a time.
+/// The bits of a run on clustered rows with Barnes-Hut, `stride` iterations at a time.
 fn whole_run<B: TsneKernels>(backend: &B, rows: usize, options: TsneOptions, stride: usize) -> Matrix {
     let options = options.perplexity(10.0).repulsion(RepulsionMethod::BarnesHut);
     let plan = options.resolve(InputShape::data(rows, 8), nearfold_core::Context::default()).unwrap();

@@ -1,6 +1,6 @@
-//! The t-SNE optimiser with exact repulsion, and the rig that the mesh's cases share.
+//! The t-SNE optimiser with exact repulsion, and the helpers that the mesh's cases share.
 //!
-//! Trajectories part after a few dozen steps, so each step is checked from the back end's own last layout.
+//! Trajectories diverge after a few dozen steps, so each step is checked from the back end's own last layout.
 
 use nearfold_core::backend::{Bounds, Repulsion, TsneKernels, TsneStep};
 use nearfold_core::method::Optimizer;
@@ -8,9 +8,9 @@ use nearfold_core::method::tsne::TsneOptimizer;
 use nearfold_core::options::{InputShape, RepulsionMethod, TsneOptions};
 use nearfold_core::{Graph, Matrix, Measure};
 
-use super::graphs::squared;
 use super::{fetch, fetch_rows, upload};
 use crate::check::{self, EPSILON, Fingerprint, assert_close};
+use crate::data::squared;
 use crate::reference::graphs::{self, Weights, weights_of};
 use crate::reference::tsne::{self, Motion};
 use crate::reference::{Rows, difference, search, tables, transpose, widen};
@@ -30,7 +30,7 @@ macro_rules! tsne {
             bounds_reveal_a_layout_that_is_not_finite,
             the_divergence_matches_the_reference,
             split_iterations_give_the_same_bits,
-            a_whole_run_parts_clusters_however_it_is_split,
+            a_whole_run_separates_clusters_however_it_is_split,
         }
     };
 }
@@ -38,6 +38,8 @@ macro_rules! tsne {
 /// A back end may take reciprocals to 12 bits (3.7e-4, twice in `q²`) and keep `p` in 16. As a share of the
 /// sizes of a force's terms, and in nats for the divergence, this covers both.
 pub(crate) const TOLERANCE: f64 = 1e-3;
+/// What the mesh's default spacing promises, for the forces in norm and for `Z`.
+pub(super) const MESH_ERROR: f64 = 0.03;
 
 pub fn early_steps_follow_the_formula<B: TsneKernels>(backend: &B) {
     for (rows, steps) in [(1, 2), (2, 3), (3, 3), (50, 5), (101, 5), (1000, 3)] {
@@ -79,7 +81,7 @@ pub fn coincident_points_stay_still<B: TsneKernels>(backend: &B) {
     let mut run = Run::new(backend, &affinities(101), &start);
     run.iterate(&usual_step(101, 12.0), 3);
     assert_eq!(run.layout(), widen(&start));
-    Run::new(backend, &affinities(101), &data::copies(101, 2, 7)).follow(&[usual_step(101, 1.0); 3]);
+    Run::new(backend, &affinities(101), &data::duplicates(101, 2, 7)).follow(&[usual_step(101, 1.0); 3]);
 }
 
 pub fn centring_moves_the_mean_to_the_origin<B: TsneKernels>(backend: &B) {
@@ -125,7 +127,7 @@ pub fn split_iterations_give_the_same_bits<B: TsneKernels>(backend: &B) {
     check_splits(backend, &data::normal(101, 2, 7), &usual_step(101, 4.0));
 }
 
-pub fn a_whole_run_parts_clusters_however_it_is_split<B: TsneKernels>(backend: &B) {
+pub fn a_whole_run_separates_clusters_however_it_is_split<B: TsneKernels>(backend: &B) {
     check_whole_run(backend, RepulsionMethod::Exact);
 }
 
@@ -200,7 +202,7 @@ pub(super) fn check_whole_run<B: TsneKernels>(backend: &B, repulsion: RepulsionM
     let strays =
         (0..ROWS).filter(|&row| search::nearest(&layout, Measure::Euclidean, row, 1)[0].1 % 3 != row % 3);
     assert_eq!(strays.count(), 0, "rows whose nearest is in another cluster");
-    let allowed = if repulsion == RepulsionMethod::Exact { TOLERANCE } else { super::mesh::MESH_ERROR };
+    let allowed = if repulsion == RepulsionMethod::Exact { TOLERANCE } else { MESH_ERROR };
     assert_close!(
         whole.1,
         tsne::divergence(&weights_of(&graph), &layout, &Repulsion::Exact),
@@ -251,7 +253,7 @@ impl<'a, B: TsneKernels> Run<'a, B> {
         );
     }
 
-    /// Checks every row's move in every step. A gain jumps where a sign flips, so a row is let go once its
+    /// Checks every row's move in every step. A gain jumps where a sign flips, so a row is no longer checked once its
     /// gradient or velocity has come within rounding of 0.
     pub(super) fn follow(&mut self, schedule: &[TsneStep]) {
         let rows = self.affinities.len();

@@ -26,7 +26,7 @@ macro_rules! umap {
             coincident_points_stay_still,
             a_pool_shorter_than_the_layout_is_followed,
             split_epochs_give_the_same_bits,
-            a_whole_run_parts_clusters_however_it_is_split,
+            a_whole_run_separates_clusters_however_it_is_split,
         }
     };
 }
@@ -84,7 +84,7 @@ pub fn near_and_far_points_follow_the_formula<B: UmapKernels>(backend: &B) {
         let options = UmapOptions::new().learning_rate(spread / 3.0);
         follow(backend, &lists, &data::scaled(&data::normal(101, 2, 2), spread), options);
     }
-    follow(backend, &lists, &data::copies(101, 3, 7), UmapOptions::new());
+    follow(backend, &lists, &data::duplicates(101, 3, 7), UmapOptions::new());
 }
 
 pub fn points_nearer_than_tiny_follow_the_formula<B: UmapKernels>(backend: &B) {
@@ -119,7 +119,7 @@ pub fn split_epochs_give_the_same_bits<B: UmapKernels>(backend: &B) {
     }
 }
 
-pub fn a_whole_run_parts_clusters_however_it_is_split<B: UmapKernels>(backend: &B) {
+pub fn a_whole_run_separates_clusters_however_it_is_split<B: UmapKernels>(backend: &B) {
     const ROWS: usize = 101;
     let plan = resolve(UmapOptions::new().epochs(100), ROWS);
     let graph = graph(&data::neighbors(&data::clusters(ROWS, 17, 3, 5.0), plan.neighbors - 1), &plan);

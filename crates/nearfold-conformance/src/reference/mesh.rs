@@ -55,7 +55,7 @@ fn spline(x: f64) -> (f64, f64) {
     ((outer.powi(3) - 4.0 * inner.powi(3)) / 6.0, -x.signum() * (outer.powi(2) - 4.0 * inner.powi(2)) / 2.0)
 }
 
-/// `1 / (1 + r²)` on the torus of side `2 · nodes`, sharpened against both splines, by offset in nodes.
+/// `1 / (1 + r²)` on the torus of side `2 · nodes`, deconvolved by both splines, by offset in nodes.
 fn kernel(grid: &Grid, charges: &[([usize; 2], f64)]) -> Rows {
     let side = 2 * grid.nodes as isize;
     let filter: Vec<f64> = (-REACH..=REACH).map(sharpening).collect();

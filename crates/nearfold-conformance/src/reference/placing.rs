@@ -1,4 +1,4 @@
-//! How one new row settles on a fixed map.
+//! The transform of one new row, with the map held fixed.
 
 use nearfold_core::backend::{Anchors, TsnePlacing, UmapForces, UmapPlacing};
 

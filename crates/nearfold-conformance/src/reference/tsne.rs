@@ -56,7 +56,7 @@ pub fn repulsion(layout: &Rows, method: &Repulsion) -> Forces {
     let mut forces = Forces::sum(layout, |row| (0..rows).map(|other| (other, factor(row, other))).collect());
     if let Some((sums, _)) = meshed {
         forces.total = from_fn(rows, 2, |row, axis| sums[row][axis] / normalizer);
-        // A transform spreads its rounding over the whole mesh, so a lone point shares that of the rest.
+        // An FFT spreads its rounding over the whole mesh, so a lone point shares that of the rest.
         let shared = forces.magnitude.iter().sum::<f64>() / rows as f64;
         forces.magnitude.iter_mut().for_each(|magnitude| *magnitude = magnitude.max(shared));
     }

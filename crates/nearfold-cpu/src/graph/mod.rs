@@ -9,13 +9,13 @@ use nearfold_core::backend::{Fuzzy, Graphs, Perplexity, Weighing};
 use nearfold_core::{Context, Graph, Neighbors, Result};
 use rayon::prelude::*;
 
-use crate::Cpu;
+use crate::device::Cpu;
 use crate::simd::{SimdLevel, with_simd};
 use symmetrize::Directed;
 
 const TASK_ROWS: usize = 256;
 
-/// Weighs the distances of the listed rows in place, and returns their number.
+/// Replaces one row's distances by weights, and returns its number of neighbours.
 pub(crate) fn weigh_row(
     weighing: Weighing<'_>,
     simd: SimdLevel,

@@ -1,22 +1,22 @@
 //! Joins a directed graph with its transpose.
 //!
-//! A task owns a stretch of rows, and collects the edges into it in the order of their sources. So nothing is
-//! shared or sorted, and only a few stretches' worth of the transpose exists at a time.
+//! A task owns a partition of rows, and collects the edges into it in the order of their sources. So nothing is
+//! shared or sorted, and only a few partitions' worth of the transpose exists at a time.
 
 use std::ops::Range;
 
 use nearfold_core::{Context, Graph, Neighbors, Result};
 use rayon::prelude::*;
 
-/// Every stretch looks through every row, so their number is bounded.
-const MOST_STRETCHES: usize = 8;
-/// Smaller stretches would save no memory worth saving.
-const STRETCH_EDGES: usize = 4 << 20;
-/// Rows between chances to stop.
-const WATCHED_ROWS: usize = 1 << 14;
+/// Every partition looks through every row, so their number is bounded.
+const MAX_PARTITIONS: usize = 8;
+/// Smaller partitions would save no memory worth saving.
+const PARTITION_EDGES: usize = 4 << 20;
+/// Rows between checks for cancellation.
+const CANCEL_CHECK_ROWS: usize = 1 << 14;
 
-fn allow_stop(context: Context<'_>, row: usize) -> Result<()> {
-    if row.is_multiple_of(WATCHED_ROWS) { context.report(0, 1) } else { Ok(()) }
+fn check_cancelled(context: Context<'_>, row: usize) -> Result<()> {
+    if row.is_multiple_of(CANCEL_CHECK_ROWS) { context.report(0, 1) } else { Ok(()) }
 }
 
 /// `k` edges from each row, sorted by target; missing ones last.
@@ -27,12 +27,12 @@ pub(super) struct Directed {
     pub k: usize,
 }
 
-/// The edges into a stretch of rows, as (source, weight).
+/// The edges into a partition of rows, as (source, weight).
 struct Incoming {
     rows: Range<usize>,
     offsets: Vec<usize>,
     edges: Vec<(u32, f32)>,
-    /// Of each row in the result.
+    /// Each row's degree in the result.
     degrees: Vec<usize>,
 }
 
@@ -40,17 +40,17 @@ impl Directed {
     /// An edge weighs `join(forward, backward)`, where an absent direction is 0.
     pub fn symmetrize(&self, join: impl Fn(f32, f32) -> f32 + Sync, context: Context<'_>) -> Result<Graph> {
         let threads = rayon::current_num_threads();
-        let stretches =
-            (self.targets.len() / STRETCH_EDGES).clamp(1, MOST_STRETCHES).next_multiple_of(threads);
-        let edge = |stretch: usize| stretch * self.rows / stretches;
+        let partitions =
+            (self.targets.len() / PARTITION_EDGES).clamp(1, MAX_PARTITIONS).next_multiple_of(threads);
+        let edge = |partition: usize| partition * self.rows / partitions;
         // Pages that are never written are never backed by memory.
         let (mut columns, mut weights) = (vec![0; 2 * self.targets.len()], vec![0.0; 2 * self.targets.len()]);
         let (mut offsets, mut total) = (vec![0], 0);
-        for first in (0..stretches).step_by(threads) {
-            let context = context.part(first as f64 / stretches as f64, 1.0);
+        for first in (0..partitions).step_by(threads) {
+            let context = context.part(first as f64 / partitions as f64, 1.0);
             let wave = (first..first + threads).into_par_iter();
             let wave: Vec<_> = wave
-                .map(|stretch| self.incoming(edge(stretch)..edge(stretch + 1), &join, context))
+                .map(|partition| self.incoming(edge(partition)..edge(partition + 1), &join, context))
                 .collect::<Result<_>>()?;
             let (mut columns, mut weights) = (&mut columns[total..], &mut weights[total..]);
             let mut tasks = Vec::new();
@@ -69,7 +69,7 @@ impl Directed {
             tasks.into_par_iter().try_for_each(|(incoming, columns, weights)| {
                 let mut outputs = columns.into_iter().flatten().zip(weights.into_iter().flatten());
                 for row in incoming.rows.clone() {
-                    allow_stop(context, row)?;
+                    check_cancelled(context, row)?;
                     self.merge(incoming, row, &join, |column, weight| {
                         let output = outputs.next().expect("the edges were counted");
                         (*output.0, *output.1) = (column, weight);
@@ -89,6 +89,7 @@ impl Directed {
         join: &impl Fn(f32, f32) -> f32,
         context: Context<'_>,
     ) -> Result<Incoming> {
+        // One binary search and a scan are slower than two binary searches.
         let edges_into = |source: usize| {
             let targets = &self.targets[source * self.k..][..self.k];
             let before =
@@ -98,7 +99,7 @@ impl Directed {
         // Each row's count goes two places on. After the running sum, the place one on is its cursor.
         let mut offsets = vec![0; rows.len() + 2];
         for source in 0..self.rows {
-            allow_stop(context, source)?;
+            check_cancelled(context, source)?;
             self.targets[edges_into(source)]
                 .iter()
                 .for_each(|&target| offsets[target as usize - rows.start + 2] += 1);
@@ -106,7 +107,7 @@ impl Directed {
         (1..offsets.len()).for_each(|row| offsets[row] += offsets[row - 1]);
         let mut edges = vec![(0, 0.0); offsets[rows.len() + 1]];
         for source in 0..self.rows {
-            allow_stop(context, source)?;
+            check_cancelled(context, source)?;
             for edge in edges_into(source) {
                 let cursor = &mut offsets[self.targets[edge] as usize - rows.start + 1];
                 edges[*cursor] = (source as u32, self.weights[edge]);
@@ -117,7 +118,7 @@ impl Directed {
         let degree = |row: usize| {
             let mut count = 0;
             self.merge(&incoming, row, join, |_, _| count += 1);
-            allow_stop(context, row).map(|()| count)
+            check_cancelled(context, row).map(|()| count)
         };
         incoming.degrees = rows.map(degree).collect::<Result<_>>()?;
         Ok(incoming)

@@ -1,6 +1,7 @@
 //! One row's weights, `exp(−β · gap)`, with `β` solved for a perplexity or a total.
 //!
-//! Gaps are measured in units of the one near the cut-off, so `β` is near 1 on any scale of distances.
+//! A gap is a distance, or its square, less the row's nearest or `ρ`. Gaps are measured in units of the one near the
+//! cut-off, so `β` is near 1 on any scale of distances.
 
 use std::f32::consts::LOG2_E;
 
@@ -16,7 +17,7 @@ const TOLERANCE: f32 = 2e-6;
 /// Enough for bisection alone to close the bracket.
 const MAX_STEPS: usize = 40;
 
-/// Replaces rising distances by t-SNE's `p(j|i)`.
+/// Replaces sorted distances by t-SNE's `p(j|i)`.
 #[inline(always)]
 pub(super) fn conditional<S: Lanes>(simd: S, spec: Perplexity<'_>, row: &mut [f32], gaps: &mut Vec<f32>) {
     if let &[perplexity] = spec.perplexities {
@@ -59,7 +60,7 @@ fn one_scale<S: Lanes>(simd: S, (perplexity, square): (f32, bool), row: &mut [f3
     row.iter_mut().for_each(|weight| *weight *= share);
 }
 
-/// Replaces rising distances by UMAP's `v_ij`.
+/// Replaces sorted distances by UMAP's `v_ij`.
 #[inline(always)]
 pub(super) fn membership<S: Lanes>(simd: S, spec: Fuzzy, row: &mut [f32], gaps: &mut Vec<f32>) {
     let zero = if spec.signed { f64::from(row[0]) } else { 0.0 };
@@ -94,7 +95,7 @@ pub(super) fn membership<S: Lanes>(simd: S, spec: Fuzzy, row: &mut [f32], gaps: 
     write_weights(simd, gaps, beta, row);
 }
 
-/// `ρ`.
+/// UMAP's `ρ`: the distance within which neighbours have full weight.
 fn connected_radius(row: &[f32], connectivity: f32) -> f64 {
     let positive = &row[row.partition_point(|&distance| distance <= 0.0)..];
     let at = |rank: usize| rank.min(positive.len()).checked_sub(1).map_or(0.0, |at| f64::from(positive[at]));
@@ -125,7 +126,7 @@ fn moments<S: Lanes>(simd: S, gaps: &[f32], beta: f32) -> [f32; 3] {
     [total, mean, second.sum() / total - mean * mean]
 }
 
-/// The `β` at which a falling function is zero. `excess(β)` gives its value and its fall for each unit of
+/// The `β` at which a decreasing function is zero. `excess(β)` gives its value, and minus its derivative by
 /// `ln β`. Newton's steps are kept inside a bracket.
 #[inline(always)]
 fn solve(mut log_beta: f32, excess: impl Fn(f32) -> (f32, f32)) -> f32 {

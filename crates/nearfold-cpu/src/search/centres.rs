@@ -1,24 +1,26 @@
-//! Scores rows against the centres of an index's cells.
+//! The coarse quantiser: scores rows against the centres of the inverted file's cells.
 //!
 //! Squared distances come from products, which take half the arithmetic of differences, or an eighth in bytes. A row
 //! so near a centre that its products cancel is scored again by differences.
+//!
+//! Every centre is scored. Scoring only those near the row's own cell loses recall, which costs more to make up.
 
 use nearfold_core::{Matrix, MatrixView};
 
-use super::bytes;
-use super::cells::SLACK;
-use super::exact::typical_row;
-use super::panels::{Panels, TILE_QUERIES, Term, score_all, tile, tile_queries};
+use super::exact::median_row;
+use super::int8;
+use super::inverted_lists::SLACK;
+use crate::panels::{Panels, TILE_QUERIES, Term, score_all, tile, tile_queries};
 use crate::simd::{Lanes, MAX_LANES, SimdLevel, Vector, with_simd};
 
 /// Narrower rows spend their time on storing the scores.
-const LEAST_PRODUCT_COLUMNS: usize = 24;
-/// A score of this share of the row's squared length is still right to a few parts in 10,000.
-const LEAST_SHARE: f32 = 1.0 / 256.0;
-/// In bytes, one of this share is right to about a fifth, and a typical one far better.
-const LEAST_BYTE_SHARE: f32 = 1.0 / 48.0;
-/// Bytes serve if most centres lie this share of their squared length from any other.
-const LEAST_BYTE_SPACING: f32 = 1.0 / 16.0;
+const MIN_PRODUCT_COLUMNS: usize = 24;
+/// A score as small as this share of the row's squared norm is still accurate to a few parts in 10,000.
+const MIN_SHARE: f32 = 1.0 / 256.0;
+/// Quantised, a score this small is accurate to about 20%, and a typical one is far better.
+const MIN_BYTE_SHARE: f32 = 1.0 / 48.0;
+/// The centres are quantised if most lie at least this share of their squared norm from any other.
+const MIN_BYTE_SPACING: f32 = 1.0 / 16.0;
 const SPACING_CENTRES: usize = 15;
 
 pub(super) struct Centres {
@@ -37,7 +39,7 @@ struct Products {
     panels: Panels,
     /// Their squared lengths, and infinity in empty slots.
     squares: Vec<f32>,
-    /// For each slot, the score of a sum of 1.
+    /// For each slot, the scale from the tile's sum to a score.
     units: Vec<f32>,
     /// For each slot, if the panels hold bytes.
     corrections: Option<Vec<u32>>,
@@ -50,10 +52,10 @@ pub(super) struct Scores {
 }
 
 impl Centres {
-    /// Only `rough` scores may come from products.
+    /// With `rough`, scores may come from products, which are faster and less accurate.
     pub fn new(simd: SimdLevel, term: Term, rows: Matrix, rough: bool) -> Self {
         let panels = Panels::from_rows(simd, rows.values(), rows.columns());
-        let products = (rough && term == Term::SquaredDifference && rows.columns() >= LEAST_PRODUCT_COLUMNS)
+        let products = (rough && term == Term::SquaredDifference && rows.columns() >= MIN_PRODUCT_COLUMNS)
             .then(|| Products::new(simd, rows.view()));
         Self { simd, term, count: rows.rows(), rows, panels, products }
     }
@@ -62,7 +64,7 @@ impl Centres {
         self.rows.view()
     }
 
-    /// The `rough` score of a `row` and a `cell`, made right to a few parts in 10,000.
+    /// The `rough` score of a `row` and a `cell`, refined to a few parts in 10,000.
     #[inline(always)]
     pub fn close_score<S: Lanes>(&self, simd: S, row: &[f32], cell: u32, rough: f32) -> f32 {
         match &self.products {
@@ -108,26 +110,25 @@ impl Centres {
     /// The nearest centre to each of up to a tile's rows.
     pub fn nearest(&self, rows: &[f32], space: &mut Scores, cells: &mut [u32]) {
         for (cell, scores) in cells.iter_mut().zip(self.score(rows, space)) {
-            *cell = with_simd!(self.simd, |simd| first_least(simd, scores));
+            *cell = with_simd!(self.simd, |simd| argmin(simd, scores));
         }
     }
 }
 
 impl Products {
     fn new(simd: SimdLevel, centres: MatrixView<'_>) -> Self {
-        let (count, columns, mut origin) = (centres.rows(), centres.columns(), typical_row(centres));
+        let (count, columns, mut origin) = (centres.rows(), centres.columns(), median_row(centres));
         let square = |a: &[f32], b: &[f32]| with_simd!(simd, |simd| Vector::squared_distance(simd, a, b));
         let mut squares: Vec<f32> = (0..count).map(|row| square(centres.row(row), &origin)).collect();
         let is_apart = |&row: &usize| {
             let mut others = (0..count).filter(|&other| other != row);
-            others
-                .all(|other| square(centres.row(row), centres.row(other)) > LEAST_BYTE_SPACING * squares[row])
+            others.all(|other| square(centres.row(row), centres.row(other)) > MIN_BYTE_SPACING * squares[row])
         };
         let sample = (0..SPACING_CENTRES).map(|at| at * count / SPACING_CENTRES);
         let in_bytes = simd.multiplies_bytes() && 2 * sample.filter(is_apart).count() > SPACING_CENTRES;
 
         let shifted = Matrix::from_fn(count, columns, |row, at| centres.row(row)[at] - origin[at]);
-        let (width, words) = (Panels::width_for(simd), bytes::words(columns));
+        let (width, words) = (Panels::width_for(simd), int8::words(columns));
         let slots = count.next_multiple_of(width);
         let (mut units, mut corrections) = (vec![-2.0; slots], in_bytes.then(|| vec![0; slots]));
         let panels = match &mut corrections {
@@ -136,7 +137,7 @@ impl Products {
                 let mut panels = Panels::zeroed(simd, slots, words);
                 for row in 0..count {
                     let out = &mut panels.values_mut()[row / width * width * words + row % width..];
-                    let code = bytes::encode_row(
+                    let code = int8::encode_row(
                         shifted.row(row),
                         squares[row].sqrt(),
                         out.iter_mut().step_by(width),
@@ -170,14 +171,14 @@ impl Products {
             let pair = [&padded[at * columns..], &self.origin];
             lengths[at] = Vector::squared_distance(simd, &pair[0][..columns], &pair[1][..columns]);
             let length = self.corrections.is_some().then(|| lengths[at].sqrt());
-            units[at] = bytes::encode_offset(simd, pair, length, words, &mut encoded[at * words..]);
+            units[at] = int8::encode_offset(simd, pair, length, words, &mut encoded[at * words..]);
         }
         let group = tile_queries(count, |at| &encoded[at * words..][..words]);
         let mut least = [Vector::splat(simd, f32::INFINITY); TILE_QUERIES];
         for (panel, first) in (0..self.squares.len()).step_by(2 * lanes).enumerate() {
             let sums = match &self.corrections {
                 Some(corrections) => {
-                    bytes::products(simd, &group, self.panels.panel(panel), &corrections[first..])
+                    int8::products(simd, &group, self.panels.panel(panel), &corrections[first..])
                 }
                 None => tile(simd, Term::Product, &group, self.panels.panel(panel)),
             };
@@ -193,7 +194,7 @@ impl Products {
                 }
             }
         }
-        let share = if self.corrections.is_some() { LEAST_BYTE_SHARE } else { LEAST_SHARE };
+        let share = if self.corrections.is_some() { MIN_BYTE_SHARE } else { MIN_SHARE };
         let mut doubtful = [false; TILE_QUERIES];
         for at in 0..count {
             doubtful[at] = least[at].at_most(Vector::splat(simd, share * lengths[at])) != 0;
@@ -203,7 +204,7 @@ impl Products {
 }
 
 #[inline(always)]
-fn first_least<S: Lanes>(simd: S, scores: &[f32]) -> u32 {
+fn argmin<S: Lanes>(simd: S, scores: &[f32]) -> u32 {
     let (vectors, mut lanes) = (scores.chunks_exact(S::F32_LANES), [f32::INFINITY; MAX_LANES]);
     let mut minima = Vector::load(simd, &lanes);
     for scores in vectors.clone() {
@@ -233,7 +234,7 @@ mod tests {
         for (spreads, in_bytes, allowed) in [
             ([0.0, 300.0, 1e4], false, 0.02),
             ([0.0, 0.0, 1.0], true, 0.02),
-            // Some scores lie near `LEAST_BYTE_SHARE`.
+            // Some scores lie near `MIN_BYTE_SHARE`.
             ([0.0, 3.0, 1e4], true, 0.2),
         ] {
             let point = |row: usize, column: usize| {

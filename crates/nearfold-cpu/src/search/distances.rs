@@ -3,10 +3,10 @@
 use nearfold_core::{MatrixView, Measure};
 use rayon::prelude::*;
 
-use super::panels::{Panels, TILE_QUERIES, Term, tile, tile_queries};
-use crate::Cpu;
+use crate::device::Cpu;
+use crate::panels::{Panels, TILE_QUERIES, Term, tile, tile_queries};
 use crate::simd::{Lanes, MAX_LANES, Vector, with_simd};
-use crate::tables::Table;
+use crate::tables::blocks::Table;
 
 /// Packed rows of this many values stay in the second-level cache while the queries pass over them.
 const BLOCK_VALUES: usize = 32 * 1024;
@@ -25,10 +25,7 @@ impl Cpu {
 
         let mut tasks: Vec<Vec<&mut [f32]>> = (0..rows.div_ceil(TASK_ROWS)).map(|_| Vec::new()).collect();
         for of_query in distances.chunks_mut(rows) {
-            tasks
-                .iter_mut()
-                .zip(of_query.chunks_mut(TASK_ROWS))
-                .for_each(|(task, stretch)| task.push(stretch));
+            tasks.iter_mut().zip(of_query.chunks_mut(TASK_ROWS)).for_each(|(task, part)| task.push(part));
         }
         self.install(|| {
             tasks.into_par_iter().zip(data.values().par_chunks(TASK_ROWS * columns)).for_each_init(
@@ -93,7 +90,7 @@ mod tests {
     use nearfold_core::random::Key;
 
     use super::*;
-    use crate::SimdLevel;
+    use crate::simd::SimdLevel;
 
     #[test]
     fn every_level_gives_exact_distances_between_whole_numbers() {

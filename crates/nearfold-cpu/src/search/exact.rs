@@ -1,23 +1,23 @@
 //! Exact search: every query against every row.
 //!
 //! Sums of differences are safe from any offset or outlier, but products take half the arithmetic. So Euclidean
-//! rows are first shortlisted by a lower bound made of products. A query whose answer that bound cannot prove
-//! is done again with differences.
+//! rows are first shortlisted by a lower bound made of products. Where that bound cannot prove a query's result
+//! exact, the query is searched again with differences.
 
 use nearfold_core::{Context, MatrixView, Measure, Neighbors, Result};
 use rayon::prelude::*;
 
-use super::Asked;
-use super::panels::{TILE_QUERIES, Term};
-use super::rank::write_nearest;
+use super::queries::QuerySet;
+use super::rerank::write_nearest;
 use super::scan::Scan;
-use crate::parallel::Tally;
+use crate::panels::{TILE_QUERIES, Term};
+use crate::parallel::ProgressCounter;
 use crate::simd::SimdLevel;
 
 /// Each task packs its rows once, so it needs many queries to repay that.
 const TASK_QUERIES: usize = 480;
 /// Narrower rows spend their time on the shortlists.
-const LEAST_PRODUCT_COLUMNS: usize = 24;
+const MIN_PRODUCT_COLUMNS: usize = 24;
 /// Enough for a median that outliers cannot move.
 const CENTRE_ROWS: usize = 15;
 
@@ -25,44 +25,43 @@ pub(super) fn search(
     simd: SimdLevel,
     data: MatrixView<'_>,
     measure: Measure,
-    asked: &Asked<'_>,
+    query_set: &QuerySet<'_>,
     k: usize,
     context: Context<'_>,
 ) -> Result<Neighbors> {
-    let (queries, threads) = (&asked.rows, rayon::current_num_threads());
+    let (queries, threads) = (&query_set.rows, rayon::current_num_threads());
     let groups = queries.len().div_ceil(TASK_QUERIES).max(1);
-    // A few queries against many rows share out the rows instead.
+    // With few queries and many rows, the threads divide the rows instead.
     let (groups, parts) = match groups < threads && data.rows() > 4 * queries.len() {
         true => (groups, threads),
         false => (groups.next_multiple_of(threads), 1),
     };
     let step = queries.len().div_ceil(groups).next_multiple_of(TILE_QUERIES).max(1);
-    let centre =
-        (measure.is_euclidean() && data.columns() >= LEAST_PRODUCT_COLUMNS).then(|| typical_row(data));
+    let centre = (measure.is_euclidean() && data.columns() >= MIN_PRODUCT_COLUMNS).then(|| median_row(data));
     let scan = Scan {
         simd,
         data,
-        asked,
+        query_set,
         term: Term::of(measure),
         parts,
-        tally: Tally::new(context, queries.len() * data.rows()),
+        counter: ProgressCounter::new(context, queries.len() * data.rows()),
     };
 
     let (mut indices, mut distances) = (vec![0; queries.len() * k], vec![0.0; queries.len() * k]);
     let outputs = indices.par_chunks_mut(step * k).zip(distances.par_chunks_mut(step * k));
     queries.par_chunks(step).zip(outputs).try_for_each(|(queries, (indices, distances))| {
-        let mut open: Vec<_> =
+        let mut pending: Vec<_> =
             queries.iter().copied().zip(indices.chunks_mut(k).zip(distances.chunks_mut(k))).collect();
         if let Some(centre) = &centre {
             let lists = scan.shortlists(queries, k + k / 32 + 3, Some(centre), 1)?;
             let unproved =
-                open.into_par_iter().zip(lists).filter_map(|((query, (indices, distances)), mut list)| {
-                    let bound = list.least_left_out();
+                pending.into_par_iter().zip(lists).filter_map(|((query, (indices, distances)), mut list)| {
+                    let bound = list.rejection_bound();
                     write_nearest(
                         simd,
                         data,
                         measure,
-                        asked.source.row(query as usize),
+                        query_set.source.row(query as usize),
                         &mut list,
                         (indices, distances),
                     );
@@ -70,13 +69,13 @@ pub(super) fn search(
                     let square = if measure == Measure::Euclidean { last * last } else { 2.0 * last };
                     (square >= bound).then_some((query, (indices, distances)))
                 });
-            open = unproved.collect();
+            pending = unproved.collect();
         }
-        if !open.is_empty() {
-            let queries: Vec<u32> = open.iter().map(|(query, _)| *query).collect();
+        if !pending.is_empty() {
+            let queries: Vec<u32> = pending.iter().map(|(query, _)| *query).collect();
             let lists = scan.shortlists(&queries, k, None, usize::from(centre.is_none()))?;
-            open.into_par_iter().zip(lists).for_each(|((query, output), mut list)| {
-                write_nearest(simd, data, measure, asked.source.row(query as usize), &mut list, output);
+            pending.into_par_iter().zip(lists).for_each(|((query, output), mut list)| {
+                write_nearest(simd, data, measure, query_set.source.row(query as usize), &mut list, output);
             });
         }
         Ok(())
@@ -84,7 +83,8 @@ pub(super) fn search(
     Ok(Neighbors::from_sorted(indices, distances, queries.len(), k))
 }
 
-pub(super) fn typical_row(data: MatrixView<'_>) -> Vec<f32> {
+/// The median of a few rows, column by column.
+pub(super) fn median_row(data: MatrixView<'_>) -> Vec<f32> {
     let median = |column: usize| {
         let mut values: [f32; CENTRE_ROWS] =
             std::array::from_fn(|at| data.row(at * data.rows() / CENTRE_ROWS)[column]);

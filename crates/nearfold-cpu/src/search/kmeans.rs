@@ -4,8 +4,8 @@ use nearfold_core::{Context, Matrix, MatrixView, Result};
 use rayon::prelude::*;
 
 use super::centres::{Centres, Scores};
-use super::panels::{Panels, TILE_QUERIES, Term, score_all};
-use crate::parallel::Tally;
+use crate::panels::{Panels, TILE_QUERIES, Term, score_all};
+use crate::parallel::ProgressCounter;
 use crate::simd::{SimdLevel, with_simd};
 
 const ROUNDS: usize = 5;
@@ -44,25 +44,25 @@ pub(super) fn train(
             })
         });
     }
-    Ok(chained(simd, &centres))
+    Ok(order_by_tour(simd, &centres))
 }
 
 /// The nearest centre to each row.
 pub(super) fn assign(centres: &Centres, rows: MatrixView<'_>, context: Context<'_>) -> Result<Vec<u32>> {
-    let (columns, tally) = (rows.columns(), Tally::new(context, rows.rows()));
+    let (columns, counter) = (rows.columns(), ProgressCounter::new(context, rows.rows()));
     let mut cells = vec![0; rows.rows()];
     let tasks = cells.par_chunks_mut(TASK_ROWS).zip(rows.values().par_chunks(TASK_ROWS * columns));
     tasks.try_for_each_init(Scores::default, |space, (cells, rows)| {
         for (cells, rows) in cells.chunks_mut(TILE_QUERIES).zip(rows.chunks(TILE_QUERIES * columns)) {
             centres.nearest(rows, space, cells);
         }
-        tally.add(cells.len())
+        counter.add(cells.len())
     })?;
     Ok(cells)
 }
 
-/// A greedy tour. Queries in consecutive cells then probe the same cells, while those are in cache.
-fn chained(simd: SimdLevel, centres: &Matrix) -> Matrix {
+/// Orders the centres by a greedy nearest-neighbour tour. Queries in consecutive cells then probe the same cells, while those are in cache.
+fn order_by_tour(simd: SimdLevel, centres: &Matrix) -> Matrix {
     let panels = Panels::from_rows(simd, centres.values(), centres.columns());
     let slots = panels.count * panels.width;
     let mut scores = vec![0.0; centres.rows() * slots];
@@ -76,5 +76,5 @@ fn chained(simd: SimdLevel, centres: &Matrix) -> Matrix {
         let nearest = (next..tour.len()).min_by_key(|&at| from_here[tour[at] as usize].to_bits());
         tour.swap(next, nearest.unwrap_or(next));
     }
-    crate::tables::select_rows(centres.view(), &tour)
+    crate::tables::blocks::select_rows(centres.view(), &tour)
 }

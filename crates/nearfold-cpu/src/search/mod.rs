@@ -1,33 +1,37 @@
-//! Neighbour search. Both kinds scan packed rows with one tile kernel, and end by ranking a shortlist.
+//! Neighbour search. The exact search and the inverted file (IVF) both scan packed rows with one tile kernel, and end
+//! by re-ranking a shortlist by true distance.
+//!
+//! There is no graph index such as HNSW: on 63,000 text vectors it takes twice as long as the mutual search for 14
+//! neighbours, and misses the target recall for 90.
 
-mod bytes;
-mod cells;
 mod centres;
 mod distances;
 mod exact;
-mod index;
+mod int8;
+mod inverted_lists;
+mod ivf;
 mod kmeans;
 mod mutual;
 mod pairs;
-mod panels;
-mod projection;
-mod rank;
-mod remainders;
+mod probing;
+mod queries;
+mod rerank;
+mod residuals;
+mod reverse;
 mod sample;
 mod scan;
 mod select;
 mod shortlist;
-mod visits;
 
 use nearfold_core::backend::{IvfPlan, Quantization, Queries, Search, SearchParams, SearchProfile};
-use nearfold_core::{Context, MatrixView, Measure, Neighbors, Result};
+use nearfold_core::{Context, Measure, Neighbors, Result};
 
-use crate::Cpu;
-use crate::tables::Table;
-use index::Index;
+use crate::device::Cpu;
+use crate::tables::blocks::Table;
+use ivf::IvfIndex;
 pub(crate) use mutual::may_be_mutual;
-pub(crate) use projection::project_each;
-pub(crate) use rank::shared_bytes;
+use queries::QuerySet;
+pub(crate) use rerank::shared_bytes;
 pub(crate) use shortlist::Shortlist;
 
 /// Up to this much work, in pairs times columns, an index costs as much to build and tune as it saves.
@@ -37,29 +41,30 @@ const SELECTION_COLUMNS: usize = 16;
 /// The sample of exact queries alone is a large share of an exact search this small.
 const EXACT_ROWS: usize = 4000;
 /// Smaller cells waste the tile's lanes on padding.
-const LEAST_CELL_ROWS: usize = 128;
+const MIN_CELL_ROWS: usize = 128;
 /// Below this width, scanning whole rows is cheaper than ranking spare candidates.
-const LEAST_PROJECTED_COLUMNS: usize = 192;
-const WIDEST_PROJECTION: usize = 192;
+const MIN_PROJECTED_COLUMNS: usize = 192;
+/// A wider projection, like more cells, makes the search no faster at equal recall.
+const MAX_PROJECTED_COLUMNS: usize = 192;
 const KEPT_VARIANCE: f64 = 0.925;
-/// Below this width, rounding the queries costs what the bytes save.
-const LEAST_BYTE_COLUMNS: usize = 16;
+/// Below this width, quantising the queries costs what the bytes save.
+const MIN_BYTE_COLUMNS: usize = 16;
 
 impl Search for Cpu {
-    type Index = Index;
+    type Index = IvfIndex;
 
     fn search_profile(&self, rows: usize, columns: usize, _k: usize, measure: Measure) -> SearchProfile {
         let work = (rows as f64).powi(2) * (columns + SELECTION_COLUMNS) as f64;
         let quantized =
-            self.simd.multiplies_bytes() && measure != Measure::Manhattan && columns >= LEAST_BYTE_COLUMNS;
+            self.simd.multiplies_bytes() && measure != Measure::Manhattan && columns >= MIN_BYTE_COLUMNS;
         SearchProfile {
             prefer_exact: work <= EXACT_WORK || rows <= EXACT_ROWS,
             indexes_others: true,
-            cells: (2 * rows.isqrt()).min(rows / LEAST_CELL_ROWS).max(1),
-            widest_projection: if columns < LEAST_PROJECTED_COLUMNS {
+            cells: (2 * rows.isqrt()).min(rows / MIN_CELL_ROWS).max(1),
+            widest_projection: if columns < MIN_PROJECTED_COLUMNS {
                 0
             } else {
-                WIDEST_PROJECTION.min(columns / 2)
+                MAX_PROJECTED_COLUMNS.min(columns / 2)
             },
             kept_variance: KEPT_VARIANCE,
             quantization: if quantized { Quantization::Coarse } else { Quantization::None },
@@ -75,30 +80,30 @@ impl Search for Cpu {
         context: Context<'_>,
     ) -> Result<Neighbors> {
         self.install(|| {
-            exact::search(self.simd, table.view(), measure, &Asked::new(table, queries), k, context)
+            exact::search(self.simd, table.view(), measure, &QuerySet::new(table, queries), k, context)
         })
     }
 
-    fn build_index(&self, table: &Table<'_>, plan: &IvfPlan, context: Context<'_>) -> Result<Index> {
-        self.install(|| Index::build(self.simd, table.view(), plan, context))
+    fn build_index(&self, table: &Table<'_>, plan: &IvfPlan, context: Context<'_>) -> Result<IvfIndex> {
+        self.install(|| IvfIndex::build(self.simd, table.view(), plan, context))
     }
 
     fn search_sample(
         &self,
         table: &Table<'_>,
-        index: &Index,
+        index: &IvfIndex,
         _measure: Measure,
         queries: &[u32],
         k: usize,
         context: Context<'_>,
     ) -> Result<Neighbors> {
-        self.install(|| index.search_sample(Asked::new(table, Queries::Rows(queries)), k, context))
+        self.install(|| index.search_sample(QuerySet::new(table, Queries::Rows(queries)), k, context))
     }
 
     fn probe_ranks(
         &self,
         table: &Table<'_>,
-        index: &Index,
+        index: &IvfIndex,
         queries: &[u32],
         targets: &[u32],
     ) -> Result<Vec<u32>> {
@@ -108,54 +113,27 @@ impl Search for Cpu {
     fn search_index(
         &self,
         table: &Table<'_>,
-        index: &Index,
+        index: &IvfIndex,
         queries: Queries<'_>,
         k: usize,
         params: SearchParams,
         context: Context<'_>,
     ) -> Result<Neighbors> {
-        self.install(|| index.search(table.view(), &Asked::new(table, queries), k, params, context))
+        self.install(|| index.search(table.view(), &QuerySet::new(table, queries), k, params, context))
     }
 
-    fn mutual_search_pays(&self, table: &Table<'_>, index: &Index, params: SearchParams) -> bool {
+    fn mutual_search_pays(&self, table: &Table<'_>, index: &IvfIndex, params: SearchParams) -> bool {
         index.mutual_search_pays(table.view(), params)
     }
 
     fn search_mutually(
         &self,
         table: &Table<'_>,
-        index: &Index,
+        index: &IvfIndex,
         k: usize,
         params: SearchParams,
         context: Context<'_>,
     ) -> Result<Neighbors> {
-        self.install(|| index.search_mutually(&Asked::new(table, Queries::All), k, params, context))
-    }
-}
-
-/// The queries: some rows of a matrix, which may be the table that is searched.
-struct Asked<'a> {
-    source: MatrixView<'a>,
-    rows: Vec<u32>,
-    from_table: bool,
-}
-
-impl<'a> Asked<'a> {
-    fn new(table: &'a Table<'_>, queries: Queries<'a>) -> Self {
-        let all = |source: MatrixView<'a>, from_table| Self {
-            source,
-            rows: (0..source.rows() as u32).collect(),
-            from_table,
-        };
-        match queries {
-            Queries::All => all(table.view(), true),
-            Queries::Rows(rows) => Self { source: table.view(), rows: rows.to_vec(), from_table: true },
-            Queries::Others(others) => all(others, false),
-        }
-    }
-
-    /// The table's row that this query must not list.
-    fn own(&self, query: u32) -> u32 {
-        if self.from_table { query } else { Neighbors::MISSING }
+        self.install(|| index.search_mutually(&QuerySet::new(table, Queries::All), k, params, context))
     }
 }

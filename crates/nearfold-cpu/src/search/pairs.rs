@@ -1,4 +1,4 @@
-//! Turns a few queries' shortlists round: for each candidate, the queries that list it.
+//! Transposes a few queries' shortlists: for each candidate, the queries that list it.
 
 use std::ops::Range;
 

@@ -5,10 +5,10 @@ use std::ops::Range;
 use nearfold_core::{Matrix, MatrixView, Result};
 use rayon::prelude::*;
 
-use super::Asked;
-use super::panels::{Panels, TILE_QUERIES, Term, tile, tile_queries};
+use super::queries::QuerySet;
 use super::shortlist::Shortlist;
-use crate::parallel::Tally;
+use crate::panels::{Panels, TILE_QUERIES, Term, tile, tile_queries};
+use crate::parallel::ProgressCounter;
 use crate::simd::{Lanes, SimdLevel, Vector, with_simd};
 
 /// Packed rows of this many values stay in the second-level cache while a task's queries pass over them.
@@ -17,15 +17,15 @@ const BLOCK_VALUES: usize = 32 * 1024;
 pub(super) struct Scan<'a> {
     pub simd: SimdLevel,
     pub data: MatrixView<'a>,
-    pub asked: &'a Asked<'a>,
+    pub query_set: &'a QuerySet<'a>,
     pub term: Term,
     /// The rows are shared out among so many tasks.
     pub parts: usize,
-    pub tally: Tally<'a>,
+    pub counter: ProgressCounter<'a>,
 }
 
-/// Queries or rows, and the part of a score that each brings by itself.
-pub(super) struct Side<T> {
+/// Queries or rows, and the bias that each adds to its scores.
+pub(super) struct Biased<T> {
     values: T,
     biases: Vec<f32>,
 }
@@ -39,20 +39,20 @@ impl Scan<'_> {
         centre: Option<&[f32]>,
         progress: usize,
     ) -> Result<Vec<Shortlist>> {
-        let side = self.side(queries, centre)?;
+        let copies = self.copy_queries(queries, centre)?;
         self.in_parts(|rows| {
-            let empty = |&query: &u32| Shortlist::new(self.simd, keep, self.asked.own(query));
+            let empty = |&query: &u32| Shortlist::new(self.simd, keep, self.query_set.own(query));
             let mut lists = Vec::from_iter(queries.iter().map(empty));
-            self.offer_rows(rows, &side, centre, progress, &mut lists, |_| {}).map(|()| lists)
+            self.offer_rows(rows, &copies, centre, progress, &mut lists, |_| {}).map(|()| lists)
         })
     }
 
-    pub fn side(&self, queries: &[u32], centre: Option<&[f32]>) -> Result<Side<Matrix>> {
-        let (source, columns) = (self.asked.source, self.data.columns());
+    pub fn copy_queries(&self, queries: &[u32], centre: Option<&[f32]>) -> Result<Biased<Matrix>> {
+        let (source, columns) = (self.query_set.source, self.data.columns());
         let mut values = vec![0.0; queries.len() * columns];
         let copies = queries.iter().zip(values.chunks_exact_mut(columns));
         let biases = copies.map(|(&row, out)| self.copy_row(source.row(row as usize), centre, out)).collect();
-        Ok(Side { values: Matrix::new(values, queries.len(), columns)?, biases })
+        Ok(Biased { values: Matrix::new(values, queries.len(), columns)?, biases })
     }
 
     /// Merges the lists that `search` finds in each part of the rows.
@@ -73,7 +73,7 @@ impl Scan<'_> {
         (BLOCK_VALUES / self.data.columns()).max(1).next_multiple_of(Panels::width_for(self.simd))
     }
 
-    /// Takes off the centre, if any, and returns the row's bias: its squared length, less all rounding errors.
+    /// Subtracts the centre, if any, and returns the row's bias: its squared norm, less a bound on all rounding errors.
     fn copy_row(&self, row: &[f32], centre: Option<&[f32]>, out: &mut [f32]) -> f32 {
         let Some(centre) = centre else {
             out.copy_from_slice(row);
@@ -89,7 +89,7 @@ impl Scan<'_> {
     pub fn offer_rows(
         &self,
         rows: Range<usize>,
-        queries: &Side<Matrix>,
+        queries: &Biased<Matrix>,
         centre: Option<&[f32]>,
         progress: usize,
         lists: &mut [Shortlist],
@@ -97,7 +97,7 @@ impl Scan<'_> {
     ) -> Result<()> {
         let columns = self.data.columns();
         let block_rows = self.block_rows();
-        let mut block = Side { values: Panels::zeroed(self.simd, block_rows, columns), biases: Vec::new() };
+        let mut block = Biased { values: Panels::zeroed(self.simd, block_rows, columns), biases: Vec::new() };
         let (term, factor) =
             if centre.is_some() { (Term::Product, -2.0) } else { (self.term, self.term.sign()) };
         let mut copy = Vec::new();
@@ -111,7 +111,7 @@ impl Scan<'_> {
             block.values.fill(&copy);
             with_simd!(self.simd, |simd| offer_block(simd, (term, factor), queries, &block, first, lists));
             after_block(lists);
-            self.tally.add(progress * lists.len() * count)?;
+            self.counter.add(progress * lists.len() * count)?;
         }
         Ok(())
     }
@@ -122,8 +122,8 @@ impl Scan<'_> {
 fn offer_block<S: Lanes>(
     simd: S,
     (term, factor): (Term, f32),
-    queries: &Side<Matrix>,
-    block: &Side<Panels>,
+    queries: &Biased<Matrix>,
+    block: &Biased<Panels>,
     first: usize,
     lists: &mut [Shortlist],
 ) {

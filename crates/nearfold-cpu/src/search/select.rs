@@ -3,11 +3,11 @@
 use crate::simd::{Lanes, Vector};
 
 /// Scores that take more rounds are tied, or spread so unevenly that a plain selection is faster.
-const MOST_ROUNDS: usize = 14;
-/// Counting takes the square of the length.
-pub(super) const MOST_COUNTED_VECTORS: usize = 12;
+const MAX_ROUNDS: usize = 14;
+/// Sorting by counting takes quadratic time.
+pub(super) const MAX_COUNTED_VECTORS: usize = 12;
 
-/// A score above a row index, so that integer order is the order of (score, index).
+/// Packs a score into the high half and a row into the low half, so that integers sort by (score, row).
 #[inline(always)]
 pub(super) fn entry(score: f32, row: u32) -> u64 {
     // Adding zero turns −0 into 0.
@@ -21,8 +21,8 @@ pub(super) fn score_of(entry: u64) -> f32 {
     f32::from_bits(bits ^ ((!bits as i32 >> 31) as u32 | 1 << 31))
 }
 
-/// A limit that from `least` to `most` of the first `count` scores are within, if one is soon found. NaN fills the
-/// rest of the last vector.
+/// A threshold that between `least` and `most` of the first `count` scores pass, if a few rounds find one. NaN fills
+/// the rest of the last vector.
 #[inline(always)]
 pub(super) fn limit_for<S: Lanes>(
     simd: S,
@@ -39,10 +39,10 @@ pub(super) fn limit_for<S: Lanes>(
     for &score in &scores[count / S::F32_LANES * S::F32_LANES..count] {
         (low, high) = (low.min(score), high.max(score));
     }
-    // False position, in which an end that stays put loses half of its weight.
+    // The Illinois variant of regula falsi.
     let aim = (least + most) as f32 / 2.0;
     let (mut short, mut over, mut was_short) = (aim, count as f32 - aim, None);
-    for _ in 0..MOST_ROUNDS {
+    for _ in 0..MAX_ROUNDS {
         let limit = low + (high - low) * (short / (short + over));
         if !(low < limit && limit < high) {
             break;

@@ -2,10 +2,10 @@
 
 use nearfold_core::Neighbors;
 
-use super::select::{MOST_COUNTED_VECTORS, entry, limit_for, score_of, sort_distinct};
+use super::select::{MAX_COUNTED_VECTORS, entry, limit_for, score_of, sort_distinct};
 use crate::simd::{Lanes, MAX_LANES, SimdLevel, Vector, lane_count, prefetch_all, with_simd};
 
-/// What one offer may add, and whole vectors may write beyond that.
+/// Room for the two vectors that one offer writes.
 const SPARE: usize = 2 * MAX_LANES;
 
 /// Appends whatever passes a limit, and now and then keeps the best and tightens the limit.
@@ -55,7 +55,7 @@ impl Shortlist {
             let passed = scores.at_most(Vector::splat(simd, self.limit)) & rows.words_other_than(self.own);
             self.count += self.write_at(self.count, passed, [scores, rows]);
         }
-        self.thin_if_full();
+        self.prune_if_full();
     }
 
     /// The same for the rows from `first` on, where few pass.
@@ -74,7 +74,7 @@ impl Shortlist {
     pub fn offer_one(&mut self, score: f32, row: u32) {
         if score <= self.limit && row != self.own {
             self.push(score, row);
-            self.thin_if_full();
+            self.prune_if_full();
         }
     }
 
@@ -97,15 +97,15 @@ impl Shortlist {
     }
 
     /// Starts afresh with the `keep` least of `scores`, whose places are their rows.
-    pub fn take_least(&mut self, scores: &[f32], keep: usize) {
-        const MOST_GROUPS: usize = 512;
+    pub fn take_smallest(&mut self, scores: &[f32], keep: usize) {
+        const MAX_GROUPS: usize = 512;
         self.reset(keep, Neighbors::MISSING);
         let groups = (3 * keep / 2).next_multiple_of(MAX_LANES);
         with_simd!(self.simd, |simd| {
             let lanes = lane_count(simd);
-            if groups <= MOST_GROUPS && 2 * groups <= scores.len() {
+            if groups <= MAX_GROUPS && 2 * groups <= scores.len() {
                 // The least scores of `keep` groups bound the answer, and few others pass that bound.
-                let minima = &mut [0.0; MOST_GROUPS][..groups];
+                let minima = &mut [0.0; MAX_GROUPS][..groups];
                 for (first, out) in (0..).step_by(lanes).zip(minima.chunks_exact_mut(lanes)) {
                     let mut least = Vector::load(simd, &scores[first..]);
                     for at in (first..=scores.len() - lanes).step_by(groups) {
@@ -141,7 +141,7 @@ impl Shortlist {
     }
 
     /// No row that was offered and is not kept has a lower score.
-    pub fn least_left_out(&mut self) -> f32 {
+    pub fn rejection_bound(&mut self) -> f32 {
         let keep = self.keep;
         let (scores, _) = self.best();
         if scores.len() < keep {
@@ -152,11 +152,11 @@ impl Shortlist {
     }
 
     /// Writes the best in order, as many as `indices` holds, and keeps no others.
-    pub fn write_least(&mut self, (indices, distances): (&mut [u32], &mut [f32])) {
+    pub fn write_sorted(&mut self, (indices, distances): (&mut [u32], &mut [f32])) {
         self.cut_to([indices.len(); 2]);
         let (count, padded) = (self.count, self.pad());
         let listed = (&self.scores[..padded], &self.rows[..count]);
-        if padded > MOST_COUNTED_VECTORS * self.simd.lanes()
+        if padded > MAX_COUNTED_VECTORS * self.simd.lanes()
             || !with_simd!(self.simd, |simd| sort_distinct(simd, listed, (indices, distances)))
         {
             let mut entries = self.entries();
@@ -165,13 +165,13 @@ impl Shortlist {
         }
     }
 
-    /// How many rows may pile up.
+    /// How many rows may be held before the worst are dropped.
     fn most(&self) -> usize {
         3 * self.keep / 2 + 2 * MAX_LANES
     }
 
     #[inline(always)]
-    fn thin_if_full(&mut self) {
+    fn prune_if_full(&mut self) {
         if self.count >= self.most() {
             self.cut_to([self.keep, self.keep + self.keep / 8 + 2]);
         }
@@ -215,7 +215,7 @@ impl Shortlist {
         self.count = count;
     }
 
-    /// Writes the lanes that `passed` from `at` on, and returns their number. It spoils a vector's worth of places.
+    /// Writes the lanes that `passed` from `at` on, and returns their number. It overwrites a whole vector.
     #[inline(always)]
     fn write_at<S: Lanes>(&mut self, at: usize, passed: u32, [scores, rows]: [Vector<S>; 2]) -> usize {
         scores.compress(passed).store(&mut self.scores[at..]);
@@ -279,15 +279,15 @@ mod tests {
                 sorted.sort_unstable();
                 let [mut whole, mut backwards, mut half] =
                     [(); 3].map(|()| Shortlist::new(level, keep, Neighbors::MISSING));
-                whole.take_least(&scores, keep);
+                whole.take_smallest(&scores, keep);
                 for (row, &score) in scores.iter().enumerate().rev() {
                     if row % 2 == 0 { &mut backwards } else { &mut half }.offer_one(score, row as u32);
                 }
                 backwards.absorb(half);
                 for mut list in [whole, backwards] {
-                    assert_eq!(list.least_left_out(), score_of(sorted[keep - 1]));
+                    assert_eq!(list.rejection_bound(), score_of(sorted[keep - 1]));
                     let (mut rows, mut found) = (vec![0; keep], vec![0.0; keep]);
-                    list.write_least((&mut rows, &mut found));
+                    list.write_sorted((&mut rows, &mut found));
                     let found =
                         Vec::from_iter(found.into_iter().zip(rows).map(|(score, row)| entry(score, row)));
                     assert_eq!(found, sorted[..keep], "{level}: {keep} of {count}");

@@ -2,7 +2,9 @@
 
 use std::ops::{Deref, DerefMut};
 
-use super::{LINE, Lanes, Vector};
+use super::lanes::Lanes;
+use super::prefetch::LINE;
+use super::vector::Vector;
 
 const LINE_BYTES: usize = LINE * size_of::<f32>();
 

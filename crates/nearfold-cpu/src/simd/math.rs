@@ -4,7 +4,8 @@ use std::f32::consts::LOG2_E;
 
 use bytemuck::cast;
 
-use super::{Lanes, Vector, lanes_of};
+use super::lanes::{Lanes, lanes_of};
+use super::vector::Vector;
 
 /// `2ˣ` on `[−½, ½]`, highest power first, within 8e-8.
 const EXP2: [f32; 6] = [0.001_327_647_1, 0.009_675_542, 0.055_507_13, 0.240_221_2, 0.693_146_94, 1.0];
@@ -76,7 +77,7 @@ impl<S: Lanes> Vector<S> {
         }
         let mut logs = Self::polynomials(mantissas, &power.bend);
         for ((log, base), mantissa) in logs.iter_mut().zip(bases).zip(mantissas) {
-            // Read as an integer, a float is its own logarithm, drawn straight between powers of two.
+            // Read as an integer, a float is its own logarithm, interpolated linearly between powers of two.
             let bits = Self::from_integers(simd, simd.transmute_u32s_f32s(base.raw));
             let straight = bits.mul_add(base.constant(power.slope), base.constant(power.offset));
             *log = log.mul_add(mantissa, straight).max(base.constant(-100.0)).min(base.constant(60.0));

@@ -2,7 +2,7 @@
 
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
-use super::{Lanes, MAX_LANES, lanes_of, lanes_of_mut};
+use super::lanes::{Lanes, MAX_LANES, lanes_of, lanes_of_mut};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Vector<S: Lanes> {

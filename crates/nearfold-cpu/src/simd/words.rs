@@ -1,6 +1,7 @@
 //! Lanes read as words of four bytes, or of two 16-bit halves.
 
-use super::{Lanes, Vector};
+use super::lanes::Lanes;
+use super::vector::Vector;
 
 impl<S: Lanes> Vector<S> {
     #[inline(always)]
@@ -62,7 +63,7 @@ impl<S: Lanes> Vector<S> {
         Self::from_fn(
             simd,
             #[inline(always)]
-            |lane| super::lanes_of::<i32, _>(&sums)[lane] as f32,
+            |lane| super::lanes::lanes_of::<i32, _>(&sums)[lane] as f32,
         )
     }
 }

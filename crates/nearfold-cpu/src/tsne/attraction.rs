@@ -1,7 +1,10 @@
 //! Attractive force of t-SNE: `F_i = Σ_j p_ij (y_i − y_j) / (1 + ‖y_i − y_j‖² / dof)`.
 //!
-//! Loads bound it, so an edge is four bytes: `p` as a 16-bit share of its run's largest, and a 16-bit index into a
+//! Loads bound it, so an edge is four bytes: `p` as a 16-bit share of its segment's largest, and a 16-bit index into a
 //! local copy of the points that a block of rows reaches. That copy stays in cache however large the layout is.
+//!
+//! With AVX2 the inner loop is bound by its instructions, even from the first-level cache. Pipelining the gather, sorting a
+//! tile's targets, sweeping back and forth, and a reciprocal estimate in place of the division are no faster.
 
 use std::ops::Range;
 
@@ -10,22 +13,22 @@ use rayon::prelude::*;
 
 use crate::locality::ranks;
 use crate::parallel::{Disjoint, PerThread};
-use crate::runs::{Run, block_rows, runs};
+use crate::segments::{Segment, block_rows, segments};
 use crate::simd::{Aligned, Lanes, MAX_LANES, Vector, prefetch, prefetch_all};
 
-const MOST_MEMBERS: usize = 1 << 16;
-const LONGEST_RUN: usize = 192;
+const MAX_TARGETS: usize = 1 << 16;
+const MAX_SEGMENT: usize = 192;
 /// How many edges ahead the stream is fetched.
 const LOOK_AHEAD: usize = 1024;
 /// Adding this leaves the nearest whole number in the lowest bits.
 const ROUNDER: f32 = (1 << 23) as f32;
 
 /// The local copy of the points. Any 16-bit index is within it.
-pub(super) struct Members<const N: usize>(Box<[[f32; N]; MOST_MEMBERS]>);
+pub(super) struct TargetPoints<const N: usize>(Box<[[f32; N]; MAX_TARGETS]>);
 
-impl<const N: usize> Members<N> {
+impl<const N: usize> TargetPoints<N> {
     pub fn new() -> Self {
-        Self(vec![[0.0; N]; MOST_MEMBERS].try_into().expect("the length matches"))
+        Self(vec![[0.0; N]; MAX_TARGETS].try_into().expect("the length matches"))
     }
 }
 
@@ -33,30 +36,30 @@ pub(super) struct Edges {
     lanes: usize,
     pub block_rows: usize,
     blocks: Vec<Block>,
-    /// A step is an edge of each lane: their indices, and then their shares. Padding is 0 in both.
-    steps: Aligned,
+    /// Each holds one edge for every lane: their indices, and then their shares. Padding is 0 in both.
+    edge_vectors: Aligned,
 }
 
 /// One tile holds all of a block's edges, unless they reach too many points.
 struct Block {
-    /// Where its steps start, in edges.
+    /// Where its edge vectors start, in edges.
     start: usize,
     tiles: Vec<Tile>,
 }
 
 struct Tile {
     /// The point that each local index stands for.
-    members: Vec<u32>,
+    targets: Vec<u32>,
     bundles: Vec<Bundle>,
 }
 
-/// Runs of about the same length, one in each of `runs` lanes.
+/// Segments of about the same length, one in each of `segments` lanes.
 struct Bundle {
     points: [u16; MAX_LANES],
-    /// The affinity of a share of 1.
+    /// For each segment, the affinity that a 16-bit share of 1 stands for.
     units: [f32; MAX_LANES],
-    runs: u16,
-    steps: u16,
+    segments: u16,
+    length: u16,
 }
 
 impl Edges {
@@ -64,7 +67,7 @@ impl Edges {
     pub fn new(graph: &Graph, lanes: usize) -> Self {
         let block_rows = block_rows(graph.rows(), rayon::current_num_threads());
         let room = graph.columns().len() + graph.rows().div_ceil(block_rows) * most_padding(lanes);
-        Self { lanes, block_rows, blocks: Vec::new(), steps: Aligned::in_huge_pages(room) }
+        Self { lanes, block_rows, blocks: Vec::new(), edge_vectors: Aligned::in_huge_pages(room) }
     }
 
     /// Lays out the graph's rows, taken in `order`.
@@ -80,16 +83,18 @@ impl Edges {
             start..end
         };
         let places: Vec<Range<usize>> = sizes.iter().map(place).collect();
-        let (steps, locals) = (Disjoint::new(&mut self.steps), PerThread::new(|| vec![0u16; order.len()]));
+        let (edge_vectors, locals) =
+            (Disjoint::new(&mut self.edge_vectors), PerThread::new(|| vec![0u16; order.len()]));
         // Freed first, so that two copies never exist.
         self.blocks.clear();
         self.blocks.par_extend(blocks.zip(places).with_max_len(1).map(|(rows, place)| {
             // SAFETY: the places were laid end to end.
-            let steps = bytemuck::cast_slice_mut(unsafe { steps.slice(place.start, place.len()) });
+            let edge_vectors =
+                bytemuck::cast_slice_mut(unsafe { edge_vectors.slice(place.start, place.len()) });
             let mut tiles =
-                locals.with(|locals| tiles(&runs(graph, rows, LONGEST_RUN), lanes, locals, steps));
-            for member in tiles.iter_mut().flat_map(|tile| &mut tile.members) {
-                *member = ranks[*member as usize];
+                locals.with(|locals| tiles(&segments(graph, rows, MAX_SEGMENT), lanes, locals, edge_vectors));
+            for target in tiles.iter_mut().flat_map(|tile| &mut tile.targets) {
+                *target = ranks[*target as usize];
             }
             Block { start: place.start, tiles }
         }));
@@ -103,27 +108,30 @@ impl Edges {
         block: usize,
         points: &[[f32; N]],
         (factor, dof): (f32, f32),
-        Members(members): &mut Members<N>,
+        TargetPoints(targets): &mut TargetPoints<N>,
         forces: &mut [[f32; N]],
     ) {
         let (Block { start, tiles }, own) = (&self.blocks[block], &points[block * self.block_rows..]);
-        let mut rest: &[u64] = bytemuck::cast_slice(&self.steps[*start..][..(self.steps.len() - start) & !1]);
+        let mut rest: &[u64] =
+            bytemuck::cast_slice(&self.edge_vectors[*start..][..(self.edge_vectors.len() - start) & !1]);
         for tile in tiles {
-            members.iter_mut().zip(&tile.members).for_each(|(out, &point)| *out = points[point as usize]);
+            targets.iter_mut().zip(&tile.targets).for_each(|(out, &point)| *out = points[point as usize]);
             for bundle in &tile.bundles {
-                let steps;
-                (steps, rest) = rest.split_at(usize::from(bundle.steps) * S::F32_LANES / 2);
-                let places = gather(
+                let edge_vectors;
+                (edge_vectors, rest) = rest.split_at(usize::from(bundle.length) * S::F32_LANES / 2);
+                let positions = gather(
                     simd,
                     #[inline(always)]
                     |lane| &own[usize::from(bundle.points[lane])],
                 );
                 let scale = Vector::load(simd, &bundle.units) * Vector::splat(simd, factor * dof);
                 let mut totals = [[0.0; MAX_LANES]; N];
-                for (totals, sums) in totals.iter_mut().zip(pulls(simd, places, steps, members, dof)) {
+                for (totals, sums) in
+                    totals.iter_mut().zip(sum_segments(simd, positions, edge_vectors, targets, dof))
+                {
                     (sums * scale).store(totals);
                 }
-                for (lane, &point) in bundle.points[..usize::from(bundle.runs)].iter().enumerate() {
+                for (lane, &point) in bundle.points[..usize::from(bundle.segments)].iter().enumerate() {
                     let force = &mut forces[usize::from(point)];
                     force.iter_mut().zip(&totals).for_each(|(force, totals)| *force += totals[lane]);
                 }
@@ -134,89 +142,95 @@ impl Edges {
 
 /// The most edges that pad a block.
 pub(crate) fn most_padding(lanes: usize) -> usize {
-    lanes * LONGEST_RUN
+    lanes * MAX_SEGMENT
 }
 
-/// The most that the tiles take beside their steps, for a graph with so many `edges`.
+/// The most that the tiles take beside their edge vectors, for a graph with so many `edges`.
 pub(crate) fn tile_bytes(rows: usize, edges: f64, blocks: f64, lanes: usize) -> f64 {
     // Only where all points fit in one tile does a block list each once at most.
-    let whole = rows + most_padding(lanes) < MOST_MEMBERS;
-    let members = if whole { edges.min(blocks * rows as f64) } else { edges };
-    let runs = rows as f64 + edges / LONGEST_RUN as f64;
-    4.0 * members + size_of::<Bundle>() as f64 * (runs / lanes as f64 + blocks)
+    let whole = rows + most_padding(lanes) < MAX_TARGETS;
+    let targets = if whole { edges.min(blocks * rows as f64) } else { edges };
+    let segments = rows as f64 + edges / MAX_SEGMENT as f64;
+    4.0 * targets + size_of::<Bundle>() as f64 * (segments / lanes as f64 + blocks)
 }
 
-/// Writes the runs' steps to `out`. `locals` has each row's local index, and is all 0 between calls.
-fn tiles(runs: &[Run<'_>], lanes: usize, locals: &mut [u16], mut out: &mut [u16]) -> Vec<Tile> {
-    let (mut tiles, mut groups) = (Vec::new(), runs.chunks(lanes).peekable());
-    let mut coming = runs.iter().skip(4);
+/// Writes the segments' edge vectors to `out`. `locals` has each row's local index, and is all 0 between calls.
+fn tiles(segments: &[Segment<'_>], lanes: usize, locals: &mut [u16], mut out: &mut [u16]) -> Vec<Tile> {
+    let (mut tiles, mut groups) = (Vec::new(), segments.chunks(lanes).peekable());
+    let mut coming = segments.iter().skip(4);
     while groups.peek().is_some() {
         // Index 0 serves the padding.
-        let (mut members, mut bundles) = (vec![0], Vec::with_capacity(groups.len()));
-        while let Some(runs) = groups.next_if(|_| members.len() + lanes * LONGEST_RUN <= MOST_MEMBERS) {
-            let length = runs[0].columns.len();
-            let steps = out.split_off_mut(..2 * lanes * length).expect("there is room for the padding");
-            steps.fill(0);
-            let mut bundle =
-                Bundle { points: [0; _], units: [0.0; _], runs: runs.len() as u16, steps: length as u16 };
-            for (lane, run) in runs.iter().enumerate() {
-                if let Some(run) = coming.next() {
-                    prefetch_all(run.columns);
-                    prefetch_all(run.weights);
+        let (mut targets, mut bundles) = (vec![0], Vec::with_capacity(groups.len()));
+        while let Some(segments) = groups.next_if(|_| targets.len() + lanes * MAX_SEGMENT <= MAX_TARGETS) {
+            let length = segments[0].columns.len();
+            let edge_vectors =
+                out.split_off_mut(..2 * lanes * length).expect("there is room for the padding");
+            edge_vectors.fill(0);
+            let mut bundle = Bundle {
+                points: [0; _],
+                units: [0.0; _],
+                segments: segments.len() as u16,
+                length: length as u16,
+            };
+            for (lane, segment) in segments.iter().enumerate() {
+                if let Some(segment) = coming.next() {
+                    prefetch_all(segment.columns);
+                    prefetch_all(segment.weights);
                 }
-                let largest = run.weights.iter().copied().fold(0.0, |a, b| if b > a { b } else { a });
+                let largest = segment.weights.iter().copied().fold(0.0, |a, b| if b > a { b } else { a });
                 let unit = (largest / f32::from(u16::MAX)).max(f32::MIN_POSITIVE);
-                (bundle.points[lane], bundle.units[lane]) = (run.point, unit);
-                let (edges, scale) = (run.columns.iter().zip(run.weights), unit.recip());
-                for (step, (&column, affinity)) in steps.chunks_exact_mut(2 * lanes).zip(edges) {
+                (bundle.points[lane], bundle.units[lane]) = (segment.point, unit);
+                let (edges, scale) = (segment.columns.iter().zip(segment.weights), unit.recip());
+                for (edge_vector, (&column, affinity)) in edge_vectors.chunks_exact_mut(2 * lanes).zip(edges)
+                {
                     let local = &mut locals[column as usize];
                     if *local == 0 {
-                        *local = members.len() as u16;
-                        members.push(column);
+                        *local = targets.len() as u16;
+                        targets.push(column);
                     }
-                    (step[lane], step[lanes + lane]) =
+                    (edge_vector[lane], edge_vector[lanes + lane]) =
                         (*local, (affinity * scale + ROUNDER).to_bits() as u16);
                 }
             }
             bundles.push(bundle);
         }
-        members.iter().for_each(|&member| locals[member as usize] = 0);
-        members.shrink_to_fit();
+        targets.iter().for_each(|&target| locals[target as usize] = 0);
+        targets.shrink_to_fit();
         bundles.shrink_to_fit();
-        tiles.push(Tile { members, bundles });
+        tiles.push(Tile { targets, bundles });
     }
     tiles
 }
 
-/// For each lane's point, axis by axis, the sum over its run of `share · δ / (dof + ‖δ‖²)`.
+/// For each lane's point, axis by axis, the sum over its segment of `share · δ / (dof + ‖δ‖²)`.
 #[inline(always)]
-fn pulls<S: Lanes, const N: usize>(
+fn sum_segments<S: Lanes, const N: usize>(
     simd: S,
-    places: [Vector<S>; N],
-    steps: &[u64],
-    members: &[[f32; N]; MOST_MEMBERS],
+    positions: [Vector<S>; N],
+    edge_vectors: &[u64],
+    targets: &[[f32; N]; MAX_TARGETS],
     dof: f32,
 ) -> [Vector<S>; N] {
     let (axes, words) = (N.min(3), S::F32_LANES / 4);
     let mut sums = [Vector::splat(simd, 0.0); N];
-    for step in steps.chunks_exact(2 * words) {
-        prefetch(step.as_ptr().wrapping_add(LOOK_AHEAD / 2));
-        // A read of each index would take too many loads, and parting long words too many instructions.
+    for edge_vector in edge_vectors.chunks_exact(2 * words) {
+        prefetch(edge_vector.as_ptr().wrapping_add(LOOK_AHEAD / 2));
+        // A read of each index would take too many loads, and splitting long words too many instructions.
         let indices = match S::F32_LANES {
-            MAX_LANES => read_indices::<u64>(&step[..words]),
-            _ => read_indices::<u32>(bytemuck::cast_slice(&step[..words])),
+            MAX_LANES => read_indices::<u64>(&edge_vector[..words]),
+            _ => read_indices::<u32>(bytemuck::cast_slice(&edge_vector[..words])),
         };
         let mut deltas = gather(
             simd,
             #[inline(always)]
-            |lane| &members[usize::from(indices[lane])],
+            |lane| &targets[usize::from(indices[lane])],
         );
         let mut spread = Vector::splat(simd, dof);
-        for (delta, place) in deltas[..axes].iter_mut().zip(places) {
+        for (delta, place) in deltas[..axes].iter_mut().zip(positions) {
             *delta = place - *delta;
             spread = delta.mul_add(*delta, spread);
         }
-        let pull = Vector::from_halves(simd, bytemuck::cast_slice(&step[words..])) / spread;
+        let pull = Vector::from_halves(simd, bytemuck::cast_slice(&edge_vector[words..])) / spread;
         for (sum, delta) in sums[..axes].iter_mut().zip(deltas) {
             *sum = pull.mul_add(delta, *sum);
         }

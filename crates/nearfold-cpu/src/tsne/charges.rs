@@ -1,28 +1,29 @@
 //! Spreads the points' charges over the mesh, in parallel and in a fixed order.
 //!
-//! Points are counting-sorted by mesh row and cut into equal shares. Each share fills a private strip of the
+//! Points are counting-sorted by mesh row and cut into equal chunks. Each chunk fills a private strip of the
 //! few rows that it touches. The work is even whether the layout sits in one cell or covers the mesh.
+//! Interleaving several sequences of points in one loop gains nothing.
 
 use nearfold_core::backend::Grid;
 
-use super::Point;
-use super::spline::{BATCH, Frame, Patches, spline, splines, split};
-use crate::crew::{Team, pieces};
+use super::point::Point;
+use super::spline::{BATCH, MeshCoordinates, Patches, spline, splines, split};
 use crate::parallel::Disjoint;
+use crate::pool::{Team, pieces};
 use crate::simd::{Lanes, SimdLevel, Vector, with_simd};
 
-const LEAST_SHARE: usize = 2048;
-const MOST_SHARES: usize = 256;
+const MIN_CHUNK: usize = 2048;
+const MAX_CHUNKS: usize = 256;
 /// The mesh rows that one point touches.
 const REACH: usize = 4;
 
 pub(super) struct Charges {
     simd: SimdLevel,
     nodes: usize,
-    share: usize,
-    /// For each share of the unsorted points and each mesh row: a count, and then where those points go.
+    chunk: usize,
+    /// For each chunk of the unsorted points and each mesh row: a count, and then where those points go.
     cursors: Vec<u32>,
-    /// For each mesh row, where its next share goes.
+    /// For each mesh row, where its next chunk goes.
     starts: Vec<u32>,
     sorted: Vec<Point>,
     strips: Vec<Strip>,
@@ -39,36 +40,36 @@ struct Strip {
 
 impl Charges {
     pub fn new(simd: SimdLevel, nodes: usize, points: usize) -> Self {
-        let share = points.div_ceil(MOST_SHARES).max(LEAST_SHARE);
-        let shares = points.div_ceil(share);
+        let chunk = points.div_ceil(MAX_CHUNKS).max(MIN_CHUNK);
+        let chunks = points.div_ceil(chunk);
         Self {
             simd,
             nodes,
-            share,
-            cursors: vec![0; shares * nodes],
+            chunk,
+            cursors: vec![0; chunks * nodes],
             starts: vec![0; nodes],
             sorted: vec![[0.0; 2]; points],
-            strips: vec![Strip::default(); shares],
-            values: vec![0.0; (nodes + REACH * shares) * nodes],
+            strips: vec![Strip::default(); chunks],
+            values: vec![0.0; (nodes + REACH * chunks) * nodes],
         }
     }
 
     pub fn spread(&mut self, team: &mut Team<'_>, grid: &Grid, points: &[Point]) {
-        self.sort(team, Frame::new(grid), points);
+        self.sort(team, MeshCoordinates::new(grid), points);
         let (nodes, mut offset) = (self.nodes, 0);
-        for (strip, places) in self.strips.iter_mut().zip(self.sorted.chunks(self.share)) {
+        for (strip, positions) in self.strips.iter_mut().zip(self.sorted.chunks(self.chunk)) {
             let (first_row, last_row) =
-                (split(places[0][1]).0 as usize, split(places[places.len() - 1][1]).0 as usize);
+                (split(positions[0][1]).0 as usize, split(positions[positions.len() - 1][1]).0 as usize);
             *strip = Strip { first_row, rows: last_row - first_row + REACH, offset };
             offset += strip.rows * nodes;
         }
         let values = Disjoint::new(&mut self.values);
-        team.for_each(pieces(&mut self.sorted, self.share), |share, places| {
-            let strip = self.strips[share];
+        team.for_each(pieces(&mut self.sorted, self.chunk), |chunk, positions| {
+            let strip = self.strips[chunk];
             // SAFETY: the strips were laid end to end.
             let values = unsafe { values.slice(strip.offset, strip.rows * nodes) };
             values.fill(0.0);
-            with_simd!(self.simd, |simd| add_charges(simd, nodes, places, strip.first_row, values));
+            with_simd!(self.simd, |simd| add_charges(simd, nodes, positions, strip.first_row, values));
         });
     }
 
@@ -84,29 +85,29 @@ impl Charges {
         });
     }
 
-    fn sort(&mut self, team: &mut Team<'_>, frame: Frame, points: &[Point]) {
-        let Self { simd, nodes, share: size, .. } = *self;
-        let share = |share: usize| &points[share * size..points.len().min((share + 1) * size)];
+    fn sort(&mut self, team: &mut Team<'_>, coordinates: MeshCoordinates, points: &[Point]) {
+        let Self { simd, nodes, chunk: size, .. } = *self;
+        let chunk = |chunk: usize| &points[chunk * size..points.len().min((chunk + 1) * size)];
         team.for_each(pieces(&mut self.cursors, nodes), |task, counts| {
             counts.fill(0);
-            with_simd!(simd, |_simd| for_each_place(frame, share(task), |_, row| counts[row] += 1));
+            with_simd!(simd, |_simd| for_each_position(coordinates, chunk(task), |_, row| counts[row] += 1));
         });
         with_simd!(simd, |_simd| turn_into_cursors(&mut self.cursors, &mut self.starts));
         let sorted = Disjoint::new(&mut self.sorted);
         team.for_each(pieces(&mut self.cursors, nodes), |task, cursors| {
             with_simd!(simd, |_simd| {
-                for_each_place(frame, share(task), |place, row| {
+                for_each_position(coordinates, chunk(task), |position, row| {
                     let at = cursors[row];
                     cursors[row] = at + 1;
-                    // SAFETY: the counts gave each share and row a stretch of its own.
-                    unsafe { sorted.slice(at as usize, 1)[0] = place };
+                    // SAFETY: the counts gave each chunk and row a range of its own.
+                    unsafe { sorted.slice(at as usize, 1)[0] = position };
                 });
             });
         });
     }
 }
 
-/// Replaces each share's count in each row by where those points start.
+/// Replaces each chunk's count in each row by where those points start.
 #[inline(always)]
 fn turn_into_cursors(counts: &mut [u32], starts: &mut [u32]) {
     starts.fill(0);
@@ -119,34 +120,34 @@ fn turn_into_cursors(counts: &mut [u32], starts: &mut [u32]) {
     }
 }
 
-/// Hands `take` each point's place, and the first mesh row that it touches.
+/// Hands `take` each point's position, and the first mesh row that it touches.
 #[inline(always)]
-fn for_each_place(frame: Frame, points: &[Point], mut take: impl FnMut(Point, usize)) {
-    let (mut places, mut rows) = ([[0.0; 2]; BATCH], [0; BATCH]);
+fn for_each_position(coordinates: MeshCoordinates, points: &[Point], mut take: impl FnMut(Point, usize)) {
+    let (mut positions, mut rows) = ([[0.0; 2]; BATCH], [0; BATCH]);
     for points in points.chunks(BATCH) {
-        for ((place, row), &point) in places.iter_mut().zip(&mut rows).zip(points) {
-            *place = frame.locate(point);
-            *row = split(place[1]).0;
+        for ((position, row), &point) in positions.iter_mut().zip(&mut rows).zip(points) {
+            *position = coordinates.locate(point);
+            *row = split(position[1]).0;
         }
-        for (&place, &row) in places.iter().zip(&rows[..points.len()]) {
-            take(place, row as usize);
+        for (&position, &row) in positions.iter().zip(&rows[..points.len()]) {
+            take(position, row as usize);
         }
     }
 }
 
-/// Adds a unit charge at each place to the strip that starts at `first_row`.
+/// Adds a unit charge at each position to the strip that starts at `first_row`.
 #[inline(always)]
-fn add_charges<S: Lanes>(simd: S, nodes: usize, places: &[Point], first_row: usize, strip: &mut [f32]) {
+fn add_charges<S: Lanes>(simd: S, nodes: usize, positions: &[Point], first_row: usize, strip: &mut [f32]) {
     let mut downs = [[0.0; BATCH]; REACH];
-    for places in places.chunks(BATCH) {
-        let Patches { corners, along_x, along_y } = Patches::at(nodes, places.iter().copied());
+    for positions in positions.chunks(BATCH) {
+        let Patches { corners, along_x, along_y } = Patches::at(nodes, positions.iter().copied());
         for first in (0..BATCH).step_by(S::F32_LANES) {
             let [weights, _] = splines(simd, Vector::load(simd, &along_y[first..]));
             for (down, weight) in downs.iter_mut().zip(weights) {
                 weight.store(&mut down[first..]);
             }
         }
-        for at in 0..places.len().min(BATCH) {
+        for at in 0..positions.len().min(BATCH) {
             let patch = &mut strip[corners[at] as usize - first_row * nodes..][..3 * nodes + REACH];
             let across = spline(along_x[at]);
             for (row, down) in downs.iter().enumerate() {

@@ -12,8 +12,8 @@ use rayon::prelude::*;
 
 use super::fft::{Complex, Fft, twiddle};
 use super::spectrum::spectrum;
-use crate::crew::{Team, pieces};
 use crate::parallel::{Disjoint, PerThread};
+use crate::pool::{Team, pieces};
 use crate::simd::{Aligned, Lanes, MAX_LANES, SimdLevel, Vector, with_simd};
 
 pub(super) struct Convolution {
@@ -32,7 +32,7 @@ struct Plan {
     columns: usize,
     fft: Fft,
     twist: Vec<[f32; 2]>,
-    /// Where each frequency of a padded transform stands: among the even ones, and then the odd ones.
+    /// The place of each frequency of a padded transform: among the even ones, and then the odd ones.
     places: Vec<u32>,
     /// For each place, its frequency or that one's mirror image, whichever is lower.
     folded: Vec<u32>,

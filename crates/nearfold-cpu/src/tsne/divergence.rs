@@ -9,7 +9,7 @@ use crate::parallel::reduce;
 use crate::simd::{Lanes, MAX_LANES, SimdLevel, Vector, with_simd};
 
 const TASK_ROWS: usize = 1024;
-/// Edges whose gaps are measured before their logarithms are taken.
+/// Edges whose distances are measured before their logarithms are taken.
 const BATCH: usize = 8 * MAX_LANES;
 
 /// `points` are in the graph's order. The result is not finite if a squared distance is not.
@@ -30,7 +30,7 @@ pub(super) fn divergence<const N: usize>(
                         let pairs = points[row].iter().zip(points[column as usize]);
                         *square = pairs.map(|(own, other)| (own - other) * (own - other)).sum();
                     }
-                    sum += f64::from(bits(simd, affinities, &squares, normalizer as f32, dof));
+                    sum += f64::from(divergence_in_bits(simd, affinities, &squares, normalizer as f32, dof));
                 }
             }
             sum
@@ -41,7 +41,13 @@ pub(super) fn divergence<const N: usize>(
 
 /// These edges' terms, with logarithms to base 2.
 #[inline(always)]
-fn bits<S: Lanes>(simd: S, affinities: &[f32], squares: &[f32], normalizer: f32, dof: f32) -> f32 {
+fn divergence_in_bits<S: Lanes>(
+    simd: S,
+    affinities: &[f32],
+    squares: &[f32],
+    normalizer: f32,
+    dof: f32,
+) -> f32 {
     let [zero, one, least] = [0.0, 1.0, f32::MIN_POSITIVE].map(|value| Vector::splat(simd, value));
     let (normalizer, dof, mut sums) = (Vector::splat(simd, normalizer), Vector::splat(simd, dof), zero);
     for (affinities, squares) in affinities.chunks(S::F32_LANES).zip(squares.chunks_exact(S::F32_LANES)) {

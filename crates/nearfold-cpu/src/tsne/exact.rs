@@ -1,7 +1,7 @@
 //! Repulsion over all pairs: `Σ_j q_ij² (y_i − y_j)` and `Z = Σ_{i≠j} q_ij`.
 
-use super::Point;
-use crate::crew::{Team, pieces};
+use super::point::Point;
+use crate::pool::{Team, pieces};
 use crate::simd::{Lanes, MAX_LANES, SimdLevel, Vector, with_simd};
 
 const TASK_ROWS: usize = 64;

@@ -119,8 +119,8 @@ impl Fft {
         let (mut stages, mut block) = (Vec::new(), length);
         while block > 1 {
             // A factor of 16 goes as 4 × 4, since a pass for a lone 2 does little work for its loads.
-            let suits = |&radix: &usize| block.is_multiple_of(radix) && (radix, block) != (8, 16);
-            let radix = [5, 3, 8, 4, 2].into_iter().find(suits).expect("mesh sizes have small factors");
+            let fits = |&radix: &usize| block.is_multiple_of(radix) && (radix, block) != (8, 16);
+            let radix = [5, 3, 8, 4, 2].into_iter().find(fits).expect("mesh sizes have small factors");
             let span = block / radix;
             let twiddles = (0..span).flat_map(|at| (1..radix).map(move |output| twiddle(at * output, block)));
             stages.push(Stage { radix, span, twiddles: twiddles.collect() });
@@ -129,7 +129,7 @@ impl Fft {
         Self { simd, length, stages }
     }
 
-    /// Where a frequency stands in the spectrum.
+    /// The index of a frequency in the spectrum.
     pub fn place(&self, mut frequency: usize) -> usize {
         let mut place = 0;
         for stage in &self.stages {
@@ -146,7 +146,7 @@ impl Fft {
         }
     }
 
-    /// Undoes [`forward`](Self::forward), but for a factor of the length.
+    /// Undoes [`forward`](Self::forward), up to a factor of the length.
     pub fn inverse(&self, values: &mut [f32]) {
         for block in self.cached_blocks(values) {
             self.stages[1..].iter().rev().for_each(|stage| stage.run::<true>(self.simd, block));

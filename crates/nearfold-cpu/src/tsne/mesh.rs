@@ -2,11 +2,11 @@
 
 use nearfold_core::backend::Grid;
 
-use super::Point;
 use super::charges::Charges;
 use super::convolution::Convolution;
-use super::spline::{BATCH, Frame, Patches, splines};
-use crate::crew::Team;
+use super::point::Point;
+use super::spline::{BATCH, MeshCoordinates, Patches, splines};
+use crate::pool::Team;
 use crate::simd::{Lanes, SimdLevel, Vector, with_simd};
 
 pub(super) struct Mesh {
@@ -23,7 +23,7 @@ impl Mesh {
     }
 
     /// Whether only the origin differs.
-    pub fn suits(&self, grid: &Grid) -> bool {
+    pub fn fits(&self, grid: &Grid) -> bool {
         (self.grid.nodes, self.grid.spacing) == (grid.nodes, grid.spacing)
     }
 
@@ -38,9 +38,9 @@ impl Mesh {
 
     /// Adds `factor · Σ_j q_ij² (y_i − y_j)` to the forces on some of those points.
     pub fn add_repulsion(&self, factor: f32, points: &[Point], forces: &mut [Point]) {
-        let (frame, scale) = (Frame::new(&self.grid), -0.5 * factor / self.grid.spacing);
+        let (coordinates, scale) = (MeshCoordinates::new(&self.grid), -0.5 * factor / self.grid.spacing);
         let potential = (self.convolution.potential(), self.grid.nodes);
-        with_simd!(self.simd, |simd| add_gradients(simd, potential, frame, scale, points, forces));
+        with_simd!(self.simd, |simd| add_gradients(simd, potential, coordinates, scale, points, forces));
     }
 }
 
@@ -49,7 +49,7 @@ impl Mesh {
 fn add_gradients<S: Lanes>(
     simd: S,
     (potential, nodes): (&[f32], usize),
-    frame: Frame,
+    coordinates: MeshCoordinates,
     scale: f32,
     points: &[Point],
     out: &mut [Point],
@@ -58,7 +58,7 @@ fn add_gradients<S: Lanes>(
     let (zero, scale) = (Vector::splat(simd, 0.0), Vector::splat(simd, scale));
     for (points, out) in points.chunks(BATCH).zip(out.chunks_mut(BATCH)) {
         let Patches { corners, mut along_x, mut along_y } =
-            Patches::at(nodes, points.iter().map(|&point| frame.locate(point)));
+            Patches::at(nodes, points.iter().map(|&point| coordinates.locate(point)));
         for first in (0..BATCH).step_by(S::F32_LANES) {
             let corners = &corners[first..][..S::F32_LANES];
             let [weights, slopes] = splines(simd, Vector::load(simd, &along_y[first..]));
@@ -70,7 +70,7 @@ fn add_gradients<S: Lanes>(
                         #[inline(always)]
                         |lane| {
                             let first = corners[lane] as usize + row * nodes + left;
-                            // SAFETY: a corner is 0 or comes from `Frame::locate`, so its patch is inside the mesh.
+                            // SAFETY: a corner is 0 or comes from `MeshCoordinates::locate`, so its patch is inside the mesh.
                             unsafe { *potential.as_ptr().add(first).cast() }
                         },
                     );

@@ -3,34 +3,34 @@
 mod attraction;
 mod charges;
 mod convolution;
-mod curve;
 mod divergence;
 mod exact;
 mod fft;
+mod hilbert;
 mod mesh;
+mod point;
 mod spectrum;
 mod spline;
+mod traversal;
 mod tree;
-mod walk;
 
 use nearfold_core::backend::{Bounds, Grid, Repulsion, Tree, TsneKernels, TsneProfile, TsneStep};
 use nearfold_core::{Graph, Matrix, Result};
 use rayon::prelude::*;
 
-use crate::Cpu;
-use crate::crew::{Crew, Team, pieces};
+use crate::device::Cpu;
 use crate::locality::{EMPTY_BOX, enclose, ranks, spatial_order};
 use crate::parallel::{PerThread, reduce};
+use crate::pool::{SpinPool, Team, pieces};
 use crate::simd::{SimdLevel, with_simd};
-use attraction::{Edges, Members};
+use attraction::{Edges, TargetPoints};
 pub(crate) use attraction::{most_padding, tile_bytes};
 use exact::Exact;
 use mesh::Mesh;
-use tree::Hierarchy;
-pub(crate) use walk::repulsion_at;
-use walk::{Walk, padded};
-
-type Point = [f32; 2];
+use point::{padded, planar, planar_mut};
+use traversal::Traversal;
+pub(crate) use traversal::repulsion_at;
+use tree::BarnesHutTree;
 
 const EXACT_ROWS: usize = 2500;
 const TREE_ROWS: usize = 9000;
@@ -39,12 +39,12 @@ const GRID_NODES: &[usize] = &[
     48, 64, 80, 96, 108, 128, 144, 160, 192, 216, 240, 256, 288, 320, 360, 384, 432, 480, 512, 576, 640, 720,
     768, 864, 960, 1024, 1152, 1280, 1440, 1536, 1728, 1920, 2048,
 ];
-/// Rows are renumbered when clusters have formed, and again when they have unfolded.
+/// Rows are renumbered when clusters have formed, and again when they have spread out after early exaggeration.
 const RENUMBER_AT: [usize; 2] = [50, 320];
 const SUM_ROWS: usize = 8192;
 
 pub struct Tsne {
-    crew: Crew,
+    threads: SpinPool,
     state: AnyState,
 }
 
@@ -76,10 +76,10 @@ struct State<const N: usize> {
     next: Vec<[f32; N]>,
     velocities: Vec<[f32; N]>,
     gains: Vec<[f32; N]>,
-    members: PerThread<Members<N>>,
+    targets: PerThread<TargetPoints<N>>,
     exact: Option<Exact>,
     mesh: Option<Mesh>,
-    tree: Option<Hierarchy>,
+    tree: Option<BarnesHutTree>,
     tree_is_sorted: bool,
 }
 
@@ -97,7 +97,7 @@ impl<const N: usize> State<N> {
             next: vec![[0.0; N]; rows],
             velocities: vec![[0.0; N]; rows],
             gains: vec![[1.0; N]; rows],
-            members: PerThread::new(Members::new),
+            targets: PerThread::new(TargetPoints::new),
             exact: None,
             mesh: None,
             tree: None,
@@ -117,12 +117,12 @@ impl<const N: usize> State<N> {
         self.edges.arrange(&self.affinities, &self.order);
     }
 
-    fn iterate(&mut self, crew: &mut Crew, step: &TsneStep, count: usize) {
-        match self.pick(&step.repulsion) {
+    fn iterate(&mut self, threads: &mut SpinPool, step: &TsneStep, count: usize) {
+        match self.prepare_repulsion(&step.repulsion) {
             Repulsion::Grid(grid) => {
-                crew.work(|team| (0..count).for_each(|_| self.iterate_on_mesh(team, step, &grid)));
+                threads.scope(|team| (0..count).for_each(|_| self.iterate_on_mesh(team, step, &grid)));
             }
-            Repulsion::Exact => crew.work(|team| {
+            Repulsion::Exact => threads.scope(|team| {
                 for _ in 0..count {
                     let normalizer = self.repel_exactly(team);
                     self.finish_iteration(team, step, normalizer);
@@ -131,18 +131,18 @@ impl<const N: usize> State<N> {
             Repulsion::Tree(tree) => {
                 for _ in 0..count {
                     let normalizer = self.repel_by_tree(tree);
-                    crew.work(|team| self.finish_iteration(team, step, normalizer));
+                    threads.scope(|team| self.finish_iteration(team, step, normalizer));
                 }
             }
         }
     }
 
-    /// The way to find this repulsion, with a mesh made ready if it takes one.
-    fn pick(&mut self, repulsion: &Repulsion) -> Repulsion {
+    /// Chooses how to compute this repulsion, and allocates a mesh if it needs one.
+    fn prepare_repulsion(&mut self, repulsion: &Repulsion) -> Repulsion {
         match repulsion {
             Repulsion::Exact if N != 2 || self.dof != 1.0 => return Repulsion::Tree(Tree::EXACT),
             Repulsion::Grid(grid) => {
-                self.mesh.take_if(|mesh| !mesh.suits(grid));
+                self.mesh.take_if(|mesh| !mesh.fits(grid));
                 self.mesh.get_or_insert_with(|| Mesh::new(self.simd, grid, self.points.len(), self.dof));
             }
             _ => {}
@@ -153,13 +153,14 @@ impl<const N: usize> State<N> {
     /// The mesh's steps have few tasks each, so the attraction fills their gaps.
     fn iterate_on_mesh(&mut self, team: &mut Team<'_>, step: &TsneStep, grid: &Grid) {
         let (mut mesh, mut forces) =
-            (self.mesh.take().expect("it was picked"), std::mem::take(&mut self.next));
+            (self.mesh.take().expect("the mesh was prepared"), std::mem::take(&mut self.next));
         let attract = |block: usize, forces: &mut [[f32; N]]| {
             forces.fill([0.0; N]);
             self.add_attraction(step, block, forces);
         };
         let solve = |team: &mut Team<'_>| mesh.solve(team, grid, planar(&self.points));
-        let push = push(team.for_each_behind(pieces(&mut forces, self.edges.block_rows), attract, solve));
+        let push =
+            push(team.for_each_in_background(pieces(&mut forces, self.edges.block_rows), attract, solve));
         self.next = forces;
         self.advance(team, step, |state, block, forces| {
             let points = &state.points[block * state.edges.block_rows..][..forces.len()];
@@ -175,13 +176,13 @@ impl<const N: usize> State<N> {
     }
 
     fn repel_by_tree(&mut self, Tree { theta }: Tree) -> f64 {
-        let tree = self.tree.get_or_insert_with(|| Hierarchy::new(self.points.len(), self.dims));
+        let tree = self.tree.get_or_insert_with(|| BarnesHutTree::new(self.points.len(), self.dims));
         let point = |at: usize| padded(&self.points[at]);
         if !std::mem::replace(&mut self.tree_is_sorted, true) {
             tree.sort(self.simd, point);
         }
         tree.refit(point);
-        Walk { simd: self.simd, tree, theta, dof: self.dof }.repel(&mut self.next)
+        Traversal { simd: self.simd, tree, theta, dof: self.dof }.repel(&mut self.next)
     }
 
     /// Adds the attraction to the repulsion in `next`, and moves the points.
@@ -195,14 +196,14 @@ impl<const N: usize> State<N> {
 
     fn add_attraction(&self, step: &TsneStep, block: usize, forces: &mut [[f32; N]]) {
         let strength = (step.exaggeration, self.dof);
-        self.members.with(|members| {
+        self.targets.with(|targets| {
             with_simd!(self.simd, |simd| {
-                self.edges.add_attraction(simd, block, &self.points, strength, members, forces);
+                self.edges.add_attraction(simd, block, &self.points, strength, targets, forces);
             });
         });
     }
 
-    /// Moves each block's points, once `complete` has made their gradients of what `next` holds.
+    /// Moves each block's points, once `complete` has turned that block of `next` into their gradients.
     fn advance(
         &mut self,
         team: &mut Team<'_>,
@@ -244,19 +245,19 @@ impl<const N: usize> State<N> {
         let centre =
             |point: &mut [f32; N]| point.iter_mut().zip(mean).for_each(|(along, mean)| *along -= mean);
         self.points.par_iter_mut().with_min_len(SUM_ROWS).for_each(centre);
-        // A NaN passes by the corners, but reaches the mean.
-        let spoiled = if mean.iter().all(|mean| mean.is_finite()) { 0.0 } else { f32::NAN };
-        let [min, max] = corners.map(|corner| [0, 1].map(|axis| corner[axis] - mean[axis] + spoiled));
+        // `min` and `max` ignore a NaN, but the mean does not.
+        let nan_if_diverged = if mean.iter().all(|mean| mean.is_finite()) { 0.0 } else { f32::NAN };
+        let [min, max] = corners.map(|corner| [0, 1].map(|axis| corner[axis] - mean[axis] + nan_if_diverged));
         Bounds { min, max }
     }
 
-    fn divergence(&mut self, crew: &mut Crew, repulsion: &Repulsion) -> f64 {
-        let normalizer = match self.pick(repulsion) {
+    fn divergence(&mut self, threads: &mut SpinPool, repulsion: &Repulsion) -> f64 {
+        let normalizer = match self.prepare_repulsion(repulsion) {
             Repulsion::Grid(grid) => {
-                let mesh = self.mesh.as_mut().expect("it was picked");
-                crew.work(|team| mesh.solve(team, &grid, planar(&self.points)))
+                let mesh = self.mesh.as_mut().expect("the mesh was prepared");
+                threads.scope(|team| mesh.solve(team, &grid, planar(&self.points)))
             }
-            Repulsion::Exact => crew.work(|team| self.repel_exactly(team)),
+            Repulsion::Exact => threads.scope(|team| self.repel_exactly(team)),
             Repulsion::Tree(tree) => self.repel_by_tree(tree),
         };
         divergence::divergence(
@@ -281,15 +282,6 @@ impl<const N: usize> State<N> {
 /// The repulsion's factor in the gradient.
 fn push(normalizer: f64) -> f32 {
     -normalizer.max(TsneStep::MIN_NORMALIZER).recip() as f32
-}
-
-/// The mesh and the exact repulsion are picked only where `N` is 2.
-fn planar<const N: usize>(points: &[[f32; N]]) -> &[Point] {
-    points.as_flattened().as_chunks().0
-}
-
-fn planar_mut<const N: usize>(points: &mut [[f32; N]]) -> &mut [Point] {
-    points.as_flattened_mut().as_chunks_mut().0
 }
 
 /// Replaces the gradients in `next` by the moved points.
@@ -330,7 +322,7 @@ impl TsneKernels for Cpu {
                 3 => AnyState::Spatial(State::new(self.simd, affinities, &start, dof)),
                 _ => AnyState::Planar(State::new(self.simd, affinities, &start, dof)),
             };
-            Ok(Tsne { crew: self.crew(start.rows()), state })
+            Ok(Tsne { threads: self.spin_pool(start.rows()), state })
         })
     }
 
@@ -338,13 +330,13 @@ impl TsneKernels for Cpu {
         self.install(|| Ok(on_state!(&mut tsne.state, |state| state.centre(iteration))))
     }
 
-    fn tsne_iterate(&self, Tsne { crew, state }: &mut Tsne, step: &TsneStep, count: usize) -> Result<()> {
-        self.install(|| on_state!(state, |state| state.iterate(crew, step, count)));
+    fn tsne_iterate(&self, Tsne { threads, state }: &mut Tsne, step: &TsneStep, count: usize) -> Result<()> {
+        self.install(|| on_state!(state, |state| state.iterate(threads, step, count)));
         Ok(())
     }
 
-    fn tsne_divergence(&self, Tsne { crew, state }: &mut Tsne, repulsion: &Repulsion) -> Result<f64> {
-        self.install(|| Ok(on_state!(state, |state| state.divergence(crew, repulsion))))
+    fn tsne_divergence(&self, Tsne { threads, state }: &mut Tsne, repulsion: &Repulsion) -> Result<f64> {
+        self.install(|| Ok(on_state!(state, |state| state.divergence(threads, repulsion))))
     }
 
     fn tsne_layout(&self, tsne: &Tsne) -> Result<Matrix> {

@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use rayon::prelude::*;
 use rustfft::FftPlanner;
 
-/// The kernel's spectrum over the spline's, twice, and over the transforms' own gain. It has frequencies
+/// The kernel's spectrum, divided by the square of the spline's and by the transforms' own gain. It has frequencies
 /// `0..=nodes` on both axes; the rest mirror them.
 pub(super) fn spectrum(nodes: usize, spacing: f32, dof: f32) -> Vec<f64> {
     let (side, half) = (2 * nodes, nodes + 1);

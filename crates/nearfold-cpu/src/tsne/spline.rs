@@ -2,7 +2,7 @@
 
 use nearfold_core::backend::Grid;
 
-use super::Point;
+use super::point::Point;
 use crate::simd::{Lanes, MAX_LANES, Vector};
 
 /// Points that are located together, so that no access to the mesh waits for its address.
@@ -10,13 +10,13 @@ pub(super) const BATCH: usize = 8 * MAX_LANES;
 
 /// Converts from the layout's coordinates to the mesh's.
 #[derive(Clone, Copy)]
-pub(super) struct Frame {
+pub(super) struct MeshCoordinates {
     origin: Point,
     per_unit: f32,
     last: f32,
 }
 
-impl Frame {
+impl MeshCoordinates {
     pub fn new(grid: &Grid) -> Self {
         Self {
             origin: grid.origin,
@@ -28,24 +28,24 @@ impl Frame {
     /// Inside the mesh for any point, even a NaN.
     #[inline(always)]
     pub fn locate(&self, point: Point) -> Point {
-        let place = |axis: usize| {
-            let place = (point[axis] - self.origin[axis]) * self.per_unit;
-            let place = if place > 1.0 { place } else { 1.0 };
-            if place < self.last { place } else { self.last }
+        let position = |axis: usize| {
+            let position = (point[axis] - self.origin[axis]) * self.per_unit;
+            let position = if position > 1.0 { position } else { 1.0 };
+            if position < self.last { position } else { self.last }
         };
-        [place(0), place(1)]
+        [position(0), position(1)]
     }
 }
 
-/// The first of the four nodes around a place, and how far the place is past the second.
+/// The first of the four nodes around a position, and how far the position is past the second.
 #[inline(always)]
-pub(super) fn split(place: f32) -> (u32, f32) {
-    // SAFETY: places come from `Frame::locate`, so they are finite and small.
-    let whole: i32 = unsafe { place.to_int_unchecked() };
-    ((whole - 1) as u32, place - whole as f32)
+pub(super) fn split(position: f32) -> (u32, f32) {
+    // SAFETY: positions come from `MeshCoordinates::locate`, so they are finite and small.
+    let whole: i32 = unsafe { position.to_int_unchecked() };
+    ((whole - 1) as u32, position - whole as f32)
 }
 
-/// The patches of a batch of places. Spare entries are at the mesh's first node.
+/// The patches of a batch of positions. Spare entries are at the mesh's first node.
 pub(super) struct Patches {
     /// Each one's first node, counted row by row.
     pub corners: [u32; BATCH],
@@ -55,10 +55,10 @@ pub(super) struct Patches {
 
 impl Patches {
     #[inline(always)]
-    pub fn at(nodes: usize, places: impl Iterator<Item = Point>) -> Self {
+    pub fn at(nodes: usize, positions: impl Iterator<Item = Point>) -> Self {
         let (mut corners, mut along_x, mut along_y) = ([0; BATCH], [0.0; BATCH], [0.0; BATCH]);
-        for (at, place) in (0..BATCH).zip(places) {
-            let ((left, x), (top, y)) = (split(place[0]), split(place[1]));
+        for (at, position) in (0..BATCH).zip(positions) {
+            let ((left, x), (top, y)) = (split(position[0]), split(position[1]));
             (corners[at], along_x[at], along_y[at]) = (top * nodes as u32 + left, x, y);
         }
         Self { corners, along_x, along_y }
@@ -75,7 +75,7 @@ pub(super) fn spline(t: f32) -> [f32; 4] {
     std::array::from_fn(|node| ((term(0, node) * t + term(1, node)) * t + term(2, node)) * t + term(3, node))
 }
 
-/// The spline's values and its slopes, with a place in each lane.
+/// The spline's values and its slopes, with a position in each lane.
 #[inline(always)]
 pub(super) fn splines<S: Lanes>(simd: S, t: Vector<S>) -> [[Vector<S>; 4]; 2] {
     let (mut values, mut slopes) = ([t; 4], [t; 4]);

@@ -3,7 +3,7 @@
 use nearfold_core::backend::Tree;
 use rayon::prelude::*;
 
-use super::curve::{self, BATCH};
+use super::hilbert::{self, BATCH};
 use crate::simd::{SimdLevel, with_simd};
 
 /// Three coordinates, of which the unused are 0, and then a mass.
@@ -22,15 +22,15 @@ pub(super) struct Level {
     boxes: Vec<Corners>,
 }
 
-pub(super) struct Hierarchy {
+pub(super) struct BarnesHutTree {
     pub dims: usize,
-    /// Each point's place on the curve above its number, in rising order.
+    /// Sorted. The high half is a point's index on the Hilbert curve, and the low half its number.
     keys: Vec<u64>,
-    /// From the points up.
+    /// From the points up to the root.
     pub levels: Vec<Level>,
 }
 
-impl Hierarchy {
+impl BarnesHutTree {
     pub fn new(points: usize, dims: usize) -> Self {
         let level = |(level, nodes): (usize, usize)| {
             let padded = nodes.next_multiple_of(4);
@@ -63,7 +63,7 @@ impl Hierarchy {
                         cells[lane] = ((along - low) * scale).min(last) as u32;
                     }
                 }
-                let places = with_simd!(simd, |_simd| curve::places(cells, dims, bits));
+                let places = with_simd!(simd, |_simd| hilbert::indices(cells, dims, bits));
                 for ((key, place), number) in keys.iter_mut().zip(places).zip(batch * BATCH..) {
                     *key = u64::from(place) << 32 | number as u64;
                 }

@@ -1,30 +1,30 @@
 //! The UMAP optimiser. One worker owns a block of vertices, and reads the others from the last epoch.
 
-mod abreast;
-mod pulls;
-mod pushes;
+mod attraction;
+mod epoch;
+mod repulsion;
 
 use nearfold_core::backend::{UmapEpoch, UmapForces, UmapKernels};
 use nearfold_core::{Graph, Matrix, Result};
 use rayon::prelude::*;
 
-use crate::Cpu;
-use crate::crew::{Crew, Team, pieces};
+use crate::device::Cpu;
 use crate::locality::{ranks, spatial_order};
 use crate::pages;
 use crate::parallel::{Disjoint, PerThread};
-use crate::runs::block_rows;
+use crate::pool::{SpinPool, Team, pieces};
+use crate::segments::block_rows;
 use crate::simd::{Aligned, Lanes, RoughPower, SimdLevel, Vector, with_simd};
-use crate::tables::select_rows;
-use abreast::{ABREAST, Axis};
-use pulls::Pulls;
-pub(crate) use pulls::most_padding;
-use pushes::Pushes;
+use crate::tables::blocks::select_rows;
+use attraction::Attraction;
+pub(crate) use attraction::most_padding;
+use epoch::{Axis, EpochInputs, UNROLL};
+use repulsion::Repulsion;
 
-const POOL_TASK: usize = 2048;
+const POOL_TASK_ENTRIES: usize = 2048;
 
 pub struct Umap {
-    crew: Crew,
+    threads: SpinPool,
     state: State,
 }
 
@@ -44,21 +44,11 @@ struct State {
 }
 
 struct Block {
-    pulls: Pulls,
-    pushes: Pushes,
+    attraction: Attraction,
+    repulsion: Repulsion,
     /// Adam's running mean and mean square of each coordinate's force.
     means: Vec<f32>,
     squares: Vec<f32>,
-}
-
-/// What every vertex reads in one epoch.
-struct Scene<'a> {
-    forces: UmapForces,
-    /// `t` as a function of `s`.
-    power: RoughPower,
-    epoch: UmapEpoch,
-    points: &'a Matrix,
-    pool: &'a [f32],
 }
 
 impl Block {
@@ -67,19 +57,19 @@ impl Block {
     fn advance<S: Lanes>(
         &mut self,
         simd: S,
-        scene: &Scene<'_>,
+        inputs: &EpochInputs<'_>,
         own: &[f32],
         axes: &mut [Axis<S>],
         next: &mut [f32],
     ) {
-        self.pushes.write(simd, scene, own, axes, next);
-        self.pulls.add(simd, scene, own, axes, next);
+        self.repulsion.write(simd, inputs, own, axes, next);
+        self.attraction.add(simd, inputs, own, axes, next);
         for (((next, own), mean), square) in
             next.iter_mut().zip(own).zip(&mut self.means).zip(&mut self.squares)
         {
             *mean = UmapForces::BETA_1 * *mean + (1.0 - UmapForces::BETA_1) * *next;
             *square = UmapForces::BETA_2 * *square + (1.0 - UmapForces::BETA_2) * *next * *next;
-            *next = own + scene.epoch.step * *mean / (square.sqrt() + UmapForces::EPSILON);
+            *next = own + inputs.epoch.step * *mean / (square.sqrt() + UmapForces::EPSILON);
         }
     }
 }
@@ -91,15 +81,15 @@ impl State {
         let ranks = ranks(&order);
         let block_rows = block_rows(rows, rayon::current_num_threads());
         let blocks = order.par_chunks(block_rows).map(|rows| Block {
-            pulls: Pulls::new(graph, rows, &ranks, simd.lanes()),
-            pushes: Pushes::new(graph, rows, &forces),
+            attraction: Attraction::new(graph, rows, &ranks, simd.lanes()),
+            repulsion: Repulsion::new(graph, rows, &forces),
             means: vec![0.0; rows.len() * dims],
             squares: vec![0.0; rows.len() * dims],
         });
         let [mut points, next] = [(); 2].map(|()| pages::matrix(rows, dims));
         points.values_mut().copy_from_slice(select_rows(start.view(), &order).values());
         let pool = vec![0.0; dims * (rows.min(UmapEpoch::MAX_POOL) + UmapForces::MAX_NEGATIVES)];
-        let scratch = PerThread::new(|| Aligned::zeroed(dims * 3 * ABREAST * simd.lanes()));
+        let scratch = PerThread::new(|| Aligned::zeroed(dims * 3 * UNROLL * simd.lanes()));
         Self { simd, forces, block_rows, blocks: blocks.collect(), ranks, next, points, pool, scratch }
     }
 
@@ -107,10 +97,10 @@ impl State {
         let (rows, dims) = (self.points.rows(), self.points.columns());
         let (length, stride) = (self.pool.len() / dims, epoch.pool_stride as usize % rows);
         let pool = Disjoint::new(&mut self.pool);
-        team.for_each(0..length.div_ceil(POOL_TASK), |task, _| {
-            let (first, mut vertices) = (task * POOL_TASK, [0; POOL_TASK]);
+        team.for_each(0..length.div_ceil(POOL_TASK_ENTRIES), |task, _| {
+            let (first, mut vertices) = (task * POOL_TASK_ENTRIES, [0; POOL_TASK_ENTRIES]);
             let (vertices, mut row) =
-                (&mut vertices[..POOL_TASK.min(length - first)], epoch.pool_row(first, rows));
+                (&mut vertices[..POOL_TASK_ENTRIES.min(length - first)], epoch.pool_row(first, rows));
             for vertex in &mut *vertices {
                 *vertex = self.ranks[row];
                 row = (row + stride).min((row + stride).wrapping_sub(rows));
@@ -130,7 +120,7 @@ impl State {
     fn run_epoch(&mut self, team: &mut Team<'_>, epoch: &UmapEpoch) {
         self.fill_pool(team, epoch);
         let dims = self.points.columns();
-        let scene = Scene {
+        let inputs = EpochInputs {
             forces: self.forces,
             power: RoughPower::new(self.forces.a, self.forces.b),
             epoch: *epoch,
@@ -145,10 +135,10 @@ impl State {
                 self.scratch.with(|scratch| {
                     with_simd!(self.simd, |simd| if dims == 2 {
                         // An array of known length stays in registers.
-                        block.advance(simd, &scene, own, &mut [[[Vector::splat(simd, 0.0); _]; _]; 2], next);
+                        block.advance(simd, &inputs, own, &mut [[[Vector::splat(simd, 0.0); _]; _]; 2], next);
                     } else {
                         let axes = scratch.vectors(simd).as_chunks_mut().0.as_chunks_mut().0;
-                        block.advance(simd, &scene, own, axes, next);
+                        block.advance(simd, &inputs, own, axes, next);
                     });
                 });
             },
@@ -162,12 +152,15 @@ impl UmapKernels for Cpu {
 
     fn umap_begin(&self, graph: Graph, start: Matrix, forces: UmapForces) -> Result<Umap> {
         self.install(|| {
-            Ok(Umap { crew: self.crew(start.rows()), state: State::new(self.simd, &graph, &start, forces) })
+            Ok(Umap {
+                threads: self.spin_pool(start.rows()),
+                state: State::new(self.simd, &graph, &start, forces),
+            })
         })
     }
 
-    fn umap_iterate(&self, Umap { crew, state }: &mut Umap, epochs: &[UmapEpoch]) -> Result<()> {
-        self.install(|| crew.work(|team| epochs.iter().for_each(|epoch| state.run_epoch(team, epoch))));
+    fn umap_iterate(&self, Umap { threads, state }: &mut Umap, epochs: &[UmapEpoch]) -> Result<()> {
+        self.install(|| threads.scope(|team| epochs.iter().for_each(|epoch| state.run_epoch(team, epoch))));
         Ok(())
     }
 

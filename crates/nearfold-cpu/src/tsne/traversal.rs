@@ -1,4 +1,4 @@
-//! Barnes-Hut repulsion: a group of targets walks the tree once, and meets what it gathers in vector lanes.
+//! Barnes-Hut repulsion: a group of targets, one in each vector lane, traverses the tree once for an interaction list.
 
 use std::ops::Range;
 
@@ -6,14 +6,15 @@ use nearfold_core::backend::Tree;
 use nearfold_core::{Matrix, MatrixView, Result};
 use rayon::prelude::*;
 
-use super::tree::{Corners, Hierarchy, Mass, enclose};
+use super::point::padded;
+use super::tree::{BarnesHutTree, Corners, Mass, enclose};
 use crate::parallel::{Disjoint, reduce};
 use crate::simd::{Lanes, SimdLevel, Vector, with_simd};
 
 const GROUP: usize = Tree::GROUP;
 /// The highest level whose nodes fit inside a group.
 const GROUP_LEVEL: usize = 2;
-/// Gathered masses are met this many at a time, while they are in the first-level cache.
+/// The interaction list is applied this many masses at a time, while they are in the first-level cache.
 const LIST: usize = 256;
 /// Three siblings wait at each of at most 17 levels.
 const STACK: usize = 64;
@@ -29,14 +30,14 @@ const ALL_BUT_ONE: [f32; 2 * GROUP] = {
 type Sums = [[f32; GROUP]; 4];
 
 #[derive(Clone, Copy)]
-pub(super) struct Walk<'a> {
+pub(super) struct Traversal<'a> {
     pub simd: SimdLevel,
-    pub tree: &'a Hierarchy,
+    pub tree: &'a BarnesHutTree,
     pub theta: f32,
     pub dof: f32,
 }
 
-impl Walk<'_> {
+impl Traversal<'_> {
     /// Writes each point's force, and returns `Z`.
     pub fn repel<const N: usize>(self, forces: &mut [[f32; N]]) -> f64 {
         let (points, forces) = (self.tree.points(), Disjoint::new(forces));
@@ -45,7 +46,7 @@ impl Walk<'_> {
             let sums = self.sums(own.len(), |at| points[own.start + at], own.clone());
             for (at, place) in own.clone().enumerate() {
                 let force = std::array::from_fn(|axis| if axis < 3 { sums[axis][at] } else { 0.0 });
-                // SAFETY: each point stands at one place in the tree.
+                // SAFETY: each point is at one place in the tree.
                 let out = unsafe { forces.slice(self.tree.number(place), 1) };
                 out[0] = force;
             }
@@ -63,29 +64,29 @@ impl Walk<'_> {
     fn sums(self, count: usize, target: impl Fn(usize) -> Mass, own: Range<usize>) -> Sums {
         let points: [[f32; 3]; GROUP] = std::array::from_fn(|at| padded(&target(at.min(count - 1))));
         let targets = [0, 1, 2].map(|axis| points.map(|point| point[axis]));
-        let around = points.iter().fold([points[0]; 2], |around, &point| enclose(around, [point; 2]));
+        let bounds = points.iter().fold([points[0]; 2], |bounds, &point| enclose(bounds, [point; 2]));
         let mut sums = [[0.0; GROUP]; 4];
-        let mut meet = |masses: &[Mass], are_targets: bool| {
-            let group = Meeting { targets: &targets, masses, dof: self.dof };
+        let mut interact = |masses: &[Mass], are_targets: bool| {
+            let group = Interactions { targets: &targets, masses, dof: self.dof };
             with_simd!(self.simd, |simd| match (self.tree.dims == 3, self.dof == 1.0 && !are_targets) {
                 (true, true) => group.add::<_, 3, true>(simd, false, &mut sums),
                 (false, true) => group.add::<_, 2, true>(simd, false, &mut sums),
                 (_, false) => group.add::<_, 3, false>(simd, are_targets, &mut sums),
             });
         };
-        meet(&self.tree.points()[own.clone()], true);
-        with_simd!(self.simd, |simd| self.gather(simd, around, own, |masses| meet(masses, false)));
+        interact(&self.tree.points()[own.clone()], true);
+        with_simd!(self.simd, |simd| self.gather(simd, bounds, own, |masses| interact(masses, false)));
         sums
     }
 
-    /// Hands over the masses that stand for all points but the `own`.
+    /// Passes to `interact` the masses that summarise every point outside `own`.
     #[inline(always)]
     fn gather<S: Lanes>(
         self,
         _simd: S,
         [low, high]: Corners,
         own: Range<usize>,
-        mut meet: impl FnMut(&[Mass]),
+        mut interact: impl FnMut(&[Mass]),
     ) {
         let (mut list, mut listed) = ([[0.0; 4]; LIST + 4], 0);
         let (mut stack, mut depth) = ([(self.tree.levels.len() as u32 - 1, 0u32); STACK], 1);
@@ -100,38 +101,39 @@ impl Walk<'_> {
                 listed += 4;
             } else {
                 let sizes = &self.tree.levels[level].sizes[first..first + 4];
-                let mut room = [floor; 4];
+                let mut distance_squared = [floor; 4];
                 for axis in 0..3 {
-                    for (room, mass) in room.iter_mut().zip(masses) {
+                    for (distance_squared, mass) in distance_squared.iter_mut().zip(masses) {
                         let larger = |a: f32, b: f32| if a > b { a } else { b };
                         let gap = larger(larger(low[axis] - mass[axis], mass[axis] - high[axis]), 0.0);
-                        *room += gap * gap;
+                        *distance_squared += gap * gap;
                     }
                 }
                 // Without branches, since the outcome is as good as random.
                 for (child, node) in (0..4).zip(first..) {
                     let holds_own = (node << (2 * level) < own.end) & ((node + 1) << (2 * level) > own.start);
-                    let taken = !holds_own & ((sizes[child] < opening * room[child]) | (sizes[child] < 0.0));
+                    let accepted = !holds_own
+                        & ((sizes[child] < opening * distance_squared[child]) | (sizes[child] < 0.0));
                     (list[listed], stack[depth]) = (masses[child], (level as u32, node as u32));
-                    listed += usize::from(taken);
-                    depth += usize::from(!taken & (!holds_own | (level > GROUP_LEVEL)));
+                    listed += usize::from(accepted);
+                    depth += usize::from(!accepted & (!holds_own | (level > GROUP_LEVEL)));
                 }
             }
             if listed >= LIST || depth == 0 {
-                meet(&list[..listed]);
+                interact(&list[..listed]);
                 listed = 0;
             }
         }
     }
 }
 
-struct Meeting<'a> {
+struct Interactions<'a> {
     targets: &'a [[f32; GROUP]; 3],
     masses: &'a [Mass],
     dof: f32,
 }
 
-impl Meeting<'_> {
+impl Interactions<'_> {
     /// `PLAIN` promises one degree of freedom, and masses that are not the targets.
     #[inline(always)]
     fn add<S: Lanes, const AXES: usize, const PLAIN: bool>(
@@ -184,21 +186,16 @@ pub(crate) fn repulsion_at(
     dof: f32,
     theta: f32,
 ) -> Result<Matrix> {
-    let (dims, mut tree) = (map.columns(), Hierarchy::new(map.rows(), map.columns()));
+    let (dims, mut tree) = (map.columns(), BarnesHutTree::new(map.rows(), map.columns()));
     tree.sort(simd, |row| padded(map.row(row)));
     tree.refit(|row| padded(map.row(row)));
-    let (walk, mut forces) = (Walk { simd, tree: &tree, theta, dof }, vec![0.0; targets.values().len()]);
+    let (traversal, mut forces) =
+        (Traversal { simd, tree: &tree, theta, dof }, vec![0.0; targets.values().len()]);
     forces.par_chunks_mut(GROUP * dims).enumerate().for_each(|(group, forces)| {
-        let sums = walk.sums(forces.len() / dims, |at| padded(targets.row(group * GROUP + at)), 0..0);
+        let sums = traversal.sums(forces.len() / dims, |at| padded(targets.row(group * GROUP + at)), 0..0);
         for (at, force) in forces.iter_mut().enumerate() {
             *force = sums[at % dims][at / dims] / sums[3][at / dims].max(f32::MIN_POSITIVE);
         }
     });
     Matrix::new(forces, targets.rows(), dims)
-}
-
-/// The first `N` values, with zeros for any that are missing.
-#[inline(always)]
-pub(super) fn padded<const N: usize>(values: &[f32]) -> [f32; N] {
-    std::array::from_fn(|axis| values.get(axis).copied().unwrap_or(0.0))
 }

@@ -1,11 +1,11 @@
-//! Rows in one byte for each value, whose products take a quarter of the instructions of `f32`.
+//! 8-bit scalar quantisation. Products of bytes take a quarter of the instructions of `f32`.
 //!
 //! A word holds four values, a quarter of the row apart. Products are summed in 16 bits, wrapping: a query is
 //! scaled to length 127 and a row so that no product with such a query leaves that range. The error of a product
 //! is then typically a 400th of the two lengths' product, at any number of columns. Equal values round alike, and
 //! their errors add up to more.
 
-use super::panels::{TILE_QUERIES, Term, tile_from};
+use crate::panels::{TILE_QUERIES, Term, tile_from};
 use crate::simd::{Lanes, Vector};
 
 const QUERY_LENGTH: f32 = 127.0;
@@ -25,13 +25,13 @@ pub(super) fn words(columns: usize) -> usize {
 /// What turns a row's wrapped sum into its product.
 #[derive(Clone, Copy, Default)]
 pub(super) struct RowCode {
-    /// The length of one step, over the 2¹⁶ by which [`products`] are too large.
+    /// The quantisation step, divided by the 2¹⁶ by which [`products`] are too large.
     pub unit: f32,
-    /// Takes off what [`QUERY_ZERO`] added, in the word's high half.
+    /// Subtracts what [`QUERY_ZERO`] added, in the word's high half.
     pub correction: u32,
 }
 
-/// Rounds `row`, of this `length`, and hands over each word's bits.
+/// Quantises `row`, whose norm is `length`, and writes each word's bits to `out`.
 #[inline(always)]
 pub(super) fn encode_row<'a>(row: &[f32], length: f32, out: impl Iterator<Item = &'a mut f32>) -> RowCode {
     let largest = f32::from_bits(row.iter().fold(0, |largest, value| largest.max(value.abs().to_bits())));
@@ -101,7 +101,7 @@ mod vnni {
 
     use bytemuck::{cast, cast_slice, pod_read_unaligned};
 
-    use super::TILE_QUERIES;
+    use crate::panels::TILE_QUERIES;
 
     #[target_feature(enable = "avx512f,avx512vnni")]
     pub fn products(
@@ -131,7 +131,7 @@ mod vnni {
     }
 }
 
-/// Writes `query − centre` as `words` floats, or in bytes if its `length` is given. Returns the length of one step.
+/// Writes `query − centre` as `words` floats, or in bytes if its `length` is given. Returns the quantisation step.
 /// The slices must be as for [`encode_query`].
 #[inline(always)]
 pub(super) fn encode_offset<S: Lanes>(
@@ -150,7 +150,7 @@ pub(super) fn encode_offset<S: Lanes>(
     1.0
 }
 
-/// Rounds `query − centre`, of this `length`, into `words` words, and returns the length of one step.
+/// Quantises `query − centre`, whose norm is `length`, into `words` words, and returns the quantisation step.
 /// All three slices must go on for a vector beyond their end; whatever lies there has no effect.
 #[inline(always)]
 fn encode_query<S: Lanes>(

@@ -10,15 +10,15 @@ use nearfold_core::Measure;
 use crate::simd::{Aligned, Lanes, MAX_LANES, SimdLevel, Vector, with_simd};
 
 /// With two vectors each, their sums fill twelve of AVX2's sixteen registers.
-pub(super) const TILE_QUERIES: usize = 6;
+pub(crate) const TILE_QUERIES: usize = 6;
 
 /// What is summed over the columns.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Term {
+pub(crate) enum Term {
     Product,
     SquaredDifference,
     AbsoluteDifference,
-    /// A column is then a word of [`bytes`](super::bytes).
+    /// A column is then a word of four quantised values; see `search/int8.rs`.
     ByteProducts,
 }
 
@@ -58,10 +58,10 @@ macro_rules! with_term {
         }
     };
 }
-pub(super) use with_term;
+pub(crate) use with_term;
 
 /// Rows in panels. Slots that hold no row are zero.
-pub(super) struct Panels {
+pub(crate) struct Panels {
     simd: SimdLevel,
     values: Aligned,
     pub columns: usize,
@@ -103,11 +103,11 @@ impl Panels {
 
     #[inline(always)]
     pub fn panel(&self, panel: usize) -> &[f32] {
-        self.stretch(panel..panel + 1)
+        self.range(panel..panel + 1)
     }
 
     #[inline(always)]
-    pub fn stretch(&self, panels: Range<usize>) -> &[f32] {
+    pub fn range(&self, panels: Range<usize>) -> &[f32] {
         let size = self.width * self.columns;
         &self.values[panels.start * size..panels.end * size]
     }
@@ -134,7 +134,7 @@ fn transpose_into<S: Lanes>(simd: S, rows: &[f32], columns: usize, panel: &mut [
 
 /// Up to [`TILE_QUERIES`] queries from `query(0..count)`, the last repeated to fill the tile.
 #[inline(always)]
-pub(super) fn tile_queries<'a>(
+pub(crate) fn tile_queries<'a>(
     count: usize,
     query: impl Fn(usize) -> &'a [f32],
 ) -> [&'a [f32]; TILE_QUERIES] {
@@ -147,7 +147,7 @@ pub(super) fn tile_queries<'a>(
 
 /// The sums of `term` between each query and each row of a panel.
 #[inline(always)]
-pub(super) fn tile<S: Lanes>(
+pub(crate) fn tile<S: Lanes>(
     simd: S,
     term: Term,
     queries: &[&[f32]; TILE_QUERIES],
@@ -158,7 +158,7 @@ pub(super) fn tile<S: Lanes>(
 
 /// The same, with each row's sums starting at `first`.
 #[inline(always)]
-pub(super) fn tile_from<S: Lanes>(
+pub(crate) fn tile_from<S: Lanes>(
     first: [Vector<S>; 2],
     simd: S,
     term: Term,
@@ -184,7 +184,7 @@ pub(super) fn tile_from<S: Lanes>(
 
 /// Writes each of up to [`TILE_QUERIES`] queries' signed sums against every slot, a row of `scores` for each.
 #[inline(always)]
-pub(super) fn score_all<S: Lanes>(simd: S, term: Term, queries: &[f32], panels: &Panels, scores: &mut [f32]) {
+pub(crate) fn score_all<S: Lanes>(simd: S, term: Term, queries: &[f32], panels: &Panels, scores: &mut [f32]) {
     let (columns, slots) = (panels.columns, panels.count * panels.width);
     let group = tile_queries(queries.len() / columns, |at| &queries[at * columns..][..columns]);
     let sign = Vector::splat(simd, term.sign());

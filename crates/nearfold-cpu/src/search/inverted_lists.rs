@@ -1,4 +1,4 @@
-//! An index's rows, packed cell by cell, each less its cell's centre `c`.
+//! The inverted lists: the rows packed cell by cell, each as its residual from the cell's centre `c`.
 //!
 //! With `r = p − c`, `‖q − p‖² = ‖q − c‖² + ‖r‖² − 2 (q − c)·r`: one product for each pair, whose rounding
 //! error follows the cell's size rather than its distance from the origin. A score adds both rows' biases to that.
@@ -9,52 +9,52 @@ use nearfold_core::backend::IvfPlan;
 use nearfold_core::{MatrixView, Measure, Neighbors};
 use rayon::prelude::*;
 
-use super::bytes;
-use super::panels::{Panels, TILE_QUERIES, Term, tile, tile_queries};
+use super::int8;
 use super::shortlist::Shortlist;
+use crate::panels::{Panels, TILE_QUERIES, Term, tile, tile_queries};
 use crate::simd::{LINE, Lanes, MAX_LANES, SimdLevel, Vector, prefetch_all, with_simd};
 
 /// How far beyond a row's end a vector may read or write.
 pub(super) const SLACK: usize = MAX_LANES + 3;
 
-/// A rough score may be too low, and a query's bytes must not overflow.
+/// An approximate distance may be a little too low, and a query that is quantised by it must not overflow.
 const LENGTH_MARGIN: f32 = 1.001;
 
-/// A cell this many times the mean size may be full of copies, which no centre can part.
+/// A cell this many times the mean size may be full of duplicates, which k-means cannot separate.
 const CROWDING: usize = 4;
 
-/// More with each tile would stall its own loads.
-const MOST_FETCHED_LINES: usize = 16;
+/// Prefetching more cache lines with each tile would stall the tile's own loads.
+const MAX_FETCHED_LINES: usize = 16;
 
-pub(super) struct Cells {
+pub(super) struct InvertedLists {
     measure: Measure,
     term: Term,
     columns: usize,
-    /// What is taken off a query in each cell.
+    /// What is subtracted from a query in each cell.
     origins: Vec<f32>,
     /// Each cell's first panel, and the end of the last.
     first_panels: Vec<usize>,
     pub sizes: Vec<usize>,
     panels: Panels,
-    slots: Vec<Slots>,
+    slots: Vec<PanelInfo>,
 }
 
 /// What goes with each row of a panel.
 #[derive(Clone)]
-struct Slots {
+struct PanelInfo {
     rows: [u32; 2 * MAX_LANES],
     /// The part of the score that no query affects. NaN where the slot is empty.
     biases: [f32; 2 * MAX_LANES],
-    /// The score of a sum of 1.
+    /// The scale from the tile's sum to a score.
     units: [f32; 2 * MAX_LANES],
     corrections: [u32; 2 * MAX_LANES],
     /// Each of the panel's rows has at least this many equal rows before it.
-    copies: u32,
+    duplicates: u32,
 }
 
 /// A query that scans a cell.
 #[derive(Clone, Copy)]
-pub(super) struct Visit {
+pub(super) struct Probe {
     pub query: u32,
     /// The part of its scores that no row of the cell affects.
     pub offset: f32,
@@ -63,16 +63,16 @@ pub(super) struct Visit {
 }
 
 /// Gives each `[_, row]` the number of equal rows before it, and sorts by that.
-fn put_copies_last(rows: MatrixView<'_>, members: &mut [[u32; 2]]) {
+fn put_duplicates_last(rows: MatrixView<'_>, members: &mut [[u32; 2]]) {
     let mut counts = HashMap::new();
-    for [copies, row] in &mut *members {
+    for [duplicates, row] in &mut *members {
         let count = counts.entry(bytemuck::cast_slice::<f32, u32>(rows.row(*row as usize))).or_insert(0);
-        *copies = std::mem::replace(count, *count + 1);
+        *duplicates = std::mem::replace(count, *count + 1);
     }
     members.sort_unstable();
 }
 
-impl Cells {
+impl InvertedLists {
     pub fn pack(
         simd: SimdLevel,
         &IvfPlan { measure, quantized, .. }: &IvfPlan,
@@ -88,12 +88,12 @@ impl Cells {
             .iter()
             .for_each(|size| first_panels.push(first_panels[first_panels.len() - 1] + size.div_ceil(width)));
 
-        let empty = Slots {
+        let empty = PanelInfo {
             rows: [Neighbors::MISSING; _],
             biases: [f32::NAN; _],
             units: [0.0; _],
             corrections: [0; _],
-            copies: 0,
+            duplicates: 0,
         };
         let mut slots = vec![empty; first_panels[sizes.len()]];
         let mut members: Vec<Vec<[u32; 2]>> = sizes.iter().map(|&size| Vec::with_capacity(size)).collect();
@@ -102,10 +102,10 @@ impl Cells {
         members
             .par_iter_mut()
             .filter(|members| members.len() > crowded)
-            .for_each(|members| put_copies_last(rows, members));
+            .for_each(|members| put_duplicates_last(rows, members));
         for (slots, members) in slots.iter_mut().zip(members.iter().flat_map(|members| members.chunks(width)))
         {
-            slots.copies = members[0][0];
+            slots.duplicates = members[0][0];
             slots.rows.iter_mut().zip(members).for_each(|(slot, [_, row])| *slot = *row);
         }
         drop(members);
@@ -117,7 +117,7 @@ impl Cells {
                 if measure.is_euclidean() { -2.0 } else { -1.0 },
             ),
         };
-        let words = if term == Term::ByteProducts { bytes::words(columns) } else { columns };
+        let words = if term == Term::ByteProducts { int8::words(columns) } else { columns };
         let mut panels = Panels::zeroed(simd, slots.len() * width, words);
         let targets = panels.values_mut().par_chunks_mut(width * words).zip(&mut slots);
         targets.for_each_init(Vec::new, |residual, (panel, slots)| {
@@ -136,7 +136,7 @@ impl Cells {
                     slots.biases[lane] = if measure.is_euclidean() { square + bias } else { 0.0 };
                     slots.units[lane] = factor;
                     if term == Term::ByteProducts {
-                        let code = bytes::encode_row(residual, square.sqrt(), out);
+                        let code = int8::encode_row(residual, square.sqrt(), out);
                         (slots.units[lane], slots.corrections[lane]) = (factor * code.unit, code.correction);
                     } else {
                         out.zip(&*residual).for_each(|(out, &value)| *out = value);
@@ -151,12 +151,12 @@ impl Cells {
     }
 
     /// For a query of this length and bias, whose score against the cell's centre is `score`.
-    pub fn visit(&self, query: u32, [length, bias]: [f32; 2], score: f32) -> Visit {
+    pub fn probe(&self, query: u32, [length, bias]: [f32; 2], score: f32) -> Probe {
         match self.measure {
-            Measure::Manhattan => Visit { query, offset: 0.0, length },
-            Measure::NegativeDot => Visit { query, offset: score, length },
+            Measure::Manhattan => Probe { query, offset: 0.0, length },
+            Measure::NegativeDot => Probe { query, offset: score, length },
             Measure::Euclidean | Measure::HalfSquared => {
-                Visit { query, offset: score + bias, length: score.sqrt() * LENGTH_MARGIN }
+                Probe { query, offset: score + bias, length: score.sqrt() * LENGTH_MARGIN }
             }
         }
     }
@@ -171,13 +171,13 @@ impl Cells {
         self.slots.iter().flat_map(|slots| &slots.rows[..self.panels.width]).copied()
     }
 
-    /// Scores every row of a cell for each visiting query, and offers them to its list. `also` gets the query, the
+    /// Scores every row of a cell for each query that probes it, and offers them to its list. `also` gets the query, the
     /// panel and its scores. `queries` ends in [`SLACK`] spare values. The `next` cell is fetched meanwhile.
     #[inline(always)]
     pub fn scan<S: Lanes>(
         &self,
         simd: S,
-        ([cell, next], visits): ([usize; 2], &[Visit]),
+        ([cell, next], probes): ([usize; 2], &[Probe]),
         queries: &[f32],
         scratch: &mut Vec<f32>,
         lists: &mut [Shortlist],
@@ -185,33 +185,33 @@ impl Cells {
     ) {
         let (words, origin) = (self.panels.columns, &self.origins[cell * self.columns..]);
         scratch.resize(TILE_QUERIES * words + SLACK, 0.0);
-        // Ties go to the lower row, so no list has room for later copies.
-        let (first, keep) = (self.first_panels[cell], lists[visits[0].query as usize].keep());
+        // Ties go to the lower row, so no list has room for later duplicates.
+        let (first, keep) = (self.first_panels[cell], lists[probes[0].query as usize].keep());
         let wanted = self.slots[first..self.first_panels[cell + 1]]
-            .partition_point(|slots| slots.copies as usize <= keep);
-        let ahead = self.panels.stretch(self.first_panels[next]..self.first_panels[next + 1]);
-        let tiles = (wanted * visits.len().div_ceil(TILE_QUERIES)).max(1);
-        let mut pieces = ahead.chunks(ahead.len().div_ceil(tiles).clamp(LINE, MOST_FETCHED_LINES * LINE));
-        for visits in visits.chunks(TILE_QUERIES) {
+            .partition_point(|slots| slots.duplicates as usize <= keep);
+        let ahead = self.panels.range(self.first_panels[next]..self.first_panels[next + 1]);
+        let tiles = (wanted * probes.len().div_ceil(TILE_QUERIES)).max(1);
+        let mut pieces = ahead.chunks(ahead.len().div_ceil(tiles).clamp(LINE, MAX_FETCHED_LINES * LINE));
+        for probes in probes.chunks(TILE_QUERIES) {
             let mut units = [1.0; TILE_QUERIES];
-            for (at, visit) in visits.iter().enumerate() {
+            for (at, probe) in probes.iter().enumerate() {
                 let (query, out) =
-                    (&queries[visit.query as usize * self.columns..], &mut scratch[at * words..]);
-                let length = (self.term == Term::ByteProducts).then_some(visit.length);
-                units[at] = bytes::encode_offset(simd, [query, origin], length, words, out);
+                    (&queries[probe.query as usize * self.columns..], &mut scratch[at * words..]);
+                let length = (self.term == Term::ByteProducts).then_some(probe.length);
+                units[at] = int8::encode_offset(simd, [query, origin], length, words, out);
             }
-            let group = tile_queries(visits.len(), |at| &scratch[at * words..][..words]);
+            let group = tile_queries(probes.len(), |at| &scratch[at * words..][..words]);
             // No score is within the limit of a query that only fills the tile.
             let mut limits = [f32::NAN; TILE_QUERIES];
-            for (limit, visit) in limits.iter_mut().zip(visits) {
-                *limit = visit.allowance(lists[visit.query as usize].limit());
+            for (limit, probe) in limits.iter_mut().zip(probes) {
+                *limit = probe.row_limit(lists[probe.query as usize].limit());
             }
             for panel in first..first + wanted {
                 prefetch_all(pieces.next().unwrap_or_default());
                 let (values, slots) = (self.panels.panel(panel), &self.slots[panel]);
                 let parts = match self.term {
                     Term::ByteProducts => {
-                        slots.parts(simd, bytes::products(simd, &group, values, &slots.corrections), &units)
+                        slots.parts(simd, int8::products(simd, &group, values, &slots.corrections), &units)
                     }
                     term => slots.parts(simd, tile(simd, term, &group, values), &units),
                 };
@@ -228,13 +228,13 @@ impl Cells {
                 while passed != 0 {
                     let at = passed.trailing_zeros() as usize;
                     passed &= passed - 1;
-                    let list = &mut lists[visits[at].query as usize];
-                    list.offer(simd, visits[at].scores(simd, parts[at]), rows);
-                    limits[at] = visits[at].allowance(list.limit());
+                    let list = &mut lists[probes[at].query as usize];
+                    list.offer(simd, probes[at].scores(simd, parts[at]), rows);
+                    limits[at] = probes[at].row_limit(list.limit());
                 }
                 if let Some(also) = &mut also {
-                    for (visit, &parts) in visits.iter().zip(&parts) {
-                        also(visit.query as usize, panel, visit.scores(simd, parts));
+                    for (probe, &parts) in probes.iter().zip(&parts) {
+                        also(probe.query as usize, panel, probe.scores(simd, parts));
                     }
                 }
             }
@@ -242,8 +242,8 @@ impl Cells {
     }
 }
 
-impl Slots {
-    /// The parts of the scores that depend on the rows, from each query's sums and the length of its step.
+impl PanelInfo {
+    /// The parts of the scores that depend on the rows, from each query's sums and its quantisation step.
     #[inline(always)]
     fn parts<S: Lanes>(
         &self,
@@ -262,15 +262,15 @@ impl Slots {
     }
 }
 
-impl Visit {
+impl Probe {
     #[inline(always)]
     fn scores<S: Lanes>(&self, simd: S, parts: [Vector<S>; 2]) -> [Vector<S>; 2] {
         [parts[0] + Vector::splat(simd, self.offset), parts[1] + Vector::splat(simd, self.offset)]
     }
 
-    /// No larger part gives a score within `limit`, however the sum is rounded.
+    /// The highest row-dependent part that can give a score within `limit`, allowing for rounding.
     #[inline(always)]
-    fn allowance(&self, limit: f32) -> f32 {
+    fn row_limit(&self, limit: f32) -> f32 {
         limit - self.offset + 2.0 * f32::EPSILON * (limit.abs() + self.offset.abs())
     }
 }

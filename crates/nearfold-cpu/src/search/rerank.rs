@@ -1,20 +1,23 @@
-//! Ranks shortlisted rows by their true distances.
+//! Re-ranks shortlisted rows by their true distances.
+//!
+//! Reading the candidates bounds it. Holding a row in registers is slower; tiles sized for the first-level cache, slices
+//! of columns, and products in place of differences are no faster.
 
 use nearfold_core::{MatrixView, Measure};
 
 use super::pairs::Pairs;
-use super::panels::{Term, with_term};
 use super::shortlist::Shortlist;
+use crate::panels::{Term, with_term};
 use crate::simd::{Aligned, LINE, Lanes, SimdLevel, Vector, prefetch, prefetch_far, with_simd};
 
-/// Rows compared with a query at once, which keeps several loads from memory in flight.
+/// Rows compared with a query at once, which keeps several loads from memory in flight. More gain nothing.
 const GROUP: usize = 4;
 /// How many candidates are fetched before their turn. Many have only one group, so each group fetches a whole row:
 /// line by line, since all at once would stall the loads of the queries.
 const ROWS_AHEAD: usize = 4;
 
 /// Narrower rows are read in less time than it takes to group the pairs.
-const LEAST_SHARED_COLUMNS: usize = 320;
+const MIN_BATCHED_COLUMNS: usize = 320;
 
 /// Writes the nearest of `list` to `query`, as many as `indices` holds.
 pub(super) fn write_nearest(
@@ -26,7 +29,7 @@ pub(super) fn write_nearest(
     output: (&mut [u32], &mut [f32]),
 ) {
     rescore(simd, data, measure, query, list.best());
-    list.write_least(output);
+    list.write_sorted(output);
 }
 
 /// Gives each listed row its true distance from `query`.
@@ -56,7 +59,7 @@ pub(super) fn rescore(
 
 /// The queries that are ranked together fit in the second-level cache with this many values. Processors with wider
 /// vectors have a larger one.
-fn shared_values(simd: SimdLevel) -> usize {
+fn batch_values(simd: SimdLevel) -> usize {
     10 * 1024 * simd.lanes().max(8)
 }
 
@@ -67,27 +70,27 @@ pub(crate) fn shared_bytes(
     queries: f64,
     candidates: f64,
 ) -> f64 {
-    let room = shared_values(simd);
-    if !are_shared(columns, room) {
+    let room = batch_values(simd);
+    if !is_batched(columns, room) {
         return 0.0;
     }
     4.0 * (room + rows) as f64 + Pairs::BYTES * candidates * queries.min((room / columns) as f64)
 }
 
-fn are_shared(columns: usize, room: usize) -> bool {
-    (LEAST_SHARED_COLUMNS..room / 16).contains(&columns)
+fn is_batched(columns: usize, room: usize) -> bool {
+    (MIN_BATCHED_COLUMNS..room / 16).contains(&columns)
 }
 
 /// Scratch space for [`rescore_all`].
 #[derive(Default)]
-pub(super) struct Shared {
+pub(super) struct RerankScratch {
     pairs: Pairs,
     distances: Vec<f32>,
     /// The queries, each at the start of a cache line.
     queries: Option<Aligned>,
 }
 
-/// The same for many queries, each near the one before. They share candidates, so the pairs are taken candidate by
+/// [`rescore`] for many queries, each near the one before. They share candidates, so the pairs are taken candidate by
 /// candidate, and each of these comes from memory once.
 pub(super) fn rescore_all(
     simd: SimdLevel,
@@ -95,10 +98,10 @@ pub(super) fn rescore_all(
     measure: Measure,
     queries: &[&[f32]],
     lists: &mut [Shortlist],
-    shared: &mut Shared,
+    scratch: &mut RerankScratch,
 ) {
-    let (columns, room) = (data.columns(), shared_values(simd));
-    if !are_shared(columns, room) {
+    let (columns, room) = (data.columns(), batch_values(simd));
+    if !is_batched(columns, room) {
         return queries
             .iter()
             .zip(lists)
@@ -106,7 +109,7 @@ pub(super) fn rescore_all(
     }
     let stride = columns.next_multiple_of(LINE);
     let together = queries.len().div_ceil(queries.len().div_ceil(room / stride));
-    let Shared { pairs, distances, queries: copies } = shared;
+    let RerankScratch { pairs, distances, queries: copies } = scratch;
     let copies = copies.get_or_insert_with(|| Aligned::zeroed(room));
     for (queries, lists) in queries.chunks(together).zip(lists.chunks_mut(together)) {
         pairs.group(lists, data.rows());
@@ -118,23 +121,23 @@ pub(super) fn rescore_all(
         with_simd!(simd, |simd| {
             for (at, &candidate) in candidates.iter().enumerate() {
                 let row = data.row(candidate as usize);
-                let (askers, out) = (&pairs.queries()[pairs.of(at)], &mut distances[pairs.of(at)]);
-                for (askers, out) in askers.chunks(GROUP).zip(out.chunks_mut(GROUP)) {
+                let (listed_by, out) = (&pairs.queries()[pairs.of(at)], &mut distances[pairs.of(at)]);
+                for (listed_by, out) in listed_by.chunks(GROUP).zip(out.chunks_mut(GROUP)) {
                     fetched = (fetched + 1).clamp(at + 1, at + ROWS_AHEAD);
                     let ahead = data.row(candidates[fetched.min(candidates.len() - 1)] as usize).as_ptr();
                     let fetch = |line: usize| prefetch_far(ahead.wrapping_add(line));
                     macro_rules! for_count {
                         ($count:literal) => {{
-                            let mut asked = [row; $count];
-                            for (asked, &query) in asked.iter_mut().zip(askers) {
-                                *asked = &copies[usize::from(query) * stride..][..columns];
+                            let mut batch = [row; $count];
+                            for (batch, &query) in batch.iter_mut().zip(listed_by) {
+                                *batch = &copies[usize::from(query) * stride..][..columns];
                             }
                             let sums =
-                                with_term!(Term::of(measure), |term| sums(simd, term, row, asked, fetch));
+                                with_term!(Term::of(measure), |term| sums(simd, term, row, batch, fetch));
                             out.copy_from_slice(&sums);
                         }};
                     }
-                    match askers.len() {
+                    match listed_by.len() {
                         1 => for_count!(1),
                         2 => for_count!(2),
                         3 => for_count!(3),

@@ -1,11 +1,11 @@
-//! Places along a Hilbert curve in one to three dimensions, by Skilling's transposed form.
+//! Indices along a Hilbert curve in one to three dimensions, by Skilling's transposed form.
 
 /// Points that are done together, one in each vector lane.
 pub(super) const BATCH: usize = 16;
 
 /// `cells` holds each point's cell along each axis, in `bits` bits.
 #[inline(always)]
-pub(super) fn places(mut cells: [[u32; BATCH]; 3], dims: usize, bits: u32) -> [u32; BATCH] {
+pub(super) fn indices(mut cells: [[u32; BATCH]; 3], dims: usize, bits: u32) -> [u32; BATCH] {
     for bit in (1..bits).rev() {
         let below = (1 << bit) - 1;
         for axis in 0..dims {
@@ -20,17 +20,17 @@ pub(super) fn places(mut cells: [[u32; BATCH]; 3], dims: usize, bits: u32) -> [u
             cells[0] = first;
         }
     }
-    // The interleaved bits are the place's Gray code.
-    let mut places = [0; BATCH];
+    // The interleaved bits are the index's Gray code.
+    let mut indices = [0; BATCH];
     for bit in (0..bits).rev() {
         for cells in &cells[..dims] {
-            places
+            indices
                 .iter_mut()
                 .zip(cells)
-                .for_each(|(place, cell)| *place = *place << 1 | (*place ^ cell >> bit) & 1);
+                .for_each(|(index, cell)| *index = *index << 1 | (*index ^ cell >> bit) & 1);
         }
     }
-    places
+    indices
 }
 
 #[cfg(test)]
@@ -41,10 +41,10 @@ mod tests {
     fn the_curve_visits_every_cell_in_single_steps() {
         for dims in 1..=3 {
             let cell = |at: u32| [0, 1, 2].map(|axis| at >> (3 * axis) & 7);
-            let place = |at: u32| places(cell(at).map(|along| [along; BATCH]), dims, 3)[0];
+            let index = |at: u32| indices(cell(at).map(|along| [along; BATCH]), dims, 3)[0];
             let mut order: Vec<u32> = (0..1 << (3 * dims)).collect();
-            order.sort_by_key(|&at| place(at));
-            assert!(order.iter().zip(0..).all(|(&at, rank)| place(at) == rank));
+            order.sort_by_key(|&at| index(at));
+            assert!(order.iter().zip(0..).all(|(&at, rank)| index(at) == rank));
             let step = |pair: &[u32]| {
                 (0..3).map(|axis| cell(pair[0])[axis].abs_diff(cell(pair[1])[axis])).sum::<u32>()
             };

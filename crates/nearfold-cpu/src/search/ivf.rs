@@ -1,32 +1,31 @@
-//! A partitioned index: each query scans the cells whose centres are nearest, and ranks the best rows found.
+//! An inverted file (IVF): k-means divides the rows into cells, and a query scans the cells with the nearest centres.
 
-use nearfold_core::backend::{ColumnMap, IvfPlan, SearchParams};
-use nearfold_core::{Context, Matrix, MatrixView, Measure, Neighbors, Result};
+use nearfold_core::backend::{ColumnMap, IvfPlan};
+use nearfold_core::{Context, Matrix, MatrixView, Measure, Result};
 use rayon::prelude::*;
 
-use super::cells::Cells;
 use super::centres::{Centres, Scores};
-use super::panels::{TILE_QUERIES, Term};
+use super::inverted_lists::InvertedLists;
 use super::select::entry;
-use super::visits::{Lists, Work};
-use super::{Asked, kmeans, project_each, remainders};
+use super::{kmeans, residuals};
+use crate::panels::{TILE_QUERIES, Term};
 use crate::simd::SimdLevel;
-use crate::tables::select_rows;
+use crate::tables::blocks::select_rows;
 
-pub struct Index {
+pub struct IvfIndex {
     pub(super) simd: SimdLevel,
     pub(super) measure: Measure,
     /// The rows, if they are compared in a projection.
     pub(super) projected: Option<Matrix>,
     pub(super) projection: Option<(ColumnMap, Matrix)>,
-    /// What each row adds to its scores for the projection's [`remainders`]. Empty without one.
+    /// What each row adds to its scores for the projection's [`residuals`]. Empty without one.
     pub(super) biases: Vec<f32>,
     pub(super) centres: Centres,
-    pub(super) cells: Cells,
+    pub(super) cells: InvertedLists,
     pub(super) cells_of_rows: Vec<u32>,
 }
 
-impl Index {
+impl IvfIndex {
     pub(super) fn build(
         simd: SimdLevel,
         data: MatrixView<'_>,
@@ -35,7 +34,7 @@ impl Index {
     ) -> Result<Self> {
         let map = ColumnMap { offset: plan.centre.clone(), scale: vec![1.0; data.columns()] };
         let (projected, squares) =
-            plan.projection.as_ref().map(|axes| remainders::project(simd, data, &map, axes.view())).unzip();
+            plan.projection.as_ref().map(|axes| residuals::project(simd, data, &map, axes.view())).unzip();
         let coarse = projected.as_ref().map_or(data, Matrix::view);
         let training = select_rows(coarse, &plan.training_rows);
         let means = kmeans::train(simd, training.view(), plan.cells, context.part(0.0, 0.5))?;
@@ -43,9 +42,9 @@ impl Index {
         let mut centres = Centres::new(simd, Term::SquaredDifference, means, plan.quantized);
         let cells_of_rows = kmeans::assign(&centres, coarse, context.part(0.5, 1.0))?;
         let biases = projected.as_ref().zip(squares).map_or_else(Vec::new, |(rows, squares)| {
-            remainders::biases(simd, [data, rows.view()], squares, plan.cells, &cells_of_rows)
+            residuals::biases(simd, [data, rows.view()], squares, plan.cells, &cells_of_rows)
         });
-        let cells = Cells::pack(simd, plan, (coarse, &biases), centres.rows(), &cells_of_rows);
+        let cells = InvertedLists::pack(simd, plan, (coarse, &biases), centres.rows(), &cells_of_rows);
         if term != Term::SquaredDifference {
             centres = Centres::new(simd, term, centres.rows().to_matrix(), plan.quantized);
         }
@@ -53,7 +52,7 @@ impl Index {
         Ok(Self { simd, measure, projected, projection, biases, centres, cells, cells_of_rows })
     }
 
-    /// The table's rows as the cells hold them.
+    /// The rows that the cells are made of: projected, if there is a projection.
     pub(super) fn coarse<'a>(&'a self, data: MatrixView<'a>) -> MatrixView<'a> {
         self.projected.as_ref().map_or(data, Matrix::view)
     }
@@ -79,30 +78,5 @@ impl Index {
             },
         );
         ranks
-    }
-
-    pub(super) fn search(
-        &self,
-        data: MatrixView<'_>,
-        asked: &Asked<'_>,
-        k: usize,
-        params: SearchParams,
-        context: Context<'_>,
-    ) -> Result<Neighbors> {
-        let projection = self.projection.as_ref().filter(|_| !asked.from_table);
-        let others = projection.map(|(map, axes)| project_each(self.simd, asked.source, map, axes.view()));
-        let coarse = others.as_ref().map_or(self.coarse(asked.source), Matrix::view);
-        let cells = match asked.from_table {
-            true => &self.cells_of_rows,
-            false => &kmeans::assign(&self.centres, coarse, context.part(0.0, 0.0))?,
-        };
-        let mut lists = Lists::new(asked.rows.len(), k);
-        let outputs = lists.outputs();
-        Work::new(self, asked, coarse, cells).run(params.candidates, context, |task| {
-            task.plan_visits(params.probes, k, |_, cells| cells.len());
-            task.pay_visits();
-            task.rank(data, &outputs);
-        })?;
-        Ok(lists.into_neighbors())
     }
 }

@@ -4,9 +4,9 @@ use nearfold_core::backend::ColumnMap;
 use nearfold_core::{Matrix, MatrixView};
 use rayon::prelude::*;
 
-use super::panels::{Panels, TILE_QUERIES, Term, score_all};
+use super::blocks::map_rows;
+use crate::panels::{Panels, TILE_QUERIES, Term, score_all};
 use crate::simd::{SimdLevel, with_simd};
-use crate::tables::map_rows;
 
 /// The mapped rows times `basis`.
 pub(crate) fn project_each(

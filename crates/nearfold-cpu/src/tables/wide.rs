@@ -1,7 +1,7 @@
 //! Products with a table whose rows are so wide that a block of them would not stay in cache.
 //!
 //! The table is mapped a tile at a time, and each task owns its part of the result. With a narrow basis, reading a tile
-//! takes as long as multiplying by it. So the next is fetched meanwhile, which a library's product would not do.
+//! takes as long as multiplying by it. So the next is fetched meanwhile, which faer's product would not do.
 
 use std::ops::Range;
 
@@ -9,18 +9,18 @@ use nearfold_core::backend::ColumnMap;
 use nearfold_core::{Matrix, MatrixView, Result};
 use rayon::prelude::*;
 
+use super::blocks::map_values;
 use crate::simd::{Aligned, LINE, Lanes, SimdLevel, Vector, prefetch_far, with_simd};
-use crate::tables::map_values;
 
-pub(crate) const LEAST_COLUMNS: usize = 4096;
+pub(crate) const MIN_COLUMNS: usize = 4096;
 /// The most rows of a result that are summed in registers at once. It divides both sides of a tile.
-const MOST_ABREAST: usize = 12;
+const MAX_UNROLL: usize = 12;
 const TILE_ROWS: usize = 48;
 const TILE_COLUMNS: usize = 480;
 /// Rows that are summed in `f32` before their sum joins one in `f64`.
 const LEAF_ROWS: usize = 32 * TILE_ROWS;
 
-/// A table under a map. Use it inside the pool.
+/// A table and the map of its columns. Use it inside the pool.
 pub(crate) struct Wide<'a> {
     pub simd: SimdLevel,
     pub data: MatrixView<'a>,
@@ -39,7 +39,7 @@ impl Wide<'_> {
         Matrix::new(values, self.data.rows(), wanted)
     }
 
-    /// The transpose times that, row after row.
+    /// `Zᵀ · Z · basis`, in row-major order.
     pub fn gram_times(&self, basis: MatrixView<'_>) -> Vec<f64> {
         let (wanted, width) = (basis.columns(), basis.columns().next_multiple_of(LINE));
         let (basis, mut totals) = (padded(basis, width), vec![0.0; self.data.columns() * wanted]);
@@ -124,7 +124,7 @@ fn padded(basis: MatrixView<'_>, width: usize) -> Aligned {
     values
 }
 
-/// Adds the tile, or its transpose, times `right` to `out`. These are whole lines wide.
+/// Adds the tile, or its transpose, times `right` to `out`. Both are a whole number of cache lines wide.
 #[inline(always)]
 fn add_product<S: Lanes, const TRANSPOSED: bool>(
     simd: S,
@@ -135,14 +135,14 @@ fn add_product<S: Lanes, const TRANSPOSED: bool>(
 ) {
     let (height, depth) = if TRANSPOSED { (TILE_COLUMNS, TILE_ROWS) } else { (TILE_ROWS, TILE_COLUMNS) };
     let (lanes, vectors, width) = (S::F32_LANES, LINE / S::F32_LANES, right.len() / depth);
-    let (abreast, zero) = (MOST_ABREAST / vectors.min(2), Vector::splat(simd, 0.0));
+    let (unroll, zero) = (MAX_UNROLL / vectors.min(2), Vector::splat(simd, 0.0));
     assert!(tile.len() == height * depth && width.is_multiple_of(LINE));
-    for first in (0..height).step_by(abreast) {
+    for first in (0..height).step_by(unroll) {
         for panel in (0..width).step_by(LINE) {
-            let mut sums = [[zero; LINE]; MOST_ABREAST];
+            let mut sums = [[zero; LINE]; MAX_UNROLL];
             for steps in 0..depth / 4 {
                 // This rate spreads a tile's lines over most of its product.
-                for _ in 0..abreast / 3 {
+                for _ in 0..unroll / 3 {
                     if let Some(line) = to_fetch.next() {
                         prefetch_far(line);
                     }
@@ -151,9 +151,9 @@ fn add_product<S: Lanes, const TRANSPOSED: bool>(
                     // SAFETY: `right` has `depth` rows, each of whole lines.
                     let line =
                         unsafe { right.get_unchecked(step * width + panel..step * width + panel + LINE) };
-                    for (sums, row) in sums[..abreast].iter_mut().zip(first..) {
+                    for (sums, row) in sums[..unroll].iter_mut().zip(first..) {
                         let at = if TRANSPOSED { step * height + row } else { row * depth + step };
-                        // SAFETY: `abreast` divides `height`, so `row` is below it.
+                        // SAFETY: `unroll` divides `height`, so `row` is below it.
                         let value = Vector::splat(simd, unsafe { *tile.get_unchecked(at) });
                         for (vector, sum) in sums[..vectors].iter_mut().enumerate() {
                             *sum = value.mul_add(Vector::load(simd, &line[vector * lanes..]), *sum);
@@ -161,7 +161,7 @@ fn add_product<S: Lanes, const TRANSPOSED: bool>(
                     }
                 }
             }
-            for (sums, row) in sums[..abreast].iter().zip(first..) {
+            for (sums, row) in sums[..unroll].iter().zip(first..) {
                 for (vector, &sum) in sums[..vectors].iter().enumerate() {
                     let out = &mut out[row * width + panel + vector * lanes..];
                     (Vector::load(simd, out) + sum).store(out);
@@ -177,7 +177,7 @@ mod tests {
     use nearfold_core::random::Key;
 
     use super::*;
-    use crate::Cpu;
+    use crate::device::Cpu;
 
     fn noise(rows: usize, columns: usize, key: u64) -> Matrix {
         Matrix::from_fn(rows, columns, |row, column| Key(key).signed_unit((row * columns + column) as u64))
@@ -192,7 +192,7 @@ mod tests {
         for (rows, columns, width) in
             [(1, 4096, 1), (96, 4320, 16), (101, 4099, 35), (LEAF_ROWS + 5, 4097, 2)]
         {
-            assert!(columns >= LEAST_COLUMNS);
+            assert!(columns >= MIN_COLUMNS);
             let (data, basis) = (noise(rows, columns, 1), noise(columns, width, 2));
             let [offset, scale] = [3, 4].map(|key| noise(1, columns, key).values().to_vec());
             let mapped =

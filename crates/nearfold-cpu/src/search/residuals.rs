@@ -1,8 +1,8 @@
-//! What a projection leaves out of each row.
+//! Adds an estimate of each row's PCA residual to the coarse distance.
 //!
-//! A true squared distance is the projected one plus `‖r − s‖²`, for the rows' remainders `r` and `s`. If these were
+//! A true squared distance is the projected one plus `‖r − s‖²`, for the rows' residuals `r` and `s`. If these were
 //! unrelated, that would be about `‖r‖² + ‖s‖²`. Those of near rows are partly alike, so a share of it is added to each
-//! score, and the share is fitted to the table.
+//! score, and the share is fitted to the table by regression. A cross term in the estimate gains nothing.
 
 use nearfold_core::backend::ColumnMap;
 use nearfold_core::{Matrix, MatrixView};
@@ -11,17 +11,17 @@ use rayon::prelude::*;
 use super::select::{entry, score_of};
 use crate::parallel::Disjoint;
 use crate::simd::{SimdLevel, Vector, with_simd};
-use crate::tables::project_and_visit;
+use crate::tables::blocks::project_and_visit;
 
 /// The fit takes the first row of each cell, and the nearest few of its next rows.
 const CELL_ROWS: usize = 128;
 const NEAR_ROWS: usize = 12;
-/// True neighbours are nearer than those, and their remainders more alike.
-const SHRINKING: f64 = 0.8;
-/// One row in so many has its remainder cut down to the largest of the others, since a small group may share it.
-const EXCEPTIONAL: usize = 64;
+/// True neighbours are nearer than those, and their residuals more alike.
+const SHRINKAGE: f64 = 0.8;
+/// The largest residuals, one in this many, are capped, since a small group of near rows may share one.
+const OUTLIER_PERIOD: usize = 64;
 
-/// The projected rows, and the squared length of each one's remainder.
+/// The projected rows, and the squared length of each one's residual.
 pub(super) fn project(
     simd: SimdLevel,
     data: MatrixView<'_>,
@@ -41,19 +41,20 @@ pub(super) fn project(
     (projected, squares)
 }
 
-/// Each row's part of its scores, from the squared lengths of the `remainders`.
+/// What each row adds to its scores, from the squared lengths of the `residuals`.
 pub(super) fn biases(
     simd: SimdLevel,
     [whole, projected]: [MatrixView<'_>; 2],
-    mut remainders: Vec<f32>,
+    mut residuals: Vec<f32>,
     cells: usize,
     cells_of_rows: &[u32],
 ) -> Vec<f32> {
     let square = |a: &[f32], b: &[f32]| with_simd!(simd, |simd| Vector::squared_distance(simd, a, b));
-    let cap = *remainders.clone().select_nth_unstable_by(whole.rows() / EXCEPTIONAL, |a, b| b.total_cmp(a)).1;
+    let cap =
+        *residuals.clone().select_nth_unstable_by(whole.rows() / OUTLIER_PERIOD, |a, b| b.total_cmp(a)).1;
     let mut members = vec![Vec::new(); cells];
     for (row, &cell) in cells_of_rows.iter().enumerate() {
-        if members[cell as usize].len() < CELL_ROWS && remainders[row] <= cap {
+        if members[cell as usize].len() < CELL_ROWS && residuals[row] <= cap {
             members[cell as usize].push(row);
         }
     }
@@ -63,15 +64,15 @@ pub(super) fn biases(
         near.sort_unstable();
         let pair = |&listed: &u64| {
             let row = listed as u32 as usize;
-            [remainders[row], square(whole.row(query), whole.row(row)) - score_of(listed)].map(f64::from)
+            [residuals[row], square(whole.row(query), whole.row(row)) - score_of(listed)].map(f64::from)
         };
         covariance_and_variance(&Vec::from_iter(near.iter().take(NEAR_ROWS).map(pair)))
     };
     let moments: Vec<_> = members.par_iter().filter_map(|rows| rows.split_first()).map(moments).collect();
     let [covariance, variance] = [0, 1].map(|at| moments.iter().map(|sums| sums[at]).sum::<f64>());
-    let share = if variance > 0.0 { SHRINKING * (covariance / variance).clamp(0.0, 1.0) } else { 0.0 };
-    remainders.iter_mut().for_each(|remainder| *remainder = remainder.min(cap) * share as f32);
-    remainders
+    let share = if variance > 0.0 { SHRINKAGE * (covariance / variance).clamp(0.0, 1.0) } else { 0.0 };
+    residuals.iter_mut().for_each(|residual| *residual = residual.min(cap) * share as f32);
+    residuals
 }
 
 /// `Σ (x − x̄) y` and `Σ (x − x̄)²`.
@@ -87,7 +88,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn unrelated_remainders_count_and_shared_ones_do_not() {
+    fn unrelated_residuals_count_and_shared_ones_do_not() {
         const KEPT: usize = 4;
         let cells = Vec::from_iter((0..2000).map(|row| row % 20));
         let noise = |row: usize, column: usize| Key(row as u64).signed_unit(column as u64);
@@ -100,11 +101,11 @@ mod tests {
             let map = ColumnMap { offset: vec![0.0; 64], scale: vec![1.0; 64] };
             let (projected, squares) = project(SimdLevel::best(), whole.view(), &map, axes.view());
             let found = biases(SimdLevel::best(), [whole.view(), projected.view()], squares, 21, &cells);
-            let remainder = |row| whole.row(row)[KEPT..].iter().map(|value| value * value).sum::<f32>();
-            let mut sorted = Vec::from_iter((0..cells.len()).map(remainder));
+            let residual = |row| whole.row(row)[KEPT..].iter().map(|value| value * value).sum::<f32>();
+            let mut sorted = Vec::from_iter((0..cells.len()).map(residual));
             sorted.sort_by(|a, b| b.total_cmp(a));
             for (row, bias) in found.into_iter().enumerate() {
-                let share = bias / remainder(row).min(sorted[cells.len() / EXCEPTIONAL]);
+                let share = bias / residual(row).min(sorted[cells.len() / OUTLIER_PERIOD]);
                 assert!(shares.contains(&share), "offset {offset}, row {row}: {share}");
             }
         }

@@ -1,0 +1,129 @@
+//! The data table, and passes over it in blocks of rows that stay in cache.
+
+use std::ops::Range;
+
+use faer::linalg::matmul::matmul;
+use faer::{Accum, MatMut, MatRef, Par};
+use nearfold_core::backend::ColumnMap;
+use nearfold_core::{Matrix, MatrixView};
+use rayon::prelude::*;
+
+use crate::device::Cpu;
+use crate::parallel::{add_sums, reduce};
+use crate::simd::{SimdLevel, with_simd};
+
+/// Rows that are summed in `f32` before their sum joins one in `f64`.
+pub(super) const LEAF_ROWS: usize = 1024;
+/// A mapped block of this many values stays in the second-level cache between its two products.
+pub(super) const BLOCK_VALUES: usize = 64 * 1024;
+
+pub enum Table<'a> {
+    Borrowed(MatrixView<'a>),
+    Owned(Matrix),
+}
+
+impl Table<'_> {
+    pub fn view(&self) -> MatrixView<'_> {
+        match self {
+            Self::Borrowed(view) => *view,
+            Self::Owned(matrix) => matrix.view(),
+        }
+    }
+}
+
+impl Cpu {
+    /// The total of what `add` adds to a `columns × width` sum, over all blocks of the mapped table.
+    pub(super) fn sum_over_blocks(
+        &self,
+        data: MatrixView<'_>,
+        map: &ColumnMap,
+        width: usize,
+        add: impl Fn(MatRef<'_, f32>, MatMut<'_, f32>) + Sync,
+    ) -> Vec<f64> {
+        let (columns, step) = (data.columns(), block_rows(data));
+        let leaf = |rows: Range<usize>| {
+            let (mut sum, mut mapped) =
+                (vec![0.0; columns * width], vec![0.0; step.min(rows.len()) * columns]);
+            for from in rows.clone().step_by(step) {
+                let count = step.min(rows.end - from);
+                let mapped = &mut mapped[..count * columns];
+                map_rows(self.simd, data, from..from + count, map, mapped);
+                let block = MatRef::from_row_major_slice(mapped, count, columns);
+                add(block, MatMut::from_row_major_slice_mut(&mut sum, columns, width));
+            }
+            sum.into_iter().map(f64::from).collect()
+        };
+        // A wide table with few rows still has work for every thread.
+        let leaf_rows = (data.rows() / 16).clamp(step.min(LEAF_ROWS), LEAF_ROWS);
+        self.install(|| reduce(0..data.rows(), leaf_rows, &leaf, &add_sums))
+    }
+}
+
+pub(crate) fn select_rows(data: MatrixView<'_>, rows: &[u32]) -> Matrix {
+    let mut values = vec![0.0; rows.len() * data.columns()];
+    let targets = values.par_chunks_mut(data.columns()).zip(rows).with_min_len(64);
+    targets.for_each(|(out, &row)| out.copy_from_slice(data.row(row as usize)));
+    Matrix::new(values, rows.len(), data.columns()).expect("the shape matches")
+}
+
+/// The mapped table times `basis`. `visit` gets each block of mapped rows while it is in cache, and their numbers.
+pub(crate) fn project_and_visit(
+    simd: SimdLevel,
+    data: MatrixView<'_>,
+    map: &ColumnMap,
+    basis: MatrixView<'_>,
+    visit: impl Fn(Range<usize>, &[f32]) + Sync,
+) -> Matrix {
+    fill_blocks(data, basis.columns(), |rows, out, mapped| {
+        mapped.resize(rows.len() * data.columns(), 0.0);
+        map_rows(simd, data, rows.clone(), map, mapped);
+        visit(rows.clone(), mapped);
+        let block = MatRef::from_row_major_slice(mapped, rows.len(), data.columns());
+        let out = MatMut::from_row_major_slice_mut(out, rows.len(), basis.columns());
+        matmul(out, Accum::Replace, block, as_faer(basis), 1.0, Par::Seq);
+    })
+}
+
+pub(super) fn as_faer(matrix: MatrixView<'_>) -> MatRef<'_, f32> {
+    MatRef::from_row_major_slice(matrix.values(), matrix.rows(), matrix.columns())
+}
+
+fn block_rows(data: MatrixView<'_>) -> usize {
+    (BLOCK_VALUES / data.columns()).clamp(48, LEAF_ROWS)
+}
+
+/// A matrix with a row for each of `data`'s, from `fill(rows, their zeroed output, scratch)`.
+pub(super) fn fill_blocks(
+    data: MatrixView<'_>,
+    width: usize,
+    fill: impl Fn(Range<usize>, &mut [f32], &mut Vec<f32>) + Sync,
+) -> Matrix {
+    let step = block_rows(data);
+    let mut values = vec![0.0; data.rows() * width];
+    values.par_chunks_mut(step * width).enumerate().for_each_init(Vec::new, |scratch, (block, out)| {
+        fill(block * step..block * step + out.len() / width, out, scratch);
+    });
+    Matrix::new(values, data.rows(), width).expect("the shape matches")
+}
+
+pub(crate) fn map_rows(
+    simd: SimdLevel,
+    data: MatrixView<'_>,
+    rows: Range<usize>,
+    map: &ColumnMap,
+    out: &mut [f32],
+) {
+    with_simd!(simd, |_simd| {
+        for (row, out) in rows.clone().zip(out.chunks_exact_mut(data.columns())) {
+            map_values(data.row(row), map, 0..data.columns(), out);
+        }
+    });
+}
+
+#[inline(always)]
+pub(crate) fn map_values(row: &[f32], map: &ColumnMap, columns: Range<usize>, out: &mut [f32]) {
+    let [values, offsets, scales] = [row, &map.offset, &map.scale].map(|all| &all[columns.clone()]);
+    for (((out, value), offset), scale) in out.iter_mut().zip(values).zip(offsets).zip(scales) {
+        *out = (value - offset) * scale;
+    }
+}
