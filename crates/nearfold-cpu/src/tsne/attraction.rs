@@ -11,6 +11,7 @@ use std::ops::Range;
 use nearfold_core::Graph;
 use rayon::prelude::*;
 
+use super::forces;
 use crate::locality::ranks;
 use crate::parallel::{Disjoint, PerThread};
 use crate::segments::{Segment, block_rows, segments};
@@ -225,14 +226,13 @@ fn sum_segments<S: Lanes, const N: usize>(
             #[inline(always)]
             |lane| &targets[usize::from(indices[lane])],
         );
-        let mut spread = Vector::splat(simd, dof);
-        for (delta, place) in deltas[..axes].iter_mut().zip(positions) {
-            *delta = place - *delta;
-            spread = delta.mul_add(*delta, spread);
+        for (delta, position) in deltas[..axes].iter_mut().zip(positions) {
+            *delta = position - *delta;
         }
-        let pull = Vector::from_halves(simd, bytemuck::cast_slice(&edge_vector[words..])) / spread;
+        let shares = Vector::from_halves(simd, bytemuck::cast_slice(&edge_vector[words..]));
+        let factor = forces::attraction(shares, Vector::splat(simd, dof), &deltas[..axes]);
         for (sum, delta) in sums[..axes].iter_mut().zip(deltas) {
-            *sum = pull.mul_add(delta, *sum);
+            *sum = factor.mul_add(delta, *sum);
         }
     }
     sums

@@ -1,5 +1,6 @@
 //! Repulsion over all pairs: `Σ_j q_ij² (y_i − y_j)` and `Z = Σ_{i≠j} q_ij`.
 
+use super::forces::cauchy;
 use super::point::Point;
 use crate::pool::{Team, pieces};
 use crate::simd::{Lanes, MAX_LANES, SimdLevel, Vector, with_simd};
@@ -58,7 +59,7 @@ fn repel_one<S: Lanes>(simd: S, [xs, ys]: &[Vec<f32>; 2], rows: usize, row: usiz
             one
         };
         let (dx, dy) = (x - Vector::load(simd, xs), y - Vector::load(simd, ys));
-        let q = counted / dx.mul_add(dx, dy.mul_add(dy, one));
+        let q = cauchy(simd, counted, &[dy, dx]);
         sums = [(q * q).mul_add(dx, sums[0]), (q * q).mul_add(dy, sums[1]), sums[2] + q];
     }
     [sums[0].sum(), sums[1].sum(), sums[2].sum()]

@@ -6,8 +6,10 @@ mod convolution;
 mod divergence;
 mod exact;
 mod fft;
+mod forces;
 mod hilbert;
 mod mesh;
+pub(crate) mod placing;
 mod point;
 mod spectrum;
 mod spline;
@@ -26,10 +28,10 @@ use crate::simd::{SimdLevel, with_simd};
 use attraction::{Edges, TargetPoints};
 pub(crate) use attraction::{most_padding, tile_bytes};
 use exact::Exact;
+use forces::{descend, repulsion_scale};
 use mesh::Mesh;
 use point::{padded, planar, planar_mut};
 use traversal::Traversal;
-pub(crate) use traversal::repulsion_at;
 use tree::BarnesHutTree;
 
 const EXACT_ROWS: usize = 2500;
@@ -159,12 +161,15 @@ impl<const N: usize> State<N> {
             self.add_attraction(step, block, forces);
         };
         let solve = |team: &mut Team<'_>| mesh.solve(team, grid, planar(&self.points));
-        let push =
-            push(team.for_each_in_background(pieces(&mut forces, self.edges.block_rows), attract, solve));
+        let scale = repulsion_scale(team.for_each_in_background(
+            pieces(&mut forces, self.edges.block_rows),
+            attract,
+            solve,
+        ));
         self.next = forces;
         self.advance(team, step, |state, block, forces| {
             let points = &state.points[block * state.edges.block_rows..][..forces.len()];
-            mesh.add_repulsion(push, planar(points), planar_mut(forces));
+            mesh.add_repulsion(scale, planar(points), planar_mut(forces));
         });
         self.mesh = Some(mesh);
     }
@@ -187,9 +192,9 @@ impl<const N: usize> State<N> {
 
     /// Adds the attraction to the repulsion in `next`, and moves the points.
     fn finish_iteration(&mut self, team: &mut Team<'_>, step: &TsneStep, normalizer: f64) {
-        let push = push(normalizer);
+        let scale = repulsion_scale(normalizer);
         self.advance(team, step, |state, block, forces| {
-            forces.as_flattened_mut().iter_mut().for_each(|force| *force *= push);
+            forces.as_flattened_mut().iter_mut().for_each(|force| *force *= scale);
             state.add_attraction(step, block, forces);
         });
     }
@@ -276,36 +281,6 @@ impl<const N: usize> State<N> {
     fn layout(&self) -> Matrix {
         let points = self.points_in_graph_order();
         Matrix::from_fn(points.len(), self.dims, |row, axis| points[row][axis])
-    }
-}
-
-/// The repulsion's factor in the gradient.
-fn push(normalizer: f64) -> f32 {
-    -normalizer.max(TsneStep::MIN_NORMALIZER).recip() as f32
-}
-
-/// Replaces the gradients in `next` by the moved points.
-#[inline(always)]
-fn descend<const N: usize>(
-    step: &TsneStep,
-    points: &[[f32; N]],
-    next: &mut [[f32; N]],
-    velocities: &mut [[f32; N]],
-    gains: &mut [[f32; N]],
-) {
-    let sign = |value: f32| i32::from(value > 0.0) - i32::from(value < 0.0);
-    let coordinates = velocities.as_flattened_mut().iter_mut().zip(gains.as_flattened_mut());
-    for ((velocity, gain), &gradient) in coordinates.zip(next.as_flattened()) {
-        let decayed = *gain * TsneStep::GAIN_DECAY + TsneStep::GAIN_FLOOR;
-        *gain = if sign(gradient) == sign(*velocity) { decayed } else { *gain + TsneStep::GAIN_RISE };
-        *velocity = step.momentum * *velocity - step.learning_rate * *gain * gradient;
-    }
-    for ((next, point), velocity) in next.iter_mut().zip(points).zip(velocities) {
-        if velocity.iter().map(|speed| speed * speed).sum::<f32>() > step.max_step * step.max_step {
-            let shrink = step.max_step / velocity.iter().copied().fold(0.0, f32::hypot);
-            *velocity = velocity.map(|speed| speed * shrink);
-        }
-        *next = std::array::from_fn(|axis| point[axis] + velocity[axis]);
     }
 }
 

@@ -5,6 +5,8 @@ use std::f64::consts::TAU;
 use rayon::prelude::*;
 use rustfft::FftPlanner;
 
+use super::forces::precise_student;
+
 /// The kernel's spectrum, divided by the square of the spline's and by the transforms' own gain. It has frequencies
 /// `0..=nodes` on both axes; the rest mirror them.
 pub(super) fn spectrum(nodes: usize, spacing: f32, dof: f32) -> Vec<f64> {
@@ -29,10 +31,8 @@ pub(super) fn spectrum(nodes: usize, spacing: f32, dof: f32) -> Vec<f64> {
         });
         rows
     };
-    let once = transform_rows(&|a, b| {
-        let spread = 1.0 + f64::from(spacing).powi(2) * (a * a + b * b) as f64 / f64::from(dof);
-        if dof == 1.0 { spread.recip() } else { spread.powf(-f64::from(dof)) }
-    });
+    let once =
+        transform_rows(&|a, b| precise_student(dof, f64::from(spacing).powi(2) * (a * a + b * b) as f64));
     let mut twice = transform_rows(&|a, b| once[b * half + a]);
     let undo: Vec<f64> = (0..half)
         .map(|at| (3.0 / (2.0 + (TAU * at as f64 / side as f64).cos())).powi(2) / side as f64)

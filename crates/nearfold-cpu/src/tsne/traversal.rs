@@ -3,15 +3,14 @@
 use std::ops::Range;
 
 use nearfold_core::backend::Tree;
-use nearfold_core::{Matrix, MatrixView, Result};
-use rayon::prelude::*;
 
+use super::forces::{cauchy, student};
 use super::point::padded;
 use super::tree::{BarnesHutTree, Corners, Mass, enclose};
 use crate::parallel::{Disjoint, reduce};
 use crate::simd::{Lanes, SimdLevel, Vector, with_simd};
 
-const GROUP: usize = Tree::GROUP;
+pub(super) const GROUP: usize = Tree::GROUP;
 /// The highest level whose nodes fit inside a group.
 const GROUP_LEVEL: usize = 2;
 /// The interaction list is applied this many masses at a time, while they are in the first-level cache.
@@ -61,7 +60,7 @@ impl Traversal<'_> {
     }
 
     /// `target(at)` gives each of `count` targets. If they are points of the tree, `own` holds their places.
-    fn sums(self, count: usize, target: impl Fn(usize) -> Mass, own: Range<usize>) -> Sums {
+    pub fn sums(self, count: usize, target: impl Fn(usize) -> Mass, own: Range<usize>) -> Sums {
         let points: [[f32; 3]; GROUP] = std::array::from_fn(|at| padded(&target(at.min(count - 1))));
         let targets = [0, 1, 2].map(|axis| points.map(|point| point[axis]));
         let bounds = points.iter().fold([points[0]; 2], |bounds, &point| enclose(bounds, [point; 2]));
@@ -149,16 +148,12 @@ impl Interactions<'_> {
                 *own = Vector::load(simd, &targets[lane..]);
             }
             for (at, mass) in self.masses.iter().enumerate() {
-                let (mut deltas, mut spread) = (own, if PLAIN { one } else { zero });
+                let mut deltas = own;
                 for (delta, &other) in deltas.iter_mut().zip(mass) {
                     *delta = *delta - Vector::splat(simd, other);
-                    spread = delta.mul_add(*delta, spread);
                 }
-                if !PLAIN {
-                    spread = spread.mul_add(Vector::splat(simd, self.dof.recip()), one);
-                }
-                let near = one / spread;
-                let kernel = if PLAIN || self.dof == 1.0 { near } else { spread.inverse_power(self.dof) };
+                let [w, kernel] =
+                    if PLAIN { [cauchy(simd, one, &deltas); 2] } else { student(simd, self.dof, &deltas) };
                 // A target's own 1 is masked, not subtracted afterwards: it would swamp a sparse layout's sum.
                 let q = kernel
                     * match !PLAIN && are_targets {
@@ -167,7 +162,7 @@ impl Interactions<'_> {
                     };
                 total = total + q;
                 for (force, delta) in forces.iter_mut().zip(deltas) {
-                    *force = (q * near).mul_add(delta, *force);
+                    *force = (q * w).mul_add(delta, *force);
                 }
             }
             for (sums, force) in sums.iter_mut().zip(forces) {
@@ -176,26 +171,4 @@ impl Interactions<'_> {
             (Vector::load(simd, &sums[3][lane..]) + total).store(&mut sums[3][lane..]);
         }
     }
-}
-
-/// See [`nearfold_core::backend::Placing::repulsion_at`].
-pub(crate) fn repulsion_at(
-    simd: SimdLevel,
-    map: MatrixView<'_>,
-    targets: MatrixView<'_>,
-    dof: f32,
-    theta: f32,
-) -> Result<Matrix> {
-    let (dims, mut tree) = (map.columns(), BarnesHutTree::new(map.rows(), map.columns()));
-    tree.sort(simd, |row| padded(map.row(row)));
-    tree.refit(|row| padded(map.row(row)));
-    let (traversal, mut forces) =
-        (Traversal { simd, tree: &tree, theta, dof }, vec![0.0; targets.values().len()]);
-    forces.par_chunks_mut(GROUP * dims).enumerate().for_each(|(group, forces)| {
-        let sums = traversal.sums(forces.len() / dims, |at| padded(targets.row(group * GROUP + at)), 0..0);
-        for (at, force) in forces.iter_mut().enumerate() {
-            *force = sums[at % dims][at / dims] / sums[3][at / dims].max(f32::MIN_POSITIVE);
-        }
-    });
-    Matrix::new(forces, targets.rows(), dims)
 }

@@ -3,6 +3,7 @@
 use nearfold_core::Graph;
 
 use super::epoch::{Axis, EpochInputs, UNROLL, distances_and_powers};
+use super::forces;
 use crate::segments::segments;
 use crate::simd::{LINE, Lanes, MAX_LANES, Vector, prefetch};
 
@@ -55,7 +56,7 @@ impl Attraction {
         out: &mut [f32],
     ) {
         let (lanes, dims, mut rest) = (S::F32_LANES, axes.len(), &self.edge_vectors[..]);
-        let (width, strength) = (UNROLL * lanes, -4.0 * inputs.forces.b);
+        let (width, strength) = (UNROLL * lanes, forces::attraction_scale(&inputs.forces));
         let mut values = [0.0; UNROLL * MAX_LANES];
         for (owners, &length) in self.owners.chunks(width).zip(&self.lengths) {
             for (axis, [positions, _, sums]) in axes.iter_mut().enumerate() {
@@ -84,7 +85,7 @@ impl Attraction {
     }
 }
 
-/// Adds `w · t / (s (1 + t)) · δ` to the sums.
+/// Adds one edge of each segment to the sums.
 #[inline(always)]
 fn add_edges<S: Lanes>(simd: S, inputs: &EpochInputs<'_>, edge_vector: &[u32], axes: &mut [Axis<S>]) {
     let (lanes, dims, points) = (S::F32_LANES, axes.len(), inputs.points.values());
@@ -111,14 +112,14 @@ fn add_edges<S: Lanes>(simd: S, inputs: &EpochInputs<'_>, edge_vector: &[u32], a
             _ => Vector::from_fn(simd, |lane| points[targets[at * lanes + lane] as usize * dims + axis]),
         },
     );
-    let mut pulls = powers;
-    for (at, pull) in pulls.iter_mut().enumerate() {
-        let spread = powers[at].mul_add(squares[at], squares[at]);
-        *pull = Vector::load_words(simd, &weights[at * lanes..]) * powers[at] / spread;
+    let mut factors = powers;
+    for (at, factor) in factors.iter_mut().enumerate() {
+        *factor =
+            forces::attraction(Vector::load_words(simd, &weights[at * lanes..]), squares[at], powers[at]);
     }
     for [_, deltas, sums] in axes {
         for at in 0..UNROLL {
-            sums[at] = pulls[at].mul_add(deltas[at], sums[at]);
+            sums[at] = factors[at].mul_add(deltas[at], sums[at]);
         }
     }
 }

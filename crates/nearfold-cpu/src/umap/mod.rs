@@ -2,6 +2,8 @@
 
 mod attraction;
 mod epoch;
+mod forces;
+pub(crate) mod placing;
 mod repulsion;
 
 use nearfold_core::backend::{UmapEpoch, UmapForces, UmapKernels};
@@ -14,7 +16,7 @@ use crate::pages;
 use crate::parallel::{Disjoint, PerThread};
 use crate::pool::{SpinPool, Team, pieces};
 use crate::segments::block_rows;
-use crate::simd::{Aligned, Lanes, RoughPower, SimdLevel, Vector, with_simd};
+use crate::simd::{Aligned, Lanes, SimdLevel, Vector, with_simd};
 use crate::tables::blocks::select_rows;
 use attraction::Attraction;
 pub(crate) use attraction::most_padding;
@@ -67,9 +69,7 @@ impl Block {
         for (((next, own), mean), square) in
             next.iter_mut().zip(own).zip(&mut self.means).zip(&mut self.squares)
         {
-            *mean = UmapForces::BETA_1 * *mean + (1.0 - UmapForces::BETA_1) * *next;
-            *square = UmapForces::BETA_2 * *square + (1.0 - UmapForces::BETA_2) * *next * *next;
-            *next = own + inputs.epoch.step * *mean / (square.sqrt() + UmapForces::EPSILON);
+            *next = own + forces::adam_move(inputs.epoch.step, *next, mean, square);
         }
     }
 }
@@ -122,7 +122,7 @@ impl State {
         let dims = self.points.columns();
         let inputs = EpochInputs {
             forces: self.forces,
-            power: RoughPower::new(self.forces.a, self.forces.b),
+            power: forces::power(&self.forces),
             epoch: *epoch,
             points: &self.points,
             pool: &self.pool,

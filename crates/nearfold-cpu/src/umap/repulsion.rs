@@ -4,6 +4,7 @@ use nearfold_core::Graph;
 use nearfold_core::backend::UmapForces;
 
 use super::epoch::{Axis, EpochInputs, UNROLL, distances_and_powers};
+use super::forces;
 use crate::simd::{LINE, Lanes, Vector, prefetch};
 
 pub(super) struct Repulsion(Vec<NegativeBatch>);
@@ -23,8 +24,8 @@ impl Repulsion {
     pub fn new(graph: &Graph, rows: &[u32], forces: &UmapForces) -> Self {
         let draw = |(&row, vertex): (&u32, u16)| {
             let degree: f32 = graph.row(row as usize).1.iter().sum();
-            let negatives = forces.negatives(degree);
-            (negatives as u16, vertex, forces.negative_rate * degree / negatives as f32)
+            let (negatives, weight) = forces::negative_samples(forces, degree);
+            (negatives as u16, vertex, weight)
         };
         let mut draws = Vec::from_iter(rows.iter().zip(0..).map(draw));
         draws.sort_by_key(|draw| draw.0);
@@ -55,7 +56,7 @@ impl Repulsion {
         out: &mut [f32],
     ) {
         let (dims, forces) = (axes.len(), &inputs.forces);
-        let (length, unit) = (inputs.pool.len() / dims, 2.0 * forces.b * forces.repulsion);
+        let (length, unit) = (inputs.pool.len() / dims, forces::repulsion_scale(forces));
         let mut coming = self.0[0].windows(inputs);
         for (number, batch) in self.0.iter().enumerate() {
             let next = self.0.get(number + 1).unwrap_or(batch);
@@ -108,7 +109,7 @@ impl NegativeBatch {
     }
 }
 
-/// In units of `2b · repulsion`.
+/// In units of [`forces::repulsion_scale`].
 #[inline(always)]
 fn add_repulsion<S: Lanes>(
     simd: S,
@@ -116,16 +117,15 @@ fn add_repulsion<S: Lanes>(
     clip: f32,
     axes: &mut [Axis<S>],
 ) {
-    let (one, mut pushes) = (Vector::splat(simd, 1.0), powers);
-    for (push, square) in pushes.iter_mut().zip(squares) {
-        let softened = square + Vector::splat(simd, UmapForces::SOFTENING);
-        *push = one / push.mul_add(softened, softened);
+    let mut factors = powers;
+    for (factor, square) in factors.iter_mut().zip(squares) {
+        *factor = forces::repulsion(simd, square, *factor);
     }
     for [_, deltas, sums] in axes {
         for at in 0..UNROLL {
-            let push =
-                (pushes[at] * deltas[at]).max(Vector::splat(simd, -clip)).min(Vector::splat(simd, clip));
-            sums[at] = sums[at] + push;
+            let clipped =
+                (factors[at] * deltas[at]).max(Vector::splat(simd, -clip)).min(Vector::splat(simd, clip));
+            sums[at] = sums[at] + clipped;
         }
     }
 }

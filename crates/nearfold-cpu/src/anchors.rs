@@ -1,0 +1,138 @@
+//! What both methods' transforms share. A new row's anchors are its neighbours among the map's rows.
+//!
+//! A task owns a row, and its anchors or negative samples fill the vector lanes.
+
+use nearfold_core::backend::{Anchors, UmapForces, Weighing};
+use nearfold_core::{Matrix, MatrixView, Neighbors};
+use rayon::prelude::*;
+
+use crate::device::Cpu;
+use crate::graph::weigh_row;
+use crate::simd::{Lanes, MAX_LANES, Vector};
+
+const TASK_ROWS: usize = 64;
+/// A row starts at one of this many nearest anchors.
+const START_CANDIDATES: usize = 16;
+
+impl Cpu {
+    /// Weighs each new row's neighbours, of which it has at least one, and starts it at their weighted medoid on
+    /// the map. Their mean would lie between clusters whenever they disagree.
+    pub fn anchors(
+        &self,
+        lists: Neighbors,
+        weighing: Weighing<'_>,
+        map: MatrixView<'_>,
+        keys: Vec<u32>,
+    ) -> Anchors {
+        let (k, dims) = (lists.k(), map.columns());
+        let mut start = Matrix::from_fn(lists.rows(), dims, |_, _| 0.0);
+        let (mut rows, mut weights) = lists.into_parts();
+        let parts =
+            (rows.par_chunks_mut(k), weights.par_chunks_mut(k), start.values_mut().par_chunks_mut(dims));
+        let anchor = |scratch: &mut Vec<f32>,
+                      (rows, weights, start): (&mut [u32], &mut [f32], &mut [f32])| {
+            let present = weigh_row(weighing, self.simd, rows, weights, scratch);
+            rows[present..].fill(0);
+            weights[present..].fill(0.0);
+            let (candidates, point) =
+                (&rows[..present.min(START_CANDIDATES)], |row: u32| map.row(row as usize));
+            let cost = |&row: &u32| {
+                let distance = |&other| {
+                    point(row).iter().zip(point(other)).map(|(a, b)| (a - b) * (a - b)).sum::<f32>().sqrt()
+                };
+                (
+                    candidates
+                        .iter()
+                        .map(distance)
+                        .zip(&*weights)
+                        .map(|(distance, weight)| distance * weight)
+                        .sum::<f32>(),
+                    row,
+                )
+            };
+            let medoid = candidates.iter().map(cost).min_by(|a, b| a.0.total_cmp(&b.0));
+            start.copy_from_slice(point(medoid.map_or(0, |medoid| medoid.1)));
+        };
+        self.install(|| parts.into_par_iter().with_min_len(TASK_ROWS).for_each_init(Vec::new, anchor));
+        Anchors { rows, weights, k, start, keys }
+    }
+
+    /// Moves each row from its start by `optimize(row, its anchors, its position)`.
+    pub(crate) fn optimize_rows(
+        &self,
+        map: MatrixView<'_>,
+        anchors: &Anchors,
+        optimize: impl Fn(usize, &mut Scratch, &mut [f32]) + Sync,
+    ) -> Matrix {
+        let (mut positions, k, stride) =
+            (anchors.start.clone(), anchors.k, anchors.k.next_multiple_of(MAX_LANES));
+        let scratch = || Scratch {
+            planes: vec![0.0; map.columns() * stride],
+            weights: vec![0.0; stride],
+            factors: vec![0.0; stride.max(UmapForces::MAX_NEGATIVES)],
+            moments: vec![[0.0; 3]; map.columns()],
+        };
+        let rows = positions.values_mut().par_chunks_mut(map.columns()).enumerate().with_min_len(TASK_ROWS);
+        self.install(|| {
+            rows.for_each_init(scratch, |scratch, (row, position)| {
+                scratch.weights[..k].copy_from_slice(&anchors.weights[row * k..][..k]);
+                for (at, &anchor) in anchors.rows[row * k..][..k].iter().enumerate() {
+                    let column = scratch.planes[at..].iter_mut().step_by(stride);
+                    column.zip(map.row(anchor as usize)).for_each(|(out, &coordinate)| *out = coordinate);
+                }
+                optimize(row, scratch, position);
+            });
+        });
+        positions
+    }
+}
+
+pub(crate) struct Scratch {
+    /// The anchors' coordinates, axis by axis. Like their weights, they are padded with zeros to whole vectors.
+    pub planes: Vec<f32>,
+    pub weights: Vec<f32>,
+    pub factors: Vec<f32>,
+    /// For each axis: the gradient, and its running mean and square.
+    pub moments: Vec<[f32; 3]>,
+}
+
+/// Some points of the map: `values[axis · stride + point]`.
+#[derive(Clone, Copy)]
+pub(crate) struct Planes<'a> {
+    pub values: &'a [f32],
+    pub stride: usize,
+}
+
+impl Planes<'_> {
+    /// Sets each point's factor from `factor(point, ‖δ‖²)`, a vector at a time.
+    #[inline(always)]
+    pub fn set_factors<S: Lanes>(
+        self,
+        simd: S,
+        position: &[f32],
+        factors: &mut [f32],
+        factor: impl Fn(usize, Vector<S>) -> Vector<S>,
+    ) {
+        for at in (0..factors.len()).step_by(S::F32_LANES) {
+            let mut square = Vector::splat(simd, 0.0);
+            for (axis, &coordinate) in position.iter().enumerate() {
+                let delta = Vector::splat(simd, coordinate)
+                    - Vector::load(simd, &self.values[axis * self.stride + at..]);
+                square = delta.mul_add(delta, square);
+            }
+            factor(at, square).store(&mut factors[at..]);
+        }
+    }
+
+    /// `Σ clamp(factor · δ, ±limit)` coordinate one axis.
+    #[inline(always)]
+    pub fn sum<S: Lanes>(self, simd: S, axis: usize, coordinate: f32, factors: &[f32], limit: f32) -> f32 {
+        let (mut sum, limit) = (Vector::splat(simd, 0.0), Vector::splat(simd, limit));
+        for at in (0..factors.len()).step_by(S::F32_LANES) {
+            let delta =
+                Vector::splat(simd, coordinate) - Vector::load(simd, &self.values[axis * self.stride + at..]);
+            sum = sum + (delta * Vector::load(simd, &factors[at..])).min(limit).max(-limit);
+        }
+        sum.sum()
+    }
+}
