@@ -7,6 +7,7 @@ mod device;
 mod footprint;
 mod graph;
 mod locality;
+mod memory;
 mod pages;
 mod panels;
 mod parallel;

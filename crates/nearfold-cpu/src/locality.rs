@@ -2,6 +2,8 @@
 
 use rayon::prelude::*;
 
+use crate::memory::bytes_of;
+
 /// The rows in Z-order of `position(row)`.
 pub(crate) fn spatial_order(rows: usize, position: impl Fn(usize) -> [f32; 2] + Sync) -> Vec<u32> {
     let [min, max] =
@@ -15,6 +17,11 @@ pub(crate) fn spatial_order(rows: usize, position: impl Fn(usize) -> [f32; 2] + 
     let mut keys: Vec<u64> = (0..rows).into_par_iter().map(key).collect();
     keys.par_sort_unstable();
     keys.into_iter().map(|key| key as u32).collect()
+}
+
+/// The sort keys of [`spatial_order`], its result, and the [`ranks`].
+pub(crate) fn order_bytes(rows: f64) -> f64 {
+    bytes_of::<u64>(rows) + 2.0 * bytes_of::<u32>(rows)
 }
 
 /// The inverse permutation: each row's index in `order`.

@@ -23,6 +23,24 @@ pub(crate) fn block_rows(rows: usize, threads: usize) -> usize {
     (rows / (BLOCKS_PER_THREAD * threads)).clamp(MIN_BLOCK_ROWS, MAX_BLOCK_ROWS)
 }
 
+/// Upper bounds for a graph that joins `k` neighbours for each row with their reverses.
+pub(crate) struct GraphSize {
+    pub rows: f64,
+    pub edges: f64,
+    pub blocks: f64,
+}
+
+impl GraphSize {
+    pub fn new(threads: usize, rows: usize, k: usize) -> Self {
+        let blocks = rows.div_ceil(block_rows(rows, threads)) as f64;
+        Self { rows: rows as f64, edges: 2.0 * rows as f64 * k as f64, blocks }
+    }
+
+    pub fn segments(&self, longest: usize) -> f64 {
+        self.rows + self.edges / longest as f64
+    }
+}
+
 /// A block's segments, longest first. Rows with more than `longest` edges are split, since the lanes beside a hub would
 /// be mostly padding. Taken `width` at a time, the segments are padded by less than `width · longest` in all.
 pub(crate) fn segments<'a>(graph: &'a Graph, rows: &[u32], longest: usize) -> Vec<Segment<'a>> {

@@ -5,9 +5,10 @@ use nearfold_core::{Context, Matrix, MatrixView, Measure, Neighbors, Result, Spa
 use rayon::prelude::*;
 
 use crate::device::Cpu;
+use crate::memory::bytes_of;
 use crate::parallel::{PerThread, ProgressCounter};
 use crate::search::Shortlist;
-use crate::simd::{Lanes, MAX_LANES, Vector, prefetch, with_simd};
+use crate::simd::{LINE, Lanes, MAX_LANES, Vector, prefetch, with_simd};
 
 const TASK_ROWS: usize = 16;
 /// How many entries ahead a product fetches the basis.
@@ -36,7 +37,7 @@ impl SparseKernels for Cpu {
                 let (columns, entries) = matrix.row(row);
                 for (at, (&column, &value)) in columns.iter().zip(entries).enumerate() {
                     let ahead = basis.row(columns[(at + LOOK_AHEAD).min(columns.len() - 1)] as usize);
-                    ahead.iter().step_by(16).for_each(|line| prefetch(line));
+                    ahead.iter().step_by(LINE).for_each(|line| prefetch(line));
                     for (sum, &factor) in sums.iter_mut().zip(basis.row(column as usize)) {
                         *sum += f64::from(value) * f64::from(factor);
                     }
@@ -71,6 +72,11 @@ impl SparseKernels for Cpu {
         })?;
         Ok(Neighbors::from_sorted(indices, distances, count, k))
     }
+}
+
+/// Each thread's `sums`.
+pub(crate) fn search_bytes(threads: usize, rows: usize) -> f64 {
+    threads as f64 * bytes_of::<f64>(rows as f64)
 }
 
 /// Offers every row to `list` at its distance from one query. `sums` is all 0 before and after.

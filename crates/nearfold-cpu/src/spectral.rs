@@ -11,6 +11,7 @@ use rayon::prelude::*;
 
 use crate::device::Cpu;
 use crate::locality::ranks;
+use crate::memory::bytes_of;
 use crate::pages;
 use crate::parallel::{Disjoint, add_sums, reduce};
 use crate::pool::{Team, pieces};
@@ -39,6 +40,14 @@ pub struct Walk {
 }
 
 impl Walk {
+    /// The walk, and the two blocks of `width` columns that a filter alternates between.
+    pub(crate) fn bytes(rows: usize, k: usize, width: usize) -> f64 {
+        let edges = bytes_of::<(u32, f32)>((2 * k + BUNDLE - 1) as f64);
+        // Its place in `order`, its rank, its offset and its degree.
+        let vertex = size_of::<u32>() + size_of::<u32>() + size_of::<usize>() + size_of::<f32>();
+        rows as f64 * (edges + vertex as f64 + 2.0 * bytes_of::<f32>(width as f64))
+    }
+
     fn new(graph: &Graph) -> Self {
         let (mut order, mut starts) = (Vec::with_capacity(graph.rows()), Vec::new());
         let mut seen = vec![false; graph.rows()];

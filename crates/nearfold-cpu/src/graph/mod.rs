@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use crate::device::Cpu;
 use crate::simd::{SimdLevel, with_simd};
-use symmetrize::Directed;
+pub(crate) use symmetrize::Directed;
 
 const TASK_ROWS: usize = 256;
 

@@ -5,8 +5,11 @@
 
 use std::ops::Range;
 
+use nearfold_core::backend::Bytes;
 use nearfold_core::{Context, Graph, Neighbors, Result};
 use rayon::prelude::*;
+
+use crate::memory::bytes_of;
 
 /// Every partition looks through every row, so their number is bounded.
 const MAX_PARTITIONS: usize = 8;
@@ -15,12 +18,16 @@ const PARTITION_EDGES: usize = 4 << 20;
 /// Rows between checks for cancellation.
 const CANCEL_CHECK_ROWS: usize = 1 << 14;
 
+fn least_partitions(edges: usize) -> usize {
+    (edges / PARTITION_EDGES).clamp(1, MAX_PARTITIONS)
+}
+
 fn check_cancelled(context: Context<'_>, row: usize) -> Result<()> {
     if row.is_multiple_of(CANCEL_CHECK_ROWS) { context.report(0, 1) } else { Ok(()) }
 }
 
 /// `k` edges from each row, sorted by target; missing ones last.
-pub(super) struct Directed {
+pub(crate) struct Directed {
     pub targets: Vec<u32>,
     pub weights: Vec<f32>,
     pub rows: usize,
@@ -37,11 +44,22 @@ struct Incoming {
 }
 
 impl Directed {
+    /// The directed graph, the part of its transpose that exists at one time, and the result.
+    pub fn bytes(threads: usize, rows: usize, k: usize) -> Bytes {
+        /// How much hubs may add to a partition's share of the edges.
+        const IMBALANCE: f64 = 1.5;
+        let partitions = least_partitions(rows.saturating_mul(k)) as f64;
+        let (rows, edges) = (rows as f64, bytes_of::<(u32, f32)>(rows as f64 * k as f64));
+        // Both directions of each edge, and offsets in a vector that doubles as it grows.
+        let kept = 2.0 * (edges + bytes_of::<u64>(rows));
+        let transpose = edges + 2.0 * bytes_of::<usize>(rows);
+        Bytes { peak: edges + transpose * (IMBALANCE * threads as f64 / partitions).min(1.0) + kept, kept }
+    }
+
     /// An edge weighs `join(forward, backward)`, where an absent direction is 0.
     pub fn symmetrize(&self, join: impl Fn(f32, f32) -> f32 + Sync, context: Context<'_>) -> Result<Graph> {
         let threads = rayon::current_num_threads();
-        let partitions =
-            (self.targets.len() / PARTITION_EDGES).clamp(1, MAX_PARTITIONS).next_multiple_of(threads);
+        let partitions = least_partitions(self.targets.len()).next_multiple_of(threads);
         let edge = |partition: usize| partition * self.rows / partitions;
         // Pages that are never written are never backed by memory.
         let (mut columns, mut weights) = (vec![0; 2 * self.targets.len()], vec![0.0; 2 * self.targets.len()]);

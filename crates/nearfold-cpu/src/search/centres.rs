@@ -10,6 +10,7 @@ use nearfold_core::{Matrix, MatrixView};
 use super::exact::median_row;
 use super::int8;
 use super::inverted_lists::SLACK;
+use crate::memory::bytes_of;
 use crate::panels::{Panels, TILE_QUERIES, Term, score_all, tile, tile_queries};
 use crate::simd::{Lanes, MAX_LANES, SimdLevel, Vector, with_simd};
 
@@ -58,6 +59,11 @@ impl Centres {
         let products = (rough && term == Term::SquaredDifference && rows.columns() >= MIN_PRODUCT_COLUMNS)
             .then(|| Products::new(simd, rows.view()));
         Self { simd, term, count: rows.rows(), rows, panels, products }
+    }
+
+    /// The centres as rows, as panels, and as panels for products.
+    pub fn bytes(count: f64, columns: f64) -> f64 {
+        3.0 * bytes_of::<f32>(count * columns)
     }
 
     pub fn rows(&self) -> MatrixView<'_> {

@@ -4,12 +4,15 @@
 //! rows are first shortlisted by a lower bound made of products. Where that bound cannot prove a query's result
 //! exact, the query is searched again with differences.
 
+use nearfold_core::backend::SearchShape;
 use nearfold_core::{Context, MatrixView, Measure, Neighbors, Result};
 use rayon::prelude::*;
 
 use super::queries::QuerySet;
 use super::rerank::write_nearest;
 use super::scan::Scan;
+use super::shortlist::Shortlist;
+use crate::memory::bytes_of;
 use crate::panels::{TILE_QUERIES, Term};
 use crate::parallel::ProgressCounter;
 use crate::simd::SimdLevel;
@@ -53,7 +56,7 @@ pub(super) fn search(
         let mut pending: Vec<_> =
             queries.iter().copied().zip(indices.chunks_mut(k).zip(distances.chunks_mut(k))).collect();
         if let Some(centre) = &centre {
-            let lists = scan.shortlists(queries, k + k / 32 + 3, Some(centre), 1)?;
+            let lists = scan.shortlists(queries, shortlist_length(k), Some(centre), 1)?;
             let unproved =
                 pending.into_par_iter().zip(lists).filter_map(|((query, (indices, distances)), mut list)| {
                     let bound = list.rejection_bound();
@@ -81,6 +84,20 @@ pub(super) fn search(
         Ok(())
     })?;
     Ok(Neighbors::from_sorted(indices, distances, queries.len(), k))
+}
+
+/// A few spare candidates let the lower bound prove most results.
+fn shortlist_length(k: usize) -> usize {
+    k + k / 32 + 3
+}
+
+/// With so many `queries` in progress at once.
+pub(super) fn bytes(threads: usize, SearchShape { rows, columns, k, .. }: SearchShape, queries: f64) -> f64 {
+    // Its shortlist, its copy with a bias, and its entry in `pending`.
+    let query = Shortlist::bytes(shortlist_length(k))
+        + bytes_of::<f32>(columns as f64 + 1.0)
+        + size_of::<(u32, &[u32], &[f32])>() as f64;
+    bytes_of::<u32>(rows as f64) + queries * query + threads as f64 * Scan::block_bytes(columns)
 }
 
 /// The median of a few rows, column by column.

@@ -11,6 +11,7 @@ use rayon::prelude::*;
 
 use super::int8;
 use super::shortlist::Shortlist;
+use crate::memory::bytes_of;
 use crate::panels::{Panels, TILE_QUERIES, Term, tile, tile_queries};
 use crate::simd::{LINE, Lanes, MAX_LANES, SimdLevel, Vector, prefetch_all, with_simd};
 
@@ -148,6 +149,14 @@ impl InvertedLists {
         let origin = |&value: &f32| if measure == Measure::NegativeDot { 0.0 } else { value };
         let origins = centres.values().iter().map(origin).chain([0.0; SLACK]).collect();
         Self { measure, term, columns, origins, first_panels, sizes, panels, slots }
+    }
+
+    pub fn bytes(simd: SimdLevel, rows: f64, columns: f64, cells: f64) -> f64 {
+        // Each cell may end in a nearly empty panel. Packing also lists each cell's members.
+        let slots = rows + (2 * MAX_LANES) as f64 * cells;
+        bytes_of::<f32>((slots + cells) * columns)
+            + bytes_of::<PanelInfo>(slots / Panels::width_for(simd) as f64)
+            + bytes_of::<[u32; 2]>(slots)
     }
 
     /// For a query of this length and bias, whose score against the cell's centre is `score`.

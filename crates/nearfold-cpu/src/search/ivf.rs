@@ -52,6 +52,11 @@ impl IvfIndex {
         Ok(Self { simd, measure, projected, projection, biases, centres, cells, cells_of_rows })
     }
 
+    /// Only the data shows whether a projection or quantisation will serve, so this allows for whole rows.
+    pub(super) fn bytes(simd: SimdLevel, rows: f64, columns: f64, cells: f64) -> f64 {
+        InvertedLists::bytes(simd, rows, columns, cells) + Centres::bytes(cells, columns)
+    }
+
     /// The rows that the cells are made of: projected, if there is a projection.
     pub(super) fn coarse<'a>(&'a self, data: MatrixView<'a>) -> MatrixView<'a> {
         self.projected.as_ref().map_or(data, Matrix::view)

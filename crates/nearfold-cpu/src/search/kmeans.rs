@@ -4,10 +4,13 @@ use nearfold_core::{Context, Matrix, MatrixView, Result};
 use rayon::prelude::*;
 
 use super::centres::{Centres, Scores};
+use crate::memory::bytes_of;
 use crate::panels::{Panels, TILE_QUERIES, Term, score_all};
 use crate::parallel::ProgressCounter;
 use crate::simd::{SimdLevel, with_simd};
 
+/// The most that core's plans ask for.
+const TRAINING_ROWS_PER_CELL: usize = 32;
 const ROUNDS: usize = 5;
 const TASK_ROWS: usize = 32 * TILE_QUERIES;
 
@@ -45,6 +48,12 @@ pub(super) fn train(
         });
     }
     Ok(order_by_tour(simd, &centres))
+}
+
+/// The training rows, the centres and their scorer, and the distances between centres for the tour.
+pub(super) fn bytes(cells: f64, columns: f64) -> f64 {
+    let rows = (TRAINING_ROWS_PER_CELL + 1) as f64 * cells;
+    bytes_of::<f32>(rows * columns + cells * cells) + Centres::bytes(cells, columns)
 }
 
 /// The nearest centre to each row.

@@ -23,15 +23,16 @@ mod scan;
 mod select;
 mod shortlist;
 
-use nearfold_core::backend::{IvfPlan, Quantization, Queries, Search, SearchParams, SearchProfile};
+use nearfold_core::backend::{
+    IvfPlan, Quantization, Queries, Search, SearchParams, SearchProfile, SearchShape,
+};
 use nearfold_core::{Context, Measure, Neighbors, Result};
 
 use crate::device::Cpu;
 use crate::tables::blocks::Table;
 use ivf::IvfIndex;
-pub(crate) use mutual::may_be_mutual;
+use probing::{IvfSearch, TASK_QUERIES};
 use queries::QuerySet;
-pub(crate) use rerank::shared_bytes;
 pub(crate) use shortlist::Shortlist;
 
 /// Up to this much work, in pairs times columns, an index costs as much to build and tune as it saves.
@@ -46,9 +47,26 @@ const MIN_CELL_ROWS: usize = 128;
 const MIN_PROJECTED_COLUMNS: usize = 192;
 /// A wider projection, like more cells, makes the search no faster at equal recall.
 const MAX_PROJECTED_COLUMNS: usize = 192;
+/// A projection is at least this many times narrower than the rows.
+const MIN_REDUCTION: usize = 2;
 const KEPT_VARIANCE: f64 = 0.925;
 /// Below this width, quantising the queries costs what the bytes save.
 const MIN_BYTE_COLUMNS: usize = 16;
+
+/// A search by an index also searches a sample exactly, so it needs at least what that does.
+pub(crate) fn bytes(cpu: &Cpu, shape: SearchShape) -> f64 {
+    let queries = shape.queries.min(cpu.threads() * TASK_QUERIES) as f64;
+    let exact = exact::bytes(cpu.threads(), shape, queries);
+    let Some(profile) = shape.index else { return exact };
+    let [rows, columns, cells] = [shape.rows, shape.columns, profile.cells].map(|count| count as f64);
+    let mut index = IvfIndex::bytes(cpu.simd, rows, columns, cells);
+    if mutual::may_be_mutual(profile.cells, shape.columns) {
+        // A mutual search's index is smaller: at most the projected rows, and a copy of them in bytes.
+        let share = (1.0 + 1.0 / size_of::<f32>() as f64) / MIN_REDUCTION as f64;
+        index = index.max(share * index + mutual::bytes(rows, cells, shape.k));
+    }
+    exact.max(index + kmeans::bytes(cells, columns) + IvfSearch::bytes(cpu, shape, cells, queries))
+}
 
 impl Search for Cpu {
     type Index = IvfIndex;
@@ -64,7 +82,7 @@ impl Search for Cpu {
             widest_projection: if columns < MIN_PROJECTED_COLUMNS {
                 0
             } else {
-                MAX_PROJECTED_COLUMNS.min(columns / 2)
+                MAX_PROJECTED_COLUMNS.min(columns / MIN_REDUCTION)
             },
             kept_variance: KEPT_VARIANCE,
             quantization: if quantized { Quantization::Coarse } else { Quantization::None },

@@ -19,6 +19,7 @@ use super::queries::QuerySet;
 use super::rerank::rescore;
 use super::reverse::ReverseLists;
 use super::shortlist::Shortlist;
+use crate::memory::bytes_of;
 use crate::parallel::Disjoint;
 
 /// The first pass scans the nearest `1 / FIRST_PASS_DIVISOR` of the probed cells.
@@ -31,8 +32,16 @@ const MIN_COLUMNS: usize = 128;
 /// Each row has a bit for each cell. These take at most half as much memory as the row itself.
 const MAX_CELLS_PER_COLUMN: usize = 16;
 
-pub(crate) fn may_be_mutual(cells: usize, columns: usize) -> bool {
+pub(super) fn may_be_mutual(cells: usize, columns: usize) -> bool {
     columns >= MIN_COLUMNS && (MIN_PROBES..=MAX_CELLS_PER_COLUMN * columns).contains(&cells)
+}
+
+/// The reverse lists, each slot's row, each row's slot, and the order of the queries.
+pub(super) fn bytes(rows: f64, cells: f64, k: usize) -> f64 {
+    ReverseLists::bytes(rows, cells, k)
+        + bytes_of::<u32>(rows)
+        + bytes_of::<usize>(rows)
+        + bytes_of::<(u32, u32)>(rows)
 }
 
 impl IvfIndex {

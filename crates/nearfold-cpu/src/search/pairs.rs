@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::shortlist::Shortlist;
+use crate::memory::bytes_of;
 
 #[derive(Default)]
 pub(super) struct Pairs {
@@ -18,8 +19,10 @@ pub(super) struct Pairs {
 }
 
 impl Pairs {
-    /// For each pair and its distance, with arrays that double as they grow.
-    pub const BYTES: f64 = 36.0;
+    /// At worst each pair has a candidate and a start of its own. The vectors double as they grow.
+    pub fn bytes(rows: f64, pairs: f64) -> f64 {
+        bytes_of::<u32>(rows) + 2.0 * (3.0 * bytes_of::<u32>(pairs) + bytes_of::<u16>(pairs))
+    }
 
     /// There are at most 2¹⁶ lists, of a table with so many `rows`.
     pub fn group(&mut self, lists: &mut [Shortlist], rows: usize) {

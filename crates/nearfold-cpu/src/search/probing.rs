@@ -3,7 +3,7 @@
 //! Every query probes the same number of cells, by distance to their centres. Ranking cells by radius, or probing up to
 //! a multiple of the nearest distance, saves no work at equal recall. A count of candidates for each query saves 7% at most.
 
-use nearfold_core::backend::SearchParams;
+use nearfold_core::backend::{SearchParams, SearchShape};
 use nearfold_core::{Context, Matrix, MatrixView, Neighbors, Result};
 use rayon::prelude::*;
 
@@ -15,6 +15,8 @@ use super::queries::QuerySet;
 use super::rerank::{RerankScratch, rescore_all};
 use super::reverse::ReverseLists;
 use super::shortlist::Shortlist;
+use crate::device::Cpu;
+use crate::memory::bytes_of;
 use crate::pages;
 use crate::panels::TILE_QUERIES;
 use crate::parallel::{Disjoint, PerThread, ProgressCounter};
@@ -22,7 +24,7 @@ use crate::simd::{Vector, prefetch_all, with_simd};
 use crate::tables::projection::project_each;
 
 /// Enough queries to fill tiles in every cell that they probe, and few enough to stay in cache.
-const TASK_QUERIES: usize = 576;
+pub(super) const TASK_QUERIES: usize = 576;
 /// A task scans each query's nearest cells first, which tightens its limit for the rest.
 const FIRST_PROBES: usize = 3;
 
@@ -115,6 +117,28 @@ impl<'a> IvfSearch<'a> {
         let mut queries: Vec<(u32, u32)> = query_set.rows.iter().copied().zip(0..).collect();
         queries.par_sort_by_key(|&(row, _)| cells[row as usize]);
         Self { index, query_set, coarse, queries }
+    }
+
+    /// With so many `queries` in progress at once.
+    pub fn bytes(
+        cpu: &Cpu,
+        SearchShape { rows, columns, k, .. }: SearchShape,
+        cells: f64,
+        queries: f64,
+    ) -> f64 {
+        /// On hard data a query probes this share of the cells.
+        const MAX_PROBED_SHARE: f64 = 2.0 / 3.0;
+        /// With fewer columns, fewer cells are near a query.
+        const HARD_COLUMNS: f64 = 24.0;
+        // Generous for the number that tuning settles on.
+        let (threads, candidates) = (cpu.threads() as f64, 2 * k + 16);
+        let probed = cells * MAX_PROBED_SHARE * (columns as f64 / HARD_COLUMNS).min(1.0);
+        let thread = bytes_of::<Probe>(TASK_QUERIES as f64 * probed)
+            + RerankScratch::bytes(cpu.simd, [rows, columns], queries / threads, candidates as f64);
+        // A query's copy is in a vector that may double.
+        let query = Shortlist::bytes(candidates) + 2.0 * bytes_of::<f32>(columns as f64);
+        // Each row's cell, and the queries in their order.
+        bytes_of::<(u32, (u32, u32))>(rows as f64) + queries * query + threads * thread
     }
 
     /// Hands `work` each task, with empty shortlists that keep `keep` candidates.

@@ -7,6 +7,7 @@ use nearfold_core::{MatrixView, Measure};
 
 use super::pairs::Pairs;
 use super::shortlist::Shortlist;
+use crate::memory::bytes_of;
 use crate::panels::{Term, with_term};
 use crate::simd::{Aligned, LINE, Lanes, SimdLevel, Vector, prefetch, prefetch_far, with_simd};
 
@@ -63,20 +64,6 @@ fn batch_values(simd: SimdLevel) -> usize {
     10 * 1024 * simd.lanes().max(8)
 }
 
-/// The most that a thread takes to rank so many queries, each with `candidates`.
-pub(crate) fn shared_bytes(
-    simd: SimdLevel,
-    [rows, columns]: [usize; 2],
-    queries: f64,
-    candidates: f64,
-) -> f64 {
-    let room = batch_values(simd);
-    if !is_batched(columns, room) {
-        return 0.0;
-    }
-    4.0 * (room + rows) as f64 + Pairs::BYTES * candidates * queries.min((room / columns) as f64)
-}
-
 fn is_batched(columns: usize, room: usize) -> bool {
     (MIN_BATCHED_COLUMNS..room / 16).contains(&columns)
 }
@@ -88,6 +75,19 @@ pub(super) struct RerankScratch {
     distances: Vec<f32>,
     /// The queries, each at the start of a cache line.
     queries: Option<Aligned>,
+}
+
+impl RerankScratch {
+    /// The most that a thread takes to rank so many queries, each with `candidates`.
+    pub fn bytes(simd: SimdLevel, [rows, columns]: [usize; 2], queries: f64, candidates: f64) -> f64 {
+        let room = batch_values(simd);
+        if !is_batched(columns, room) {
+            return 0.0;
+        }
+        let pairs = candidates * queries.min((room / columns) as f64);
+        // Each pair has a distance, in a vector that doubles as it grows.
+        bytes_of::<f32>(room as f64 + 2.0 * pairs) + Pairs::bytes(rows as f64, pairs)
+    }
 }
 
 /// [`rescore`] for many queries, each near the one before. They share candidates, so the pairs are taken candidate by

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::shortlist::Shortlist;
+use crate::memory::bytes_of;
 use crate::simd::{Lanes, MAX_LANES, Vector};
 
 /// Rows are numbered by their slots in the inverted lists.
@@ -17,6 +18,12 @@ pub(super) struct ReverseLists {
 }
 
 impl ReverseLists {
+    /// Each row has a bit for each cell, a limit, and a list of `2k` candidates.
+    pub fn bytes(rows: f64, cells: f64, k: usize) -> f64 {
+        let fixed = size_of::<f32>() + size_of::<Mutex<Shortlist>>();
+        rows * (cells / f64::from(u8::BITS) + fixed as f64 + bytes_of::<(f32, u32)>(2.0 * k as f64))
+    }
+
     /// Offers a query, given by its row and cell, to the rows of a panel that do not probe that cell themselves.
     #[inline(always)]
     pub fn offer<S: Lanes>(&self, simd: S, (row, cell): (u32, u32), panel: usize, scores: [Vector<S>; 2]) {

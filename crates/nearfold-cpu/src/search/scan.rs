@@ -7,9 +7,10 @@ use rayon::prelude::*;
 
 use super::queries::QuerySet;
 use super::shortlist::Shortlist;
+use crate::memory::bytes_of;
 use crate::panels::{Panels, TILE_QUERIES, Term, tile, tile_queries};
 use crate::parallel::ProgressCounter;
-use crate::simd::{Lanes, SimdLevel, Vector, with_simd};
+use crate::simd::{Lanes, MAX_LANES, SimdLevel, Vector, with_simd};
 
 /// Packed rows of this many values stay in the second-level cache while a task's queries pass over them.
 const BLOCK_VALUES: usize = 32 * 1024;
@@ -67,6 +68,11 @@ impl Scan<'_> {
             Ok(lists)
         };
         (0..self.parts).into_par_iter().map(part).try_reduce_with(merge).unwrap_or(Ok(Vec::new()))
+    }
+
+    /// A thread's block of rows, plain and packed.
+    pub fn block_bytes(columns: usize) -> f64 {
+        2.0 * bytes_of::<f32>(BLOCK_VALUES as f64 + (2 * MAX_LANES) as f64 * columns as f64)
     }
 
     pub fn block_rows(&self) -> usize {

@@ -3,6 +3,7 @@
 use nearfold_core::Neighbors;
 
 use super::select::{MAX_COUNTED_VECTORS, entry, limit_for, score_of, sort_distinct};
+use crate::memory::bytes_of;
 use crate::simd::{Lanes, MAX_LANES, SimdLevel, Vector, lane_count, prefetch_all, with_simd};
 
 /// Room for the two vectors that one offer writes.
@@ -26,6 +27,11 @@ impl Shortlist {
     /// It takes no memory until a row passes.
     pub fn new(simd: SimdLevel, keep: usize, own: u32) -> Self {
         Self { simd, scores: Vec::new(), rows: Vec::new(), count: 0, keep, own, limit: f32::INFINITY }
+    }
+
+    /// A list holds up to one and a half times `keep`. The rest allows for the buffers that it outgrows.
+    pub fn bytes(keep: usize) -> f64 {
+        size_of::<Self>() as f64 + bytes_of::<(f32, u32)>(2.0 * (keep + SPARE) as f64)
     }
 
     pub fn reset(&mut self, keep: usize, own: u32) {

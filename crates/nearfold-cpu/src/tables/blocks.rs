@@ -9,6 +9,7 @@ use nearfold_core::{Matrix, MatrixView};
 use rayon::prelude::*;
 
 use crate::device::Cpu;
+use crate::memory::bytes_of;
 use crate::parallel::{add_sums, reduce};
 use crate::simd::{SimdLevel, with_simd};
 
@@ -40,7 +41,7 @@ impl Cpu {
         width: usize,
         add: impl Fn(MatRef<'_, f32>, MatMut<'_, f32>) + Sync,
     ) -> Vec<f64> {
-        let (columns, step) = (data.columns(), block_rows(data));
+        let (columns, step) = (data.columns(), block_rows(data.columns()));
         let leaf = |rows: Range<usize>| {
             let (mut sum, mut mapped) =
                 (vec![0.0; columns * width], vec![0.0; step.min(rows.len()) * columns]);
@@ -53,10 +54,31 @@ impl Cpu {
             }
             sum.into_iter().map(f64::from).collect()
         };
-        // A wide table with few rows still has work for every thread.
-        let leaf_rows = (data.rows() / 16).clamp(step.min(LEAF_ROWS), LEAF_ROWS);
-        self.install(|| reduce(0..data.rows(), leaf_rows, &leaf, &add_sums))
+        self.install(|| reduce(0..data.rows(), leaf_rows(data.rows(), step), &leaf, &add_sums))
     }
+}
+
+/// The most rows in a leaf of that sum. A wide table with few rows still has work for every thread.
+fn leaf_rows(rows: usize, block_rows: usize) -> usize {
+    (rows / 16).clamp(block_rows, LEAF_ROWS)
+}
+
+/// The most that [`Cpu::sum_over_blocks`] or a projection takes.
+pub(crate) fn product_bytes(threads: usize, rows: usize, columns: usize, width: usize) -> f64 {
+    /// The buffer into which faer packs a product's operands, and the widest panel that it pads them to.
+    const PACKING_BYTES: f64 = 2e6;
+    const PANEL_COLUMNS: f64 = 64.0;
+    let block = block_rows(columns);
+    // Halving can leave each leaf only half full.
+    let leaves = (2.0 * rows as f64 / leaf_rows(rows, block) as f64).max(1.0);
+    let [block, columns, width] = [block, columns, width].map(|count| count as f64);
+    // A leaf's sum in both precisions, and one that waits at each level of the tree above it.
+    let sums =
+        bytes_of::<f32>(columns * width) + bytes_of::<f64>(columns * width) * (1.0 + leaves.log2().floor());
+    let operands = bytes_of::<f32>(block * (columns + width));
+    // Narrow operands touch only a part of the buffer.
+    let packed = 2.0 * (operands + bytes_of::<f32>(columns * width + PANEL_COLUMNS * block));
+    leaves.min(threads as f64) * (operands + sums + packed.min(PACKING_BYTES))
 }
 
 pub(crate) fn select_rows(data: MatrixView<'_>, rows: &[u32]) -> Matrix {
@@ -88,8 +110,8 @@ pub(super) fn as_faer(matrix: MatrixView<'_>) -> MatRef<'_, f32> {
     MatRef::from_row_major_slice(matrix.values(), matrix.rows(), matrix.columns())
 }
 
-fn block_rows(data: MatrixView<'_>) -> usize {
-    (BLOCK_VALUES / data.columns()).clamp(48, LEAF_ROWS)
+fn block_rows(columns: usize) -> usize {
+    (BLOCK_VALUES / columns.max(1)).clamp(48, LEAF_ROWS)
 }
 
 /// A matrix with a row for each of `data`'s, from `fill(rows, their zeroed output, scratch)`.
@@ -98,7 +120,7 @@ pub(super) fn fill_blocks(
     width: usize,
     fill: impl Fn(Range<usize>, &mut [f32], &mut Vec<f32>) + Sync,
 ) -> Matrix {
-    let step = block_rows(data);
+    let step = block_rows(data.columns());
     let mut values = vec![0.0; data.rows() * width];
     values.par_chunks_mut(step * width).enumerate().for_each_init(Vec::new, |scratch, (block, out)| {
         fill(block * step..block * step + out.len() / width, out, scratch);

@@ -13,8 +13,9 @@ use rayon::prelude::*;
 
 use super::forces;
 use crate::locality::ranks;
+use crate::memory::bytes_of;
 use crate::parallel::{Disjoint, PerThread};
-use crate::segments::{Segment, block_rows, segments};
+use crate::segments::{GraphSize, Segment, block_rows, segments};
 use crate::simd::{Aligned, Lanes, MAX_LANES, Vector, prefetch, prefetch_all};
 
 const MAX_TARGETS: usize = 1 << 16;
@@ -28,6 +29,8 @@ const ROUNDER: f32 = (1 << 23) as f32;
 pub(super) struct TargetPoints<const N: usize>(Box<[[f32; N]; MAX_TARGETS]>);
 
 impl<const N: usize> TargetPoints<N> {
+    pub const BYTES: f64 = size_of::<[[f32; N]; MAX_TARGETS]>() as f64;
+
     pub fn new() -> Self {
         Self(vec![[0.0; N]; MAX_TARGETS].try_into().expect("the length matches"))
     }
@@ -69,6 +72,18 @@ impl Edges {
         let block_rows = block_rows(graph.rows(), rayon::current_num_threads());
         let room = graph.columns().len() + graph.rows().div_ceil(block_rows) * most_padding(lanes);
         Self { lanes, block_rows, blocks: Vec::new(), edge_vectors: Aligned::in_huge_pages(room) }
+    }
+
+    /// The edges and their tiles, and each thread's local indices while it arranges them.
+    pub fn bytes(graph: &GraphSize, threads: usize, lanes: usize) -> f64 {
+        let GraphSize { rows, edges, blocks } = *graph;
+        let padding = most_padding(lanes) as f64;
+        // Only where all points fit in one tile does a block list each at most once.
+        let targets = if rows + padding < MAX_TARGETS as f64 { edges.min(blocks * rows) } else { edges };
+        bytes_of::<[u16; 2]>(edges + blocks * padding)
+            + bytes_of::<u32>(targets)
+            + bytes_of::<Bundle>(graph.segments(MAX_SEGMENT) / lanes as f64 + blocks)
+            + threads as f64 * bytes_of::<u16>(rows)
     }
 
     /// Lays out the graph's rows, taken in `order`.
@@ -142,17 +157,8 @@ impl Edges {
 }
 
 /// The most edges that pad a block.
-pub(crate) fn most_padding(lanes: usize) -> usize {
+fn most_padding(lanes: usize) -> usize {
     lanes * MAX_SEGMENT
-}
-
-/// The most that the tiles take beside their edge vectors, for a graph with so many `edges`.
-pub(crate) fn tile_bytes(rows: usize, edges: f64, blocks: f64, lanes: usize) -> f64 {
-    // Only where all points fit in one tile does a block list each once at most.
-    let whole = rows + most_padding(lanes) < MAX_TARGETS;
-    let targets = if whole { edges.min(blocks * rows as f64) } else { edges };
-    let segments = rows as f64 + edges / MAX_SEGMENT as f64;
-    4.0 * targets + size_of::<Bundle>() as f64 * (segments / lanes as f64 + blocks)
 }
 
 /// Writes the segments' edge vectors to `out`. `locals` has each row's local index, and is all 0 between calls.

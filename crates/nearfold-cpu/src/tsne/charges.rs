@@ -8,6 +8,7 @@ use nearfold_core::backend::Grid;
 
 use super::point::Point;
 use super::spline::{BATCH, MeshCoordinates, Patches, spline, splines, split};
+use crate::memory::bytes_of;
 use crate::parallel::Disjoint;
 use crate::pool::{Team, pieces};
 use crate::simd::{Lanes, SimdLevel, Vector, with_simd};
@@ -38,9 +39,13 @@ struct Strip {
     offset: usize,
 }
 
+fn chunk_size(points: usize) -> usize {
+    points.div_ceil(MAX_CHUNKS).max(MIN_CHUNK)
+}
+
 impl Charges {
     pub fn new(simd: SimdLevel, nodes: usize, points: usize) -> Self {
-        let chunk = points.div_ceil(MAX_CHUNKS).max(MIN_CHUNK);
+        let chunk = chunk_size(points);
         let chunks = points.div_ceil(chunk);
         Self {
             simd,
@@ -52,6 +57,13 @@ impl Charges {
             strips: vec![Strip::default(); chunks],
             values: vec![0.0; (nodes + REACH * chunks) * nodes],
         }
+    }
+
+    pub fn bytes(nodes: usize, points: usize) -> f64 {
+        let chunks = points.div_ceil(chunk_size(points));
+        bytes_of::<u32>((chunks * nodes) as f64)
+            + bytes_of::<Point>(points as f64)
+            + bytes_of::<f32>(((nodes + REACH * chunks) * nodes) as f64)
     }
 
     pub fn spread(&mut self, team: &mut Team<'_>, grid: &Grid, points: &[Point]) {

@@ -12,6 +12,7 @@ use rayon::prelude::*;
 
 use super::fft::{Complex, Fft, twiddle};
 use super::spectrum::spectrum;
+use crate::memory::bytes_of;
 use crate::parallel::{Disjoint, PerThread};
 use crate::pool::{Team, pieces};
 use crate::simd::{Aligned, Lanes, MAX_LANES, SimdLevel, Vector, with_simd};
@@ -66,6 +67,12 @@ impl Convolution {
             energies: vec![0.0; bands],
             scratch: PerThread::new(|| Aligned::zeroed(side * 2 * lanes)),
         }
+    }
+
+    /// The peak is while the gains are made from the spectrum's two passes. The bands and the potential are smaller.
+    pub fn bytes(threads: usize, nodes: usize) -> f64 {
+        let (area, scratch) = ((nodes * nodes) as f64, (2 * nodes * 2 * MAX_LANES) as f64);
+        bytes_of::<f32>(area) + 2.0 * bytes_of::<f64>(area) + threads as f64 * bytes_of::<f32>(scratch)
     }
 
     /// Finds the potential of some charges, and returns the sum of charge times potential.

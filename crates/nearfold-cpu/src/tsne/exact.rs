@@ -2,6 +2,7 @@
 
 use super::forces::cauchy;
 use super::point::Point;
+use crate::memory::bytes_of;
 use crate::pool::{Team, pieces};
 use crate::simd::{Lanes, MAX_LANES, SimdLevel, Vector, with_simd};
 
@@ -18,6 +19,10 @@ impl Exact {
     pub fn new(rows: usize) -> Self {
         let plane = vec![0.0; rows.next_multiple_of(MAX_LANES)];
         Self { planes: [plane.clone(), plane], totals: vec![0.0; rows.div_ceil(TASK_ROWS)] }
+    }
+
+    pub fn bytes(rows: f64) -> f64 {
+        bytes_of::<Point>(rows)
     }
 
     pub fn repel(

@@ -22,6 +22,10 @@ impl Mesh {
         Self { simd, grid: *grid, charges: Charges::new(simd, grid.nodes, rows), convolution }
     }
 
+    pub fn bytes(threads: usize, nodes: usize, rows: usize) -> f64 {
+        Charges::bytes(nodes, rows) + Convolution::bytes(threads, nodes)
+    }
+
     /// Whether only the origin differs.
     pub fn fits(&self, grid: &Grid) -> bool {
         (self.grid.nodes, self.grid.spacing) == (grid.nodes, grid.spacing)

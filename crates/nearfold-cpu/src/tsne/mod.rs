@@ -21,12 +21,13 @@ use nearfold_core::{Graph, Matrix, Result};
 use rayon::prelude::*;
 
 use crate::device::Cpu;
-use crate::locality::{EMPTY_BOX, enclose, ranks, spatial_order};
+use crate::locality::{EMPTY_BOX, enclose, order_bytes, ranks, spatial_order};
+use crate::memory::bytes_of;
 use crate::parallel::{PerThread, reduce};
 use crate::pool::{SpinPool, Team, pieces};
+use crate::segments::GraphSize;
 use crate::simd::{SimdLevel, with_simd};
 use attraction::{Edges, TargetPoints};
-pub(crate) use attraction::{most_padding, tile_bytes};
 use exact::Exact;
 use forces::{descend, repulsion_scale};
 use mesh::Mesh;
@@ -107,6 +108,15 @@ impl<const N: usize> State<N> {
         };
         state.renumber();
         state
+    }
+
+    /// All but the edges and the repulsion.
+    fn bytes(threads: usize, rows: f64) -> f64 {
+        // `points`, `next`, `velocities`, `gains`, and a copy in the graph's order.
+        let points = 5.0 * bytes_of::<[f32; N]>(rows);
+        // `order` and its successor, and the layout that is returned.
+        let others = 2.0 * bytes_of::<u32>(rows) + bytes_of::<[f32; N]>(rows);
+        points + others + order_bytes(rows) + threads as f64 * TargetPoints::<N>::BYTES
     }
 
     fn renumber(&mut self) {
@@ -282,6 +292,17 @@ impl<const N: usize> State<N> {
         let points = self.points_in_graph_order();
         Matrix::from_fn(points.len(), self.dims, |row, axis| points[row][axis])
     }
+}
+
+/// With a mesh of `nodes` a side, or 0 for any other repulsion.
+pub(crate) fn bytes(cpu: &Cpu, rows: usize, k: usize, dims: usize, nodes: usize) -> f64 {
+    let (threads, graph) = (cpu.threads(), GraphSize::new(cpu.threads(), rows, k));
+    let state = if dims == 3 { State::<4>::bytes } else { State::<2>::bytes };
+    let repulsion = match nodes {
+        0 => BarnesHutTree::bytes(graph.rows) + Exact::bytes(graph.rows),
+        _ => Mesh::bytes(threads, nodes, rows),
+    };
+    state(threads, graph.rows) + Edges::bytes(&graph, threads, cpu.simd.lanes()) + repulsion
 }
 
 impl TsneKernels for Cpu {

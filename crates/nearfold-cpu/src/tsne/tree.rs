@@ -4,6 +4,7 @@ use nearfold_core::backend::Tree;
 use rayon::prelude::*;
 
 use super::hilbert::{self, BATCH};
+use crate::memory::bytes_of;
 use crate::simd::{SimdLevel, with_simd};
 
 /// Three coordinates, of which the unused are 0, and then a mass.
@@ -38,6 +39,11 @@ impl BarnesHutTree {
             Level { masses: vec![[0.0; 4]; padded], sizes: vec![-1.0; fitted], boxes: vec![EMPTY; fitted] }
         };
         Self { dims, keys: vec![0; points], levels: Tree::levels(points).enumerate().map(level).collect() }
+    }
+
+    pub fn bytes(points: f64) -> f64 {
+        // Each level has a quarter of the nodes of the one below.
+        bytes_of::<(u64, Mass)>(points) + bytes_of::<(Mass, f32, Corners)>(points / 3.0)
     }
 
     pub fn points(&self) -> &[Mass] {

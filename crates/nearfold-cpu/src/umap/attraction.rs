@@ -4,7 +4,8 @@ use nearfold_core::Graph;
 
 use super::epoch::{Axis, EpochInputs, UNROLL, distances_and_powers};
 use super::forces;
-use crate::segments::segments;
+use crate::memory::bytes_of;
+use crate::segments::{GraphSize, segments};
 use crate::simd::{LINE, Lanes, MAX_LANES, Vector, prefetch};
 
 const MAX_SEGMENT: usize = 32;
@@ -20,12 +21,13 @@ pub(super) struct Attraction {
     edge_vectors: Vec<u32>,
 }
 
-/// The most edges that pad a block.
-pub(crate) fn most_padding(lanes: usize) -> usize {
-    UNROLL * lanes * MAX_SEGMENT
-}
-
 impl Attraction {
+    /// For all blocks together.
+    pub fn bytes(graph: &GraphSize, lanes: usize) -> f64 {
+        let padding = graph.blocks * (UNROLL * lanes * MAX_SEGMENT) as f64;
+        bytes_of::<[u32; 2]>(graph.edges + padding) + bytes_of::<u16>(graph.segments(MAX_SEGMENT))
+    }
+
     pub fn new(graph: &Graph, rows: &[u32], ranks: &[u32], lanes: usize) -> Self {
         let (segments, width) = (segments(graph, rows, MAX_SEGMENT), UNROLL * lanes);
         let lengths = Vec::from_iter(segments.chunks(width).map(|segments| segments[0].columns.len() as u8));

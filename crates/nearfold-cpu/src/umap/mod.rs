@@ -11,19 +11,21 @@ use nearfold_core::{Graph, Matrix, Result};
 use rayon::prelude::*;
 
 use crate::device::Cpu;
-use crate::locality::{ranks, spatial_order};
+use crate::locality::{order_bytes, ranks, spatial_order};
+use crate::memory::bytes_of;
 use crate::pages;
 use crate::parallel::{Disjoint, PerThread};
 use crate::pool::{SpinPool, Team, pieces};
-use crate::segments::block_rows;
-use crate::simd::{Aligned, Lanes, SimdLevel, Vector, with_simd};
+use crate::segments::{GraphSize, block_rows};
+use crate::simd::{Aligned, Lanes, MAX_LANES, SimdLevel, Vector, with_simd};
 use crate::tables::blocks::select_rows;
 use attraction::Attraction;
-pub(crate) use attraction::most_padding;
 use epoch::{Axis, EpochInputs, UNROLL};
 use repulsion::Repulsion;
 
 const POOL_TASK_ENTRIES: usize = 2048;
+/// The vectors in an [`Axis`].
+const AXIS_VECTORS: usize = 3 * UNROLL;
 
 pub struct Umap {
     threads: SpinPool,
@@ -74,6 +76,19 @@ impl Block {
     }
 }
 
+fn pool_length(rows: usize) -> usize {
+    rows.min(UmapEpoch::MAX_POOL) + UmapForces::MAX_NEGATIVES
+}
+
+/// What a [`State`] takes.
+pub(crate) fn bytes(cpu: &Cpu, rows: usize, k: usize, dims: usize) -> f64 {
+    let graph = GraphSize::new(cpu.threads(), rows, k);
+    let forces = Attraction::bytes(&graph, cpu.simd.lanes()) + Repulsion::bytes(graph.rows);
+    // `points`, `next`, `means` and `squares`; the pool; and the scratch space.
+    let axis = 4.0 * graph.rows + (pool_length(rows) + cpu.threads() * AXIS_VECTORS * MAX_LANES) as f64;
+    forces + order_bytes(graph.rows) + bytes_of::<f32>(dims as f64 * axis)
+}
+
 impl State {
     fn new(simd: SimdLevel, graph: &Graph, start: &Matrix, forces: UmapForces) -> Self {
         let (rows, dims) = (start.rows(), start.columns());
@@ -88,8 +103,8 @@ impl State {
         });
         let [mut points, next] = [(); 2].map(|()| pages::matrix(rows, dims));
         points.values_mut().copy_from_slice(select_rows(start.view(), &order).values());
-        let pool = vec![0.0; dims * (rows.min(UmapEpoch::MAX_POOL) + UmapForces::MAX_NEGATIVES)];
-        let scratch = PerThread::new(|| Aligned::zeroed(dims * 3 * UNROLL * simd.lanes()));
+        let pool = vec![0.0; dims * pool_length(rows)];
+        let scratch = PerThread::new(|| Aligned::zeroed(dims * AXIS_VECTORS * simd.lanes()));
         Self { simd, forces, block_rows, blocks: blocks.collect(), ranks, next, points, pool, scratch }
     }
 

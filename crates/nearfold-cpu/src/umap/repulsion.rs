@@ -5,6 +5,7 @@ use nearfold_core::backend::UmapForces;
 
 use super::epoch::{Axis, EpochInputs, UNROLL, distances_and_powers};
 use super::forces;
+use crate::memory::bytes_of;
 use crate::simd::{LINE, Lanes, Vector, prefetch};
 
 pub(super) struct Repulsion(Vec<NegativeBatch>);
@@ -21,6 +22,11 @@ struct NegativeBatch {
 }
 
 impl Repulsion {
+    /// For all blocks together, in vectors that double as they grow.
+    pub fn bytes(rows: f64) -> f64 {
+        2.0 * bytes_of::<NegativeBatch>(rows / UNROLL as f64)
+    }
+
     pub fn new(graph: &Graph, rows: &[u32], forces: &UmapForces) -> Self {
         let draw = |(&row, vertex): (&u32, u16)| {
             let degree: f32 = graph.row(row as usize).1.iter().sum();
