@@ -1,5 +1,5 @@
-//! What each stage allocates, from the `bytes` functions beside the allocations. The engine's `memory` tests check these
-//! figures against measured peaks.
+//! What each stage allocates, from the `bytes` functions beside the allocations. The engine's `memory` tests check
+//! these figures against measured peaks.
 
 use nearfold_core::Result;
 use nearfold_core::backend::{Bytes, Footprint, SearchShape};

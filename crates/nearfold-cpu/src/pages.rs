@@ -1,6 +1,7 @@
 //! Huge pages, for memory that is read at random. In ordinary pages, a million rows would miss the TLB at every read.
 //!
-//! They pay for the spectral initialisation and the optimisers, but not for the graph, the projection or the search's scan.
+//! They pay for the spectral initialisation and the optimisers, but not for the graph, the projection or the search's
+//! scan.
 
 use nearfold_core::Matrix;
 

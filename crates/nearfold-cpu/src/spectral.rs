@@ -64,7 +64,8 @@ impl Walk {
                     let columns = rows.iter().flat_map(|&row| graph.row(row as usize).0);
                     Vec::from_iter(columns.copied().filter(|&column| !seen[column as usize]))
                 };
-                // Fetching the rows takes the time, and threads can share that. The order is still that of a serial search.
+                // Fetching the rows takes the time, and threads can share that. The order is still that of a serial
+                // search.
                 let reached: Vec<_> = order[level].par_chunks(LEVEL_ROWS).map(unseen).collect();
                 let is_new = |&row: &u32| !std::mem::replace(&mut seen[row as usize], true);
                 order.extend(reached.into_iter().flatten().filter(is_new));

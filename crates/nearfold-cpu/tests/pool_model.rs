@@ -15,9 +15,11 @@ mod sync {
 }
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
+use queue::TaskQueue;
 use spin::{SpinPool, Team};
 
 /// A plain number for each task, which only the pool's own synchronisation protects.
@@ -40,26 +42,88 @@ impl<const N: usize> Counts<N> {
     }
 }
 
-/// Checks `series` with a leader and `threads − 1` workers, in every schedule with up to so many preemptions.
-fn check(threads: usize, preemptions: usize, series: impl Fn(&mut Team<'_>) + Send + Sync + 'static) {
-    let mut model = loom::model::Builder::new();
-    model.preemption_bound = Some(preemptions);
-    model.check(move || {
+/// Runs `model` in every schedule with up to so many preemptions.
+fn check(preemptions: usize, model: impl Fn() + Send + Sync + 'static) {
+    let mut builder = loom::model::Builder::new();
+    builder.preemption_bound = Some(preemptions);
+    builder.check(model);
+}
+
+/// Checks the queue alone, with workers that each look for tasks `passes` times. Spinning ones would give loom too many
+/// schedules. `series` gets a function that runs one job.
+fn check_queue(workers: usize, passes: usize, preemptions: usize, series: fn(RunJob<'_>)) {
+    check(preemptions, move || {
+        let queue = Arc::new(TaskQueue::new(workers + 1));
+        let spawn = |thread| {
+            let queue = Arc::clone(&queue);
+            loom::thread::spawn(move || (0..passes).for_each(|_| queue.take_tasks(thread, || true)))
+        };
+        let workers = Vec::from_iter((1..=workers).map(spawn));
+        // SAFETY: only this thread posts jobs.
+        series(&|tasks, job| unsafe { queue.run(0, tasks, &job, || {}) });
+        workers.into_iter().for_each(|worker| worker.join().unwrap());
+    });
+}
+
+type RunJob<'a> = &'a dyn Fn(usize, &(dyn Fn(usize) + Sync));
+
+/// Checks the whole pool with one spinning worker, which must stop when the series ends.
+fn check_pool(series: fn(&mut Team<'_>)) {
+    check(1, move || {
         // loom has no scoped threads.
-        let pool = Box::leak(Box::new(SpinPool::new(threads)));
-        let numbers = 1..pool.threads();
+        let pool = Box::leak(Box::new(SpinPool::new(2)));
+        let last = pool.threads() - 1;
         let (mut team, worker) = pool.start(0);
-        let workers = Vec::from_iter(numbers.map(|thread| loom::thread::spawn(move || worker.work(thread))));
+        let worker = loom::thread::spawn(move || worker.work(last));
         series(&mut team);
         drop(team);
-        workers.into_iter().for_each(|worker| worker.join().unwrap());
+        worker.join().unwrap();
     });
 }
 
 #[test]
 fn each_task_runs_once_and_the_leader_sees_its_result() {
+    for (workers, preemptions) in [(1, 4), (2, 1)] {
+        check_queue(workers, 1, preemptions, |run| {
+            let counts = Counts::<3>::new();
+            run(3, &|task| counts.add(task, 1));
+            assert_eq!(counts.all(), [1; 3]);
+        });
+    }
+}
+
+#[test]
+fn each_step_sees_all_of_the_last_one() {
+    check_queue(1, 2, 2, |run| {
+        let (first, second) = (Counts::<2>::new(), Counts::<2>::new());
+        run(2, &|task| first.add(task, task + 1));
+        run(2, &|task| second.add(task, first.all().iter().sum()));
+        assert_eq!(second.all(), [3; 2]);
+    });
+}
+
+#[test]
+fn a_panic_reaches_the_leader_after_every_task_and_the_queue_goes_on() {
+    check_queue(1, 1, 3, |run| {
+        let counts = Counts::<2>::new();
+        let job = |task| {
+            counts.add(task, 1);
+            if task == 1 {
+                // Unlike `panic!`, this prints nothing.
+                resume_unwind(Box::new("task 1"));
+            }
+        };
+        let panic = catch_unwind(AssertUnwindSafe(|| run(2, &job))).unwrap_err();
+        assert_eq!((panic.downcast_ref(), counts.all()), (Some(&"task 1"), [1; 2]));
+        run(1, &|task| counts.add(task, 1));
+        assert_eq!(counts.all(), [2, 1]);
+    });
+}
+
+#[test]
+fn a_spinning_worker_joins_a_step_and_stops() {
     static A_WORKER_RAN_ONE: AtomicBool = AtomicBool::new(false);
-    check(2, 4, |team| {
+    check_pool(|team| {
         let (counts, leader) = (Counts::<3>::new(), loom::thread::current().id());
         team.run(3, |task| {
             counts.add(task, 1);
@@ -71,42 +135,10 @@ fn each_task_runs_once_and_the_leader_sees_its_result() {
 }
 
 #[test]
-fn each_step_sees_all_of_the_last_one() {
-    check(2, 3, |team| {
-        let (first, second) = (Counts::<2>::new(), Counts::<2>::new());
-        team.run(2, |task| first.add(task, task + 1));
-        team.run(2, |task| second.add(task, first.all().iter().sum()));
-        assert_eq!(second.all(), [3; 2]);
-    });
-}
-
-#[test]
-fn a_background_job_is_finished_when_its_steps_return() {
-    check(2, 3, |team| {
-        let (background, step) = (Counts::<2>::new(), Counts::<2>::new());
-        let steps = |team: &mut Team<'_>| {
-            team.run(2, |task| step.add(task, 1));
-            step.all()
-        };
-        let seen = team.run_in_background(2, |task| background.add(task, 1), steps);
-        assert_eq!((seen, background.all()), ([1; 2], [1; 2]));
-    });
-}
-
-#[test]
-fn a_panic_reaches_the_leader_after_every_task_and_the_pool_goes_on() {
-    check(2, 3, |team| {
-        let counts = Counts::<2>::new();
-        let job = |task| {
-            counts.add(task, 1);
-            if task == 1 {
-                // Unlike `panic!`, this prints nothing.
-                resume_unwind(Box::new("task 1"));
-            }
-        };
-        let panic = catch_unwind(AssertUnwindSafe(|| team.run(2, job))).unwrap_err();
-        assert_eq!((panic.downcast_ref(), counts.all()), (Some(&"task 1"), [1; 2]));
-        team.run(1, |task| counts.add(task, 1));
-        assert_eq!(counts.all(), [2, 1]);
+fn a_background_job_is_finished_when_its_call_returns() {
+    check_pool(|team| {
+        let counts = Counts::<3>::new();
+        team.run_in_background(2, |task| counts.add(task, 1), |_| counts.add(2, 1));
+        assert_eq!(counts.all(), [1; 3]);
     });
 }

@@ -96,7 +96,8 @@ impl TaskQueue {
             while may_go_on()
                 && let Ok(before) = range.fetch_update(Acquire, Relaxed, claim)
             {
-                // SAFETY: the claim acquired the write of the job, and the cell stays as it is until the task is counted.
+                // SAFETY: the claim acquired the write of the job, and the cell stays as it is until the task is
+                // counted.
                 let (job, call) = self.job.with(|slot| unsafe { *slot }).expect("a task has a job");
                 // SAFETY: `run` borrows the closure, and does not return until this task is counted.
                 if let Err(panic) = catch_unwind(|| unsafe { call(job, left(before).start) }) {

@@ -180,8 +180,8 @@ impl InvertedLists {
         self.slots.iter().flat_map(|slots| &slots.rows[..self.panels.width]).copied()
     }
 
-    /// Scores every row of a cell for each query that probes it, and offers them to its list. `also` gets the query, the
-    /// panel and its scores. `queries` ends in [`SLACK`] spare values. The `next` cell is fetched meanwhile.
+    /// Scores every row of a cell for each query that probes it, and offers them to its list. `also` gets the query,
+    /// the panel and its scores. `queries` ends in [`SLACK`] spare values. The `next` cell is fetched meanwhile.
     #[inline(always)]
     pub fn scan<S: Lanes>(
         &self,

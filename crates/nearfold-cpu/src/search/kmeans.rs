@@ -70,7 +70,8 @@ pub(super) fn assign(centres: &Centres, rows: MatrixView<'_>, context: Context<'
     Ok(cells)
 }
 
-/// Orders the centres by a greedy nearest-neighbour tour. Queries in consecutive cells then probe the same cells, while those are in cache.
+/// Orders the centres by a greedy nearest-neighbour tour. Queries in consecutive cells then probe the same cells, while
+/// those are in cache.
 fn order_by_tour(simd: SimdLevel, centres: &Matrix) -> Matrix {
     let panels = Panels::from_rows(simd, centres.values(), centres.columns());
     let slots = panels.count * panels.width;

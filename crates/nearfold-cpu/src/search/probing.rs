@@ -1,7 +1,8 @@
 //! Searches the inverted file. A task holds queries that are near each other, and so probe the same cells.
 //!
 //! Every query probes the same number of cells, by distance to their centres. Ranking cells by radius, or probing up to
-//! a multiple of the nearest distance, saves no work at equal recall. A count of candidates for each query saves 7% at most.
+//! a multiple of the nearest distance, saves no work at equal recall. A count of candidates for each query saves 7% at
+//! most.
 
 use nearfold_core::backend::{SearchParams, SearchShape};
 use nearfold_core::{Context, Matrix, MatrixView, Neighbors, Result};
@@ -130,8 +131,9 @@ impl<'a> IvfSearch<'a> {
         const MAX_PROBED_SHARE: f64 = 2.0 / 3.0;
         /// With fewer columns, fewer cells are near a query.
         const HARD_COLUMNS: f64 = 24.0;
-        // Generous for the number that tuning settles on.
-        let (threads, candidates) = (cpu.threads() as f64, 2 * k + 16);
+        let threads = cpu.threads() as f64;
+        // Tuning seldom asks for more.
+        let candidates = 2 * k + 16;
         let probed = cells * MAX_PROBED_SHARE * (columns as f64 / HARD_COLUMNS).min(1.0);
         let thread = bytes_of::<Probe>(TASK_QUERIES as f64 * probed)
             + RerankScratch::bytes(cpu.simd, [rows, columns], queries / threads, candidates as f64);
@@ -170,8 +172,8 @@ impl Task<'_> {
         self.queries.iter().map(|&(row, _)| row).zip(&mut self.scratch.lists)
     }
 
-    /// Picks each query's nearest `nprobe` cells, or more if these hold no more than `min_rows` rows. `limit_cells` gets
-    /// the query's row and those cells, nearest first, and returns how many of them to scan.
+    /// Picks each query's nearest `nprobe` cells, or more if these hold no more than `min_rows` rows. `limit_cells`
+    /// gets the query's row and those cells, nearest first, and returns how many of them to scan.
     pub fn select_cells(
         &mut self,
         nprobe: usize,

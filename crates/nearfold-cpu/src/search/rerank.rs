@@ -1,7 +1,7 @@
 //! Re-ranks shortlisted rows by their true distances.
 //!
-//! Reading the candidates bounds it. Holding a row in registers is slower; tiles sized for the first-level cache, slices
-//! of columns, and products in place of differences are no faster.
+//! Reading the candidates bounds it. Holding a row in registers is slower; tiles sized for the first-level cache,
+//! slices of columns, and products in place of differences are no faster.
 
 use nearfold_core::{MatrixView, Measure};
 

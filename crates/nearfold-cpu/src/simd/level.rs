@@ -18,7 +18,7 @@ pub enum SimdLevel {
 }
 
 impl SimdLevel {
-    /// Every level that runs here, widest last.
+    /// Every level that this processor has, widest last.
     pub fn available() -> Vec<Self> {
         let levels = [
             Some(Self::Portable(pulp::Scalar128b)),

@@ -3,8 +3,8 @@
 //! Loads bound it, so an edge is four bytes: `p` as a 16-bit share of its segment's largest, and a 16-bit index into a
 //! local copy of the points that a block of rows reaches. That copy stays in cache however large the layout is.
 //!
-//! With AVX2 the inner loop is bound by its instructions, even from the first-level cache. Pipelining the gather, sorting a
-//! tile's targets, sweeping back and forth, and a reciprocal estimate in place of the division are no faster.
+//! With AVX2 the inner loop is bound by its instructions, even from the first-level cache. Pipelining the gather,
+//! sorting a tile's targets, sweeping back and forth, and a reciprocal estimate in place of the division are no faster.
 
 use std::ops::Range;
 

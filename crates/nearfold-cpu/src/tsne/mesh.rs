@@ -74,7 +74,8 @@ fn add_gradients<S: Lanes>(
                         #[inline(always)]
                         |lane| {
                             let first = corners[lane] as usize + row * nodes + left;
-                            // SAFETY: a corner is 0 or comes from `MeshCoordinates::locate`, so its patch is inside the mesh.
+                            // SAFETY: a corner is 0 or comes from `MeshCoordinates::locate`, so its patch is inside the
+                            // mesh.
                             unsafe { *potential.as_ptr().add(first).cast() }
                         },
                     );

@@ -121,7 +121,7 @@ impl State {
                 row = (row + stride).min((row + stride).wrapping_sub(rows));
             }
             for axis in 0..dims {
-                // SAFETY: a task has its own stretch of each axis.
+                // SAFETY: a task has its own range of each axis.
                 let entries = unsafe { pool.slice(axis * length + first, vertices.len()) };
                 let values = &self.points.values()[axis..];
                 entries
