@@ -4,10 +4,11 @@ use nearfold_core::backend::{RankOne, SparseKernels, SparseSearch};
 use nearfold_core::{Context, Matrix, MatrixView, Measure, Neighbors, Result, SparseView};
 use rayon::prelude::*;
 
-use crate::Cpu;
-use crate::parallel::{PerThread, Tally};
+use crate::device::Cpu;
+use crate::memory::bytes_of;
+use crate::parallel::{PerThread, ProgressCounter};
 use crate::search::Shortlist;
-use crate::simd::{Lanes, MAX_LANES, Vector, prefetch, with_simd};
+use crate::simd::{LINE, Lanes, MAX_LANES, Vector, prefetch, with_simd};
 
 const TASK_ROWS: usize = 16;
 /// How many entries ahead a product fetches the basis.
@@ -36,7 +37,7 @@ impl SparseKernels for Cpu {
                 let (columns, entries) = matrix.row(row);
                 for (at, (&column, &value)) in columns.iter().zip(entries).enumerate() {
                     let ahead = basis.row(columns[(at + LOOK_AHEAD).min(columns.len() - 1)] as usize);
-                    ahead.iter().step_by(16).for_each(|line| prefetch(line));
+                    ahead.iter().step_by(LINE).for_each(|line| prefetch(line));
                     for (sum, &factor) in sums.iter_mut().zip(basis.row(column as usize)) {
                         *sum += f64::from(value) * f64::from(factor);
                     }
@@ -51,8 +52,8 @@ impl SparseKernels for Cpu {
 
     fn search_sparse(&self, search: &SparseSearch<'_>, context: Context<'_>) -> Result<Neighbors> {
         let (count, k) = (search.queries.rows(), search.k);
-        let (mut indices, mut distances, tally) =
-            (vec![0; count * k], vec![0.0; count * k], Tally::new(context, count));
+        let (mut indices, mut distances, counter) =
+            (vec![0; count * k], vec![0.0; count * k], ProgressCounter::new(context, count));
         let tasks = indices.par_chunks_mut(TASK_ROWS * k).zip(distances.par_chunks_mut(TASK_ROWS * k));
         self.install(|| {
             let scratch = PerThread::new(|| {
@@ -63,14 +64,19 @@ impl SparseKernels for Cpu {
                 for (query, (indices, distances)) in (task * TASK_ROWS..).zip(lists) {
                     scratch.with(|(sums, list)| {
                         with_simd!(self.simd, |simd| scan(simd, search, query, sums, list));
-                        list.write_least((indices, distances));
+                        list.write_sorted((indices, distances));
                     });
                 }
-                tally.add(indices.len() / k)
+                counter.add(indices.len() / k)
             })
         })?;
         Ok(Neighbors::from_sorted(indices, distances, count, k))
     }
+}
+
+/// Each thread's `sums`.
+pub(crate) fn search_bytes(threads: usize, rows: usize) -> f64 {
+    threads as f64 * bytes_of::<f64>(rows as f64)
 }
 
 /// Offers every row to `list` at its distance from one query. `sums` is all 0 before and after.

@@ -1,7 +1,9 @@
 //! Repulsion over all pairs: `Σ_j q_ij² (y_i − y_j)` and `Z = Σ_{i≠j} q_ij`.
 
-use super::Point;
-use crate::crew::{Team, pieces};
+use super::forces::cauchy;
+use super::point::Point;
+use crate::memory::bytes_of;
+use crate::pool::{Team, pieces};
 use crate::simd::{Lanes, MAX_LANES, SimdLevel, Vector, with_simd};
 
 const TASK_ROWS: usize = 64;
@@ -17,6 +19,10 @@ impl Exact {
     pub fn new(rows: usize) -> Self {
         let plane = vec![0.0; rows.next_multiple_of(MAX_LANES)];
         Self { planes: [plane.clone(), plane], totals: vec![0.0; rows.div_ceil(TASK_ROWS)] }
+    }
+
+    pub fn bytes(rows: f64) -> f64 {
+        bytes_of::<Point>(rows)
     }
 
     pub fn repel(
@@ -58,7 +64,7 @@ fn repel_one<S: Lanes>(simd: S, [xs, ys]: &[Vec<f32>; 2], rows: usize, row: usiz
             one
         };
         let (dx, dy) = (x - Vector::load(simd, xs), y - Vector::load(simd, ys));
-        let q = counted / dx.mul_add(dx, dy.mul_add(dy, one));
+        let q = cauchy(simd, counted, &[dy, dx]);
         sums = [(q * q).mul_add(dx, sums[0]), (q * q).mul_add(dy, sums[1]), sums[2] + q];
     }
     [sums[0].sum(), sums[1].sum(), sums[2].sum()]

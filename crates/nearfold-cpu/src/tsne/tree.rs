@@ -3,7 +3,8 @@
 use nearfold_core::backend::Tree;
 use rayon::prelude::*;
 
-use super::curve::{self, BATCH};
+use super::hilbert::{self, BATCH};
+use crate::memory::bytes_of;
 use crate::simd::{SimdLevel, with_simd};
 
 /// Three coordinates, of which the unused are 0, and then a mass.
@@ -22,15 +23,15 @@ pub(super) struct Level {
     boxes: Vec<Corners>,
 }
 
-pub(super) struct Hierarchy {
+pub(super) struct BarnesHutTree {
     pub dims: usize,
-    /// Each point's place on the curve above its number, in rising order.
+    /// Sorted. The high half is a point's index on the Hilbert curve, and the low half its number.
     keys: Vec<u64>,
-    /// From the points up.
+    /// From the points up to the root.
     pub levels: Vec<Level>,
 }
 
-impl Hierarchy {
+impl BarnesHutTree {
     pub fn new(points: usize, dims: usize) -> Self {
         let level = |(level, nodes): (usize, usize)| {
             let padded = nodes.next_multiple_of(4);
@@ -38,6 +39,11 @@ impl Hierarchy {
             Level { masses: vec![[0.0; 4]; padded], sizes: vec![-1.0; fitted], boxes: vec![EMPTY; fitted] }
         };
         Self { dims, keys: vec![0; points], levels: Tree::levels(points).enumerate().map(level).collect() }
+    }
+
+    pub fn bytes(points: f64) -> f64 {
+        // Each level has a quarter of the nodes of the one below.
+        bytes_of::<(u64, Mass)>(points) + bytes_of::<(Mass, f32, Corners)>(points / 3.0)
     }
 
     pub fn points(&self) -> &[Mass] {
@@ -63,7 +69,7 @@ impl Hierarchy {
                         cells[lane] = ((along - low) * scale).min(last) as u32;
                     }
                 }
-                let places = with_simd!(simd, |_simd| curve::places(cells, dims, bits));
+                let places = with_simd!(simd, |_simd| hilbert::indices(cells, dims, bits));
                 for ((key, place), number) in keys.iter_mut().zip(places).zip(batch * BATCH..) {
                     *key = u64::from(place) << 32 | number as u64;
                 }

@@ -59,8 +59,9 @@ fn lay_out<B: Kernels, M: Method>(
     super::init::estimate(backend, &mut estimate, &init, shape);
     let layout = estimate.dense_bytes(init.dims);
     estimate.stage = Stage::Layout;
-    estimate
-        .need(Memory::layout(method.optimizer_bytes(backend, shape.rows) + layout) + Memory::host(layout));
+    estimate.need(
+        Memory::layout(method.optimizer_bytes(backend, shape.rows) + layout) + estimate.transfer(layout),
+    );
     run.admit(&estimate, shape.columns)?;
 
     let Built { graph, method, fit, duplicates, repeated_rows, kept } =

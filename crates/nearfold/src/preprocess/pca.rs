@@ -113,8 +113,11 @@ fn solve<B: Kernels>(
     let scores = estimate.dense_bytes(dims);
     estimate.need(projection + Memory::layout(scores));
     // The loadings, means and scales have a row for each column, used or not.
-    estimate
-        .need(Memory::layout(scores) + Memory::host(scores + columns as f64 * (16.0 + 4.0 * dims as f64)));
+    estimate.need(
+        Memory::layout(scores)
+            + estimate.transfer(scores)
+            + Memory::host(columns as f64 * (16.0 + 4.0 * dims as f64)),
+    );
     run.admit(&estimate, shape.columns)?;
 
     let fit = load(run, data, &reduction, plan.seed)?;
