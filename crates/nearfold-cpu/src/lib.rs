@@ -4,14 +4,12 @@
 
 mod anchors;
 mod device;
-mod footprint;
 mod graph;
 mod locality;
 mod memory;
 mod pages;
 mod panels;
 mod parallel;
-mod placing;
 mod pool;
 mod search;
 mod segments;

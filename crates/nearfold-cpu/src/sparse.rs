@@ -72,11 +72,11 @@ impl SparseKernels for Cpu {
         })?;
         Ok(Neighbors::from_sorted(indices, distances, count, k))
     }
-}
 
-/// Each thread's `sums`.
-pub(crate) fn search_bytes(threads: usize, rows: usize) -> f64 {
-    threads as f64 * bytes_of::<f64>(rows as f64)
+    /// Each thread's `sums`.
+    fn sparse_search_bytes(&self, rows: usize) -> f64 {
+        self.threads() as f64 * bytes_of::<f64>(rows as f64)
+    }
 }
 
 /// Offers every row to `list` at its distance from one query. `sums` is all 0 before and after.

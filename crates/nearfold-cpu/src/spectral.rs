@@ -40,14 +40,6 @@ pub struct Walk {
 }
 
 impl Walk {
-    /// The walk, and the two blocks of `width` columns that a filter alternates between.
-    pub(crate) fn bytes(rows: usize, k: usize, width: usize) -> f64 {
-        let edges = bytes_of::<(u32, f32)>((2 * k + BUNDLE - 1) as f64);
-        // Its place in `order`, its rank, its offset and its degree.
-        let vertex = size_of::<u32>() + size_of::<u32>() + size_of::<usize>() + size_of::<f32>();
-        rows as f64 * (edges + vertex as f64 + 2.0 * bytes_of::<f32>(width as f64))
-    }
-
     fn new(graph: &Graph) -> Self {
         let (mut order, mut starts) = (Vec::with_capacity(graph.rows()), Vec::new());
         let mut seen = vec![false; graph.rows()];
@@ -264,5 +256,13 @@ impl Spectral for Cpu {
             });
         });
         Ok(())
+    }
+
+    /// The walk, and the two blocks of `width` columns that a filter alternates between.
+    fn spectral_bytes(&self, rows: usize, k: usize, width: usize) -> f64 {
+        let edges = bytes_of::<(u32, f32)>((2 * k + BUNDLE - 1) as f64);
+        // Its place in `order`, its rank, its offset and its degree.
+        let vertex = size_of::<u32>() + size_of::<u32>() + size_of::<usize>() + size_of::<f32>();
+        rows as f64 * (edges + vertex as f64 + 2.0 * bytes_of::<f32>(width as f64))
     }
 }

@@ -35,6 +35,21 @@ impl NeighborLists {
     }
 }
 
+/// A column, and the bits of a weight.
+pub(crate) type Edge = [u32; 2];
+
+/// A graph in the normal form of [`nearfold_core::Graph`].
+pub struct SparseGraph {
+    pub(crate) offsets: Buffer<u64>,
+    pub(crate) edges: Buffer<Edge>,
+}
+
+impl SparseGraph {
+    pub(crate) fn rows(&self) -> usize {
+        self.offsets.len() - 1
+    }
+}
+
 impl Device for Cuda {
     type Dense = Dense;
     type Neighbors = NeighborLists;
@@ -45,6 +60,10 @@ impl Device for Cuda {
 
     fn synchronize(&self) -> Result<()> {
         Cuda::synchronize(self)
+    }
+
+    fn free_device_bytes(&self) -> Result<Option<u64>> {
+        self.available_memory().map(Some)
     }
 
     fn upload(&self, matrix: MatrixView<'_>) -> Result<Dense> {

@@ -10,9 +10,7 @@ pub mod runtime;
 
 mod anchors;
 mod device;
-mod footprint;
 mod graph;
-mod placing;
 mod prefix_sum;
 mod search;
 mod sort;

@@ -1,8 +1,9 @@
 //! Exclusive prefix sums on the device.
 
 use nearfold_core::Result;
+use nearfold_core::backend::array_bytes;
 
-use crate::runtime::{Buffer, Cuda, LaunchConfig, Module, bytes};
+use crate::runtime::{Buffer, Cuda, LaunchConfig, Module};
 
 static PREFIX_SUM: Module = module!("prefix_sum");
 /// As in the kernels.
@@ -11,7 +12,7 @@ const PER_THREAD: usize = 16;
 
 /// The memory of [`Cuda::offsets`], with its result.
 pub(crate) fn offsets_bytes(counts: usize) -> f64 {
-    bytes::<u64>(&[counts]) + bytes::<u64>(&[counts / (THREADS * PER_THREAD) + 2])
+    array_bytes::<u64>(&[counts]) + array_bytes::<u64>(&[counts / (THREADS * PER_THREAD) + 2])
 }
 
 impl Cuda {

@@ -1,9 +1,10 @@
 //! A stable radix sort of (key, value) pairs on the device.
 
 use nearfold_core::Result;
+use nearfold_core::backend::array_bytes;
 
 use crate::prefix_sum::offsets_bytes;
-use crate::runtime::{Buffer, Cuda, LaunchConfig, Module, bytes};
+use crate::runtime::{Buffer, Cuda, LaunchConfig, Module};
 
 static SORT: Module = module!("sort");
 /// As in the kernels.
@@ -14,7 +15,7 @@ const TILE: usize = 8 * DIGITS;
 /// The memory of [`Cuda::sort_pairs`], beside its argument.
 pub(crate) fn sort_bytes(pairs: usize) -> f64 {
     let counts = pairs.div_ceil(TILE) * DIGITS;
-    bytes::<[u32; 2]>(&[pairs]) + bytes::<u32>(&[counts]) + offsets_bytes(counts)
+    array_bytes::<[u32; 2]>(&[pairs]) + array_bytes::<u32>(&[counts]) + offsets_bytes(counts)
 }
 
 impl Cuda {

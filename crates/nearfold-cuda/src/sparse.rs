@@ -1,10 +1,10 @@
 //! Products and the exact search over sparse rows on the GPU.
 
-use nearfold_core::backend::{Device, RankOne, SparseKernels, SparseSearch};
+use nearfold_core::backend::{Device, RankOne, SparseKernels, SparseSearch, array_bytes};
 use nearfold_core::{Context, Matrix, MatrixView, Result, SparseView};
 
 use crate::device::{Dense, NeighborLists};
-use crate::runtime::{Buffer, Cuda, LaunchConfig, Module, bytes};
+use crate::runtime::{Buffer, Cuda, LaunchConfig, Module};
 
 static SPARSE: Module = module!("sparse");
 /// As in the kernels.
@@ -23,16 +23,11 @@ pub struct Sparse {
 
 /// One block's sums and keys.
 fn block_bytes(rows: usize) -> f64 {
-    bytes::<f64>(&[rows]) + bytes::<u64>(&[rows + THREADS])
+    array_bytes::<f64>(&[rows]) + array_bytes::<u64>(&[rows + THREADS])
 }
 
 fn search_blocks(cuda: &Cuda, rows: usize) -> usize {
     (((cuda.info().memory_bytes / MEMORY_SHARE) as f64 / block_bytes(rows)) as usize).clamp(1, SEARCH_BLOCKS)
-}
-
-/// The blocks' scratch space, and the norms of the queries and the rows.
-pub(crate) fn search_bytes(cuda: &Cuda, rows: usize) -> f64 {
-    search_blocks(cuda, rows).min(rows) as f64 * block_bytes(rows) + bytes::<f64>(&[2, rows])
 }
 
 impl SparseKernels for Cuda {
@@ -109,5 +104,10 @@ impl SparseKernels for Cuda {
             context.report(end, count)?;
         }
         Ok(lists)
+    }
+
+    /// The blocks' scratch space, and the norms of the queries and the rows.
+    fn sparse_search_bytes(&self, rows: usize) -> f64 {
+        search_blocks(self, rows).min(rows) as f64 * block_bytes(rows) + array_bytes::<f64>(&[2, rows])
     }
 }

@@ -1,12 +1,12 @@
 //! Spectral initialisation on the GPU: components, the random walk, and products of blocks.
 
 use nearfold_core::Result;
-use nearfold_core::backend::{Recurrence, Spectral};
+use nearfold_core::backend::{Recurrence, Spectral, USUAL_COMPONENTS, array_bytes};
 
-use crate::device::Dense;
-use crate::graph::{Adjacency, SparseGraph};
+use crate::device::{Dense, SparseGraph};
+use crate::graph::Adjacency;
 use crate::prefix_sum::offsets_bytes;
-use crate::runtime::{Buffer, Cuda, LaunchConfig, Module, bytes};
+use crate::runtime::{Buffer, Cuda, LaunchConfig, Module};
 use crate::sort::sort_bytes;
 
 static COMPONENTS: Module = module!("components");
@@ -19,9 +19,6 @@ const LANES_PER_TOTAL: usize = 8;
 /// Moments are summed over pieces of components: enough of them to fill a GPU, and none needlessly short.
 const PIECES: usize = 1024;
 const MIN_PIECE_ROWS: usize = 128;
-
-/// The number of components that the memory estimate allows for, as core's does.
-const EXPECTED_COMPONENTS: usize = 32;
 
 /// A random walk, in the graph's order of rows.
 pub struct Walk {
@@ -57,17 +54,6 @@ impl Walk {
     fn row_config(&self, slabs: usize) -> LaunchConfig {
         self.adjacency.config(LANES_PER_ROW).blocks_y(slabs)
     }
-}
-
-/// The walk, and the larger of two scratch spaces: that of finding its components, and that of [`Spectral::moments`].
-pub(crate) fn spectral_bytes(rows: usize, k: usize, width: usize) -> f64 {
-    let components = EXPECTED_COMPONENTS.min(rows);
-    let pieces = PIECES.min(rows / MIN_PIECE_ROWS) + components;
-    // For each row: its degree, its component, and a pair in `members`.
-    let walk = Adjacency::bytes(rows, k) + bytes::<u32>(&[4, rows]) + bytes::<u32>(&[2, pieces + 1]);
-    let union_find = bytes::<u32>(&[3, rows]) + offsets_bytes(rows) + sort_bytes(rows);
-    let moments = bytes::<f32>(&[2, rows, width]) + bytes::<[f64; 2]>(&[pieces + components, width, width]);
-    walk + union_find.max(moments)
 }
 
 impl Spectral for Cuda {
@@ -211,5 +197,18 @@ impl Spectral for Cuda {
         )?;
         block.values = rotated;
         Ok(())
+    }
+
+    /// The walk, and the larger of two scratch spaces: that of finding its components, and that of [`Spectral::moments`].
+    fn spectral_bytes(&self, rows: usize, k: usize, width: usize) -> f64 {
+        let components = USUAL_COMPONENTS.min(rows);
+        let pieces = PIECES.min(rows / MIN_PIECE_ROWS) + components;
+        // For each row: its degree, its component, and a pair in `members`.
+        let walk =
+            Adjacency::bytes(rows, k) + array_bytes::<u32>(&[4, rows]) + array_bytes::<u32>(&[2, pieces + 1]);
+        let union_find = array_bytes::<u32>(&[3, rows]) + offsets_bytes(rows) + sort_bytes(rows);
+        let moments = array_bytes::<f32>(&[2, rows, width])
+            + array_bytes::<[f64; 2]>(&[pieces + components, width, width]);
+        walk + union_find.max(moments)
     }
 }

@@ -1,10 +1,10 @@
 //! Matrices and neighbour lists on the device, and their transfers.
 
-use nearfold_core::backend::{Device, Tables};
+use nearfold_core::backend::{Device, Tables, array_bytes};
 use nearfold_core::{Matrix, MatrixView, Neighbors, Result};
 
 use crate::kernels::TABLES;
-use crate::runtime::{Buffer, LaunchDims, Wgpu, array_bytes, launch};
+use crate::runtime::{Buffer, LaunchConfig, Wgpu, launch};
 
 /// A row-major matrix. A clone shares its values.
 #[derive(Clone)]
@@ -46,7 +46,7 @@ impl Wgpu {
     pub(crate) fn with_width(&self, matrix: &Dense, new_columns: usize) -> Result<Dense> {
         let result = self.dense(matrix.rows, new_columns)?;
         let count = result.values.len();
-        launch!(self, TABLES => change_width, LaunchDims::threads(count);
+        launch!(self, TABLES => change_width, LaunchConfig::threads(count);
             table = matrix.values, result = result.values, count, columns = matrix.columns, new_columns)?;
         Ok(result)
     }
@@ -66,6 +66,11 @@ impl Device for Wgpu {
 
     fn busy_seconds(&self) -> Result<Option<f64>> {
         self.read_timer()
+    }
+
+    /// All of its memory, since wgpu cannot tell what other programs hold.
+    fn free_device_bytes(&self) -> Result<Option<u64>> {
+        Ok(Some(self.adapter().memory_bytes))
     }
 
     fn upload(&self, matrix: MatrixView<'_>) -> Result<Dense> {

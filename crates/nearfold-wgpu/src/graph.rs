@@ -1,11 +1,11 @@
 //! t-SNE's affinities and UMAP's fuzzy graph.
 
-use nearfold_core::backend::{Bytes, Fuzzy, Graphs, Perplexity};
+use nearfold_core::backend::{Bytes, Fuzzy, Graphs, Perplexity, array_bytes};
 use nearfold_core::{Context, Graph, Result};
 
 use crate::device::NeighborLists;
 use crate::kernels::{SYMMETRIZE, WEIGHTS};
-use crate::runtime::{Buffer, LaunchDims, Wgpu, array_bytes, launch};
+use crate::runtime::{Buffer, LaunchConfig, Wgpu, launch};
 
 /// What bisecting costs for each entry of a list.
 const BISECTION_WORK: usize = 27 * 20;
@@ -19,25 +19,20 @@ pub struct SparseGraph {
 }
 
 impl SparseGraph {
+    /// Each entry of a list may make two edges.
+    pub(crate) fn bytes(rows: usize, k: usize) -> f64 {
+        array_bytes::<u32>(&[rows + 1]) + array_bytes::<[u32; 2]>(&[2, rows, k])
+    }
+
     pub(crate) fn rows(&self) -> usize {
         self.offsets.len() - 1
     }
 
     /// `lanes` threads for each of `copies` passes over each row, which spend `work` on an edge.
-    pub(crate) fn edge_launch(&self, lanes: usize, copies: usize, work: usize) -> LaunchDims {
-        LaunchDims::threads(self.rows() * lanes * copies)
+    pub(crate) fn edge_config(&self, lanes: usize, copies: usize, work: usize) -> LaunchConfig {
+        LaunchConfig::threads(self.rows() * lanes * copies)
             .with_cost(work * self.edges.len() / (self.rows() * lanes))
     }
-}
-
-/// The peak is at the end of `symmetrize`, when the graph is allocated. Each entry of a list may make two edges.
-pub(crate) fn bytes(rows: usize, k: usize) -> Bytes {
-    let offsets = array_bytes::<u32>(&[rows + 1]);
-    let kept = offsets + array_bytes::<[u32; 2]>(&[2, rows, k]);
-    let (lists, reverse_edges) =
-        (NeighborLists::bytes(rows, k), array_bytes::<[u32; 2]>(&[rows, k]) + offsets);
-    let (joined, kept_before) = (array_bytes::<f32>(&[rows, k]), array_bytes::<u32>(&[rows, k]));
-    Bytes { peak: lists + joined + kept_before + reverse_edges + kept, kept }
 }
 
 impl Wgpu {
@@ -51,7 +46,7 @@ impl Wgpu {
     ) -> Result<SparseGraph> {
         let NeighborLists { indices, rows, k, distances } = neighbors;
         drop(distances);
-        let (each_entry, lists) = (LaunchDims::threads(rows * k), self.alloc::<[u32; 2]>(rows * k)?);
+        let (each_entry, lists) = (LaunchConfig::threads(rows * k), self.alloc::<[u32; 2]>(rows * k)?);
         launch!(self, SYMMETRIZE => sort_lists, each_entry.with_cost(4 * k);
             indices, weights, lists, rows, k)?;
         drop(indices);
@@ -63,7 +58,7 @@ impl Wgpu {
         let reverse_edges = self.sort_pairs(reverse_edges, rows)?;
         let (reverse_starts, offsets) =
             (self.key_starts(&reverse_edges, rows)?, self.alloc::<u32>(rows + 1)?);
-        launch!(self, SYMMETRIZE => find_offsets, LaunchDims::threads(rows + 1);
+        launch!(self, SYMMETRIZE => find_offsets, LaunchConfig::threads(rows + 1);
             kept_before, reverse_starts, offsets, rows, k)?;
         // Counted here, where the sum cannot wrap.
         let count =
@@ -89,7 +84,7 @@ impl Graphs for Wgpu {
         let share = 1.0 / spec.perplexities.len() as f32;
         for perplexity in spec.perplexities {
             launch!(self, WEIGHTS => weigh_by_perplexity,
-                LaunchDims::threads(rows).with_cost(BISECTION_WORK * k);
+                LaunchConfig::threads(rows).with_cost(BISECTION_WORK * k);
                 indices, distances, scaled, weights, rows, k, perplexity, share, square = spec.square)?;
         }
         drop(scaled);
@@ -99,7 +94,7 @@ impl Graphs for Wgpu {
     fn fuzzy_graph(&self, neighbors: NeighborLists, spec: Fuzzy, _: Context<'_>) -> Result<SparseGraph> {
         let NeighborLists { ref indices, ref distances, rows, k } = neighbors;
         let (scaled, weights) = (self.alloc::<f32>(rows * k)?, self.alloc(rows * k)?);
-        launch!(self, WEIGHTS => weigh_by_membership, LaunchDims::threads(rows).with_cost(BISECTION_WORK * k);
+        launch!(self, WEIGHTS => weigh_by_membership, LaunchConfig::threads(rows).with_cost(BISECTION_WORK * k);
             indices, distances, scaled, weights, rows, k,
             connectivity = spec.local_connectivity, binary = spec.binary, is_signed = spec.signed)?;
         drop(scaled);
@@ -121,5 +116,15 @@ impl Graphs for Wgpu {
             self.read(&graph.edges)?.into_iter().map(|[column, weight]| (column, f32::from_bits(weight)));
         let (columns, weights) = edges.unzip();
         Ok(Graph::from_sorted(offsets, columns, weights))
+    }
+
+    /// The peak is at the end of `symmetrize`, when the graph is allocated.
+    fn graph_bytes(&self, rows: usize, k: usize) -> Bytes {
+        let offsets = array_bytes::<u32>(&[rows + 1]);
+        let kept = SparseGraph::bytes(rows, k);
+        let (lists, reverse_edges) =
+            (NeighborLists::bytes(rows, k), array_bytes::<[u32; 2]>(&[rows, k]) + offsets);
+        let (joined, kept_before) = (array_bytes::<f32>(&[rows, k]), array_bytes::<u32>(&[rows, k]));
+        Bytes { peak: lists + joined + kept_before + reverse_edges + kept, kept }
     }
 }

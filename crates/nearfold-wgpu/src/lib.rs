@@ -4,10 +4,8 @@
 //! NaN, infinities, subnormal numbers or the order of floating-point operations as written.
 
 mod device;
-mod footprint;
 mod graph;
 mod kernels;
-mod placing;
 mod products;
 mod runtime;
 mod search;

@@ -1,10 +1,11 @@
 //! Products with the mapped table `Z`, which is never stored.
 
 use nearfold_core::Result;
+use nearfold_core::backend::array_bytes;
 
 use crate::device::Dense;
 use crate::kernels::{CROSS, PROJECT, TILE};
-use crate::runtime::{Buffer, LaunchDims, Wgpu, array_bytes, launch};
+use crate::runtime::{Buffer, LaunchConfig, Wgpu, launch};
 
 /// A sum over rows is cut into chunks: for enough workgroups, and to keep each `f32` sum short.
 const MIN_CHUNK_ROWS: usize = 512;
@@ -12,7 +13,7 @@ const MIN_CHUNK_ROWS: usize = 512;
 const MAX_PARTIAL_ENTRIES: usize = 1 << 24;
 
 /// For `Zᵀ · Z · basis`, or for `Zᵀ · Z` if `width` is `columns`.
-pub(crate) fn bytes(rows: usize, columns: usize, width: usize) -> f64 {
+pub(crate) fn product_bytes(rows: usize, columns: usize, width: usize) -> f64 {
     let (map, result) = (array_bytes::<[f32; 2]>(&[columns]), array_bytes::<f32>(&[columns, width]));
     let partial = (rows.div_ceil(MIN_CHUNK_ROWS) as f64 * result)
         .min(array_bytes::<f32>(&[MAX_PARTIAL_ENTRIES]) + result);
@@ -47,15 +48,15 @@ impl Wgpu {
             table = table.values, map, other = scores.map_or(&self.alloc(0)?, |scores| &scores.values),
             result = partial, columns = height, height, width, inner, chunk,
             with_itself = scores.is_none())?;
-        launch!(self, CROSS => add_chunks, LaunchDims::threads(height * width).with_cost(10 * parts);
+        launch!(self, CROSS => add_chunks, LaunchConfig::threads(height * width).with_cost(10 * parts);
             other = partial, result = result.values, height, width, inner, chunk)?;
         Ok(result)
     }
 }
 
 /// A workgroup for each tile of `copies` matrices, whose entries are sums of `terms`.
-pub(crate) fn tiles(height: usize, width: usize, copies: usize, terms: usize) -> LaunchDims {
-    LaunchDims::groups(height.div_ceil(TILE) * width.div_ceil(TILE) * copies).with_cost(tile_work(terms))
+pub(crate) fn tiles(height: usize, width: usize, copies: usize, terms: usize) -> LaunchConfig {
+    LaunchConfig::groups(height.div_ceil(TILE) * width.div_ceil(TILE) * copies).with_cost(tile_work(terms))
 }
 
 pub(crate) fn tile_work(terms: usize) -> usize {

@@ -1,11 +1,11 @@
 //! Products and searches over sparse rows. Double-floats stand in for `f64`, with 46 bits against its 53.
 
-use nearfold_core::backend::{Device, RankOne, SparseKernels, SparseSearch};
+use nearfold_core::backend::{Device, RankOne, SparseKernels, SparseSearch, array_bytes};
 use nearfold_core::{Context, Matrix, MatrixView, Measure, Result, SparseView};
 
 use crate::device::NeighborLists;
 use crate::kernels::SPARSE;
-use crate::runtime::{Buffer, LaunchDims, Wgpu, array_bytes, launch};
+use crate::runtime::{Buffer, LaunchConfig, Wgpu, launch};
 use crate::search::TopK;
 
 /// The operations in one product and sum of double-floats.
@@ -16,11 +16,6 @@ pub struct Sparse {
     offsets: Buffer<u32>,
     indices: Buffer<u32>,
     values: Buffer<f32>,
-}
-
-/// The norms of queries and rows; and in a batch, each query's sums, keys and up to `rows` candidates.
-pub(crate) fn search_bytes(gpu: &Wgpu, rows: usize) -> f64 {
-    array_bytes::<[f32; 2]>(&[2, rows]) + TopK::bytes(gpu, rows, rows, rows, SUM_WORDS * rows)
 }
 
 impl Wgpu {
@@ -46,7 +41,7 @@ impl SparseKernels for Wgpu {
         let (result, basis) = (self.dense(rows, width)?, self.buffer_of(basis.values())?);
         let (left, right) = (self.buffer_of(less.left)?, self.upload_double_floats(less.right)?);
         launch!(self, SPARSE => multiply,
-            LaunchDims::threads(rows * width).with_cost(DOUBLE_FLOAT_WORK * values.len() / rows.max(1));
+            LaunchConfig::threads(rows * width).with_cost(DOUBLE_FLOAT_WORK * values.len() / rows.max(1));
             offsets, indices, values, basis, left, right, result = result.values, rows, width)?;
         self.download(&result)
     }
@@ -68,11 +63,11 @@ impl SparseKernels for Wgpu {
             let columns = search.queries.slice(batch.clone()).indices().iter();
             let pairs: usize = columns.map(|&column| search.postings.row(column as usize).0.len()).sum();
             launch!(self, SPARSE => sum_shared_columns,
-                LaunchDims::groups(count).with_cost(DOUBLE_FLOAT_WORK * pairs / count);
+                LaunchConfig::groups(count).with_cost(DOUBLE_FLOAT_WORK * pairs / count);
                 offsets, indices, values, posting_offsets = postings.offsets, posting_rows = postings.indices,
                 posting_values = postings.values, sums, rows, first,
                 manhattan = measure == Measure::Manhattan)?;
-            launch!(self, SPARSE => score_pairs, LaunchDims::threads(count * rows);
+            launch!(self, SPARSE => score_pairs, LaunchConfig::threads(count * rows);
                 offsets, query_norms, row_norms, sums, keys = top_k.keys, rows, first, count,
                 among_themselves, dense_values, queries = lists.rows, dense = search.dense_columns.rows(),
                 manhattan = measure == Measure::Manhattan,
@@ -82,5 +77,10 @@ impl SparseKernels for Wgpu {
             top_k.write(&batch, &lists, None)?;
         }
         Ok(lists)
+    }
+
+    /// The norms of queries and rows; and in a batch, each query's sums, keys and up to `rows` candidates.
+    fn sparse_search_bytes(&self, rows: usize) -> f64 {
+        array_bytes::<[f32; 2]>(&[2, rows]) + TopK::bytes(self, rows, rows, rows, SUM_WORDS * rows)
     }
 }

@@ -1,12 +1,12 @@
 //! The spectral initialisation's kernels: components, the random walk, and products of blocks.
 
 use nearfold_core::Result;
-use nearfold_core::backend::{Recurrence, Spectral};
+use nearfold_core::backend::{Recurrence, Spectral, USUAL_COMPONENTS, array_bytes};
 
 use crate::device::Dense;
 use crate::graph::SparseGraph;
 use crate::kernels::{COMPONENTS, SPECTRAL};
-use crate::runtime::{Buffer, LaunchDims, Wgpu, array_bytes, launch};
+use crate::runtime::{Buffer, LaunchConfig, Wgpu, launch};
 use crate::sort::{self, Groups};
 
 /// As in `take_step`.
@@ -14,8 +14,6 @@ const LANES: usize = 4;
 /// Moments are summed over about this many chunks of components, which the host adds up.
 const CHUNKS: usize = 512;
 const MIN_CHUNK_ROWS: usize = 64;
-/// Each component may add a chunk. Only the graph shows how many there are, so the estimate allows for this many.
-const USUAL_COMPONENTS: usize = 32;
 
 fn chunk_rows(rows: usize) -> usize {
     rows.div_ceil(CHUNKS).max(MIN_CHUNK_ROWS)
@@ -35,14 +33,6 @@ pub struct Walk {
     chunk_components: Vec<usize>,
 }
 
-/// The walk's degrees, components and members, with the larger of what building it and using it take.
-pub(crate) fn bytes(rows: usize, width: usize) -> f64 {
-    let (walk, blocks) = (array_bytes::<(f32, u32, u32)>(&[rows]), array_bytes::<f32>(&[2, rows, width]));
-    let chunks = rows.div_ceil(chunk_rows(rows)) + USUAL_COMPONENTS;
-    let partial_sums = array_bytes::<[f32; 4]>(&[chunks, width, width]);
-    walk + sort::bytes(rows).max(blocks + partial_sums)
-}
-
 impl Wgpu {
     /// Each row's component, and the number of them.
     fn components(&self, graph: &SparseGraph) -> Result<(Buffer<u32>, usize)> {
@@ -50,9 +40,9 @@ impl Wgpu {
         let (roots, parents, roots_before) = (self.iota(rows)?, self.iota(rows)?, self.alloc(rows + 1)?);
         loop {
             let changed = self.alloc::<u32>(1)?;
-            launch!(self, COMPONENTS => hook_trees, graph.edge_launch(1, 1, 30);
+            launch!(self, COMPONENTS => hook_trees, graph.edge_config(1, 1, 30);
                 offsets, edges, roots, parents, changed, rows)?;
-            launch!(self, COMPONENTS => compress_paths, LaunchDims::threads(rows);
+            launch!(self, COMPONENTS => compress_paths, LaunchConfig::threads(rows);
                 roots, parents, roots_before, rows)?;
             if self.read_one(&changed, 0)? == 0 {
                 break;
@@ -71,7 +61,7 @@ impl Spectral for Wgpu {
     fn walk(&self, graph: &SparseGraph) -> Result<Walk> {
         let (SparseGraph { offsets, edges }, rows) = (graph, graph.rows());
         let degrees = self.alloc(rows)?;
-        launch!(self, SPECTRAL => sum_degrees, graph.edge_launch(1, 1, 10); offsets, edges, degrees, rows)?;
+        launch!(self, SPECTRAL => sum_degrees, graph.edge_config(1, 1, 10); offsets, edges, degrees, rows)?;
         let (components, count) = self.components(graph)?;
         let Groups { members, starts } = self.group(&components, count)?;
         let (mut sizes, mut chunk_starts, mut chunk_components) = (Vec::new(), Vec::new(), Vec::new());
@@ -92,7 +82,7 @@ impl Spectral for Wgpu {
     fn pack_block(&self, _walk: &Walk, matrix: &Dense) -> Result<Dense> {
         let Dense { values: ref block, rows, columns } = *matrix;
         let result = self.dense(rows, (columns + 1).next_multiple_of(8))?;
-        launch!(self, SPECTRAL => prepend_ones, LaunchDims::threads(result.values.len());
+        launch!(self, SPECTRAL => prepend_ones, LaunchConfig::threads(result.values.len());
             block, result = result.values, rows, columns, width = result.columns)?;
         Ok(result)
     }
@@ -106,7 +96,7 @@ impl Spectral for Wgpu {
         let steps: Vec<_> = steps.iter().map(|step| [step.walk, step.current, step.previous, 0.0]).collect();
         let (steps, mut next) = (self.buffer_of(&steps)?, self.alloc(block.values.len())?);
         for first_step in (0..steps.len()).step_by(walk.sizes.len()) {
-            launch!(self, SPECTRAL => take_step, graph.edge_launch(LANES, block.columns / 4, 40);
+            launch!(self, SPECTRAL => take_step, graph.edge_config(LANES, block.columns / 4, 40);
                 offsets = graph.offsets, edges = graph.edges, degrees, components, steps,
                 current = block.values, next,
                 rows = block.rows, width = block.columns, first_step)?;
@@ -127,7 +117,7 @@ impl Spectral for Wgpu {
         let (chunks, entries) = (chunk_components.len(), block.columns.pow(2));
         let partial_sums = self.alloc::<[f32; 4]>(chunks * entries)?;
         launch!(self, SPECTRAL => sum_moments,
-            LaunchDims::threads(partial_sums.len()).with_cost(200 * block.rows / chunks);
+            LaunchConfig::threads(partial_sums.len()).with_cost(200 * block.rows / chunks);
             block = block.values, walked = walked.values, degrees, members, chunk_starts, partial_sums,
             chunks, width = block.columns)?;
         let (mut gram, mut form) = (vec![0.0; sizes.len() * entries], vec![0.0; sizes.len() * entries]);
@@ -144,10 +134,19 @@ impl Spectral for Wgpu {
 
     fn rotate(&self, walk: &Walk, block: &mut Dense, rotations: &[f32]) -> Result<()> {
         let (rotations, result) = (self.buffer_of(rotations)?, self.alloc(block.values.len())?);
-        launch!(self, SPECTRAL => rotate, LaunchDims::threads(result.len()).with_cost(10 * block.columns);
+        launch!(self, SPECTRAL => rotate, LaunchConfig::threads(result.len()).with_cost(10 * block.columns);
             block = block.values, components = walk.components, rotations, result,
             rows = block.rows, width = block.columns)?;
         block.values = result;
         Ok(())
+    }
+
+    /// The walk's degrees, components and members, with the larger of what building it and using it take.
+    fn spectral_bytes(&self, rows: usize, _k: usize, width: usize) -> f64 {
+        let (walk, blocks) = (array_bytes::<(f32, u32, u32)>(&[rows]), array_bytes::<f32>(&[2, rows, width]));
+        // Each component may add a chunk.
+        let chunks = rows.div_ceil(chunk_rows(rows)) + USUAL_COMPONENTS;
+        let partial_sums = array_bytes::<[f32; 4]>(&[chunks, width, width]);
+        walk + sort::bytes(rows).max(blocks + partial_sums)
     }
 }

@@ -6,7 +6,8 @@ use nearfold_core::{Error, Matrix, MatrixView, Result};
 
 use crate::device::Dense;
 use crate::kernels::{ARCSINH, STATISTICS, TABLES};
-use crate::runtime::{Buffer, LaunchDims, Wgpu, launch};
+use crate::products;
+use crate::runtime::{LaunchConfig, Wgpu, launch};
 
 /// Threads that share a table's columns: enough for a large GPU, with few sums to read back.
 const COLUMN_THREADS: usize = 1 << 16;
@@ -14,17 +15,11 @@ const COLUMN_THREADS: usize = 1 << 16;
 const ROW_LANES: usize = 16;
 
 impl Wgpu {
-    pub(crate) fn upload_map(&self, map: &ColumnMap) -> Result<Buffer<[f32; 2]>> {
-        let pairs = map.offset.iter().zip(&map.scale).map(|(&offset, &scale)| [offset, scale]);
-        self.buffer_of(&pairs.collect::<Vec<_>>())
-    }
-
     /// Each column's minimum and maximum.
     fn extremes(&self, table: &Dense) -> Result<(Vec<f32>, Vec<f32>)> {
         let Dense { values: ref table, rows, columns } = *table;
-        let (extremes, (stripes, launch_dims)) =
-            (self.alloc::<u32>(2 * columns + 1)?, stripes(rows, columns));
-        launch!(self, STATISTICS => find_extremes, launch_dims; table, extremes, rows, columns, stripes)?;
+        let (extremes, (stripes, config)) = (self.alloc::<u32>(2 * columns + 1)?, stripes(rows, columns));
+        launch!(self, STATISTICS => find_extremes, config; table, extremes, rows, columns, stripes)?;
         let found = self.read(&extremes)?;
         if found[2 * columns] != 0 {
             let at = !found[2 * columns] as usize;
@@ -37,10 +32,10 @@ impl Wgpu {
     /// two to scale it by, and the pivot that is then subtracted.
     fn deviations(&self, table: &Dense, conditioners: &[[f32; 2]]) -> Result<Vec<[f64; 2]>> {
         let Dense { values: ref table, rows, columns } = *table;
-        let (stripes, launch_dims) = stripes(rows, columns);
+        let (stripes, config) = stripes(rows, columns);
         let (conditioners, sums) =
             (self.buffer_of(conditioners)?, self.alloc::<[f32; 2]>(stripes * columns)?);
-        launch!(self, STATISTICS => sum_deviations, launch_dims;
+        launch!(self, STATISTICS => sum_deviations, config;
             table, conditioners, sums, rows, columns, stripes)?;
         let mut totals = vec![[0.0; 2]; columns];
         for stripe in self.read(&sums)?.chunks_exact(columns) {
@@ -52,9 +47,9 @@ impl Wgpu {
 }
 
 /// The number of threads for each column, and their launch.
-fn stripes(rows: usize, columns: usize) -> (usize, LaunchDims) {
+fn stripes(rows: usize, columns: usize) -> (usize, LaunchConfig) {
     let stripes = COLUMN_THREADS.div_ceil(columns).min(rows.div_ceil(16));
-    (stripes, LaunchDims::threads(stripes * columns).with_cost(30 * rows.div_ceil(stripes)))
+    (stripes, LaunchConfig::threads(stripes * columns).with_cost(30 * rows.div_ceil(stripes)))
 }
 
 /// As in `common.wgsl`.
@@ -81,7 +76,7 @@ impl Tables for Wgpu {
     fn select_rows(&self, table: &Dense, rows: &[u32]) -> Result<Dense> {
         let (result, chosen) = (self.dense(rows.len(), table.columns)?, self.buffer_of(rows)?);
         let count = result.values.len();
-        launch!(self, TABLES => select_rows, LaunchDims::threads(count);
+        launch!(self, TABLES => select_rows, LaunchConfig::threads(count);
             table = table.values, chosen, result = result.values, count, columns = table.columns)?;
         Ok(result)
     }
@@ -112,9 +107,9 @@ impl Tables for Wgpu {
     }
 
     fn map_columns(&self, table: &Dense, map: &ColumnMap) -> Result<Dense> {
-        let (result, map) = (self.dense(table.rows, table.columns)?, self.upload_map(map)?);
+        let (result, map) = (self.dense(table.rows, table.columns)?, self.buffer_of(&map.pairs())?);
         let count = result.values.len();
-        launch!(self, TABLES => map_columns, LaunchDims::threads(count);
+        launch!(self, TABLES => map_columns, LaunchConfig::threads(count);
             table = table.values, map, result = result.values, count, columns = table.columns)?;
         Ok(result)
     }
@@ -122,7 +117,7 @@ impl Tables for Wgpu {
     fn arcsinh(&self, table: &Dense, cofactors: &[f32]) -> Result<Dense> {
         let (result, cofactors) = (self.dense(table.rows, table.columns)?, self.buffer_of(cofactors)?);
         let count = result.values.len();
-        launch!(self, ARCSINH => arcsinh, LaunchDims::threads(count);
+        launch!(self, ARCSINH => arcsinh, LaunchConfig::threads(count);
             table = table.values, cofactors, result = result.values, count, columns = table.columns)?;
         Ok(result)
     }
@@ -130,27 +125,27 @@ impl Tables for Wgpu {
     fn unit_rows(&self, table: &Dense, centre: bool, always_mark: bool) -> Result<(Dense, usize)> {
         let Dense { values: ref table, rows, columns } = *table;
         let (summaries, directionless_count) = (self.alloc::<[u32; 2]>(rows)?, self.alloc::<u32>(1)?);
-        launch!(self, STATISTICS => summarize_rows, LaunchDims::threads(rows).with_cost(30 * columns);
+        launch!(self, STATISTICS => summarize_rows, LaunchConfig::threads(rows).with_cost(30 * columns);
             table, summaries, directionless_count, rows, columns, centre)?;
         let directionless = self.read_one(&directionless_count, 0)? as usize;
         let result = self.dense(rows, columns + usize::from(always_mark || directionless > 0))?;
-        launch!(self, STATISTICS => scale_rows, LaunchDims::threads(rows * ROW_LANES).with_cost(8 * columns);
+        launch!(self, STATISTICS => scale_rows, LaunchConfig::threads(rows * ROW_LANES).with_cost(8 * columns);
             table, summaries, result = result.values, rows, columns, new_columns = result.columns, centre)?;
         Ok((result, directionless))
     }
 
     fn project(&self, table: &Dense, map: &ColumnMap, basis: MatrixView<'_>) -> Result<Dense> {
-        self.times(table, &self.upload_map(map)?, &self.upload(basis)?)
+        self.times(table, &self.buffer_of(&map.pairs())?, &self.upload(basis)?)
     }
 
     fn gram_times(&self, table: &Dense, map: &ColumnMap, basis: MatrixView<'_>) -> Result<Matrix> {
-        let map = self.upload_map(map)?;
+        let map = self.buffer_of(&map.pairs())?;
         let scores = self.times(table, &map, &self.upload(basis)?)?;
         self.download(&self.transposed_times(table, &map, Some(&scores))?)
     }
 
     fn gram(&self, table: &Dense, map: &ColumnMap) -> Result<Vec<f64>> {
-        let gram = self.transposed_times(table, &self.upload_map(map)?, None)?;
+        let gram = self.transposed_times(table, &self.buffer_of(&map.pairs())?, None)?;
         Ok(self.read(&gram.values)?.into_iter().map(f64::from).collect())
     }
 
@@ -160,7 +155,11 @@ impl Tables for Wgpu {
 
     fn add_noise(&self, matrix: &mut Dense, amplitude: f32, key: Key) -> Result<()> {
         let count = matrix.values.len();
-        launch!(self, TABLES => add_noise, LaunchDims::threads(count);
+        launch!(self, TABLES => add_noise, LaunchConfig::threads(count);
             result = matrix.values, count, amplitude, key_low = key.0 as u32, key_high = (key.0 >> 32) as u32)
+    }
+
+    fn product_bytes(&self, rows: usize, columns: usize, width: usize) -> f64 {
+        products::product_bytes(rows, columns, width)
     }
 }

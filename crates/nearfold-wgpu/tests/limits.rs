@@ -1,7 +1,7 @@
 //! What the conformance suite leaves out: limits, failures, memory and the clock.
 
 use nearfold_core::backend::{
-    ColumnMap, Device, Footprint, Graphs, Grid, IvfPlan, Perplexity, Queries, Recurrence, Repulsion, Search,
+    ColumnMap, Device, Graphs, Grid, IvfPlan, Perplexity, Queries, Recurrence, Repulsion, Search,
     SearchParams, SearchProfile, SearchShape, SparseKernels, SparseSearch, Spectral, Tables, Tree,
     TsneKernels, TsneStep, UmapForces, UmapKernels,
 };
@@ -194,7 +194,8 @@ fn products_and_searches_take_the_memory_that_they_state() {
         let chosen: Vec<u32> = (0..count as u32).collect();
         let queries = Queries::Rows(&chosen);
         let stated = |index| {
-            gpu.search_bytes(SearchShape { rows, columns, queries: count, k, index }) + list_bytes(count)
+            gpu.search_bytes(SearchShape { rows, columns, queries: count, others: 0, k, index })
+                + list_bytes(count)
         };
         check_peak(&gpu, "exact search", stated(None), || {
             gpu.search_exact(&table, measure, queries, k, context)

@@ -1,9 +1,7 @@
 //! The transform: the search for new rows' neighbours, t-SNE's repulsion field, and both methods' optimisers.
 
 use nearfold_core::RowsView;
-use nearfold_core::backend::{
-    Anchors, Kernels, Lattice, Placing, Tree, TsnePlacing, UmapForces, UmapPlacing,
-};
+use nearfold_core::backend::{Anchors, Kernels, Lattice, Tree, TsnePlacing, UmapForces, UmapPlacing};
 use nearfold_core::index::{self, Index, Request, Table};
 use nearfold_core::options::{InputShape, SearchMethod, SearchOptions};
 use nearfold_core::random::Key;
@@ -14,7 +12,7 @@ use crate::check::{self, Fingerprint};
 use crate::data;
 use crate::reference::{Rows, difference, kernel, placing, search, transpose, widen};
 
-/// Tests a back end's `Placing`, and its search for rows from elsewhere.
+/// Tests a back end's placing kernels, and its search for rows from elsewhere.
 #[macro_export]
 macro_rules! placing {
     ($open:ident) => {
@@ -84,7 +82,7 @@ pub fn a_new_member_finds_its_rare_group<B: Kernels>(backend: &B) {
     assert!(found.all_indices().iter().all(|&row| row < 4), "{:?}", found.all_indices());
 }
 
-pub fn the_field_matches_the_sum_over_the_map<B: Placing>(backend: &B) {
+pub fn the_field_matches_the_sum_over_the_map<B: Kernels>(backend: &B) {
     for (rows, dims, dof, theta, allowed) in [
         (1, 2, 1.0, 0.5, 1e-3),
         (101, 1, 1.0, 0.0, 1e-3),
@@ -108,7 +106,7 @@ pub fn the_field_matches_the_sum_over_the_map<B: Placing>(backend: &B) {
     }
 }
 
-pub fn tsne_rows_follow_the_formula<B: Placing>(backend: &B) {
+pub fn tsne_rows_follow_the_formula<B: Kernels>(backend: &B) {
     for (dims, k, dof) in [(1, 1, 1.0), (2, 15, 1.0), (3, 37, 0.5)] {
         let (map, anchors, field, spec) = tsne_case(dims, k, dof);
         let found =
@@ -117,7 +115,7 @@ pub fn tsne_rows_follow_the_formula<B: Placing>(backend: &B) {
     }
 }
 
-pub fn umap_rows_follow_the_formula<B: Placing>(backend: &B) {
+pub fn umap_rows_follow_the_formula<B: Kernels>(backend: &B) {
     for (dims, k) in [(1, 1), (2, 14), (5, 37), (17, 14)] {
         let (map, anchors, pool, spec) = umap_case(dims, k);
         let found = backend.place_umap(&load(backend, &map), &load(backend, &pool), &anchors, &spec).unwrap();
@@ -129,7 +127,7 @@ pub fn umap_rows_follow_the_formula<B: Placing>(backend: &B) {
     }
 }
 
-pub fn fingerprint<B: Placing>(backend: &B) -> Fingerprint {
+pub fn fingerprint<B: Kernels>(backend: &B) -> Fingerprint {
     let (mut print, (map, anchors, field, spec)) = (Fingerprint::default(), tsne_case(3, 15, 1.0));
     let (fixed, targets) = (load(backend, &map), data::normal(20 * Tree::GROUP, 3, 9));
     print.matrix(

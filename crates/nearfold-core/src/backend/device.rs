@@ -21,6 +21,11 @@ pub trait Device {
         Ok(None)
     }
 
+    /// What the device could still allocate; or `None` if it computes in host memory and borrows the input.
+    fn free_device_bytes(&self) -> Result<Option<u64>> {
+        Ok(None)
+    }
+
     fn upload(&self, matrix: MatrixView<'_>) -> Result<Self::Dense>;
 
     fn download(&self, matrix: &Self::Dense) -> Result<Matrix>;

@@ -3,6 +3,7 @@
 //! Both skip [`crate::Neighbors::MISSING`] entries, allow an empty row, give the same graph for distances on
 //! any scale that `f32` holds, and leave out edges whose final weight is 0.
 
+use super::bytes::Bytes;
 use super::device::Device;
 use crate::context::Context;
 use crate::data::Graph;
@@ -70,4 +71,7 @@ pub trait Graphs: Device {
     fn upload_graph(&self, graph: &Graph) -> Result<Self::Graph>;
 
     fn download_graph(&self, graph: Self::Graph) -> Result<Graph>;
+
+    /// From lists of length `k`. Since the stage consumes them, its peak counts them.
+    fn graph_bytes(&self, rows: usize, k: usize) -> Bytes;
 }

@@ -3,10 +3,10 @@
 //! Every method gives the same bits for the same arguments on the same machine, at any thread count.
 //! Core has checked all shapes and options, and there is always at least one row and one column.
 
+mod anchors;
+mod bytes;
 mod device;
-mod footprint;
 mod graphs;
-mod placing;
 mod search;
 mod sparse;
 mod spectral;
@@ -14,24 +14,41 @@ mod tables;
 mod tsne;
 mod umap;
 
+pub use anchors::Anchors;
+pub use bytes::{Bytes, array_bytes};
 pub use device::Device;
-pub use footprint::{Bytes, Footprint, SearchShape};
 pub use graphs::{Fuzzy, Graphs, Perplexity, Weighing};
-pub use placing::{Anchors, Lattice, Placing, TsnePlacing, UmapPlacing};
-pub use search::{IvfPlan, Quantization, Queries, Search, SearchParams, SearchProfile};
+pub use search::{IvfPlan, Quantization, Queries, Search, SearchParams, SearchProfile, SearchShape};
 pub use sparse::{RankOne, SparseKernels, SparseSearch};
-pub use spectral::{Recurrence, Spectral};
+pub use spectral::{Recurrence, Spectral, USUAL_COMPONENTS};
 pub use tables::{ColumnMap, ColumnStats, Tables};
-pub use tsne::{Bounds, Grid, Repulsion, Tree, TsneKernels, TsneProfile, TsneStep};
-pub use umap::{UmapEpoch, UmapForces, UmapKernels};
+pub use tsne::{
+    Bounds, Grid, Lattice, Repulsion, Tree, TsneKernels, TsnePlacing, TsnePlacingKernels, TsneProfile,
+    TsneStep,
+};
+pub use umap::{UmapEpoch, UmapForces, UmapKernels, UmapPlacing, UmapPlacingKernels};
 
 /// The kernels of every stage: a whole back end.
 pub trait Kernels:
-    Footprint + Placing + Search + SparseKernels + Spectral + TsneKernels + UmapKernels + 'static
+    Search
+    + SparseKernels
+    + Spectral
+    + TsneKernels
+    + TsnePlacingKernels
+    + UmapKernels
+    + UmapPlacingKernels
+    + 'static
 {
 }
 
-impl<B: Footprint + Placing + Search + SparseKernels + Spectral + TsneKernels + UmapKernels + 'static> Kernels
-    for B
+impl<B> Kernels for B where
+    B: Search
+        + SparseKernels
+        + Spectral
+        + TsneKernels
+        + TsnePlacingKernels
+        + UmapKernels
+        + UmapPlacingKernels
+        + 'static
 {
 }

@@ -35,6 +35,19 @@ pub struct SearchProfile {
     pub quantization: Quantization,
 }
 
+/// A search among `rows`.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct SearchShape {
+    pub rows: usize,
+    pub columns: usize,
+    pub queries: usize,
+    /// How many of the queries come from elsewhere, as [`Queries::Others`].
+    pub others: usize,
+    pub k: usize,
+    /// `None` for an exact search.
+    pub index: Option<SearchProfile>,
+}
+
 /// How much precision an index's copy of the rows loses. Any loss calls for spare candidates.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Quantization {
@@ -165,4 +178,7 @@ pub trait Search: Tables {
     ) -> Result<Self::Neighbors> {
         self.search_index(table, index, Queries::All, k, params, context)
     }
+
+    /// The index and scratch space; not the lists.
+    fn search_bytes(&self, shape: SearchShape) -> f64;
 }

@@ -51,4 +51,7 @@ pub trait SparseKernels: Device {
     ) -> Result<Matrix>;
 
     fn search_sparse(&self, search: &SparseSearch<'_>, context: Context<'_>) -> Result<Self::Neighbors>;
+
+    /// The scratch space of a search among sparse rows.
+    fn sparse_search_bytes(&self, rows: usize) -> f64;
 }

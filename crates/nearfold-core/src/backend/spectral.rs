@@ -6,6 +6,9 @@
 use super::graphs::Graphs;
 use crate::error::Result;
 
+/// Only the graph shows how many components it has. Most have a few, so estimates of memory allow for this many.
+pub const USUAL_COMPONENTS: usize = 32;
+
 /// One step for one component: `next = walk · P·current + current · current + previous · previous`.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[repr(C)]
@@ -42,4 +45,7 @@ pub trait Spectral: Graphs {
 
     /// Multiplies each component's rows on the right by its own square matrix, laid out as in `moments`.
     fn rotate(&self, walk: &Self::Walk, block: &mut Self::Block, rotations: &[f32]) -> Result<()>;
+
+    /// The walk, and the blocks of `width` columns that are alive together.
+    fn spectral_bytes(&self, rows: usize, k: usize, width: usize) -> f64;
 }

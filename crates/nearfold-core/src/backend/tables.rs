@@ -22,6 +22,18 @@ pub struct ColumnMap {
     pub scale: Vec<f32>,
 }
 
+impl ColumnMap {
+    /// Subtracts `centre`, and scales nothing.
+    pub fn centred_on(centre: &[f32]) -> Self {
+        Self { offset: centre.to_vec(), scale: vec![1.0; centre.len()] }
+    }
+
+    /// Each column's offset and scale together, as a GPU reads them.
+    pub fn pairs(&self) -> Vec<[f32; 2]> {
+        self.offset.iter().zip(&self.scale).map(|(&offset, &scale)| [offset, scale]).collect()
+    }
+}
+
 pub trait Tables: Device {
     /// The rows being embedded. Core reaches them only through these methods, so their storage is free.
     type Table<'a>;
@@ -82,4 +94,7 @@ pub trait Tables: Device {
 
     /// Adds `amplitude · key.signed_unit(row · columns + column)` to each entry.
     fn add_noise(&self, matrix: &mut Self::Dense, amplitude: f32, key: Key) -> Result<()>;
+
+    /// For any one product of a table with a basis of `width` columns, or with itself; not a projection's result.
+    fn product_bytes(&self, rows: usize, columns: usize, width: usize) -> f64;
 }

@@ -12,7 +12,10 @@
 //!
 //! `v` starts at 0 and `gain` at 1.
 
+use super::anchors::Anchors;
 use super::graphs::Graphs;
+use super::tables::Tables;
+use crate::data::Matrix;
 use crate::error::Result;
 
 /// A square mesh for the repulsion in two dimensions. Node `(a, b)` lies at `origin + spacing · (a, b)`.
@@ -130,4 +133,55 @@ pub trait TsneKernels: Graphs {
 
     /// The layout as it stands, in the graph's order of rows.
     fn tsne_layout(&self, state: &Self::Tsne) -> Result<Self::Dense>;
+
+    /// With a mesh of up to `nodes` a side, which is 0 for any other repulsion.
+    fn tsne_bytes(&self, rows: usize, k: usize, dims: usize, nodes: usize) -> f64;
+}
+
+/// Where a field is known. Node `(a, b, c)` lies at `origin + spacing · (a, b, c)`, and is row
+/// `a + nodes[0] · (b + nodes[1] · c)` of the field. An axis has at least 2 nodes, or 1 if the map lacks it.
+///
+/// The field is linear along each axis between nodes, and beyond the outer ones it keeps their values.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Lattice {
+    pub nodes: [u32; 3],
+    pub origin: [f32; 3],
+    pub spacing: f32,
+}
+
+/// With `δ = y − y_j` and `v` from 0, each iteration does:
+///
+/// ```text
+/// g = exaggeration · Σ_anchors weight · δ / (1 + ‖δ‖² / dof)  −  field(y)
+/// v = momentum · v − learning_rate · g;   y = y + v
+/// ```
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct TsnePlacing {
+    pub lattice: Lattice,
+    pub dof: f32,
+    pub exaggeration: f32,
+    pub learning_rate: f32,
+    pub momentum: f32,
+    pub iterations: u32,
+}
+
+/// Places new rows on a fixed t-SNE map.
+pub trait TsnePlacingKernels: Tables {
+    /// `Σ_j q_j w_j (y − y_j) / Σ_j q_j` over the map's rows, for each row `y` of `targets`, in the terms of
+    /// [`TsneKernels`]; or 0 where every `q_j` underflows. The targets come in whole groups.
+    fn repulsion_at(
+        &self,
+        map: &Self::Table<'_>,
+        targets: &Self::Table<'_>,
+        dof: f32,
+        tree: Tree,
+    ) -> Result<Matrix>;
+
+    fn place_tsne(
+        &self,
+        map: &Self::Table<'_>,
+        field: &Self::Table<'_>,
+        anchors: &Anchors,
+        spec: &TsnePlacing,
+    ) -> Result<Matrix>;
 }

@@ -17,7 +17,10 @@
 //! Row `i` has `m_i` = [`UmapForces::negatives`] of them. They are the entries of the epoch's pool from
 //! [`UmapEpoch::window`] on, and entry `p` of the pool is row [`UmapEpoch::pool_row`].
 
+use super::anchors::Anchors;
 use super::graphs::Graphs;
+use super::tables::Tables;
+use crate::data::Matrix;
 use crate::error::Result;
 use crate::random::hash32;
 
@@ -66,9 +69,18 @@ pub struct UmapEpoch {
 }
 
 impl UmapEpoch {
-    /// Windows start in the pool's first `min(rows, MAX_POOL)` entries, few enough to stay in cache.
-    /// The pool is [`UmapForces::MAX_NEGATIVES`] longer than that.
+    /// Few enough entries to stay in cache.
     pub const MAX_POOL: usize = 65_536;
+
+    /// Windows start in this many first entries of the pool.
+    #[inline]
+    pub fn windows(rows: usize) -> usize {
+        rows.min(Self::MAX_POOL)
+    }
+
+    pub fn pool_length(rows: usize) -> usize {
+        Self::windows(rows) + UmapForces::MAX_NEGATIVES
+    }
 
     #[inline]
     pub fn pool_row(&self, entry: usize, rows: usize) -> usize {
@@ -78,7 +90,7 @@ impl UmapEpoch {
     /// Where the negatives of `row`, in the graph's numbering, start in the pool.
     #[inline]
     pub fn window(&self, row: u32, rows: usize) -> usize {
-        ((u64::from(hash32(row ^ self.key)) * rows.min(Self::MAX_POOL) as u64) >> 32) as usize
+        ((u64::from(hash32(row ^ self.key)) * Self::windows(rows) as u64) >> 32) as usize
     }
 }
 
@@ -92,4 +104,37 @@ pub trait UmapKernels: Graphs {
 
     /// The layout as it stands, in the graph's order of rows.
     fn umap_layout(&self, state: &Self::Umap) -> Result<Self::Dense>;
+
+    fn umap_bytes(&self, rows: usize, k: usize, dims: usize) -> f64;
+}
+
+/// Each epoch is the optimiser's (see [`UmapKernels`]), with the anchors for edges, a
+/// `repulsion_share` of 1, and negatives that are the pool's columns from [`UmapPlacing::window`] on.
+#[derive(Debug, Clone, PartialEq)]
+pub struct UmapPlacing {
+    pub forces: UmapForces,
+    /// Each epoch's step.
+    pub steps: Vec<f32>,
+}
+
+impl UmapPlacing {
+    /// A pool has this many columns, and [`UmapForces::MAX_NEGATIVES`] more.
+    pub const WINDOWS: usize = 1 << 15;
+
+    #[inline]
+    pub fn window(key: u32, epoch: u32) -> usize {
+        hash32(key ^ hash32(epoch)) as usize % Self::WINDOWS
+    }
+}
+
+/// Places new rows on a fixed UMAP map.
+pub trait UmapPlacingKernels: Tables {
+    /// `pool` has a row for each axis, and a point of the map in each column.
+    fn place_umap(
+        &self,
+        map: &Self::Table<'_>,
+        pool: &Self::Table<'_>,
+        anchors: &Anchors,
+        spec: &UmapPlacing,
+    ) -> Result<Matrix>;
 }

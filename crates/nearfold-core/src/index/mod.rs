@@ -41,7 +41,7 @@ pub fn exact<B: Search + SparseKernels>(table: Table<'_, '_, B>, measure: Measur
 
 /// The memory of the index that [`build`] chooses, and that of a search with it, without the lists. `queries` counts
 /// the rows from elsewhere that are searched at once. What building takes beyond that goes into the `estimate`.
-pub fn estimate<B: Search + SparseKernels + crate::backend::Footprint>(
+pub fn estimate<B: Search + SparseKernels>(
     backend: &B,
     estimate: &mut Estimate,
     request: Request<'_>,

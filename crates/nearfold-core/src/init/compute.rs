@@ -1,7 +1,7 @@
 //! Computes a starting layout, on the scale that the optimiser expects.
 
 use super::spectral;
-use crate::backend::{ColumnMap, Footprint, Spectral, Tables};
+use crate::backend::{ColumnMap, Spectral, Tables};
 use crate::context::Context;
 use crate::error::Result;
 use crate::memory::{Estimate, Memory};
@@ -73,7 +73,7 @@ pub fn compute<B: Spectral + Tables>(
 }
 
 /// Adds the memory of [`compute`], but for that of [`rescale`].
-pub fn estimate<B: Footprint>(backend: &B, estimate: &mut Estimate, plan: &InitPlan) {
+pub fn estimate<B: Spectral + Tables>(backend: &B, estimate: &mut Estimate, plan: &InitPlan) {
     let memory = match plan.init {
         Init::Pca => {
             pca::estimate(backend, estimate, plan.dims, PcaSolver::Auto)

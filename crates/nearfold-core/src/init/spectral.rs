@@ -6,7 +6,7 @@
 
 use faer::{Mat, MatRef};
 
-use crate::backend::{Footprint, Recurrence, Spectral, Tables};
+use crate::backend::{Recurrence, Spectral, Tables, USUAL_COMPONENTS};
 use crate::context::Context;
 use crate::error::Result;
 use crate::linalg::{Small, eigen};
@@ -111,12 +111,10 @@ pub fn layout<B: Spectral + Tables>(
 }
 
 /// The memory of [`layout`], for a graph from lists of `estimate.k`.
-pub(super) fn memory<B: Footprint>(backend: &B, estimate: &Estimate, dims: usize) -> Memory {
-    /// Only the graph shows how many components it has. Most have a few.
-    const COMPONENTS: usize = 32;
+pub(super) fn memory<B: Spectral + Tables>(backend: &B, estimate: &Estimate, dims: usize) -> Memory {
     let (rows, k, width) = (estimate.rows, estimate.k, block_width(dims));
     // Each component has several small square matrices.
-    let modes = Memory::host(64.0 * (COMPONENTS.min(rows / (k + 1)) * width * width) as f64);
+    let modes = Memory::host(64.0 * (USUAL_COMPONENTS.min(rows / (k + 1)) * width * width) as f64);
     let is_dense = estimate.columns > 0 && estimate.entries.is_none();
     let guide = if is_dense { pca::sketch_memory(backend, estimate, width) } else { Memory::default() };
     Memory::layout(backend.spectral_bytes(rows, k, width)) + guide + modes

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::tsne::placing as tsne;
 use super::umap::placing as umap;
-use crate::backend::{Anchors, Bytes, Placing, TsnePlacing, UmapPlacing, Weighing};
+use crate::backend::{Anchors, Bytes, Kernels, TsnePlacing, UmapPlacing, Weighing};
 use crate::data::{Matrix, MatrixView};
 use crate::error::Result;
 use crate::metric::Metric;
@@ -57,7 +57,7 @@ pub enum RepulsionCache {
 }
 
 impl RepulsionCache {
-    pub fn new<B: Placing>(backend: &B, map: MatrixView<'_>, plan: &PlacePlan, seed: u64) -> Result<Self> {
+    pub fn new<B: Kernels>(backend: &B, map: MatrixView<'_>, plan: &PlacePlan, seed: u64) -> Result<Self> {
         match plan {
             PlacePlan::Tsne(plan) => plan.prepare(backend, map).map(Self::Field),
             PlacePlan::Umap(plan) => Ok(Self::Pool(plan.prepare(map, seed))),
@@ -69,7 +69,7 @@ impl RepulsionCache {
         with_plan!(plan, |plan| plan.bytes(map))
     }
 
-    pub fn place<B: Placing>(&self, backend: &B, map: MatrixView<'_>, anchors: &Anchors) -> Result<Matrix> {
+    pub fn place<B: Kernels>(&self, backend: &B, map: MatrixView<'_>, anchors: &Anchors) -> Result<Matrix> {
         let map = backend.load(map)?;
         match self {
             Self::Field((field, descent)) => {

@@ -5,7 +5,7 @@
 use super::dense::DenseTable;
 use super::operator::LinearOperator;
 use super::scaling::{centring_map, standardizing_map};
-use crate::backend::{ColumnMap, Footprint, Tables};
+use crate::backend::{ColumnMap, Tables};
 use crate::context::Context;
 use crate::data::Matrix;
 use crate::error::Result;
@@ -123,12 +123,7 @@ pub fn fit<B: Tables>(
 }
 
 /// Adds the memory of [`fit`], and returns that of a projection onto its components, without the scores.
-pub fn estimate<B: Footprint>(
-    backend: &B,
-    estimate: &mut Estimate,
-    dims: usize,
-    solver: PcaSolver,
-) -> Memory {
+pub fn estimate<B: Tables>(backend: &B, estimate: &mut Estimate, dims: usize, solver: PcaSolver) -> Memory {
     let product = |estimate: &Estimate, width: usize| match estimate.entries {
         Some(_) => {
             estimate.sparse_copies()
@@ -180,7 +175,7 @@ pub fn sketch<B: Tables>(
 }
 
 /// The memory of [`sketch`]: its copy of the sample, and the basis with its images.
-pub fn sketch_memory<B: Footprint>(backend: &B, estimate: &Estimate, dims: usize) -> Memory {
+pub fn sketch_memory<B: Tables>(backend: &B, estimate: &Estimate, dims: usize) -> Memory {
     let (rows, columns) = (estimate.rows.min(SKETCH_ROWS), estimate.columns as f64);
     Memory::input(4.0 * rows as f64 * columns + backend.product_bytes(rows, estimate.columns, dims))
         + Memory::host(40.0 * columns * dims as f64)

@@ -5,13 +5,13 @@ mod weights;
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use nearfold_core::backend::{Fuzzy, Graphs, Perplexity, Weighing};
+use nearfold_core::backend::{Bytes, Fuzzy, Graphs, Perplexity, Weighing};
 use nearfold_core::{Context, Graph, Neighbors, Result};
 use rayon::prelude::*;
 
 use crate::device::Cpu;
 use crate::simd::{SimdLevel, with_simd};
-pub(crate) use symmetrize::Directed;
+use symmetrize::Directed;
 
 const TASK_ROWS: usize = 256;
 
@@ -59,6 +59,10 @@ impl Graphs for Cpu {
 
     fn download_graph(&self, graph: Graph) -> Result<Graph> {
         Ok(graph)
+    }
+
+    fn graph_bytes(&self, rows: usize, k: usize) -> Bytes {
+        Directed::bytes(self.threads(), rows, k)
     }
 }
 

@@ -32,7 +32,7 @@ impl IvfIndex {
         plan: &IvfPlan,
         context: Context<'_>,
     ) -> Result<Self> {
-        let map = ColumnMap { offset: plan.centre.clone(), scale: vec![1.0; data.columns()] };
+        let map = ColumnMap::centred_on(&plan.centre);
         let (projected, squares) =
             plan.projection.as_ref().map(|axes| residuals::project(simd, data, &map, axes.view())).unzip();
         let coarse = projected.as_ref().map_or(data, Matrix::view);

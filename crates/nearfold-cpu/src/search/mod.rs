@@ -53,21 +53,6 @@ const KEPT_VARIANCE: f64 = 0.925;
 /// Below this width, quantising the queries costs what the bytes save.
 const MIN_BYTE_COLUMNS: usize = 16;
 
-/// A search by an index also searches a sample exactly, so it needs at least what that does.
-pub(crate) fn bytes(cpu: &Cpu, shape: SearchShape) -> f64 {
-    let queries = shape.queries.min(cpu.threads() * TASK_QUERIES) as f64;
-    let exact = exact::bytes(cpu.threads(), shape, queries);
-    let Some(profile) = shape.index else { return exact };
-    let [rows, columns, cells] = [shape.rows, shape.columns, profile.cells].map(|count| count as f64);
-    let mut index = IvfIndex::bytes(cpu.simd, rows, columns, cells);
-    if mutual::may_be_mutual(profile.cells, shape.columns) {
-        // A mutual search's index is smaller: at most the projected rows, and a copy of them in bytes.
-        let share = (1.0 + 1.0 / size_of::<f32>() as f64) / MIN_REDUCTION as f64;
-        index = index.max(share * index + mutual::bytes(rows, cells, shape.k));
-    }
-    exact.max(index + kmeans::bytes(cells, columns) + IvfSearch::bytes(cpu, shape, cells, queries))
-}
-
 impl Search for Cpu {
     type Index = IvfIndex;
 
@@ -153,5 +138,20 @@ impl Search for Cpu {
         context: Context<'_>,
     ) -> Result<Neighbors> {
         self.install(|| index.search_mutually(&QuerySet::new(table, Queries::All), k, params, context))
+    }
+
+    /// A search by an index also searches a sample exactly, so it needs at least what that does.
+    fn search_bytes(&self, shape: SearchShape) -> f64 {
+        let queries = shape.queries.min(self.threads() * TASK_QUERIES) as f64;
+        let exact = exact::bytes(self.threads(), shape, queries);
+        let Some(profile) = shape.index else { return exact };
+        let [rows, columns, cells] = [shape.rows, shape.columns, profile.cells].map(|count| count as f64);
+        let mut index = IvfIndex::bytes(self.simd, rows, columns, cells);
+        if mutual::may_be_mutual(profile.cells, shape.columns) {
+            // A mutual search's index is smaller: at most the projected rows, and a copy of them in bytes.
+            let share = (1.0 + 1.0 / size_of::<f32>() as f64) / MIN_REDUCTION as f64;
+            index = index.max(share * index + mutual::bytes(rows, cells, shape.k));
+        }
+        exact.max(index + kmeans::bytes(cells, columns) + IvfSearch::bytes(self, shape, cells, queries))
     }
 }

@@ -64,7 +64,7 @@ fn leaf_rows(rows: usize, block_rows: usize) -> usize {
 }
 
 /// The most that [`Cpu::sum_over_blocks`] or a projection takes.
-pub(crate) fn product_bytes(threads: usize, rows: usize, columns: usize, width: usize) -> f64 {
+pub(super) fn product_bytes(threads: usize, rows: usize, columns: usize, width: usize) -> f64 {
     /// The buffer into which faer packs a product's operands, and the widest panel that it pads them to.
     const PACKING_BYTES: f64 = 2e6;
     const PANEL_COLUMNS: f64 = 64.0;

@@ -137,6 +137,10 @@ impl Tables for Cpu {
         self.install(|| values.for_each(|(at, value)| *value += amplitude * key.signed_unit(at as u64)));
         Ok(())
     }
+
+    fn product_bytes(&self, rows: usize, columns: usize, width: usize) -> f64 {
+        blocks::product_bytes(self.threads(), rows, columns, width)
+    }
 }
 
 fn is_flat(row: &[f32], centre: bool) -> bool {

@@ -9,7 +9,7 @@ mod fft;
 mod forces;
 mod hilbert;
 mod mesh;
-pub(crate) mod placing;
+mod placing;
 mod point;
 mod spectrum;
 mod spline;
@@ -294,17 +294,6 @@ impl<const N: usize> State<N> {
     }
 }
 
-/// With a mesh of `nodes` a side, or 0 for any other repulsion.
-pub(crate) fn bytes(cpu: &Cpu, rows: usize, k: usize, dims: usize, nodes: usize) -> f64 {
-    let (threads, graph) = (cpu.threads(), GraphSize::new(cpu.threads(), rows, k));
-    let state = if dims == 3 { State::<4>::bytes } else { State::<2>::bytes };
-    let repulsion = match nodes {
-        0 => BarnesHutTree::bytes(graph.rows) + Exact::bytes(graph.rows),
-        _ => Mesh::bytes(threads, nodes, rows),
-    };
-    state(threads, graph.rows) + Edges::bytes(&graph, threads, cpu.simd.lanes()) + repulsion
-}
-
 impl TsneKernels for Cpu {
     type Tsne = Tsne;
 
@@ -337,5 +326,15 @@ impl TsneKernels for Cpu {
 
     fn tsne_layout(&self, tsne: &Tsne) -> Result<Matrix> {
         Ok(on_state!(&tsne.state, |state| state.layout()))
+    }
+
+    fn tsne_bytes(&self, rows: usize, k: usize, dims: usize, nodes: usize) -> f64 {
+        let (threads, graph) = (self.threads(), GraphSize::new(self.threads(), rows, k));
+        let state = if dims == 3 { State::<4>::bytes } else { State::<2>::bytes };
+        let repulsion = match nodes {
+            0 => BarnesHutTree::bytes(graph.rows) + Exact::bytes(graph.rows),
+            _ => Mesh::bytes(threads, nodes, rows),
+        };
+        state(threads, graph.rows) + Edges::bytes(&graph, threads, self.simd.lanes()) + repulsion
     }
 }

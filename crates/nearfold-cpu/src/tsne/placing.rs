@@ -1,6 +1,6 @@
 //! t-SNE's transform: a new row is attracted by its anchors, and repelled by a field that is computed once for the map.
 
-use nearfold_core::backend::{Lattice, TsnePlacing};
+use nearfold_core::backend::{Anchors, Lattice, Tree, TsnePlacing, TsnePlacingKernels};
 use nearfold_core::{Matrix, MatrixView, Result};
 use rayon::prelude::*;
 
@@ -9,10 +9,30 @@ use super::point::padded;
 use super::traversal::{GROUP, Traversal};
 use super::tree::BarnesHutTree;
 use crate::anchors::{Planes, Scratch};
-use crate::simd::{Lanes, SimdLevel, Vector};
+use crate::device::Cpu;
+use crate::simd::{Lanes, SimdLevel, Vector, with_simd};
+use crate::tables::blocks::Table;
 
-/// See [`nearfold_core::backend::Placing::repulsion_at`].
-pub(crate) fn repulsion_at(
+impl TsnePlacingKernels for Cpu {
+    fn repulsion_at(&self, map: &Table<'_>, targets: &Table<'_>, dof: f32, tree: Tree) -> Result<Matrix> {
+        self.install(|| repulsion_at(self.simd, map.view(), targets.view(), dof, tree.theta))
+    }
+
+    fn place_tsne(
+        &self,
+        map: &Table<'_>,
+        field: &Table<'_>,
+        anchors: &Anchors,
+        spec: &TsnePlacing,
+    ) -> Result<Matrix> {
+        Ok(self.optimize_rows(map.view(), anchors, |_, scratch, position| {
+            let field = field.view();
+            with_simd!(self.simd, |simd| optimize_row(simd, spec, field, scratch, position));
+        }))
+    }
+}
+
+fn repulsion_at(
     simd: SimdLevel,
     map: MatrixView<'_>,
     targets: MatrixView<'_>,
@@ -35,7 +55,7 @@ pub(crate) fn repulsion_at(
 
 /// Runs every iteration for one row, whose anchors are in `scratch`.
 #[inline(always)]
-pub(crate) fn optimize_row<S: Lanes>(
+fn optimize_row<S: Lanes>(
     simd: S,
     spec: &TsnePlacing,
     field: MatrixView<'_>,

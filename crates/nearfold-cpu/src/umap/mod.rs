@@ -3,7 +3,7 @@
 mod attraction;
 mod epoch;
 mod forces;
-pub(crate) mod placing;
+mod placing;
 mod repulsion;
 
 use nearfold_core::backend::{UmapEpoch, UmapForces, UmapKernels};
@@ -76,19 +76,6 @@ impl Block {
     }
 }
 
-fn pool_length(rows: usize) -> usize {
-    rows.min(UmapEpoch::MAX_POOL) + UmapForces::MAX_NEGATIVES
-}
-
-/// What a [`State`] takes.
-pub(crate) fn bytes(cpu: &Cpu, rows: usize, k: usize, dims: usize) -> f64 {
-    let graph = GraphSize::new(cpu.threads(), rows, k);
-    let forces = Attraction::bytes(&graph, cpu.simd.lanes()) + Repulsion::bytes(graph.rows);
-    // `points`, `next`, `means` and `squares`; the pool; and the scratch space.
-    let axis = 4.0 * graph.rows + (pool_length(rows) + cpu.threads() * AXIS_VECTORS * MAX_LANES) as f64;
-    forces + order_bytes(graph.rows) + bytes_of::<f32>(dims as f64 * axis)
-}
-
 impl State {
     fn new(simd: SimdLevel, graph: &Graph, start: &Matrix, forces: UmapForces) -> Self {
         let (rows, dims) = (start.rows(), start.columns());
@@ -103,7 +90,7 @@ impl State {
         });
         let [mut points, next] = [(); 2].map(|()| pages::matrix(rows, dims));
         points.values_mut().copy_from_slice(select_rows(start.view(), &order).values());
-        let pool = vec![0.0; dims * pool_length(rows)];
+        let pool = vec![0.0; dims * UmapEpoch::pool_length(rows)];
         let scratch = PerThread::new(|| Aligned::zeroed(dims * AXIS_VECTORS * simd.lanes()));
         Self { simd, forces, block_rows, blocks: blocks.collect(), ranks, next, points, pool, scratch }
     }
@@ -181,5 +168,15 @@ impl UmapKernels for Cpu {
 
     fn umap_layout(&self, Umap { state, .. }: &Umap) -> Result<Matrix> {
         self.install(|| Ok(select_rows(state.points.view(), &state.ranks)))
+    }
+
+    /// What a [`State`] takes.
+    fn umap_bytes(&self, rows: usize, k: usize, dims: usize) -> f64 {
+        let graph = GraphSize::new(self.threads(), rows, k);
+        let forces = Attraction::bytes(&graph, self.simd.lanes()) + Repulsion::bytes(graph.rows);
+        // `points`, `next`, `means` and `squares`; the pool; and the scratch space.
+        let axis = 4.0 * graph.rows
+            + (UmapEpoch::pool_length(rows) + self.threads() * AXIS_VECTORS * MAX_LANES) as f64;
+        forces + order_bytes(graph.rows) + bytes_of::<f32>(dims as f64 * axis)
     }
 }

@@ -1,15 +1,32 @@
 //! UMAP's transform: a new row is attracted by its anchors, and repelled by negative samples from the map.
 
-use nearfold_core::MatrixView;
-use nearfold_core::backend::{UmapForces, UmapPlacing};
+use nearfold_core::backend::{Anchors, UmapForces, UmapPlacing, UmapPlacingKernels};
+use nearfold_core::{Matrix, MatrixView, Result};
 
 use super::forces;
 use crate::anchors::{Planes, Scratch};
-use crate::simd::{Lanes, Vector};
+use crate::device::Cpu;
+use crate::simd::{Lanes, Vector, with_simd};
+use crate::tables::blocks::Table;
+
+impl UmapPlacingKernels for Cpu {
+    fn place_umap(
+        &self,
+        map: &Table<'_>,
+        pool: &Table<'_>,
+        anchors: &Anchors,
+        spec: &UmapPlacing,
+    ) -> Result<Matrix> {
+        Ok(self.optimize_rows(map.view(), anchors, |row, scratch, position| {
+            let pool = (pool.view(), anchors.keys[row]);
+            with_simd!(self.simd, |simd| optimize_row(simd, spec, pool, scratch, position));
+        }))
+    }
+}
 
 /// Runs every epoch for one row, whose anchors are in `scratch`. Its `key` picks its negatives from the `pool`.
 #[inline(always)]
-pub(crate) fn optimize_row<S: Lanes>(
+fn optimize_row<S: Lanes>(
     simd: S,
     spec: &UmapPlacing,
     (pool, key): (MatrixView<'_>, u32),

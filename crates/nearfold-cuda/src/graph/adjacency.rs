@@ -2,10 +2,11 @@
 
 use bytemuck::{Pod, Zeroable};
 use nearfold_core::Result;
+use nearfold_core::backend::array_bytes;
 
-use super::sparse_graph::{Edge, SparseGraph};
+use crate::device::{Edge, SparseGraph};
 use crate::prefix_sum::offsets_bytes;
-use crate::runtime::{Buffer, ByValue, Cuda, LaunchConfig, Module, bytes};
+use crate::runtime::{Buffer, ByValue, Cuda, LaunchConfig, Module};
 
 static ADJACENCY: Module = module!("adjacency");
 const THREADS: usize = 256;
@@ -35,7 +36,9 @@ pub(crate) struct View {
 impl Adjacency {
     /// For a graph made from lists of `k`, and so with up to `2k` edges a row on average.
     pub fn bytes(rows: usize, k: usize) -> f64 {
-        bytes::<Edge>(&[rows, 2 * k + SECTOR_EDGES - 1]) + offsets_bytes(rows) + bytes::<u32>(&[rows])
+        array_bytes::<Edge>(&[rows, 2 * k + SECTOR_EDGES - 1])
+            + offsets_bytes(rows)
+            + array_bytes::<u32>(&[rows])
     }
 
     /// In the graph's own order.

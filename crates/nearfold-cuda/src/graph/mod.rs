@@ -1,19 +1,16 @@
 //! Weighted graphs on the GPU: neighbour lists get weights, and are then made symmetric.
 
 mod adjacency;
-mod sparse_graph;
 
 pub(crate) use adjacency::Adjacency;
-pub(crate) use sparse_graph::SparseGraph;
 
-use nearfold_core::backend::{Bytes, Fuzzy, Graphs, Perplexity};
+use nearfold_core::backend::{Bytes, Fuzzy, Graphs, Perplexity, array_bytes};
 use nearfold_core::{Context, Graph, Result};
 
-use crate::device::NeighborLists;
+use crate::device::{Edge, NeighborLists, SparseGraph};
 use crate::prefix_sum::offsets_bytes;
-use crate::runtime::{Buffer, Cuda, LaunchConfig, Module, bytes};
+use crate::runtime::{Buffer, Cuda, LaunchConfig, Module};
 use crate::sort::sort_bytes;
-use sparse_graph::Edge;
 
 static WEIGHTS: Module = module!("weights");
 static SYMMETRIZE: Module = module!("symmetrize");
@@ -96,15 +93,15 @@ impl Graphs for Cuda {
         let (columns, weights) = edges.map(|[column, bits]| (column, f32::from_bits(bits))).unzip();
         Ok(Graph::from_sorted(graph.offsets.download()?, columns, weights))
     }
-}
 
-/// The memory of [`symmetrize`] if no edge is mutual. Finding the weights takes less.
-pub(crate) fn build_bytes(rows: usize, k: usize) -> Bytes {
-    let one_direction = bytes::<Edge>(&[rows, k]);
-    let kept = 2.0 * one_direction + bytes::<u64>(&[rows + 1]);
-    // The own and the incoming edges, each with their counts and offsets.
-    let scratch = 2.0 * (one_direction + bytes::<u32>(&[rows]) + offsets_bytes(rows));
-    Bytes { peak: scratch + kept.max(sort_bytes(rows.saturating_mul(k))), kept }
+    /// The memory of [`symmetrize`] if no edge is mutual. Finding the weights takes less.
+    fn graph_bytes(&self, rows: usize, k: usize) -> Bytes {
+        let one_direction = array_bytes::<Edge>(&[rows, k]);
+        let kept = 2.0 * one_direction + array_bytes::<u64>(&[rows + 1]);
+        // The own and the incoming edges, each with their counts and offsets.
+        let scratch = 2.0 * (one_direction + array_bytes::<u32>(&[rows]) + offsets_bytes(rows));
+        Bytes { peak: scratch + kept.max(sort_bytes(rows.saturating_mul(k))), kept }
+    }
 }
 
 /// Each buffer is freed right after its last use, since this is the peak of a run's memory.

@@ -23,11 +23,6 @@ pub struct Buffer<T> {
 #[derive(Clone, Copy)]
 pub struct Pointer<'a>(pub(super) u64, PhantomData<&'a ()>);
 
-/// The size of an array of `T` with this shape, as an `f64` so that no shape overflows it.
-pub(crate) fn bytes<T>(shape: &[usize]) -> f64 {
-    shape.iter().fold(size_of::<T>() as f64, |bytes, &length| bytes * length as f64)
-}
-
 impl Cuda {
     /// A buffer with unspecified contents.
     pub fn alloc<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {

@@ -18,7 +18,6 @@ mod queue;
 mod stream;
 mod transfer;
 
-pub(crate) use buffer::bytes;
 pub use buffer::{Buffer, Pointer};
 pub(crate) use cuda_graph::CudaGraphCache;
 pub use driver::{DeviceInfo, devices};

@@ -1,10 +1,11 @@
 //! The coarse copy: rows centred, rescaled, rounded to half precision and padded to whole panels.
 
 use nearfold_core::Result;
+use nearfold_core::backend::array_bytes;
 
 use super::kernels::{IVF, THREADS};
 use crate::device::Dense;
-use crate::runtime::{Buffer, Cuda, LaunchConfig, bytes};
+use crate::runtime::{Buffer, Cuda, LaunchConfig};
 
 /// As in `scan_coarse.cu`: rows up to this width are padded to it, and wider ones to whole panels.
 pub(super) const NARROW_WIDTH: usize = 64;
@@ -39,7 +40,7 @@ pub(super) struct CoarseCopy {
 
 impl CoarseCopy {
     pub fn bytes(rows: usize, columns: usize) -> f64 {
-        bytes::<u16>(&[rows, width_for(columns)]) + bytes::<f32>(&[rows])
+        array_bytes::<u16>(&[rows, width_for(columns)]) + array_bytes::<f32>(&[rows])
     }
 
     /// A copy of the rows that `row_ids` lists, in that order, or of all.

@@ -1,7 +1,7 @@
 //! The exact search: candidates come from the tensor cores, in half precision, and an error bound proves that they
 //! hold the true neighbours. Where it cannot, the direct search compares the table's own values in `f32`.
 
-use nearfold_core::backend::{Device, SearchShape, Tables};
+use nearfold_core::backend::{Device, SearchShape, Tables, array_bytes};
 use nearfold_core::random::{Key, even_stride};
 use nearfold_core::{Context, Measure, Result};
 
@@ -10,7 +10,7 @@ use super::results::{ErrorBound, QueryCost, Results, Retries, batch_bytes};
 use super::scanner::Scanner;
 use super::shortlists::Shortlists;
 use crate::device::Dense;
-use crate::runtime::{Buffer, Cuda, bytes};
+use crate::runtime::{Buffer, Cuda};
 
 /// How many multiply-adds the tensor cores do in the time of one direct term.
 pub(super) const DIRECT_COST: f64 = 16.0;
@@ -38,9 +38,14 @@ fn query_bytes(keep: usize, rows: usize) -> f64 {
 }
 
 /// The coarse copy with its centre and permutation, the direct search's order of rows, and one batch.
-pub(super) fn search_bytes(cuda: &Cuda, SearchShape { rows, columns, queries, k, .. }: SearchShape) -> f64 {
-    let coarse = CoarseCopy::bytes(rows, columns) + bytes::<f32>(&[columns]) + bytes::<u32>(&[3, rows]);
-    coarse + batch_bytes(cuda, queries, query_bytes(candidates_for(k), rows))
+pub(super) fn search_bytes(cuda: &Cuda, shape: SearchShape) -> f64 {
+    let SearchShape { rows, columns, queries, others, k, .. } = shape;
+    let coarse =
+        CoarseCopy::bytes(rows, columns) + array_bytes::<f32>(&[columns]) + array_bytes::<u32>(&[3, rows]);
+    // Queries from elsewhere follow a copy of the table, and get a coarse copy of their own.
+    let concatenated = if others > 0 { array_bytes::<f32>(&[rows + others, columns]) } else { 0.0 };
+    let copies = coarse + concatenated + CoarseCopy::bytes(others, columns);
+    copies + batch_bytes(cuda, queries, query_bytes(candidates_for(k), rows))
 }
 
 pub(super) fn search(results: &Results<'_>, context: Context<'_>) -> Result<()> {

@@ -1,6 +1,6 @@
 //! The inverted file: the coarse copy, stored cell by cell, and the cells' centres from k-means.
 
-use nearfold_core::backend::{ColumnMap, IvfPlan, SearchShape, Tables};
+use nearfold_core::backend::{ColumnMap, IvfPlan, SearchShape, Tables, array_bytes};
 use nearfold_core::{Context, Measure, Result};
 
 use super::coarse::{CoarseCopy, Normalization, Permutation};
@@ -8,7 +8,7 @@ use super::kernels::{IVF, THREADS};
 use super::scanner::{Keep, Scanner, Work};
 use super::shortlists::Shortlists;
 use crate::device::Dense;
-use crate::runtime::{Buffer, Cuda, LaunchConfig, bytes};
+use crate::runtime::{Buffer, Cuda, LaunchConfig};
 
 /// Later rounds hardly change which cells hold a row's neighbours.
 const KMEANS_ROUNDS: usize = 6;
@@ -28,15 +28,15 @@ impl IvfIndex {
     /// The finished index. The scratch space of building it is less than that of the exact search.
     pub(super) fn bytes(SearchShape { rows, columns, .. }: SearchShape, cells: usize) -> f64 {
         CoarseCopy::bytes(rows + cells, columns)
-            + bytes::<u32>(&[2, rows])
-            + bytes::<u64>(&[rows + cells + 1])
+            + array_bytes::<u32>(&[2, rows])
+            + array_bytes::<u64>(&[rows + cells + 1])
     }
 
     pub(super) fn build(cuda: &Cuda, table: &Dense, plan: &IvfPlan, context: Context<'_>) -> Result<Self> {
         context.report(0, KMEANS_ROUNDS + 1)?;
-        let centring = || ColumnMap { offset: plan.centre.clone(), scale: vec![1.0; table.columns] };
+        let centring = ColumnMap::centred_on(&plan.centre);
         let projected =
-            plan.projection.as_ref().map(|axes| cuda.project(table, &centring(), axes.view())).transpose()?;
+            plan.projection.as_ref().map(|axes| cuda.project(table, &centring, axes.view())).transpose()?;
         let (source, normalization) = match &projected {
             Some(scores) => (scores, Normalization::new(cuda, &vec![0.0; scores.columns], plan.radius)?),
             None => (table, Normalization::new(cuda, &plan.centre, plan.radius)?),

@@ -39,15 +39,6 @@ impl Cuda {
     }
 }
 
-/// New queries (`Queries::Others`) also need a copy of the table, which the shape does not show.
-pub(crate) fn search_bytes(cuda: &Cuda, shape: SearchShape) -> f64 {
-    let exact = exact::search_bytes(cuda, shape);
-    // Tuning an index runs the exact search beside it.
-    let with_index =
-        |cells| IvfIndex::bytes(shape, cells) + exact.max(probes::search_bytes(cuda, shape, cells));
-    Results::bytes(shape.queries) + shape.index.map_or(exact, |profile| with_index(profile.cells))
-}
-
 impl Search for Cuda {
     type Index = IvfIndex;
 
@@ -111,5 +102,13 @@ impl Search for Cuda {
         let results = Results::new(self, table, index.measure, queries, k)?;
         probes::search(&results, index, params, context)?;
         Ok(results.lists)
+    }
+
+    fn search_bytes(&self, shape: SearchShape) -> f64 {
+        let exact = exact::search_bytes(self, shape);
+        // Tuning an index runs the exact search beside it.
+        let with_index =
+            |cells| IvfIndex::bytes(shape, cells) + exact.max(probes::search_bytes(self, shape, cells));
+        Results::bytes(shape.queries) + shape.index.map_or(exact, |profile| with_index(profile.cells))
     }
 }

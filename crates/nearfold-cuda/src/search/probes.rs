@@ -4,7 +4,7 @@
 //! against its rows. Nearer cells come in earlier rounds, so the limits are tight before most rows are seen.
 //! Ranking cells by their radius, or probing up to a multiple of the nearest one's distance, saves no work at equal recall.
 
-use nearfold_core::backend::{SearchParams, SearchShape};
+use nearfold_core::backend::{SearchParams, SearchShape, array_bytes};
 use nearfold_core::{Context, Measure, Result};
 
 use super::coarse::gather;
@@ -14,7 +14,7 @@ use super::kernels::{IVF, THREADS};
 use super::results::{QueryCost, Results, Retries, batch_bytes};
 use super::scanner::{Keep, Scanner, TASK_QUERIES, Tasks, Work};
 use super::shortlists::Shortlists;
-use crate::runtime::{Buffer, Cuda, LaunchConfig, bytes};
+use crate::runtime::{Buffer, Cuda, LaunchConfig};
 
 /// A query's own cell may be small, or miss its neighbours, so the second round adds few cells.
 const FIRST_GROWTH: usize = 3;
@@ -24,7 +24,7 @@ const LATER_GROWTH: usize = 4;
 /// A query's shortlists of rows and of cells, and its entries in the schedule and in that of a rescan.
 fn query_bytes(capacity: usize, probes: usize, cells: usize) -> f64 {
     let cell_list = Shortlists::slot_bytes(Shortlists::capacity(probes, cells));
-    Shortlists::slot_bytes(capacity) + cell_list + bytes::<u32>(&[2, probes])
+    Shortlists::slot_bytes(capacity) + cell_list + array_bytes::<u32>(&[2, probes])
 }
 
 /// One batch, if tuning ends on every cell and on twice as many candidates as neighbours.

@@ -1,6 +1,6 @@
 //! The result of a search as it is filled in: batch by batch, from shortlists reranked by true distance.
 
-use nearfold_core::backend::Queries;
+use nearfold_core::backend::{Queries, array_bytes};
 use nearfold_core::{Context, Measure, Result};
 
 use super::coarse::{CoarseCopy, gather, strided_indices};
@@ -8,7 +8,7 @@ use super::kernels::{SHORTLIST, THREADS};
 use super::scanner::TASK_QUERIES;
 use super::shortlists::Shortlists;
 use crate::device::{Dense, NeighborLists};
-use crate::runtime::{Buffer, ByValue, Cuda, LaunchConfig, bytes};
+use crate::runtime::{Buffer, ByValue, Cuda, LaunchConfig};
 
 /// A batch's shortlists take at most this share of the GPU's memory, and at most this many bytes.
 const MEMORY_SHARE: u64 = 16;
@@ -23,7 +23,7 @@ fn max_batch_queries(cuda: &Cuda, query_bytes: f64) -> usize {
 
 /// The largest batch of [`Results::in_batches`]: for each query, its shortlists, output, row and position.
 pub(super) fn batch_bytes(cuda: &Cuda, queries: usize, query_bytes: f64) -> f64 {
-    max_batch_queries(cuda, query_bytes).min(queries) as f64 * (query_bytes + bytes::<u32>(&[3]))
+    max_batch_queries(cuda, query_bytes).min(queries) as f64 * (query_bytes + array_bytes::<u32>(&[3]))
 }
 
 pub(super) struct Results<'a> {
@@ -80,7 +80,7 @@ impl Retries {
 impl<'a> Results<'a> {
     /// For each query, beside the lists: its row, its output, and its entry in the retries and in their copy.
     pub fn bytes(queries: usize) -> f64 {
-        bytes::<u32>(&[4, queries])
+        array_bytes::<u32>(&[4, queries])
     }
 
     /// New queries are the last rows of `table`.

@@ -4,9 +4,10 @@
 //! grow slowly enough that few lists overflow; those that do are scanned again under their lowered limit.
 
 use nearfold_core::Result;
+use nearfold_core::backend::array_bytes;
 
 use super::kernels::{SHORTLIST, THREADS};
-use crate::runtime::{Buffer, ByValue, Cuda, LaunchConfig, bytes};
+use crate::runtime::{Buffer, ByValue, Cuda, LaunchConfig};
 
 /// Enough capacity for rounds to grow threefold or more.
 const CAPACITY_PER_KEY: usize = 8;
@@ -32,7 +33,7 @@ impl Shortlists {
 
     /// For each slot: its keys, limit, count, overflow mark and entry among the rescans.
     pub fn slot_bytes(capacity: usize) -> f64 {
-        bytes::<u64>(&[capacity + 1]) + bytes::<u32>(&[3])
+        array_bytes::<u64>(&[capacity + 1]) + array_bytes::<u32>(&[3])
     }
 
     /// Empty lists without limits.

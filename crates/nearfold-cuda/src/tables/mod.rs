@@ -10,7 +10,7 @@ use nearfold_core::{Error, Matrix, MatrixView, Result};
 use crate::device::Dense;
 use crate::runtime::{Buffer, Cuda, LaunchConfig, Module};
 use products::Mapped;
-pub(crate) use products::{TILE_SHARED_BYTES, product_bytes};
+pub(crate) use products::TILE_SHARED_BYTES;
 
 static TABLES: Module = module!("tables");
 /// As in the kernels.
@@ -171,5 +171,9 @@ impl Tables for Cuda {
         let count = matrix.values.len();
         let config = LaunchConfig::threads(count, THREADS);
         launch!(self, TABLES.add_noise, config, matrix.values, count as u64, amplitude, key.0)
+    }
+
+    fn product_bytes(&self, rows: usize, columns: usize, width: usize) -> f64 {
+        products::product_bytes(rows, columns, width)
     }
 }

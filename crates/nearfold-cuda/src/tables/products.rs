@@ -3,10 +3,10 @@
 //! The summed index is cut into parts, which gives a small result enough blocks and keeps `f32` sums short.
 
 use nearfold_core::Result;
-use nearfold_core::backend::ColumnMap;
+use nearfold_core::backend::{ColumnMap, array_bytes};
 
 use crate::device::Dense;
-use crate::runtime::{Buffer, ByValue, Cuda, LaunchConfig, Module, bytes};
+use crate::runtime::{Buffer, ByValue, Cuda, LaunchConfig, Module};
 
 static PRODUCTS: Module = module!("products");
 /// As in `tile.cuh`.
@@ -36,9 +36,7 @@ pub(super) struct Mapped<'a> {
 
 impl<'a> Mapped<'a> {
     pub fn new(cuda: &Cuda, table: &'a Dense, map: &ColumnMap) -> Result<Self> {
-        let pairs: Vec<_> =
-            map.offset.iter().zip(&map.scale).map(|(&offset, &scale)| [offset, scale]).collect();
-        Ok(Self { table, map: cuda.buffer_of(&pairs)? })
+        Ok(Self { table, map: cuda.buffer_of(&map.pairs())? })
     }
 
     pub fn argument(&self) -> ByValue<[u64; 4]> {
@@ -84,7 +82,7 @@ impl Product {
     }
 
     fn parts_bytes(&self) -> f64 {
-        bytes::<f32>(&[self.parts(), self.rows, self.columns])
+        array_bytes::<f32>(&[self.parts(), self.rows, self.columns])
     }
 
     fn is_broad(&self) -> bool {
@@ -120,14 +118,14 @@ impl Product {
 }
 
 /// The memory of [`project`] followed by [`transposed`], or of the latter alone if `width` is all the columns.
-pub(crate) fn product_bytes(rows: usize, columns: usize, width: usize) -> f64 {
+pub(super) fn product_bytes(rows: usize, columns: usize, width: usize) -> f64 {
     let [rows, columns, width] = [rows, columns, width].map(|count| count.max(1));
-    let (map, basis) = (bytes::<[f32; 2]>(&[columns]), bytes::<f32>(&[columns, width]));
-    let scores = if width < columns { bytes::<f32>(&[rows, width]) } else { 0.0 };
+    let (map, basis) = (array_bytes::<[f32; 2]>(&[columns]), array_bytes::<f32>(&[columns, width]));
+    let scores = if width < columns { array_bytes::<f32>(&[rows, width]) } else { 0.0 };
     let projection = Product::projection(rows, columns, width).split_to_fill_gpu();
     let projecting = basis + if projection.parts() > 1 { projection.parts_bytes() } else { 0.0 };
     let transposing =
-        Product::transposed(rows, columns, width).parts_bytes() + bytes::<f64>(&[columns, width]);
+        Product::transposed(rows, columns, width).parts_bytes() + array_bytes::<f64>(&[columns, width]);
     map + scores + projecting.max(transposing)
 }
 

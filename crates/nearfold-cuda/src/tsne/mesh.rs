@@ -1,10 +1,11 @@
 //! The repulsion's mesh at one size: its buffers, its FFT and the kernel's spectrum.
 
 use bytemuck::{Pod, Zeroable};
+use nearfold_core::backend::array_bytes;
 use nearfold_core::{Error, Result};
 
 use super::kernels::CARVEOUT;
-use crate::runtime::{Buffer, ByValue, Cuda, LaunchConfig, Module, bytes};
+use crate::runtime::{Buffer, ByValue, Cuda, LaunchConfig, Module};
 
 static MESH: Module = module!("tsne_mesh");
 
@@ -41,8 +42,8 @@ pub(super) struct Mesh {
 impl Mesh {
     /// The twiddles, the spectrum and the columns; the energies and `Z`; the charges; and the potential.
     pub fn bytes(nodes: usize) -> f64 {
-        let transforms = bytes::<[f32; 2]>(&[2, nodes + 2, nodes]) + bytes::<f64>(&[nodes + 2]);
-        transforms + bytes::<u64>(&[nodes, nodes]) + bytes::<f32>(&[nodes, nodes])
+        let transforms = array_bytes::<[f32; 2]>(&[2, nodes + 2, nodes]) + array_bytes::<f64>(&[nodes + 2]);
+        transforms + array_bytes::<u64>(&[nodes, nodes]) + array_bytes::<f32>(&[nodes, nodes])
     }
 
     pub fn new(cuda: &Cuda, nodes: usize) -> Result<Self> {

@@ -1,10 +1,10 @@
 //! t-SNE's points, numbered along a Hilbert curve through the layout so that neighbours lie close in memory.
 
 use nearfold_core::Result;
-use nearfold_core::backend::{Bounds, Tree};
+use nearfold_core::backend::{Bounds, Tree, array_bytes};
 
 use crate::device::Dense;
-use crate::runtime::{Buffer, Cuda, LaunchConfig, Module, bytes};
+use crate::runtime::{Buffer, Cuda, LaunchConfig, Module};
 use crate::sort::sort_bytes;
 
 static POINTS: Module = module!("tsne_points");
@@ -36,17 +36,19 @@ pub(super) struct Points {
 impl Points {
     /// A vector for each point.
     pub fn force_bytes(rows: usize, dims: usize) -> f64 {
-        bytes::<f32>(&[rows, width_for(dims)])
+        array_bytes::<f32>(&[rows, width_for(dims)])
     }
 
     /// Positions, velocities and gains; the order; and the summaries with the bounds.
     pub fn bytes(rows: usize, dims: usize) -> f64 {
-        3.0 * Self::force_bytes(rows, dims) + bytes::<u32>(&[rows]) + bytes::<Summary>(&[THREADS + 1])
+        3.0 * Self::force_bytes(rows, dims)
+            + array_bytes::<u32>(&[rows])
+            + array_bytes::<Summary>(&[THREADS + 1])
     }
 
     /// The sorted pairs, beside the sort's scratch space and then beside a copy of the points.
-    pub fn renumber_bytes(rows: usize, dims: usize) -> f64 {
-        bytes::<[u32; 2]>(&[rows]) + sort_bytes(rows).max(Self::bytes(rows, dims))
+    pub fn renumbering_bytes(rows: usize, dims: usize) -> f64 {
+        array_bytes::<[u32; 2]>(&[rows]) + sort_bytes(rows).max(Self::bytes(rows, dims))
     }
 
     pub fn new(cuda: &Cuda, start: &Dense) -> Result<Self> {

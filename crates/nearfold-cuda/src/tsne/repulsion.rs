@@ -9,7 +9,7 @@ use nearfold_core::backend::{Repulsion, Tree};
 use super::kernels::{CARVEOUT, GRADIENT};
 use super::mesh::{self, Mesh};
 use super::points::Points;
-use super::tree::BarnesHut;
+use super::tree::BarnesHutTree;
 use crate::runtime::{Buffer, Cuda, LaunchConfig};
 
 /// As in the kernel.
@@ -27,7 +27,7 @@ pub(super) enum SolverKey {
 pub(super) enum Solver {
     Exact { forces: Buffer<f32>, normalizer: Buffer<f64> },
     Mesh(Mesh),
-    Tree { barnes_hut: BarnesHut, tree: Tree, dof: f32 },
+    Tree { barnes_hut: BarnesHutTree, tree: Tree, dof: f32 },
 }
 
 /// Every solver that a run has used, since recorded launches hold their addresses.
@@ -38,7 +38,7 @@ impl Solvers {
     /// Every mesh up to `nodes` a side; or, if that is 0, the tree, which takes more than the exact sum.
     pub fn bytes(rows: usize, dims: usize, nodes: usize) -> f64 {
         let meshes = mesh::SIZES.iter().filter(|&&size| size <= nodes).map(|&size| Mesh::bytes(size));
-        if nodes == 0 { BarnesHut::bytes(rows, dims) } else { meshes.sum() }
+        if nodes == 0 { BarnesHutTree::bytes(rows, dims) } else { meshes.sum() }
     }
 
     /// Finds or makes the one for `repulsion`.
@@ -86,7 +86,7 @@ impl Solver {
             SolverKey::Mesh { nodes } => Self::Mesh(Mesh::new(cuda, nodes)?),
             SolverKey::Tree { theta_bits } => {
                 let tree = Tree { theta: f32::from_bits(theta_bits) };
-                Self::Tree { barnes_hut: BarnesHut::new(cuda, points)?, tree, dof }
+                Self::Tree { barnes_hut: BarnesHutTree::new(cuda, points)?, tree, dof }
             }
         })
     }
@@ -95,7 +95,7 @@ impl Solver {
         if let Self::Mesh(mesh) = self { Some(&mesh.charges) } else { None }
     }
 
-    /// Where [`compute_repulsion`](Self::repel) leaves the forces or their potential, and the partial sums of `Z`.
+    /// Where [`Self::compute_repulsion`] leaves the forces or their potential, and the partial sums of `Z`.
     pub fn results(&self) -> (&Buffer<f32>, &Buffer<f64>) {
         match self {
             Self::Exact { forces, normalizer } => (forces, normalizer),

@@ -1,18 +1,18 @@
 //! The Barnes-Hut tree on the GPU; see `kernels/tsne_tree.cu`.
 
 use nearfold_core::Result;
-use nearfold_core::backend::Tree;
+use nearfold_core::backend::{Tree, array_bytes};
 
 use super::kernels::CARVEOUT;
 use super::points::Points;
 use crate::device::Dense;
-use crate::runtime::{Buffer, ByValue, Cuda, LaunchConfig, Module, bytes};
+use crate::runtime::{Buffer, ByValue, Cuda, LaunchConfig, Module};
 
 static TREE: Module = module!("tsne_tree");
 /// As in the kernels.
 const THREADS: usize = 128;
 
-pub(super) struct BarnesHut {
+pub(super) struct BarnesHutTree {
     /// Where each level starts among the nodes, and the last ends.
     starts: Vec<usize>,
     masses: Buffer<[f32; 4]>,
@@ -32,13 +32,13 @@ fn level_starts(points: usize) -> Vec<usize> {
     starts
 }
 
-impl BarnesHut {
+impl BarnesHutTree {
     pub fn bytes(rows: usize, dims: usize) -> f64 {
         let starts = level_starts(rows);
         let (leaves, nodes) = (starts[1], starts[starts.len() - 1]);
-        let tree = bytes::<[f32; 4]>(&[nodes]) + bytes::<([u32; 4], [f32; 6])>(&[nodes - leaves]);
-        let sums = Points::force_bytes(rows, dims) + bytes::<f64>(&[rows.div_ceil(Tree::GROUP) + 1]);
-        tree + bytes::<[u32; 2]>(&[rows]) + sums
+        let tree = array_bytes::<[f32; 4]>(&[nodes]) + array_bytes::<([u32; 4], [f32; 6])>(&[nodes - leaves]);
+        let sums = Points::force_bytes(rows, dims) + array_bytes::<f64>(&[rows.div_ceil(Tree::GROUP) + 1]);
+        tree + array_bytes::<[u32; 2]>(&[rows]) + sums
     }
 
     pub fn new(cuda: &Cuda, points: &Points) -> Result<Self> {

@@ -1,8 +1,159 @@
-//! UMAP on the GPU.
+//! The UMAP optimiser on the GPU: in each epoch one kernel gathers the pool of negatives, and one moves the rows.
 
 mod forces;
-mod optimizer;
 mod placing;
 
-pub(crate) use optimizer::optimizer_bytes;
-pub(crate) use placing::place;
+use nearfold_core::backend::{UmapEpoch, UmapForces, UmapKernels, array_bytes};
+use nearfold_core::{Error, Result};
+
+use crate::device::{Dense, SparseGraph};
+use crate::graph::Adjacency;
+use crate::runtime::{Buffer, ByValue, Cuda, CudaGraphCache, LaunchConfig, Module};
+use forces::Forces;
+
+static UMAP: Module = module!("umap_epoch");
+const THREADS: usize = 256;
+/// Epochs in one CUDA Graph, at most.
+const MAX_CAPTURED_STEPS: usize = 20;
+
+/// One of the epoch's kernels, as `umap_epoch.cu` declares it.
+struct Kernel {
+    name: &'static str,
+    max_dims: usize,
+    /// The coordinates that a lane holds.
+    part: usize,
+    lanes_per_row: usize,
+}
+
+const KERNELS: [Kernel; 4] = [
+    Kernel { name: "epoch_up_to_2", max_dims: 2, part: 2, lanes_per_row: 4 },
+    Kernel { name: "epoch_up_to_4", max_dims: 4, part: 4, lanes_per_row: 4 },
+    Kernel { name: "epoch_up_to_16", max_dims: 16, part: 4, lanes_per_row: 8 },
+    Kernel { name: "epoch_up_to_128", max_dims: 128, part: 4, lanes_per_row: 32 },
+];
+
+fn kernel_for(dims: usize) -> Option<&'static Kernel> {
+    KERNELS.iter().find(|kernel| dims <= kernel.max_dims)
+}
+
+/// A UMAP run.
+pub struct Umap {
+    buffers: Buffers,
+    dims: usize,
+    /// Which of the two layouts is the latest.
+    latest: usize,
+    cuda_graphs: CudaGraphCache<(usize, usize)>,
+}
+
+/// The kernels' `Epoch`.
+type EpochWords = [u32; 5];
+
+/// What an epoch works on. Every matrix is padded to whole parts.
+struct Buffers {
+    kernel: &'static Kernel,
+    adjacency: Adjacency,
+    forces: Forces,
+    /// The epochs of the current run.
+    schedule: Buffer<EpochWords>,
+    layouts: [Dense; 2],
+    pool: Dense,
+    means: Buffer<f32>,
+    squares: Buffer<f32>,
+}
+
+impl Buffers {
+    /// Runs entry `number` of the schedule on `layouts[from]`.
+    fn run_epoch(&self, cuda: &Cuda, number: usize, from: usize) -> Result<()> {
+        let Self { kernel, adjacency, forces, schedule, layouts, pool, means, squares } = self;
+        let (epoch, layout, next) = (schedule.at(number), &layouts[from].values, &layouts[1 - from].values);
+        let (rows, pairs, entries) = (adjacency.rows() as u32, pool.columns as u32 / 2, pool.rows as u32);
+        let config = LaunchConfig::threads(pool.values.len() / 2, THREADS);
+        launch!(cuda, UMAP.fill_pool, config, epoch, layout, rows, pairs, entries, pool.values)?;
+        let parts = (pool.columns / kernel.part) as u32;
+        cuda.launch(
+            &UMAP,
+            kernel.name,
+            adjacency.config(kernel.lanes_per_row),
+            &[
+                &adjacency.view(),
+                &ByValue(*forces),
+                &epoch,
+                &parts,
+                layout,
+                &pool.values,
+                means,
+                squares,
+                next,
+            ],
+        )
+    }
+}
+
+fn change_width(cuda: &Cuda, matrix: &Dense, columns: usize) -> Result<Dense> {
+    let result = Dense::alloc(cuda, matrix.rows, columns)?;
+    let (config, rows) = (LaunchConfig::threads(result.values.len(), THREADS), matrix.rows as u32);
+    launch!(
+        cuda,
+        UMAP.change_width,
+        config,
+        matrix.values,
+        rows,
+        matrix.columns as u32,
+        columns as u32,
+        result.values
+    )?;
+    Ok(result)
+}
+
+impl UmapKernels for Cuda {
+    type Umap = Umap;
+
+    fn umap_begin(&self, graph: SparseGraph, start: Dense, forces: UmapForces) -> Result<Umap> {
+        let (rows, dims) = (start.rows, start.columns);
+        let kernel = kernel_for(dims).ok_or_else(|| {
+            Error::Backend(format!("the CUDA back end cannot run UMAP in {dims} dimensions"))
+        })?;
+        let width = dims.next_multiple_of(kernel.part);
+        let buffers = Buffers {
+            kernel,
+            adjacency: Adjacency::new(self, &graph)?,
+            forces: Forces::new(forces, UmapEpoch::windows(rows)),
+            schedule: self.alloc(MAX_CAPTURED_STEPS)?,
+            layouts: [change_width(self, &start, width)?, Dense::alloc(self, rows, width)?],
+            pool: Dense::alloc(self, UmapEpoch::pool_length(rows), width)?,
+            means: self.zeros(rows * width)?,
+            squares: self.zeros(rows * width)?,
+        };
+        Ok(Umap { buffers, dims, latest: 0, cuda_graphs: CudaGraphCache::new() })
+    }
+
+    fn umap_iterate(&self, state: &mut Umap, epochs: &[UmapEpoch]) -> Result<()> {
+        let Umap { buffers, latest, cuda_graphs, .. } = state;
+        for run in epochs.chunks(MAX_CAPTURED_STEPS) {
+            let words = |&UmapEpoch { step, repulsion_share, key, pool_first, pool_stride }| {
+                [step.to_bits(), repulsion_share.to_bits(), key, pool_first, pool_stride]
+            };
+            buffers.schedule.write(0, &run.iter().map(words).collect::<Vec<_>>())?;
+            let work = || {
+                (0..run.len()).try_for_each(|number| buffers.run_epoch(self, number, (*latest + number) % 2))
+            };
+            cuda_graphs.run(self, (*latest, run.len()), work)?;
+            *latest = (*latest + run.len()) % 2;
+        }
+        Ok(())
+    }
+
+    fn umap_layout(&self, state: &Umap) -> Result<Dense> {
+        change_width(self, &state.buffers.layouts[state.latest], state.dims)
+    }
+
+    /// The [`Buffers`]: two layouts, Adam's two moments, the pool and the graph.
+    fn umap_bytes(&self, rows: usize, k: usize, dims: usize) -> f64 {
+        let width = kernel_for(dims).map_or(dims, |kernel| dims.next_multiple_of(kernel.part));
+        let pool = array_bytes::<f32>(&[UmapEpoch::pool_length(rows), width]);
+        array_bytes::<f32>(&[4, rows, width])
+            + pool
+            + Adjacency::bytes(rows, k)
+            + array_bytes::<EpochWords>(&[MAX_CAPTURED_STEPS])
+    }
+}

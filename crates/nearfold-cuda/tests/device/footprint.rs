@@ -1,9 +1,9 @@
 //! The memory that each stage states, against the most that it allocates.
 
 use nearfold_core::backend::{
-    ColumnMap, Device, Footprint, Fuzzy, Graphs, Grid, IvfPlan, Perplexity, Queries, Recurrence, Repulsion,
-    Search, SearchParams, SearchProfile, SearchShape, Spectral, Tables, Tree, TsneKernels, TsneStep,
-    UmapEpoch, UmapForces, UmapKernels,
+    ColumnMap, Device, Fuzzy, Graphs, Grid, IvfPlan, Perplexity, Queries, Recurrence, Repulsion, Search,
+    SearchParams, SearchProfile, SearchShape, Spectral, Tables, Tree, TsneKernels, TsneStep, UmapEpoch,
+    UmapForces, UmapKernels,
 };
 use nearfold_core::random::Key;
 use nearfold_core::{Context, Measure, Neighbors, Result};
@@ -62,18 +62,22 @@ fn searches_take_what_they_state() {
     let Some((_turn, cuda)) = gpu() else { return };
     let (columns, cells, measure, context) = (60, 8, Measure::Euclidean, Context::default());
     let (table, queries) = (cuda.upload(random(ROWS, columns).view()).unwrap(), Key(2).sample(ROWS, 64));
-    let stated = |index| {
-        let shape = SearchShape { rows: ROWS, columns, queries: queries.len(), k: K, index };
+    let stated = |others, index| {
+        let shape = SearchShape { rows: ROWS, columns, queries: queries.len(), others, k: K, index };
         cuda.search_bytes(shape) + list_bytes(queries.len())
     };
     let search_exact = || cuda.search_exact(&table, measure, Queries::Rows(&queries), K, context);
-    assert_peak(&cuda, stated(None), search_exact);
+    assert_peak(&cuda, stated(0, None), search_exact);
+    let others = random(queries.len(), columns);
+    assert_peak(&cuda, stated(others.rows(), None), || {
+        cuda.search_exact(&table, measure, Queries::Others(others.view()), K, context)
+    });
 
     let profile = SearchProfile { cells, ..cuda.search_profile(ROWS, columns, K, measure) };
     let (centre, training_rows) = (vec![0.0; columns], Key(3).sample(ROWS, 8 * cells));
     let plan =
         IvfPlan { measure, centre, radius: 4.0, projection: None, quantized: false, cells, training_rows };
-    assert_peak(&cuda, stated(Some(profile)), || {
+    assert_peak(&cuda, stated(0, Some(profile)), || {
         let index = cuda.build_index(&table, &plan, context)?;
         // Tuning finds the true neighbours of a sample while the index exists.
         search_exact()?;

@@ -31,11 +31,6 @@ impl<T> Buffer<T> {
     }
 }
 
-/// The size of an array of `T` with these dimensions, in `f64` so that no shape overflows it.
-pub(crate) fn array_bytes<T>(dimensions: &[usize]) -> f64 {
-    dimensions.iter().fold(size_of::<T>() as f64, |bytes, &length| bytes * length as f64)
-}
-
 impl Wgpu {
     pub(crate) fn part_bytes(&self) -> usize {
         self.limits().max_storage_buffer_binding_size as usize

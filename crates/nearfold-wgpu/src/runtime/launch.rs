@@ -18,11 +18,11 @@ const MAX_GROUPS: usize = 65_535;
 /// The operations of a thread, unless its launch states more. A read from memory counts as ten operations.
 const MIN_WORK: f64 = 100.0;
 
-/// `launch!(gpu, MODULE => kernel, launch_dims; name, name = value, ...)` gives a kernel the buffers that it uses and
+/// `launch!(gpu, MODULE => kernel, config; name, name = value, ...)` gives a kernel the buffers that it uses and
 /// the fields of `params` that it reads. Other fields are 0.
 macro_rules! launch {
-    ($gpu:expr, $module:expr => $kernel:ident, $launch_dims:expr; $($name:ident $(= $value:expr)?),* $(,)?) => {
-        $gpu.launch(&$module, stringify!($kernel), $launch_dims, &[$((
+    ($gpu:expr, $module:expr => $kernel:ident, $config:expr; $($name:ident $(= $value:expr)?),* $(,)?) => {
+        $gpu.launch(&$module, stringify!($kernel), $config, &[$((
             stringify!($name),
             $crate::runtime::Argument::value(&$crate::runtime::launch!(@value $name $($value)?)),
         )),*])
@@ -74,13 +74,13 @@ impl<T: Argument> Argument for &T {
 
 /// The size of a launch, in threads or in workgroups, and its total operations.
 #[derive(Clone, Copy)]
-pub(crate) struct LaunchDims {
+pub(crate) struct LaunchConfig {
     count: usize,
     of_groups: bool,
     work: f64,
 }
 
-impl LaunchDims {
+impl LaunchConfig {
     pub fn threads(count: usize) -> Self {
         Self { count, of_groups: false, work: 0.0 }
     }
@@ -100,7 +100,7 @@ impl Wgpu {
         &self,
         module: &'static Module,
         name: &'static str,
-        LaunchDims { count, of_groups, work }: LaunchDims,
+        LaunchConfig { count, of_groups, work }: LaunchConfig,
         arguments: &[(&'static str, Value<'_>)],
     ) -> Result<()> {
         let groups = if of_groups { count } else { count.div_ceil(module.threads) };

@@ -16,8 +16,8 @@ mod timer;
 pub use adapter::{Adapter, Api, Kind, adapters};
 #[cfg(test)]
 pub(crate) use batch_counter::BATCH_COUNTER;
-pub(crate) use buffer::{Buffer, array_bytes};
+pub(crate) use buffer::Buffer;
 pub use gpu::Limits;
 pub use handle::Wgpu;
-pub(crate) use launch::{Argument, LaunchDims, launch};
+pub(crate) use launch::{Argument, LaunchConfig, launch};
 pub(crate) use module::Module;

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use nearfold_core::backend::array_bytes;
 use nearfold_core::{Context, Measure, Result};
 
 use super::queries::QuerySet;
@@ -9,7 +10,7 @@ use super::top_k::TopK;
 use crate::device::{Dense, NeighborLists};
 use crate::kernels::{SCAN_DOT, SCAN_EUCLIDEAN, SCAN_MANHATTAN};
 use crate::products::tiles;
-use crate::runtime::{Module, Wgpu, array_bytes, launch};
+use crate::runtime::{Module, Wgpu, launch};
 
 /// The queries' row numbers, and a batch.
 pub(super) fn bytes(gpu: &Wgpu, queries: usize, rows: usize, k: usize) -> f64 {

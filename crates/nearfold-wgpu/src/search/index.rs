@@ -1,19 +1,19 @@
 //! An inverted file: k-means cells over the rows, or over their projection.
 
-use nearfold_core::backend::{ColumnMap, Device, IvfPlan, SearchProfile, SearchShape, Tables};
+use nearfold_core::backend::{ColumnMap, Device, IvfPlan, SearchProfile, SearchShape, Tables, array_bytes};
 use nearfold_core::{Context, Measure, Result};
 
 use super::exact;
 use super::queries::QuerySet;
 use crate::device::{Dense, NeighborLists};
 use crate::kernels::{IVF, TILE};
-use crate::runtime::{Buffer, LaunchDims, Wgpu, array_bytes, launch};
+use crate::runtime::{Buffer, LaunchConfig, Wgpu, launch};
 use crate::sort::{self, Groups};
 
 /// Later rounds of k-means hardly lower the probes needed.
-const ROUNDS: usize = 6;
+const KMEANS_ROUNDS: usize = 6;
 
-pub struct Index {
+pub struct IvfIndex {
     pub(super) measure: Measure,
     /// The map that centres a row, and the axes.
     pub(super) projection: Option<(Buffer<[f32; 2]>, Dense)>,
@@ -49,12 +49,12 @@ pub(super) fn building_bytes(
     training + assigning.max(sort::bytes(rows))
 }
 
-impl Index {
+impl IvfIndex {
     pub(super) fn build(gpu: &Wgpu, table: &Dense, plan: &IvfPlan, context: Context<'_>) -> Result<Self> {
         let (projection, coarse) = match &plan.projection {
             Some(axes) => {
-                let centring = ColumnMap { offset: plan.centre.clone(), scale: vec![1.0; table.columns] };
-                let (map, axes) = (gpu.upload_map(&centring)?, gpu.upload(axes.view())?);
+                let centring = ColumnMap::centred_on(&plan.centre);
+                let (map, axes) = (gpu.buffer_of(&centring.pairs())?, gpu.upload(axes.view())?);
                 let coarse = gpu.times(table, &map, &axes)?;
                 (Some((map, axes)), coarse)
             }
@@ -88,12 +88,12 @@ fn learn_centres(gpu: &Wgpu, coarse: &Dense, plan: &IvfPlan, context: Context<'_
     let (training, cells) = (gpu.select_rows(coarse, &plan.training_rows)?, plan.cells);
     let seeds: Vec<u32> = (0..cells).map(|cell| (cell * training.rows / cells) as u32).collect();
     let centres = gpu.select_rows(&training, &seeds)?;
-    for round in 0..ROUNDS {
-        context.report(round, ROUNDS)?;
+    for round in 0..KMEANS_ROUNDS {
+        context.report(round, KMEANS_ROUNDS)?;
         let Groups { members, starts } =
             gpu.group(&nearest_centres(gpu, &training, &centres, plan.measure)?, cells)?;
         launch!(gpu, IVF => move_centres,
-            LaunchDims::threads(centres.values.len()).with_cost(20 * training.rows / cells);
+            LaunchConfig::threads(centres.values.len()).with_cost(20 * training.rows / cells);
             table = training.values, members, cell_starts = starts, centres = centres.values,
             cells, columns = centres.columns)?;
     }

@@ -9,7 +9,7 @@ mod probes;
 mod queries;
 mod top_k;
 
-use index::Index;
+use index::IvfIndex;
 use nearfold_core::backend::{
     IvfPlan, Quantization, Queries, Search, SearchParams, SearchProfile, SearchShape,
 };
@@ -26,24 +26,18 @@ const EXACT_WORK: f64 = 3e10;
 const SELECTION_TERMS: usize = 100;
 /// A cell should fill a few tiles.
 const MIN_CELL_ROWS: usize = 128;
-const CELLS_PER_ROOT: f64 = 1.5;
+const CELLS_PER_SQRT_ROWS: f64 = 1.5;
 /// A projection must save more than reranking its candidates costs.
 const MAX_PROJECTION_WIDTH: usize = 160;
 const KEPT_VARIANCE: f64 = 0.91;
 const MIN_REDUCTION: usize = 4;
 
-pub(crate) fn bytes(gpu: &Wgpu, shape: SearchShape) -> f64 {
-    let Some(profile) = shape.index else { return exact::bytes(gpu, shape.queries, shape.rows, shape.k) };
-    let building = index::building_bytes(gpu, shape, profile);
-    index::bytes(shape, profile) + building.max(probes::bytes(gpu, shape, profile))
-}
-
 impl Search for Wgpu {
-    type Index = Index;
+    type Index = IvfIndex;
 
     fn search_profile(&self, rows: usize, columns: usize, k: usize, _measure: Measure) -> SearchProfile {
         let work = (rows as f64).powi(2) * (columns + SELECTION_TERMS) as f64;
-        let cells = ((CELLS_PER_ROOT * (rows as f64).sqrt()) as usize).min(rows / MIN_CELL_ROWS.max(k));
+        let cells = ((CELLS_PER_SQRT_ROWS * (rows as f64).sqrt()) as usize).min(rows / MIN_CELL_ROWS.max(k));
         let shrunk = columns / MIN_REDUCTION;
         SearchProfile {
             prefer_exact: work <= EXACT_WORK || cells < 8,
@@ -66,14 +60,14 @@ impl Search for Wgpu {
         exact::search(self, &QuerySet::new(self, table, queries)?, table, measure, k, context)
     }
 
-    fn build_index(&self, table: &Dense, plan: &IvfPlan, context: Context<'_>) -> Result<Index> {
-        Index::build(self, table, plan, context)
+    fn build_index(&self, table: &Dense, plan: &IvfPlan, context: Context<'_>) -> Result<IvfIndex> {
+        IvfIndex::build(self, table, plan, context)
     }
 
     fn probe_ranks(
         &self,
         table: &Dense,
-        index: &Index,
+        index: &IvfIndex,
         queries: &[u32],
         targets: &[u32],
     ) -> Result<Vec<u32>> {
@@ -83,12 +77,20 @@ impl Search for Wgpu {
     fn search_index(
         &self,
         table: &Dense,
-        index: &Index,
+        index: &IvfIndex,
         queries: Queries<'_>,
         k: usize,
         params: SearchParams,
         context: Context<'_>,
     ) -> Result<NeighborLists> {
         probes::search(self, table, index, queries, k, params, context)
+    }
+
+    fn search_bytes(&self, shape: SearchShape) -> f64 {
+        let Some(profile) = shape.index else {
+            return exact::bytes(self, shape.queries, shape.rows, shape.k);
+        };
+        let building = index::building_bytes(self, shape, profile);
+        index::bytes(shape, profile) + building.max(probes::bytes(self, shape, profile))
     }
 }

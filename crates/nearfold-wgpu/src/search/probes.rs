@@ -3,24 +3,24 @@
 //! A query probes a fixed number of cells, by distance to their centres. Ranking them by radius, or probing up to a
 //! multiple of the nearest one's distance, takes no less work at equal recall.
 
-use nearfold_core::backend::{Queries, SearchParams, SearchProfile, SearchShape};
+use nearfold_core::backend::{Queries, SearchParams, SearchProfile, SearchShape, array_bytes};
 use nearfold_core::{Context, Result};
 
 use super::exact::{self, scan_module};
-use super::index::Index;
+use super::index::IvfIndex;
 use super::queries::QuerySet;
 use super::top_k::TopK;
 use crate::device::{Dense, NeighborLists};
 use crate::kernels::{IVF, TILE};
 use crate::products::tile_work;
-use crate::runtime::{LaunchDims, Wgpu, array_bytes, launch};
+use crate::runtime::{LaunchConfig, Wgpu, launch};
 
 /// The workgroups that share a tile of rows, at most.
 const MAX_GROUPS_PER_TILE: usize = 16;
 /// As in `rerank`.
 const RERANK_LANES: usize = 16;
 
-impl Index {
+impl IvfIndex {
     /// How many cells a query may need, to make `probes` visits and to see `rows` rows.
     fn max_probes(&self, probes: usize, rows: usize) -> usize {
         let mut seen = 0;
@@ -59,7 +59,7 @@ pub(super) fn bytes(
 pub(super) fn search(
     gpu: &Wgpu,
     table: &Dense,
-    index: &Index,
+    index: &IvfIndex,
     queries: Queries<'_>,
     k: usize,
     SearchParams { probes, candidates }: SearchParams,
@@ -94,22 +94,22 @@ pub(super) fn search(
         near.select(&batch, None)?;
         near.write(&(0..batch.len()), &near_cells, None)?;
         let (first, count, visit_counts) = (batch.start, batch.len(), gpu.alloc::<u32>(cells)?);
-        launch!(gpu, IVF => list_visits, LaunchDims::threads(count).with_cost(60 * max_probes);
+        launch!(gpu, IVF => list_visits, LaunchConfig::threads(count).with_cost(60 * max_probes);
             nearest, cell_starts, key_starts, lengths, visits, visit_counts, count, max_probes, probes,
             min_rows)?;
         let groups_per_tile = count.div_ceil(TILE).min(MAX_GROUPS_PER_TILE);
         let work = tile_work(index.coarse.columns) * (count * stride / TILE.pow(2))
             / (tiles.len() * groups_per_tile);
-        launch!(gpu, module => scan_cells, LaunchDims::groups(tiles.len() * groups_per_tile).with_cost(work);
+        launch!(gpu, module => scan_cells, LaunchConfig::groups(tiles.len() * groups_per_tile).with_cost(work);
             queries = coarse.source.values, query_rows = coarse.rows, table = index.coarse.values, keys,
             members, cell_starts, tiles, visits, visit_counts, columns = index.coarse.columns, first, count,
             stride, groups_per_tile, among_themselves)?;
         found.select(&batch, Some(&lengths))?;
-        launch!(gpu, IVF => resolve_rows, LaunchDims::threads(count * wanted);
+        launch!(gpu, IVF => resolve_rows, LaunchConfig::threads(count * wanted);
             selected, nearest, key_starts, members, cell_starts, count, max_probes, wanted)?;
         if index.projection.is_some() {
             launch!(gpu, module => rerank,
-                LaunchDims::threads(count * wanted * RERANK_LANES).with_cost(table.columns);
+                LaunchConfig::threads(count * wanted * RERANK_LANES).with_cost(table.columns);
                 queries = query_set.source.values, query_rows = query_set.rows, table = table.values,
                 selected, columns = table.columns, first, count, wanted)?;
         }
@@ -120,14 +120,14 @@ pub(super) fn search(
 }
 
 /// For each of the queries' equally many targets, how many cells come before the one that holds it.
-pub(super) fn ranks(gpu: &Wgpu, index: &Index, query_set: &QuerySet, targets: &[u32]) -> Result<Vec<u32>> {
+pub(super) fn ranks(gpu: &Wgpu, index: &IvfIndex, query_set: &QuerySet, targets: &[u32]) -> Result<Vec<u32>> {
     let query_set = QuerySet { among_themselves: false, ..index.coarsen(gpu, query_set)? };
     let (cells, wanted) = (index.sizes.len(), targets.len() / query_set.rows.len().max(1));
     let (ranks, targets) = (gpu.alloc(targets.len())?, gpu.buffer_of(targets)?);
     let scores = TopK::new(gpu, query_set.rows.len(), cells, 0, 0)?;
     for batch in scores.batches() {
         exact::scan(gpu, &query_set, &batch, &index.centres, index.measure, &scores)?;
-        launch!(gpu, IVF => rank_targets, LaunchDims::threads(batch.len() * wanted).with_cost(10 * cells);
+        launch!(gpu, IVF => rank_targets, LaunchConfig::threads(batch.len() * wanted).with_cost(10 * cells);
             keys = scores.keys, cell_of = index.cell_of, targets, ranks,
             cells, wanted, first = batch.start, count = batch.len())?;
     }

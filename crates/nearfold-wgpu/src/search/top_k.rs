@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
+use nearfold_core::backend::array_bytes;
 use nearfold_core::{Measure, Result};
 
 use crate::device::NeighborLists;
 use crate::kernels::{TILE, TOP_K};
-use crate::runtime::{Buffer, LaunchDims, Wgpu, array_bytes, launch};
+use crate::runtime::{Buffer, LaunchConfig, Wgpu, launch};
 
 /// The scores that are held at a time, unless one query has more.
 const MAX_BATCH_WORDS: usize = 1 << 26;
@@ -58,7 +59,7 @@ impl<'a> TopK<'a> {
     /// Selects among each query's keys: all of them, or as many as its entry in `lengths`.
     pub fn select(&self, batch: &Range<usize>, lengths: Option<&Buffer<u32>>) -> Result<()> {
         let Self { gpu, keys, stride, selected, wanted, .. } = self;
-        launch!(gpu, TOP_K => select_smallest, LaunchDims::groups(batch.len()).with_cost(80 * stride);
+        launch!(gpu, TOP_K => select_smallest, LaunchConfig::groups(batch.len()).with_cost(80 * stride);
             keys, lengths = lengths.unwrap_or(keys), ragged = lengths.is_some(), selected, stride, wanted)
     }
 
@@ -69,7 +70,7 @@ impl<'a> TopK<'a> {
             Measure::HalfSquared => 0.5,
             Measure::Manhattan | Measure::NegativeDot => return Ok(()),
         };
-        launch!(gpu, TOP_K => to_distances, LaunchDims::threads(batch.len() * wanted);
+        launch!(gpu, TOP_K => to_distances, LaunchConfig::threads(batch.len() * wanted);
             selected, wanted, count = batch.len(), factor, root = measure == Measure::Euclidean)
     }
 
@@ -81,7 +82,7 @@ impl<'a> TopK<'a> {
         places: Option<&Buffer<u32>>,
     ) -> Result<()> {
         let (Self { gpu, selected, wanted, .. }, NeighborLists { indices, distances, k, .. }) = (self, lists);
-        launch!(gpu, TOP_K => write_lists, LaunchDims::threads(batch.len() * wanted).with_cost(8 * wanted);
+        launch!(gpu, TOP_K => write_lists, LaunchConfig::threads(batch.len() * wanted).with_cost(8 * wanted);
             selected, query_rows = places.unwrap_or(&self.keys), scattered = places.is_some(), indices,
             distances, wanted, k, first = batch.start, count = batch.len())
     }

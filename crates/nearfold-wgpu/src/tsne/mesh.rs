@@ -1,11 +1,11 @@
 //! Repulsion from a mesh of one size: spread the charges, convolve, interpolate.
 
-use nearfold_core::backend::Grid;
+use nearfold_core::backend::{Grid, array_bytes};
 use nearfold_core::{Error, Result};
 
 use crate::device::Dense;
 use crate::kernels::{CONVOLVE_1024, CONVOLVE_2048, CONVOLVE_4096, MESH};
-use crate::runtime::{Buffer, LaunchDims, Module, Wgpu, array_bytes, launch};
+use crate::runtime::{Buffer, LaunchConfig, Module, Wgpu, launch};
 
 /// Powers of two, and 3 and 5 times those.
 const SIZES: &[usize] = &[64, 80, 96, 128, 160, 192, 256, 320, 384, 512, 640, 768, 1024, 1280, 1536, 2048];
@@ -95,7 +95,7 @@ impl Mesh {
             ..
         } = *self;
         let (module, size, spacing) = (module(nodes), 2 * nodes, grid.spacing);
-        let lines = |count: usize| LaunchDims::groups(count).with_cost(200 * size);
+        let lines = |count: usize| LaunchConfig::groups(count).with_cost(200 * size);
         if self.spacing != Some(spacing) {
             launch!(gpu, module => transform_kernel_rows, lines(nodes + 1);
                 twiddles, row_spectra = columns, size, spacing, dof)?;
@@ -107,7 +107,7 @@ impl Mesh {
         let [whole_x, whole_y] = zero_node.map(|node| node.floor() as f32);
         let [fraction_x, fraction_y] = zero_node.map(|node| (node - node.floor()) as f32);
         let (Dense { values: positions, rows, .. }, inverse_spacing) = (positions, spacing.recip());
-        let each_point = LaunchDims::threads(*rows).with_cost(400);
+        let each_point = LaunchConfig::threads(*rows).with_cost(400);
         launch!(gpu, MESH => spread_charges, each_point;
             positions, charges, rows, nodes, inverse_spacing, whole_x, whole_y, fraction_x, fraction_y)?;
         launch!(gpu, module => transform_rows, lines(nodes / 2); twiddles, charges, columns, size)?;

@@ -7,15 +7,14 @@ mod tree;
 
 use mesh::Mesh;
 use nearfold_core::Result;
-use nearfold_core::backend::{Bounds, Repulsion, TsneKernels, TsneProfile, TsneStep};
-pub(crate) use placing::{place, repulsion_at};
+use nearfold_core::backend::{Bounds, Repulsion, TsneKernels, TsneProfile, TsneStep, array_bytes};
 use points::MovingPoints;
 use tree::BarnesHutTree;
 
 use crate::device::{Dense, padded_width};
 use crate::graph::SparseGraph;
 use crate::kernels::{STEP_2, STEP_4, THREADS};
-use crate::runtime::{Buffer, LaunchDims, Module, Wgpu, array_bytes, launch};
+use crate::runtime::{Buffer, LaunchConfig, Module, Wgpu, launch};
 
 /// As in the kernels.
 const LANES: usize = 16;
@@ -35,15 +34,6 @@ pub struct Tsne {
     mesh: Option<Mesh>,
     /// Dropped whenever the layout is centred.
     tree: Option<BarnesHutTree>,
-}
-
-/// The state, its mesh, and the larger of renumbering and the tree, which is dropped before that.
-pub(crate) fn bytes(rows: usize, k: usize, dims: usize, nodes: usize) -> f64 {
-    let forces_and_next = array_bytes::<f32>(&[2, rows, padded_width(dims)]);
-    let partial_sums = array_bytes::<[f32; 2]>(&[rows.div_ceil(THREADS / LANES)]);
-    let (mesh, tree) = if nodes == 0 { (0.0, BarnesHutTree::bytes(rows)) } else { (Mesh::bytes(nodes), 0.0) };
-    let state = MovingPoints::bytes(rows, dims) + forces_and_next + partial_sums;
-    state + mesh + tree.max(MovingPoints::renumbering_bytes(rows, k, dims))
 }
 
 impl Tsne {
@@ -72,12 +62,12 @@ impl Tsne {
             Repulsion::Exact => {
                 let rows = points.positions.rows;
                 launch!(gpu, module => repel_exactly,
-                    LaunchDims::threads(rows * LANES).with_cost(20 * rows / LANES);
+                    LaunchConfig::threads(rows * LANES).with_cost(20 * rows / LANES);
                     positions = points.positions.values, repulsive_forces, partial_sums, rows, dof)?;
                 partial_sums.len()
             }
         };
-        launch!(gpu, module => add_partial_sums, LaunchDims::groups(1); partial_sums, normalizer, count)
+        launch!(gpu, module => add_partial_sums, LaunchConfig::groups(1); partial_sums, normalizer, count)
     }
 }
 
@@ -116,7 +106,7 @@ impl TsneKernels for Wgpu {
             state.repel(self, &step.repulsion)?;
             let Tsne { moving, dof, repulsive_forces, normalizer, next, .. } = &*state;
             let MovingPoints { graph, points, motions, .. } = moving;
-            launch!(self, state.module() => take_step, graph.edge_launch(LANES, 1, 40);
+            launch!(self, state.module() => take_step, graph.edge_config(LANES, 1, 40);
                 offsets = graph.offsets, edges = graph.edges, positions = points.positions.values,
                 repulsive_forces, normalizer, motions, next, rows = graph.rows(), dof, exaggeration,
                 learning_rate, momentum, max_step = max_step.min(f32::MAX))?;
@@ -131,7 +121,7 @@ impl TsneKernels for Wgpu {
         state.repel(self, repulsion)?;
         state.tree = state.tree.take().filter(|_| had_tree);
         let Tsne { moving: MovingPoints { graph, points, .. }, dof, partial_sums, normalizer, .. } = &*state;
-        launch!(self, state.module() => sum_divergence, graph.edge_launch(LANES, 1, 60);
+        launch!(self, state.module() => sum_divergence, graph.edge_config(LANES, 1, 60);
             offsets = graph.offsets, edges = graph.edges, positions = points.positions.values, partial_sums,
             rows = graph.rows(), dof)?;
         let normalizer = f64::from(self.read_one(normalizer, 0)?).max(TsneStep::MIN_NORMALIZER);
@@ -143,5 +133,15 @@ impl TsneKernels for Wgpu {
 
     fn tsne_layout(&self, state: &Tsne) -> Result<Dense> {
         state.moving.layout(self)
+    }
+
+    /// The state, its mesh, and the larger of renumbering and the tree, which is dropped before that.
+    fn tsne_bytes(&self, rows: usize, k: usize, dims: usize, nodes: usize) -> f64 {
+        let forces_and_next = array_bytes::<f32>(&[2, rows, padded_width(dims)]);
+        let partial_sums = array_bytes::<[f32; 2]>(&[rows.div_ceil(THREADS / LANES)]);
+        let (mesh, tree) =
+            if nodes == 0 { (0.0, BarnesHutTree::bytes(rows)) } else { (Mesh::bytes(nodes), 0.0) };
+        let state = MovingPoints::bytes(rows, dims) + forces_and_next + partial_sums;
+        state + mesh + tree.max(MovingPoints::renumbering_bytes(rows, k, dims))
     }
 }

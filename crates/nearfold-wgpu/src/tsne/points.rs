@@ -1,13 +1,13 @@
 //! t-SNE's points: their bounding box, their order along a Hilbert curve, and renumbering them in that order.
 
 use nearfold_core::Result;
-use nearfold_core::backend::Tree;
+use nearfold_core::backend::{Tree, array_bytes};
 
 use crate::device::{Dense, padded_width};
 use crate::graph::SparseGraph;
 use crate::kernels::{POINTS_2, POINTS_4, THREADS};
-use crate::runtime::{Buffer, LaunchDims, Module, Wgpu, array_bytes, launch};
-use crate::{graph, sort};
+use crate::runtime::{Buffer, LaunchConfig, Module, Wgpu, launch};
+use crate::sort;
 
 /// As in `gather_edges`.
 const LANES: usize = 16;
@@ -35,9 +35,9 @@ impl Points {
         let Dense { values: ref positions, rows, .. } = self.positions;
         let groups = rows.div_ceil(THREADS).min(THREADS);
         let (summaries, corners) = (gpu.alloc::<[f32; 4]>(3 * groups)?, gpu.alloc(2)?);
-        launch!(gpu, self.module() => summarize, LaunchDims::groups(groups);
+        launch!(gpu, self.module() => summarize, LaunchConfig::groups(groups);
             positions, summaries, rows, groups)?;
-        launch!(gpu, self.module() => centre, LaunchDims::groups(groups);
+        launch!(gpu, self.module() => centre, LaunchConfig::groups(groups);
             positions, summaries, corners, rows, groups, recentre)?;
         Ok(corners)
     }
@@ -46,7 +46,7 @@ impl Points {
     pub fn curve_order(&self, gpu: &Wgpu, corners: &Corners) -> Result<Buffer<u32>> {
         let (Dense { values: positions, rows, .. }, dims) = (&self.positions, self.dims);
         let (places, bits) = (gpu.alloc(*rows)?, Tree::curve_bits(dims));
-        launch!(gpu, self.module() => hilbert_index, LaunchDims::threads(*rows).with_cost(500);
+        launch!(gpu, self.module() => hilbert_index, LaunchConfig::threads(*rows).with_cost(500);
             positions, corners, places, rows, dims, bits)?;
         gpu.argsort(&places, (1 << (bits as usize * dims)) - 1)
     }
@@ -70,14 +70,14 @@ impl MovingPoints {
 
     /// The curve's order and its inverse, and then either the sort or a copy of the points and the graph.
     pub fn renumbering_bytes(rows: usize, k: usize, dims: usize) -> f64 {
-        let copies = Self::bytes(rows, dims) + graph::bytes(rows, k).kept;
+        let copies = Self::bytes(rows, dims) + SparseGraph::bytes(rows, k);
         array_bytes::<u32>(&[2, rows]) + copies.max(sort::bytes(rows))
     }
 
     pub fn new(gpu: &Wgpu, graph: SparseGraph, start: &Dense) -> Result<Self> {
         let (points, rows) = (Points::new(gpu, start)?, start.rows);
         let motions = gpu.alloc(2 * points.positions.values.len())?;
-        launch!(gpu, points.module() => reset_gains, LaunchDims::threads(rows); motions, rows)?;
+        launch!(gpu, points.module() => reset_gains, LaunchConfig::threads(rows); motions, rows)?;
         Ok(Self { graph, points, motions, order: gpu.iota(rows)? })
     }
 
@@ -88,11 +88,11 @@ impl MovingPoints {
         let (positions, motions) = (gpu.alloc(self.motions.len() / 2)?, gpu.alloc(self.motions.len())?);
         let (order, offsets, edges) =
             (gpu.alloc(rows)?, gpu.alloc(rows + 1)?, gpu.alloc(self.graph.edges.len())?);
-        launch!(gpu, module => gather_points, LaunchDims::threads(rows);
+        launch!(gpu, module => gather_points, LaunchConfig::threads(rows);
             sorted, old_positions = self.points.positions.values, old_motions = self.motions,
             old_order = self.order, old_offsets, positions, motions, order, places, offsets, rows)?;
         gpu.prefix_sums(&offsets)?;
-        launch!(gpu, module => gather_edges, self.graph.edge_launch(LANES, 1, 40);
+        launch!(gpu, module => gather_edges, self.graph.edge_config(LANES, 1, 40);
             sorted, places, old_offsets, old_edges = self.graph.edges, offsets, edges, rows)?;
         (self.points.positions.values, self.motions, self.order) = (positions, motions, order);
         self.graph = SparseGraph { offsets, edges };
@@ -103,7 +103,7 @@ impl MovingPoints {
     pub fn layout(&self, gpu: &Wgpu) -> Result<Dense> {
         let Dense { values: ref old_positions, rows, columns } = self.points.positions;
         let padded = gpu.dense(rows, columns)?;
-        launch!(gpu, self.points.module() => restore_order, LaunchDims::threads(rows);
+        launch!(gpu, self.points.module() => restore_order, LaunchConfig::threads(rows);
             old_positions, old_order = self.order, positions = padded.values, rows)?;
         gpu.with_width(&padded, self.points.dims)
     }

@@ -1,12 +1,12 @@
 //! Barnes-Hut repulsion.
 
 use nearfold_core::Result;
-use nearfold_core::backend::Tree;
+use nearfold_core::backend::{Tree, array_bytes};
 
 use super::points::Points;
 use crate::device::Dense;
 use crate::kernels::{TREE_2, TREE_4};
-use crate::runtime::{Buffer, LaunchDims, Module, Wgpu, array_bytes, launch};
+use crate::runtime::{Buffer, LaunchConfig, Module, Wgpu, launch};
 
 /// The operations in one step of a traversal.
 const STEP_WORK: f32 = 60.0;
@@ -34,16 +34,16 @@ impl BarnesHutTree {
         let (Self { sorted, nodes, boxes }, points) = (self, self.sorted.len());
         let (root, mut level_start) = (Tree::levels(points).count() - 1, 0);
         for (level, size) in Tree::levels(points).enumerate().take(root) {
-            launch!(gpu, module => fit_level, LaunchDims::threads(size);
+            launch!(gpu, module => fit_level, LaunchConfig::threads(size);
                 positions = positions.values, sorted, nodes, boxes, points, level, level_start)?;
             level_start += size;
         }
         Ok((root, level_start))
     }
 
-    fn traversal_launch(&self, targets: usize, dims: usize, tree: Tree) -> LaunchDims {
+    fn traversal_config(&self, targets: usize, dims: usize, tree: Tree) -> LaunchConfig {
         let steps = (300.0 / tree.theta.powi(dims as i32)).min(1.4 * self.sorted.len() as f32);
-        LaunchDims::threads(targets).with_cost((STEP_WORK * steps) as usize)
+        LaunchConfig::threads(targets).with_cost((STEP_WORK * steps) as usize)
     }
 
     /// Fills `repulsive_forces`, and returns how many `partial_sums` add up to `Z`.
@@ -58,7 +58,7 @@ impl BarnesHutTree {
     ) -> Result<usize> {
         let (module, count) = (module(points), self.sorted.len());
         let (level, level_start) = self.fit(gpu, module, &points.positions)?;
-        launch!(gpu, module => repel_points, self.traversal_launch(count, points.dims, tree);
+        launch!(gpu, module => repel_points, self.traversal_config(count, points.dims, tree);
             sorted = self.sorted, nodes = self.nodes, repulsive_forces, partial_sums, points = count, level,
             level_start, dof, theta_squared = tree.theta.powi(2), gap_floor = Tree::floor(dof))?;
         Ok(count.div_ceil(module.threads))
@@ -75,7 +75,7 @@ impl BarnesHutTree {
     ) -> Result<Dense> {
         let (module, repulsive_forces) = (module(points), gpu.dense(targets.rows, targets.columns)?);
         let (level, level_start) = self.fit(gpu, module, &points.positions)?;
-        launch!(gpu, module => repel_targets, self.traversal_launch(targets.rows, points.dims, tree);
+        launch!(gpu, module => repel_targets, self.traversal_config(targets.rows, points.dims, tree);
             positions = targets.values, nodes = self.nodes, repulsive_forces = repulsive_forces.values,
             points = self.sorted.len(), targets = targets.rows, level, level_start, dof,
             theta_squared = tree.theta.powi(2), gap_floor = Tree::floor(dof))?;

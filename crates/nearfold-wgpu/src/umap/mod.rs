@@ -4,13 +4,12 @@ mod placing;
 mod shape;
 
 use nearfold_core::Result;
-use nearfold_core::backend::{UmapEpoch, UmapForces, UmapKernels};
-pub(crate) use placing::place;
+use nearfold_core::backend::{UmapEpoch, UmapForces, UmapKernels, array_bytes};
 use shape::PaddedShape;
 
 use crate::device::{Dense, padded_width};
 use crate::graph::SparseGraph;
-use crate::runtime::{Buffer, LaunchDims, Wgpu, array_bytes, launch};
+use crate::runtime::{Buffer, LaunchConfig, Wgpu, launch};
 
 /// As in `run_epoch`.
 const LANES: usize = 4;
@@ -26,16 +25,6 @@ pub struct Umap {
     pool: Buffer<f32>,
 }
 
-fn pool_rows(rows: usize) -> usize {
-    rows.min(UmapEpoch::MAX_POOL) + UmapForces::MAX_NEGATIVES
-}
-
-/// The layout, the next one, Adam's two moments, and the pool of negative samples.
-pub(crate) fn bytes(rows: usize, dims: usize) -> f64 {
-    let width = padded_width(dims);
-    array_bytes::<f32>(&[4, rows, width]) + array_bytes::<f32>(&[pool_rows(rows), width])
-}
-
 impl UmapKernels for Wgpu {
     type Umap = Umap;
 
@@ -43,20 +32,20 @@ impl UmapKernels for Wgpu {
         let shape = PaddedShape::new(start.columns)?;
         let layout = self.with_width(&start, shape.width)?;
         let (next, moments) = (self.alloc(layout.values.len())?, self.alloc(2 * layout.values.len())?);
-        let pool = self.alloc(pool_rows(start.rows) * shape.width)?;
+        let pool = self.alloc(UmapEpoch::pool_length(start.rows) * shape.width)?;
         Ok(Umap { graph, forces, dims: start.columns, shape, layout, next, moments, pool })
     }
 
     fn umap_iterate(&self, state: &mut Umap, epochs: &[UmapEpoch]) -> Result<()> {
         let Umap { graph, forces, shape, layout, next, moments, pool, .. } = state;
         let (PaddedShape { module, parts, width }, rows) = (*shape, layout.rows);
-        let windows = rows.min(UmapEpoch::MAX_POOL);
-        let launch_dims =
-            graph.edge_launch(LANES, 1, shape.pair_work() * (1 + forces.negative_rate.min(64.0) as usize));
+        let windows = UmapEpoch::windows(rows);
+        let config =
+            graph.edge_config(LANES, 1, shape.pair_work() * (1 + forces.negative_rate.min(64.0) as usize));
         for &UmapEpoch { step, repulsion_share, key, pool_first, pool_stride } in epochs {
-            launch!(self, module => fill_pool, LaunchDims::threads(pool.len() / width * parts);
+            launch!(self, module => fill_pool, LaunchConfig::threads(pool.len() / width * parts);
                 positions = layout.values, next = *pool, rows, parts, windows, pool_first, pool_stride)?;
-            launch!(self, module => run_epoch, launch_dims;
+            launch!(self, module => run_epoch, config;
                 offsets = graph.offsets, edges = graph.edges, positions = layout.values, pool = *pool,
                 moments = *moments, next = *next, rows, parts, windows, rate = step, repulsion_share, key,
                 log_a = forces.a.log2(), b = forces.b, repulsion = forces.repulsion,
@@ -68,5 +57,11 @@ impl UmapKernels for Wgpu {
 
     fn umap_layout(&self, state: &Umap) -> Result<Dense> {
         self.with_width(&state.layout, state.dims)
+    }
+
+    /// The layout, the next one, Adam's two moments, and the pool of negative samples.
+    fn umap_bytes(&self, rows: usize, _k: usize, dims: usize) -> f64 {
+        let width = padded_width(dims);
+        array_bytes::<f32>(&[4, rows, width]) + array_bytes::<f32>(&[UmapEpoch::pool_length(rows), width])
     }
 }

@@ -13,7 +13,7 @@ pub use rare_groups::refined_row_count;
 use tuning::{SEARCH_BEGINS, Tuned};
 
 use super::traits::{Index, Request, SearchReport, Table};
-use crate::backend::{Footprint, Queries, Search, SearchProfile, SearchShape};
+use crate::backend::{Queries, Search, SearchProfile, SearchShape};
 use crate::context::Context;
 use crate::data::{Neighbors, RowsView};
 use crate::error::Result;
@@ -107,15 +107,23 @@ impl<B: Search> Index<B> for Ivf<B> {
 }
 
 /// See [`super::estimate`]. Where no inverted file applies, it is the exact search's.
-pub(super) fn estimate<B: Search + Footprint>(
+pub(super) fn estimate<B: Search>(
     backend: &B,
     estimate: &mut Estimate,
     request: Request<'_>,
     queries: usize,
 ) -> (Memory, Memory) {
     let (rows, columns, k) = (estimate.rows, estimate.columns, request.k);
-    let bytes =
-        |index| backend.search_bytes(SearchShape { rows, columns, queries: rows.max(queries), k, index });
+    let bytes = |index| {
+        backend.search_bytes(SearchShape {
+            rows,
+            columns,
+            queries: rows.max(queries),
+            others: queries,
+            k,
+            index,
+        })
+    };
     let mut search = Memory::input(bytes(None));
     let Some(profile) = profile(backend, (rows, columns), request) else {
         return (Memory::default(), search);

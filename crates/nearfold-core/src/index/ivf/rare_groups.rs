@@ -6,7 +6,7 @@
 
 use std::collections::HashSet;
 
-use crate::backend::{ColumnMap, Footprint, Queries, Search, SearchShape};
+use crate::backend::{ColumnMap, Queries, Search, SearchShape};
 use crate::context::Context;
 use crate::data::{Matrix, MatrixView, Neighbors};
 use crate::error::Result;
@@ -81,7 +81,7 @@ impl Outliers {
         let key = Key::new(seed, Purpose::Partition).child(2);
         let (axes, random) = (widen(axes), noise(centre.len(), RANDOM_DIRECTIONS, key));
         let left_out = narrow((&random - &axes * (axes.transpose() * &random)).as_ref());
-        let map = ColumnMap { scale: vec![1.0; centre.len()], offset: centre.to_vec() };
+        let map = ColumnMap::centred_on(centre);
         let scores = backend.download(&backend.project(table, &map, left_out.view())?)?;
         let squares = (0..scores.rows()).map(|row| scores.row(row).iter().map(|score| score * score).sum());
         let radius = |place| {
@@ -124,10 +124,11 @@ impl Outliers {
 }
 
 /// The memory of either second search: scoring every row, and a copy of the chosen ones with their lists.
-pub(super) fn memory<B: Footprint>(backend: &B, estimate: &Estimate, request: Request<'_>) -> Memory {
+pub(super) fn memory<B: Search>(backend: &B, estimate: &Estimate, request: Request<'_>) -> Memory {
     let (rows, columns, k) = (refined_row_count(estimate.rows).max(1), estimate.columns, request.k);
     let scores = estimate.dense_bytes(if request.for_queries { RANDOM_DIRECTIONS + 2 } else { 4 });
-    let search = backend.search_bytes(SearchShape { rows, columns, queries: rows, k, index: None });
+    let search =
+        backend.search_bytes(SearchShape { rows, columns, queries: rows, others: 0, k, index: None });
     let copies = rows as f64 * (4.0 * columns as f64 + 12.0 * k as f64);
     Memory::input(scores + search + copies) + Memory::host(scores + copies)
 }

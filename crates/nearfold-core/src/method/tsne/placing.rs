@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::backend::{Bytes, Lattice, Perplexity, Placing, Tree, TsnePlacing, Weighing};
+use crate::backend::{Bytes, Lattice, Perplexity, Tree, TsnePlacing, TsnePlacingKernels, Weighing};
 use crate::data::{Matrix, MatrixView};
 use crate::error::Result;
 use crate::metric::{Measure, Metric};
@@ -63,7 +63,11 @@ impl Plan {
     }
 
     /// The map's field of repulsion, and the descent through it.
-    pub fn prepare<B: Placing>(&self, backend: &B, map: MatrixView<'_>) -> Result<(Matrix, TsnePlacing)> {
+    pub fn prepare<B: TsnePlacingKernels>(
+        &self,
+        backend: &B,
+        map: MatrixView<'_>,
+    ) -> Result<(Matrix, TsnePlacing)> {
         let Self { dof, exaggeration, learning_rate, momentum, iterations, .. } = *self;
         let lattice = fit_lattice(map, dof);
         let descent = TsnePlacing { lattice, dof, exaggeration, learning_rate, momentum, iterations };
@@ -96,7 +100,12 @@ fn fit_lattice(map: MatrixView<'_>, dof: f32) -> Lattice {
 }
 
 /// The tree takes its targets in compact groups, so the lattice is cut into bricks of that many nodes.
-fn field<B: Placing>(backend: &B, map: MatrixView<'_>, lattice: &Lattice, dof: f32) -> Result<Matrix> {
+fn field<B: TsnePlacingKernels>(
+    backend: &B,
+    map: MatrixView<'_>,
+    lattice: &Lattice,
+    dof: f32,
+) -> Result<Matrix> {
     let (dims, nodes) = (map.columns(), lattice.nodes.map(|count| count as usize));
     let brick: [usize; 3] = [[32, 1, 1], [8, 4, 1], [4, 4, 2]][dims - 1];
     let bricks = [0, 1, 2].map(|axis| nodes[axis].div_ceil(brick[axis]));
