@@ -1,5 +1,6 @@
 //! Options of clustering.
 
+use super::by_name::Options;
 use super::checks::{at_least_two, not_negative, satisfies, within};
 use super::declare::{DEFAULT_SEED, options};
 use super::search::{SearchOptions, SearchPlan};

@@ -1,5 +1,6 @@
 //! Options of comparing two layouts.
 
+use super::by_name::Options;
 use super::checks::at_least_one;
 use super::declare::{DEFAULT_SEED, options};
 use super::evaluate::{SAMPLE_ROWS, neighbor_count};

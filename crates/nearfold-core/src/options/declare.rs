@@ -1,6 +1,6 @@
 //! Declares each option once: its name, type, default, check and help.
 //!
-//! From one `options!` declaration come the builder, the plan that the report shows, and the [`Options`] trait,
+//! From one `options!` declaration come the builder, the plan that the report shows, and the [`Options`](super::Options) trait,
 //! through which the command makes its flags and the bindings pass their arguments. Most entries look like this:
 //!
 //! ```text
@@ -23,49 +23,8 @@
 //!
 //! `name as "key"` gives front ends another name.
 
-use super::value::{OptionKind, OptionValue};
-use crate::error::{Error, Result};
-
 /// The seed of a run that names none.
 pub const DEFAULT_SEED: u64 = 0;
-
-/// What a front end needs to know about one option.
-#[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
-pub struct OptionInfo {
-    /// The name that [`Options::set`] takes.
-    pub name: &'static str,
-    /// One or two sentences, with other options' names in backticks.
-    pub help: &'static str,
-    /// What to call the value in a usage line, where its kind does not say enough.
-    pub value_name: Option<&'static str>,
-    /// What the value, or each value of a list, must be.
-    pub kind: OptionKind,
-    /// Whether it takes several values.
-    pub is_list: bool,
-    /// The default, as a value or in words. `None` if the option is off unless it is set.
-    pub default: Option<String>,
-}
-
-/// Options that can be listed, and set by name. Nested search options are flattened.
-pub trait Options: Default {
-    /// Every option, in the order of its declaration.
-    fn table() -> Vec<OptionInfo>;
-
-    /// Sets one option. Its type is checked now, and its range when the options are used.
-    fn set(&mut self, name: &str, value: OptionValue) -> Result<()>;
-
-    /// The defaults, with these options set.
-    fn from_map<N: AsRef<str>>(entries: impl IntoIterator<Item = (N, OptionValue)>) -> Result<Self> {
-        let mut options = Self::default();
-        entries.into_iter().try_for_each(|(name, value)| options.set(name.as_ref(), value))?;
-        Ok(options)
-    }
-}
-
-pub(super) fn unknown_option(name: &str) -> Error {
-    Error::option("option", format!("{name:?}"), "there is none of that name")
-}
 
 /// The first of its arguments, which lets an optional part of an entry override a fallback.
 macro_rules! first {
@@ -162,12 +121,6 @@ macro_rules! options {
                 }
             )?
 
-            /// Runs the declared check of each option that is set.
-            pub(super) fn check(&self) -> $crate::error::Result<()> {
-                $($(self.$field.iter().try_for_each(|value| $check(stringify!($field), value))?;)?)*
-                Ok(())
-            }
-
             /// The plan's fields that come straight from an entry. `resolve` fills in the others.
             pub(super) fn declared_plan(&self) -> $plan {
                 $plan {
@@ -181,46 +134,57 @@ macro_rules! options {
             }
         }
 
-        impl $(<$lifetime>)? $crate::options::declare::Options for $options $(<$lifetime>)? {
-            fn table() -> Vec<$crate::options::declare::OptionInfo> {
-                use $crate::options::declare::{OptionInfo, first};
-                use $crate::options::value::OptionType;
-                let own = vec![$(OptionInfo {
-                    name: first!($($key,)? stringify!($field)),
-                    help: concat!($($help),+).trim(),
-                    value_name: first!($(Some($value_name),)? None),
-                    kind: <$type>::KIND,
-                    is_list: first!($(first!(true, $several),)? <$type>::IS_LIST),
-                    default: first!(
-                        $(Some($default_text.into()),)? $(Some($plain.to_string()),)? $(Some($default.to_string()),)? None
-                    ),
-                }),*];
-                [own $(, <$search_options>::table())?].concat()
-            }
+        const _: () = {
+            use $crate::error::Result;
+            use $crate::options::by_name::{OptionInfo, Options};
+            use $crate::options::declare::first;
+            use $crate::options::value::{OptionType, OptionValue};
 
-            fn set(&mut self, name: &str, value: $crate::options::value::OptionValue) -> $crate::error::Result<()> {
-                use $crate::options::declare::first;
-                use $crate::options::value::OptionType;
-                $(
-                    let key = first!($($key,)? stringify!($field));
-                    if name == key {
-                        $(if let $crate::options::value::OptionValue::List(values) = &value {
-                            match &values[..] {
-                                [single] => self.$field = Some(OptionType::from_value(key, single)?),
-                                _ => self.$several = Some(OptionType::from_value(key, &value)?),
+            impl $(<$lifetime>)? Options for $options $(<$lifetime>)? {
+                fn table() -> Vec<OptionInfo> {
+                    let own = vec![$(OptionInfo {
+                        name: first!($($key,)? stringify!($field)),
+                        help: concat!($($help),+).trim(),
+                        value_name: first!($(Some($value_name),)? None),
+                        kind: <$type>::KIND,
+                        is_list: first!($(first!(true, $several),)? <$type>::IS_LIST),
+                        default: first!(
+                            $(Some($default_text.into()),)?
+                            $(Some($plain.to_string()),)?
+                            $(Some($default.to_string()),)?
+                            None
+                        ),
+                    }),*];
+                    [own $(, <$search_options>::table())?].concat()
+                }
+
+                fn set(&mut self, name: &str, value: OptionValue) -> Result<()> {
+                    $(
+                        let key = first!($($key,)? stringify!($field));
+                        if name == key {
+                            match &value {
+                                $(OptionValue::List(values) => match &values[..] {
+                                    [single] => self.$field = Some(OptionType::from_value(key, single)?),
+                                    _ => self.$several = Some(OptionType::from_value(key, &value)?),
+                                },)?
+                                _ => self.$field = Some(OptionType::from_value(key, &value)?),
                             }
                             return Ok(());
-                        })?
-                        self.$field = Some(OptionType::from_value(key, &value)?);
-                        return Ok(());
-                    }
-                )*
-                first!(
-                    $(self.$search.get_or_insert_default().set(name, value),)?
-                    Err($crate::options::declare::unknown_option(name))
-                )
+                        }
+                    )*
+                    first!(
+                        $(self.$search.get_or_insert_default().set(name, value),)?
+                        Err($crate::options::by_name::unknown_option(name))
+                    )
+                }
+
+                fn check(&self) -> Result<()> {
+                    $(self.$search.iter().try_for_each(Options::check)?;)?
+                    $($(self.$field.iter().try_for_each(|value| $check(stringify!($field), value))?;)?)*
+                    Ok(())
+                }
             }
-        }
+        };
     };
 }
 pub(super) use options;

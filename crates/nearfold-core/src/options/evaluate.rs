@@ -1,5 +1,6 @@
 //! Options of scoring a layout against its data.
 
+use super::by_name::Options;
 use super::checks::{at_least_one, check_cofactors};
 use super::declare::{DEFAULT_SEED, options};
 use super::search::{SearchOptions, SearchPlan};
@@ -50,6 +51,13 @@ impl EvaluatePlan {
         check_cofactors(self.arcsinh.as_deref(), columns)?;
         let (arcsinh, standardize, metric) = (self.arcsinh.clone(), self.standardize, self.metric);
         Ok(SearchPlan { arcsinh, standardize, metric, ..SearchPlan::default() })
+    }
+}
+
+/// To score a map by the preprocessing and the metric that it was made with, apart from any PCA.
+impl From<&SearchOptions> for EvaluateOptions<'_> {
+    fn from(search: &SearchOptions) -> Self {
+        Self::new().arcsinh(search.arcsinh.clone()).standardize(search.standardize).metric(search.metric)
     }
 }
 

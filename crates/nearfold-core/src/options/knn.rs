@@ -1,5 +1,6 @@
 //! Options of a neighbour search on its own.
 
+use super::by_name::Options;
 use super::checks::at_least_one;
 use super::declare::{DEFAULT_SEED, options};
 use super::search::{SearchOptions, SearchPlan};

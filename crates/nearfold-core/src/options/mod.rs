@@ -3,6 +3,7 @@
 //! Each option is one entry in an `options!` declaration; `declare.rs` explains the entries.
 //! A default that cannot apply to an input is lowered, with a warning. An explicit value is an error.
 
+mod by_name;
 mod checks;
 mod cluster;
 mod compare;
@@ -15,13 +16,16 @@ mod landmarks;
 mod pca;
 mod search;
 mod shape;
+#[cfg(test)]
+mod tests;
 mod tsne;
 mod umap;
 mod value;
 
+pub use by_name::{OptionInfo, Options};
 pub use cluster::{ClusterAlgorithm, ClusterOptions, ClusterPlan, EdgePlan, EdgeWeights};
 pub use compare::{CompareOptions, ComparePlan};
-pub use declare::{DEFAULT_SEED, OptionInfo, Options};
+pub use declare::DEFAULT_SEED;
 pub use evaluate::{EvaluateOptions, EvaluatePlan};
 pub use init::Init;
 pub use knn::{KnnOptions, KnnPlan};

@@ -1,7 +1,9 @@
 //! Options of principal component analysis.
 
+use super::by_name::Options;
 use super::checks::{at_least_one, check_cofactors, check_components};
 use super::declare::{DEFAULT_SEED, options};
+use super::search::SearchOptions;
 use super::shape::InputShape;
 use super::value::choice_options;
 use crate::choice::named_choice;
@@ -50,6 +52,13 @@ impl PcaPlan {
 
 /// The covariance matrix of this many columns takes 2 GiB, and its eigenvectors many minutes.
 const MAX_COVARIANCE_COLUMNS: usize = 16_384;
+
+/// With the preprocessing that comes before a search's own PCA.
+impl From<&SearchOptions> for PcaOptions {
+    fn from(search: &SearchOptions) -> Self {
+        Self::new().arcsinh(search.arcsinh.clone()).standardize(search.standardize)
+    }
+}
 
 impl PcaOptions {
     #[doc(hidden)]

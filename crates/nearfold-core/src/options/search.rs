@@ -1,5 +1,6 @@
 //! Options of the neighbour search.
 
+use super::by_name::Options;
 use super::checks::{at_least_one, check_cofactors, check_components, satisfies};
 use super::declare::options;
 use super::shape::InputShape;

@@ -1,5 +1,6 @@
 //! Options of UMAP. The defaults are umap-learn's.
 
+use super::by_name::Options;
 use super::checks::{at_least_two, not_negative, positive, within};
 use super::curve::fit_curve;
 use super::declare::{DEFAULT_SEED, options};
@@ -135,12 +136,21 @@ impl UmapOptions {
             spread: curve.map(|curve| curve.1),
             a,
             b,
-            epochs: self.epochs.unwrap_or(if shape.rows <= 10_000 { 500 } else { 200 }),
+            epochs: self.epochs_for(shape.rows),
             label_weight: shape.labels.then_some(label_weight),
             init: shape.init(self.init, default::init, plan.dims, context)?,
             search,
             ..plan
         })
+    }
+
+    /// The epochs of a small input, which has the most.
+    pub fn most_steps(&self) -> usize {
+        self.epochs_for(0)
+    }
+
+    fn epochs_for(&self, rows: usize) -> usize {
+        self.epochs.unwrap_or(if rows <= 10_000 { 500 } else { 200 })
     }
 
     /// `(min_dist, spread)` where they apply, and `(a, b)`.

@@ -43,13 +43,15 @@ options! {
         /// The number of dimensions of the map: 1, 2 or 3.
         dims: usize = 2, check: within(1, 3), value_name: "D";
         /// Roughly how many neighbours each row stays close to. With several values, their affinities are averaged.
-        perplexity: f32, default: 30.0, value_name: "P", several: perplexities;
+        perplexity: f32, default: 30.0,
+            check: satisfies(|value: f32| value >= 1.0 && value.is_finite(), "it must be a number from 1 up"),
+            value_name: "P", several: perplexities;
         /// Several perplexities in place of one. Their affinities are averaged, which keeps structure on each scale.
         perplexities: Vec<f32>;
         /// Weight neighbours by distance (gaussian), or 15 of them all alike (uniform), which is much faster.
         affinities: AffinityKind = AffinityKind::Gaussian;
-        /// Neighbours for each row, not counting the row itself.
-        neighbors: usize, default_text: "3 times the largest perplexity", check: at_least_one, value_name: "K";
+        /// Neighbours for each row, not counting the row itself. Unless set, it is 3 times the largest perplexity.
+        neighbors: usize, default_text: "90", check: at_least_one, value_name: "K";
         /// The initial layout.
         init: Init, default: Init::Pca;
         /// Iterations of the early phase, in which clusters form.

@@ -40,7 +40,8 @@ impl TsneOptions {
         };
         let shown = format!("{list:?}");
         require(!one.1, "perplexities", &shown, "perplexity is set too")?;
-        let valid = (1..=MAX_PERPLEXITIES).contains(&list.len()) && list.iter().all(|&each| each >= 1.0);
+        let valid = (1..=MAX_PERPLEXITIES).contains(&list.len())
+            && list.iter().all(|each| (1.0..f32::INFINITY).contains(each));
         require(
             valid,
             "perplexities",
@@ -73,12 +74,6 @@ impl TsneOptions {
         let usual = asked.unwrap_or(default::perplexity);
         let perplexity = match asked.filter(|&asked| !shape.distinct || asked <= most as f32) {
             Some(asked) => {
-                require(
-                    asked >= 1.0 && asked.is_finite(),
-                    "perplexity",
-                    asked,
-                    "it must be a number from 1 up",
-                )?;
                 require(
                     asked <= most as f32,
                     "perplexity",

@@ -5,6 +5,7 @@ use crate::backend::{Perplexity, TsneProfile};
 use crate::context::Context;
 use crate::error::{Result, require};
 use crate::metric::Measure;
+use crate::options::by_name::Options;
 use crate::options::shape::InputShape;
 
 impl TsnePlan {
@@ -51,6 +52,7 @@ impl TsneOptions {
             let learning_rate = self.learning_rate.unwrap_or(shape.rows as f32 / exaggeration);
             TsnePhase { iterations, exaggeration, momentum, learning_rate }
         };
+        let [early, main, late] = self.phase_iterations();
         let momentum = self.momentum.unwrap_or(default::momentum);
         Ok(TsnePlan {
             perplexity: perplexities.iter().copied().fold(0.0, f32::max),
@@ -58,25 +60,30 @@ impl TsneOptions {
             neighbors,
             init: shape.init(self.init, default::init, plan.dims, context)?,
             early: phase(
-                self.early_iterations.unwrap_or(default::early_iterations),
+                early,
                 self.early_exaggeration.unwrap_or(default::early_exaggeration),
                 self.early_momentum.unwrap_or(default::early_momentum),
             ),
-            main: phase(
-                self.iterations.unwrap_or(default::iterations),
-                self.exaggeration.unwrap_or(default::exaggeration),
-                momentum,
-            ),
-            late: phase(
-                self.late_iterations.unwrap_or(if self.late_exaggeration.is_some() { 100 } else { 0 }),
-                self.late_exaggeration.unwrap_or(default::late_exaggeration),
-                momentum,
-            ),
+            main: phase(main, self.exaggeration.unwrap_or(default::exaggeration), momentum),
+            late: phase(late, self.late_exaggeration.unwrap_or(default::late_exaggeration), momentum),
             repulsion: self.repulsion_method(&plan)?,
             grid_spacing: self.grid_spacing.unwrap_or(usual_spacing(shape.rows, plan.dof)),
             search,
             ..plan
         })
+    }
+
+    /// The iterations of all phases together.
+    pub fn most_steps(&self) -> usize {
+        self.phase_iterations().into_iter().fold(0, usize::saturating_add)
+    }
+
+    fn phase_iterations(&self) -> [usize; 3] {
+        [
+            self.early_iterations.unwrap_or(default::early_iterations),
+            self.iterations.unwrap_or(default::iterations),
+            self.late_iterations.unwrap_or(if self.late_exaggeration.is_some() { 100 } else { 0 }),
+        ]
     }
 
     fn repulsion_method(&self, plan: &TsnePlan) -> Result<RepulsionMethod> {
