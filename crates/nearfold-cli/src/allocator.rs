@@ -16,14 +16,14 @@ static ALLOCATOR: Limited = Limited;
 struct Limited;
 
 /// Call it before any thread starts.
-pub fn heed_ulimit() {
+pub fn respect_ulimit() {
     IS_LIMITED.store(nearfold::adapt_to_ulimit(), Relaxed);
 }
 
 #[inline(always)]
-fn granted(memory: *mut u8) -> *mut u8 {
+fn or_exit(memory: *mut u8) -> *mut u8 {
     if memory.is_null() && IS_LIMITED.load(Relaxed) {
-        // The lock is never given back, so only one thread tells. Neither step allocates.
+        // The lock is never given back, so only one thread prints. Neither step allocates.
         let mut errors = std::io::stderr().lock();
         _ = errors.write_all(MESSAGE.as_bytes());
         std::process::exit(1);
@@ -35,17 +35,17 @@ fn granted(memory: *mut u8) -> *mut u8 {
 unsafe impl GlobalAlloc for Limited {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's promises are the same.
-        granted(unsafe { System.alloc(layout) })
+        or_exit(unsafe { System.alloc(layout) })
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         // SAFETY: as above.
-        granted(unsafe { System.alloc_zeroed(layout) })
+        or_exit(unsafe { System.alloc_zeroed(layout) })
     }
 
     unsafe fn realloc(&self, memory: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         // SAFETY: as above.
-        granted(unsafe { System.realloc(memory, layout, size) })
+        or_exit(unsafe { System.realloc(memory, layout, size) })
     }
 
     unsafe fn dealloc(&self, memory: *mut u8, layout: Layout) {

@@ -5,39 +5,49 @@ use crate::failure::Failure;
 /// The flags that change which columns the matrix has.
 const COLUMNS: &[&str] = &["columns", "exclude", "labels", "transpose", "key", "layer", "obsm"];
 
-/// Words of a refusal, and the flags that can lead to them.
-const CAUSES: &[(&str, &[&str])] = &[
-    ("the supplied lists hold", &["knn", "distances"]),
-    (" landmarks, which allows", &["landmarks"]),
-    ("neighbors is", &["neighbors"]),
-    ("uniform affinities", &["affinities"]),
-    ("late_iterations is", &["late-iterations"]),
-    ("2 dimensions only", &["dims"]),
-    ("only fft repulsion", &["repulsion", "dims"]),
-    ("belongs to barnes-hut", &["repulsion"]),
-    ("a binary graph", &["graph"]),
-    ("exceed spread", &["spread", "min-dist"]),
-    ("the starting layout has", &["init"]),
-    ("no data to take components of", &["distances", "from-graph"]),
-    ("columns have at most", COLUMNS),
-    ("columns have at most", &["landmarks"]),
+/// The flags that limit which values an option of the engine can have.
+fn limiting(option: &str, is_pca: bool) -> Vec<&'static str> {
+    match option {
+        "neighbors" | "perplexity" | "perplexities" => {
+            vec!["knn", "distances", "landmarks", "neighbors", "affinities"]
+        }
+        "pca" => [COLUMNS, &["landmarks"]].concat(),
+        "dims" if is_pca => COLUMNS.into(),
+        "dims" => vec!["init"],
+        "init" => vec!["distances", "from-graph"],
+        "standardize" => vec!["metric"],
+        "late_exaggeration" => vec!["late-iterations"],
+        "repulsion" => vec!["dims"],
+        "grid_spacing" => vec!["repulsion", "dims"],
+        "theta" => vec!["repulsion"],
+        "local_connectivity" => vec!["graph"],
+        "min_dist" => vec!["spread", "min-dist"],
+        _ => Vec::new(),
+    }
+}
+
+/// Errors about data have no type of their own, so these go by words of the message.
+const DATA_CAUSES: &[(&str, &[&str])] = &[
     ("must be square", COLUMNS),
     ("must be square", &["distances", "from-graph"]),
     ("there is no column", COLUMNS),
     ("there is no column", &["header", "arcsinh", "color"]),
     ("no column of numbers is left", COLUMNS),
     ("not piped or transposed", &["output", "transpose"]),
-    ("would make sparse data dense", &["metric"]),
 ];
 
 /// Adds to the help those of the `given` flags that bear on the failure, unless it names them all.
-pub fn explain(mut failure: Failure, given: &[String]) -> Failure {
-    let causes = CAUSES.iter().filter(|(words, _)| failure.message.contains(words)).flat_map(|cause| cause.1);
-    let bears = |flag: &&String| causes.clone().any(|cause| cause == flag);
-    let flags: Vec<_> = given.iter().filter(bears).map(|flag| format!("--{flag}")).collect();
+pub fn explain(mut failure: Failure, given: &[String], is_pca: bool) -> Failure {
+    let by_words = DATA_CAUSES.iter().filter(|(words, _)| failure.message.contains(words));
+    let causes = match failure.option {
+        Some(option) => limiting(option, is_pca),
+        None => by_words.flat_map(|cause| cause.1).copied().collect(),
+    };
+    let bearing = given.iter().filter(|flag| causes.contains(&flag.as_str()));
+    let flags: Vec<_> = bearing.map(|flag| format!("--{flag}")).collect();
     let said = format!("{} {}", failure.message, failure.help.as_deref().unwrap_or_default());
     if flags != ["--output"] && !flags.iter().all(|flag| said.contains(flag)) {
-        let cause = format!("this depends on {}", flags.join(" and "));
+        let cause = format!("this may be due to {}", flags.join(" and "));
         failure.help = Some(failure.help.map_or_else(|| cause.clone(), |help| format!("{help}; {cause}")));
     }
     failure

@@ -56,7 +56,7 @@ impl Console {
         }
     }
 
-    pub fn warn(&self, warnings: &[String]) {
+    pub fn warn(&self, warnings: &[impl Display]) {
         warnings.iter().for_each(|warning| self.line(format_args!("warning: {warning}")));
     }
 

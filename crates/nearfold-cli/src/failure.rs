@@ -4,6 +4,8 @@ use nearfold::Error;
 
 pub const FAILED: u8 = 1;
 pub const BAD_USAGE: u8 = 2;
+/// Stands for the status that names the signal, which `interrupt` knows.
+pub const INTERRUPTED: u8 = 128;
 
 pub type Result<T> = std::result::Result<T, Failure>;
 
@@ -11,11 +13,17 @@ pub struct Failure {
     pub status: u8,
     pub message: String,
     pub help: Option<String>,
+    /// The option that the engine refused, if that is the cause.
+    pub option: Option<&'static str>,
 }
 
 impl Failure {
     pub fn new(status: u8, message: impl Into<String>) -> Self {
-        Self { status, message: message.into(), help: None }
+        Self { status, message: message.into(), help: None, option: None }
+    }
+
+    pub fn with_help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
     }
 
     /// What is wrong with the contents of a file.
@@ -24,22 +32,26 @@ impl Failure {
     }
 }
 
+/// The flag that sets one of the engine's options.
+pub fn flag_name(option: &str) -> String {
+    match option {
+        "k" => "-k".to_owned(),
+        "perplexities" => "--perplexity".to_owned(),
+        _ => format!("--{}", option.replace('_', "-")),
+    }
+}
+
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         match error {
             Error::Option { name, value, requirement } => {
-                let flag = match name {
-                    "k" => "-k".to_owned(),
-                    "perplexities" => "--perplexity".to_owned(),
-                    _ => format!("--{}", name.replace('_', "-")),
-                };
-                Self::new(BAD_USAGE, format!("{flag} is {value}, but {requirement}"))
+                let message = format!("{} is {value}, but {requirement}", flag_name(name));
+                Self { option: Some(name), ..Self::new(BAD_USAGE, message) }
             }
-            Error::TooLarge { reason, advice, .. } => Self {
-                help: Some(advice.replace("memory_limit", "--memory-limit")),
-                ..Self::new(FAILED, reason)
-            },
-            Error::Cancelled => Self::new(crate::interrupt::status(), error.to_string()),
+            Error::TooLarge { reason, advice, .. } => {
+                Self::new(FAILED, reason).with_help(advice.replace("memory_limit", "--memory-limit"))
+            }
+            Error::Cancelled => Self::new(INTERRUPTED, error.to_string()),
             _ => Self::new(FAILED, error.to_string()),
         }
     }
@@ -48,6 +60,6 @@ impl From<Error> for Failure {
 impl From<nearfold_io::Error> for Failure {
     fn from(error: nearfold_io::Error) -> Self {
         let status = if error.is_usage() { BAD_USAGE } else { FAILED };
-        Self { status, message: error.to_string(), help: error.help().map(str::to_owned) }
+        Self { help: error.help().map(str::to_owned), ..Self::new(status, error.to_string()) }
     }
 }

@@ -3,17 +3,17 @@
 use std::path::{Path, PathBuf};
 
 use nearfold_io::{MatrixFormat, Outputs, require_extension};
+use nearfold_plot::Format;
 
 use crate::arguments::{InputArgs, RunArgs};
 use crate::failure::{Failure, Result};
-use crate::pictures;
 use crate::snapshots::Snapshots;
 
-/// A method's own files, apart from the data, the labels and the report.
+/// A command's own files, apart from the data, the labels and the report.
 #[derive(Default)]
 pub struct Files<'a> {
     pub inputs: Vec<&'a Path>,
-    /// What takes a row for each row of the data.
+    /// The output that has a row for each row of the data.
     pub result: Option<&'a Path>,
     /// A column that the result has beside any coordinates.
     pub column: Option<&'a str>,
@@ -39,13 +39,17 @@ impl Files<'_> {
                 outputs.push(path);
             }
         }
-        self.plot.map(pictures::format).transpose()?;
+        self.plot.map(picture_format).transpose()?;
         outputs.extend(self.plot.into_iter().chain(self.model).chain(self.result));
         guard.check(&outputs)?;
         let Some(snapshots) = self.snapshots else { return Ok(()) };
         let at_risk = snapshots.at_risk(&outputs);
         outputs.extend(at_risk.iter().map(PathBuf::as_path));
-        let help = Some("--snapshots would write it; choose another name for --output".into());
-        guard.check(&outputs).map_err(|cause| Failure { help, ..cause.into() })
+        let help = "--snapshots would write it; choose another name for --output";
+        guard.check(&outputs).map_err(|cause| Failure::from(cause).with_help(help))
     }
+}
+
+pub fn picture_format(path: &Path) -> Result<Format> {
+    Ok(Format::ALL[require_extension(path, &Format::EXTENSIONS)?])
 }

@@ -38,7 +38,7 @@ pub fn inspect(arguments: &InspectArgs, console: &Console) -> Result<()> {
     }
     job.commit()?;
     if !arguments.json {
-        return print(account(data));
+        return print(description(data));
     }
     let mut facts = job.input_report();
     facts["rows"] = json!(data.rows());
@@ -49,7 +49,7 @@ pub fn inspect(arguments: &InspectArgs, console: &Console) -> Result<()> {
     print([format!("{facts:#}")])
 }
 
-fn account(data: &Dataset) -> Vec<String> {
+fn description(data: &Dataset) -> Vec<String> {
     let values = data.values().iter().copied();
     let storage = match data.sparse() {
         Some(sparse) => format!("sparse, with {} stored values", sparse.values.len()),

@@ -1,83 +1,78 @@
-//! What every method does around the engine: check the outputs, read the input, and write and report.
+//! One run of a command: check the outputs, read the input, and write all outputs or none.
 
 use std::io::Write;
-use std::ops::ControlFlow;
 use std::path::Path;
 use std::time::Instant;
 
-use nearfold::{
-    Engine, Graph, Input, Matrix, MatrixView, Progress, Report, SparseMatrix, SparseView, choose_origin,
-};
-use nearfold_core::step::Step;
-use nearfold_io::{
-    Dataset, LayoutFile, MatrixFormat, Missing, NamedMatrix, Outputs, ReadOptions, RowIds, Sparse,
-};
-use serde_json::json;
+use nearfold::{Engine, Input, Matrix, Report, SearchOptions};
+use nearfold_io::{Dataset, LayoutFile, MatrixFormat, Missing, NamedMatrix, Outputs, ReadOptions, RowIds};
 
 use crate::arguments::{InputArgs, RunArgs};
 use crate::console::Console;
+use crate::engine::engine;
 use crate::failure::{BAD_USAGE, Failure, Result};
 use crate::files::Files;
-use crate::layouts::{self, numbered};
-use crate::summary::summary;
-use crate::{cluster, interrupt};
+use crate::layouts::{self, CLUSTER, numbered};
+use crate::{data, interrupt, report};
 
 pub struct Job<'a> {
     pub data: Dataset,
     pub outputs: Outputs,
-    /// Of `--arcsinh`, for each column, once it is applied.
-    pub cofactors: Option<Vec<f32>>,
+    /// Of `--arcsinh`, for each column.
+    cofactors: Option<Vec<f32>>,
+    /// Whether the data already holds the arcsinh, which is otherwise left to the engine.
+    is_arcsinh_applied: bool,
     result: Option<LayoutFile>,
     input: &'a InputArgs,
-    run: &'a RunArgs,
+    pub run: &'a RunArgs,
     pub console: &'a Console,
     began: Instant,
 }
 
+/// What the input holds.
+#[derive(Clone, Copy)]
+pub enum Content {
+    /// Rows of data. If adding a constant to a column changes no result, columns far from 0 are centred.
+    Rows { ignores_shift: bool },
+    /// The distances or edge weights that this flag announces.
+    Square(&'static str),
+}
+
+impl Content {
+    /// Rows that will be compared in this way.
+    pub fn rows(search: &SearchOptions) -> Self {
+        Self::Rows { ignores_shift: search.ignores_shift() }
+    }
+}
+
 impl<'a> Job<'a> {
-    /// Refuses bad outputs, and then reads the data. If a shift of its columns would change nothing, those far
-    /// from 0 are centred before they are rounded.
+    /// Refuses bad outputs, and then reads and describes the data.
     pub fn start(
         input: &'a InputArgs,
         run: &'a RunArgs,
         files: Files<'_>,
-        ignores_shift: bool,
+        content: Content,
         console: &'a Console,
     ) -> Result<Self> {
-        let mut job =
-            Self::open(input, run, files, console, |options| input.read(&options, console))?.introduced()?;
-        if ignores_shift {
-            job.subtract_origin();
+        let missing = missing_values(content, input.options().missing)?;
+        let read = |options| input.read(&ReadOptions { missing, ..options }, console);
+        let mut job = Self::open(input, run, files, console, read)?;
+        console.note(job.data.describe());
+        console.warn(&job.data.warnings);
+        match content {
+            Content::Rows { ignores_shift } => {
+                job.cofactors = data::cofactors(&job.data, &input.arcsinh)?;
+                if ignores_shift {
+                    data::subtract_origin(&mut job.data, job.cofactors.as_deref());
+                }
+            }
+            // The engine preprocesses only rows.
+            Content::Square(_) => job.apply_arcsinh()?,
         }
         Ok(job)
     }
 
-    /// As `start`, for the distances or edge weights that `flag` announces. The engine judges their gaps.
-    pub fn start_square(
-        input: &'a InputArgs,
-        run: &'a RunArgs,
-        files: Files<'_>,
-        flag: &str,
-        console: &'a Console,
-    ) -> Result<Self> {
-        let cause = match input.options().missing {
-            Missing::Mean => "a column's mean says nothing about a pair of rows",
-            Missing::Drop => "the matrix would no longer be square",
-            Missing::Error | Missing::Keep => {
-                let read = |options| input.read(&ReadOptions { missing: Missing::Keep, ..options }, console);
-                return Self::open(input, run, files, console, read)?.introduced();
-            }
-        };
-        Err(Failure::new(BAD_USAGE, format!("--missing does not go with {flag}: {cause}")))
-    }
-
-    fn introduced(mut self) -> Result<Self> {
-        self.console.note(self.data.describe());
-        self.console.warn(&self.data.warnings);
-        self.apply_arcsinh().map(|()| self)
-    }
-
-    /// As `start`, with the data as `read` gives it, and with nothing said of it yet.
+    /// Refuses bad outputs, and then takes the data as `read` gives it.
     pub fn open(
         input: &'a InputArgs,
         run: &'a RunArgs,
@@ -94,64 +89,41 @@ impl<'a> Job<'a> {
         }
         files.check(&outputs, run)?;
         console.progress("reading", 0.0);
-        Ok(Self { data: read(options)?, outputs, cofactors: None, result, input, run, console, began })
+        let data = read(options)?;
+        Ok(Self {
+            data,
+            outputs,
+            cofactors: None,
+            is_arcsinh_applied: false,
+            result,
+            input,
+            run,
+            console,
+            began,
+        })
     }
 
-    /// What `--arcsinh` gives each column, if it is there.
-    pub fn given_cofactors(&self) -> Result<Option<Vec<f32>>> {
-        let given = &self.input.arcsinh;
-        let common =
-            given.iter().rfind(|cofactor| cofactor.column.is_none()).map_or(0.0, |cofactor| cofactor.value);
-        let mut cofactors = (!given.is_empty()).then(|| vec![common; self.data.columns()]);
-        for cofactor in given {
-            if let (Some(column), Some(cofactors)) = (&cofactor.column, &mut cofactors) {
-                cofactors[self.data.find_column(column)?] = cofactor.value;
-            }
-        }
-        Ok(cofactors)
-    }
-
+    /// Applies `--arcsinh` to the data itself, where the engine will not.
     pub fn apply_arcsinh(&mut self) -> Result<()> {
-        self.cofactors = self.given_cofactors()?;
+        (self.cofactors, self.is_arcsinh_applied) = (data::cofactors(&self.data, &self.input.arcsinh)?, true);
         if let Some(cofactors) = &self.cofactors {
             self.data
-                .map_values(self.run.threads, |column, value| Step::arcsinh(value, cofactors[column]))?;
+                .map_values(self.run.threads, |column, value| nearfold::arcsinh(value, cofactors[column]))?;
         }
         Ok(())
     }
 
-    fn subtract_origin(&mut self) {
-        // Only these can gain, which matters among millions of sparse columns. None is under arcsinh.
-        let (data, rounded) = (&self.data, self.data.rounded_columns());
-        let Some(found) = choose_origin(data.rows(), rounded.len(), |row, at| data.exact(row, rounded[at]))
-        else {
-            return;
-        };
-        let mut origin = vec![0.0; data.columns()];
-        rounded.into_iter().zip(found).for_each(|(column, centre)| origin[column] = centre);
-        self.data.subtract_origin(&origin);
+    /// The engine's option `arcsinh`.
+    pub fn arcsinh(&self) -> Option<Vec<f32>> {
+        self.cofactors.clone().filter(|_| !self.is_arcsinh_applied)
     }
 
     pub fn matrix(&self) -> Result<Input<'_>> {
-        Ok(match self.data.sparse() {
-            Some(Sparse { offsets, indices, values, columns }) => {
-                let rows = SparseView::new(offsets, indices, values, *columns)?;
-                self.data.origin().map_or(Ok(rows), |origin| rows.with_origin(origin))?.into()
-            }
-            None => view(&self.data)?.into(),
-        })
-    }
-
-    /// The data as edge weights.
-    pub fn graph(&self) -> Result<Graph> {
-        Ok(match self.matrix()? {
-            Input::Sparse(weights) => Graph::from_matrix(weights),
-            _ => Graph::from_matrix(SparseMatrix::from_dense(view(&self.data)?).view()),
-        }?)
+        data::matrix(&self.data)
     }
 
     pub fn engine(&self) -> Engine {
-        engine(self.run, self.console)
+        engine(self.run, self.console, None)
     }
 
     /// Refuses a file that does not have a row for each row of the data.
@@ -196,14 +168,14 @@ impl<'a> Job<'a> {
         self.write_result(&Vec::from_iter(numbers.iter().map(|&number| number as f32)), &[name.into()])
     }
 
-    /// Writes coordinates. A table has any `clusters` among its labels; a copy of the input takes them here.
+    /// Writes coordinates. A table already has any `clusters` as its labels; a copy of the input gets them as a column.
     pub fn write_layout(&mut self, layout: &Matrix, stem: &str, clusters: Option<&[u32]>) -> Result<()> {
         let mut names = numbered(stem, layout.columns());
         let Some(clusters) = clusters.filter(|_| self.result.as_ref().is_some_and(LayoutFile::is_copy))
         else {
             return self.write_result(layout.values(), &names);
         };
-        names.push(cluster::COLUMN.into());
+        names.push(CLUSTER.into());
         let rows = layout.values().chunks_exact(layout.columns()).zip(clusters);
         let values: Vec<_> =
             rows.flat_map(|(place, &cluster)| place.iter().copied().chain([cluster as f32])).collect();
@@ -216,7 +188,7 @@ impl<'a> Job<'a> {
         Ok(self.outputs.stage(path, |file| matrix.write(format, file))?)
     }
 
-    /// Gives every output its name, unless the run was interrupted.
+    /// Moves every output from its temporary file into place, unless the run was interrupted.
     pub fn commit(&self) -> Result<()> {
         interrupt::check()?;
         self.outputs.commit()?;
@@ -233,34 +205,18 @@ impl<'a> Job<'a> {
             self.warn(&warnings);
         }
         if let Some(path) = &self.run.report {
-            let json = self.full_report(report);
+            let mut json = report::to_json(report, &self.data.warnings);
+            json["input"] = self.input_report();
             self.outputs.stage(path, |file| writeln!(file, "{json:#}"))?;
         }
         self.commit()?;
         self.console.warn(&report.warnings);
-        self.console.note(summary(report, self.began.elapsed().as_secs_f64()));
+        self.console.note(report::summary(report, self.began.elapsed().as_secs_f64()));
         Ok(())
     }
 
-    /// The engine's report, with how the input was read.
-    fn full_report(&self, report: &Report) -> serde_json::Value {
-        let mut json = json!(report);
-        json["warnings"] = json!([&self.data.warnings[..], &report.warnings].concat());
-        json["input"] = self.input_report();
-        json
-    }
-
     pub fn input_report(&self) -> serde_json::Value {
-        let data = &self.data;
-        json!({
-            "files": self.input.inputs.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>(),
-            "read_as": data.notes,
-            "embedded": data.names(),
-            "carried": data.carried.iter().map(|column| &column.name).collect::<Vec<_>>(),
-            "labels": data.labels.as_ref().map(|column| &column.name),
-            "left_out": data.left_out,
-            "arcsinh": self.cofactors,
-        })
+        report::input(self.input, &self.data, self.cofactors.as_deref())
     }
 }
 
@@ -271,22 +227,13 @@ impl Drop for Job<'_> {
     }
 }
 
-/// An engine that moves the progress bar and stops on Ctrl-C.
-pub fn engine(run: &RunArgs, console: &Console) -> Engine {
-    let console = console.clone();
-    let observer = move |progress: Progress| {
-        console.progress(progress.stage, progress.fraction);
-        interrupt::check().map_or(ControlFlow::Break(()), ControlFlow::Continue)
+/// A square matrix keeps its missing values for the engine to judge, since one triangle may be blank.
+fn missing_values(content: Content, asked: Missing) -> Result<Missing> {
+    let Content::Square(flag) = content else { return Ok(asked) };
+    let cause = match asked {
+        Missing::Error | Missing::Keep => return Ok(Missing::Keep),
+        Missing::Mean => "a column's mean says nothing about a pair of rows",
+        Missing::Drop => "the matrix would no longer be square",
     };
-    Engine::new()
-        .backend(run.backend)
-        .threads(run.threads)
-        .memory_limit(run.memory_limit)
-        .device_memory_limit(run.device_memory_limit)
-        .observer(observer)
-}
-
-pub fn view(data: &Dataset) -> Result<MatrixView<'_>> {
-    let rows = MatrixView::new(data.values(), data.rows(), data.columns())?;
-    Ok(data.origin().map_or(Ok(rows), |origin| rows.with_origin(origin))?)
+    Err(Failure::new(BAD_USAGE, format!("--missing does not go with {flag}: {cause}")))
 }

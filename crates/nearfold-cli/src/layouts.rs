@@ -12,6 +12,9 @@ use crate::failure::Result;
 pub const COMPONENT: &str = "pc";
 pub const COORDINATE_STEMS: &[&str] = &["tsne", "umap", COMPONENT];
 
+/// The name of the column of clusters.
+pub const CLUSTER: &str = "cluster";
+
 pub fn numbered(stem: &str, count: usize) -> Vec<String> {
     (1..=count).map(|number| format!("{stem}{number}")).collect()
 }

@@ -4,6 +4,8 @@ mod arguments;
 mod causes;
 mod cluster;
 mod console;
+mod data;
+mod engine;
 mod failure;
 mod files;
 mod inspect;
@@ -17,9 +19,10 @@ mod placing;
 mod plot;
 mod provenance;
 mod quality;
+mod report;
 mod snapshots;
+mod source;
 mod stages;
-mod summary;
 
 use std::ffi::OsString;
 
@@ -33,7 +36,7 @@ struct Manual;
 
 /// The commands and their flags.
 pub fn grammar() -> clap::Command {
-    Command::grammar(None)
+    Command::grammar()
 }
 
 /// Runs a command line, whose first word is the program's name, and returns its exit status.
@@ -43,8 +46,8 @@ pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
     let (command, flags) = Command::from_words(words);
     let console = Console::new(command.is_quiet());
     let outcome = match &command {
-        Command::Tsne(arguments) => maps::tsne(arguments, &console),
-        Command::Umap(arguments) => maps::umap(arguments, &console),
+        Command::Tsne(arguments) => maps::embed(arguments, &console),
+        Command::Umap(arguments) => maps::embed(arguments, &console),
         Command::Transform(arguments) => placing::transform(arguments, &console),
         Command::Landmarks(arguments) => placing::landmarks(arguments, &console),
         Command::Knn(arguments) => stages::knn(arguments, &console),
@@ -59,9 +62,9 @@ pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
     };
     outcome.map_or_else(
         |failure| {
-            let failure = causes::explain(failure, &flags);
+            let failure = causes::explain(failure, &flags, matches!(command, Command::Pca(_)));
             console.fail(&failure);
-            failure.status
+            if failure.status == failure::INTERRUPTED { interrupt::status() } else { failure.status }
         },
         |()| 0,
     )

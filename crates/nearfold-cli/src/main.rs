@@ -5,6 +5,6 @@ mod allocator;
 
 fn main() -> std::process::ExitCode {
     #[cfg(target_os = "linux")]
-    allocator::heed_ulimit();
+    allocator::respect_ulimit();
     nearfold_cli::run(std::env::args_os()).into()
 }

@@ -6,16 +6,13 @@ use nearfold_plot::Column;
 
 use crate::arguments::{LandmarksArgs, RunArgs, TransformArgs};
 use crate::console::Console;
+use crate::data::cofactors;
 use crate::failure::{BAD_USAGE, Failure, Result};
 use crate::files::Files;
-use crate::job::Job;
+use crate::job::{Content, Job};
 use crate::layouts::numbered;
-use crate::pictures::{self, Extra};
-use crate::provenance;
-
-/// In a model's metadata if it was fitted with `--compensate`. That is no step of the model's, since each FCS file
-/// has its own matrix. Python and R look for it too.
-pub const COMPENSATED: &str = "nearfold.compensated";
+use crate::pictures::{self, PictureColumn};
+use crate::provenance::{self, COMPENSATED};
 
 const NOVELTY: &str = "novelty";
 const LANDMARK: &str = "landmark";
@@ -46,11 +43,11 @@ pub fn transform(arguments: &TransformArgs, console: &Console) -> Result<()> {
     })?;
     job.data.names().map_or(Ok(()), |names| model.check_column_names(names))?;
     if model.arcsinh().is_some()
-        && job.given_cofactors()?.is_some_and(|given| model.arcsinh() != Some(&given))
+        && cofactors(&job.data, &input.arcsinh)?.is_some_and(|given| model.arcsinh() != Some(&given))
     {
         return Err(Failure::new(
             BAD_USAGE,
-            "--arcsinh differs from the model's, which the model applies by itself",
+            "--arcsinh differs from the model's; leave it out, since the model applies its own",
         ));
     }
     console.note(job.data.describe_columns());
@@ -84,7 +81,7 @@ pub fn transform(arguments: &TransformArgs, console: &Console) -> Result<()> {
     }
     let placed = last.ok_or_else(|| Failure::in_file(&input.inputs[0], "there are no rows"))?;
     console.note(format!("rows placed: {}", placed.report().rows));
-    let novelty = Extra::Column(Column::values(NOVELTY, placed.novelty()));
+    let novelty = PictureColumn::Selectable(Column::values(NOVELTY, placed.novelty()));
     let is_excluded =
         |name: &String| excluded.iter().any(|known| known.to_lowercase() == name.to_lowercase());
     job.data.excluded.extend(job.data.carried.iter().map(|text| text.name.clone()).filter(is_excluded));
@@ -125,8 +122,9 @@ pub fn landmarks(arguments: &LandmarksArgs, console: &Console) -> Result<()> {
     let LandmarksArgs { output, landmarks, input, search, run } = arguments;
     refuse_device_limit(run)?;
     let files = Files { result: Some(output), column: Some(LANDMARK), ..Files::default() };
-    let mut job = Job::start(input, run, files, search.options().ignores_shift(), console)?;
-    let selection = job.engine().select_landmarks(job.matrix()?, *landmarks, &search.options(), run.seed)?;
+    let mut job = Job::start(input, run, files, Content::rows(&search.0), console)?;
+    let search = search.0.clone().arcsinh(job.arcsinh());
+    let selection = job.engine().select_landmarks(job.matrix()?, *landmarks, &search, run.seed)?;
     let mut marks = vec![0; job.data.rows()];
     selection.rows().iter().for_each(|&row| marks[row as usize] = 1);
     job.write_numbers(&marks, LANDMARK)?;
@@ -137,7 +135,7 @@ fn refuse_device_limit(run: &RunArgs) -> Result<()> {
     if run.device_memory_limit.is_some() {
         return Err(Failure::new(
             BAD_USAGE,
-            "--device-memory-limit does not apply: this command has no plan for it",
+            "--device-memory-limit does not apply: this command cannot limit its GPU memory",
         ));
     }
     Ok(())

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use nearfold_core::step::Step;
+use nearfold::arcsinh;
 use nearfold_io::{Columns, Dataset, FILE_COLUMN, ReadOptions, RowIds, TextColumn};
 use nearfold_plot::{Column, Picture};
 
@@ -12,7 +12,7 @@ use crate::failure::{BAD_USAGE, FAILED, Failure, Result};
 use crate::files::Files;
 use crate::job::Job;
 use crate::layouts::{COORDINATE_STEMS, coordinate_stem};
-use crate::pictures::{self, Extra};
+use crate::pictures::{self, PictureColumn};
 
 /// The column of `evaluate --per-row` that says which row each line scores.
 const ROW: &str = "row";
@@ -24,7 +24,7 @@ pub fn plot(arguments: &PlotArgs, console: &Console) -> Result<()> {
     let PlotArgs { input, output, scores, .. } = arguments;
     let run = arguments.run();
     let files = Files { inputs: Vec::from_iter(scores.as_deref()), plot: Some(output), ..Files::default() };
-    // As labels, a colouring can also be what is not carried, such as a channel or a measurement of cells.
+    // The colouring is read as the labels, since those can be any column, such as a channel or a gene.
     let in_layout = arguments.color.as_deref().filter(|&name| {
         name != FILE_COLUMN && coordinate_stem(name).is_none() && !(scores.is_some() && is_score(name))
     });
@@ -37,7 +37,7 @@ pub fn plot(arguments: &PlotArgs, console: &Console) -> Result<()> {
         options.labels = options.labels.or(as_labels.map(str::to_owned));
         let options = ReadOptions { sparse: false, name_files: true, ..options };
         let mut layout = input.read(&options, console)?;
-        // A reader gives one column as labels, so another that it does not carry takes a second reading.
+        // A reader gives only one column as labels, so with --labels the colouring may need a second reading.
         let is_absent = |name: &&str| color.is_some() && layout.text().iter().all(|text| text.name != *name);
         if let Some(name) =
             in_layout.filter(is_absent).filter(|_| input.inputs.iter().all(|path| path.exists()))
@@ -54,7 +54,7 @@ pub fn plot(arguments: &PlotArgs, console: &Console) -> Result<()> {
     console.warn(&job.data.warnings);
     let scores = scores.as_ref().map(|path| read_scores(path, &job, input.ignore_ids)).transpose()?;
     let mut scores = scores.unwrap_or_default();
-    take_arcsinh(arguments, &mut job.data, &mut scores, &mut color)?;
+    arcsinh_of_colors(arguments, &mut job.data, &mut scores, &mut color)?;
 
     console.progress("drawing", 0.0);
     let picture = picture(arguments, &job.data, &scores, color.as_deref())?;
@@ -65,7 +65,7 @@ pub fn plot(arguments: &PlotArgs, console: &Console) -> Result<()> {
 }
 
 /// `--arcsinh` changes the values that colour the points, since a layout is drawn as it is.
-fn take_arcsinh(
+fn arcsinh_of_colors(
     arguments: &PlotArgs,
     layout: &mut Dataset,
     scores: &mut [Score],
@@ -80,7 +80,7 @@ fn take_arcsinh(
     };
     let is_color = |name: &String| color.as_ref() == Some(name);
     let name = if let Some((name, values)) = scores.iter_mut().find(|score| is_color(&score.0)) {
-        values.iter_mut().for_each(|value| *value = Step::arcsinh(*value, cofactor));
+        values.iter_mut().for_each(|value| *value = arcsinh(*value, cofactor));
         name
     } else {
         let labels = layout.labels.as_mut().filter(|labels| color.is_none() || is_color(&labels.name));
@@ -92,7 +92,7 @@ fn take_arcsinh(
                     "needs numbers to colour by, not {cell:?}; choose them with --color or --labels"
                 ))
             })?;
-            *cell = Step::arcsinh(value, cofactor).to_string();
+            *cell = arcsinh(value, cofactor).to_string();
         }
         name
     };
@@ -110,18 +110,17 @@ fn picture<'a>(
     let names = layout.carried.iter().chain(&layout.labels).map(|text| &text.name);
     let names: Vec<_> = names.chain(scores.iter().map(|(name, _)| name)).collect();
     if let Some(color) = color.filter(|color| names.iter().all(|name| name != color)) {
-        let help = Some(format!("the columns beside the coordinates are {names:?}"));
-        return Err(Failure {
-            help,
-            ..Failure::new(BAD_USAGE, format!("--color: there is no column {color:?}"))
-        });
+        let failure = Failure::new(BAD_USAGE, format!("--color: there is no column {color:?}"));
+        return Err(failure.with_help(format!("the columns beside the coordinates are {names:?}")));
     }
     let mut picture = arguments.style(Picture::new(layout.values(), layout.columns()), layout.columns())?;
     if let Some(names) = layout.names() {
         picture = picture.axis_names(names.to_vec());
     }
     let scores = scores.iter().map(|(name, values)| {
-        (if color == Some(name) { Extra::Color } else { Extra::Column })(Column::values(name, values))
+        (if color == Some(name) { PictureColumn::Color } else { PictureColumn::Selectable })(Column::values(
+            name, values,
+        ))
     });
     Ok(pictures::text_columns(layout, color)
         .chain(scores)
@@ -130,10 +129,8 @@ fn picture<'a>(
 
 /// Each line goes to the row with its id, or else to the row that it numbers.
 fn read_scores(path: &Path, job: &Job<'_>, ignore_ids: bool) -> Result<Vec<Score>> {
-    let refusal = |cause: String| Failure {
-        help: Some("--scores takes what `nearfold evaluate --per-row` wrote for this layout".into()),
-        ..Failure::new(FAILED, cause)
-    };
+    let help = "--scores takes what `nearfold evaluate --per-row` wrote for this layout";
+    let refusal = |cause: String| Failure::new(FAILED, cause).with_help(help);
     let options = ReadOptions { columns: Columns::Only(vec![ROW.into()]), exact: true, ..Default::default() };
     let table =
         nearfold_io::read(path, &[] as &[PathBuf], &options).map_err(|cause| refusal(cause.to_string()))?;

@@ -16,19 +16,28 @@ pub const EXCLUDED: &str = "nearfold.excluded";
 /// The columns that were not embedded, as a JSON list, if the embedded ones have no names to be found by.
 pub const CARRIED: &str = "nearfold.carried";
 
-pub fn record(model: Model, data: &Dataset) -> Model {
+/// Present if the data was read with `--compensate`. That is no step of the model's, since each FCS file has its own
+/// spillover matrix. Python and R look for it too.
+pub const COMPENSATED: &str = "nearfold.compensated";
+
+pub fn record(model: Model, data: &Dataset, is_compensated: bool) -> Result<Model> {
     let list = |names: Vec<&String>| (!names.is_empty()).then(|| serde_json::json!(names).to_string());
     let carried = data.text().into_iter().map(|text| &text.name).filter(|_| data.names().is_none());
     let records = [
         (KEY, data.provenance.to_record()),
         (EXCLUDED, list(data.excluded.iter().collect())),
         (CARRIED, list(carried.collect())),
+        (COMPENSATED, is_compensated.then(|| "yes".into())),
     ];
     let records = records.into_iter().filter_map(|(key, record)| Some((key, record?)));
-    records.fold(model, |model, (key, record)| model.with_metadata(key, record))
+    let model = records.fold(model, |model, (key, record)| model.with_metadata(key, record));
+    Ok(match data.names() {
+        Some(names) => model.with_column_names(names.to_vec())?,
+        None => model,
+    })
 }
 
-/// What the readers hold new rows to, for the model that was loaded from `path`.
+/// What the columns of new rows must measure, for the model that was loaded from `path`.
 pub fn recorded(model: &Model, path: &Path) -> Result<Provenance> {
     Provenance::of_model(model.column_names().unwrap_or_default(), model.metadata(KEY))
         .ok_or_else(|| damaged(path, KEY))

@@ -9,11 +9,13 @@ use serde::Serialize;
 
 use crate::arguments::{CompareArgs, EvaluateArgs, ScoreArgs};
 use crate::console::{Console, print};
+use crate::data::dense;
+use crate::engine::engine;
 use crate::failure::Result;
 use crate::files::Files;
-use crate::interrupt;
-use crate::job::{Job, engine, view};
+use crate::job::{Content, Job};
 use crate::layouts::{in_order, read_layout};
+use crate::{interrupt, report};
 
 pub fn evaluate(arguments: &EvaluateArgs, console: &Console) -> Result<()> {
     let (run, per_row) = (arguments.score.run(), arguments.per_row.as_deref());
@@ -21,19 +23,20 @@ pub fn evaluate(arguments: &EvaluateArgs, console: &Console) -> Result<()> {
     per_row.map(|path| require_extension(path, &["csv", "tsv"])).transpose()?;
     let files =
         Files { inputs: vec![&arguments.layout], matrices: Vec::from_iter(per_row), ..Files::default() };
-    let mut job = Job::start(&arguments.input, &run, files, arguments.ignores_shift(), console)?;
+    let options = arguments.options.0.clone().sample(arguments.score.sample).seed(run.seed);
+    let mut job =
+        Job::start(&arguments.input, &run, files, Content::rows(&options.search_options()), console)?;
     let layout = job.read_layout(&arguments.layout)?;
 
     let classes = job.data.labels.as_ref().map(|labels| classes(&labels.cells));
-    let options = arguments.options(classes.as_deref());
-    let mut scores = job.engine().evaluate(job.matrix()?, layout.view(), &options)?;
+    let options = options.arcsinh(job.arcsinh()).labels(classes.as_deref());
+    let scores = job.engine().evaluate(job.matrix()?, layout.view(), &options)?;
     if let Some(path) = per_row {
         write_rows(path, &scores.per_row, &job)?;
     }
     job.commit()?;
     console.warn(&scores.warnings);
-    scores.warnings.splice(..0, job.data.warnings.clone());
-    show(&scores, evaluation_table, &arguments.score, console)
+    show(&scores, &job.data.warnings, evaluation_table, &arguments.score, console)
 }
 
 pub fn compare(arguments: &CompareArgs, console: &Console) -> Result<()> {
@@ -43,20 +46,27 @@ pub fn compare(arguments: &CompareArgs, console: &Console) -> Result<()> {
         (read_layout(&arguments.first, run.threads)?, read_layout(&arguments.second, run.threads)?);
     let ids = (!arguments.ignore_ids).then(|| RowIds::of(&arguments.first, &first));
     let matched = in_order(ids, (&arguments.second, &second), console)?;
-    let mut scores = engine(&run, console).compare(view(&first)?, matched.view(), &arguments.options())?;
-    scores.warnings.splice(..0, [&first.warnings[..], &second.warnings].concat());
+    let options = arguments.options.0.clone().sample(arguments.score.sample).seed(run.seed);
+    let scores = engine(&run, console, None).compare(dense(&first)?, matched.view(), &options)?;
+    let read_warnings = [&first.warnings[..], &second.warnings].concat();
+    console.warn(&read_warnings);
     console.warn(&scores.warnings);
-    show(&scores, comparison_table, &arguments.score, console)
+    show(&scores, &read_warnings, comparison_table, &arguments.score, console)
 }
 
 fn show<T: Serialize>(
     scores: &T,
+    read_warnings: &[String],
     table: fn(&T) -> Vec<String>,
     how: &ScoreArgs,
     console: &Console,
 ) -> Result<()> {
     console.end_progress();
-    print(if how.json { vec![format!("{:#}", serde_json::json!(scores))] } else { table(scores) })
+    print(if how.json {
+        vec![format!("{:#}", report::to_json(scores, read_warnings))]
+    } else {
+        table(scores)
+    })
 }
 
 /// Numbers the labels in their sorted order, by value if all are numbers, since a tied vote goes to the first.

@@ -1,6 +1,33 @@
-//! The line that ends a run.
+//! What a run says of itself: the JSON of `--report`, and its last line.
 
 use nearfold::{Report, SearchMethod};
+use nearfold_io::Dataset;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::arguments::InputArgs;
+
+/// How the input was read.
+pub fn input(input: &InputArgs, data: &Dataset, cofactors: Option<&[f32]>) -> Value {
+    json!({
+        "files": input.inputs.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>(),
+        "read_as": data.notes,
+        "embedded": data.names(),
+        "carried": data.carried.iter().map(|column| &column.name).collect::<Vec<_>>(),
+        "labels": data.labels.as_ref().map(|column| &column.name),
+        "left_out": data.left_out,
+        "arcsinh": cofactors,
+    })
+}
+
+/// The engine's `result`, with the readers' warnings before its own.
+pub fn to_json(result: &impl Serialize, read_warnings: &[String]) -> Value {
+    let mut json = json!(result);
+    if let Value::Array(warnings) = &mut json["warnings"] {
+        warnings.splice(..0, read_warnings.iter().map(|warning| json!(warning)));
+    }
+    json
+}
 
 pub fn summary(report: &Report, seconds: f64) -> String {
     let kl = report.tsne.map(|tsne| format!("KL {:.3}", tsne.kl_divergence));

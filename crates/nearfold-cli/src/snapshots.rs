@@ -1,4 +1,4 @@
-//! `--snapshots`: the layouts on the way, in files named for the result.
+//! `--snapshots`: the intermediate layouts, in files named for the result.
 
 use std::collections::BTreeSet;
 use std::ops::ControlFlow;
@@ -6,22 +6,22 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use nearfold::{Engine, Snapshot};
-use nearfold_io::{MatrixFormat, NamedMatrix};
+use nearfold_io::{MatrixFormat, NamedMatrix, Outputs};
 
 use crate::failure::Failure;
-use crate::job::Job;
 use crate::layouts::numbered;
 
-#[derive(Clone)]
 pub struct Snapshots {
     pub result: PathBuf,
+    /// Names the columns.
+    pub method: &'static str,
     pub interval: usize,
     /// The most iterations or epochs that the run can have.
     pub steps: usize,
 }
 
 impl Snapshots {
-    /// The result's format, or CSV where that is a copy of the input.
+    /// In the result's format, or as CSV if the result is a copy of the input.
     fn path(&self, step: usize) -> PathBuf {
         let mut name = self.result.file_stem().unwrap_or_default().to_owned();
         name.push(format!("-{step:04}."));
@@ -42,17 +42,17 @@ impl Snapshots {
         steps.into_iter().filter(is_written).map(|step| self.path(step)).collect()
     }
 
-    /// An engine that stages them. One that cannot be written stops the run, and is left in `unwritten`.
-    pub fn engine(self, job: &Job<'_>, stem: &'static str, unwritten: Arc<OnceLock<Failure>>) -> Engine {
-        let outputs = job.outputs.clone();
-        job.engine().snapshots(self.interval, move |Snapshot { iteration, layout, .. }: Snapshot<'_>| {
-            let (path, names) = (self.path(iteration), numbered(stem, layout.columns()));
+    /// Makes `engine` stage them among the `outputs`. One that cannot be written stops the run, and the reason is left
+    /// in `failure`.
+    pub fn attach(self, engine: Engine, outputs: Outputs, failure: Arc<OnceLock<Failure>>) -> Engine {
+        engine.snapshots(self.interval, move |Snapshot { iteration, layout, .. }: Snapshot<'_>| {
+            let (path, names) = (self.path(iteration), numbered(self.method, layout.columns()));
             let matrix = NamedMatrix { values: layout.values(), names, text: Vec::new() };
             let stage = |format| outputs.stage(&path, |file| matrix.write(format, file));
             match MatrixFormat::of(&path).and_then(stage) {
                 Ok(()) => ControlFlow::Continue(()),
                 Err(cause) => {
-                    unwritten.get_or_init(|| cause.into());
+                    failure.get_or_init(|| cause.into());
                     ControlFlow::Break(())
                 }
             }

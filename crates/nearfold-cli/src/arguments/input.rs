@@ -11,24 +11,25 @@ use crate::console::Console;
 #[derive(Args)]
 #[command(next_help_heading = "Input")]
 pub struct InputArgs {
-    /// CSV, TSV, xlsx, NPY, NPZ, IDX, Matrix Market, 10x, h5ad, h5mu, loom, Parquet, Arrow or FCS, with a row
-    /// for each point; several are stacked, and - is standard input
+    /// The data, with a row for each cell or sample: CSV, TSV, xlsx, NPY, NPZ, IDX, Matrix Market, 10x, h5ad, h5mu,
+    /// loom, Parquet, Arrow or FCS. Several files are stacked, and - is standard input
     #[arg(value_name = "INPUT", required = true)]
     pub inputs: Vec<PathBuf>,
-    /// Labels, to colour the picture and go with the rows: a column's name or number, or a file
+    /// Labels such as cell types, which colour the picture and are copied to the output: a column's name or number, or
+    /// a file
     #[arg(long, value_name = "COLUMN|FILE", value_parser = OsStringValueParser::new().map(LabelSource::of))]
     pub labels: Option<LabelSource>,
-    /// Match the rows of a layout or a file of labels by position, even if it has ids
+    /// Match the rows of a map or a file of labels to the data by position, even if they have ids
     #[arg(long)]
     pub ignore_ids: bool,
     /// Use only these columns: names, numbers from 1, ranges such as 3-10, or all [default: those that hold
     /// numbers and are not ids, labels, dates or an earlier map]
     #[arg(long, value_name = "A,B,...", value_delimiter = ',')]
     columns: Vec<String>,
-    /// Do not use these columns; a table carries them to the output, but a page leaves them out
+    /// Do not use these columns. They are still copied to an output table, but not to an HTML page
     #[arg(long, value_name = "A,B,...", value_delimiter = ',')]
     exclude: Vec<String>,
-    /// What to read from a file that holds more: a sheet, an array, a modality, an FCS data set, a kind of 10x
+    /// Which part of the file to read: a sheet, an array, a modality, an FCS data set, a kind of 10x
     /// feature, or a matrix such as obsp/connectivities
     #[arg(long, visible_alias = "sheet", value_name = "NAME", conflicts_with_all = ["layer", "obsm"])]
     key: Option<String>,
@@ -38,34 +39,35 @@ pub struct InputArgs {
     /// Read this entry of an .h5ad's obsm, such as X_pca
     #[arg(long, value_name = "NAME")]
     obsm: Option<String>,
-    /// The file's columns are the points
+    /// Swap rows and columns, as when genes are in rows and cells in columns
     #[arg(long)]
     transpose: bool,
-    /// What becomes of a missing value [default: error]
+    /// On a missing value: stop, drop its row, or fill in its column's mean [default: error]
     #[arg(long, value_name = "HOW")]
-    missing: Option<Gaps>,
-    /// Undo the spillover that each FCS file records
+    missing: Option<MissingArg>,
+    /// Compensate each FCS file with the spillover matrix that it holds
     #[arg(long, conflicts_with_all = ["layer", "obsm"])]
     pub compensate: bool,
-    /// Take asinh(x / C): 5 is usual for mass cytometry and 150 for fluorescence; NAME=C is for one column
+    /// Replace each value x by asinh(x / C). The cofactor C is usually 5 for mass cytometry and 150 for fluorescence.
+    /// NAME=C sets it for one column
     #[arg(long, value_name = "C[,NAME=C...]", value_delimiter = ',', value_parser = Cofactor::parse)]
     pub arcsinh: Vec<Cofactor>,
     /// Whether a table's first row names its columns [default: detected]
     #[arg(long, value_parser = PossibleValuesParser::new(["yes", "no"]).map(|answer| answer == "yes"))]
     header: Option<bool>,
-    /// What separates a table's cells [default: detected]
+    /// What separates a table's columns [default: detected]
     #[arg(long, value_name = "MARK")]
     delimiter: Option<Separator>,
     /// A table's decimal mark [default: detected]
     #[arg(long, value_name = "MARK")]
     decimal: Option<Decimal>,
-    /// A table's encoding, such as windows-1251 [default: detected]
+    /// A table's text encoding, such as windows-1251 [default: detected]
     #[arg(long, value_name = "NAME")]
     encoding: Option<TextEncoding>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Gaps {
+enum MissingArg {
     Error,
     Drop,
     Mean,
@@ -109,9 +111,9 @@ impl InputArgs {
             ignore_ids: self.ignore_ids,
             transpose: self.transpose,
             missing: match self.missing {
-                None | Some(Gaps::Error) => Missing::Error,
-                Some(Gaps::Drop) => Missing::Drop,
-                Some(Gaps::Mean) => Missing::Mean,
+                None | Some(MissingArg::Error) => Missing::Error,
+                Some(MissingArg::Drop) => Missing::Drop,
+                Some(MissingArg::Mean) => Missing::Mean,
             },
             compensate: self.compensate,
             header: self.header,
@@ -154,7 +156,7 @@ impl InputArgs {
     }
 }
 
-/// For one column, or for all that have none of their own.
+/// One value of `--arcsinh`: for a named column, or else for all columns that are not named.
 #[derive(Clone)]
 pub struct Cofactor {
     pub column: Option<String>,

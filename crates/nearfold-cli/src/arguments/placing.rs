@@ -3,19 +3,21 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use nearfold::Landmarks;
+use nearfold::{Landmarks, SearchOptions};
 
-use super::{InputArgs, RunArgs, SearchArgs};
+use super::declared::Declared;
+use super::input::InputArgs;
+use super::run::RunArgs;
 
 #[derive(Args)]
 pub struct TransformArgs {
-    /// A file from --save-model
+    /// A model that --save-model wrote
     #[arg(value_name = "MODEL")]
     pub model: PathBuf,
     /// Write the new rows' coordinates
     #[arg(short, long, value_name = "LAYOUT")]
     pub output: PathBuf,
-    /// Add a column that is about 1 for a row like the fitted ones, and larger for one unlike them
+    /// Add a novelty score: about 1 for a row like those that made the map, and higher for an unusual one
     #[arg(long)]
     pub novelty: bool,
     /// Draw the new rows: .png, .svg or an interactive .html
@@ -32,13 +34,13 @@ pub struct LandmarksArgs {
     /// Write a column that is 1 for each landmark, and 0 for every other row
     #[arg(short, long, value_name = "FILE")]
     pub output: PathBuf,
-    /// How many rows to choose, or what share
+    /// How many rows to choose, or what fraction of them
     #[arg(short = 'n', long, value_name = "N|FRACTION")]
     pub landmarks: Landmarks,
     #[command(flatten)]
     pub input: InputArgs,
     #[command(flatten)]
-    pub search: SearchArgs,
+    pub search: Declared<SearchOptions>,
     #[command(flatten)]
     pub run: RunArgs,
 }

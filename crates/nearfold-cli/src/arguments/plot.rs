@@ -5,14 +5,15 @@ use std::path::PathBuf;
 use clap::{Args, value_parser};
 use nearfold_plot::Picture;
 
-use super::{InputArgs, RunArgs};
+use super::input::InputArgs;
+use super::run::RunArgs;
 use crate::failure::{BAD_USAGE, Failure, Result};
 
 #[derive(Args)]
-#[command(mut_arg("inputs", |inputs| inputs.value_name("LAYOUT").help("The layout; several are stacked, with a column `file`")))]
+#[command(mut_arg("inputs", |inputs| inputs.value_name("LAYOUT").help("The map's coordinates. Several files are stacked, with a column `file`")))]
 #[command(mut_arg("labels", |labels| labels.help("Colour by these labels: a column's name or number, or a file")))]
 #[command(mut_arg("columns", |columns| {
-    columns.help("The coordinates [default: tsne1, umap1, pc1 and so on, or else all that hold numbers]")
+    columns.help("The columns that hold the coordinates [default: tsne1, umap1, pc1 and so on, or else all that hold numbers]")
 }))]
 #[command(mut_arg("arcsinh", |arcsinh| {
     arcsinh.value_name("C").help("Colour by asinh(x / C) of the values, as for a channel of an FCS file")
@@ -29,10 +30,10 @@ pub struct PlotArgs {
     /// Colour by this column, channel or score [default: the labels]
     #[arg(long, visible_alias = "colour", value_name = "NAME", help_heading = "Picture")]
     pub color: Option<String>,
-    /// One, two or three dimensions to show, from 1 [default: all of up to three, or else 1,2]
+    /// Which dimensions to show: up to three, numbered from 1 [default: all of up to three, or else 1,2]
     #[arg(long, value_name = "A,B,C", value_delimiter = ',', help_heading = "Picture")]
     axes: Vec<usize>,
-    /// A line above the map
+    /// A title above the map
     #[arg(long, value_name = "TEXT", help_heading = "Picture")]
     title: Option<String>,
     /// Multiply the points' diameter by this
@@ -42,7 +43,7 @@ pub struct PlotArgs {
     #[arg(long, value_name = "N", default_value_t = Picture::USUAL_DPI, help_heading = "Picture")]
     #[arg(value_parser = value_parser!(u32).range(i64::from(*Picture::DPI.start())..=i64::from(*Picture::DPI.end())))]
     dpi: u32,
-    /// Do not write the classes' names on the map
+    /// Do not write the labels on the map
     #[arg(long, help_heading = "Picture")]
     no_names: bool,
     /// Print only warnings and errors

@@ -12,9 +12,25 @@ fn printed(arguments: &str) -> String {
 fn the_help_shows_the_defaults() {
     let (tsne, umap) = (printed("tsne --help"), printed("umap --help"));
     assert!(tsne.contains("their affinities are averaged [default: 30]"), "{tsne}");
-    assert!(tsne.contains("Iterations of the early phase [default: 250]"), "{tsne}");
-    assert!(umap.contains("may sit [default: 0.1]") && umap.contains("[default: spectral]"), "{umap}");
-    assert!(umap.contains("[default: 500 for small inputs, 200 for large]"), "{umap}");
+    assert!(tsne.contains("in which clusters form [default: 250]"), "{tsne}");
+    assert!(umap.contains("tightly [default: 0.1]") && umap.contains("[default: spectral]"), "{umap}");
+    assert!(umap.contains("[default: 500 up to 10,000 rows, 200 above]"), "{umap}");
+    assert!(umap.contains("[default: fitted to --min-dist and --spread]"), "{umap}");
+}
+
+#[test]
+fn a_mistyped_flag_gets_a_sensible_suggestion_or_none() {
+    let folder = Folder::new();
+    for flag in ["--batch", "--sample"] {
+        let output = folder.command(&format!("umap few.csv -o map.csv {flag} 3")).output().unwrap();
+        let expected =
+            format!("error: unexpected argument '{flag}' found\n\nFor more information, try '--help'.\n");
+        assert_eq!((output.status.code(), String::from_utf8(output.stderr).unwrap()), (Some(2), expected));
+    }
+    folder.refuses("umap few.csv -o map.csv --bakend cpu", 2, "a similar argument exists: '--backend'");
+    folder.run("umap few.csv -o map.csv --epochs 1 --a 1.5 --b 0.5 --report run.json");
+    let options = &folder.json("run.json")["options"];
+    assert_eq!([&options["a"], &options["b"]], [1.5, 0.5]);
 }
 
 #[test]

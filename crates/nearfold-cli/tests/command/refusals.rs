@@ -65,6 +65,14 @@ fn an_impossible_option_is_bad_usage() {
 }
 
 #[test]
+fn a_value_out_of_range_is_refused_before_the_input_is_read() {
+    let folder = Folder::new();
+    folder.refuses("tsne absent.csv -o m.csv --momentum 1", 2, "--momentum is 1, but");
+    folder.refuses("umap absent.csv -o m.csv --recall 2", 2, "--recall is 2, but");
+    folder.refuses("umap absent.csv -o m.csv --epochs 2.5", 2, "it must be a whole number");
+}
+
+#[test]
 fn a_file_that_does_not_fit_the_data_is_named() {
     let folder = Folder::new();
     folder.run("knn digits.csv -o lists.npz");

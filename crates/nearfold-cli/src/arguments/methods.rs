@@ -1,0 +1,91 @@
+//! All that differs between `tsne` and `umap`.
+
+use clap::Args;
+use nearfold::{Init, MapOptions, Options, SearchOptions, TsneOptions, UmapOptions};
+
+use super::declared::Declared;
+
+/// The flags of one method.
+pub trait Method: Args {
+    type Options: Options;
+
+    /// The command's name, which also names the map's columns.
+    const NAME: &str;
+
+    fn search_options(&self) -> SearchOptions;
+
+    /// The method's options, with those that the flags of every map decide.
+    fn options(&self, search: SearchOptions, init: Option<Init>, seed: Option<u64>) -> MapOptions;
+
+    /// The most iterations or epochs that a run can have.
+    fn most_steps(&self) -> usize;
+
+    fn is_supervised(&self) -> bool {
+        false
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "t-SNE")]
+#[command(mut_arg("from_graph", |flag| flag.conflicts_with_all(["perplexity", "affinities", "neighbors"])))]
+#[command(mut_arg("theta", |theta| theta.conflicts_with("grid_spacing")))]
+pub struct Tsne {
+    #[command(flatten)]
+    options: Declared<TsneOptions>,
+}
+
+impl Method for Tsne {
+    type Options = TsneOptions;
+
+    const NAME: &str = "tsne";
+
+    fn search_options(&self) -> SearchOptions {
+        self.options.0.search_options()
+    }
+
+    fn options(&self, search: SearchOptions, init: Option<Init>, seed: Option<u64>) -> MapOptions {
+        MapOptions::Tsne(self.options.0.clone().search(search).init(init).seed(seed))
+    }
+
+    fn most_steps(&self) -> usize {
+        self.options.0.most_steps()
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "UMAP")]
+#[command(mut_arg("from_graph", |flag| {
+    flag.conflicts_with_all(["neighbors", "graph", "local_connectivity", "mix_ratio"])
+}))]
+#[command(mut_arg("a", |a| a.requires("b").conflicts_with_all(["min_dist", "spread"])))]
+#[command(mut_arg("b", |b| b.requires("a").conflicts_with_all(["min_dist", "spread"])))]
+#[command(mut_arg("label_weight", |weight| weight.requires("supervise")))]
+pub struct Umap {
+    #[command(flatten)]
+    options: Declared<UmapOptions>,
+    /// Pull rows with the same label together. An empty label, NA or -1 counts as unknown
+    #[arg(long, requires = "labels")]
+    supervise: bool,
+}
+
+impl Method for Umap {
+    type Options = UmapOptions;
+
+    const NAME: &str = "umap";
+
+    fn search_options(&self) -> SearchOptions {
+        self.options.0.search_options()
+    }
+
+    fn options(&self, search: SearchOptions, init: Option<Init>, seed: Option<u64>) -> MapOptions {
+        MapOptions::Umap(self.options.0.clone().search(search).init(init).seed(seed))
+    }
+
+    fn most_steps(&self) -> usize {
+        self.options.0.most_steps()
+    }
+
+    fn is_supervised(&self) -> bool {
+        self.supervise
+    }
+}

@@ -1,0 +1,59 @@
+//! Converts what the readers give to what the engine takes.
+
+use nearfold::{Graph, Input, MatrixView, SparseMatrix, SparseView, choose_origin};
+use nearfold_io::{Dataset, Sparse};
+
+use crate::arguments::Cofactor;
+use crate::failure::Result;
+
+pub fn matrix(data: &Dataset) -> Result<Input<'_>> {
+    Ok(match data.sparse() {
+        Some(Sparse { offsets, indices, values, columns }) => {
+            let rows = SparseView::new(offsets, indices, values, *columns)?;
+            data.origin().map_or(Ok(rows), |origin| rows.with_origin(origin))?.into()
+        }
+        None => dense(data)?.into(),
+    })
+}
+
+pub fn dense(data: &Dataset) -> Result<MatrixView<'_>> {
+    let rows = MatrixView::new(data.values(), data.rows(), data.columns())?;
+    Ok(data.origin().map_or(Ok(rows), |origin| rows.with_origin(origin))?)
+}
+
+/// The data as edge weights.
+pub fn graph(data: &Dataset) -> Result<Graph> {
+    Ok(match matrix(data)? {
+        Input::Sparse(weights) => Graph::from_matrix(weights),
+        _ => Graph::from_matrix(SparseMatrix::from_dense(dense(data)?).view()),
+    }?)
+}
+
+/// Each column's cofactor, if `--arcsinh` is `given`.
+pub fn cofactors(data: &Dataset, given: &[Cofactor]) -> Result<Option<Vec<f32>>> {
+    if given.is_empty() {
+        return Ok(None);
+    }
+    let common =
+        given.iter().rfind(|cofactor| cofactor.column.is_none()).map_or(0.0, |cofactor| cofactor.value);
+    let mut cofactors = vec![common; data.columns()];
+    for cofactor in given {
+        if let Some(column) = &cofactor.column {
+            cofactors[data.find_column(column)?] = cofactor.value;
+        }
+    }
+    Ok(Some(cofactors))
+}
+
+/// Centres the columns that lie far from 0, such as timestamps, before they are rounded to `f32`. A column with a
+/// cofactor stays, since arcsinh depends on the offset.
+pub fn subtract_origin(data: &mut Dataset, cofactors: Option<&[f32]>) {
+    // Only a column that rounding changed can gain, which matters among millions of sparse columns.
+    let mut rounded = data.rounded_columns();
+    rounded.retain(|&column| cofactors.is_none_or(|cofactors| cofactors[column] == 0.0));
+    if let Some(found) = choose_origin(data.rows(), rounded.len(), |row, at| data.exact(row, rounded[at])) {
+        let mut origin = vec![0.0; data.columns()];
+        rounded.into_iter().zip(found).for_each(|(column, centre)| origin[column] = centre);
+        data.subtract_origin(&origin);
+    }
+}
