@@ -74,7 +74,7 @@ fn the_report_covers_the_search_and_the_clusters() {
     assert_eq!(stages, [Stage::Prepare, Stage::Neighbors, Stage::Graph, Stage::Cluster]);
     assert_eq!((report.method, summary.iterations, summary.clusters), ("cluster", 3, found.sizes().len()));
     assert!(report.search.is_some() && report.to_json().contains(r#""weights": "jaccard""#));
-    assert!(report.warnings[0].starts_with("rows without an edge"));
+    assert!(report.warnings[0].to_string().starts_with("rows without an edge"));
 }
 
 #[test]
@@ -82,7 +82,7 @@ fn few_rows_are_clustered_with_a_warning() {
     for rows in 1..4 {
         let found = Engine::new().cluster(&cloud(rows, 2), &ClusterOptions::new()).unwrap();
         assert_eq!(found.sizes(), [rows]);
-        assert!(found.report().warnings[0].contains("neighbors is lowered"));
+        assert!(found.report().warnings[0].to_string().contains("neighbors is lowered"));
     }
 }
 
@@ -104,5 +104,34 @@ fn what_cannot_apply_is_refused_or_announced() {
     let tight = Engine::new().memory_limit(1000).cluster(Inputs::from_graph(&supplied), &new());
     assert!(matches!(tight, Err(Error::TooLarge { .. })));
     let unused = Engine::new().backend(Backend::Cuda).cluster(Inputs::from_graph(&supplied), &new()).unwrap();
-    assert!(unused.report().warnings[0].ends_with("runs on the CPU"));
+    assert!(unused.report().warnings[0].to_string().ends_with("runs on the CPU"));
+}
+
+#[test]
+fn a_map_with_clusters_is_the_map_and_the_clusters_with_one_report() {
+    let (distinct, search) = (cloud(150, 6), nearfold::SearchOptions::new().standardize(true));
+    let repeated = Matrix::from_fn(300, 6, |row, column| distinct.row(row.min(149))[column]);
+    let clusters = ClusterOptions::new().resolution(0.7);
+    // The map's lists are enough, too short, or hold duplicates.
+    for (data, neighbors) in [(&distinct, 20), (&distinct, 5), (&repeated, 20)] {
+        let (engine, options) =
+            (Engine::new().keep_neighbors(3), short_umap().neighbors(neighbors).search(search.clone()));
+        let (map, found) = engine.embed_and_cluster(data, &(&options).into(), &clusters).unwrap();
+        let alone = engine.umap(data, &options).unwrap();
+        assert_eq!((map.layout(), map.neighbors()), (alone.layout(), alone.neighbors()));
+        let expected = engine.cluster(data, &clusters.clone().search(search.clone())).unwrap();
+        assert_eq!(found.membership(), expected.membership());
+
+        let report = map.report();
+        assert_eq!(
+            (report, report.method, report.cluster),
+            (found.report(), "umap", expected.report().cluster)
+        );
+        assert_eq!(report.warnings, alone.report().warnings);
+        let stages = Vec::from_iter(report.stages.iter().map(|time| time.stage));
+        assert_eq!(
+            stages,
+            [Stage::Prepare, Stage::Neighbors, Stage::Graph, Stage::Start, Stage::Layout, Stage::Cluster]
+        );
+    }
 }

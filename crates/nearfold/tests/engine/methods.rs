@@ -81,7 +81,7 @@ fn snapshots_change_nothing_and_can_end_a_run() {
     assert_eq!(iterations, (7..60).step_by(7).collect::<Vec<_>>());
     let stopped = viewing(14).umap(&data, &short_umap()).unwrap();
     assert_eq!(seen.lock().unwrap().last(), Some(&(14, stopped.layout().clone())));
-    assert!(stopped.report().warnings[0].contains("stopped after 14"));
+    assert!(stopped.report().warnings[0].to_string().contains("stopped after 14"));
 }
 
 #[test]
@@ -147,4 +147,10 @@ fn wide_sparse_rows_are_embedded() {
     let (engine, search) = (engine(), SearchOptions::new().metric(Metric::Cosine));
     assert!(purity(engine.umap(&data, &short_umap().search(search)).unwrap().layout(), 4) > 0.99);
     assert!(purity(engine.tsne(&data, &TsneOptions::new().iterations(20)).unwrap().layout(), 4) > 0.99);
+}
+
+#[test]
+fn only_cuda_leaves_a_result_on_the_device() {
+    let outcome = engine().embed_on_device(&cloud(50, 3), &(&short_umap()).into());
+    assert!(matches!(outcome, Err(nearfold::Error::Option { name: "backend", .. })), "{outcome:?}");
 }
