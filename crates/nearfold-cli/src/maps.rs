@@ -72,6 +72,7 @@ pub fn embed<M: Method>(arguments: &MapArgs<M>, console: &Console) -> Result<()>
         }
         None => (engine.embed(inputs, &options)?, None),
     };
+    // The engine holds the other reference to a snapshot's failure.
     drop(engine);
     if let Some(failure) = Arc::into_inner(snapshot_failure).and_then(OnceLock::into_inner) {
         return Err(failure);

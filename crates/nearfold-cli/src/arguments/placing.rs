@@ -10,6 +10,7 @@ use super::input::InputArgs;
 use super::run::RunArgs;
 
 #[derive(Args)]
+#[command(mut_arg("seed", |seed| seed.help("Does not apply here: a model places rows with its own seed")))]
 pub struct TransformArgs {
     /// A model that --save-model wrote
     #[arg(value_name = "MODEL")]

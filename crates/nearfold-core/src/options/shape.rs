@@ -20,14 +20,14 @@ pub struct InputShape {
     pub columns: Option<usize>,
     /// The length of the neighbour lists, if they are supplied.
     pub neighbors: Option<usize>,
-    /// The starting layout's width, if it is supplied.
+    /// The initial layout's width, if it is supplied.
     pub start: Option<usize>,
     /// The number of stored entries, if the data is sparse.
     pub entries: Option<usize>,
     /// The number of columns with an entry, if the data is sparse and the others are left out.
     pub used_columns: Option<usize>,
-    /// Whether the rows are what is left of a larger input after merging its copies. The options were valid for
-    /// that, so one that no longer fits is lowered.
+    /// Whether the rows are what is left of a larger input after merging duplicates. The options were valid for
+    /// the whole input, so one that no longer fits is lowered.
     pub distinct: bool,
     /// The number of edges, counting both directions, if a graph is supplied.
     pub edges: Option<usize>,
@@ -80,7 +80,7 @@ impl InputShape {
         }
     }
 
-    /// The number of other rows to list: the one `asked`, or else the `usual` one as far as there are rows.
+    /// The number of other rows to list: the one `asked`, or else the `usual` one, lowered if there are too few rows.
     pub(super) fn neighbor_count(
         &self,
         name: &'static str,
@@ -102,7 +102,7 @@ impl InputShape {
         self.bounded("neighbors", asked, usual, (others + 1, reason), context)
     }
 
-    /// The computed start to use, or `None` for the supplied one.
+    /// The initialisation to compute, or `None` if an initial layout is supplied.
     pub(super) fn init(
         &self,
         asked: Option<Init>,

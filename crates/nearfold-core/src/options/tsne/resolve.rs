@@ -32,7 +32,7 @@ impl TsnePlan {
     }
 }
 
-/// A small map is sparse, so a point's few nearest carry much of its repulsion, and those need a finer mesh.
+/// On a small map much of a point's repulsion comes from its few nearest points, which needs a finer mesh.
 fn usual_spacing(rows: usize, dof: f32) -> f32 {
     (0.4 * (rows as f32 / 40_000.0).powf(0.25)).clamp(0.25, 0.4) * dof.min(1.0).sqrt()
 }
