@@ -7,9 +7,9 @@ from ._native import VERSION, BackendError
 
 __version__ = VERSION
 
-# Everything else loads at its first use, so that the command does not wait for scikit-learn.
-_HOMES = {
-    "_calls": ["NearfoldWarning", "devices"],
+# Everything else is imported on first use, so that the command does not wait for scikit-learn.
+_MODULES = {
+    "_reports": ["NearfoldWarning", "devices"],
     "_files": ["load"],
     "_pca": ["PCA"],
     "_plot": ["Picture", "plot"],
@@ -50,10 +50,10 @@ __all__ = [
 if TYPE_CHECKING:
     from . import dask as dask
     from . import scanpy as scanpy
-    from ._calls import NearfoldWarning, devices
     from ._files import load
     from ._pca import PCA
     from ._plot import Picture, plot
+    from ._reports import NearfoldWarning, devices
     from ._scores import compare, evaluate
     from ._stages import (
         Clusters,
@@ -74,7 +74,7 @@ else:
     def __getattr__(name: str) -> object:
         if name in ("dask", "scanpy"):
             return import_module(f".{name}", __name__)
-        for home, names in _HOMES.items():
+        for home, names in _MODULES.items():
             if name in names:
                 return getattr(import_module(f".{home}", __name__), name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -8,7 +8,7 @@ from . import _native
 
 def main() -> int:
     """Run the command line, and return its exit status."""
-    # Python's handler would never get its turn. The command sets up its own.
+    # Python cannot handle Ctrl-C while the command runs, so the command installs its own handler.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     return _native.command(["nearfold", *sys.argv[1:]])
 

@@ -17,11 +17,11 @@ Floats: TypeAlias = NDArray[np.float32]
 
 def as_numbers(matrix: Matrix, name: str = "X") -> Any:
     """A NumPy array, a CSR matrix or an array on a GPU, in the matrix's own precision."""
-    if _gpu.holds(matrix):
+    if _gpu.is_on_gpu(matrix):
         return _gpu.as_matrix(matrix, name)
     matrix = _gpu.to_host(matrix)
     if hasattr(matrix, "__cuda_array_interface__"):
-        raise TypeError(f"{name} is on a GPU but not of CuPy or PyTorch; pass cupy.from_dlpack({name})")
+        raise TypeError(f"{name} is a GPU array of an unknown library; pass cupy.from_dlpack({name})")
     if np.ma.isMaskedArray(matrix) and np.ma.is_masked(matrix):
         raise ValueError(f"{name} has masked values; fill them, or drop their rows")
     if isinstance(matrix, np.matrix):
@@ -35,13 +35,13 @@ def as_numbers(matrix: Matrix, name: str = "X") -> Any:
 
 def as_rows(matrix: Matrix, name: str = "X") -> Any:
     """A C-ordered array, a CSR matrix with sorted rows, or an array on a GPU. It copies only if it must."""
-    return narrowed(as_numbers(matrix, name), None, name)
+    return as_float32_rows(as_numbers(matrix, name), None, name)
 
 
-def narrowed(numbers: Any, origin: Origin, name: str) -> Any:
-    """A result of `as_numbers`, less the origin, as `as_rows` gives it."""
+def as_float32_rows(numbers: Any, origin: Origin, name: str) -> Any:
+    """Subtracts the origin from a result of `as_numbers`, and converts it as `as_rows` does."""
     checked = numbers if origin is None else _origin.subtract(numbers, origin)
-    if _gpu.holds(checked):
+    if _gpu.is_on_gpu(checked):
         return _gpu.as_floats(checked)
     if not scipy.sparse.issparse(checked):
         return as_floats(checked)
@@ -63,18 +63,18 @@ def as_layout(matrix: Matrix, name: str) -> tuple[Floats, Origin]:
         raise TypeError(f"{name} must be dense")
     numbers = as_numbers(_gpu.to_host(matrix), name)
     origin = _origin.choose(numbers)
-    return narrowed(numbers, origin, name), origin
+    return as_float32_rows(numbers, origin, name), origin
 
 
 def as_floats(values: Any) -> Floats:
-    # The engine names the place of an overflow.
+    # The engine reports an overflow, with its row and column.
     with np.errstate(over="ignore"):
         return np.require(values, np.float32, ["C", "A", "E"])
 
 
-def lend(rows: Any) -> object:
+def to_native(rows: Any) -> object:
     """The result of `as_rows`, or None, as the extension takes it."""
-    if _gpu.holds(rows):
+    if _gpu.is_on_gpu(rows):
         return _gpu.capsule(rows)
     if not scipy.sparse.issparse(rows):
         return rows
@@ -84,8 +84,8 @@ def lend(rows: Any) -> object:
 
 
 def fingerprint(rows: Any) -> object:
-    """Differs once the result of `as_rows` has been changed in place."""
-    if _gpu.holds(rows):
+    """A hash of the result of `as_rows`, to detect a change in place."""
+    if _gpu.is_on_gpu(rows):
         return _gpu.fingerprint(rows)
     arrays = (rows.indptr, rows.indices, rows.data) if scipy.sparse.issparse(rows) else (rows,)
     return [_native.fingerprint(np.ascontiguousarray(each).view(np.uint8)) for each in arrays]

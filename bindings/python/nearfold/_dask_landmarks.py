@@ -1,8 +1,8 @@
 """Chooses landmarks among the partitions of a Dask collection, as the engine does among rows in memory.
 
-Rows are split into cells around probes. The first probes are a uniform sample, and each later round adds the
-farthest row of the widest cells, which is where a rare cluster shows. Most landmarks are then drawn
-uniformly, and the rest equally from each cell. Each round is a pass over the partitions, and keeps few rows.
+Each row belongs to the region of its nearest centre. The first centres are a uniform sample. Each later round
+adds the farthest row of the widest regions, which finds rare clusters. Most landmarks are then drawn
+uniformly, and the rest evenly from all regions. Each round is one pass over the partitions.
 """
 
 import sys
@@ -17,15 +17,15 @@ import scipy.sparse
 from dask.delayed import Delayed
 from numpy.typing import NDArray
 
-from . import _gpu, _native
+from . import _arcsinh, _gpu, _native
 from ._arrays import Matrix, as_numbers
-from ._calls import Search
-from ._parts import as_data, as_new_data
+from ._inputs import as_data, as_new_data
+from ._parameters import METRIC_ALIASES, Search
 
-# These five are the engine's.
+# These five have the same values in the engine.
 ROUNDS = 3
-MOST_PROBES_IN_A_ROUND = 128
-LANDMARKS_PER_PROBE = 16
+MAX_CENTRES_PER_ROUND = 128
+LANDMARKS_PER_CENTRE = 16
 EQUAL_SHARE = 0.25
 SAMPLE_ROWS = 8192
 # The results of this many tasks are merged by one.
@@ -40,88 +40,91 @@ def choose(partitions: Sequence[Delayed], sizes: Sequence[int], count: int, sear
         ]
     partitions = [part for part, size in zip(partitions, sizes, strict=True) if size]
     sizes, random = [size for size in sizes if size], np.random.default_rng(search._seed())
-    each = min(max(count // LANDMARKS_PER_PROBE // ROUNDS, 2), MOST_PROBES_IN_A_ROUND)
-    probes = dask.delayed(stack)(*_sample(partitions, sizes, each, random))
+    each = min(max(count // LANDMARKS_PER_CENTRE // ROUNDS, 2), MAX_CENTRES_PER_ROUND)
+    centres = dask.delayed(stack)(*_sample(partitions, sizes, each, random))
     if search.standardize or search.pca is not None:
-        # Without its extremes, a sample may take a rare marker's column for constant.
+        # Add each column's extremes, or a rare marker may look constant in the sample.
         extremes = _merged(_each(_extremes, partitions), lambda *parts: _extremes(stack(*parts)))
         sample = _sample(partitions, sizes, max(SAMPLE_ROWS, search.pca or 0), random)
-        cells = dask.delayed(partial(Cells.prepared, search))(probes, extremes, *sample).compute()
+        regions = dask.delayed(partial(Regions.fitted, search))(centres, extremes, *sample).compute()
     else:
-        cells = Cells(search, probes.compute())
+        regions = Regions(search, centres.compute())
     for _ in range(ROUNDS - 1):
-        found = _merged(_each(cells.farthest, partitions), partial(_farthest_of, each)).compute()
-        cells = replace(cells, probes=stack(cells.probes, found.rows))
-    members = np.array(dask.compute(*_each(cells.sizes, partitions)))
+        found = _merged(_each(regions.farthest, partitions), partial(_farthest_of, each)).compute()
+        regions = replace(regions, centres=stack(regions.centres, found.rows))
+    members = np.array(dask.compute(*_each(regions.sizes, partitions)))
     quotas = _quotas(members, count, random)
     return [
-        dask.delayed(partial(cells.draw, quota, random.integers(2**31)))(partition)
+        dask.delayed(partial(regions.draw, quota, random.integers(2**31)))(partition)
         for partition, quota in zip(partitions, quotas, strict=True)
         if quota.any()
     ]
 
 
 class Farthest(NamedTuple):
-    """The farthest rows of some cells."""
+    """The farthest rows of some regions."""
 
-    cells: NDArray[Any]
+    regions: NDArray[Any]
     distances: NDArray[Any]
     rows: Matrix
 
 
 @dataclass(frozen=True)
-class Cells:
-    """The probes, and how rows are prepared to be compared with them: `(rows - centre) / scale @ axes`."""
+class Regions:
+    """The centres, and the preprocessing: arcsinh, and then `(rows - mean) / scale @ axes`."""
 
     search: Search
-    probes: Matrix
-    centre: Any = None
+    centres: Matrix
+    mean: Any = None
     scale: Any = None
     axes: Any = None
 
     @classmethod
-    def prepared(cls, search: Search, probes: Matrix, *parts: Matrix) -> "Cells":
-        sample = as_data(stack(*parts), may_shift=True)
-        options = {"dims": search.pca or 1, "standardize": search.standardize, "seed": search._seed()}
+    def fitted(cls, search: Search, centres: Matrix, *parts: Matrix) -> "Regions":
+        sample = as_data(stack(*parts), True, search.arcsinh)
+        options = search._options("pca", sample, {}, n_components=search.pca or 1)
         with search._running(names={"dims": "pca"}) as run:
-            (_, axes), (centre, scale), _ = _native.pca(sample.data(), options, run)
-        return cls(search, probes, np.array(centre), np.array(scale), axes if search.pca else None)
+            (_, axes), (mean, scale), _ = _native.pca(sample.data(), options, run)
+        return cls(search, centres, np.array(mean), np.array(scale), axes if search.pca else None)
 
-    def _prepare(self, rows: Matrix) -> Matrix:
+    def _preprocess(self, rows: Matrix) -> Matrix:
+        rows = _arcsinh.apply(rows, _arcsinh.as_cofactors(self.search.arcsinh, rows.shape[1], ()))
         if self.scale is None:
             return rows
         if not scipy.sparse.issparse(rows):
-            rows = (rows - self.centre) / self.scale
+            rows = (rows - self.mean) / self.scale
             return rows if self.axes is None else rows @ self.axes
         rows = rows @ scipy.sparse.diags(1 / self.scale)
-        return rows if self.axes is None else rows @ self.axes - (self.centre / self.scale) @ self.axes
+        return rows if self.axes is None else rows @ self.axes - (self.mean / self.scale) @ self.axes
 
     def _nearest(self, rows: Matrix) -> tuple[NDArray[Any], NDArray[Any]]:
-        """Each row's cell, and its distance from that cell's probe."""
-        metric = self.search._search_options()["metric"].replace("inner-product", "euclidean")
-        probes = as_data(self._prepare(self.probes), Search(metric=metric)._ignores_shift())
-        queries = as_new_data(self._prepare(rows), probes.origin)
-        # The report's warnings are about the probes, and the fit gives its own.
+        """Each row's region, and its distance from that region's centre."""
+        metric = METRIC_ALIASES.get(self.search.metric, self.search.metric).replace(
+            "inner-product", "euclidean"
+        )
+        centres = Search(metric=metric)._data(self._preprocess(self.centres))
+        queries = as_new_data(self._preprocess(rows), centres.origin)
+        # The report's warnings are about the centres, and the fit gives its own.
         with self.search._running() as run:
-            cells, distances, _ = _native.knn(
-                probes.data(), queries.data(), {"k": 1, "metric": metric, "search": "exact"}, run
+            regions, distances, _ = _native.knn(
+                centres.data(), queries.data(), {"k": 1, "metric": metric, "search": "exact"}, run
             )
-        return cells[:, 0], distances[:, 0]
+        return regions[:, 0], distances[:, 0]
 
     def farthest(self, partition: Matrix) -> Farthest:
         rows = _numbers(partition)
-        return _widest(MOST_PROBES_IN_A_ROUND, Farthest(*self._nearest(rows), rows))
+        return _widest(MAX_CENTRES_PER_ROUND, Farthest(*self._nearest(rows), rows))
 
     def sizes(self, partition: Matrix) -> NDArray[Any]:
-        return np.bincount(self._nearest(_numbers(partition))[0], minlength=self.probes.shape[0])
+        return np.bincount(self._nearest(_numbers(partition))[0], minlength=self.centres.shape[0])
 
     def draw(self, quota: NDArray[Any], seed: int, partition: Matrix) -> Matrix:
-        """So many random rows of each cell, in the partition's own type and order."""
+        """`quota` random rows of each region, in the partition's own type and order."""
         partition = _gpu.to_host(partition)
-        cells = self._nearest(_numbers(partition))[0]
-        order = np.lexsort((np.random.default_rng(seed).random(len(cells)), cells))
-        ranks = np.arange(len(cells)) - np.searchsorted(cells[order], cells[order])
-        rows = np.sort(order[ranks < quota[cells[order]]])
+        regions = self._nearest(_numbers(partition))[0]
+        order = np.lexsort((np.random.default_rng(seed).random(len(regions)), regions))
+        ranks = np.arange(len(regions)) - np.searchsorted(regions[order], regions[order])
+        rows = np.sort(order[ranks < quota[regions[order]]])
         if scipy.sparse.issparse(partition):
             return partition.tocsr()[rows]
         return partition.iloc[rows] if hasattr(partition, "iloc") else partition[rows]
@@ -138,7 +141,7 @@ def _numbers(partition: Matrix) -> Matrix:
 
 
 def _each(function: Callable[[Matrix], Any], partitions: Sequence[Delayed]) -> list[Delayed]:
-    # Each task carries its own arguments. Were they a shared task, Dask could load every partition before it.
+    # Each task carries its own arguments. With a shared task, Dask might load all partitions first.
     return [dask.delayed(function)(partition) for partition in partitions]
 
 
@@ -179,9 +182,9 @@ def _extremes(partition: Matrix) -> Matrix:
 
 
 def _widest(count: int, found: Farthest) -> Farthest:
-    """The farthest row of each of the `count` widest cells."""
+    """The farthest row of each of the `count` widest regions."""
     order = np.argsort(-found.distances, kind="stable")
-    kept = order[np.sort(np.unique(found.cells[order], return_index=True)[1])[:count]]
+    kept = order[np.sort(np.unique(found.regions[order], return_index=True)[1])[:count]]
     return Farthest(*(each[kept] for each in found))
 
 
@@ -190,13 +193,13 @@ def _farthest_of(count: int, *parts: Farthest) -> Farthest:
 
 
 def _quotas(members: NDArray[Any], count: int, random: np.random.Generator) -> NDArray[Any]:
-    """The landmarks to draw from each partition and cell, given the rows that each has."""
+    """The landmarks to draw from each partition and region, given the rows that each has."""
     sizes = members.sum(axis=0)
     weights = np.where(
         sizes > 0, (1 - EQUAL_SHARE) * sizes / sizes.sum() + EQUAL_SHARE / np.count_nonzero(sizes), 0
     )
     shares, full = np.zeros(len(sizes)), sizes == 0
-    # A cell that has fewer rows than its share leaves the rest to the others.
+    # A region that has fewer rows than its share leaves the rest to the others.
     while not full.all():
         shares = np.where(full, sizes, weights * (count - sizes[full].sum()) / weights[~full].sum())
         if (shares <= sizes).all():
@@ -204,5 +207,5 @@ def _quotas(members: NDArray[Any], count: int, random: np.random.Generator) -> N
         full |= shares > sizes
     totals = np.floor(shares).astype(np.int64)
     totals[np.argsort(totals - shares, kind="stable")[: count - totals.sum()]] += 1
-    drawn = [random.multivariate_hypergeometric(*cell) for cell in zip(members.T, totals, strict=True)]
+    drawn = [random.multivariate_hypergeometric(*region) for region in zip(members.T, totals, strict=True)]
     return np.transpose(drawn)

@@ -1,4 +1,4 @@
-"""What the estimators share with regard to scikit-learn."""
+"""The base class that fits the estimators into scikit-learn."""
 
 from collections.abc import Iterable
 from dataclasses import fields
@@ -10,9 +10,10 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ._arcsinh import Cofactors
 from ._arrays import Matrix
+from ._inputs import Inputs, as_new_data
 from ._origin import Origin
-from ._parts import Parts, as_new_data
 
 SHARED_MARK = "(shared parameters)"
 
@@ -20,12 +21,13 @@ SHARED_MARK = "(shared parameters)"
 class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """A subclass is also a dataclass, which writes its `__init__`."""
 
-    #: That of the fitted rows.
+    #: Of the fitted rows. Pickles that lack an attribute get the class's value, as they do for parameters.
     _origin: Origin = None
+    _cofactors: Cofactors = None
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        # Each shared parameter is described once, after the summary of the class that declares it.
+        # Copies in the descriptions of shared parameters from the base classes' docstrings.
         if cls.__doc__ and SHARED_MARK in cls.__doc__:
             own = [base.__doc__ or "" for base in cls.__mro__[1:]]
             shared = [cleandoc(text).partition("\n\n")[2] for text in own if text.startswith("Parameters of")]
@@ -40,8 +42,8 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
 
-    def _refuse(self, names: Iterable[str]) -> None:
-        """Fails if any of these unsupported parameters has left its default."""
+    def _require_defaults(self, names: Iterable[str]) -> None:
+        """Fails if any of these unsupported parameters is not at its default."""
         described: Any = self
         defaults = {field.name: field.default for field in fields(described)}
         for name in names:
@@ -50,13 +52,13 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             if not (value is default or is_empty or (np.isscalar(value) and value == default)):
                 raise ValueError(f"{name}={value!r} is not supported; leave it at {default!r}")
 
-    def _learn_columns(self, matrix: Matrix | None) -> None:
+    def _record_columns(self, matrix: Matrix | None) -> None:
         for name in ("n_features_in_", "feature_names_in_"):
             self.__dict__.pop(name, None)
         if matrix is not None:
             validate_data(self, matrix, skip_check_array=True)
 
-    def _new_rows(self, matrix: Matrix) -> Parts:
+    def _new_rows(self, matrix: Matrix) -> Inputs:
         """Rows that have the fitted columns."""
         check_is_fitted(self)
         rows = as_new_data(matrix, self._origin)

@@ -4,8 +4,8 @@ from typing import Any
 
 from . import _native
 from ._arrays import fingerprint
-from ._calls import warn
-from ._parts import Parts
+from ._inputs import Inputs
+from ._reports import warn
 
 CHANGED = (
     "X was changed in place after the fit, which keeps no copy of it, so new rows cannot be placed; "
@@ -16,23 +16,25 @@ CHANGED = (
 class Source:
     """What a map was fitted to. Its rows may be the caller's own memory."""
 
-    def __init__(self, parts: Parts, mark: object, options: dict[str, Any]) -> None:
-        self._parts, self._mark, self.options = parts, mark, options
+    def __init__(self, inputs: Inputs, checksum: object, options: dict[str, Any]) -> None:
+        self._inputs, self._checksum, self.options = inputs, checksum, options
 
-    def parts(self) -> Parts:
-        if self._parts.rows is not None and fingerprint(self._parts.rows) != self._mark:
+    def inputs(self) -> Inputs:
+        if self._inputs.rows is not None and fingerprint(self._inputs.rows) != self._checksum:
             raise ValueError(CHANGED)
-        return self._parts
+        return self._inputs
 
 
 class Fitted:
+    """Pickles name this class and its module, so neither can be renamed."""
+
     def __init__(
         self,
         made: _native.Map | _native.Model | str,
         source: Source | None = None,
         names: list[str] | None = None,
     ) -> None:
-        """`made` is a map, with its source; or its model; or the reason that it has none."""
+        """`made` is a map (which needs `source`), a model, or the reason why there is no model."""
         self._made, self.source, self._names = made, source, names
 
     def model(self, run: dict[str, Any]) -> _native.Model:
@@ -41,14 +43,14 @@ class Fitted:
             raise ValueError(made)
         if isinstance(made, _native.Map):
             assert self.source
-            parts = self.source.parts()
-            rows = Parts(parts.rows, parts.are_distances, origin=parts.origin).on_host()
-            lent = (parts if parts.rows is None else rows).lend()
-            made = self._made = made.model(lent, self._names, run)
+            inputs = self.source.inputs()
+            rows = Inputs(inputs.rows, inputs.are_distances, origin=inputs.origin).on_host()
+            native = (inputs if inputs.rows is None else rows).to_native()
+            made = self._made = made.model(native, self._names, run)
         return made
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """The model stands in for the source. Without one, the estimator is still worth keeping."""
+        """Pickles the model instead of the source. If there is none, the layout is still worth saving."""
         try:
             return Fitted, (self.model({}),)
         except ValueError as error:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from . import _native
 
-# In DLPack's numbering. The producer makes this stream wait for the work that fills its array.
+# DLPack's number for CUDA's default stream. CuPy or PyTorch makes it wait until the array is written.
 LEGACY_DEFAULT_STREAM = 1
 
 
@@ -21,9 +21,14 @@ def is_cupy(array: object) -> bool:
     return isinstance(array, getattr(sys.modules.get("cupy"), "ndarray", ()))
 
 
-def holds(array: Any) -> bool:
+def is_on_gpu(array: Any) -> bool:
     """Whether the array is on an NVIDIA GPU."""
     return is_cupy(array) or (is_torch(array) and array.is_cuda)
+
+
+def functions_for(array: Any) -> Any:
+    """The module whose functions take this array. NumPy's hand a CuPy array on to CuPy."""
+    return sys.modules["torch"] if is_torch(array) else np
 
 
 def as_matrix(array: Any, name: str) -> Any:
@@ -36,7 +41,7 @@ def as_matrix(array: Any, name: str) -> Any:
 
 
 def as_floats(array: Any, copy: bool = False) -> Any:
-    """The array in float32 and C order, on its GPU; without `copy`, itself if it is so already."""
+    """The array as C-ordered float32 on the same GPU. It is copied only if needed, or with `copy`."""
     if is_torch(array):
         return array.to(sys.modules["torch"].float32, copy=copy).contiguous()
     with array.device:
@@ -56,8 +61,8 @@ def _dense(tensor: Any) -> Any:
 
 
 def on_its_device(array: Any) -> Any:
-    """A context in which the array's GPU is its library's current one, if it is on any."""
-    if not holds(array):
+    """A context that makes the array's GPU the current device. It does nothing for an array on the host."""
+    if not is_on_gpu(array):
         return nullcontext()
     return sys.modules["torch"].cuda.device(array.device) if is_torch(array) else array.device
 
@@ -77,9 +82,9 @@ def to_host(array: Any) -> Any:
     return array.get() if is_cupy(array) else array
 
 
-def beside(rows: Any, result: NDArray[Any] | _native.DeviceResult) -> Any:
-    """The result as an array of the library and the GPU that hold `rows`, if they are on one."""
-    if not holds(rows):
+def to_device_of(rows: Any, result: NDArray[Any] | _native.DeviceResult) -> Any:
+    """If `rows` is on a GPU, the result as an array of the same library on the same GPU."""
+    if not is_on_gpu(rows):
         return result
     library = sys.modules["torch" if is_torch(rows) else "cupy"]
     with on_its_device(rows):

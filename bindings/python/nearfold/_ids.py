@@ -1,21 +1,12 @@
-"""Pairs the rows of two pandas objects by their index, where it holds the same ids in another order."""
+"""Matches the rows and columns of pandas objects by name."""
 
 from typing import Any
 
 import numpy as np
-from scipy.spatial.distance import cdist
-from scipy.stats import rankdata
-
-from ._labels import classes
-
-# Enough rows to tell a right pairing from a shuffled one.
-SAMPLE_ROWS = 400
-# By how many standard errors the one must be better.
-CLEAR_MARGIN = 4.0
 
 
 def in_order_of(reference: Any, values: Any, names: tuple[str, str]) -> Any:
-    """`values`, with each row where the matrix `reference` has its id. `names` names the two."""
+    """`values`, with its rows in the order of `reference`'s index. `names` is what errors call the two."""
     if not (hasattr(reference, "iloc") and hasattr(values, "iloc")):
         return values
     ours, theirs, both = reference.index, values.index, " and ".join(names)
@@ -30,33 +21,12 @@ def in_order_of(reference: Any, values: Any, names: tuple[str, str]) -> Any:
         raise ValueError(
             f"{both} have their ids in different rows, and some are missing or repeated; {by_position}"
         )
-    matched = values.iloc[theirs.get_indexer(ours)]
-    if not is_numbered:
-        return matched
-    # pandas numbers the rows of a table that has no ids, so these numbers may be mere positions.
-    margin = _margin(reference, matched, values)
-    if abs(margin) > CLEAR_MARGIN:
-        return matched if margin > 0 else values
-    raise ValueError(
-        f"{both} have the same index in different orders, but one is pandas' default, which may not be ids; "
-        f"{by_position}, or {names[1]}.loc[{names[0]}.index] to pair them by id"
-    )
-
-
-def _margin(reference: Any, first: Any, second: Any) -> float:
-    """By how many standard errors near rows of `reference` have closer values in `first` than in `second`."""
-    rows = np.random.default_rng(0).permutation(len(reference))[:SAMPLE_ROWS]
-    ranks = rankdata(np.asarray(reference.iloc[rows], np.float64), axis=0)
-    nearest = (cdist(ranks, ranks) + np.diag(np.full(len(rows), np.inf))).argmin(axis=1)
-    gain = _gaps(second.iloc[rows], nearest) - _gaps(first.iloc[rows], nearest)
-    return float(gain.mean() * np.sqrt(len(rows)) / gain.std()) if gain.std() else 0.0
-
-
-def _gaps(table: Any, nearest: Any) -> Any:
-    """How far each row's values are from those of its `nearest`, in ranks, which any type has."""
-    columns = [table] if table.ndim == 1 else [column for _, column in table.items()]
-    ranks = rankdata([classes(column, "a column")[1] for column in columns], axis=1)
-    return np.abs(ranks - ranks[:, nearest]).sum(axis=0)
+    if is_numbered:
+        raise ValueError(
+            f"{both} have the same index in different orders, but one is pandas' default (0, 1, 2, ...), so "
+            f"they may not be ids; {by_position}, or {names[1]}.loc[{names[0]}.index] to pair them by id"
+        )
+    return values.iloc[theirs.get_indexer(ours)]
 
 
 def with_columns(matrix: Any, wanted: Any) -> Any:

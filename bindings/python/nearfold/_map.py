@@ -12,25 +12,26 @@ from sklearn.utils.validation import check_is_fitted
 
 from . import _gpu, _native
 from ._arrays import Floats, Matrix, as_layout, fingerprint
-from ._calls import Report, Search, read_report
 from ._estimator import Estimator
 from ._fitted import Fitted, Source
 from ._ids import as_square, in_order_of
-from ._modes import OPEN, allowed_by, writing
-from ._parts import Parts, gather
+from ._inputs import Inputs
+from ._parameters import Search
+from ._permissions import OPEN, allowed_by, writing
+from ._reports import Report, read_report
 
 
 def landmark_option(size: object) -> str | None:
     if size is None:
         return None
     if isinstance(size, bool) or not isinstance(size, Real):
-        raise ValueError(f"landmarks is {size!r}, but it must be a number of rows, or a share such as 0.2")
+        raise ValueError(f"landmarks is {size!r}, but it must be a number of rows, or a fraction such as 0.2")
     return str(size) if isinstance(size, Integral) else repr(float(size))
 
 
 @dataclass
-class Viewer:
-    """Notes where a callback stops the run."""
+class Callback:
+    """Calls the user's callback, and records the iteration at which it stopped the fit."""
 
     callback: Callable[[int, Floats], object]
     stopped: int | None = None
@@ -46,7 +47,7 @@ class MapEstimator(Estimator, Search):
     """Parameters of both kinds of map.
 
     landmarks : int or float, default=None
-        Fit only this many rows, or this share of them, and place the rest on their map.
+        Fit only this many rows, or this fraction of them, and then place the rest on the map.
     callback : callable, default=None
         Called as `callback(iteration, layout)` on the fitting thread, with a copy of the layout. If it
         returns a true value, the fit ends with that layout.
@@ -59,22 +60,22 @@ class MapEstimator(Estimator, Search):
     callback_every: int = 50
 
     _method: ClassVar[Literal["tsne", "umap"]]
-    #: The parameter for each of the engine's options that is named otherwise.
+    #: The parameter for each of the engine's options that has another name here.
     _names: ClassVar[Mapping[str, str]]
     #: The permissions of the file that the rows came from, if any.
     _allowed_mode = OPEN
 
-    def _plan(self, parts: Parts, X: Matrix, y: Any) -> tuple[Parts, dict[str, Any]]:
-        """Adds the start and the labels, and gives the method's options in the engine's names and units."""
+    def _plan(self, inputs: Inputs, X: Matrix, y: Any) -> tuple[Inputs, dict[str, Any]]:
+        """Adds the initial layout and labels, and gives the options that are not passed on unchanged."""
         raise NotImplementedError
 
-    def _describe(self, options: Mapping[str, Any], stopped: int | None) -> None:
+    def _set_attributes(self, options: Mapping[str, Any], stopped: int | None) -> None:
         """Sets the method's own fitted attributes, from the resolved options and where a callback stopped."""
         raise NotImplementedError
 
     @staticmethod
     def _parameters(options: Mapping[str, Any]) -> dict[str, Any]:
-        """The method's parameters that give these resolved options."""
+        """The inverse of `_plan`: the parameters that are not simply a copy of one resolved option."""
         raise NotImplementedError
 
     def fit(self, X: Matrix | None, y: Any = None, *, neighbors: Any = None, graph: Any = None) -> Self:
@@ -86,47 +87,48 @@ class MapEstimator(Estimator, Search):
             NumPy, SciPy sparse, pandas, Polars, CuPy or PyTorch. C-ordered float32 is not copied, so leave
             it unchanged until the first `transform`, `save` or pickling. None needs `neighbors` or `graph`.
         y : array of shape (n_samples,), default=None
-            Classes that supervise UMAP; -1, None and NaN are unknown. TSNE takes no notice of it.
+            Class labels for supervised UMAP; -1, None and NaN mean unlabelled. TSNE ignores it.
         neighbors : pair of arrays, default=None
-            Each row's neighbours and their distances, in place of the search.
+            Indices and distances of each row's neighbours, to skip the search.
         graph : sparse matrix or Graph, default=None
-            Weights to lay out, in place of those that neighbours would give.
+            Edge weights to lay out, to skip the search and the weighting.
         """
         if self.callback is not None and not (callable(self.callback) and self.callback_every is not None):
             raise TypeError("callback must be callable, and callback_every a number")
-        shared = {**self._search_options(), "landmarks": landmark_option(self.landmarks)}
-        parts, options = self._plan(gather(X, self, neighbors, graph), X, y)
-        given, parts = parts, parts if self.landmarks is None else parts.on_host()
-        options, viewer = shared | options, Viewer(self.callback) if self.callback else None
+        landmarks = landmark_option(self.landmarks)
+        inputs, converted = self._plan(self._inputs(X, neighbors, graph), X, y)
+        options = self._options(self._method, inputs, self._names) | converted | {"landmarks": landmarks}
+        given, inputs = inputs, inputs if self.landmarks is None else inputs.on_host()
+        callback = Callback(self.callback) if self.callback else None
         lists = "precomputed_knn" if neighbors is None else "neighbors"
-        made, mark = self._embed(parts, options, given, viewer, lists)
+        made, checksum = self._embed(inputs, options, given, callback, lists)
         report = read_report(made.report())
 
-        self._learn_columns(as_square(X) if parts.are_distances else X)
+        self._record_columns(as_square(X) if inputs.are_distances else X)
         self._allowed_mode = allowed_by(X.filename if isinstance(X, np.memmap) else None)
-        self._origin = parts.origin
+        self._origin = inputs.origin
         names = getattr(self, "feature_names_in_", None)
-        self._fitted = Fitted(made, Source(parts, mark, options), None if names is None else list(names))
-        self.embedding_: Matrix = _gpu.beside(given.rows, made.layout())
+        self._fitted = Fitted(made, Source(inputs, checksum, options), None if names is None else list(names))
+        self.embedding_: Matrix = _gpu.to_device_of(given.rows, made.layout())
         chosen = made.landmarks()
         self.landmarks_ = None if chosen is None else chosen.astype(np.intp)
         self.report_: Report = report
-        self._describe(report["options"], viewer.stopped if viewer else None)
+        self._set_attributes(report["options"], callback.stopped if callback else None)
         return self
 
     def _embed(
-        self, parts: Parts, options: dict[str, Any], given: Parts, viewer: Viewer | None, lists: str
+        self, inputs: Inputs, options: dict[str, Any], given: Inputs, callback: Callback | None, lists: str
     ) -> tuple[_native.Map, object]:
         """The map, and the fingerprint of its rows. `lists` is the parameter that gave any neighbours."""
         names = {**self._names, "snapshots": "callback_every", "lists": lists}
         with self._running(given, names, options) as run, ThreadPoolExecutor(1) as helper:
-            run |= {"callback": viewer, "snapshots": self.callback_every}
-            if parts.rows is None or _gpu.holds(parts.rows):
+            run |= {"callback": callback, "snapshots": self.callback_every}
+            if inputs.rows is None or _gpu.is_on_gpu(inputs.rows):
                 # A GPU library's current stream belongs to this thread.
-                mark = None if parts.rows is None else fingerprint(parts.rows)
-                return _native.embed(self._method, parts.lend(), options, run), mark
-            hashing = helper.submit(fingerprint, parts.rows)
-            return _native.embed(self._method, parts.lend(), options, run), hashing.result()
+                checksum = None if inputs.rows is None else fingerprint(inputs.rows)
+                return _native.embed(self._method, inputs.to_native(), options, run), checksum
+            hashing = helper.submit(fingerprint, inputs.rows)
+            return _native.embed(self._method, inputs.to_native(), options, run), hashing.result()
 
     def fit_transform(
         self, X: Matrix | None, y: Any = None, *, neighbors: Any = None, graph: Any = None
@@ -135,15 +137,15 @@ class MapEstimator(Estimator, Search):
         return self.fit(X, y, neighbors=neighbors, graph=graph).embedding_
 
     def transform(self, X: Matrix) -> Matrix:
-        """Place rows on the fitted map, which does not move.
+        """Place new rows on the fitted map, which does not move. Give raw rows, as for `fit`.
 
-        A row's place does not depend on the rows that come with it, and a fitted row keeps its own. With
+        A row's position does not depend on the other rows of X, and a fitted row keeps its position. With
         `metric="precomputed"`, X holds the distances from the new rows to the fitted ones.
         """
         return self._place(X)[0]
 
     def novelty(self, X: Matrix) -> Matrix:
-        """Score how far each row is from the fitted ones: about 1 for their like, more for a stranger."""
+        """Score how far each row is from the fitted ones: about 1 if it is typical, more if it is unusual."""
         return self._place(X)[1]
 
     def _place(self, matrix: Matrix) -> tuple[Matrix, Matrix]:
@@ -151,13 +153,13 @@ class MapEstimator(Estimator, Search):
         with self._running(new) as run:
             layout, novelty, report = self._fitted.model(run).transform(new.on_host().data(), run)
         read_report(report)
-        return _gpu.beside(new.rows, layout), _gpu.beside(new.rows, novelty)
+        return _gpu.to_device_of(new.rows, layout), _gpu.to_device_of(new.rows, novelty)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model file that `nearfold.load` and the command line read.
 
-        It holds the fitted rows, so it is no more open than a file that it replaces, or than the model file
-        or memory map that they came from.
+        The file contains the fitted rows. So it keeps the permissions of a file that it replaces, and
+        those of the model file or memory map that the rows came from, if they are stricter.
         """
         check_is_fitted(self)
         with self._running() as run, writing(path, self._allowed_mode) as target:
@@ -168,8 +170,8 @@ class MapEstimator(Estimator, Search):
         return int(self.embedding_.shape[1])
 
     @staticmethod
-    def _start(parts: Parts, X: Matrix, init: Any, usual: tuple[str, ...]) -> tuple[Parts, str | None]:
-        """Splits `init` into a supplied start, and the name of a computed one other than the usual."""
+    def _start(inputs: Inputs, X: Matrix, init: Any, defaults: tuple[str, ...]) -> tuple[Inputs, str | None]:
+        """A matrix as `init` joins the inputs. A name is returned, or None if it is the default."""
         if init is None or isinstance(init, str):
-            return parts, None if init in usual else init
-        return parts._replace(start=as_layout(in_order_of(X, init, ("X", "init")), "init")[0]), None
+            return inputs, None if init in defaults else init
+        return inputs._replace(start=as_layout(in_order_of(X, init, ("X", "init")), "init")[0]), None

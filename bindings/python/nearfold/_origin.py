@@ -1,4 +1,4 @@
-"""Takes an origin off columns that lie far from 0 for their spread, before float32 rounds them together."""
+"""Subtracts an origin from columns far from 0, such as timestamps, so that float32 keeps their detail."""
 
 from typing import Any, TypeAlias
 
@@ -7,15 +7,16 @@ import scipy.sparse
 from numpy.typing import NDArray
 
 from . import _gpu, _native
+from ._arcsinh import Cofactors
 
 #: What was subtracted from each column. None for ordinary data.
 Origin: TypeAlias = NDArray[np.float64] | None
 
 # A sparse column with an origin is stored in full, so it must have entries in this share of the rows.
-LEAST_STORED = 0.125
+MIN_DENSITY = 0.125
 
 
-def choose(numbers: Any) -> Origin:
+def choose(numbers: Any, cofactors: Cofactors = None) -> Origin:
     """The origin for a result of `as_numbers`. It reads a few dozen rows."""
     size = numbers.element_size() if _gpu.is_torch(numbers) else numbers.dtype.itemsize
     if size < 4 or str(numbers.dtype).endswith("float32") or 0 in numbers.shape:
@@ -23,7 +24,7 @@ def choose(numbers: Any) -> Origin:
     sample, columns = _gpu.take(numbers, _native.origin_sample(numbers.shape[0])), slice(None)
     if scipy.sparse.issparse(sample):
         used, counts = np.unique(sample.indices, return_counts=True)
-        columns = used[counts >= LEAST_STORED * sample.shape[0]]
+        columns = used[counts >= MIN_DENSITY * sample.shape[0]]
         sample = sample[:, columns].toarray()
     with np.errstate(over="ignore"):
         found = _native.choose_origin(np.ascontiguousarray(sample, np.float64)) if sample.size else None
@@ -31,19 +32,22 @@ def choose(numbers: Any) -> Origin:
         return None
     origin = np.zeros(numbers.shape[1])
     origin[columns] = found
-    return origin
+    if cofactors is not None:
+        # Arcsinh needs the raw values.
+        origin = np.where(cofactors == 0, origin, 0.0)
+    return origin if origin.any() else None
 
 
 def subtract(numbers: Any, origin: NDArray[np.float64]) -> Any:
     """`numbers - origin`, rounded to float32 only afterwards, in a matrix of the same kind."""
     far = np.flatnonzero(origin)
-    if _gpu.holds(numbers):
+    if _gpu.is_on_gpu(numbers):
         rows = _gpu.as_floats(numbers, copy=True)
         with _gpu.on_its_device(rows):
-            rows[:, far] = _gpu.as_floats(numbers[:, far] - _gpu.beside(rows, origin[far]))
+            rows[:, far] = _gpu.as_floats(numbers[:, far] - _gpu.to_device_of(rows, origin[far]))
         return rows
     if not scipy.sparse.issparse(numbers):
-        # The engine names the place of an overflow.
+        # The engine reports an overflow, with its row and column.
         with np.errstate(over="ignore"):
             return np.subtract(numbers, origin, out=np.empty(numbers.shape, np.float32), casting="unsafe")
     count = numbers.shape[0]

@@ -10,12 +10,15 @@ from numpy.typing import NDArray
 from sklearn.utils import assert_all_finite
 from sklearn.utils.validation import check_is_fitted
 
-from . import _gpu, _native
+from . import _arcsinh, _gpu, _native
+from ._arcsinh import Arcsinh
 from ._arrays import Floats, Matrix, as_floats, as_rows
-from ._calls import Report, Run, read_report
 from ._estimator import Estimator
-from ._parts import as_data
+from ._inputs import as_data
+from ._parameters import Run
+from ._reports import Report, read_report
 
+NAMES = {"solver": "svd_solver"}
 SOLVERS = {
     "auto": "auto",
     "covariance_eigh": "covariance",
@@ -34,14 +37,16 @@ class PCA(Estimator, Run):
     Parameters
     ----------
     n_components : int or float, default=None
-        The number of components, or the share of the variance to keep. None keeps them all.
+        The number of components, or the fraction of the variance to keep. None keeps them all.
     whiten : bool, default=False
         Scale the scores to unit variance.
+    arcsinh : float, sequence or dict, default=None
+        First replace each value by `asinh(x / cofactor)`, as in `UMAP`. `mean_` is that of the result.
     standardize : bool, default=False
-        Scale each column to unit variance first.
+        Scale each column to unit variance.
     svd_solver : {"auto", "covariance_eigh", "full", "randomized", "arpack"}, default="auto"
-        "covariance_eigh" and "full" decompose the covariance matrix. The other two iterate from a random
-        block until the components settle.
+        "covariance_eigh" and "full" decompose the covariance matrix. The other two use a randomised
+        iteration, until it converges.
     (shared parameters)
     copy : bool, default=True
         Accepted, since X is never overwritten.
@@ -51,7 +56,7 @@ class PCA(Estimator, Run):
     Attributes
     ----------
     components_ : array of shape (n_components, n_features)
-        Unit rows, whose entry of largest size is positive.
+        Each has length 1, and its largest entry by absolute value is positive.
     scale_ : array of shape (n_features,)
         What each column is divided by.
     report_ : dict
@@ -72,6 +77,7 @@ class PCA(Estimator, Run):
     iterated_power: int | str = "auto"
     n_oversamples: int = 10
     power_iteration_normalizer: str = "auto"
+    arcsinh: Arcsinh = None
 
     def fit(self, X: Matrix, y: Any = None) -> Self:
         """Find the components of X. `y` is there for pipelines."""
@@ -81,29 +87,27 @@ class PCA(Estimator, Run):
     def fit_transform(self, X: Matrix, y: Any = None) -> Matrix:
         """Find the components of X, and return its float32 scores: on the GPU if X is there."""
         scores = self._fit(X)
-        return scores / _gpu.beside(scores, as_floats(self._deviations())) if self.whiten else scores
+        return scores / _gpu.to_device_of(scores, as_floats(self._deviations())) if self.whiten else scores
 
     def _fit(self, matrix: Matrix) -> Matrix:
-        self._refuse(["tol", "iterated_power", "n_oversamples", "power_iteration_normalizer"])
+        self._require_defaults(["tol", "iterated_power", "n_oversamples", "power_iteration_normalizer"])
         if self.svd_solver not in SOLVERS:
             raise ValueError(f"svd_solver is {self.svd_solver!r}, but it must be one of {', '.join(SOLVERS)}")
-        data, share = as_data(matrix, may_shift=True), self._share()
+        data, share = as_data(matrix, True, self.arcsinh), self._share()
         count, most = data.rows.shape[0], min(data.rows.shape)
-        options = {
+        options = self._options("pca", data, NAMES) | {
             "dims": most if share or self.n_components is None else self.n_components,
-            "standardize": self.standardize,
             "solver": SOLVERS[self.svd_solver],
-            "seed": self._seed(),
         }
-        with self._running(data, {"solver": "svd_solver"}) as run:
+        with self._running(data, NAMES) as run:
             (scores, loadings), (mean, scale), text = _native.pca(data.data(), options, run)
         report = read_report(text)
         variances, ratios = (np.array(report["pca"][f"explained_variance{end}"]) for end in ("", "_ratio"))
         kept = min(int(np.searchsorted(ratios.cumsum(), share, "right")) + 1, most) if share else len(ratios)
         total = variances[0] / ratios[0] if ratios[0] else 0.0
 
-        self._learn_columns(matrix)
-        self._origin = data.origin
+        self._record_columns(matrix)
+        self._origin, self._cofactors = data.origin, data.cofactors
         self.components_: Floats = np.ascontiguousarray(loadings.T[:kept])
         self.mean_: NDArray[np.float64] = np.array(mean)
         self.scale_: NDArray[np.float64] = np.array(scale)
@@ -114,16 +118,16 @@ class PCA(Estimator, Run):
         self.noise_variance_: float = left / (most - kept) if kept < most else 0.0
         self.n_components_, self.n_samples_ = kept, int(count)
         self.report_: Report = report
-        return _gpu.beside(data.rows, scores)[:, :kept]
+        return _gpu.to_device_of(data.rows, scores)[:, :kept]
 
     def _share(self) -> float | None:
         wanted: Any = self.n_components
         if wanted == "mle":
-            raise ValueError("n_components='mle' is not supported; give a number, or a share of the variance")
+            raise ValueError("n_components='mle' is not supported; give a count, or a fraction of variance")
         if isinstance(wanted, Integral) or not isinstance(wanted, Real):
             return None
         if not 0 < float(wanted) < 1:
-            raise ValueError(f"n_components is {wanted}, but a share of the variance must be between 0 and 1")
+            raise ValueError(f"n_components is {wanted}, but a fraction of variance must be between 0 and 1")
         return float(wanted)
 
     def _deviations(self) -> NDArray[np.float64]:
@@ -133,10 +137,10 @@ class PCA(Estimator, Run):
 
     def transform(self, X: Matrix) -> Matrix:
         """Give the float32 scores of new rows."""
-        rows = self._new_rows(X).rows
+        rows = _arcsinh.apply(self._new_rows(X).rows, self._cofactors)
         mean = self.mean_ if self._origin is None else self.mean_ - self._origin
         basis = self.components_.T / self.scale_[:, None] / self._deviations()
-        if _gpu.holds(rows):
+        if _gpu.is_on_gpu(rows):
             return _on_gpu(rows, mean, basis, 0.0)
         assert_all_finite(rows, input_name="X")
         if scipy.sparse.issparse(rows):
@@ -146,9 +150,9 @@ class PCA(Estimator, Run):
         return np.concatenate([as_floats((block - mean) @ basis) for block in blocks])
 
     def inverse_transform(self, X: Matrix) -> Matrix:
-        """Give the rows that have these scores, and nothing along the other components.
+        """Reconstruct rows from their scores.
 
-        They are float32, unless a fitted column lay too far from 0 for that.
+        They are float32, or float64 if a fitted column, such as timestamps, needs that precision.
         """
         check_is_fitted(self)
         scores = as_rows(X)
@@ -158,15 +162,16 @@ class PCA(Estimator, Run):
             )
         basis = self._deviations()[:, None] * self.components_ * self.scale_
         mean = self.mean_ if self._origin is None else self.mean_ - self._origin
-        if _gpu.holds(scores):
+        if _gpu.is_on_gpu(scores):
             rows = _on_gpu(scores, 0.0, basis, mean)
         else:
             assert_all_finite(scores, input_name="X")
             rows = as_floats(scores @ basis + mean)
+        rows = _arcsinh.invert(rows, self._cofactors)
         if self._origin is None:
             return rows
         with _gpu.on_its_device(rows):
-            return rows + _gpu.beside(rows, self._origin)
+            return rows + _gpu.to_device_of(rows, self._origin)
 
     @property
     def _n_features_out(self) -> int:
@@ -175,7 +180,9 @@ class PCA(Estimator, Run):
 
 def _on_gpu(rows: Any, before: Any, basis: Any, after: Any) -> Any:
     """`(rows - before) @ basis + after`, by the library that holds the rows."""
-    before, basis, after = (_gpu.beside(rows, as_floats(np.atleast_1d(x))) for x in (before, basis, after))
+    before, basis, after = (
+        _gpu.to_device_of(rows, as_floats(np.atleast_1d(x))) for x in (before, basis, after)
+    )
     with _gpu.on_its_device(rows):
         result = (rows - before) @ basis + after
         if not bool((abs(result) < np.inf).all()):

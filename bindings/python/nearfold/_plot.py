@@ -10,14 +10,14 @@ import numpy as np
 
 from . import _native
 from ._arrays import Matrix, as_layout
-from ._calls import warn
+from ._errors import translate_errors
 from ._ids import in_order_of
 from ._labels import as_column, classes, is_missing
-from ._modes import writing
-from ._refusals import restating
+from ._permissions import writing
+from ._reports import warn
 
 # Up to this many distinct whole numbers are classes, as on the command line.
-MOST_NUMBERED_CLASSES = 60
+MAX_NUMBERED_CLASSES = 60
 # Enough for a notebook's cell.
 SCREEN_DPI = 110
 
@@ -65,7 +65,7 @@ def plot(
     dpi : int, default=None
         The resolution. None is 300 for a file.
     names : bool, default=True
-        Whether classes are also named on the map.
+        Write each class's name on the map.
     """
     points, columns = as_layout(layout, "layout")[0], in_order_of(layout, columns, ("layout", "columns"))
     given = {
@@ -83,7 +83,7 @@ def plot(
     else:
         label = str(getattr(color, "name", None) or "label")
         color = in_order_of(layout, color, ("layout", "color"))
-    coloring = None if color is None else (label, _cells(color, label))
+    coloring = None if color is None else (label, _as_native(color, label))
     options = {
         "title": title,
         "axes": None if axes is None else list(axes),
@@ -92,24 +92,24 @@ def plot(
         "dpi": SCREEN_DPI if dpi is None and path is None else dpi,
         "names": names,
     }
-    others = [(name, _cells(values, name)) for name, values in given.items()]
-    with restating({}, {}, {}), nullcontext() if path is None else writing(path) as target:
+    others = [(name, _as_native(values, name)) for name, values in given.items()]
+    with translate_errors({}, {}, {}), nullcontext() if path is None else writing(path) as target:
         png, warnings = _native.plot(points, target, coloring, others, options)
     for message in warnings:
         warn(message)
     return Picture(png) if path is None else None
 
 
-def _cells(values: Any, name: str) -> object:
+def _as_native(values: Any, name: str) -> object:
     if not hasattr(getattr(values, "array", values), "categories"):
         column = as_column(values, name)
         if column.dtype.kind not in "biuf":
-            return ["" if is_missing(cell) else str(cell) for cell in column]
-        if column.dtype.kind == "f" or len(np.unique(column)) > MOST_NUMBERED_CLASSES:
+            return ["" if is_missing(value) else str(value) for value in column]
+        if column.dtype.kind == "f" or len(np.unique(column)) > MAX_NUMBERED_CLASSES:
             # Text keeps every digit of a long id.
             is_exact = column.dtype.kind == "f" or np.abs(column).max() <= 2**53
-            return np.ascontiguousarray(column, np.float64) if is_exact else [str(cell) for cell in column]
+            return np.ascontiguousarray(column, np.float64) if is_exact else [str(value) for value in column]
     levels, codes = classes(values, name)
-    # A categorical remembers the names of rows that were filtered out, and a picture is made to be shared.
+    # Drop unused categories, so that a shared picture does not reveal rows that were filtered out.
     used = np.unique(codes[codes >= 0])
     return [str(levels[code]) for code in used], np.where(codes < 0, -1, np.searchsorted(used, codes))

@@ -6,11 +6,15 @@ from typing import Any
 import numpy as np
 
 from . import _native
+from ._arcsinh import Arcsinh
 from ._arrays import Matrix, as_layout
-from ._calls import Report, Run, Search, Seed, read_report
 from ._ids import in_order_of
+from ._inputs import Inputs
 from ._labels import classes
-from ._parts import gather
+from ._parameters import Run, Search, Seed
+from ._reports import Report, read_report
+
+NAMES = {"neighbors": "k"}
 
 
 def evaluate(
@@ -25,13 +29,14 @@ def evaluate(
     standardize: bool = False,
     random_state: Seed = 0,
     n_jobs: int | None = None,
+    arcsinh: Arcsinh = None,
 ) -> Report:
     """Score how faithful a layout is to X, with the keys of `nearfold evaluate --json`.
 
     Parameters
     ----------
     X, layout : matrices with the same rows
-        Those of pandas are matched by their index, as are the labels.
+        pandas objects, including the labels, are matched by their index.
     labels : array, default=None
         Each row's class, for the accuracy and the silhouette.
     k : int or sequence of ints, default=None
@@ -39,25 +44,21 @@ def evaluate(
     voters : int, default=None
         How many of a row's nearest in the layout vote on its class. None is 10.
     sample : int, default=None
-        The most rows to score, each against all rows. None is 5,000.
-    metric, standardize, random_state, n_jobs
+        Score at most this many rows, each against all rows. None is 5,000.
+    metric, arcsinh, standardize, random_state, n_jobs
         As for the estimators.
     """
-    search = Search(
-        metric=metric, standardize=standardize, random_state=random_state, n_jobs=n_jobs, backend="cpu"
-    )
-    shared = search._search_options(takes_distances=False)
-    sizes = None if k is None else np.atleast_1d(k).tolist()
-    options = {"metric": shared["metric"], "seed": shared["seed"], "standardize": standardize}
-    options |= {"neighbors": sizes, "voters": voters, "sample": sample}
-    rows, layout = gather(X, search).on_host(), in_order_of(X, layout, ("X", "layout"))
+    parameters = locals() | {"k": None if k is None else np.atleast_1d(k).tolist()}
+    search = Search(backend="cpu", **{name: parameters[name] for name in parameters if hasattr(Search, name)})
+    rows, layout = search._data(X).on_host(), in_order_of(X, layout, ("X", "layout"))
+    options = search._options("evaluate", rows, NAMES, **parameters)
     holder, name = (X, "X") if hasattr(X, "iloc") else (layout, "layout")
     labels = in_order_of(holder, labels, (name, "labels"))
     codes = None if labels is None else classes(labels, "labels")[1]
     if codes is not None and (codes < 0).any():
         raise ValueError(f"labels has no class for row {np.argmax(codes < 0)} (counted from 0)")
     known = None if codes is None else codes.astype(np.uint32)
-    with search._running(names={"neighbors": "k"}) as run:
+    with search._running(names=NAMES) as run:
         scores = _native.evaluate(rows.data(), as_layout(layout, "layout")[0], known, options, run)
     return read_report(scores)
 
@@ -76,11 +77,12 @@ def compare(
     `k` is the size of the neighbourhoods whose overlap is measured, by default 15. The other keywords are
     those of `evaluate`.
     """
+    parameters = dict(locals())
     shared = Run(random_state=random_state, n_jobs=n_jobs, backend="cpu")
-    options = {"neighbors": k, "sample": sample, "seed": shared._seed()}
+    options = shared._options("compare", Inputs(), NAMES, **parameters)
     one, origin = as_layout(first, "first")
     other, other_origin = as_layout(in_order_of(first, second, ("first", "second")), "second")
-    with shared._running(names={"neighbors": "k"}) as run:
+    with shared._running(names=NAMES) as run:
         scores = read_report(_native.compare(one, other, options, run))
     return scores | {
         "identical": scores["identical"] and np.array_equal(np.asarray(origin), np.asarray(other_origin))

@@ -1,8 +1,7 @@
 """The stages of a map as functions.
 
-Each takes the estimators' shared keywords: `metric`, `standardize`, `pca`, `search`, `recall`, `backend`,
-`n_jobs`, `memory_limit`, `device_memory_limit`, `verbose`, and `random_state`, which is 0 by default. Results
-are on the host.
+Each takes the estimators' shared keywords: the fields of `Search`. Here `random_state` is 0 by default.
+Results are on the host.
 """
 
 from collections.abc import Sequence
@@ -14,11 +13,16 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._arrays import Floats, Matrix
-from ._calls import Report, Search, SearchOptions, read_report, unless
 from ._ids import with_columns
+from ._inputs import Inputs, as_new_data
 from ._map import landmark_option
-from ._parts import Parts, as_data, as_new_data, gather
+from ._parameters import Search, SearchOptions, unless_default
+from ._reports import Report, read_report
 from ._tsne import PERPLEXITY, perplexity_options
+
+GRAPH_NAMES = {"neighbors": "n_neighbors", "mix_ratio": "set_op_mix_ratio", "perplexities": "perplexity"}
+CLUSTER_NAMES = {"neighbors": "n_neighbors", "iterations": "n_iterations"}
+LANDMARK_NAMES = {"landmarks": "size"}
 
 
 class Neighbors(NamedTuple):
@@ -37,7 +41,7 @@ class Graph(NamedTuple):
 
 
 class Landmarks(NamedTuple):
-    """The chosen rows, in rising order."""
+    """The chosen rows, in ascending order."""
 
     rows: NDArray[np.intp]
     report: Report
@@ -69,16 +73,16 @@ def neighbors(
     The other keywords are those of the estimators, such as `metric` and `backend`.
     """
     search = settings(options)
-    data = as_data(X, search._ignores_shift())
+    data = search._data(X)
     queries = None if query is None else as_new_data(with_columns(query, data.names), data.origin, "query")
     return find_neighbors(data, k, queries, search)
 
 
-def find_neighbors(data: Parts, k: int, queries: Parts | None, search: Search) -> Neighbors:
-    engine = {**search._search_options(takes_distances=False), "k": k}
-    lent = (data.data(), None) if queries is None else (data.on_host().data(), queries.on_host().data())
+def find_neighbors(data: Inputs, k: int, queries: Inputs | None, search: Search) -> Neighbors:
+    engine = search._options("knn", data, {}, k=k)
+    rows = (data.data(), None) if queries is None else (data.on_host().data(), queries.on_host().data())
     with search._running(data) as run:
-        indices, distances, report = _native.knn(*lent, engine, run)
+        indices, distances, report = _native.knn(*rows, engine, run)
     return Neighbors(indices.astype(np.intp), distances, read_report(report))
 
 
@@ -95,9 +99,9 @@ def affinities(
     The keywords mean what they do for `TSNE`.
     """
     search = settings(options)
-    parts = gather(X, search, neighbors)
-    scales = perplexity_options(perplexity, parts if n_neighbors is None else Parts())
-    return _graph("tsne", parts, search, {**scales, "neighbors": n_neighbors})
+    inputs = search._inputs(X, neighbors)
+    scales = perplexity_options(perplexity, inputs if n_neighbors is None else Inputs())
+    return _graph("tsne", inputs, search, {**scales, "neighbors": n_neighbors})
 
 
 def fuzzy_graph(
@@ -115,31 +119,30 @@ def fuzzy_graph(
     """
     search = settings(options)
     engine = {
-        "neighbors": unless(n_neighbors, 15),
+        "neighbors": unless_default(n_neighbors, 15),
         "local_connectivity": local_connectivity,
         "mix_ratio": set_op_mix_ratio,
     }
-    return _graph("umap", gather(X, search, neighbors), search, engine)
+    return _graph("umap", search._inputs(X, neighbors), search, engine)
 
 
-def _graph(method: Literal["tsne", "umap"], parts: Parts, search: Search, options: dict[str, Any]) -> Graph:
-    # No start is made, and the usual one would warn of missing data.
-    options = {**search._search_options(), **options, "init": "random"}
-    names = {"neighbors": "n_neighbors", "mix_ratio": "set_op_mix_ratio", "perplexities": "perplexity"}
-    with search._running(parts, names, options) as run:
-        arrays, report = _native.graph(method, parts.lend(), options, run)
+def _graph(method: Literal["tsne", "umap"], inputs: Inputs, search: Search, options: dict[str, Any]) -> Graph:
+    # No layout is made, but the default initialisation would warn if there is no data.
+    options = search._options(method, inputs, GRAPH_NAMES) | options | {"init": "random"}
+    with search._running(inputs, GRAPH_NAMES, options) as run:
+        arrays, report = _native.graph(method, inputs.to_native(), options, run)
     return Graph(as_csr(arrays), read_report(report))
 
 
 def landmarks(X: Matrix, size: int | float, **options: Unpack[SearchOptions]) -> Landmarks:
     """Choose the rows that an estimator's `landmarks=size` would fit: a sample that keeps rare clusters.
 
-    `size` is a number of rows or a share of them. The other keywords are those of the estimators.
+    `size` is a number of rows or a fraction of them. The other keywords are those of the estimators.
     """
     search = settings(options)
-    data = as_data(X, search._ignores_shift())
-    engine = {**search._search_options(takes_distances=False), "landmarks": landmark_option(size)}
-    with search._running(data, {"landmarks": "size"}, engine) as run:
+    data = search._data(X)
+    engine = search._options("landmarks", data, LANDMARK_NAMES, size=landmark_option(size))
+    with search._running(data, LANDMARK_NAMES, engine) as run:
         chosen, report = _native.landmarks(data.on_host().data(), engine, run)
     return Landmarks(chosen.astype(np.intp), read_report(report))
 
@@ -168,32 +171,23 @@ def cluster(
         A higher one gives more and smaller clusters.
     algorithm : {"leiden", "louvain"}, default="leiden"
     n_iterations : int, default=None
-        Runs of the algorithm. None goes on until modularity settles.
+        Runs of the algorithm. None repeats it until modularity stops improving.
     n_neighbors : int, default=15
         Neighbours for each row, counting itself.
     weights : {"jaccard", "fuzzy", "distance", "binary"}, default="jaccard"
-        How the edge between two neighbours is weighed.
+        How the edge between two neighbours is weighted.
     mutual : bool, default=False
-        Join two rows only if each lists the other.
+        Join two rows only if each is among the other's neighbours.
     prune : float, default=0.0
-        Leave out the edges that weigh less.
+        Drop the edges whose weight is below this.
     **options
         The estimators' shared keywords, such as `metric` and `backend`.
     """
-    search = settings(options)
-    parts = gather(X, search, neighbors, graph)
-    engine = {
-        **search._search_options(),
-        "algorithm": algorithm,
-        "resolution": resolution,
-        "iterations": n_iterations,
-        "neighbors": unless(n_neighbors, 15),
-        "weights": unless(weights, "jaccard"),
-        "mutual": mutual,
-        "prune": prune,
-    }
-    names = {"neighbors": "n_neighbors", "iterations": "n_iterations"}
-    with search._running(parts, names, engine) as run:
-        labels, text = _native.cluster(parts.lend(), engine, run)
+    n_neighbors, weights = unless_default(n_neighbors, 15), unless_default(weights, "jaccard")
+    parameters, search = dict(locals()), settings(options)
+    inputs = search._inputs(X, neighbors, graph)
+    engine = search._options("cluster", inputs, CLUSTER_NAMES, **parameters)
+    with search._running(inputs, CLUSTER_NAMES, engine) as run:
+        labels, text = _native.cluster(inputs.to_native(), engine, run)
     report = read_report(text)
     return Clusters(labels.astype(np.intp), report["cluster"]["modularity"], report)

@@ -11,9 +11,9 @@ from sklearn.utils import assert_all_finite
 
 from . import _gpu
 from ._arrays import Floats, Matrix
-from ._calls import Search, SearchOptions
 from ._estimator import Estimator
-from ._parts import Parts, as_data
+from ._inputs import Inputs
+from ._parameters import Search
 from ._stages import Neighbors, find_neighbors
 
 
@@ -29,7 +29,7 @@ def lists_as_csr(indices: NDArray[np.intp], values: Floats, columns: int) -> Mat
 class NeighborsTransformer(Estimator, Search):
     """Turns rows into a sparse matrix of their nearest fitted rows, as `KNeighborsTransformer` does.
 
-    It keeps X, not a copy. Each call searches anew, so pass `transform` many rows at once.
+    It keeps X, not a copy. Each call builds a search index, so pass `transform` many rows at once.
 
     Parameters
     ----------
@@ -52,11 +52,12 @@ class NeighborsTransformer(Estimator, Search):
 
     def fit(self, X: Matrix, y: Any = None) -> Self:
         """Remember the rows to search. `y` is there for pipelines."""
-        data, seed = as_data(X, self._ignores_shift()), self._search_options(takes_distances=False)["seed"]
-        if not _gpu.holds(data.rows):
+        data, seed = self._data(X), self._seed()
+        if not _gpu.is_on_gpu(data.rows):
             assert_all_finite(data.rows, input_name="X")
-        self._learn_columns(X)
-        self._rows, self._origin, self._fitted_seed = data.rows, data.origin, seed
+        self._record_columns(X)
+        self._rows, self._origin, self._cofactors = data.rows, data.origin, data.cofactors
+        self._fitted_seed = seed
         self.n_samples_fit_ = int(data.rows.shape[0])
         return self
 
@@ -86,11 +87,10 @@ class NeighborsTransformer(Estimator, Search):
             raise ValueError(f"n_neighbors is {self.n_neighbors!r}, but it must be from 1 to {most}")
         return self.n_neighbors + extra
 
-    def _find(self, k: int, queries: Parts | None) -> Neighbors:
-        shared = {name: getattr(self, name) for name in SearchOptions.__annotations__}
+    def _find(self, k: int, queries: Inputs | None) -> Neighbors:
         names = list(getattr(self, "feature_names_in_", ())) or None
-        data = Parts(self._rows, origin=self._origin, names=names)
-        return find_neighbors(data, k, queries, Search(**shared | {"random_state": self._fitted_seed}))
+        data = Inputs(self._rows, origin=self._origin, names=names, cofactors=self._cofactors)
+        return find_neighbors(data, k, queries, self._search(random_state=self._fitted_seed))
 
     def _matrix(self, indices: NDArray[np.intp], distances: Floats) -> Matrix:
         values = distances if self.mode == "distance" else np.ones_like(distances)

@@ -8,23 +8,27 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from ._arrays import Matrix
-from ._calls import unless
+from ._inputs import Inputs
 from ._map import MapEstimator
-from ._parts import Parts
+from ._parameters import unless_default
 
 REPULSIONS = {"auto": "auto", "fft": "fft", "barnes_hut": "barnes-hut", "exact": "exact"}
 PERPLEXITY = 30.0
 
 
-def perplexity_options(perplexity: Any, parts: Parts) -> dict[str, Any]:
-    if parts.rows is not None and parts.rows.shape[0] == 1 and unless(perplexity, PERPLEXITY) is not None:
+def perplexity_options(perplexity: Any, inputs: Inputs) -> dict[str, Any]:
+    if (
+        inputs.rows is not None
+        and inputs.rows.shape[0] == 1
+        and unless_default(perplexity, PERPLEXITY) is not None
+    ):
         raise ValueError(f"perplexity is {perplexity}, but 1 sample has no neighbours")
     if np.ndim(perplexity) == 1:
-        return {"perplexities": list(perplexity)}
+        return {"perplexity": None, "perplexities": list(perplexity)}
     # Where the default may be too large, the engine lowers it with a warning.
-    has_room = parts.rows is not None and parts.rows.shape[0] > PERPLEXITY and not parts.are_distances
-    is_searched = parts.neighbors is None and parts.graph is None
-    return {"perplexity": perplexity if has_room and is_searched else unless(perplexity, PERPLEXITY)}
+    has_room = rows > PERPLEXITY and not inputs.are_distances
+    is_searched = inputs.neighbors is None and inputs.graph is None
+    return {"perplexity": perplexity if has_room and is_searched else changed, "perplexities": None}
 
 
 def gradient_factor(dims: object) -> float:
@@ -45,20 +49,20 @@ class TSNE(MapEstimator):
     early_exaggeration : float, default=12.0
         The factor on attraction in the early phase.
     learning_rate : float or "auto", default="auto"
-        In scikit-learn's unit, a quarter of openTSNE's. "auto" is the rows over 4 times each phase's
-        exaggeration.
+        As in scikit-learn: openTSNE's 800 is 200 here. "auto" is `n_samples / exaggeration / 4` in each
+        phase.
     max_iter : int, default=750
-        All iterations, with the early and the late ones.
+        The total number of iterations, including the early and late phases.
     init : {"pca", "spectral", "random"} or matrix, default="pca"
-        The starting layout. A matrix that is not on a map's scale is brought to it.
+        The initialisation. A matrix is rescaled if it is too large or too small for a map.
     method : {"auto", "fft", "barnes_hut", "exact"}, default="auto"
         How repulsion is summed. "exact" also makes every other row a neighbour, unless `n_neighbors` is set.
     angle : float, default=0.5
-        Barnes-Hut's accuracy, from 0 to 1. Any other than the default makes "auto" choose Barnes-Hut.
+        Barnes-Hut's accuracy, from 0 to 1. Changing it makes method="auto" choose Barnes-Hut.
     n_neighbors : int, default=None
         Neighbours for each row, not counting itself. None is three times the perplexity.
     affinities : {"gaussian", "uniform"}, default="gaussian"
-        "uniform" weighs the neighbours alike, by default 15 of them.
+        "uniform" gives equal weight to the neighbours, of which there are 15 by default.
     early_exaggeration_iter : int, default=250
         The iterations of the early phase.
     exaggeration : float, default=1.0
@@ -66,16 +70,16 @@ class TSNE(MapEstimator):
     late_exaggeration : float, default=4.0
         The factor on attraction in the late phase.
     late_exaggeration_iter : int, default=0
-        The iterations of a late phase, which draws clusters tighter.
+        The iterations of a late phase, which makes clusters tighter.
     initial_momentum, final_momentum : float, default=0.8
         Momentum in the early phase, and after it.
     dof : float, default=None
-        The kernel's degrees of freedom, as openTSNE counts them. Below 1, finer clusters part. None is
+        The kernel's degrees of freedom, as in openTSNE. Below 1 shows finer clusters. None is
         scikit-learn's kernel: 1, or 1.5 in three dimensions.
     max_step_norm : float, default=5.0
         The longest move of a point in one iteration. None is no limit.
     grid_spacing : float, default=None
-        The distance between the nodes of the FFT's mesh.
+        The spacing of the FFT's grid. Smaller is slower and more exact.
     (shared parameters)
     n_iter_without_progress, min_grad_norm, metric_params
         Not supported: any value but the default raises. A fit never stops early by itself.
@@ -91,7 +95,7 @@ class TSNE(MapEstimator):
     n_iter_ : int
         The iterations that ran.
     landmarks_ : array or None
-        The rows that were fitted, if the others were only placed.
+        With `landmarks`, the numbers of the fitted rows.
     report_ : dict
         The resolved options, the device, each stage's time, the measured recall and the warnings.
     n_features_in_, feature_names_in_
@@ -136,19 +140,18 @@ class TSNE(MapEstimator):
         "theta": "angle",
     }
 
-    def _plan(self, parts: Parts, X: Matrix, y: Any) -> tuple[Parts, dict[str, Any]]:
-        self._refuse(["n_iter_without_progress", "min_grad_norm", "metric_params"])
+    def _plan(self, inputs: Inputs, X: Matrix, y: Any) -> tuple[Inputs, dict[str, Any]]:
+        self._require_defaults(["n_iter_without_progress", "min_grad_norm", "metric_params"])
         if self.method not in REPULSIONS:
             raise ValueError(f"method is {self.method!r}, but it must be one of {', '.join(REPULSIONS)}")
-        parts, init = self._start(parts, X, self.init, ("pca",))
-        rate = unless(self.learning_rate, "auto")
-        is_uniform = self.affinities == "uniform"
-        return parts, {
-            **perplexity_options(self.perplexity, Parts() if is_uniform or self._is_narrowed() else parts),
+        inputs, init = self._start(inputs, X, self.init, ("pca",))
+        rate = unless_default(self.learning_rate, "auto")
+        may_lower = self.affinities == "uniform" or self._limits_neighbors()
+        return inputs, {
+            **perplexity_options(self.perplexity, Inputs() if may_lower else inputs),
             **self._phases(),
-            "dims": self.n_components,
-            "affinities": unless(self.affinities, "gaussian"),
-            "neighbors": self._neighbor_count(parts),
+            "affinities": unless_default(self.affinities, "gaussian"),
+            "neighbors": self._neighbor_count(inputs),
             "init": init,
             "learning_rate": float(rate) * gradient_factor(self.n_components)
             if isinstance(rate, Real)
@@ -156,18 +159,17 @@ class TSNE(MapEstimator):
             "dof": 1.5 if self.dof is None and self.n_components == 3 else self.dof,
             "max_step": np.inf if self.max_step_norm is None else self.max_step_norm,
             "repulsion": REPULSIONS[self.method],
-            "theta": None if self.method == "exact" else unless(self.angle, 0.5),
-            "grid_spacing": self.grid_spacing,
+            "theta": None if self.method == "exact" else unless_default(self.angle, 0.5),
         }
 
-    def _is_narrowed(self) -> bool:
+    def _limits_neighbors(self) -> bool:
         return self.n_neighbors is not None or self.landmarks is not None
 
-    def _neighbor_count(self, parts: Parts) -> int | None:
-        is_supplied = parts.neighbors is not None or parts.graph is not None or parts.rows is None
-        if self.method != "exact" or self.affinities != "gaussian" or is_supplied or self._is_narrowed():
+    def _neighbor_count(self, inputs: Inputs) -> int | None:
+        is_supplied = inputs.neighbors is not None or inputs.graph is not None or inputs.rows is None
+        if self.method != "exact" or self.affinities != "gaussian" or is_supplied or self._limits_neighbors():
             return self.n_neighbors
-        return parts.rows.shape[0] - 1 or None
+        return inputs.rows.shape[0] - 1 or None
 
     def _phases(self) -> dict[str, Any]:
         for name in ("max_iter", "early_exaggeration_iter", "late_exaggeration_iter"):
@@ -182,17 +184,11 @@ class TSNE(MapEstimator):
         if self.late_exaggeration_iter == 0 and self.late_exaggeration != 4.0:
             raise ValueError("late_exaggeration is set, but late_exaggeration_iter is 0")
         return {
-            "early_iterations": self.early_exaggeration_iter,
-            "early_exaggeration": self.early_exaggeration,
-            "early_momentum": self.initial_momentum,
             "iterations": self.max_iter - exaggerated,
-            "exaggeration": self.exaggeration,
-            "momentum": self.final_momentum,
-            "late_iterations": self.late_exaggeration_iter,
             "late_exaggeration": self.late_exaggeration if self.late_exaggeration_iter else None,
         }
 
-    def _describe(self, options: Mapping[str, Any], stopped: int | None) -> None:
+    def _set_attributes(self, options: Mapping[str, Any], stopped: int | None) -> None:
         self.learning_rate_: float = options["early"]["learning_rate"] / gradient_factor(options["dims"])
         self.n_iter_: int = stopped or sum(
             options[phase]["iterations"] for phase in ("early", "main", "late")
@@ -212,9 +208,6 @@ class TSNE(MapEstimator):
             else scales
             if len(scales) > 1
             else scales[0],
-            "affinities": options["affinities"],
-            "n_neighbors": options["neighbors"],
-            "init": options["init"] or "pca",
             "learning_rate": main["learning_rate"] / gradient_factor(options["dims"]) if is_fixed else "auto",
             "max_iter": early["iterations"] + main["iterations"] + late["iterations"],
             "early_exaggeration": early["exaggeration"],
@@ -224,9 +217,7 @@ class TSNE(MapEstimator):
             "final_momentum": main["momentum"],
             "late_exaggeration": late["exaggeration"] if late["iterations"] else 4.0,
             "late_exaggeration_iter": late["iterations"],
-            "dof": options["dof"],
             "max_step_norm": options["max_step"],
             "method": options["repulsion"].replace("-", "_"),
-            "angle": options["theta"],
             "grid_spacing": options["grid_spacing"] if has_mesh else None,
         }

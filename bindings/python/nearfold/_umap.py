@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._arrays import Matrix
-from ._calls import unless, warn
 from ._ids import in_order_of
+from ._inputs import Inputs, as_neighbors, require_one_source
 from ._labels import classes
 from ._map import MapEstimator
-from ._parts import Parts, as_lists, require_one_source
+from ._parameters import unless_default
+from ._reports import warn
 from ._stages import as_csr
 
 
@@ -53,8 +54,8 @@ class Unsupported:
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class Idle:
-    """umap-learn's parameters that cannot affect the result here, most since their mode is unsupported."""
+class Ignored:
+    """umap-learn's parameters that have no effect here, mostly because their mode is not supported."""
 
     low_memory: bool = True
     tqdm_kwds: dict[str, Any] | None = None
@@ -76,7 +77,7 @@ def as_labels(y: Any) -> NDArray[np.int64]:
 
 
 @dataclass(repr=False, eq=False)
-class UMAP(MapEstimator, Unsupported, Idle):
+class UMAP(MapEstimator, Unsupported, Ignored):
     """Uniform manifold approximation and projection, with umap-learn's parameters.
 
     Parameters
@@ -86,7 +87,7 @@ class UMAP(MapEstimator, Unsupported, Idle):
     n_components : int, default=2
         The layout's dimensions, up to 100.
     min_dist : float, default=0.1
-        How close points may sit.
+        How close together points may be in the map.
     spread : float, default=1.0
         The scale on which similarity falls off beyond `min_dist`.
     a, b : float, default=None
@@ -96,23 +97,23 @@ class UMAP(MapEstimator, Unsupported, Idle):
     learning_rate : float, default=1.0
         A factor on the length of every step.
     init : {"auto", "spectral", "pca", "random"} or matrix, default="auto"
-        The starting layout. "auto" is spectral, and a matrix that is not on a map's scale is brought to it.
+        The initialisation. "auto" is spectral. A matrix is rescaled if it is too large or small for a map.
     negative_sample_rate : int, default=5
-        Repelling rows for each unit of edge weight, in each epoch.
+        Negative samples for each positive one.
     repulsion_strength : float, default=1.0
-        A factor on their force.
+        The weight of the negative samples.
     local_connectivity : float, default=1.0
-        How many neighbours are held with full weight.
+        How many of a row's nearest neighbours get the full weight of 1.
     set_op_mix_ratio : float, default=1.0
         From 0, for the intersection of an edge's two directions, to 1, for their union.
     weights : {"fuzzy", "binary"}, default="fuzzy"
-        "binary" weighs all edges alike.
+        "binary" gives all edges the same weight.
     target_weight : float, default=0.5
-        How far the classes in `y` outweigh the data, from 0 to 1.
+        The weight of the labels `y` against the data, from 0 to 1.
     precomputed_knn : tuple, default=(None, None, None)
         Indices and distances, as `fit` takes for `neighbors`.
     force_approximation_algorithm : bool, default=False
-        The same as `search="approximate"`, where the rows have such a search.
+        The same as `search="approximate"`, except for sparse data without `pca`.
     (shared parameters)
     low_memory, tqdm_kwds, target_n_neighbors, dens_*, umato_*
         Accepted, since they cannot affect the result. All other parameters of umap-learn are not supported:
@@ -127,7 +128,7 @@ class UMAP(MapEstimator, Unsupported, Idle):
     a_, b_ : float
         The similarity's parameters.
     landmarks_ : array or None
-        The rows that were fitted, if the others were only placed.
+        With `landmarks`, the numbers of the fitted rows.
     report_ : dict
         The resolved options, the device, each stage's time, the measured recall and the warnings.
     n_features_in_, feature_names_in_
@@ -163,51 +164,44 @@ class UMAP(MapEstimator, Unsupported, Idle):
         "label_weight": "target_weight",
     }
 
-    def _plan(self, parts: Parts, X: Matrix, y: Any) -> tuple[Parts, dict[str, Any]]:
-        self._refuse(field.name for field in fields(Unsupported))
+    def _plan(self, inputs: Inputs, X: Matrix, y: Any) -> tuple[Inputs, dict[str, Any]]:
+        self._require_defaults(field.name for field in fields(Unsupported))
         if self.n_epochs is not None and np.ndim(self.n_epochs):
             raise ValueError("a list for n_epochs is not supported; collect layouts with a callback")
         if self.precomputed_knn is not None and self.precomputed_knn[0] is not None:
-            stages = {"precomputed_knn": True, "neighbors": parts.neighbors, "graph": parts.graph}
+            stages = {"precomputed_knn": True, "neighbors": inputs.neighbors, "graph": inputs.graph}
             require_one_source(None if X is None else self.metric, **stages)
-            parts = parts._replace(neighbors=as_lists(self.precomputed_knn))
-        parts, init = self._start(parts, X, self.init, ("auto", "spectral"))
+            inputs = inputs._replace(neighbors=as_neighbors(self.precomputed_knn))
+        inputs, init = self._start(inputs, X, self.init, ("auto", "spectral"))
         has_curve = self.a is not None or self.b is not None
         options = {
-            "dims": self.n_components,
-            "neighbors": self._neighbor_count(parts),
-            "min_dist": unless(self.min_dist, 0.1) if has_curve else self.min_dist,
-            "spread": unless(self.spread, 1.0) if has_curve else self.spread,
-            "a": self.a,
-            "b": self.b,
-            "epochs": self.n_epochs,
-            "learning_rate": self.learning_rate,
+            "neighbors": self._neighbor_count(inputs),
+            "min_dist": unless_default(self.min_dist, 0.1) if has_curve else self.min_dist,
+            "spread": unless_default(self.spread, 1.0) if has_curve else self.spread,
             "init": init,
-            "negative_samples": self.negative_sample_rate,
-            "repulsion_strength": self.repulsion_strength,
-            "local_connectivity": unless(self.local_connectivity, 1.0),
-            "mix_ratio": unless(self.set_op_mix_ratio, 1.0),
-            "graph": unless(self.weights, "fuzzy"),
+            "local_connectivity": unless_default(self.local_connectivity, 1.0),
+            "mix_ratio": unless_default(self.set_op_mix_ratio, 1.0),
+            "graph": unless_default(self.weights, "fuzzy"),
             "label_weight": None if y is None else self.target_weight,
         }
         if self.force_approximation_algorithm:
             if self.search == "exact":
                 raise ValueError("force_approximation_algorithm is set, but search is 'exact'")
             # Sparse rows have no approximate search to force.
-            if self.pca is not None or not scipy.sparse.issparse(parts.rows):
+            if self.pca is not None or not scipy.sparse.issparse(inputs.rows):
                 options["search"] = "approximate"
         labels = None if y is None else as_labels(in_order_of(X, y, ("X", "y")))
-        return parts._replace(labels=labels), options
+        return inputs._replace(labels=labels), options
 
-    def _neighbor_count(self, parts: Parts) -> Any:
-        count = unless(self.n_neighbors, 15)
-        if isinstance(count, Integral) and parts.rows is not None and int(count) > parts.rows.shape[0] > 1:
-            rows = parts.rows.shape[0]
+    def _neighbor_count(self, inputs: Inputs) -> Any:
+        count = unless_default(self.n_neighbors, 15)
+        if isinstance(count, Integral) and inputs.rows is not None and int(count) > inputs.rows.shape[0] > 1:
+            rows = inputs.rows.shape[0]
             warn(f"the data has {rows} rows, so n_neighbors is lowered from {count} to {rows}")
             return rows
         return count
 
-    def _describe(self, options: Mapping[str, Any], stopped: int | None) -> None:
+    def _set_attributes(self, options: Mapping[str, Any], stopped: int | None) -> None:
         self.a_: float = options["a"]
         self.b_: float = options["b"]
         self._graph: Any = None
@@ -223,18 +217,16 @@ class UMAP(MapEstimator, Unsupported, Idle):
                 )
             with self._running() as run:
                 run["backend"] = self.report_["backend"]
-                self._graph = as_csr(_native.graph("umap", source.parts().lend(), source.options, run)[0])
+                self._graph = as_csr(
+                    _native.graph("umap", source.inputs().to_native(), source.options, run)[0]
+                )
         return self._graph
 
     def __dir__(self) -> list[str]:
-        # Whatever lists an estimator's attributes and reads them all would start a search.
+        # A tool that reads every attribute, such as a debugger, would otherwise start a search.
         return [name for name in super().__dir__() if name != "graph_"]
 
     @staticmethod
     def _parameters(options: Mapping[str, Any]) -> dict[str, Any]:
-        curve = ("a", "b") if options["min_dist"] is None else ("min_dist", "spread")
-        same = (*curve, "learning_rate", "repulsion_strength", "local_connectivity")
-        renamed = {
-            name: options[option] for option, name in UMAP._names.items() if options[option] is not None
-        }
-        return {name: options[name] for name in same} | renamed | {"init": options["init"] or "auto"}
+        # Where min_dist was used, a and b were fitted to it.
+        return {} if options["min_dist"] is None else {"a": None, "b": None}

@@ -13,9 +13,10 @@ from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from . import _gpu
+from ._arcsinh import as_cofactors
 from ._arrays import Matrix
-from ._calls import Search, warn
 from ._map import MapEstimator, landmark_option
+from ._reports import warn
 from ._tsne import TSNE
 from ._umap import UMAP
 
@@ -30,27 +31,27 @@ except ImportError as error:
 
 __all__ = ["fit", "fit_transform", "transform"]
 
-USUAL_LANDMARKS = 100_000
+DEFAULT_LANDMARKS = 100_000
 
 
 def fit(estimator: TSNE | UMAP, data: Any) -> Delayed:
     """Fit a clone of the estimator to landmarks of a Dask array or data frame, on one worker.
 
-    The estimator's `landmarks` is their number or share; None is 100,000, or all rows if there are fewer.
+    The estimator's `landmarks` is their number or fraction; None is 100,000, or all rows if there are fewer.
     This waits for the fit, and returns the fitted estimator as a persisted `Delayed`. It stays on the
     cluster for `transform`; `.compute()` fetches it.
     """
     if not isinstance(estimator, MapEstimator):
         raise TypeError(f"the estimator must be nearfold's TSNE or UMAP, not {type(estimator).__name__}")
-    estimator._search_options(takes_distances=False)
+    estimator._check_metric()
     if (
         not isinstance(estimator.init, str | None)
         or (getattr(estimator, "precomputed_knn", None) or [None])[0] is not None
     ):
-        raise ValueError(
-            "a matrix as init, and precomputed_knn, describe all rows, but Dask fits only landmarks"
-        )
+        raise ValueError("Dask fits only landmarks, so it takes neither a matrix as init nor precomputed_knn")
     data = _with_whole_rows(data)
+    names = list(getattr(data, "columns", ()))
+    cofactors = as_cofactors(estimator.arcsinh, len(names) or data.shape[1], names)
     partitions = list(np.ravel(data.to_delayed()))
     sizes: Any = [np.nan] if _is_frame(data) else data.chunks[0]
     if np.isnan(sizes).any():
@@ -58,10 +59,10 @@ def fit(estimator: TSNE | UMAP, data: Any) -> Delayed:
         sizes = dask.compute(*(partition.shape[0] for partition in partitions))
     wanted = _landmark_count(estimator.landmarks, sum(sizes))
 
-    # The seed is drawn here, so that a lost worker's fit comes out the same again.
+    # The seed is drawn here, so that the fit repeats exactly if its worker is lost.
     template = clone(estimator).set_params(landmarks=None, random_state=estimator._seed())
-    shared = ("metric", "standardize", "pca", "backend", "n_jobs", "random_state")
-    chosen = choose(partitions, sizes, wanted, Search(**{name: getattr(template, name) for name in shared}))
+    search = template._search(verbose=False, memory_limit=None, arcsinh=cofactors)
+    chosen = choose(partitions, sizes, wanted, search)
     model = dask.delayed(_fit)(dask.delayed(template, traverse=False), *chosen).persist()
     for message in model.report_["warnings"].compute():
         warn(message)
@@ -112,7 +113,7 @@ def _with_whole_rows(data: Any) -> Any:
 def _landmark_count(size: Any, rows: int) -> int:
     landmark_option(size)
     if size is None:
-        count = min(USUAL_LANDMARKS, rows)
+        count = min(DEFAULT_LANDMARKS, rows)
     else:
         count = int(size) if isinstance(size, Integral) else round(size * rows) if 0 < size <= 1 else 0
     if not 2 <= count <= rows:
@@ -124,7 +125,7 @@ def _fit(template: MapEstimator, *parts: Matrix) -> MapEstimator:
     fitted: MapEstimator = clone(template).fit(stack(*parts))
     assert fitted._fitted.source
     # Only the report's warnings reach the client.
-    fitted.report_["warnings"] += fitted._fitted.source.parts().doubts()
+    fitted.report_["warnings"] += fitted._fitted.source.inputs().column_warnings()
     return fitted
 
 

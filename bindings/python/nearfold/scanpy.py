@@ -1,4 +1,4 @@
-"""Stand-ins for scanpy's `pp.neighbors`, `tl.umap` and `tl.tsne`, which fill the same slots of an AnnData.
+"""Replacements for scanpy's `pp.neighbors`, `tl.umap` and `tl.tsne`, which fill the same slots of an AnnData.
 
 Each also takes `backend`, `n_jobs`, `memory_limit`, `device_memory_limit` and `verbose`.
 """
@@ -10,9 +10,11 @@ from typing import Any, Literal, TypeVar, Unpack
 import numpy as np
 
 from . import _stages
+from ._arcsinh import as_cofactors
 from ._arrays import Matrix
-from ._calls import Run, RunOptions, SearchOptions, warn
+from ._parameters import Run, RunOptions, SearchOptions
 from ._pca import PCA
+from ._reports import warn
 from ._transformer import lists_as_csr
 from ._tsne import TSNE
 from ._umap import UMAP
@@ -21,8 +23,8 @@ __all__ = ["neighbors", "tsne", "umap"]
 
 AnnData = TypeVar("AnnData", bound=Any)
 
-# scanpy's usual `settings.N_PCS`: data with more variables is compared by principal components.
-USUAL_PCS = 50
+# scanpy's default `settings.N_PCS`: data with more variables is compared by principal components.
+DEFAULT_PCS = 50
 
 
 def neighbors(
@@ -50,9 +52,9 @@ def neighbors(
     if n_neighbors > adata.n_obs:
         warn(f"there are {adata.n_obs} cells, so n_neighbors is lowered from {n_neighbors} to that")
         n_neighbors = adata.n_obs
-    found = _stages.neighbors(_representation(adata, use_rep, n_pcs, options), n_neighbors - 1, **options)
-    weighing: Any = {name: value for name, value in options.items() if name not in ("pca", "standardize")}
-    graph = _stages.fuzzy_graph(None, n_neighbors, neighbors=found, **weighing)
+    rows, options = _representation(adata, use_rep, n_pcs, options)
+    found, metric = _stages.neighbors(rows, n_neighbors - 1, **options), options.get("metric", "euclidean")
+    graph = _stages.fuzzy_graph(None, n_neighbors, neighbors=found, metric=metric, **_run_options(options))
 
     prefix = "" if key_added is None else f"{key_added}_"
     adata.obsp[f"{prefix}distances"] = lists_as_csr(found.indices, found.distances, adata.n_obs)
@@ -61,7 +63,7 @@ def neighbors(
         "n_neighbors": n_neighbors,
         "method": method,
         "random_state": found.report["options"]["seed"],
-        "metric": options.get("metric", "euclidean"),
+        "metric": metric,
         "use_rep": use_rep,
         "n_pcs": n_pcs,
     }
@@ -145,11 +147,10 @@ def tsne(
     The keywords are those of `nearfold.TSNE`. With `copy`, a filled copy is returned.
     """
     adata = adata.copy() if copy else adata
+    rows, options = _representation(adata, use_rep, n_pcs, options)
     shape: Any = {"perplexity": perplexity, "early_exaggeration": early_exaggeration}
     estimator = TSNE(n_components, learning_rate=learning_rate, **{**shape, "random_state": 0, **options})
-    adata.obsm[key_added or "X_tsne"] = estimator.fit(
-        _representation(adata, use_rep, n_pcs, options)
-    ).embedding_
+    adata.obsm[key_added or "X_tsne"] = estimator.fit(rows).embedding_
     parameters = {
         **shape,
         "learning_rate": estimator.learning_rate_,
@@ -165,21 +166,30 @@ def _given(parameters: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in parameters.items() if value is not None}
 
 
-def _representation(adata: Any, key: str | None, n_pcs: int | None, options: RunOptions) -> Matrix:
-    """The rows that scanpy would compare."""
+def _run_options(options: RunOptions) -> Any:
+    return {name: value for name, value in options.items() if name in RunOptions.__annotations__}
+
+
+def _representation(adata: Any, key: str | None, n_pcs: int | None, options: Any) -> tuple[Matrix, Any]:
+    """The rows that scanpy would compare, and the options with any names in `arcsinh` looked up in `var`."""
+    arcsinh = options.get("arcsinh")
     if key is None:
-        usual = getattr(getattr(sys.modules.get("scanpy"), "settings", None), "N_PCS", USUAL_PCS)
-        key = "X" if n_pcs == 0 or adata.n_vars <= usual else "X_pca"
+        default = getattr(getattr(sys.modules.get("scanpy"), "settings", None), "N_PCS", DEFAULT_PCS)
+        key = "X" if n_pcs == 0 or adata.n_vars <= default else "X_pca"
+        if key == "X_pca" and arcsinh is not None:
+            raise ValueError("arcsinh would apply to X_pca; pass use_rep='X', and pca=50 to reduce it after")
         if key == "X_pca" and key not in adata.obsm:
-            n_pcs = _add_components(adata, n_pcs or usual, options)
+            n_pcs = _add_components(adata, n_pcs or default, options)
     if key not in adata.obsm:
         if key != "X":
             raise ValueError(f"use_rep is {key!r}, but obsm has only {list(adata.obsm)}")
-        return _whole(adata)
+        return _whole(adata), options | {
+            "arcsinh": as_cofactors(arcsinh, adata.n_vars, list(adata.var_names))
+        }
     rows = adata.obsm[key]
     if n_pcs is not None and not 0 < n_pcs <= rows.shape[1]:
         raise ValueError(f"n_pcs is {n_pcs}, but it must be from 1 to {rows.shape[1]} for use_rep={key!r}")
-    return getattr(rows, "iloc", rows)[:, :n_pcs]
+    return getattr(rows, "iloc", rows)[:, :n_pcs], options
 
 
 def _add_components(adata: Any, count: int, options: RunOptions) -> int:
@@ -194,9 +204,8 @@ def _add_components(adata: Any, count: int, options: RunOptions) -> int:
         min(count, len(genes), adata.n_obs - 1),
         f"{len(genes)} highly variable genes" if mask else "X",
     )
-    warn(f"there is no obsm['X_pca'], so {count} components of {source} go there; use_rep='X' takes X whole")
-    shared: Any = {name: value for name, value in options.items() if name in RunOptions.__annotations__}
-    reducer = PCA(count, **{"random_state": 0, **shared}).set_output(transform="default")
+    warn(f"there is no obsm['X_pca'], so it gets {count} components of {source}; to use X, pass use_rep='X'")
+    reducer = PCA(count, **{"random_state": 0, **_run_options(options)}).set_output(transform="default")
     adata.obsm["X_pca"] = reducer.fit_transform(rows[:, genes] if mask else rows)
     loadings = np.zeros((adata.n_vars, count))
     loadings[genes] = reducer.components_.T

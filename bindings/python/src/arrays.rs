@@ -9,12 +9,12 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 use twox_hash::XxHash3_64;
 
-use crate::errors::raised;
+use crate::errors::to_exception;
 
 /// A C-ordered array that Python lends.
-pub struct Lent<T: Element>(PyBuffer<T>);
+pub struct Buffer<T: Element>(PyBuffer<T>);
 
-impl<T: Element> FromPyObject<'_, '_> for Lent<T> {
+impl<T: Element> FromPyObject<'_, '_> for Buffer<T> {
     type Error = PyErr;
 
     fn extract(array: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
@@ -27,7 +27,7 @@ impl<T: Element> FromPyObject<'_, '_> for Lent<T> {
     }
 }
 
-impl<T: Element> Lent<T> {
+impl<T: Element> Buffer<T> {
     pub fn values(&self) -> &[T] {
         match self.0.item_count() {
             0 => &[],
@@ -45,16 +45,16 @@ impl<T: Element> Lent<T> {
     }
 }
 
-impl Lent<f32> {
+impl Buffer<f32> {
     pub fn matrix(&self) -> PyResult<MatrixView<'_>> {
         let (rows, columns) = self.shape()?;
-        MatrixView::new(self.values(), rows, columns).map_err(raised)
+        MatrixView::new(self.values(), rows, columns).map_err(to_exception)
     }
 }
 
 /// A hash that shows whether an array was changed.
 #[pyfunction]
-pub fn fingerprint(py: Python<'_>, bytes: Lent<u8>) -> u64 {
+pub fn fingerprint(py: Python<'_>, bytes: Buffer<u8>) -> u64 {
     let bytes = bytes.values();
     py.detach(|| XxHash3_64::oneshot(bytes))
 }
@@ -78,7 +78,7 @@ impl Number for u64 {
 
 /// Owns the values of a NumPy array, as its base.
 #[pyclass(frozen, module = "nearfold._native")]
-struct Block {
+struct ArrayOwner {
     #[pyo3(get, name = "__array_interface__")]
     interface: Py<PyDict>,
     _values: Box<dyn Any + Send + Sync>,
@@ -93,7 +93,7 @@ pub fn array<'py, T: Number>(py: Python<'py>, mut values: Vec<T>, shape: &[usize
     interface.set_item("shape", PyTuple::new(py, shape)?)?;
     interface.set_item("typestr", format!("={}{}", T::KIND, size_of::<T>()))?;
     interface.set_item("data", (values.as_mut_ptr().expose_provenance(), false))?;
-    let block = Block { interface: interface.unbind(), _values: Box::new(values) };
+    let block = ArrayOwner { interface: interface.unbind(), _values: Box::new(values) };
     py.import("numpy")?.call_method1("asarray", (block,))
 }
 

@@ -28,18 +28,18 @@ struct Tensor {
     byte_offset: u64,
 }
 
-pub struct OnGpu {
+pub struct GpuArray {
     view: DeviceView<'static>,
     _capsule: Py<PyCapsule>,
 }
 
-impl OnGpu {
+impl GpuArray {
     pub fn view(&self) -> DeviceView<'_> {
         self.view
     }
 }
 
-impl FromPyObject<'_, '_> for OnGpu {
+impl FromPyObject<'_, '_> for GpuArray {
     type Error = PyErr;
 
     fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {

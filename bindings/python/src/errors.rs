@@ -12,7 +12,7 @@ create_exception!(
     "An option's name, value and requirement, for the package to restate in its own names."
 );
 
-pub fn raised(error: Error) -> PyErr {
+pub fn to_exception(error: Error) -> PyErr {
     let message = error.to_string();
     match error {
         Error::Option { name, value, requirement } => OptionError::new_err((name, value, requirement)),

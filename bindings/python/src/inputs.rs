@@ -5,26 +5,26 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyTuple};
 
-use crate::arrays::Lent;
-use crate::dlpack::OnGpu;
-use crate::errors::raised;
+use crate::arrays::Buffer;
+use crate::dlpack::GpuArray;
+use crate::errors::to_exception;
 
 /// Offsets, column indices, values, and the number of columns.
 #[derive(FromPyObject)]
-pub struct Sparse(Lent<u64>, Lent<u32>, Lent<f32>, usize);
+pub struct Sparse(Buffer<u64>, Buffer<u32>, Buffer<f32>, usize);
 
 impl Sparse {
     fn view(&self) -> PyResult<SparseView<'_>> {
-        SparseView::new(self.0.values(), self.1.values(), self.2.values(), self.3).map_err(raised)
+        SparseView::new(self.0.values(), self.1.values(), self.2.values(), self.3).map_err(to_exception)
     }
 }
 
 pub enum Rows {
-    Dense(Lent<f32>),
+    Dense(Buffer<f32>),
     Sparse(Sparse),
-    Device(OnGpu),
+    Device(GpuArray),
     /// Rows, and the origin that was subtracted from them.
-    Shifted(Box<Rows>, Lent<f64>),
+    Shifted(Box<Rows>, Buffer<f64>),
 }
 
 impl FromPyObject<'_, '_> for Rows {
@@ -55,39 +55,39 @@ impl Rows {
                 Input::Device(rows) => rows.with_origin(origin.values()).map(Input::Device),
                 _ => unreachable!("the package lends no other rows"),
             }
-            .map_err(raised),
+            .map_err(to_exception),
         }
     }
 }
 
-/// The package's `Parts`.
+/// The package's `PyInputs`.
 #[derive(FromPyObject)]
-pub struct Parts {
+pub struct PyInputs {
     data: Option<Rows>,
     distances: Option<Rows>,
     #[pyo3(from_py_with = lists)]
     neighbors: Option<Neighbors>,
     #[pyo3(from_py_with = weights)]
     graph: Option<Graph>,
-    start: Option<Lent<f32>>,
-    labels: Option<Lent<i64>>,
+    start: Option<Buffer<f32>>,
+    labels: Option<Buffer<i64>>,
 }
 
 fn lists(pair: &Bound<'_, PyAny>) -> PyResult<Option<Neighbors>> {
-    let Some((indices, distances)) = pair.extract::<Option<(Lent<i64>, Lent<f32>)>>()? else {
+    let Some((indices, distances)) = pair.extract::<Option<(Buffer<i64>, Buffer<f32>)>>()? else {
         return Ok(None);
     };
     let (rows, indices, distances) = (indices.shape()?.0, indices.values(), distances.values());
-    pair.py().detach(|| Neighbors::from_lists(indices, distances, rows)).map(Some).map_err(raised)
+    pair.py().detach(|| Neighbors::from_lists(indices, distances, rows)).map(Some).map_err(to_exception)
 }
 
 fn weights(matrix: &Bound<'_, PyAny>) -> PyResult<Option<Graph>> {
     let Some(weights) = matrix.extract::<Option<Sparse>>()? else { return Ok(None) };
     let weights = weights.view()?;
-    matrix.py().detach(|| Graph::from_matrix(weights)).map(Some).map_err(raised)
+    matrix.py().detach(|| Graph::from_matrix(weights)).map(Some).map_err(to_exception)
 }
 
-impl Parts {
+impl PyInputs {
     pub fn inputs(&self) -> PyResult<Inputs<'_>> {
         let mut inputs = match self {
             Self { data: Some(data), .. } => Inputs::new(data.input()?),

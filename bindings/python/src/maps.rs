@@ -8,9 +8,9 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
 use crate::arrays::{self, Array};
-use crate::dlpack::OnGpu;
-use crate::errors::raised;
-use crate::inputs::{Parts, Rows};
+use crate::dlpack::GpuArray;
+use crate::errors::to_exception;
+use crate::inputs::{PyInputs, Rows};
 use crate::options::Options;
 use crate::run::Run;
 
@@ -24,9 +24,9 @@ pub struct DeviceResult {
 
 #[pymethods]
 impl DeviceResult {
-    fn copy_to(&self, py: Python<'_>, target: OnGpu) -> PyResult<()> {
+    fn copy_to(&self, py: Python<'_>, target: GpuArray) -> PyResult<()> {
         let target = target.view();
-        py.detach(|| self.matrix.copy_to(target)).map_err(raised)
+        py.detach(|| self.matrix.copy_to(target)).map_err(to_exception)
     }
 }
 
@@ -39,8 +39,8 @@ pub fn delivered(py: Python<'_>, host: Matrix, device: Option<DeviceMatrix>) -> 
 }
 
 #[pyfunction]
-pub fn embed(py: Python<'_>, method: &str, parts: Parts, options: Options<'_>, run: Run) -> PyResult<Map> {
-    let inputs = parts.inputs()?;
+pub fn embed(py: Python<'_>, method: &str, inputs: PyInputs, options: Options<'_>, run: Run) -> PyResult<Map> {
+    let inputs = inputs.inputs()?;
     let map = if method == "tsne" {
         let options = options.tsne()?;
         run.call(py, |engine| engine.tsne(inputs, &options))?
@@ -70,11 +70,11 @@ impl Map {
         &self.1
     }
 
-    fn model(&self, py: Python<'_>, parts: Parts, names: Option<Vec<String>>, run: Run) -> PyResult<Model> {
-        let inputs = parts.inputs()?;
+    fn model(&self, py: Python<'_>, inputs: PyInputs, names: Option<Vec<String>>, run: Run) -> PyResult<Model> {
+        let inputs = inputs.inputs()?;
         let model = run.call(py, |engine| engine.model(inputs, &self.0))?;
         match names {
-            Some(names) => model.with_column_names(names).map(Model).map_err(raised),
+            Some(names) => model.with_column_names(names).map(Model).map_err(to_exception),
             None => Ok(Model(model)),
         }
     }
@@ -87,7 +87,7 @@ pub struct Model(nearfold::Model);
 impl Model {
     #[new]
     fn from_bytes(py: Python<'_>, bytes: &[u8]) -> PyResult<Self> {
-        py.detach(|| nearfold::Model::from_bytes(bytes)).map(Self).map_err(raised)
+        py.detach(|| nearfold::Model::from_bytes(bytes)).map(Self).map_err(to_exception)
     }
 
     fn __getnewargs__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyBytes>,) {

@@ -10,7 +10,7 @@ use pyo3::exceptions::{PyOverflowError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::errors::{OptionError, raised};
+use crate::errors::{OptionError, to_exception};
 
 /// The entries that have not been taken yet.
 pub struct Options<'py>(Bound<'py, PyDict>);
@@ -48,7 +48,7 @@ impl<'py> Options<'py> {
     }
 
     pub fn choose<T: FromStr<Err = Error>>(&self, name: &'static str) -> PyResult<Option<T>> {
-        self.take::<String>(name)?.map(|text| text.parse().map_err(raised)).transpose()
+        self.take::<String>(name)?.map(|text| text.parse().map_err(to_exception)).transpose()
     }
 
     /// `built`, if no entry is left over.

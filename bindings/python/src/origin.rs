@@ -4,9 +4,9 @@ use std::cell::RefCell;
 
 use pyo3::prelude::*;
 
-use crate::arrays::Lent;
+use crate::arrays::Buffer;
 
-/// The rows that [`choose_origin`] must be shown, of a matrix that has this many.
+/// The rows that [`choose_origin`] must be request, of a matrix that has this many.
 #[pyfunction]
 pub fn origin_sample(rows: usize) -> Vec<usize> {
     let read = RefCell::new(Vec::new());
@@ -19,7 +19,7 @@ pub fn origin_sample(rows: usize) -> Vec<usize> {
 
 /// The origin of the matrix that has this sample.
 #[pyfunction]
-pub fn choose_origin(sample: Lent<f64>) -> PyResult<Option<Vec<f64>>> {
+pub fn choose_origin(sample: Buffer<f64>) -> PyResult<Option<Vec<f64>>> {
     let ((rows, columns), values) = (sample.shape()?, sample.values());
     Ok(nearfold::choose_origin(rows, columns, |row, column| values[row * columns + column]))
 }

@@ -8,22 +8,22 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
-use crate::arrays::Lent;
+use crate::arrays::Buffer;
 use crate::options::Options;
 
 #[derive(FromPyObject)]
-pub enum Cells {
-    Values(Lent<f64>),
+pub enum ColumnValues {
+    Values(Buffer<f64>),
     /// The classes, and each row's position among them.
-    Levels(Vec<String>, Lent<i64>),
+    Levels(Vec<String>, Buffer<i64>),
     Text(Vec<String>),
 }
 
-fn column<'a>((name, cells): &'a (String, Cells)) -> Column<'a> {
-    match cells {
-        Cells::Values(values) => Column::values(name, values.values()),
-        Cells::Levels(levels, codes) => Column::levels(name, levels, codes.values()),
-        Cells::Text(cells) => Column::text(name, cells),
+fn column<'a>((name, values): &'a (String, ColumnValues)) -> Column<'a> {
+    match values {
+        ColumnValues::Values(values) => Column::values(name, values.values()),
+        ColumnValues::Levels(levels, codes) => Column::levels(name, levels, codes.values()),
+        ColumnValues::Text(values) => Column::text(name, values),
     }
 }
 
@@ -31,10 +31,10 @@ fn column<'a>((name, cells): &'a (String, Cells)) -> Column<'a> {
 #[pyfunction]
 pub fn plot<'py>(
     py: Python<'py>,
-    layout: Lent<f32>,
+    layout: Buffer<f32>,
     path: Option<PathBuf>,
-    color: Option<(String, Cells)>,
-    columns: Vec<(String, Cells)>,
+    color: Option<(String, ColumnValues)>,
+    columns: Vec<(String, ColumnValues)>,
     options: Options<'_>,
 ) -> PyResult<(Bound<'py, PyBytes>, Vec<String>)> {
     let mut picture = Picture::new(layout.values(), layout.shape()?.1);

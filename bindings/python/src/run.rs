@@ -13,7 +13,7 @@ use nearfold::{Engine, Matrix, Progress, Report, Snapshot};
 use pyo3::prelude::*;
 
 use crate::arrays;
-use crate::errors::raised;
+use crate::errors::to_exception;
 use crate::options::Options;
 
 /// Between looks at signals and progress.
@@ -59,7 +59,7 @@ impl Status {
 }
 
 /// A layout for the callback. The optimiser waits for the answer.
-struct Shown {
+struct CallbackRequest {
     iteration: usize,
     layout: Matrix,
     stop: Sender<bool>,
@@ -72,7 +72,7 @@ impl Run {
         work: impl FnOnce(&Engine) -> nearfold::Result<T> + Send,
     ) -> PyResult<T> {
         let (status, (sender, layouts)) = (Arc::<Status>::default(), mpsc::channel());
-        let engine = self.watched(status.clone(), sender.clone());
+        let engine = self.observed_engine(status.clone(), sender.clone());
         py.detach(move || {
             std::thread::scope(|scope| {
                 let builder = std::thread::Builder::new().name("nearfold".into()).stack_size(STACK_BYTES);
@@ -81,10 +81,10 @@ impl Run {
                     let (engine, _sender) = (engine, sender);
                     work(&engine)
                 })?;
-                let attended = self.attend(layouts, &status);
+                let waited = self.wait(layouts, &status);
                 status.cancelled.store(true, Relaxed);
                 let result = worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-                attended.and_then(|()| result.map_err(raised))
+                waited.and_then(|()| result.map_err(to_exception))
             })
         })
     }
@@ -96,7 +96,7 @@ impl Run {
         report.to_json()
     }
 
-    fn watched(&self, status: Arc<Status>, layouts: Sender<Shown>) -> Engine {
+    fn observed_engine(&self, status: Arc<Status>, layouts: Sender<CallbackRequest>) -> Engine {
         let flow = |stop| if stop { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
         let engine = self.engine.clone().observer(move |progress| {
             status.swap(Some(progress));
@@ -105,15 +105,15 @@ impl Run {
         let Some((_, interval)) = self.callback else { return engine };
         engine.snapshots(interval, move |Snapshot { iteration, layout, .. }| {
             let (stop, answer) = mpsc::channel();
-            let sent = layouts.send(Shown { iteration, layout: layout.to_matrix(), stop }).is_ok();
+            let sent = layouts.send(CallbackRequest { iteration, layout: layout.to_matrix(), stop }).is_ok();
             flow(!sent || answer.recv().unwrap_or(true))
         })
     }
 
-    /// Returns when the work has ended, or Python has raised an exception.
-    fn attend(&self, layouts: Receiver<Shown>, status: &Status) -> PyResult<()> {
+    /// Returns when the work has ended, or Python has to_exception an exception.
+    fn wait(&self, layouts: Receiver<CallbackRequest>, status: &Status) -> PyResult<()> {
         loop {
-            let shown = match layouts.recv_timeout(POLL) {
+            let request = match layouts.recv_timeout(POLL) {
                 Err(RecvTimeoutError::Disconnected) => return Ok(()),
                 other => other.ok(),
             };
@@ -122,9 +122,9 @@ impl Run {
                 if let Some((bar, progress)) = self.progress.as_ref().zip(status.swap(None)) {
                     bar.call1(py, (progress.stage.to_string(), progress.fraction))?;
                 }
-                if let Some(((callback, _), shown)) = self.callback.as_ref().zip(shown) {
-                    let answer = callback.call1(py, (shown.iteration, arrays::matrix(py, shown.layout)?))?;
-                    shown.stop.send(answer.is_truthy(py)?).expect("the optimiser waits for the answer");
+                if let Some(((callback, _), request)) = self.callback.as_ref().zip(request) {
+                    let answer = callback.call1(py, (request.iteration, arrays::matrix(py, request.layout)?))?;
+                    request.stop.send(answer.is_truthy(py)?).expect("the optimiser waits for the answer");
                 }
                 PyResult::Ok(())
             })?;

@@ -3,8 +3,8 @@
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 
-use crate::arrays::{self, Array, Lent};
-use crate::inputs::{Parts, Rows};
+use crate::arrays::{self, Array, Buffer};
+use crate::inputs::{PyInputs, Rows};
 use crate::maps::delivered;
 use crate::options::Options;
 use crate::run::Run;
@@ -38,11 +38,11 @@ pub fn knn<'py>(
 pub fn graph<'py>(
     py: Python<'py>,
     method: &str,
-    parts: Parts,
+    inputs: PyInputs,
     options: Options<'_>,
     run: Run,
 ) -> PyResult<([Array<'py>; 3], String)> {
-    let inputs = parts.inputs()?;
+    let inputs = inputs.inputs()?;
     let made = if method == "tsne" {
         let options = options.tsne()?;
         run.call(py, |engine| engine.affinities(inputs, &options))?
@@ -92,11 +92,11 @@ pub fn landmarks<'py>(
 #[pyfunction]
 pub fn cluster<'py>(
     py: Python<'py>,
-    parts: Parts,
+    inputs: PyInputs,
     options: Options<'_>,
     run: Run,
 ) -> PyResult<(Array<'py>, String)> {
-    let (inputs, options) = (parts.inputs()?, options.cluster()?);
+    let (inputs, options) = (inputs.inputs()?, options.cluster()?);
     let found = run.call(py, |engine| engine.cluster(inputs, &options))?;
     Ok((arrays::vector(py, found.membership().to_vec())?, run.report(found.report())))
 }
@@ -105,12 +105,12 @@ pub fn cluster<'py>(
 pub fn evaluate(
     py: Python<'_>,
     data: Rows,
-    layout: Lent<f32>,
-    labels: Option<Lent<u32>>,
+    layout: Buffer<f32>,
+    labels: Option<Buffer<u32>>,
     options: Options<'_>,
     run: Run,
 ) -> PyResult<String> {
-    let options = options.evaluate()?.labels(labels.as_ref().map(Lent::values));
+    let options = options.evaluate()?.labels(labels.as_ref().map(Buffer::values));
     let (data, layout) = (data.input()?, layout.matrix()?);
     run.call(py, |engine| engine.evaluate(data, layout, &options)).map(|scores| json(&scores))
 }
@@ -118,8 +118,8 @@ pub fn evaluate(
 #[pyfunction]
 pub fn compare(
     py: Python<'_>,
-    first: Lent<f32>,
-    second: Lent<f32>,
+    first: Buffer<f32>,
+    second: Buffer<f32>,
     options: Options<'_>,
     run: Run,
 ) -> PyResult<String> {

@@ -28,6 +28,8 @@ MAPS = {
         8, 5, min_dist=0, metric="cosine", n_epochs=40, negative_sample_rate=3
     ),
     "umap --landmarks 0.5 --standardize --pca 4": UMAP(landmarks=0.5, standardize=True, pca=4),
+    "tsne --arcsinh 5 --iterations 50": TSNE(arcsinh=5, max_iter=300),
+    "umap --arcsinh 2=150,8=5 --standardize": UMAP(arcsinh=[0, 150, 0, 0, 0, 0, 0, 5], standardize=True),
 }
 
 

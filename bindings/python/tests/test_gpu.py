@@ -33,7 +33,7 @@ def test_a_fit_stays_on_the_gpu(estimator: Any, upload: Callable, data: np.ndarr
     result = estimator.fit_transform(rows)
     assert 2 not in fetched
     assert type(result) is type(rows)
-    assert _gpu.holds(result)
+    assert _gpu.is_on_gpu(result)
     assert np.array_equal(to_host(result), expected)
 
 
@@ -47,12 +47,19 @@ def test_a_model_places_rows_and_pickles(upload: Callable, data: np.ndarray) -> 
     estimator = UMAP(n_epochs=10, init="pca", random_state=0)
     expected = clone(estimator).set_params(backend="cuda").fit(data).transform(data[:20] + 1)
     placed = pickle.loads(pickle.dumps(estimator.fit(upload(data)))).transform(upload(data[:20] + 1))
-    assert _gpu.holds(placed)
+    assert _gpu.is_on_gpu(placed)
     assert np.array_equal(_gpu.to_host(placed), expected)
 
 
 def test_components_apply_there(upload: Callable, data: np.ndarray) -> None:
     reducer = PCA(whiten=True)
+    scores = reducer.fit_transform(upload(data))
+    assert _gpu.to_host(reducer.transform(upload(data))) == pytest.approx(_gpu.to_host(scores), abs=1e-3)
+    assert _gpu.to_host(reducer.inverse_transform(scores)) == pytest.approx(data, abs=1e-2)
+
+
+def test_arcsinh_applies_there(upload: Callable, data: np.ndarray) -> None:
+    reducer = PCA(arcsinh=[5, 0] * 4, standardize=True)
     scores = reducer.fit_transform(upload(data))
     assert _gpu.to_host(reducer.transform(upload(data))) == pytest.approx(_gpu.to_host(scores), abs=1e-3)
     assert _gpu.to_host(reducer.inverse_transform(scores)) == pytest.approx(data, abs=1e-2)

@@ -13,7 +13,8 @@ from nearfold import TSNE, UMAP
 
 @pytest.fixture(params=["names", "numbers"])
 def frame(request: Any, data: np.ndarray) -> pd.DataFrame:
-    ids = [f"cell{row}" for row in range(len(data))] if request.param == "names" else None
+    numbers = range(1, len(data) + 1)
+    ids = [f"cell{row}" for row in numbers] if request.param == "names" else numbers
     return pd.DataFrame(data, ids, list("abcdefgh"))
 
 
@@ -63,6 +64,17 @@ def test_a_fresh_index_beside_a_shuffled_one_is_positions(frame: pd.DataFrame, l
     expected = nearfold.evaluate(rows, places)
     assert nearfold.evaluate(rows, places.reset_index(drop=True)) == expected
     assert nearfold.evaluate(rows.reset_index(drop=True), places) == expected
+
+
+def test_a_default_index_beside_its_shuffle_is_refused(data: np.ndarray) -> None:
+    frame, layout = pd.DataFrame(data), pd.DataFrame(data[:, :2])
+    rows, places = shuffled(frame), shuffled(layout)
+    for pair in ((frame, places), (rows, layout), (rows, places.reset_index(drop=True))):
+        with pytest.raises(ValueError, match=r"may not be ids; .* or layout\.loc\[X\.index\]"):
+            nearfold.evaluate(*pair)
+    expected = nearfold.evaluate(rows, places)
+    assert nearfold.evaluate(rows, layout.loc[rows.index]) == expected
+    assert nearfold.evaluate(rows, places.to_numpy()) == expected
 
 
 def test_what_cannot_be_matched_is_refused(data: np.ndarray) -> None:

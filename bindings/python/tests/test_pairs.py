@@ -20,7 +20,7 @@ from scipy.spatial.distance import cdist
 
 import nearfold
 from nearfold import TSNE, UMAP
-from nearfold._umap import Idle, Unsupported
+from nearfold._umap import Ignored, Unsupported
 
 pytestmark = pytest.mark.filterwarnings("ignore::nearfold.NearfoldWarning")
 
@@ -37,6 +37,7 @@ SAMPLES: dict[str, list[Any]] = {
     "algorithm": ["louvain"],
     "alpha": [0.5],
     "angle": [0.3],
+    "arcsinh": [5],
     "axes": [(1, 0)],
     "b": [0.9],
     "backend": ["cpu"],
@@ -122,7 +123,7 @@ COMPANIONS = {
     "voters": {"labels": CLASSES},
 }
 #: Other libraries' parameters, which raise or are never read.
-INERT = {field.name for kind in (Unsupported, Idle) for field in fields(kind)} | {
+INERT = {field.name for kind in (Unsupported, Ignored) for field in fields(kind)} | {
     *("n_iter_without_progress", "min_grad_norm", "metric_params"),
     *("tol", "iterated_power", "n_oversamples", "power_iteration_normalizer"),
 }

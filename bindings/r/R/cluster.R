@@ -3,9 +3,9 @@
 cluster <- function(x, resolution = NULL, algorithm = NULL, iterations = NULL, neighbors = NULL,
                     weights = NULL, mutual = FALSE, prune = NULL, input = NULL, metric = NULL,
                     standardize = FALSE, pca = NULL, search = NULL, recall = NULL, seed = NULL,
-                    backend = NULL, threads = NULL, verbose = FALSE) {
-  options <- options_but("x", "input")
-  source <- describe_source(x, input, NULL)
+                    backend = NULL, threads = NULL, verbose = FALSE, arcsinh = NULL) {
+  options <- arguments_except("x", "input")
+  source <- describe_source(x, input, NULL, arcsinh)
   found <- engine("cluster", with_source(options, source))
   summary <- found$report$cluster
   membership <- factor(as.integer(found$membership), levels = seq_len(summary$clusters) - 1L)
@@ -16,9 +16,9 @@ cluster <- function(x, resolution = NULL, algorithm = NULL, iterations = NULL, n
 
 knn_graph <- function(x, neighbors = NULL, weights = NULL, mutual = FALSE, prune = NULL, input = NULL,
                       metric = NULL, standardize = FALSE, pca = NULL, search = NULL, recall = NULL,
-                      seed = NULL, backend = NULL, threads = NULL, verbose = FALSE) {
-  options <- options_but("x", "input")
-  source <- describe_source(x, input, NULL)
+                      seed = NULL, backend = NULL, threads = NULL, verbose = FALSE, arcsinh = NULL) {
+  options <- arguments_except("x", "input")
+  source <- describe_source(x, input, NULL, arcsinh)
   made <- engine("graph", with_source(options, source))
   # The graph is symmetric, so its compressed rows are also its compressed columns.
   weights <- Matrix::sparseMatrix(

@@ -13,7 +13,7 @@ fail <- function(kind, ...) {
 warn <- function(...) warning(condition(c("nearfold_warning", "warning"), ...))
 
 # The calling function's arguments, without those that it converts itself. Call it before it has variables.
-options_but <- function(...) {
+arguments_except <- function(...) {
   caller <- parent.frame()
   options <- mget(setdiff(ls(caller), c(...)), caller)
   for (name in names(options)) {
@@ -40,7 +40,9 @@ engine <- function(name, options = list(), ...) {
     getOption("nearfold.memory_limit"),
     getOption("nearfold.device_memory_limit")
   )
-  columns <- column_names(options[["source"]]$data %||% options[["x"]])
+  data <- options[["source"]]$data %||% options[["x"]]
+  columns <- column_names(data)
+  options$arcsinh <- data$cofactors
   options["column_names"] <- list(if (!is.null(columns)) enc2utf8(columns))
   if ("seed" %in% names(options) && is.null(options[["seed"]])) {
     options$seed <- sample.int(.Machine$integer.max, 1L)
@@ -51,7 +53,7 @@ engine <- function(name, options = list(), ...) {
     .Call(C_check_interrupt)
   }
   answer <- .Call(C_call_engine, options, poll)
-  if (identical(answer$kind, "option")) fail("option", restate(answer$message, options))
+  if (identical(answer$kind, "option")) fail("option", explain_option_error(answer$message, options))
   if (!is.null(answer$kind)) fail(answer$kind, answer$message)
 
   value <- answer$value

@@ -1,9 +1,4 @@
-# Pairs the rows of two inputs by their names, where they hold the same ones in another order.
-
-# Enough rows to tell a right pairing from a shuffled one.
-pairing_rows <- 400L
-# By how many standard errors the one must be better.
-clear_margin <- 4
+# Matches the rows and columns of two inputs by name.
 
 # For each row of the described table `reference`, its row in `other`; NULL if they pair by position.
 matching_rows <- function(reference, other) {
@@ -16,7 +11,9 @@ matching_rows <- function(reference, other) {
   rows <- match(ours, theirs)
   shared <- !is.na(rows)
   if (all(shared, !duplicated(rows))) {
-    if (any(has_numbers)) better_pairing(reference, other, rows) else rows
+    # A data frame without row names gets 1, 2, 3, ..., which may be ids or only positions.
+    if (any(has_numbers)) refuse_pairing(reference, other, "one's are automatic, so they may not be ids")
+    rows
   } else if (!any(has_numbers, identical(ours[shared], theirs[shared]))) {
     refuse_pairing(reference, other, "some are missing or repeated")
   }
@@ -33,24 +30,6 @@ refuse_pairing <- function(reference, other, cause) {
   )
 }
 
-# A data frame without row names has numbers, which may be mere positions. So this gives `rows` or NULL:
-# the pairing in which near rows of `reference` have clearly closer values in `other`.
-better_pairing <- function(reference, other, rows) {
-  gain <- 0
-  if (identical(c(reference$form, other$form), c("dense", "dense"))) {
-    sample <- unique(round(seq(1, length(rows), length.out = pairing_rows)))
-    ranks <- function(table, rows) apply(table$values[rows, , drop = FALSE], 2L, rank)
-    distances <- as.matrix(stats::dist(ranks(reference, sample))) + diag(Inf, length(sample))
-    nearest <- apply(distances, 1L, which.min)
-    gaps <- function(ranks) rowSums(abs(ranks - ranks[nearest, , drop = FALSE]))
-    gain <- gaps(ranks(other, sample)) - gaps(ranks(other, rows[sample]))
-  }
-  if (!isTRUE(abs(mean(gain)) * sqrt(length(gain)) > clear_margin * stats::sd(gain))) {
-    refuse_pairing(reference, other, "those of one are automatic, so they may not be ids")
-  }
-  if (mean(gain) > 0) rows
-}
-
 # The described dense table `other`, with its rows in the order of `reference`.
 in_order_of <- function(reference, other) {
   rows <- if (!is.null(other)) matching_rows(reference, other)
@@ -61,7 +40,7 @@ in_order_of <- function(reference, other) {
 labels_for <- function(reference, labels) {
   if (inherits(labels, "nearfold_clusters")) labels <- labels$membership
   if (!is.null(labels) && !is.atomic(labels)) fail("data", "labels must be a vector or a factor")
-  # Repeated names are no ids: a lookup such as types[clusters] leaves them behind.
+  # Repeated names are not ids. A lookup such as types[clusters] produces them.
   if (is.null(names(labels)) || anyDuplicated(names(labels))) {
     return(labels)
   }

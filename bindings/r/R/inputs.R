@@ -1,7 +1,7 @@
 # Describes R's tables for rust/src/inputs.rs. A dense matrix is passed as it is, without a copy.
 
-# Rows of data. As on the command line, the columns of a data frame that only annotate its rows are left out.
-describe_data <- function(x, name) {
+# Rows of data. As on the command line, a data frame's id and label columns are left out.
+describe_data <- function(x, name, arcsinh) {
   table <- describe_table(x, name)
   found <- if (is.data.frame(x)) annotations(table)
   if (length(found)) {
@@ -10,7 +10,29 @@ describe_data <- function(x, name) {
       toString(column_names(table)[found]), "; to use them, pass a matrix"
     )
   }
-  without_columns(table, found)
+  table <- without_columns(table, found)
+  table$cofactors <- cofactors_for(table, arcsinh, colnames(x))
+  table
+}
+
+# One cofactor, or one for each column of `table`. `given` has the columns' names before any were left out.
+cofactors_for <- function(table, arcsinh, given) {
+  if (is.null(arcsinh)) {
+    return(NULL)
+  }
+  if (!is.numeric(arcsinh)) fail("option", "arcsinh must be a number, or a vector of numbers")
+  used <- column_names(table)
+  if (is.null(names(arcsinh))) {
+    covers_all <- length(arcsinh) == length(given) && !anyDuplicated(given) && all(used %in% given)
+    return(as.double(if (covers_all) arcsinh[match(used, given)] else arcsinh))
+  }
+  unknown <- !names(arcsinh) %in% used & (arcsinh != 0 | !names(arcsinh) %in% given)
+  if (any(unknown)) {
+    has <- if (is.null(used)) "has no column names" else paste("has only", toString(used, width = 200L))
+    fail("option", "arcsinh names ", toString(dQuote(names(arcsinh)[unknown], FALSE)), ", but the data ", has)
+  }
+  if (anyDuplicated(names(arcsinh))) fail("option", "arcsinh names a column twice")
+  as.double(ifelse(used %in% names(arcsinh), arcsinh[used], 0))
 }
 
 annotations <- function(table) {
@@ -26,7 +48,7 @@ without_columns <- function(table, columns) {
   structure(kept, numbered = attr(table, "numbered"))
 }
 
-# Coordinates. In a data frame, those of a map are taken from among its ids and labels.
+# A layout. Of a data frame, only the coordinates are taken, without ids and labels.
 describe_layout <- function(x, name) {
   is_axis <- is.data.frame(x) & grepl("^(t-?sne|umap)[_.]?[0-9]+$", colnames(x), ignore.case = TRUE)
   table <- describe_dense(if (any(is_axis)) as.data.frame(x)[is_axis] else x, name)
@@ -54,7 +76,7 @@ describe_dense <- function(x, name) {
   structure(describe(x, name, form = "dense", values = values), numbered = has_numbers)
 }
 
-# Whatever is no table is left as it is.
+# Anything that is not a table is returned unchanged.
 as_matrix <- function(x, name) {
   if (is.data.frame(x)) {
     return(numeric_columns(x, name))
@@ -79,9 +101,12 @@ numeric_columns <- function(x, name) {
 
 # The columns of the transpose are the compressed rows.
 describe_sparse <- function(x, name) {
-  general <- methods::as(methods::as(x, "dMatrix"), "generalMatrix")
-  by_row <- Matrix::t(methods::as(general, "CsparseMatrix"))
+  by_row <- Matrix::t(as_compressed(x))
   describe(x, name, form = "sparse", offsets = by_row@p, indices = by_row@i, values = by_row@x)
+}
+
+as_compressed <- function(x) {
+  methods::as(methods::as(methods::as(x, "dMatrix"), "generalMatrix"), "CsparseMatrix")
 }
 
 describe_distances <- function(x, name) {
@@ -96,7 +121,7 @@ describe_distances <- function(x, name) {
   structure(list(name = name, form = "triangle", rows = rows, values = x), row_names = attr(x, "Labels"))
 }
 
-# Distances or weights between rows. R often leaves one triangle missing, where the engine takes zeros.
+# Distances or weights between rows. If one triangle is NA, it becomes zeros, which the engine accepts.
 describe_square <- function(x, name) {
   table <- describe_table(columns_in_order(x), name)
   if (table$form == "dense" && table$rows == table$columns && anyNA(table$values)) {
@@ -118,12 +143,12 @@ row_names <- function(table) attr(table, "row_names")
 column_names <- function(table) attr(table, "column_names")
 
 # What a map or a clustering is made from.
-describe_source <- function(x, input, nn) {
+describe_source <- function(x, input, nn, arcsinh) {
   kind <- input_kind(x, input)
   if (!is.null(nn) && kind != "data") fail("option", "nn is given, but the input x already holds ", kind)
   source <- list(data = NULL, distances = NULL, graph = NULL, neighbors = NULL)
   source[[kind]] <- switch(kind,
-    data = describe_data(x, "x"),
+    data = describe_data(x, "x", arcsinh),
     distances = describe_distances(x, "x"),
     graph = describe_square(if (inherits(x, "nearfold_graph")) x$weights else x, "x"),
     neighbors = describe_neighbors(x, "x")
@@ -132,19 +157,19 @@ describe_source <- function(x, input, nn) {
   structure(source, row_names = row_names(source[[kind]]) %||% row_names(source$neighbors))
 }
 
-# Adds a source to a call's options, and refuses those that it leaves nothing to do.
+# Adds a source to a call's options, and refuses the options that would have no effect on it.
 with_source <- function(options, source) {
-  idle <- c(
-    if (is.null(source$data)) c("standardize", "pca"),
+  unused <- c(
+    if (is.null(source$data)) c("arcsinh", "standardize", "pca"),
     if (is.null(source$data) || !is.null(source$neighbors)) c("search", "recall"),
     if (!is.null(source$graph)) "metric"
   )
-  set <- Find(function(name) !is.null(options[[name]]) && !isFALSE(options[[name]]), idle)
+  set <- Find(function(name) !is.null(options[[name]]) && !isFALSE(options[[name]]), unused)
   if (!is.null(set)) {
     instead <- if (is.null(source$data)) "the input x is not data" else "nn is given"
     fail("option", set, " is set, but ", instead, ", so there is no search for it to apply to")
   }
-  # Our own lists say what their distances mean.
+  # A result of knn() records its metric.
   options[c("source", "metric")] <- list(source, options[["metric"]] %||% attr(source$neighbors, "metric"))
   options
 }
@@ -164,13 +189,13 @@ input_kind <- function(x, input) {
   input %||% allowed[1L]
 }
 
-# Each row of `reference`'s class as a number, or NA.
+# The class of each row of `reference`, as a number or NA.
 class_codes <- function(reference, labels) {
   labels <- labels_for(reference, labels)
   if (!is.null(labels)) match(labels, unique(labels[!is.na(labels)]))
 }
 
-numbered <- function(matrix, rows, stem) {
+with_dimnames <- function(matrix, rows, stem) {
   dimnames(matrix) <- list(rows, paste0(stem, seq_len(ncol(matrix))))
   matrix
 }

@@ -7,9 +7,9 @@ tsne <- function(x, dims = NULL, perplexity = NULL, neighbors = NULL, affinities
                  repulsion = NULL, grid_spacing = NULL, theta = NULL, landmarks = NULL, nn = NULL,
                  input = NULL, metric = NULL, standardize = FALSE, pca = NULL, search = NULL, recall = NULL,
                  keep_model = NULL, keep_nn = FALSE, seed = NULL, backend = NULL, threads = NULL,
-                 verbose = FALSE) {
-  options <- options_but("x", "input", "nn", "init")
-  embed("tsne", describe_source(x, input, nn), init, NULL, options)
+                 verbose = FALSE, arcsinh = NULL) {
+  options <- arguments_except("x", "input", "nn", "init")
+  embed("tsne", describe_source(x, input, nn, arcsinh), init, NULL, options)
 }
 
 umap <- function(x, dims = NULL, neighbors = NULL, min_dist = NULL, spread = NULL, a = NULL, b = NULL,
@@ -18,9 +18,9 @@ umap <- function(x, dims = NULL, neighbors = NULL, min_dist = NULL, spread = NUL
                  labels = NULL, label_weight = NULL, landmarks = NULL, nn = NULL, input = NULL,
                  metric = NULL, standardize = FALSE, pca = NULL, search = NULL, recall = NULL,
                  keep_model = NULL, keep_nn = FALSE, seed = NULL, backend = NULL, threads = NULL,
-                 verbose = FALSE) {
-  options <- options_but("x", "input", "nn", "init", "labels")
-  embed("umap", describe_source(x, input, nn), init, labels, options)
+                 verbose = FALSE, arcsinh = NULL) {
+  options <- arguments_except("x", "input", "nn", "init", "labels")
+  embed("umap", describe_source(x, input, nn, arcsinh), init, labels, options)
 }
 
 embed <- function(method, source, init, labels, options) {
@@ -38,7 +38,7 @@ embed <- function(method, source, init, labels, options) {
     warn("keep_nn has nothing to keep, since the neighbours of all rows were not searched for")
   }
   map <- list(
-    layout = numbered(fit$layout, row_names(source), method),
+    layout = with_dimnames(fit$layout, row_names(source), method),
     model = if (!is.null(fit$model)) new_model(fit$model),
     nn = if (!is.null(fit$lists)) new_knn(fit$lists, row_names(source), fit$report),
     landmarks = if (!is.null(fit$landmarks)) as.integer(fit$landmarks + 1),
@@ -50,10 +50,10 @@ embed <- function(method, source, init, labels, options) {
 as.matrix.nearfold_map <- function(x, ...) x$layout
 
 select_landmarks <- function(x, landmarks, metric = NULL, standardize = FALSE, pca = NULL, seed = NULL,
-                             backend = NULL, threads = NULL, verbose = FALSE) {
+                             backend = NULL, threads = NULL, verbose = FALSE, arcsinh = NULL) {
   force(landmarks)
-  options <- options_but("x")
-  x <- describe_data(x, "x")
-  rows <- as.integer(engine("landmarks", options, x = x, search = NULL, recall = NULL)$rows + 1)
+  options <- arguments_except("x")
+  x <- describe_data(x, "x", arcsinh)
+  rows <- as.integer(engine("landmarks", options, x = x)$rows + 1)
   stats::setNames(rows, row_names(x)[rows])
 }

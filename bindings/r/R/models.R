@@ -1,7 +1,7 @@
-# Models, as plain R data: the bytes of the common model file, and what they say of themselves.
+# Models, as plain R data: the bytes of the model file, and a few facts about it.
 
 new_model <- function(model) {
-  model$layout <- numbered(model$layout, NULL, model$method)
+  model$layout <- with_dimnames(model$layout, NULL, model$method)
   structure(model, class = "nearfold_model")
 }
 
@@ -13,18 +13,24 @@ model_of <- function(object) {
   object$model %||% fail("model", "this map has no model: fit data or distances, with keep_model = TRUE")
 }
 
+# Holds the parsed model and its search index for as long as `model$bytes` lives; see src/model_cache.c.
+model_cache <- function(model) {
+  if (!is.raw(model[["bytes"]])) fail("model", "the model is damaged: its bytes are not a raw vector")
+  .Call(C_model_cache, model, match("bytes", names(model)))
+}
+
 predict.nearfold_model <- function(object, newdata, details = FALSE, backend = NULL, threads = NULL,
                                    verbose = FALSE, ...) {
-  options <- options_but("object", "newdata", "details")
-  refuse_others(...)
+  options <- arguments_except("object", "newdata", "details")
+  check_no_dots(...)
   check_flag(details, "details")
-  if (missing(newdata)) fail("data", "newdata is missing; the fitted rows' own places are in $layout")
+  if (missing(newdata)) fail("data", "newdata is missing; the fitted rows' coordinates are in $layout")
   model <- model_of(object)
   # The columns of distances are the fitted rows.
   if (is.null(model$column_names)) newdata <- columns_in_order(newdata, rownames(object$layout))
   newdata <- describe_new_rows(newdata, "newdata", model$column_names)
-  placed <- engine("predict", options, bytes = model$bytes, newdata = newdata)
-  placed$layout <- numbered(placed$layout, row_names(newdata), model$method)
+  placed <- engine("predict", options, bytes = model$bytes, cache = model_cache(model), newdata = newdata)
+  placed$layout <- with_dimnames(placed$layout, row_names(newdata), model$method)
   names(placed$novelty) <- row_names(newdata)
   if (details) placed else placed$layout
 }
@@ -32,7 +38,7 @@ predict.nearfold_model <- function(object, newdata, details = FALSE, backend = N
 predict.nearfold_map <- predict.nearfold_model
 
 # A method must take `...`, where a misspelt argument would otherwise vanish.
-refuse_others <- function(...) {
+check_no_dots <- function(...) {
   if (...length()) fail("option", "there is no such argument: ", toString(...names() %||% "an unnamed one"))
 }
 
@@ -59,28 +65,29 @@ read_model <- function(path) {
   if (model$compensated) {
     warn(path, " was fitted on compensated events, so new rows must be compensated already")
   }
-  withheld <- withheld_by(path)
+  withheld <- denied_permissions(path)
   lost_readers <- withheld & !Sys.umask() & "044"
   if (lost_readers != 0L) attr(model, "withheld") <- withheld
   model
 }
 
-# A model holds the fitted rows, so its file is no more open than the one it came from, or one it replaces.
+# A model contains the fitted rows, so its file keeps the stricter permissions of the file that it came
+# from, or of the one that it replaces.
 write_model <- function(object, path) {
   model <- model_of(object)
-  mask <- Sys.umask(Sys.umask() | withheld_by(file_name(path)) | (attr(model, "withheld") %||% 0L))
+  mask <- Sys.umask(Sys.umask() | denied_permissions(file_name(path)) | (attr(model, "withheld") %||% 0L))
   on.exit(Sys.umask(mask))
   engine("write_model", bytes = model$bytes, path = file_name(path))
   invisible(path)
 }
 
-# The permissions that a file, if it exists, keeps from its group and from others.
-withheld_by <- function(path) {
+# The permissions that a file, if it exists, denies to its group and to others.
+denied_permissions <- function(path) {
   mode <- file.mode(path)
   if (is.na(mode)) {
     return(as.octmode(0L))
   }
-  # The members of our own group may be strangers to the file.
+  # If the file has another group, our group gets only what everyone had.
   is_foreign <- file.info(path)$gid != file.info(tempdir())$gid && (mode & "004") == 0L
   (!mode & "077") | if (is_foreign) "070" else "000"
 }

@@ -1,9 +1,10 @@
 # Neighbour lists: our own, and those of other packages.
 
 knn <- function(x, k = NULL, query = NULL, metric = NULL, standardize = FALSE, pca = NULL, search = NULL,
-                recall = NULL, seed = NULL, backend = NULL, threads = NULL, verbose = FALSE) {
-  options <- options_but("x", "query")
-  x <- describe_data(x, "x")
+                recall = NULL, seed = NULL, backend = NULL, threads = NULL, verbose = FALSE,
+                arcsinh = NULL) {
+  options <- arguments_except("x", "query")
+  x <- describe_data(x, "x", arcsinh)
   if (!is.null(query)) query <- describe_new_rows(query, "query", column_names(x))
   found <- engine("knn", options, x = x, query = query)
   new_knn(found$lists, row_names(query %||% x), found$report)
@@ -27,7 +28,7 @@ neighbor_fields <- list(
   c("indices", "distances") # fastEmbedR
 )
 
-# The indices and the distances, or NULL if `x` is no neighbour list.
+# The indices and the distances, or NULL if `x` is not a neighbour list.
 neighbor_matrices <- function(x) {
   if (inherits(x, "Neighbor")) {
     return(list(`rownames<-`(x@nn.idx, if (length(x@cell.names)) x@cell.names), x@nn.dist))
@@ -52,7 +53,7 @@ describe_neighbors <- function(x, name, data = NULL) {
   if (identical(report$method, "knn_query")) {
     fail("data", name, " lists the neighbours of a query, but those of the rows among themselves are needed")
   }
-  # Packages pad a short row with NA, or with 0 at a missing or vast distance.
+  # Packages pad a short row with NA, or with 0 at a missing or huge distance.
   absent <- is.na(idx) | (idx == 0 & (is.na(dist) | dist > 1e38))
   wrong <- idx[!absent & !(idx %in% seq_len(nrow(idx)))]
   if (length(wrong)) fail("data", name, " lists row ", wrong[1L], ", but rows count from 1 to ", nrow(idx))

@@ -1,7 +1,7 @@
 # Pictures in base graphics.
 
 # Numbers with more distinct values than this get a scale, and a legend names no more classes.
-most_classes <- 30L
+max_classes <- 30L
 
 plot.nearfold_map <- function(x, labels = NULL, axes_shown = c(1L, 2L), legend = "topright", ...) {
   layout <- as.matrix(x)
@@ -13,7 +13,7 @@ plot.nearfold_map <- function(x, labels = NULL, axes_shown = c(1L, 2L), legend =
   given <- list(...)
   draw <- function(...) graphics::plot(layout[, axes_shown, drop = FALSE], ...)
   do.call(draw, c(given, defaults[setdiff(names(defaults), names(given))]))
-  if (!is.null(legend) && is.null(given[["col"]]) && length(colors$key) %in% seq_len(most_classes)) {
+  if (!is.null(legend) && is.null(given[["col"]]) && length(colors$key) %in% seq_len(max_classes)) {
     graphics::legend(legend, legend = names(colors$key), col = colors$key, pch = 16L, cex = 0.8, bty = "n")
   }
   invisible(x)
@@ -36,7 +36,7 @@ label_colors <- function(labels, rows) {
     return(list(rows = "grey20"))
   }
   if (length(labels) != rows) fail("data", "there are ", length(labels), " labels for ", rows, " rows")
-  colors <- if (is.numeric(labels) && length(unique(labels)) > most_classes) {
+  colors <- if (is.numeric(labels) && length(unique(labels)) > max_classes) {
     scale_colors(labels)
   } else {
     class_colors(factor(labels))

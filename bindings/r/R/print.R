@@ -1,29 +1,29 @@
-# Short accounts of each result.
+# The print methods.
 
 count <- function(number) format(number, big.mark = ",", scientific = FALSE)
 
 method_title <- function(method) c(tsne = "t-SNE", umap = "UMAP")[[method]]
 
-show_fact <- function(fact) {
+format_fact <- function(fact) {
   toString(format(fact, digits = 4L, scientific = FALSE, trim = TRUE, justify = "none"), width = 70L)
 }
 
 # A title, and a line for each fact that is not NULL.
-describe_result <- function(x, title, ...) {
+print_summary <- function(x, title, ...) {
   report <- x[["report"]]
   facts <- Filter(length, list(
     ...,
     `Neighbour recall` = report[["search"]]$recall, Seed = report$options$seed, Device = report$device,
     Seconds = report$seconds
   ))
-  shown <- vapply(facts, show_fact, "")
+  shown <- vapply(facts, format_fact, "")
   writeLines(c(title, paste0("  ", format(names(facts)), "  ", shown)))
   invisible(x)
 }
 
 print.nearfold_map <- function(x, ...) {
   title <- paste(method_title(x$report$method), "map of", count(nrow(x$layout)), "rows")
-  describe_result(x, title,
+  print_summary(x, title,
     Dimensions = ncol(x$layout), `KL divergence` = x$report$tsne$kl_divergence,
     Landmarks = x$report$landmarks$count, Model = if (is.null(x$model)) "none" else "kept, for predict()"
   )
@@ -31,33 +31,33 @@ print.nearfold_map <- function(x, ...) {
 
 print.nearfold_model <- function(x, ...) {
   title <- paste(method_title(x$method), "model of", count(nrow(x$layout)), "rows")
-  describe_result(x, title, Dimensions = ncol(x$layout), Columns = x$columns, Names = x$column_names)
+  print_summary(x, title, Dimensions = ncol(x$layout), Columns = x$columns, Names = x$column_names)
 }
 
 print.nearfold_pca <- function(x, ...) {
   title <- paste("Principal components of", count(nrow(x$scores)), "rows")
-  describe_result(x, title, Components = ncol(x$scores), `Share of variance` = sum(x$variance_ratio))
+  print_summary(x, title, Components = ncol(x$scores), `Share of variance` = sum(x$variance_ratio))
 }
 
 print.nearfold_knn <- function(x, ...) {
   title <- paste("Nearest neighbours of", count(nrow(x$idx)), "rows")
-  describe_result(x, title, Neighbours = ncol(x$idx), Metric = x$report$options$metric)
+  print_summary(x, title, Neighbours = ncol(x$idx), Metric = x$report$options$metric)
 }
 
 print.nearfold_graph <- function(x, ...) {
   title <- paste("Neighbour graph of", count(x$report$rows), "rows")
-  describe_result(x, title, Edges = count(length(x$weights@x) / 2), Weights = x$report$options$weights)
+  print_summary(x, title, Edges = count(length(x$weights@x) / 2), Weights = x$report$options$weights)
 }
 
 print.nearfold_clusters <- function(x, ...) {
-  describe_result(x, paste("Clusters of", count(length(x$membership)), "rows"),
+  print_summary(x, paste("Clusters of", count(length(x$membership)), "rows"),
     Algorithm = x$report$options$algorithm, Resolution = x$report$options$resolution,
     Clusters = nlevels(x$membership), Sizes = tabulate(x$membership), Modularity = x$modularity
   )
 }
 
 print.nearfold_evaluation <- function(x, ...) {
-  describe_result(x, paste("Scores of a layout of", count(x$rows), "rows"),
+  print_summary(x, paste("Scores of a layout of", count(x$rows), "rows"),
     `Rows scored` = x$sample, `Distance rank correlation` = x$distance_rank_correlation,
     `Label accuracy` = x$knn_accuracy, Silhouette = x$silhouette
   )
@@ -66,7 +66,7 @@ print.nearfold_evaluation <- function(x, ...) {
 }
 
 print.nearfold_comparison <- function(x, ...) {
-  describe_result(x, paste("Comparison of two layouts of", count(x$rows), "rows"),
+  print_summary(x, paste("Comparison of two layouts of", count(x$rows), "rows"),
     Identical = x$identical, `Procrustes RMSD` = x$procrustes_rmsd, `Neighbour overlap` = x$neighbor_overlap,
     `Distance correlation` = x$distance_correlation
   )

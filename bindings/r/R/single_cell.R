@@ -1,36 +1,39 @@
 # Adds a map to a Seurat object or a SingleCellExperiment. Their packages are loaded only for such an object.
 
 run_tsne <- function(object, from = NULL, components = NULL, name = NULL, keep_model = FALSE, ...) {
-  check_dims(...)
+  check_arguments(from, ...)
   fit <- function(x) tsne(x, keep_model = keep_model, ...)
   add_map(object, from, components, name, fit, c(Seurat = "tsne", key = "tSNE_", experiment = "TSNE"))
 }
 
 run_umap <- function(object, from = NULL, components = NULL, name = NULL, keep_model = FALSE, ...) {
-  check_dims(...)
+  check_arguments(from, ...)
   fit <- function(x) umap(x, keep_model = keep_model, ...)
   add_map(object, from, components, name, fit, c(Seurat = "umap", key = "UMAP_", experiment = "UMAP"))
 }
 
-check_dims <- function(..., dims = NULL) {
+check_arguments <- function(from, ..., dims = NULL, arcsinh = NULL) {
   if (length(dims) > 1L) fail("option", "dims is the layout's dimension; for Seurat's dims, use components")
+  if (is.null(from) && !is.null(arcsinh)) {
+    fail("option", "arcsinh would apply to principal components; name an assay of raw values as from")
+  }
 }
 
-# `usual` holds each package's names for this kind of map.
-add_map <- function(object, from, components, name, fit, usual) {
+# `defaults` holds each package's usual names for this kind of map.
+add_map <- function(object, from, components, name, fit, defaults) {
   if (!is.null(name) && !(is.character(name) && isTRUE(nzchar(name, keepNA = TRUE)))) {
     fail("option", "name must be one string")
   }
   fit_part <- function(x, variable = NULL) {
-    # An assay's other genes are mostly noise, and its package's own steps leave them out too.
+    # The other genes are mostly noise, and Seurat and Bioconductor leave them out too.
     if (is.null(components) && length(variable)) x <- x[, variable, drop = FALSE]
     fit(keep_components(x, components))
   }
   if (inherits(object, "Seurat")) {
-    key <- if (is.null(name)) usual[["key"]] else paste0(gsub("[^[:alnum:]]", "", name), "_")
-    add_to_seurat(object, from %||% "pca", name %||% usual[["Seurat"]], key, fit_part)
+    key <- if (is.null(name)) defaults[["key"]] else paste0(gsub("[^[:alnum:]]", "", name), "_")
+    add_to_seurat(object, from %||% "pca", name %||% defaults[["Seurat"]], key, fit_part)
   } else if (inherits(object, "SingleCellExperiment")) {
-    add_to_experiment(object, from %||% "PCA", name %||% usual[["experiment"]], fit_part)
+    add_to_experiment(object, from %||% "PCA", name %||% defaults[["experiment"]], fit_part)
   } else {
     fail("data", "object is of class ", class(object)[1L], ", not Seurat or SingleCellExperiment")
   }
@@ -69,7 +72,7 @@ add_to_seurat <- function(object, from, name, key, fit) {
     variable <- which(colnames(part) %in% SeuratObject::VariableFeatures(object[[from]]))
   }
   map <- fit(part, variable)
-  layout <- numbered(map$layout, rownames(map$layout) %||% colnames(object), key)
+  layout <- with_dimnames(map$layout, rownames(map$layout) %||% colnames(object), key)
   object[[name]] <- SeuratObject::CreateDimReducObject(
     embeddings = layout, key = key, assay = assay, global = TRUE, misc = list(nearfold = map)
   )

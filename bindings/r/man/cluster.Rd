@@ -6,17 +6,18 @@
 \title{Cluster rows on their neighbour graph}
 \description{
 \code{knn_graph} joins each row to its neighbours, and \code{cluster} finds that graph's communities. Given a map,
-they work on its layout. The back end runs the search; all that follows runs on the CPU.
+they work on its layout. Only the neighbour search can run on a GPU.
 }
 \usage{
 cluster(x, resolution = NULL, algorithm = NULL, iterations = NULL, neighbors = NULL,
   weights = NULL, mutual = FALSE, prune = NULL, input = NULL, metric = NULL,
   standardize = FALSE, pca = NULL, search = NULL, recall = NULL, seed = NULL,
-  backend = NULL, threads = NULL, verbose = FALSE)
+  backend = NULL, threads = NULL, verbose = FALSE, arcsinh = NULL)
 
 knn_graph(x, neighbors = NULL, weights = NULL, mutual = FALSE, prune = NULL,
   input = NULL, metric = NULL, standardize = FALSE, pca = NULL, search = NULL,
-  recall = NULL, seed = NULL, backend = NULL, threads = NULL, verbose = FALSE)
+  recall = NULL, seed = NULL, backend = NULL, threads = NULL, verbose = FALSE,
+  arcsinh = NULL)
 }
 \arguments{
 \item{x}{Data with a row for each point, or its distances, neighbours or graph; see \link{nearfold-package}.}
@@ -24,13 +25,13 @@ knn_graph(x, neighbors = NULL, weights = NULL, mutual = FALSE, prune = NULL,
   the edge weights of a \code{"graph"}.}
 \item{resolution}{A higher one gives more and smaller clusters; 1 by default.}
 \item{algorithm}{\code{"leiden"} (the default), whose clusters are always connected, or \code{"louvain"}.}
-\item{iterations}{Runs of the algorithm, each from the last one's result. By default, until modularity settles.}
+\item{iterations}{Runs of the algorithm, each continuing the last. By default, until modularity stops rising.}
 \item{neighbors}{Neighbours for each row, counting itself; 15 by default.}
-\item{weights}{\code{"jaccard"} (the default) for the share of neighbours that two rows have in common,
+\item{weights}{\code{"jaccard"} (the default) for the fraction of neighbours that two rows have in common,
   \code{"fuzzy"} as in UMAP, \code{"distance"} or \code{"binary"}.}
-\item{mutual}{Join two rows only if each lists the other.}
-\item{prune}{Leave out the edges that weigh less than this.}
-\item{metric, standardize, pca, search, recall}{How rows are prepared and compared; see \code{\link{knn}}.}
+\item{mutual}{Join two rows only if each is among the other's neighbours.}
+\item{prune}{Drop the edges whose weight is below this.}
+\item{metric, arcsinh, standardize, pca, search, recall}{How rows are preprocessed and compared; see \code{\link{knn}}.}
 \item{seed, backend, threads, verbose}{See \link{nearfold-package}.}
 }
 \value{

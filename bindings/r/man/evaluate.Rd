@@ -9,7 +9,7 @@
 }
 \usage{
 evaluate(x, layout, labels = NULL, neighbors = NULL, voters = NULL, metric = NULL,
-  standardize = FALSE, sample = NULL, seed = NULL, threads = NULL)
+  standardize = FALSE, sample = NULL, seed = NULL, threads = NULL, arcsinh = NULL)
 
 compare(x, y, neighbors = NULL, sample = NULL, seed = NULL, threads = NULL)
 }
@@ -19,8 +19,8 @@ compare(x, y, neighbors = NULL, sample = NULL, seed = NULL, threads = NULL)
 \item{labels}{A class for each row, for the accuracy and the silhouette.}
 \item{neighbors}{The sizes of neighbourhood to score: by default 5, 15 and 50, and for \code{compare} 15.}
 \item{voters}{How many of a row's nearest in the layout vote on its class; 10 by default.}
-\item{metric, standardize}{How the data's rows are compared; see \code{\link{knn}}.}
-\item{sample}{The most rows to score, each against all rows; 5,000 by default.}
+\item{metric, arcsinh, standardize}{How the data's rows are preprocessed and compared; see \code{\link{knn}}.}
+\item{sample}{Score at most this many rows, each against all rows; 5,000 by default.}
 \item{seed, threads}{See \link{nearfold-package}.}
 }
 \value{

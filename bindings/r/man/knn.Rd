@@ -8,19 +8,22 @@ Finds each row's nearest other rows, or each query's nearest rows.
 \usage{
 knn(x, k = NULL, query = NULL, metric = NULL, standardize = FALSE, pca = NULL,
   search = NULL, recall = NULL, seed = NULL, backend = NULL, threads = NULL,
-  verbose = FALSE)
+  verbose = FALSE, arcsinh = NULL)
 }
 \arguments{
 \item{x}{Data with a row for each point, dense or sparse.}
 \item{k}{Neighbours for each row, not counting itself; 15 by default.}
-\item{query}{Other rows, whose neighbours are sought among those of \code{x}. Named columns are matched by name.}
-\item{standardize}{First centre each column and scale it to unit variance.}
+\item{query}{Other rows, to find neighbours for among the rows of \code{x}. Named columns are matched by name.}
+\item{arcsinh}{First replace each value by \code{asinh(x / cofactor)}, as is usual in cytometry. Give one cofactor,
+  one for each column, or a named vector such as \code{c(CD3 = 150, CD4 = 150)}. Columns with 0, or not named, stay
+  as they are. \code{query} and \code{predict} take raw values too.}
+\item{standardize}{Then centre each column and scale it to unit variance.}
 \item{pca}{Then reduce the data to this many principal components.}
 \item{metric}{Then measure \code{"euclidean"} (the default), \code{"cosine"}, \code{"correlation"},
   \code{"manhattan"} or \code{"inner-product"} distance.}
 \item{search}{\code{"exact"}, \code{"approximate"}, or \code{"auto"} (the default), which is exact where that is
   about as fast.}
-\item{recall}{The share of true neighbours that an approximate search must find; 0.99 by default.}
+\item{recall}{The fraction of true neighbours that an approximate search must find; 0.99 by default.}
 \item{seed, backend, threads, verbose}{See \link{nearfold-package}.}
 }
 \value{

@@ -16,33 +16,32 @@ devices()
 \section{Inputs}{
 \describe{
 \item{Data}{A numeric matrix, a data frame, a sparse \code{Matrix}, or a result of \code{\link{pca}} or a map, with a
-  row for each point. None may be missing. Values are held as 32-bit floats, around an origin where a column lies
-  far from 0, as times do. Of a data frame, the columns that are not numeric and those that hold ids, labels, dates or
-  an earlier map are left out, with a warning; a matrix is used whole.}
+  row for each point. No value may be missing. Values are rounded to 32-bit floats; columns far from 0, such as
+  times, are shifted first. A data frame's text, ids, labels, dates and earlier maps are left out, with a warning. A
+  matrix is used whole.}
 \item{Distances}{A \code{dist} object, or a square matrix with \code{input = "distances"}. One triangle is enough.}
 \item{Neighbours}{The lists of \code{\link{knn}}, uwot, Rtsne, Seurat, BiocNeighbors, RANN, FNN or fastEmbedR, counted
   from 1, with or without the row itself. \code{metric} says what their distances mean.}
 \item{A graph}{A result of \code{\link{knn_graph}}, a Seurat \code{Graph}, or a square matrix with
   \code{input = "graph"}.}
 }
-Layouts, labels and neighbour lists that have the same row names as the data are matched to it by name. A data
-frame's automatic row names may be ids or positions: the pairing is then the one in which similar rows have similar
-values, and if neither is clearly so, the call fails.
+Layouts, labels and neighbour lists that have the same row names as the data are matched to it by name. If one has a
+data frame's automatic row names (1, 2, 3, \dots) and the other has those numbers shuffled, the call fails, since they
+may be ids or only positions.
 }
 \section{Running}{
 \describe{
 \item{\code{seed}}{One seed, input, back end and machine give the same numbers, here and on the command line. By
-  default it is drawn from R's generator, so \code{\link{set.seed}} governs it.}
-\item{\code{backend}}{One that \code{devices()} lists, or \code{"auto"}. A named one runs, or the call fails. The
+  default it is drawn from R's generator, so \code{\link{set.seed}} makes results repeat.}
+\item{\code{backend}}{One that \code{devices()} lists, or \code{"auto"}. If it cannot run, the call fails. The
   default is the option \code{nearfold.backend}, then the variable \env{NEARFOLD_BACKEND}, then \code{"cpu"}.}
 \item{\code{threads}}{By default the option \code{nearfold.threads}, then one for each core that the job may use.
   No result depends on it.}
 \item{\code{verbose}}{Whether to announce each stage in a message.}
 }
 A call that would need more memory than is free, or more bytes than the option \code{nearfold.memory_limit}, is
-refused before any work. The option \code{nearfold.device_memory_limit} plans for fewer bytes of a GPU than are free.
-Calls can be interrupted. On the CPU they work in the children of
-\code{parallel::mclapply}; a GPU that the parent has used does not.
+refused before any work. The option \code{nearfold.device_memory_limit} limits the bytes used on a GPU.
+Calls can be interrupted. They work in \code{parallel::mclapply}, except on a GPU that the parent has used.
 }
 \section{Conditions}{
 Errors have the class \code{nearfold_error}, and one of \code{nearfold_option_error}, \code{nearfold_data_error},

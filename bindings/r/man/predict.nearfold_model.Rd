@@ -6,12 +6,12 @@
 \alias{print.nearfold_model}
 \title{Place new rows on a map, and save its model}
 \description{
-The map stays fixed, and a row's place does not depend on the rows that come with it. Each call reads the model
-and indexes its rows, so one call for many rows is much faster than many calls.
+The map stays fixed, and a row's position does not depend on the other new rows. The first call builds a search
+index. Later calls reuse it, and it is freed with the model.
 
-Maps and models are plain R data, so \code{\link{saveRDS}} keeps them too. A model holds the fitted rows: whoever has
-it can read them. So \code{write_model} makes its file no more open than one that it replaces, or than the file that
-the model was read from.
+Maps and models are plain R data, so \code{\link{saveRDS}} keeps them too. A model contains the fitted rows, and
+anyone who has it can read them. So \code{write_model} keeps the permissions of a file that it replaces, or of the file
+that the model was read from, if they are stricter.
 }
 \usage{
 \method{predict}{nearfold_model}(object, newdata, details = FALSE, backend = NULL,
@@ -26,7 +26,7 @@ write_model(object, path)
 }
 \arguments{
 \item{object}{A map that kept its model, or a model.}
-\item{newdata}{The new rows. Where both they and the fitted rows name their columns, these are matched by name.
+\item{newdata}{The new rows, raw: the model repeats its preprocessing. Named columns are matched by name.
   For a map of distances, give each new row's distances to the fitted rows.}
 \item{details}{Whether to return more than the coordinates.}
 \item{path}{A model file, as the command line and the Python package read and write it.}
@@ -35,7 +35,7 @@ write_model(object, path)
 }
 \value{
 \code{predict} gives a matrix of coordinates; with \code{details}, a list of \code{layout}, \code{novelty} and a
-\code{report}. Novelty is about 1 for a row like the fitted ones, and larger for one whose place means little.
+\code{report}. Novelty is about 1 for a row like the fitted ones, and larger for an unusual one.
 
 \code{read_model} gives a \code{nearfold_model}. \code{write_model} returns \code{path}, and never leaves half a file.
 }

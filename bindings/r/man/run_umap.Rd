@@ -14,13 +14,13 @@ run_tsne(object, from = NULL, components = NULL, name = NULL, keep_model = FALSE
 \item{object}{A \code{Seurat} object or a \code{SingleCellExperiment}.}
 \item{from}{What to embed: by default the reduction \code{"pca"} in Seurat, and \code{"PCA"} otherwise. It may name
   any reduction or assay, and in Seurat also stored neighbours or a graph. A Seurat assay gives its normalised data.}
-\item{components}{The columns of that to use: their numbers, or one number for so many leading ones. By default
+\item{components}{Which of its columns to use: their numbers, or one number n for the first n. By default
   all; but of an assay, the variable genes if any are marked, by \code{VariableFeatures}, by \code{rowSubset} or in
   \code{rowData(object)$highly_variable}.}
 \item{name}{The new reduction's name: by default \code{"umap"} or \code{"tsne"} in Seurat, and \code{"UMAP"} or
   \code{"TSNE"} otherwise.}
 \item{keep_model}{Whether to keep a model with the map.}
-\item{\dots}{Options of \code{\link{umap}} or \code{\link{tsne}}, whose defaults hold.}
+\item{\dots}{Options of \code{\link{umap}} or \code{\link{tsne}}, with their defaults. \code{arcsinh} needs \code{from}.}
 }
 \value{
 The object with its new reduction. The whole \code{nearfold_map} is in \code{Misc(object[[name]], "nearfold")} or

@@ -7,16 +7,16 @@ Chooses a subset that keeps rare clusters: the rows that the \code{landmarks} op
 }
 \usage{
 select_landmarks(x, landmarks, metric = NULL, standardize = FALSE, pca = NULL,
-  seed = NULL, backend = NULL, threads = NULL, verbose = FALSE)
+  seed = NULL, backend = NULL, threads = NULL, verbose = FALSE, arcsinh = NULL)
 }
 \arguments{
 \item{x}{Data with a row for each point, dense or sparse.}
-\item{landmarks}{How many rows to choose, or below 1 what share.}
-\item{metric, standardize, pca}{How rows are prepared and compared; see \code{\link{knn}}.}
+\item{landmarks}{How many rows to choose, or what fraction if below 1.}
+\item{metric, arcsinh, standardize, pca}{How rows are preprocessed and compared; see \code{\link{knn}}.}
 \item{seed, backend, threads, verbose}{See \link{nearfold-package}.}
 }
 \value{
-The row numbers, in rising order.
+The row numbers, in ascending order.
 }
 \examples{
 chosen <- select_landmarks(iris[1:4], 0.5, seed = 1)

@@ -4,7 +4,7 @@
 \alias{print.nearfold_map}
 \title{Make a t-SNE map}
 \description{
-Lays rows out by t-SNE, with the defaults of openTSNE.
+Embeds the rows with t-SNE, with the defaults of openTSNE.
 }
 \usage{
 tsne(x, dims = NULL, perplexity = NULL, neighbors = NULL, affinities = NULL,
@@ -14,7 +14,7 @@ tsne(x, dims = NULL, perplexity = NULL, neighbors = NULL, affinities = NULL,
   max_step = NULL, repulsion = NULL, grid_spacing = NULL, theta = NULL,
   landmarks = NULL, nn = NULL, input = NULL, metric = NULL, standardize = FALSE,
   pca = NULL, search = NULL, recall = NULL, keep_model = NULL, keep_nn = FALSE,
-  seed = NULL, backend = NULL, threads = NULL, verbose = FALSE)
+  seed = NULL, backend = NULL, threads = NULL, verbose = FALSE, arcsinh = NULL)
 }
 \arguments{
 \item{x}{Data with a row for each point, or its distances, neighbours or graph; see \link{nearfold-package}.}
@@ -24,23 +24,23 @@ tsne(x, dims = NULL, perplexity = NULL, neighbors = NULL, affinities = NULL,
 \item{perplexity}{The effective number of neighbours, 30 by default. With several, their affinities are averaged.}
 \item{neighbors}{Neighbours for each row, not counting itself. Three times the perplexity by default.}
 \item{affinities}{\code{"gaussian"} (the default), or \code{"uniform"} over 15 neighbours, which is faster.}
-\item{init}{\code{"pca"} (the default), \code{"spectral"}, \code{"random"}, or a layout to start from, which is
-  rescaled if it is not on a map's scale.}
+\item{init}{\code{"pca"} (the default), \code{"spectral"}, \code{"random"}, or a layout to start from. That is
+  rescaled if it is too large or too small for a map.}
 \item{early_iterations, early_exaggeration, early_momentum}{The early phase: 250, 12 and 0.8 by default.}
 \item{iterations, exaggeration, momentum}{The main phase, which follows it: 500, 1 and 0.8.}
 \item{late_iterations, late_exaggeration}{A late phase, which runs if either is given: 100 and 4.}
-\item{dof}{The kernel's degrees of freedom, 1 by default. Below that, finer clusters part.}
-\item{learning_rate}{For a gradient without the factor 4. By default rows over exaggeration, in each phase.}
+\item{dof}{The kernel's degrees of freedom, 1 by default. Lower values show finer clusters.}
+\item{learning_rate}{As in openTSNE. By default the number of rows divided by each phase's exaggeration.}
 \item{max_step}{The longest move of a point in one iteration: 5 by default, \code{Inf} for no limit.}
 \item{repulsion}{\code{"auto"} (the default), \code{"fft"}, \code{"barnes-hut"} or \code{"exact"}.}
-\item{grid_spacing}{The distance between the FFT mesh's nodes. A smaller one is slower and more exact.}
+\item{grid_spacing}{The spacing of the FFT's grid. Smaller is slower and more exact.}
 \item{theta}{Barnes-Hut's opening angle, 0.5 by default. Giving it chooses that method.}
-\item{landmarks}{Fit only this many rows, or below 1 this share, and place the others on their map.}
+\item{landmarks}{Fit only this many rows, or this fraction if below 1, and then place the rest on the map.}
 \item{nn}{Neighbour lists of the data \code{x}, to use in place of a search.}
 \item{keep_model}{Whether to keep what \code{\link[=predict.nearfold_model]{predict}} needs, which includes the
   fitted rows. By default it is kept when \code{x} is data or distances.}
 \item{keep_nn}{Whether to keep the neighbours that were found, for \code{\link{cluster}} or another map.}
-\item{metric, standardize, pca, search, recall}{How rows are prepared and compared; see \code{\link{knn}}.}
+\item{metric, arcsinh, standardize, pca, search, recall}{How rows are preprocessed and compared; see \code{\link{knn}}.}
 \item{seed, backend, threads, verbose}{See \link{nearfold-package}.}
 }
 \value{

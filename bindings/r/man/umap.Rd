@@ -2,7 +2,7 @@
 \alias{umap}
 \title{Make a UMAP map}
 \description{
-Lays rows out by UMAP, with the defaults of umap-learn.
+Embeds the rows with UMAP, with the defaults of umap-learn.
 }
 \usage{
 umap(x, dims = NULL, neighbors = NULL, min_dist = NULL, spread = NULL, a = NULL,
@@ -11,25 +11,25 @@ umap(x, dims = NULL, neighbors = NULL, min_dist = NULL, spread = NULL, a = NULL,
   labels = NULL, label_weight = NULL, landmarks = NULL, nn = NULL, input = NULL,
   metric = NULL, standardize = FALSE, pca = NULL, search = NULL, recall = NULL,
   keep_model = NULL, keep_nn = FALSE, seed = NULL, backend = NULL, threads = NULL,
-  verbose = FALSE)
+  verbose = FALSE, arcsinh = NULL)
 }
 \arguments{
 \item{x, input, nn, landmarks, keep_model, keep_nn}{As for \code{\link{tsne}}.}
 \item{dims}{The layout's dimensions, up to 100; 2 by default.}
 \item{neighbors}{Neighbours for each row, counting itself; 15 by default.}
-\item{min_dist, spread}{How close points may sit, and the scale on which similarity falls off: 0.1 and 1.}
+\item{min_dist, spread}{How close points may be, and the scale on which similarity falls off: 0.1 and 1.}
 \item{a, b}{The similarity \eqn{1 / (1 + a r^{2b})}, in place of \code{min_dist} and \code{spread}.}
-\item{init}{\code{"spectral"} (the default), \code{"pca"}, \code{"random"}, or a layout to start from, which is
-  rescaled if it is not on a map's scale.}
+\item{init}{\code{"spectral"} (the default), \code{"pca"}, \code{"random"}, or a layout to start from. That is
+  rescaled if it is too large or too small for a map.}
 \item{epochs}{By default 500 up to 10,000 rows, and 200 above.}
 \item{learning_rate, repulsion_strength}{Factors on every step and on repulsion; 1 by default.}
-\item{negative_samples}{Repelling rows for each unit of edge weight in each epoch; 5 by default.}
-\item{graph}{\code{"fuzzy"} (the default) weighs edges by distance, and \code{"binary"} all alike.}
-\item{local_connectivity}{How many neighbours are held with full weight; 1 by default.}
+\item{negative_samples}{Negative samples for each positive one; 5 by default.}
+\item{graph}{\code{"fuzzy"} (the default) weights edges by distance, and \code{"binary"} equally.}
+\item{local_connectivity}{How many of a row's nearest neighbours get the full weight; 1 by default.}
 \item{mix_ratio}{From 0, for the intersection of an edge's two directions, to 1 (the default) for their union.}
 \item{labels}{A class for each row, to supervise the layout. \code{NA} is an unknown class.}
-\item{label_weight}{How far the labels outweigh the data, from 0 to 1; 0.5 by default.}
-\item{metric, standardize, pca, search, recall}{How rows are prepared and compared; see \code{\link{knn}}.}
+\item{label_weight}{The weight of the labels against the data, from 0 to 1; 0.5 by default.}
+\item{metric, arcsinh, standardize, pca, search, recall}{How rows are preprocessed and compared; see \code{\link{knn}}.}
 \item{seed, backend, threads, verbose}{See \link{nearfold-package}.}
 }
 \value{

@@ -1,4 +1,4 @@
-// Registers the entry points, and makes the jumps that must not cross Rust's frames.
+// Registers the entry points, and raises R's errors, since their longjmp must not cross Rust's frames.
 
 #include <stdint.h>
 
@@ -7,8 +7,10 @@
 #include <Rinternals.h>
 
 SEXP nearfold_call(SEXP request, SEXP poll);
+SEXP model_cache(SEXP model, SEXP position);
+void register_model_bytes(DllInfo *dll);
 
-// A set low bit marks a message, or the token of a jump that R began while Rust was waiting.
+// The low bit is set on an error message, or on the token of an R error or interrupt that Rust caught.
 static SEXP call_engine(SEXP request, SEXP poll) {
     uintptr_t answer = (uintptr_t)nearfold_call(request, poll);
     SEXP value = (SEXP)(answer & ~(uintptr_t)1);
@@ -28,10 +30,12 @@ static SEXP check_interrupt(void) {
 static const R_CallMethodDef entries[] = {
     {"call_engine", (DL_FUNC)&call_engine, 2},
     {"check_interrupt", (DL_FUNC)&check_interrupt, 0},
+    {"model_cache", (DL_FUNC)&model_cache, 2},
     {NULL, NULL, 0},
 };
 
 void R_init_nearfold(DllInfo *dll) {
     R_registerRoutines(dll, NULL, entries, NULL, NULL);
     R_useDynamicSymbols(dll, FALSE);
+    register_model_bytes(dll);
 }

@@ -1,4 +1,4 @@
-//! R's values in forms that any thread may hold, and their conversion on R's own.
+//! R's values in forms that any thread may hold. Only R's thread converts them.
 
 use nearfold::Matrix;
 use savvy::{OwnedListSexp, OwnedRealSexp, Sexp, TypedSexp};
@@ -13,6 +13,8 @@ pub enum Value<'r> {
     Texts(Vec<String>),
     Bytes(&'r [u8]),
     List(Vec<(String, Value<'r>)>),
+    /// The address in an external pointer.
+    Pointer(usize),
     Other,
 }
 
@@ -34,6 +36,7 @@ impl Value<'_> {
                     let entry = |(name, value): (&str, Sexp)| Ok((name.to_owned(), Self::borrow(value)?));
                     Self::List(list.iter().map(entry).collect::<savvy::Result<_>>()?)
                 }
+                TypedSexp::ExternalPointer(pointer) => Self::Pointer(pointer.cast_unchecked::<()>().expose_provenance()),
                 _ => Self::Other,
             }
         })
@@ -47,7 +50,7 @@ pub enum Output {
     Reals(Vec<f64>),
     Texts(Vec<String>),
     Bytes(Vec<u8>),
-    /// Column after column, and its shape.
+    /// Column-major values, and the shape.
     Matrix(Vec<f64>, [usize; 2]),
     /// Names may be empty.
     List(Vec<(String, Output)>),
@@ -66,7 +69,7 @@ impl Output {
         Self::Reals(numbers.iter().map(|&number| number.into()).collect())
     }
 
-    /// From values that lie row after row.
+    /// From row-major values.
     pub fn table<T: Copy + Into<f64>>(values: &[T], rows: usize, columns: usize) -> Self {
         let column = |column: usize| (0..rows).map(move |row| values[row * columns + column].into());
         Self::Matrix((0..columns).flat_map(column).collect(), [rows, columns])

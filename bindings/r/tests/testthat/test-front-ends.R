@@ -20,6 +20,17 @@ test_that("a seed gives the command line's numbers", {
   )
 })
 
+test_that("arcsinh gives the command line's numbers", {
+  expect_same_floats(
+    tsne(points, arcsinh = 150, seed = 5)$layout, command("tsne", points, "--arcsinh", 150, "--seed", 5)
+  )
+  expect_same_floats(
+    umap(points, arcsinh = c(gene4 = 5, gene2 = 150), standardize = TRUE, seed = 5)$layout,
+    command("umap", points, "--arcsinh", "gene2=150,gene4=5", "--standardize", "--seed", 5)
+  )
+  expect_same_floats(pca(points, arcsinh = 150, seed = 0)$scores, command("pca", points, "--arcsinh", 150))
+})
+
 test_that("models pass to and from the command line", {
   path <- tempfile(fileext = ".safetensors")
   for (method in c("tsne", "umap")) {

@@ -27,16 +27,18 @@ test_that("the columns of distances are matched to their rows", {
   expect_identical(predict(fit, distances[1:9, shuffled] + 1), predict(fit, distances[1:9, ] + 1))
 })
 
-test_that("automatic row names are ids or positions, as the values show", {
+test_that("automatic row names beside shuffled numbers are refused, with a way out", {
   frame <- as.data.frame(unname(points))
   layout <- as.data.frame(unname(map$layout))
   renumbered <- `rownames<-`(layout[shuffled, ], NULL)
   trust <- function(...) evaluate(..., neighbors = 5, seed = 1)$neighborhoods$trustworthiness
-  expect_equal(trust(frame, layout[shuffled, ]), trust(points, map))
-  expect_equal(trust(frame[shuffled, ], layout), trust(points, map))
-  expect_equal(trust(frame[shuffled, ], renumbered), trust(points, map))
-  noise <- data.frame(a = rnorm(150L), b = rnorm(150L))
-  expect_error(evaluate(frame[shuffled, ], noise), "may not be ids", class = "nearfold_data_error")
+  refused <- function(...) expect_error(trust(...), "may not be ids", class = "nearfold_data_error")
+  refused(frame, layout[shuffled, ])
+  refused(frame[shuffled, ], layout)
+  refused(frame[shuffled, ], renumbered)
+  expect_equal(trust(frame[shuffled, ], layout[shuffled, ]), trust(points, map))
+  expect_equal(trust(frame[shuffled, ], layout[rev(shuffled), ]), trust(points, map))
+  expect_equal(trust(frame[shuffled, ], unname(as.matrix(renumbered))), trust(points, map))
 })
 
 test_that("names that cannot be matched are refused, and unrelated ones are ignored", {

@@ -8,7 +8,8 @@ edges <- knn_graph(few)
 
 # Values for each argument. An argument that has none fails its function's test.
 samples <- list(
-  a = 1.5, affinities = "uniform", algorithm = "louvain", axes_shown = list(2:1), b = 0.9, backend = "cpu",
+  a = 1.5, affinities = "uniform", algorithm = "louvain", arcsinh = list(150, c(gene2 = 150)),
+  axes_shown = list(2:1), b = 0.9, backend = "cpu",
   components = list(1:5), details = TRUE, dims = c(1, 3), dof = 0.7, early_exaggeration = 6,
   early_iterations = 2, early_momentum = 0.5, epochs = 3, exaggeration = 2, from = "logcounts",
   graph = "binary", grid_spacing = 0.5, init = list("pca", "spectral", fitted$layout), input = "distances",

@@ -1,7 +1,7 @@
-# Adds to the engine's refusal of an option the other arguments that can have caused it.
+# Adds to the engine's error about an option the other arguments that may have caused it.
 
 # For each option: other options, and the parts of a source.
-refusal_causes <- list(
+error_causes <- list(
   perplexity = c("neighbors", "affinities", "landmarks", "lists", "edges"),
   neighbors = c("landmarks", "lists", "edges"),
   affinities = "edges",
@@ -20,7 +20,7 @@ refusal_causes <- list(
   search = "sparse"
 )
 
-restate <- function(message, options) {
+explain_option_error <- function(message, options) {
   message <- sub("^perplexities", "perplexity", message)
   source <- options[["source"]]
   given <- names(Filter(Negate(is.null), options))
@@ -31,8 +31,8 @@ restate <- function(message, options) {
     distances = if (!is.null(source$distances)) "distances as input x",
     sparse = if (identical((source$data %||% options[["x"]])$form, "sparse")) "sparse x"
   )
-  causes <- phrases[intersect(refusal_causes[[sub(" .*", "", message)]], names(phrases))]
-  # A value that is out of range is so whatever comes with it.
+  causes <- phrases[intersect(error_causes[[sub(" .*", "", message)]], names(phrases))]
+  # A value that is out of range is wrong whatever the other arguments are.
   if (!length(causes) || grepl(", but it must", message, fixed = TRUE)) {
     return(message)
   }

@@ -1,4 +1,4 @@
-"""Keeps a file that holds a user's data no more open than its source, or than the file that it replaces."""
+"""File permissions. A saved file is readable by no more people than its source, or the file it replaces."""
 
 import os
 import tempfile
@@ -16,7 +16,7 @@ def allowed_by(path: str | PathLike[str] | None) -> int:
         return OPEN
     status = Path(path).stat()
     allowed = status.st_mode & OPEN | OWNER
-    # The members of the copy's group may have been strangers to the file.
+    # If the copy has another group, that group gets only what everyone had.
     return allowed if status.st_gid == os.getegid() else allowed & ~GROUP | allowed & (allowed << 3) & GROUP
 
 

@@ -1,4 +1,4 @@
-"""What a call is made from: data or distances, and the stages that the caller supplies."""
+"""A call's inputs: data or distances, and any neighbours, graph, initial layout or labels."""
 
 from itertools import compress
 from typing import Any, NamedTuple
@@ -8,14 +8,15 @@ import scipy.sparse
 from numpy.typing import NDArray
 
 from . import _gpu, _native, _origin
-from ._arrays import Floats, Matrix, as_floats, as_host_rows, as_numbers, lend, narrowed
-from ._calls import Search, warn
+from ._arcsinh import Arcsinh, Cofactors, as_cofactors
+from ._arrays import Floats, Matrix, as_float32_rows, as_floats, as_host_rows, as_numbers, to_native
 from ._ids import as_square
 from ._origin import Origin
+from ._reports import warn
 
 
-class LentParts(NamedTuple):
-    """`Parts`, as the extension takes them."""
+class NativeInputs(NamedTuple):
+    """`Inputs`, as the extension takes them."""
 
     data: object
     distances: object
@@ -25,7 +26,7 @@ class LentParts(NamedTuple):
     labels: object
 
 
-class Parts(NamedTuple):
+class Inputs(NamedTuple):
     rows: Any = None
     are_distances: bool = False
     neighbors: tuple[NDArray[np.int64], Floats] | None = None
@@ -35,24 +36,25 @@ class Parts(NamedTuple):
     origin: Origin = None
     #: The data's column names, if all are text.
     names: list[str] | None = None
+    cofactors: Cofactors = None
 
-    def lend(self) -> LentParts:
-        data, distances = (None, lend(self.rows)) if self.are_distances else (self.data(), None)
-        return LentParts(data, distances, self.neighbors, lend(self.graph), self.start, self.labels)
+    def to_native(self) -> NativeInputs:
+        data, distances = (None, to_native(self.rows)) if self.are_distances else (self.data(), None)
+        return NativeInputs(data, distances, self.neighbors, to_native(self.graph), self.start, self.labels)
 
     def data(self) -> object:
         """The rows, as the extension takes them."""
-        return lend(self.rows) if self.origin is None else (lend(self.rows), self.origin)
+        return to_native(self.rows) if self.origin is None else (to_native(self.rows), self.origin)
 
-    def on_host(self) -> "Parts":
+    def on_host(self) -> "Inputs":
         return self._replace(rows=_gpu.to_host(self.rows))
 
-    def doubts(self) -> list[str]:
-        """Warnings about columns. A pipeline relies on an estimator to use all that it is given."""
+    def column_warnings(self) -> list[str]:
+        """Names the columns that look like ids. They are not dropped: a pipeline expects all to be used."""
         found = self.names and list(compress(self.names, _native.annotations(self.data(), self.names)))
         message = (
-            f"the columns {found} of X look like ids, labels, dates or an earlier map, yet are used as data; "
-            "drop them, or pass X.to_numpy() if they are meant"
+            f"the columns {found} of X look like ids, labels, dates or an earlier map, but are used as data; "
+            "drop them, or pass X.to_numpy() to keep them"
         )
         return [message] if found else []
 
@@ -70,42 +72,39 @@ class Parts(NamedTuple):
 
 
 def require_one_source(metric: object, **stages: Any) -> None:
-    """Distances, neighbours and a graph each stand for the search."""
+    """Distances, neighbours and a graph each replace the search, so only one may be given."""
     given = [name for name, stage in stages.items() if stage is not None]
     given += ["metric='precomputed'"] if metric == "precomputed" else []
     if len(given) > 1:
         raise ValueError(f"{' and '.join(given)} are given, but only one of them can replace the search")
 
 
-def as_data(matrix: Matrix, may_shift: bool) -> Parts:
-    """Rows of data. They get an origin if they need one, and if the call's result allows a shift."""
+def as_data(matrix: Matrix, may_shift: bool, arcsinh: Arcsinh = None) -> Inputs:
+    """Rows of data. With `may_shift`, columns far from 0 get an origin."""
     numbers, names = as_numbers(matrix), list(getattr(matrix, "columns", ()))
-    origin = _origin.choose(numbers) if may_shift else None
+    cofactors = as_cofactors(arcsinh, numbers.shape[1], names)
+    origin = _origin.choose(numbers, cofactors) if may_shift else None
     is_named = names and all(isinstance(name, str) for name in names)
-    data = Parts(narrowed(numbers, origin, "X"), origin=origin, names=names if is_named else None)
-    for message in data.doubts():
+    rows = as_float32_rows(numbers, origin, "X")
+    data = Inputs(rows, origin=origin, names=names if is_named else None, cofactors=cofactors)
+    for message in data.column_warnings():
         warn(message)
     return data
 
 
-def as_new_data(matrix: Matrix, origin: Origin, name: str = "X") -> Parts:
+def as_new_data(matrix: Matrix, origin: Origin, name: str = "X") -> Inputs:
     """Rows to compare with data that has this origin."""
     numbers = as_numbers(matrix, name)
     # The wrong width is refused later, with both numbers.
     origin = origin if origin is not None and len(origin) == numbers.shape[1] else None
-    return Parts(narrowed(numbers, origin, name), origin=origin)
+    return Inputs(as_float32_rows(numbers, origin, name), origin=origin)
 
 
-def gather(matrix: Matrix | None, search: Search, neighbors: Any = None, graph: Any = None) -> Parts:
-    require_one_source(None if matrix is None else search.metric, neighbors=neighbors, graph=graph)
-    if search.metric == "precomputed":
-        parts = Parts(None if matrix is None else as_host_rows(as_square(matrix)), are_distances=True)
-    else:
-        parts = Parts() if matrix is None else as_data(matrix, search._ignores_shift())
-    return parts._replace(neighbors=as_lists(neighbors), graph=_as_graph(graph))
+def as_distances(matrix: Matrix | None) -> Inputs:
+    return Inputs(None if matrix is None else as_host_rows(as_square(matrix)), are_distances=True)
 
 
-def as_lists(neighbors: Any) -> tuple[NDArray[np.int64], Floats] | None:
+def as_neighbors(neighbors: Any) -> tuple[NDArray[np.int64], Floats] | None:
     if neighbors is None:
         return None
     if not isinstance(neighbors, tuple | list) or len(neighbors) not in (2, 3):
@@ -119,7 +118,7 @@ def as_lists(neighbors: Any) -> tuple[NDArray[np.int64], Floats] | None:
     return np.require(indices, np.int64, ["C", "A"]), as_floats(distances)
 
 
-def _as_graph(graph: Any) -> Any:
+def as_graph(graph: Any) -> Any:
     if graph is None:
         return None
     weights = as_host_rows(as_square(getattr(graph, "weights", graph)), "graph")

@@ -1,4 +1,4 @@
-"""Restates the engine's refusal of an option in the parameters that the caller gave."""
+"""Rewrites the engine's option errors with the names and values of Python's parameters."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -9,7 +9,7 @@ import numpy as np
 
 from . import _native
 
-#: What else can make the engine refuse an option: other options, and the keys of `Parts.supplied`.
+#: What else can make the engine refuse an option: other options, and the keys of `Inputs.supplied`.
 CAUSES = {
     "perplexity": ("neighbors", "affinities", "landmarks", "lists", "edges"),
     "perplexities": ("neighbors", "affinities", "landmarks", "lists", "edges"),
@@ -31,7 +31,7 @@ CAUSES = {
     "search": ("sparse",),
 }
 #: The values at which an option that is always passed causes nothing.
-USUAL = {"dims": 2, "repulsion": "auto"}
+HARMLESS = {"dims": 2, "repulsion": "auto"}
 SUPPLIED_NAMES = {
     "lists": "neighbors",
     "edges": "graph",
@@ -43,7 +43,7 @@ SUPPLIED_NAMES = {
 
 
 @contextmanager
-def restating(
+def translate_errors(
     names: Mapping[str, str], given: Mapping[str, Any], passed: Mapping[str, Any]
 ) -> Iterator[None]:
     """`names` has renamed options' parameters, `given` their values, and `passed` what the engine got."""
@@ -59,8 +59,10 @@ def restating(
             r"(?<!the )\b\w+(?= is\b| alone)", lambda word: names.get(word[0], word[0]), requirement
         )
         message = f"{name} is {value}, but {requirement.replace('barnes-hut', 'barnes_hut')}"
-        causes = [each for each in CAUSES.get(option, ()) if passed.get(each) not in (None, USUAL.get(each))]
-        # A value that is out of range is so whatever comes with it.
+        causes = [
+            each for each in CAUSES.get(option, ()) if passed.get(each) not in (None, HARMLESS.get(each))
+        ]
+        # A value that is out of range is wrong whatever the other parameters are.
         if causes and not requirement.startswith("it must"):
             message += f" (given with {' and '.join(names.get(each, each) for each in causes)})"
         raise ValueError(message) from None
