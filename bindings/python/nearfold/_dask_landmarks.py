@@ -84,7 +84,7 @@ class Regions:
         sample = as_data(stack(*parts), True, search.arcsinh)
         options = search._options("pca", sample, {}, n_components=search.pca or 1)
         with search._running(names={"dims": "pca"}) as run:
-            (_, axes), (mean, scale), _ = _native.pca(sample.data(), options, run)
+            _, (axes, mean, scale), _ = _native.pca(sample.data(), options, run)
         return cls(search, centres, np.array(mean), np.array(scale), axes if search.pca else None)
 
     def _preprocess(self, rows: Matrix) -> Matrix:
@@ -99,9 +99,8 @@ class Regions:
 
     def _nearest(self, rows: Matrix) -> tuple[NDArray[Any], NDArray[Any]]:
         """Each row's region, and its distance from that region's centre."""
-        metric = METRIC_ALIASES.get(self.search.metric, self.search.metric).replace(
-            "inner-product", "euclidean"
-        )
+        metric = METRIC_ALIASES.get(self.search.metric, self.search.metric)
+        metric = metric.replace("inner-product", "euclidean")
         centres = Search(metric=metric)._data(self._preprocess(self.centres))
         queries = as_new_data(self._preprocess(rows), centres.origin)
         # The report's warnings are about the centres, and the fit gives its own.

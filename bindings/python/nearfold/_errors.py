@@ -58,7 +58,10 @@ def translate_errors(
         requirement = re.sub(
             r"(?<!the )\b\w+(?= is\b| alone)", lambda word: names.get(word[0], word[0]), requirement
         )
-        message = f"{name} is {value}, but {requirement.replace('barnes-hut', 'barnes_hut')}"
+        requirement = requirement.replace("barnes-hut", "barnes_hut").replace(
+            "true or false", "True or False"
+        )
+        message = f"{name} is {value}, but {requirement}"
         causes = [
             each for each in CAUSES.get(option, ()) if passed.get(each) not in (None, HARMLESS.get(each))
         ]

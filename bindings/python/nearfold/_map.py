@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from numbers import Integral, Real
 from os import PathLike
 from typing import Any, ClassVar, Literal, Self
 
@@ -19,14 +18,6 @@ from ._inputs import Inputs
 from ._parameters import Search
 from ._permissions import OPEN, allowed_by, writing
 from ._reports import Report, read_report
-
-
-def landmark_option(size: object) -> str | None:
-    if size is None:
-        return None
-    if isinstance(size, bool) or not isinstance(size, Real):
-        raise ValueError(f"landmarks is {size!r}, but it must be a number of rows, or a fraction such as 0.2")
-    return str(size) if isinstance(size, Integral) else repr(float(size))
 
 
 @dataclass
@@ -95,9 +86,8 @@ class MapEstimator(Estimator, Search):
         """
         if self.callback is not None and not (callable(self.callback) and self.callback_every is not None):
             raise TypeError("callback must be callable, and callback_every a number")
-        landmarks = landmark_option(self.landmarks)
         inputs, converted = self._plan(self._inputs(X, neighbors, graph), X, y)
-        options = self._options(self._method, inputs, self._names) | converted | {"landmarks": landmarks}
+        options = self._options(self._method, inputs, self._names) | converted
         given, inputs = inputs, inputs if self.landmarks is None else inputs.on_host()
         callback = Callback(self.callback) if self.callback else None
         lists = "precomputed_knn" if neighbors is None else "neighbors"

@@ -1,11 +1,9 @@
 """The parameters that calls share, and how parameters become the engine's options."""
 
-import json
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
-from functools import cache
 from numbers import Integral
 from typing import Any, Literal, TypeAlias, TypedDict
 
@@ -33,16 +31,11 @@ METRIC_ALIASES = {
 SHARED_NAMES = {"seed": "random_state", "threads": "n_jobs", "dims": "n_components"}
 
 
-@cache
-def declared(call: str) -> dict[str, Any]:
-    """The options that the engine declares for a call, such as "tsne", with their defaults."""
-    defaults: dict[str, Any] = json.loads(_native.declared(call))
-    return defaults
-
-
 def parameter_names(call: str, names: Mapping[str, str]) -> dict[str, str]:
-    """The parameter for each of a call's options. `names` has those that are renamed."""
-    return {option: names.get(option) or SHARED_NAMES.get(option, option) for option in declared(call)}
+    """The parameter for each option that the engine declares for a call, such as "tsne"."""
+    return {
+        option: names.get(option) or SHARED_NAMES.get(option, option) for option, _ in _native.declared(call)
+    }
 
 
 def unless_default(value: Any, default: Any) -> Any:

@@ -100,7 +100,7 @@ class PCA(Estimator, Run):
             "solver": SOLVERS[self.svd_solver],
         }
         with self._running(data, NAMES) as run:
-            (scores, loadings), (mean, scale), text = _native.pca(data.data(), options, run)
+            scores, (loadings, mean, scale), text = _native.pca(data.data(), options, run)
         report = read_report(text)
         variances, ratios = (np.array(report["pca"][f"explained_variance{end}"]) for end in ("", "_ratio"))
         kept = min(int(np.searchsorted(ratios.cumsum(), share, "right")) + 1, most) if share else len(ratios)

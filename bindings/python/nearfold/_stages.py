@@ -15,14 +15,12 @@ from . import _native
 from ._arrays import Floats, Matrix
 from ._ids import with_columns
 from ._inputs import Inputs, as_new_data
-from ._map import landmark_option
 from ._parameters import Search, SearchOptions, unless_default
 from ._reports import Report, read_report
 from ._tsne import PERPLEXITY, perplexity_options
 
 GRAPH_NAMES = {"neighbors": "n_neighbors", "mix_ratio": "set_op_mix_ratio", "perplexities": "perplexity"}
 CLUSTER_NAMES = {"neighbors": "n_neighbors", "iterations": "n_iterations"}
-LANDMARK_NAMES = {"landmarks": "size"}
 
 
 class Neighbors(NamedTuple):
@@ -141,9 +139,9 @@ def landmarks(X: Matrix, size: int | float, **options: Unpack[SearchOptions]) ->
     """
     search = settings(options)
     data = search._data(X)
-    engine = search._options("landmarks", data, LANDMARK_NAMES, size=landmark_option(size))
-    with search._running(data, LANDMARK_NAMES, engine) as run:
-        chosen, report = _native.landmarks(data.on_host().data(), engine, run)
+    engine = search._options("knn", data, {})
+    with search._running(data, {"landmarks": "size"}, engine | {"landmarks": size}) as run:
+        chosen, report = _native.landmarks(data.on_host().data(), str(size), engine, run)
     return Landmarks(chosen.astype(np.intp), read_report(report))
 
 

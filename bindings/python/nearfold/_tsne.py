@@ -17,11 +17,8 @@ PERPLEXITY = 30.0
 
 
 def perplexity_options(perplexity: Any, inputs: Inputs) -> dict[str, Any]:
-    if (
-        inputs.rows is not None
-        and inputs.rows.shape[0] == 1
-        and unless_default(perplexity, PERPLEXITY) is not None
-    ):
+    rows, changed = 0 if inputs.rows is None else inputs.rows.shape[0], unless_default(perplexity, PERPLEXITY)
+    if rows == 1 and changed is not None:
         raise ValueError(f"perplexity is {perplexity}, but 1 sample has no neighbours")
     if np.ndim(perplexity) == 1:
         return {"perplexity": None, "perplexities": list(perplexity)}

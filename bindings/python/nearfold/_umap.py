@@ -217,9 +217,8 @@ class UMAP(MapEstimator, Unsupported, Ignored):
                 )
             with self._running() as run:
                 run["backend"] = self.report_["backend"]
-                self._graph = as_csr(
-                    _native.graph("umap", source.inputs().to_native(), source.options, run)[0]
-                )
+                arrays, _ = _native.graph("umap", source.inputs().to_native(), source.options, run)
+            self._graph = as_csr(arrays)
         return self._graph
 
     def __dir__(self) -> list[str]:

@@ -5,7 +5,7 @@ on that map. A worker uses the first GPU that its own CUDA_VISIBLE_DEVICES shows
 """
 
 import sys
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from . import _gpu
 from ._arcsinh import as_cofactors
 from ._arrays import Matrix
-from ._map import MapEstimator, landmark_option
+from ._map import MapEstimator
 from ._reports import warn
 from ._tsne import TSNE
 from ._umap import UMAP
@@ -111,11 +111,14 @@ def _with_whole_rows(data: Any) -> Any:
 
 
 def _landmark_count(size: Any, rows: int) -> int:
-    landmark_option(size)
     if size is None:
         count = min(DEFAULT_LANDMARKS, rows)
+    elif isinstance(size, Integral):
+        count = int(size)
+    elif isinstance(size, Real):
+        count = round(float(size) * rows) if 0 < float(size) <= 1 else 0
     else:
-        count = int(size) if isinstance(size, Integral) else round(size * rows) if 0 < size <= 1 else 0
+        raise ValueError(f"landmarks is {size!r}, but it must be a number of rows, or a fraction such as 0.2")
     if not 2 <= count <= rows:
         raise ValueError(f"landmarks is {size!r}, but a map needs from 2 to all of the {rows} rows")
     return count

@@ -183,9 +183,8 @@ def _representation(adata: Any, key: str | None, n_pcs: int | None, options: Any
     if key not in adata.obsm:
         if key != "X":
             raise ValueError(f"use_rep is {key!r}, but obsm has only {list(adata.obsm)}")
-        return _whole(adata), options | {
-            "arcsinh": as_cofactors(arcsinh, adata.n_vars, list(adata.var_names))
-        }
+        cofactors = as_cofactors(arcsinh, adata.n_vars, list(adata.var_names))
+        return _whole(adata), options | {"arcsinh": cofactors}
     rows = adata.obsm[key]
     if n_pcs is not None and not 0 < n_pcs <= rows.shape[1]:
         raise ValueError(f"n_pcs is {n_pcs}, but it must be from 1 to {rows.shape[1]} for use_rep={key!r}")

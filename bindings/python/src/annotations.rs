@@ -1,4 +1,4 @@
-//! Finds the columns that the command line would carry, and not embed.
+//! Finds the id and label columns of a data frame, which the command line would leave out.
 
 use nearfold::Input;
 use pyo3::exceptions::PyRuntimeError;

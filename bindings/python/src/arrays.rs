@@ -11,7 +11,7 @@ use twox_hash::XxHash3_64;
 
 use crate::errors::to_exception;
 
-/// A C-ordered array that Python lends.
+/// A C-ordered array, borrowed from Python.
 pub struct Buffer<T: Element>(PyBuffer<T>);
 
 impl<T: Element> FromPyObject<'_, '_> for Buffer<T> {

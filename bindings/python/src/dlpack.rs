@@ -59,7 +59,7 @@ impl FromPyObject<'_, '_> for GpuArray {
             return Err(refusal());
         }
         let (gpu, address) = (tensor.device_id as usize, tensor.data.addr() as u64 + tensor.byte_offset);
-        // SAFETY: the producer vouches for the memory while the capsule lives, and `view` lends it no longer.
+        // SAFETY: the memory is valid while the capsule lives, and `view` cannot outlive the capsule.
         let view = unsafe { DeviceView::new(gpu, address, rows as usize, columns as usize) };
         Ok(Self { view, _capsule: capsule.to_owned().unbind() })
     }

@@ -9,7 +9,7 @@ create_exception!(
     nearfold._native,
     OptionError,
     PyValueError,
-    "An option's name, value and requirement, for the package to restate in its own names."
+    "An option's name, value and requirement, for the package to translate to its parameters."
 );
 
 pub fn to_exception(error: Error) -> PyErr {

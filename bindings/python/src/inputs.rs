@@ -1,4 +1,4 @@
-//! Rows, and the stages that a caller supplies with them.
+//! A call's inputs: rows, and any neighbours, graph, initial layout or labels.
 
 use nearfold::{Graph, Input, Inputs, Neighbors, SparseView};
 use pyo3::exceptions::PyValueError;
@@ -53,14 +53,14 @@ impl Rows {
                 Input::Dense(rows) => rows.with_origin(origin.values()).map(Input::Dense),
                 Input::Sparse(rows) => rows.with_origin(origin.values()).map(Input::Sparse),
                 Input::Device(rows) => rows.with_origin(origin.values()).map(Input::Device),
-                _ => unreachable!("the package lends no other rows"),
+                _ => unreachable!("the package passes no other rows"),
             }
             .map_err(to_exception),
         }
     }
 }
 
-/// The package's `PyInputs`.
+/// The package's `NativeInputs`.
 #[derive(FromPyObject)]
 pub struct PyInputs {
     data: Option<Rows>,
@@ -88,6 +88,10 @@ fn weights(matrix: &Bound<'_, PyAny>) -> PyResult<Option<Graph>> {
 }
 
 impl PyInputs {
+    pub fn is_on_gpu(&self) -> PyResult<bool> {
+        Ok(matches!(self.data.as_ref().map(Rows::input).transpose()?, Some(Input::Device(_))))
+    }
+
     pub fn inputs(&self) -> PyResult<Inputs<'_>> {
         let mut inputs = match self {
             Self { data: Some(data), .. } => Inputs::new(data.input()?),

@@ -33,6 +33,8 @@ mod _native {
     #[pymodule_export]
     use crate::maps::{DeviceResult, Map, Model, embed};
     #[pymodule_export]
+    use crate::options::{declared, ignores_shift};
+    #[pymodule_export]
     use crate::origin::{choose_origin, origin_sample};
     #[pymodule_export]
     use crate::picture::plot;
@@ -42,7 +44,7 @@ mod _native {
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-    /// The cores that the process's affinity and its control groups' quotas leave it.
+    /// The cores that this process may use, given its affinity and cgroup quotas.
     #[pyfunction]
     fn cores() -> usize {
         std::thread::available_parallelism().map_or(1, usize::from)
@@ -51,7 +53,7 @@ mod _native {
     #[pyfunction]
     fn command(py: Python<'_>, words: Vec<OsString>) -> u8 {
         let status = py.detach(|| nearfold_cli::run(words));
-        // Only a Rust program's own exit does this.
+        // Rust flushes only when a Rust program exits, and this one is Python.
         drop(std::io::stdout().flush());
         status
     }

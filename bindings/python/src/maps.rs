@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use nearfold::{DeviceMatrix, Embedding, Matrix};
+use nearfold::{DeviceMatrix, Embedding};
+use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyOSError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
@@ -11,68 +12,89 @@ use crate::arrays::{self, Array};
 use crate::dlpack::GpuArray;
 use crate::errors::to_exception;
 use crate::inputs::{PyInputs, Rows};
-use crate::options::Options;
+use crate::options::Keywords;
 use crate::run::Run;
 
 /// A layout or scores that stayed on the GPU.
 #[pyclass(frozen, module = "nearfold._native")]
-pub struct DeviceResult {
-    matrix: DeviceMatrix,
-    #[pyo3(get)]
-    columns: usize,
-}
+pub struct DeviceResult(pub DeviceMatrix);
 
 #[pymethods]
 impl DeviceResult {
+    #[getter]
+    fn columns(&self) -> usize {
+        self.0.columns()
+    }
+
     fn copy_to(&self, py: Python<'_>, target: GpuArray) -> PyResult<()> {
         let target = target.view();
-        py.detach(|| self.matrix.copy_to(target)).map_err(to_exception)
+        py.detach(|| self.0.copy_to(target)).map_err(to_exception)
     }
 }
 
-/// A [`DeviceResult`] if the result stayed on the GPU, and otherwise an array.
-pub fn delivered(py: Python<'_>, host: Matrix, device: Option<DeviceMatrix>) -> PyResult<Bound<'_, PyAny>> {
-    match device {
-        Some(matrix) => Bound::new(py, DeviceResult { matrix, columns: host.columns() }).map(Bound::into_any),
-        None => arrays::matrix(py, host),
-    }
-}
-
+/// The layout stays on the GPU if the data is there.
 #[pyfunction]
-pub fn embed(py: Python<'_>, method: &str, inputs: PyInputs, options: Options<'_>, run: Run) -> PyResult<Map> {
-    let inputs = inputs.inputs()?;
-    let map = if method == "tsne" {
-        let options = options.tsne()?;
-        run.call(py, |engine| engine.tsne(inputs, &options))?
+pub fn embed(
+    py: Python<'_>,
+    method: &str,
+    inputs: PyInputs,
+    options: Keywords<'_>,
+    run: Run,
+) -> PyResult<Map> {
+    let (is_on_gpu, inputs, options) = (inputs.is_on_gpu()?, inputs.inputs()?, options.parse_map(method)?);
+    let (report, embedding) = if is_on_gpu {
+        let map = run.call(py, |engine| engine.embed_on_device(inputs, &options))?;
+        (run.report(map.report()), Located::Device(map))
     } else {
-        let options = options.umap()?;
-        run.call(py, |engine| engine.umap(inputs, &options))?
+        let map = run.call(py, |engine| engine.embed(inputs, &options))?;
+        (run.report(map.report()), Located::Host(map))
     };
-    let report = run.report(map.report());
-    Ok(Map(map, report))
+    Ok(Map { embedding, report })
 }
 
-/// A map, and its report as JSON.
+enum Located {
+    Host(Embedding),
+    Device(Embedding<DeviceMatrix>),
+}
+
 #[pyclass(frozen, module = "nearfold._native")]
-pub struct Map(Embedding, String);
+pub struct Map {
+    embedding: Located,
+    /// As JSON.
+    report: String,
+}
 
 #[pymethods]
 impl Map {
     fn layout<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        delivered(py, self.0.layout().clone(), self.0.device_layout().cloned())
+        match &self.embedding {
+            Located::Host(map) => arrays::matrix(py, map.layout().clone()),
+            Located::Device(map) => DeviceResult(map.layout().clone()).into_bound_py_any(py),
+        }
     }
 
     fn landmarks<'py>(&self, py: Python<'py>) -> PyResult<Option<Array<'py>>> {
-        self.0.landmarks().map(|rows| arrays::vector(py, rows.to_vec())).transpose()
+        // Landmarks need the data on the host.
+        let Located::Host(map) = &self.embedding else { return Ok(None) };
+        map.landmarks().map(|rows| arrays::vector(py, rows.to_vec())).transpose()
     }
 
     fn report(&self) -> &str {
-        &self.1
+        &self.report
     }
 
-    fn model(&self, py: Python<'_>, inputs: PyInputs, names: Option<Vec<String>>, run: Run) -> PyResult<Model> {
+    fn model(
+        &self,
+        py: Python<'_>,
+        inputs: PyInputs,
+        names: Option<Vec<String>>,
+        run: Run,
+    ) -> PyResult<Model> {
         let inputs = inputs.inputs()?;
-        let model = run.call(py, |engine| engine.model(inputs, &self.0))?;
+        let model = run.call(py, |engine| match &self.embedding {
+            Located::Host(map) => engine.model(inputs, map),
+            Located::Device(map) => engine.model(inputs, &map.download()?),
+        })?;
         match names {
             Some(names) => model.with_column_names(names).map(Model).map_err(to_exception),
             None => Ok(Model(model)),
@@ -128,6 +150,10 @@ impl Model {
 
     fn origin(&self) -> Option<Vec<f64>> {
         self.0.origin().map(<[f64]>::to_vec)
+    }
+
+    fn arcsinh(&self) -> Option<Vec<f32>> {
+        self.0.arcsinh().map(<[f32]>::to_vec)
     }
 
     fn takes_distances(&self) -> bool {

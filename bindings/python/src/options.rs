@@ -1,21 +1,55 @@
-//! The engine's options from a dictionary, in which `None` or no entry means the default.
+//! Options from a dictionary, in which `None` or no entry means the default.
 
 use std::str::FromStr;
 
 use nearfold::{
-    ClusterOptions, CompareOptions, Error, EvaluateOptions, KnnOptions, PcaOptions, SearchOptions,
-    TsneOptions, UmapOptions,
+    ClusterOptions, CompareOptions, Error, EvaluateOptions, KnnOptions, MapOptions, OptionValue, Options,
+    PcaOptions, SearchOptions, TsneOptions, UmapOptions,
 };
-use pyo3::exceptions::{PyOverflowError, PyTypeError};
+use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::errors::{OptionError, to_exception};
 
-/// The entries that have not been taken yet.
-pub struct Options<'py>(Bound<'py, PyDict>);
+/// The name of each option that the engine declares for a call, and its default as text.
+#[pyfunction]
+pub fn declared(call: &str) -> PyResult<Vec<(&'static str, Option<String>)>> {
+    let table = match call {
+        "tsne" => TsneOptions::table(),
+        "umap" => UmapOptions::table(),
+        "search" => SearchOptions::table(),
+        "knn" => KnnOptions::table(),
+        "cluster" => ClusterOptions::table(),
+        "pca" => PcaOptions::table(),
+        "evaluate" => EvaluateOptions::table(),
+        "compare" => CompareOptions::table(),
+        _ => return Err(PyValueError::new_err(format!("there is no call {call:?}"))),
+    };
+    Ok(table.into_iter().map(|option| (option.name, option.default)).collect())
+}
 
-impl<'py> FromPyObject<'_, 'py> for Options<'py> {
+/// Whether adding a constant to a column changes nothing under these search options.
+#[pyfunction]
+pub fn ignores_shift(options: Keywords<'_>) -> PyResult<bool> {
+    Ok(options.parse::<SearchOptions>()?.ignores_shift())
+}
+
+/// Anything of another type becomes text, which the engine refuses with what the option takes.
+fn option_value(value: &Bound<'_, PyAny>) -> OptionValue {
+    let list = |items: Vec<Bound<'_, PyAny>>| OptionValue::List(items.iter().map(option_value).collect());
+    (value.extract().map(OptionValue::Bool))
+        .or_else(|_| value.extract().map(OptionValue::Integer))
+        .or_else(|_| value.extract().map(OptionValue::Text))
+        .or_else(|_| value.extract().map(list))
+        .or_else(|_| value.extract().map(OptionValue::Number))
+        .unwrap_or_else(|_| OptionValue::Text(format!("{value:?}")))
+}
+
+/// The entries that have not been taken yet.
+pub struct Keywords<'py>(Bound<'py, PyDict>);
+
+impl<'py> FromPyObject<'_, 'py> for Keywords<'py> {
     type Error = PyErr;
 
     fn extract(entries: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
@@ -23,24 +57,28 @@ impl<'py> FromPyObject<'_, 'py> for Options<'py> {
     }
 }
 
-/// Sets each named builder method from the entry of its name: `take` converts a value, `choose` parses a name.
-macro_rules! filled {
-    ($options:ident, $builder:expr, take: $($value:ident)*, choose: $($choice:ident)*) => {
-        $builder$(.$value($options.take(stringify!($value))?))*$(.$choice($options.choose(stringify!($choice))?))*
-    };
-}
+impl<'py> Keywords<'py> {
+    /// The remaining entries as the engine's declared options.
+    pub fn parse<T: Options>(&self) -> PyResult<T> {
+        let given = self.0.iter().filter(|(_, value)| !value.is_none());
+        T::from_map(given.map(|(name, value)| (name.to_string(), option_value(&value)))).map_err(to_exception)
+    }
 
-impl<'py> Options<'py> {
+    pub fn parse_map(&self, method: &str) -> PyResult<MapOptions> {
+        Ok(if method == "tsne" { MapOptions::Tsne(self.parse()?) } else { MapOptions::Umap(self.parse()?) })
+    }
+
+    /// Removes an entry that is not a declared option, such as the number of threads.
     pub fn take<T: FromPyObjectOwned<'py>>(&self, name: &'static str) -> PyResult<Option<T>> {
         let value = self.0.call_method1("pop", (name, None::<bool>))?;
         value.extract::<Option<T>>().map_err(|error| {
             let (error, py): (PyErr, _) = (error.into(), value.py());
             let overflowed = error.is_instance_of::<PyOverflowError>(py);
             let requirement = match std::any::type_name::<T>() {
-                _ if overflowed => "it must be neither negative nor huge",
+                _ if overflowed => "it must not be negative or too large",
                 "u32" | "u64" | "usize" => "it must be a whole number",
                 "f32" | "f64" => "it must be a number",
-                "bool" => "it must be True or False",
+                "bool" => "it must be true or false",
                 _ => "that is of the wrong type",
             };
             OptionError::new_err((name, format!("{value:?}"), requirement))
@@ -57,49 +95,5 @@ impl<'py> Options<'py> {
             Some(name) => Err(PyTypeError::new_err(format!("there is no option {name:?}"))),
             None => Ok(built),
         }
-    }
-
-    pub fn search(&self) -> PyResult<SearchOptions> {
-        let options = filled!(self, SearchOptions::new(), take: standardize pca recall, choose: metric);
-        Ok(options.method(self.choose("search")?))
-    }
-
-    pub fn tsne(&self) -> PyResult<TsneOptions> {
-        self.finish(filled!(self, TsneOptions::new().search(self.search()?),
-            take: dims perplexity perplexities neighbors early_iterations early_exaggeration early_momentum
-                iterations exaggeration momentum late_iterations late_exaggeration dof learning_rate max_step
-                grid_spacing theta seed,
-            choose: affinities init repulsion landmarks))
-    }
-
-    pub fn umap(&self) -> PyResult<UmapOptions> {
-        self.finish(filled!(self, UmapOptions::new().search(self.search()?),
-            take: dims neighbors min_dist spread a b epochs learning_rate negative_samples repulsion_strength
-                local_connectivity mix_ratio label_weight seed,
-            choose: graph init landmarks))
-    }
-
-    pub fn knn(&self) -> PyResult<KnnOptions> {
-        self.finish(filled!(self, KnnOptions::new().search(self.search()?), take: k seed, choose:))
-    }
-
-    pub fn cluster(&self) -> PyResult<ClusterOptions> {
-        self.finish(filled!(self, ClusterOptions::new().search(self.search()?),
-            take: resolution iterations neighbors mutual prune seed,
-            choose: algorithm weights))
-    }
-
-    pub fn pca(&self) -> PyResult<PcaOptions> {
-        self.finish(filled!(self, PcaOptions::new(), take: dims standardize seed, choose: solver))
-    }
-
-    pub fn evaluate<'a>(&self) -> PyResult<EvaluateOptions<'a>> {
-        self.finish(
-            filled!(self, EvaluateOptions::new(), take: standardize neighbors voters sample seed, choose: metric),
-        )
-    }
-
-    pub fn compare(&self) -> PyResult<CompareOptions> {
-        self.finish(filled!(self, CompareOptions::new(), take: neighbors sample seed, choose:))
     }
 }

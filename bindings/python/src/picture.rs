@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
 use crate::arrays::Buffer;
-use crate::options::Options;
+use crate::options::Keywords;
 
 #[derive(FromPyObject)]
 pub enum ColumnValues {
@@ -35,7 +35,7 @@ pub fn plot<'py>(
     path: Option<PathBuf>,
     color: Option<(String, ColumnValues)>,
     columns: Vec<(String, ColumnValues)>,
-    options: Options<'_>,
+    options: Keywords<'_>,
 ) -> PyResult<(Bound<'py, PyBytes>, Vec<String>)> {
     let mut picture = Picture::new(layout.values(), layout.shape()?.1);
     if let Some(color) = &color {

@@ -14,14 +14,14 @@ use pyo3::prelude::*;
 
 use crate::arrays;
 use crate::errors::to_exception;
-use crate::options::Options;
+use crate::options::Keywords;
 
-/// Between looks at signals and progress.
+/// How often signals and progress are checked.
 const POLL: Duration = Duration::from_millis(50);
-/// As a main thread has.
+/// The usual size for a main thread.
 const STACK_BYTES: usize = 8 << 20;
 
-/// Where a call runs, and who watches it.
+/// The engine of a call, with its progress bar and callback.
 pub struct Run {
     engine: Engine,
     progress: Option<Py<PyAny>>,
@@ -34,7 +34,7 @@ impl<'py> FromPyObject<'_, 'py> for Run {
     type Error = PyErr;
 
     fn extract(entries: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
-        let options: Options<'py> = entries.extract()?;
+        let options: Keywords<'py> = entries.extract()?;
         let engine = Engine::new()
             .backend(options.choose("backend")?.unwrap_or_default())
             .threads(options.take("threads")?)
@@ -123,7 +123,8 @@ impl Run {
                     bar.call1(py, (progress.stage.to_string(), progress.fraction))?;
                 }
                 if let Some(((callback, _), request)) = self.callback.as_ref().zip(request) {
-                    let answer = callback.call1(py, (request.iteration, arrays::matrix(py, request.layout)?))?;
+                    let answer =
+                        callback.call1(py, (request.iteration, arrays::matrix(py, request.layout)?))?;
                     request.stop.send(answer.is_truthy(py)?).expect("the optimiser waits for the answer");
                 }
                 PyResult::Ok(())

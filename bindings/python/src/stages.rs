@@ -1,12 +1,14 @@
 //! The calls that make no map. Each result ends in its report, as JSON.
 
-use pyo3::exceptions::PyTypeError;
+use nearfold::{EvaluateOptions, Input, MapOptions, Pca};
+use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 
 use crate::arrays::{self, Array, Buffer};
+use crate::errors::to_exception;
 use crate::inputs::{PyInputs, Rows};
-use crate::maps::delivered;
-use crate::options::Options;
+use crate::maps::DeviceResult;
+use crate::options::Keywords;
 use crate::run::Run;
 
 fn json(value: &impl serde::Serialize) -> String {
@@ -19,11 +21,11 @@ pub fn knn<'py>(
     py: Python<'py>,
     data: Rows,
     queries: Option<Rows>,
-    options: Options<'_>,
+    options: Keywords<'_>,
     run: Run,
 ) -> PyResult<(Array<'py>, Array<'py>, String)> {
     let (data, queries, options) =
-        (data.input()?, queries.as_ref().map(Rows::input).transpose()?, options.knn()?);
+        (data.input()?, queries.as_ref().map(Rows::input).transpose()?, options.parse()?);
     let found = run.call(py, |engine| match queries {
         Some(queries) => engine.knn_query(data, queries, &options),
         None => engine.knn(data, &options),
@@ -39,17 +41,14 @@ pub fn graph<'py>(
     py: Python<'py>,
     method: &str,
     inputs: PyInputs,
-    options: Options<'_>,
+    options: Keywords<'_>,
     run: Run,
 ) -> PyResult<([Array<'py>; 3], String)> {
-    let inputs = inputs.inputs()?;
-    let made = if method == "tsne" {
-        let options = options.tsne()?;
-        run.call(py, |engine| engine.affinities(inputs, &options))?
-    } else {
-        let options = options.umap()?;
-        run.call(py, |engine| engine.fuzzy_graph(inputs, &options))?
-    };
+    let (inputs, options) = (inputs.inputs()?, options.parse_map(method)?);
+    let made = run.call(py, |engine| match &options {
+        MapOptions::Tsne(options) => engine.affinities(inputs, options),
+        MapOptions::Umap(options) => engine.fuzzy_graph(inputs, options),
+    })?;
     let graph = made.graph();
     let arrays = [
         arrays::vector(py, graph.weights().to_vec())?,
@@ -59,31 +58,42 @@ pub fn graph<'py>(
     Ok((arrays, run.report(made.report())))
 }
 
-/// Scores and loadings; means and scales.
+/// The scores, which stay on the GPU if the data is there, and the rest of the result.
 #[pyfunction]
 pub fn pca<'py>(
     py: Python<'py>,
     data: Rows,
-    options: Options<'_>,
+    options: Keywords<'_>,
     run: Run,
-) -> PyResult<([Array<'py>; 2], [Vec<f64>; 2], String)> {
-    let (data, options) = (data.input()?, options.pca()?);
+) -> PyResult<(Array<'py>, Components<'py>, String)> {
+    let (data, options) = (data.input()?, options.parse()?);
+    if let Input::Device(_) = data {
+        let found = run.call(py, |engine| engine.pca_on_device(data, &options))?;
+        let scores = DeviceResult(found.scores().clone()).into_bound_py_any(py)?;
+        return Ok((scores, components(py, &found)?, run.report(found.report())));
+    }
     let found = run.call(py, |engine| engine.pca(data, &options))?;
-    let (loadings, columns) = (found.loadings().clone(), [found.mean().to_vec(), found.scale().to_vec()]);
-    let (report, resident) = (run.report(found.report()), found.device_scores().cloned());
-    Ok(([delivered(py, found.into_scores(), resident)?, arrays::matrix(py, loadings)?], columns, report))
+    let (components, report) = (components(py, &found)?, run.report(found.report()));
+    Ok((arrays::matrix(py, found.into_scores())?, components, report))
+}
+
+/// Loadings, means and scales.
+type Components<'py> = (Array<'py>, Vec<f64>, Vec<f64>);
+
+fn components<'py, Scores>(py: Python<'py>, found: &Pca<Scores>) -> PyResult<Components<'py>> {
+    Ok((arrays::matrix(py, found.loadings().clone())?, found.mean().to_vec(), found.scale().to_vec()))
 }
 
 #[pyfunction]
 pub fn landmarks<'py>(
     py: Python<'py>,
     data: Rows,
-    options: Options<'_>,
+    size: &str,
+    options: Keywords<'_>,
     run: Run,
 ) -> PyResult<(Array<'py>, String)> {
-    let size = options.choose("landmarks")?.ok_or_else(|| PyTypeError::new_err("how many landmarks?"))?;
-    let (data, (search, seed)) =
-        (data.input()?, options.finish((options.search()?, options.take::<u64>("seed")?))?);
+    let (size, seed) = (size.parse().map_err(to_exception)?, options.take::<u64>("seed")?);
+    let (data, search) = (data.input()?, options.parse()?);
     let chosen = run.call(py, |engine| engine.select_landmarks(data, size, &search, seed))?;
     let report = run.report(chosen.report());
     Ok((arrays::vector(py, chosen.into_rows())?, report))
@@ -93,10 +103,10 @@ pub fn landmarks<'py>(
 pub fn cluster<'py>(
     py: Python<'py>,
     inputs: PyInputs,
-    options: Options<'_>,
+    options: Keywords<'_>,
     run: Run,
 ) -> PyResult<(Array<'py>, String)> {
-    let (inputs, options) = (inputs.inputs()?, options.cluster()?);
+    let (inputs, options) = (inputs.inputs()?, options.parse()?);
     let found = run.call(py, |engine| engine.cluster(inputs, &options))?;
     Ok((arrays::vector(py, found.membership().to_vec())?, run.report(found.report())))
 }
@@ -107,10 +117,10 @@ pub fn evaluate(
     data: Rows,
     layout: Buffer<f32>,
     labels: Option<Buffer<u32>>,
-    options: Options<'_>,
+    options: Keywords<'_>,
     run: Run,
 ) -> PyResult<String> {
-    let options = options.evaluate()?.labels(labels.as_ref().map(Buffer::values));
+    let options = options.parse::<EvaluateOptions<'_>>()?.labels(labels.as_ref().map(Buffer::values));
     let (data, layout) = (data.input()?, layout.matrix()?);
     run.call(py, |engine| engine.evaluate(data, layout, &options)).map(|scores| json(&scores))
 }
@@ -120,10 +130,10 @@ pub fn compare(
     py: Python<'_>,
     first: Buffer<f32>,
     second: Buffer<f32>,
-    options: Options<'_>,
+    options: Keywords<'_>,
     run: Run,
 ) -> PyResult<String> {
-    let (first, second, options) = (first.matrix()?, second.matrix()?, options.compare()?);
+    let (first, second, options) = (first.matrix()?, second.matrix()?, options.parse()?);
     run.call(py, |engine| engine.compare(first, second, &options)).map(|scores| json(&scores))
 }
 

@@ -22,6 +22,7 @@ error_causes <- list(
 
 explain_option_error <- function(message, options) {
   message <- sub("^perplexities", "perplexity", message)
+  message <- sub("true or false$", "TRUE or FALSE", message)
   source <- options[["source"]]
   given <- names(Filter(Negate(is.null), options))
   phrases <- c(

@@ -1,4 +1,4 @@
-//! Finds the columns of a data frame that the command line would carry, and not embed.
+//! Finds the id and label columns of a data frame, which are left out.
 
 use nearfold::{Error, Result};
 

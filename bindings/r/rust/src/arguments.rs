@@ -1,13 +1,11 @@
-//! Reads the entries of an R list as the engine's types. `NULL` leaves an option at its default.
-
-use std::str::FromStr;
+//! Reads the entries of an R list as the engine's types.
 
 use nearfold::{Error, Result};
 
 use crate::values::Value;
 
 /// Above this, a double no longer holds every whole number.
-const LARGEST_WHOLE: f64 = (1u64 << 53) as f64;
+pub const LARGEST_WHOLE: f64 = (1u64 << 53) as f64;
 /// R's `NA_integer_`.
 const NO_INTEGER: i32 = i32::MIN;
 
@@ -27,10 +25,13 @@ impl<'a> Arguments<'a> {
         Self::read(list).expect("the package passes a list")
     }
 
-    /// Panics if there is no such entry, so that the two halves of the package cannot disagree in silence.
+    pub fn find(self, name: &str) -> Option<&'a Value<'a>> {
+        self.0.iter().find(|entry| entry.0 == name).map(|entry| &entry.1)
+    }
+
+    /// Panics if there is no such entry, since the R and Rust code then disagree.
     pub fn value(self, name: &str) -> &'a Value<'a> {
-        let entry = self.0.iter().find(|entry| entry.0 == name);
-        &entry.unwrap_or_else(|| panic!("the package did not pass {name}")).1
+        self.find(name).unwrap_or_else(|| panic!("the package did not pass {name}"))
     }
 
     pub fn get<T: Argument<'a>>(self, name: &'static str) -> Result<Option<T>> {
@@ -45,11 +46,6 @@ impl<'a> Arguments<'a> {
         let refusal =
             || Error::Option { name, value: shown(value), requirement: format!("it must be {}", T::KIND) };
         T::read(value).ok_or_else(refusal)
-    }
-
-    /// One of the engine's named choices.
-    pub fn choice<T: FromStr<Err = Error>>(self, name: &'static str) -> Result<Option<T>> {
-        self.get::<&str>(name)?.map(str::parse).transpose()
     }
 }
 
@@ -95,11 +91,7 @@ argument! {
         Value::Integers(numbers) => Some(numbers.iter().map(|&number| real(number) as f32).collect()),
         _ => None,
     };
-    Vec<usize>, "whole numbers from 0 up", |value| {
-        Vec::<f64>::read(value)?.into_iter().map(|number| Some(whole(number)? as usize)).collect()
-    };
     f64, "one number", |value| Vec::<f64>::read(value).filter(|numbers| numbers.len() == 1)?.pop();
-    f32, "one number", |value| f64::read(value).map(|number| number as f32);
     u64, "one whole number from 0 to 2^53", |value| whole(f64::read(value)?);
     usize, "one whole number from 0 up", |value| u64::read(value)?.try_into().ok();
     bool, "TRUE or FALSE", |value| if let Value::Flags(flags) = value && flags.len() == 1 { Some(flags[0]) } else { None };

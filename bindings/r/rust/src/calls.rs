@@ -1,31 +1,35 @@
 //! The calls that the package can make. Rows are counted from 0 here, and from 1 in R.
 
-use nearfold::{Embedding, Engine, Inputs, Model, Neighbors, Report, Result};
+use nearfold::{Engine, EvaluateOptions, MapOptions, Model, Neighbors, Report, Result, SearchOptions};
 use serde_json::json;
 
 use crate::arguments::Arguments;
 use crate::inputs::{Source, Table, layout};
-use crate::values::Output;
+use crate::model_cache::ModelCache;
+use crate::values::{Output, Value};
 use crate::{annotations, options};
 
 pub fn answer(engine: Engine, given: Arguments<'_>) -> Result<Output> {
     let engine = options::engine(engine, given)?;
-    let data = |may_shift| Table::data(given.require("x")?, may_shift);
+    let data = || Table::data(given.require("x")?, may_shift(given)?);
     let report = |made: &Report| report(made, given);
     match given.require("call")? {
-        "tsne" => embed(engine, given, options::tsne(given)?, |engine, inputs, how| engine.tsne(inputs, how)),
-        "umap" => embed(engine, given, options::umap(given)?, |engine, inputs, how| engine.umap(inputs, how)),
+        "tsne" => embed(engine, given, &MapOptions::Tsne(options::parse(given)?)),
+        "umap" => embed(engine, given, &MapOptions::Umap(options::parse(given)?)),
         "knn" => {
-            let (options, data) = (options::knn(given)?, data(options::search(given)?.ignores_shift())?);
-            let found =
-                match given.get("query")?.map(|query| Table::around(query, data.origin())).transpose()? {
-                    Some(query) => engine.knn_query(data.view(), query.view(), &options)?,
-                    None => engine.knn(data.view(), &options)?,
-                };
+            let (options, data) = (options::parse(given)?, data()?);
+            let found = match given
+                .get("query")?
+                .map(|query| Table::with_origin(query, data.origin()))
+                .transpose()?
+            {
+                Some(query) => engine.knn_query(data.view(), query.view(), &options)?,
+                None => engine.knn(data.view(), &options)?,
+            };
             Ok(Output::list([("lists", lists(found.neighbors())), report(found.report())]))
         }
         "pca" => {
-            let pca = engine.pca(data(true)?.view(), &options::pca(given)?)?;
+            let pca = engine.pca(Table::data(given.require("x")?, true)?.view(), &options::parse(given)?)?;
             Ok(Output::list([
                 ("scores", pca.scores().into()),
                 ("loadings", pca.loadings().into()),
@@ -35,14 +39,14 @@ pub fn answer(engine: Engine, given: Arguments<'_>) -> Result<Output> {
             ]))
         }
         "landmarks" => {
-            let (count, seed) = (options::landmarks(given.require("landmarks")?)?, given.get("seed")?);
-            let search = options::search(given)?;
-            let chosen =
-                engine.select_landmarks(data(search.ignores_shift())?.view(), count, &search, seed)?;
+            // A whole number is a count, and any other a fraction.
+            let count = given.require::<f64>("landmarks")?.to_string().parse()?;
+            let (search, seed) = (options::parse(given)?, given.get("seed")?);
+            let chosen = engine.select_landmarks(data()?.view(), count, &search, seed)?;
             Ok(Output::list([("rows", Output::numbers(chosen.rows())), report(chosen.report())]))
         }
         "graph" => {
-            let made = engine.cluster_graph(source(given)?.inputs(), &options::graph(given)?)?;
+            let made = engine.cluster_graph(source(given)?.inputs(), &options::parse(given)?)?;
             let graph = made.graph();
             Ok(Output::list([
                 ("offsets", Output::Reals(graph.offsets().iter().map(|&offset| offset as f64).collect())),
@@ -52,27 +56,31 @@ pub fn answer(engine: Engine, given: Arguments<'_>) -> Result<Output> {
             ]))
         }
         "cluster" => {
-            let found = engine.cluster(source(given)?.inputs(), &options::cluster(given)?)?;
+            let found = engine.cluster(source(given)?.inputs(), &options::parse(given)?)?;
             Ok(Output::list([("membership", Output::numbers(found.membership())), report(found.report())]))
         }
         "evaluate" => {
             let classes = given.get::<&[i32]>("labels")?;
             let labels: Option<Vec<u32>> =
                 classes.map(|classes| classes.iter().map(|&class| class as u32).collect());
-            let options = options::evaluate(given)?.labels(labels.as_deref());
-            let data = data(options::comparison(given)?.ignores_shift())?;
-            Ok(json!(engine.evaluate(data.view(), &layout(given.require("layout")?)?.0, &options)?).into())
+            let options = options::parse::<EvaluateOptions<'_>>(given)?.labels(labels.as_deref());
+            Ok(json!(engine.evaluate(data()?.view(), &layout(given.require("layout")?)?.0, &options)?).into())
         }
         "compare" => {
             let (first, second) = (layout(given.require("x")?)?, layout(given.require("y")?)?);
-            let mut scores = engine.compare(&first.0, &second.0, &options::compare(given)?)?;
+            let mut scores = engine.compare(&first.0, &second.0, &options::parse(given)?)?;
             scores.identical &= first.1 == second.1;
             Ok(json!(scores).into())
         }
         "predict" => {
-            let model = Model::from_bytes(given.require("bytes")?)?;
-            let placed =
-                engine.transform(&model, Table::around(given.require("newdata")?, model.origin())?.view())?;
+            let Value::Pointer(address) = *given.value("cache") else {
+                unreachable!("the package passes a cache")
+            };
+            // SAFETY: it comes from `model_cache`, and R keeps it alive with the request.
+            let cache = unsafe { &*std::ptr::with_exposed_provenance::<ModelCache>(address) };
+            let model = cache.model(given.require("bytes")?)?;
+            let placed = engine
+                .transform(model, Table::with_origin(given.require("newdata")?, model.origin())?.view())?;
             let novelty = Output::numbers(placed.novelty());
             Ok(Output::list([
                 ("layout", placed.layout().into()),
@@ -85,21 +93,21 @@ pub fn answer(engine: Engine, given: Arguments<'_>) -> Result<Output> {
             .save(given.require::<&str>("path")?)
             .map(|()| Output::Null),
         "annotations" => annotations::find(given),
+        "declared" => Ok(options::declared()),
         "devices" => Ok(json!(nearfold::devices()).into()),
         call => unreachable!("the package has no call {call}"),
     }
 }
 
-fn source(given: Arguments<'_>) -> Result<Source> {
-    Source::read(given.require("source")?, options::search(given)?.ignores_shift())
+fn may_shift(given: Arguments<'_>) -> Result<bool> {
+    Ok(options::parse::<SearchOptions>(given)?.ignores_shift())
 }
 
-fn embed<Options>(
-    engine: Engine,
-    given: Arguments<'_>,
-    options: Options,
-    fit: impl FnOnce(&Engine, Inputs<'_>, &Options) -> Result<Embedding>,
-) -> Result<Output> {
+fn source(given: Arguments<'_>) -> Result<Source> {
+    Source::read(given.require("source")?, may_shift(given)?)
+}
+
+fn embed(engine: Engine, given: Arguments<'_>, options: &MapOptions) -> Result<Output> {
     let (keep_model, keep_neighbors): (bool, bool) =
         (given.require("keep_model")?, given.require("keep_nn")?);
     let (source, start) = (source(given)?, given.get("start")?.map(layout).transpose()?);
@@ -110,7 +118,7 @@ fn embed<Options>(
     let inputs = labels.as_ref().map_or(inputs, |labels| inputs.labels(labels));
 
     let engine = engine.keep_neighbors(keep_neighbors.then_some(usize::MAX));
-    let map = fit(&engine, inputs, &options)?;
+    let map = engine.embed(inputs, options)?;
     let mut model = keep_model.then(|| engine.model(inputs, &map)).transpose()?;
     if let Some(names) = given.get::<&[String]>("column_names")? {
         model = model.map(|model| model.with_column_names(names.to_vec())).transpose()?;
@@ -143,7 +151,7 @@ fn lists(lists: &Neighbors) -> Output {
     ])
 }
 
-/// The report, with columns called as R does.
+/// The report, with R's names for the columns.
 fn report(report: &Report, given: Arguments<'_>) -> (&'static str, Output) {
     let mut report = report.clone();
     if let Some(column) = report.dominant_column {

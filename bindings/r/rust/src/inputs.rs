@@ -1,4 +1,4 @@
-//! Turns the tables that `R/inputs.R` describes into the engine's: row after row, in 32-bit floats.
+//! Turns the tables that `R/inputs.R` describes into the engine's: row-major, in 32-bit floats.
 
 use nearfold::{Error, Graph, Input, Inputs, Matrix, Neighbors, Result, SparseMatrix};
 
@@ -21,13 +21,13 @@ pub struct Table {
 }
 
 impl Table {
-    /// Rows of data. They get an origin if they need one, and if the call's result allows a shift.
+    /// Rows of data. With `may_shift`, columns far from 0 get an origin.
     pub fn data(table: Arguments<'_>, may_shift: bool) -> Result<Self> {
-        Self::around(table, if may_shift { origin::choose(table)? } else { None }.as_deref())
+        Self::with_origin(table, if may_shift { origin::choose(table)? } else { None }.as_deref())
     }
 
     /// Rows to compare with data that has this origin.
-    pub fn around(table: Arguments<'_>, origin: Option<&[f64]>) -> Result<Self> {
+    pub fn with_origin(table: Arguments<'_>, origin: Option<&[f64]>) -> Result<Self> {
         // The engine refuses the wrong width, with both numbers.
         let origin = origin.filter(|origin| table.require("columns") == Ok(origin.len()));
         let rows = match table.require("form")? {
@@ -43,12 +43,12 @@ impl Table {
     }
 
     pub fn view(&self) -> Input<'_> {
-        const SOUND: &str = "an origin has a finite number for each column";
+        const VALID: &str = "an origin has a finite number for each column";
         match (&self.rows, self.origin()) {
             (Rows::Dense(matrix), None) => matrix.into(),
             (Rows::Sparse(matrix), None) => matrix.view().into(),
-            (Rows::Dense(matrix), Some(origin)) => matrix.view().with_origin(origin).expect(SOUND).into(),
-            (Rows::Sparse(matrix), Some(origin)) => matrix.view().with_origin(origin).expect(SOUND).into(),
+            (Rows::Dense(matrix), Some(origin)) => matrix.view().with_origin(origin).expect(VALID).into(),
+            (Rows::Sparse(matrix), Some(origin)) => matrix.view().with_origin(origin).expect(VALID).into(),
         }
     }
 }
@@ -137,7 +137,7 @@ fn not_finite(table: Arguments<'_>, row: usize, column: usize) -> Error {
     Error::Data(format!("{name}[{row}, {column}] is missing, infinite or beyond ±3.4e38"))
 }
 
-/// From indices that count from 0 and lie row after row, with their distances.
+/// From row-major indices that count from 0, with their distances.
 fn neighbors(lists: Arguments<'_>) -> Result<Neighbors> {
     let indices: Vec<i64> = lists.require::<&[i32]>("indices")?.iter().map(|&index| index.into()).collect();
     Neighbors::from_lists(&indices, &lists.require::<Vec<f32>>("distances")?, lists.require("rows")?)

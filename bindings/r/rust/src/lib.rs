@@ -1,12 +1,13 @@
 //! The native half of the R package: one entry point, which converts and calls the engine.
 //!
 //! The engine runs on a thread of its own, which never calls R. R's thread waits for it, and meanwhile runs an R
-//! function that looks for an interrupt. `src/init.c` resumes R's jumps only after Rust has unwound.
+//! function that looks for an interrupt. `src/init.c` raises R's errors only after Rust has returned.
 
 mod annotations;
 mod arguments;
 mod calls;
 mod inputs;
+mod model_cache;
 mod options;
 mod origin;
 mod values;
@@ -25,7 +26,7 @@ use arguments::Arguments;
 use values::{Output, Value};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
-/// As much as a main thread usually has.
+/// The usual size for a main thread.
 const STACK_BYTES: usize = 8 << 20;
 
 /// Returns `list(value)` or `list(kind, message)`, or else savvy's tagged pointer to a jump or a message.

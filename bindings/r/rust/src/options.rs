@@ -1,78 +1,59 @@
-//! The engine's options from R's arguments, which have the names of its builder methods.
+//! The engine's options from R's arguments of the same names.
 
 use nearfold::{
-    ClusterOptions, CompareOptions, Engine, EvaluateOptions, KnnOptions, Landmarks, PcaOptions, Result,
-    SearchOptions, TsneOptions, UmapOptions,
+    ClusterOptions, CompareOptions, Engine, EvaluateOptions, KnnOptions, OptionInfo, OptionValue, Options,
+    PcaOptions, Result, TsneOptions, UmapOptions,
 };
 
-use crate::arguments::Arguments;
-
-/// Sets each option from the argument of its name: values, and then after `;` named choices.
-macro_rules! set {
-    ($options:expr, $from:ident: $($value:ident),*; $($choice:ident),*) => {
-        $options$(.$value($from.get(stringify!($value))?))*$(.$choice($from.choice(stringify!($choice))?))*
-    };
-}
+use crate::arguments::{Arguments, LARGEST_WHOLE, real};
+use crate::values::{Output, Value};
 
 pub fn engine(engine: Engine, run: Arguments<'_>) -> Result<Engine> {
-    Ok(set!(engine, run: threads, memory_limit, device_memory_limit;)
-        .backend(run.choice("backend")?.unwrap_or_default()))
+    Ok(engine
+        .backend(run.get::<&str>("backend")?.map(str::parse).transpose()?.unwrap_or_default())
+        .threads(run.get("threads")?)
+        .memory_limit(run.get("memory_limit")?)
+        .device_memory_limit(run.get("device_memory_limit")?))
 }
 
-/// How rows are compared, in a call that has no search.
-pub fn comparison(given: Arguments<'_>) -> Result<SearchOptions> {
-    Ok(set!(SearchOptions::new(), given: standardize; metric))
+/// Sets each declared option that has an argument other than `NULL`.
+pub fn parse<T: Options>(given: Arguments<'_>) -> Result<T> {
+    let entry = |option: OptionInfo| Some((option.name, option_value(given.find(option.name)?)?));
+    T::from_map(T::table().into_iter().filter_map(entry))
 }
 
-pub fn search(given: Arguments<'_>) -> Result<SearchOptions> {
-    Ok(set!(comparison(given)?, given: pca, recall;).method(given.choice("search")?))
-}
-
-/// A whole number is a count, and any other a share.
-pub fn landmarks(number: f64) -> Result<Landmarks> {
-    number.to_string().parse()
-}
-
-pub fn tsne(given: Arguments<'_>) -> Result<TsneOptions> {
-    let options = set!(TsneOptions::new(), given:
-        dims, neighbors, early_iterations, early_exaggeration, early_momentum, iterations, exaggeration, momentum,
-        late_iterations, late_exaggeration, dof, learning_rate, max_step, grid_spacing, theta, seed;
-        affinities, init, repulsion);
-    let options = match given.get::<Vec<f32>>("perplexity")? {
-        Some(one) if one.len() == 1 => options.perplexity(one[0]),
-        several => options.perplexities(several),
+fn option_value(value: &Value<'_>) -> Option<OptionValue> {
+    // R writes whole numbers as doubles.
+    let number = |number: f64| match number.fract() == 0.0 && number.abs() <= LARGEST_WHOLE {
+        true => OptionValue::Integer(number as i128),
+        false => OptionValue::Number(number),
     };
-    Ok(options.search(search(given)?).landmarks(given.get("landmarks")?.map(landmarks).transpose()?))
+    let mut values: Vec<_> = match value {
+        Value::Null => return None,
+        Value::Flags(flags) => flags.iter().copied().map(OptionValue::Bool).collect(),
+        Value::Integers(numbers) => numbers.iter().copied().map(real).map(number).collect(),
+        Value::Reals(numbers) => numbers.iter().copied().map(number).collect(),
+        Value::Texts(texts) => texts.iter().cloned().map(OptionValue::Text).collect(),
+        // The engine refuses this, with what the option takes.
+        _ => vec![OptionValue::Text("an object of another type".into())],
+    };
+    if values.len() == 1 { values.pop() } else { Some(OptionValue::List(values)) }
 }
 
-pub fn umap(given: Arguments<'_>) -> Result<UmapOptions> {
-    let options = set!(UmapOptions::new(), given:
-        dims, neighbors, min_dist, spread, a, b, epochs, learning_rate, negative_samples, repulsion_strength,
-        local_connectivity, mix_ratio, label_weight, seed;
-        graph, init);
-    Ok(options.search(search(given)?).landmarks(given.get("landmarks")?.map(landmarks).transpose()?))
-}
-
-pub fn knn(given: Arguments<'_>) -> Result<KnnOptions> {
-    Ok(set!(KnnOptions::new(), given: k, seed;).search(search(given)?))
-}
-
-pub fn pca(given: Arguments<'_>) -> Result<PcaOptions> {
-    Ok(set!(PcaOptions::new(), given: dims, standardize, seed; solver))
-}
-
-pub fn graph(given: Arguments<'_>) -> Result<ClusterOptions> {
-    Ok(set!(ClusterOptions::new(), given: neighbors, mutual, prune, seed; weights).search(search(given)?))
-}
-
-pub fn cluster(given: Arguments<'_>) -> Result<ClusterOptions> {
-    Ok(set!(graph(given)?, given: resolution, iterations; algorithm))
-}
-
-pub fn evaluate<'a>(given: Arguments<'_>) -> Result<EvaluateOptions<'a>> {
-    Ok(set!(EvaluateOptions::new(), given: standardize, neighbors, voters, sample, seed; metric))
-}
-
-pub fn compare(given: Arguments<'_>) -> Result<CompareOptions> {
-    Ok(set!(CompareOptions::new(), given: neighbors, sample, seed;))
+/// Each call's options and their defaults, against which the tests check R's signatures and help pages.
+pub fn declared() -> Output {
+    let defaults = |table: Vec<OptionInfo>| {
+        let entry =
+            |option: OptionInfo| (option.name.into(), option.default.map_or(Output::Null, Output::text));
+        Output::List(table.into_iter().map(entry).collect())
+    };
+    Output::list([
+        ("tsne", defaults(TsneOptions::table())),
+        ("umap", defaults(UmapOptions::table())),
+        ("knn", defaults(KnnOptions::table())),
+        ("cluster", defaults(ClusterOptions::table())),
+        ("pca", defaults(PcaOptions::table())),
+        ("evaluate", defaults(EvaluateOptions::table())),
+        ("compare", defaults(CompareOptions::table())),
+    ])
 }

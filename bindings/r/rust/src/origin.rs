@@ -1,8 +1,8 @@
-//! Takes an origin off columns that lie far from 0 for their spread, before `f32` rounds them together.
+//! Subtracts an origin from columns far from 0, such as times, so that `f32` keeps their differences.
 
 use nearfold::{Result, choose_origin};
 
-use crate::arguments::{Arguments, real};
+use crate::arguments::{Argument, Arguments, real};
 use crate::values::Value;
 
 /// A sparse column with an origin is stored in full, so it must have an entry in one of every so many rows.
@@ -11,14 +11,21 @@ const SPARSEST: usize = 8;
 /// The origin of a described table; `None` for ordinary data.
 pub fn choose(table: Arguments<'_>) -> Result<Option<Vec<f64>>> {
     let (rows, columns): (usize, usize) = (table.require("rows")?, table.require("columns")?);
-    Ok(match (table.require("form")?, table.value("values")) {
+    let mut origin = match (table.require("form")?, table.value("values")) {
         ("sparse", Value::Reals(values)) => Compressed::new(table, values)?.origin(columns),
         (_, Value::Reals(values)) => choose_origin(rows, columns, |row, column| values[column * rows + row]),
         (_, Value::Integers(values)) => {
             choose_origin(rows, columns, |row, column| real(values[column * rows + row]))
         }
         _ => unreachable!("the package passes numbers"),
-    })
+    };
+    // Arcsinh needs the raw values. There is one cofactor, or one for each column.
+    let cofactors = table.find("cofactors").and_then(Vec::<f64>::read).unwrap_or_default();
+    for (centre, _) in origin.iter_mut().flatten().zip(cofactors.iter().cycle()).filter(|pair| *pair.1 != 0.0)
+    {
+        *centre = 0.0;
+    }
+    Ok(origin.filter(|origin| origin.iter().any(|&centre| centre != 0.0)))
 }
 
 /// A sparse table's rows, as R holds them.
@@ -56,7 +63,7 @@ impl<'a> Compressed<'a> {
         Some(origin)
     }
 
-    /// Replaces `entries` with those of a row, less the origin of the `far` columns.
+    /// Replaces `entries` with those of a row, minus the origin of the `far` columns.
     pub fn shifted(&self, row: usize, far: &[(usize, f64)], entries: &mut Vec<(usize, f64)>) {
         entries.clear();
         entries.extend(far.iter().map(|&(column, centre)| (column, self.get(row, column) - centre)));

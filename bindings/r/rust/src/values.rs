@@ -36,7 +36,9 @@ impl Value<'_> {
                     let entry = |(name, value): (&str, Sexp)| Ok((name.to_owned(), Self::borrow(value)?));
                     Self::List(list.iter().map(entry).collect::<savvy::Result<_>>()?)
                 }
-                TypedSexp::ExternalPointer(pointer) => Self::Pointer(pointer.cast_unchecked::<()>().expose_provenance()),
+                TypedSexp::ExternalPointer(pointer) => {
+                    Self::Pointer(pointer.cast_unchecked::<()>().expose_provenance())
+                }
                 _ => Self::Other,
             }
         })
