@@ -48,7 +48,7 @@ def evaluate(
     metric, arcsinh, standardize, random_state, n_jobs
         As for the estimators.
     """
-    parameters = locals() | {"k": None if k is None else np.atleast_1d(k).tolist()}
+    parameters: Any = locals() | {"k": None if k is None else np.atleast_1d(k).tolist()}
     search = Search(backend="cpu", **{name: parameters[name] for name in parameters if hasattr(Search, name)})
     rows, layout = search._data(X).on_host(), in_order_of(X, layout, ("X", "layout"))
     options = search._options("evaluate", rows, NAMES, **parameters)

@@ -93,8 +93,8 @@ pub fn array<'py, T: Number>(py: Python<'py>, mut values: Vec<T>, shape: &[usize
     interface.set_item("shape", PyTuple::new(py, shape)?)?;
     interface.set_item("typestr", format!("={}{}", T::KIND, size_of::<T>()))?;
     interface.set_item("data", (values.as_mut_ptr().expose_provenance(), false))?;
-    let block = ArrayOwner { interface: interface.unbind(), _values: Box::new(values) };
-    py.import("numpy")?.call_method1("asarray", (block,))
+    let owner = ArrayOwner { interface: interface.unbind(), _values: Box::new(values) };
+    py.import("numpy")?.call_method1("asarray", (owner,))
 }
 
 pub fn vector<T: Number>(py: Python<'_>, values: Vec<T>) -> PyResult<Array<'_>> {

@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 
 use crate::arrays::Buffer;
 
-/// The rows that [`choose_origin`] must be request, of a matrix that has this many.
+/// Which rows of a matrix of this height [`choose_origin`] needs.
 #[pyfunction]
 pub fn origin_sample(rows: usize) -> Vec<usize> {
     let read = RefCell::new(Vec::new());

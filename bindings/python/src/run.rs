@@ -110,7 +110,7 @@ impl Run {
         })
     }
 
-    /// Returns when the work has ended, or Python has to_exception an exception.
+    /// Returns when the work has ended, or Python has raised an exception.
     fn wait(&self, layouts: Receiver<CallbackRequest>, status: &Status) -> PyResult<()> {
         loop {
             let request = match layouts.recv_timeout(POLL) {
