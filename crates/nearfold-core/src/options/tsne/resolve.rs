@@ -1,0 +1,155 @@
+//! What t-SNE's options resolve to for one input.
+
+use super::declaration::{RepulsionMethod, TsneOptions, TsnePhase, TsnePlan, default};
+use crate::backend::{Perplexity, TsneProfile};
+use crate::context::Context;
+use crate::error::{Result, require};
+use crate::metric::Measure;
+use crate::options::shape::InputShape;
+
+impl TsnePlan {
+    pub fn affinities(&self) -> Perplexity<'_> {
+        Perplexity { perplexities: &self.perplexities, square: Measure::of(self.search.metric).is_length() }
+    }
+
+    pub fn phases(&self) -> [TsnePhase; 3] {
+        [self.early, self.main, self.late]
+    }
+
+    pub fn iterations(&self) -> usize {
+        self.phases().iter().map(|phase| phase.iterations).sum()
+    }
+
+    /// The method that will run, on a back end with this profile.
+    pub fn repulsion_for(&self, rows: usize, profile: TsneProfile) -> RepulsionMethod {
+        match self.repulsion {
+            RepulsionMethod::Auto if rows <= profile.exact_rows => RepulsionMethod::Exact,
+            RepulsionMethod::Auto if self.dims == 2 && rows > profile.tree_rows => RepulsionMethod::Fft,
+            RepulsionMethod::Auto => RepulsionMethod::BarnesHut,
+            method => method,
+        }
+    }
+}
+
+/// A small map is sparse, so a point's few nearest carry much of its repulsion, and those need a finer mesh.
+fn usual_spacing(rows: usize, dof: f32) -> f32 {
+    (0.4 * (rows as f32 / 40_000.0).powf(0.25)).clamp(0.25, 0.4) * dof.min(1.0).sqrt()
+}
+
+impl TsneOptions {
+    #[doc(hidden)]
+    pub fn resolve(&self, shape: InputShape, context: Context<'_>) -> Result<TsnePlan> {
+        let search = self.search_options().resolve(shape)?;
+        require(!shape.labels, "labels", "set", "only UMAP can be supervised")?;
+        self.check()?;
+        let plan = self.declared_plan();
+        let (perplexities, neighbors) = self.perplexities_and_neighbors(shape, context)?;
+        if let Some(factor) = self.late_exaggeration {
+            require(self.late_iterations != Some(0), "late_exaggeration", factor, "late_iterations is 0")?;
+        }
+        let phase = |iterations, exaggeration, momentum| {
+            let learning_rate = self.learning_rate.unwrap_or(shape.rows as f32 / exaggeration);
+            TsnePhase { iterations, exaggeration, momentum, learning_rate }
+        };
+        let momentum = self.momentum.unwrap_or(default::momentum);
+        Ok(TsnePlan {
+            perplexity: perplexities.iter().copied().fold(0.0, f32::max),
+            perplexities,
+            neighbors,
+            init: shape.init(self.init, default::init, plan.dims, context)?,
+            early: phase(
+                self.early_iterations.unwrap_or(default::early_iterations),
+                self.early_exaggeration.unwrap_or(default::early_exaggeration),
+                self.early_momentum.unwrap_or(default::early_momentum),
+            ),
+            main: phase(
+                self.iterations.unwrap_or(default::iterations),
+                self.exaggeration.unwrap_or(default::exaggeration),
+                momentum,
+            ),
+            late: phase(
+                self.late_iterations.unwrap_or(if self.late_exaggeration.is_some() { 100 } else { 0 }),
+                self.late_exaggeration.unwrap_or(default::late_exaggeration),
+                momentum,
+            ),
+            repulsion: self.repulsion_method(&plan)?,
+            grid_spacing: self.grid_spacing.unwrap_or(usual_spacing(shape.rows, plan.dof)),
+            search,
+            ..plan
+        })
+    }
+
+    fn repulsion_method(&self, plan: &TsnePlan) -> Result<RepulsionMethod> {
+        let (method, dims) = (plan.repulsion, plan.dims);
+        let planar = "it works in 2 dimensions only; use barnes-hut";
+        require(method != RepulsionMethod::Fft || dims == 2, "repulsion", method, planar)?;
+        if let Some(spacing) = self.grid_spacing {
+            let has_mesh = dims == 2
+                && self.theta.is_none()
+                && matches!(method, RepulsionMethod::Auto | RepulsionMethod::Fft);
+            require(has_mesh, "grid_spacing", spacing, "only fft repulsion has a mesh")?;
+        }
+        let Some(theta) = self.theta else { return Ok(method) };
+        let has_tree = matches!(method, RepulsionMethod::Auto | RepulsionMethod::BarnesHut);
+        require(has_tree, "theta", theta, format!("it belongs to barnes-hut, and repulsion is {method}"))?;
+        Ok(RepulsionMethod::BarnesHut)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::options::search::SearchOptions;
+    use crate::options::tsne::declaration::AffinityKind;
+
+    fn resolve(options: TsneOptions, rows: usize) -> Result<(TsnePlan, Vec<crate::Warning>)> {
+        let log = crate::Log::default();
+        options
+            .resolve(InputShape::data(rows, 5), log.context(Default::default()))
+            .map(|plan| (plan, log.warnings()))
+    }
+
+    #[test]
+    fn neighbours_follow_perplexity_and_rates_follow_rows() {
+        let (plan, warnings) = resolve(TsneOptions::new().perplexity(100.0), 1200).unwrap();
+        assert_eq!((plan.neighbors, plan.early.learning_rate, plan.main.learning_rate), (300, 100.0, 1200.0));
+        assert!(warnings.is_empty());
+    }
+
+    #[test]
+    fn a_default_is_lowered_but_an_explicit_value_is_refused() {
+        let (plan, warnings) = resolve(TsneOptions::new(), 31).unwrap();
+        assert_eq!((plan.perplexity, plan.neighbors, warnings.len()), (10.0, 30, 1));
+        let error = resolve(TsneOptions::new().perplexity(31.0), 31).unwrap_err();
+        assert_eq!(error.to_string(), "perplexity is 31, but the data has 31 rows, which allows at most 30");
+    }
+
+    #[test]
+    fn impossible_values_are_refused_by_name() {
+        let new = TsneOptions::new;
+        for (options, name) in [
+            (new().perplexity(f32::NAN), "perplexity"),
+            (new().perplexity(0.0), "perplexity"),
+            (new().neighbors(0), "neighbors"),
+            (new().dims(4), "dims"),
+            (new().dims(3).repulsion(RepulsionMethod::Fft), "repulsion"),
+            (new().theta(0.5).repulsion(RepulsionMethod::Exact), "theta"),
+            (new().theta(2.0), "theta"),
+            (new().theta(0.5).grid_spacing(0.3), "grid_spacing"),
+            (new().late_exaggeration(4.0).late_iterations(0), "late_exaggeration"),
+            (new().dof(0.0), "dof"),
+            (new().perplexities(vec![]), "perplexities"),
+            (new().perplexities(vec![5.0, f32::NAN]), "perplexities"),
+            (new().perplexity(5.0).affinities(AffinityKind::Uniform), "perplexity"),
+            (new().momentum(1.0), "momentum"),
+            (new().early_exaggeration(-1.0), "early_exaggeration"),
+            (new().learning_rate(f32::INFINITY), "learning_rate"),
+            (new().search(SearchOptions::new().pca(6)), "pca"),
+        ] {
+            assert!(
+                resolve(options, 500).unwrap_err().to_string().starts_with(&format!("{name} is ")),
+                "{name}"
+            );
+        }
+    }
+}
