@@ -82,16 +82,23 @@ def to_host(array: Any) -> Any:
     return array.get() if is_cupy(array) else array
 
 
-def to_device_of(rows: Any, result: NDArray[Any] | _native.DeviceResult) -> Any:
-    """If `rows` is on a GPU, the result as an array of the same library on the same GPU."""
+def to_device_of(rows: Any, array: NDArray[Any]) -> Any:
+    """If `rows` is on a GPU, copies the array to the same library and the same GPU."""
     if not is_on_gpu(rows):
-        return result
-    library = sys.modules["torch" if is_torch(rows) else "cupy"]
+        return array
     with on_its_device(rows):
-        if not isinstance(result, _native.DeviceResult):
-            return library.asarray(result, device=rows.device) if is_torch(rows) else library.asarray(result)
-        shape = (rows.shape[0], result.columns)
-        target = rows.new_empty(shape) if is_torch(rows) else library.empty(shape, np.float32)
+        if is_torch(rows):
+            return sys.modules["torch"].asarray(array, device=rows.device)
+        return sys.modules["cupy"].asarray(array)
+
+
+def as_result(rows: Any, result: NDArray[Any] | _native.DeviceResult, columns: int) -> Any:
+    """The engine's layout or scores for `rows`, in the same kind of array. One on the GPU stays there."""
+    if not isinstance(result, _native.DeviceResult):
+        return to_device_of(rows, result)
+    shape = (rows.shape[0], columns)
+    with on_its_device(rows):
+        target = rows.new_empty(shape) if is_torch(rows) else sys.modules["cupy"].empty(shape, np.float32)
     result.copy_to(capsule(target))
     return target
 

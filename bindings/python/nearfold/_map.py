@@ -99,7 +99,7 @@ class MapEstimator(Estimator, Search):
         self._origin = inputs.origin
         names = getattr(self, "feature_names_in_", None)
         self._fitted = Fitted(made, Source(inputs, checksum, options), None if names is None else list(names))
-        self.embedding_: Matrix = _gpu.to_device_of(given.rows, made.layout())
+        self.embedding_: Matrix = _gpu.as_result(given.rows, made.layout(), report["options"]["dims"])
         chosen = made.landmarks()
         self.landmarks_ = None if chosen is None else chosen.astype(np.intp)
         self.report_: Report = report

@@ -118,7 +118,7 @@ class PCA(Estimator, Run):
         self.noise_variance_: float = left / (most - kept) if kept < most else 0.0
         self.n_components_, self.n_samples_ = kept, int(count)
         self.report_: Report = report
-        return _gpu.to_device_of(data.rows, scores)[:, :kept]
+        return _gpu.as_result(data.rows, scores, loadings.shape[1])[:, :kept]
 
     def _share(self) -> float | None:
         wanted: Any = self.n_components

@@ -21,11 +21,6 @@ pub struct DeviceResult(pub DeviceMatrix);
 
 #[pymethods]
 impl DeviceResult {
-    #[getter]
-    fn columns(&self) -> usize {
-        self.0.columns()
-    }
-
     fn copy_to(&self, py: Python<'_>, target: GpuArray) -> PyResult<()> {
         let target = target.view();
         py.detach(|| self.0.copy_to(target)).map_err(to_exception)
