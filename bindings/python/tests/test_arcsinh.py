@@ -40,7 +40,7 @@ def test_neighbours_are_those_of_transformed_rows(convert: Callable, data: np.nd
 
 
 def test_scores_and_graphs_are_those_of_transformed_rows() -> None:
-    raw = np.random.default_rng(0).lognormal(1, 1, (100, 8))
+    raw = np.random.default_rng(0).lognormal(1, 1, (120, 8))
     ready = transformed(raw)
     scores = nearfold.evaluate(raw, ready[:, :2], arcsinh=COFACTORS)["distance_rank_correlation"]
     assert scores == pytest.approx(

@@ -1,5 +1,5 @@
-cofactors <- c(150, 0, 5, 0, 0, 150)
-by_name <- c(gene6 = 150, gene1 = 150, gene3 = 5)
+cofactors <- c(0, 0, 5, 150, 0, 150)
+by_name <- c(gene6 = 150, gene4 = 150, gene3 = 5)
 transformed <- function(x) {
   for (at in which(cofactors > 0)) x[, at] <- asinh(x[, at] / cofactors[at])
   x
