@@ -1,13 +1,14 @@
 //! What the user can say about how files are read.
 
-use std::fmt::Display;
-use std::path::PathBuf;
-
-use crate::annotations::Verdicts;
-use crate::{Dataset, DecimalMark, Delimiter, Error, Result, TextEncoding};
+use crate::provenance::Provenance;
+use crate::text::number::DecimalMark;
+use crate::text::{Delimiter, TextEncoding};
 
 /// Large enough to keep many threads busy, and small beside a matrix that is worth streaming.
 const CHUNK_BYTES: usize = 2 << 20;
+
+/// The column that [`ReadOptions::name_files`] adds.
+pub const FILE_COLUMN: &str = "file";
 
 /// Which columns make the matrix.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -17,14 +18,21 @@ pub enum Columns {
     Numeric,
     /// Each is a name, a number from 1, a range of numbers such as `3-10`, or `all`.
     Only(Vec<String>),
-    /// Those named as one of these followed by a number, of the stem that comes last in the file. If there
-    /// are none, a map under another spelling, or else `Numeric`.
+    /// Columns such as `umap1` and `umap2`, for whichever of these stems comes last in the file. Failing that, a map
+    /// that is spelled otherwise, and then `Numeric`.
     Numbered(&'static [&'static str]),
     /// Exactly these, put in this order; `Numeric` if the file does not name its columns.
     Named(Vec<String>),
 }
 
-/// What becomes of an empty cell, a null or NaN.
+impl Columns {
+    /// Whether the user has asked for this column by name.
+    pub(crate) fn lists(&self, name: &str) -> bool {
+        matches!(self, Self::Only(wanted) if wanted.iter().any(|each| each.trim().eq_ignore_ascii_case(name)))
+    }
+}
+
+/// What to do with an empty field, a null or NaN.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Missing {
     #[default]
@@ -40,15 +48,15 @@ pub enum Missing {
 #[derive(Clone, Debug, Default)]
 pub struct ReadOptions {
     pub columns: Columns,
-    /// How many a model needs. A table that has just so many columns of numbers has no others among them.
+    /// How many columns a model needs. If a table has exactly this many numeric columns, all are embedded.
     pub expected_columns: Option<usize>,
-    /// What a model's own table carried, as `column3`, if it had no header to name the embedded columns.
+    /// The columns, such as `column3`, that were carried when a model was fitted on a table without a header.
     pub expected_carried: Vec<String>,
     /// Columns not to embed.
     pub exclude: Vec<String>,
     /// The column that holds the labels.
     pub labels: Option<String>,
-    /// Whether a file of labels goes by position, even if it has ids.
+    /// Whether a file of labels is matched by position, even if it has ids.
     pub ignore_ids: bool,
     /// The sheet, array, HDF5 element or kind of 10x feature to read.
     pub key: Option<String>,
@@ -57,10 +65,10 @@ pub struct ReadOptions {
     pub missing: Missing,
     /// Whether to undo the spillover that an FCS file records.
     pub compensate: bool,
-    /// Whether a model needs compensated rows: an FCS file's are made so, and any other's get a warning.
+    /// Whether a model needs compensated rows: FCS files are then compensated, and others get a warning.
     pub must_be_compensated: bool,
-    /// What the columns of the model that is to place the rows measure.
-    pub fitted: crate::Provenance,
+    /// The channels or principal components that a model was fitted on.
+    pub fitted: Provenance,
     /// Whether rows from several files get a column that says from which. It is their labels, if they have none.
     pub name_files: bool,
     /// Whether the first row names the columns; detected if `None`.
@@ -91,45 +99,4 @@ impl ReadOptions {
     pub(crate) fn refuses(&self, value: f32) -> bool {
         value.is_infinite() | (value.is_nan() & (self.missing == Missing::Error))
     }
-}
-
-/// One file for a format's reader.
-#[derive(Clone)]
-pub(crate) struct Request {
-    pub(crate) path: PathBuf,
-    pub(crate) options: ReadOptions,
-    /// A name that tells the file from the others.
-    pub(crate) sample: String,
-    /// Whether there are others.
-    pub(crate) pooled: bool,
-    /// Whether the rows are wanted a few at a time.
-    pub(crate) chunked: bool,
-    pub(crate) verdicts: Verdicts,
-    pub(crate) peers: std::sync::Arc<crate::fcs::Peers>,
-}
-
-impl Request {
-    /// For all rows of a file by itself.
-    pub(crate) fn whole(path: &std::path::Path, sample: String, options: &ReadOptions) -> Self {
-        Self {
-            path: path.to_owned(),
-            options: options.clone(),
-            sample,
-            pooled: false,
-            chunked: false,
-            verdicts: Default::default(),
-            peers: Default::default(),
-        }
-    }
-
-    pub(crate) fn error(&self, cause: impl Display) -> Error {
-        Error::new(&self.path, cause)
-    }
-}
-
-/// A file's rows, in one piece or more.
-pub(crate) type Parts = Box<dyn Iterator<Item = Result<Dataset>> + Send>;
-
-pub(crate) fn one_part(dataset: Dataset) -> Parts {
-    Box::new(std::iter::once(Ok(dataset)))
 }

@@ -3,9 +3,11 @@
 //! Three axes are seen from a fixed corner, without perspective. One axis becomes a band that is as thick as
 //! the points are dense.
 
-use crate::Picture;
+use crate::picture::Picture;
 
-/// The turn about the second axis, and then the tilt, in radians.
+/// The longer side of the points' box: 11 cm.
+pub(crate) const MAP_SIZE: f32 = 1300.0;
+/// The rotation about the second axis, and then the tilt, in radians.
 pub(crate) const YAW: f64 = -0.55;
 pub(crate) const PITCH: f64 = 0.35;
 
@@ -13,7 +15,7 @@ pub(crate) const PITCH: f64 = 0.35;
 const BAND: f64 = 0.25;
 const BINS: usize = 512;
 
-/// Multiples of this spread evenly over the unit interval, and fall in no step with a table's rows.
+/// Multiples of this spread evenly over the unit interval, and do not follow any pattern in a table's rows.
 const GOLDEN: f64 = 0.618_033_988_749_895;
 
 /// The direction of each of `count` axes on the plane, whose second coordinate points up.
@@ -64,18 +66,13 @@ fn thicken(places: &mut [[f64; 2]]) {
     }
 }
 
-/// Places fitted into a square: measured from the top left of their own box, with y downwards.
-pub(crate) struct Fitted {
-    pub places: Vec<[f32; 2]>,
-    pub size: [f32; 2],
-}
-
-pub(crate) fn fit(places: &[[f64; 2]], side: f32) -> Fitted {
+/// Scales the points into a square of [`MAP_SIZE`], from the top left with y downwards. Also returns their extent.
+pub(crate) fn fit(places: &[[f64; 2]]) -> (Vec<[f32; 2]>, [f32; 2]) {
     let [(left, right), (bottom, top)] = [0, 1].map(|axis| bounds(places.iter().map(|place| place[axis])));
     let extent = (right - left).max(top - bottom);
-    let scale = if extent > 0.0 { f64::from(side) / extent } else { 0.0 };
+    let scale = if extent > 0.0 { f64::from(MAP_SIZE) / extent } else { 0.0 };
     let place = |&[x, y]: &[f64; 2]| [((x - left) * scale) as f32, ((top - y) * scale) as f32];
-    Fitted { places: places.iter().map(place).collect(), size: place(&[right, bottom]) }
+    (places.iter().map(place).collect(), place(&[right, bottom]))
 }
 
 #[cfg(test)]

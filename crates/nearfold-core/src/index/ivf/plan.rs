@@ -1,17 +1,15 @@
 //! Chooses an inverted file's centre, projection and training rows from samples of the table.
 
 use crate::backend::{IvfPlan, Quantization, Search, SearchProfile};
+use crate::data::Matrix;
 use crate::error::Result;
 use crate::linalg::{column_medians, median};
-use crate::matrix::Matrix;
 use crate::metric::Measure;
 use crate::random::{Key, Purpose};
 use crate::table::{DenseTable, pca};
 
 /// Enough for a median that outliers cannot move.
 const CENTRE_ROWS: usize = 63;
-/// k-means places a centre well enough from this many rows.
-const TRAINING_ROWS_PER_CELL: usize = 32;
 /// With less than this share of the variance, the projection is not worth a trial.
 const LEAST_VARIANCE: f64 = 0.8;
 /// Projections fill whole vectors and tensor-core tiles.
@@ -43,11 +41,11 @@ pub(super) fn index_plan<B: Search>(
         projection: if project { projection(backend, data, profile, seed)? } else { None },
         quantized: profile.quantization == Quantization::Coarse,
         cells,
-        training_rows: key.child(1).sample(rows, cells * TRAINING_ROWS_PER_CELL),
+        training_rows: key.child(1).sample(rows, cells * IvfPlan::TRAINING_ROWS_PER_CELL),
     })
 }
 
-/// The fewest leading components that keep enough of the variance.
+/// The fewest leading components that keep enough of the variance. A wider projection is no faster.
 fn projection<B: Search>(
     backend: &B,
     data: &DenseTable<'_, B>,

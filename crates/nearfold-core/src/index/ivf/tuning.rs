@@ -69,7 +69,8 @@ pub(super) fn build<B: Search>(
 /// The cheapest parameters found that reach the target, and their recall.
 ///
 /// A neighbour is missed either because its cell is not probed or because the coarse copy ranks it too low. The first
-/// loss is known for every number of probes, so only the second needs trials.
+/// loss is known for every number of probes, so only the second needs trials. All rows get the same parameters:
+/// choosing them for each row saves next to nothing at equal recall.
 fn least_params<B: Search>(
     backend: &B,
     table: &B::Table<'_>,
@@ -85,8 +86,7 @@ fn least_params<B: Search>(
     } else {
         (usize::from(quantized) * (k / 16 + 2), 0.75)
     };
-    // Beyond this, ranking candidates costs more than a better index would.
-    let most_candidates = (6 * k + 128).min(backend.shape(table).0 - 1);
+    let most_candidates = SearchParams::max_candidates(k).min(backend.shape(table).0 - 1);
     let ranks = ProbeRanks::own(backend, table, index, truth)?;
     let first = SearchParams {
         probes: ranks.least_probes(probing_share * allowed_loss),

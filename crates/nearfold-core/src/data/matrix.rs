@@ -1,0 +1,145 @@
+//! Row-major `f32` matrices, owned and borrowed.
+
+use std::ops::Range;
+
+use crate::error::{Error, Result};
+
+/// A row-major matrix that owns its values.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Matrix {
+    values: Vec<f32>,
+    rows: usize,
+    columns: usize,
+}
+
+impl Matrix {
+    /// Wraps `rows * columns` values.
+    pub fn new(values: Vec<f32>, rows: usize, columns: usize) -> Result<Self> {
+        MatrixView::new(&values, rows, columns)?;
+        Ok(Self { values, rows, columns })
+    }
+
+    /// Builds a matrix from `value(row, column)`, called in row-major order.
+    pub fn from_fn(rows: usize, columns: usize, mut value: impl FnMut(usize, usize) -> f32) -> Self {
+        let mut values = Vec::with_capacity(rows * columns);
+        for row in 0..rows {
+            values.extend((0..columns).map(|column| value(row, column)));
+        }
+        Self { values, rows, columns }
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The number of columns.
+    pub fn columns(&self) -> usize {
+        self.columns
+    }
+
+    /// One row. Panics if there is no such row.
+    pub fn row(&self, row: usize) -> &[f32] {
+        self.view().row(row)
+    }
+
+    /// All values, row after row.
+    pub fn values(&self) -> &[f32] {
+        &self.values
+    }
+
+    /// All values, row after row, to change.
+    pub fn values_mut(&mut self) -> &mut [f32] {
+        &mut self.values
+    }
+
+    /// Gives up the values, row after row.
+    pub fn into_values(self) -> Vec<f32> {
+        self.values
+    }
+
+    /// Borrows the matrix.
+    pub fn view(&self) -> MatrixView<'_> {
+        MatrixView { values: &self.values, rows: self.rows, columns: self.columns, origin: None }
+    }
+}
+
+/// A borrowed row-major matrix.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct MatrixView<'a> {
+    values: &'a [f32],
+    rows: usize,
+    columns: usize,
+    pub(crate) origin: Option<&'a [f64]>,
+}
+
+impl<'a> MatrixView<'a> {
+    /// Wraps `rows * columns` values.
+    pub fn new(values: &'a [f32], rows: usize, columns: usize) -> Result<Self> {
+        if rows.checked_mul(columns) != Some(values.len()) {
+            let count = values.len();
+            return Err(Error::Data(format!("{count} values do not make {rows} rows of {columns} columns")));
+        }
+        Ok(Self { values, rows, columns, origin: None })
+    }
+
+    /// Says that `origin` was subtracted from each row before it was rounded; see [`choose_origin`](crate::choose_origin).
+    pub fn with_origin(self, origin: &'a [f64]) -> Result<Self> {
+        Ok(Self { origin: super::origin::checked(origin, self.columns)?, ..self })
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The number of columns.
+    pub fn columns(&self) -> usize {
+        self.columns
+    }
+
+    /// One row. Panics if there is no such row.
+    #[inline]
+    pub fn row(&self, row: usize) -> &'a [f32] {
+        &self.values[row * self.columns..][..self.columns]
+    }
+
+    /// All values, row after row.
+    pub fn values(&self) -> &'a [f32] {
+        self.values
+    }
+
+    /// Some consecutive rows. Panics if there are no such rows.
+    pub fn slice(&self, rows: Range<usize>) -> Self {
+        let values = &self.values[rows.start * self.columns..rows.end * self.columns];
+        Self { values, rows: rows.len(), ..*self }
+    }
+
+    /// Copies the matrix.
+    pub fn to_matrix(&self) -> Matrix {
+        Matrix { values: self.values.to_vec(), rows: self.rows, columns: self.columns }
+    }
+
+    /// A copy of the listed rows.
+    #[doc(hidden)]
+    pub fn select(&self, rows: &[u32]) -> Matrix {
+        let mut values = Vec::with_capacity(rows.len() * self.columns);
+        rows.iter().for_each(|&row| values.extend_from_slice(self.row(row as usize)));
+        Matrix { values, rows: rows.len(), columns: self.columns }
+    }
+
+    /// Names the first NaN or infinity, calling the matrix `input`.
+    #[doc(hidden)]
+    pub fn check_finite(&self, input: &'static str) -> Result<()> {
+        match self.values.iter().position(|value| !value.is_finite()) {
+            Some(at) => Err(Error::NotFinite { input, row: at / self.columns, column: at % self.columns }),
+            None => Ok(()),
+        }
+    }
+}
+
+impl<'a> From<&'a Matrix> for MatrixView<'a> {
+    fn from(matrix: &'a Matrix) -> Self {
+        matrix.view()
+    }
+}

@@ -1,0 +1,10 @@
+//! Delimited text, from bytes to records to numbers.
+
+mod decode;
+pub(crate) mod number;
+mod records;
+
+pub use decode::TextEncoding;
+pub(crate) use decode::{TextStream, unicode_encoding};
+pub use records::Delimiter;
+pub(crate) use records::Records;
