@@ -12,6 +12,7 @@ test_that("a Seurat object gets reductions that Seurat plots", {
   }
   expect_identical(colnames(SeuratObject::Embeddings(cells, "umap")), c("UMAP_1", "UMAP_2"))
   expect_error(run_umap(cells, dims = 1:10), "use components")
+  expect_error(run_umap(cells, arcsinh = 5), "would apply to principal components")
   expect_error(run_umap(cells, from = "harmony"), "has only pca")
   expect_error(run_umap(cells, components = 1:500), "from 1 to 19")
 })
