@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from . import _native
 
-# In DLPack's numbering. The producer makes this stream wait for the work that fills its array.
+# DLPack's number for CUDA's default stream. CuPy or PyTorch makes it wait until the array is written.
 LEGACY_DEFAULT_STREAM = 1
 
 
@@ -21,9 +21,14 @@ def is_cupy(array: object) -> bool:
     return isinstance(array, getattr(sys.modules.get("cupy"), "ndarray", ()))
 
 
-def holds(array: Any) -> bool:
+def is_on_gpu(array: Any) -> bool:
     """Whether the array is on an NVIDIA GPU."""
     return is_cupy(array) or (is_torch(array) and array.is_cuda)
+
+
+def functions_for(array: Any) -> Any:
+    """The module whose functions take this array. NumPy's hand a CuPy array on to CuPy."""
+    return sys.modules["torch"] if is_torch(array) else np
 
 
 def as_matrix(array: Any, name: str) -> Any:
@@ -36,7 +41,7 @@ def as_matrix(array: Any, name: str) -> Any:
 
 
 def as_floats(array: Any, copy: bool = False) -> Any:
-    """The array in float32 and C order, on its GPU; without `copy`, itself if it is so already."""
+    """The array as C-ordered float32 on the same GPU. It is copied only if needed, or with `copy`."""
     if is_torch(array):
         return array.to(sys.modules["torch"].float32, copy=copy).contiguous()
     with array.device:
@@ -56,8 +61,8 @@ def _dense(tensor: Any) -> Any:
 
 
 def on_its_device(array: Any) -> Any:
-    """A context in which the array's GPU is its library's current one, if it is on any."""
-    if not holds(array):
+    """A context that makes the array's GPU the current device. It does nothing for an array on the host."""
+    if not is_on_gpu(array):
         return nullcontext()
     return sys.modules["torch"].cuda.device(array.device) if is_torch(array) else array.device
 
@@ -77,16 +82,23 @@ def to_host(array: Any) -> Any:
     return array.get() if is_cupy(array) else array
 
 
-def beside(rows: Any, result: NDArray[Any] | _native.DeviceResult) -> Any:
-    """The result as an array of the library and the GPU that hold `rows`, if they are on one."""
-    if not holds(rows):
-        return result
-    library = sys.modules["torch" if is_torch(rows) else "cupy"]
+def to_device_of(rows: Any, array: NDArray[Any]) -> Any:
+    """If `rows` is on a GPU, copies the array to the same library and the same GPU."""
+    if not is_on_gpu(rows):
+        return array
     with on_its_device(rows):
-        if not isinstance(result, _native.DeviceResult):
-            return library.asarray(result, device=rows.device) if is_torch(rows) else library.asarray(result)
-        shape = (rows.shape[0], result.columns)
-        target = rows.new_empty(shape) if is_torch(rows) else library.empty(shape, np.float32)
+        if is_torch(rows):
+            return sys.modules["torch"].asarray(array, device=rows.device)
+        return sys.modules["cupy"].asarray(array)
+
+
+def as_result(rows: Any, result: NDArray[Any] | _native.DeviceResult, columns: int) -> Any:
+    """The engine's layout or scores for `rows`, in the same kind of array. One on the GPU stays there."""
+    if not isinstance(result, _native.DeviceResult):
+        return to_device_of(rows, result)
+    shape = (rows.shape[0], columns)
+    with on_its_device(rows):
+        target = rows.new_empty(shape) if is_torch(rows) else sys.modules["cupy"].empty(shape, np.float32)
     result.copy_to(capsule(target))
     return target
 

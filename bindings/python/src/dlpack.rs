@@ -28,18 +28,18 @@ struct Tensor {
     byte_offset: u64,
 }
 
-pub struct OnGpu {
+pub struct GpuArray {
     view: DeviceView<'static>,
     _capsule: Py<PyCapsule>,
 }
 
-impl OnGpu {
+impl GpuArray {
     pub fn view(&self) -> DeviceView<'_> {
         self.view
     }
 }
 
-impl FromPyObject<'_, '_> for OnGpu {
+impl FromPyObject<'_, '_> for GpuArray {
     type Error = PyErr;
 
     fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
@@ -59,7 +59,7 @@ impl FromPyObject<'_, '_> for OnGpu {
             return Err(refusal());
         }
         let (gpu, address) = (tensor.device_id as usize, tensor.data.addr() as u64 + tensor.byte_offset);
-        // SAFETY: the producer vouches for the memory while the capsule lives, and `view` lends it no longer.
+        // SAFETY: the memory is valid while the capsule lives, and `view` cannot outlive the capsule.
         let view = unsafe { DeviceView::new(gpu, address, rows as usize, columns as usize) };
         Ok(Self { view, _capsule: capsule.to_owned().unbind() })
     }

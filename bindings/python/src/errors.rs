@@ -9,10 +9,10 @@ create_exception!(
     nearfold._native,
     OptionError,
     PyValueError,
-    "An option's name, value and requirement, for the package to restate in its own names."
+    "An option's name, value and requirement, for the package to translate to its parameters."
 );
 
-pub fn raised(error: Error) -> PyErr {
+pub fn to_exception(error: Error) -> PyErr {
     let message = error.to_string();
     match error {
         Error::Option { name, value, requirement } => OptionError::new_err((name, value, requirement)),
