@@ -88,8 +88,8 @@ pub fn by_name(
     found
 }
 
-/// The columns that only number the rows, across all files or within each. File `i` has the rows `bounds[i]..bounds[i
-/// + 1]`.
+/// The columns that only number the rows, across all files or within each. File `i` has the rows
+/// `bounds[i]..bounds[i + 1]`.
 pub fn counters(
     columns: &[String],
     header: &[String],

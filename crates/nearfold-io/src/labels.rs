@@ -7,7 +7,7 @@ use std::path::Path;
 use nearfold_annotations::is_id;
 
 use crate::data::{Dataset, TextColumn, remove_rows};
-use crate::error::{Error, Parsed, Result};
+use crate::error::{Error, Result};
 use crate::formats::array::Array;
 use crate::formats::detect::Format;
 use crate::ids::{RowIds, RowMatch};
@@ -78,23 +78,25 @@ impl Table {
 fn read_columns(path: &Path, rows: usize, warnings: &mut Vec<String>) -> Result<Table> {
     let stream = Stream::open(path)?;
     let format = Format::of(&stream)?;
-    let columns = if matches!(format, Format::Npy | Format::Idx) {
+    if matches!(format, Format::Npy | Format::Idx) {
         let parse = if format == Format::Npy { Array::of_npy } else { Array::of_idx };
-        let cells =
-            parse(&stream.into_source()?).and_then(from_array).map_err(|cause| Error::new(path, cause))?;
-        let columns = vec![TextColumn { name: DEFAULT_NAME.into(), cells }];
+        let array = parse(&stream.into_source()?).map_err(|cause| Error::new(path, cause))?;
+        if array.columns != 1 {
+            let cause = format!("labels must be one column, but the array has {}", array.columns);
+            return Err(Error::new(path, cause));
+        }
+        let columns = vec![TextColumn { name: DEFAULT_NAME.into(), cells: array.texts() }];
         return Ok(Table { columns, ..Table::default() });
     } else if format != Format::Table {
         return Err(Error::new(path, "a file of labels must be text, NPY or IDX"));
-    } else {
-        let mut stream = TextStream::new(stream, None);
-        let text = stream.read_all()?;
-        warnings.extend(stream.warning);
-        match extension(&uncompressed(path)).as_str() {
-            "csv" => from_table(path, &text, b',')?,
-            "tsv" => from_table(path, &text, b'\t')?,
-            _ => vec![lines(&text)],
-        }
+    }
+    let mut stream = TextStream::new(stream, None);
+    let text = stream.read_all()?;
+    warnings.extend(stream.warning);
+    let columns = match extension(&uncompressed(path)).as_str() {
+        "csv" => from_table(path, &text, b',')?,
+        "tsv" => from_table(path, &text, b'\t')?,
+        _ => vec![lines(&text)],
     };
     let (first, is_pair) = (&columns[0], columns.len() == 2);
     let has_row_names = is_pair && first[0].is_empty();
@@ -121,13 +123,6 @@ fn is_distinct(cells: &[String]) -> bool {
 
 fn lines(text: &str) -> Vec<String> {
     text.trim_end().replace("\r\n", "\n").split(['\n', '\r']).map(|line| line.trim().to_owned()).collect()
-}
-
-fn from_array(array: Array) -> Parsed<Vec<String>> {
-    if array.columns != 1 {
-        return Err(format!("labels must be one column, but the array has {}", array.columns));
-    }
-    Ok(array.texts())
 }
 
 /// The values of its one or two columns.

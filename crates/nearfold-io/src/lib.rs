@@ -34,12 +34,10 @@ pub use input::{Chunks, read, read_bytes, read_chunks};
 pub use labels::attach_labels;
 pub use neighbors::{NeighborLists, read_neighbors, write_neighbors};
 pub use options::{Columns, FILE_COLUMN, Missing, ReadOptions};
-pub use output::dataset::write_dataset;
 pub use output::layout::LayoutFile;
-pub use output::matrix::MatrixFormat;
-pub use output::named_matrix::{NamedMatrix, Numbers};
+pub use output::matrix::{MatrixFormat, write_dataset};
+pub use output::named_matrix::NamedMatrix;
 pub use output::staging::{Outputs, require_extension};
 pub use provenance::Provenance;
-
 pub use text::number::DecimalMark;
 pub use text::{Delimiter, TextEncoding};

@@ -19,7 +19,7 @@ pub enum Columns {
     /// Each is a name, a number from 1, a range of numbers such as `3-10`, or `all`.
     Only(Vec<String>),
     /// Columns such as `umap1` and `umap2`, for whichever of these stems comes last in the file. Failing that, a map
-    /// that is spelled otherwise, and then `Numeric`.
+    /// under other names, such as `UMAP_1`, and then `Numeric`.
     Numbered(&'static [&'static str]),
     /// Exactly these, put in this order; `Numeric` if the file does not name its columns.
     Named(Vec<String>),

@@ -25,7 +25,7 @@ pub(crate) fn carry_by_name(
     sample: impl Fn(usize) -> Vec<f64>,
 ) -> Result<Option<Arc<DefaultColumns>>> {
     let (options, embedded) = (&request.options, with_role(roles, Role::Embedded));
-    if !selection.chosen(options)?.is_empty() || is_as_expected(options, embedded.len()) {
+    if !selection.chosen(options)?.is_empty() || model_needs_all(options, embedded.len()) {
         return Ok(None);
     }
     let names: Vec<_> = (0..roles.len()).map(|column| selection.name(column)).collect();
@@ -66,7 +66,7 @@ pub(crate) fn carry_by_name(
 }
 
 /// A model that was fitted on all of these columns needs them all.
-fn is_as_expected(options: &ReadOptions, columns: usize) -> bool {
+fn model_needs_all(options: &ReadOptions, columns: usize) -> bool {
     !options.transpose && options.expected_columns == Some(columns)
 }
 

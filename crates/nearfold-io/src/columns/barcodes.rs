@@ -4,7 +4,7 @@ use crate::data::Dataset;
 use crate::error::{Result, quoted};
 use crate::request::Request;
 
-/// The lengths of the barcodes of Drop-seq, 10x and split pools. Guides have 20 bases, and amplicons far more.
+/// The barcode lengths of Drop-seq, 10x and split-pool methods. CRISPR guides have 20 bases, and amplicons far more.
 const LENGTHS: [usize; 6] = [12, 14, 16, 18, 24, 27];
 
 /// How many names are sampled.
@@ -16,7 +16,7 @@ const CORNER: usize = 1000;
 /// Refuses a table whose columns are cells, unless its rows are cells too, as in a table of distances.
 pub(crate) fn refuse_cells_in_columns(request: &Request, table: &Dataset) -> Result<()> {
     let Some(names) = table.names().filter(|names| are_barcodes(names)) else { return Ok(()) };
-    if table.carried.iter().any(|column| are_barcodes(&column.cells)) || pairs_cells(table) {
+    if table.carried.iter().any(|column| are_barcodes(&column.cells)) || is_pairwise(table) {
         return Ok(());
     }
     let cause = format!("its columns are cells, with barcodes such as {}", quoted(&names[names.len() / 2]));
@@ -26,7 +26,7 @@ pub(crate) fn refuse_cells_in_columns(request: &Request, table: &Dataset) -> Res
 }
 
 /// Whether the table starts as one of distances or weights does: symmetric, or with one triangle empty.
-fn pairs_cells(table: &Dataset) -> bool {
+fn is_pairwise(table: &Dataset) -> bool {
     let side = table.rows.min(table.columns).min(CORNER);
     let pairs = || {
         let places = (0..side).flat_map(|row| (0..row).map(move |column| (row, column)));

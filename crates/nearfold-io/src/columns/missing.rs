@@ -14,7 +14,7 @@ pub(crate) const HELP: &str = "drop such rows with --missing drop, or fill them 
 /// Values that one task checks.
 const CHECKED_VALUES: usize = 1 << 14;
 
-/// The row, the column and the value.
+/// The row, column and value of the first entry that the options refuse.
 pub(crate) fn first_refused(dataset: &Dataset, options: &ReadOptions) -> Option<(usize, usize, f32)> {
     let values = dataset.values();
     // A fold has no early exit, so it is vectorised.

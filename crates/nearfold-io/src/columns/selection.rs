@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::missing;
 use crate::data::{Dataset, TextColumn, positions};
@@ -26,7 +26,7 @@ pub(crate) struct Selection {
     pub(crate) path: PathBuf,
     pub(crate) names: Option<Vec<String>>,
     /// Other names that the user may give, such as markers for channels; one for each column, or none.
-    pub(crate) aliases: Vec<String>,
+    aliases: Vec<String>,
     pub(crate) width: usize,
 }
 
@@ -135,11 +135,8 @@ impl Selection {
     fn find_exactly(&self, wanted: &[String]) -> Result<Vec<usize>> {
         let names: Vec<_> = (0..self.width).map(|column| self.name(column)).collect();
         positions(&names, wanted).map_err(|absent| {
-            Error::new(
-                &self.path,
-                format!("there is no column {}, which the model was fitted on", quoted(absent)),
-            )
-            .with_help("rename the columns, or choose them with --columns")
+            let cause = format!("there is no column {}, which the model was fitted on", quoted(absent));
+            Error::new(&self.path, cause).with_help("rename the columns, or choose them with --columns")
         })
     }
 
@@ -169,21 +166,10 @@ impl Selection {
     }
 }
 
-/// What a format knows about its columns, apart from their names.
-#[derive(Default)]
-pub(crate) struct ColumnInfo {
-    pub(crate) aliases: Vec<String>,
-    /// Columns that are embedded only on request.
-    pub(crate) on_request: Vec<usize>,
-    /// Whether a column that gives the labels is taken out. A gene or a channel colours the map and stays.
-    pub(crate) removes_labels: bool,
-}
-
-/// Applies the user's choices to a matrix that was read whole, and checks what is left.
-pub(crate) fn apply(request: &Request, mut dataset: Dataset, annotations: ColumnInfo) -> Result<Dataset> {
-    let ColumnInfo { aliases, on_request, removes_labels } = annotations;
-    let selection = Selection { aliases, ..Selection::new(request, dataset.names.clone(), dataset.columns) };
-    dataset.aliases.clone_from(&selection.aliases);
+/// Applies the user's choices to a matrix that was read whole, and checks what is left. The columns `on_request` are
+/// embedded only if the user names them.
+pub(crate) fn apply(request: &Request, mut dataset: Dataset, on_request: &[usize]) -> Result<Dataset> {
+    let selection = dataset.selection(&request.path);
     let mut options = request.options.clone();
     dataset.excluded = options.exclude.iter().cloned().collect();
     options.exclude.retain(|name| dataset.carried.iter().all(|column| column.name != *name));
@@ -201,7 +187,8 @@ pub(crate) fn apply(request: &Request, mut dataset: Dataset, annotations: Column
                     dataset.column(column).iter().map(f32::to_string).collect()
                 };
                 dataset.labels = Some(TextColumn { name: selection.name(column), cells });
-                options.labels = removes_labels.then_some(wanted);
+                // A transposed file's row of labels is taken out. A gene or a channel stays embedded.
+                options.labels = options.transpose.then_some(wanted);
             }
             (_, Err(error), _) if dataset.carried.is_empty() => return Err(error),
             (_, Err(error), _) => {
@@ -227,7 +214,11 @@ pub(crate) fn apply(request: &Request, mut dataset: Dataset, annotations: Column
 impl Dataset {
     /// The matrix's column with this name or alias, such as a channel's marker.
     pub fn find_column(&self, wanted: &str) -> Result<usize> {
+        self.selection("the embedded columns".as_ref()).find(wanted)
+    }
+
+    fn selection(&self, path: &Path) -> Selection {
         let (names, aliases) = (self.names.clone(), self.aliases.clone());
-        Selection { path: "the embedded columns".into(), names, aliases, width: self.columns }.find(wanted)
+        Selection { path: path.to_owned(), names, aliases, width: self.columns }
     }
 }

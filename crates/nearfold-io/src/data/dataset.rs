@@ -63,7 +63,7 @@ pub struct Dataset {
     pub(crate) rows: usize,
     pub(crate) columns: usize,
     pub(crate) names: Option<Vec<String>>,
-    /// One for each column, or empty.
+    /// Other names for the columns, such as markers for channels; one for each, or none.
     pub(crate) aliases: Vec<String>,
     /// Set until the table has been checked for columns that only number its rows.
     pub(crate) default_columns: Option<Arc<DefaultColumns>>,

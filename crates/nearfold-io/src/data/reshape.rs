@@ -12,8 +12,8 @@ use crate::error::Parsed;
 const TRANSPOSE_ROWS: usize = 16;
 
 impl Dataset {
-    /// Untouched pages cost nothing, and allocators grow a block this large in place, whereas a smaller one is copied
-    /// at each step.
+    /// Makes room before parts are appended. Untouched pages cost nothing, and allocators grow a block this large in
+    /// place, whereas a smaller one is copied at each step.
     pub(crate) fn reserve_for_parts(&mut self) {
         const LARGE_BYTES: usize = 64 << 20;
         if let Values::Owned(values) = &mut self.values {
@@ -135,6 +135,7 @@ impl Dataset {
         let ids = self.names.take().map(|cells| TextColumn { name: "id".into(), cells });
         let carried = std::mem::replace(&mut self.carried, ids.into_iter().collect());
         self.names = carried.into_iter().next().map(|column| column.cells);
+        self.aliases.clear();
         self.types.clear();
         self.notes.push("transposed: each column of the file is a point".into());
         Ok(())

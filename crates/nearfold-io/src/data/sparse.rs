@@ -34,8 +34,11 @@ pub(crate) fn check_shape([rows, columns]: [usize; 2], entries: usize) -> Parsed
 }
 
 impl Sparse {
-    fn empty(columns: usize) -> Self {
-        Self { offsets: vec![0], indices: Vec::new(), values: Vec::new(), columns }
+    /// From each row's columns and values.
+    fn of_rows(columns: usize, rows: impl Iterator<Item = impl Iterator<Item = (usize, f32)>>) -> Self {
+        let mut matrix = Self { offsets: vec![0], indices: Vec::new(), values: Vec::new(), columns };
+        rows.for_each(|row| matrix.push_row(row));
+        matrix
     }
 
     /// From compressed rows, or compressed columns if `by_columns`, in any order. Duplicates are summed.
@@ -93,11 +96,8 @@ impl Sparse {
     }
 
     pub(crate) fn of_dense(values: &[f32], columns: usize) -> Self {
-        let mut matrix = Self::empty(columns);
-        for row in values.chunks_exact(columns) {
-            matrix.push_row(row.iter().copied().enumerate().filter(|entry| entry.1 != 0.0));
-        }
-        matrix
+        let rows = values.chunks_exact(columns);
+        Self::of_rows(columns, rows.map(|row| row.iter().copied().enumerate().filter(|entry| entry.1 != 0.0)))
     }
 
     pub fn rows(&self) -> usize {
@@ -174,30 +174,23 @@ impl Sparse {
     pub(crate) fn with_columns(&self, kept: &[usize]) -> Self {
         let mut places = vec![None; self.columns];
         (0_u32..).zip(kept).for_each(|(place, &column)| places[column] = Some(place));
-        let mut matrix = Self::empty(kept.len());
-        for row in 0..self.rows() {
-            matrix.push_row(
-                self.row(row).filter_map(|(column, value)| Some((places[column]? as usize, value))),
-            );
-        }
-        matrix.sorted()
+        let row = |row| self.row(row).filter_map(|(column, value)| Some((places[column]? as usize, value)));
+        Self::of_rows(kept.len(), (0..self.rows()).map(row)).sorted()
     }
 
     /// The matrix with a `value` stored in every row of these sorted columns.
     pub(crate) fn with_full_columns(&self, full: &[usize], value: impl Fn(usize, usize) -> f32) -> Self {
-        let mut matrix = Self::empty(self.columns);
-        for row in 0..self.rows() {
-            let others = self.row(row).filter(|entry| full.binary_search(&entry.0).is_err());
-            matrix.push_row(others.chain(full.iter().map(|&column| (column, value(row, column)))));
-        }
-        matrix.sorted()
+        let row = |row| {
+            let (others, value) =
+                (self.row(row).filter(|entry| full.binary_search(&entry.0).is_err()), &value);
+            others.chain(full.iter().map(move |&column| (column, value(row, column))))
+        };
+        Self::of_rows(self.columns, (0..self.rows()).map(row)).sorted()
     }
 
     /// `dropped` is sorted.
     pub(crate) fn without_rows(&self, dropped: &[usize]) -> Self {
-        let mut matrix = Self::empty(self.columns);
         let kept = (0..self.rows()).filter(|row| dropped.binary_search(row).is_err());
-        kept.for_each(|row| matrix.push_row(self.row(row)));
-        matrix
+        Self::of_rows(self.columns, kept.map(|row| self.row(row)))
     }
 }

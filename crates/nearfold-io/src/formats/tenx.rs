@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::market;
-use crate::columns::selection::{self, ColumnInfo};
+use crate::columns::selection;
 use crate::data::{Dataset, TextColumn};
 use crate::error::{Error, Result, choices, counted, quoted, unreadable};
 use crate::paths::uncompressed;
@@ -13,13 +13,6 @@ use crate::text::TextStream;
 
 const MATRIX: &str = "matrix.mtx";
 const GENES: &str = "Gene Expression";
-
-/// Each has an entry for every feature; `kinds` is empty for runs that only have genes.
-pub(crate) struct Features {
-    pub(crate) ids: Vec<String>,
-    pub(crate) names: Vec<String>,
-    pub(crate) kinds: Vec<String>,
-}
 
 /// Archives such as GEO put the sample's name in front of each file's.
 pub(crate) fn matrices_in(folder: &Path) -> Result<Vec<PathBuf>> {
@@ -60,7 +53,7 @@ pub(crate) fn read_market(request: &Request, stream: Stream) -> Result<Dataset> 
             request.path.display()
         ));
     }
-    selection::apply(request, dataset, ColumnInfo::default())
+    selection::apply(request, dataset, &[])
 }
 
 pub(crate) fn read_folder(request: &Request) -> Result<Dataset> {
@@ -82,29 +75,29 @@ pub(crate) fn read_folder(request: &Request) -> Result<Dataset> {
         lines.iter().map(|line| Some(line.split('\t').nth(position)?.to_owned())).collect()
     };
     let (barcodes, features) = (lines(&["barcodes.tsv"])?, lines(&["features.tsv", "genes.tsv"])?);
-    let ids = field(&features, 0).unwrap_or_default();
-    let names = field(&features, 1).unwrap_or_else(|| ids.clone());
-    let features = Features { ids, names, kinds: field(&features, 2).unwrap_or_default() };
     let mut counts = market::parse_market(Stream::open(matrix)?, &request.options, true)?;
     counts.notes.push("a 10x folder, with a row for each cell".into());
-    let barcodes = field(&barcodes, 0).unwrap_or_default();
-    annotate(request, counts, barcodes, features, request.options.key.as_deref())
+    counts.aliases = field(&features, 0).unwrap_or_default();
+    counts.names = field(&features, 1).or_else(|| Some(counts.aliases.clone()));
+    let (barcodes, kinds) =
+        (field(&barcodes, 0).unwrap_or_default(), field(&features, 2).unwrap_or_default());
+    annotate(request, counts, barcodes, kinds, request.options.key.as_deref())
 }
 
-/// Names the cells and features of `counts`, and keeps the features of one `kind`: genes, unless it is given.
+/// Names the cells of `counts`, and keeps the features of one `kind`: genes, unless it is given. `counts` has the
+/// features' names, and their ids as aliases. `kinds` is empty for runs that only have genes.
 pub(crate) fn annotate(
     request: &Request,
     mut counts: Dataset,
     barcodes: Vec<String>,
-    features: Features,
+    mut kinds: Vec<String>,
     kind: Option<&str>,
 ) -> Result<Dataset> {
-    let Features { ids, names, mut kinds } = features;
+    let (ids, names) = (&counts.aliases, counts.names().unwrap_or_default());
     if kinds.is_empty() {
         kinds = vec![GENES.into(); ids.len()];
     }
-    if barcodes.len() != counts.rows || [&ids, &names, &kinds].iter().any(|list| list.len() != counts.columns)
-    {
+    if barcodes.len() != counts.rows || [ids.len(), names.len(), kinds.len()] != [counts.columns; 3] {
         return Err(request.error(format!(
             "the matrix has {} and {}, but {} and {} are listed",
             counted(counts.columns, "feature"),
@@ -129,14 +122,11 @@ pub(crate) fn annotate(
         let text = format!("only the genes are read; --key takes all, or one of {}", choices(&present));
         counts.warnings.push(request.warning(text));
     }
-    counts.names = Some(names);
     counts.keep_columns(&kept);
     counts.carried.push(TextColumn { name: "barcode".into(), cells: barcodes });
     if request.is_pooled() {
-        counts
-            .carried
-            .push(TextColumn { name: "sample".into(), cells: vec![request.sample.clone(); counts.rows] });
+        let cells = vec![request.sample.clone(); counts.rows];
+        counts.carried.push(TextColumn { name: "sample".into(), cells });
     }
-    let aliases = kept.iter().map(|&feature| ids[feature].clone()).collect();
-    selection::apply(request, counts, ColumnInfo { aliases, ..ColumnInfo::default() })
+    selection::apply(request, counts, &[])
 }

@@ -8,9 +8,8 @@ use std::sync::Arc;
 
 use rayon::ThreadPool;
 
-use crate::columns::selection::{self, ColumnInfo};
 use crate::columns::stacking::FirstFile;
-use crate::columns::{annotations, barcodes, missing};
+use crate::columns::{annotations, barcodes, missing, selection};
 use crate::data::{Dataset, TextColumn, thread_pool};
 use crate::error::{Error, Result, catch_panics};
 use crate::formats::array::{self, Array};
@@ -173,8 +172,7 @@ fn transposed(request: &Request, open: impl FnOnce(&Request) -> Result<Parts>) -
     }
     dataset.transpose().map_err(|cause| request.error(cause))?;
     let is_table = dataset.default_columns.take().is_some();
-    let mut dataset =
-        selection::apply(&request, dataset, ColumnInfo { removes_labels: true, ..ColumnInfo::default() })?;
+    let mut dataset = selection::apply(&request, dataset, &[])?;
     if is_table {
         annotations::carry_transposed(&request, &mut dataset);
     }

@@ -19,7 +19,8 @@ use crate::source::{Source, Stream};
 enum Target {
     /// The writer starts with the first chunk, which shows the columns.
     Matrix(MatrixFormat, Option<MatrixWriter<BufWriter<File>>>),
-    AnnData(PathBuf, Source),
+    /// The input, and whether its `obs` takes more columns.
+    AnnData(PathBuf, Source, bool),
     Fcs(fcs::FcsWriter),
 }
 
@@ -54,12 +55,9 @@ impl LayoutFile {
                 let needs = "one AnnData file";
                 let [input] = &files(Format::Hdf5, needs)?[..] else { return Err(not_a_copy(path, needs)) };
                 let source = Source::open(input)?;
-                if !catch_panics(input, || {
-                    hdf5::is_anndata(source.clone()).map_err(|cause| Error::new(input, cause))
-                })? {
-                    return Err(not_a_copy(path, needs));
-                }
-                Target::AnnData(input.clone(), source)
+                let takes = || hdf5::takes_columns(source.clone()).map_err(|cause| Error::new(input, cause));
+                let takes_columns = catch_panics(input, takes)?.ok_or_else(|| not_a_copy(path, needs))?;
+                Target::AnnData(input.clone(), source, takes_columns)
             }
             _ => Target::Matrix(MatrixFormat::of(path)?, None),
         };
@@ -74,16 +72,10 @@ impl LayoutFile {
 
     /// Refuses, before the long work, a column beside the coordinates for which the file has no place.
     pub fn check_column(&self, name: &str) -> Result<()> {
-        let Target::AnnData(input, source) = &self.target else { return Ok(()) };
-        let takes = || hdf5::takes_columns(source.clone()).map_err(|cause| Error::new(input, cause));
-        if catch_panics(input, takes)? {
-            return Ok(());
-        }
-        Err(Error::new(
-            input,
-            format!("its AnnData format is too old for a copy to take the column {name:?}"),
-        )
-        .with_help("write a table, or first update the file: anndata.read_h5ad(OLD).write_h5ad(NEW)"))
+        let Target::AnnData(input, _, false) = &self.target else { return Ok(()) };
+        let cause = format!("its AnnData format is too old for a copy to take the column {name:?}");
+        Err(Error::new(input, cause)
+            .with_help("write a table, or first update the file: anndata.read_h5ad(OLD).write_h5ad(NEW)"))
     }
 
     /// Adds the rows of `data`, whose results are `values` in columns of these `names`.
@@ -124,7 +116,6 @@ impl LayoutFile {
     /// Stages the file, and returns warnings.
     pub fn finish(self, outputs: &Outputs) -> Result<Vec<String>> {
         let Self { path, target, names, coordinates, .. } = self;
-
         match target {
             _ if names.is_empty() => return Err(unwritable(&path, "there are no rows")),
             Target::Matrix(_, writer) => {
@@ -132,7 +123,7 @@ impl LayoutFile {
                 closed.map_err(|cause| unwritable(&path, cause))?;
             }
             Target::Fcs(pool) => outputs.stage(&path, |file| pool.write(file, &names, &coordinates))?,
-            Target::AnnData(input, original) => {
+            Target::AnnData(input, original, _) => {
                 let (file, copy) = outputs.create(&path).map_err(|cause| unwritable(&path, cause))?;
                 let add = || {
                     hdf5::add_result((&input, original), (file, &copy), &names, &coordinates)
@@ -147,10 +138,6 @@ impl LayoutFile {
 }
 
 fn not_a_copy(path: &Path, needs: &str) -> Error {
-    Error::new(
-        path,
-        format!("this output is a copy of the input, which must be {needs}, not piped or transposed"),
-    )
-    .with_help("write .csv, .tsv, .npy or .parquet")
-    .usage()
+    let cause = format!("this output is a copy of the input, which must be {needs}, not piped or transposed");
+    Error::new(path, cause).with_help("write .csv, .tsv, .npy or .parquet").usage()
 }

@@ -7,9 +7,12 @@ use std::path::Path;
 use super::named_matrix::{Doubles, NamedMatrix, Numbers};
 use super::parquet::ParquetWriter;
 use super::staging::require_extension;
-use crate::data::ColumnTypes;
+use crate::data::{ColumnTypes, Dataset, TextColumn};
 use crate::error::Result;
 use crate::formats::array::write_header;
+
+/// A sparse matrix is written with its zeros, this many values at a time.
+const CHUNK_VALUES: usize = 1 << 22;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum MatrixFormat {
@@ -34,6 +37,29 @@ impl NamedMatrix<'_> {
         writer.write(self)?;
         writer.finish().map(drop)
     }
+}
+
+/// Writes a dataset's own matrix, with its text, and with all the digits of the columns that need them.
+pub fn write_dataset(data: &Dataset, format: MatrixFormat, file: impl Write + Seek + Send) -> io::Result<()> {
+    let numbered = || (1..=data.columns()).map(|number| format!("column{number}")).collect();
+    let names = data.names().map_or_else(numbered, <[String]>::to_vec);
+    let template = NamedMatrix { values: &[], names, text: data.text() };
+
+    let mut writer =
+        MatrixWriter::new(format, file, &template, Numbers::Real, &data.types, &data.precise_columns())?;
+    let step = CHUNK_VALUES.div_ceil(data.columns());
+    for rows in (0..data.rows()).step_by(step).map(|first| first..data.rows().min(first + step)) {
+        let part = |whole: &&TextColumn| TextColumn {
+            name: whole.name.clone(),
+            cells: whole.cells[rows.clone()].to_vec(),
+        };
+        let (text, values): (Vec<_>, _) =
+            (template.text.iter().map(part).collect(), data.dense_rows(rows.clone()));
+        let chunk =
+            NamedMatrix { values: &values, names: template.names.clone(), text: text.iter().collect() };
+        writer.write_with_doubles(&chunk, &|row, column| data.exact(rows.start + row, column))?;
+    }
+    writer.finish().map(drop)
 }
 
 enum Sink<W: Write + Send> {
@@ -88,11 +114,7 @@ impl<W: Write + Seek + Send> MatrixWriter<W> {
         self.write_with_doubles(chunk, &|row, column| chunk.values[row * chunk.names.len() + column].into())
     }
 
-    pub(super) fn write_with_doubles(
-        &mut self,
-        chunk: &NamedMatrix<'_>,
-        doubles: Doubles<'_>,
-    ) -> io::Result<()> {
+    fn write_with_doubles(&mut self, chunk: &NamedMatrix<'_>, doubles: Doubles<'_>) -> io::Result<()> {
         let width = self.shape[1];
         self.shape[0] += chunk.values.len() / width;
         let double = |row, column: usize| self.is_double[column].then(|| doubles(row, column));

@@ -6,7 +6,7 @@ use crate::data::TextColumn;
 
 /// Whether a table shows the values as floats or as integers. NPY holds floats either way.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Numbers {
+pub(super) enum Numbers {
     Real,
     /// Such as the numbers of clusters.
     Whole,

@@ -26,10 +26,8 @@ pub fn require_extension(path: &Path, known: &[&str]) -> Result<usize> {
     })
 }
 
-struct Staged {
-    temporary: TempPath,
-    destination: PathBuf,
-}
+/// A temporary file, and its destination.
+type Staged = (TempPath, PathBuf);
 
 /// The files of one run. Clones share them, so that another thread can abandon the run.
 #[derive(Clone, Default)]
@@ -90,13 +88,13 @@ impl Outputs {
         let mut staged = self.lock();
         let (file, temporary) = create_beside(&destination, &self.inputs)?.into_parts();
         let name = temporary.to_path_buf();
-        staged.push(Staged { temporary, destination });
+        staged.push((temporary, destination));
         Ok((file, name))
     }
 
     /// Gives every staged file its final name.
     pub fn commit(&self) -> Result<()> {
-        for Staged { temporary, destination } in self.lock().drain(..) {
+        for (temporary, destination) in self.lock().drain(..) {
             temporary.persist(&destination).map_err(|failure| unwritable(&destination, failure.error))?;
         }
         Ok(())

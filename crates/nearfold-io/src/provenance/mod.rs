@@ -3,14 +3,33 @@
 
 pub(crate) mod channel_names;
 pub(crate) mod channels;
-pub(crate) mod loadings;
 
 use serde_json::{Value, json};
 
 use channels::ChannelId;
-use loadings::LoadingDigest;
 
 const MODEL: &str = "the model";
+
+/// With this many, two unrelated components look the same about once in a billion times.
+pub(crate) const PROJECTIONS: usize = 4;
+/// Loadings that are this close, as a share of their length, give the same scores for all that a map shows.
+const TOLERANCE: f32 = 0.01;
+
+/// A digest of a principal component's gene loadings, to tell whether two files share their PCA. It is a few random
+/// projections and not a hash, so that rounding changes it only slightly.
+///
+/// It holds the norm; projections keyed by gene name, which survive reordering and dropping unused genes; and
+/// projections keyed by position, which survive renaming.
+#[derive(Clone, Debug)]
+pub(crate) struct LoadingDigest(pub(crate) [f32; 1 + 2 * PROJECTIONS]);
+
+impl LoadingDigest {
+    pub(crate) fn agrees(&self, other: &Self) -> bool {
+        let limit = TOLERANCE * self.0[0].max(other.0[0]);
+        let mut kinds = self.0[1..].chunks(PROJECTIONS).zip(other.0[1..].chunks(PROJECTIONS));
+        kinds.any(|(ours, theirs)| ours.iter().zip(theirs).all(|(a, b)| (a - b).abs() <= limit))
+    }
+}
 
 #[derive(Clone, Debug, Default)]
 pub struct Provenance {
@@ -21,7 +40,7 @@ pub struct Provenance {
     /// What messages call the file or the model that has the loadings.
     pub(crate) source: String,
     /// Whether the channels were only guessed from a model's column names.
-    is_guessed: bool,
+    pub(crate) is_guessed: bool,
 }
 
 impl Provenance {
@@ -55,10 +74,6 @@ impl Provenance {
             source: MODEL.into(),
             is_guessed: false,
         })
-    }
-
-    pub(crate) fn is_recorded(&self) -> bool {
-        !self.is_guessed
     }
 
     pub(crate) fn has_detectors_among(&self, detectors: &[String]) -> bool {

@@ -8,7 +8,7 @@ use super::element::index;
 use super::npy::{Header, LONGEST_HEADER};
 use super::reader::Matrix;
 use super::view::Array;
-use crate::columns::selection::{self, ColumnInfo};
+use crate::columns::selection;
 use crate::data::{ColumnType, Dataset, Sparse, TextColumn, needs_residual};
 use crate::error::{Parsed, Result, quoted};
 use crate::request::Request;
@@ -21,11 +21,9 @@ pub(crate) struct Archive {
 
 impl Archive {
     pub(crate) fn new(source: Source) -> Parsed<Self> {
-        let zip = ZipArchive::new(Cursor::new(source.clone()));
-        Ok(Self {
-            zip: zip.map_err(|cause| format!("this is not an NPZ archive or a workbook: {cause}"))?,
-            source,
-        })
+        let zip = ZipArchive::new(Cursor::new(source.clone()))
+            .map_err(|cause| format!("this is not an NPZ archive or a workbook: {cause}"))?;
+        Ok(Self { zip, source })
     }
 
     pub(crate) fn is_workbook(&self) -> bool {
@@ -138,7 +136,7 @@ pub(crate) fn read_npz(request: &Request, mut archive: Archive) -> Result<Datase
     if request.options.key.is_none() && ["format", "shape", "data"].into_iter().all(has) {
         let (matrix, format) = archive.sparse().map_err(|cause| request.error(cause))?;
         let dataset = Dataset { notes: vec![format!("SciPy sparse NPZ ({format})")], ..matrix };
-        return selection::apply(request, dataset, ColumnInfo::default());
+        return selection::apply(request, dataset, &[]);
     }
     let headers: Vec<_> = names.iter().map(|name| archive.header(name)).collect();
     let key = choose(request, &names, &headers)?;

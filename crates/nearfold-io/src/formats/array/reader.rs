@@ -12,7 +12,14 @@ use crate::error::{Parsed, Result};
 use crate::request::{Parts, Request};
 
 pub(crate) fn read(request: &Request, array: Parsed<Array>, format: &str) -> Result<Parts> {
-    Ok(Matrix::new(request, array.map_err(|cause| request.error(cause))?, format)?.parts())
+    let matrix = Matrix::new(request, array.map_err(|cause| request.error(cause))?, format)?;
+    let Array { rows, columns, .. } = matrix.array;
+    let chunk_rows = request.options.chunk_bytes().div_ceil(size_of::<f32>() * columns);
+    let step = if request.chunked { chunk_rows } else { rows };
+    Ok(Box::new((0..rows).step_by(step).map(move |start| {
+        matrix.array.data.release();
+        matrix.rows(start..rows.min(start + step))
+    })))
 }
 
 /// An array of numbers, and the role of each column.
@@ -38,16 +45,6 @@ impl Matrix {
         let roles = selection.roles(&request.options, |_| true)?;
         let note = format!("{format}: {shape} {}", array.element.name());
         Ok(Self { request: request.clone(), array, selection, roles, note })
-    }
-
-    fn parts(self) -> Parts {
-        let rows = self.array.rows;
-        let chunk_rows = self.request.options.chunk_bytes().div_ceil(size_of::<f32>() * self.array.columns);
-        let step = if self.request.chunked { chunk_rows } else { rows };
-        Box::new((0..rows).step_by(step).map(move |start| {
-            self.array.data.release();
-            self.rows(start..rows.min(start + step))
-        }))
     }
 
     pub(super) fn rows(&self, rows: Range<usize>) -> Result<Dataset> {

@@ -1,5 +1,6 @@
 //! The header and the TEXT segment of an FCS file: keywords and their values between delimiters.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::str::FromStr;
 
@@ -17,8 +18,8 @@ pub(super) struct Keywords {
     pub(super) version: String,
     /// In the file's order, with the names in upper case.
     pub(super) pairs: Vec<(String, String)>,
-    /// The pairs' positions, by name.
-    order: Vec<usize>,
+    /// The first value under each name.
+    values: HashMap<String, String>,
     /// The first and last byte of DATA, as the header has them.
     header_data: [usize; 2],
     /// The last byte of TEXT.
@@ -42,7 +43,7 @@ impl Keywords {
         let text = bytes.get(offset(0)?..=offset(1)?).filter(|text| text.len() > 1);
         let text = text.ok_or("the FCS header puts the keywords outside the file")?;
         let (header_data, end) = ([offset(2)?, offset(3)?], offset(1)?);
-        let mut keywords = Self { version, pairs: Vec::new(), order: Vec::new(), header_data, end };
+        let mut keywords = Self { version, pairs: Vec::new(), values: HashMap::new(), header_data, end };
         keywords.add(text);
         // Some instruments keep other things in the supplement, which then starts with no delimiter.
         if let (Ok(first @ 1..), Ok(last)) = (keywords.number("$BEGINSTEXT"), keywords.number("$ENDSTEXT"))
@@ -67,17 +68,15 @@ impl Keywords {
             }
         }
         words.push(decode(word));
-        let (pairs, _) = words.as_chunks();
-        self.pairs.extend(pairs.iter().map(|[name, value]| (name.to_uppercase(), value.clone())));
-        self.order = (0..self.pairs.len()).collect();
-        self.order.sort_by_key(|&position| &self.pairs[position].0);
+        for [name, value] in words.as_chunks().0 {
+            self.pairs.push((name.to_uppercase(), value.clone()));
+            self.values.entry(name.to_uppercase()).or_insert_with(|| value.clone());
+        }
     }
 
     /// The first value under `name`, unless it is blank.
     pub(super) fn get(&self, name: &str) -> Option<&str> {
-        let place = self.order.partition_point(|&position| self.pairs[position].0.as_str() < name);
-        let (found, value) = &self.pairs[*self.order.get(place)?];
-        (found == name && !value.is_empty()).then_some(value)
+        self.values.get(name).map(String::as_str).filter(|value| !value.is_empty())
     }
 
     pub(super) fn required(&self, name: &str) -> Parsed<&str> {

@@ -10,7 +10,7 @@ mod write;
 
 use rayon::prelude::*;
 
-use crate::columns::selection::{self, ColumnInfo};
+use crate::columns::selection;
 use crate::data::{ColumnType, Dataset, Residuals, Values, positions};
 use crate::error::{Error, Result, counted, quoted};
 use crate::provenance::channels::{self, ChannelId};
@@ -73,7 +73,7 @@ fn read_set(
     let other_name = |(channel, name): (&Channel, &String)| {
         if *name == channel.name { channel.label.clone() } else { channel.name.clone() }
     };
-    let aliases = channels.iter().zip(&names).map(other_name).collect();
+    dataset.aliases = channels.iter().zip(&names).map(other_name).collect();
     dataset.names = Some(names.clone());
 
     let cells = pooled_samples(events, &dataset).unwrap_or_else(|| vec![sample.clone(); dataset.rows]);
@@ -82,8 +82,7 @@ fn read_set(
     dataset.notes = notes(events, &channel_ids, compensation.as_ref());
     let mut own = request.clone();
     own.options.exclude = exclusions::local_exclusions(request, &channel_ids, panels, &mut dataset.warnings);
-    let mut dataset =
-        selection::apply(&own, dataset, ColumnInfo { aliases, on_request, ..ColumnInfo::default() })?;
+    let mut dataset = selection::apply(&own, dataset, &on_request)?;
 
     let embedded = positions(&names, dataset.names().unwrap_or_default()).unwrap_or_default();
     if let Some((channel, share)) =

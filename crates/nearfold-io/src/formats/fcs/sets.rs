@@ -126,7 +126,7 @@ fn coarse_copies(request: &Request, sets: &mut [Parsed<Option<Events>>]) -> Hash
             match (fitted.has_detectors_among(&first.names()), fitted.has_detectors_among(&second.names())) {
                 (true, false) => true,
                 (false, true) => false,
-                (true, true) => one > other || !fitted.is_recorded(),
+                (true, true) => one > other || fitted.is_guessed,
                 (false, false) => one > other,
             };
         copies.insert(2 * pair + usize::from(takes_first));

@@ -121,11 +121,8 @@ impl FcsWriter {
             set(index + 1, 'N', channel.name.clone());
             let markers = self.channel_ids[index].iter().map(|id| id.marker.as_str());
             let markers: Vec<_> = markers.filter(|marker| !marker.is_empty()).collect();
-            set(
-                index + 1,
-                'S',
-                if markers.is_empty() { channel.label.clone() } else { markers.join(" or ") },
-            );
+            let label = if markers.is_empty() { channel.label.clone() } else { markers.join(" or ") };
+            set(index + 1, 'S', label);
             let range = |(events, places): &(Events, Vec<usize>)| {
                 let theirs = &events.channels[places[index]];
                 let events_top = || {

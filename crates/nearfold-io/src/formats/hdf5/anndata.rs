@@ -7,7 +7,7 @@ use super::loadings;
 use crate::data::{ColumnType, Dataset, Residuals, Values};
 use crate::error::{Parsed, quoted};
 use crate::options::ReadOptions;
-use crate::provenance::loadings::LoadingDigest;
+use crate::provenance::LoadingDigest;
 
 /// Where scanpy looks for the layout whose columns are named for `stem`.
 pub(super) fn layout_key(stem: &str) -> String {
@@ -83,17 +83,15 @@ fn numeric_columns(frame: &Frame<'_>, path: &str, options: &ReadOptions) -> Pars
         let cells = check_length(frame.cells(name)?, rows, name)?;
         values.extend(cells.iter().map(|cell| cell.parse().unwrap_or(f32::NAN)));
         let read = |row: usize, _: &[usize]| vec![cells[row].parse().unwrap_or(f64::NAN)];
-        let mut column = Residuals::of(&values[names.len() * rows..], 1, options, read);
-        column.transpose();
-        residuals.append(names.len(), column);
+        residuals.put_beside(names.len(), Residuals::of(&values[names.len() * rows..], 1, options, read));
         names.push(name.clone());
     }
     if values.is_empty() {
         return Err(format!("{} has no column of numbers", quoted(path)));
     }
-    let mut by_columns = Dataset { residuals, ..Dataset::new(Values::Owned(values), names.len(), rows) };
+    let mut by_columns = Dataset::new(Values::Owned(values), names.len(), rows);
     by_columns.transpose()?;
-    Ok(Dataset { names: Some(names), left_out, notes: Vec::new(), ..by_columns })
+    Ok(Dataset { names: Some(names), residuals, left_out, notes: Vec::new(), ..by_columns })
 }
 
 pub(super) fn check_length(cells: Vec<String>, expected: usize, name: &str) -> Parsed<Vec<String>> {

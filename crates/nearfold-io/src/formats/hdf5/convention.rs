@@ -6,10 +6,9 @@ use super::{anndata, loom, mudata};
 use crate::data::Dataset;
 use crate::error::{Parsed, Result};
 use crate::options::ReadOptions;
-use crate::provenance::loadings::LoadingDigest;
 use crate::request::Request;
 
-/// How a file is laid out. Its structure tells, since users may give their own columns and entries any name.
+/// How a file is laid out. This is told from its structure, since users may give their own entries any name.
 #[derive(PartialEq)]
 pub(super) enum Convention {
     AnnData,
@@ -80,24 +79,20 @@ impl Convention {
     }
 
     /// The matrix with its annotations, its columns' aliases, and their loadings.
-    pub(super) fn read(
-        &self,
-        file: &Hdf5,
-        matrix: &Matrix,
-        options: &ReadOptions,
-    ) -> Parsed<(Dataset, Vec<String>, Vec<LoadingDigest>)> {
+    pub(super) fn read(&self, file: &Hdf5, matrix: &Matrix, options: &ReadOptions) -> Parsed<Dataset> {
         let labels = options.labels.as_deref();
         if *self == Self::Loom {
             return loom::read(file, &matrix.path, options);
         }
         let mut dataset = anndata::matrix(file, &matrix.path, options)?;
         if *self == Self::Plain {
-            return Ok((dataset, Vec::new(), Vec::new()));
+            return Ok(dataset);
         }
         anndata::annotate(file, matrix, labels, &mut dataset)?;
         if !matrix.root.is_empty() {
             mudata::annotate(file, &matrix.root, labels, &mut dataset)?;
         }
-        Ok((dataset, Vec::new(), anndata::loadings(file, matrix)?))
+        dataset.provenance.loadings = anndata::loadings(file, matrix)?;
+        Ok(dataset)
     }
 }

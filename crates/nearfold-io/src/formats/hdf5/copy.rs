@@ -11,13 +11,11 @@ use super::frame::Frame;
 use crate::error::Parsed;
 use crate::source::Source;
 
-pub(crate) fn is_anndata(source: Source) -> Parsed<bool> {
-    Ok(Convention::of(&Hdf5::open(source)?)? == Convention::AnnData)
-}
-
-/// The oldest files keep `obs` as one array of records, which has no room for another column.
-pub(crate) fn takes_columns(source: Source) -> Parsed<bool> {
-    Ok(Hdf5::open(source)?.is_group("obs"))
+/// Whether a copy can take another column in `obs`; `None` if the file is not AnnData. The oldest files keep `obs` as
+/// one array of records, which has no room.
+pub(crate) fn takes_columns(source: Source) -> Parsed<Option<bool>> {
+    let file = Hdf5::open(source)?;
+    Ok((Convention::of(&file)? == Convention::AnnData).then(|| file.is_group("obs")))
 }
 
 /// Something that AnnData can store.

@@ -33,11 +33,9 @@ pub(super) fn text_attribute(attributes: &HashMap<String, AttrValue>, name: &str
 
 impl Hdf5 {
     pub(super) fn open(source: Source) -> Parsed<Self> {
-        let file = File::from_source(source.clone());
-        Ok(Self {
-            file: file.map_err(|cause| format!("this HDF5 file is damaged or cut short: {cause}"))?,
-            source,
-        })
+        let file = File::from_source(source.clone())
+            .map_err(|cause| format!("this HDF5 file is damaged or cut short: {cause}"))?;
+        Ok(Self { file, source })
     }
 
     /// Writes the file's bytes in a form that the library can edit.

@@ -4,7 +4,7 @@ use twox_hash::XxHash3_64;
 
 use super::file::Hdf5;
 use crate::error::Parsed;
-use crate::provenance::loadings::{LoadingDigest, PROJECTIONS};
+use crate::provenance::{LoadingDigest, PROJECTIONS};
 
 /// The loadings of the scores called `name`, if they are in `group`.
 pub(super) fn read(file: &Hdf5, group: &str, name: &str, genes: &[String]) -> Parsed<Vec<LoadingDigest>> {

@@ -5,10 +5,9 @@ use super::array::Array;
 use super::file::Hdf5;
 use super::keys::Matrix;
 use super::loadings;
-use crate::data::{ColumnType, Dataset, Sparse};
+use crate::data::{Dataset, Sparse};
 use crate::error::{Parsed, quoted};
 use crate::options::ReadOptions;
-use crate::provenance::loadings::LoadingDigest;
 
 pub(super) const MAIN: &str = "matrix";
 const CELLS: &str = "col_attrs";
@@ -45,26 +44,19 @@ pub(super) fn full_key(key: &str) -> String {
 
 /// The matrix with its cells' attributes; the genes' ids if its columns are genes; and their loadings if they are
 /// components.
-pub(super) fn read(
-    file: &Hdf5,
-    path: &str,
-    options: &ReadOptions,
-) -> Parsed<(Dataset, Vec<String>, Vec<LoadingDigest>)> {
+pub(super) fn read(file: &Hdf5, path: &str, options: &ReadOptions) -> Parsed<Dataset> {
     let ids = attribute(file, GENES, &GENE_IDS)?;
     let names = attribute(file, GENES, &GENE_NAMES)?.or_else(|| ids.clone());
-    let (mut dataset, ids, loadings) = match path.strip_prefix(&format!("{CELLS}/")) {
-        Some(name) => (
-            anndata::matrix(file, path, options)?,
-            None,
-            loadings::read(file, GENES, name, &names.unwrap_or_default())?,
-        ),
-        None => {
-            let mut dataset = read_transposed(&file.array(path)?, path)?;
-            let genes = dataset.columns;
-            dataset.names = names.map(|names| check_length(names, genes, GENES)).transpose()?;
-            (dataset, ids.map(|ids| check_length(ids, genes, GENES)).transpose()?, Vec::new())
-        }
-    };
+    let mut dataset;
+    if let Some(name) = path.strip_prefix(&format!("{CELLS}/")) {
+        dataset = anndata::matrix(file, path, options)?;
+        dataset.provenance.loadings = loadings::read(file, GENES, name, &names.unwrap_or_default())?;
+    } else {
+        dataset = read_transposed(&file.array(path)?, path)?;
+        let checked = |list| check_length(list, dataset.columns, GENES);
+        dataset.names = names.map(checked).transpose()?;
+        dataset.aliases = ids.map(checked).transpose()?.unwrap_or_default();
+    }
     let mut attributes = file.members(CELLS)?;
     attributes.sort_by_key(|name| rank(name, &CELL_IDS).unwrap_or(CELL_IDS.len()));
     for name in attributes {
@@ -72,7 +64,7 @@ pub(super) fn read(
         let Some(array) = file.array(&path).ok().filter(Array::is_column) else { continue };
         dataset.carry(&name, check_length(texts(&array)?, dataset.rows, &path)?, array.column_type());
     }
-    Ok((dataset, ids.unwrap_or_default(), loadings))
+    Ok(dataset)
 }
 
 fn rank(name: &str, known: &[&str]) -> Option<usize> {
@@ -121,10 +113,6 @@ fn texts(array: &Array<'_>) -> Parsed<Vec<String>> {
         }
         text
     };
-    let cells = array.texts()?;
-    Ok(if array.column_type() == ColumnType::Text {
-        cells.into_iter().map(unescape).collect()
-    } else {
-        cells
-    })
+    // Numbers hold no `&#`, so they pass unchanged.
+    Ok(array.texts()?.into_iter().map(unescape).collect())
 }

@@ -12,8 +12,8 @@ mod loom;
 mod mudata;
 mod share_flags;
 
-use super::tenx::{self, Features};
-use crate::columns::selection::{self, ColumnInfo};
+use super::tenx;
+use crate::columns::selection;
 use crate::data::Dataset;
 use crate::error::{Parsed, Result, choices, quoted};
 use crate::options::Columns;
@@ -22,7 +22,7 @@ use crate::source::Source;
 use convention::Convention;
 use file::Hdf5;
 
-pub(crate) use copy::{add_result, is_anndata, takes_columns};
+pub(crate) use copy::{add_result, takes_columns};
 
 pub(crate) fn read(request: &Request, source: Source) -> Result<Dataset> {
     let (fail, options) = (|cause| request.error(cause), &request.options);
@@ -55,7 +55,7 @@ pub(crate) fn read(request: &Request, source: Source) -> Result<Dataset> {
     let matrix =
         keys::choose(request, &matrices, convention.key(request, layout.as_deref().or(given))?.as_deref())?;
 
-    let (mut dataset, mut aliases, loadings) = convention.read(&file, matrix, options).map_err(fail)?;
+    let mut dataset = convention.read(&file, matrix, options).map_err(fail)?;
     if let Some(stem) = stem {
         dataset
             .names
@@ -67,13 +67,14 @@ pub(crate) fn read(request: &Request, source: Source) -> Result<Dataset> {
     dataset.notes.extend(
         (matrices.len() > 1).then(|| format!("--key chooses among {}", choices(&keys::listed(&matrices)))),
     );
+    let loadings = std::mem::take(&mut dataset.provenance.loadings);
     // Layouts from several files are drawn together as they are.
     if loadings.is_empty() || stem.is_some() || options.transpose {
-        return selection::apply(request, dataset, ColumnInfo { aliases, ..ColumnInfo::default() });
+        return selection::apply(request, dataset, &[]);
     }
     // With their numbers as aliases, the columns that the selection keeps can be traced.
-    aliases.extend((1..=dataset.columns).map(|number| number.to_string()));
-    let mut dataset = selection::apply(request, dataset, ColumnInfo { aliases, ..ColumnInfo::default() })?;
+    dataset.aliases.extend((1..=dataset.columns).map(|number| number.to_string()));
+    let mut dataset = selection::apply(request, dataset, &[])?;
     let digest = |number: &String| loadings.get(number.parse::<usize>().ok()? - 1).cloned();
     dataset.provenance.loadings = std::mem::take(&mut dataset.aliases).iter().map_while(digest).collect();
     dataset.provenance.source = request.path.display().to_string();
@@ -88,12 +89,13 @@ fn read_10x(request: &Request, file: &Hdf5, runs: &[String]) -> Result<Dataset> 
         (None, [only]) => (only, key),
         _ => return Err(request.error("the file has several genomes").choose_with("--key", runs)),
     };
-    let (mut counts, barcodes, features) = counts(file, run).map_err(|cause| request.error(cause))?;
+    let (mut counts, barcodes, kinds) = counts(file, run).map_err(|cause| request.error(cause))?;
     counts.notes.push("10x HDF5, with a row for each cell".into());
-    tenx::annotate(request, counts, barcodes, features, kind)
+    tenx::annotate(request, counts, barcodes, kinds, kind)
 }
 
-fn counts(file: &Hdf5, run: &str) -> Parsed<(Dataset, Vec<String>, Features)> {
+/// The matrix with its features' names and ids, the barcodes, and each feature's kind.
+fn counts(file: &Hdf5, run: &str) -> Parsed<(Dataset, Vec<String>, Vec<String>)> {
     let array = |name: &str| file.array(&format!("{run}/{name}"));
     let texts = |name: &str| array(name)?.texts();
     let [features, cells] = array("shape")?.indices(0)?[..] else {
@@ -101,14 +103,10 @@ fn counts(file: &Hdf5, run: &str) -> Parsed<(Dataset, Vec<String>, Features)> {
     };
     // Compressed columns of features x cells are compressed rows of cells x features.
     let counts = anndata::compressed(file, run, [cells, features], false)?;
-    let features = if file.is_group(&format!("{run}/features")) {
-        Features {
-            ids: texts("features/id")?,
-            names: texts("features/name")?,
-            kinds: texts("features/feature_type")?,
-        }
+    let (aliases, names, kinds) = if file.is_group(&format!("{run}/features")) {
+        (texts("features/id")?, texts("features/name")?, texts("features/feature_type")?)
     } else {
-        Features { ids: texts("genes")?, names: texts("gene_names")?, kinds: Vec::new() }
+        (texts("genes")?, texts("gene_names")?, Vec::new())
     };
-    Ok((counts, texts("barcodes")?, features))
+    Ok((Dataset { aliases, names: Some(names), ..counts }, texts("barcodes")?, kinds))
 }

@@ -96,7 +96,6 @@ impl Body<'_> {
             _ => {
                 let expected =
                     if self.selection.names.is_some() { "the header has" } else { "other rows have" };
-
                 let cause =
                     format!("the row has {}, but {expected} {width}", counted(fields.len(), "column"));
                 return self.records.error(start, cause);

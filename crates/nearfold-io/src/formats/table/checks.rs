@@ -1,5 +1,5 @@
-//! Checks for what parses but is probably a mistake: a row of totals, or a numeric column that was taken for text. It
-//! sees each block once, and reports after the last.
+//! Finds what parses but is probably a mistake: a row of totals, or a numeric column that was taken for text. Each
+//! block is checked as it is read, and the findings are reported after the last.
 
 use rayon::prelude::*;
 
@@ -100,12 +100,10 @@ impl Checks {
                 continue;
             }
             if numbers >= words {
-                return Err(Error::new(
-                    &selection.path,
-                    "it holds numbers, but its first rows are mostly text or empty",
-                )
-                .at(format!("column {name}"))
-                .with_help(format!("name the columns to embed with --columns, or pass --exclude {name}")));
+                let cause = "it holds numbers, but its first rows are mostly text or empty";
+                return Err(Error::new(&selection.path, cause).at(format!("column {name}")).with_help(
+                    format!("name the columns to embed with --columns, or pass --exclude {name}"),
+                ));
             }
             warnings.push(format!(
                 "{path}: column {name} is not embedded, since only {numbers} of its {rows} values are numbers"

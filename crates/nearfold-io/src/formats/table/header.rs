@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::numeric_header;
-use super::sample::Row;
+use super::sample::{Row, fields_of};
 use crate::error::{Error, Result, quoted};
 use crate::options::ReadOptions;
 use crate::text::Records;
@@ -21,9 +21,8 @@ pub(super) struct Header {
 
 /// Whether most fields that are present in the column are numbers, or are meant as numbers.
 pub(super) fn is_numeric(rows: &[Row<'_>], column: usize) -> bool {
-    let fields = rows.iter().filter_map(|row| row.fields.get(column));
     let (mut numbers, mut words) = (0, 0);
-    for field in fields {
+    for field in fields_of(rows, column) {
         if field.parse::<f32>().is_ok() || is_measurement(field) {
             numbers += 1;
         } else if !is_missing(field) {
@@ -33,28 +32,30 @@ pub(super) fn is_numeric(rows: &[Row<'_>], column: usize) -> bool {
     numbers > 0 && numbers >= words
 }
 
-/// Whether the column holds codes, some of which read as numbers: wells such as `4E12`, among `4D12` or
-/// under a well's `name`, or distinct ids with zeros in front.
+/// Whether the column holds codes that read as numbers: distinct ids with leading zeros, or a plate's wells. `4E12` is
+/// a well if others such as `4D12` stand beside it, or if the column's `name` says so.
 pub(super) fn holds_codes(rows: &[Row<'_>], column: usize, name: &str) -> bool {
     const MIN_IDS: usize = 10;
-    let fields = || rows.iter().filter_map(|row| row.fields.get(column)).filter(|field| !is_missing(field));
+    let fields = || fields_of(rows, column).filter(|field| !is_missing(field));
     let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
     let is_well = |field: &str| {
         let parts = field.split_once(|letter: char| letter.is_ascii_uppercase());
         parts.is_some_and(|(plate, place)| is_digits(plate) && is_digits(place))
     };
-    if fields().all(|field| is_well(field)) {
+    if fields().all(is_well) {
         return fields().any(|field| !field.contains('E') || nearfold_annotations::is_position(name));
     }
     let is_padded = |field: &str| field.len() > 1 && field.starts_with('0');
+    // Some instruments pad every number with zeros, and those are not ids.
+    let is_mostly_padded = |row: &Row<'_>| {
+        let first = row.fields.iter().take(MIN_IDS);
+        2 * first.clone().filter(|field| is_padded(field) && is_digits(field)).count() > first.len()
+    };
     let mut seen = HashSet::new();
     fields().all(|field| is_digits(field) && seen.insert(field))
         && seen.len() >= MIN_IDS
-        && fields().any(|field| is_padded(field))
-        // A machine may pad every number.
-        && rows.iter().all(|row| {
-let first = row.fields.iter().take(MIN_IDS);
-2 * first.clone().filter(|field| is_padded(field) && is_digits(field)).count() <= first.len()})
+        && fields().any(is_padded)
+        && !rows.iter().any(is_mostly_padded)
 }
 
 /// `sample` starts with the first records of the file, in order.

@@ -23,7 +23,7 @@ use crate::text::number::{self, DecimalMark};
 use crate::text::{Delimiter, Records, TextStream};
 use blocks::{Block, Blocks};
 use checks::Checks;
-use sample::sample;
+use sample::{fields_of, sample};
 
 pub(crate) fn read(request: &Request, stream: Stream) -> Result<Parts> {
     let compression = stream.compression.map(|name| format!("{name}-compressed, ")).unwrap_or_default();
@@ -107,18 +107,11 @@ impl Table {
 
         let possible_header = (header.names.is_none() && options.header.is_none()).then_some(first_row);
         let selection = Selection::new(request, header.names, header.width);
-        let is_id = |column| {
-            let mut fields = sample.iter().filter_map(|row| row.fields.get(column));
-            selection.is_named_as_id(column)
-                && fields.all(|field| field.parse::<i128>().is_ok() || !number::is_number(field))
-        };
-        let is_blank = |column: usize| {
-            options.missing == Missing::Keep
-                && sample
-                    .iter()
-                    .filter_map(|row| row.fields.get(column))
-                    .all(|field| number::is_missing(field))
-        };
+        let is_not_fraction = |field: &str| field.parse::<i128>().is_ok() || !number::is_number(field);
+        let is_id =
+            |column| selection.is_named_as_id(column) && fields_of(&sample, column).all(is_not_fraction);
+        let is_blank =
+            |column| options.missing == Missing::Keep && fields_of(&sample, column).all(number::is_missing);
         let is_code = |column| header::holds_codes(&sample, column, &selection.name(column));
         let mut roles = selection.roles(options, |column| {
             (header::is_numeric(&sample, column) || is_blank(column)) && !is_id(column) && !is_code(column)
@@ -129,14 +122,9 @@ impl Table {
             let starts = Vec::from_iter(sample.iter().map(|row| row.start));
             options.decimal.or_else(|| dialect::decimal_mark(&records, &starts, &numeric).ok()?)
         });
-        let values = |column: usize| {
-            let fields = sample.iter().filter_map(|row| row.fields.get(column));
-            fields
-                .map(|field| {
-                    number::parse(field, *mark).or_else(|| number::parse_any(field)).unwrap_or(f64::NAN)
-                })
-                .collect()
-        };
+        let value =
+            |field| number::parse(field, *mark).or_else(|| number::parse_any(field)).unwrap_or(f64::NAN);
+        let values = |column| fields_of(&sample, column).map(value).collect();
         let default_columns = annotations::carry_by_name(request, &selection, &mut roles, values)?;
         let embedded = with_role(&roles, Role::Embedded);
         let others: Vec<_> = (0..header.width).filter(|&column| roles[column] != Role::Embedded).collect();
@@ -195,11 +183,9 @@ impl Table {
         dataset.has_row_names = selection.is_unnamed(0) && self.roles[0] == Role::Carried;
         for ((&column, fields), is_blank) in self.others.iter().zip(texts).zip(&mut self.blank) {
             *is_blank = *is_blank && fields.iter().all(String::is_empty);
-            let text = TextColumn { name: selection.name(column), cells: fields };
-            if self.roles[column] == Role::Labels {
-                dataset.labels = Some(text);
-            } else if !*is_blank {
-                dataset.carried.push(text);
+            let is_labels = self.roles[column] == Role::Labels;
+            if is_labels || !*is_blank {
+                dataset.add_text(TextColumn { name: selection.name(column), cells: fields }, is_labels);
             }
         }
         Ok(dataset)

@@ -61,12 +61,8 @@ pub(super) fn names_columns(records: &Records<'_>, first: &Row<'_>, body: &[Row<
     if !is_long {
         return Ok(false);
     }
-    Err(records
-        .error(
-            first.start,
-            format!("these {kind} numbers could be column names (years, wavelengths) or data"),
-        )
-        .with_help("pass --header yes or --header no"))
+    let cause = format!("these {kind} numbers could be column names (years, wavelengths) or data");
+    Err(records.error(first.start, cause).with_help("pass --header yes or --header no"))
 }
 
 fn is_evenly_spaced(values: &[f64]) -> bool {

@@ -32,3 +32,8 @@ pub(super) fn sample<'a>(records: &Records<'a>, starts: &[usize]) -> Vec<Row<'a>
     let spread = rest.iter().step_by(rest.len().div_ceil(SAMPLED_RECORDS).max(1));
     top.iter().chain(spread).map(|&start| Row { start, fields: records.split(start) }).collect()
 }
+
+/// A column's fields, in the rows that are long enough.
+pub(super) fn fields_of<'a>(rows: &'a [Row<'_>], column: usize) -> impl Iterator<Item = &'a str> {
+    rows.iter().filter_map(move |row| row.fields.get(column).map(AsRef::as_ref))
+}
