@@ -25,7 +25,7 @@ pub(crate) fn write(figure: &Figure<'_>, dpi: u32, writer: &mut dyn Write) -> io
     let on_paper = |[red, green, blue, alpha]: [u8; 4]| {
         palette::mix(PAPER, [red, green, blue], f32::from(alpha) / 255.0)
     };
-    let pixels = density::shade(&figure.points, size, scale).into_iter().map(on_paper).collect();
+    let pixels = density::shade(figure, size, scale).into_iter().map(on_paper).collect();
     let mut canvas = Canvas { size, scale, pixels };
     figure.shapes.iter().for_each(|shape| canvas.draw(shape));
     encode(canvas.pixels.as_flattened(), size, png::ColorType::Rgb, dpi, writer)?;

@@ -1,7 +1,7 @@
 //! Shades the points. A pixel's colour is the mean of the discs that cover it, and its opacity grows with the
 //! logarithm of their number. The sums are integers, so the order of the rows cannot matter.
 
-use crate::figure::Points;
+use crate::figure::Figure;
 use crate::palette;
 use crate::shapes::Position;
 
@@ -22,10 +22,10 @@ const MIN_RADIUS: f32 = 0.75;
 type Pixel = [u8; 4];
 
 /// The pixels of a picture of this size, with `scale` pixels to a unit.
-pub(crate) fn shade(points: &Points<'_>, size: [usize; 2], scale: f32) -> Vec<Pixel> {
+pub(crate) fn shade(figure: &Figure<'_>, size: [usize; 2], scale: f32) -> Vec<Pixel> {
     let layer = |is_behind: bool| {
-        let rows = (0..points.places.len()).filter(|&row| points.coloring.is_behind(row) == is_behind);
-        rows.clone().next().map(|_| shade_rows(points, rows, size, scale))
+        let rows = (0..figure.places.len()).filter(|&row| figure.coloring.is_behind(row) == is_behind);
+        rows.clone().next().map(|_| shade_rows(figure, rows, size, scale))
     };
     let over = |behind: Vec<_>, front: Vec<_>| behind.into_iter().zip(front).map(composite).collect();
     [true, false].into_iter().filter_map(layer).reduce(over).unwrap_or_default()
@@ -39,17 +39,17 @@ fn composite((behind, front): (Pixel, Pixel)) -> Pixel {
 }
 
 fn shade_rows(
-    points: &Points<'_>,
+    figure: &Figure<'_>,
     rows: impl Iterator<Item = usize>,
     size: [usize; 2],
     scale: f32,
 ) -> Vec<Pixel> {
-    let radius = (points.radius * scale).max(MIN_RADIUS);
+    let radius = (figure.radius * scale).max(MIN_RADIUS);
     // Red, green and blue weighted by cover, and the cover itself.
     let mut sums = vec![[0_u64; 4]; size[0] * size[1]];
     for row in rows {
-        let [red, green, blue] = points.coloring.color(row).map(u64::from);
-        disc(points.places[row].map(|part| part * scale), radius, size, |pixel, cover| {
+        let [red, green, blue] = figure.coloring.color(row).map(u64::from);
+        disc(figure.places[row].map(|part| part * scale), radius, size, |pixel, cover| {
             let weight = u64::from((cover * FULL_COVER) as u8);
             for (sum, channel) in sums[pixel].iter_mut().zip([red, green, blue, 1]) {
                 *sum += weight * channel;

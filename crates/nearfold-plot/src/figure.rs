@@ -19,15 +19,12 @@ const TITLE_HEIGHT: f32 = 70.0;
 
 pub(crate) struct Figure<'a> {
     pub size: [f32; 2],
-    pub points: Points<'a>,
-    /// Drawn over the points.
-    pub shapes: Vec<Shape>,
-}
-
-pub(crate) struct Points<'a> {
+    /// Each point's centre.
     pub places: Vec<Position>,
     pub radius: f32,
     pub coloring: Coloring<'a>,
+    /// Drawn over the points.
+    pub shapes: Vec<Shape>,
 }
 
 impl<'a> Figure<'a> {
@@ -70,7 +67,7 @@ impl<'a> Figure<'a> {
         }
         places.iter_mut().for_each(|place| *place = add(*place, corner));
         let size = [width.ceil(), (bottom + margin).ceil()];
-        Self { size, points: Points { places, radius, coloring }, shapes }
+        Self { size, places, radius, coloring, shapes }
     }
 }
 

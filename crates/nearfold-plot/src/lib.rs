@@ -26,9 +26,7 @@ mod column;
 mod density;
 mod figure;
 mod font;
-mod format;
 mod legend;
-mod markup;
 mod page;
 mod palette;
 mod picture;
@@ -39,5 +37,5 @@ mod view;
 mod write;
 
 pub use column::Column;
-pub use format::Format;
 pub use picture::Picture;
+pub use write::Format;

@@ -16,7 +16,7 @@ use crate::coloring::{self, Coloring, NO_CLASS, NO_VALUE};
 use crate::column::{Cells, Column};
 use crate::picture::Picture;
 use crate::shapes::Position;
-use crate::{class_names, markup, palette, view};
+use crate::{class_names, palette, svg, view};
 
 const MARKUP: &str = include_str!("../page/page.html");
 const STYLE: &str = include_str!("../page/page.css");
@@ -53,7 +53,7 @@ const LONGEST_BLOCK: usize = 400_000_000;
 pub(crate) fn write(picture: &Picture<'_>, out: &mut dyn Write) -> io::Result<()> {
     let title = if picture.title.is_empty() { "nearfold" } else { &picture.title };
     let (head, tail) = MARKUP.split_once("<!-- data -->").expect("the page has a place for its data");
-    out.write_all(head.replace("/* style */", STYLE).replace("{title}", &markup::escaped(title)).as_bytes())?;
+    out.write_all(head.replace("/* style */", STYLE).replace("{title}", &svg::escaped(title)).as_bytes())?;
 
     let mut blocks = Blocks { out, count: 0 };
     let plane = view::project(picture);

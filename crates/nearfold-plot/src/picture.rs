@@ -4,7 +4,6 @@ use std::io;
 use std::ops::RangeInclusive;
 
 use crate::column::Column;
-use crate::format::invalid;
 
 /// A layout, with what is known about its rows. Whatever cannot be drawn is an error of the kind
 /// [`io::ErrorKind::InvalidInput`], given before anything is written.
@@ -119,4 +118,9 @@ impl<'a> Picture<'a> {
         };
         Err(invalid(problem))
     }
+}
+
+/// The error for a picture that cannot be drawn as asked.
+pub(crate) fn invalid(cause: impl Into<String>) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidInput, cause.into())
 }

@@ -4,10 +4,10 @@ use std::io::{self, Write};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use crate::figure::{Figure, Points, UNITS_PER_INCH};
-use crate::markup::{escaped, hex};
+use crate::figure::{Figure, UNITS_PER_INCH};
+use crate::palette::{self, Color};
 use crate::shapes::{Anchor, HALF_DIGIT, HALO, INK, PAPER, Shape, Text};
-use crate::{canvas, density, palette};
+use crate::{canvas, density, font};
 
 /// More circles would bring an editor or a PDF viewer to a halt, so their shading is embedded as an image.
 const MAX_CIRCLES: usize = 20_000;
@@ -22,8 +22,8 @@ pub(crate) fn write(figure: &Figure<'_>, dpi: u32, out: &mut dyn Write) -> io::R
     write!(out, r#"<svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink" "#)?;
     writeln!(out, r#"width="{across:.2}mm" height="{down:.2}mm" viewBox="0 0 {width} {height}">"#)?;
     writeln!(out, r#"<rect id="paper" width="{width}" height="{height}" fill="{}"/>"#, hex(PAPER))?;
-    if figure.points.places.len() <= MAX_CIRCLES {
-        circles(&figure.points, out)?;
+    if figure.places.len() <= MAX_CIRCLES {
+        circles(figure, out)?;
     } else {
         image(figure, dpi, out)?;
     }
@@ -33,12 +33,12 @@ pub(crate) fn write(figure: &Figure<'_>, dpi: u32, out: &mut dyn Write) -> io::R
 }
 
 /// In a scrambled order, so that the class that comes last in the file does not lie on top.
-fn circles(points: &Points<'_>, out: &mut dyn Write) -> io::Result<()> {
-    let mut rows: Vec<usize> = (0..points.places.len()).collect();
-    rows.sort_by_key(|&row| (!points.coloring.is_behind(row), (row as u32).wrapping_mul(0x9e37_79b9)));
+fn circles(figure: &Figure<'_>, out: &mut dyn Write) -> io::Result<()> {
+    let mut rows: Vec<usize> = (0..figure.places.len()).collect();
+    rows.sort_by_key(|&row| (!figure.coloring.is_behind(row), (row as u32).wrapping_mul(0x9e37_79b9)));
     writeln!(out, r#"<g id="points" fill-opacity="{CIRCLE_OPACITY}">"#)?;
     for row in rows {
-        let ([x, y], radius, fill) = (points.places[row], points.radius, hex(points.coloring.color(row)));
+        let ([x, y], radius, fill) = (figure.places[row], figure.radius, hex(figure.coloring.color(row)));
         writeln!(out, r#"<circle cx="{x:.2}" cy="{y:.2}" r="{radius:.2}" fill="{fill}"/>"#)?;
     }
     writeln!(out, "</g>")
@@ -47,7 +47,7 @@ fn circles(points: &Points<'_>, out: &mut dyn Write) -> io::Result<()> {
 fn image(figure: &Figure<'_>, dpi: u32, out: &mut dyn Write) -> io::Result<()> {
     let (size, scale) = canvas::resolution(figure, dpi);
     let mut file = Vec::new();
-    let pixels = density::shade(&figure.points, size, scale);
+    let pixels = density::shade(figure, size, scale);
     canvas::encode(pixels.as_flattened(), size, png::ColorType::Rgba, dpi, &mut file)?;
     let [width, height] = size.map(|side| side as f32 / scale);
     write!(out, r#"<image id="points" width="{width}" height="{height}" "#)?;
@@ -97,4 +97,16 @@ fn write_text(text: &Text, attributes: &str, out: &mut dyn Write) -> io::Result<
         write!(out, r#" transform="rotate(-90 {x:.1} {y:.1})""#)?;
     }
     writeln!(out, ">{}</text>", escaped(&text.text))
+}
+
+/// Keeps a user's text from becoming XML or HTML markup. XML cannot hold control characters, U+FFFE or U+FFFF.
+pub(crate) fn escaped(text: &str) -> String {
+    (font::one_line(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}"))
+        .replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+}
+
+fn hex([red, green, blue]: Color) -> String {
+    format!("#{red:02x}{green:02x}{blue:02x}")
 }

@@ -5,9 +5,30 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use crate::figure::Figure;
-use crate::format::Format;
-use crate::picture::Picture;
+use crate::picture::{Picture, invalid};
 use crate::{canvas, page, svg};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Png,
+    Svg,
+    /// An interactive page that needs no other file.
+    Html,
+}
+
+impl Format {
+    pub const ALL: [Self; 3] = [Self::Png, Self::Svg, Self::Html];
+    pub const EXTENSIONS: [&str; 3] = ["png", "svg", "html"];
+
+    /// The format that the extension names, in either case.
+    pub fn of(path: &Path) -> io::Result<Self> {
+        let extension = path.extension().unwrap_or_default();
+        let known = Self::EXTENSIONS.iter().position(|known| extension.eq_ignore_ascii_case(known));
+        known.map(|at| Self::ALL[at]).ok_or_else(|| {
+            invalid(format!("{}: a picture's name must end in .png, .svg or .html", path.display()))
+        })
+    }
+}
 
 impl Picture<'_> {
     /// Returns warnings for the user.
