@@ -65,16 +65,16 @@ def main(options: Namespace) -> int:
         old, new = (workload.new_run(side, options.threads, seed) for side in SIDES)
         # Each build goes first in half of the rounds.
         for run in (new, old) if seed % 2 else (old, new):
-            runs.append(workload.measure(run, workload.nearfold(sides[run.tool], options.warm_calls)))
+            with workload.measuring(run):
+                workload.time_nearfold(run, sides[run.tool])
+            runs.append(run)
             announce(run)
             save(None)
         return old, new
 
     say(f"results go to {options.out}")
     for dataset in datasets:
-        workload = Workload(
-            Reference(dataset, options.work), task, options.backend, options.out, options.timeout
-        )
+        workload = Workload(Reference(dataset, options.work), task, options)
         workload.prepare(sides["baseline"], options.threads)
         pairs = [measure_round(workload, seed) for seed in range(options.repeats)]
         gate = fixed_gate(dataset.name, dataset.rows, workload.task)

@@ -55,9 +55,7 @@ class Benchmark:
             "datasets": {},
         }
         context = {name: self.manifest[name] for name in ("machine", "python", "packages")}
-        context["code"] = [
-            file_digest(ROOT / "bench" / name) for name in ("peer_calls.py", "peer_process.py")
-        ]
+        context["code"] = file_digest(ROOT / "bench" / "peer_process.py")
         context["empty_numba_cache"] = options.empty_numba_cache
         self.cache = PeerCache(options.work / "peers", context)
         self.runs: list[Run] = []
@@ -76,7 +74,7 @@ class Benchmark:
             self.manifest["datasets"][dataset.name] = dataset.describe()
             reference = Reference(dataset, options.work)
             for name in plan[dataset.name]:
-                self.compare(Workload(reference, TASKS[name], options.backend, options.out, options.timeout))
+                self.compare(Workload(reference, TASKS[name], options))
 
     def compare(self, workload: Workload) -> None:
         options, task = self.options, workload.task
@@ -90,18 +88,21 @@ class Benchmark:
         for tool, threads, seed in schedule(thread_counts, options.repeats, peers, options.peer_repeats):
             run = workload.new_run(tool, threads, seed)
             if tool == NEARFOLD:
-                run = workload.measure(run, workload.nearfold(self.build, options.warm_calls))
+                with workload.measuring(run):
+                    workload.time_nearfold(run, self.build)
             elif any(earlier.tool == tool and earlier.error for earlier in runs):
                 continue
             else:
                 run = self.run_peer(workload, run)
             self.record(workload, runs, run)
             if options.copies and tool == NEARFOLD and threads > 1:
-                action = workload.nearfold_copies(self.build, options.warm_calls)
-                self.record(workload, runs, workload.measure(workload.new_run(COPIES, threads, seed), action))
+                with workload.measuring(run := workload.new_run(COPIES, threads, seed)):
+                    workload.time_copies(run, self.build)
+                self.record(workload, runs, run)
         if with_exact and runs[0].error is None:
-            run = workload.new_run(EXACT_TOOL, options.threads, 0)
-            self.record(workload, runs, workload.measure(run, workload.nearfold_exact(self.build, runs[0])))
+            with workload.measuring(run := workload.new_run(EXACT_TOOL, options.threads, 0)):
+                workload.time_exact(run, self.build, runs[0])
+            self.record(workload, runs, run)
         shown = [run for run in runs if run.seed == 0 and run.threads == options.threads]
         self.pictures[workload.stem] = plots.draw(workload, [shown])
         self.save(done=False)
@@ -117,8 +118,9 @@ class Benchmark:
         }
         if options.reuse_peers and (stored := self.cache.fetch(run, work, options.out)):
             return workload.scored(stored)
-        action = workload.peer(PEERS[run.tool], options.warm_calls, options.empty_numba_cache)
-        self.cache.store(workload.measure(run, action), work, options.out)
+        with workload.measuring(run):
+            workload.time_peer(run, options.empty_numba_cache)
+        self.cache.store(run, work, options.out)
         return run
 
     def record(self, workload: Workload, runs: list[Run], run: Run) -> None:

@@ -1,6 +1,6 @@
 """Times the reading of CSV against pyarrow on the same threads, and measures nearfold's peak memory.
 
-    python bench/csv_reading.py [--binary target/release/nearfold]
+    python -m bench.csv_reading [--binary target/release/nearfold]
 
 It needs numpy and pyarrow. nearfold's time is that of the whole `inspect` process; pyarrow's is that of
 `read_csv` alone, with the narrowest type for the numbers, and without the step from columns to a matrix.
@@ -8,14 +8,19 @@ It needs numpy and pyarrow. nearfold's time is that of the whole `inspect` proce
 
 import argparse
 import json
-import multiprocessing
 import os
-import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv
+
+from .common import ROOT
+from .processes import execute
 
 MAX_MEMORY = 1.5
 
@@ -30,12 +35,7 @@ class Table(NamedTuple):
 TABLES = [Table("floats, with ids", 300_000, 100, False), Table("pixels", 50_000, 784, True)]
 
 
-# numpy and pyarrow are imported only in child processes: a child's peak memory starts from its parent's.
 def write(table: Table, path: Path) -> None:
-    import numpy as np
-    import pyarrow as pa
-    from pyarrow import csv
-
     random, shape = np.random.default_rng(0), (table.columns, table.rows)
     if table.whole_numbers:
         pixels = random.integers(0, 256, shape, np.uint8) * (random.random(shape, np.float32) < 0.2)
@@ -47,9 +47,6 @@ def write(table: Table, path: Path) -> None:
 
 
 def time_pyarrow(table: Table, path: Path, threads: int) -> tuple[float, float]:
-    import pyarrow as pa
-    from pyarrow import csv
-
     pa.set_cpu_count(threads)
     types = {f"v{at}": pa.uint8() if table.whole_numbers else pa.float32() for at in range(table.columns)}
     began, began_cpu = time.perf_counter(), time.process_time()
@@ -63,40 +60,31 @@ def time_pyarrow(table: Table, path: Path, threads: int) -> tuple[float, float]:
 
 def time_nearfold(binary: Path, table: Table, path: Path, threads: int) -> tuple[float, float, int]:
     """The seconds, the CPU seconds and the peak resident bytes."""
-    began = time.perf_counter()
-    command = [str(binary), "inspect", str(path), "--json", "--threads", str(threads)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-        assert process.stdout is not None
-        printed = process.stdout.read()
-        _, _, usage = os.wait4(process.pid, 0)
-    seconds, found = time.perf_counter() - began, json.loads(printed)
+    finished = execute([binary.resolve(), "inspect", path, "--json", "--threads", threads], threads)
+    found = json.loads(finished.stdout)
     assert (found["rows"], found["columns"]) == (table.rows, table.columns)
-    return (
-        seconds,
-        usage.ru_utime + usage.ru_stime,
-        usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024),
-    )
+    return finished.seconds, finished.cpu_seconds, finished.peak_bytes
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--binary", type=Path, default=Path(__file__).parents[1] / "target/release/nearfold")
+    parser.add_argument("--binary", type=Path, default=ROOT / "target/release/nearfold")
     parser.add_argument("--repeats", type=int, default=3, help="the fastest counts")
     arguments = parser.parse_args()
     holds, repeats = True, range(arguments.repeats)
     print("| Table | MB | Threads | nearfold, s (CPU) | pyarrow, s (CPU) | Peak memory / matrix |")
     print("| --- | --- | --- | --- | --- | --- |")
-    with tempfile.TemporaryDirectory() as folder, multiprocessing.get_context("spawn").Pool(1) as child:
+    with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "table.csv"
         for table in TABLES:
-            child.apply(write, (table, path))
+            write(table, path)
             megabytes = path.stat().st_size / 1e6
             for threads in sorted({1, os.cpu_count() or 1}):
                 ours = [time_nearfold(arguments.binary, table, path, threads) for _ in repeats]
                 seconds, cpu, _ = min(ours)
-                theirs, their_cpu = min(child.apply(time_pyarrow, (table, path, threads)) for _ in repeats)
+                theirs, their_cpu = min(time_pyarrow(table, path, threads) for _ in repeats)
                 memory = max(peak for _, _, peak in ours) / (4 * table.rows * table.columns)
                 holds &= seconds <= theirs and memory <= MAX_MEMORY
                 print(

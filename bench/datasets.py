@@ -85,7 +85,7 @@ class DatasetStore:
 
     def build(self, name: str) -> sources.Labelled:
         if name in sources.IMAGE_SETS:
-            return sources.download_images(sources.IMAGE_SETS[name])
+            return sources.download_images(*sources.IMAGE_SETS[name])
         if name in sources.FROM_MNIST:
             mnist = self.locate("mnist")
             return sources.FROM_MNIST[name](np.load(mnist), np.load(labels_file(mnist)))

@@ -43,15 +43,8 @@ def comparison(summary: Summary) -> str:
         times = [seconds(row.warm), ratio(row.warm_ratio), seconds(row.cold), ratio(row.cold_ratio)]
         scores = [f"{row.scores[name]:.4f}" if name in row.scores else "" for name in names]
         memory = round(row.peak_bytes / 1e6) or ""
-        return [
-            row.tool + " (reused)" * row.reused,
-            row.threads,
-            row.runs,
-            *times,
-            memory,
-            *scores,
-            verdict(row),
-        ]
+        tool = row.tool + " (reused)" * row.reused
+        return [tool, row.threads, row.runs, *times, memory, *scores, verdict(row)]
 
     header = ["Tool", "Threads", "Runs", "Warm, s", "Ratio", "Cold, s", "Ratio", "Peak, MB", *names, "Gate"]
     return table(header, map(cells, summary.rows))

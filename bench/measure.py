@@ -6,25 +6,23 @@ import re
 import statistics
 import sys
 import tempfile
-from collections.abc import Callable
+from argparse import Namespace
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
-from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from .builds import Build
 from .common import BenchError, replacing, say
-from .peers import Peer
-from .processes import Finished, execute
+from .peers import PEERS
+from .processes import execute
 from .reference import REFERENCE_NEIGHBORS, Reference
 from .runs import Run
 from .scores import SCORED_NEIGHBORS, load_result, recall, score
 from .tasks import EARLY_ITERATIONS, Task
 
-# Fills in a run's times, and leaves its result in the given file.
-Action = Callable[[Run, Path], None]
 # Among near copies, the scorer's own rounding may order a few rows differently.
 EXACT_RECALL = 0.999
 
@@ -32,17 +30,15 @@ EXACT_RECALL = 0.999
 class Workload:
     """One task on one data set."""
 
-    def __init__(self, reference: Reference, task: Task, backend: str, out: Path, timeout: int) -> None:
+    def __init__(self, reference: Reference, task: Task, options: Namespace) -> None:
         self.reference, self.dataset = reference, reference.dataset
         self.task = task.sized(self.dataset.rows)
-        self.backend, self.out, self.timeout = backend, out, timeout
+        self.stem = re.sub(r"[^\w.-]", "-", f"{self.dataset.name}-{task.name}")
+        self.out: Path = options.out
+        self.backend, self.timeout, self.warm_calls = options.backend, options.timeout, options.warm_calls
         self.lists: Path | None = None
         self.exact_lists: Path | None = None
         self._scores: dict[str, dict[str, float]] = {}
-
-    @cached_property
-    def stem(self) -> str:
-        return re.sub(r"[^\w.-]", "-", f"{self.dataset.name}-{self.task.name}")
 
     def prepare(self, build: Build, threads: int) -> None:
         """Makes the neighbours that every tool starts from in a layout task."""
@@ -83,17 +79,17 @@ class Workload:
         output = f"outputs/{self.stem}-{tool}-{threads}-threads-seed-{seed}.{suffix}"
         return Run(self.dataset.name, self.task.name, tool, threads, seed, output=output)
 
-    def measure(self, run: Run, action: Action) -> Run:
-        """A failure is recorded in the run, so that it does not end the benchmark."""
+    @contextmanager
+    def measuring(self, run: Run) -> Iterator[None]:
+        """Scores what the block leaves in the run's output. A failure is recorded, and ends only this run."""
         run.started = datetime.now(UTC).isoformat(timespec="seconds")
-        output = self.out / run.output
-        output.parent.mkdir(parents=True, exist_ok=True)
+        (self.out / run.output).parent.mkdir(parents=True, exist_ok=True)
         try:
-            action(run, output)
+            yield
         except BenchError as error:
             run.error = str(error)
-            return run
-        return self.scored(run)
+        else:
+            self.scored(run)
 
     def scored(self, run: Run) -> Run:
         result = load_result(self.out / run.output)
@@ -106,72 +102,63 @@ class Workload:
             run.error = str(error)
         return run
 
-    def nearfold(self, build: Build, warm_calls: int) -> Action:
-        def through_timer(run: Run, output: Path) -> None:
-            settings = self._settings(run) | {"runs": 1 + warm_calls, "out": output}
-            words = [f"{name}={value}" for name, value in settings.items()]
-            command = [build.timer, self.task.method, self.dataset.path, *words]
-            finished = execute(command, run.threads, self.timeout)
-            try:
-                reports = [json.loads(line) for line in finished.stdout.splitlines()]
-                run.cold, *run.warm = (report["seconds"] for report in reports)
-            except (ValueError, KeyError, TypeError) as error:
-                raise BenchError(f"{build.timer} did not print the timer's reports") from error
-            run.peak_bytes, run.report = finished.peak_bytes, reports[-1]
-            if self.task.method == "knn":
-                # The timer saves no neighbours, but with the same seed the command finds the same ones.
-                _, report = self._command_line(build, run, output, {})
-                if report["search"] != run.report["search"]:
-                    raise BenchError("the timer and the command line searched differently")
+    def time_nearfold(self, run: Run, build: Build) -> None:
+        if self.task.span == "file":
+            self._time_command_line(run, build, {})
+            return
+        settings = self._settings(run) | {"runs": 1 + self.warm_calls, "out": self.out / run.output}
+        words = [f"{name}={value}" for name, value in settings.items()]
+        command = [build.timer, self.task.method, self.dataset.path, *words]
+        finished = execute(command, run.threads, self.timeout)
+        try:
+            reports = [json.loads(line) for line in finished.stdout.splitlines()]
+            run.cold, *run.warm = (report["seconds"] for report in reports)
+        except (ValueError, KeyError, TypeError) as error:
+            raise BenchError(f"{build.timer} did not print the timer's reports") from error
+        run.peak_bytes, run.report = finished.peak_bytes, reports[-1]
+        if self.task.method == "knn":
+            # The timer saves no neighbours, but with the same seed the command finds the same ones.
+            again = replace(run)
+            self._time_command_line(again, build, {})
+            if again.report["search"] != run.report["search"]:
+                raise BenchError("the timer and the command line searched differently")
 
-        return self._file_to_file(build, {}) if self.task.span == "file" else through_timer
-
-    def nearfold_copies(self, build: Build, warm_calls: int) -> Action:
+    def time_copies(self, run: Run, build: Build) -> None:
         """One single-threaded process for each thread. A time is their mean, divided by their number."""
+        with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(run.threads) as pool:
+            others = [f"{folder}/{copy}{Path(run.output).suffix}" for copy in range(1, run.threads)]
+            copies = [replace(run, threads=1, output=output) for output in (run.output, *others)]
+            list(pool.map(lambda copy: self.time_nearfold(copy, build), copies))
+        calls = zip(*([copy.cold or 0.0, *copy.warm] for copy in copies), strict=True)
+        run.cold, *run.warm = (statistics.mean(seconds) / run.threads for seconds in calls)
 
-        def side_by_side(run: Run, output: Path) -> None:
-            copies, alone = (
-                [replace(run, threads=1) for _ in range(run.threads)],
-                self.nearfold(build, warm_calls),
-            )
-            with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(run.threads) as pool:
-                others = [Path(folder, f"{copy}{output.suffix}") for copy in range(1, run.threads)]
-                list(pool.map(alone, copies, [output, *others]))
-            calls = zip(*([copy.cold or 0.0, *copy.warm] for copy in copies), strict=True)
-            run.cold, *run.warm = (statistics.mean(seconds) / run.threads for seconds in calls)
-
-        return side_by_side
-
-    def nearfold_exact(self, build: Build, usual: Run) -> Action:
+    def time_exact(self, run: Run, build: Build, usual: Run) -> None:
         """The stand-in for a peer: exact neighbours, and half the mesh spacing of the usual run."""
         finer: dict[str, object] = {"knn": self.exact_lists}
         if self.task.method == "tsne":
             finer["grid_spacing"] = usual.report["options"]["grid_spacing"] / 2
-        return self._file_to_file(build, finer)
+        self._time_command_line(run, build, finer)
 
-    def peer(self, peer: Peer, warm_calls: int, empty_numba_cache: bool) -> Action:
-        def in_python(run: Run, output: Path) -> None:
-            request = {
-                "peer": peer.name,
-                "task": asdict(self.task),
-                "data": str(self.dataset.path),
-                "metric": self.dataset.metric,
-                "lists": self.lists and str(self.lists),
-                "threads": run.threads,
-                "seed": run.seed,
-                "calls": 1 if self.task.name in peer.no_warmup else 1 + warm_calls,
-                "output": str(output),
-            }
-            command = [sys.executable, "-m", "bench.peer_process", json.dumps(request)]
-            with tempfile.TemporaryDirectory() as empty:
-                variables = {"NUMBA_CACHE_DIR": empty} if empty_numba_cache else {}
-                finished = execute(command, run.threads, self.timeout, variables)
-            measured = json.loads(finished.stdout.splitlines()[-1])
-            first, *later = measured["calls"]
-            run.cold, run.warm = measured["import"] + first, later or [first]
-            run.peak_bytes = finished.peak_bytes
-
-        return in_python
+    def time_peer(self, run: Run, empty_numba_cache: bool) -> None:
+        request = {
+            "peer": run.tool,
+            "task": asdict(self.task),
+            "data": str(self.dataset.path),
+            "metric": self.dataset.metric,
+            "lists": self.lists and str(self.lists),
+            "threads": run.threads,
+            "seed": run.seed,
+            "calls": 1 if self.task.name in PEERS[run.tool].no_warmup else 1 + self.warm_calls,
+            "output": str(self.out / run.output),
+        }
+        command = [sys.executable, "-m", "bench.peer_process", json.dumps(request)]
+        with tempfile.TemporaryDirectory() as empty:
+            variables = {"NUMBA_CACHE_DIR": empty} if empty_numba_cache else {}
+            finished = execute(command, run.threads, self.timeout, variables)
+        measured = json.loads(finished.stdout.splitlines()[-1])
+        first, *later = measured["calls"]
+        run.cold, run.warm = measured["import"] + first, later or [first]
+        run.peak_bytes = finished.peak_bytes
 
     def _settings(self, run: Run) -> dict[str, object]:
         """Under the timer's names; the command line's have hyphens for underscores."""
@@ -185,23 +172,15 @@ class Workload:
             settings["iterations"] = task.steps - EARLY_ITERATIONS
         return settings | ({"knn": self.lists} if self.lists else {})
 
-    def _file_to_file(self, build: Build, extra: dict[str, object]) -> Action:
-        def through_command_line(run: Run, output: Path) -> None:
-            finished, run.report = self._command_line(build, run, output, extra)
-            run.cold, run.peak_bytes = finished.seconds, finished.peak_bytes
-
-        return through_command_line
-
-    def _command_line(
-        self, build: Build, run: Run, output: Path, extra: dict[str, object]
-    ) -> tuple[Finished, dict[str, Any]]:
+    def _time_command_line(self, run: Run, build: Build, extra: dict[str, object]) -> None:
         with tempfile.TemporaryDirectory() as folder:
             report = Path(folder, "report.json")
             settings = self._settings(run) | extra | {"report": report}
             flags = [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
-            command = [build.need_command_line(), self.task.method, *self.dataset.file_arguments()]
-            finished = execute([*command, *flags, "--quiet", "-o", output], run.threads, self.timeout)
-            return finished, json.loads(report.read_text())
+            command = [build.need_command_line(), self.task.method, *self.dataset.file_arguments(), *flags]
+            finished = execute([*command, "--quiet", "-o", self.out / run.output], run.threads, self.timeout)
+            run.report = json.loads(report.read_text())
+        run.cold, run.peak_bytes = finished.seconds, finished.peak_bytes
 
 
 def check_binaries(build: Build, tasks: list[Task]) -> None:

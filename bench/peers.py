@@ -1,4 +1,4 @@
-"""Which other tools exist, and which tasks each can do with the same work. `peer_calls` calls them."""
+"""Which other tools exist, and which tasks each can do with the same work. `peer_process` calls them."""
 
 from dataclasses import dataclass
 from importlib.util import find_spec

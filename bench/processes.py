@@ -25,6 +25,7 @@ THREAD_VARIABLES = [
 class Finished:
     stdout: str
     seconds: float
+    cpu_seconds: float
     peak_bytes: int
 
 
@@ -54,7 +55,7 @@ def execute(
         raise BenchError(f"did not finish in {timeout} s")
     if measured["status"] != 0:
         raise BenchError(f"exit status {measured['status']}: {' '.join(stderr.strip().splitlines()[-2:])}")
-    return Finished(stdout, measured["seconds"], measured["peak_bytes"])
+    return Finished(stdout, measured["seconds"], measured["cpu_seconds"], measured["peak_bytes"])
 
 
 def output_of(*command: str | Path) -> str | None:

@@ -6,7 +6,6 @@ import itertools
 import urllib.request
 import zlib
 from collections import defaultdict
-from dataclasses import dataclass
 from http.client import HTTPException
 from typing import Any
 
@@ -24,20 +23,13 @@ SIDE = 28
 TEXT_MODEL, TEXT_BATCH = "Xenova/all-MiniLM-L6-v2", 128
 
 
-@dataclass(frozen=True)
-class ImageSet:
-    """Four gzipped IDX files under `url`. The checksum covers all pixels and then all labels."""
-
-    url: str
-    sha256: str
-
-
+# Where the four gzipped IDX files are, and the SHA-256 of all their pixels and then all their labels.
 IMAGE_SETS = {
-    "mnist": ImageSet(
+    "mnist": (
         "https://ossci-datasets.s3.amazonaws.com/mnist",
         "c2069063c1105f2bf96266aef1ff68c6e13bdda7a54e37bf19c16f1db24efc83",
     ),
-    "fashion": ImageSet(
+    "fashion": (
         "https://github.com/zalandoresearch/fashion-mnist/raw/master/data/fashion",
         "2cbc59191665e1ba3f2494648f17edac5974f748ab89fb2ae05597d658161f54",
     ),
@@ -54,13 +46,13 @@ def download_idx(url: str) -> bytes:
     return content[4 + 4 * dimensions :]
 
 
-def download_images(source: ImageSet) -> Labelled:
+def download_images(url: str, sha256: str) -> Labelled:
     pixels, labels = (
-        b"".join(download_idx(f"{source.url}/{split}-{kind}-ubyte.gz") for split in ("train", "t10k"))
+        b"".join(download_idx(f"{url}/{split}-{kind}-ubyte.gz") for split in ("train", "t10k"))
         for kind in ("images-idx3", "labels-idx1")
     )
-    if hashlib.sha256(pixels + labels).hexdigest() != source.sha256:
-        raise BenchError(f"the files at {source.url} have the wrong checksum")
+    if hashlib.sha256(pixels + labels).hexdigest() != sha256:
+        raise BenchError(f"the files at {url} have the wrong checksum")
     table = np.frombuffer(pixels, np.uint8).astype(np.float32).reshape(len(labels), -1)
     return table / 255, np.frombuffer(labels, np.uint8)
 

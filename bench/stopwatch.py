@@ -28,6 +28,7 @@ def main() -> None:
     signal.alarm(0)
     measured = {
         "seconds": time.perf_counter() - began,
+        "cpu_seconds": usage.ru_utime + usage.ru_stime,
         "peak_bytes": usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024),
         "status": os.waitstatus_to_exitcode(status),
         "timed_out": signal.SIGALRM in received,
