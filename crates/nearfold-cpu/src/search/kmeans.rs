@@ -1,5 +1,6 @@
 //! k-means, for the cells of an index. A few rounds are enough: recall is measured afterwards.
 
+use nearfold_core::backend::IvfPlan;
 use nearfold_core::{Context, Matrix, MatrixView, Result};
 use rayon::prelude::*;
 
@@ -9,8 +10,6 @@ use crate::panels::{Panels, TILE_QUERIES, Term, score_all};
 use crate::parallel::ProgressCounter;
 use crate::simd::{SimdLevel, with_simd};
 
-/// The most that core's plans ask for.
-const TRAINING_ROWS_PER_CELL: usize = 32;
 const ROUNDS: usize = 5;
 const TASK_ROWS: usize = 32 * TILE_QUERIES;
 
@@ -52,7 +51,7 @@ pub(super) fn train(
 
 /// The training rows, the centres and their scorer, and the distances between centres for the tour.
 pub(super) fn bytes(cells: f64, columns: f64) -> f64 {
-    let rows = (TRAINING_ROWS_PER_CELL + 1) as f64 * cells;
+    let rows = (IvfPlan::TRAINING_ROWS_PER_CELL + 1) as f64 * cells;
     bytes_of::<f32>(rows * columns + cells * cells) + Centres::bytes(cells, columns)
 }
 
