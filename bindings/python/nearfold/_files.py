@@ -14,6 +14,8 @@ from ._reports import warn
 from ._tsne import TSNE
 from ._umap import UMAP
 
+_ESTIMATORS: dict[str, type[TSNE | UMAP]] = {"tsne": TSNE, "umap": UMAP}
+
 
 def load(path: str | PathLike[str], *, backend: str | None = None, n_jobs: int | None = None) -> TSNE | UMAP:
     """Read a model file as a fitted estimator, which transforms on `backend` with `n_jobs` threads.
@@ -28,7 +30,7 @@ def load(path: str | PathLike[str], *, backend: str | None = None, n_jobs: int |
     if model.metadata("nearfold.compensated"):
         warn(f"{path} was fitted on compensated events, so new rows must be compensated already")
     options = json.loads(model.options())
-    kind = TSNE if model.method() == "tsne" else UMAP
+    kind = _ESTIMATORS[model.method()]
     names = parameter_names(model.method(), kind._names)
     parameters = {name: options[option] for option, name in names.items() if options.get(option) is not None}
     parameters |= kind._parameters(options)

@@ -65,7 +65,11 @@ impl<'py> Keywords<'py> {
     }
 
     pub fn parse_map(&self, method: &str) -> PyResult<MapOptions> {
-        Ok(if method == "tsne" { MapOptions::Tsne(self.parse()?) } else { MapOptions::Umap(self.parse()?) })
+        match method {
+            "tsne" => self.parse().map(MapOptions::Tsne),
+            "umap" => self.parse().map(MapOptions::Umap),
+            _ => Err(PyValueError::new_err(format!("there is no method {method:?}"))),
+        }
     }
 
     /// Removes an entry that is not a declared option, such as the number of threads.

@@ -17,7 +17,7 @@ pub mod umap;
 use nearfold_core::Context;
 use nearfold_core::backend::Kernels;
 use nearfold_core::backend::{Device, Tables};
-use nearfold_core::index::{Request, SearchReport, Table};
+use nearfold_core::index::{IndexRequest, SearchReport, Table};
 use nearfold_core::options::SearchPlan;
 use nearfold_core::table::DenseTable;
 use nearfold_core::table::scaling::rescaling_map;
@@ -71,7 +71,7 @@ fn find_all<B: Kernels>(
     (k, seed): (usize, u64),
     context: Context<'_>,
 ) -> (B::Neighbors, SearchReport) {
-    let (table, request) = (Table::Dense(table), Request { plan, k, seed, for_queries: false });
+    let (table, request) = (Table::Dense(table), IndexRequest { plan, k, seed, for_queries: false });
     nearfold_core::index::build(backend, table, request, context)
         .unwrap()
         .all_neighbors(backend, table, k, context)

@@ -2,7 +2,7 @@
 
 use nearfold_core::RowsView;
 use nearfold_core::backend::{Anchors, Kernels, Lattice, Tree, TsnePlacing, UmapForces, UmapPlacing};
-use nearfold_core::index::{self, Index, Request, Table};
+use nearfold_core::index::{self, Index, IndexRequest, Table};
 use nearfold_core::options::{InputShape, SearchMethod, SearchOptions};
 use nearfold_core::random::Key;
 use nearfold_core::{Context, Matrix, MatrixView, Measure, Neighbors};
@@ -166,7 +166,7 @@ fn in_any_batch<B: Kernels>(
 fn indexed<B: Kernels>(backend: &B, table: &Matrix, k: usize) -> Box<dyn Index<B>> {
     let given = InputShape::data(table.rows(), table.columns());
     let plan = SearchOptions::new().method(SearchMethod::Approximate).resolve(given).unwrap();
-    let request = Request { plan: &plan, k, seed: 0, for_queries: true };
+    let request = IndexRequest { plan: &plan, k, seed: 0, for_queries: true };
     index::build(backend, Table::Dense(&prepare(backend, table)), request, Context::default()).unwrap()
 }
 

@@ -9,8 +9,8 @@ mod traits;
 use exact::Exact;
 use ivf::Ivf;
 pub use ivf::refined_row_count;
-pub use postings::Postings;
-pub use traits::{Index, Request, SearchReport, Table};
+pub use postings::SparseIndex;
+pub use traits::{Index, IndexRequest, SearchReport, Table};
 
 use crate::backend::{Search, SparseKernels};
 use crate::context::Context;
@@ -22,7 +22,7 @@ use crate::metric::Measure;
 pub fn build<B: Search + SparseKernels + 'static>(
     backend: &B,
     table: Table<'_, '_, B>,
-    request: Request<'_>,
+    request: IndexRequest<'_>,
     context: Context<'_>,
 ) -> Result<Box<dyn Index<B>>> {
     Ok(match Ivf::build(backend, table, request, context)? {
@@ -35,7 +35,7 @@ pub fn build<B: Search + SparseKernels + 'static>(
 pub fn exact<B: Search + SparseKernels>(table: Table<'_, '_, B>, measure: Measure) -> Box<dyn Index<B>> {
     match table {
         Table::Dense(_) => Box::new(Exact(measure)),
-        Table::Sparse(rows) => Box::new(Postings::new(rows, measure)),
+        Table::Sparse(rows) => Box::new(SparseIndex::new(rows, measure)),
     }
 }
 
@@ -44,7 +44,7 @@ pub fn exact<B: Search + SparseKernels>(table: Table<'_, '_, B>, measure: Measur
 pub fn estimate<B: Search + SparseKernels>(
     backend: &B,
     estimate: &mut Estimate,
-    request: Request<'_>,
+    request: IndexRequest<'_>,
     queries: usize,
 ) -> (Memory, Memory) {
     estimate.k = request.k;

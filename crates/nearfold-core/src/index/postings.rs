@@ -17,7 +17,7 @@ const HUGE: f32 = 65_536.0;
 const MOST_THIN_COLUMNS: usize = 16;
 
 /// Prepared rows, listed under each column.
-pub struct Postings {
+pub struct SparseIndex {
     columns: SparseMatrix,
     norms: Vec<f64>,
     huge_columns: Vec<u32>,
@@ -25,7 +25,7 @@ pub struct Postings {
     measure: Measure,
 }
 
-impl Postings {
+impl SparseIndex {
     pub fn new(rows: SparseView<'_>, measure: Measure) -> Self {
         let huge_columns = huge_columns(rows, measure);
         let (usual, huge_values) = split(rows, &huge_columns);
@@ -64,7 +64,7 @@ impl Postings {
     }
 }
 
-impl<B: SparseKernels + Tables> Index<B> for Postings {
+impl<B: SparseKernels + Tables> Index<B> for SparseIndex {
     fn all_neighbors(
         self: Box<Self>,
         backend: &B,

@@ -1,6 +1,6 @@
 //! Recall, measured against the exact neighbours of a sample of rows, and the tuner that raises it.
 
-use super::traits::Request;
+use super::traits::IndexRequest;
 use crate::data::Neighbors;
 use crate::error::Result;
 use crate::random::{Key, Purpose};
@@ -42,7 +42,7 @@ impl GroundTruth {
     /// Samples a table of so many `rows`. `search` gives the true neighbours of those listed.
     pub fn find(
         rows: usize,
-        request: Request<'_>,
+        request: IndexRequest<'_>,
         search: impl FnOnce(&[u32]) -> Result<Neighbors>,
     ) -> Result<Self> {
         let count = (SAMPLE_NEIGHBORS / request.k).clamp(*SAMPLE_ROWS.start(), *SAMPLE_ROWS.end());

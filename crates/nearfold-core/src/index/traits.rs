@@ -33,7 +33,7 @@ impl<'t, 'a, B: Tables> Table<'t, 'a, B> {
 
 /// What an index is built for.
 #[derive(Clone, Copy)]
-pub struct Request<'a> {
+pub struct IndexRequest<'a> {
     pub plan: &'a SearchPlan,
     /// The longest lists that will be asked for; at least 1.
     pub k: usize,
@@ -42,7 +42,7 @@ pub struct Request<'a> {
     pub for_queries: bool,
 }
 
-impl Request<'_> {
+impl IndexRequest<'_> {
     pub fn measure(&self) -> Measure {
         Measure::of(self.plan.metric)
     }

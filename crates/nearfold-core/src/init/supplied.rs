@@ -23,9 +23,9 @@ pub enum Supplied {
     /// A map, or a layout that can grow into one.
     Usable,
     /// Its shape, centred and with a spread of 1, to be scaled as a computed start is.
-    Shape(Matrix),
+    NeedsRescaling(Matrix),
     /// All points are in one place.
-    Point,
+    Collapsed,
 }
 
 /// The values must be finite.
@@ -37,7 +37,7 @@ pub fn check_supplied(start: MatrixView<'_>, spread_limit: f64) -> Result<Suppli
     radii.retain(|&radius| radius > 0.0);
     radii.sort_unstable_by(f64::total_cmp);
     let Some(&farthest) = radii.last() else {
-        return Ok(if rows == 1 { Supplied::Usable } else { Supplied::Point });
+        return Ok(if rows == 1 { Supplied::Usable } else { Supplied::Collapsed });
     };
     // In a map, 95% of the points lie within about two standard deviations, which is one of the halved layout's radii.
     let spread = radii[(radii.len() - 1) * 95 / 100];
@@ -47,7 +47,7 @@ pub fn check_supplied(start: MatrixView<'_>, spread_limit: f64) -> Result<Suppli
     clamp_radius(&mut shape, spread / 2.0);
     let reach = 2.0 * centre.iter().fold(farthest, |reach, &centre| reach.max(f64::from(centre).abs()));
     let on_scale = (LEAST_SPREAD..=spread_limit).contains(&spread) && reach <= FARTHEST * spread_limit;
-    Ok(if on_scale && !is_flat(&shape)? { Supplied::Usable } else { Supplied::Shape(shape) })
+    Ok(if on_scale && !is_flat(&shape)? { Supplied::Usable } else { Supplied::NeedsRescaling(shape) })
 }
 
 fn is_flat(shape: &Matrix) -> Result<bool> {

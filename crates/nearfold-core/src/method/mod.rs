@@ -1,11 +1,11 @@
 //! The methods that lay a graph out. Each has a folder, which holds all that sets it apart on the host.
 
-mod choice;
+mod dispatch;
 mod placing;
 mod traits;
 pub mod tsne;
 pub mod umap;
 
-pub use choice::{MapOptions, with_method};
+pub use dispatch::{MapOptions, with_method};
 pub use placing::{PlacePlan, RepulsionCache};
 pub use traits::{Finished, Method, Optimizer, TsneReport};

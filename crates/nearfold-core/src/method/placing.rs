@@ -52,15 +52,15 @@ impl PlacePlan {
 
 /// What repels new rows from a map, computed once and kept in host memory.
 pub enum RepulsionCache {
-    Field((Matrix, TsnePlacing)),
-    Pool((Matrix, UmapPlacing)),
+    Tsne((Matrix, TsnePlacing)),
+    Umap((Matrix, UmapPlacing)),
 }
 
 impl RepulsionCache {
     pub fn new<B: Kernels>(backend: &B, map: MatrixView<'_>, plan: &PlacePlan, seed: u64) -> Result<Self> {
         match plan {
-            PlacePlan::Tsne(plan) => plan.prepare(backend, map).map(Self::Field),
-            PlacePlan::Umap(plan) => Ok(Self::Pool(plan.prepare(map, seed))),
+            PlacePlan::Tsne(plan) => plan.prepare(backend, map).map(Self::Tsne),
+            PlacePlan::Umap(plan) => Ok(Self::Umap(plan.prepare(map, seed))),
         }
     }
 
@@ -72,10 +72,10 @@ impl RepulsionCache {
     pub fn place<B: Kernels>(&self, backend: &B, map: MatrixView<'_>, anchors: &Anchors) -> Result<Matrix> {
         let map = backend.load(map)?;
         match self {
-            Self::Field((field, descent)) => {
+            Self::Tsne((field, descent)) => {
                 backend.place_tsne(&map, &backend.load(field.view())?, anchors, descent)
             }
-            Self::Pool((pool, descent)) => {
+            Self::Umap((pool, descent)) => {
                 backend.place_umap(&map, &backend.load(pool.view())?, anchors, descent)
             }
         }

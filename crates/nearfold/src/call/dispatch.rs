@@ -11,7 +11,7 @@ use super::devices::{Backend, not_built};
 /// Starting a GPU takes about half a second, in which a few cores embed this many rows.
 const GPU_ROWS: usize = 15_000;
 
-pub enum Opened {
+pub enum AnyBackend {
     Cpu(Rc<Cpu>),
     #[cfg(feature = "cuda")]
     Cuda(Rc<nearfold_cuda::Cuda>),
@@ -23,17 +23,17 @@ pub enum Opened {
 macro_rules! on_backend {
     ($opened:expr, |$backend:ident| $body:expr) => {
         match $opened {
-            $crate::call::Opened::Cpu($backend) => $body,
+            $crate::call::AnyBackend::Cpu($backend) => $body,
             #[cfg(feature = "cuda")]
-            $crate::call::Opened::Cuda($backend) => $body,
+            $crate::call::AnyBackend::Cuda($backend) => $body,
             #[cfg(feature = "wgpu")]
-            $crate::call::Opened::Wgpu($backend, _) => $body,
+            $crate::call::AnyBackend::Wgpu($backend, _) => $body,
         }
     };
 }
 pub(crate) use on_backend;
 
-impl Opened {
+impl AnyBackend {
     /// Never auto.
     pub fn name(&self) -> Backend {
         match self {
@@ -47,7 +47,7 @@ impl Opened {
 }
 
 /// The GPU for a call on so many `rows`, which may lie on one already; `None` for the CPU.
-pub(super) fn open_gpu(backend: Backend, rows: usize, gpu: Option<usize>) -> Result<Option<Opened>> {
+pub(super) fn open_gpu(backend: Backend, rows: usize, gpu: Option<usize>) -> Result<Option<AnyBackend>> {
     match (backend, gpu) {
         (Backend::Cuda | Backend::Auto, Some(gpu)) => open(Backend::Cuda, gpu).map(Some),
         (_, Some(_)) => Err(needs_cuda()),
@@ -57,20 +57,20 @@ pub(super) fn open_gpu(backend: Backend, rows: usize, gpu: Option<usize>) -> Res
     }
 }
 
-fn open(backend: Backend, gpu: usize) -> Result<Opened> {
+fn open(backend: Backend, gpu: usize) -> Result<AnyBackend> {
     match (backend, gpu) {
         #[cfg(feature = "cuda")]
-        (Backend::Cuda, gpu) => Ok(Opened::Cuda(nearfold_cuda::Cuda::open(gpu)?.into())),
+        (Backend::Cuda, gpu) => Ok(AnyBackend::Cuda(nearfold_cuda::Cuda::open(gpu)?.into())),
         #[cfg(feature = "wgpu")]
         (Backend::Metal | Backend::Vulkan, _) => {
-            Ok(Opened::Wgpu(nearfold_wgpu::Wgpu::open(super::devices::api(backend))?.into(), backend))
+            Ok(AnyBackend::Wgpu(nearfold_wgpu::Wgpu::open(super::devices::api(backend))?.into(), backend))
         }
         _ => Err(not_built(backend)),
     }
 }
 
 /// An integrated or software adapter may well lose to the CPU.
-fn discrete_vulkan() -> Option<Opened> {
+fn discrete_vulkan() -> Option<AnyBackend> {
     #[cfg(feature = "wgpu")]
     if nearfold_wgpu::adapters(nearfold_wgpu::Api::Vulkan).ok()?[0].kind != nearfold_wgpu::Kind::Discrete {
         return None;

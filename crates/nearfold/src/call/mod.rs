@@ -11,7 +11,7 @@ mod state;
 
 pub use delivery::{to_device, to_host};
 pub use devices::{Backend, DeviceInfo, devices};
-pub use dispatch::Opened;
+pub use dispatch::AnyBackend;
 pub(crate) use dispatch::on_backend;
 pub use report::{ClusterReport, LandmarkReport, MemoryReport, PcaReport, Report};
 pub use run::Run;

@@ -37,7 +37,7 @@ impl<'a, B: Kernels> Run<'a, B> {
 
     /// Refuses the call unless its estimate fits. If only its input, of so many `columns`, is too large for the GPU,
     /// that will be streamed.
-    pub fn admit(&mut self, estimate: &Estimate, columns: Option<usize>) -> Result<()> {
+    pub fn check_memory(&mut self, estimate: &Estimate, columns: Option<usize>) -> Result<()> {
         let whole = estimate.peak(|memory| memory.input + memory.layout);
         let host =
             estimate.peak(|memory| memory.host + (memory.input + memory.layout) * f64::from(!self.on_gpu()));
@@ -51,7 +51,7 @@ impl<'a, B: Kernels> Run<'a, B> {
             }
             let (input, layout) =
                 (estimate.peak(|memory| memory.input), estimate.peak(|memory| memory.layout));
-            memory::admit_on_device(layout, free)?;
+            memory::check_device_memory(layout, free)?;
             let (device_input_bytes, device_layout_bytes) = (Some(input.bytes), Some(layout.bytes));
             self.call.raise_memory(MemoryReport { host_bytes: 0, device_input_bytes, device_layout_bytes });
             // A power of two, so that small changes in the free memory change nothing.
@@ -62,7 +62,7 @@ impl<'a, B: Kernels> Run<'a, B> {
             };
             self.block_rows = columns.map(block_rows).filter(|&block| whole.bytes > free && block < rows);
         }
-        self.call.admit(host.stage, host.bytes as f64)
+        self.call.check_memory(host.stage, host.bytes as f64)
     }
 
     /// Runs and times a stage, or a further part of one.

@@ -11,7 +11,7 @@ use nearfold_cpu::Cpu;
 use serde::Serialize;
 
 use super::devices::{Backend, cores};
-use super::dispatch::{self, Opened, on_backend};
+use super::dispatch::{self, AnyBackend, on_backend};
 use super::memory;
 use super::report::{MemoryReport, Report};
 use super::settings::Settings;
@@ -62,8 +62,8 @@ impl Call {
     }
 
     /// Refuses a stage that needs more host memory than there is.
-    pub fn admit(&self, stage: Stage, bytes: f64) -> Result<()> {
-        let host_bytes = memory::admit(stage, bytes, self.settings.memory_limit)?;
+    pub fn check_memory(&self, stage: Stage, bytes: f64) -> Result<()> {
+        let host_bytes = memory::check_memory(stage, bytes, self.settings.memory_limit)?;
         self.raise_memory(MemoryReport { host_bytes, ..MemoryReport::default() });
         Ok(())
     }
@@ -81,11 +81,11 @@ impl Call {
     }
 
     /// Opens the back end of the settings, for so many `rows`. Data that lies on a `gpu` stays on that one.
-    pub fn open(&self, rows: usize, gpu: Option<usize>) -> Result<Opened> {
+    pub fn open(&self, rows: usize, gpu: Option<usize>) -> Result<AnyBackend> {
         self.threads()?;
         let opened = match dispatch::open_gpu(self.settings.backend, rows, gpu)? {
             Some(gpu) => gpu,
-            None => Opened::Cpu(self.cpu()?.clone()),
+            None => AnyBackend::Cpu(self.cpu()?.clone()),
         };
         let (backend, device) = (opened.name(), on_backend!(&opened, |backend| backend.name()));
         self.note(|report| (report.backend, report.device) = (backend, device));
@@ -93,7 +93,7 @@ impl Call {
     }
 
     /// The same, for a result that is to stay on the GPU.
-    pub fn open_cuda(&self, shape: InputShape) -> Result<Opened> {
+    pub fn open_cuda(&self, shape: InputShape) -> Result<AnyBackend> {
         let backend = self.settings.backend;
         if shape.gpu.is_none() && backend != Backend::Cuda {
             return Err(Error::option("backend", backend, "only cuda can leave a result on the GPU"));

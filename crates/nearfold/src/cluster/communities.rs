@@ -6,7 +6,7 @@ use nearfold_core::options::{ClusterAlgorithm, ClusterOptions, ClusterPlan};
 use nearfold_core::random::{Key, Purpose};
 use nearfold_core::{Context, Error, Neighbors, Result, Stage, Warning};
 
-use super::weighted::{self, Weighted};
+use super::graph::{self, ClusterGraph};
 use crate::call::{Backend, Call, ClusterReport, Report};
 use crate::graph::NeighborGraph;
 use crate::input::{Inputs, Source};
@@ -49,7 +49,7 @@ pub fn cluster(call: &Call, inputs: Inputs<'_>, options: &ClusterOptions) -> Res
 }
 
 pub fn graph(call: &Call, inputs: Inputs<'_>, options: &ClusterOptions) -> Result<NeighborGraph> {
-    let Weighted { graph, duplicates } = alone(call, inputs, options)?.0;
+    let ClusterGraph { graph, duplicates } = alone(call, inputs, options)?.0;
     let graph = duplicates.map(|duplicates| duplicates.expand_graph(&graph, 1.0)).unwrap_or(graph);
     Ok(NeighborGraph { graph, report: call.report() })
 }
@@ -72,12 +72,12 @@ pub fn beside_map(
     let lists = lists.zip(plan.edges).map(|(lists, edges)| lists.nearest(edges.neighbors - 1));
     let source = lists.as_ref().map_or(inputs.source, |lists| Source::Neighbors(lists, None));
     let found =
-        call.span(Stage::Cluster, |_| divide(call, weighted::build(call, source, shape, &plan)?, &plan))?;
+        call.span(Stage::Cluster, |_| divide(call, graph::build(call, source, shape, &plan)?, &plan))?;
     Ok(finish(call, found))
 }
 
 /// The graph, in a call that does nothing else.
-fn alone(call: &Call, inputs: Inputs<'_>, options: &ClusterOptions) -> Result<(Weighted, ClusterPlan)> {
+fn alone(call: &Call, inputs: Inputs<'_>, options: &ClusterOptions) -> Result<(ClusterGraph, ClusterPlan)> {
     if inputs.start.is_some() || inputs.labels.is_some() {
         return Err(Error::Data("clustering takes neither a starting layout nor labels".into()));
     }
@@ -86,7 +86,7 @@ fn alone(call: &Call, inputs: Inputs<'_>, options: &ClusterOptions) -> Result<(W
     call.describe(shape, &plan);
     // Unless a search opens another back end.
     call.note(|report| report.device = device);
-    let (weighted, backend) = (weighted::build(call, inputs.source, shape, &plan)?, call.settings.backend);
+    let (weighted, backend) = (graph::build(call, inputs.source, shape, &plan)?, call.settings.backend);
     if call.report().search.is_none() && !matches!(backend, Backend::Cpu | Backend::Auto) {
         call.context().warn(Warning::BackendUnused { backend: backend.to_string() });
     }
@@ -98,7 +98,7 @@ type Partition = (Vec<u32>, Vec<usize>);
 
 fn divide(
     call: &Call,
-    Weighted { graph, duplicates }: Weighted,
+    ClusterGraph { graph, duplicates }: ClusterGraph,
     plan: &ClusterPlan,
 ) -> Result<(Partition, ClusterReport)> {
     let detection = Detection {
@@ -116,7 +116,7 @@ fn divide(
     if isolated > 0 && (duplicates.is_none() || edges > 0) {
         call.context().warn(Warning::IsolatedRows(isolated));
     }
-    let of_all = duplicates.map(|duplicates| of_all_rows(&found.membership, clusters, &duplicates));
+    let of_all = duplicates.map(|duplicates| expand_duplicates(&found.membership, clusters, &duplicates));
     Ok((of_all.unwrap_or((found.membership, found.sizes)), report))
 }
 
@@ -126,7 +126,7 @@ fn finish(call: &Call, ((membership, sizes), found): (Partition, ClusterReport))
 }
 
 /// Gives each duplicate the cluster of its first, and numbers the clusters by their new sizes.
-fn of_all_rows(membership: &[u32], clusters: usize, duplicates: &Duplicates) -> Partition {
+fn expand_duplicates(membership: &[u32], clusters: usize, duplicates: &Duplicates) -> Partition {
     let all = || duplicates.groups.iter().map(|&group| membership[group as usize] as usize);
     let (mut sizes, mut numbers) = (vec![0; clusters], vec![0; clusters]);
     all().for_each(|cluster| sizes[cluster] += 1);

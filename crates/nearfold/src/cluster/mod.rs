@@ -3,6 +3,6 @@
 //! The search runs on the engine's back end, and all that follows it on the CPU.
 
 mod communities;
-mod weighted;
+mod graph;
 
 pub use communities::{Clustering, beside_map, cluster, graph, neighbor_count};

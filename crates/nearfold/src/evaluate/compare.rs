@@ -6,7 +6,7 @@ use nearfold_core::{Error, MatrixView, Result, Stage, Warning};
 use serde::Serialize;
 
 use super::ranks::{nearest, ranks, share_kept};
-use super::sampler::{DistanceSampler, MetricSpace, RowDistances, admit};
+use super::sampler::{DistanceSampler, MetricSpace, RowDistances, check_scorable};
 use super::statistics::{mean, pearson};
 use crate::call::Call;
 
@@ -52,7 +52,7 @@ pub fn compare<'a>(
             second.rows()
         )));
     }
-    let cpu = admit(call, rows)?;
+    let cpu = check_scorable(call, rows)?;
     let ComparePlan { neighbors: k, sample, seed } = options.resolve(rows, context)?;
     let spaces = [
         &MetricSpace::layout(cpu, first, "the first layout", context)?,

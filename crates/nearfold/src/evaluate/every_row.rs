@@ -4,7 +4,7 @@
 //! does the converse: each row's nearest on the map are ranked among a sample, at `rows × sample × columns`.
 
 use nearfold_core::backend::Tables;
-use nearfold_core::index::{self, Request, Table};
+use nearfold_core::index::{self, IndexRequest, Table};
 use nearfold_core::options::{EvaluateOptions, InputShape, SearchPlan};
 use nearfold_core::random::Key;
 use nearfold_core::{Context, MatrixView, Measure, Neighbors, Result, Stage};
@@ -12,7 +12,7 @@ use nearfold_cpu::Cpu;
 use rayon::prelude::*;
 
 use super::ranks::{nearest, ranks, trustworthiness};
-use super::sampler::{DistanceSampler, MetricSpace, RowDistances, admit};
+use super::sampler::{DistanceSampler, MetricSpace, RowDistances, check_scorable};
 use super::scores::check_shapes;
 use crate::call::Call;
 
@@ -39,7 +39,7 @@ pub fn score_every_row(
 ) -> Result<(Vec<f32>, String)> {
     check_shapes(data.into(), layout, None)?;
     let (rows, context) = (data.rows(), call.log.context(Stage::Neighbors));
-    let (cpu, k) = (admit(call, rows)?, NEIGHBORS.min((rows - 1) / 2));
+    let (cpu, k) = (check_scorable(call, rows)?, NEIGHBORS.min((rows - 1) / 2));
     let layout = MetricSpace::layout(cpu, layout, "the layout", context)?;
     let plan = options.search_options().resolve(InputShape::data(rows, data.columns()))?;
     let data = MetricSpace::new(cpu, data.into(), &plan, context)?;
@@ -57,7 +57,7 @@ pub fn score_every_row(
             meaning,
         ));
     }
-    let request = Request { plan: &SearchPlan::default(), k, seed: 0, for_queries: false };
+    let request = IndexRequest { plan: &SearchPlan::default(), k, seed: 0, for_queries: false };
     let (table, search) = (Table::Dense(&layout.data), context.part(0.0, 0.5));
     let shown = index::build(cpu, table, request, search)?.all_neighbors(cpu, table, k, search)?.0;
     let scores = estimate(cpu, &data, &shown, context.part(0.5, 1.0))?;

@@ -12,7 +12,7 @@ use rayon::prelude::*;
 
 use super::statistics::Pairs;
 use crate::call::{Backend, Call};
-use crate::preprocess::{Data, Fit};
+use crate::preprocess::{Data, Preprocessing};
 
 /// Enough for a correlation's third digit, and for every pair of 1,000 rows.
 const PAIRS: usize = 1_000_000;
@@ -31,7 +31,7 @@ pub struct MetricSpace<'a> {
 
 impl<'a> MetricSpace<'a> {
     pub fn new(cpu: &Cpu, data: Input<'a>, plan: &SearchPlan, context: Context<'_>) -> Result<Self> {
-        let fit = Fit::load(cpu, data.on_host("the data")?.into(), None, plan, context)?;
+        let fit = Preprocessing::load(cpu, data.on_host("the data")?.into(), None, plan, context)?;
         match fit.finish(cpu, plan, 0, context)?.data {
             Data::Dense(data) => Ok(Self { data, measure: Measure::of(plan.metric) }),
             _ => Err(Error::Data("scoring needs dense data; score against its principal components".into())),
@@ -66,7 +66,7 @@ pub struct RowDistances<'a> {
 }
 
 /// Refuses a call that cannot score so many `rows`, and gives its threads.
-pub fn admit(call: &Call, rows: usize) -> Result<&Cpu> {
+pub fn check_scorable(call: &Call, rows: usize) -> Result<&Cpu> {
     let backend = call.settings.backend;
     if !matches!(backend, Backend::Cpu | Backend::Auto) {
         return Err(Error::option("backend", backend, "layouts are scored only on the CPU"));

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::classes::Classes;
 use super::ranks::{nearest, ranks, share_kept, trustworthiness};
-use super::sampler::{DistanceSampler, MetricSpace, RowDistances, admit};
+use super::sampler::{DistanceSampler, MetricSpace, RowDistances, check_scorable};
 use super::statistics::{mean, spearman};
 use crate::call::Call;
 
@@ -82,7 +82,7 @@ pub fn evaluate(
 ) -> Result<Evaluation> {
     let (rows, labels, context) = (data.rows(), options.given_labels(), call.log.context(Stage::Neighbors));
     check_shapes(data, layout, labels)?;
-    let cpu = admit(call, rows)?;
+    let cpu = check_scorable(call, rows)?;
     let plan = options.resolve(rows, context)?;
     let EvaluatePlan { neighbors: ref sizes, voters, seed, metric, standardize, .. } = plan;
     let classes = labels.map(Classes::new);

@@ -8,8 +8,8 @@ use nearfold_core::{Graph, Neighbors, Result, Stage};
 
 use crate::call::{Call, Report, Run, on_backend};
 use crate::input::{Inputs, Source};
-use crate::neighbors::{self, Duplicates, Neighborhood, keep_distinct};
-use crate::preprocess::{self, Fit};
+use crate::neighbors::{self, Duplicates, NeighborLists, keep_distinct};
+use crate::preprocess::{self, Preprocessing};
 
 /// The weighted graph that an optimiser would lay out, or that clustering would divide.
 #[derive(Debug, Clone, PartialEq)]
@@ -37,10 +37,10 @@ impl NeighborGraph {
 
 /// A graph on the back end, and what the earlier stages leave. With `duplicates`, the data, the graph and the method's
 /// options are those of the distinct rows.
-pub struct Built<'a, B: Kernels, M> {
+pub struct BuiltGraph<'a, B: Kernels, M> {
     pub graph: B::Graph,
     pub method: M,
-    pub fit: Option<Fit<'a, B>>,
+    pub fit: Option<Preprocessing<'a, B>>,
     pub duplicates: Option<Duplicates>,
     pub repeated_rows: Option<usize>,
     pub kept: Option<Neighbors>,
@@ -52,13 +52,13 @@ pub fn graph(call: &Call, inputs: Inputs<'_>, options: &MapOptions) -> Result<Ne
         let method = M::resolve(options, shape, call.context())?;
         call.describe(shape, &method);
         on_backend!(call.open(shape.rows, shape.gpu)?, |backend| {
-            of_all_rows(Run::new(call, &*backend)?, (inputs, shape), options, method)?
+            expand_duplicates(Run::new(call, &*backend)?, (inputs, shape), options, method)?
         })
     });
     Ok(NeighborGraph { graph, report: call.report() })
 }
 
-fn of_all_rows<B: Kernels, M: Method>(
+fn expand_duplicates<B: Kernels, M: Method>(
     mut run: Run<'_, B>,
     (inputs, shape): (Inputs<'_>, InputShape),
     options: &M::Options,
@@ -67,8 +67,8 @@ fn of_all_rows<B: Kernels, M: Method>(
     let mut estimate = estimate(&run, shape, &method.knn());
     // It is split into columns and weights on the host.
     estimate.need(estimate.transfer(2.0 * estimate.held.layout));
-    run.admit(&estimate, shape.columns)?;
-    let Built { graph, duplicates, .. } = build(&run, (inputs, shape), options, method)?;
+    run.check_memory(&estimate, shape.columns)?;
+    let BuiltGraph { graph, duplicates, .. } = build(&run, (inputs, shape), options, method)?;
     let graph = run.backend.download_graph(graph)?;
     let Some(duplicates) = duplicates else { return Ok(graph) };
     Ok(M::with_duplicates(duplicates.distinct.len(), |weight| duplicates.expand_graph(&graph, weight)))
@@ -80,20 +80,20 @@ pub fn build<'a, B: Kernels, M: Method>(
     (inputs, shape): (Inputs<'a>, InputShape),
     options: &M::Options,
     mut method: M,
-) -> Result<Built<'a, B, M>> {
+) -> Result<BuiltGraph<'a, B, M>> {
     let (backend, plan) = (run.backend, method.knn());
     let preprocess = |data| preprocess::fit(run, data, &plan.search, plan.seed);
     let (fit, neighborhood) = match inputs.source {
         Source::Data(data) => {
             let mut fit = preprocess(data)?;
-            let neighborhood = Neighborhood::search(run, data, &mut fit.data, &plan)?;
+            let neighborhood = NeighborLists::search(run, data, &mut fit.data, &plan)?;
             (Some(fit), neighborhood)
         }
-        Source::Distances(matrix) => (None, Neighborhood::from_distances(run, matrix, &plan)?),
-        Source::Neighbors(lists, None) => (None, Neighborhood::from_lists(run, lists, &plan)?),
+        Source::Distances(matrix) => (None, NeighborLists::from_distances(run, matrix, &plan)?),
+        Source::Neighbors(lists, None) => (None, NeighborLists::from_lists(run, lists, &plan)?),
         Source::Neighbors(lists, Some(data)) => {
             let mut fit = preprocess(data)?;
-            let neighborhood = match Neighborhood::unless_crowded(run, lists, &plan)? {
+            let neighborhood = match NeighborLists::from_lists_if_few_duplicates(run, lists, &plan)? {
                 Some(supplied) => {
                     supplied
                         .duplicates
@@ -101,7 +101,7 @@ pub fn build<'a, B: Kernels, M: Method>(
                         .try_for_each(|duplicates| keep_distinct(run, &mut fit.data, duplicates))?;
                     supplied
                 }
-                None => Neighborhood::search(run, data, &mut fit.data, &plan)?,
+                None => NeighborLists::search(run, data, &mut fit.data, &plan)?,
             };
             (Some(fit), neighborhood)
         }
@@ -114,10 +114,10 @@ pub fn build<'a, B: Kernels, M: Method>(
                     None => graph,
                 })
             })?;
-            return Ok(Built { graph, method, fit, duplicates: None, repeated_rows: None, kept: None });
+            return Ok(BuiltGraph { graph, method, fit, duplicates: None, repeated_rows: None, kept: None });
         }
     };
-    let Neighborhood { lists, duplicates, repeated_rows, kept } = neighborhood;
+    let NeighborLists { lists, duplicates, repeated_rows, kept } = neighborhood;
     if let Some(duplicates) = &duplicates {
         let distinct = InputShape { rows: duplicates.distinct.len(), distinct: true, ..shape };
         method = M::resolve(options, distinct, run.call.context())?;
@@ -131,7 +131,7 @@ pub fn build<'a, B: Kernels, M: Method>(
             &method.supervise(backend.download_graph(graph)?, merged.as_deref().unwrap_or(labels)),
         )
     })?;
-    Ok(Built { graph, method, fit, duplicates, repeated_rows, kept })
+    Ok(BuiltGraph { graph, method, fit, duplicates, repeated_rows, kept })
 }
 
 /// The memory of [`build`].

@@ -9,12 +9,12 @@ use nearfold_core::{Context, Error, Matrix, Result, RowsView, Stage, Warning};
 use super::select::choose;
 use crate::call::{Call, LandmarkReport};
 use crate::input::{Inputs, Source};
-use crate::layout::{self, Map};
+use crate::layout::{self, FittedMap};
 use crate::model::{self, Model};
 use crate::transform;
 
 /// Through landmarks, if the options ask for them.
-pub fn fit_all(call: &Call, inputs: Inputs<'_>, options: &MapOptions) -> Result<Map> {
+pub fn fit_all(call: &Call, inputs: Inputs<'_>, options: &MapOptions) -> Result<FittedMap> {
     let Some(landmarks) = with_method!(options, |M, options| M::landmarks(options)) else {
         return layout::fit(call, inputs, options);
     };
@@ -49,7 +49,7 @@ pub fn fit_all(call: &Call, inputs: Inputs<'_>, options: &MapOptions) -> Result<
     if shape.labels {
         call.context().warn(Warning::OnlyLandmarksSupervised);
     }
-    Ok(Map { layout, landmarks: Some(chosen), neighbors: None, ..fitted })
+    Ok(FittedMap { layout, landmarks: Some(chosen), neighbors: None, ..fitted })
 }
 
 /// The layout of all rows, from the model of the `landmarks`.

@@ -81,7 +81,7 @@ pub(super) fn choose(
         RowsView::Dense(_) => None,
     };
     let (used, key) = (compact.as_ref().map_or(data, Rows::view), Key::new(seed, Purpose::Landmarks));
-    call.admit(Stage::Select, selection_bytes(used, count))?;
+    call.check_memory(Stage::Select, selection_bytes(used, count))?;
     data.check_finite("the data")?;
     // Large inner products mark long rows, not near ones.
     let measure = Some(Measure::of(plan.metric)).filter(|&measure| measure != Measure::NegativeDot);

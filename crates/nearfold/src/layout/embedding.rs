@@ -23,25 +23,25 @@ pub struct FitMetadata {
 
 /// An [`Embedding`] before its call has ended.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Map<M = Matrix> {
+pub struct FittedMap<M = Matrix> {
     pub layout: M,
     pub metadata: FitMetadata,
     pub landmarks: Option<Vec<u32>>,
     pub neighbors: Option<Neighbors>,
 }
 
-impl<M> Map<M> {
+impl<M> FittedMap<M> {
     /// The same map, with its layout somewhere else.
-    pub fn moved<N>(self, change: impl FnOnce(M) -> Result<N>) -> Result<Map<N>> {
+    pub fn moved<N>(self, change: impl FnOnce(M) -> Result<N>) -> Result<FittedMap<N>> {
         let Self { layout, metadata, landmarks, neighbors } = self;
-        Ok(Map { layout: change(layout)?, metadata, landmarks, neighbors })
+        Ok(FittedMap { layout: change(layout)?, metadata, landmarks, neighbors })
     }
 }
 
 /// A t-SNE or UMAP map. Its layout is a [`Matrix`] on the host, or a [`DeviceMatrix`] on the GPU.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Embedding<M = Matrix> {
-    pub(crate) map: Map<M>,
+    pub(crate) map: FittedMap<M>,
     pub(crate) report: Report,
 }
 

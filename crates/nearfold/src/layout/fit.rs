@@ -8,14 +8,14 @@ use nearfold_core::method::{MapOptions, Method, Optimizer, with_method};
 use nearfold_core::options::InputShape;
 use nearfold_core::{DeviceMatrix, Error, Result, Stage};
 
-use super::embedding::{FitMetadata, Map};
+use super::embedding::{FitMetadata, FittedMap};
 use super::init::initialize;
-use super::stepping::{of_all_rows, step};
+use super::stepping::{expand_duplicates, step};
 use crate::call::{Call, Run, on_backend, options_json, to_device, to_host};
-use crate::graph::{self, Built};
+use crate::graph::{self, BuiltGraph};
 use crate::input::Inputs;
 
-pub fn fit(call: &Call, inputs: Inputs<'_>, options: &MapOptions) -> Result<Map> {
+pub fn fit(call: &Call, inputs: Inputs<'_>, options: &MapOptions) -> Result<FittedMap> {
     let shape = inputs.shape()?;
     with_method!(options, |M, options| {
         let method = M::resolve(options, shape, call.context())?;
@@ -27,7 +27,11 @@ pub fn fit(call: &Call, inputs: Inputs<'_>, options: &MapOptions) -> Result<Map>
     })
 }
 
-pub fn fit_on_device(call: &Call, inputs: Inputs<'_>, options: &MapOptions) -> Result<Map<DeviceMatrix>> {
+pub fn fit_on_device(
+    call: &Call,
+    inputs: Inputs<'_>,
+    options: &MapOptions,
+) -> Result<FittedMap<DeviceMatrix>> {
     let shape = inputs.shape()?;
     with_method!(options, |M, options| {
         if M::landmarks(options).is_some() {
@@ -51,7 +55,7 @@ fn lay_out<B: Kernels, M: Method>(
     (inputs, shape): (Inputs<'_>, InputShape),
     options: &M::Options,
     method: M,
-) -> Result<Map<B::Dense>> {
+) -> Result<FittedMap<B::Dense>> {
     let (backend, call) = (run.backend, run.call);
     call.describe(shape, &method);
     let (mut estimate, init) =
@@ -62,9 +66,9 @@ fn lay_out<B: Kernels, M: Method>(
     estimate.need(
         Memory::layout(method.optimizer_bytes(backend, shape.rows) + layout) + estimate.transfer(layout),
     );
-    run.admit(&estimate, shape.columns)?;
+    run.check_memory(&estimate, shape.columns)?;
 
-    let Built { graph, method, fit, duplicates, repeated_rows, kept } =
+    let BuiltGraph { graph, method, fit, duplicates, repeated_rows, kept } =
         graph::build(run, (inputs, shape), options, method)?;
     let (duplicates, (data, preprocessor)) =
         (duplicates.as_ref(), fit.map(|fit| (fit.data, fit.preprocessor)).unzip());
@@ -75,7 +79,7 @@ fn lay_out<B: Kernels, M: Method>(
         let mut optimizer = method.optimizer(backend, graph, start, rows)?;
         step(run, &mut optimizer, (shape.rows, duplicates), context)?;
         let finished = optimizer.finish(context)?;
-        Ok((of_all_rows(backend, finished.layout, duplicates)?, finished.tsne))
+        Ok((expand_duplicates(backend, finished.layout, duplicates)?, finished.tsne))
     })?;
     call.note(|report| report.tsne = tsne);
 
@@ -89,5 +93,5 @@ fn lay_out<B: Kernels, M: Method>(
         merged_duplicates: duplicates.is_some(),
         repeated_rows,
     };
-    Ok(Map { layout, metadata, landmarks: None, neighbors: kept })
+    Ok(FittedMap { layout, metadata, landmarks: None, neighbors: kept })
 }

@@ -26,11 +26,11 @@ pub(super) fn initialize<B: Kernels>(
             let supplied = distinct.as_ref().map_or(all, Into::into);
             match init::check_supplied(supplied, plan.spread_limit)? {
                 Supplied::Usable => return Ok((backend.upload(supplied)?, None)),
-                Supplied::Shape(shape) => {
+                Supplied::NeedsRescaling(shape) => {
                     context.warn(Warning::InitRescaled);
                     return Ok((init::rescale(backend, plan, backend.upload(shape.view())?)?, None));
                 }
-                Supplied::Point => context.warn(Warning::InitIgnored { instead: plan.init.to_string() }),
+                Supplied::Collapsed => context.warn(Warning::InitIgnored { instead: plan.init.to_string() }),
             }
         }
         let data = match data {

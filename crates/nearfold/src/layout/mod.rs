@@ -5,5 +5,5 @@ mod fit;
 mod init;
 mod stepping;
 
-pub use embedding::{Embedding, Map};
+pub use embedding::{Embedding, FittedMap};
 pub use fit::{fit, fit_on_device};

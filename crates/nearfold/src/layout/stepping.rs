@@ -30,7 +30,8 @@ pub(super) fn step<B: Kernels>(
         optimizer.advance(count)?;
         done += count;
         if let Some(snapshots) = snapshots.filter(|_| done % interval == 0) {
-            let shown = run.backend.to_host(of_all_rows(run.backend, optimizer.layout()?, duplicates)?)?;
+            let shown =
+                run.backend.to_host(expand_duplicates(run.backend, optimizer.layout()?, duplicates)?)?;
             if (snapshots.viewer)(Snapshot { iteration: done, layout: shown.view() }).is_break()
                 && done < total
             {
@@ -44,7 +45,7 @@ pub(super) fn step<B: Kernels>(
 }
 
 /// The optimiser's layout, with each duplicate in the place of its first.
-pub(super) fn of_all_rows<B: Kernels>(
+pub(super) fn expand_duplicates<B: Kernels>(
     backend: &B,
     layout: B::Dense,
     duplicates: Option<&Duplicates>,

@@ -5,12 +5,12 @@ use nearfold_core::{Error, Result, Stage};
 use super::fitted::{FittedRows, Model};
 use crate::call::Call;
 use crate::input::{Distances, Inputs, Source};
-use crate::layout::Map;
+use crate::layout::FittedMap;
 use crate::neighbors::{Duplicates, typical_distance};
 use crate::preprocess::Preprocessor;
 
 /// The stored rows are preprocessed on the CPU, so that they are the same whichever back end made the map.
-pub fn build(call: &Call, inputs: Inputs<'_>, map: &Map) -> Result<Model> {
+pub fn build(call: &Call, inputs: Inputs<'_>, map: &FittedMap) -> Result<Model> {
     let (cpu, fit, landmarks) = (&**call.cpu()?, &map.metadata, map.landmarks.as_deref());
     let (rows, fitted) = (inputs.shape()?.rows, map.layout.rows());
     if rows != fitted {
@@ -22,7 +22,7 @@ pub fn build(call: &Call, inputs: Inputs<'_>, map: &Map) -> Result<Model> {
             let stored = preprocessor.row_bytes(data);
             let made = if preprocessor.steps.is_empty() { stored } else { preprocessor.peak_row_bytes(data) };
             // Landmarks are copied out first.
-            call.admit(
+            call.check_memory(
                 Stage::Prepare,
                 landmarks.map_or(rows as f64 * made, |rows| rows.len() as f64 * (stored + made)),
             )?;

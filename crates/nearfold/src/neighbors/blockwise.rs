@@ -1,7 +1,7 @@
 //! The search of rows that do not fit on the GPU. It compares every block with every other, and so is exact.
 
 use nearfold_core::backend::{Kernels, Queries};
-use nearfold_core::index::Request;
+use nearfold_core::index::IndexRequest;
 use nearfold_core::table::LinearOperator;
 use nearfold_core::{Context, Neighbors, Result};
 use nearfold_cpu::Cpu;
@@ -13,7 +13,7 @@ pub(super) fn search<B: Kernels>(
     backend: &B,
     cpu: &Cpu,
     data: &Streamed<'_>,
-    request: Request<'_>,
+    request: IndexRequest<'_>,
     context: Context<'_>,
 ) -> Result<Neighbors> {
     let (rows, k) = (data.rows(backend), request.k);

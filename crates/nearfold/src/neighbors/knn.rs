@@ -11,7 +11,7 @@ use super::search::{self, distance_unit, request, search};
 use crate::call::{Call, Report, Run, on_backend};
 use crate::input::Inputs;
 use crate::preprocess::steps::UnitRows;
-use crate::preprocess::{self, Fit};
+use crate::preprocess::{self, Preprocessing};
 
 /// A query's number, its cell and its place in the search's order.
 const BYTES_PER_QUERY: f64 = 24.0;
@@ -44,7 +44,7 @@ pub fn knn(call: &Call, data: Input<'_>, options: &KnnOptions) -> Result<Knn> {
     let (shape, plan) = resolve(call, data, options)?;
     let neighbors = on_backend!(call.open(shape.rows, shape.gpu)?, |backend| {
         let mut run = Run::new(call, &*backend)?;
-        run.admit(&estimate_lists(&run, shape, &plan), shape.columns)?;
+        run.check_memory(&estimate_lists(&run, shape, &plan), shape.columns)?;
         among_themselves(&run, data, &plan)?
     });
     Ok(Knn { neighbors, report: call.report() })
@@ -55,7 +55,7 @@ pub fn knn_query(call: &Call, data: Input<'_>, queries: Input<'_>, options: &Knn
     let (data, queries) = (data.on_host("the data")?, queries.on_host("the data")?);
     let neighbors = on_backend!(call.open(shape.rows, None)?, |backend| {
         let mut run = Run::new(call, &*backend)?;
-        run.admit(&estimate_queries(&run, shape, &plan, queries), shape.columns)?;
+        run.check_memory(&estimate_queries(&run, shape, &plan, queries), shape.columns)?;
         for_queries(&run, data, queries, &plan)?
     });
     Ok(Knn { neighbors, report: call.report() })
@@ -90,7 +90,7 @@ fn for_queries<B: Kernels>(
     queries: RowsView<'_>,
     plan: &KnnPlan,
 ) -> Result<Neighbors> {
-    let Fit { data, preprocessor } = preprocess::fit(run, rows.into(), &plan.search, plan.seed)?;
+    let Preprocessing { data, preprocessor } = preprocess::fit(run, rows.into(), &plan.search, plan.seed)?;
     let (backend, unit, k) = (run.backend, distance_unit(&data, plan.search.metric), plan.k.max(1));
     drop(data);
     preprocessor.check(queries.into())?;

@@ -1,7 +1,7 @@
 //! The search of preprocessed rows among themselves.
 
 use nearfold_core::backend::{Kernels, Queries};
-use nearfold_core::index::{self, Postings, Request, SearchReport, Table};
+use nearfold_core::index::{self, IndexRequest, Postings, SearchReport, Table};
 use nearfold_core::memory::{Estimate, Memory};
 use nearfold_core::options::KnnPlan;
 use nearfold_core::{Context, Measure, Metric, Neighbors, Result, Stage};
@@ -10,8 +10,8 @@ use super::blockwise;
 use crate::call::Run;
 use crate::preprocess::Data;
 
-pub(super) fn request(plan: &KnnPlan, k: usize, for_queries: bool) -> Request<'_> {
-    Request { plan: &plan.search, k, seed: plan.seed, for_queries }
+pub(super) fn request(plan: &KnnPlan, k: usize, for_queries: bool) -> IndexRequest<'_> {
+    IndexRequest { plan: &plan.search, k, seed: plan.seed, for_queries }
 }
 
 /// Each row's `k` nearest others.

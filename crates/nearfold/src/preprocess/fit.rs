@@ -16,12 +16,12 @@ use super::steps::{AnyStep, Arcsinh, Project, RowShape, ScaleColumns, SelectColu
 use super::streamed::Streamed;
 
 /// The data as the steps so far have left it.
-pub struct Fit<'a, B: Kernels> {
+pub struct Preprocessing<'a, B: Kernels> {
     pub data: Data<'a, B>,
     pub preprocessor: Preprocessor,
 }
 
-impl<'a, B: Kernels> Fit<'a, B> {
+impl<'a, B: Kernels> Preprocessing<'a, B> {
     /// Checks that the input is finite, and takes the steps that come before standardising. With `block_rows`, dense
     /// rows stay on the host and visit the back end so many at a time.
     pub fn load(

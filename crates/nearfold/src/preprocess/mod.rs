@@ -1,7 +1,7 @@
 //! The way from input rows to the rows that are searched.
 //!
-//! [`Fit`] chooses the steps, whatever the storage of the [`Data`]. The [`Preprocessor`] that it leaves repeats them
-//! on any rows, on any back end.
+//! [`Preprocessing`] chooses the steps, whatever the storage of the [`Data`]. The [`Preprocessor`] that it leaves
+//! repeats them on any rows, on any back end.
 
 mod data;
 mod fit;
@@ -13,7 +13,7 @@ mod streamed;
 pub mod tensors;
 
 pub use data::Data;
-pub use fit::Fit;
+pub use fit::Preprocessing;
 pub use pca::{Pca, pca, pca_on_device};
 pub use preprocessor::Preprocessor;
 pub use stage::{estimate, fit};

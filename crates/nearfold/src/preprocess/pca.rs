@@ -118,7 +118,7 @@ fn solve<B: Kernels>(
             + estimate.transfer(scores)
             + Memory::host(columns as f64 * (16.0 + 4.0 * dims as f64)),
     );
-    run.admit(&estimate, shape.columns)?;
+    run.check_memory(&estimate, shape.columns)?;
 
     let fit = load(run, data, &reduction, plan.seed)?;
     let (components, scores) = components(run, &fit, None, plan, |components| components.unit)?;

@@ -7,7 +7,7 @@ use nearfold_core::table::pca::{self, Components};
 use nearfold_core::{Input, Result, Stage, Warning};
 
 use super::data::Data;
-use super::fit::Fit;
+use super::fit::Preprocessing;
 use super::steps::UnitRows;
 use crate::call::{PcaReport, Run};
 
@@ -20,7 +20,7 @@ pub fn fit<'a, B: Kernels>(
     input: Input<'a>,
     plan: &SearchPlan,
     seed: u64,
-) -> Result<Fit<'a, B>> {
+) -> Result<Preprocessing<'a, B>> {
     let mut fit = load(run, input, plan, seed)?;
     if let Some(dims) = plan.pca {
         fit = reduce(run, fit, dims, plan.standardize, seed)?;
@@ -56,9 +56,9 @@ pub(super) fn load<'a, B: Kernels>(
     input: Input<'a>,
     plan: &SearchPlan,
     seed: u64,
-) -> Result<Fit<'a, B>> {
+) -> Result<Preprocessing<'a, B>> {
     let (fit, dominant) = run.stage(Stage::Prepare, |context| {
-        let fit = Fit::load(run.backend, input, run.block_rows, plan, context)?;
+        let fit = Preprocessing::load(run.backend, input, run.block_rows, plan, context)?;
         let dominant = if plan.standardize { None } else { dominant_column(run.backend, &fit, seed)? };
         Ok((fit, dominant))
     })?;
@@ -96,11 +96,11 @@ fn copy_table(estimate: &mut Estimate) {
 /// Replaces the rows by their scores.
 fn reduce<'a, B: Kernels>(
     run: &Run<'_, B>,
-    mut fit: Fit<'a, B>,
+    mut fit: Preprocessing<'a, B>,
     dims: usize,
     standardize: bool,
     seed: u64,
-) -> Result<Fit<'a, B>> {
+) -> Result<Preprocessing<'a, B>> {
     let (backend, context, mut plan) = (run.backend, run.call.context(), PcaPlan::plain(dims, seed));
     let mut inliers = fit.data.inliers(backend, seed)?;
     // Usually a reduction standardises as it multiplies, without a copy. But that may bring outliers near.
@@ -119,7 +119,7 @@ fn reduce<'a, B: Kernels>(
 /// As [`Data::components`], with their report.
 pub(super) fn components<'a, B: Kernels>(
     run: &Run<'_, B>,
-    fit: &Fit<'a, B>,
+    fit: &Preprocessing<'a, B>,
     inliers: Option<Data<'a, B>>,
     plan: &PcaPlan,
     factor: fn(&Components) -> f64,
@@ -143,7 +143,11 @@ pub(super) fn components<'a, B: Kernels>(
 }
 
 /// Just after loading: the input's column whose variance swamps that of all others, and its share.
-fn dominant_column<B: Kernels>(backend: &B, fit: &Fit<'_, B>, seed: u64) -> Result<Option<(usize, f64)>> {
+fn dominant_column<B: Kernels>(
+    backend: &B,
+    fit: &Preprocessing<'_, B>,
+    seed: u64,
+) -> Result<Option<(usize, f64)>> {
     let dominant = |data: &Data<'_, B>| {
         let variances = &data.stats().variance;
         let total: f64 = variances.iter().sum();

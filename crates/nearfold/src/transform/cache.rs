@@ -1,7 +1,7 @@
 //! What is worked out once for a model on a back end. It borrows nothing, so the model keeps it between calls.
 
 use nearfold_core::backend::{ColumnStats, Kernels};
-use nearfold_core::index::{self, Index, Request};
+use nearfold_core::index::{self, Index, IndexRequest};
 use nearfold_core::memory::{Estimate, Memory};
 use nearfold_core::method::RepulsionCache;
 use nearfold_core::random::{Key, Purpose};
@@ -30,9 +30,9 @@ pub struct Indexes<B: Kernels> {
 }
 
 /// One more than a new row needs, since a fitted row finds itself first.
-fn request(model: &Model) -> Request<'_> {
+fn request(model: &Model) -> IndexRequest<'_> {
     let k = (model.neighbor_count() + 1).min(model.anchors().rows());
-    Request { plan: &model.search, k, seed: model.seed, for_queries: true }
+    IndexRequest { plan: &model.search, k, seed: model.seed, for_queries: true }
 }
 
 impl<B: Kernels> TransformCache<B> {

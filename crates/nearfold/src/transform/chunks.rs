@@ -75,7 +75,7 @@ impl<'m, B: Kernels> Ready<'m, B> {
                 + Memory::input(chunk * queries as f64)
                 + Memory::host(batch.map_or(0.0, |batch| batch_bytes(model, batch))),
         );
-        run.admit(&estimate, None)?;
+        run.check_memory(&estimate, None)?;
 
         let (reference, cache) = run.stage(Stage::Prepare, |context| {
             let stats = cached.as_ref().and_then(|cache| cache.indexes.as_ref()?.stats.clone());

@@ -62,17 +62,17 @@ impl<'m> Placer<'m> {
 
     pub(crate) fn place_once(call: Call, model: &'m Model, rows: Input<'_>) -> Result<Placement> {
         let rows = model.preprocessor.check(rows)?;
-        Self::new(call, model, Some(rows))?.place_admitted(rows)
+        Self::new(call, model, Some(rows))?.place_checked(rows)
     }
 
     /// As [`Engine::transform`](crate::Engine::transform). The report covers this placer's calls so far.
     pub fn place<'a>(&mut self, rows: impl Into<Input<'a>>) -> Result<Placement> {
         let rows = self.model.preprocessor.check(rows.into())?;
-        self.call.admit(Stage::Place, batch_bytes(self.model, rows))?;
-        self.place_admitted(rows)
+        self.call.check_memory(Stage::Place, batch_bytes(self.model, rows))?;
+        self.place_checked(rows)
     }
 
-    fn place_admitted(&mut self, rows: RowsView<'_>) -> Result<Placement> {
+    fn place_checked(&mut self, rows: RowsView<'_>) -> Result<Placement> {
         let began = Instant::now();
         let (layout, novelty) =
             self.call.span(Stage::Place, |context| self.ready.place(rows, self.rows, context))?;

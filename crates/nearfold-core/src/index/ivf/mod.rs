@@ -8,11 +8,11 @@ mod probes;
 mod rare_groups;
 mod tuning;
 
-use rare_groups::Outliers;
+use rare_groups::HighResidualRows;
 pub use rare_groups::refined_row_count;
 use tuning::{SEARCH_BEGINS, Tuned};
 
-use super::traits::{Index, Request, SearchReport, Table};
+use super::traits::{Index, IndexRequest, SearchReport, Table};
 use crate::backend::{Queries, Search, SearchProfile, SearchShape};
 use crate::context::Context;
 use crate::data::{Neighbors, RowsView};
@@ -24,14 +24,14 @@ use crate::table::pca;
 pub(super) struct Ivf<B: Search> {
     tuned: Tuned<B::Index>,
     /// For queries from elsewhere, where the index projects the rows.
-    outliers: Option<Outliers>,
+    outliers: Option<HighResidualRows>,
 }
 
 /// The back end's profile, unless the search is to be exact.
 fn profile<B: Search>(
     backend: &B,
     (rows, columns): (usize, usize),
-    request: Request<'_>,
+    request: IndexRequest<'_>,
 ) -> Option<SearchProfile> {
     let profile = backend.search_profile(rows, columns, request.k, request.measure());
     let wanted = match request.plan.method {
@@ -47,7 +47,7 @@ impl<B: Search> Ivf<B> {
     pub fn build(
         backend: &B,
         table: Table<'_, '_, B>,
-        request: Request<'_>,
+        request: IndexRequest<'_>,
         context: Context<'_>,
     ) -> Result<Option<Self>> {
         let Table::Dense(data) = table else { return Ok(None) };
@@ -55,7 +55,13 @@ impl<B: Search> Ivf<B> {
         let Some(tuned) = tuning::build(backend, data, profile, request, context)? else { return Ok(None) };
         let axes = tuned.plan.projection.as_ref().filter(|_| request.for_queries);
         let find = |axes| {
-            Outliers::find(backend, &data.table, (&tuned.plan.centre, axes), &tuned.truth, request.seed)
+            HighResidualRows::find(
+                backend,
+                &data.table,
+                (&tuned.plan.centre, axes),
+                &tuned.truth,
+                request.seed,
+            )
         };
         Ok(Some(Self { outliers: axes.map(find).transpose()?, tuned }))
     }
@@ -110,7 +116,7 @@ impl<B: Search> Index<B> for Ivf<B> {
 pub(super) fn estimate<B: Search>(
     backend: &B,
     estimate: &mut Estimate,
-    request: Request<'_>,
+    request: IndexRequest<'_>,
     queries: usize,
 ) -> (Memory, Memory) {
     let (rows, columns, k) = (estimate.rows, estimate.columns, request.k);

@@ -11,7 +11,7 @@ use crate::context::Context;
 use crate::data::{Matrix, MatrixView, Neighbors};
 use crate::error::Result;
 use crate::index::recall::GroundTruth;
-use crate::index::traits::Request;
+use crate::index::traits::IndexRequest;
 use crate::linalg::{narrow, noise, widen};
 use crate::memory::{Estimate, Memory};
 use crate::metric::Measure;
@@ -64,13 +64,13 @@ pub(super) fn refine_isolated_rows<B: Search>(
 }
 
 /// The table's rows with the largest residuals under a projection, for queries from elsewhere.
-pub(super) struct Outliers {
+pub(super) struct HighResidualRows {
     rows: Vec<u32>,
     /// For each place in a list, the distance that three quarters of the table's rows stay within.
     radii: Vec<f32>,
 }
 
-impl Outliers {
+impl HighResidualRows {
     pub fn find<B: Search>(
         backend: &B,
         table: &B::Table<'_>,
@@ -124,7 +124,7 @@ impl Outliers {
 }
 
 /// The memory of either second search: scoring every row, and a copy of the chosen ones with their lists.
-pub(super) fn memory<B: Search>(backend: &B, estimate: &Estimate, request: Request<'_>) -> Memory {
+pub(super) fn memory<B: Search>(backend: &B, estimate: &Estimate, request: IndexRequest<'_>) -> Memory {
     let (rows, columns, k) = (refined_row_count(estimate.rows).max(1), estimate.columns, request.k);
     let scores = estimate.dense_bytes(if request.for_queries { RANDOM_DIRECTIONS + 2 } else { 4 });
     let search =

@@ -6,7 +6,7 @@ use crate::backend::{IvfPlan, Quantization, Queries, Search, SearchParams, Searc
 use crate::context::Context;
 use crate::error::Result;
 use crate::index::recall::{GroundTruth, tune};
-use crate::index::traits::{Request, SearchReport};
+use crate::index::traits::{IndexRequest, SearchReport};
 use crate::options::SearchMethod;
 use crate::table::DenseTable;
 use crate::warning::Warning;
@@ -30,7 +30,7 @@ pub(super) fn build<B: Search>(
     backend: &B,
     data: &DenseTable<'_, B>,
     profile: SearchProfile,
-    request: Request<'_>,
+    request: IndexRequest<'_>,
     context: Context<'_>,
 ) -> Result<Option<Tuned<B::Index>>> {
     let (table, measure) = (&data.table, request.measure());

@@ -27,7 +27,7 @@ impl Limit {
         }
     }
 
-    pub fn admit(self, peak: Peak) -> Result<()> {
+    pub fn check_memory(self, peak: Peak) -> Result<()> {
         let overrule = "free some memory, or set memory_limit to run regardless";
         let available = self.bytes();
         let (bound, way_out) = match self {

@@ -16,17 +16,17 @@ use limit::Limit;
 pub use ulimit::adapt_to_ulimit;
 
 /// Refuses a stage that needs more of the host's memory than `limit`, or else than is free. Returns the bytes.
-pub(crate) fn admit(stage: Stage, bytes: f64, limit: Option<u64>) -> Result<u64> {
+pub(crate) fn check_memory(stage: Stage, bytes: f64, limit: Option<u64>) -> Result<u64> {
     let peak = Peak { bytes: bytes.ceil() as u64, stage };
     limit
         .map(Limit::Set)
         .or_else(host_limit)
-        .map_or(Ok(()), |available| available.admit(peak))
+        .map_or(Ok(()), |available| available.check_memory(peak))
         .map(|()| peak.bytes)
 }
 
-pub(super) fn admit_on_device(peak: Peak, free: u64) -> Result<()> {
-    Limit::Device(free).admit(peak)
+pub(super) fn check_device_memory(peak: Peak, free: u64) -> Result<()> {
+    Limit::Device(free).check_memory(peak)
 }
 
 #[cfg(target_os = "linux")]

@@ -10,7 +10,7 @@ use crate::call::Run;
 use crate::input::Distances;
 use crate::preprocess::Data;
 
-pub struct Neighborhood<B: Device> {
+pub struct NeighborLists<B: Device> {
     /// With `duplicates`, those of the distinct rows, and no longer than so many allow.
     pub lists: B::Neighbors,
     pub duplicates: Option<Duplicates>,
@@ -20,7 +20,7 @@ pub struct Neighborhood<B: Device> {
     pub kept: Option<Neighbors>,
 }
 
-impl<B: Kernels> Neighborhood<B> {
+impl<B: Kernels> NeighborLists<B> {
     /// Searches the `data`, which was preprocessed from `input`. Where duplicates are merged, it is left with the
     /// distinct rows.
     pub fn search(
@@ -74,7 +74,11 @@ impl<B: Kernels> Neighborhood<B> {
     }
 
     /// The same for a caller that can search the data instead: `None` if duplicates took most of the lists' places.
-    pub fn unless_crowded(run: &Run<'_, B>, lists: &Neighbors, plan: &KnnPlan) -> Result<Option<Self>> {
+    pub fn from_lists_if_few_duplicates(
+        run: &Run<'_, B>,
+        lists: &Neighbors,
+        plan: &KnnPlan,
+    ) -> Result<Option<Self>> {
         match merge_supplied(run, lists, None, plan)? {
             Merged::TooShort => {
                 run.call.context().warn(Warning::ListsIgnored);
@@ -122,7 +126,7 @@ pub fn keep_distinct<B: Kernels>(
     if !run.on_gpu() {
         let held = run.call.settings.memory_limit.map_or(0, |_| run.call.memory().host_bytes);
         let bytes = held as f64 + data.row_bytes() * duplicates.distinct.len() as f64;
-        crate::call::memory::admit(Stage::Neighbors, bytes, run.call.settings.memory_limit)?;
+        crate::call::memory::check_memory(Stage::Neighbors, bytes, run.call.settings.memory_limit)?;
     }
     data.select(run.backend, &duplicates.distinct).map(|distinct| *data = distinct)
 }

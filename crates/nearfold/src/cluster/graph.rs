@@ -9,11 +9,11 @@ use nearfold_cpu::Cpu;
 
 use crate::call::{Call, Run, on_backend};
 use crate::input::Source;
-use crate::neighbors::{Duplicates, Neighborhood, estimate_lists};
+use crate::neighbors::{Duplicates, NeighborLists, estimate_lists};
 use crate::preprocess;
 
 /// With `duplicates`, the graph joins only the distinct rows.
-pub(super) struct Weighted {
+pub(super) struct ClusterGraph {
     pub graph: Graph,
     pub duplicates: Option<Duplicates>,
 }
@@ -23,7 +23,7 @@ pub(super) fn build(
     source: Source<'_>,
     shape: InputShape,
     plan: &ClusterPlan,
-) -> Result<Weighted> {
+) -> Result<ClusterGraph> {
     let cpu = &**call.cpu()?;
     let (mut run, k) = (Run::new(call, cpu)?, plan.edges.map_or(0, |edges| edges.neighbors - 1));
     // Two copies of the lists and of the graph, and the coarser levels of the community detection.
@@ -31,19 +31,21 @@ pub(super) fn build(
     let edges = shape.edges.unwrap_or(2 * shape.rows * k) as f64;
     estimate.stage = Stage::Cluster;
     estimate.need(Memory::host(2.0 * estimate.list_bytes(k) + 28.0 * edges + 120.0 * shape.rows as f64));
-    run.admit(&estimate, None)?;
+    run.check_memory(&estimate, None)?;
 
     let knn = KnnPlan { k, search: plan.search.clone(), seed: plan.seed };
-    let parts = |found: Neighborhood<Cpu>| (found.lists, found.duplicates);
+    let parts = |found: NeighborLists<Cpu>| (found.lists, found.duplicates);
     let (mut lists, duplicates) = match source {
         Source::Graph(graph, _) => {
             let graph =
                 run.stage(Stage::Graph, |_| Ok(cpu.install(|| weights::pruned(graph, plan.prune))))?;
-            return Ok(Weighted { graph, duplicates: None });
+            return Ok(ClusterGraph { graph, duplicates: None });
         }
-        Source::Distances(matrix) => parts(Neighborhood::from_distances(&run, matrix, &knn)?),
-        Source::Neighbors(lists, None) => parts(Neighborhood::from_lists(&run, lists, &knn)?),
-        Source::Neighbors(lists, _) if let Some(found) = Neighborhood::unless_crowded(&run, lists, &knn)? => {
+        Source::Distances(matrix) => parts(NeighborLists::from_distances(&run, matrix, &knn)?),
+        Source::Neighbors(lists, None) => parts(NeighborLists::from_lists(&run, lists, &knn)?),
+        Source::Neighbors(lists, _)
+            if let Some(found) = NeighborLists::from_lists_if_few_duplicates(&run, lists, &knn)? =>
+        {
             parts(found)
         }
         Source::Data(data) | Source::Neighbors(_, Some(data)) => {
@@ -61,7 +63,7 @@ pub(super) fn build(
     }
     let edges = plan.edges.expect("only a supplied graph has no plan for its edges");
     let graph = run.stage(Stage::Graph, |context| weigh(cpu, &lists, edges, plan, context))?;
-    Ok(Weighted { graph, duplicates })
+    Ok(ClusterGraph { graph, duplicates })
 }
 
 fn search<B: Kernels>(
@@ -70,9 +72,9 @@ fn search<B: Kernels>(
     shape: InputShape,
     plan: &KnnPlan,
 ) -> Result<(Neighbors, Option<Duplicates>)> {
-    run.admit(&estimate_lists(&run, shape, plan), shape.columns)?;
+    run.check_memory(&estimate_lists(&run, shape, plan), shape.columns)?;
     let mut rows = preprocess::fit(&run, data, &plan.search, plan.seed)?.data;
-    let Neighborhood { lists, duplicates, .. } = Neighborhood::search(&run, data, &mut rows, plan)?;
+    let NeighborLists { lists, duplicates, .. } = NeighborLists::search(&run, data, &mut rows, plan)?;
     drop(rows);
     Ok((run.stage(Stage::Neighbors, |_| run.backend.download_neighbors(lists))?, duplicates))
 }

@@ -1,4 +1,4 @@
-//! The one place that lists the methods.
+//! Lists the methods, so that a call can take any of them.
 
 use crate::options::{SearchOptions, TsneOptions, UmapOptions};
 
