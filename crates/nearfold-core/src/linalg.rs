@@ -7,13 +7,13 @@ use crate::data::Matrix;
 use crate::error::{Error, Result};
 use crate::random::Key;
 
-pub(crate) type Small = Mat<f64>;
+pub(crate) type SmallMatrix = Mat<f64>;
 
 /// With squared pivots above this share of a Gram matrix's diagonal, rounding leaves errors below those of `f32`.
 const LEAST_PIVOT: f64 = 1e-7;
 
 /// Eigenvalues of a symmetric matrix, largest first, and their eigenvectors as columns.
-pub(crate) fn eigen(symmetric: MatRef<'_, f64>) -> Result<(Vec<f64>, Small)> {
+pub(crate) fn eigen(symmetric: MatRef<'_, f64>) -> Result<(Vec<f64>, SmallMatrix)> {
     let solved = symmetric
         .self_adjoint_eigen(Side::Lower)
         .map_err(|_| Error::Data("an eigenproblem did not converge; are the values within range?".into()))?;
@@ -22,14 +22,14 @@ pub(crate) fn eigen(symmetric: MatRef<'_, f64>) -> Result<(Vec<f64>, Small)> {
 }
 
 /// Orthonormal columns whose span holds those of a tall matrix.
-pub(crate) fn orthonormal(tall: MatRef<'_, f64>) -> Small {
+pub(crate) fn orthonormal(tall: MatRef<'_, f64>) -> SmallMatrix {
     let gram = tall.transpose() * tall;
     let largest = gram.diagonal().column_vector().iter().copied().fold(0.0, f64::max);
     let is_sound = |pivot: &f64| pivot * pivot > LEAST_PIVOT * largest;
     // Cholesky's factor takes a quarter of the time of reflections, but squares the condition number.
     match gram.llt(Side::Lower) {
         Ok(factor) if factor.L().diagonal().column_vector().iter().all(is_sound) => {
-            let mut inverse = Small::identity(gram.nrows(), gram.nrows());
+            let mut inverse = SmallMatrix::identity(gram.nrows(), gram.nrows());
             factor.L().solve_lower_triangular_in_place(&mut inverse);
             tall * inverse.transpose()
         }
@@ -38,19 +38,19 @@ pub(crate) fn orthonormal(tall: MatRef<'_, f64>) -> Small {
 }
 
 /// Subtracts from `block` its part in the span of an orthonormal `basis`, and returns that part's coordinates.
-pub(crate) fn take_out(basis: &Small, block: &mut Small) -> Small {
+pub(crate) fn project_out(basis: &SmallMatrix, block: &mut SmallMatrix) -> SmallMatrix {
     let shares = basis.transpose() * &*block;
     matmul(block, Accum::Add, basis, &shares, -1.0, Par::Seq);
     shares
 }
 
-pub(crate) fn noise(rows: usize, columns: usize, key: Key) -> Small {
-    let mut matrix = Small::zeros(rows, columns);
+pub(crate) fn noise(rows: usize, columns: usize, key: Key) -> SmallMatrix {
+    let mut matrix = SmallMatrix::zeros(rows, columns);
     add_noise(&mut matrix, 1.0, key);
     matrix
 }
 
-pub(crate) fn add_noise(matrix: &mut Small, amplitude: f64, key: Key) {
+pub(crate) fn add_noise(matrix: &mut SmallMatrix, amplitude: f64, key: Key) {
     let columns = matrix.ncols();
     for column in 0..columns {
         for (value, at) in matrix.col_as_slice_mut(column).iter_mut().zip((column..).step_by(columns)) {
@@ -59,7 +59,7 @@ pub(crate) fn add_noise(matrix: &mut Small, amplitude: f64, key: Key) {
     }
 }
 
-pub(crate) fn widen(matrix: &Matrix) -> Small {
+pub(crate) fn widen(matrix: &Matrix) -> SmallMatrix {
     Mat::from_fn(matrix.rows(), matrix.columns(), |row, column| f64::from(matrix.row(row)[column]))
 }
 
@@ -88,7 +88,7 @@ mod tests {
                 Mat::from_fn(16, 16, |row, column| f64::from(row == column) * f64::powi(decay, row as i32));
             let tall = noise(101, 16, Key(1)) * weights * noise(16, 16, Key(2));
             let basis = orthonormal(tall.as_ref());
-            let error = (basis.transpose() * &basis - Small::identity(16, 16)).norm_max();
+            let error = (basis.transpose() * &basis - SmallMatrix::identity(16, 16)).norm_max();
             let left_out = (&basis * (basis.transpose() * &tall) - &tall).norm_max();
             assert!(error < 1e-7 && left_out < 1e-7, "decay {decay}: {error:e} and {left_out:e}");
         }

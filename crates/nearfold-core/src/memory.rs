@@ -80,7 +80,7 @@ impl Estimate {
     }
 
     /// Notes a moment at which `more` is allocated beside what is held.
-    pub fn need(&mut self, more: Memory) {
+    pub fn record_peak(&mut self, more: Memory) {
         self.moments.push((self.stage, self.held + more));
     }
 

@@ -8,7 +8,7 @@ use crate::metric::Metric;
 #[allow(missing_docs, reason = "each message documents its variant")]
 pub enum Warning {
     // Options
-    #[error("{reason}, so {option} is lowered from {from} to {}", (to * 100.0).round() / 100.0)]
+    #[error("{reason}, so {option} is lowered from {} to {}", hundredths(*from), hundredths(*to))]
     OptionLowered { option: &'static str, from: f64, to: f64, reason: String },
     #[error("with {neighbors} neighbours at perplexity {perplexity}, affinities are uniform")]
     UniformAffinities { neighbors: usize, perplexity: f32 },
@@ -91,6 +91,10 @@ pub enum Warning {
     OneLabel,
     #[error("in {layout}, every row is the same, so the result says nothing")]
     LayoutIsOnePoint { layout: &'static str },
+}
+
+fn hundredths(value: f64) -> f64 {
+    (value * 100.0).round() / 100.0
 }
 
 impl serde::Serialize for Warning {

@@ -1,7 +1,7 @@
 //! Internal to nearfold: the Metal and Vulkan back end, as WGSL kernels run through wgpu.
 //!
-//! The kernels keep to what every such GPU has: no `f64`, no 64-bit integers, no subgroups, and no reliance on
-//! NaN, infinities, subnormal numbers or the order of floating-point operations as written.
+//! The kernels keep to what every such GPU has: no `f64`, no 64-bit integers, no float atomics, no subgroups, and
+//! no reliance on NaN, infinities, subnormal numbers or the order of floating-point operations as written.
 
 mod device;
 mod graph;

@@ -126,7 +126,7 @@ impl Engine {
         let mut map = landmarks::fit_all(&call, inputs, options)?;
         // The lists that a map keeps still hold any duplicates that it merged.
         let lists = map.neighbors.as_ref().filter(|lists| lists.k() >= k && !map.metadata.merged_duplicates);
-        let clusters = cluster::beside_map(&call, inputs, lists, &clusters)?;
+        let clusters = cluster::cluster_embedding(&call, inputs, lists, &clusters)?;
         map.neighbors = map.neighbors.zip(self.0.keep_neighbors).map(|(lists, k)| lists.nearest(k));
         Ok((Embedding { map, report: clusters.report().clone() }, clusters))
     }

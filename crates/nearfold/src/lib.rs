@@ -58,7 +58,11 @@ pub use layout::Embedding;
 pub use model::Model;
 pub use nearfold_core::index::SearchReport;
 pub use nearfold_core::method::{MapOptions, TsneReport};
-pub use nearfold_core::options::*;
+pub use nearfold_core::options::{
+    AffinityKind, ClusterAlgorithm, ClusterOptions, CompareOptions, EdgeWeights, EvaluateOptions, GraphKind,
+    Init, KnnOptions, Landmarks, OptionInfo, OptionKind, OptionValue, Options, PcaOptions, PcaSolver,
+    RepulsionMethod, SearchMethod, SearchOptions, TsneOptions, UmapOptions,
+};
 #[doc(hidden)]
 pub use nearfold_core::table::scaling::arcsinh;
 pub use nearfold_core::{

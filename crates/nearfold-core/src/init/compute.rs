@@ -82,7 +82,7 @@ pub fn estimate<B: Spectral + Tables>(backend: &B, estimate: &mut Estimate, plan
         Init::Spectral => spectral::memory(backend, estimate, plan.dims),
         Init::Random => Memory::default(),
     };
-    estimate.need(memory);
+    estimate.record_peak(memory);
 }
 
 /// Centres a copy of the layout, brings it to the plan's scale, and adds the jitter.

@@ -9,7 +9,7 @@ use faer::{Mat, MatRef};
 use crate::backend::{Recurrence, Spectral, Tables, USUAL_COMPONENTS};
 use crate::context::Context;
 use crate::error::Result;
-use crate::linalg::{Small, eigen};
+use crate::linalg::{SmallMatrix, eigen};
 use crate::memory::{Estimate, Memory};
 use crate::random::{Key, Purpose};
 use crate::table::{DenseTable, outliers, pca};
@@ -127,7 +127,7 @@ struct Modes {
     /// Eigenvalues, largest first. A small component has fewer than the block has room for.
     values: Vec<f64>,
     /// Column `c` combines the block's columns into mode `c`, of mean 0 and variance 1.
-    mixtures: Small,
+    mixtures: SmallMatrix,
 }
 
 impl Modes {
@@ -152,7 +152,7 @@ impl Modes {
         let whitening =
             Mat::from_fn(free, rank, |row, column| directions[(row, column)] / weights[column].sqrt());
         let (values, rotation) = match rank {
-            0 => (Vec::new(), Small::zeros(0, 0)),
+            0 => (Vec::new(), SmallMatrix::zeros(0, 0)),
             _ => eigen((whitening.transpose() * centred(walked) * &whitening).as_ref())?,
         };
         let scaled = whitening * rotation;
@@ -169,7 +169,7 @@ impl Modes {
     }
 
     /// The rotation that leaves the constant first and the modes after it.
-    fn next_basis(&self) -> Small {
+    fn next_basis(&self) -> SmallMatrix {
         let width = self.mixtures.nrows();
         Mat::from_fn(width, width, |row, column| match column {
             0 => f64::from(row == 0),
@@ -178,7 +178,7 @@ impl Modes {
     }
 
     /// The rotation that puts the leading modes first, with standard deviation `spread` around `centre`.
-    fn placement(&self, centre: &[f64], spread: f64) -> Small {
+    fn placement(&self, centre: &[f64], spread: f64) -> SmallMatrix {
         let width = self.mixtures.nrows();
         let shrink = (FARTHEST_CENTRE / centre.iter().map(|x| x * x).sum::<f64>().sqrt()).min(1.0);
         Mat::from_fn(width, width, |row, axis| match centre.get(axis) {
@@ -218,6 +218,6 @@ fn filter_steps(modes: &[Modes]) -> Vec<Recurrence> {
         .collect()
 }
 
-fn flatten(matrices: impl Iterator<Item = Small>) -> Vec<f32> {
+fn flatten(matrices: impl Iterator<Item = SmallMatrix>) -> Vec<f32> {
     matrices.flat_map(|matrix| crate::linalg::narrow(matrix.as_ref()).into_values()).collect()
 }

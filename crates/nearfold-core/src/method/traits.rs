@@ -28,7 +28,7 @@ pub trait Method: Serialize + Sized {
     /// Scales a caller's graph as those of [`weigh`](Self::weigh) are.
     fn normalize(graph: &Graph) -> Graph;
 
-    /// The graph of all rows, from that of so many `distinct` ones. `join` ties each duplicate to its first by a weight.
+    /// Expands the graph of the `distinct` rows to all rows. `join(w)` links each duplicate to its original by weight `w`.
     fn with_duplicates(distinct: usize, join: impl FnOnce(f32) -> Graph) -> Graph;
 
     /// Weakens the edges between classes. A method that cannot be supervised refuses labels when it is resolved.

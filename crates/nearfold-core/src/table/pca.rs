@@ -9,7 +9,7 @@ use crate::backend::{ColumnMap, Tables};
 use crate::context::Context;
 use crate::data::Matrix;
 use crate::error::Result;
-use crate::linalg::{Small, add_noise, eigen, narrow, noise, orthonormal, take_out, widen};
+use crate::linalg::{SmallMatrix, add_noise, eigen, narrow, noise, orthonormal, project_out, widen};
 use crate::memory::{Estimate, Memory};
 use crate::options::{PcaPlan, PcaSolver};
 use crate::random::{Key, Purpose};
@@ -106,8 +106,9 @@ pub fn fit<B: Tables>(
         let (values, vectors) = eigen(faer::MatRef::from_row_major_slice(&gram, columns, columns))?;
         (values, vectors, true)
     } else {
-        let times =
-            |basis: &Small| Ok(widen(&data.gram_times(backend, &map, narrow(basis.as_ref()).view())?));
+        let times = |basis: &SmallMatrix| {
+            Ok(widen(&data.gram_times(backend, &map, narrow(basis.as_ref()).view())?))
+        };
         block_krylov(times, columns, block, plan.dims, Key::new(plan.seed, Purpose::PcaBlock), context)?
     };
     let degrees = (rows - 1).max(1) as f64;
@@ -139,7 +140,7 @@ pub fn estimate<B: Tables>(backend: &B, estimate: &mut Estimate, dims: usize, so
     // The Krylov basis, and a few blocks on their way there.
     let basis = (8 * span + 48 * span.min(width)) as f64 * columns as f64;
     let eigen = 8.0 * EIGEN_COPIES * (span.max(width) as f64).powi(2);
-    estimate.need(product(estimate, width) + Memory::host(basis + eigen));
+    estimate.record_peak(product(estimate, width) + Memory::host(basis + eigen));
     product(estimate, dims) + Memory::host(8.0 * estimate.columns as f64 * dims as f64)
 }
 
@@ -154,8 +155,9 @@ pub fn sketch<B: Tables>(
     let chosen = Key::new(seed, Purpose::PcaRows).sample(rows, SKETCH_ROWS);
     let sample = data.select(backend, &chosen)?;
     let map = centring_map(&sample.stats);
-    let times =
-        |basis: &Small| Ok(widen(&backend.gram_times(&sample.table, &map, narrow(basis.as_ref()).view())?));
+    let times = |basis: &SmallMatrix| {
+        Ok(widen(&backend.gram_times(&sample.table, &map, narrow(basis.as_ref()).view())?))
+    };
 
     let dims = dims.min(columns);
     let mut basis = noise(columns, dims, Key::new(seed, Purpose::PcaBlock));
@@ -183,14 +185,14 @@ pub fn sketch_memory<B: Tables>(backend: &B, estimate: &Estimate, dims: usize) -
 
 /// Rayleigh-Ritz over `[X, AX, A²X, …]`, grown until the leading `wanted` pairs converge.
 fn block_krylov(
-    times: impl Fn(&Small) -> Result<Small>,
+    times: impl Fn(&SmallMatrix) -> Result<SmallMatrix>,
     size: usize,
     block: usize,
     wanted: usize,
     key: Key,
     context: Context<'_>,
-) -> Result<(Vec<f64>, Small, bool)> {
-    let (mut basis, mut projected) = (Small::zeros(size, 0), Small::zeros(0, 0));
+) -> Result<(Vec<f64>, SmallMatrix, bool)> {
+    let (mut basis, mut projected) = (SmallMatrix::zeros(size, 0), SmallMatrix::zeros(0, 0));
     basis.reserve(size, size.min(block * MAX_PASSES));
     let mut next = noise(size, block, key);
     let mut pass = 0;
@@ -198,13 +200,13 @@ fn block_krylov(
         context.report(pass, MAX_PASSES)?;
         // A second round, since one leaves a nearly dependent block far from orthogonal to the basis.
         next = orthonormal(next.as_ref());
-        take_out(&basis, &mut next);
+        project_out(&basis, &mut next);
         next = orthonormal(next.as_ref());
         let (old, span) = (basis.ncols(), basis.ncols() + next.ncols());
         basis.resize_with(size, span, |row, column| next[(row, column - old)]);
         next = times(&next)?;
         // The lower triangle of `basisᵀ A basis`.
-        let shares = take_out(&basis, &mut next);
+        let shares = project_out(&basis, &mut next);
         projected.resize_with(span, span, |row, column| {
             row.checked_sub(old).map_or(0.0, |row| shares[(column, row)])
         });
@@ -231,7 +233,7 @@ fn mapped_variance(variances: &[f64], map: &ColumnMap) -> f64 {
     variances.iter().zip(&map.scale).map(|(variance, &scale)| variance * f64::from(scale).powi(2)).sum()
 }
 
-fn with_fixed_signs(vectors: &Small, dims: usize) -> Matrix {
+fn with_fixed_signs(vectors: &SmallMatrix, dims: usize) -> Matrix {
     let largest = |axis| {
         vectors.col(axis).iter().fold(0.0, |best: f64, &x| if x.abs() > best.abs() { x } else { best })
     };

@@ -30,7 +30,9 @@ impl FromStr for TextEncoding {
 /// chardetng does not detect UTF-16.
 pub(crate) fn unicode_encoding(head: &[u8]) -> Option<&'static Encoding> {
     let is_mostly_ascii = |utf16: &&'static Encoding| {
-        4 * utf16.decode(head).0.matches(|each| matches!(each, '\t'..='\r' | ' '..='~')).count() > head.len()
+        let text = utf16.decode(head).0;
+        let ascii = text.matches(|each| matches!(each, '\t'..='\r' | ' '..='~')).count();
+        4 * ascii > head.len() && !text.contains('\0')
     };
     Encoding::for_bom(head)
         .map(|(marked, _)| marked)
@@ -110,5 +112,15 @@ impl TextStream {
         self.warning = (guess != UTF_8).then(|| {
             format!("{path} is not UTF-8, and was read as {name}; if that is wrong, pass --encoding")
         });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn small_16_bit_numbers_with_zeros_among_them_are_not_text() {
+        let bytes = |numbers: [u16; 6]| numbers.map(u16::to_le_bytes).concat();
+        assert_eq!(super::unicode_encoding(&bytes([49, 44, 50, 10, 51, 44])), Some(encoding_rs::UTF_16LE));
+        assert_eq!(super::unicode_encoding(&bytes([49, 44, 50, 0, 51, 44])), None);
     }
 }

@@ -8,8 +8,7 @@ use super::memory;
 use super::report::MemoryReport;
 use super::state::Call;
 
-/// A streamed row is in a block, among the queries, and in the search's copies of both. That takes half of this
-/// for each column, which leaves the rest to the shortlists.
+/// GPU bytes for each streamed value: 16 for the block, the queries and their copies, and 16 for candidate lists.
 const STREAMED_BYTES_PER_VALUE: u64 = 32;
 const LEAST_BLOCK_ROWS: u64 = 256;
 /// GPU kernels count a graph's edges, up to two for each neighbour, in 32 bits.

@@ -44,12 +44,12 @@ impl Clustering {
 }
 
 pub fn cluster(call: &Call, inputs: Inputs<'_>, options: &ClusterOptions) -> Result<Clustering> {
-    let (weighted, plan) = alone(call, inputs, options)?;
-    Ok(finish(call, divide(call, weighted, &plan)?))
+    let (weighted, plan) = build_graph(call, inputs, options)?;
+    Ok(finish(call, detect_communities(call, weighted, &plan)?))
 }
 
 pub fn graph(call: &Call, inputs: Inputs<'_>, options: &ClusterOptions) -> Result<NeighborGraph> {
-    let ClusterGraph { graph, duplicates } = alone(call, inputs, options)?.0;
+    let ClusterGraph { graph, duplicates } = build_graph(call, inputs, options)?.0;
     let graph = duplicates.map(|duplicates| duplicates.expand_graph(&graph, 1.0)).unwrap_or(graph);
     Ok(NeighborGraph { graph, report: call.report() })
 }
@@ -61,7 +61,7 @@ pub fn neighbor_count(inputs: Inputs<'_>, options: &ClusterOptions) -> Result<us
 }
 
 /// Clusters the rows of a map, as one more stage of its call, and from its `lists` if it has any.
-pub fn beside_map(
+pub fn cluster_embedding(
     call: &Call,
     inputs: Inputs<'_>,
     lists: Option<&Neighbors>,
@@ -71,13 +71,18 @@ pub fn beside_map(
     let plan = options.resolve(shape, call.context())?;
     let lists = lists.zip(plan.edges).map(|(lists, edges)| lists.nearest(edges.neighbors - 1));
     let source = lists.as_ref().map_or(inputs.source, |lists| Source::Neighbors(lists, None));
-    let found =
-        call.span(Stage::Cluster, |_| divide(call, graph::build(call, source, shape, &plan)?, &plan))?;
+    let found = call.span(Stage::Cluster, |_| {
+        detect_communities(call, graph::build(call, source, shape, &plan)?, &plan)
+    })?;
     Ok(finish(call, found))
 }
 
 /// The graph, in a call that does nothing else.
-fn alone(call: &Call, inputs: Inputs<'_>, options: &ClusterOptions) -> Result<(ClusterGraph, ClusterPlan)> {
+fn build_graph(
+    call: &Call,
+    inputs: Inputs<'_>,
+    options: &ClusterOptions,
+) -> Result<(ClusterGraph, ClusterPlan)> {
     if inputs.start.is_some() || inputs.labels.is_some() {
         return Err(Error::Data("clustering takes neither a starting layout nor labels".into()));
     }
@@ -96,7 +101,7 @@ fn alone(call: &Call, inputs: Inputs<'_>, options: &ClusterOptions) -> Result<(C
 /// Each row's cluster, and each cluster's size.
 type Partition = (Vec<u32>, Vec<usize>);
 
-fn divide(
+fn detect_communities(
     call: &Call,
     ClusterGraph { graph, duplicates }: ClusterGraph,
     plan: &ClusterPlan,

@@ -30,7 +30,8 @@ pub(super) fn build(
     let mut estimate = Estimate::new(shape.rows, 0, None, false);
     let edges = shape.edges.unwrap_or(2 * shape.rows * k) as f64;
     estimate.stage = Stage::Cluster;
-    estimate.need(Memory::host(2.0 * estimate.list_bytes(k) + 28.0 * edges + 120.0 * shape.rows as f64));
+    estimate
+        .record_peak(Memory::host(2.0 * estimate.list_bytes(k) + 28.0 * edges + 120.0 * shape.rows as f64));
     run.check_memory(&estimate, None)?;
 
     let knn = KnnPlan { k, search: plan.search.clone(), seed: plan.seed };

@@ -5,4 +5,4 @@
 mod communities;
 mod graph;
 
-pub use communities::{Clustering, beside_map, cluster, graph, neighbor_count};
+pub use communities::{Clustering, cluster, cluster_embedding, graph, neighbor_count};

@@ -31,9 +31,11 @@ pub struct MetricSpace<'a> {
 
 impl<'a> MetricSpace<'a> {
     pub fn new(cpu: &Cpu, data: Input<'a>, plan: &SearchPlan, context: Context<'_>) -> Result<Self> {
-        let fit = Preprocessing::load(cpu, data.on_host("the data")?.into(), None, plan, context)?;
-        match fit.finish(cpu, plan, 0, context)?.data {
-            Data::Dense(data) => Ok(Self { data, measure: Measure::of(plan.metric) }),
+        let rows = data.on_host("the data")?;
+        let preprocess =
+            || Preprocessing::load(cpu, data, None, plan, context)?.finish(cpu, plan, 0, context);
+        match rows.entries().is_none().then(preprocess).transpose()?.map(|fit| fit.data) {
+            Some(Data::Dense(data)) => Ok(Self { data, measure: Measure::of(plan.metric) }),
             _ => Err(Error::Data("scoring needs dense data; score against its principal components".into())),
         }
     }

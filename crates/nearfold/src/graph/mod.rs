@@ -66,7 +66,7 @@ fn expand_duplicates<B: Kernels, M: Method>(
 ) -> Result<Graph> {
     let mut estimate = estimate(&run, shape, &method.knn());
     // It is split into columns and weights on the host.
-    estimate.need(estimate.transfer(2.0 * estimate.held.layout));
+    estimate.record_peak(estimate.transfer(2.0 * estimate.held.layout));
     run.check_memory(&estimate, shape.columns)?;
     let BuiltGraph { graph, duplicates, .. } = build(&run, (inputs, shape), options, method)?;
     let graph = run.backend.download_graph(graph)?;
@@ -139,16 +139,16 @@ pub fn estimate<B: Kernels>(run: &Run<'_, B>, shape: InputShape, plan: &KnnPlan)
     let mut estimate = preprocess::estimate(run, shape, &plan.search);
     (estimate.stage, estimate.k) = (Stage::Neighbors, plan.k);
     if shape.neighbors.is_some() || shape.edges.is_some() || shape.columns.is_none() {
-        estimate.need(estimate.transfer(estimate.list_bytes(plan.k)));
+        estimate.record_peak(estimate.transfer(estimate.list_bytes(plan.k)));
     } else {
         neighbors::estimate(run.backend, &mut estimate, plan);
     }
     let graph = run.backend.graph_bytes(shape.rows, plan.k);
     estimate.stage = Stage::Graph;
-    estimate.need(Memory::layout(graph.peak));
+    estimate.record_peak(Memory::layout(graph.peak));
     estimate.held.layout = graph.kept;
     if shape.labels {
-        estimate.need(Memory::host(2.0 * graph.kept) + estimate.transfer(graph.kept));
+        estimate.record_peak(Memory::host(2.0 * graph.kept) + estimate.transfer(graph.kept));
     }
     estimate
 }

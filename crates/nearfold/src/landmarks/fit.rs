@@ -38,7 +38,7 @@ pub fn fit_all(call: &Call, inputs: Inputs<'_>, options: &MapOptions) -> Result<
     let fitted = layout::fit(call, few, options)?;
     let fit_seconds = began.elapsed().as_secs_f64() - select_seconds;
 
-    let model = call.span(Stage::Place, |_| model::build(call, few, &fitted))?;
+    let model = model::build(call, few, &fitted)?;
     drop(rows);
     let layout = call.span(Stage::Place, |context| place_others(call, &model, data, &chosen, context))?;
     let project_seconds = began.elapsed().as_secs_f64() - fit_seconds - select_seconds;

@@ -63,7 +63,7 @@ fn lay_out<B: Kernels, M: Method>(
     super::init::estimate(backend, &mut estimate, &init, shape);
     let layout = estimate.dense_bytes(init.dims);
     estimate.stage = Stage::Layout;
-    estimate.need(
+    estimate.record_peak(
         Memory::layout(method.optimizer_bytes(backend, shape.rows) + layout) + estimate.transfer(layout),
     );
     run.check_memory(&estimate, shape.columns)?;

@@ -56,6 +56,6 @@ pub(super) fn estimate<B: Kernels>(backend: &B, estimate: &mut Estimate, plan: &
     if shape.start.is_none() {
         init::estimate(backend, estimate, plan);
     }
-    estimate.need(Memory::layout(2.0 * estimate.dense_bytes(plan.dims)));
+    estimate.record_peak(Memory::layout(2.0 * estimate.dense_bytes(plan.dims)));
     estimate.held.input = 0.0;
 }

@@ -15,6 +15,8 @@ use crate::preprocess::{self, Preprocessing};
 
 /// A query's number, its cell and its place in the search's order.
 const BYTES_PER_QUERY: f64 = 24.0;
+/// Smaller blocks of queries would spend their time on launches.
+const LEAST_BLOCK_VALUES: usize = 1 << 20;
 
 /// The result of a neighbour search.
 #[derive(Debug, Clone, PartialEq)]
@@ -79,7 +81,7 @@ pub fn estimate_lists<B: Kernels>(run: &Run<'_, B>, shape: InputShape, plan: &Kn
     let mut estimate = preprocess::estimate(run, shape, &plan.search);
     search::estimate(run.backend, &mut estimate, plan);
     let lists = estimate.list_bytes(plan.k);
-    estimate.need(Memory::layout(lists) + estimate.transfer(lists));
+    estimate.record_peak(Memory::layout(lists) + estimate.transfer(lists));
     estimate
 }
 
@@ -94,8 +96,11 @@ fn for_queries<B: Kernels>(
     let (backend, unit, k) = (run.backend, distance_unit(&data, plan.search.metric), plan.k.max(1));
     drop(data);
     preprocessor.check(queries.into())?;
+    // The estimate has found room on a GPU for the data or a block of it, but not for the raw queries.
+    let fitting = rows.rows().max(LEAST_BLOCK_VALUES / rows.columns());
+    let block_rows = run.block_rows.unwrap_or(if run.on_gpu() { fitting } else { usize::MAX });
     let (lists, how) = run.stage(Stage::Neighbors, |context| {
-        let rows = preprocessor.apply(backend, rows)?;
+        let rows = preprocessor.apply_in_blocks(backend, rows, block_rows)?;
         let reference = Reference::load(backend, rows.view(), None)?;
         let index = index::build(backend, reference.table(), request(plan, k, true), context)?;
         let lists = match queries.rows() {
@@ -103,7 +108,7 @@ fn for_queries<B: Kernels>(
             _ => reference.nearest(
                 backend,
                 &*index,
-                (preprocessor.apply(backend, queries)?.view(), 0),
+                (preprocessor.apply_in_blocks(backend, queries, block_rows)?.view(), 0),
                 k,
                 context,
             )?,
@@ -144,8 +149,9 @@ fn estimate_queries<B: Kernels>(
     };
     estimate.stage = Stage::Neighbors;
     // Only the data shows whether outliers make a reduction standardise first.
-    estimate
-        .need(Memory::host(preprocessed + stored * f64::from(search.standardize && search.pca.is_some())));
+    estimate.record_peak(Memory::host(
+        preprocessed + stored * f64::from(search.standardize && search.pca.is_some()),
+    ));
     let lists = 8.0 * plan.k as f64 * count;
     estimate.held.host += preprocessed + lists + BYTES_PER_QUERY * count;
     if run.on_gpu() {
@@ -154,7 +160,7 @@ fn estimate_queries<B: Kernels>(
     }
     let (index, working) =
         index::estimate(run.backend, &mut estimate, request(plan, plan.k, true), queries.rows());
-    estimate.need(index + working + Memory::layout(estimate.list_bytes(plan.k)));
+    estimate.record_peak(index + working + Memory::layout(estimate.list_bytes(plan.k)));
     estimate
 }
 
@@ -171,6 +177,20 @@ mod tests {
         let call = Call::new(Default::default(), "knn");
         let plan = resolve(&call, data.into(), &KnnOptions::new().k(7).search(search))?.1;
         among_themselves(&Run { block_rows, ..Run::new(&call, &**call.cpu()?)? }, data.into(), &plan)
+    }
+
+    #[test]
+    fn queries_in_blocks_get_the_neighbours_of_the_whole() {
+        let data = Matrix::from_fn(300, 9, |row, column| Key(row as u64).signed_unit(column as u64));
+        let (rows, queries) = (RowsView::Dense(data.view().slice(0..150)), RowsView::Dense(data.view()));
+        let options = KnnOptions::new().k(3).search(SearchOptions::new().pca(4).metric(Metric::Cosine));
+        let [whole, streamed] = [None, Some(64)].map(|block_rows| {
+            let call = Call::new(Default::default(), "knn");
+            let plan = resolve(&call, rows.into(), &options).unwrap().1;
+            let run = Run { block_rows, ..Run::new(&call, &**call.cpu().unwrap()).unwrap() };
+            for_queries(&run, rows, queries, &plan).unwrap()
+        });
+        assert_eq!(whole.all_indices(), streamed.all_indices());
     }
 
     #[test]

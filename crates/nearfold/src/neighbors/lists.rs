@@ -122,7 +122,7 @@ pub fn keep_distinct<B: Kernels>(
     data: &mut Data<'_, B>,
     duplicates: &Duplicates,
 ) -> Result<()> {
-    // No estimate could know of this copy. Free memory already lacks what is held, but a limit does not.
+    // The estimate omits this copy. Against `memory_limit`, add the estimated peak; free memory already reflects it.
     if !run.on_gpu() {
         let held = run.call.settings.memory_limit.map_or(0, |_| run.call.memory().host_bytes);
         let bytes = held as f64 + data.row_bytes() * duplicates.distinct.len() as f64;
@@ -186,7 +186,7 @@ fn merge_supplied<B: Kernels>(
             Some(distances) => distances.nearest(cpu, k, Some(&duplicates.distinct))?,
             None => duplicates.merge_lists(lists, k),
         };
-        // Where lists have 0 for every distance, the rows are no duplicates, and most sets stay at 0 from another.
+        // If most merged rows are still at distance 0, the zeros were placeholders, and the rows are not duplicates.
         if k > 0 && 2 * count_repeated(&merged) >= merged.rows() {
             return Ok(Merged::Unneeded);
         }

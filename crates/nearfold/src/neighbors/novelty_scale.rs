@@ -14,6 +14,6 @@ pub fn typical_distance(lists: &Neighbors, skipped: usize) -> f32 {
     let means = (0..lists.rows()).map(|row| mean_distance(&lists.distances(row)[skipped..]));
     let mut means: Vec<f32> = means.filter(|&mean| mean != 0.0).collect();
     means.sort_unstable_by(f32::total_cmp);
-    // Beside one distinct row, any distance at all is unusual.
+    // If every distance is 0: 0 for a single row, so that any other row is novel, and otherwise 1.
     means.get(means.len() / 2).copied().unwrap_or(f32::from(lists.rows() > 1))
 }

@@ -44,7 +44,7 @@ pub(super) fn search<B: Kernels>(
 pub fn estimate<B: Kernels>(backend: &B, estimate: &mut Estimate, plan: &KnnPlan) {
     estimate.stage = Stage::Neighbors;
     let (index, working) = index::estimate(backend, estimate, request(plan, plan.k, false), 0);
-    estimate.need(index + working + Memory::layout(estimate.list_bytes(plan.k)));
+    estimate.record_peak(index + working + Memory::layout(estimate.list_bytes(plan.k)));
 }
 
 /// The exact lists of a few rows. Each has `k` others, and may have the row itself too. `None` where that would

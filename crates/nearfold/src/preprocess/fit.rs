@@ -32,7 +32,7 @@ impl<'a, B: Kernels> Preprocessing<'a, B> {
         context: Context<'_>,
     ) -> Result<Self> {
         let arcsinh = plan.arcsinh.as_ref().map(|cofactors| Arcsinh::fit(cofactors, input.columns()));
-        // A shift is harmless only in columns that are used by their differences.
+        // The origin is kept only where a shift changes no distance: not under arcsinh, nor under cosine.
         let mut origin = input.origin().filter(|_| plan.ignores_shift()).map(<[f64]>::to_vec);
         let cofactors = arcsinh.iter().flat_map(|step| &step.cofactors);
         origin
@@ -57,10 +57,10 @@ impl<'a, B: Kernels> Preprocessing<'a, B> {
                 Data::Streamed(Streamed::load(backend, matrix, block_rows, preprocessor.clone())?)
             }
             (Input::Sparse(matrix), _) => {
-                matrix.check_finite("the data")?;
                 // Before any statistics, which take memory for each column.
                 preprocessor.steps.extend(arcsinh.take());
                 let mut rows = preprocessor.apply(backend, RowsView::Sparse(matrix))?;
+                rows.view().check_finite("the data")?;
                 if let RowsView::Sparse(view) = rows.view()
                     && let Some(step) = SelectColumns::fit(view, plan)
                 {

@@ -111,9 +111,9 @@ fn solve<B: Kernels>(
     estimate.stage = Stage::Pca;
     let projection = pca::estimate(run.backend, &mut estimate, dims, plan.solver);
     let scores = estimate.dense_bytes(dims);
-    estimate.need(projection + Memory::layout(scores));
+    estimate.record_peak(projection + Memory::layout(scores));
     // The loadings, means and scales have a row for each column, used or not.
-    estimate.need(
+    estimate.record_peak(
         Memory::layout(scores)
             + estimate.transfer(scores)
             + Memory::host(columns as f64 * (16.0 + 4.0 * dims as f64)),

@@ -98,6 +98,26 @@ impl Preprocessor {
         self.run(backend, rows)?.into_host(backend)
     }
 
+    /// The same, but dense rows visit the back end so many at a time.
+    pub fn apply_in_blocks<'a, B: Kernels>(
+        &self,
+        backend: &B,
+        rows: RowsView<'a>,
+        block_rows: usize,
+    ) -> Result<Preprocessed<'a>> {
+        let count = rows.rows();
+        if self.input.sparse || self.steps.is_empty() || count <= block_rows {
+            return self.apply(backend, rows);
+        }
+        let columns = self.steps.iter().fold(self.input, |shape, step| step.output(shape)).columns;
+        let mut values = Vec::with_capacity(count * columns);
+        for first in (0..count).step_by(block_rows) {
+            let block = self.apply(backend, rows.slice(first..count.min(first + block_rows)))?;
+            values.extend(block.view().dense().values());
+        }
+        Ok(Preprocessed::Changed(Rows::Dense(Matrix::new(values, count, columns)?)))
+    }
+
     /// Also gives the largest part that any step discarded of each row, as a share of the fitted rows' length.
     pub fn apply_with_residuals<'a, B: Kernels>(
         &self,

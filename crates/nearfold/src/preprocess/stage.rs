@@ -37,7 +37,7 @@ pub fn estimate<B: Kernels>(run: &Run<'_, B>, shape: InputShape, plan: &SearchPl
     if let Some(dims) = plan.pca {
         estimate.stage = Stage::Pca;
         let projection = pca::estimate(run.backend, &mut estimate, dims, PcaSolver::Auto);
-        estimate.need(projection + Memory::input(estimate.dense_bytes(dims)));
+        estimate.record_peak(projection + Memory::input(estimate.dense_bytes(dims)));
         (estimate.entries, estimate.columns) = (None, dims);
         copy_table(&mut estimate);
         estimate.stage = Stage::Prepare;
@@ -86,10 +86,10 @@ pub(super) fn estimate_load<B: Kernels>(run: &Run<'_, B>, shape: InputShape, pla
 fn copy_table(estimate: &mut Estimate) {
     if estimate.entries.is_some() {
         estimate.held.host += estimate.sparse_bytes();
-        return estimate.need(Memory::default());
+        return estimate.record_peak(Memory::default());
     }
     let bytes = estimate.dense_bytes(estimate.columns);
-    estimate.need(Memory::input(bytes));
+    estimate.record_peak(Memory::input(bytes));
     estimate.held.input = bytes;
 }
 

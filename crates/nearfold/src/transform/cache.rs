@@ -89,7 +89,7 @@ impl<B: Kernels> TransformCache<B> {
             estimate = new();
         } else {
             let repulsion = RepulsionCache::bytes(model.anchors().view(), &model.placing);
-            estimate.need(Memory::host(repulsion.peak));
+            estimate.record_peak(Memory::host(repulsion.peak));
             estimate.held =
                 estimate.held + index + Memory::host(repulsion.kept + DuplicateIndex::bytes(rows));
         }

@@ -19,8 +19,8 @@ use crate::neighbors::{DuplicateIndex, Reference, mean_distance};
 /// Rounding leaves a fitted row far nearer to its stored form than this share of a typical neighbour's distance.
 const ROUNDING_SHARE: f32 = 0.1;
 
-/// A [`Ready`] of any back end.
-pub trait Place {
+/// A [`BackendPlacer`] of any back end.
+pub trait DynPlacer {
     /// The layout and the novelty of checked rows, which follow so many `earlier` ones.
     fn place(&self, rows: RowsView<'_>, earlier: usize, context: Context<'_>) -> Result<(Matrix, Vec<f32>)>;
 }
@@ -30,14 +30,14 @@ pub fn prepare<'m>(
     call: &Call,
     model: &'m Model,
     batch: Option<RowsView<'_>>,
-) -> Result<Box<dyn Place + 'm>> {
+) -> Result<Box<dyn DynPlacer + 'm>> {
     // The choice of a back end must not depend on the size of a batch.
     let opened = call.open(model.layout().rows(), None)?;
     let name = opened.name();
-    on_backend!(opened, |backend| Ok(Box::new(Ready::new(call, (backend, name), model, batch)?)))
+    on_backend!(opened, |backend| Ok(Box::new(BackendPlacer::new(call, (backend, name), model, batch)?)))
 }
 
-struct Ready<'m, B: Kernels> {
+struct BackendPlacer<'m, B: Kernels> {
     model: &'m Model,
     reference: Option<Reference<'m, B>>,
     cache: Arc<TransformCache<B>>,
@@ -47,7 +47,7 @@ struct Ready<'m, B: Kernels> {
 }
 
 /// What the search says of a chunk's rows.
-struct Found {
+struct ChunkNeighbors {
     lists: Neighbors,
     /// Of each row's content.
     hashes: Vec<u64>,
@@ -56,7 +56,7 @@ struct Found {
     residuals: Vec<f32>,
 }
 
-impl<'m, B: Kernels> Ready<'m, B> {
+impl<'m, B: Kernels> BackendPlacer<'m, B> {
     fn new(
         call: &Call,
         (backend, name): (Rc<B>, Backend),
@@ -70,7 +70,7 @@ impl<'m, B: Kernels> Ready<'m, B> {
         let chunk = batch.filter(|_| run.on_gpu()).map_or(0.0, |batch| {
             model.preprocessor.row_bytes(batch) + model.preprocessor.peak_row_bytes(batch)
         });
-        estimate.need(
+        estimate.record_peak(
             search
                 + Memory::input(chunk * queries as f64)
                 + Memory::host(batch.map_or(0.0, |batch| batch_bytes(model, batch))),
@@ -103,7 +103,7 @@ impl<'m, B: Kernels> Ready<'m, B> {
         context: Context<'_>,
     ) -> Result<Matrix> {
         let Self { model, cache, .. } = self;
-        let Found { lists, hashes, matches, residuals } =
+        let ChunkNeighbors { lists, hashes, matches, residuals } =
             match cache.indexes.as_ref().zip(self.reference.as_ref()) {
                 Some((indexes, reference)) => {
                     self.search(indexes, reference, (rows, first), context.part(0.0, 0.8))?
@@ -114,7 +114,7 @@ impl<'m, B: Kernels> Ready<'m, B> {
         let score = |row: usize| {
             let seen =
                 1.0 + (mean_distance(lists.distances(row)) - typical) / typical.abs().max(f32::MIN_POSITIVE);
-            // A usual row loses less than its whole length to the steps.
+            // A residual up to 1 is normal, so only a larger one raises the novelty.
             if residuals[row] > 1.0 { seen.max(residuals[row]) } else { seen }
         };
         novelty.extend((0..lists.rows()).map(|row| score(row).clamp(f32::MIN, f32::MAX)));
@@ -136,7 +136,7 @@ impl<'m, B: Kernels> Ready<'m, B> {
         reference: &Reference<'_, B>,
         (raw, first): (RowsView<'_>, usize),
         context: Context<'_>,
-    ) -> Result<Found> {
+    ) -> Result<ChunkNeighbors> {
         let (backend, cpu, model) = (&*self.backend, &*self.cpu, self.model);
         let (rows, residuals) = model.preprocessor.apply_with_residuals(backend, cpu, raw)?;
         let lists = reference.nearest(
@@ -149,13 +149,17 @@ impl<'m, B: Kernels> Ready<'m, B> {
         let hashes = DuplicateIndex::hashes(cpu, rows.view());
         if !self.on_gpu || model.preprocessor.steps.is_empty() {
             let matches = indexes.duplicates.matches(reference.rows(), rows.view(), &hashes);
-            return Ok(Found { lists, hashes, matches, residuals });
+            return Ok(ChunkNeighbors { lists, hashes, matches, residuals });
         }
         // A GPU rounds differently from the CPU that made the stored rows, so the CPU confirms each possible match.
         // Under the inner product, a row need not be its own nearest.
-        let (limit, any) =
-            (ROUNDING_SHARE * self.cache.typical_distance, model.search.metric == Metric::InnerProduct);
-        let may_match = |&row: &u32| any || limit == 0.0 || lists.distances(row as usize)[0] <= limit;
+        // Rounding grows with a row's size, so a far row is judged by its own neighbours, or is always confirmed.
+        let (typical, any) = (self.cache.typical_distance, model.search.metric == Metric::InnerProduct);
+        let may_match = |&row: &u32| {
+            let distances = lists.distances(row as usize);
+            let is_near = distances[0] <= ROUNDING_SHARE * typical.max(mean_distance(distances));
+            any || typical == 0.0 || is_near || residuals[row as usize] > 1.0
+        };
         let near = Vec::from_iter((0..raw.rows() as u32).filter(may_match));
         let mut matches = Vec::new();
         if !near.is_empty() {
@@ -165,10 +169,10 @@ impl<'m, B: Kernels> Ready<'m, B> {
             let found = indexes.duplicates.matches(reference.rows(), rows.view(), &hashes);
             matches.extend(found.into_iter().map(|(at, fitted)| (near[at] as usize, fitted)));
         }
-        Ok(Found { lists, hashes, matches, residuals })
+        Ok(ChunkNeighbors { lists, hashes, matches, residuals })
     }
 
-    fn read_distances(&self, rows: RowsView<'_>, first: usize) -> Result<Found> {
+    fn read_distances(&self, rows: RowsView<'_>, first: usize) -> Result<ChunkNeighbors> {
         let distinct = self.model.distinct.as_ref().map(|distinct| &distinct.1[..]);
         let lists = Distances::to_fitted(rows).nearest(&self.cpu, self.model.neighbor_count(), distinct)?;
         if let Some(row) = (0..lists.rows()).find(|&row| lists.indices(row)[0] == Neighbors::MISSING) {
@@ -179,7 +183,7 @@ impl<'m, B: Kernels> Ready<'m, B> {
         }
         let at_zero = (0..lists.rows()).filter(|&row| lists.distances(row)[0] == 0.0);
         let matches = at_zero.map(|row| (row, lists.indices(row)[0] as usize)).collect();
-        Ok(Found {
+        Ok(ChunkNeighbors {
             hashes: DuplicateIndex::hashes(&self.cpu, rows),
             matches,
             residuals: vec![0.0; lists.rows()],
@@ -188,7 +192,7 @@ impl<'m, B: Kernels> Ready<'m, B> {
     }
 }
 
-impl<B: Kernels> Place for Ready<'_, B> {
+impl<B: Kernels> DynPlacer for BackendPlacer<'_, B> {
     fn place(&self, rows: RowsView<'_>, earlier: usize, context: Context<'_>) -> Result<(Matrix, Vec<f32>)> {
         let (total, dims, size) = (rows.rows(), self.model.layout().columns(), chunk_rows(self.model));
         let (mut places, mut novelty) = (Vec::with_capacity(total * dims), Vec::with_capacity(total));

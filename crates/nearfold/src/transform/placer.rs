@@ -5,7 +5,7 @@ use std::time::Instant;
 use nearfold_core::options::InputShape;
 use nearfold_core::{Input, Matrix, Result, RowsView, Stage};
 
-use super::chunks::{Place, prepare};
+use super::chunks::{DynPlacer, prepare};
 use super::memory::{batch_bytes, chunk_rows};
 use crate::call::{Call, Report};
 use crate::model::Model;
@@ -46,7 +46,7 @@ impl Placement {
 pub struct Placer<'m> {
     call: Call,
     model: &'m Model,
-    ready: Box<dyn Place + 'm>,
+    ready: Box<dyn DynPlacer + 'm>,
     rows: usize,
     /// Without the time between calls.
     seconds: f64,

@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
 use nearfold::{
-    Engine, Error, Inputs, KnnOptions, PcaOptions, PcaSolver, Progress, RepulsionMethod, SearchMethod, Stage,
-    TsneOptions,
+    Engine, Error, Inputs, KnnOptions, Landmarks, PcaOptions, PcaSolver, Progress, RepulsionMethod,
+    SearchMethod, Stage, TsneOptions,
 };
 use nearfold_core::Context;
 use nearfold_core::method::{Method, Optimizer};
@@ -81,6 +81,21 @@ fn an_observer_sees_each_stage_from_0_to_1_and_changes_nothing() {
         assert!(reports.iter().all(|report| (0.0..=1.0).contains(&report.fraction)));
     }
     assert!(stages[4].len() > 6 && stages[4].is_sorted_by(|a, b| a.fraction <= b.fraction));
+}
+
+#[test]
+fn placing_the_other_rows_around_landmarks_ends_only_once() {
+    let ends = Arc::new(AtomicUsize::new(0));
+    let count = Arc::clone(&ends);
+    let watched = engine().observer(move |progress: Progress| {
+        if progress.stage == Stage::Place {
+            assert!(progress.fraction == 1.0 || count.load(SeqCst) == 0, "progress went backwards");
+            count.fetch_add(usize::from(progress.fraction == 1.0), SeqCst);
+        }
+        ControlFlow::Continue(())
+    });
+    watched.umap(&cloud(ROWS, 5), &short_umap().landmarks(Landmarks::Count(ROWS / 2))).unwrap();
+    assert!(ends.load(SeqCst) > 0);
 }
 
 #[test]

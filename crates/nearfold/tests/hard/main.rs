@@ -146,6 +146,7 @@ on_every_backend! {
         a_place_does_not_depend_on_its_batch,
         fitted_rows_get_their_fitted_places,
         preprocessing_keeps_fitted_rows_in_place_and_batches_alike,
+        a_far_fitted_row_keeps_its_place,
         novelty_is_finite_where_the_usual_distance_is_tiny,
         novelty_sees_a_column_that_was_constant,
         novelty_is_near_1_when_every_fitted_row_repeats,

@@ -122,3 +122,13 @@ pub fn preprocessing_keeps_fitted_rows_in_place_and_batches_alike(on: &On) {
         assert!(placed.novelty().iter().zip(on_cpu.novelty()).all(|(own, cpu)| (own - cpu).abs() < 0.05));
     }
 }
+
+/// Its rounding errors exceed the distances between the other rows.
+pub fn a_far_fitted_row_keeps_its_place(on: &On) {
+    let near = blobs(on.size(60, 300, 30_000), 12, 4);
+    let data = changed(&near, |row, _, value| if row % 29 == 7 && row < 90 { 1e7 * value } else { value });
+    let options = UmapOptions::new().epochs(30).search(SearchOptions::new().pca(5));
+    let map = Engine::new().umap(&data, &options).unwrap();
+    let placed = on.engine().transform(&on.engine().model(&data, &map).unwrap(), &data).unwrap();
+    assert!(bits(placed.layout().values()) == bits(map.layout().values()));
+}

@@ -136,12 +136,12 @@ pub(super) fn estimate<B: Search>(
     };
     let width = profile.widest_projection;
     if width > 0 {
-        estimate.need(pca::sketch_memory(backend, estimate, width));
+        estimate.record_peak(pca::sketch_memory(backend, estimate, width));
     }
     let refining = rare_groups::memory(backend, estimate, request);
     if !request.for_queries {
         // The index has been dropped by then.
-        estimate.need(refining + Memory::layout(estimate.list_bytes(k)));
+        estimate.record_peak(refining + Memory::layout(estimate.list_bytes(k)));
     } else if width > 0 {
         search = search + refining + Memory::input((size_of::<f32>() * width) as f64 * queries as f64);
     }
