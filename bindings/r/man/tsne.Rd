@@ -22,7 +22,7 @@ tsne(x, dims = NULL, perplexity = NULL, neighbors = NULL, affinities = NULL,
   the edge weights of a \code{"graph"}.}
 \item{dims}{The layout's dimensions: 1, 2 (the default) or 3.}
 \item{perplexity}{The effective number of neighbours, 30 by default. With several, their affinities are averaged.}
-\item{neighbors}{Neighbours for each row, not counting itself. Three times the perplexity by default.}
+\item{neighbors}{Neighbours for each row, not counting itself. By default three times the perplexity, so 90.}
 \item{affinities}{\code{"gaussian"} (the default), or \code{"uniform"} over 15 neighbours, which is faster.}
 \item{init}{\code{"pca"} (the default), \code{"spectral"}, \code{"random"}, or a layout to start from. That is
   rescaled if it is too large or too small for a map.}
