@@ -1,7 +1,7 @@
 //! Sparse rows: their products, their principal components and their search, against the dense references.
 
 use nearfold_core::backend::{RankOne, SparseKernels, Tables};
-use nearfold_core::index::Postings;
+use nearfold_core::index::SparseIndex;
 use nearfold_core::options::{PcaPlan, PcaSolver};
 use nearfold_core::random::Key;
 use nearfold_core::table::sparse_rows::unit_rows;
@@ -103,7 +103,7 @@ pub fn every_metric_finds_the_true_neighbours<B: SparseKernels>(backend: &B) {
 
 pub fn other_rows_find_their_true_neighbours<B: SparseKernels>(backend: &B) {
     let (table, queries) = (thinned(1000, 60, 1), thinned(37, 60, 2));
-    let postings = Postings::new(SparseMatrix::from_dense(table.view()).view(), Measure::Euclidean);
+    let postings = SparseIndex::new(SparseMatrix::from_dense(table.view()).view(), Measure::Euclidean);
     let lists = postings.search(
         backend,
         SparseMatrix::from_dense(queries.view()).view(),
@@ -144,7 +144,7 @@ fn own_lists<B: SparseKernels>(backend: &B, table: &Matrix, metric: Metric, k: u
         Measure::HalfSquared => unit_rows(matrix.view(), metric == Metric::Correlation).0,
         _ => matrix,
     };
-    let lists = Postings::new(data.view(), Measure::of(metric)).search(
+    let lists = SparseIndex::new(data.view(), Measure::of(metric)).search(
         backend,
         data.view(),
         true,

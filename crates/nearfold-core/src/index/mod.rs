@@ -2,14 +2,14 @@
 
 mod exact;
 mod ivf;
-mod postings;
 mod recall;
+mod sparse;
 mod traits;
 
 use exact::Exact;
 use ivf::Ivf;
 pub use ivf::refined_row_count;
-pub use postings::SparseIndex;
+pub use sparse::SparseIndex;
 pub use traits::{Index, IndexRequest, SearchReport, Table};
 
 use crate::backend::{Search, SparseKernels};

@@ -1,7 +1,7 @@
 //! The search of preprocessed rows among themselves.
 
 use nearfold_core::backend::{Kernels, Queries};
-use nearfold_core::index::{self, IndexRequest, Postings, SearchReport, Table};
+use nearfold_core::index::{self, IndexRequest, SearchReport, SparseIndex, Table};
 use nearfold_core::memory::{Estimate, Memory};
 use nearfold_core::options::KnnPlan;
 use nearfold_core::{Context, Measure, Metric, Neighbors, Result, Stage};
@@ -62,7 +62,7 @@ pub(super) fn search_rows<B: Kernels>(
         Data::Dense(data) => backend.search_exact(&data.table, measure, Queries::Rows(rows), k, context)?,
         Data::Sparse(data) => {
             let queries = data.view().select(rows);
-            Postings::new(data.view(), measure).search(backend, queries.view(), false, k + 1, context)?
+            SparseIndex::new(data.view(), measure).search(backend, queries.view(), false, k + 1, context)?
         }
     };
     backend.download_neighbors(lists).map(Some)
