@@ -105,7 +105,8 @@ fn median(scores: &[f32]) -> f32 {
 
 /// The back end preprocesses new rows, and may round them differently from the model's stored ones.
 pub fn preprocessing_keeps_fitted_rows_in_place_and_batches_alike(on: &On) {
-    let (count, search) = (on.size(60, 300, 30_000), SearchOptions::new);
+    // Each back end's approximate index misses other neighbours, which would hide what preprocessing does to novelty.
+    let (count, search) = (on.size(60, 300, 30_000), || searching(SearchMethod::Exact));
     let data = blobs(count + 20, 12, 4);
     let fitted = picked(&data, count, |row| row);
     for search in [
