@@ -8,6 +8,7 @@ use nearfold_core::memory::Memory;
 use nearfold_core::random::Key;
 use nearfold_core::{Context, Error, Matrix, Metric, Neighbors, Result, RowsView, Stage};
 use nearfold_cpu::Cpu;
+use rayon::prelude::*;
 
 use super::cache::{Indexes, TransformCache};
 use super::memory::{batch_bytes, chunk_rows};
@@ -16,8 +17,10 @@ use crate::input::Distances;
 use crate::model::Model;
 use crate::neighbors::{DuplicateIndex, Reference, mean_distance};
 
-/// Rounding leaves a fitted row far nearer to its stored form than this share of a typical neighbour's distance.
-const ROUNDING_SHARE: f32 = 0.1;
+/// Rounding leaves a fitted row far nearer to its stored form than this share of a typical neighbour's distance, or
+/// else of its own length.
+const SHARE_OF_TYPICAL: f32 = 0.1;
+const SHARE_OF_LENGTH: f32 = 1e-4;
 
 /// A [`BackendPlacer`] of any back end.
 pub trait DynPlacer {
@@ -152,15 +155,21 @@ impl<'m, B: Kernels> BackendPlacer<'m, B> {
             return Ok(ChunkNeighbors { lists, hashes, matches, residuals });
         }
         // A GPU rounds differently from the CPU that made the stored rows, so the CPU confirms each possible match.
-        // Under the inner product, a row need not be its own nearest.
-        // Rounding grows with a row's size, so a far row is judged by its own neighbours, or is always confirmed.
-        let (typical, any) = (self.cache.typical_distance, model.search.metric == Metric::InnerProduct);
+        let (typical, metric) = (self.cache.typical_distance, model.search.metric);
         let may_match = |&row: &u32| {
-            let distances = lists.distances(row as usize);
-            let is_near = distances[0] <= ROUNDING_SHARE * typical.max(mean_distance(distances));
-            any || typical == 0.0 || is_near || residuals[row as usize] > 1.0
+            let row = row as usize;
+            let length = match rows.view() {
+                RowsView::Dense(rows) => rows.row(row).iter().map(|value| value.abs()).sum(),
+                RowsView::Sparse(_) => 0.0,
+            };
+            // Under the inner product, a row need not be its own nearest. A large residual hides a row's true length.
+            metric == Metric::InnerProduct
+                || typical == 0.0
+                || residuals[row] > 1.0
+                || lists.distances(row)[0] <= (SHARE_OF_TYPICAL * typical).max(SHARE_OF_LENGTH * length)
         };
-        let near = Vec::from_iter((0..raw.rows() as u32).filter(may_match));
+        let near =
+            cpu.install(|| (0..raw.rows() as u32).into_par_iter().filter(may_match).collect::<Vec<_>>());
         let mut matches = Vec::new();
         if !near.is_empty() {
             let copy = raw.select(&near);
