@@ -111,9 +111,15 @@ impl Command {
     }
 }
 
-/// clap finds a flag of one letter, such as `--b`, similar to any short word with that letter, such as `--batch`.
+/// clap finds `--b` and `--search` similar to `--batch`. Only an abbreviation or a slip of the keys keeps its tip.
 fn without_false_tip(mut error: clap::Error) -> clap::Error {
-    if matches!(error.get(ContextKind::SuggestedArg), Some(ContextValue::String(flag)) if flag.len() == "--b".len())
+    let name = |kind| match error.get(kind) {
+        Some(ContextValue::String(flag)) => Some(flag.trim_start_matches('-')),
+        _ => None,
+    };
+    if let Some((typed, tip)) = name(ContextKind::InvalidArg).zip(name(ContextKind::SuggestedArg))
+        && !tip.contains(typed)
+        && 3 * strsim::damerau_levenshtein(typed, tip) > typed.len()
     {
         error.remove(ContextKind::SuggestedArg);
         // The line of usage would show that flag too.

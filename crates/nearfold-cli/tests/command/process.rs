@@ -21,13 +21,14 @@ fn the_help_shows_the_defaults() {
 #[test]
 fn a_mistyped_flag_gets_a_sensible_suggestion_or_none() {
     let folder = Folder::new();
-    for flag in ["--batch", "--sample"] {
-        let output = folder.command(&format!("umap few.csv -o map.csv {flag} 3")).output().unwrap();
+    for (method, flag) in [("umap", "--batch"), ("umap", "--sample"), ("tsne", "--batch")] {
+        let output = folder.command(&format!("{method} few.csv -o map.csv {flag} 3")).output().unwrap();
         let expected =
             format!("error: unexpected argument '{flag}' found\n\nFor more information, try '--help'.\n");
         assert_eq!((output.status.code(), String::from_utf8(output.stderr).unwrap()), (Some(2), expected));
     }
     folder.refuses("umap few.csv -o map.csv --bakend cpu", 2, "a similar argument exists: '--backend'");
+    folder.refuses("tsne few.csv -o map.csv --perp 5", 2, "a similar argument exists: '--perplexity'");
     folder.run("umap few.csv -o map.csv --epochs 1 --a 1.5 --b 0.5 --report run.json");
     let options = &folder.json("run.json")["options"];
     assert_eq!([&options["a"], &options["b"]], [1.5, 0.5]);
