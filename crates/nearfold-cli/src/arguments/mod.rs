@@ -119,7 +119,7 @@ fn without_false_tip(mut error: clap::Error) -> clap::Error {
     };
     if let Some((typed, tip)) = name(ContextKind::InvalidArg).zip(name(ContextKind::SuggestedArg))
         && !tip.contains(typed)
-        && 3 * strsim::damerau_levenshtein(typed, tip) > typed.len()
+        && 3 * strsim::damerau_levenshtein(typed, tip) > typed.len().max(tip.len())
     {
         error.remove(ContextKind::SuggestedArg);
         // The line of usage would show that flag too.
