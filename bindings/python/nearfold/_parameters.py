@@ -117,13 +117,13 @@ class Run:
 
         So a new option needs only a parameter. Callers replace the few whose units or values differ.
         """
-        values = vars(self) | given | {"random_state": self._seed()}
+        wanted, values = parameter_names(call, names), vars(self) | given
+        if "seed" in wanted:
+            values["random_state"] = self._seed()
         values["arcsinh"] = None if inputs.cofactors is None else inputs.cofactors.tolist()
         if "metric" in values:
             values["metric"] = METRIC_ALIASES.get(values["metric"], values["metric"])
-        return {
-            option: values[name] for option, name in parameter_names(call, names).items() if name in values
-        }
+        return {option: values[name] for option, name in wanted.items() if name in values}
 
     @contextmanager
     def _running(
@@ -190,8 +190,7 @@ class Search(Run):
         """The input of a call that takes only rows of data."""
         self._check_metric()
         with translate_errors(SHARED_NAMES, vars(self), {}):
-            # With a fixed seed, so that none is drawn from the user's generator.
-            may_shift = _native.ignores_shift(self._search(random_state=0)._options("search", Inputs(), {}))
+            may_shift = _native.ignores_shift(self._options("search", Inputs(), {}))
         return as_data(matrix, may_shift, self.arcsinh)
 
     def _inputs(self, matrix: Matrix | None, neighbors: Any = None, graph: Any = None) -> Inputs:

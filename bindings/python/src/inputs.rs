@@ -44,6 +44,14 @@ impl FromPyObject<'_, '_> for Rows {
 }
 
 impl Rows {
+    fn is_on_gpu(&self) -> bool {
+        match self {
+            Self::Dense(_) | Self::Sparse(_) => false,
+            Self::Device(_) => true,
+            Self::Shifted(rows, _) => rows.is_on_gpu(),
+        }
+    }
+
     pub fn input(&self) -> PyResult<Input<'_>> {
         match self {
             Self::Dense(rows) => rows.matrix().map(Input::Dense),
@@ -88,8 +96,8 @@ fn weights(matrix: &Bound<'_, PyAny>) -> PyResult<Option<Graph>> {
 }
 
 impl PyInputs {
-    pub fn is_on_gpu(&self) -> PyResult<bool> {
-        Ok(matches!(self.data.as_ref().map(Rows::input).transpose()?, Some(Input::Device(_))))
+    pub fn is_on_gpu(&self) -> bool {
+        self.data.as_ref().is_some_and(Rows::is_on_gpu)
     }
 
     pub fn inputs(&self) -> PyResult<Inputs<'_>> {

@@ -36,7 +36,7 @@ pub fn embed(
     options: Keywords<'_>,
     run: Run,
 ) -> PyResult<Map> {
-    let (is_on_gpu, inputs, options) = (inputs.is_on_gpu()?, inputs.inputs()?, options.parse_map(method)?);
+    let (is_on_gpu, inputs, options) = (inputs.is_on_gpu(), inputs.inputs()?, options.parse_map(method)?);
     let (report, embedding) = if is_on_gpu {
         let map = run.call(py, |engine| engine.embed_on_device(inputs, &options))?;
         (run.report(map.report()), Located::Device(map))

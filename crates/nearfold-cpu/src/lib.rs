@@ -6,7 +6,6 @@ mod anchors;
 mod device;
 mod graph;
 mod locality;
-mod memory;
 mod pages;
 mod panels;
 mod parallel;

@@ -1,8 +1,7 @@
 //! Orders rows so that those near each other in a layout are near each other in memory.
 
+use nearfold_core::backend::bytes_of;
 use rayon::prelude::*;
-
-use crate::memory::bytes_of;
 
 /// The rows in Z-order of `position(row)`.
 pub(crate) fn spatial_order(rows: usize, position: impl Fn(usize) -> [f32; 2] + Sync) -> Vec<u32> {

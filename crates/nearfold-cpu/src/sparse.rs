@@ -1,11 +1,10 @@
 //! Products and the search over sparse rows. A task owns a row of the result.
 
-use nearfold_core::backend::{RankOne, SparseKernels, SparseSearch};
+use nearfold_core::backend::{RankOne, SparseKernels, SparseSearch, bytes_of};
 use nearfold_core::{Context, Matrix, MatrixView, Measure, Neighbors, Result, SparseView};
 use rayon::prelude::*;
 
 use crate::device::Cpu;
-use crate::memory::bytes_of;
 use crate::parallel::{PerThread, ProgressCounter};
 use crate::search::Shortlist;
 use crate::simd::{LINE, Lanes, MAX_LANES, Vector, prefetch, with_simd};

@@ -5,13 +5,12 @@
 
 use std::ops::Range;
 
-use nearfold_core::backend::{Recurrence, Spectral};
+use nearfold_core::backend::{Recurrence, Spectral, bytes_of};
 use nearfold_core::{Graph, Matrix, Result};
 use rayon::prelude::*;
 
 use crate::device::Cpu;
 use crate::locality::ranks;
-use crate::memory::bytes_of;
 use crate::pages;
 use crate::parallel::{Disjoint, add_sums, reduce};
 use crate::pool::{Team, pieces};

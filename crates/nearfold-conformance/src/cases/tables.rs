@@ -202,8 +202,7 @@ pub fn a_row_does_not_depend_on_its_batch<B: Tables>(backend: &B) {
         let plain =
             data::changed(&data::normal(rows, columns, 13), |row, _, x| if row == 5 { 0.0 } else { x });
         let results = |batch: &Range<usize>| {
-            let [matrix, plain] = [&matrix, &plain]
-                .map(|all| Matrix::from_fn(batch.len(), columns, |row, c| all.row(batch.start + row)[c]));
+            let [matrix, plain] = [&matrix, &plain].map(|all| all.view().slice(batch.clone()).to_matrix());
             let (table, plain) = (load(backend, &matrix), load(backend, &plain));
             let unit_rows = |centre| backend.unit_rows(&plain, centre, true).map(|(rows, _)| rows);
             [

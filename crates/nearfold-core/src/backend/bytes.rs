@@ -12,7 +12,12 @@ pub struct Bytes {
     pub kept: f64,
 }
 
+/// The size of `count` values of `T`.
+pub fn bytes_of<T>(count: f64) -> f64 {
+    size_of::<T>() as f64 * count
+}
+
 /// The size of an array of `T` with this shape.
 pub fn array_bytes<T>(shape: &[usize]) -> f64 {
-    shape.iter().fold(size_of::<T>() as f64, |bytes, &length| bytes * length as f64)
+    bytes_of::<T>(shape.iter().map(|&length| length as f64).product())
 }

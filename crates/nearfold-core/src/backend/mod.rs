@@ -15,7 +15,7 @@ mod tsne;
 mod umap;
 
 pub use anchors::Anchors;
-pub use bytes::{Bytes, array_bytes};
+pub use bytes::{Bytes, array_bytes, bytes_of};
 pub use device::Device;
 pub use graphs::{Fuzzy, Graphs, Perplexity, Weighing};
 pub use search::{IvfPlan, Quantization, Queries, Search, SearchParams, SearchProfile, SearchShape};

@@ -5,11 +5,9 @@
 
 use std::ops::Range;
 
-use nearfold_core::backend::Bytes;
+use nearfold_core::backend::{Bytes, bytes_of};
 use nearfold_core::{Context, Graph, Neighbors, Result};
 use rayon::prelude::*;
-
-use crate::memory::bytes_of;
 
 /// Every partition looks through every row, so their number is bounded.
 const MAX_PARTITIONS: usize = 8;

@@ -5,12 +5,12 @@
 //!
 //! Every centre is scored. Scoring only those near the row's own cell loses recall, which costs more to make up.
 
+use nearfold_core::backend::bytes_of;
 use nearfold_core::{Matrix, MatrixView};
 
 use super::exact::median_row;
 use super::int8;
 use super::inverted_lists::SLACK;
-use crate::memory::bytes_of;
 use crate::panels::{Panels, TILE_QUERIES, Term, score_all, tile, tile_queries};
 use crate::simd::{Lanes, MAX_LANES, SimdLevel, Vector, with_simd};
 

@@ -4,7 +4,7 @@
 //! rows are first shortlisted by a lower bound made of products. Where that bound cannot prove a query's result
 //! exact, the query is searched again with differences.
 
-use nearfold_core::backend::SearchShape;
+use nearfold_core::backend::{SearchShape, bytes_of};
 use nearfold_core::{Context, MatrixView, Measure, Neighbors, Result};
 use rayon::prelude::*;
 
@@ -12,7 +12,6 @@ use super::queries::QuerySet;
 use super::rerank::write_nearest;
 use super::scan::Scan;
 use super::shortlist::Shortlist;
-use crate::memory::bytes_of;
 use crate::panels::{TILE_QUERIES, Term};
 use crate::parallel::ProgressCounter;
 use crate::simd::SimdLevel;

@@ -5,13 +5,12 @@
 
 use std::collections::HashMap;
 
-use nearfold_core::backend::IvfPlan;
+use nearfold_core::backend::{IvfPlan, bytes_of};
 use nearfold_core::{MatrixView, Measure, Neighbors};
 use rayon::prelude::*;
 
 use super::int8;
 use super::shortlist::Shortlist;
-use crate::memory::bytes_of;
 use crate::panels::{Panels, TILE_QUERIES, Term, tile, tile_queries};
 use crate::simd::{LINE, Lanes, MAX_LANES, SimdLevel, Vector, prefetch_all, with_simd};
 

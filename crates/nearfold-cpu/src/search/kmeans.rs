@@ -1,11 +1,10 @@
 //! k-means, for the cells of an index. A few rounds are enough: recall is measured afterwards.
 
-use nearfold_core::backend::IvfPlan;
+use nearfold_core::backend::{IvfPlan, bytes_of};
 use nearfold_core::{Context, Matrix, MatrixView, Result};
 use rayon::prelude::*;
 
 use super::centres::{Centres, Scores};
-use crate::memory::bytes_of;
 use crate::panels::{Panels, TILE_QUERIES, Term, score_all};
 use crate::parallel::ProgressCounter;
 use crate::simd::{SimdLevel, with_simd};

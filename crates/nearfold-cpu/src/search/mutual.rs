@@ -9,7 +9,7 @@
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use nearfold_core::backend::SearchParams;
+use nearfold_core::backend::{SearchParams, bytes_of};
 use nearfold_core::{Context, MatrixView, Neighbors, Result};
 use rayon::prelude::*;
 
@@ -19,7 +19,6 @@ use super::queries::QuerySet;
 use super::rerank::rescore;
 use super::reverse::ReverseLists;
 use super::shortlist::Shortlist;
-use crate::memory::bytes_of;
 use crate::parallel::Disjoint;
 
 /// The first pass scans the nearest `1 / FIRST_PASS_DIVISOR` of the probed cells.

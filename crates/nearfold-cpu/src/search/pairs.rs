@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
+use nearfold_core::backend::bytes_of;
+
 use super::shortlist::Shortlist;
-use crate::memory::bytes_of;
 
 #[derive(Default)]
 pub(super) struct Pairs {

@@ -4,7 +4,7 @@
 //! a multiple of the nearest distance, saves no work at equal recall. A count of candidates for each query saves 7% at
 //! most.
 
-use nearfold_core::backend::{SearchParams, SearchShape};
+use nearfold_core::backend::{SearchParams, SearchShape, bytes_of};
 use nearfold_core::{Context, Matrix, MatrixView, Neighbors, Result};
 use rayon::prelude::*;
 
@@ -17,7 +17,6 @@ use super::rerank::{RerankScratch, rescore_all};
 use super::reverse::ReverseLists;
 use super::shortlist::Shortlist;
 use crate::device::Cpu;
-use crate::memory::bytes_of;
 use crate::pages;
 use crate::panels::TILE_QUERIES;
 use crate::parallel::{Disjoint, PerThread, ProgressCounter};

@@ -3,11 +3,11 @@
 //! Reading the candidates bounds it. Holding a row in registers is slower; tiles sized for the first-level cache,
 //! slices of columns, and products in place of differences are no faster.
 
+use nearfold_core::backend::bytes_of;
 use nearfold_core::{MatrixView, Measure};
 
 use super::pairs::Pairs;
 use super::shortlist::Shortlist;
-use crate::memory::bytes_of;
 use crate::panels::{Term, with_term};
 use crate::simd::{Aligned, LINE, Lanes, SimdLevel, Vector, prefetch, prefetch_far, with_simd};
 

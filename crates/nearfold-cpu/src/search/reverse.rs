@@ -3,8 +3,9 @@
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use nearfold_core::backend::bytes_of;
+
 use super::shortlist::Shortlist;
-use crate::memory::bytes_of;
 use crate::simd::{Lanes, MAX_LANES, Vector};
 
 /// Rows are numbered by their slots in the inverted lists.

@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
+use nearfold_core::backend::bytes_of;
 use nearfold_core::{Matrix, MatrixView, Result};
 use rayon::prelude::*;
 
 use super::queries::QuerySet;
 use super::shortlist::Shortlist;
-use crate::memory::bytes_of;
 use crate::panels::{Panels, TILE_QUERIES, Term, tile, tile_queries};
 use crate::parallel::ProgressCounter;
 use crate::simd::{Lanes, MAX_LANES, SimdLevel, Vector, with_simd};

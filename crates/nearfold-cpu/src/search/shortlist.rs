@@ -1,9 +1,9 @@
 //! The best few of a stream of scored rows. The result does not depend on the stream's order.
 
 use nearfold_core::Neighbors;
+use nearfold_core::backend::bytes_of;
 
 use super::select::{MAX_COUNTED_VECTORS, entry, limit_for, score_of, sort_distinct};
-use crate::memory::bytes_of;
 use crate::simd::{Lanes, MAX_LANES, SimdLevel, Vector, lane_count, prefetch_all, with_simd};
 
 /// Room for the two vectors that one offer writes.

@@ -4,12 +4,11 @@ use std::ops::Range;
 
 use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
-use nearfold_core::backend::ColumnMap;
+use nearfold_core::backend::{ColumnMap, bytes_of};
 use nearfold_core::{Matrix, MatrixView};
 use rayon::prelude::*;
 
 use crate::device::Cpu;
-use crate::memory::bytes_of;
 use crate::parallel::{add_sums, reduce};
 use crate::simd::{SimdLevel, with_simd};
 

@@ -9,11 +9,11 @@
 use std::ops::Range;
 
 use nearfold_core::Graph;
+use nearfold_core::backend::bytes_of;
 use rayon::prelude::*;
 
 use super::forces;
 use crate::locality::ranks;
-use crate::memory::bytes_of;
 use crate::parallel::{Disjoint, PerThread};
 use crate::segments::{GraphSize, Segment, block_rows, segments};
 use crate::simd::{Aligned, Lanes, MAX_LANES, Vector, prefetch, prefetch_all};

@@ -4,11 +4,10 @@
 //! few rows that it touches. The work is even whether the layout sits in one cell or covers the mesh.
 //! Interleaving several sequences of points in one loop gains nothing.
 
-use nearfold_core::backend::Grid;
+use nearfold_core::backend::{Grid, bytes_of};
 
 use super::point::Point;
 use super::spline::{BATCH, MeshCoordinates, Patches, spline, splines, split};
-use crate::memory::bytes_of;
 use crate::parallel::Disjoint;
 use crate::pool::{Team, pieces};
 use crate::simd::{Lanes, SimdLevel, Vector, with_simd};

@@ -8,11 +8,11 @@
 //! 2. across, for a band of vertical frequencies: transform, multiply by the kernel, and transform back;
 //! 3. back down the columns.
 
+use nearfold_core::backend::bytes_of;
 use rayon::prelude::*;
 
 use super::fft::{Complex, Fft, twiddle};
 use super::spectrum::spectrum;
-use crate::memory::bytes_of;
 use crate::parallel::{Disjoint, PerThread};
 use crate::pool::{Team, pieces};
 use crate::simd::{Aligned, Lanes, MAX_LANES, SimdLevel, Vector, with_simd};

@@ -1,8 +1,9 @@
 //! Repulsion over all pairs: `Σ_j q_ij² (y_i − y_j)` and `Z = Σ_{i≠j} q_ij`.
 
+use nearfold_core::backend::bytes_of;
+
 use super::forces::cauchy;
 use super::point::Point;
-use crate::memory::bytes_of;
 use crate::pool::{Team, pieces};
 use crate::simd::{Lanes, MAX_LANES, SimdLevel, Vector, with_simd};
 

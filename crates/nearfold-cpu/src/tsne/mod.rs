@@ -16,13 +16,12 @@ mod spline;
 mod traversal;
 mod tree;
 
-use nearfold_core::backend::{Bounds, Grid, Repulsion, Tree, TsneKernels, TsneProfile, TsneStep};
+use nearfold_core::backend::{Bounds, Grid, Repulsion, Tree, TsneKernels, TsneProfile, TsneStep, bytes_of};
 use nearfold_core::{Graph, Matrix, Result};
 use rayon::prelude::*;
 
 use crate::device::Cpu;
 use crate::locality::{EMPTY_BOX, enclose, order_bytes, ranks, spatial_order};
-use crate::memory::bytes_of;
 use crate::parallel::{PerThread, reduce};
 use crate::pool::{SpinPool, Team, pieces};
 use crate::segments::GraphSize;

@@ -1,10 +1,9 @@
 //! The Barnes-Hut tree of [`nearfold_core::backend::Tree`]: how it is sorted and fitted to the points.
 
-use nearfold_core::backend::Tree;
+use nearfold_core::backend::{Tree, bytes_of};
 use rayon::prelude::*;
 
 use super::hilbert::{self, BATCH};
-use crate::memory::bytes_of;
 use crate::simd::{SimdLevel, with_simd};
 
 /// Three coordinates, of which the unused are 0, and then a mass.

@@ -1,10 +1,10 @@
 //! Attraction along a block's edges. Each vector lane sums one segment of one vertex's edges.
 
 use nearfold_core::Graph;
+use nearfold_core::backend::bytes_of;
 
 use super::epoch::{Axis, EpochInputs, UNROLL, distances_and_powers};
 use super::forces;
-use crate::memory::bytes_of;
 use crate::segments::{GraphSize, segments};
 use crate::simd::{LINE, Lanes, MAX_LANES, Vector, prefetch};
 

@@ -6,13 +6,12 @@ mod forces;
 mod placing;
 mod repulsion;
 
-use nearfold_core::backend::{UmapEpoch, UmapForces, UmapKernels};
+use nearfold_core::backend::{UmapEpoch, UmapForces, UmapKernels, bytes_of};
 use nearfold_core::{Graph, Matrix, Result};
 use rayon::prelude::*;
 
 use crate::device::Cpu;
 use crate::locality::{order_bytes, ranks, spatial_order};
-use crate::memory::bytes_of;
 use crate::pages;
 use crate::parallel::{Disjoint, PerThread};
 use crate::pool::{SpinPool, Team, pieces};

@@ -1,11 +1,10 @@
 //! Repulsion from a block's negative samples. A vector holds consecutive negatives of one vertex.
 
 use nearfold_core::Graph;
-use nearfold_core::backend::UmapForces;
+use nearfold_core::backend::{UmapForces, bytes_of};
 
 use super::epoch::{Axis, EpochInputs, UNROLL, distances_and_powers};
 use super::forces;
-use crate::memory::bytes_of;
 use crate::simd::{LINE, Lanes, Vector, prefetch};
 
 pub(super) struct Repulsion(Vec<NegativeBatch>);

@@ -6,7 +6,7 @@
 use nearfold_core::options::{MAX_ROWS, SearchPlan};
 use nearfold_core::random::Key;
 use nearfold_core::table::DenseTable;
-use nearfold_core::{Context, Error, Input, MatrixView, Measure, Result, Warning};
+use nearfold_core::{Context, Error, Input, MatrixView, Measure, Result, RowsView, Warning};
 use nearfold_cpu::Cpu;
 use rayon::prelude::*;
 
@@ -31,13 +31,13 @@ pub struct MetricSpace<'a> {
 
 impl<'a> MetricSpace<'a> {
     pub fn new(cpu: &Cpu, data: Input<'a>, plan: &SearchPlan, context: Context<'_>) -> Result<Self> {
-        let rows = data.on_host("the data")?;
-        let preprocess =
-            || Preprocessing::load(cpu, data, None, plan, context)?.finish(cpu, plan, 0, context);
-        match rows.entries().is_none().then(preprocess).transpose()?.map(|fit| fit.data) {
-            Some(Data::Dense(data)) => Ok(Self { data, measure: Measure::of(plan.metric) }),
-            _ => Err(Error::Data("scoring needs dense data; score against its principal components".into())),
+        if let RowsView::Dense(_) = data.on_host("the data")?
+            && let Data::Dense(data) =
+                Preprocessing::load(cpu, data, None, plan, context)?.finish(cpu, plan, 0, context)?.data
+        {
+            return Ok(Self { data, measure: Measure::of(plan.metric) });
         }
+        Err(Error::Data("scoring needs dense data; score against its principal components".into()))
     }
 
     /// A layout, which errors and warnings call `name`.

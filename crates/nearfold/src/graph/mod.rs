@@ -52,13 +52,14 @@ pub fn graph(call: &Call, inputs: Inputs<'_>, options: &MapOptions) -> Result<Ne
         let method = M::resolve(options, shape, call.context())?;
         call.describe(shape, &method);
         on_backend!(call.open(shape.rows, shape.gpu)?, |backend| {
-            expand_duplicates(Run::new(call, &*backend)?, (inputs, shape), options, method)?
+            build_on_host(Run::new(call, &*backend)?, (inputs, shape), options, method)?
         })
     });
     Ok(NeighborGraph { graph, report: call.report() })
 }
 
-fn expand_duplicates<B: Kernels, M: Method>(
+/// The graph of all rows, with any duplicates joined to their originals.
+fn build_on_host<B: Kernels, M: Method>(
     mut run: Run<'_, B>,
     (inputs, shape): (Inputs<'_>, InputShape),
     options: &M::Options,

@@ -32,7 +32,7 @@ impl<'a, B: Kernels> Preprocessing<'a, B> {
         context: Context<'_>,
     ) -> Result<Self> {
         let arcsinh = plan.arcsinh.as_ref().map(|cofactors| Arcsinh::fit(cofactors, input.columns()));
-        // The origin is kept only where a shift changes no distance: not under arcsinh, nor under cosine.
+        // The origin is kept only where a shift changes no distance: not under arcsinh, nor under uncentred cosine.
         let mut origin = input.origin().filter(|_| plan.ignores_shift()).map(<[f64]>::to_vec);
         let cofactors = arcsinh.iter().flat_map(|step| &step.cofactors);
         origin
