@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use crate::error::{Error, Result};
 use crate::progress::{Observer, Progress, Stage};
+use crate::threads::Threads;
 use crate::warning::Warning;
 
 /// The wall time of one stage.
@@ -25,6 +26,7 @@ pub struct StageTime {
 #[derive(Default)]
 pub struct Log {
     observer: Option<Arc<dyn Observer>>,
+    threads: Threads,
     entries: Mutex<Entries>,
 }
 
@@ -38,7 +40,12 @@ struct Entries {
 
 impl Log {
     pub fn new(observer: Option<Arc<dyn Observer>>) -> Self {
-        Self { observer, entries: Mutex::default() }
+        Self { observer, ..Self::default() }
+    }
+
+    /// Lets the stages use these. Otherwise their passes on the host take one thread.
+    pub fn with_threads(self, threads: Threads) -> Self {
+        Self { threads, ..self }
     }
 
     /// For work that is not timed.
@@ -127,6 +134,10 @@ impl Context<'_> {
         {
             entries.warnings.push(warning);
         }
+    }
+
+    pub fn threads(&self) -> Threads {
+        self.log.map_or_else(Threads::default, |log| log.threads)
     }
 
     fn at(&self, fraction: f64) -> f64 {

@@ -17,6 +17,7 @@ pub mod options;
 mod progress;
 pub mod random;
 pub mod table;
+mod threads;
 mod warning;
 
 pub use context::{Context, Log, StageTime};
@@ -27,4 +28,5 @@ pub use data::{
 pub use error::{Error, Result};
 pub use metric::{Measure, Metric};
 pub use progress::{Observer, Progress, Stage};
+pub use threads::Threads;
 pub use warning::Warning;

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use crate::device::Cpu;
 use crate::graph::weigh_row;
-use crate::simd::{Lanes, MAX_LANES, Vector};
+use crate::simd::{Lanes, MAX_LANES, Vector, with_simd};
 
 const TASK_ROWS: usize = 64;
 /// A row starts at one of this many nearest anchors.
@@ -34,24 +34,9 @@ impl Cpu {
             let present = weigh_row(weighing, self.simd, rows, weights, scratch);
             rows[present..].fill(0);
             weights[present..].fill(0.0);
-            let (candidates, point) =
-                (&rows[..present.min(START_CANDIDATES)], |row: u32| map.row(row as usize));
-            let cost = |&row: &u32| {
-                let distance = |&other| {
-                    point(row).iter().zip(point(other)).map(|(a, b)| (a - b) * (a - b)).sum::<f32>().sqrt()
-                };
-                (
-                    candidates
-                        .iter()
-                        .map(distance)
-                        .zip(&*weights)
-                        .map(|(distance, weight)| distance * weight)
-                        .sum::<f32>(),
-                    row,
-                )
-            };
-            let medoid = candidates.iter().map(cost).min_by(|a, b| a.0.total_cmp(&b.0));
-            start.copy_from_slice(point(medoid.map_or(0, |medoid| medoid.1)));
+            let candidates = &rows[..present.min(START_CANDIDATES)];
+            let medoid = with_simd!(self.simd, |_simd| medoid(map, candidates, weights, scratch));
+            start.copy_from_slice(map.row(medoid as usize));
         };
         self.install(|| parts.into_par_iter().with_min_len(TASK_ROWS).for_each_init(Vec::new, anchor));
         Anchors { rows, weights, k, start, keys }
@@ -85,6 +70,25 @@ impl Cpu {
         });
         positions
     }
+}
+
+/// The first of the `candidates` with the least weighted sum of distances to the others. Each has a lane.
+#[inline(always)]
+fn medoid(map: MatrixView<'_>, candidates: &[u32], weights: &[f32], scratch: &mut Vec<f32>) -> u32 {
+    scratch.resize(map.columns() * START_CANDIDATES, 0.0);
+    let planes = scratch.as_chunks_mut::<START_CANDIDATES>().0;
+    for (lane, &row) in candidates.iter().enumerate() {
+        planes.iter_mut().zip(map.row(row as usize)).for_each(|(plane, &value)| plane[lane] = value);
+    }
+    let mut costs = [0.0f32; START_CANDIDATES];
+    for (other, weight) in weights[..candidates.len()].iter().enumerate() {
+        let mut squares = [0.0f32; START_CANDIDATES];
+        for plane in &*planes {
+            squares.iter_mut().zip(plane).for_each(|(sum, value)| *sum += (value - plane[other]).powi(2));
+        }
+        costs.iter_mut().zip(squares).for_each(|(cost, square)| *cost += square.sqrt() * weight);
+    }
+    candidates.iter().zip(costs).min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(&row, _)| row)
 }
 
 pub(crate) struct Scratch {

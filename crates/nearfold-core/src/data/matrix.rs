@@ -131,11 +131,19 @@ impl<'a> MatrixView<'a> {
     /// Names the first NaN or infinity, calling the matrix `input`.
     #[doc(hidden)]
     pub fn check_finite(&self, input: &'static str) -> Result<()> {
-        match self.values.iter().position(|value| !value.is_finite()) {
+        match first_not_finite(self.values) {
             Some(at) => Err(Error::NotFinite { input, row: at / self.columns, column: at % self.columns }),
             None => Ok(()),
         }
     }
+}
+
+pub(super) fn first_not_finite(values: &[f32]) -> Option<usize> {
+    /// A block has no early exit, so that it is checked in vectors.
+    const BLOCK: usize = 1024;
+    let is_bad = |block: &[f32]| block.iter().fold(false, |any, value| any | !value.is_finite());
+    let first = BLOCK * values.chunks(BLOCK).position(is_bad)?;
+    values[first..].iter().position(|value| !value.is_finite()).map(|at| first + at)
 }
 
 impl<'a> From<&'a Matrix> for MatrixView<'a> {

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use super::matrix::{Matrix, MatrixView};
+use super::matrix::{Matrix, MatrixView, first_not_finite};
 use crate::error::{Error, Result};
+use crate::threads::Threads;
 
 /// A matrix in compressed sparse rows that owns its entries. Each row's columns rise.
 #[derive(Debug, Clone, PartialEq)]
@@ -58,6 +59,21 @@ impl SparseMatrix {
             self.values.push(value);
         }
         self.offsets.push(self.values.len() as u64);
+    }
+
+    /// The rows of all `parts`, which have so many columns.
+    #[doc(hidden)]
+    pub fn stacked(parts: Vec<Self>, columns: usize) -> Self {
+        let mut whole = Self::empty(columns);
+        let entries = parts.iter().map(|part| part.values.len()).sum();
+        whole.indices.reserve_exact(entries);
+        whole.values.reserve_exact(entries);
+        for Self { offsets, indices, values, .. } in parts {
+            whole.offsets.extend(offsets[1..].iter().map(|offset| offset + whole.values.len() as u64));
+            whole.indices.extend(indices);
+            whole.values.extend(values);
+        }
+        whole
     }
 
     /// The entries of `matrix` that are not 0.
@@ -203,29 +219,52 @@ impl<'a> SparseView<'a> {
         self.values().chunks(1024).all(|block| block.iter().fold(true, |all, &value| all & (value == 1.0)))
     }
 
+    /// The rows, in parts with about as many entries each.
+    #[doc(hidden)]
+    pub fn split(&self, threads: Threads) -> Vec<Range<usize>> {
+        threads.split(self.rows(), |row| self.offsets[row] - self.offsets[0])
+    }
+
     /// A copy with a row for each column. Panics if a `u32` cannot count the rows.
     #[doc(hidden)]
     pub fn transposed(&self) -> SparseMatrix {
+        self.transposed_on(Threads::default())
+    }
+
+    /// The same. Each thread reads all rows, and fills its own columns.
+    #[doc(hidden)]
+    pub fn transposed_on(&self, threads: Threads) -> SparseMatrix {
         let rows = u32::try_from(self.rows()).expect("rows are counted in 32 bits");
-        let mut offsets = vec![0u64; self.columns + 2];
-        self.indices().iter().for_each(|&column| offsets[column as usize + 2] += 1);
+        let mut offsets = vec![0u64; self.columns + 1];
+        self.indices().iter().for_each(|&column| offsets[column as usize + 1] += 1);
         (1..offsets.len()).for_each(|at| offsets[at] += offsets[at - 1]);
         let (mut indices, mut values) = (vec![0; self.entries()], vec![0.0; self.entries()]);
-        for row in 0..rows {
-            for (column, value) in self.entries_of(row as usize) {
-                let place = &mut offsets[column as usize + 1];
-                (indices[*place as usize], values[*place as usize]) = (row, value);
-                *place += 1;
+        let mut rest = (&mut indices[..], &mut values[..]);
+        let part = |columns: Range<usize>| {
+            let own = ..(offsets[columns.end] - offsets[columns.start]) as usize;
+            (columns, rest.0.split_off_mut(own).zip(rest.1.split_off_mut(own)).expect("it has all entries"))
+        };
+        let parts = threads.split(self.columns, |column| offsets[column]).into_iter().map(part).collect();
+        threads.map(parts, |(columns, (indices, values))| {
+            let mut places =
+                Vec::from_iter(offsets[columns.clone()].iter().map(|at| at - offsets[columns.start]));
+            for row in 0..rows {
+                let (all, stored) = self.row(row as usize);
+                let first = all.partition_point(|&column| (column as usize) < columns.start);
+                for (&column, &value) in all[first..].iter().zip(&stored[first..]) {
+                    let Some(place) = places.get_mut(column as usize - columns.start) else { break };
+                    (indices[*place as usize], values[*place as usize]) = (row, value);
+                    *place += 1;
+                }
             }
-        }
-        offsets.pop();
+        });
         SparseMatrix { offsets, indices, values, columns: self.rows() }
     }
 
     /// Names the first NaN or infinity, calling the matrix `input`.
     #[doc(hidden)]
     pub fn check_finite(&self, input: &'static str) -> Result<()> {
-        let Some(at) = self.values().iter().position(|value| !value.is_finite()) else { return Ok(()) };
+        let Some(at) = first_not_finite(self.values()) else { return Ok(()) };
         let row = self.offsets.partition_point(|&offset| offset <= self.offsets[0] + at as u64) - 1;
         Err(Error::NotFinite { input, row, column: self.indices()[at] as usize })
     }
@@ -276,6 +315,19 @@ mod tests {
         assert_eq!(matrix.view().to_dense().values(), [2.0, 0.0, 5.0, 0.0, 0.0, 0.0, 0.0, 8.0, 0.0]);
         assert_eq!(matrix.view().transposed().view().transposed(), matrix);
         assert_eq!(matrix.view().slice(1..3).to_matrix().into_parts(), (vec![0, 0, 1], vec![1], vec![8.0]));
+    }
+
+    #[test]
+    fn threads_change_neither_a_transpose_nor_a_stack_of_parts() {
+        let stored = |row: usize, column: usize| (row * 31 + column * column) % 7 < 3 + column % 2;
+        let dense =
+            Matrix::from_fn(2100, 900, |row, at| if stored(row, at) { (row + at + 1) as f32 } else { 0.0 });
+        let (whole, threads) = (SparseMatrix::from_dense(dense.view()), Threads::new(3));
+        let rows = whole.view().slice(5..2100);
+        let expected = Matrix::from_fn(900, 2095, |column, row| dense.row(row + 5)[column]);
+        assert_eq!(rows.transposed_on(threads), SparseMatrix::from_dense(expected.view()));
+        let parts = Vec::from_iter(rows.split(threads).into_iter().map(|part| rows.slice(part).to_matrix()));
+        assert_eq!((parts.len(), SparseMatrix::stacked(parts, 900)), (3, rows.to_matrix()));
     }
 
     #[test]

@@ -11,6 +11,7 @@ use crate::error::Result;
 use crate::metric::Measure;
 use crate::table::column_stats;
 use crate::table::sparse_rows::merge_rows;
+use crate::threads::Threads;
 
 /// A column is huge at this many times the range of a usual one. Its squares then take 32 of a sum's 46 to 53 bits.
 const HUGE: f32 = 65_536.0;
@@ -28,15 +29,21 @@ pub struct SparseIndex {
 
 impl SparseIndex {
     pub fn new(rows: SparseView<'_>, measure: Measure) -> Self {
+        Self::new_on(rows, measure, Threads::default())
+    }
+
+    pub fn new_on(rows: SparseView<'_>, measure: Measure, threads: Threads) -> Self {
         let huge_columns = huge_columns(rows, measure);
         let (usual, huge_values) = split(rows, &huge_columns);
         let rows = usual.as_ref().map_or(rows, SparseMatrix::view);
-        let mut columns = if measure == Measure::Chebyshev { rows.to_matrix() } else { rows.transposed() };
+        let mut columns =
+            if measure == Measure::Chebyshev { rows.to_matrix() } else { rows.transposed_on(threads) };
         if let Some(column) = imaginary_column(rows, measure) {
             let count = columns.view().row(column as usize).0.len();
             columns.values_mut().iter_mut().rev().take(count).for_each(|value| *value = -*value);
         }
-        Self { columns, norms: norms(rows, measure), huge_columns, huge_values, measure }
+        let norms = threads.map(rows.split(threads), |part| norms(rows.slice(part), measure)).concat();
+        Self { columns, norms, huge_columns, huge_values, measure }
     }
 
     /// The `k` nearest rows to each query. With `among_themselves`, the queries are the rows from the first on.

@@ -17,7 +17,7 @@ use rayon::prelude::*;
 
 use crate::device::Cpu;
 use crate::parallel::{add_sums, reduce};
-use crate::simd::with_simd;
+use crate::simd::{SimdLevel, with_simd};
 use blocks::{
     BLOCK_VALUES, LEAF_ROWS, Table, as_faer, fill_blocks, map_rows, project_and_visit, select_rows,
 };
@@ -90,7 +90,8 @@ impl Tables for Cpu {
         let data = table.view();
         self.install(|| {
             let flat = data.values().par_chunks(data.columns()).filter(|row| is_flat(row, centre)).count();
-            Ok((unit_rows(data, centre, data.columns() + usize::from(always_mark || flat > 0)), flat))
+            let width = data.columns() + usize::from(always_mark || flat > 0);
+            Ok((unit_rows(self.simd, data, centre, width), flat))
         })
     }
 
@@ -154,15 +155,18 @@ fn is_flat(row: &[f32], centre: bool) -> bool {
 }
 
 /// The last of `width` columns marks the rows that have no direction.
-fn unit_rows(data: MatrixView<'_>, centre: bool, width: usize) -> Matrix {
+fn unit_rows(simd: SimdLevel, data: MatrixView<'_>, centre: bool, width: usize) -> Matrix {
     fill_blocks(data, width, |rows, out, _| {
-        for (row, out) in rows.map(|row| data.row(row)).zip(out.chunks_exact_mut(width)) {
-            if is_flat(row, centre) { out[width - 1] = 1.0 } else { unit_row(row, centre, out) }
-        }
+        with_simd!(simd, |_simd| {
+            for (row, out) in rows.clone().map(|row| data.row(row)).zip(out.chunks_exact_mut(width)) {
+                if is_flat(row, centre) { out[width - 1] = 1.0 } else { unit_row(row, centre, out) }
+            }
+        })
     })
 }
 
 /// In `f64`, whose range holds the square of any `f32`.
+#[inline(always)]
 fn unit_row(row: &[f32], centre: bool, out: &mut [f32]) {
     let mean = if centre { sum_of(row, |value| value) / row.len() as f64 } else { 0.0 };
     let scale = sum_of(row, |value| (value - mean) * (value - mean)).sqrt().recip();
@@ -170,6 +174,7 @@ fn unit_row(row: &[f32], centre: bool, out: &mut [f32]) {
 }
 
 /// Several running sums, since one would wait for each addition.
+#[inline(always)]
 fn sum_of(row: &[f32], term: impl Fn(f64) -> f64) -> f64 {
     let mut sums = [0.0; 8];
     let (whole, rest) = row.as_chunks::<8>();

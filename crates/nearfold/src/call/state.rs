@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use nearfold_core::backend::Device;
 use nearfold_core::options::InputShape;
-use nearfold_core::{Context, Error, Log, Result, Stage};
+use nearfold_core::{Context, Error, Log, Result, Stage, Threads};
 use nearfold_cpu::Cpu;
 use serde::Serialize;
 
@@ -28,7 +28,9 @@ pub struct Call {
 
 impl Call {
     pub fn new(settings: Settings, name: &'static str) -> Self {
-        let (log, report) = (Log::new(settings.observer.clone()), RefCell::new(Report::new(name)));
+        let threads = Threads::new(settings.threads.unwrap_or_else(cores));
+        let log = Log::new(settings.observer.clone()).with_threads(threads);
+        let report = RefCell::new(Report::new(name));
         Self { settings, log, began: Instant::now(), cpu: OnceCell::new(), report }
     }
 

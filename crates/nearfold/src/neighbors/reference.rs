@@ -52,7 +52,11 @@ impl<'a, B: Kernels> Reference<'a, B> {
         k: usize,
         context: Context<'_>,
     ) -> Result<Neighbors> {
-        if let Some(row) = (0..queries.rows()).find(|&row| !self.is_in_range(queries, row)) {
+        let (threads, known) = (context.threads(), self.rows());
+        let width = queries.entries().map_or(queries.columns(), |entries| entries / queries.rows().max(1));
+        let parts = threads.split(queries.rows(), |row| (row * width) as u64);
+        let far = threads.map(parts, |mut rows| rows.find(|&row| !is_in_range(known, queries, row)));
+        if let Some(row) = far.into_iter().flatten().next() {
             return Err(Error::Data(format!(
                 "new row {} (counted from 0) is so far from the reference that its distances overflow 32-bit floats",
                 first + row
@@ -68,15 +72,15 @@ impl<'a, B: Kernels> Reference<'a, B> {
             stats => stats?,
         };
         let extremes = Matrix::new([min, max].concat(), 2, self.rows().columns())?;
-        Ok((0..2).all(|row| self.is_in_range(RowsView::Dense(extremes.view()), row)))
+        Ok((0..2).all(|row| is_in_range(self.rows(), RowsView::Dense(extremes.view()), row)))
     }
+}
 
-    fn is_in_range(&self, queries: RowsView<'_>, row: usize) -> bool {
-        match queries {
-            RowsView::Sparse(queries) => queries.row(row).1.iter().all(|value| value.abs() <= FARTHEST),
-            // Without an early exit, so that it is done in vectors.
-            RowsView::Dense(queries) => (queries.row(row).iter().zip(self.rows().dense().row(0)))
-                .fold(true, |all, (value, known)| all & ((value - known).abs() <= FARTHEST)),
-        }
+fn is_in_range(known: RowsView<'_>, queries: RowsView<'_>, row: usize) -> bool {
+    match queries {
+        RowsView::Sparse(queries) => queries.row(row).1.iter().all(|value| value.abs() <= FARTHEST),
+        // Without an early exit, so that it is done in vectors.
+        RowsView::Dense(queries) => (queries.row(row).iter().zip(known.dense().row(0)))
+            .fold(true, |all, (value, known)| all & ((value - known).abs() <= FARTHEST)),
     }
 }

@@ -3,8 +3,11 @@
 //! Near rows share a heavy column, and in at least one of them it is unusually heavy. So joining the first few rows of
 //! each posting list with the others finds most neighbours, however long the list.
 
+use std::ops::Range;
+
 use crate::backend::{Groups, SparseRows};
 use crate::context::Context;
+use crate::data::SparseMatrix;
 use crate::error::Result;
 
 /// A row is listed under so many of its columns.
@@ -13,10 +16,38 @@ pub(super) const HEAVY_COLUMNS: usize = 16;
 const REPORTED_ROWS: usize = 1 << 14;
 
 /// A group for each column that at least two rows are listed under.
-pub(super) fn by_weight(
+pub(super) fn by_weight(table: SparseRows<'_>, context: Context<'_>) -> Result<Groups> {
+    let threads = context.threads();
+    let postings = heavy_entries(table, context)?.view().transposed_on(threads);
+    let (postings, mut groups) = (postings.view(), Groups { starts: vec![0], members: Vec::new() });
+    let shared = |columns: Range<usize>| columns.filter(|&column| postings.row(column).0.len() > 1);
+    let sorted = |columns: Range<usize>| {
+        let (mut members, mut keys) =
+            (Vec::with_capacity(postings.slice(columns.clone()).entries()), Vec::new());
+        for column in shared(columns) {
+            keys.clear();
+            keys.extend(
+                postings
+                    .entries_of(column)
+                    .map(|(row, weight)| u64::from(!weight.to_bits()) << 32 | u64::from(row)),
+            );
+            keys.sort_unstable();
+            members.extend(keys.iter().map(|&key| key as u32));
+        }
+        members
+    };
+    groups.members = threads.map(postings.split(threads), sorted).concat();
+    for column in shared(0..postings.rows()) {
+        groups.starts.push(groups.starts[groups.starts.len() - 1] + postings.row(column).0.len() as u64);
+    }
+    Ok(groups)
+}
+
+/// The columns under which each row is listed, and its weight in each.
+fn heavy_entries(
     SparseRows { rows, measure, norms, imaginary, .. }: SparseRows<'_>,
     context: Context<'_>,
-) -> Result<Groups> {
+) -> Result<SparseMatrix> {
     let mut counts = vec![0u32; rows.columns()];
     rows.indices().iter().for_each(|&column| counts[column as usize] += 1);
     // Rare columns say more about a row, and one that it alone has joins it to nothing.
@@ -25,44 +56,32 @@ pub(super) fn by_weight(
         _ => ((rows.rows() + 1) as f32 / count as f32).ln(),
     }));
     imaginary.into_iter().for_each(|column| rarity[column as usize] = 0.0);
-    let heavy = |row: usize, entries: &mut Vec<(u32, f32)>| {
-        entries.clear();
-        entries.extend(rows.entries_of(row).filter(|entry| rarity[entry.0 as usize] > 0.0));
-        if entries.len() > HEAVY_COLUMNS {
-            let weight = |&(column, value): &(u32, f32)| value.abs() * rarity[column as usize];
-            entries.select_nth_unstable_by(HEAVY_COLUMNS, |a, b| weight(b).total_cmp(&weight(a)));
-            entries.truncate(HEAVY_COLUMNS);
+    let of_part = |part: Range<usize>| {
+        let (mut heavy, mut entries) = (SparseMatrix::empty(rows.columns()), Vec::new());
+        for row in part {
+            entries.clear();
+            entries.extend(rows.entries_of(row).filter(|entry| rarity[entry.0 as usize] > 0.0));
+            if entries.len() > HEAVY_COLUMNS {
+                let weight = |&(column, value): &(u32, f32)| value.abs() * rarity[column as usize];
+                entries.select_nth_unstable_by(HEAVY_COLUMNS, |a, b| weight(b).total_cmp(&weight(a)));
+                entries.truncate(HEAVY_COLUMNS);
+                entries.sort_unstable_by_key(|entry| entry.0);
+            }
+            // Under an inner product a long row is near many others. Otherwise a column's share of its row counts.
+            let scale = if measure.is_length() && norms[row] > 0.0 {
+                (norms[row] as f32).sqrt().recip()
+            } else {
+                1.0
+            };
+            heavy.push_row(entries.iter().map(|&(column, value)| (column, value.abs() * scale)));
+            if row.is_multiple_of(REPORTED_ROWS) {
+                context.report(0, 1)?;
+            }
         }
-        if row.is_multiple_of(REPORTED_ROWS) { context.report(0, 1) } else { Ok(()) }
+        Ok(heavy)
     };
-
-    let (mut ends, mut entries) = (vec![0usize; rows.columns()], Vec::new());
-    for row in 0..rows.rows() {
-        heavy(row, &mut entries)?;
-        entries.iter().for_each(|&(column, _)| ends[column as usize] += 1);
-    }
-    let total = ends.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
-    let mut keys = vec![0u64; total];
-    for (row, &norm) in norms.iter().enumerate() {
-        heavy(row, &mut entries)?;
-        // Under an inner product a long row is near many others. Otherwise a column's share of its row counts.
-        let scale = if measure.is_length() && norm > 0.0 { (norm as f32).sqrt().recip() } else { 1.0 };
-        for &(column, value) in &entries {
-            keys[ends[column as usize]] = u64::from(!(value.abs() * scale).to_bits()) << 32 | row as u64;
-            ends[column as usize] += 1;
-        }
-    }
-
-    let (mut groups, mut start) = (Groups { starts: vec![0], members: Vec::with_capacity(total) }, 0);
-    for end in ends {
-        if end - start > 1 {
-            keys[start..end].sort_unstable();
-            groups.members.extend(keys[start..end].iter().map(|&key| key as u32));
-            groups.starts.push(groups.members.len() as u64);
-        }
-        start = end;
-    }
-    Ok(groups)
+    let parts = context.threads().map(rows.split(context.threads()), of_part);
+    Ok(SparseMatrix::stacked(parts.into_iter().collect::<Result<_>>()?, rows.columns()))
 }
 
 /// One group of all rows, led by the `leaders` shortest. Those are the nearest of the rows that share no column.
@@ -76,5 +95,6 @@ pub(super) fn shortest_first(norms: &[f64], leaders: usize) -> Groups {
 /// The host's memory for either of these.
 pub(super) fn bytes(rows: usize, columns: usize, entries: usize) -> f64 {
     let listed = entries.min(rows.saturating_mul(HEAVY_COLUMNS)) as f64;
-    12.0 * listed + 32.0 * columns as f64 + 4.0 * rows as f64
+    // The heavy entries in arrays that double, and their stack.
+    24.0 * listed + 32.0 * columns as f64 + 24.0 * rows as f64
 }

@@ -92,7 +92,7 @@ fn search_usual<B: Descent>(
     request: IndexRequest<'_>,
     mut context: Context<'_>,
 ) -> Result<(B::Neighbors, SearchReport)> {
-    let exact = SparseIndex::new(rows, request.measure());
+    let exact = SparseIndex::new_on(rows, request.measure(), context.threads());
     if let Some((table, length)) = choose(rows, &exact, request) {
         let truth = GroundTruth::find(rows.rows(), request, |queries| {
             exact.search_rows(backend, rows, queries, request.k, context.part(0.0, DESCENT_BEGINS))

@@ -1,0 +1,72 @@
+//! Shares a pass over the host's data among threads, whatever the back end.
+
+use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
+use std::thread;
+
+/// Fewer values than this take less time than it does to start a thread.
+const MIN_PART_VALUES: u64 = 1 << 18;
+/// These passes are bound by memory, so more threads gain nothing.
+const MAX_THREADS: usize = 16;
+
+/// How many threads a call may use.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Threads {
+    /// Beside the caller's.
+    helpers: usize,
+}
+
+impl Threads {
+    pub fn new(count: usize) -> Self {
+        Self { helpers: count.clamp(1, MAX_THREADS) - 1 }
+    }
+
+    /// Cuts `0..count` into parts with about as many values each, given how many come `before` an item.
+    pub fn split(self, count: usize, before: impl Fn(usize) -> u64) -> Vec<Range<usize>> {
+        let total = before(count);
+        let (parts, mut start) = ((total / MIN_PART_VALUES).clamp(1, self.helpers as u64 + 1), 0);
+        let part = |number: u64| {
+            let (mut low, mut high) = (start, count);
+            while number < parts && low < high {
+                let middle = low.midpoint(high);
+                if before(middle) < total / parts * number { low = middle + 1 } else { high = middle }
+            }
+            std::mem::replace(&mut start, high)..high
+        };
+        (1..=parts).map(part).collect()
+    }
+
+    /// The result of `work` on each part, in order.
+    pub fn map<T: Send, R: Send>(self, parts: Vec<T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
+        let mut results = Vec::from_iter(parts.iter().map(|_| None));
+        let helpers = self.helpers.min(parts.len().saturating_sub(1));
+        let queue = Mutex::new(parts.into_iter().zip(&mut results));
+        let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
+        let drain = || std::iter::from_fn(next).for_each(|(part, result)| *result = Some(work(part)));
+        thread::scope(|scope| {
+            // A thread that cannot start leaves its share to the others.
+            (0..helpers).for_each(|_| drop(thread::Builder::new().spawn_scoped(scope, drain)));
+            drain();
+        });
+        results.into_iter().flatten().collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn parts_cover_every_item_in_order_and_share_the_values() {
+        let before = |item: usize| (item as u64).pow(2);
+        for (threads, count, expected) in [(1, 3000, 1), (5, 3000, 5), (5, 0, 1), (5, 400, 1), (99, 3000, 16)]
+        {
+            let threads = Threads::new(threads);
+            let parts = threads.split(count, before);
+            assert_eq!(parts.len(), expected);
+            let share = before(count) / expected as u64;
+            assert!(parts.iter().all(|part| before(part.end) - before(part.start) <= share + share / 50));
+            assert_eq!(threads.map(parts, Vec::from_iter).concat(), Vec::from_iter(0..count));
+        }
+    }
+}
