@@ -47,6 +47,17 @@ impl MinHash {
         std::array::from_fn(|hash| self.0.bits((table * Self::HASHES + hash) as u64) as u32)
     }
 
+    /// Where each group of a table starts, and where the last one ends.
+    pub fn starts(rows: usize) -> impl Iterator<Item = usize> {
+        (0..rows).step_by(Self::GROUP_ROWS).chain([rows])
+    }
+
+    /// The salts of a key's low half and then of its high half, for a stable sort that takes one at a time.
+    pub fn half_salts(self, table: usize) -> [[u32; 2]; 2] {
+        let [first, second, third, fourth] = self.salts(table);
+        [[third, fourth], [first, second]]
+    }
+
     /// The key of a row that stores these columns.
     #[inline(always)]
     pub fn key(salts: [u32; Self::HASHES], columns: &[u32]) -> u64 {
@@ -87,6 +98,13 @@ pub struct DescentCost {
     pub probes_mutually: bool,
 }
 
+impl DescentCost {
+    /// For a back end whose seeds come from the index's own search.
+    pub const fn seeded_by_index(per_value: f64, per_row: f64) -> Self {
+        Self { per_probed_value: 1.0, per_value, per_row, probes_mutually: false }
+    }
+}
+
 /// A descent among `rows`.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct DescentShape {
@@ -120,8 +138,9 @@ pub trait Candidates<B: Device> {
     fn join(&mut self, groups: &Groups, leaders: Range<usize>, context: Context<'_>) -> Result<()>;
 
     /// A round: for each row, joins its candidates and the rows that list it. Its first [`Groups::PANEL`] candidates
-    /// lead, or in a long list half as many. Pairs that met there in an earlier round may be left out.
-    fn join_neighbors(&mut self, context: Context<'_>) -> Result<()>;
+    /// lead, or in a long list half as many. Pairs that have met before may be left out, and so may
+    /// candidates that are farther than a list's first `wanted`.
+    fn join_neighbors(&mut self, wanted: usize, context: Context<'_>) -> Result<()>;
 
     /// As [`Search::search_exact`], among so many of each row's first candidates. The queries are the table's own rows,
     /// and each has at least `k` candidates.

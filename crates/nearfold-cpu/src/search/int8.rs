@@ -6,7 +6,7 @@
 //! their errors add up to more.
 
 use crate::panels::{TILE_QUERIES, Term, tile_from};
-use crate::simd::{Lanes, Vector};
+use crate::simd::{Lanes, MAX_LANES, Vector};
 
 const QUERY_LENGTH: f32 = 127.0;
 /// Queries are stored unsigned, as x86 wants one operand.
@@ -92,6 +92,38 @@ pub(super) fn encode_for_pairs(row: &[f32], square: f32, out: &mut [f32]) -> Pai
         }
         scale *= 0.97;
     }
+}
+
+/// What [`products`] gives for each pair of rows from [`encode_for_pairs`], which are at least a vector long. The
+/// `corrections` are those of the second rows.
+#[inline(always)]
+pub(super) fn pair_products<S: Lanes, const N: usize>(
+    simd: S,
+    pairs: [[&[f32]; 2]; N],
+    corrections: [u32; N],
+) -> [f32; N] {
+    const NEW: [[u32; MAX_LANES]; 2] = [[0; _], [u32::MAX; _]];
+    let (lanes, words, mut sums) = (S::F32_LANES, pairs[0][0].len(), [Vector::splat(simd, 0.0); N]);
+    assert!(words >= lanes && pairs.as_flattened().iter().all(|row| row.len() == words));
+    // The last vector may overlap the one before.
+    let (mut at, last) = (0, words - lanes);
+    let new =
+        Vector::load_words(simd, &NEW.as_flattened()[MAX_LANES - last.next_multiple_of(lanes) + last..]);
+    while at < last {
+        for (sum, [a, b]) in sums.iter_mut().zip(pairs) {
+            // SAFETY: all rows have that many words.
+            let (a, b) = unsafe { (a.get_unchecked(at..at + lanes), b.get_unchecked(at..at + lanes)) };
+            *sum = Vector::load(simd, a).add_byte_products(Vector::load(simd, b).signed_bytes(), *sum);
+        }
+        at += lanes;
+    }
+    let mut products = [0.0; N];
+    for (((product, sum), [a, b]), correction) in products.iter_mut().zip(sums).zip(pairs).zip(corrections) {
+        let (a, b) = (Vector::load(simd, &a[last..]).and(new), Vector::load(simd, &b[last..]));
+        *product =
+            a.add_byte_products(b.signed_bytes(), sum).sum_of_halves().wrapping_add(correction) as i32 as f32;
+    }
+    products
 }
 
 /// Subtracts [`QUERY_ZERO`] from each byte.

@@ -42,6 +42,32 @@ impl<S: Lanes> Vector<S> {
         self.with(self.simd.or_f32s(self.raw, self.constant(f32::from_bits(1)).raw))
     }
 
+    /// The bits that both have.
+    #[inline(always)]
+    pub fn and(self, other: Self) -> Self {
+        self.with(self.simd.and_f32s(self.raw, other.raw))
+    }
+
+    /// Each unsigned byte less 128.
+    #[inline(always)]
+    pub fn signed_bytes(self) -> Self {
+        self.with(self.simd.xor_f32s(self.raw, self.constant(f32::from_bits(0x8080_8080)).raw))
+    }
+
+    /// 2¹⁶ times the sum of all halves, wrapping.
+    #[inline(always)]
+    pub fn sum_of_halves(self) -> u32 {
+        let words = self.joined_halves();
+        super::lanes::lanes_of::<u32, _>(&words).iter().fold(0, |sum, &word| sum.wrapping_add(word))
+    }
+
+    #[inline(always)]
+    fn joined_halves(self) -> S::u32s {
+        let (simd, words) = (self.simd, self.simd.transmute_u32s_f32s(self.raw));
+        let sums = simd.add_u32s(words, simd.wrapping_dyn_shl_u32s(words, simd.splat_u32s(16)));
+        simd.and_u32s(sums, simd.splat_u32s(0xffff_0000))
+    }
+
     /// Words made of the lowest byte of each part, the first part lowest.
     #[inline(always)]
     pub fn join_low_bytes(parts: [Self; 4]) -> Self {
@@ -63,11 +89,9 @@ impl<S: Lanes> Vector<S> {
     /// 2¹⁶ times the signed 16-bit sum of each word's halves.
     #[inline(always)]
     pub fn join_halves(self) -> Self {
-        let (simd, words) = (self.simd, self.simd.transmute_u32s_f32s(self.raw));
-        let sums = simd.add_u32s(words, simd.wrapping_dyn_shl_u32s(words, simd.splat_u32s(16)));
-        let sums = simd.and_u32s(sums, simd.splat_u32s(0xffff_0000));
+        let sums = self.joined_halves();
         Self::from_fn(
-            simd,
+            self.simd,
             #[inline(always)]
             |lane| super::lanes::lanes_of::<i32, _>(&sums)[lane] as f32,
         )

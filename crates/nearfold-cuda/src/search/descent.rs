@@ -36,12 +36,7 @@ const ROW_COST: f64 = 2e6;
 
 impl Descent for Cuda {
     fn descent_cost(&self, plan: &IvfPlan, _quantized: bool) -> Option<DescentCost> {
-        let cost = DescentCost {
-            per_probed_value: 1.0,
-            per_value: VALUE_COST,
-            per_row: ROW_COST,
-            probes_mutually: false,
-        };
+        let cost = DescentCost::seeded_by_index(VALUE_COST, ROW_COST);
         (!plan.measure.is_direct() && plan.projection.is_none()).then_some(cost)
     }
 
@@ -202,17 +197,17 @@ impl<'a> DescentState<'a> {
         }
     }
 
-    /// The rows in the order of a MinHash table. The sort takes half of a key at a time, the low one first.
+    /// The rows in the order of a MinHash table.
     fn hashed_order(
         &self,
         Sparse { offsets, columns, values }: &Sparse,
-        salts: [u32; MinHash::HASHES],
+        [low, high]: [[u32; 2]; 2],
     ) -> Result<Buffer<u32>> {
         let (cuda, rows) = (self.cuda, self.lists.rows);
         let (mut pairs, config) = (cuda.alloc(rows)?, LaunchConfig::threads(rows, THREADS));
-        for (starting, high, low) in [(1u32, salts[2], salts[3]), (0, salts[0], salts[1])] {
+        for (starting, [first, second]) in [(1u32, low), (0, high)] {
             let matrix = struct_arg![offsets, columns, values];
-            launch!(cuda, DESCENT.hash_rows, config, matrix, rows as u32, high, low, starting, pairs)?;
+            launch!(cuda, DESCENT.hash_rows, config, matrix, rows as u32, first, second, starting, pairs)?;
             pairs = cuda.sort_pairs(pairs, u32::MAX)?;
         }
         let order = cuda.alloc(rows)?;
@@ -241,11 +236,11 @@ impl Candidates<Cuda> for DescentState<'_> {
                 self.merge_offers()
             }
             Rows::Sparse(table, matrix, _) => {
-                let starts = (0..rows).step_by(MinHash::GROUP_ROWS).chain([rows]).map(|start| start as u64);
+                let starts = MinHash::starts(rows).map(|start| start as u64);
                 let starts = cuda.buffer_of(&Vec::from_iter(starts))?;
                 steps.clone().try_for_each(|number| {
                     context.report(number - steps.start, steps.len())?;
-                    let members = self.hashed_order(matrix, table.min_hash.salts(number))?;
+                    let members = self.hashed_order(matrix, table.min_hash.half_salts(number))?;
                     self.join_groups((&starts, &members), 0..MinHash::GROUP_ROWS, Context::default())
                 })
             }
@@ -257,7 +252,7 @@ impl Candidates<Cuda> for DescentState<'_> {
         self.join_groups((&starts, &members), leaders, context)
     }
 
-    fn join_neighbors(&mut self, context: Context<'_>) -> Result<()> {
+    fn join_neighbors(&mut self, _wanted: usize, context: Context<'_>) -> Result<()> {
         let (cuda, entries) = (self.cuda, self.lists.indices.len());
         // In the order of the cells, successive groups share members.
         let positions =

@@ -24,12 +24,7 @@ const ROW_COST: f64 = 1e6;
 
 impl Descent for Wgpu {
     fn descent_cost(&self, plan: &IvfPlan, _quantized: bool) -> Option<DescentCost> {
-        let cost = DescentCost {
-            per_probed_value: 1.0,
-            per_value: VALUE_COST,
-            per_row: ROW_COST,
-            probes_mutually: false,
-        };
+        let cost = DescentCost::seeded_by_index(VALUE_COST, ROW_COST);
         plan.measure.is_euclidean().then_some(cost)
     }
 
@@ -143,11 +138,11 @@ impl<'a> DescentState<'a> {
         Ok(())
     }
 
-    /// The rows in the order of a MinHash table. The sort takes half of a key at a time, the low one first.
-    fn hashed_order(&self, matrix: &Sparse, salts: [u32; MinHash::HASHES]) -> Result<Buffer<u32>> {
+    /// The rows in the order of a MinHash table.
+    fn hashed_order(&self, matrix: &Sparse, [low, high]: [[u32; 2]; 2]) -> Result<Buffer<u32>> {
         let (gpu, rows) = (self.gpu, self.lists.rows);
         let mut pairs = gpu.alloc(rows)?;
-        for (count, high_salt, low_salt) in [(0, salts[2], salts[3]), (rows, salts[0], salts[1])] {
+        for (count, [high_salt, low_salt]) in [(0, low), (rows, high)] {
             launch!(gpu, MERGE_SPARSE => hash_rows,
                 LaunchConfig::threads(rows).with_cost(MERGE_WORK * 2 * matrix.values.len() / rows);
                 offsets = matrix.offsets, entry_columns = matrix.indices, pairs, rows, count, high_salt, low_salt)?;
@@ -178,10 +173,10 @@ impl Candidates<Wgpu> for DescentState<'_> {
                 self.merge_offers()
             }
             Rows::Sparse(table, matrix) => {
-                let starts = self.upload_starts((0..rows).step_by(MinHash::GROUP_ROWS).chain([rows]))?;
+                let starts = self.upload_starts(MinHash::starts(rows))?;
                 steps.clone().try_for_each(|number| {
                     context.report(number - steps.start, steps.len())?;
-                    let members = self.hashed_order(matrix, table.min_hash.salts(number))?;
+                    let members = self.hashed_order(matrix, table.min_hash.half_salts(number))?;
                     self.join_groups((&starts, &members), 0..MinHash::GROUP_ROWS, Context::default())
                 })
             }
@@ -195,7 +190,7 @@ impl Candidates<Wgpu> for DescentState<'_> {
         self.join_groups((&starts, &members), leaders, context)
     }
 
-    fn join_neighbors(&mut self, context: Context<'_>) -> Result<()> {
+    fn join_neighbors(&mut self, _wanted: usize, context: Context<'_>) -> Result<()> {
         let (gpu, NeighborLists { indices, rows, k: length, .. }) = (self.gpu, &self.lists);
         let (listed, config) = (gpu.alloc(indices.len())?, LaunchConfig::threads(indices.len()));
         launch!(gpu, DESCENT_GROUPS => copy_listed, config; indices, listed, rows, length)?;

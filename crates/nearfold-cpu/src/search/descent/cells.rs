@@ -9,10 +9,13 @@ use nearfold_core::backend::bytes_of;
 use nearfold_core::{Context, Matrix, MatrixView, Neighbors, Result};
 use rayon::prelude::*;
 
+use super::buckets::Buckets;
 use super::join::{Joiner, PANEL, Scorer, Tile};
 use super::lists::{CandidateLists, Member, SharedLists};
+use super::unmet::Probed;
+use super::whole_joins::WholeJoins;
 use crate::panels::TILE_QUERIES;
-use crate::parallel::{PerThread, ProgressCounter};
+use crate::parallel::{Disjoint, PerThread, ProgressCounter};
 use crate::search::centres::{Centres, Scores};
 use crate::search::ivf::IvfIndex;
 use crate::search::select::entry;
@@ -23,6 +26,8 @@ use crate::simd::{SimdLevel, with_simd};
 const MAX_GROWTH: usize = 32;
 /// A cell this many times the mean size may be full of duplicates, so no more of its rows lead.
 const CROWDING: usize = 8;
+/// Parts of the rows differ in their probes, so each thread takes several.
+const PARTS_PER_THREAD: usize = 16;
 /// So many rows' scores against their cell are held at once.
 const START_ROWS: usize = 32 * TILE_QUERIES;
 /// A row's probes are in proportion to `1 / (u + softening)`, where `u` is the share of the rows that are harder.
@@ -36,9 +41,12 @@ pub(super) struct Cells<'a> {
     data: MatrixView<'a>,
     projected: Option<Matrix>,
     centres: Centres,
-    members: Vec<Vec<u32>>,
+    cells_of_rows: Vec<u32>,
+    members: Buckets,
     /// How many of its nearest cells each row has probed.
     depths: Vec<u32>,
+    whole_joins: WholeJoins,
+    pub probed: Vec<Probed>,
 }
 
 impl<'a> Cells<'a> {
@@ -46,12 +54,21 @@ impl<'a> Cells<'a> {
         data: MatrixView<'a>,
         IvfIndex { simd, projected, centres, cells_of_rows, .. }: IvfIndex,
     ) -> Self {
-        let members = grouped(centres.count, (0..).zip(&cells_of_rows).map(|(row, &cell)| [row, cell]));
-        Self { simd, data, projected, centres, members, depths: vec![0; data.rows()] }
+        let members = Buckets::new(centres.count, (0..).zip(&cells_of_rows).map(|(row, &cell)| [row, cell]));
+        let (depths, whole_joins, probed) =
+            (vec![0; data.rows()], WholeJoins::new(centres.count), Vec::new());
+        let mut cells =
+            Self { simd, data, projected, centres, cells_of_rows, members, depths, whole_joins, probed };
+        let mut probed = vec![Probed::NONE; data.rows()];
+        for cell in 0..cells.centres.count {
+            cells.leaders(cell).iter().for_each(|&row| probed[row as usize].lead(cell as u32));
+        }
+        cells.probed = probed;
+        cells
     }
 
     pub fn bytes(rows: f64, projected_columns: usize) -> f64 {
-        bytes_of::<u32>(rows * (projected_columns + 2) as f64)
+        bytes_of::<u32>(rows * (projected_columns + 3) as f64) + bytes_of::<Probed>(rows)
     }
 
     /// The order of hardness, and the visits both by row and by cell.
@@ -61,7 +78,7 @@ impl<'a> Cells<'a> {
 
     /// The rows, cell by cell.
     pub fn order(&self) -> Vec<u32> {
-        self.members.concat()
+        self.members.rows.clone()
     }
 
     /// Raises the mean number of `probes` from the start of that range to its end.
@@ -100,8 +117,8 @@ impl<'a> Cells<'a> {
     }
 
     fn leaders(&self, cell: usize) -> &[u32] {
-        let members = &self.members[cell];
-        &members[..members.len().min(CROWDING * self.data.rows() / self.members.len())]
+        let members = self.members.of(cell);
+        &members[..members.len().min(CROWDING * self.data.rows() / self.centres.count)]
     }
 
     /// Gives each row the best of its own cell's leaders. Selecting among all of them at once is several times as fast
@@ -117,9 +134,10 @@ impl<'a> Cells<'a> {
             (scorer.empty_panel(), Vec::new(), Shortlist::new(self.simd, 0, Neighbors::MISSING))
         });
         let blocks = |cell: usize| {
-            self.members[cell].par_chunks(START_ROWS).map(move |rows| (self.leaders(cell), rows))
+            self.members.of(cell).chunks(START_ROWS).map(move |rows| (self.leaders(cell), rows))
         };
-        (0..self.members.len()).into_par_iter().flat_map(blocks).try_for_each(|(leaders, rows)| {
+        let blocks = Vec::from_iter((0..self.centres.count).flat_map(blocks));
+        blocks.into_par_iter().with_max_len(1).try_for_each(|(leaders, rows)| {
             scratch.with(|(panel, scores, best)| {
                 let (stride, mut tile) = (leaders.len().next_multiple_of(PANEL), Tile::default());
                 scores.resize(rows.len() * stride, 0.0);
@@ -162,23 +180,45 @@ impl<'a> Cells<'a> {
         context: Context<'_>,
     ) -> Result<()> {
         // Cell by cell, so that successive visitors are near each other, and in cache together.
-        let visits: Vec<_> =
-            (0..self.members.len()).into_par_iter().map(|cell| self.visits(cell, &depths)).collect();
-        let visitors = grouped(self.members.len(), visits.iter().flatten().copied());
-        drop(visits);
+        let part_rows = self.data.rows().div_ceil(PARTS_PER_THREAD * rayon::current_num_threads());
+        let parts = self.members.rows.par_chunks(part_rows).with_max_len(1);
+        let wanted: Vec<_> = parts.clone().map(|rows| self.visits(rows, &depths)).collect();
+        let home = |row: u32| self.cells_of_rows[row as usize];
+        let size =
+            |cell: usize| Some(self.leaders(cell).len()).filter(|&all| all == self.members.of(cell).len());
+        let sizes = Vec::from_iter((0..self.centres.count).map(size));
+        let hosts = self
+            .whole_joins
+            .add(&sizes, wanted.par_iter().flatten_iter().map(|&[row, cell]| [home(row), cell]));
+        let probed = Disjoint::new(&mut self.probed);
+        let visitors_of = |(rows, wanted): (&[u32], Vec<[u32; 2]>)| {
+            let (mut visits, mut wanted) = (Vec::with_capacity(wanted.len()), wanted.into_iter().peekable());
+            for &row in rows {
+                let (first, own) =
+                    (visits.len(), std::iter::from_fn(|| wanted.next_if(|visit| visit[0] == row)));
+                visits.extend(hosts[home(row) as usize].iter().map(|&cell| [row, cell]));
+                visits.extend(own.filter(|&[_, cell]| !self.whole_joins.has(home(row), cell)));
+                // SAFETY: each row is in one part.
+                let probed = unsafe { probed.slice(row as usize, 1) };
+                probed[0].meet(visits[first..].iter().map(|[_, cell]| cell));
+            }
+            Buckets::new(sizes.len(), visits.iter().copied())
+        };
+        let visitors: Vec<_> = parts.zip(wanted).map(visitors_of).collect();
         self.depths = depths;
         let members = |cell: usize, group: &mut Vec<Member>| {
-            group.extend(self.leaders(cell).iter().chain(&visitors[cell]).copied().map(Member::fresh));
+            group.extend(self.leaders(cell).iter().copied().map(Member::fresh));
+            visitors.iter().for_each(|part| group.extend(part.of(cell).iter().copied().map(Member::fresh)));
             self.leaders(cell).len()
         };
-        Joiner::new(self.simd, scorer, lists).join(self.members.len(), members, false, context)
+        Joiner::new(self.simd, scorer, lists).join(self.centres.count, members, false, context)
     }
 
-    /// Each of a cell's rows, with each other cell that it has yet to probe.
-    fn visits(&self, cell: usize, depths: &[u32]) -> Vec<[u32; 2]> {
+    /// Each of these rows, with each cell other than its own that it has yet to probe.
+    fn visits(&self, rows: &[u32], depths: &[u32]) -> Vec<[u32; 2]> {
         let coarse = self.projected.as_ref().map_or(self.data, Matrix::view);
         let ranks = |row: u32| self.depths[row as usize] as usize..depths[row as usize] as usize;
-        let rows = Vec::from_iter(self.members[cell].iter().copied().filter(|&row| !ranks(row).is_empty()));
+        let rows = Vec::from_iter(rows.iter().copied().filter(|&row| !ranks(row).is_empty()));
         let mut visits = Vec::with_capacity(rows.iter().map(|&row| ranks(row).len()).sum());
         let (mut space, mut nearest) = (Scores::default(), Shortlist::new(self.simd, 0, Neighbors::MISSING));
         let (mut values, mut order, mut sorted) = (Vec::new(), Vec::new(), Vec::new());
@@ -193,7 +233,7 @@ impl<'a> Cells<'a> {
                 visits.extend(
                     order[ranks(row)]
                         .iter()
-                        .filter(|&&other| other as usize != cell)
+                        .filter(|&&other| other != self.cells_of_rows[row as usize])
                         .map(|&other| [row, other]),
                 );
             }
@@ -226,13 +266,4 @@ fn hardest_first(lists: &CandidateLists) -> Vec<u32> {
     let mut keys: Vec<u64> = (0..lists.rows() as u32).into_par_iter().map(key).collect();
     keys.par_sort_unstable();
     keys.iter().map(|&key| key as u32).collect()
-}
-
-/// For each cell, its rows among the `pairs` of a row and a cell.
-fn grouped(cells: usize, pairs: impl Iterator<Item = [u32; 2]> + Clone) -> Vec<Vec<u32>> {
-    let mut sizes = vec![0; cells];
-    pairs.clone().for_each(|[_, cell]| sizes[cell as usize] += 1);
-    let mut groups = Vec::from_iter(sizes.into_iter().map(Vec::with_capacity));
-    pairs.for_each(|[row, cell]| groups[cell as usize].push(row));
-    groups
 }

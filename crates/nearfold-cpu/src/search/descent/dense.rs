@@ -1,16 +1,19 @@
 //! Scores dense rows for a join: as they are, or in a copy with a byte for each value.
 
+use bytemuck::Zeroable;
 use nearfold_core::MatrixView;
 use nearfold_core::backend::bytes_of;
 use rayon::prelude::*;
 
 use super::join::{PANEL, Scorer, Tile};
-use crate::panels::{Term, tile, tile_queries, transpose_into};
+use crate::panels::{TILE_QUERIES, Term, tile, tile_queries, transpose_into};
 use crate::search::int8::{self, PairCode};
-use crate::simd::{Aligned, LINE, Lanes, SimdLevel, Vector, prefetch_range, with_simd};
+use crate::simd::{Aligned, LINE, Lanes, MAX_LANES, SimdLevel, Vector, prefetch_range, with_simd};
 
 /// Of a long row, the hardware fetches the rest by itself.
 const MAX_FETCHED: usize = 16 * LINE;
+/// So that no sum waits for the one before.
+const PAIRS_AT_ONCE: usize = 4;
 
 /// Scores are sums of a term over the table's own values.
 pub(super) struct FloatScorer<'a> {
@@ -87,6 +90,27 @@ impl ByteScorer {
         bytes_of::<f32>(rows * (int8::words(columns) + CODE_WORDS) as f64)
     }
 
+    /// Appends each pair's score, with the same bits as in a tile, and perhaps a few more.
+    #[inline(always)]
+    pub fn score_pairs<S: Lanes>(&self, simd: S, pairs: &[[u32; 2]], scores: &mut Vec<f32>) {
+        for pairs in pairs.chunks(PAIRS_AT_ONCE) {
+            let (mut rows, mut codes) =
+                ([[&[][..]; 2]; PAIRS_AT_ONCE], [[PairCode::zeroed(); 2]; PAIRS_AT_ONCE]);
+            let (mut corrections, mut found) = ([0; PAIRS_AT_ONCE], [0.0; PAIRS_AT_ONCE]);
+            for at in 0..PAIRS_AT_ONCE {
+                let [a, b] = pairs[at.min(pairs.len() - 1)];
+                rows[at] = [&self.stored(a)[..self.words], &self.stored(b)[..self.words]];
+                codes[at] = [self.code(a), self.code(b)];
+                corrections[at] = codes[at][1].correction;
+            }
+            let products = int8::pair_products(simd, rows, corrections);
+            for ((score, product), [a, b]) in found.iter_mut().zip(products).zip(codes) {
+                *score = a.square + b.square - product * (a.unit * b.unit);
+            }
+            scores.extend(found);
+        }
+    }
+
     #[inline(always)]
     fn stored(&self, row: u32) -> &[f32] {
         &self.codes[row as usize * (self.words + CODE_WORDS)..][..self.words + CODE_WORDS]
@@ -100,6 +124,10 @@ impl ByteScorer {
 
 impl Scorer for ByteScorer {
     type Panel = BytePanel;
+
+    fn for_pairs(&self) -> Option<&ByteScorer> {
+        (self.words >= MAX_LANES).then_some(self)
+    }
 
     fn empty_panel(&self) -> BytePanel {
         let words = Aligned::zeroed(PANEL * self.words);
@@ -127,12 +155,19 @@ impl Scorer for ByteScorer {
     #[inline(always)]
     fn score<S: Lanes>(&self, simd: S, panel: &BytePanel, queries: &[u32], width: usize, scores: &mut Tile) {
         let (lanes, words) = (S::F32_LANES, self.words);
-        let group = tile_queries(queries.len(), |at| &self.stored(queries[at])[..words]);
+        let stored = tile_queries(
+            queries.len(),
+            #[inline(always)]
+            |at| self.stored(queries[at]),
+        );
+        let (mut group, mut codes) = (stored, [PairCode::zeroed(); TILE_QUERIES]);
+        for (row, code) in group.iter_mut().zip(&mut codes) {
+            (*row, *code) = (&row[..words], bytemuck::cast_slice(&row[words..])[0]);
+        }
         for first in (0..width).step_by(2 * lanes) {
             let part = &panel.words[first * words..][..2 * lanes * words];
             let products = int8::products(simd, &group, part, &panel.corrections[first..]);
-            for ((scores, products), &query) in scores.iter_mut().zip(products).zip(queries) {
-                let code = self.code(query);
+            for ((scores, products), code) in scores.iter_mut().zip(products).zip(&codes) {
                 for (product, at) in products.into_iter().zip([first, first + lanes]) {
                     let unit = Vector::load(simd, &panel.units[at..]) * Vector::splat(simd, code.unit);
                     let squares = Vector::load(simd, &panel.squares[at..]) + Vector::splat(simd, code.square);
@@ -161,5 +196,33 @@ fn pack<'a, S: Lanes>(
             |lane| values(rows[(half * lanes + lane).min(rows.len() - 1)]),
             out,
         );
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use nearfold_core::Matrix;
+    use nearfold_core::random::Key;
+
+    use super::*;
+
+    #[test]
+    fn a_single_pair_has_the_bits_that_it_has_in_a_tile() {
+        let leaders = Vec::from_iter(1..10);
+        for (level, columns) in
+            SimdLevel::available().into_iter().flat_map(|l| [61, 64, 67, 96, 130].map(|c| (l, c)))
+        {
+            let rows = Matrix::from_fn(10, columns, |row, at| Key(row as u64).signed_unit(at as u64));
+            let scorer = ByteScorer::new(level, rows.view(), &vec![0.25; columns]);
+            let (mut panel, mut tile, mut scores) = (scorer.empty_panel(), Tile::default(), Vec::new());
+            let pairs =
+                Vec::from_iter(leaders.iter().map(|&row| if row % 2 == 0 { [0, row] } else { [row, 0] }));
+            with_simd!(level, |simd| {
+                scorer.pack(simd, &leaders, &mut panel);
+                scorer.score(simd, &panel, &[0], leaders.len(), &mut tile);
+                scorer.for_pairs().unwrap().score_pairs(simd, &pairs, &mut scores);
+            });
+            assert_eq!(scores[..9], tile[0][..9], "{level}, {columns} columns");
+        }
     }
 }

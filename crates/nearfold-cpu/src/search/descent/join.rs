@@ -6,7 +6,8 @@ use nearfold_core::backend::Groups;
 use nearfold_core::{Context, Result};
 use rayon::prelude::*;
 
-use super::lists::{CandidateLists, Member, Offer, SharedLists};
+use super::dense::ByteScorer;
+use super::lists::{CandidateLists, Member, Offer, Pending, SharedLists};
 use crate::panels::TILE_QUERIES;
 use crate::parallel::{PerThread, ProgressCounter};
 use crate::simd::{Lanes, SimdLevel, Vector, prefetch_range, with_simd};
@@ -34,6 +35,11 @@ pub(super) trait Scorer: Sync {
 
     fn prefetch(&self, row: u32);
 
+    /// Itself, if it is fast for single pairs too.
+    fn for_pairs(&self) -> Option<&ByteScorer> {
+        None
+    }
+
     fn pack<S: Lanes>(&self, simd: S, rows: &[u32], panel: &mut Self::Panel);
 
     /// Only the scores of the panel's first `width` rows are wanted.
@@ -55,20 +61,6 @@ struct Scratch<P> {
     /// The members that are scored, and how many of the first leaders each one meets.
     queries: Vec<u32>,
     reaches: Vec<usize>,
-}
-
-/// Offers wait for a tile, while their lists are fetched.
-#[derive(Default)]
-struct Pending(Vec<Offer>);
-
-impl Pending {
-    #[inline(always)]
-    fn deliver(&mut self, lists: &SharedLists<'_>) {
-        for offers in self.0.chunk_by(|a, b| a.row == b.row) {
-            lists.offer(offers);
-        }
-        self.0.clear();
-    }
 }
 
 impl<'a, T: Scorer> Joiner<'a, T> {
@@ -167,6 +159,8 @@ impl<'a, T: Scorer> Joiner<'a, T> {
             for &row in ahead.by_ref().take(TILE_QUERIES) {
                 self.prefetch(row);
             }
+            // Other threads' offers keep taking these lines out of the cache.
+            queries.iter().for_each(|&row| lists.prefetch_limit(row));
             scorer.score(simd, panel, queries, reaches.iter().fold(0, |a, &b| a.max(b)), &mut tile);
             pending.deliver(lists);
             for at in set_bits(std::mem::take(&mut offered)) {
@@ -254,7 +248,7 @@ fn append_rows(rows: &mut Vec<u32>, members: &[Member], fresh: bool) {
 }
 
 #[inline(always)]
-fn set_bits(mut bits: u32) -> impl Iterator<Item = usize> {
+pub(super) fn set_bits(mut bits: u32) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
         let lowest = (bits != 0).then(|| bits.trailing_zeros() as usize % PANEL);
         bits &= bits.wrapping_sub(1);

@@ -76,10 +76,24 @@ pub(super) struct Offer {
     pub other: u32,
 }
 
+/// Offers that wait while their lists are fetched.
+#[derive(Default)]
+pub(super) struct Pending(pub Vec<Offer>);
+
+impl Pending {
+    #[inline(always)]
+    pub fn deliver(&mut self, lists: &SharedLists<'_>) {
+        for offers in self.0.chunk_by(|a, b| a.row == b.row) {
+            lists.offer(offers);
+        }
+        self.0.clear();
+    }
+}
+
 pub(super) struct CandidateLists {
     /// For each row, `length` entries of a score and a [`Member`].
     entries: Vec<i64>,
-    /// The bits of each row's last score. They are its list's lock too.
+    /// The bits of the highest score that each row's list admits. They are its list's lock too.
     limits: Vec<AtomicU32>,
     pub length: usize,
 }
@@ -110,7 +124,7 @@ impl CandidateLists {
         SharedLists { entries: Disjoint::new(&mut self.entries), limits: &self.limits, length: self.length }
     }
 
-    /// The row's last score.
+    /// Between rounds, the row's last score.
     pub fn limit(&self, row: u32) -> f32 {
         f32::from_bits(self.limits[row as usize].load(Relaxed))
     }
@@ -124,6 +138,12 @@ impl CandidateLists {
         let list = self.entries[row as usize * self.length..][..self.length].iter();
         let listed = list.take_while(|&&entry| Member(entry as u32) != Member::NONE);
         listed.map(|&entry| (score_of_key(entry), Member(entry as u32).row()))
+    }
+
+    /// Admits no candidate from now on that would not be among a list's `first` as it is.
+    pub fn limit_to(&mut self, first: usize) {
+        let lists = self.limits.par_iter_mut().zip(self.entries.par_chunks(self.length));
+        lists.for_each(|(limit, list)| *limit.get_mut() = score_of_key(list[first - 1]).to_bits());
     }
 
     /// Writes every list's members, after which none is fresh.
@@ -158,15 +178,19 @@ impl SharedLists<'_> {
     #[inline(always)]
     pub fn offer(&self, offers: &[Offer]) {
         let (row, lock) = (offers[0].row, &self.limits[offers[0].row as usize]);
-        while lock.swap(LOCKED, Acquire) == LOCKED {
-            std::thread::yield_now();
-        }
+        let limit = loop {
+            match lock.swap(LOCKED, Acquire) {
+                LOCKED => std::thread::yield_now(),
+                limit => break f32::from_bits(limit),
+            }
+        };
         // SAFETY: this thread holds the list's lock.
         let list = unsafe { self.entries.slice(row as usize * self.length, self.length) };
-        for &Offer { score, other, .. } in offers {
+        // An offer that was made while the list was locked has met no limit yet.
+        for &Offer { score, other, .. } in offers.iter().filter(|offer| offer.score <= limit) {
             insert(list, key(score, Member::fresh(other)));
         }
-        lock.store(score_of_key(list[self.length - 1]).to_bits(), Release);
+        lock.store(score_of_key(list[self.length - 1]).min(limit).to_bits(), Release);
     }
 
     /// Starts a row's empty list with sorted candidates.

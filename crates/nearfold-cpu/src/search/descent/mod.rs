@@ -1,6 +1,7 @@
 //! NN-descent. Every step joins groups of rows in dense tiles, so that a row which is fetched meets many others.
 
 mod binary;
+mod buckets;
 mod cells;
 mod dense;
 mod join;
@@ -8,6 +9,8 @@ mod lists;
 mod min_hash;
 mod round;
 mod sparse;
+mod unmet;
+mod whole_joins;
 
 use std::ops::Range;
 
@@ -33,6 +36,8 @@ use join::{Joiner, PANEL, Scorer};
 use lists::{CandidateLists, Member};
 use round::Round;
 use sparse::{Agreement, Overlap, Product, SparseScorer};
+use unmet::UnmetJoiner;
+use whole_joins::WholeJoins;
 
 /// In the time of scanning one byte of a cell: what the rounds take for each value of a row, and for its list.
 const VALUE_COST: f64 = 1600.0;
@@ -113,13 +118,13 @@ impl Descent for Cpu {
                             .max(threads * sparse::panel_bytes(count, columns, entries))
                 }
                 None => {
-                    let projected =
-                        self.search_profile(rows, columns, length, Measure::Euclidean).widest_projection;
+                    let profile = self.search_profile(rows, columns, length, Measure::Euclidean);
                     let panels = threads * bytes_of::<f32>((PANEL * columns) as f64);
-                    Cells::bytes(count, projected)
+                    Cells::bytes(count, profile.widest_projection)
+                        + WholeJoins::bytes(profile.cells as f64)
                         + round.max(Cells::probing_bytes(count))
                         + ByteScorer::bytes(count, columns)
-                        + panels
+                        + panels.max(UnmetJoiner::bytes(threads))
                 }
             }
     }
@@ -205,12 +210,26 @@ impl<'a, T: Scorer + Send + 'a> Candidates<Cpu> for DescentState<'a, T> {
         self.cpu.install(|| joiner.join(groups.starts.len() - 1, members, true, context))
     }
 
-    fn join_neighbors(&mut self, context: Context<'_>) -> Result<()> {
-        let Self { cpu, scorer, lists, order, round, .. } = self;
+    fn join_neighbors(&mut self, wanted: usize, context: Context<'_>) -> Result<()> {
+        let Self { cpu, rows, scorer, lists, order, round } = self;
+        let simd = cpu.simd;
         cpu.install(|| {
-            round.begin(cpu.simd, lists);
-            let joiner = Joiner { listed: Some(&round.forward), ..Joiner::new(cpu.simd, scorer, lists) };
-            joiner.join(order.len(), |at, group| round.members(cpu.simd, &order[at..], group), true, context)
+            round.begin(simd, lists);
+            lists.limit_to(wanted);
+            if let (Rows::Dense(_, _, cells), Some(scorer)) = (rows, scorer.for_pairs()) {
+                UnmetJoiner { simd, scorer, lists: lists.share(), probed: &cells.probed }
+                    .join(round, order, context)?;
+            } else {
+                let joiner = Joiner { listed: Some(&round.forward), ..Joiner::new(simd, scorer, lists) };
+                joiner.join(
+                    order.len(),
+                    |at, group| round.members(simd, &order[at..], group),
+                    true,
+                    context,
+                )?;
+            }
+            lists.limit_to(lists.length);
+            Ok(())
         })
     }
 
