@@ -102,8 +102,7 @@ impl Estimate {
 
     /// One copy of the sparse table, or of its transpose.
     pub fn sparse_bytes(&self) -> f64 {
-        self.entries
-            .map_or(0.0, |entries| 8.0 * (entries as f64 + 2.0 * self.rows as f64 + self.columns as f64))
+        self.entries.map_or(0.0, |entries| 8.0 * (entries as f64 + 2.0 * (self.rows + self.columns) as f64))
     }
 
     /// The sparse table's transpose on the host, and on a GPU both forms.

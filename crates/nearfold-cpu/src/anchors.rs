@@ -84,7 +84,8 @@ fn medoid(map: MatrixView<'_>, candidates: &[u32], weights: &[f32], scratch: &mu
     for (other, weight) in weights[..candidates.len()].iter().enumerate() {
         let mut squares = [0.0f32; START_CANDIDATES];
         for plane in &*planes {
-            squares.iter_mut().zip(plane).for_each(|(sum, value)| *sum += (value - plane[other]).powi(2));
+            let gaps = plane.iter().map(|value| value - plane[other]);
+            squares.iter_mut().zip(gaps).for_each(|(sum, gap)| *sum += gap * gap);
         }
         costs.iter_mut().zip(squares).for_each(|(cost, square)| *cost += square.sqrt() * weight);
     }

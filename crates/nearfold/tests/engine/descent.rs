@@ -33,6 +33,18 @@ fn rows_whose_neighbours_lie_in_many_cells_are_searched_by_descent() {
 }
 
 #[test]
+fn a_descent_serves_a_crowded_cell_whose_rows_all_list_the_same_few() {
+    const COPIES: usize = 3000;
+    let rows = mixtures(40_000, 96);
+    let data = Matrix::from_fn(40_000, 96, |row, column| rows.row(row.min(40_000 - COPIES))[column]);
+    let (found, report) = knn(&data, Metric::Euclidean, 2);
+    let recall = recall((&data).into(), data.view().slice(0..1000).into(), Metric::Euclidean, &found);
+    assert!(report.rounds.is_some() && recall >= 0.985, "recall {recall}, with {report:?}");
+    assert!((40_000 - COPIES..40_000).all(|row| found.distances(row) == [0.0; K]));
+    assert_eq!(knn(&data, Metric::Euclidean, 3), (found, report));
+}
+
+#[test]
 fn clustered_rows_keep_to_their_cells() {
     let report = knn(&blobs(20_000, 96, 200), Metric::Euclidean, 2).1;
     assert!(report.probes.is_some() && report.rounds.is_none(), "{report:?}");

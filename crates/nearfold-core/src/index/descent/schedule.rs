@@ -9,8 +9,8 @@ use crate::options::SearchMethod;
 
 /// After a step that leaves more than this share of the misses, the other kind of step gains more.
 const STALLED: f64 = 0.7;
-/// A round renews one in so many of a list's spare candidates. The farther ones change most, and lead to little.
-const SPARE_PERIOD: usize = 3;
+/// A round renews only this share of a list's spare candidates, the nearest. The others change most, and lead to little.
+const RENEWED_SHARE: f64 = 0.33;
 
 /// The fraction of the progress bar from which another search takes over, should the descent fail.
 pub(crate) const FALLBACK_BEGINS: f64 = 0.9;
@@ -49,7 +49,7 @@ pub(super) fn descend<B: Device>(
         let step = context.part(done, 0.4 + 0.6 * done);
         done = 0.4 + 0.6 * done;
         if !seeding {
-            lists.join_neighbors(k + (list_length(k) - k).div_ceil(SPARE_PERIOD), step)?;
+            lists.join_neighbors(k + (RENEWED_SHARE * (list_length(k) - k) as f64).ceil() as usize, step)?;
             rounds += 1;
         } else if !seeds.offer(lists, step)? {
             return Ok(None);

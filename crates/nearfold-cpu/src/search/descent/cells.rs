@@ -182,20 +182,20 @@ impl<'a> Cells<'a> {
         // Cell by cell, so that successive visitors are near each other, and in cache together.
         let part_rows = self.data.rows().div_ceil(PARTS_PER_THREAD * rayon::current_num_threads());
         let parts = self.members.rows.par_chunks(part_rows).with_max_len(1);
-        let wanted: Vec<_> = parts.clone().map(|rows| self.visits(rows, &depths)).collect();
+        let probes: Vec<_> = parts.clone().map(|rows| self.visits(rows, &depths)).collect();
         let home = |row: u32| self.cells_of_rows[row as usize];
         let size =
             |cell: usize| Some(self.leaders(cell).len()).filter(|&all| all == self.members.of(cell).len());
         let sizes = Vec::from_iter((0..self.centres.count).map(size));
         let hosts = self
             .whole_joins
-            .add(&sizes, wanted.par_iter().flatten_iter().map(|&[row, cell]| [home(row), cell]));
+            .add(&sizes, probes.par_iter().flatten_iter().map(|&[row, cell]| [home(row), cell]));
         let probed = Disjoint::new(&mut self.probed);
-        let visitors_of = |(rows, wanted): (&[u32], Vec<[u32; 2]>)| {
-            let (mut visits, mut wanted) = (Vec::with_capacity(wanted.len()), wanted.into_iter().peekable());
+        let visitors_of = |(rows, probes): (&[u32], Vec<[u32; 2]>)| {
+            let (mut visits, mut probes) = (Vec::with_capacity(probes.len()), probes.into_iter().peekable());
             for &row in rows {
                 let (first, own) =
-                    (visits.len(), std::iter::from_fn(|| wanted.next_if(|visit| visit[0] == row)));
+                    (visits.len(), std::iter::from_fn(|| probes.next_if(|visit| visit[0] == row)));
                 visits.extend(hosts[home(row) as usize].iter().map(|&cell| [row, cell]));
                 visits.extend(own.filter(|&[_, cell]| !self.whole_joins.has(home(row), cell)));
                 // SAFETY: each row is in one part.
@@ -204,7 +204,7 @@ impl<'a> Cells<'a> {
             }
             Buckets::new(sizes.len(), visits.iter().copied())
         };
-        let visitors: Vec<_> = parts.zip(wanted).map(visitors_of).collect();
+        let visitors: Vec<_> = parts.zip(probes).map(visitors_of).collect();
         self.depths = depths;
         let members = |cell: usize, group: &mut Vec<Member>| {
             group.extend(self.leaders(cell).iter().copied().map(Member::fresh));
@@ -251,9 +251,9 @@ impl<'a> Cells<'a> {
         if !(0..rows).any(|row| lists.is_short(row)) {
             return Ok(());
         }
-        let wanted = Vec::from_iter((0..rows).filter(|&row| (row as usize) < leaders || lists.is_short(row)));
+        let probes = Vec::from_iter((0..rows).filter(|&row| (row as usize) < leaders || lists.is_short(row)));
         let members = |_, group: &mut Vec<Member>| {
-            group.extend(wanted.iter().copied().map(Member::fresh));
+            group.extend(probes.iter().copied().map(Member::fresh));
             leaders
         };
         Joiner::new(self.simd, scorer, lists).join(1, members, true, context)

@@ -90,7 +90,7 @@ impl ByteScorer {
         bytes_of::<f32>(rows * (int8::words(columns) + CODE_WORDS) as f64)
     }
 
-    /// Appends each pair's score, with the same bits as in a tile, and perhaps a few more.
+    /// Appends each pair's score, which has the same bits as in a tile. Padding may follow the last.
     #[inline(always)]
     pub fn score_pairs<S: Lanes>(&self, simd: S, pairs: &[[u32; 2]], scores: &mut Vec<f32>) {
         for pairs in pairs.chunks(PAIRS_AT_ONCE) {

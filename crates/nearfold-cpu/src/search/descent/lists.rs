@@ -140,7 +140,7 @@ impl CandidateLists {
         listed.map(|&entry| (score_of_key(entry), Member(entry as u32).row()))
     }
 
-    /// Admits no candidate from now on that would not be among a list's `first` as it is.
+    /// Sets each list's limit to the last score among its `first` candidates.
     pub fn limit_to(&mut self, first: usize) {
         let lists = self.limits.par_iter_mut().zip(self.entries.par_chunks(self.length));
         lists.for_each(|(limit, list)| *limit.get_mut() = score_of_key(list[first - 1]).to_bits());

@@ -124,7 +124,8 @@ impl Descent for Cpu {
                         + WholeJoins::bytes(profile.cells as f64)
                         + round.max(Cells::probing_bytes(count))
                         + ByteScorer::bytes(count, columns)
-                        + panels.max(UnmetJoiner::bytes(threads))
+                        + panels
+                        + UnmetJoiner::bytes(count, length, threads)
                 }
             }
     }
@@ -216,17 +217,21 @@ impl<'a, T: Scorer + Send + 'a> Candidates<Cpu> for DescentState<'a, T> {
         cpu.install(|| {
             round.begin(simd, lists);
             lists.limit_to(wanted);
-            if let (Rows::Dense(_, _, cells), Some(scorer)) = (rows, scorer.for_pairs()) {
-                UnmetJoiner { simd, scorer, lists: lists.share(), probed: &cells.probed }
-                    .join(round, order, context)?;
-            } else {
+            let in_tiles = |lists: &mut CandidateLists, rows: &[u32], context| {
                 let joiner = Joiner { listed: Some(&round.forward), ..Joiner::new(simd, scorer, lists) };
-                joiner.join(
-                    order.len(),
-                    |at, group| round.members(simd, &order[at..], group),
-                    true,
-                    context,
-                )?;
+                joiner.join(rows.len(), |at, group| round.members(simd, &rows[at..], group), true, context)
+            };
+            if let (Rows::Dense(_, _, cells), Some(scorer)) = (rows, scorer.for_pairs()) {
+                let (usual, hubs): (Vec<_>, Vec<_>) =
+                    order.par_iter().partition(|&&row| round.listed_by(row) <= UnmetJoiner::MAX_LISTED_BY);
+                let (joiner, share) = (
+                    UnmetJoiner { simd, scorer, lists: lists.share(), probed: &cells.probed },
+                    usual.len() as f64 / order.len() as f64,
+                );
+                joiner.join(round, &usual, context.part(0.0, share))?;
+                in_tiles(lists, &hubs, context.part(share, 1.0))?;
+            } else {
+                in_tiles(lists, order, context)?;
             }
             lists.limit_to(lists.length);
             Ok(())

@@ -72,6 +72,12 @@ impl Round {
         (&self.parts[row as usize / self.part_rows], row as usize % self.part_rows)
     }
 
+    /// How many rows list this one.
+    pub fn listed_by(&self, row: u32) -> usize {
+        let (Reverse { starts, .. }, at) = self.reverse(row);
+        starts[at + 1] - starts[at]
+    }
+
     /// Fills an empty `group` with the members of the first of the `rows`, and returns how many of them lead. The next
     /// rows' groups are fetched meanwhile.
     pub fn members(&self, simd: SimdLevel, rows: &[u32], group: &mut Vec<Member>) -> usize {

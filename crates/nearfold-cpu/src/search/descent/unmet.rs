@@ -60,8 +60,15 @@ type Leaders = [u64; 1 << u16::BITS];
 type Group = (Vec<Member>, usize);
 
 impl UnmetJoiner<'_> {
-    pub fn bytes(threads: f64) -> f64 {
-        bytes_of::<Leaders>(threads)
+    /// It holds all of a group's pairs at once, so a row that more rows list is joined in tiles.
+    pub const MAX_LISTED_BY: usize = 512;
+
+    /// The order of the rows, and each thread's pairs, scores and offers, in vectors that double.
+    pub fn bytes(rows: f64, length: usize, threads: f64) -> f64 {
+        let pairs = threads * (PANEL * (length + Self::MAX_LISTED_BY)) as f64;
+        bytes_of::<u32>(2.0 * rows)
+            + bytes_of::<Leaders>(threads)
+            + 2.0 * bytes_of::<([u32; 5], [Offer; 2])>(pairs)
     }
 
     /// Joins the groups of the rows in this `order`.
@@ -117,7 +124,7 @@ impl UnmetJoiner<'_> {
             }
             let count = leaders.len() + others.len();
             members[leaders.len()..count].copy_from_slice(others);
-            let (met, mut wanted) = (self.met(&members[..count], scratch), 0);
+            let (met, mut paired) = (self.met(&members[..count], scratch), 0);
             for at in (if first == 0 { 0 } else { leaders.len() })..count {
                 let (member, mut visitors) = (members[at], 0);
                 for (leader, met) in met[..PANEL].iter().enumerate() {
@@ -129,11 +136,11 @@ impl UnmetJoiner<'_> {
                 if unmet != 0 {
                     self.prefetch(member.row());
                     pairs.extend(set_bits(unmet).map(|leader| [member.row(), members[leader].row()]));
-                    (wanted, fetched) = (wanted | unmet, fetched | ((1u64 << at) as u32));
+                    (paired, fetched) = (paired | unmet, fetched | ((1u64 << at) as u32));
                 }
             }
-            set_bits(wanted & !fetched).for_each(|leader| self.prefetch(members[leader].row()));
-            fetched |= wanted;
+            set_bits(paired & !fetched).for_each(|leader| self.prefetch(members[leader].row()));
+            fetched |= paired;
         }
     }
 

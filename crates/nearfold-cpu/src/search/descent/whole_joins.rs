@@ -50,8 +50,8 @@ impl WholeJoins {
                 *joined = share(cell, other)
                     .zip(share(other, cell))
                     .is_some_and(|(out, back)| out + back > MIN_SHARES);
-                // Every cell then visits about half of its partners.
-                if *joined && (cell < other) == (cell + other).is_multiple_of(2) {
+                // The smaller one visits, so the visits hardly grow in number.
+                if *joined && (sizes[cell], cell) < (sizes[other], other) {
                     hosts.push(other as u32);
                 }
             }
@@ -66,11 +66,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn one_of_two_cells_that_mostly_visit_each_other_goes_whole_and_only_once() {
+    fn the_smaller_of_two_cells_that_mostly_visit_each_other_goes_whole_and_only_once() {
         let (mut joins, sizes) = (WholeJoins::new(4), [Some(10), Some(20), Some(10), None]);
         let counts = [([0, 1], 6), ([1, 0], 9), ([1, 2], 9), ([2, 1], 3), ([0, 3], 10), ([3, 0], 10)];
         let visits = Vec::from_iter(counts.into_iter().flat_map(|(visit, count)| vec![visit; count]));
-        assert_eq!(joins.add(&sizes, visits.par_iter().copied()), [vec![], vec![0], vec![], vec![]]);
+        assert_eq!(joins.add(&sizes, visits.par_iter().copied()), [vec![1], vec![], vec![], vec![]]);
         assert!(joins.has(0, 1) && joins.has(1, 0) && !joins.has(1, 2) && !joins.has(0, 3));
         assert_eq!(joins.add(&sizes, visits.par_iter().copied()).concat(), []);
     }
