@@ -141,7 +141,7 @@ pub fn a_round_compares_the_neighbors_of_each_row<B: Kernels>(backend: &B) {
         // The second round must not pass over what the first has added.
         for round in 0..2 {
             let before = nearest(backend, &*lists, Queries::All, LENGTH);
-            lists.join_neighbors([LENGTH, K][round], Context::default()).unwrap();
+            lists.join_neighbors([LENGTH, K + 7][round], Context::default()).unwrap();
             let after = nearest(backend, &*lists, Queries::All, K);
             let recall = checked_recall(&rows, measure, &every_row(ROWS), K, &after);
             assert!(round == 0 || recall > 0.95, "{measure:?}: recall {recall}");

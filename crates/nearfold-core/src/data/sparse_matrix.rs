@@ -44,10 +44,16 @@ impl SparseMatrix {
     #[doc(hidden)]
     pub fn with_capacity(columns: usize, like: SparseView<'_>) -> Self {
         let mut matrix = Self::empty(columns);
-        matrix.offsets.reserve_exact(like.rows());
-        matrix.indices.reserve_exact(like.entries());
-        matrix.values.reserve_exact(like.entries());
+        matrix.reserve(like.rows(), like.entries());
         matrix
+    }
+
+    /// Makes room for just so many more rows and entries.
+    #[doc(hidden)]
+    pub fn reserve(&mut self, rows: usize, entries: usize) {
+        self.offsets.reserve_exact(rows);
+        self.indices.reserve_exact(entries);
+        self.values.reserve_exact(entries);
     }
 
     /// The columns must rise and lie within the matrix.
@@ -65,9 +71,8 @@ impl SparseMatrix {
     #[doc(hidden)]
     pub fn stacked(parts: Vec<Self>, columns: usize) -> Self {
         let mut whole = Self::empty(columns);
-        let entries = parts.iter().map(|part| part.values.len()).sum();
-        whole.indices.reserve_exact(entries);
-        whole.values.reserve_exact(entries);
+        let total = |count: fn(&SparseView<'_>) -> usize| parts.iter().map(|part| count(&part.view())).sum();
+        whole.reserve(total(|part| part.rows()), total(|part| part.entries()));
         for Self { offsets, indices, values, .. } in parts {
             whole.offsets.extend(offsets[1..].iter().map(|offset| offset + whole.values.len() as u64));
             whole.indices.extend(indices);

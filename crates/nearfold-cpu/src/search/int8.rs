@@ -108,7 +108,7 @@ pub(super) fn pair_products<S: Lanes, const N: usize>(
     // The last vector may overlap the one before.
     let (mut at, last) = (0, words - lanes);
     let new =
-        Vector::load_words(simd, &NEW.as_flattened()[MAX_LANES - last.next_multiple_of(lanes) + last..]);
+        Vector::load_words(simd, &NEW.as_flattened()[MAX_LANES + last - last.next_multiple_of(lanes)..]);
     while at < last {
         for (sum, [a, b]) in sums.iter_mut().zip(pairs) {
             // SAFETY: all rows have that many words.

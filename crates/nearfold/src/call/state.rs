@@ -21,6 +21,8 @@ const MAX_THREADS: usize = 4096;
 pub struct Call {
     pub settings: Settings,
     pub log: Log,
+    /// As set, or else the cores, which take a few system calls to count.
+    threads: usize,
     began: Instant,
     cpu: OnceCell<Rc<Cpu>>,
     report: RefCell<Report>,
@@ -28,10 +30,10 @@ pub struct Call {
 
 impl Call {
     pub fn new(settings: Settings, name: &'static str) -> Self {
-        let threads = Threads::new(settings.threads.unwrap_or_else(cores));
-        let log = Log::new(settings.observer.clone()).with_threads(threads);
+        let threads = settings.threads.unwrap_or_else(cores);
+        let log = Log::new(settings.observer.clone()).with_threads(Threads::new(threads));
         let report = RefCell::new(Report::new(name));
-        Self { settings, log, began: Instant::now(), cpu: OnceCell::new(), report }
+        Self { settings, log, threads, began: Instant::now(), cpu: OnceCell::new(), report }
     }
 
     /// For work on a sample, of which the report and the warnings would mislead.
@@ -116,7 +118,7 @@ impl Call {
 
     fn threads(&self) -> Result<usize> {
         match self.settings.threads {
-            None => Ok(cores()),
+            None => Ok(self.threads),
             Some(threads @ 1..=MAX_THREADS) => Ok(threads),
             Some(threads) => {
                 Err(Error::option("threads", threads, format!("it must be from 1 to {MAX_THREADS}")))

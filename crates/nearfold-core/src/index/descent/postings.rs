@@ -58,6 +58,7 @@ fn heavy_entries(
     imaginary.into_iter().for_each(|column| rarity[column as usize] = 0.0);
     let of_part = |part: Range<usize>| {
         let (mut heavy, mut entries) = (SparseMatrix::empty(rows.columns()), Vec::new());
+        heavy.reserve(part.len(), rows.slice(part.clone()).entries().min(HEAVY_COLUMNS * part.len()));
         for row in part {
             entries.clear();
             entries.extend(rows.entries_of(row).filter(|entry| rarity[entry.0 as usize] > 0.0));
@@ -95,6 +96,6 @@ pub(super) fn shortest_first(norms: &[f64], leaders: usize) -> Groups {
 /// The host's memory for either of these.
 pub(super) fn bytes(rows: usize, columns: usize, entries: usize) -> f64 {
     let listed = entries.min(rows.saturating_mul(HEAVY_COLUMNS)) as f64;
-    // The heavy entries in arrays that double, and their stack.
-    24.0 * listed + 32.0 * columns as f64 + 24.0 * rows as f64
+    // At each step there are two copies of the heavy entries.
+    16.0 * (listed + rows as f64) + 32.0 * columns as f64
 }

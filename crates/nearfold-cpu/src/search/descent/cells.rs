@@ -71,9 +71,10 @@ impl<'a> Cells<'a> {
         bytes_of::<u32>(rows * (projected_columns + 3) as f64) + bytes_of::<Probed>(rows)
     }
 
-    /// The order of hardness, and the visits both by row and by cell.
+    /// The order of hardness, and the visits. Each thread copies one part of those at a time, as it groups them by cell.
     pub fn probing_bytes(rows: f64) -> f64 {
-        bytes_of::<u32>(rows * (3 + 3 * (MAX_GROWTH + 1)) as f64)
+        let visits = rows * (MAX_GROWTH + 1) as f64;
+        bytes_of::<u32>(3.0 * rows) + bytes_of::<[u32; 2]>(visits * (1.0 + 3.0 / PARTS_PER_THREAD as f64))
     }
 
     /// The rows, cell by cell.

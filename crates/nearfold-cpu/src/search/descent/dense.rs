@@ -90,6 +90,11 @@ impl ByteScorer {
         bytes_of::<f32>(rows * (int8::words(columns) + CODE_WORDS) as f64)
     }
 
+    /// Itself, if its rows are long enough for [`score_pairs`](Self::score_pairs).
+    pub fn for_pairs(&self) -> Option<&Self> {
+        (self.words >= MAX_LANES).then_some(self)
+    }
+
     /// Appends each pair's score, which has the same bits as in a tile. Padding may follow the last.
     #[inline(always)]
     pub fn score_pairs<S: Lanes>(&self, simd: S, pairs: &[[u32; 2]], scores: &mut Vec<f32>) {
@@ -124,10 +129,6 @@ impl ByteScorer {
 
 impl Scorer for ByteScorer {
     type Panel = BytePanel;
-
-    fn for_pairs(&self) -> Option<&ByteScorer> {
-        (self.words >= MAX_LANES).then_some(self)
-    }
 
     fn empty_panel(&self) -> BytePanel {
         let words = Aligned::zeroed(PANEL * self.words);

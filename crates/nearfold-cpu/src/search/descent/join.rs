@@ -6,7 +6,6 @@ use nearfold_core::backend::Groups;
 use nearfold_core::{Context, Result};
 use rayon::prelude::*;
 
-use super::dense::ByteScorer;
 use super::lists::{CandidateLists, Member, Offer, Pending, SharedLists};
 use crate::panels::TILE_QUERIES;
 use crate::parallel::{PerThread, ProgressCounter};
@@ -34,11 +33,6 @@ pub(super) trait Scorer: Sync {
     fn locate(&self, _row: u32) {}
 
     fn prefetch(&self, row: u32);
-
-    /// Itself, if it is fast for single pairs too.
-    fn for_pairs(&self) -> Option<&ByteScorer> {
-        None
-    }
 
     fn pack<S: Lanes>(&self, simd: S, rows: &[u32], panel: &mut Self::Panel);
 

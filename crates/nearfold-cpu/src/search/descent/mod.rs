@@ -69,12 +69,13 @@ impl Descent for Cpu {
         let data = table.view();
         let rows = Rows::Dense(data, plan.measure, Box::new(Cells::new(data, index)));
         Ok(match plan.quantized {
-            true => DescentState::boxed(
-                self,
-                rows,
-                self.install(|| ByteScorer::new(self.simd, data, &plan.centre)),
-                length,
-            ),
+            true => {
+                let scorer = self.install(|| ByteScorer::new(self.simd, data, &plan.centre));
+                Box::new(DescentState {
+                    for_pairs: ByteScorer::for_pairs,
+                    ..DescentState::new(self, rows, scorer, length)
+                })
+            }
             false => DescentState::boxed(
                 self,
                 rows,
@@ -122,10 +123,10 @@ impl Descent for Cpu {
                     let panels = threads * bytes_of::<f32>((PANEL * columns) as f64);
                     Cells::bytes(count, profile.widest_projection)
                         + WholeJoins::bytes(profile.cells as f64)
-                        + round.max(Cells::probing_bytes(count))
+                        + (round + UnmetJoiner::bytes(count, length, threads))
+                            .max(Cells::probing_bytes(count))
                         + ByteScorer::bytes(count, columns)
                         + panels
-                        + UnmetJoiner::bytes(count, length, threads)
                 }
             }
     }
@@ -140,6 +141,8 @@ struct DescentState<'a, T> {
     cpu: &'a Cpu,
     rows: Rows<'a>,
     scorer: T,
+    /// The scorer, if it is fast for single pairs too.
+    for_pairs: fn(&T) -> Option<&ByteScorer>,
     lists: CandidateLists,
     /// All rows, with near ones together, so that what they share is in cache.
     order: Vec<u32>,
@@ -148,18 +151,23 @@ struct DescentState<'a, T> {
 
 impl<'a, T: Scorer + Send + 'a> DescentState<'a, T> {
     fn boxed(cpu: &'a Cpu, rows: Rows<'a>, scorer: T, length: usize) -> Box<dyn Candidates<Cpu> + 'a> {
+        Box::new(Self::new(cpu, rows, scorer, length))
+    }
+
+    fn new(cpu: &'a Cpu, rows: Rows<'a>, scorer: T, length: usize) -> Self {
         let order = match &rows {
             Rows::Dense(_, _, cells) => cells.order(),
             Rows::Sparse(table) => (0..table.rows.rows() as u32).collect(),
         };
-        Box::new(Self {
+        Self {
+            for_pairs: |_| None,
             lists: cpu.install(|| CandidateLists::new(order.len(), length)),
             cpu,
             rows,
             scorer,
             order,
             round: Round::default(),
-        })
+        }
     }
 
     /// Gives a row's first `candidates` their true distances.
@@ -187,7 +195,7 @@ impl<'a, T: Scorer + Send + 'a> DescentState<'a, T> {
 
 impl<'a, T: Scorer + Send + 'a> Candidates<Cpu> for DescentState<'a, T> {
     fn seed(&mut self, steps: Range<usize>, context: Context<'_>) -> Result<()> {
-        let Self { cpu, rows, scorer, lists, order, round } = self;
+        let Self { cpu, rows, scorer, lists, order, round, .. } = self;
         // So as not to hold both its groups and these.
         *round = Round::default();
         cpu.install(|| match rows {
@@ -212,7 +220,7 @@ impl<'a, T: Scorer + Send + 'a> Candidates<Cpu> for DescentState<'a, T> {
     }
 
     fn join_neighbors(&mut self, wanted: usize, context: Context<'_>) -> Result<()> {
-        let Self { cpu, rows, scorer, lists, order, round } = self;
+        let Self { cpu, rows, scorer, for_pairs, lists, order, round } = self;
         let simd = cpu.simd;
         cpu.install(|| {
             round.begin(simd, lists);
@@ -221,7 +229,7 @@ impl<'a, T: Scorer + Send + 'a> Candidates<Cpu> for DescentState<'a, T> {
                 let joiner = Joiner { listed: Some(&round.forward), ..Joiner::new(simd, scorer, lists) };
                 joiner.join(rows.len(), |at, group| round.members(simd, &rows[at..], group), true, context)
             };
-            if let (Rows::Dense(_, _, cells), Some(scorer)) = (rows, scorer.for_pairs()) {
+            if let (Rows::Dense(_, _, cells), Some(scorer)) = (rows, for_pairs(scorer)) {
                 let (usual, hubs): (Vec<_>, Vec<_>) =
                     order.par_iter().partition(|&&row| round.listed_by(row) <= UnmetJoiner::MAX_LISTED_BY);
                 let (joiner, share) = (

@@ -61,7 +61,7 @@ type Group = (Vec<Member>, usize);
 
 impl UnmetJoiner<'_> {
     /// It holds all of a group's pairs at once, so a row that more rows list is joined in tiles.
-    pub const MAX_LISTED_BY: usize = 512;
+    pub const MAX_LISTED_BY: usize = 128;
 
     /// The order of the rows, and each thread's pairs, scores and offers, in vectors that double.
     pub fn bytes(rows: f64, length: usize, threads: f64) -> f64 {

@@ -63,10 +63,10 @@ impl Step for SelectColumns {
     }
 
     fn read(parameters: &Parameters, tensors: &Reader<'_>, input: RowShape) -> Parsed<Self> {
-        let mut norm = Measure::Euclidean;
-        for (other, name) in NORMS {
-            norm = if parameters.flag(name)? { other } else { norm };
-        }
+        // A model must have the first flag, and may lack the others.
+        parameters.flag(NORMS[0].1)?;
+        let flagged = NORMS.into_iter().find(|(_, name)| parameters.flag(name) == Ok(true));
+        let norm = flagged.map_or(Measure::Euclidean, |(norm, _)| norm);
         let step = Self { kept: tensors.indices("kept", input.columns)?, norm };
         input.sparse.then_some(step).ok_or_else(|| NEEDS_SPARSE.into())
     }
