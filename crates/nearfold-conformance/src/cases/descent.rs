@@ -141,6 +141,7 @@ pub fn a_round_compares_the_neighbors_of_each_row<B: Kernels>(backend: &B) {
         // The second round must not pass over what the first has added.
         for round in 0..2 {
             let before = nearest(backend, &*lists, Queries::All, LENGTH);
+            // The second admits fewer, but some spare ones: a quantised score may rank a neighbour too far.
             lists.join_neighbors([LENGTH, K + 7][round], Context::default()).unwrap();
             let after = nearest(backend, &*lists, Queries::All, K);
             let recall = checked_recall(&rows, measure, &every_row(ROWS), K, &after);

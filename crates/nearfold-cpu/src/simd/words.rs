@@ -57,12 +57,13 @@ impl<S: Lanes> Vector<S> {
     /// 2¹⁶ times the sum of all halves, wrapping.
     #[inline(always)]
     pub fn sum_of_halves(self) -> u32 {
-        let words = self.joined_halves();
+        let words = self.high_sums();
         super::lanes::lanes_of::<u32, _>(&words).iter().fold(0, |sum, &word| sum.wrapping_add(word))
     }
 
+    /// Each word with the wrapping sum of its halves in the high half, and 0 in the low one.
     #[inline(always)]
-    fn joined_halves(self) -> S::u32s {
+    fn high_sums(self) -> S::u32s {
         let (simd, words) = (self.simd, self.simd.transmute_u32s_f32s(self.raw));
         let sums = simd.add_u32s(words, simd.wrapping_dyn_shl_u32s(words, simd.splat_u32s(16)));
         simd.and_u32s(sums, simd.splat_u32s(0xffff_0000))
@@ -89,7 +90,7 @@ impl<S: Lanes> Vector<S> {
     /// 2¹⁶ times the signed 16-bit sum of each word's halves.
     #[inline(always)]
     pub fn join_halves(self) -> Self {
-        let sums = self.joined_halves();
+        let sums = self.high_sums();
         Self::from_fn(
             self.simd,
             #[inline(always)]

@@ -19,7 +19,7 @@ const REPORTED_ROWS: usize = 1 << 14;
 pub(super) fn by_weight(table: SparseRows<'_>, context: Context<'_>) -> Result<Groups> {
     let threads = context.threads();
     let postings = heavy_entries(table, context)?.view().transposed_on(threads);
-    let (postings, mut groups) = (postings.view(), Groups { starts: vec![0], members: Vec::new() });
+    let postings = postings.view();
     let shared = |columns: Range<usize>| columns.filter(|&column| postings.row(column).0.len() > 1);
     let sorted = |columns: Range<usize>| {
         let (mut members, mut keys) =
@@ -36,11 +36,11 @@ pub(super) fn by_weight(table: SparseRows<'_>, context: Context<'_>) -> Result<G
         }
         members
     };
-    groups.members = threads.map(postings.split(threads), sorted).concat();
+    let (members, mut starts) = (threads.map(postings.split(threads), sorted).concat(), vec![0]);
     for column in shared(0..postings.rows()) {
-        groups.starts.push(groups.starts[groups.starts.len() - 1] + postings.row(column).0.len() as u64);
+        starts.push(starts[starts.len() - 1] + postings.row(column).0.len() as u64);
     }
-    Ok(groups)
+    Ok(Groups { starts, members })
 }
 
 /// The columns under which each row is listed, and its weight in each.

@@ -252,9 +252,9 @@ impl<'a> Cells<'a> {
         if !(0..rows).any(|row| lists.is_short(row)) {
             return Ok(());
         }
-        let probes = Vec::from_iter((0..rows).filter(|&row| (row as usize) < leaders || lists.is_short(row)));
+        let joined = Vec::from_iter((0..rows).filter(|&row| (row as usize) < leaders || lists.is_short(row)));
         let members = |_, group: &mut Vec<Member>| {
-            group.extend(probes.iter().copied().map(Member::fresh));
+            group.extend(joined.iter().copied().map(Member::fresh));
             leaders
         };
         Joiner::new(self.simd, scorer, lists).join(1, members, true, context)

@@ -1,4 +1,5 @@
-//! NN-descent. Every step joins groups of rows in dense tiles, so that a row which is fetched meets many others.
+//! NN-descent. Most steps join groups of rows in dense tiles, so that a row which is fetched meets many others. Rounds
+//! among quantised rows score single pairs instead, since most of their pairs have met already.
 
 mod binary;
 mod buckets;

@@ -60,7 +60,7 @@ type Leaders = [u64; 1 << u16::BITS];
 type Group = (Vec<Member>, usize);
 
 impl UnmetJoiner<'_> {
-    /// It holds all of a group's pairs at once, so a row that more rows list is joined in tiles.
+    /// A group's pairs are all held at once. So the group of a row that is in more lists than this is joined in tiles.
     pub const MAX_LISTED_BY: usize = 128;
 
     /// The order of the rows, and each thread's pairs, scores and offers, in vectors that double.
@@ -76,7 +76,7 @@ impl UnmetJoiner<'_> {
         let counter = ProgressCounter::new(context, order.len());
         let scratch = PerThread::new(bytemuck::zeroed_box::<Leaders>);
         order.par_chunks(TASK_ROWS).with_max_len(1).try_for_each(|rows| {
-            // Each step fetches what the next needs, and meanwhile the others work on earlier groups.
+            // A pipeline hides the fetches: a group is listed, planned, scored and delivered in four successive turns.
             let [mut listed, mut planned] = <[Group; 2]>::default();
             let (mut pairs, mut scored) = (Vec::new(), Vec::new());
             let (mut scores, mut pending) = (Vec::new(), Pending::default());

@@ -1,7 +1,7 @@
 //! The pairs of cells that are joined as wholes.
 //!
-//! Where most rows of two cells probe each other's, most of their pairs would be scored twice. It takes less time, and
-//! finds more, if all rows of one visit the other, and none go back.
+//! Where most rows of two cells probe each other's, most of their pairs would be scored twice. It takes less time if
+//! all rows of one visit the other, and none go back.
 
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
@@ -9,7 +9,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use nearfold_core::backend::bytes_of;
 use rayon::prelude::*;
 
-/// For the sum of the two cells' shares that visit the other. Even below 1 a whole join gains, as it offers no pair twice.
+/// Two cells are joined whole if the shares of their rows that visit the other add up to more than this. It is below
+/// 1 because a whole join also offers no pair twice.
 const MIN_SHARES: f32 = 0.8;
 
 pub(super) struct WholeJoins {
