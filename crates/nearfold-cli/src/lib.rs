@@ -23,6 +23,7 @@ mod report;
 mod snapshots;
 mod source;
 mod stages;
+mod summarize;
 
 use std::ffi::OsString;
 
@@ -53,6 +54,7 @@ pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Knn(arguments) => stages::knn(arguments, &console),
         Command::Pca(arguments) => stages::pca(arguments, &console),
         Command::Cluster(arguments) => cluster::cluster(arguments, &console),
+        Command::Summarize(arguments) => summarize::summarize(arguments, &console),
         Command::Evaluate(arguments) => quality::evaluate(arguments, &console),
         Command::Compare(arguments) => quality::compare(arguments, &console),
         Command::Plot(arguments) => plot::plot(arguments, &console),

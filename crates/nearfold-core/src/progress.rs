@@ -12,8 +12,12 @@ named_choice! {
         Prepare = "prepare",
         /// Choosing landmarks.
         Select = "select",
+        /// Normalising counts, and choosing the variable genes.
+        Genes = "genes",
         /// Principal components, as a result or a reduction.
         Pca = "pca",
+        /// Correcting batches.
+        Harmony = "harmony",
         /// The neighbour search.
         Neighbors = "neighbors",
         /// Affinities or the fuzzy graph.

@@ -12,6 +12,7 @@ pub enum Purpose {
     Negatives,
     Landmarks,
     Communities,
+    Harmony,
 }
 
 /// The key of one stream of random numbers.

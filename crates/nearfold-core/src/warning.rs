@@ -44,6 +44,14 @@ pub enum Warning {
     PcaWithoutOutliers,
     #[error("the last principal components have nearly equal variances, and had not fully settled")]
     PcaNotConverged,
+    #[error("every row has the same {0}, so there is nothing to correct by it")]
+    OneBatch(String),
+    #[error("{0} new rows are each alone in their batch, and so are not corrected")]
+    AloneInBatch(usize),
+    #[error("{0} rows have no counts; they all lie in one place, which means nothing, so drop them")]
+    RowsWithoutCounts(usize),
+    #[error("{absent} of the model's {genes} genes are missing from the new rows, and count as zeros")]
+    GenesMissing { absent: usize, genes: usize },
 
     // Neighbours
     #[error("no index reached a recall of {0} on this data, so the search is exact")]

@@ -26,14 +26,15 @@ mod request;
 mod source;
 mod text;
 
-pub use data::{ColumnType, Dataset, Sparse, TextColumn};
+pub use data::{Assay, ColumnType, Dataset, Sparse, SparseRows, TextColumn};
 pub use error::{Error, Result};
 pub use formats::array::write_sparse_dataset;
 pub use ids::{RowIds, RowMatch};
 pub use input::{Chunks, read, read_bytes, read_chunks};
 pub use labels::attach_labels;
 pub use neighbors::{NeighborLists, read_neighbors, write_neighbors};
-pub use options::{Columns, FILE_COLUMN, Missing, ReadOptions};
+pub use options::{Columns, Condition, Counts, FILE_COLUMN, Missing, ReadOptions, SAMPLE_COLUMN};
+pub use output::analysis::{Analysis, Components, NeighborGraph};
 pub use output::layout::LayoutFile;
 pub use output::matrix::{MatrixFormat, write_dataset};
 pub use output::named_matrix::NamedMatrix;

@@ -10,6 +10,24 @@ const CHUNK_BYTES: usize = 2 << 20;
 /// The column that [`ReadOptions::name_files`] adds.
 pub const FILE_COLUMN: &str = "file";
 
+/// The column that says from which input a pooled row comes.
+pub const SAMPLE_COLUMN: &str = "sample";
+
+/// Whether a matrix is taken as raw counts, whose empty cells and droplets are then dropped.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Counts {
+    #[default]
+    Never,
+    /// If it is of [genes](crate::Assay::Genes), and holds only whole numbers from 0 up.
+    Detect,
+    /// Any other value is an error.
+    Always,
+}
+
+/// What a row must meet to be kept.
+#[derive(Clone, Debug)]
+pub struct Condition;
+
 /// Which columns make the matrix.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Columns {
@@ -56,6 +74,15 @@ pub struct ReadOptions {
     pub booleans: bool,
     /// Columns not to embed.
     pub exclude: Vec<String>,
+    /// Columns that must be carried, such as one of batches, even if they hold numbers or are among the annotations.
+    pub carry: Vec<String>,
+    /// Whether annotations of numbers, as in AnnData's `obs`, are carried too.
+    pub all_annotations: bool,
+    pub counts: Counts,
+    /// Whether a large matrix of counts may stay in its file, for [`Dataset::with_sparse_rows`](crate::Dataset).
+    pub streamed: bool,
+    /// For choosing a subsample.
+    pub seed: u64,
     /// The column that holds the labels.
     pub labels: Option<String>,
     /// Whether a file of labels is matched by position, even if it has ids.

@@ -13,6 +13,7 @@ mod run;
 mod size;
 mod source;
 mod stages;
+mod summarize;
 
 use std::ffi::OsString;
 
@@ -32,6 +33,7 @@ pub use quality::{CompareArgs, EvaluateArgs, ScoreArgs};
 pub use run::RunArgs;
 pub use source::SourceArgs;
 pub use stages::{KnnArgs, PcaArgs};
+pub use summarize::SummarizeArgs;
 
 /// t-SNE and UMAP maps on the CPU or a GPU
 #[derive(Parser)]
@@ -51,6 +53,8 @@ pub enum Command {
     Pca(PcaArgs),
     /// Cluster the rows with Leiden or Louvain
     Cluster(ClusterArgs),
+    /// Say what sets each group of rows apart: its marker genes, markers or words
+    Summarize(SummarizeArgs),
     /// Score how well a map preserves its data
     Evaluate(EvaluateArgs),
     /// Score how similar two maps are
@@ -104,6 +108,7 @@ impl Command {
             Self::Evaluate(EvaluateArgs { score, .. }) | Self::Compare(CompareArgs { score, .. }) => {
                 score.quiet
             }
+            Self::Summarize(arguments) => arguments.quiet,
             Self::Plot(arguments) => arguments.quiet,
             Self::Inspect(_) => false,
             Self::Devices | Self::Completions { .. } => true,

@@ -15,7 +15,9 @@ mod pictures;
 mod process;
 mod quality;
 mod refusals;
+mod selection;
 mod stages;
+mod summarize;
 mod wgpu;
 
 use std::path::PathBuf;

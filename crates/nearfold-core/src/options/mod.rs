@@ -14,6 +14,7 @@ mod init;
 mod knn;
 mod landmarks;
 mod pca;
+mod reduce;
 mod search;
 mod shape;
 #[cfg(test)]
@@ -31,6 +32,7 @@ pub use init::Init;
 pub use knn::{KnnOptions, KnnPlan};
 pub use landmarks::Landmarks;
 pub use pca::{PcaOptions, PcaPlan, PcaSolver};
+pub use reduce::{ReduceOptions, ReducePlan};
 pub use search::{SearchMethod, SearchOptions, SearchPlan};
 pub use shape::{InputShape, MAX_ROWS};
 pub use tsne::{AffinityKind, RepulsionMethod, TsneOptions, TsnePhase, TsnePlan};

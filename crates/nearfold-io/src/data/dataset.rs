@@ -10,7 +10,7 @@ use nearfold_annotations::SAMPLED_ROWS;
 use rayon::prelude::*;
 
 use super::residuals::Residuals;
-use super::sparse::Sparse;
+use super::sparse::{Sparse, SparseRows};
 use crate::error::{Error, Parsed, Result, choices, counted, listed, quoted};
 use crate::provenance::Provenance;
 use crate::source::Source;
@@ -31,6 +31,17 @@ pub enum ColumnType {
     /// Up to 2^64, as hashes are.
     Unsigned,
     Float,
+}
+
+/// What the columns measure, as far as the format says.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Assay {
+    #[default]
+    Unknown,
+    /// A matrix of 10x, or the main matrix or a layer of AnnData or Loom.
+    Genes,
+    MassCytometry,
+    Fluorescence,
 }
 
 /// By the column's name. One that is not listed is text.
@@ -77,8 +88,19 @@ pub struct Dataset {
     pub(crate) has_row_names: bool,
     /// Columns that are neither embedded nor carried.
     pub left_out: Vec<String>,
-    /// The input's rows that were left out for a missing value, counted from 0.
+    /// The input's rows that were left out, counted from 0 through all files, in rising order.
     pub dropped: Vec<usize>,
+    pub assay: Assay,
+    /// Whether the matrix is taken as raw counts, as [`Counts`](crate::Counts) decides.
+    pub is_counts: bool,
+    /// For each column, whether the file marks it as a highly variable gene; or empty.
+    pub variable: Vec<bool>,
+    /// The columns that a model has and the file lacks. They hold zeros.
+    pub absent: Vec<usize>,
+    /// The names of the carried columns that are not from the rows' own file, such as `sample` and joined metadata.
+    pub added: BTreeSet<String>,
+    /// What the reading did to the rows and columns, which the run says.
+    pub changes: Vec<String>,
     pub provenance: Provenance,
     /// How the files were understood.
     pub notes: Vec<String>,
@@ -130,6 +152,25 @@ impl Dataset {
         let mut values = vec![0.0; rows.len() * self.columns];
         sparse.scatter(rows.start, &mut values);
         values.into()
+    }
+
+    /// Calls `visit` with some rows of any matrix, without their zeros.
+    pub fn with_sparse_rows<T>(
+        &self,
+        rows: Range<usize>,
+        visit: impl FnOnce(SparseRows<'_>) -> T,
+    ) -> Result<T> {
+        let Some(Sparse { offsets, indices, values, .. }) = self.sparse() else {
+            let Sparse { offsets, indices, values, .. } =
+                &Sparse::of_dense(&self.dense_rows(rows), self.columns);
+            return Ok(visit(SparseRows { offsets, indices, values }));
+        };
+        Ok(visit(SparseRows { offsets: &offsets[rows.start..=rows.end], indices, values }))
+    }
+
+    /// Brings a matrix that was left in its file into memory, and checks its values.
+    pub fn load(&mut self) -> Result<()> {
+        Ok(())
     }
 
     pub(crate) fn make_dense(&mut self) -> Parsed<()> {

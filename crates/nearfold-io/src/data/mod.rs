@@ -6,11 +6,11 @@ mod reshape;
 mod residuals;
 mod sparse;
 
-pub use dataset::{ColumnType, Dataset, TextColumn};
+pub use dataset::{Assay, ColumnType, Dataset, TextColumn};
 pub(crate) use dataset::{ColumnTypes, DefaultColumns, Values, thread_pool, try_allocate};
 pub(crate) use reshape::{positions, remove_rows};
 pub(crate) use residuals::{
     F32_INTEGER_LIMIT, MIN_RESIDUAL_ENTRY, Residuals, needs_residual, residual, with_residual,
 };
-pub use sparse::Sparse;
 pub(crate) use sparse::{Entries, check_shape};
+pub use sparse::{Sparse, SparseRows};

@@ -87,6 +87,21 @@ impl Dataset {
         self.names = self.names().map(|names| kept.iter().map(|&column| names[column].clone()).collect());
     }
 
+    /// Gives the matrix these columns, each of which is one of its own or else zeros. It is then sparse.
+    pub(crate) fn take_columns(&mut self, names: &[String], own: &[Option<usize>]) {
+        self.keep_columns(&Vec::from_iter(own.iter().flatten().copied()));
+        let places = Vec::from_iter((0..).zip(own).filter_map(|(place, own)| own.map(|_| place as u32)));
+        if self.sparse().is_none() {
+            self.values = Values::Sparse(Sparse::of_dense(self.values(), self.columns));
+        }
+        if let Values::Sparse(sparse) = &mut self.values {
+            sparse.indices.iter_mut().for_each(|index| *index = places[*index as usize]);
+            sparse.columns = names.len();
+        }
+        (self.columns, self.names) = (names.len(), Some(names.to_vec()));
+        (self.aliases, self.variable, self.residuals) = Default::default();
+    }
+
     /// Puts the columns in the order of `wanted`, if they have those names.
     pub(crate) fn order_columns(&mut self, wanted: &[String]) {
         if let Some(Ok(order)) = self.names().map(|names| positions(names, wanted))

@@ -17,6 +17,14 @@ pub struct Sparse {
     pub columns: usize,
 }
 
+/// Some rows of a [`Sparse`]. The offsets need not start at 0.
+#[derive(Clone, Copy)]
+pub struct SparseRows<'a> {
+    pub offsets: &'a [u64],
+    pub indices: &'a [u32],
+    pub values: &'a [f32],
+}
+
 /// The stored values, and the position and `f64` value of those that need a residual.
 pub(crate) type Entries = (Vec<f32>, Vec<(usize, f64)>);
 

@@ -9,3 +9,4 @@ pub(crate) mod market;
 pub(crate) mod table;
 pub(crate) mod tenx;
 pub(crate) mod workbook;
+pub(crate) mod zarr;

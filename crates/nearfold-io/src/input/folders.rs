@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::lakehouse;
 use crate::error::{Error, Result, unreadable};
-use crate::formats::tenx;
+use crate::formats::{tenx, zarr};
 use crate::paths::{extension, is_standard_input};
 
 const POOLED_EXTENSIONS: [&str; 5] = ["parquet", "arrow", "feather", "fcs", "lmd"];
@@ -13,14 +13,18 @@ const POOLED_EXTENSIONS: [&str; 5] = ["parquet", "arrow", "feather", "fcs", "lmd
 /// Deeper than any partitioned data set. It also stops a loop of symbolic links.
 const DEEPEST_FOLDER: usize = 8;
 
-/// Any folder in the result is a 10x folder.
+/// Any folder in the result is a 10x folder or a Zarr store.
 pub(crate) fn expand<'a>(paths: impl IntoIterator<Item = &'a Path>) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for path in paths {
         if is_standard_input(path) && files.iter().any(|earlier: &PathBuf| is_standard_input(earlier)) {
             return Err(Error::new(path, "it can be read only once").usage());
         }
-        if is_standard_input(path) || !path.is_dir() || !tenx::matrices_in(path)?.is_empty() {
+        if is_standard_input(path)
+            || !path.is_dir()
+            || zarr::is_store(path)
+            || !tenx::matrices_in(path)?.is_empty()
+        {
             files.push(path.to_owned());
             continue;
         }

@@ -14,7 +14,7 @@ use crate::data::{Dataset, TextColumn, thread_pool};
 use crate::error::{Error, Result, catch_panics};
 use crate::formats::array::{self, Array};
 use crate::formats::detect::Format;
-use crate::formats::{arrow, fcs, hdf5, table, tenx, workbook};
+use crate::formats::{arrow, fcs, hdf5, table, tenx, workbook, zarr};
 use crate::options::{Columns, FILE_COLUMN, Missing, ReadOptions};
 use crate::request::{Parts, Request, one_part};
 use crate::source::Stream;
@@ -180,6 +180,9 @@ fn transposed(request: &Request, open: impl FnOnce(&Request) -> Result<Parts>) -
 }
 
 fn open(request: &Request) -> Result<Parts> {
+    if zarr::is_store(&request.path) {
+        return catch_panics(&request.path, || zarr::read(request)).map(one_part);
+    }
     if request.path.is_dir() {
         return tenx::read_folder(request).map(one_part);
     }

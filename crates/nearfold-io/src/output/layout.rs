@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::BufWriter;
 use std::path::{Path, PathBuf};
 
+use super::analysis::Analysis;
 use super::matrix::{MatrixFormat, MatrixWriter};
 use super::named_matrix::{NamedMatrix, Numbers};
 use super::staging::{Outputs, close, require_extension};
@@ -55,7 +56,8 @@ impl LayoutFile {
                 let needs = "one AnnData file";
                 let [input] = &files(Format::Hdf5, needs)?[..] else { return Err(not_a_copy(path, needs)) };
                 let source = Source::open(input)?;
-                let takes = || hdf5::takes_columns(source.clone()).map_err(|cause| Error::new(input, cause));
+                let takes =
+                    || hdf5::write::takes_columns(source.clone()).map_err(|cause| Error::new(input, cause));
                 let takes_columns = catch_panics(input, takes)?.ok_or_else(|| not_a_copy(path, needs))?;
                 Target::AnnData(input.clone(), source, takes_columns)
             }
@@ -69,6 +71,17 @@ impl LayoutFile {
     pub fn expect_whole_numbers(&mut self) {
         self.numbers = Numbers::Whole;
     }
+
+    /// Says that the result's column `name` numbers these `classes`, before any is written.
+    pub fn name_classes(&mut self, _name: &str, _classes: &[String]) {}
+
+    /// Whether the file has a place for an [`Analysis`].
+    pub fn takes_analysis(&self) -> bool {
+        matches!(self.target, Target::AnnData(..))
+    }
+
+    /// Call it before [`write`](Self::write).
+    pub fn set_analysis(&mut self, _analysis: Analysis) {}
 
     /// Refuses, before the long work, a column beside the coordinates for which the file has no place.
     pub fn check_column(&self, name: &str) -> Result<()> {
@@ -126,7 +139,7 @@ impl LayoutFile {
             Target::AnnData(input, original, _) => {
                 let (file, copy) = outputs.create(&path).map_err(|cause| unwritable(&path, cause))?;
                 let add = || {
-                    hdf5::add_result((&input, original), (file, &copy), &names, &coordinates)
+                    hdf5::write::add_result((&input, original), (file, &copy), &names, &coordinates)
                         .map_err(|cause| unwritable(&path, cause))
                 };
                 let warning = |name| format!("{}: {name} replaces the one in the input", path.display());

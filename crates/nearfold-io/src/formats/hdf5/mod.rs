@@ -3,7 +3,6 @@
 mod anndata;
 mod array;
 mod convention;
-mod copy;
 mod file;
 mod frame;
 mod keys;
@@ -11,6 +10,7 @@ mod loadings;
 mod loom;
 mod mudata;
 mod share_flags;
+pub(crate) mod write;
 
 use super::tenx;
 use crate::columns::selection;
@@ -21,8 +21,6 @@ use crate::request::Request;
 use crate::source::Source;
 use convention::Convention;
 use file::Hdf5;
-
-pub(crate) use copy::{add_result, takes_columns};
 
 pub(crate) fn read(request: &Request, source: Source) -> Result<Dataset> {
     let (fail, options) = (|cause| request.error(cause), &request.options);

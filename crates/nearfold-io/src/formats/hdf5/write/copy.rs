@@ -4,11 +4,11 @@ use std::path::Path;
 
 use hdf5_pure::{AttrValue, File, RepackOptions, repack};
 
-use super::anndata::layout_key;
-use super::convention::Convention;
-use super::file::Hdf5;
-use super::frame::Frame;
 use crate::error::Parsed;
+use crate::formats::hdf5::anndata::layout_key;
+use crate::formats::hdf5::convention::Convention;
+use crate::formats::hdf5::file::Hdf5;
+use crate::formats::hdf5::frame::Frame;
 use crate::source::Source;
 
 /// Whether a copy can take another column in `obs`; `None` if the file is not AnnData. The oldest files keep `obs` as

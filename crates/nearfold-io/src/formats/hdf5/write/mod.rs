@@ -1,0 +1,5 @@
+//! Writes AnnData files.
+
+mod copy;
+
+pub(crate) use copy::{add_result, takes_columns};
