@@ -95,7 +95,7 @@ pub struct Dataset {
     pub is_counts: bool,
     /// For each column, whether the file marks it as a highly variable gene; or empty.
     pub variable: Vec<bool>,
-    /// The columns that a model has and the file lacks. They hold zeros.
+    /// The columns that a model has and every file lacks, in rising order. They hold zeros.
     pub absent: Vec<usize>,
     /// The names of the carried columns that are not from the rows' own file, such as `sample` and joined metadata.
     pub added: BTreeSet<String>,

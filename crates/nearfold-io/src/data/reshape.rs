@@ -4,7 +4,8 @@ use std::collections::{HashMap, VecDeque};
 
 use rayon::prelude::*;
 
-use super::dataset::{ColumnType, Dataset, TextColumn, Values};
+use super::dataset::{Assay, ColumnType, Dataset, TextColumn, Values};
+use super::residuals::Residuals;
 use super::sparse::Sparse;
 use crate::error::Parsed;
 
@@ -31,7 +32,10 @@ impl Dataset {
             (Values::Sparse(ours), None) => ours.append(&Sparse::of_dense(other.values(), other.columns)),
             _ => self.values_mut().extend_from_slice(other.values()),
         }
+        self.append_types(&other);
         self.residuals.append(self.rows, other.residuals);
+        let input_rows = self.rows + self.dropped.len();
+        self.dropped.extend(other.dropped.iter().map(|row| input_rows + row));
         for column in other.carried {
             // The length test keeps two columns of one name apart.
             let continues = |ours: &TextColumn| ours.name == column.name && ours.cells.len() == self.rows;
@@ -48,14 +52,33 @@ impl Dataset {
         if let (Some(ours), Some(theirs)) = (&mut self.labels, other.labels) {
             ours.cells.extend(theirs.cells);
         }
-        self.types.retain(|name, ours| *ours == ColumnType::Text || other.types.get(name) == Some(ours));
+        if self.assay != other.assay {
+            self.assay = Assay::Unknown;
+        }
+        if self.variable != other.variable {
+            self.variable.clear();
+        }
+        self.is_counts &= other.is_counts;
+        self.absent.retain(|column| other.absent.binary_search(column).is_ok());
+        self.added.extend(other.added);
         self.provenance.merge(&other.provenance);
         self.names = self.names.take().or(other.names);
         self.excluded.extend(other.excluded);
-        for (ours, theirs) in [(&mut self.notes, other.notes), (&mut self.warnings, other.warnings)] {
+        let lists = [&mut self.notes, &mut self.warnings, &mut self.changes];
+        for (ours, theirs) in lists.into_iter().zip([other.notes, other.warnings, other.changes]) {
             let new: Vec<_> = theirs.into_iter().filter(|line| !ours.contains(line)).collect();
             ours.extend(new);
         }
+    }
+
+    /// A column keeps a numeric type that it has in every part that has the column.
+    fn append_types(&mut self, other: &Self) {
+        let has = |data: &Self, name: &str| data.text().iter().any(|column| column.name == name);
+        let new = Vec::from_iter(other.types.iter().filter(|(name, _)| !has(self, name)));
+        self.types.retain(|name, ours| {
+            *ours == ColumnType::Text || other.types.get(name) == Some(ours) || !has(other, name)
+        });
+        self.types.extend(new.into_iter().map(|(name, kind)| (name.clone(), *kind)));
     }
 
     /// Keeps these columns, in this order.
@@ -84,22 +107,31 @@ impl Dataset {
         self.columns = kept.len();
         self.residuals.keep_columns(kept);
         self.aliases = kept.iter().filter_map(|&column| self.aliases.get(column).cloned()).collect();
+        self.variable = kept.iter().filter_map(|&column| self.variable.get(column).copied()).collect();
+        self.absent = (0..kept.len()).filter(|&at| self.absent.binary_search(&kept[at]).is_ok()).collect();
         self.names = self.names().map(|names| kept.iter().map(|&column| names[column].clone()).collect());
     }
 
     /// Gives the matrix these columns, each of which is one of its own or else zeros. It is then sparse.
     pub(crate) fn take_columns(&mut self, names: &[String], own: &[Option<usize>]) {
-        self.keep_columns(&Vec::from_iter(own.iter().flatten().copied()));
-        let places = Vec::from_iter((0..).zip(own).filter_map(|(place, own)| own.map(|_| place as u32)));
         if self.sparse().is_none() {
             self.values = Values::Sparse(Sparse::of_dense(self.values(), self.columns));
         }
+        let is_absent = |&at: &usize| own[at].is_none_or(|column| self.absent.binary_search(&column).is_ok());
+        let absent = (0..own.len()).filter(is_absent).collect();
+        let alias = |(own, name): (&Option<usize>, &String)| own.map_or(name, |at| &self.aliases[at]).clone();
+        let aliases = (!self.aliases.is_empty()).then(|| own.iter().zip(names).map(alias).collect());
+        let mark = |own: &Option<usize>| own.is_some_and(|column| self.variable[column]);
+        let variable = (!self.variable.is_empty()).then(|| own.iter().map(mark).collect());
+        self.keep_columns(&Vec::from_iter(own.iter().flatten().copied()));
+        let places = Vec::from_iter((0..).zip(own).filter_map(|(place, own)| own.map(|_| place as u32)));
         if let Values::Sparse(sparse) = &mut self.values {
             sparse.indices.iter_mut().for_each(|index| *index = places[*index as usize]);
             sparse.columns = names.len();
         }
         (self.columns, self.names) = (names.len(), Some(names.to_vec()));
-        (self.aliases, self.variable, self.residuals) = Default::default();
+        (self.aliases, self.variable) = (aliases.unwrap_or_default(), variable.unwrap_or_default());
+        (self.absent, self.residuals) = (absent, Residuals::default());
     }
 
     /// Puts the columns in the order of `wanted`, if they have those names.
@@ -111,7 +143,7 @@ impl Dataset {
         }
     }
 
-    /// Removes these rows, which must be sorted.
+    /// Removes these rows, which must be sorted, and counted among those that are left.
     pub(crate) fn drop_rows(&mut self, dropped: Vec<usize>) {
         if dropped.is_empty() {
             return;
@@ -126,7 +158,7 @@ impl Dataset {
         }
         self.residuals.drop_rows(&dropped);
         self.rows -= dropped.len();
-        self.dropped = dropped;
+        self.dropped = all_dropped(&self.dropped, &dropped);
     }
 
     /// The columns' names become ids, and the first carried column names the new columns.
@@ -150,11 +182,25 @@ impl Dataset {
         let ids = self.names.take().map(|cells| TextColumn { name: "id".into(), cells });
         let carried = std::mem::replace(&mut self.carried, ids.into_iter().collect());
         self.names = carried.into_iter().next().map(|column| column.cells);
-        self.aliases.clear();
-        self.types.clear();
+        (self.aliases, self.types, self.added) = Default::default();
+        (self.assay, self.is_counts, self.variable, self.absent) = Default::default();
         self.notes.push("transposed: each column of the file is a point".into());
         Ok(())
     }
+}
+
+/// The input's rows that are gone once the rows `more`, counted among those that `earlier` has left, are dropped too.
+fn all_dropped(earlier: &[usize], more: &[usize]) -> Vec<usize> {
+    let (mut all, mut earlier, mut passed) = (Vec::new(), earlier.iter().peekable(), 0);
+    for &row in more {
+        while let Some(&gone) = earlier.next_if(|&&gone| gone <= row + passed) {
+            all.push(gone);
+            passed += 1;
+        }
+        all.push(row + passed);
+    }
+    all.extend(earlier);
+    all
 }
 
 /// Removes rows of `width` items; `dropped` is sorted.

@@ -4,10 +4,24 @@ use super::file::{Hdf5, text_attribute};
 use super::frame::Frame;
 use super::keys::Matrix;
 use super::loadings;
-use crate::data::{ColumnType, Dataset, Residuals, Values};
+use crate::data::{Assay, ColumnType, Dataset, Residuals, Values};
 use crate::error::{Parsed, quoted};
 use crate::options::ReadOptions;
 use crate::provenance::LoadingDigest;
+
+/// Columns of `var` that name the genes in another way, as scanpy's 10x readers, CELLxGENE and Loom have them.
+const GENE_ALIASES: [&str; 8] = [
+    "gene_ids",
+    "gene_id",
+    "ensembl_id",
+    "Accession",
+    "gene_symbols",
+    "gene_symbol",
+    "feature_name",
+    "gene_name",
+];
+
+pub(super) const VARIABLE: &str = "highly_variable";
 
 /// Where scanpy looks for the layout whose columns are named for `stem`.
 pub(super) fn layout_key(stem: &str) -> String {
@@ -108,11 +122,35 @@ pub(super) fn loadings(file: &Hdf5, Matrix { path, root, .. }: &Matrix) -> Parse
     loadings::read(file, &format!("{root}varm"), name, &genes.map(|index| index.cells).unwrap_or_default())
 }
 
-/// Names the genes, and carries the cells' names and text. A column of numbers is read only as `labels`.
+/// Whether the options name this annotation.
+pub(super) fn is_named(options: &ReadOptions, name: &str) -> bool {
+    options.labels.iter().chain(&options.carry).any(|wanted| wanted.trim().eq_ignore_ascii_case(name))
+}
+
+/// Booleans, whether stored as such, as text or as numbers. Empty if none is true.
+pub(super) fn marks(cells: &[String]) -> Vec<bool> {
+    let marks = Vec::from_iter(cells.iter().map(|cell| cell.eq_ignore_ascii_case("true") || cell == "1"));
+    if marks.contains(&true) { marks } else { Vec::new() }
+}
+
+fn annotate_genes(genes: &Frame<'_>, path: &str, dataset: &mut Dataset) -> Parsed<()> {
+    let names = check_length(genes.index()?.cells, dataset.columns, path)?;
+    let column = |name: &str| {
+        let is_there = genes.columns.iter().any(|own| own == name);
+        is_there.then(|| check_length(genes.cells(name)?, names.len(), name))
+    };
+    dataset.variable = marks(&column(VARIABLE).transpose()?.unwrap_or_default());
+    let mut aliases = GENE_ALIASES.into_iter().filter_map(|name| column(name)?.ok());
+    dataset.aliases = aliases.find(|aliases| *aliases != names).unwrap_or_default();
+    dataset.names = Some(names);
+    Ok(())
+}
+
+/// Names the genes, and carries the cells' names and text. A column of numbers is read only if the options ask.
 pub(super) fn annotate(
     file: &Hdf5,
     matrix: &Matrix,
-    labels: Option<&str>,
+    options: &ReadOptions,
     dataset: &mut Dataset,
 ) -> Parsed<()> {
     let (root, path) = (&matrix.root, &matrix.path[matrix.root.len()..]);
@@ -121,10 +159,11 @@ pub(super) fn annotate(
         "raw.X" => Some("raw.var"),
         _ => (path == "X" || path.starts_with("layers/")).then_some("var"),
     };
-    if let Some(genes) = genes
-        && let Some(frame) = Frame::open(file, &format!("{root}{genes}"))?
-    {
-        dataset.names = Some(check_length(frame.index()?.cells, dataset.columns, genes)?);
+    if let Some(genes) = genes {
+        dataset.assay = Assay::Genes;
+        if let Some(frame) = Frame::open(file, &format!("{root}{genes}"))? {
+            annotate_genes(&frame, genes, dataset)?;
+        }
     }
     let Some(cells) = Frame::open(file, &format!("{root}obs"))? else { return Ok(()) };
     let index = cells.index()?;
@@ -132,7 +171,7 @@ pub(super) fn annotate(
     dataset.carry(&index.name, check_length(index.cells, dataset.rows, "obs")?, ColumnType::Text);
     for name in cells.columns.iter().filter(|name| **name != index.name) {
         let kind = cells.column_type(name)?;
-        if kind == ColumnType::Text || labels.is_some_and(|labels| labels.eq_ignore_ascii_case(name)) {
+        if kind == ColumnType::Text || options.all_annotations || is_named(options, name) {
             dataset.carry(name, check_length(cells.cells(name)?, dataset.rows, name)?, kind);
         }
     }

@@ -80,7 +80,6 @@ impl Convention {
 
     /// The matrix with its annotations, its columns' aliases, and their loadings.
     pub(super) fn read(&self, file: &Hdf5, matrix: &Matrix, options: &ReadOptions) -> Parsed<Dataset> {
-        let labels = options.labels.as_deref();
         if *self == Self::Loom {
             return loom::read(file, &matrix.path, options);
         }
@@ -88,9 +87,9 @@ impl Convention {
         if *self == Self::Plain {
             return Ok(dataset);
         }
-        anndata::annotate(file, matrix, labels, &mut dataset)?;
+        anndata::annotate(file, matrix, options, &mut dataset)?;
         if !matrix.root.is_empty() {
-            mudata::annotate(file, &matrix.root, labels, &mut dataset)?;
+            mudata::annotate(file, &matrix.root, options, &mut dataset)?;
         }
         dataset.provenance.loadings = anndata::loadings(file, matrix)?;
         Ok(dataset)

@@ -5,7 +5,7 @@ use super::array::Array;
 use super::file::Hdf5;
 use super::keys::Matrix;
 use super::loadings;
-use crate::data::{Dataset, Sparse};
+use crate::data::{Assay, Dataset, Sparse};
 use crate::error::{Parsed, quoted};
 use crate::options::ReadOptions;
 
@@ -56,6 +56,8 @@ pub(super) fn read(file: &Hdf5, path: &str, options: &ReadOptions) -> Parsed<Dat
         let checked = |list| check_length(list, dataset.columns, GENES);
         dataset.names = names.map(checked).transpose()?;
         dataset.aliases = ids.map(checked).transpose()?.unwrap_or_default();
+        let marks = attribute(file, GENES, &[anndata::VARIABLE])?.map(checked).transpose()?;
+        (dataset.assay, dataset.variable) = (Assay::Genes, anndata::marks(&marks.unwrap_or_default()));
     }
     let mut attributes = file.members(CELLS)?;
     attributes.sort_by_key(|name| rank(name, &CELL_IDS).unwrap_or(CELL_IDS.len()));

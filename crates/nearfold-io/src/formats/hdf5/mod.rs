@@ -14,7 +14,7 @@ pub(crate) mod write;
 
 use super::tenx;
 use crate::columns::selection;
-use crate::data::Dataset;
+use crate::data::{Assay, Dataset};
 use crate::error::{Parsed, Result, choices, quoted};
 use crate::options::Columns;
 use crate::request::Request;
@@ -106,5 +106,5 @@ fn counts(file: &Hdf5, run: &str) -> Parsed<(Dataset, Vec<String>, Vec<String>)>
     } else {
         (texts("genes")?, texts("gene_names")?, Vec::new())
     };
-    Ok((Dataset { aliases, names: Some(names), ..counts }, texts("barcodes")?, kinds))
+    Ok((Dataset { aliases, names: Some(names), assay: Assay::Genes, ..counts }, texts("barcodes")?, kinds))
 }

@@ -6,6 +6,7 @@ use super::frame::Frame;
 use super::keys::Matrix;
 use crate::data::{ColumnType, Dataset};
 use crate::error::Parsed;
+use crate::options::ReadOptions;
 
 pub(super) fn modalities(file: &Hdf5) -> Parsed<Vec<String>> {
     Ok(file.members("mod")?.into_iter().filter(|name| file.has_cells(&root(name))).collect())
@@ -36,7 +37,7 @@ pub(super) fn full_key(key: &str, modalities: &[String]) -> String {
 }
 
 /// Carries the shared annotations to the cells of the modality at `root`.
-pub(super) fn annotate(file: &Hdf5, root: &str, labels: Option<&str>, dataset: &mut Dataset) -> Parsed<()> {
+pub(super) fn annotate(file: &Hdf5, root: &str, options: &ReadOptions, dataset: &mut Dataset) -> Parsed<()> {
     let modality = root.trim_start_matches("mod/").trim_end_matches('/');
     let (Some(shared), Ok(map)) = (Frame::open(file, "obs")?, file.array(&format!("obsmap/{modality}")))
     else {
@@ -44,12 +45,12 @@ pub(super) fn annotate(file: &Hdf5, root: &str, labels: Option<&str>, dataset: &
     };
     // For each cell of the file, its row in the modality from 1, or 0.
     let rows = map.indices(0_usize)?;
-    let is_labels = |name: &str| labels.is_some_and(|labels| labels.eq_ignore_ascii_case(name));
     for name in &shared.columns {
         // Copies of the modalities' own columns are named as `rna:batch`.
         let is_copy = name.split_once(':').is_some_and(|(first, _)| file.is_group(&format!("mod/{first}")));
         let kind = shared.column_type(name)?;
-        let is_wanted = is_labels(name) || (kind == ColumnType::Text && !is_copy);
+        let is_wanted = anndata::is_named(options, name)
+            || (!is_copy && (kind == ColumnType::Text || options.all_annotations));
         if !is_wanted || dataset.carried.iter().any(|own| own.name == *name) {
             continue;
         }
