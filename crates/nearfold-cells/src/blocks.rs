@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 /// A block's entries stay in a core's cache, or near it. Sums are made block by block, so their bits depend on this.
 pub const BLOCK_ROWS: usize = 1024;
-/// Blocks that are worked on before their results are taken, for each thread.
+/// A pass waits for its slowest thread after each has had about this many blocks.
 const BLOCKS_PER_THREAD: usize = 4;
 
 /// A matrix that need not be in memory. It is read several times, by several threads at once.
@@ -40,6 +40,11 @@ impl RowBlocks for RowsView<'_> {
     }
 }
 
+/// The most blocks whose results a [`pass`] holds.
+pub fn blocks_at_once(threads: usize) -> usize {
+    BLOCKS_PER_THREAD * threads
+}
+
 /// One pass: `work` gets each block and the number of its first row, and `take` gets the results in order, a few at a
 /// time.
 pub fn pass<T: Send>(
@@ -48,7 +53,7 @@ pub fn pass<T: Send>(
     work: impl Fn(SparseView<'_>, usize) -> Result<T> + Sync,
     mut take: impl FnMut(Vec<T>),
 ) -> Result<()> {
-    let (rows, round) = (matrix.rows(), BLOCK_ROWS * BLOCKS_PER_THREAD * rayon::current_num_threads());
+    let (rows, round) = (matrix.rows(), BLOCK_ROWS * blocks_at_once(rayon::current_num_threads()));
     let of_block = |first: usize| {
         let mut result = None;
         matrix.read(first..rows.min(first + BLOCK_ROWS), &mut |block| result = Some(work(block, first)))?;

@@ -1,7 +1,9 @@
 //! Converts what the readers give to what the engine takes.
 
-use nearfold::{Graph, Input, MatrixView, SparseMatrix, SparseView, choose_origin};
-use nearfold_io::{Dataset, Sparse};
+use std::ops::Range;
+
+use nearfold::{Error, Graph, Input, MatrixView, RowBlocks, SparseMatrix, SparseView, choose_origin};
+use nearfold_io::{Dataset, Sparse, SparseRows};
 
 use crate::arguments::Cofactor;
 use crate::failure::Result;
@@ -21,6 +23,26 @@ pub fn dense(data: &Dataset) -> Result<MatrixView<'_>> {
     Ok(data.origin().map_or(Ok(rows), |origin| rows.with_origin(origin))?)
 }
 
+/// The data a block at a time, from wherever it lies.
+pub struct Blocks<'a>(pub &'a Dataset);
+
+impl RowBlocks for Blocks<'_> {
+    fn rows(&self) -> usize {
+        self.0.rows()
+    }
+
+    fn columns(&self) -> usize {
+        self.0.columns()
+    }
+
+    fn read(&self, rows: Range<usize>, visit: &mut dyn FnMut(SparseView<'_>)) -> nearfold::Result<()> {
+        let view = |SparseRows { offsets, indices, values }: SparseRows<'_>| {
+            SparseView::new(offsets, indices, values, self.columns()).map(visit)
+        };
+        self.0.with_sparse_rows(rows, view).map_err(|cause| Error::Data(cause.to_string()))?
+    }
+}
+
 /// The data as edge weights.
 pub fn graph(data: &Dataset) -> Result<Graph> {
     Ok(match matrix(data)? {
@@ -29,20 +51,22 @@ pub fn graph(data: &Dataset) -> Result<Graph> {
     }?)
 }
 
-/// Each column's cofactor, if `--arcsinh` is `given`.
+/// Each column's cofactor, if `--arcsinh` is `given`. A column without one stays as it is.
 pub fn cofactors(data: &Dataset, given: &[Cofactor]) -> Result<Option<Vec<f32>>> {
-    if given.is_empty() {
-        return Ok(None);
-    }
+    (!given.is_empty()).then(|| cofactors_or(data, given, 0.0)).transpose()
+}
+
+/// The same, where such a column gets the `usual` one.
+pub fn cofactors_or(data: &Dataset, given: &[Cofactor], usual: f32) -> Result<Vec<f32>> {
     let common =
-        given.iter().rfind(|cofactor| cofactor.column.is_none()).map_or(0.0, |cofactor| cofactor.value);
+        given.iter().rfind(|cofactor| cofactor.column.is_none()).map_or(usual, |cofactor| cofactor.value);
     let mut cofactors = vec![common; data.columns()];
     for cofactor in given {
         if let Some(column) = &cofactor.column {
             cofactors[data.find_column(column)?] = cofactor.value;
         }
     }
-    Ok(Some(cofactors))
+    Ok(cofactors)
 }
 
 /// Centres the columns that lie far from 0, such as timestamps, before they are rounded to `f32`. A column with a

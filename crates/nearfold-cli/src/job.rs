@@ -4,20 +4,25 @@ use std::io::Write;
 use std::path::Path;
 use std::time::Instant;
 
-use nearfold::{Engine, Error, Input, Matrix, Metric, Report, SearchOptions};
-use nearfold_io::{Dataset, LayoutFile, MatrixFormat, Missing, NamedMatrix, Outputs, ReadOptions, RowIds};
+use nearfold::{Engine, Error, Input, Matrix, Metric, Reduction, Report, SearchOptions};
+use nearfold_io::{
+    Counts, Dataset, LayoutFile, MatrixFormat, Missing, NamedMatrix, Outputs, ReadOptions, RowIds,
+};
 
-use crate::arguments::{InputArgs, RunArgs};
+use crate::arcsinh::cofactors_or_default;
+use crate::arguments::{CellArgs, InputArgs, RunArgs};
 use crate::console::Console;
 use crate::engine::engine;
 use crate::failure::{BAD_USAGE, FAILED, Failure, Result};
 use crate::files::Files;
 use crate::layouts::{self, CLUSTER, numbered};
-use crate::{data, interrupt, report};
+use crate::{data, interrupt, reduction, report};
 
 pub struct Job<'a> {
     pub data: Dataset,
     pub outputs: Outputs,
+    /// Of counts or batches. Its scores then stand for the data.
+    pub reduction: Option<Reduction>,
     /// Of `--arcsinh`, for each column.
     cofactors: Option<Vec<f32>>,
     /// Whether the data already holds the arcsinh, which is otherwise left to the engine.
@@ -48,7 +53,7 @@ impl Content {
 impl<'a> Job<'a> {
     /// Refuses bad outputs, and then reads and describes the data.
     pub fn start(
-        input: &'a InputArgs,
+        (input, cells): (&'a InputArgs, &CellArgs),
         run: &'a RunArgs,
         files: Files<'_>,
         content: Content,
@@ -56,14 +61,22 @@ impl<'a> Job<'a> {
     ) -> Result<Self> {
         let missing = missing_values(content, input.options().missing)?;
         let booleans = matches!(content, Content::Rows { metric, .. } if metric.counts_columns());
-        let read = |options| input.read(&ReadOptions { missing, booleans, ..options }, console);
+        let (counts, carry) = (counts(content, input, cells.counts.reading()), cells.batch.clone());
+        let streamed = counts != Counts::Never;
+        let read = |options| {
+            input.read(&ReadOptions { missing, booleans, counts, carry, streamed, ..options }, console)
+        };
         let mut job = Self::open(input, run, files, console, read)?;
         console.note(job.data.describe());
         console.warn(&job.data.warnings);
         match content {
             Content::Rows { ignores_shift, .. } => {
-                job.cofactors = data::cofactors(&job.data, &input.arcsinh)?;
-                if ignores_shift {
+                job.cofactors = match booleans || job.data.is_counts {
+                    true => data::cofactors(&job.data, &input.arcsinh)?,
+                    false => cofactors_or_default(&job.data, &input.arcsinh, console)?,
+                };
+                job.cofactors.take_if(|cofactors| cofactors.iter().all(|&cofactor| cofactor == 0.0));
+                if ignores_shift && !job.data.is_counts {
                     data::subtract_origin(&mut job.data, job.cofactors.as_deref());
                 }
             }
@@ -83,17 +96,21 @@ impl<'a> Job<'a> {
     ) -> Result<Self> {
         let (began, outputs) = (Instant::now(), files.outputs(input));
         interrupt::watch(outputs.clone(), console.clone())?;
-        let options = ReadOptions { threads: run.threads, sparse: true, ..input.options() };
+        let seed = run.seed.unwrap_or_default();
+        let mut options = ReadOptions { threads: run.threads, sparse: true, seed, ..input.options() };
         let result = files.result.map(|path| LayoutFile::new(path, &input.inputs, &options)).transpose()?;
         if let Some((file, name)) = result.as_ref().zip(files.column) {
             file.check_column(name)?;
         }
         files.check(&outputs, run)?;
         console.progress("reading", 0.0);
+        options.all_annotations = result.as_ref().is_some_and(LayoutFile::takes_analysis);
         let data = read(options)?;
+        data.changes.iter().for_each(|change| console.note(change));
         Ok(Self {
             data,
             outputs,
+            reduction: None,
             cofactors: None,
             is_arcsinh_applied: false,
             result,
@@ -106,7 +123,16 @@ impl<'a> Job<'a> {
 
     /// Applies `--arcsinh` to the data itself, where the engine will not.
     pub fn apply_arcsinh(&mut self) -> Result<()> {
-        (self.cofactors, self.is_arcsinh_applied) = (data::cofactors(&self.data, &self.input.arcsinh)?, true);
+        self.apply(data::cofactors(&self.data, &self.input.arcsinh)?)
+    }
+
+    /// The same, with the default for cytometry.
+    pub fn apply_arcsinh_or_default(&mut self) -> Result<()> {
+        self.apply(cofactors_or_default(&self.data, &self.input.arcsinh, self.console)?)
+    }
+
+    fn apply(&mut self, cofactors: Option<Vec<f32>>) -> Result<()> {
+        (self.cofactors, self.is_arcsinh_applied) = (cofactors, true);
         if let Some(cofactors) = &self.cofactors {
             self.data
                 .map_values(self.run.threads, |column, value| nearfold::arcsinh(value, cofactors[column]))?;
@@ -119,8 +145,32 @@ impl<'a> Job<'a> {
         self.cofactors.clone().filter(|_| !self.is_arcsinh_applied)
     }
 
+    /// Reduces counts and corrects batches, if there are any. Returns the `search` options for the
+    /// [`matrix`](Self::matrix) as it then is.
+    pub fn prepare(&mut self, cells: &CellArgs, search: SearchOptions) -> Result<SearchOptions> {
+        if cells.applies(self.data.is_counts)? {
+            return self.reduce(cells, search);
+        }
+        Ok(search.arcsinh(self.arcsinh()))
+    }
+
+    /// The same, even without counts or batches.
+    pub fn reduce(&mut self, cells: &CellArgs, search: SearchOptions) -> Result<SearchOptions> {
+        let options = cells.options.0.clone().counts(self.data.is_counts).seed(self.run.seed);
+        let (search, batches) =
+            (search.arcsinh(self.arcsinh()), reduction::batches(&self.data, &cells.batch)?);
+        let found = reduction::with_raw_data(&self.data, &batches, |data| {
+            self.engine().reduce(data, &options, &search)
+        })??;
+        reduction::describe(found.report()).into_iter().for_each(|line| self.console.note(line));
+        self.reduction = Some(found);
+        Ok(search.after_reduction())
+    }
+
     pub fn matrix(&self) -> Result<Input<'_>> {
-        data::matrix(&self.data)
+        self.reduction
+            .as_ref()
+            .map_or_else(|| data::matrix(&self.data), |reduction| Ok(reduction.scores().into()))
     }
 
     pub fn engine(&self) -> Engine {
@@ -167,6 +217,14 @@ impl<'a> Job<'a> {
         self.data.warnings.extend_from_slice(warnings);
     }
 
+    pub fn takes_analysis(&self) -> bool {
+        self.result.as_ref().is_some_and(LayoutFile::takes_analysis)
+    }
+
+    pub fn result(&mut self) -> &mut LayoutFile {
+        self.result.as_mut().expect("a command that writes a result names its file")
+    }
+
     /// Adds the data's rows to the result's file, with `values` in columns of these `names`.
     pub fn write_result(&mut self, values: &[f32], names: &[String]) -> Result<()> {
         self.console.progress("writing", 0.0);
@@ -210,7 +268,8 @@ impl<'a> Job<'a> {
 
     /// Writes the report, commits, and prints the summary.
     pub fn finish(mut self, report: &Report) -> Result<()> {
-        let report = &mut report.clone();
+        let report =
+            &mut self.reduction.take().map_or_else(|| report.clone(), |earlier| earlier.report_with(report));
         report.name_columns(self.data.names().unwrap_or_default());
         if let Some(file) = self.result.take() {
             let warnings = file.finish(&self.outputs)?;
@@ -237,6 +296,13 @@ impl Drop for Job<'_> {
     fn drop(&mut self) {
         self.outputs.abandon(|| ());
     }
+}
+
+/// Counts are not looked for where another flag says what the values are.
+fn counts(content: Content, input: &InputArgs, asked: Counts) -> Counts {
+    let takes_counts = matches!(content, Content::Rows { metric, .. } if metric.takes_coordinates())
+        && input.arcsinh.iter().all(|cofactor| cofactor.value == 0.0);
+    if asked == Counts::Detect && !takes_counts { Counts::Never } else { asked }
 }
 
 /// A square matrix keeps its missing values for the engine to judge, since one triangle may be blank.

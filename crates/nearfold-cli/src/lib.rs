@@ -1,5 +1,7 @@
 //! The `nearfold` command, as a function that the binary and the Python package both call.
 
+mod analysis;
+mod arcsinh;
 mod arguments;
 mod causes;
 mod cluster;
@@ -17,8 +19,10 @@ mod maps;
 mod pictures;
 mod placing;
 mod plot;
+mod predictions;
 mod provenance;
 mod quality;
+mod reduction;
 mod report;
 mod snapshots;
 mod source;

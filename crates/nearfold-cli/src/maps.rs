@@ -1,10 +1,9 @@
 //! `tsne` and `umap`, which make a map and, on request, its clusters, model and picture.
 
-use std::collections::HashMap;
 use std::io::Write;
 use std::sync::{Arc, OnceLock};
 
-use nearfold::Clustering;
+use nearfold::{Clustering, Labels, Model};
 use nearfold_io::{ColumnType, Dataset, MatrixFormat, TextColumn};
 
 use crate::arguments::{MapArgs, Method};
@@ -15,13 +14,10 @@ use crate::job::Job;
 use crate::layouts::CLUSTER;
 use crate::snapshots::Snapshots;
 use crate::source::{Source, content};
-use crate::{pictures, provenance};
-
-/// How tables spell a missing label. scikit-learn's is −1.
-const UNKNOWN_LABELS: &[&str] = &["", "NA", "N/A", "NaN", "nan", "None", "null", "-1", "-1.0"];
+use crate::{analysis, pictures, predictions, provenance};
 
 pub fn embed<M: Method>(arguments: &MapArgs<M>, console: &Console) -> Result<()> {
-    let MapArgs { input, output, source, method, run, .. } = arguments;
+    let MapArgs { input, output, source, method, cells, run, .. } = arguments;
     let (plot, model) = (arguments.plot.as_deref(), arguments.save_model.as_deref());
     let cluster_options = arguments.cluster_options();
     let is_npy = MatrixFormat::of(output).is_ok_and(|format| format == MatrixFormat::Npy);
@@ -45,12 +41,12 @@ pub fn embed<M: Method>(arguments: &MapArgs<M>, console: &Console) -> Result<()>
         ..Files::default()
     };
     let search = method.search_options();
-    let mut job = Job::start(input, run, files, content(source, &search), console)?;
-    let search = search.arcsinh(job.arcsinh());
-    let options = method.options(search.clone(), arguments.computed_init(), run.seed);
-
+    let mut job = Job::start((input, cells), run, files, content(source, &search), console)?;
     let loaded = Source::read(source, &job)?;
     let initial_layout = arguments.init_file().map(|path| job.read_layout(path)).transpose()?;
+    let search = job.prepare(cells, search)?;
+    let options = method.options(search.clone(), arguments.computed_init(), run.seed);
+
     let classes = job.data.labels.as_ref().filter(|_| method.is_supervised()).map(classes);
     let mut inputs = loaded.inputs(&job)?;
     if let Some(layout) = &initial_layout {
@@ -61,9 +57,10 @@ pub fn embed<M: Method>(arguments: &MapArgs<M>, console: &Console) -> Result<()>
     }
 
     let snapshot_failure = Arc::new(OnceLock::new());
+    let engine = job.engine().keep_neighbors(job.takes_analysis().then_some(M::STORED_NEIGHBORS));
     let engine = match snapshots {
-        Some(snapshots) => snapshots.attach(job.engine(), job.outputs.clone(), snapshot_failure.clone()),
-        None => job.engine(),
+        Some(snapshots) => snapshots.attach(engine, job.outputs.clone(), snapshot_failure.clone()),
+        None => engine,
     };
     let (map, clusters) = match &cluster_options {
         Some(cluster_options) => {
@@ -80,14 +77,20 @@ pub fn embed<M: Method>(arguments: &MapArgs<M>, console: &Console) -> Result<()>
         return Err(failure);
     }
 
-    if let Some(path) = model {
-        let model = provenance::record(job.engine().model(inputs, &map)?, &job.data, input.compensate)?;
-        job.outputs.stage(path, |file| file.write_all(&model.to_bytes()))?;
-    }
     let clusters = clusters.as_ref().map(Clustering::membership);
-    if let Some(clusters) = clusters {
+    let as_text = clusters
+        .map(|all| TextColumn { name: CLUSTER.into(), cells: all.iter().map(u32::to_string).collect() });
+    if let Some(path) = model {
+        let fitted =
+            job.reduction.iter().try_fold(job.engine().model(inputs, &map)?, Model::with_reduction)?;
+        let fitted = predictions::keep(fitted, job.data.labels.iter().chain(&as_text), map.landmarks())?;
+        let fitted = provenance::record(fitted, &job.data, input.compensate)?;
+        job.outputs.stage(path, |file| file.write_all(&fitted.to_bytes()))?;
+    }
+    if let Some(clusters) = as_text {
         label_with_clusters(&mut job.data, clusters);
     }
+    analysis::store(&mut job, &search, map.neighbors(), map.report())?;
     job.write_layout(map.layout(), M::NAME, clusters)?;
     // Distances and graphs have no rows of data to score the map against.
     let page = plot.filter(|_| source.square_flag().is_none());
@@ -97,22 +100,13 @@ pub fn embed<M: Method>(arguments: &MapArgs<M>, console: &Console) -> Result<()>
 }
 
 fn classes(labels: &TextColumn) -> Vec<i64> {
-    let mut numbers = HashMap::new();
-    let class = |label: &String| {
-        let next = numbers.len() as i64;
-        if UNKNOWN_LABELS.contains(&label.trim()) {
-            -1
-        } else {
-            *numbers.entry(label.clone()).or_insert(next)
-        }
-    };
-    labels.cells.iter().map(class).collect()
+    let class = |&code: &u32| if code == Labels::UNKNOWN { -1 } else { i64::from(code) };
+    predictions::classes(labels, 0..labels.cells.len()).codes().iter().map(class).collect()
 }
 
 /// Makes the clusters the rows' labels. Earlier labels become one more column, and an input's own `cluster` is renamed.
-fn label_with_clusters(data: &mut Dataset, clusters: &[u32]) {
-    let cells = clusters.iter().map(u32::to_string).collect();
-    let earlier = data.labels.replace(TextColumn { name: CLUSTER.into(), cells });
+fn label_with_clusters(data: &mut Dataset, clusters: TextColumn) {
+    let earlier = data.labels.replace(clusters);
     data.excluded.retain(|name| earlier.iter().all(|labels| labels.name != *name));
     data.carried.extend(earlier);
     for column in data.carried.iter_mut().filter(|column| column.name == CLUSTER) {

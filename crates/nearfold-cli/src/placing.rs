@@ -1,9 +1,10 @@
 //! The commands that choose landmarks and place new rows.
 
-use nearfold::{Model, Placement};
-use nearfold_io::{Chunks, Columns, Dataset, Missing, ReadOptions};
+use nearfold::{Labels, Model, Placement, RawData};
+use nearfold_io::{Chunks, Columns, Counts, Dataset, MatrixFormat, Missing, ReadOptions, SAMPLE_COLUMN};
 use nearfold_plot::Column;
 
+use crate::arcsinh::is_transformed;
 use crate::arguments::{LandmarksArgs, RunArgs, TransformArgs};
 use crate::console::Console;
 use crate::data::cofactors;
@@ -12,7 +13,9 @@ use crate::files::Files;
 use crate::job::{Content, Job};
 use crate::layouts::numbered;
 use crate::pictures::{self, PictureColumn};
+use crate::predictions;
 use crate::provenance::{self, COMPENSATED};
+use crate::reduction::{batches, text_column, with_raw_data};
 
 const NOVELTY: &str = "novelty";
 const LANDMARK: &str = "landmark";
@@ -50,6 +53,9 @@ pub fn transform(arguments: &TransformArgs, console: &Console) -> Result<()> {
             "--arcsinh differs from the model's; leave it out, since the model applies its own",
         ));
     }
+    if model.takes_counts() && !input.arcsinh.is_empty() {
+        return Err(Failure::new(BAD_USAGE, "--arcsinh does not apply: the model takes raw counts"));
+    }
     if model.metric().counts_columns() && !input.arcsinh.is_empty() {
         let cause = format!("--arcsinh does not apply: the model's metric is {}", model.metric());
         return Err(Failure::new(BAD_USAGE, cause));
@@ -60,8 +66,22 @@ pub fn transform(arguments: &TransformArgs, console: &Console) -> Result<()> {
         job.warn(&["the model was not fitted with --compensate, so these rows may be misplaced".into()]);
     }
 
+    if model.arcsinh().is_some() && is_transformed(&job.data) {
+        job.warn(&["the model applies arcsinh, but these values look transformed already".into()]);
+    }
+
     let mut names = numbered(model.method(), dims);
     names.extend(column.map(str::to_owned));
+    // An array has no names, and whoever reads it expects only coordinates.
+    let predicts = !MatrixFormat::of(output).is_ok_and(|format| format == MatrixFormat::Npy)
+        && job.result().check_column("predicted").is_ok();
+    if predicts {
+        names.extend(predictions::column_names(&model));
+        for labels in model.labels() {
+            job.result().name_classes(&predictions::column_name(labels), labels.classes());
+        }
+    }
+    let batches = new_batches(&job, &model, &arguments.batch)?;
     let (engine, mut last, mut earlier) = (job.engine(), None, 0);
     let mut placer = engine.placer(&model)?;
     loop {
@@ -72,16 +92,16 @@ pub fn transform(arguments: &TransformArgs, console: &Console) -> Result<()> {
         if let Some(origin) = model.origin().filter(|origin| origin.len() == job.data.columns()) {
             job.data.subtract_origin(origin);
         }
-        let placed = (job.data.rows() > 0)
-            .then(|| placer.place(job.matrix()?).map_err(|error| job.locate(error, earlier)))
-            .transpose()?;
-        let values = placed.as_ref().map(|placed| results(placed, arguments.novelty));
+        let place = |rows: RawData<'_>| placer.place(rows).map_err(|error| job.locate(error, earlier));
+        let placed = (job.data.rows() > 0).then(|| with_raw_data(&job.data, &batches, place)?).transpose()?;
+        let values = placed.as_ref().map(|placed| results(placed, arguments.novelty, predicts));
         job.write_result(&values.unwrap_or_default(), &names)?;
         last = placed.or(last);
         console.progress("reading", 0.0);
         let Some(mut chunk) = rest.as_mut().and_then(Chunks::next).transpose()? else { break };
         let warnings = std::mem::replace(&mut chunk.warnings, std::mem::take(&mut job.data.warnings));
         earlier += job.data.rows() + job.data.dropped.len();
+        chunk.changes.iter().for_each(|change| console.note(change));
         job.data = chunk;
         job.warn(&warnings);
     }
@@ -91,13 +111,34 @@ pub fn transform(arguments: &TransformArgs, console: &Console) -> Result<()> {
     let is_excluded =
         |name: &String| excluded.iter().any(|known| known.to_lowercase() == name.to_lowercase());
     job.data.excluded.extend(job.data.carried.iter().map(|text| text.name.clone()).filter(is_excluded));
+    if plot.is_some() {
+        job.data.carried.extend(predictions::text_columns(&placed));
+        if job.data.labels.is_none() && !model.labels().is_empty() {
+            job.data.labels = Some(job.data.carried.remove(job.data.carried.len() - model.labels().len()));
+        }
+    }
     pictures::draw(&mut job, plot, (placed.layout(), model.method()), Some(novelty))?;
     job.finish(placed.report())
 }
 
-/// The first chunk, with the others left in `rest`; or all rows, where a picture or a file of labels needs them.
+/// The columns that are `given`; or else those of the model's that the new rows have; or else their samples.
+fn new_batches(job: &Job<'_>, model: &Model, given: &[String]) -> Result<Vec<Labels>> {
+    let Some(fitted) = model.batch_columns() else { return batches(&job.data, given) };
+    let present = |names: &[String]| {
+        Vec::from_iter(names.iter().filter(|name| text_column(&job.data, name).is_some()).cloned())
+    };
+    let choices = [given.to_vec(), present(fitted), present(&[SAMPLE_COLUMN.into()])];
+    let found = batches(&job.data, &choices.into_iter().find(|names| !names.is_empty()).unwrap_or_default())?;
+    let by = Vec::from_iter(found.iter().map(|column| format!("{:?}", column.name()))).join(" and ");
+    let how = if found.is_empty() { "as one batch".into() } else { format!("by {by}") };
+    job.console.note(format!("the new rows are corrected onto the model's, {how}"));
+    Ok(found)
+}
+
+/// The first chunk, with the others left in `rest`; or all rows, where counts, batches, a picture or a file of labels
+/// need them.
 fn first_rows(
-    TransformArgs { input, plot, .. }: &TransformArgs,
+    TransformArgs { input, plot, batch, .. }: &TransformArgs,
     model: &Model,
     mut options: ReadOptions,
     rest: &mut Option<Chunks>,
@@ -110,7 +151,10 @@ fn first_rows(
     options.booleans = model.metric().counts_columns();
     options.exact = model.origin().is_some();
     options.must_be_compensated = model.metadata(COMPENSATED).is_some();
-    if plot.is_some() || input.labels_file().is_some() {
+    (options.counts, options.streamed) =
+        if model.takes_counts() { (Counts::Always, true) } else { (Counts::Never, false) };
+    options.carry = [batch, model.batch_columns().unwrap_or_default()].concat();
+    if model.takes_counts() || !options.carry.is_empty() || plot.is_some() || input.labels_file().is_some() {
         return input.read(&options, console);
     }
     options.chunk_bytes = Some(CHUNK_BYTES);
@@ -120,17 +164,21 @@ fn first_rows(
     Ok(first)
 }
 
-fn results(placed: &Placement, with_novelty: bool) -> Vec<f32> {
-    let rows = placed.layout().values().chunks_exact(placed.layout().columns()).zip(placed.novelty());
-    rows.flat_map(|(place, &novelty)| place.iter().copied().chain(with_novelty.then_some(novelty))).collect()
+fn results(placed: &Placement, with_novelty: bool, predicts: bool) -> Vec<f32> {
+    let of_row = |row: usize| {
+        let place =
+            placed.layout().row(row).iter().copied().chain(with_novelty.then(|| placed.novelty()[row]));
+        place.chain(predictions::values(placed, row).filter(move |_| predicts))
+    };
+    (0..placed.layout().rows()).flat_map(of_row).collect()
 }
 
 pub fn landmarks(arguments: &LandmarksArgs, console: &Console) -> Result<()> {
-    let LandmarksArgs { output, landmarks, input, search, run } = arguments;
+    let LandmarksArgs { output, landmarks, input, search, cells, run } = arguments;
     refuse_device_limit(run)?;
     let files = Files { result: Some(output), column: Some(LANDMARK), ..Files::default() };
-    let mut job = Job::start(input, run, files, Content::rows(&search.0), console)?;
-    let search = search.0.clone().arcsinh(job.arcsinh());
+    let mut job = Job::start((input, cells), run, files, Content::rows(&search.0), console)?;
+    let search = job.prepare(cells, search.0.clone())?;
     let selection = job
         .engine()
         .select_landmarks(job.matrix()?, *landmarks, &search, run.seed)

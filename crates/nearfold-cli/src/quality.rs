@@ -24,12 +24,30 @@ pub fn evaluate(arguments: &EvaluateArgs, console: &Console) -> Result<()> {
     let files =
         Files { inputs: vec![&arguments.layout], matrices: Vec::from_iter(per_row), ..Files::default() };
     let options = arguments.options.0.clone().sample(arguments.score.sample).seed(run.seed);
-    let mut job =
-        Job::start(&arguments.input, &run, files, Content::rows(&options.search_options()), console)?;
+    let mut job = Job::start(
+        (&arguments.input, &arguments.cells),
+        &run,
+        files,
+        Content::rows(&options.search_options()),
+        console,
+    )?;
     let layout = job.read_layout(&arguments.layout)?;
 
     let classes = job.data.labels.as_ref().map(|labels| classes(&labels.cells));
-    let options = options.arcsinh(job.arcsinh()).labels(classes.as_deref());
+    let search = options.search_options().pca(arguments.pca);
+    match arguments.pca {
+        Some(_) => job.reduce(&arguments.cells, search)?,
+        None => job.prepare(&arguments.cells, search)?,
+    };
+    let options = match &job.reduction {
+        Some(reduction) => {
+            job.data.warnings.extend(reduction.report().warnings.iter().map(ToString::to_string));
+            console.warn(&reduction.report().warnings);
+            options.standardize(None)
+        }
+        None => options.arcsinh(job.arcsinh()),
+    };
+    let options = options.labels(classes.as_deref());
     let scores = job
         .engine()
         .evaluate(job.matrix()?, layout.view(), &options)

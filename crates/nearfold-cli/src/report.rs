@@ -16,6 +16,7 @@ pub fn input(input: &InputArgs, data: &Dataset, cofactors: Option<&[f32]>) -> Va
         "carried": data.carried.iter().map(|column| &column.name).collect::<Vec<_>>(),
         "labels": data.labels.as_ref().map(|column| &column.name),
         "left_out": data.left_out,
+        "changes": data.changes,
         "arcsinh": cofactors,
     })
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use nearfold_core::method::MapOptions;
 use nearfold_core::options::{
     ClusterOptions, CompareOptions, DEFAULT_SEED, EvaluateOptions, KnnOptions, Landmarks, PcaOptions,
-    SearchOptions, TsneOptions, UmapOptions,
+    ReduceOptions, SearchOptions, TsneOptions, UmapOptions,
 };
 use nearfold_core::{DeviceMatrix, Input, MatrixView, Observer, Result};
 
@@ -15,12 +15,13 @@ use crate::call::{Backend, Call, Settings, Snapshot, Snapshots};
 use crate::cluster::{self, Clustering};
 use crate::evaluate::{self, Comparison, Evaluation};
 use crate::graph::{self, NeighborGraph};
-use crate::input::Inputs;
+use crate::input::{Inputs, RawData};
 use crate::landmarks::{self, Selection};
 use crate::layout::{self, Embedding};
 use crate::model::{self, Model};
 use crate::neighbors::{self, Knn};
 use crate::preprocess::{self, Pca};
+use crate::reduce::{self, Reduction};
 use crate::transform::{Placement, Placer};
 
 /// Where and how calls run. Only the back end, and a GPU too small for the input, change a result.
@@ -82,6 +83,17 @@ impl Engine {
     #[must_use]
     pub fn keep_neighbors(self, k: impl Into<Option<usize>>) -> Self {
         Self(Settings { keep_neighbors: k.into(), ..self.0 })
+    }
+
+    /// Reduces raw counts to principal components, corrects batches, or both. Of the `search` options it takes
+    /// `arcsinh`, `standardize` and `pca`. Counts and batches are worked on by the CPU, whatever the back end.
+    pub fn reduce<'a>(
+        &self,
+        data: impl Into<RawData<'a>>,
+        options: &ReduceOptions,
+        search: &SearchOptions,
+    ) -> Result<Reduction> {
+        reduce::reduce(&self.call("reduce"), data.into(), options, search)
     }
 
     /// Makes a t-SNE map.
@@ -209,8 +221,9 @@ impl Engine {
     }
 
     /// Places new rows on a model's map. A row's place does not depend on the rows that come with it, and a row that
-    /// equals a fitted one takes the place of the first such.
-    pub fn transform<'a>(&self, model: &Model, rows: impl Into<Input<'a>>) -> Result<Placement> {
+    /// equals a fitted one takes the place of the first such. Neither holds if the model corrects batches: then give
+    /// each batch whole.
+    pub fn transform<'a>(&self, model: &Model, rows: impl Into<RawData<'a>>) -> Result<Placement> {
         Placer::place_once(self.call("transform"), model, rows.into())
     }
 

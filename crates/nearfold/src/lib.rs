@@ -24,6 +24,8 @@ mod input;
 
 mod preprocess;
 
+mod reduce;
+
 mod neighbors;
 
 mod graph;
@@ -46,22 +48,24 @@ mod engine;
 #[doc(hidden)]
 pub use call::memory::adapt_to_ulimit;
 pub use call::{
-    Backend, ClusterReport, DeviceInfo, LandmarkReport, MemoryReport, PcaReport, Report, Snapshot, devices,
+    Backend, BatchReport, ClusterReport, CountsReport, DeviceInfo, LandmarkReport, MemoryReport, PcaReport,
+    Report, Snapshot, devices,
 };
 pub use cluster::Clustering;
 pub use engine::Engine;
 pub use evaluate::{Comparison, Evaluation, NeighborhoodScores, RowScores};
 pub use graph::NeighborGraph;
-pub use input::Inputs;
+pub use input::{Inputs, Labels, RawData};
 pub use landmarks::Selection;
 pub use layout::Embedding;
 pub use model::Model;
+pub use nearfold_cells::blocks::RowBlocks;
 pub use nearfold_core::index::SearchReport;
 pub use nearfold_core::method::{MapOptions, TsneReport};
 pub use nearfold_core::options::{
     AffinityKind, ClusterAlgorithm, ClusterOptions, CompareOptions, EdgeWeights, EvaluateOptions, GraphKind,
     Init, KnnOptions, Landmarks, OptionInfo, OptionKind, OptionValue, Options, PcaOptions, PcaSolver,
-    RepulsionMethod, SearchMethod, SearchOptions, TsneOptions, UmapOptions,
+    ReduceOptions, RepulsionMethod, SearchMethod, SearchOptions, TsneOptions, UmapOptions,
 };
 #[doc(hidden)]
 pub use nearfold_core::table::scaling::arcsinh;
@@ -71,4 +75,5 @@ pub use nearfold_core::{
 };
 pub use neighbors::Knn;
 pub use preprocess::Pca;
-pub use transform::{Placement, Placer};
+pub use reduce::Reduction;
+pub use transform::{Placement, Placer, Prediction};

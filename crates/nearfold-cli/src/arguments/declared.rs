@@ -8,8 +8,8 @@ use nearfold::{Error, OptionInfo, OptionKind, OptionValue, Options, SearchOption
 use crate::failure::{Failure, flag_name};
 
 /// These get no flag here. The command's `--arcsinh`, `--init` and `--sample` take more than the options do, `--seed`
-/// is among the flags of every run, and `--perplexity` takes a list.
-const NOT_GENERATED: [&str; 5] = ["arcsinh", "init", "sample", "seed", "perplexities"];
+/// is among the flags of every run, `--perplexity` takes a list, and `--counts` has a default of its own.
+const NOT_GENERATED: [&str; 6] = ["arcsinh", "counts", "init", "sample", "seed", "perplexities"];
 
 /// Options with a flag for each. Flatten it into a command's arguments.
 pub struct Declared<O>(pub O);

@@ -6,6 +6,7 @@ use clap::Args;
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use nearfold::{ClusterOptions, Init};
 
+use super::cells::CellArgs;
 use super::declared::help;
 use super::input::InputArgs;
 use super::methods::Method;
@@ -45,6 +46,8 @@ pub struct MapArgs<M: Method> {
     #[arg(long, value_name = "X", requires = "cluster", help_heading = "Clusters")]
     #[arg(help = help::<ClusterOptions>("resolution"))]
     resolution: Option<f64>,
+    #[command(flatten)]
+    pub cells: CellArgs,
     #[command(flatten)]
     pub run: RunArgs,
 }

@@ -5,12 +5,18 @@ use nearfold::{Init, MapOptions, Options, SearchOptions, TsneOptions, UmapOption
 
 use super::declared::Declared;
 
+/// The other rows that a list has in scanpy's usual graph.
+pub const SCANPY_NEIGHBORS: usize = 14;
+
 /// The flags of one method.
 pub trait Method: Args {
     type Options: Options;
 
     /// The command's name, which also names the map's columns.
     const NAME: &str;
+
+    /// The most of the map's neighbours that an `.h5ad` gets.
+    const STORED_NEIGHBORS: usize;
 
     fn search_options(&self) -> SearchOptions;
 
@@ -38,6 +44,7 @@ impl Method for Tsne {
     type Options = TsneOptions;
 
     const NAME: &str = "tsne";
+    const STORED_NEIGHBORS: usize = SCANPY_NEIGHBORS;
 
     fn search_options(&self) -> SearchOptions {
         self.options.0.search_options()
@@ -72,6 +79,7 @@ impl Method for Umap {
     type Options = UmapOptions;
 
     const NAME: &str = "umap";
+    const STORED_NEIGHBORS: usize = usize::MAX;
 
     fn search_options(&self) -> SearchOptions {
         self.options.0.search_options()

@@ -1,5 +1,6 @@
 //! The command line. The flags for the engine's options are generated, in `declared.rs`.
 
+mod cells;
 mod cluster;
 mod declared;
 mod input;
@@ -21,11 +22,12 @@ use clap::error::{ContextKind, ContextValue};
 use clap::parser::ValueSource;
 use clap::{CommandFactory, FromArgMatches, Parser};
 
+pub use cells::{CellArgs, CountsArgs};
 pub use cluster::ClusterArgs;
 pub use input::{Cofactor, InputArgs};
 pub use inspect::InspectArgs;
 pub use map::MapArgs;
-pub use methods::Method;
+pub use methods::{Method, SCANPY_NEIGHBORS};
 use methods::{Tsne, Umap};
 pub use placing::{LandmarksArgs, TransformArgs};
 pub use plot::PlotArgs;

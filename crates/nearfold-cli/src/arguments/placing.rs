@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use nearfold::{Landmarks, SearchOptions};
 
+use super::cells::CellArgs;
 use super::declared::Declared;
 use super::input::InputArgs;
 use super::run::RunArgs;
@@ -21,6 +22,10 @@ pub struct TransformArgs {
     /// Add a novelty score: about 1 for a row like those that made the map, and higher for an unusual one
     #[arg(long)]
     pub novelty: bool,
+    /// The columns with the new rows' batches, for a model that corrects them [default: the model's columns, or else
+    /// sample, or else all rows are one batch]
+    #[arg(long, value_name = "COLUMN[,COLUMN...]", value_delimiter = ',')]
+    pub batch: Vec<String>,
     /// Draw the new rows: .png, .svg or an interactive .html
     #[arg(long, value_name = "FILE")]
     pub plot: Option<PathBuf>,
@@ -42,6 +47,8 @@ pub struct LandmarksArgs {
     pub input: InputArgs,
     #[command(flatten)]
     pub search: Declared<SearchOptions>,
+    #[command(flatten)]
+    pub cells: CellArgs,
     #[command(flatten)]
     pub run: RunArgs,
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use nearfold::{CompareOptions, EvaluateOptions};
 
+use super::cells::CellArgs;
 use super::declared::{Declared, help};
 use super::input::InputArgs;
 use super::run::RunArgs;
@@ -24,6 +25,11 @@ pub struct EvaluateArgs {
     /// Write the scores of each sampled row: .csv or .tsv
     #[arg(long, value_name = "FILE", help_heading = "Scores")]
     pub per_row: Option<PathBuf>,
+    /// Score against this many principal components of the data [default: 30 for counts, and otherwise all columns]
+    #[arg(long, value_name = "D", help_heading = "Scores")]
+    pub pca: Option<usize>,
+    #[command(flatten)]
+    pub cells: CellArgs,
     #[command(flatten)]
     pub score: ScoreArgs,
 }

@@ -10,10 +10,10 @@ pub struct SourceArgs {
     #[arg(long, value_name = "FILE.npz", conflicts_with_all = ["search", "recall"])]
     pub knn: Option<PathBuf>,
     /// The input is a square matrix of the distances between rows
-    #[arg(long, conflicts_with_all = ["knn", "search", "recall", "metric", "pca", "standardize"])]
+    #[arg(long, conflicts_with_all = ["knn", "search", "recall", "metric", "pca", "standardize", "counts", "batch", "target_sum", "genes", "clip", "diversity"])]
     pub distances: bool,
     /// The input is a graph, as a square matrix of edge weights, and is used as it is
-    #[arg(long, conflicts_with_all = ["distances", "knn", "search", "recall", "metric", "pca", "standardize"])]
+    #[arg(long, conflicts_with_all = ["distances", "knn", "search", "recall", "metric", "pca", "standardize", "counts", "batch", "target_sum", "genes", "clip", "diversity"])]
     pub from_graph: bool,
 }
 

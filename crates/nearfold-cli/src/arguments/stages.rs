@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use nearfold::{KnnOptions, PcaOptions};
 
+use super::cells::CellArgs;
 use super::declared::Declared;
 use super::input::InputArgs;
 use super::run::RunArgs;
@@ -18,6 +19,8 @@ pub struct KnnArgs {
     pub options: Declared<KnnOptions>,
     #[command(flatten)]
     pub input: InputArgs,
+    #[command(flatten)]
+    pub cells: CellArgs,
     #[command(flatten)]
     pub run: RunArgs,
 }
@@ -40,6 +43,8 @@ pub struct PcaArgs {
     pub options: Declared<PcaOptions>,
     #[command(flatten)]
     pub input: InputArgs,
+    #[command(flatten)]
+    pub cells: CellArgs,
     #[command(flatten)]
     pub run: RunArgs,
 }

@@ -38,6 +38,12 @@ pub struct Report {
     /// The column, counted from 0, whose variance swamps that of the others, and so all but decides the result.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dominant_column: Option<usize>,
+    /// Which genes of raw counts were used.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub counts: Option<CountsReport>,
+    /// Which batches were corrected.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub batches: Option<BatchReport>,
     /// The principal components, as a result or as a reduction before the search.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pca: Option<PcaReport>,
@@ -95,6 +101,30 @@ pub struct MemoryReport {
     /// On a GPU, for the neighbour lists or scores, the graph and the optimiser.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub device_layout_bytes: Option<u64>,
+}
+
+/// Which genes of raw counts were used.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct CountsReport {
+    /// The genes without any count, which were dropped.
+    pub unseen_genes: usize,
+    /// The genes of which the components were taken.
+    pub variable_genes: usize,
+    /// Whether those came marked with the data.
+    pub were_marked: bool,
+}
+
+/// Which batches Harmony corrected.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct BatchReport {
+    /// The names of their columns.
+    pub columns: Vec<String>,
+    /// The number of batches in each column.
+    pub batches: Vec<usize>,
+    /// The rounds of clustering and correction that ran.
+    pub iterations: usize,
 }
 
 /// What principal component analysis found.

@@ -2,6 +2,10 @@
 
 mod distances;
 mod inputs;
+mod labels;
+mod raw;
 
 pub use distances::Distances;
 pub use inputs::{Inputs, Source};
+pub use labels::Labels;
+pub use raw::{RawData, RawRows};

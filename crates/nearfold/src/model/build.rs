@@ -55,6 +55,7 @@ pub fn build(call: &Call, inputs: Inputs<'_>, map: &FittedMap) -> Result<Model> 
     };
     let layout = landmarks.map_or_else(|| map.layout.clone(), |rows| map.layout.view().select(rows));
     Ok(Model {
+        reducer: None,
         preprocessor,
         rows: reference,
         distinct: duplicates.map(|Duplicates { distinct, .. }| (layout.view().select(&distinct), distinct)),
@@ -63,6 +64,7 @@ pub fn build(call: &Call, inputs: Inputs<'_>, map: &FittedMap) -> Result<Model> 
         placing: fit.placing.clone(),
         seed: fit.seed,
         options: fit.options.clone(),
+        labels: Vec::new(),
         column_names: None,
         metadata: Default::default(),
         caches: Default::default(),

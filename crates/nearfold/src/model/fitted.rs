@@ -9,8 +9,10 @@ use nearfold_core::options::SearchPlan;
 use nearfold_core::{Error, Matrix, Metric, Result, Rows, RowsView};
 
 use crate::call::Backend;
+use crate::input::Labels;
 use crate::preprocess::Preprocessor;
 use crate::preprocess::steps::AnyStep;
+use crate::reduce::{Reducer, Reduction};
 
 /// A back end, and the number of its GPU.
 type Device = (Backend, usize);
@@ -28,6 +30,8 @@ pub enum FittedRows {
 /// It holds the fitted rows, so its file discloses them. The first transform on a back end builds a search index
 /// from the stored seed, which the model then keeps in memory.
 pub struct Model {
+    /// It comes before the preprocessor.
+    pub(crate) reducer: Option<Reducer>,
     pub(crate) preprocessor: Preprocessor,
     pub(crate) rows: FittedRows,
     pub(crate) layout: Matrix,
@@ -36,6 +40,8 @@ pub struct Model {
     pub(crate) search: SearchPlan,
     pub(crate) placing: PlacePlan,
     pub(crate) seed: u64,
+    /// Each has a class for every row of the layout.
+    pub(super) labels: Vec<Labels>,
     pub(super) options: serde_json::Value,
     pub(super) column_names: Option<Vec<String>>,
     pub(super) metadata: BTreeMap<String, String>,
@@ -66,12 +72,12 @@ impl Model {
 
     /// The [origin](crate::choose_origin) of the fitted rows, if they had one. Round new rows around it too.
     pub fn origin(&self) -> Option<&[f64]> {
-        self.preprocessor.origin.as_deref()
+        self.first_steps().origin.as_deref()
     }
 
     /// The width that new rows must have.
     pub fn columns(&self) -> usize {
-        self.preprocessor.input.columns
+        self.first_steps().input.columns
     }
 
     /// Whether new rows are their distances to the fitted ones.
@@ -79,9 +85,46 @@ impl Model {
         matches!(self.rows, FittedRows::Distances(_))
     }
 
-    /// Whether new rows may be [on a GPU](crate::Input::Device). They may not if the model's are sparse, or distances.
+    /// Whether new rows may be [on a GPU](crate::Input::Device). They may not if the model's are sparse, distances or reduced.
     pub fn takes_device_rows(&self) -> bool {
-        !self.takes_distances() && !self.preprocessor.input.sparse
+        !self.takes_distances() && !self.preprocessor.input.sparse && self.reducer.is_none()
+    }
+
+    /// Whether new rows are raw counts.
+    pub fn takes_counts(&self) -> bool {
+        self.reducer.as_ref().is_some_and(|reducer| reducer.counts().is_some())
+    }
+
+    /// The names of the fit's columns of batches, if the model corrects new rows.
+    pub fn batch_columns(&self) -> Option<&[String]> {
+        Some(&self.reducer.as_ref()?.correction.as_ref()?.columns)
+    }
+
+    /// Makes a model of a reduction's scores take the rows that the reduction took. Name the columns afterwards.
+    pub fn with_reduction(mut self, reduction: &Reduction) -> Result<Self> {
+        self.check_count("components", reduction.scores().columns())?;
+        if self.takes_distances() || self.reducer.is_some() {
+            return Err(Error::Data("the model was not fitted to the scores of this reduction".into()));
+        }
+        self.options["reduction"] = reduction.reducer.options.clone();
+        Ok(Self { reducer: Some(reduction.reducer.clone()), column_names: None, ..self })
+    }
+
+    /// Keeps a class for each row of the [`layout`](Self::layout), in place of any of that name. A transform then
+    /// [predicts](crate::Placement::predictions) the classes of new rows.
+    pub fn with_labels(mut self, labels: Labels) -> Result<Self> {
+        let (count, rows) = (labels.codes.len(), self.layout.rows());
+        if count != rows {
+            return Err(Error::Data(format!("there are {count} labels, but the model has {rows} rows")));
+        }
+        self.labels.retain(|kept| kept.name != labels.name);
+        self.labels.push(labels);
+        Ok(self)
+    }
+
+    /// What [`with_labels`](Self::with_labels) has kept.
+    pub fn labels(&self) -> &[Labels] {
+        &self.labels
     }
 
     /// The fit's options as JSON, in the form that its report has them.
@@ -113,7 +156,7 @@ impl Model {
 
     /// Each column's cofactor, if the model begins with an arcsinh.
     pub fn arcsinh(&self) -> Option<&[f32]> {
-        if let AnyStep::Arcsinh(step) = self.preprocessor.steps.first()? {
+        if let AnyStep::Arcsinh(step) = self.first_steps().steps.first()? {
             Some(&step.cofactors)
         } else {
             None
@@ -131,6 +174,11 @@ impl Model {
     /// What [`with_metadata`](Self::with_metadata) stored under `key`.
     pub fn metadata(&self, key: &str) -> Option<&str> {
         self.metadata.get(key).map(String::as_str)
+    }
+
+    /// The steps that take new rows as they come.
+    fn first_steps(&self) -> &Preprocessor {
+        self.reducer.as_ref().map_or(&self.preprocessor, |reducer| &reducer.preprocessor)
     }
 
     fn check_count(&self, what: &str, count: usize) -> Result<()> {

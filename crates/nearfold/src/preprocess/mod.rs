@@ -16,5 +16,5 @@ pub use data::Data;
 pub use fit::Preprocessing;
 pub use pca::{Pca, pca, pca_on_device};
 pub use preprocessor::{Preprocessor, check_non_negative};
-pub use stage::{estimate, fit};
+pub use stage::{estimate, fit, note_components};
 pub use streamed::Streamed;

@@ -76,9 +76,13 @@ impl Preprocessor {
         Self { input: RowShape { columns, sparse: false }, origin: None, steps: Vec::new() }
     }
 
+    pub fn output(&self) -> RowShape {
+        self.steps.iter().fold(self.input, |shape, step| step.output(shape))
+    }
+
     /// Refuses rows to which it does not apply.
     pub fn check<'a>(&self, rows: Input<'a>) -> Result<RowsView<'a>> {
-        self.check_width(rows)?;
+        self.check_width(rows.columns())?;
         let rows = rows.on_host("the data")?;
         rows.check_finite("the data")?;
         if self.takes_roots() {
@@ -87,8 +91,8 @@ impl Preprocessor {
         Ok(rows)
     }
 
-    pub fn check_width(&self, rows: Input<'_>) -> Result<()> {
-        let (columns, wanted) = (rows.columns(), self.input.columns);
+    pub fn check_width(&self, columns: usize) -> Result<()> {
+        let wanted = self.input.columns;
         if columns != wanted {
             return Err(Error::Data(format!(
                 "the new rows have {columns} columns, but the reference has {wanted}"
@@ -130,7 +134,7 @@ impl Preprocessor {
         if self.input.sparse || self.steps.is_empty() || count <= block_rows {
             return self.apply(backend, rows);
         }
-        let columns = self.steps.iter().fold(self.input, |shape, step| step.output(shape)).columns;
+        let columns = self.output().columns;
         let mut values = Vec::with_capacity(count * columns);
         for first in (0..count).step_by(block_rows) {
             let block = self.apply(backend, rows.slice(first..count.min(first + block_rows)))?;

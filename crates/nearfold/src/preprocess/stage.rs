@@ -9,7 +9,7 @@ use nearfold_core::{Input, Metric, Result, Stage, Warning};
 use super::data::Data;
 use super::fit::Preprocessing;
 use super::steps::UnitRows;
-use crate::call::{PcaReport, Run};
+use crate::call::{Call, PcaReport, Run};
 
 /// A column all but decides the distances with more variance than all others, and this many times the next one's.
 const DOMINANCE: f64 = 9.0;
@@ -138,17 +138,22 @@ pub(super) fn components<'a, B: Kernels>(
     }
     let (components, scores) =
         run.stage(Stage::Pca, |context| fit.data.components(run.backend, inliers, plan, factor, context))?;
-    let Components { variances, unit, total_variance, solver, converged, .. } = &components;
+    note_components(run.call, &components);
+    Ok((components, scores))
+}
+
+/// Puts the components' variances in the report.
+pub fn note_components(call: &Call, components: &Components) {
+    let Components { variances, unit, total_variance, solver, converged, .. } = components;
     if !converged {
-        run.call.context().warn(Warning::PcaNotConverged);
+        call.context().warn(Warning::PcaNotConverged);
     }
     let explained_variance = variances.iter().map(|variance| variance * unit * unit).collect();
     let explained_variance_ratio =
         variances.iter().map(|variance| variance / total_variance.max(f64::MIN_POSITIVE)).collect();
-    run.call.note(|report| {
+    call.note(|report| {
         report.pca = Some(PcaReport { solver: *solver, explained_variance, explained_variance_ratio })
     });
-    Ok((components, scores))
 }
 
 /// Just after loading: the input's column whose variance swamps that of all others, and its share.

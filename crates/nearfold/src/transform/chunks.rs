@@ -13,16 +13,31 @@ use nearfold_cpu::Cpu;
 use super::cache::TransformCache;
 use super::memory::{batch_bytes, chunk_rows, row_bytes};
 use super::search::{ChunkNeighbors, ChunkSearch};
+use super::vote::Prediction;
 use crate::call::{Backend, Call, Run, on_backend};
 use crate::input::Distances;
 use crate::model::Model;
 use crate::neighbors::{DuplicateIndex, Reference, mean_distance};
 use crate::preprocess::Data;
 
+/// The layout of some rows, and what else their neighbours say of them.
+pub type Placed = (Matrix, Findings);
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Findings {
+    pub novelty: Vec<f32>,
+    pub predictions: Vec<Prediction>,
+}
+
+/// From what the search has `seen` of a row. A residual up to 1 is normal, so only a larger one raises the novelty.
+pub fn novelty(seen: f32, residual: f32) -> f32 {
+    if residual > 1.0 { seen.max(residual) } else { seen }.clamp(f32::MIN, f32::MAX)
+}
+
 /// A [`BackendPlacer`] of any back end.
 pub trait DynPlacer {
-    /// The layout and the novelty of rows that follow so many `earlier` ones. Any on the host have been checked.
-    fn place(&self, rows: Input<'_>, earlier: usize, context: Context<'_>) -> Result<(Matrix, Vec<f32>)>;
+    /// For rows that follow so many `earlier` ones. Any on the host have been checked.
+    fn place(&self, rows: Input<'_>, earlier: usize, context: Context<'_>) -> Result<Placed>;
 }
 
 /// Opens the back end and readies the model there. Refuses before any work, unless any `batch` will fit too.
@@ -84,12 +99,12 @@ impl<'m, B: Kernels> BackendPlacer<'m, B> {
         Ok(Self { model, reference, cache, cpu: call.cpu()?.clone(), on_gpu: run.on_gpu(), backend })
     }
 
-    /// The places, for rows that are counted from `first`. Their novelty is appended.
+    /// The places, for rows that are counted from `first`. Their findings are appended.
     fn place_chunk(
         &self,
         rows: Input<'_>,
         first: usize,
-        novelty: &mut Vec<f32>,
+        Findings { novelty, predictions }: &mut Findings,
         context: Context<'_>,
     ) -> Result<Matrix> {
         let Self { model, cache, .. } = self;
@@ -118,10 +133,13 @@ impl<'m, B: Kernels> BackendPlacer<'m, B> {
         let score = |row: usize| {
             let seen =
                 1.0 + (mean_distance(lists.distances(row)) - typical) / typical.abs().max(f32::MIN_POSITIVE);
-            // A residual up to 1 is normal, so only a larger one raises the novelty.
-            if residuals[row] > 1.0 { seen.max(residuals[row]) } else { seen }
+            self::novelty(seen, residuals[row])
         };
-        novelty.extend((0..lists.rows()).map(|row| score(row).clamp(f32::MIN, f32::MAX)));
+        novelty.extend((0..lists.rows()).map(score));
+        let (cpu, distinct) = (&*self.cpu, model.distinct.as_ref().map(|distinct| &distinct.1[..]));
+        for (prediction, fitted) in predictions.iter_mut().zip(model.labels()) {
+            cpu.install(|| prediction.extend(fitted, distinct, &lists));
+        }
 
         let (map, keys) =
             (model.anchors().view(), hashes.into_iter().map(|hash| Key(model.seed).bits(hash) as u32));
@@ -167,9 +185,11 @@ impl<'m, B: Kernels> BackendPlacer<'m, B> {
 }
 
 impl<B: Kernels> DynPlacer for BackendPlacer<'_, B> {
-    fn place(&self, rows: Input<'_>, earlier: usize, context: Context<'_>) -> Result<(Matrix, Vec<f32>)> {
+    fn place(&self, rows: Input<'_>, earlier: usize, context: Context<'_>) -> Result<Placed> {
         let (total, dims, size) = (rows.rows(), self.model.layout().columns(), chunk_rows(self.model));
-        let (mut places, mut novelty) = (Vec::with_capacity(total * dims), Vec::with_capacity(total));
+        let mut places = Vec::with_capacity(total * dims);
+        let mut findings =
+            Findings { novelty: Vec::with_capacity(total), predictions: Prediction::empty(self.model) };
         for first in (0..total).step_by(size) {
             let end = total.min(first + size);
             let context = context.part(first as f64 / total as f64, end as f64 / total as f64);
@@ -177,9 +197,9 @@ impl<B: Kernels> DynPlacer for BackendPlacer<'_, B> {
                 Input::Device(rows) => self.checked(rows.slice(first..end), first)?.into(),
                 _ => rows.on_host("the data")?.slice(first..end).into(),
             };
-            places.extend(self.place_chunk(chunk, earlier + first, &mut novelty, context)?.into_values());
+            places.extend(self.place_chunk(chunk, earlier + first, &mut findings, context)?.into_values());
             context.report(1, 1)?;
         }
-        Ok((Matrix::new(places, total, dims)?, novelty))
+        Ok((Matrix::new(places, total, dims)?, findings))
     }
 }

@@ -12,7 +12,7 @@ const ROW_BYTES: f64 = 36.0;
 pub fn chunk_rows(model: &Model) -> usize {
     let width = match model.fitted_rows().filter(|_| model.preprocessor.input.sparse) {
         Some(rows) => rows.entries().map_or(rows.columns(), |entries| 2 * entries / rows.rows()),
-        None => model.columns(),
+        None => model.preprocessor.input.columns,
     };
     (CHUNK_BYTES / size_of::<f32>() / width.max(4 * model.neighbor_count())).max(1)
 }
@@ -43,5 +43,6 @@ pub fn batch_bytes(model: &Model, rows: Input<'_>) -> f64 {
     // Rows on a GPU come to the host if they may equal fitted ones.
     let fetched = if let Input::Device(_) = rows { stored } else { 0.0 };
     let working = fetched + peak + 8.0 * model.neighbor_count() as f64 + 2.0 * place + ROW_BYTES;
-    rows.rows() as f64 * place + rows.rows().min(chunk_rows(model)) as f64 * working
+    let votes = 8.0 * model.labels().len() as f64;
+    rows.rows() as f64 * (place + votes) + rows.rows().min(chunk_rows(model)) as f64 * working
 }

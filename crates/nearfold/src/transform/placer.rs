@@ -4,18 +4,21 @@ use std::time::Instant;
 
 use nearfold_core::data::needs_host;
 use nearfold_core::options::InputShape;
-use nearfold_core::{Input, Matrix, Result, Stage};
+use nearfold_core::{Error, Input, Matrix, Result, Stage};
 
-use super::chunks::{DynPlacer, prepare};
+use super::absent::check_absent;
+use super::chunks::{DynPlacer, Findings, novelty, prepare};
 use super::memory::{batch_bytes, chunk_rows};
+use super::vote::Prediction;
 use crate::call::{Call, Report};
+use crate::input::RawData;
 use crate::model::Model;
 
 /// New rows on a fixed map.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Placement {
     layout: Matrix,
-    novelty: Vec<f32>,
+    findings: Findings,
     report: Report,
 }
 
@@ -34,7 +37,12 @@ impl Placement {
     /// rows themselves. It is about 1 for a row like those; a much larger one marks a row whose place means little.
     /// It is also high for a row that differs greatly in what standardising or a reduction discards.
     pub fn novelty(&self) -> &[f32] {
-        &self.novelty
+        &self.findings.novelty
+    }
+
+    /// The rows' classes, for each of the model's [`labels`](Model::labels).
+    pub fn predictions(&self) -> &[Prediction] {
+        &self.findings.predictions
     }
 
     /// The account of the call.
@@ -61,28 +69,38 @@ impl<'m> Placer<'m> {
         Ok(Self { seconds: call.report().seconds, call, model, ready, rows: 0 })
     }
 
-    pub(crate) fn place_once(call: Call, model: &'m Model, rows: Input<'_>) -> Result<Placement> {
-        check(model, rows)?;
-        Self::new(call, model, Some(rows))?.place_checked(rows)
+    pub(crate) fn place_once(call: Call, model: &'m Model, data: RawData<'_>) -> Result<Placement> {
+        let rows = NewRows::of(&call, model, data)?;
+        Self::new(call, model, Some(rows.input()))?.place_checked(&rows, Instant::now())
     }
 
     /// As [`Engine::transform`](crate::Engine::transform). The report covers this placer's calls so far.
-    pub fn place<'a>(&mut self, rows: impl Into<Input<'a>>) -> Result<Placement> {
-        let rows = rows.into();
-        check(self.model, rows)?;
-        self.call.check_memory(Stage::Place, batch_bytes(self.model, rows))?;
-        self.place_checked(rows)
+    pub fn place<'a>(&mut self, rows: impl Into<RawData<'a>>) -> Result<Placement> {
+        self.place_raw(rows.into())
     }
 
-    fn place_checked(&mut self, rows: Input<'_>) -> Result<Placement> {
+    fn place_raw(&mut self, data: RawData<'_>) -> Result<Placement> {
         let began = Instant::now();
-        let (layout, novelty) =
-            self.call.span(Stage::Place, |context| self.ready.place(rows, self.rows, context))?;
-        self.rows += rows.rows();
+        let rows = NewRows::of(&self.call, self.model, data)?;
+        self.call.check_memory(Stage::Place, batch_bytes(self.model, rows.input()))?;
+        self.place_checked(&rows, began)
+    }
+
+    fn place_checked(&mut self, rows: &NewRows<'_>, began: Instant) -> Result<Placement> {
+        let (layout, mut findings) =
+            self.call.span(Stage::Place, |context| self.ready.place(rows.input(), self.rows, context))?;
+        if let NewRows::Reduced(_, residuals) = rows {
+            findings
+                .novelty
+                .iter_mut()
+                .zip(residuals)
+                .for_each(|(seen, &residual)| *seen = novelty(*seen, residual));
+        }
+        self.rows += layout.rows();
         self.seconds += began.elapsed().as_secs_f64();
         Ok(Placement {
             layout,
-            novelty,
+            findings,
             report: Report { rows: self.rows, seconds: self.seconds, ..self.call.report() },
         })
     }
@@ -93,13 +111,45 @@ impl<'m> Placer<'m> {
     }
 }
 
+/// Checked rows, as the model's own preprocessor takes them.
+enum NewRows<'a> {
+    Given(Input<'a>),
+    /// With any residuals.
+    Reduced(Matrix, Vec<f32>),
+}
+
+impl<'a> NewRows<'a> {
+    fn of(call: &Call, model: &Model, data: RawData<'a>) -> Result<Self> {
+        if !data.batches.is_empty() && model.batch_columns().is_none() {
+            return Err(Error::option("batch", "set", "the model was fitted without batch correction"));
+        }
+        if !data.absent_genes.is_empty() {
+            check_absent(model, data.absent_genes, call.context())?;
+        }
+        let Some(reducer) = &model.reducer else {
+            return data.whole().and_then(|rows| check(model, rows).map(|()| Self::Given(rows)));
+        };
+        call.check_memory(Stage::Prepare, reducer.bytes(data.shape().0))?;
+        let cpu = call.cpu()?;
+        let (scores, residuals) = call.span(Stage::Prepare, |context| reducer.apply(cpu, data, context))?;
+        check(model, (&scores).into()).map(|()| Self::Reduced(scores, residuals))
+    }
+
+    fn input(&self) -> Input<'_> {
+        match self {
+            Self::Given(rows) => *rows,
+            Self::Reduced(scores, _) => scores.into(),
+        }
+    }
+}
+
 /// Refuses rows to which the model does not apply. The values of those on a GPU are checked there, a chunk at a time.
 fn check(model: &Model, rows: Input<'_>) -> Result<()> {
     match rows {
         Input::Device(_) if rows.origin() != model.origin() => {
             Err(needs_host("data with another origin than the model's"))
         }
-        Input::Device(_) if model.takes_device_rows() => model.preprocessor.check_width(rows),
+        Input::Device(_) if model.takes_device_rows() => model.preprocessor.check_width(rows.columns()),
         _ => model.preprocessor.check(rows).map(drop),
     }
 }

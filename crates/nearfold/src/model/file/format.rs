@@ -23,10 +23,13 @@ pub struct Description {
     pub version: u64,
     pub checksum: String,
     pub written_by: String,
-    pub columns: usize,
     pub column_names: Option<Vec<String>>,
-    pub sparse: bool,
-    pub steps: Vec<StepDescription>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reduction: Option<ReducerDescription>,
+    #[serde(flatten)]
+    pub preprocessor: PreprocessorDescription,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub labels: Vec<LabelsDescription>,
     /// Only if new rows come as distances.
     pub typical_distance: Option<f32>,
     pub search: SearchPlan,
@@ -34,6 +37,27 @@ pub struct Description {
     pub seed: u64,
     pub options: serde_json::Value,
     pub metadata: BTreeMap<String, String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct PreprocessorDescription {
+    pub columns: usize,
+    pub sparse: bool,
+    pub steps: Vec<StepDescription>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ReducerDescription {
+    #[serde(flatten)]
+    pub preprocessor: PreprocessorDescription,
+    /// The names of the columns of batches, if there is a correction.
+    pub batches: Option<Vec<String>>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct LabelsDescription {
+    pub name: String,
+    pub classes: Vec<String>,
 }
 
 /// Where the checksum's digits stand, and what they should be: the hash of every other byte.

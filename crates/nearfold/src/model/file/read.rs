@@ -6,9 +6,8 @@ use nearfold_core::{Error, Result, Rows, SparseMatrix};
 use safetensors::{Dtype, SafeTensors};
 
 use super::format::{Description, KEY, VERSION, checksum};
+use super::parts::{read_labels, read_preprocessor, read_reducer};
 use crate::model::fitted::{FittedRows, Model};
-use crate::preprocess::Preprocessor;
-use crate::preprocess::steps::{AnyStep, RowShape};
 use crate::preprocess::tensors::{Parsed, Reader};
 
 impl Model {
@@ -51,16 +50,15 @@ fn parse(bytes: &[u8]) -> Parsed<Model> {
 }
 
 fn model(description: Description, tensors: &SafeTensors<'_>) -> Parsed<Model> {
-    let Description { columns, column_names, sparse, search, placing, seed, options, metadata, .. } =
-        description;
-    let (file, input) = (Reader { prefix: String::new(), tensors }, RowShape { columns, sparse });
-    let (layout, mut output, mut steps) = (file.matrix("layout", None)?, input, Vec::new());
-    for (at, step) in description.steps.iter().enumerate() {
-        let step = AnyStep::read(step, &Reader { prefix: format!("steps.{at}."), tensors }, output)?;
-        output = step.output(output);
-        steps.push(step);
-    }
-    let origin = file.has("origin").then(|| origin(&file, columns)).transpose()?;
+    let Description { column_names, search, placing, seed, options, metadata, .. } = description;
+    let file = Reader { prefix: String::new(), tensors };
+    let (layout, preprocessor) =
+        (file.matrix("layout", None)?, read_preprocessor(&description.preprocessor, "", tensors)?);
+    let (reduced, output) = (preprocessor.input.columns, preprocessor.output());
+    let reducer =
+        description.reduction.map(|part| read_reducer(part, reduced, options["reduction"].clone(), tensors));
+    let (reducer, labels) = (reducer.transpose()?, read_labels(description.labels, layout.rows(), &file)?);
+    let columns = reducer.as_ref().map_or(reduced, |reducer| reducer.preprocessor.input.columns);
     let distinct = file.has("distinct").then(|| file.indices("distinct", layout.rows())).transpose()?;
     let distinct = distinct.map(|rows| (layout.view().select(&rows), rows));
     let compared = distinct.as_ref().map_or(layout.rows(), |distinct| distinct.1.len());
@@ -76,16 +74,12 @@ fn model(description: Description, tensors: &SafeTensors<'_>) -> Parsed<Model> {
     let named = column_names.as_ref().is_none_or(|names| names.len() == columns);
     let measurable =
         output.sparse || !search.metric.compares_sets() || description.typical_distance.is_some();
-    if shape != (compared, output.columns)
-        || !measurable
-        || columns == 0
-        || !named
-        || !placing.is_valid(layout.columns())
-    {
+    if shape != (compared, output.columns) || !measurable || !named || !placing.is_valid(layout.columns()) {
         return Err("its parts do not belong together".into());
     }
-    let (preprocessor, caches) = (Preprocessor { input, origin, steps }, Default::default());
     Ok(Model {
+        reducer,
+        labels,
         preprocessor,
         rows,
         layout,
@@ -96,14 +90,8 @@ fn model(description: Description, tensors: &SafeTensors<'_>) -> Parsed<Model> {
         options,
         column_names,
         metadata,
-        caches,
+        caches: Default::default(),
     })
-}
-
-fn origin(file: &Reader<'_>, columns: usize) -> Parsed<Vec<f64>> {
-    let origin: Vec<f64> = file.values("origin", Dtype::F64)?.1;
-    let valid = origin.len() == columns && origin.iter().all(|value| value.is_finite());
-    valid.then_some(origin).ok_or_else(|| "origin has the wrong shape or is not finite".into())
 }
 
 fn sparse_rows(file: &Reader<'_>, columns: usize) -> Parsed<SparseMatrix> {

@@ -7,6 +7,7 @@ use nearfold_core::{Error, Result, RowsView};
 use safetensors::Dtype;
 
 use super::format::{CHECKSUM_DIGITS, Description, KEY, VERSION, checksum};
+use super::parts::{write_labels, write_preprocessor, write_reducer};
 use crate::model::fitted::{FittedRows, Model};
 use crate::preprocess::tensors::Writer;
 
@@ -48,21 +49,14 @@ impl Model {
         if let Some((_, distinct)) = &self.distinct {
             file.indices("distinct", distinct);
         }
-        if let Some(origin) = self.origin() {
-            file.add("origin", Dtype::F64, &[origin.len()], origin);
-        }
-        let steps = Vec::from_iter(self.preprocessor.steps.iter().enumerate().map(|(at, step)| {
-            file.prefix = format!("steps.{at}.");
-            step.write(&mut file)
-        }));
         let description = Description {
             version: VERSION,
             checksum: "0".repeat(CHECKSUM_DIGITS),
             written_by: format!("nearfold {}", env!("CARGO_PKG_VERSION")),
-            columns: self.preprocessor.input.columns,
             column_names: self.column_names.clone(),
-            sparse: self.preprocessor.input.sparse,
-            steps,
+            reduction: self.reducer.as_ref().map(|reducer| write_reducer(reducer, &mut file)),
+            preprocessor: write_preprocessor(&self.preprocessor, "", &mut file),
+            labels: write_labels(&self.labels, &mut file),
             typical_distance: if let FittedRows::Distances(typical) = self.rows {
                 Some(typical)
             } else {

@@ -1,6 +1,7 @@
 //! The steps of preprocessing. Each file has all of one step: how it is fitted, applied and stored.
 
 mod arcsinh;
+mod counts;
 mod presence;
 mod project;
 pub(super) mod residual;
@@ -16,6 +17,7 @@ use serde::{Deserialize, Serialize};
 
 use super::tensors::{Parsed, Reader, Writer};
 pub use arcsinh::Arcsinh;
+pub use counts::Counts;
 pub use presence::Presence;
 pub use project::Project;
 use residual::Residual;
@@ -88,4 +90,5 @@ steps! {
     SelectColumns = "select-columns",
     Presence = "presence",
     SquareRoots = "square-roots",
+    Counts = "counts",
 }

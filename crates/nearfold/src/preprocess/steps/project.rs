@@ -14,7 +14,7 @@ use crate::preprocess::tensors::{Parsed, Reader, Writer};
 pub struct Project {
     /// It is applied within the product, so that sparse rows are never made dense.
     scaling: ScaleColumns,
-    basis: Matrix,
+    pub basis: Matrix,
 }
 
 impl Project {

@@ -1,0 +1,61 @@
+//! The labels and clusters that a model keeps, and the columns that `transform` writes for them.
+
+use nearfold::{Labels, Model, Placement};
+use nearfold_io::TextColumn;
+
+use crate::failure::Result;
+use crate::layouts::CLUSTER;
+
+/// How tables spell a missing label. scikit-learn's is −1.
+const UNKNOWN_LABELS: &[&str] = &["", "NA", "N/A", "NaN", "nan", "None", "null", "-1", "-1.0"];
+
+/// The column's classes in these `rows`.
+pub fn classes(column: &TextColumn, rows: impl Iterator<Item = usize>) -> Labels {
+    let known = |cell| if UNKNOWN_LABELS.contains(&str::trim(cell)) { "" } else { cell };
+    Labels::new(&column.name, rows.map(|row| known(&column.cells[row])))
+}
+
+/// Keeps the `columns` that hold classes, and not ids or measurements. A model of `landmarks` has only those rows.
+pub fn keep<'a>(
+    model: Model,
+    mut columns: impl Iterator<Item = &'a TextColumn>,
+    landmarks: Option<&[u32]>,
+) -> Result<Model> {
+    let count = model.layout().rows();
+    Ok(columns.try_fold(model, |model, column| {
+        let labels = classes(column, (0..count).map(|at| landmarks.map_or(at, |rows| rows[at] as usize)));
+        let is_fraction = |class: &String| class.parse().is_ok_and(|value: f64| value.fract() != 0.0);
+        // Subclusters such as 3.1 look like measurements, but are few.
+        let most = if labels.classes().iter().any(is_fraction) { count.isqrt() } else { count / 2 };
+        let holds_classes = (1..=most).contains(&labels.classes().len()) || column.name == CLUSTER;
+        if holds_classes { model.with_labels(labels) } else { Ok(model) }
+    })?)
+}
+
+/// The name of the column that predicts these labels.
+pub fn column_name(labels: &Labels) -> String {
+    format!("predicted_{}", labels.name())
+}
+
+/// Two for each of the model's labels: the class, and its confidence.
+pub fn column_names(model: &Model) -> Vec<String> {
+    model.labels().iter().map(column_name).flat_map(|name| [name.clone(), name + "_confidence"]).collect()
+}
+
+/// One row's values in those columns. A class is its number, or NaN.
+pub fn values(placed: &Placement, row: usize) -> impl Iterator<Item = f32> {
+    placed.predictions().iter().flat_map(move |prediction| {
+        let code = prediction.labels().codes()[row];
+        [if code == Labels::UNKNOWN { f32::NAN } else { code as f32 }, prediction.confidence()[row]]
+    })
+}
+
+/// The predicted classes as text, for a picture.
+pub fn text_columns(placed: &Placement) -> impl Iterator<Item = TextColumn> {
+    placed.predictions().iter().map(|prediction| {
+        let labels = prediction.labels();
+        let cells =
+            (0..labels.codes().len()).map(|row| labels.get(row).unwrap_or_default().to_owned()).collect();
+        TextColumn { name: column_name(labels), cells }
+    })
+}

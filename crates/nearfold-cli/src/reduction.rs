@@ -1,0 +1,71 @@
+//! `--counts` and `--batch`: what the engine is given for them, and what the run says of them.
+
+use nearfold::{Labels, RawData, Report};
+use nearfold_io::{Dataset, TextColumn};
+
+use crate::data::{Blocks, matrix};
+use crate::failure::{BAD_USAGE, Failure, Result};
+
+/// Calls `work` with the data, which stays in its file if it is counts.
+pub fn with_raw_data<T>(
+    data: &Dataset,
+    batches: &[Labels],
+    work: impl FnOnce(RawData<'_>) -> T,
+) -> Result<T> {
+    let blocks = Blocks(data);
+    let rows = if data.is_counts { RawData::streamed(&blocks) } else { RawData::new(matrix(data)?) };
+    Ok(work(rows.batches(batches).variable_genes(&data.variable).absent_genes(&data.absent)))
+}
+
+/// The carried column or the labels of this name, in any case if none has it exactly.
+pub fn text_column<'a>(data: &'a Dataset, name: &str) -> Option<&'a TextColumn> {
+    let (columns, name) = (data.text(), name.trim());
+    let exact = columns.iter().find(|column| column.name == name);
+    exact.or_else(|| columns.iter().find(|column| column.name.eq_ignore_ascii_case(name))).copied()
+}
+
+/// The columns that `--batch` names, each once.
+pub fn batches(data: &Dataset, names: &[String]) -> Result<Vec<Labels>> {
+    let mut found: Vec<Labels> = Vec::new();
+    for name in names {
+        let column = text_column(data, name).ok_or_else(|| no_such_batch(data, name))?;
+        if found.iter().all(|earlier| earlier.name() != column.name) {
+            found.push(Labels::new(&column.name, column.cells.iter().map(|cell| cell.trim())));
+        }
+    }
+    Ok(found)
+}
+
+fn no_such_batch(data: &Dataset, name: &str) -> Failure {
+    let choices = Vec::from_iter(data.text().iter().map(|column| format!("{:?}", column.name)));
+    let choices =
+        if choices.is_empty() { String::new() } else { format!("choose among {}; ", choices.join(", ")) };
+    Failure::new(BAD_USAGE, format!("--batch is {name:?}, but the input has no such column"))
+        .with_help(format!("{choices}several inputs get the column sample, and --metadata adds others"))
+}
+
+/// A line for each thing that the reduction did.
+pub fn describe(report: &Report) -> Vec<String> {
+    let dims = report.pca.as_ref().map_or(0, |pca| pca.explained_variance.len());
+    let counts = report.counts.map(|counts| {
+        let unseen = match counts.unseen_genes {
+            0 => String::new(),
+            count => format!("{count} genes without counts dropped; "),
+        };
+        let (genes, whose) = (counts.variable_genes, if counts.were_marked { " (the file's highly_variable)" } else { "" });
+        format!(
+            "raw counts: {unseen}normalised, log1p, {genes} variable genes{whose}, scaled, {dims} components; \
+             --no-counts turns this off"
+        )
+    });
+    let batches = report.batches.as_ref().map(|found| {
+        let columns = found
+            .batches
+            .iter()
+            .zip(&found.columns)
+            .map(|(count, name)| format!("{count} batches of {name:?}"));
+        let space = if dims > 0 { format!("{dims} components") } else { "the embedded columns".into() };
+        format!("Harmony corrected {}, in {space}", Vec::from_iter(columns).join(" and "))
+    });
+    counts.into_iter().chain(batches).collect()
+}
