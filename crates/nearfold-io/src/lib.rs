@@ -5,6 +5,7 @@
 //! - `error`, `paths`, `source`, `text`: a file's bytes, and its text as records and numbers.
 //! - `provenance`, `options`: what a model knows of its columns, and what the user asks for.
 //! - `data`: the [`Dataset`] that every reader returns. `request`: what every reader is given.
+//!   `result`: what every writer is given.
 //! - `columns`: which columns are embedded. `ids`: which rows of two files belong together.
 //! - `formats`: one reader for each format.
 //! - `input`: [`read`] and [`read_chunks`] pick the readers and stack their rows.
@@ -23,6 +24,7 @@ mod output;
 mod paths;
 mod provenance;
 mod request;
+mod result;
 mod source;
 mod text;
 

@@ -1,12 +1,13 @@
 //! Writes a result that has one row for each input row, in any format, chunk by chunk.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::BufWriter;
 use std::path::{Path, PathBuf};
 
 use super::analysis::Analysis;
 use super::matrix::{MatrixFormat, MatrixWriter};
-use super::named_matrix::{NamedMatrix, Numbers};
+use super::named_matrix::NamedMatrix;
 use super::staging::{Outputs, close, require_extension};
 use crate::data::Dataset;
 use crate::error::{Error, Result, catch_panics, unwritable};
@@ -15,6 +16,7 @@ use crate::formats::{fcs, hdf5};
 use crate::input::folders;
 use crate::options::ReadOptions;
 use crate::paths::{extension, is_standard_input};
+use crate::result::{Numbers, ResultTable};
 use crate::source::{Source, Stream};
 
 enum Target {
@@ -28,10 +30,11 @@ enum Target {
 pub struct LayoutFile {
     path: PathBuf,
     target: Target,
-    names: Vec<String>,
+    /// Of the columns that have no classes.
     numbers: Numbers,
-    /// For a copy of the input: a row for each of its rows, which is NaN for one that was dropped.
-    coordinates: Vec<f32>,
+    classes: HashMap<String, Vec<String>>,
+    /// For a copy of the input it has a row for each of its rows, which is NaN for one that was dropped.
+    result: ResultTable,
 }
 
 impl LayoutFile {
@@ -64,7 +67,7 @@ impl LayoutFile {
             _ => Target::Matrix(MatrixFormat::of(path)?, None),
         };
         let (path, numbers) = (path.to_owned(), Numbers::Real);
-        Ok(Self { path, target, names: Vec::new(), numbers, coordinates: Vec::new() })
+        Ok(Self { path, target, numbers, classes: HashMap::new(), result: ResultTable::default() })
     }
 
     /// Says that the result is whole numbers, before any is written.
@@ -73,7 +76,9 @@ impl LayoutFile {
     }
 
     /// Says that the result's column `name` numbers these `classes`, before any is written.
-    pub fn name_classes(&mut self, _name: &str, _classes: &[String]) {}
+    pub fn name_classes(&mut self, name: &str, classes: &[String]) {
+        self.classes.insert(name.into(), classes.to_vec());
+    }
 
     /// Whether the file has a place for an [`Analysis`].
     pub fn takes_analysis(&self) -> bool {
@@ -99,12 +104,16 @@ impl LayoutFile {
         values: &[f32],
         names: &[String],
     ) -> Result<()> {
-        self.names = names.to_vec();
+        if self.result.names.is_empty() {
+            let kind =
+                |name| self.classes.remove(name).map_or_else(|| self.numbers.clone(), Numbers::Classes);
+            (self.result.names, self.result.kinds) = (names.to_vec(), names.iter().map(kind).collect());
+        }
         let Target::Matrix(format, writer) = &mut self.target else {
             let (mut rows, gap) = (values.chunks_exact(names.len()), vec![f32::NAN; names.len()]);
             for row in 0..data.rows() + data.dropped.len() {
                 let is_dropped = data.dropped.binary_search(&row).is_ok();
-                self.coordinates.extend(if is_dropped { &gap } else { rows.next().unwrap_or(&gap) });
+                self.result.values.extend(if is_dropped { &gap } else { rows.next().unwrap_or(&gap) });
             }
             return Ok(());
         };
@@ -114,7 +123,7 @@ impl LayoutFile {
             None => {
                 let file = BufWriter::new(outputs.create(&self.path)?.0);
                 writer
-                    .insert(MatrixWriter::new(*format, file, &chunk, self.numbers, &data.types, &[])?)
+                    .insert(MatrixWriter::new(*format, file, &chunk, self.result.kinds.clone(), &data.types)?)
                     .write(&chunk)
             }
         };
@@ -128,18 +137,18 @@ impl LayoutFile {
 
     /// Stages the file, and returns warnings.
     pub fn finish(self, outputs: &Outputs) -> Result<Vec<String>> {
-        let Self { path, target, names, coordinates, .. } = self;
+        let Self { path, target, result, .. } = self;
         match target {
-            _ if names.is_empty() => return Err(unwritable(&path, "there are no rows")),
+            _ if result.names.is_empty() => return Err(unwritable(&path, "there are no rows")),
             Target::Matrix(_, writer) => {
                 let closed = writer.map_or(Ok(()), |writer| close(writer.finish()?));
                 closed.map_err(|cause| unwritable(&path, cause))?;
             }
-            Target::Fcs(pool) => outputs.stage(&path, |file| pool.write(file, &names, &coordinates))?,
+            Target::Fcs(pool) => outputs.stage(&path, |file| pool.write(file, &result))?,
             Target::AnnData(input, original, _) => {
                 let (file, copy) = outputs.create(&path).map_err(|cause| unwritable(&path, cause))?;
                 let add = || {
-                    hdf5::write::add_result((&input, original), (file, &copy), &names, &coordinates)
+                    hdf5::write::add_result((&input, original), (file, &copy), &result)
                         .map_err(|cause| unwritable(&path, cause))
                 };
                 let warning = |name| format!("{}: {name} replaces the one in the input", path.display());

@@ -4,12 +4,13 @@ use std::fmt::Write as _;
 use std::io::{self, Seek, Write};
 use std::path::Path;
 
-use super::named_matrix::{Doubles, NamedMatrix, Numbers};
+use super::named_matrix::{Doubles, NamedMatrix};
 use super::parquet::ParquetWriter;
 use super::staging::require_extension;
 use crate::data::{ColumnTypes, Dataset, TextColumn};
 use crate::error::Result;
 use crate::formats::array::write_header;
+use crate::result::{Numbers, class_of};
 
 /// A sparse matrix is written with its zeros, this many values at a time.
 const CHUNK_VALUES: usize = 1 << 22;
@@ -33,7 +34,8 @@ impl MatrixFormat {
 
 impl NamedMatrix<'_> {
     pub fn write(&self, format: MatrixFormat, file: impl Write + Seek + Send) -> io::Result<()> {
-        let mut writer = MatrixWriter::new(format, file, self, Numbers::Real, &ColumnTypes::new(), &[])?;
+        let kinds = vec![Numbers::Real; self.names.len()];
+        let mut writer = MatrixWriter::new(format, file, self, kinds, &ColumnTypes::new())?;
         writer.write(self)?;
         writer.finish().map(drop)
     }
@@ -45,8 +47,9 @@ pub fn write_dataset(data: &Dataset, format: MatrixFormat, file: impl Write + Se
     let names = data.names().map_or_else(numbered, <[String]>::to_vec);
     let template = NamedMatrix { values: &[], names, text: data.text() };
 
-    let mut writer =
-        MatrixWriter::new(format, file, &template, Numbers::Real, &data.types, &data.precise_columns())?;
+    let mut kinds = vec![Numbers::Real; data.columns()];
+    data.precise_columns().into_iter().for_each(|column| kinds[column] = Numbers::Double);
+    let mut writer = MatrixWriter::new(format, file, &template, kinds, &data.types)?;
     let step = CHUNK_VALUES.div_ceil(data.columns());
     for rows in (0..data.rows()).step_by(step).map(|first| first..data.rows().min(first + step)) {
         let part = |whole: &&TextColumn| TextColumn {
@@ -70,26 +73,20 @@ enum Sink<W: Write + Send> {
 
 pub(super) struct MatrixWriter<W: Write + Send> {
     sink: Sink<W>,
-    numbers: Numbers,
-    /// For each column, whether it is written as `f64`.
-    is_double: Vec<bool>,
+    kinds: Vec<Numbers>,
     text_names: Vec<String>,
     shape: [usize; 2],
 }
 
 impl<W: Write + Seek + Send> MatrixWriter<W> {
     /// Starts a file whose chunks all have the columns of `template`, whose rows are not written.
-    /// The columns in `doubles` are written as `f64`.
     pub(super) fn new(
         format: MatrixFormat,
         mut file: W,
         template: &NamedMatrix<'_>,
-        numbers: Numbers,
+        kinds: Vec<Numbers>,
         types: &ColumnTypes,
-        doubles: &[usize],
     ) -> io::Result<Self> {
-        let mut is_double = vec![false; template.names.len()];
-        doubles.iter().for_each(|&column| is_double[column] = true);
         let (text_names, shape) = (template.text_names(), [0, template.names.len()]);
         let sink = match format {
             MatrixFormat::Csv | MatrixFormat::Tsv => {
@@ -100,14 +97,14 @@ impl<W: Write + Seek + Send> MatrixWriter<W> {
                 Sink::Table(Box::new(table))
             }
             MatrixFormat::Npy => {
-                write_header(&mut file, npy_type(&is_double), &shape)?;
+                write_header(&mut file, npy_type(&kinds), &shape)?;
                 Sink::Npy(file)
             }
             MatrixFormat::Parquet => {
-                Sink::Parquet(Box::new(ParquetWriter::new(file, template, numbers, types, &is_double)?))
+                Sink::Parquet(Box::new(ParquetWriter::new(file, template, &kinds, types)?))
             }
         };
-        Ok(Self { sink, numbers, is_double, text_names, shape })
+        Ok(Self { sink, kinds, text_names, shape })
     }
 
     pub(super) fn write(&mut self, chunk: &NamedMatrix<'_>) -> io::Result<()> {
@@ -117,9 +114,10 @@ impl<W: Write + Seek + Send> MatrixWriter<W> {
     fn write_with_doubles(&mut self, chunk: &NamedMatrix<'_>, doubles: Doubles<'_>) -> io::Result<()> {
         let width = self.shape[1];
         self.shape[0] += chunk.values.len() / width;
-        let double = |row, column: usize| self.is_double[column].then(|| doubles(row, column));
+        let double =
+            |row, column: usize| (self.kinds[column] == Numbers::Double).then(|| doubles(row, column));
         match &mut self.sink {
-            Sink::Npy(file) if self.is_double.contains(&true) => {
+            Sink::Npy(file) if self.kinds.contains(&Numbers::Double) => {
                 chunk.values.iter().enumerate().try_for_each(|(at, &value)| {
                     file.write_all(&double(at / width, at % width).unwrap_or(value.into()).to_le_bytes())
                 })
@@ -131,8 +129,8 @@ impl<W: Write + Seek + Send> MatrixWriter<W> {
                 self.text_names,
                 chunk.text_names()
             ))),
-            Sink::Table(table) => write_rows(table, chunk, self.numbers, double),
-            Sink::Parquet(writer) => writer.write(chunk, doubles),
+            Sink::Table(table) => write_rows(table, chunk, &self.kinds, doubles),
+            Sink::Parquet(writer) => writer.write(chunk, &self.kinds, doubles),
         }
     }
 
@@ -142,22 +140,22 @@ impl<W: Write + Seek + Send> MatrixWriter<W> {
             Sink::Parquet(writer) => writer.finish(),
             Sink::Npy(mut file) => {
                 file.rewind()?;
-                write_header(&mut file, npy_type(&self.is_double), &self.shape)?;
+                write_header(&mut file, npy_type(&self.kinds), &self.shape)?;
                 Ok(file)
             }
         }
     }
 }
 
-fn npy_type(is_double: &[bool]) -> &'static str {
-    if is_double.contains(&true) { "<f8" } else { "<f4" }
+fn npy_type(kinds: &[Numbers]) -> &'static str {
+    if kinds.contains(&Numbers::Double) { "<f8" } else { "<f4" }
 }
 
 fn write_rows(
     table: &mut csv::Writer<impl Write>,
     chunk: &NamedMatrix<'_>,
-    numbers: Numbers,
-    double: impl Fn(usize, usize) -> Option<f64>,
+    kinds: &[Numbers],
+    doubles: Doubles<'_>,
 ) -> io::Result<()> {
     let mut digits = String::new();
     for (row, values) in chunk.values.chunks_exact(chunk.names.len()).enumerate() {
@@ -166,11 +164,15 @@ fn write_rows(
         }
         for (column, value) in values.iter().enumerate() {
             digits.clear();
-            let written = match (double(row, column), numbers) {
-                (Some(value), _) => write!(digits, "{value:?}"),
+            let written = match &kinds[column] {
+                Numbers::Double => write!(digits, "{:?}", doubles(row, column)),
                 // The shortest digits that read back to the same bits, with an exponent at the extremes.
-                (None, Numbers::Real) => write!(digits, "{value:?}"),
-                (None, Numbers::Whole) => write!(digits, "{}", *value as i64),
+                Numbers::Real => write!(digits, "{value:?}"),
+                Numbers::Whole => write!(digits, "{}", *value as i64),
+                Numbers::Classes(classes) => {
+                    write_text(table, class_of(classes, *value).map_or("", String::as_str))?;
+                    continue;
+                }
             };
             written.map_err(io::Error::other)?;
             table.write_field(&digits)?;

@@ -4,14 +4,6 @@ use std::collections::HashSet;
 
 use crate::data::TextColumn;
 
-/// Whether a table shows the values as floats or as integers. NPY holds floats either way.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Numbers {
-    Real,
-    /// Such as the numbers of clusters.
-    Whole,
-}
-
 pub struct NamedMatrix<'a> {
     /// Row after row.
     pub values: &'a [f32],

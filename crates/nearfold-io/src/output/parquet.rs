@@ -12,9 +12,10 @@ use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 
-use super::named_matrix::{Doubles, NamedMatrix, Numbers};
+use super::named_matrix::{Doubles, NamedMatrix};
 use crate::data::{ColumnType, ColumnTypes, TextColumn};
 use crate::error::quoted;
+use crate::result::{Numbers, class_of};
 
 /// A row group is held in memory until it is this large.
 const GROUP_BYTES: usize = 32 << 20;
@@ -31,9 +32,8 @@ impl<W: Write + Send> ParquetWriter<W> {
     pub(super) fn new(
         file: W,
         template: &NamedMatrix<'_>,
-        numbers: Numbers,
+        kinds: &[Numbers],
         types: &ColumnTypes,
-        is_double: &[bool],
     ) -> io::Result<Self> {
         let text = template.text.iter().zip(template.text_names()).map(|(column, name)| {
             let datatype = match types.get(&column.name) {
@@ -44,16 +44,23 @@ impl<W: Write + Send> ParquetWriter<W> {
             };
             Field::new(name, datatype, true)
         });
-        let datatype = if numbers == Numbers::Whole { DataType::Int64 } else { DataType::Float32 };
-        let values = template.names.iter().zip(is_double).map(|(name, &is_double)| {
-            Field::new(name, if is_double { DataType::Float64 } else { datatype.clone() }, false)
+        let values = template.names.iter().zip(kinds).map(|(name, kind)| match kind {
+            Numbers::Real => Field::new(name, DataType::Float32, false),
+            Numbers::Double => Field::new(name, DataType::Float64, false),
+            Numbers::Whole => Field::new(name, DataType::Int64, false),
+            Numbers::Classes(_) => Field::new(name, DataType::LargeUtf8, true),
         });
         let schema = Arc::new(Schema::new(text.chain(values).collect::<Vec<_>>()));
         let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
         Ok(Self { writer: ArrowWriter::try_new(file, schema.clone(), Some(properties))?, schema })
     }
 
-    pub(super) fn write(&mut self, chunk: &NamedMatrix<'_>, doubles: Doubles<'_>) -> io::Result<()> {
+    pub(super) fn write(
+        &mut self,
+        chunk: &NamedMatrix<'_>,
+        kinds: &[Numbers],
+        doubles: Doubles<'_>,
+    ) -> io::Result<()> {
         let (width, step) = (chunk.names.len(), BATCH_VALUES.div_ceil(self.schema.fields().len()));
         for (values, first) in chunk.values.chunks(step * width).zip((0..).step_by(step)) {
             let rows = first..first + values.len() / width;
@@ -67,14 +74,17 @@ impl<W: Write + Send> ParquetWriter<W> {
                     _ => Arc::new(LargeStringArray::from_iter_values(cells)),
                 });
             }
-            for column in 0..width {
+            for (column, kind) in kinds.iter().enumerate() {
                 let cells = values[column..].iter().step_by(width).copied();
-                columns.push(match self.schema.field(columns.len()).data_type() {
-                    DataType::Float32 => Arc::new(Float32Array::from_iter_values(cells)),
-                    DataType::Float64 => {
+                columns.push(match kind {
+                    Numbers::Real => Arc::new(Float32Array::from_iter_values(cells)),
+                    Numbers::Double => {
                         Arc::new(Float64Array::from_iter_values(rows.clone().map(|row| doubles(row, column))))
                     }
-                    _ => Arc::new(Int64Array::from_iter_values(cells.map(|cell| cell as i64))),
+                    Numbers::Whole => Arc::new(Int64Array::from_iter_values(cells.map(|cell| cell as i64))),
+                    Numbers::Classes(classes) => {
+                        Arc::new(LargeStringArray::from_iter(cells.map(|cell| class_of(classes, cell))))
+                    }
                 });
             }
             self.writer

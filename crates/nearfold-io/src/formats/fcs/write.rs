@@ -1,4 +1,4 @@
-//! Writes FCS 3.1: the inputs' events, uncompensated and with all their channels, plus the coordinates.
+//! Writes FCS 3.1: the inputs' events, uncompensated and with all their channels, plus the result.
 
 use std::collections::HashSet;
 use std::io::{self, Write};
@@ -9,10 +9,12 @@ use super::keywords::HEADER_BYTES;
 use super::panel::Panel;
 use super::sets::{self, DataSet};
 use super::spillover;
+use crate::data::F32_INTEGER_LIMIT;
 use crate::error::{Parsed, Result};
 use crate::options::ReadOptions;
 use crate::provenance::channels::{self, ChannelId};
 use crate::request::Request;
+use crate::result::{Numbers, ResultTable, class_of};
 use crate::source::Source;
 
 /// A form feed, which no value is likely to hold. Readers differ over a delimiter within a value.
@@ -26,6 +28,50 @@ const LAST_HEADER_OFFSET: usize = 99_999_999;
 
 /// Keywords that describe an input file and not its sample, so they are not copied.
 const STALE: [&str; 3] = ["$FIL", "$UNICODE", "$COMP"];
+
+/// A channel of the result, or that of the samples.
+struct NewChannel<'a> {
+    name: &'a str,
+    /// The greatest magnitude.
+    largest: f32,
+    /// The number that stands for each class, if it has classes.
+    classes: Vec<(f32, &'a str)>,
+    /// The number that stands for no class: one below all others.
+    none: f32,
+}
+
+impl<'a> NewChannel<'a> {
+    /// FCS holds only numbers. Classes are numbered from 1, unless all are whole numbers themselves.
+    fn of(result: &'a ResultTable, column: usize) -> Self {
+        let name = &result.names[column];
+        let Numbers::Classes(names) = &result.kinds[column] else {
+            let largest = result.column(column).map(f32::abs).fold(0.0, f32::max);
+            return Self { name, largest, classes: Vec::new(), none: f32::NAN };
+        };
+        let whole = |class: &String| {
+            let number = class.parse::<i32>().ok().filter(|number| number.to_string() == *class)?;
+            (f64::from(number).abs() < F32_INTEGER_LIMIT).then_some(number as f32)
+        };
+        let own: Option<Vec<_>> = names.iter().map(whole).collect();
+        let numbers = own.unwrap_or_else(|| (1..=names.len()).map(|number| number as f32).collect());
+        let none = numbers.iter().copied().fold(1.0, f32::min) - 1.0;
+        let largest = numbers.iter().copied().fold(-none, f32::max);
+        Self {
+            name,
+            largest,
+            classes: numbers.into_iter().zip(names.iter().map(String::as_str)).collect(),
+            none,
+        }
+    }
+
+    fn stored(&self, value: f32) -> f32 {
+        if self.none.is_nan() {
+            value
+        } else {
+            class_of(&self.classes, value).map_or(self.none, |class| class.0)
+        }
+    }
+}
 
 /// The inputs' data sets, each with the places of the first one's channels among its own.
 #[derive(Default)]
@@ -74,22 +120,21 @@ impl FcsWriter {
         Ok(())
     }
 
-    /// `coordinates` has a row for each event; an event whose row is NaN is left out.
-    pub(crate) fn write(
-        &self,
-        writer: &mut dyn Write,
-        names: &[String],
-        coordinates: &[f32],
-    ) -> io::Result<()> {
-        let mut rows = coordinates.chunks_exact(names.len());
+    /// The `result` has a row for each event; an event whose row is NaN is left out.
+    pub(crate) fn write(&self, writer: &mut dyn Write, result: &ResultTable) -> io::Result<()> {
+        let mut rows = result.rows();
         if rows.len() != self.files.iter().map(|(events, _)| events.count()).sum::<usize>() {
             return Err(io::Error::other("the input changed during the run"));
         }
         let (first, is_pooled) = (&self.files[0].0, self.files.len() > 1);
-        let mut added = Vec::from_iter(is_pooled.then(|| ("sample".to_owned(), self.files.len() as f32)));
-        added.extend(names.iter().enumerate().map(|(column, name)| {
-            (name.clone(), rows.clone().fold(0.0, |largest: f32, row| largest.max(row[column].abs())))
-        }));
+        let samples = NewChannel {
+            name: "sample",
+            largest: self.files.len() as f32,
+            classes: Vec::new(),
+            none: f32::NAN,
+        };
+        let mut added = Vec::from_iter(is_pooled.then_some(samples));
+        added.extend((0..result.names.len()).map(|column| NewChannel::of(result, column)));
         let count = rows.clone().filter(|row| !row[0].is_nan()).count();
         write_start(writer, self.keywords(&added), count, first.channels.len() + added.len())?;
 
@@ -103,7 +148,8 @@ impl FcsWriter {
                     let channel = &events.channels[place];
                     (channel.linear(event) * (channel.factor / first_channel.factor)) as f32
                 });
-                let mut values = stored.chain(is_pooled.then_some(sample as f32)).chain(row.iter().copied());
+                let new = is_pooled.then_some(sample as f32).into_iter().chain(row.iter().copied());
+                let mut values = stored.chain(new.zip(&added).map(|(value, channel)| channel.stored(value)));
                 values.try_for_each(|value| writer.write_all(&value.to_le_bytes()))?;
             }
         }
@@ -111,8 +157,8 @@ impl FcsWriter {
         writer.write_all(b"00000000")
     }
 
-    /// `added` holds each new channel's name and greatest magnitude. Of two equal keywords, the first counts.
-    fn keywords(&self, added: &[(String, f32)]) -> Vec<(String, String)> {
+    /// Of two equal keywords, the first counts.
+    fn keywords(&self, added: &[NewChannel<'_>]) -> Vec<(String, String)> {
         let first = &self.files[0].0;
         let mut pairs = Vec::new();
         let mut set =
@@ -137,11 +183,14 @@ impl FcsWriter {
             set(index + 1, 'R', self.files.iter().map(range).fold(1.0, f64::max).ceil().to_string());
         }
         let mut taken: HashSet<_> = first.names().into_iter().collect();
-        for (number, (name, largest)) in (first.channels.len() + 1..).zip(added) {
-            let mut name = name.clone();
+        let mut class_names = Vec::new();
+        for (number, NewChannel { name, largest, classes, .. }) in (first.channels.len() + 1..).zip(added) {
+            let mut name = (*name).to_owned();
             while !taken.insert(name.clone()) {
                 name += "_new";
             }
+            let stem = name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_").to_uppercase();
+            class_names.extend(classes.iter().map(|&(code, class)| (format!("{stem}_{code}"), class.into())));
             set(number, 'N', name);
             set(number, 'R', (largest.floor() + 1.0).to_string());
         }
@@ -149,6 +198,7 @@ impl FcsWriter {
             set(number, 'B', "32".into());
             set(number, 'E', "0,0".into());
         }
+        pairs.extend(class_names);
         pairs.push(("$ORIGINALITY".into(), "DataModified".into()));
         if self.files.len() > 1 {
             pairs.extend(

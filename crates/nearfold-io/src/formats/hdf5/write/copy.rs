@@ -9,6 +9,7 @@ use crate::formats::hdf5::anndata::layout_key;
 use crate::formats::hdf5::convention::Convention;
 use crate::formats::hdf5::file::Hdf5;
 use crate::formats::hdf5::frame::Frame;
+use crate::result::{Numbers, ResultTable};
 use crate::source::Source;
 
 /// Whether a copy can take another column in `obs`; `None` if the file is not AnnData. The oldest files keep `obs` as
@@ -23,7 +24,7 @@ enum Element {
     Singles(Vec<f32>, Vec<u64>),
     Doubles(Vec<f64>, Vec<u64>),
     /// Classes numbered from 0, with -1 for none.
-    Categorical(Vec<i32>),
+    Categorical(Vec<i32>, Vec<String>),
     Dictionary,
 }
 
@@ -55,10 +56,8 @@ impl Element {
                 array(path, "array", &|builder| _ = builder.with_f64_data(values).with_shape(shape))
             }
             Self::Dictionary => group(encoding("dict").into()),
-            Self::Categorical(codes) => {
+            Self::Categorical(codes, names) => {
                 group(encoding("categorical").into_iter().chain([("ordered", AttrValue::U8(0))]).collect())?;
-                let names: Vec<_> =
-                    (0..=codes.iter().copied().max().unwrap_or(0)).map(|code| code.to_string()).collect();
                 let names: Vec<_> = names.iter().map(String::as_str).collect();
                 array(&format!("{path}/categories"), "string-array", &|builder| {
                     _ = builder.with_vlen_strings(&names)
@@ -76,15 +75,13 @@ impl Element {
 pub(crate) fn add_result(
     (input, original): (&Path, Source),
     (file, copy): (std::fs::File, &Path),
-    names: &[String],
-    values: &[f32],
+    result: &ResultTable,
 ) -> Parsed<Vec<String>> {
     let original = Hdf5::open(original)?;
-    let rows = values.chunks_exact(names.len());
-    let dims = names.iter().take_while(|name| name.ends_with(char::is_numeric)).count();
+    let (names, rows, (stem, dims)) = (&result.names, result.rows(), result.coordinates());
     let (mut added, mut removed, mut replaced) = (Vec::new(), Vec::new(), Vec::new());
     if dims > 0 {
-        let path = layout_key(names[0].trim_end_matches(char::is_numeric));
+        let path = layout_key(stem);
         if !original.is_group("obsm") {
             added.push(("obsm".to_owned(), Element::Dictionary));
         }
@@ -111,9 +108,12 @@ pub(crate) fn add_result(
         } else {
             order.push(name.clone());
         }
-        let element = match name.as_str() {
-            "cluster" => {
-                Element::Categorical(cells.map(|cell| if cell.is_nan() { -1 } else { cell as i32 }).collect())
+        let codes = Vec::from_iter(cells.clone().map(|cell| if cell.is_nan() { -1 } else { cell as i32 }));
+        let element = match &result.kinds[column] {
+            Numbers::Classes(classes) => Element::Categorical(codes, classes.clone()),
+            _ if name == "cluster" => {
+                let numbers = 0..=codes.iter().copied().max().unwrap_or(0);
+                Element::Categorical(codes, numbers.map(|code| code.to_string()).collect())
             }
             _ => Element::Singles(cells.collect(), vec![rows.len() as u64]),
         };

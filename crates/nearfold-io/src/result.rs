@@ -1,0 +1,44 @@
+//! The columns of a result: coordinates, and what else a command says of each row.
+
+/// What a column's values stand for. NPY holds floats whatever they are.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Numbers {
+    Real,
+    /// Real, with more digits than `f32` has.
+    Double,
+    /// Such as the numbers of clusters.
+    Whole,
+    /// Positions in this list, or NaN for none.
+    Classes(Vec<String>),
+}
+
+/// The class that a value of [`Numbers::Classes`] stands for.
+pub(crate) fn class_of<T>(classes: &[T], value: f32) -> Option<&T> {
+    classes.get(value as usize).filter(|_| value >= 0.0)
+}
+
+#[derive(Default)]
+pub(crate) struct ResultTable {
+    pub(crate) names: Vec<String>,
+    /// One for each name.
+    pub(crate) kinds: Vec<Numbers>,
+    /// Row after row.
+    pub(crate) values: Vec<f32>,
+}
+
+impl ResultTable {
+    pub(crate) fn rows(&self) -> std::slice::ChunksExact<'_, f32> {
+        self.values.chunks_exact(self.names.len())
+    }
+
+    pub(crate) fn column(&self, column: usize) -> impl Iterator<Item = f32> + Clone {
+        self.rows().map(move |row| row[column])
+    }
+
+    /// The stem and the number of the leading columns that are named as `umap1` and `umap2` are.
+    pub(crate) fn coordinates(&self) -> (&str, usize) {
+        let stem = self.names[0].trim_end_matches('1');
+        let is_axis = |(name, axis): &(&String, usize)| **name == format!("{stem}{axis}");
+        (stem, self.names.iter().zip(1..).take_while(is_axis).count())
+    }
+}
