@@ -1,9 +1,127 @@
 //! `summarize`, which says what sets each group of rows apart.
 
+mod columns;
+mod features;
+mod overview;
+mod tables;
+
+use std::ops::ControlFlow;
+use std::path::Path;
+use std::sync::Arc;
+
+use nearfold_cells::markers::{Groups, marker_words};
+use nearfold_core::{Context, Log, Progress, Stage};
+use nearfold_io::{Missing, ReadOptions, SAMPLE_COLUMN, TextColumn, require_extension};
+
 use crate::arguments::SummarizeArgs;
 use crate::console::Console;
-use crate::failure::{FAILED, Failure, Result};
+use crate::failure::{BAD_USAGE, FAILED, Failure, Result};
+use crate::files::Files;
+use crate::interrupt;
+use crate::job::Job;
+use features::Features;
+use overview::Overview;
+use tables::Tables;
 
-pub fn summarize(_arguments: &SummarizeArgs, _console: &Console) -> Result<()> {
-    Err(Failure::new(FAILED, "summarize is not written yet"))
+/// Of a vocabulary, only the first few are worth reading.
+const USUAL_WORDS: usize = 30;
+
+pub fn summarize(arguments: &SummarizeArgs, console: &Console) -> Result<()> {
+    let run = arguments.run();
+    let (mut markers_file, mut words_file) = (arguments.output.as_deref(), arguments.words.as_deref());
+    if arguments.text.is_some() && words_file.is_none() {
+        words_file = Some(markers_file.take().ok_or_else(|| {
+            Failure::new(BAD_USAGE, "--text gives words, which --shares has no place for")
+                .with_help("add --words FILE")
+        })?);
+    }
+    let outputs: Vec<&Path> =
+        [markers_file, words_file, arguments.shares.as_deref()].into_iter().flatten().collect();
+    // An NPY file could not name the groups.
+    outputs.iter().try_for_each(|path| require_extension(path, &["csv", "tsv", "parquet"]).map(drop))?;
+    let read = |options: ReadOptions| {
+        // Without markers, nothing looks at the matrix.
+        let is_unused = markers_file.is_none() && options.missing == Missing::Error;
+        let missing = if is_unused { Missing::Keep } else { options.missing };
+        let (counts, carry) = (arguments.counts(), columns::to_carry(arguments));
+        arguments.input.read(&ReadOptions { counts, carry, missing, streamed: true, ..options }, console)
+    };
+    let files = Files { matrices: outputs, ..Files::default() };
+    let mut job = Job::open(&arguments.input, &run, files, console, read)?;
+    console.note(job.data.describe());
+    console.warn(&job.data.warnings);
+
+    if markers_file.is_some()
+        && let Some(kind) = features::meaningless(&job.data, &arguments.input)
+    {
+        if words_file.is_some() || columns::prose(&job.data, None).is_none() {
+            return Err(features::none_to_list(kind, words_file.is_some()));
+        }
+        words_file = markers_file.take();
+    }
+    if markers_file.is_some() && !job.data.is_counts {
+        job.apply_arcsinh_or_default()?;
+    }
+
+    let by = columns::by(&job.data, arguments)?;
+    let groups = columns::groups(by, console)?;
+    let samples =
+        arguments.shares.as_ref().map(|_| columns::samples(&job.data, by, arguments)).transpose()?;
+    let text = words_file.map(|_| columns::text(&job.data, by, arguments)).transpose()?;
+    let (tables, mut overview) = (Tables::new(&job, by, &groups), Overview::new(by, &groups));
+
+    if let Some((path, column)) = arguments.shares.as_deref().zip(samples) {
+        let samples = Groups::of_labels(&column.cells);
+        columns::note_blanks(column, &samples, "left out of the shares", console);
+        tables.write_shares(path, column, &samples)?;
+    }
+    if let Some(path) = markers_file {
+        let features = Features::of(&job, arguments)?;
+        let most = arguments.top.map_or(usize::MAX, usize::from).min(job.data.columns());
+        features::check_size(job.data.columns(), most, &groups)?;
+        let markers = compute(&job, "markers", |context| features.compare(&groups, context))?;
+        tables.write_markers(path, &markers, &features.names, most)?;
+        overview.add_markers(&markers, &features.names);
+    }
+    if let Some((path, text)) = words_file.zip(text) {
+        let most = arguments.top.map_or(USUAL_WORDS, usize::from);
+        let words = compute(&job, "words", |context| marker_words(&text.cells, &groups, most, context))?;
+        tables.write_words(path, &words)?;
+        overview.add_words(text, &words);
+    }
+    job.commit()?;
+    overview.lines().iter().for_each(|line| console.note(line));
+    tell_of_other_tables(&job, by, samples.is_none(), text.is_none());
+    Ok(())
+}
+
+/// Runs `work` on the job's threads, with a progress bar that shows `step`, until Ctrl-C.
+fn compute<T: Send>(
+    job: &Job<'_>,
+    step: &'static str,
+    work: impl FnOnce(Context<'_>) -> nearfold::Result<T> + Send,
+) -> Result<T> {
+    let console = job.console.clone();
+    let observer = move |progress: Progress| {
+        console.progress(step, progress.fraction);
+        if interrupt::check().is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    };
+    let log = Log::new(Some(Arc::new(observer)));
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let pool =
+        rayon::ThreadPoolBuilder::new().num_threads(job.run.threads.unwrap_or(cores).min(cores)).build();
+    let pool = pool.map_err(|cause| Failure::new(FAILED, format!("cannot start the threads: {cause}")))?;
+    Ok(pool.install(|| work(log.context(Stage::default())))?)
+}
+
+/// No file is written unasked, so the run says what else there is to ask for.
+fn tell_of_other_tables(job: &Job<'_>, by: &TextColumn, lacks_shares: bool, lacks_words: bool) {
+    let varies = |column: &&TextColumn| column.cells.iter().any(|cell| *cell != column.cells[0]);
+    let samples = columns::find(&job.data, SAMPLE_COLUMN).ok().filter(|column| column.name != by.name);
+    if lacks_shares && samples.filter(varies).is_some() {
+        job.console.note("for each group's share of each sample, add --shares shares.csv");
+    }
+    if lacks_words && let Some(TextColumn { name, .. }) = columns::prose(&job.data, Some(by)) {
+        job.console.note(format!("for the words of {name:?} that mark each group, add --words words.csv"));
+    }
 }
