@@ -94,6 +94,15 @@ pub(crate) fn listed(names: &[String]) -> String {
     }
 }
 
+/// The first few `items`, and how many more there are.
+pub(crate) fn shortened(items: Vec<String>) -> String {
+    const MOST: usize = 5;
+    match items.len() {
+        ..=MOST => items.join(", "),
+        count => format!("{}, and {} more", items[..MOST - 1].join(", "), count + 1 - MOST),
+    }
+}
+
 /// Names that the user is to choose from, of which few may be left out.
 pub(crate) fn choices(names: &[String]) -> String {
     const MOST: usize = 40;

@@ -7,6 +7,7 @@
 //! - `data`: the [`Dataset`] that every reader returns. `request`: what every reader is given.
 //!   `result`: what every writer is given.
 //! - `columns`: which columns are embedded. `ids`: which rows of two files belong together.
+//! - `rows`: which rows are kept, and the columns that they gain. It shares its work on genes with `columns`.
 //! - `formats`: one reader for each format.
 //! - `input`: [`read`] and [`read_chunks`] pick the readers and stack their rows.
 //! - `labels`, `neighbors`, `output`: the other files of a run. [`Outputs`] makes writes atomic.
@@ -25,6 +26,7 @@ mod paths;
 mod provenance;
 mod request;
 mod result;
+mod rows;
 mod source;
 mod text;
 

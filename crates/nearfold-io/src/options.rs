@@ -1,5 +1,7 @@
 //! What the user can say about how files are read.
 
+use std::path::PathBuf;
+
 use crate::provenance::Provenance;
 use crate::text::number::DecimalMark;
 use crate::text::{Delimiter, TextEncoding};
@@ -81,6 +83,12 @@ pub struct ReadOptions {
     pub counts: Counts,
     /// Whether a large matrix of counts may stay in its file, for [`Dataset::with_sparse_rows`](crate::Dataset).
     pub streamed: bool,
+    /// A table whose columns are joined to the rows, by id or by sample.
+    pub metadata: Option<PathBuf>,
+    /// What a row must meet, all of them, to be kept.
+    pub conditions: Vec<Condition>,
+    /// The most rows to keep of each input.
+    pub subsample: Option<usize>,
     /// For choosing a subsample.
     pub seed: u64,
     /// The column that holds the labels.
@@ -119,6 +127,20 @@ pub struct ReadOptions {
 }
 
 impl ReadOptions {
+    /// Whether the user has asked for only some of the rows.
+    pub fn chooses_rows(&self) -> bool {
+        !self.conditions.is_empty() || self.subsample.is_some()
+    }
+
+    pub(crate) fn needs_whole_inputs(&self) -> bool {
+        self.chooses_rows() || self.metadata.is_some()
+    }
+
+    /// The columns that must be there beside the matrix.
+    pub(crate) fn named_columns(&self) -> impl Iterator<Item = &String> {
+        self.carry.iter()
+    }
+
     pub(crate) fn chunk_bytes(&self) -> usize {
         self.chunk_bytes.unwrap_or(CHUNK_BYTES).max(1)
     }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fmt::Display;
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use crate::data::Dataset;
 use crate::error::{Error, Result};
@@ -16,29 +16,83 @@ use crate::provenance::channels::ChannelId;
 pub(crate) struct Request {
     pub(crate) path: PathBuf,
     pub(crate) options: ReadOptions,
-    /// A name that tells the file from the others.
+    /// Which of the pool's inputs the file is, or is a shard of.
+    pub(crate) input: usize,
+    /// A name that tells that input from the others.
     pub(crate) sample: String,
+    /// A name that tells the file from the others.
+    pub(crate) file: String,
     /// Whether the rows are wanted a few at a time.
     pub(crate) chunked: bool,
     pub(crate) pool: Arc<Pool>,
 }
 
+/// One sample: a file, a 10x folder, or the shards of one table.
+pub(crate) struct Input {
+    pub(crate) path: PathBuf,
+    pub(crate) files: Vec<PathBuf>,
+}
+
+impl Input {
+    pub(crate) fn file(path: PathBuf) -> Self {
+        Self { files: vec![path.clone()], path }
+    }
+}
+
+/// The empty droplets that one input has lost.
+pub(crate) struct Droplets {
+    pub(crate) sample: String,
+    pub(crate) dropped: usize,
+    pub(crate) cells: usize,
+    /// The fewest counts that a cell has.
+    pub(crate) least: f32,
+}
+
 /// What the files whose rows are stacked share.
 #[derive(Default)]
 pub(crate) struct Pool {
+    pub(crate) inputs: Vec<Input>,
+    /// The name of each input.
+    pub(crate) samples: Vec<String>,
     pub(crate) files: Vec<PathBuf>,
+    droplets: Mutex<Vec<Droplets>>,
     /// Whether each column of the first table is an annotation. The other tables follow it.
     pub(crate) is_annotation: OnceLock<HashMap<String, bool>>,
     /// The channels of every FCS data set. They are read only if one lacks an excluded channel.
     pub(crate) panels: OnceLock<Vec<Vec<ChannelId>>>,
 }
 
+impl Pool {
+    pub(crate) fn of(inputs: Vec<Input>) -> Self {
+        let samples = sample_names(&Vec::from_iter(inputs.iter().map(|input| input.path.clone())));
+        let files = inputs.iter().flat_map(|input| input.files.clone()).collect();
+        Self { inputs, samples, files, ..Self::default() }
+    }
+
+    pub(crate) fn droplets(&self) -> MutexGuard<'_, Vec<Droplets>> {
+        self.droplets.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
 impl Request {
     pub(crate) fn for_each(files: Vec<PathBuf>, options: &ReadOptions, chunked: bool) -> Vec<Self> {
-        let pool = Arc::new(Pool { files: files.clone(), ..Pool::default() });
-        let request =
-            |(sample, path)| Self { path, options: options.clone(), sample, chunked, pool: pool.clone() };
-        sample_names(&files).into_iter().zip(files).map(request).collect()
+        Self::for_inputs(Pool::of(files.into_iter().map(Input::file).collect()), options, chunked)
+    }
+
+    /// One for each file of the `pool`.
+    pub(crate) fn for_inputs(pool: Pool, options: &ReadOptions, chunked: bool) -> Vec<Self> {
+        let pool = Arc::new(pool);
+        let files = pool.inputs.iter().enumerate().flat_map(|(at, input)| input.files.iter().map(move |path| (at, path)));
+        let request = |((input, path), file): ((usize, &PathBuf), String)| Self {
+            path: path.clone(),
+            options: options.clone(),
+            input,
+            sample: pool.samples[input].clone(),
+            file,
+            chunked,
+            pool: pool.clone(),
+        };
+        files.zip(sample_names(&pool.files)).map(request).collect()
     }
 
     pub(crate) fn is_pooled(&self) -> bool {

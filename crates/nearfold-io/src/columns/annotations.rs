@@ -3,7 +3,7 @@
 //! Those known by name are found before parsing, so they keep their spelling and may have missing values. A column
 //! that only numbers the rows is found after parsing, since that takes all its values.
 
-use std::cell::LazyCell;
+use std::cell::{LazyCell, OnceCell};
 use std::sync::Arc;
 
 use nearfold_annotations::{
@@ -14,7 +14,7 @@ use super::selection::{Role, Selection, with_role};
 use crate::data::{Dataset, DefaultColumns, TextColumn};
 use crate::error::{Result, quoted};
 use crate::options::{Columns, ReadOptions};
-use crate::request::{Parts, Request};
+use crate::request::Request;
 
 /// Carries the embedded columns that are annotations by their names and a `sample` of their values. Returns `None` if
 /// the user chose the columns.
@@ -25,7 +25,7 @@ pub(crate) fn carry_by_name(
     sample: impl Fn(usize) -> Vec<f64>,
 ) -> Result<Option<Arc<DefaultColumns>>> {
     let (options, embedded) = (&request.options, with_role(roles, Role::Embedded));
-    if !selection.chosen(options)?.is_empty() || model_needs_all(options, embedded.len()) {
+    if !selection.chosen(options)?.is_empty() || selection.takes_model_genes(options) || model_needs_all(options, embedded.len()) {
         return Ok(None);
     }
     let names: Vec<_> = (0..roles.len()).map(|column| selection.name(column)).collect();
@@ -105,18 +105,23 @@ pub(crate) fn carry_counters(dataset: &mut Dataset, bounds: &[usize], options: &
     }
 }
 
-/// As [`carry_counters`], judged by the first chunk.
-pub(crate) fn in_chunks(parts: Parts, options: &ReadOptions) -> Parts {
-    let (options, mut first) = (options.clone(), None);
-    Box::new(parts.map(move |part| {
-        let mut part = part?;
-        let judge =
-            |table: Arc<DefaultColumns>| (find_counters(&part, &table, &[0, part.rows], &options), table);
-        if let Some((found, table)) = first.get_or_insert_with(|| part.default_columns.clone().map(judge)) {
-            carry(&mut part, table, found);
+/// As [`carry_counters`], a part at a time. The first part decides.
+#[derive(Default)]
+pub(crate) struct Counters(OnceCell<Option<(Vec<usize>, Arc<DefaultColumns>)>>);
+
+impl Counters {
+    pub(crate) fn carry(&self, part: &mut Dataset, options: &ReadOptions) {
+        let own = part.default_columns.take();
+        let judge = |table: Arc<DefaultColumns>| (find_counters(part, &table, &[0, part.rows], options), table);
+        let Some((found, first)) = self.0.get_or_init(|| own.clone().map(judge)) else { return };
+        // Another table may have its columns in another order.
+        if let Some(own) = own.filter(|_| part.names.is_some() && !found.is_empty()) {
+            let is_found = |name: &String| found.iter().any(|&at| first.names[first.embedded[at]] == *name);
+            carry(part, &own, &Vec::from_iter((0..part.columns).filter(|&at| is_found(&own.names[own.embedded[at]]))));
+        } else if part.columns == first.embedded.len() {
+            carry(part, first, found);
         }
-        Ok(part)
-    }))
+    }
 }
 
 fn find_counters(

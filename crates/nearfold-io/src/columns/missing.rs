@@ -4,10 +4,9 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-use crate::data::{ColumnType, Dataset, Residuals, residual};
+use crate::data::{Dataset, Residuals, residual};
 use crate::error::{Error, Result, counted};
 use crate::options::{Missing, ReadOptions};
-use crate::request::Parts;
 
 pub(crate) const HELP: &str = "drop such rows with --missing drop, or fill them in with --missing mean";
 
@@ -36,19 +35,15 @@ pub(crate) fn refusal(path: &Path, row: usize, column: &str, value: f64) -> Erro
     error.at(format!("row {}, column {column} (counting from 1)", row + 1))
 }
 
-pub(crate) fn handle(path: &Path, dataset: &mut Dataset, options: &ReadOptions) -> Result<()> {
+/// Returns the number of rows that were dropped.
+pub(crate) fn handle(path: &Path, dataset: &mut Dataset, options: &ReadOptions) -> Result<usize> {
     match options.missing {
-        Missing::Error => Ok(()),
-        Missing::Keep => {
-            restore_square(dataset);
-            Ok(())
-        }
-        Missing::Mean => fill_with_means(path, dataset),
-        Missing::Drop => {
-            drop_incomplete(dataset, 0);
-            report_dropped(path, dataset.dropped.len(), dataset.rows, &mut dataset.warnings)
-        }
+        Missing::Error => {}
+        Missing::Keep => restore_square(dataset),
+        Missing::Mean => fill_with_means(path, dataset)?,
+        Missing::Drop => return Ok(drop_incomplete(dataset)),
     }
+    Ok(0)
 }
 
 /// Makes a triangle of distances square again: its one blank line was skipped, and a trailing delimiter added a
@@ -75,40 +70,18 @@ fn restore_square(dataset: &mut Dataset) {
     }
 }
 
-/// Drops rows chunk by chunk, if that is asked for, and reports them with the last.
-pub(crate) fn in_chunks(path: &Path, parts: Parts, options: &ReadOptions) -> Parts {
-    if options.missing != Missing::Drop {
-        return parts;
-    }
-    let (path, mut parts, mut dropped, mut kept) = (path.to_owned(), parts.peekable(), 0, 0);
-    Box::new(std::iter::from_fn(move || {
-        Some(parts.next()?.and_then(|mut part| {
-            drop_incomplete(&mut part, dropped + kept);
-            (dropped, kept) = (dropped + part.dropped.len(), kept + part.rows);
-            if parts.peek().is_none() {
-                report_dropped(&path, dropped, kept, &mut part.warnings)?;
-            }
-            Ok(part)
-        }))
-    }))
-}
-
-/// Rows that have no ids get their numbers, so that the output can still be matched with the input.
-fn drop_incomplete(dataset: &mut Dataset, rows_before: usize) {
-    let is_incomplete = |&row: &usize| match dataset.sparse() {
-        Some(sparse) => sparse.row(row).any(|(_, value)| value.is_nan()),
-        None => dataset.dense_rows(row..row + 1).iter().any(|value| value.is_nan()),
+/// Returns the number of rows that were dropped.
+pub(crate) fn drop_incomplete(dataset: &mut Dataset) -> usize {
+    let is_complete = |row: usize| match dataset.sparse() {
+        Some(sparse) => !sparse.row(row).any(|(_, value)| value.is_nan()),
+        None => !dataset.dense_rows(row..row + 1).iter().any(|value| value.is_nan()),
     };
-    let dropped = (0..dataset.rows).into_par_iter().filter(is_incomplete).collect();
-    if dataset.carried.is_empty() {
-        let cells = (1..=dataset.rows).map(|row| (rows_before + row).to_string()).collect();
-        dataset.carry("row", cells, ColumnType::Integer);
-    }
-    dataset.drop_rows(dropped);
+    let complete: Vec<_> = (0..dataset.rows).into_par_iter().map(is_complete).collect();
+    dataset.keep_rows(|row| complete[row])
 }
 
-fn report_dropped(path: &Path, dropped: usize, kept: usize, warnings: &mut Vec<String>) -> Result<()> {
-    if kept == 0 {
+pub(crate) fn report_dropped(path: &Path, dropped: usize, kept: usize, warnings: &mut Vec<String>) -> Result<()> {
+    if kept == 0 && dropped > 0 {
         return Err(Error::new(path, "every row has a missing value")
             .with_help("leave out the columns that have many with --exclude, or pass --missing mean"));
     }

@@ -2,6 +2,7 @@
 
 pub(crate) mod annotations;
 pub(crate) mod barcodes;
+pub(crate) mod genes;
 pub(crate) mod missing;
 pub(crate) mod selection;
 pub(crate) mod stacking;

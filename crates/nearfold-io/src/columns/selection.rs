@@ -1,14 +1,15 @@
 //! Gives each column its role, from the user's choices and from what the column holds.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use super::missing;
 use crate::data::{Dataset, TextColumn, positions};
 use crate::error::{Error, Result, choices, quoted};
-use crate::options::{Columns, ReadOptions};
+use crate::options::{Columns, Counts, ReadOptions};
 use crate::request::Request;
+use crate::rows::counts;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Role {
@@ -28,11 +29,18 @@ pub(crate) struct Selection {
     /// Other names that the user may give, such as markers for channels; one for each column, or none.
     aliases: Vec<String>,
     pub(crate) width: usize,
+    has_genes: bool,
 }
 
 impl Selection {
     pub(crate) fn new(request: &Request, names: Option<Vec<String>>, width: usize) -> Self {
-        Self { path: request.path.clone(), names, aliases: Vec::new(), width }
+        let has_genes = request.options.counts == Counts::Always;
+        Self { path: request.path.clone(), names, aliases: Vec::new(), width, has_genes }
+    }
+
+    /// Whether all numbers are read, and matched with a model's genes afterwards, since some may be missing.
+    pub(crate) fn takes_model_genes(&self, options: &ReadOptions) -> bool {
+        self.has_genes && self.names.is_some() && matches!(options.columns, Columns::Named(_))
     }
 
     /// The columns that the options name; none if the choice is left to the reader.
@@ -40,7 +48,7 @@ impl Selection {
         match &options.columns {
             Columns::Only(wanted) => self.find_all(wanted),
             Columns::Numbered(stems) => Ok(self.numbered(stems)),
-            Columns::Named(wanted) if self.names.is_some() => self.find_exactly(wanted),
+            Columns::Named(wanted) if self.names.is_some() && !self.has_genes => self.find_exactly(wanted),
             Columns::Numeric | Columns::Named(_) => Ok(Vec::new()),
         }
     }
@@ -49,7 +57,12 @@ impl Selection {
     pub(crate) fn roles(&self, options: &ReadOptions, is_data: impl Fn(usize) -> bool) -> Result<Vec<Role>> {
         let mut embedded = self.chosen(options)?;
         if embedded.is_empty() {
-            embedded = (0..self.width).filter(|&column| is_data(column)).collect();
+            let genes = match &options.columns {
+                Columns::Named(genes) => HashSet::from_iter(genes.iter().map(String::as_str)),
+                _ => HashSet::<&str>::new(),
+            };
+            let is_gene = |column| self.given_name(column).is_some_and(|name| genes.contains(name));
+            embedded = (0..self.width).filter(|&column| is_gene(column) || is_data(column)).collect();
         }
         let mut roles = vec![Role::Carried; self.width];
         for column in embedded {
@@ -169,7 +182,7 @@ impl Selection {
 /// Applies the user's choices to a matrix that was read whole, and checks what is left. The columns `on_request` are
 /// embedded only if the user names them.
 pub(crate) fn apply(request: &Request, mut dataset: Dataset, on_request: &[usize]) -> Result<Dataset> {
-    let selection = dataset.selection(&request.path);
+    let selection = Selection { has_genes: dataset.has_genes(&request.options), ..dataset.selection(&request.path) };
     let mut options = request.options.clone();
     dataset.excluded = options.exclude.iter().cloned().collect();
     options.exclude.retain(|name| dataset.carried.iter().all(|column| column.name != *name));
@@ -205,6 +218,9 @@ pub(crate) fn apply(request: &Request, mut dataset: Dataset, on_request: &[usize
             let others = (0..dataset.columns).filter(|&column| roles[column] != Role::Embedded);
             dataset.left_out = others.map(|column| selection.name(column)).collect();
         }
+        if embedded.len() < dataset.columns {
+            counts::before_choosing_genes(request, &mut dataset)?;
+        }
         dataset.keep_columns(&embedded);
     }
     let Some((row, column, value)) = missing::first_refused(&dataset, &options) else { return Ok(dataset) };
@@ -219,6 +235,6 @@ impl Dataset {
 
     fn selection(&self, path: &Path) -> Selection {
         let (names, aliases) = (self.names.clone(), self.aliases.clone());
-        Selection { path: path.to_owned(), names, aliases, width: self.columns }
+        Selection { path: path.to_owned(), names, aliases, width: self.columns, has_genes: false }
     }
 }

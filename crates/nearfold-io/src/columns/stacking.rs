@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::data::{Dataset, positions};
+use crate::data::{Assay, Dataset, positions};
 use crate::error::{Error, Result, quoted};
-use crate::options::Columns;
+use crate::options::{Columns, ReadOptions};
 use crate::provenance::{Provenance, channels};
 
 /// The numeric columns of the first file, which the others must have too.
@@ -12,11 +12,14 @@ pub(crate) struct FirstFile {
     path: PathBuf,
     columns: usize,
     names: Option<Vec<String>>,
+    /// Other inputs of genes may then differ from it.
+    pub(crate) has_genes: bool,
 }
 
 impl FirstFile {
-    pub(crate) fn of(first: &Dataset, path: &Path) -> Self {
-        Self { path: path.to_owned(), columns: first.columns, names: first.names.clone() }
+    pub(crate) fn of(first: &Dataset, path: &Path, options: &ReadOptions) -> Self {
+        let has_genes = first.genes(options).is_some();
+        Self { path: path.to_owned(), columns: first.columns, names: first.names.clone(), has_genes }
     }
 
     pub(crate) fn align(&self, part: &mut Dataset, path: &Path) -> Result<()> {
@@ -37,6 +40,37 @@ impl FirstFile {
                 Err(absent) => {
                     return mismatch(format!("lacks the column {} that {first} has", quoted(absent)));
                 }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The first inputs, by which others are refused whose values are on another scale.
+#[derive(Default)]
+pub(crate) struct Kinds {
+    is_counts: Option<(bool, PathBuf)>,
+    cytometer: Option<(Assay, PathBuf)>,
+}
+
+impl Kinds {
+    pub(crate) fn check(&mut self, part: &Dataset, path: &Path) -> Result<()> {
+        let (is_counts, first) = self.is_counts.get_or_insert_with(|| (part.is_counts, path.to_owned()));
+        if *is_counts != part.is_counts {
+            let (counts, other) = if *is_counts { (first.as_path(), path) } else { (path, first.as_path()) };
+            let cause = format!("it is not taken as raw counts, but {} is, so they cannot be pooled", counts.display());
+            return Err(Error::new(other, cause).with_help(
+                "read the raw counts with --layer counts or --key raw/X; or pass --counts if it is a table of \
+                 counts, or --no-counts to embed all values as they are",
+            ));
+        }
+        let kind = |assay| if assay == Assay::MassCytometry { "mass" } else { "fluorescence" };
+        if matches!(part.assay, Assay::MassCytometry | Assay::Fluorescence) {
+            let (assay, first) = self.cytometer.get_or_insert_with(|| (part.assay, path.to_owned()));
+            if *assay != part.assay {
+                let (ours, first, theirs) = (kind(part.assay), first.display(), kind(*assay));
+                let cause = format!("it is from {ours} cytometry, but {first} is from {theirs} cytometry");
+                return Err(Error::new(path, cause).with_help("their scales differ, so make a map of each kind"));
             }
         }
         Ok(())

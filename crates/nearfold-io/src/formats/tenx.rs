@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::market;
 use crate::columns::selection;
-use crate::data::{Dataset, TextColumn};
+use crate::data::{Assay, Dataset, TextColumn};
 use crate::error::{Error, Result, choices, counted, quoted, unreadable};
 use crate::paths::uncompressed;
 use crate::request::Request;
@@ -124,9 +124,8 @@ pub(crate) fn annotate(
     }
     counts.keep_columns(&kept);
     counts.carried.push(TextColumn { name: "barcode".into(), cells: barcodes });
-    if request.is_pooled() {
-        let cells = vec![request.sample.clone(); counts.rows];
-        counts.carried.push(TextColumn { name: "sample".into(), cells });
+    if kept.iter().all(|&feature| kinds[feature] == GENES) {
+        counts.assay = Assay::Genes;
     }
     selection::apply(request, counts, &[])
 }

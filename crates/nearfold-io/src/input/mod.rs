@@ -2,45 +2,47 @@
 
 pub(crate) mod folders;
 mod lakehouse;
+mod readers;
+mod stack;
+mod steps;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rayon::ThreadPool;
 
-use crate::columns::stacking::FirstFile;
-use crate::columns::{annotations, barcodes, missing, selection};
-use crate::data::{Dataset, TextColumn, thread_pool};
-use crate::error::{Error, Result, catch_panics};
-use crate::formats::array::{self, Array};
-use crate::formats::detect::Format;
-use crate::formats::{arrow, fcs, hdf5, table, tenx, workbook, zarr};
-use crate::options::{Columns, FILE_COLUMN, Missing, ReadOptions};
-use crate::request::{Parts, Request, one_part};
+use crate::columns::{annotations, missing};
+use crate::data::{Dataset, thread_pool};
+use crate::error::Result;
+use crate::options::{Counts, Missing, ReadOptions};
+use crate::request::{Input, Parts, Request, one_part};
+use crate::rows::samples;
 use crate::source::Stream;
+use readers::{by_format, concatenate, no_rows, open, oriented};
+use stack::Stack;
+use steps::Steps;
 
 /// Reads `first`, then puts the rows of each of `more` below it.
 pub fn read(first: &Path, more: &[impl AsRef<Path>], options: &ReadOptions) -> Result<Dataset> {
-    let requests = Request::for_each(files(first, more)?, options, false);
-    thread_pool(first, options.threads)?.install(|| read_whole(first, stacked(requests), options))
+    let inputs = inputs(first, more)?;
+    thread_pool(first, options.threads)?.install(|| read_whole(first, inputs, options, open))
 }
 
 /// As [`read`], for contents that are in memory, on the threads of the caller's pool.
-pub fn read_bytes(name: &Path, contents: Vec<u8>, options: &ReadOptions) -> Result<Dataset> {
-    let (path, options) = (name.to_owned(), options.clone());
-    let request = Request { path, options, sample: "sample".into(), ..Request::default() };
-    let parts = oriented(&request, |request| by_format(request, Stream::of_bytes(name, contents)?))?;
-    read_whole(name, parts, &request.options)
+pub fn read_bytes(name: &Path, mut contents: Vec<u8>, options: &ReadOptions) -> Result<Dataset> {
+    let open = |request: &Request| by_format(request, Stream::of_bytes(name, std::mem::take(&mut contents))?);
+    read_whole(name, vec![Input::file(name.to_owned())], options, open)
 }
 
-/// The rows that [`read`] gives, a few at a time. Tables, NPY, Parquet and Arrow are never held whole,
-/// unless they are transposed or their missing values take the mean.
+/// The rows that [`read`] gives, a few at a time. Tables, NPY, Parquet and Arrow are never held whole, unless they
+/// are transposed, their missing values take the mean, or they are chosen from or joined with metadata.
+///
+/// The inputs must have the same genes, unless [`Columns::Named`](crate::Columns) says which are wanted.
 pub fn read_chunks(first: &Path, more: &[impl AsRef<Path>], options: &ReadOptions) -> Result<Chunks> {
-    let parts = if options.missing == Missing::Mean {
+    let parts = if options.missing == Missing::Mean || options.needs_whole_inputs() {
         one_part(read(first, more, options)?)
     } else {
-        let parts = stacked(Request::for_each(files(first, more)?, options, true));
-        missing::in_chunks(first, annotations::in_chunks(parts, options), options)
+        chunks(first, inputs(first, more)?, options)?
     };
     Ok(Chunks { parts, pool: thread_pool(first, options.threads)?, path: first.to_owned(), failed: false })
 }
@@ -60,10 +62,6 @@ impl Chunks {
     }
 }
 
-fn no_rows(path: &Path) -> Error {
-    Error::new(path, "there are no rows")
-}
-
 impl Iterator for Chunks {
     type Item = Result<Dataset>;
 
@@ -74,156 +72,72 @@ impl Iterator for Chunks {
     }
 }
 
-fn files(first: &Path, more: &[impl AsRef<Path>]) -> Result<Vec<PathBuf>> {
-    folders::expand([first].into_iter().chain(more.iter().map(AsRef::as_ref)))
+fn inputs(first: &Path, more: &[impl AsRef<Path>]) -> Result<Vec<Input>> {
+    folders::inputs([first].into_iter().chain(more.iter().map(AsRef::as_ref)))
 }
 
-/// The parts of every file, with the columns of the first.
-fn stacked(requests: Vec<Request>) -> Parts {
-    let mut known = requests[0].options.fitted.clone();
-    let columns = requests[0].options.columns.clone();
-    let parts = requests.into_iter().flat_map(|request| {
+/// What was dropped from all chunks is reported with the last.
+fn chunks(path: &Path, inputs: Vec<Input>, options: &ReadOptions) -> Result<Parts> {
+    let (mut steps, requests) = Steps::new(inputs, options, true)?;
+    let parts = (0..requests.len()).rev().zip(requests).flat_map(|(files_left, request)| {
         let parts = oriented(&request, open).unwrap_or_else(|error| Box::new(std::iter::once(Err(error))));
-        parts.map(move |part| Ok((with_file_name(part?, &request), request.path.clone())))
+        let (mut parts, request) = (parts.peekable(), Arc::new(request));
+        std::iter::from_fn(move || Some((parts.next()?, files_left == 0 && parts.peek().is_none(), request.clone())))
     });
-    let mut first_file: Option<FirstFile> = None;
-    Box::new(parts.map(move |part| {
-        let (mut part, path) = part?;
-        known.align(&mut part, &path, &columns)?;
-        first_file.get_or_insert_with(|| FirstFile::of(&part, &path)).align(&mut part, &path)?;
-        Ok(part)
-    }))
-}
-
-fn with_file_name(mut part: Dataset, request: &Request) -> Dataset {
-    if request.options.name_files
-        && request.is_pooled()
-        && part.text().iter().all(|column| column.name != FILE_COLUMN)
-    {
-        let column = TextColumn { name: FILE_COLUMN.into(), cells: vec![request.sample.clone(); part.rows] };
-        part.add_text(column, part.labels.is_none());
-    }
-    part
-}
-
-fn read_whole(path: &Path, parts: Parts, options: &ReadOptions) -> Result<Dataset> {
-    // The parts of one table share its header.
-    let (mut bounds, mut default_columns) = (vec![0], None);
-    let parts = parts.inspect(|part| {
-        let Ok(part) = part else { return };
-        let before = std::mem::replace(&mut default_columns, part.default_columns.clone());
-        let end = bounds[bounds.len() - 1] + part.rows;
-        if before.zip(part.default_columns.as_ref()).is_some_and(|(before, own)| Arc::ptr_eq(&before, own)) {
-            bounds.pop();
+    let may_drop = options.missing == Missing::Drop || options.counts == Counts::Always;
+    let (path, mut rows_before, mut kept) = (path.to_owned(), 0, 0);
+    Ok(Box::new(parts.map(move |(part, is_last, request)| {
+        let mut part = steps.apply(&request, part?)?;
+        if may_drop && part.own_text().next().is_none() {
+            part.number_rows(rows_before);
         }
-        bounds.push(end);
-    });
-    let mut dataset = concatenate(path, parts)?;
-    annotations::carry_counters(&mut dataset, &bounds, options);
-    missing::handle(path, &mut dataset, options)?;
+        (rows_before, kept) = (rows_before + part.input_rows(), kept + part.rows);
+        steps.complete(&path, &mut part)?;
+        if is_last {
+            steps.report(&path, &mut part, kept)?;
+        }
+        Ok(part)
+    })))
+}
+
+fn read_whole(
+    path: &Path,
+    inputs: Vec<Input>,
+    options: &ReadOptions,
+    mut open: impl FnMut(&Request) -> Result<Parts>,
+) -> Result<Dataset> {
+    let (mut steps, requests) = Steps::new(inputs, options, false)?;
+    // Where each file ends among the kept rows, and each input among all rows.
+    let (mut stack, mut bounds, mut ends) = (Stack::default(), vec![0], Vec::new());
+    let (mut kept, mut rows) = (0, 0);
+    for files in requests.chunk_by(|a, b| a.input == b.input) {
+        for request in files {
+            let mut parts = oriented(request, &mut open)?;
+            if steps.is_early {
+                parts = one_part(concatenate(&request.path, parts)?);
+            }
+            for part in parts {
+                let part = steps.apply(request, part?)?;
+                (kept, rows) = (kept + part.rows, rows + part.input_rows());
+                stack.push(part, &request.path, options);
+            }
+            bounds.push(kept);
+        }
+        ends.push(rows);
+    }
+    let mut dataset = stack.join(&mut steps.empty)?.ok_or_else(|| no_rows(path))?;
+    if dataset.default_columns.is_some() {
+        bounds.dedup();
+        annotations::carry_counters(&mut dataset, &bounds, options);
+    }
+    steps.incomplete += missing::handle(path, &mut dataset, options)?;
+    let kept = dataset.rows;
+    steps.report(path, &mut dataset, kept)?;
+    if (options.missing == Missing::Drop || !dataset.dropped.is_empty()) && dataset.own_text().next().is_none() {
+        dataset.number_rows(0);
+    }
+    samples::tell_inputs_apart(&mut dataset, &requests[0].pool.samples, &ends);
+    steps.complete(path, &mut dataset)?;
     dataset.infer_types();
     Ok(dataset)
-}
-
-fn concatenate(path: &Path, mut parts: impl Iterator<Item = Result<Dataset>>) -> Result<Dataset> {
-    let mut dataset = parts.next().unwrap_or_else(|| Err(no_rows(path)))?;
-    for part in parts {
-        dataset.reserve_for_parts();
-        dataset.append(part?);
-    }
-    Ok(dataset)
-}
-
-/// A file's parts with a row for each point, and with the columns in the order and form that are wanted.
-fn oriented(request: &Request, open: impl FnOnce(&Request) -> Result<Parts>) -> Result<Parts> {
-    let parts = if request.options.transpose { one_part(transposed(request, open)?) } else { open(request)? };
-    let (request, mut is_first) = (request.clone(), true);
-    Ok(Box::new(parts.map(move |part| {
-        let mut part = part?;
-        if std::mem::take(&mut is_first) && part.default_columns.is_some() {
-            barcodes::refuse_cells_in_columns(&request, &part)?;
-        }
-        if let Columns::Named(names) = &request.options.columns {
-            part.order_columns(names);
-        }
-        if !request.options.sparse {
-            part.make_dense().map_err(|cause| request.error(cause))?;
-        }
-        Ok(part)
-    })))
-}
-
-/// The options that choose columns refer to the transposed matrix.
-fn transposed(request: &Request, open: impl FnOnce(&Request) -> Result<Parts>) -> Result<Dataset> {
-    let mut options = request.options.clone();
-    (options.columns, options.exclude, options.labels) = (Columns::Numeric, Vec::new(), None);
-    let mut dataset =
-        concatenate(&request.path, open(&Request { options, chunked: false, ..request.clone() })?)?;
-    // Tables of genes have columns such as `Length` beside the samples, which must not become points.
-    let mut request = request.clone();
-    if let Some(names) = dataset.names() {
-        let exclude = &mut request.options.exclude;
-        let kept: Vec<_> = (0..names.len()).filter(|&column| !exclude.contains(&names[column])).collect();
-        exclude.retain(|name| !names.contains(name) && dataset.carried.iter().all(|text| text.name != *name));
-        if kept.is_empty() {
-            return Err(request.error("no column of numbers is left to embed"));
-        }
-        dataset.keep_columns(&kept);
-    }
-    dataset.transpose().map_err(|cause| request.error(cause))?;
-    let is_table = dataset.default_columns.take().is_some();
-    let mut dataset = selection::apply(&request, dataset, &[])?;
-    if is_table {
-        annotations::carry_transposed(&request, &mut dataset);
-    }
-    Ok(dataset)
-}
-
-fn open(request: &Request) -> Result<Parts> {
-    if zarr::is_store(&request.path) {
-        return catch_panics(&request.path, || zarr::read(request)).map(one_part);
-    }
-    if request.path.is_dir() {
-        return tenx::read_folder(request).map(one_part);
-    }
-    by_format(request, Stream::open(&request.path)?)
-}
-
-fn by_format(request: &Request, stream: Stream) -> Result<Parts> {
-    let (format, options) = (Format::of(&stream)?, &request.options);
-    if options.compensate && format != Format::Fcs {
-        return Err(request.error("--compensate is for FCS files, and this is not one").usage());
-    }
-    if options.key.is_some() && !matches!(format, Format::Zip | Format::Hdf5 | Format::Fcs) {
-        return Err(request
-            .error("the file holds one matrix, so there is no key, sheet or layer to choose")
-            .usage());
-    }
-    let parts = match format {
-        Format::Table => table::read(request, stream),
-        Format::Npy => array::read(request, Array::of_npy(&stream.into_source()?), "NPY"),
-        Format::Idx => array::read(request, Array::of_idx(&stream.into_source()?), "IDX"),
-        Format::Zip => {
-            let source = stream.into_source()?;
-            let archive = array::Archive::new(source.clone()).map_err(|cause| request.error(cause))?;
-            if archive.is_workbook() {
-                catch_panics(&request.path, || workbook::read(request, source))
-            } else {
-                array::read_npz(request, archive).map(one_part)
-            }
-        }
-        Format::MatrixMarket => tenx::read_market(request, stream).map(one_part),
-        Format::Hdf5 => {
-            catch_panics(&request.path, || hdf5::read(request, stream.into_source()?)).map(one_part)
-        }
-        Format::Parquet | Format::Arrow => arrow::read(request, stream, format),
-        Format::Fcs => fcs::read(request, stream.into_source()?).map(one_part),
-    }?;
-    let text = "the model was fitted on compensated events, so these rows must be compensated already";
-    let mut warning = (options.must_be_compensated && format != Format::Fcs).then(|| request.warning(text));
-    Ok(Box::new(parts.map(move |part| {
-        let mut part = part?;
-        part.warnings.extend(warning.take());
-        Ok(part)
-    })))
 }

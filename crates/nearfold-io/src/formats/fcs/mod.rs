@@ -13,6 +13,7 @@ use rayon::prelude::*;
 use crate::columns::selection;
 use crate::data::{ColumnType, Dataset, Residuals, Values, positions};
 use crate::error::{Error, Result, counted, quoted};
+use crate::options::SAMPLE_COLUMN;
 use crate::provenance::channels::{self, ChannelId};
 use crate::request::Request;
 use crate::source::Source;
@@ -63,7 +64,8 @@ fn read_set(
         });
     }
 
-    let Panel { mut channel_ids, on_request } = Panel::of(events, source);
+    let Panel { mut channel_ids, on_request, assay } = Panel::of(events, source);
+    dataset.assay = assay;
     // A channel that the user chose by its detector is named after it.
     for id in channel_ids.iter_mut().filter(|id| options.columns.lists(&id.detector)) {
         id.column.clone_from(&id.detector);
@@ -77,7 +79,7 @@ fn read_set(
     dataset.names = Some(names.clone());
 
     let cells = pooled_samples(events, &dataset).unwrap_or_else(|| vec![sample.clone(); dataset.rows]);
-    dataset.carry("sample", cells, ColumnType::Text);
+    dataset.add_column(SAMPLE_COLUMN, cells, ColumnType::Text);
     dataset.warnings = events.warnings.iter().map(|warning| format!("{source}: {warning}")).collect();
     dataset.notes = notes(events, &channel_ids, compensation.as_ref());
     let mut own = request.clone();

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::events::{Channel, Events};
+use crate::data::Assay;
 use crate::provenance::channel_names::{self, Measure, Pulse, normalized};
 use crate::provenance::channels::ChannelId;
 
@@ -26,6 +27,7 @@ pub(super) struct Panel {
     pub(super) channel_ids: Vec<ChannelId>,
     /// The channels that are embedded only on request.
     pub(super) on_request: Vec<usize>,
+    pub(super) assay: Assay,
 }
 
 impl Panel {
@@ -60,7 +62,10 @@ impl Panel {
         if on_request.len() == channels.len() {
             on_request.clear();
         }
-        Self { channel_ids: channels.iter().enumerate().map(id).collect(), on_request }
+        let signals = || (0..channels.len()).filter(|&at| roles[at] != Role::Instrument);
+        let has_metals = 2 * signals().filter(|&at| is_mass(&channels[at])).count() > signals().count();
+        let assay = if has_metals { Assay::MassCytometry } else { Assay::Fluorescence };
+        Self { channel_ids: channels.iter().enumerate().map(id).collect(), on_request, assay }
     }
 }
 

@@ -1,0 +1,116 @@
+//! Picks the reader of one file's format, and turns its rows into points.
+
+use std::path::Path;
+
+use super::stack;
+use crate::columns::{annotations, barcodes, selection};
+use crate::data::Dataset;
+use crate::error::{Error, Result, catch_panics};
+use crate::formats::array::{self, Array};
+use crate::formats::detect::Format;
+use crate::formats::{arrow, fcs, hdf5, table, tenx, workbook, zarr};
+use crate::options::{Columns, Counts};
+use crate::request::{Parts, Request, one_part};
+use crate::source::Stream;
+
+pub(super) fn no_rows(path: &Path) -> Error {
+    Error::new(path, "there are no rows")
+}
+
+/// The parts of one file, as one.
+pub(super) fn concatenate(path: &Path, mut parts: Parts) -> Result<Dataset> {
+    let mut dataset = parts.next().unwrap_or_else(|| Err(no_rows(path)))?;
+    for part in parts {
+        stack::append(&mut dataset, part?);
+    }
+    Ok(dataset)
+}
+
+/// A file's parts, with a row for each point.
+pub(super) fn oriented(request: &Request, open: impl FnOnce(&Request) -> Result<Parts>) -> Result<Parts> {
+    let parts = if request.options.transpose { one_part(transposed(request, open)?) } else { open(request)? };
+    let (request, mut is_first) = (request.clone(), true);
+    Ok(Box::new(parts.map(move |part| {
+        let part = part?;
+        if std::mem::take(&mut is_first) && part.default_columns.is_some() {
+            barcodes::refuse_cells_in_columns(&request, &part)?;
+        }
+        Ok(part)
+    })))
+}
+
+/// The options that choose columns refer to the transposed matrix.
+fn transposed(request: &Request, open: impl FnOnce(&Request) -> Result<Parts>) -> Result<Dataset> {
+    let mut options = request.options.clone();
+    (options.columns, options.exclude, options.labels) = (Columns::Numeric, Vec::new(), None);
+    (options.carry, options.counts, options.streamed) = (Vec::new(), Counts::Never, false);
+    let mut dataset =
+        concatenate(&request.path, open(&Request { options, chunked: false, ..request.clone() })?)?;
+    // Tables of genes have columns such as `Length` beside the samples, which must not become points.
+    let mut request = request.clone();
+    if let Some(names) = dataset.names() {
+        let exclude = &mut request.options.exclude;
+        let kept: Vec<_> = (0..names.len()).filter(|&column| !exclude.contains(&names[column])).collect();
+        exclude.retain(|name| !names.contains(name) && dataset.carried.iter().all(|text| text.name != *name));
+        if kept.is_empty() {
+            return Err(request.error("no column of numbers is left to embed"));
+        }
+        dataset.keep_columns(&kept);
+    }
+    dataset.transpose().map_err(|cause| request.error(cause))?;
+    let is_table = dataset.default_columns.take().is_some();
+    let mut dataset = selection::apply(&request, dataset, &[])?;
+    if is_table {
+        annotations::carry_transposed(&request, &mut dataset);
+    }
+    Ok(dataset)
+}
+
+pub(super) fn open(request: &Request) -> Result<Parts> {
+    if zarr::is_store(&request.path) {
+        return catch_panics(&request.path, || zarr::read(request)).map(one_part);
+    }
+    if request.path.is_dir() {
+        return tenx::read_folder(request).map(one_part);
+    }
+    by_format(request, Stream::open(&request.path)?)
+}
+
+pub(super) fn by_format(request: &Request, stream: Stream) -> Result<Parts> {
+    let (format, options) = (Format::of(&stream)?, &request.options);
+    if options.compensate && format != Format::Fcs {
+        return Err(request.error("--compensate is for FCS files, and this is not one").usage());
+    }
+    if options.key.is_some() && !matches!(format, Format::Zip | Format::Hdf5 | Format::Fcs) {
+        return Err(request
+            .error("the file holds one matrix, so there is no key, sheet or layer to choose")
+            .usage());
+    }
+    let parts = match format {
+        Format::Table => table::read(request, stream),
+        Format::Npy => array::read(request, Array::of_npy(&stream.into_source()?), "NPY"),
+        Format::Idx => array::read(request, Array::of_idx(&stream.into_source()?), "IDX"),
+        Format::Zip => {
+            let source = stream.into_source()?;
+            let archive = array::Archive::new(source.clone()).map_err(|cause| request.error(cause))?;
+            if archive.is_workbook() {
+                catch_panics(&request.path, || workbook::read(request, source))
+            } else {
+                array::read_npz(request, archive).map(one_part)
+            }
+        }
+        Format::MatrixMarket => tenx::read_market(request, stream).map(one_part),
+        Format::Hdf5 => {
+            catch_panics(&request.path, || hdf5::read(request, stream.into_source()?)).map(one_part)
+        }
+        Format::Parquet | Format::Arrow => arrow::read(request, stream, format),
+        Format::Fcs => fcs::read(request, stream.into_source()?).map(one_part),
+    }?;
+    let text = "the model was fitted on compensated events, so these rows must be compensated already";
+    let mut warning = (options.must_be_compensated && format != Format::Fcs).then(|| request.warning(text));
+    Ok(Box::new(parts.map(move |part| {
+        let mut part = part?;
+        part.warnings.extend(warning.take());
+        Ok(part)
+    })))
+}
