@@ -9,11 +9,20 @@ use std::sync::Arc;
 use flate2::read::MultiGzDecoder;
 use memmap2::Mmap;
 
-use crate::error::{Error, Result, unreadable};
+use crate::error::{Error, Parsed, Result, unreadable};
 use crate::paths::is_standard_input;
 
 /// Enough to tell the formats apart.
 const HEAD_BYTES: u64 = 520;
+
+/// Only a file this large stays open once it is mapped, since a process may have few open files.
+const OPEN_FROM_BYTES: usize = 128 << 20;
+
+/// The system maps up to this many bytes before those that are read.
+const MAPPED_AROUND_BYTES: usize = 64 << 10;
+
+/// A shorter read is not worth a call to the system.
+const LONG_READ_BYTES: usize = 1 << 10;
 
 pub(crate) type Reader = Box<dyn Read + Send>;
 
@@ -75,7 +84,8 @@ impl Stream {
         // SAFETY: the map is read-only, and nearfold replaces files by renaming, never in place. That no
         // other program changes an input during a run is a documented condition.
         if let Some(map) = self.file.as_ref().and_then(|file| unsafe { Mmap::map(file) }.ok()) {
-            return Ok(Source { range: 0..map.len(), store: Arc::new(Store::Mapped(map)) });
+            let file = self.file.filter(|_| map.len() >= OPEN_FROM_BYTES);
+            return Ok(Source { range: 0..map.len(), store: Arc::new(Store::Mapped(map, file)) });
         }
         self.rest.read_to_end(&mut self.head).map_err(|cause| unreadable(&self.path, cause))?;
         Ok(self.head.into())
@@ -83,8 +93,23 @@ impl Stream {
 }
 
 enum Store {
-    Mapped(Mmap),
+    /// With the file itself, if it is large.
+    Mapped(Mmap, #[cfg_attr(not(unix), expect(dead_code))] Option<File>),
     Buffered(Vec<u8>),
+}
+
+impl Store {
+    /// Lets the system forget the pages of this range, as far as there are any.
+    #[cfg_attr(not(unix), expect(unused_variables))]
+    fn release(&self, range: Range<usize>) {
+        #[cfg(unix)]
+        if let Self::Mapped(map, _) = self {
+            let (advice, length) =
+                (memmap2::UncheckedAdvice::DontNeed, range.end.min(map.len()) - range.start);
+            // SAFETY: the pages of a read-only map of a file come back unchanged when they are next read.
+            let _ = unsafe { map.unchecked_advise_range(advice, range.start, length) };
+        }
+    }
 }
 
 /// Shared bytes.
@@ -100,7 +125,7 @@ impl Source {
     }
 
     pub(crate) fn is_mapped(&self) -> bool {
-        matches!(*self.store, Store::Mapped(_))
+        matches!(*self.store, Store::Mapped(..))
     }
 
     /// `None` if the bytes are not all there.
@@ -109,13 +134,26 @@ impl Source {
         Some(Self { store: self.store.clone(), range: self.range.start + start..self.range.start + end })
     }
 
+    /// Copies the bytes from `start` on. A long read leaves no pages in memory, so a pass over a file does not hold it.
+    pub(crate) fn read_at(&self, start: u64, into: &mut [u8]) -> Parsed<()> {
+        let part = usize::try_from(start).ok().and_then(|start| self.get(start..)?.get(..into.len()));
+        let part = part.ok_or("the file is cut short")?;
+        let (start, is_long) = (self.range.start + start as usize, into.len() >= LONG_READ_BYTES);
+        #[cfg(unix)]
+        if let (Store::Mapped(_, Some(file)), true) = (&*self.store, is_long) {
+            let read = std::os::unix::fs::FileExt::read_exact_at(file, into, start as u64);
+            return read.map_err(|cause| cause.to_string());
+        }
+        into.copy_from_slice(part);
+        if is_long {
+            self.store.release(start.saturating_sub(MAPPED_AROUND_BYTES)..start + into.len());
+        }
+        Ok(())
+    }
+
     /// Lets the system forget the pages that were read, so that a pass over a file does not hold all of it.
     pub(crate) fn release(&self) {
-        #[cfg(unix)]
-        if let Store::Mapped(map) = &*self.store {
-            // SAFETY: the pages of a read-only map of a file come back unchanged when they are next read.
-            let _ = unsafe { map.unchecked_advise(memmap2::UncheckedAdvice::DontNeed) };
-        }
+        self.store.release(0..usize::MAX);
     }
 }
 
@@ -131,7 +169,7 @@ impl Deref for Source {
     #[inline]
     fn deref(&self) -> &[u8] {
         match &*self.store {
-            Store::Mapped(map) => &map[self.range.clone()],
+            Store::Mapped(map, _) => &map[self.range.clone()],
             Store::Buffered(bytes) => &bytes[self.range.clone()],
         }
     }

@@ -1,8 +1,6 @@
 //! What every reader gives: an `f32` matrix, with the text that goes along with its rows.
 
-use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -10,7 +8,8 @@ use nearfold_annotations::SAMPLED_ROWS;
 use rayon::prelude::*;
 
 use super::residuals::Residuals;
-use super::sparse::{Sparse, SparseRows};
+use super::sparse::Sparse;
+use super::streamed::Streamed;
 use crate::error::{Error, Parsed, Result, choices, counted, listed, quoted};
 use crate::provenance::Provenance;
 use crate::source::Source;
@@ -52,6 +51,7 @@ pub(crate) enum Values {
     /// Aligned native floats.
     InFile(Source),
     Sparse(Sparse),
+    Streamed(Streamed),
 }
 
 impl Default for Values {
@@ -95,7 +95,7 @@ pub struct Dataset {
     pub is_counts: bool,
     /// For each column, whether the file marks it as a highly variable gene; or empty.
     pub variable: Vec<bool>,
-    /// The columns that a model has and every file lacks, in rising order. They hold zeros.
+    /// The columns that a model has and a file lacks, in rising order. That file's rows hold zeros there.
     pub absent: Vec<usize>,
     /// The names of the carried columns that are not from the rows' own file, such as `sample` and joined metadata.
     pub added: BTreeSet<String>,
@@ -118,82 +118,6 @@ impl Dataset {
         Self::new(Values::Sparse(matrix), rows, columns)
     }
 
-    /// The matrix, row after row, or the stored entries of a sparse one. Every value is finite.
-    pub fn values(&self) -> &[f32] {
-        match &self.values {
-            Values::Owned(values) | Values::Sparse(Sparse { values, .. }) => values,
-            Values::InFile(source) => bytemuck::cast_slice(source),
-        }
-    }
-
-    pub(crate) fn values_mut(&mut self) -> &mut Vec<f32> {
-        if let Values::InFile(_) = self.values {
-            self.values = Values::Owned(self.values().to_vec());
-        }
-        match &mut self.values {
-            Values::Owned(values) | Values::Sparse(Sparse { values, .. }) => values,
-            Values::InFile(_) => unreachable!("it was just copied"),
-        }
-    }
-
-    /// The matrix, if the file stores it sparse and the options allow that.
-    pub fn sparse(&self) -> Option<&Sparse> {
-        match &self.values {
-            Values::Sparse(sparse) => Some(sparse),
-            _ => None,
-        }
-    }
-
-    /// Some rows of any matrix, with their zeros.
-    pub fn dense_rows(&self, rows: Range<usize>) -> Cow<'_, [f32]> {
-        let Some(sparse) = self.sparse() else {
-            return self.values()[rows.start * self.columns..rows.end * self.columns].into();
-        };
-        let mut values = vec![0.0; rows.len() * self.columns];
-        sparse.scatter(rows.start, &mut values);
-        values.into()
-    }
-
-    /// Calls `visit` with some rows of any matrix, without their zeros.
-    pub fn with_sparse_rows<T>(
-        &self,
-        rows: Range<usize>,
-        visit: impl FnOnce(SparseRows<'_>) -> T,
-    ) -> Result<T> {
-        let Some(Sparse { offsets, indices, values, .. }) = self.sparse() else {
-            let Sparse { offsets, indices, values, .. } =
-                &Sparse::of_dense(&self.dense_rows(rows), self.columns);
-            return Ok(visit(SparseRows { offsets, indices, values }));
-        };
-        Ok(visit(SparseRows { offsets: &offsets[rows.start..=rows.end], indices, values }))
-    }
-
-    /// Brings a matrix that was left in its file into memory, and checks its values.
-    pub fn load(&mut self) -> Result<()> {
-        Ok(())
-    }
-
-    pub(crate) fn make_dense(&mut self) -> Parsed<()> {
-        if let Some(sparse) = self.sparse() {
-            let mut values = try_allocate(self.rows, self.columns)?;
-            values.resize(self.rows * self.columns, 0.0);
-            sparse.scatter(0, &mut values);
-            self.values = Values::Owned(values);
-        }
-        Ok(())
-    }
-
-    pub(crate) fn value(&self, row: usize, column: usize) -> f32 {
-        match self.sparse() {
-            Some(sparse) => sparse.value(row, column),
-            None => self.values()[row * self.columns + column],
-        }
-    }
-
-    pub(crate) fn column(&self, column: usize) -> Vec<f32> {
-        (0..self.rows).map(|row| self.value(row, column)).collect()
-    }
-
     pub fn rows(&self) -> usize {
         self.rows
     }
@@ -207,35 +131,18 @@ impl Dataset {
         self.names.as_deref()
     }
 
+    pub fn is_sparse(&self) -> bool {
+        matches!(self.values, Values::Sparse(_) | Values::Streamed(_))
+    }
+
+    /// Whether the matrix is still in its files, as [`ReadOptions::streamed`](crate::ReadOptions) allows.
+    pub fn is_streamed(&self) -> bool {
+        matches!(self.values, Values::Streamed(_))
+    }
+
     /// Whether the matrix is the file's own memory, not a copy.
     pub fn is_mapped(&self) -> bool {
         matches!(&self.values, Values::InFile(source) if source.is_mapped())
-    }
-
-    /// Replaces each value by a `function` of its column and itself, which must keep 0 at 0 and all finite.
-    pub fn map_values(
-        &mut self,
-        threads: Option<usize>,
-        function: impl Fn(usize, f32) -> f32 + Sync,
-    ) -> Result<()> {
-        let (columns, pool) = (self.columns, thread_pool("the input".as_ref(), threads)?);
-        for column in self.residuals.columns() {
-            if (0..self.rows).map(|row| self.value(row, column)).any(|value| function(column, value) != value)
-            {
-                self.residuals.forget(column);
-            }
-        }
-        let change = |(column, value): (usize, &mut f32)| *value = function(column, *value);
-        pool.install(|| match &mut self.values {
-            Values::Sparse(Sparse { indices, values, .. }) => {
-                indices.par_iter().map(|&column| column as usize).zip(values).for_each(change);
-            }
-            _ => self
-                .values_mut()
-                .par_chunks_mut(columns)
-                .for_each(|row| row.iter_mut().enumerate().for_each(change)),
-        });
-        Ok(())
     }
 
     /// A column as a message names it, and as an option takes it.
@@ -288,7 +195,7 @@ impl Dataset {
         if let Some(names) = &self.names {
             line += &format!(" ({})", listed(names));
         }
-        if self.sparse().is_some() {
+        if self.is_sparse() {
             line += ", sparse";
         }
         if let Some(labels) = &self.labels {

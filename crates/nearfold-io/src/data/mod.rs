@@ -1,16 +1,22 @@
-//! The matrix that was read, dense or sparse, and what can be done to it.
+//! The matrix that was read, dense, sparse or streamed, and what can be done to it.
 
+mod access;
 mod dataset;
 mod origin;
+mod part;
 mod reshape;
 mod residuals;
+mod sorting;
 mod sparse;
+mod streamed;
 
 pub use dataset::{Assay, ColumnType, Dataset, TextColumn};
 pub(crate) use dataset::{ColumnTypes, DefaultColumns, Values, thread_pool, try_allocate};
+pub(crate) use part::EntrySource;
 pub(crate) use reshape::{positions, remove_rows};
 pub(crate) use residuals::{
     F32_INTEGER_LIMIT, MIN_RESIDUAL_ENTRY, Residuals, needs_residual, residual, with_residual,
 };
-pub(crate) use sparse::{Entries, check_shape};
+pub(crate) use sparse::{Entries, check_indices, check_offsets, check_shape};
 pub use sparse::{Sparse, SparseRows};
+pub(crate) use streamed::Streamed;

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::dataset::{Dataset, Values};
-use super::residuals::{self, CLOSE, F32_INTEGER_LIMIT, residual, with_residual};
+use super::residuals::{self, CLOSE, F32_INTEGER_LIMIT, with_residual};
 use super::sparse::{Entries, Sparse};
 use crate::error::Parsed;
 
@@ -16,18 +16,6 @@ impl Dataset {
     pub fn exact(&self, row: usize, column: usize) -> f64 {
         let value = with_residual(self.value(row, column), self.residuals.get(row, column));
         self.origin().map_or(value, |origin| origin[column] + value)
-    }
-
-    /// Records the `f64` values of some entries, given as `(row, column, value)` in any order.
-    pub(crate) fn set_exact(&mut self, mut entries: Vec<(usize, usize, f64)>) {
-        entries.sort_by_key(|&(row, column, _)| (row, column));
-        entries.dedup_by_key(|&mut (row, column, _)| (row, column));
-        for (row, column, exact) in entries {
-            // Duplicate entries were summed, so the given value no longer applies to them.
-            if self.value(row, column) == exact as f32 {
-                self.residuals.push(row, column, residual(exact as f32, exact));
-            }
-        }
     }
 
     /// As [`Sparse::compressed`], keeping the file's `f64` values where they are given.

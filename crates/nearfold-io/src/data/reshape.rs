@@ -1,4 +1,4 @@
-//! Stacks, filters, reorders and transposes a [`Dataset`], dense or sparse.
+//! Stacks, filters, reorders and transposes a [`Dataset`], dense, sparse or streamed.
 
 use std::collections::{HashMap, VecDeque};
 
@@ -23,15 +23,8 @@ impl Dataset {
     }
 
     /// Puts the rows of `other`, which has the same numeric columns, below these.
-    pub(crate) fn append(&mut self, other: Self) {
-        if self.sparse().is_none() && other.sparse().is_some() {
-            self.values = Values::Sparse(Sparse::of_dense(self.values(), self.columns));
-        }
-        match (&mut self.values, other.sparse()) {
-            (Values::Sparse(ours), Some(theirs)) => ours.append(theirs),
-            (Values::Sparse(ours), None) => ours.append(&Sparse::of_dense(other.values(), other.columns)),
-            _ => self.values_mut().extend_from_slice(other.values()),
-        }
+    pub(crate) fn append(&mut self, mut other: Self) {
+        self.append_values(&mut other);
         self.append_types(&other);
         self.residuals.append(self.rows, other.residuals);
         let input_rows = self.rows + self.dropped.len();
@@ -59,7 +52,9 @@ impl Dataset {
             self.variable.clear();
         }
         self.is_counts &= other.is_counts;
-        self.absent.retain(|column| other.absent.binary_search(column).is_ok());
+        self.absent.extend(other.absent);
+        self.absent.sort_unstable();
+        self.absent.dedup();
         self.added.extend(other.added);
         self.provenance.merge(&other.provenance);
         self.names = self.names.take().or(other.names);
@@ -68,6 +63,44 @@ impl Dataset {
         for (ours, theirs) in lists.into_iter().zip([other.notes, other.warnings, other.changes]) {
             let new: Vec<_> = theirs.into_iter().filter(|line| !ours.contains(line)).collect();
             ours.extend(new);
+        }
+    }
+
+    fn append_values(&mut self, other: &mut Self) {
+        if !self.is_sparse() && !other.is_sparse() {
+            return self.values_mut().extend_from_slice(other.values());
+        }
+        self.make_sparse();
+        other.make_sparse();
+        match (&mut self.values, std::mem::take(&mut other.values)) {
+            (Values::Sparse(ours), Values::Sparse(theirs)) => ours.append(theirs.view()),
+            (Values::Streamed(ours), Values::Sparse(theirs)) => ours.put_below(theirs),
+            (Values::Streamed(ours), Values::Streamed(theirs)) => ours.append(theirs),
+            (Values::Sparse(ours), Values::Streamed(mut theirs)) => {
+                theirs.put_above(std::mem::replace(ours, Sparse::empty(0)));
+                self.values = Values::Streamed(theirs);
+            }
+            _ => unreachable!("both were just made sparse"),
+        }
+    }
+
+    fn make_sparse(&mut self) {
+        if !self.is_sparse() {
+            self.values = Values::Sparse(Sparse::of_dense(self.values(), self.columns));
+        }
+    }
+
+    /// Gives the matrix, which is then sparse, these distinct columns of its own, and zeros for `None`.
+    fn move_sparse_columns(&mut self, own: impl ExactSizeIterator<Item = Option<usize>>) {
+        let (mut places, columns) = (vec![None; self.columns], own.len());
+        for (place, column) in (0..).zip(own).filter_map(|(place, column)| Some((place, column?))) {
+            places[column] = Some(place);
+        }
+        self.make_sparse();
+        match &mut self.values {
+            Values::Sparse(matrix) => *matrix = matrix.with_columns_moved(&places, columns),
+            Values::Streamed(matrix) => matrix.move_columns(&places, columns),
+            _ => unreachable!("it was just made sparse"),
         }
     }
 
@@ -87,7 +120,9 @@ impl Dataset {
             return;
         }
         match &mut self.values {
-            Values::Sparse(sparse) => *sparse = sparse.with_columns(kept),
+            Values::Sparse(_) | Values::Streamed(_) => {
+                self.move_sparse_columns(kept.iter().copied().map(Some))
+            }
             // In place, so that the matrix is not held twice for the sake of a few columns.
             Values::Owned(values) if kept.is_sorted() && 2 * kept.len() > self.columns => {
                 let places = (0..self.rows).flat_map(|row| kept.iter().map(move |column| (row, column)));
@@ -114,21 +149,13 @@ impl Dataset {
 
     /// Gives the matrix these columns, each of which is one of its own or else zeros. It is then sparse.
     pub(crate) fn take_columns(&mut self, names: &[String], own: &[Option<usize>]) {
-        if self.sparse().is_none() {
-            self.values = Values::Sparse(Sparse::of_dense(self.values(), self.columns));
-        }
         let is_absent = |&at: &usize| own[at].is_none_or(|column| self.absent.binary_search(&column).is_ok());
         let absent = (0..own.len()).filter(is_absent).collect();
         let alias = |(own, name): (&Option<usize>, &String)| own.map_or(name, |at| &self.aliases[at]).clone();
         let aliases = (!self.aliases.is_empty()).then(|| own.iter().zip(names).map(alias).collect());
         let mark = |own: &Option<usize>| own.is_some_and(|column| self.variable[column]);
         let variable = (!self.variable.is_empty()).then(|| own.iter().map(mark).collect());
-        self.keep_columns(&Vec::from_iter(own.iter().flatten().copied()));
-        let places = Vec::from_iter((0..).zip(own).filter_map(|(place, own)| own.map(|_| place as u32)));
-        if let Values::Sparse(sparse) = &mut self.values {
-            sparse.indices.iter_mut().for_each(|index| *index = places[*index as usize]);
-            sparse.columns = names.len();
-        }
+        self.move_sparse_columns(own.iter().copied());
         (self.columns, self.names) = (names.len(), Some(names.to_vec()));
         (self.aliases, self.variable) = (aliases.unwrap_or_default(), variable.unwrap_or_default());
         (self.absent, self.residuals) = (absent, Residuals::default());
@@ -149,8 +176,9 @@ impl Dataset {
             return;
         }
         let columns = self.columns;
-        match &self.values {
-            Values::Sparse(sparse) => self.values = Values::Sparse(sparse.without_rows(&dropped)),
+        match &mut self.values {
+            Values::Sparse(matrix) => *matrix = matrix.without_rows(&dropped),
+            Values::Streamed(matrix) => matrix.drop_rows(&dropped),
             _ => remove_rows(self.values_mut(), columns, &dropped),
         }
         for column in self.carried.iter_mut().chain(&mut self.labels) {

@@ -129,7 +129,7 @@ impl Residuals {
     }
 
     /// Each row, column and residual, column after column.
-    fn into_cells(self) -> impl Iterator<Item = (usize, usize, i32)> {
+    pub(super) fn into_cells(self) -> impl Iterator<Item = (usize, usize, i32)> {
         self.0.into_iter().flat_map(|(column, runs)| {
             runs.cells().map(|(row, residual)| (row, column, residual)).collect::<Vec<_>>()
         })

@@ -1,5 +1,8 @@
 //! CSR matrices, built from a file's CSR, CSC or COO arrays, which are checked first.
 
+use std::ops::Range;
+
+use super::sorting::RowSorter;
 use crate::error::Parsed;
 
 /// Empty rows and columns take no room in a file, so only this many are accepted, plus a few for each entry. Hashed
@@ -41,10 +44,69 @@ pub(crate) fn check_shape([rows, columns]: [usize; 2], entries: usize) -> Parsed
     Ok(())
 }
 
+/// Refuses offsets that do not cut this many `indices` and `values` into the rows, or columns, of a matrix.
+pub(crate) fn check_offsets(
+    shape: [usize; 2],
+    by_columns: bool,
+    offsets: &[u64],
+    indices: usize,
+    values: usize,
+) -> Parsed<()> {
+    let [lines, width] = if by_columns { [shape[1], shape[0]] } else { shape };
+    if offsets.len().checked_sub(1) != Some(lines) || indices != values {
+        let (offsets, [rows, columns]) = (offsets.len(), shape);
+        return Err(format!(
+            "{offsets} offsets, {indices} indices and {values} values do not make a sparse matrix of {rows} x {columns}"
+        ));
+    }
+    // Each line has an offset in the file, so it counts as an entry.
+    check_shape([lines, width], values + lines)?;
+    if offsets[0] != 0 || !offsets.is_sorted() || offsets[lines] != values as u64 {
+        return Err(format!("the sparse matrix's offsets must increase from 0 to {values}"));
+    }
+    Ok(())
+}
+
+/// Refuses an index of `width` or more, which is one of the matrix's two sides.
+pub(crate) fn check_indices(indices: &[u32], width: usize, [rows, columns]: [usize; 2]) -> Parsed<()> {
+    let last = u32::try_from(width - 1).unwrap_or(u32::MAX);
+    // A fold has no early exit, so it is vectorised.
+    if indices.iter().fold(false, |any, &index| any | (index > last))
+        && let Some(index) = indices.iter().find(|&&index| index > last)
+    {
+        return Err(format!("the index {index} lies outside the sparse matrix of {rows} x {columns}"));
+    }
+    Ok(())
+}
+
+impl SparseRows<'_> {
+    fn entries(&self, row: usize) -> Range<usize> {
+        self.offsets[row] as usize..self.offsets[row + 1] as usize
+    }
+
+    pub(super) fn value(&self, row: usize, column: usize) -> f32 {
+        let entries = self.entries(row);
+        let found = self.indices[entries.clone()].binary_search(&(column as u32));
+        found.map_or(0.0, |at| self.values[entries.start + at])
+    }
+
+    /// Writes the entries into zeroed dense rows of this many `columns`.
+    pub(super) fn scatter(&self, dense: &mut [f32], columns: usize) {
+        for (row, dense) in dense.chunks_exact_mut(columns).enumerate() {
+            self.entries(row).for_each(|at| dense[self.indices[at] as usize] = self.values[at]);
+        }
+    }
+}
+
 impl Sparse {
+    /// A matrix without rows.
+    pub(crate) fn empty(columns: usize) -> Self {
+        Self { offsets: vec![0], indices: Vec::new(), values: Vec::new(), columns }
+    }
+
     /// From each row's columns and values.
     fn of_rows(columns: usize, rows: impl Iterator<Item = impl Iterator<Item = (usize, f32)>>) -> Self {
-        let mut matrix = Self { offsets: vec![0], indices: Vec::new(), values: Vec::new(), columns };
+        let mut matrix = Self::empty(columns);
         rows.for_each(|row| matrix.push_row(row));
         matrix
     }
@@ -57,24 +119,9 @@ impl Sparse {
         indices: Vec<u32>,
         values: Vec<f32>,
     ) -> Parsed<Self> {
-        let size = format!("{} x {}", shape[0], shape[1]);
-        let [lines, columns] = if by_columns { [shape[1], shape[0]] } else { shape };
-        if offsets.len().checked_sub(1) != Some(lines) || indices.len() != values.len() {
-            return Err(format!(
-                "{} offsets, {} indices and {} values do not make a sparse matrix of {size}",
-                offsets.len(),
-                indices.len(),
-                values.len()
-            ));
-        }
-        // Each line has an offset in the file, so it counts as an entry.
-        check_shape([lines, columns], values.len() + lines)?;
-        if offsets[0] != 0 || !offsets.is_sorted() || offsets[lines] != values.len() as u64 {
-            return Err(format!("the sparse matrix's offsets must increase from 0 to {}", values.len()));
-        }
-        if let Some(index) = indices.iter().find(|&&index| index as usize >= columns) {
-            return Err(format!("the index {index} lies outside the sparse matrix of {size}"));
-        }
+        let columns = shape[usize::from(!by_columns)];
+        check_offsets(shape, by_columns, &offsets, indices.len(), values.len())?;
+        check_indices(&indices, columns, shape)?;
         let matrix = Self { offsets, indices, values, columns };
         Ok(if by_columns { matrix.transposed()? } else { matrix }.sorted())
     }
@@ -121,22 +168,13 @@ impl Sparse {
             .zip(self.values[range].iter().copied())
     }
 
-    pub(crate) fn value(&self, row: usize, column: usize) -> f32 {
-        let range = self.offsets[row] as usize..self.offsets[row + 1] as usize;
-        let found = self.indices[range.clone()].binary_search(&(column as u32));
-        found.map_or(0.0, |at| self.values[range.start + at])
+    pub(crate) fn view(&self) -> SparseRows<'_> {
+        SparseRows { offsets: &self.offsets, indices: &self.indices, values: &self.values }
     }
 
     /// The row and column of an entry.
     pub(crate) fn place(&self, entry: usize) -> (usize, usize) {
         (self.offsets.partition_point(|&offset| offset <= entry as u64) - 1, self.indices[entry] as usize)
-    }
-
-    /// Writes the rows from `first` on into zeroed dense rows.
-    pub(crate) fn scatter(&self, first: usize, dense: &mut [f32]) {
-        for (row, dense) in (first..).zip(dense.chunks_exact_mut(self.columns)) {
-            self.row(row).for_each(|(column, value)| dense[column] = value);
-        }
     }
 
     fn push_row(&mut self, entries: impl Iterator<Item = (usize, f32)>) {
@@ -149,24 +187,20 @@ impl Sparse {
 
     /// Sorts each row and sums its duplicates, in place.
     fn sorted(mut self) -> Self {
-        if (0..self.rows()).all(|row| self.row(row).is_sorted_by(|a, b| a.0 < b.0)) {
-            return self;
-        }
-        let (mut entries, mut offsets, mut end) = (Vec::new(), vec![0], 0);
-        for row in 0..self.rows() {
-            entries.clear();
-            entries.extend(self.row(row));
-            entries.sort_by_key(|entry| entry.0);
-            for same in entries.chunk_by(|a, b| a.0 == b.0) {
-                (self.indices[end], self.values[end]) =
-                    (same[0].0 as u32, same.iter().map(|entry| entry.1).sum());
-                end += 1;
+        let (mut sorter, mut from, mut end) = (RowSorter::default(), 0, 0);
+        for offset in &mut self.offsets[1..] {
+            let row = from..*offset as usize;
+            let length = sorter.sort(&mut self.indices[row.clone()], &mut self.values[row], self.columns);
+            if end < from {
+                self.indices.copy_within(from..from + length, end);
+                self.values.copy_within(from..from + length, end);
             }
-            offsets.push(end as u64);
+            (from, end) = (*offset as usize, end + length);
+            *offset = end as u64;
         }
         self.indices.truncate(end);
         self.values.truncate(end);
-        Self { offsets, ..self }
+        self
     }
 
     pub(crate) fn transposed(&self) -> Parsed<Self> {
@@ -174,16 +208,18 @@ impl Sparse {
         Self::of_entries([self.columns, self.rows()], (0..self.rows()).flat_map(transposed))
     }
 
-    pub(crate) fn append(&mut self, other: &Self) {
-        (0..other.rows()).for_each(|row| self.push_row(other.row(row)));
+    pub(crate) fn append(&mut self, rows: SparseRows<'_>) {
+        let (first, last, before) =
+            (rows.offsets[0], rows.offsets[rows.offsets.len() - 1], self.values.len());
+        self.offsets.extend(rows.offsets[1..].iter().map(|offset| offset - first + before as u64));
+        self.indices.extend_from_slice(&rows.indices[first as usize..last as usize]);
+        self.values.extend_from_slice(&rows.values[first as usize..last as usize]);
     }
 
-    /// These distinct columns, in this order.
-    pub(crate) fn with_columns(&self, kept: &[usize]) -> Self {
-        let mut places = vec![None; self.columns];
-        (0_u32..).zip(kept).for_each(|(place, &column)| places[column] = Some(place));
+    /// The matrix with each column moved to its place among this many `columns`, or left out.
+    pub(crate) fn with_columns_moved(&self, places: &[Option<u32>], columns: usize) -> Self {
         let row = |row| self.row(row).filter_map(|(column, value)| Some((places[column]? as usize, value)));
-        Self::of_rows(kept.len(), (0..self.rows()).map(row)).sorted()
+        Self::of_rows(columns, (0..self.rows()).map(row)).sorted()
     }
 
     /// The matrix with a `value` stored in every row of these sorted columns.

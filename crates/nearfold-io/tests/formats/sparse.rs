@@ -1,5 +1,7 @@
 //! SciPy's NPZ, Matrix Market and 10x folders in.
 
+mod streamed;
+
 use std::io::Cursor;
 use std::path::PathBuf;
 

@@ -1,13 +1,14 @@
 //! AnnData: one of its matrices, with the names of its columns and the annotations of its rows.
 
-use super::file::{Hdf5, text_attribute};
 use super::frame::Frame;
 use super::keys::Matrix;
-use super::loadings;
+use super::store::{Store, text_attribute};
+use super::{loadings, sparse};
 use crate::data::{Assay, ColumnType, Dataset, Residuals, Values};
 use crate::error::{Parsed, quoted};
 use crate::options::ReadOptions;
 use crate::provenance::LoadingDigest;
+use crate::request::Request;
 
 /// Columns of `var` that name the genes in another way, as scanpy's 10x readers, CELLxGENE and Loom have them.
 const GENE_ALIASES: [&str; 8] = [
@@ -29,7 +30,7 @@ pub(super) fn layout_key(stem: &str) -> String {
 }
 
 /// Each matrix that has a row for every cell of the object at `root`. Old files have other paths.
-pub(super) fn matrices(file: &Hdf5, root: &str) -> Parsed<Vec<Matrix>> {
+pub(super) fn matrices(file: &dyn Store, root: &str) -> Parsed<Vec<Matrix>> {
     let entry =
         |key: &str, path: &str| Matrix { key: key.into(), path: format!("{root}{path}"), root: root.into() };
     let elsewhere = [
@@ -48,8 +49,31 @@ pub(super) fn matrices(file: &Hdf5, root: &str) -> Parsed<Vec<Matrix>> {
     Ok(found)
 }
 
+/// The frame that describes the matrix's columns, if they are genes.
+fn genes(matrix: &Matrix) -> Option<&'static str> {
+    match &matrix.path[matrix.root.len()..] {
+        "raw/X" => Some("raw/var"),
+        "raw.X" => Some("raw.var"),
+        path => (path == "X" || path.starts_with("layers/")).then_some("var"),
+    }
+}
+
+/// One of an AnnData object's matrices, with its annotations.
+pub(super) fn read(request: &Request, file: &dyn Store, entry: &Matrix) -> Parsed<Dataset> {
+    let is_dense = genes(entry).is_some() && file.is_array(&entry.path);
+    let counts = if is_dense { sparse::of_dense_counts(request, &file.array(&entry.path)?)? } else { None };
+    let mut dataset = match counts {
+        Some(counts) => Dataset::of_sparse(counts),
+        None => matrix(request, file, &entry.path)?,
+    };
+    annotate(file, entry, &request.options, &mut dataset)?;
+    dataset.provenance.loadings = loadings(file, entry)?;
+    Ok(dataset)
+}
+
 /// A dense array, a sparse matrix or a data frame.
-pub(super) fn matrix(file: &Hdf5, path: &str, options: &ReadOptions) -> Parsed<Dataset> {
+pub(super) fn matrix(request: &Request, file: &dyn Store, path: &str) -> Parsed<Dataset> {
+    let options = &request.options;
     if !file.is_group(path) {
         let array = file.array(path)?;
         let (rows, columns) = match array.shape[..] {
@@ -73,16 +97,10 @@ pub(super) fn matrix(file: &Hdf5, path: &str, options: &ReadOptions) -> Parsed<D
         attributes.get("shape").or(attributes.get("h5sparse_shape")).and_then(|shape| shape.to_u64s());
     match (layout.as_deref().map(|layout| layout.trim_end_matches("_matrix")), shape.as_deref()) {
         (Some(layout @ ("csr" | "csc")), Some(&[rows, columns])) => {
-            compressed(file, path, [rows as usize, columns as usize], layout == "csc")
+            sparse::compressed(request, file, path, [rows as usize, columns as usize], layout == "csc")
         }
         _ => Err(format!("{} is not a matrix", quoted(path))),
     }
-}
-
-pub(super) fn compressed(file: &Hdf5, path: &str, shape: [usize; 2], by_columns: bool) -> Parsed<Dataset> {
-    let part = |name: &str| file.array(&format!("{path}/{name}"));
-    let (offsets, indices) = (part("indptr")?.indices(u64::MAX)?, part("indices")?.indices(u32::MAX)?);
-    Dataset::of_compressed(shape, by_columns, (offsets, indices), part("data")?.entries()?)
 }
 
 fn numeric_columns(frame: &Frame<'_>, path: &str, options: &ReadOptions) -> Parsed<Dataset> {
@@ -116,7 +134,7 @@ pub(super) fn check_length(cells: Vec<String>, expected: usize, name: &str) -> P
 }
 
 /// The loadings of an entry of `obsm`, if the file has them.
-pub(super) fn loadings(file: &Hdf5, Matrix { path, root, .. }: &Matrix) -> Parsed<Vec<LoadingDigest>> {
+fn loadings(file: &dyn Store, Matrix { path, root, .. }: &Matrix) -> Parsed<Vec<LoadingDigest>> {
     let Some(name) = path[root.len()..].strip_prefix("obsm/") else { return Ok(Vec::new()) };
     let genes = Frame::open(file, &format!("{root}var"))?.and_then(|frame| frame.index().ok());
     loadings::read(file, &format!("{root}varm"), name, &genes.map(|index| index.cells).unwrap_or_default())
@@ -147,19 +165,9 @@ fn annotate_genes(genes: &Frame<'_>, path: &str, dataset: &mut Dataset) -> Parse
 }
 
 /// Names the genes, and carries the cells' names and text. A column of numbers is read only if the options ask.
-pub(super) fn annotate(
-    file: &Hdf5,
-    matrix: &Matrix,
-    options: &ReadOptions,
-    dataset: &mut Dataset,
-) -> Parsed<()> {
-    let (root, path) = (&matrix.root, &matrix.path[matrix.root.len()..]);
-    let genes = match path {
-        "raw/X" => Some("raw/var"),
-        "raw.X" => Some("raw.var"),
-        _ => (path == "X" || path.starts_with("layers/")).then_some("var"),
-    };
-    if let Some(genes) = genes {
+fn annotate(file: &dyn Store, matrix: &Matrix, options: &ReadOptions, dataset: &mut Dataset) -> Parsed<()> {
+    let root = &matrix.root;
+    if let Some(genes) = genes(matrix) {
         dataset.assay = Assay::Genes;
         if let Some(frame) = Frame::open(file, &format!("{root}{genes}"))? {
             annotate_genes(&frame, genes, dataset)?;

@@ -1,6 +1,7 @@
-//! HDF5's datasets as columns and matrices of numbers or text, whatever their stored type.
+//! A store's arrays as columns and matrices of numbers or text, whatever their stored type.
 
-use hdf5_pure::{Datatype, DatatypeByteOrder, Layout};
+use std::ops::Range;
+
 use rayon::prelude::*;
 
 use crate::data::{ColumnType, Entries, MIN_RESIDUAL_ENTRY, Residuals, needs_residual, try_allocate};
@@ -12,73 +13,50 @@ use crate::source::Source;
 /// This many bytes are decoded at a time, so that a matrix is not held twice.
 const SLAB_BYTES: usize = 1 << 24;
 
-/// Deflate, the strongest filter that is read, shrinks data by at most 1,032 times.
-const MAX_COMPRESSION: u64 = 1100;
+/// How a format keeps an array. A row is what has one index in the first dimension.
+pub(crate) trait Storage: Send + Sync {
+    /// Fills `into` with these rows, on the calling thread alone: others of its pool may be waiting for them.
+    fn read(&self, rows: Range<usize>, into: &mut [u8]) -> Parsed<()>;
 
-fn element(datatype: &Datatype) -> Option<Element> {
-    let (kind, size, order) = match datatype {
-        Datatype::FixedPoint { size, byte_order, layout } => {
-            (if layout.signed { Kind::Signed } else { Kind::Unsigned }, size, byte_order)
-        }
-        Datatype::FloatingPoint { size, byte_order, .. } => (Kind::Float, size, byte_order),
-        Datatype::String { size, .. } => (Kind::Bytes, size, &DatatypeByteOrder::LittleEndian),
-        Datatype::Enumeration { size, members, .. } if members.iter().any(|member| member.name == "TRUE") => {
-            (Kind::Bool, size, &DatatypeByteOrder::LittleEndian)
-        }
-        _ => return None,
-    };
-    Element::new(kind, *size as usize, *order == DatatypeByteOrder::BigEndian)
+    /// How many rows are decoded together; `None` if any can be read by itself.
+    fn chunk_rows(&self) -> Option<usize>;
+
+    /// Every element of an array of strings of varying length.
+    fn strings(&self) -> Parsed<Vec<String>>;
+
+    /// All the rows, if the file has them in one plain piece.
+    fn mapped(&self) -> Option<Source> {
+        None
+    }
 }
 
-pub(super) struct Array<'a> {
+pub(crate) struct Array {
     path: String,
     pub(super) shape: Vec<usize>,
     /// `None` for strings of varying length, and for what is not read.
     pub(super) element: Option<Element>,
-    dataset: hdf5_pure::Dataset,
+    storage: Box<dyn Storage>,
+    row_bytes: usize,
+    rows: usize,
     record_bytes: usize,
     /// The bytes of each record that are this array's.
-    field: std::ops::Range<usize>,
-    source: &'a Source,
+    pub(super) field: Range<usize>,
+    pub(super) has_fields: bool,
 }
 
-impl<'a> Array<'a> {
-    /// The `dataset` at `path`, or one `field` of its records.
-    pub(super) fn new(
+impl Array {
+    /// The size of the whole in bytes must not overflow.
+    pub(crate) fn new(
         path: &str,
-        dataset: hdf5_pure::Dataset,
-        field: Option<&str>,
-        source: &'a Source,
-    ) -> Parsed<Self> {
-        let (shape, mut datatype) =
-            (dataset.shape().map_err(failed(path))?, dataset.datatype().map_err(failed(path))?);
-        let claimed = shape
-            .iter()
-            .try_fold(u64::from(datatype.type_size()), |size, &length| size.checked_mul(length.max(1)));
-        if claimed.is_none_or(|bytes| bytes / MAX_COMPRESSION > source[..].len() as u64) {
-            return Err(format!(
-                "{} claims a shape of {shape:?}, which the file is too short to hold",
-                quoted(path)
-            ));
-        }
-        let mut shape: Vec<_> = shape.into_iter().map(|length| length as usize).collect();
-        let (record_bytes, mut offset) = (datatype.type_size() as usize, 0);
-        if let Some(field) = field {
-            let absent = || format!("there is no {}", quoted(path));
-            let Datatype::Compound { members, .. } = datatype else { return Err(absent()) };
-            let member = members.into_iter().find(|member| member.name == field).ok_or_else(absent)?;
-            (offset, datatype) = (member.byte_offset as usize, member.datatype);
-        }
-        let field = offset..offset.saturating_add(datatype.type_size() as usize);
-        if field.is_empty() || field.end > record_bytes {
-            return Err(format!("the type of {} is damaged", quoted(path)));
-        }
-        if let Datatype::Array { base_type, dimensions } = datatype {
-            shape.extend(dimensions.iter().map(|&length| length as usize));
-            datatype = *base_type;
-        }
-        let (path, element) = (path.to_owned(), element(&datatype));
-        Ok(Self { path, shape, element, dataset, record_bytes, field, source })
+        shape: Vec<usize>,
+        element: Option<Element>,
+        record_bytes: usize,
+        storage: impl Storage + 'static,
+    ) -> Self {
+        let rows = shape.first().copied().unwrap_or(1);
+        let row_bytes = shape.iter().skip(1).product::<usize>() * record_bytes;
+        let (path, storage, field) = (path.to_owned(), Box::new(storage), 0..record_bytes);
+        Self { path, shape, element, storage, row_bytes, rows, record_bytes, field, has_fields: false }
     }
 
     pub(super) fn is_numeric(&self) -> bool {
@@ -87,8 +65,7 @@ impl<'a> Array<'a> {
 
     /// Whether it has one number or text in each place of one dimension.
     pub(super) fn is_column(&self) -> bool {
-        let has_fields = matches!(self.dataset.datatype(), Ok(Datatype::Compound { .. }));
-        self.shape.len() == 1 && !has_fields
+        self.shape.len() == 1 && !self.has_fields
     }
 
     pub(super) fn column_type(&self) -> ColumnType {
@@ -102,39 +79,54 @@ impl<'a> Array<'a> {
 
     /// The file's own bytes, without a copy, if they are plain aligned `f32`.
     pub(super) fn mapped(&self) -> Option<Source> {
-        let Ok(Layout::Contiguous { address: Some(address), .. }) = self.dataset.layout() else {
-            return None;
-        };
-        let bytes =
-            self.source.part(address as usize, self.shape.iter().product::<usize>() * size_of::<f32>())?;
-        let is_plain = self.element?.is_native_f32()
-            && self.record_bytes == size_of::<f32>()
-            && has_no_user_block(self.source);
-        (is_plain && bytemuck::try_cast_slice::<u8, f32>(&bytes).is_ok()).then_some(bytes)
+        let is_plain = self.element?.is_native_f32() && self.record_bytes == size_of::<f32>();
+        self.storage.mapped().filter(|bytes| is_plain && bytemuck::try_cast_slice::<u8, f32>(bytes).is_ok())
     }
 
-    /// Calls `take` with the bytes of a few rows at a time.
-    fn for_each_slab(&self, mut take: impl FnMut(&[u8])) -> Parsed<()> {
-        let stored = self.dataset.shape().map_err(failed(&self.path))?;
-        let rows = stored.first().copied().unwrap_or(1);
-        let row_bytes = stored.iter().skip(1).product::<u64>() as usize * self.record_bytes;
-        let chunk_rows = self.dataset.chunk_shape().ok().flatten().and_then(|shape| shape.first().copied());
-        // A slab of whole chunks inflates each of them once.
-        let step =
-            (SLAB_BYTES / row_bytes.max(1) + 1).next_multiple_of(chunk_rows.unwrap_or(1).max(1) as usize);
-        for start in (0..rows).step_by(step) {
-            take(&self.dataset.read_raw_rows(start, step as u64).map_err(failed(&self.path))?);
-        }
-        Ok(())
+    pub(super) fn chunk_rows(&self) -> Option<usize> {
+        self.storage.chunk_rows()
     }
 
-    /// Calls `take` with a few rows at a time. Not for a field of a compound type.
-    pub(super) fn for_each_slab_of_floats(&self, mut take: impl FnMut(&[f32])) -> Parsed<()> {
-        let element = self.numeric_element()?;
-        self.for_each_slab(|slab| {
-            let items = slab.par_chunks_exact(element.size);
-            take(&items.map(|item| element.number(item) as f32).collect::<Vec<_>>());
+    fn failed(&self, cause: String) -> String {
+        format!("{} cannot be read: {cause}", quoted(&self.path))
+    }
+
+    pub(super) fn read(&self, rows: Range<usize>, into: &mut [u8]) -> Parsed<()> {
+        self.storage.read(rows, into).map_err(|cause| self.failed(cause))
+    }
+
+    fn buffer(&self, rows: usize) -> Parsed<Vec<u8>> {
+        let mut bytes = try_allocate(rows, self.row_bytes)?;
+        bytes.resize(rows * self.row_bytes, 0);
+        Ok(bytes)
+    }
+
+    pub(super) fn bytes(&self, rows: Range<usize>) -> Parsed<Vec<u8>> {
+        let mut bytes = self.buffer(rows.len())?;
+        self.read(rows, &mut bytes).map(|()| bytes)
+    }
+
+    /// The bytes of a few rows at a time. Each thread has whole chunks, so that each is inflated once.
+    fn slabs(&self) -> impl Iterator<Item = Parsed<Vec<u8>>> {
+        let (chunk_rows, row_bytes) = (self.chunk_rows().unwrap_or(1), self.row_bytes.max(1));
+        let step = (SLAB_BYTES / row_bytes + 1).next_multiple_of(chunk_rows);
+        let share = step.div_ceil(rayon::current_num_threads()).next_multiple_of(chunk_rows).min(self.rows);
+        (0..self.rows).step_by(step).map(move |start| {
+            let mut slab = self.buffer(step.min(self.rows - start))?;
+            let read = |(task, bytes): (usize, &mut [u8])| {
+                self.read(start + task * share..start + task * share + bytes.len() / row_bytes, bytes)
+            };
+            let shares = slab.par_chunks_mut(share * row_bytes).enumerate();
+            shares.map(read).find_first(Result::is_err).transpose()?;
+            Ok(slab)
         })
+    }
+
+    /// A few rows at a time. Not for a field of a compound type.
+    pub(super) fn slabs_of_floats(&self) -> Parsed<impl Iterator<Item = Parsed<Vec<f32>>>> {
+        let element = self.numeric_element()?;
+        let convert = move |item: &[u8]| element.number(item) as f32;
+        Ok(self.slabs().map(move |slab| Ok(slab?.par_chunks_exact(element.size).map(convert).collect())))
     }
 
     /// Every element, in row-major order. Calls `visit` with each slab's bytes and its converted values.
@@ -145,16 +137,16 @@ impl<'a> Array<'a> {
         mut visit: impl FnMut(&[u8], &[T]),
     ) -> Parsed<Vec<T>> {
         let mut values = try_allocate(self.shape.iter().product(), 1)?;
-        self.for_each_slab(|slab| {
-            let before = values.len();
+        for slab in self.slabs() {
+            let (slab, before) = (slab?, values.len());
             if self.field.len() == self.record_bytes {
                 values.par_extend(slab.par_chunks_exact(element.size).map(&convert));
             } else {
                 let fields = slab.chunks_exact(self.record_bytes).map(|record| &record[self.field.clone()]);
                 values.extend(fields.flat_map(|field| field.chunks_exact(element.size)).map(&convert));
             }
-            visit(slab, &values[before..]);
-        })?;
+            visit(&slab, &values[before..]);
+        }
         self.whole(values)
     }
 
@@ -165,7 +157,7 @@ impl<'a> Array<'a> {
             .ok_or_else(|| format!("{} has fewer or more values than its shape says", quoted(&self.path)))
     }
 
-    fn numeric_element(&self) -> Parsed<Element> {
+    pub(super) fn numeric_element(&self) -> Parsed<Element> {
         let element = self.element.filter(|_| self.is_numeric());
         element.ok_or_else(|| format!("{} does not hold numbers", quoted(&self.path)))
     }
@@ -233,16 +225,7 @@ impl<'a> Array<'a> {
         match self.element {
             Some(element) => self.elements(element, |item| element.text(item), |_, _| ()),
             None if self.shape.contains(&0) => Ok(Vec::new()),
-            None => self.whole(self.dataset.read_string().map_err(failed(&self.path))?),
+            None => self.whole(self.storage.strings().map_err(|cause| self.failed(cause))?),
         }
     }
-}
-
-/// Whether the addresses in the file count from its first byte.
-pub(super) fn has_no_user_block(file: &[u8]) -> bool {
-    file.starts_with(b"\x89HDF")
-}
-
-pub(super) fn failed(path: &str) -> impl Fn(hdf5_pure::Error) -> String {
-    move |cause| format!("{} cannot be read: {cause}", quoted(path))
 }

@@ -1,11 +1,10 @@
 //! Tells AnnData, MuData, Loom and 10x files apart, and finds and reads the matrices of each.
 
-use super::file::Hdf5;
 use super::keys::Matrix;
+use super::store::Store;
 use super::{anndata, loom, mudata};
 use crate::data::Dataset;
 use crate::error::{Parsed, Result};
-use crate::options::ReadOptions;
 use crate::request::Request;
 
 /// How a file is laid out. This is told from its structure, since users may give their own entries any name.
@@ -21,7 +20,7 @@ pub(super) enum Convention {
 }
 
 impl Convention {
-    pub(super) fn of(file: &Hdf5) -> Parsed<Self> {
+    pub(super) fn of(file: &dyn Store) -> Parsed<Self> {
         let modalities = mudata::modalities(file)?;
         let is_run =
             |run: &String| ["barcodes", "indptr"].iter().all(|part| file.is_array(&format!("{run}/{part}")));
@@ -37,16 +36,16 @@ impl Convention {
         })
     }
 
-    pub(super) fn name(&self) -> &'static str {
+    pub(super) fn name(&self, file: &dyn Store) -> &'static str {
         match self {
             Self::AnnData => "AnnData",
             Self::MuData(_) => "MuData",
             Self::Loom => "Loom",
-            Self::TenX(_) | Self::Plain => "HDF5",
+            Self::TenX(_) | Self::Plain => file.format(),
         }
     }
 
-    pub(super) fn matrices(&self, file: &Hdf5, key: Option<&str>) -> Parsed<Vec<Matrix>> {
+    pub(super) fn matrices(&self, file: &dyn Store, key: Option<&str>) -> Parsed<Vec<Matrix>> {
         match self {
             Self::AnnData => anndata::matrices(file, ""),
             Self::MuData(modalities) => mudata::matrices(file, modalities),
@@ -79,19 +78,15 @@ impl Convention {
     }
 
     /// The matrix with its annotations, its columns' aliases, and their loadings.
-    pub(super) fn read(&self, file: &Hdf5, matrix: &Matrix, options: &ReadOptions) -> Parsed<Dataset> {
-        if *self == Self::Loom {
-            return loom::read(file, &matrix.path, options);
-        }
-        let mut dataset = anndata::matrix(file, &matrix.path, options)?;
-        if *self == Self::Plain {
-            return Ok(dataset);
-        }
-        anndata::annotate(file, matrix, options, &mut dataset)?;
+    pub(super) fn read(&self, request: &Request, file: &dyn Store, matrix: &Matrix) -> Parsed<Dataset> {
+        let mut dataset = match self {
+            Self::Loom => loom::read(request, file, &matrix.path),
+            Self::TenX(_) | Self::Plain => anndata::matrix(request, file, &matrix.path),
+            Self::AnnData | Self::MuData(_) => anndata::read(request, file, matrix),
+        }?;
         if !matrix.root.is_empty() {
-            mudata::annotate(file, &matrix.root, options, &mut dataset)?;
+            mudata::annotate(file, &matrix.root, &request.options, &mut dataset)?;
         }
-        dataset.provenance.loadings = anndata::loadings(file, matrix)?;
         Ok(dataset)
     }
 }

@@ -1,12 +1,13 @@
 //! An HDF5 file's groups, attributes and datasets, found by their paths.
 
-use std::collections::HashMap;
 use std::io::{self, Seek, SeekFrom, Write};
 
-use hdf5_pure::{AttrValue, Datatype, File, FormatError, Group};
+use hdf5_pure::{Datatype, File, FormatError, Group};
 
-use super::array::{Array, failed, has_no_user_block};
+use super::array::Array;
+use super::dataset::{self, failed};
 use super::share_flags;
+use super::store::{Attributes, Store};
 use crate::error::Parsed;
 use crate::source::Source;
 
@@ -16,9 +17,7 @@ impl hdf5_pure::Source for Source {
     }
 
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<(), FormatError> {
-        let bytes = self.get(offset as usize..).and_then(|rest| rest.get(..buffer.len()));
-        buffer.copy_from_slice(bytes.ok_or_else(|| FormatError::Source("the file is cut short".into()))?);
-        Ok(())
+        Self::read_at(self, offset, buffer).map_err(FormatError::Source)
     }
 }
 
@@ -27,8 +26,9 @@ pub(super) struct Hdf5 {
     source: Source,
 }
 
-pub(super) fn text_attribute(attributes: &HashMap<String, AttrValue>, name: &str) -> Option<String> {
-    attributes.get(name)?.as_str().map(str::to_owned)
+/// Whether the addresses in the file count from its first byte.
+fn has_no_user_block(file: &[u8]) -> bool {
+    file.starts_with(b"\x89HDF")
 }
 
 impl Hdf5 {
@@ -65,16 +65,6 @@ impl Hdf5 {
         self.file.dataset(path).is_ok()
     }
 
-    pub(super) fn is_matrix(&self, path: &str) -> bool {
-        self.array(path).is_ok_and(|array| array.shape.len() == 2 && array.is_numeric())
-    }
-
-    /// Whether the paths that start with `root` are those of an AnnData object.
-    pub(super) fn has_cells(&self, root: &str) -> bool {
-        let path = format!("{root}obs");
-        self.is_group(&path) || self.members(&path).is_ok_and(|fields| !fields.is_empty())
-    }
-
     /// The names in a group, or the fields of an array of records, as the oldest AnnData files have.
     pub(super) fn members(&self, path: &str) -> Parsed<Vec<String>> {
         if let Some(group) = self.group(path) {
@@ -89,7 +79,7 @@ impl Hdf5 {
         })
     }
 
-    pub(super) fn attributes(&self, path: &str) -> Parsed<HashMap<String, AttrValue>> {
+    pub(super) fn attributes(&self, path: &str) -> Parsed<Attributes> {
         match self.group(path) {
             Some(group) => group.attrs(),
             None => self.file.dataset(path).and_then(|dataset| dataset.attrs()),
@@ -98,7 +88,7 @@ impl Hdf5 {
     }
 
     /// The array at `path`, whose last part may name a field of records.
-    pub(super) fn array(&self, path: &str) -> Parsed<Array<'_>> {
+    pub(super) fn array(&self, path: &str) -> Parsed<Array> {
         let (dataset, field) = match (self.file.dataset(path), path.rsplit_once('/')) {
             (Err(_), Some((records, field))) if self.is_array(records) => {
                 (self.file.dataset(records), Some(field))
@@ -106,6 +96,32 @@ impl Hdf5 {
             (dataset, _) => (dataset, None),
         };
         let dataset = dataset.map_err(failed(path))?;
-        Array::new(path, dataset, field, &self.source)
+        dataset::array(path, dataset, field, &self.source)
+    }
+}
+
+impl Store for Hdf5 {
+    fn format(&self) -> &'static str {
+        "HDF5"
+    }
+
+    fn is_group(&self, path: &str) -> bool {
+        self.is_group(path)
+    }
+
+    fn is_array(&self, path: &str) -> bool {
+        self.is_array(path)
+    }
+
+    fn members(&self, path: &str) -> Parsed<Vec<String>> {
+        self.members(path)
+    }
+
+    fn attributes(&self, path: &str) -> Parsed<Attributes> {
+        self.attributes(path)
+    }
+
+    fn array(&self, path: &str) -> Parsed<Array> {
+        self.array(path)
     }
 }

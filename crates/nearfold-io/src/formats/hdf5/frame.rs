@@ -1,11 +1,11 @@
 //! AnnData's data frames, in each of the forms that its versions have written.
 
-use super::file::{Hdf5, text_attribute};
+use super::store::{Store, text_attribute};
 use crate::data::{ColumnType, TextColumn};
 use crate::error::{Parsed, quoted};
 
 pub(super) struct Frame<'a> {
-    file: &'a Hdf5,
+    file: &'a dyn Store,
     path: String,
     index: String,
     /// In the frame's order, without the index.
@@ -14,7 +14,7 @@ pub(super) struct Frame<'a> {
 
 impl<'a> Frame<'a> {
     /// `None` if there is no frame at `path`.
-    pub(super) fn open(file: &'a Hdf5, path: &str) -> Parsed<Option<Self>> {
+    pub(super) fn open(file: &'a dyn Store, path: &str) -> Parsed<Option<Self>> {
         let mut columns = file.members(path)?;
         let index = if file.is_group(path) {
             let attributes = file.attributes(path)?;

@@ -2,12 +2,17 @@
 
 use twox_hash::XxHash3_64;
 
-use super::file::Hdf5;
+use super::store::Store;
 use crate::error::Parsed;
 use crate::provenance::{LoadingDigest, PROJECTIONS};
 
 /// The loadings of the scores called `name`, if they are in `group`.
-pub(super) fn read(file: &Hdf5, group: &str, name: &str, genes: &[String]) -> Parsed<Vec<LoadingDigest>> {
+pub(super) fn read(
+    file: &dyn Store,
+    group: &str,
+    name: &str,
+    genes: &[String],
+) -> Parsed<Vec<LoadingDigest>> {
     let loadings = match name {
         "X_pca" | "X_pca_harmony" => "PCs",
         "X_lsi" => "LSI",

@@ -2,12 +2,13 @@
 
 use super::anndata::{self, check_length};
 use super::array::Array;
-use super::file::Hdf5;
 use super::keys::Matrix;
 use super::loadings;
+use super::sparse::SPARSE_FROM;
+use super::store::Store;
 use crate::data::{Assay, Dataset, Sparse};
 use crate::error::{Parsed, quoted};
-use crate::options::ReadOptions;
+use crate::request::Request;
 
 pub(super) const MAIN: &str = "matrix";
 const CELLS: &str = "col_attrs";
@@ -19,14 +20,11 @@ const CELL_IDS: [&str; 7] =
 const GENE_NAMES: [&str; 6] = ["Gene", "var_names", "gene_names", "gene_name", "GeneName", "rownames"];
 const GENE_IDS: [&str; 4] = ["Accession", "gene_ids", "gene_id", "ensembl_ids"];
 
-/// Loom stores every zero. The matrix is held sparse if at most one value in this many is non-zero.
-const SPARSE_FROM: usize = 4;
-
-pub(super) fn is_loom(file: &Hdf5) -> bool {
+pub(super) fn is_loom(file: &dyn Store) -> bool {
     file.is_array(MAIN) && (file.is_group(CELLS) || file.is_group(GENES))
 }
 
-pub(super) fn matrices(file: &Hdf5) -> Parsed<Vec<Matrix>> {
+pub(super) fn matrices(file: &dyn Store) -> Parsed<Vec<Matrix>> {
     let mut paths = vec![MAIN.to_owned()];
     for group in ["layers", CELLS] {
         paths.extend(file.members(group)?.iter().map(|name| format!("{group}/{name}")));
@@ -44,12 +42,12 @@ pub(super) fn full_key(key: &str) -> String {
 
 /// The matrix with its cells' attributes; the genes' ids if its columns are genes; and their loadings if they are
 /// components.
-pub(super) fn read(file: &Hdf5, path: &str, options: &ReadOptions) -> Parsed<Dataset> {
+pub(super) fn read(request: &Request, file: &dyn Store, path: &str) -> Parsed<Dataset> {
     let ids = attribute(file, GENES, &GENE_IDS)?;
     let names = attribute(file, GENES, &GENE_NAMES)?.or_else(|| ids.clone());
     let mut dataset;
     if let Some(name) = path.strip_prefix(&format!("{CELLS}/")) {
-        dataset = anndata::matrix(file, path, options)?;
+        dataset = anndata::matrix(request, file, path)?;
         dataset.provenance.loadings = loadings::read(file, GENES, name, &names.unwrap_or_default())?;
     } else {
         dataset = read_transposed(&file.array(path)?, path)?;
@@ -74,26 +72,26 @@ fn rank(name: &str, known: &[&str]) -> Option<usize> {
 }
 
 /// The attribute that has the first of these names.
-fn attribute(file: &Hdf5, group: &str, known: &[&str]) -> Parsed<Option<Vec<String>>> {
+fn attribute(file: &dyn Store, group: &str, known: &[&str]) -> Parsed<Option<Vec<String>>> {
     let found = file.members(group)?.into_iter().filter_map(|name| Some((rank(&name, known)?, name))).min();
     found.map(|(_, name)| texts(&file.array(&format!("{group}/{name}"))?)).transpose()
 }
 
 /// Reads a few genes at a time, so that the zeros of a matrix of counts are never held.
-fn read_transposed(array: &Array<'_>, path: &str) -> Parsed<Dataset> {
+fn read_transposed(array: &Array, path: &str) -> Parsed<Dataset> {
     let [genes @ (1..), cells @ (1..)] = array.shape[..] else {
         return Err(format!("{} is empty", quoted(path)));
     };
     let (mut offsets, mut indices, mut values) = (vec![0], Vec::new(), Vec::new());
-    array.for_each_slab_of_floats(|slab| {
-        for gene in slab.chunks_exact(cells) {
+    for slab in array.slabs_of_floats()? {
+        for gene in slab?.chunks_exact(cells) {
             for (cell, &value) in (0_u32..).zip(gene).filter(|(_, value)| **value != 0.0) {
                 indices.push(cell);
                 values.push(value);
             }
             offsets.push(values.len() as u64);
         }
-    })?;
+    }
     let is_dense = values.len() * SPARSE_FROM > genes * cells;
     let mut dataset = Dataset::of_sparse(Sparse::compressed([cells, genes], true, offsets, indices, values)?);
     if is_dense {
@@ -103,7 +101,7 @@ fn read_transposed(array: &Array<'_>, path: &str) -> Parsed<Dataset> {
 }
 
 /// Loom writes what is not ASCII as XML does: `&#233;`.
-fn texts(array: &Array<'_>) -> Parsed<Vec<String>> {
+fn texts(array: &Array) -> Parsed<Vec<String>> {
     let unescape = |cell: String| {
         let mut parts = cell.split("&#");
         let mut text = parts.next().unwrap_or_default().to_owned();

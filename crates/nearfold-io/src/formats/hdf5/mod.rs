@@ -3,6 +3,7 @@
 mod anndata;
 mod array;
 mod convention;
+mod dataset;
 mod file;
 mod frame;
 mod keys;
@@ -10,6 +11,9 @@ mod loadings;
 mod loom;
 mod mudata;
 mod share_flags;
+mod sparse;
+mod store;
+mod window;
 pub(crate) mod write;
 
 use super::tenx;
@@ -21,22 +25,30 @@ use crate::request::Request;
 use crate::source::Source;
 use convention::Convention;
 use file::Hdf5;
+use store::Store;
 
 pub(crate) fn read(request: &Request, source: Source) -> Result<Dataset> {
+    read_store(request, &Hdf5::open(source).map_err(|cause| request.error(cause))?)
+}
+
+pub(super) fn read_store(request: &Request, file: &dyn Store) -> Result<Dataset> {
+    read_matrix(request, file).map(Dataset::opened)
+}
+
+fn read_matrix(request: &Request, file: &dyn Store) -> Result<Dataset> {
     let (fail, options) = (|cause| request.error(cause), &request.options);
-    let file = Hdf5::open(source).map_err(fail)?;
-    let convention = Convention::of(&file).map_err(fail)?;
+    let convention = Convention::of(file).map_err(fail)?;
     if let Convention::TenX(runs) = &convention {
-        return read_10x(request, &file, runs);
+        return read_10x(request, file, runs);
     }
     let given = options.key.as_deref().map(|key| key.trim_matches('/'));
-    let matrices = convention.matrices(&file, given).map_err(fail)?;
+    let matrices = convention.matrices(file, given).map_err(fail)?;
     if matrices.is_empty() {
         return Err(match convention {
             Convention::Plain => {
                 request.error("no matrix was found").with_help("give its path in the file with --key")
             }
-            _ => request.error(format!("the {} file holds no matrix", convention.name())),
+            _ => request.error(format!("the {} file holds no matrix", convention.name(file))),
         });
     }
     // A layout is wanted, and the input's copy holds it beside the data.
@@ -53,7 +65,7 @@ pub(crate) fn read(request: &Request, source: Source) -> Result<Dataset> {
     let matrix =
         keys::choose(request, &matrices, convention.key(request, layout.as_deref().or(given))?.as_deref())?;
 
-    let mut dataset = convention.read(&file, matrix, options).map_err(fail)?;
+    let mut dataset = convention.read(request, file, matrix).map_err(fail)?;
     if let Some(stem) = stem {
         dataset
             .names
@@ -61,7 +73,7 @@ pub(crate) fn read(request: &Request, source: Source) -> Result<Dataset> {
         dataset.warnings.push(request.warning(format!("the layout is taken from {}", matrix.key)));
     }
     let transposed = if convention == Convention::Loom { ", with a row for each cell" } else { "" };
-    dataset.notes.push(format!("{}, matrix {}{transposed}", convention.name(), quoted(&matrix.key)));
+    dataset.notes.push(format!("{}, matrix {}{transposed}", convention.name(file), quoted(&matrix.key)));
     dataset.notes.extend(
         (matrices.len() > 1).then(|| format!("--key chooses among {}", choices(&keys::listed(&matrices)))),
     );
@@ -80,27 +92,27 @@ pub(crate) fn read(request: &Request, source: Source) -> Result<Dataset> {
 }
 
 /// Cell Ranger 3 and later have one group, `matrix`; earlier versions have one for each genome.
-fn read_10x(request: &Request, file: &Hdf5, runs: &[String]) -> Result<Dataset> {
+fn read_10x(request: &Request, file: &dyn Store, runs: &[String]) -> Result<Dataset> {
     let key = request.options.key.as_deref();
     let (run, kind) = match (runs.iter().find(|run| Some(run.as_str()) == key), runs) {
         (Some(run), _) => (run, None),
         (None, [only]) => (only, key),
         _ => return Err(request.error("the file has several genomes").choose_with("--key", runs)),
     };
-    let (mut counts, barcodes, kinds) = counts(file, run).map_err(|cause| request.error(cause))?;
+    let (mut counts, barcodes, kinds) = counts(request, file, run).map_err(|cause| request.error(cause))?;
     counts.notes.push("10x HDF5, with a row for each cell".into());
     tenx::annotate(request, counts, barcodes, kinds, kind)
 }
 
 /// The matrix with its features' names and ids, the barcodes, and each feature's kind.
-fn counts(file: &Hdf5, run: &str) -> Parsed<(Dataset, Vec<String>, Vec<String>)> {
+fn counts(request: &Request, file: &dyn Store, run: &str) -> Parsed<(Dataset, Vec<String>, Vec<String>)> {
     let array = |name: &str| file.array(&format!("{run}/{name}"));
     let texts = |name: &str| array(name)?.texts();
     let [features, cells] = array("shape")?.indices(0)?[..] else {
         return Err("the matrix has no shape".into());
     };
     // Compressed columns of features x cells are compressed rows of cells x features.
-    let counts = anndata::compressed(file, run, [cells, features], false)?;
+    let counts = sparse::compressed(request, file, run, [cells, features], false)?;
     let (aliases, names, kinds) = if file.is_group(&format!("{run}/features")) {
         (texts("features/id")?, texts("features/name")?, texts("features/feature_type")?)
     } else {

@@ -1,14 +1,14 @@
 //! MuData: an AnnData object for each modality under `mod`, and at the top what the modalities share.
 
 use super::anndata;
-use super::file::Hdf5;
 use super::frame::Frame;
 use super::keys::Matrix;
+use super::store::Store;
 use crate::data::{ColumnType, Dataset};
 use crate::error::Parsed;
 use crate::options::ReadOptions;
 
-pub(super) fn modalities(file: &Hdf5) -> Parsed<Vec<String>> {
+pub(super) fn modalities(file: &dyn Store) -> Parsed<Vec<String>> {
     Ok(file.members("mod")?.into_iter().filter(|name| file.has_cells(&root(name))).collect())
 }
 
@@ -17,7 +17,7 @@ fn root(modality: &str) -> String {
 }
 
 /// A modality's keys start with its name.
-pub(super) fn matrices(file: &Hdf5, modalities: &[String]) -> Parsed<Vec<Matrix>> {
+pub(super) fn matrices(file: &dyn Store, modalities: &[String]) -> Parsed<Vec<Matrix>> {
     let mut found = Vec::new();
     for modality in modalities {
         let own = anndata::matrices(file, &root(modality))?.into_iter();
@@ -37,7 +37,12 @@ pub(super) fn full_key(key: &str, modalities: &[String]) -> String {
 }
 
 /// Carries the shared annotations to the cells of the modality at `root`.
-pub(super) fn annotate(file: &Hdf5, root: &str, options: &ReadOptions, dataset: &mut Dataset) -> Parsed<()> {
+pub(super) fn annotate(
+    file: &dyn Store,
+    root: &str,
+    options: &ReadOptions,
+    dataset: &mut Dataset,
+) -> Parsed<()> {
     let modality = root.trim_start_matches("mod/").trim_end_matches('/');
     let (Some(shared), Ok(map)) = (Frame::open(file, "obs")?, file.array(&format!("obsmap/{modality}")))
     else {
