@@ -17,6 +17,7 @@ mod models;
 mod options;
 mod origins;
 mod progress;
+mod reduction;
 mod report;
 mod seeds;
 mod supplied;
