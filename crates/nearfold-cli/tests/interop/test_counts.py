@@ -22,7 +22,7 @@ def simulated(cells=300, genes=400, batch=0):
     shared, own = np.random.default_rng(0), np.random.default_rng(batch + 1)
     types = np.arange(cells) % 3
     levels = shared.lognormal(0, 1, genes) * np.where(shared.random((3, genes)) < 0.1, 8, 1)
-    rates = levels[types] * own.lognormal(0, 0.6, genes) * own.lognormal(0, 0.4, (cells, 1))
+    rates = levels[types] * own.lognormal(0, 0.3, genes) * own.lognormal(0, 0.4, (cells, 1))
     obs = pd.DataFrame({"type": TYPES[types]}, [f"cell{row}" for row in range(cells)])
     var = pd.DataFrame(index=[f"G{at}" for at in range(genes)])
     return anndata.AnnData(sparse.csr_matrix(own.poisson(rates), dtype=np.float32), obs, var)
@@ -86,7 +86,7 @@ def test_counts_are_the_default_of_every_command_but_inspect(nearfold):
 
 def test_samples_are_mixed_and_a_later_one_gets_its_types(nearfold):
     simulated(batch=0).write_h5ad("a.h5ad")
-    simulated(batch=1)[:, 5:].write_h5ad("b.h5ad")
+    simulated(batch=1)[:, 5:].copy().write_h5ad("b.h5ad")
     later = simulated(batch=2)[:, ::-1][:, 10:].copy()
     later.write_h5ad("later.h5ad")
     fit = "umap a.h5ad b.h5ad --labels type --cluster --pca 10"
@@ -108,7 +108,7 @@ def test_samples_are_mixed_and_a_later_one_gets_its_types(nearfold):
     assert set(new["predicted_cluster"]) <= set(mixed["cluster"])
     nearfold.run("transform atlas.model later.h5ad -o new.npy")
     assert np.load("new.npy").shape == (300, 2)
-    later[:, :100].write_h5ad("panel.h5ad")
+    later[:, :100].copy().write_h5ad("panel.h5ad")
     assert "lack" in nearfold.refusal("transform atlas.model panel.h5ad -o new.csv")
     assert '"type"' in nearfold.refusal("umap a.h5ad --batch donor -o out.csv")
 

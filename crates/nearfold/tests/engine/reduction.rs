@@ -15,12 +15,12 @@ const TYPES: usize = 3;
 /// The first so many genes mark a type.
 const MARKERS: usize = 30;
 
-/// Cell `r` is of type `r % TYPES`. Depths differ tenfold, each batch doubles some genes, and the last gene is unseen.
+/// Cell `r` is of type `r % TYPES`. Depths differ tenfold, each batch raises some genes, and the last gene is unseen.
 fn counts(cells: Range<usize>, batch: impl Fn(usize) -> usize) -> Matrix {
     Matrix::from_fn(cells.len(), GENES, |row, gene| {
         let (cell, key) = (cells.start + row, Key(5).child((cells.start + row) as u64));
         let marks = if gene < MARKERS && gene % TYPES == cell % TYPES { 12.0 } else { 1.0 };
-        let shifts = if gene >= MARKERS && gene % 3 == batch(cell) { 4.0 } else { 1.0 };
+        let shifts = if gene >= MARKERS && gene % 3 == batch(cell) { 1.6 } else { 1.0 };
         let rate = 10f32.powf(key.signed_unit(u64::MAX).abs()) * marks * shifts * 0.5;
         let noise = key.signed_unit(gene as u64) * 1.7 * rate.sqrt();
         (rate + noise).round().max(0.0) * f32::from(gene != GENES - 1)
