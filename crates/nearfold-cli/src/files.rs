@@ -9,7 +9,7 @@ use crate::arguments::{InputArgs, RunArgs};
 use crate::failure::{Failure, Result};
 use crate::snapshots::Snapshots;
 
-/// A command's own files, apart from the data, the labels and the report.
+/// A command's own files, apart from those of the input flags and the report.
 #[derive(Default)]
 pub struct Files<'a> {
     pub inputs: Vec<&'a Path>,
@@ -26,8 +26,7 @@ pub struct Files<'a> {
 
 impl Files<'_> {
     pub fn outputs(&self, input: &InputArgs) -> Outputs {
-        let data = input.inputs.iter().map(PathBuf::as_path).chain(input.labels_file());
-        Outputs::of_inputs(&Vec::from_iter(data.chain(self.inputs.iter().copied())))
+        Outputs::of_inputs(&Vec::from_iter(input.files().chain(self.inputs.iter().copied())))
     }
 
     pub fn check(self, guard: &Outputs, run: &RunArgs) -> Result<()> {

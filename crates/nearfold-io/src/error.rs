@@ -112,6 +112,21 @@ pub(crate) fn choices(names: &[String]) -> String {
     names.iter().map(|name| quoted(name)).collect::<Vec<_>>().join(", ")
 }
 
+/// The `names` that look like a mistyped one, or else all.
+pub(crate) fn near_choices(wanted: &str, names: &[String]) -> String {
+    const MOST: usize = 5;
+    const MIN_SIMILARITY: f64 = 0.8;
+    let similarity = |name: &String| strsim::jaro_winkler(&wanted.to_lowercase(), &name.to_lowercase());
+    let mut near = Vec::from_iter(names.iter().map(|name| (similarity(name), name)));
+    near.retain(|(similarity, _)| *similarity >= MIN_SIMILARITY);
+    near.sort_by(|a, b| b.0.total_cmp(&a.0));
+    match &Vec::from_iter(near.into_iter().take(MOST).map(|(_, name)| name.clone()))[..] {
+        [] => choices(names),
+        near if near.len() == names.len() => choices(near),
+        near => format!("{}, among others", choices(near)),
+    }
+}
+
 /// A user's text as a message shows it: quoted, control characters escaped, and cut if long.
 pub(crate) fn quoted(text: &str) -> String {
     const LONGEST: usize = 40;

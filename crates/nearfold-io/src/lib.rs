@@ -3,7 +3,7 @@
 //! Each module imports only from those above it:
 //!
 //! - `error`, `paths`, `source`, `text`: a file's bytes, and its text as records and numbers.
-//! - `provenance`, `options`: what a model knows of its columns, and what the user asks for.
+//! - `provenance`, `condition`, `options`: what a model knows of its columns, and what the user asks for.
 //! - `data`: the [`Dataset`] that every reader returns. `request`: what every reader is given.
 //!   `result`: what every writer is given.
 //! - `columns`: which columns are embedded. `ids`: which rows of two files belong together.
@@ -13,6 +13,7 @@
 //! - `labels`, `neighbors`, `output`: the other files of a run. [`Outputs`] makes writes atomic.
 
 mod columns;
+mod condition;
 mod data;
 mod error;
 mod formats;
@@ -30,14 +31,15 @@ mod rows;
 mod source;
 mod text;
 
+pub use condition::Condition;
 pub use data::{Assay, ColumnType, Dataset, Sparse, SparseRows, TextColumn};
 pub use error::{Error, Result};
 pub use formats::array::write_sparse_dataset;
 pub use ids::{RowIds, RowMatch};
-pub use input::{Chunks, read, read_bytes, read_chunks};
+pub use input::{Chunks, list_file, read, read_bytes, read_chunks};
 pub use labels::attach_labels;
 pub use neighbors::{NeighborLists, read_neighbors, write_neighbors};
-pub use options::{Columns, Condition, Counts, FILE_COLUMN, Missing, ReadOptions, SAMPLE_COLUMN};
+pub use options::{Columns, Counts, FILE_COLUMN, Missing, ReadOptions, SAMPLE_COLUMN};
 pub use output::analysis::{Analysis, Components, NeighborGraph};
 pub use output::layout::LayoutFile;
 pub use output::matrix::{MatrixFormat, write_dataset};

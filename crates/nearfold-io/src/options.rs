@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::condition::Condition;
 use crate::provenance::Provenance;
 use crate::text::number::DecimalMark;
 use crate::text::{Delimiter, TextEncoding};
@@ -26,17 +27,13 @@ pub enum Counts {
     Always,
 }
 
-/// What a row must meet to be kept.
-#[derive(Clone, Debug)]
-pub struct Condition;
-
 /// Which columns make the matrix.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Columns {
     /// Every column of numbers, but for ids, labels, dates and an earlier map.
     #[default]
     Numeric,
-    /// Each is a name, a number from 1, a range of numbers such as `3-10`, or `all`.
+    /// Each is a name, a number from 1, a range such as `3-10`, `all`, a pattern such as `CD*`, or `@FILE`.
     Only(Vec<String>),
     /// Columns such as `umap1` and `umap2`, for whichever of these stems comes last in the file. Failing that, a map
     /// under other names, such as `UMAP_1`, and then `Numeric`.
@@ -136,9 +133,9 @@ impl ReadOptions {
         self.chooses_rows() || self.metadata.is_some()
     }
 
-    /// The columns that must be there beside the matrix.
+    /// The columns that must be carried or tested.
     pub(crate) fn named_columns(&self) -> impl Iterator<Item = &String> {
-        self.carry.iter()
+        self.carry.iter().chain(self.conditions.iter().map(|condition| &condition.column))
     }
 
     pub(crate) fn chunk_bytes(&self) -> usize {

@@ -44,17 +44,45 @@ pub(crate) fn telling_parts(path: &Path) -> Vec<String> {
             _ => {}
         }
     }
+    without_matrix_name(parts)
+}
+
+fn without_matrix_name(mut parts: Vec<String>) -> Vec<String> {
     // Cell Ranger 2 has a folder for each genome below the matrix's name.
-    if is_plain_folder && parts.len() > 2 && parts[parts.len() - 2].ends_with("_gene_bc_matrices") {
+    if parts.len() > 2 && parts[parts.len() - 2].ends_with("_gene_bc_matrices") {
         parts.pop();
     }
-    let prefix = |last: &String| MATRIX_NAMES.iter().find_map(|name| Some(last.strip_suffix(name)?.to_owned()));
+    let prefix =
+        |last: &String| MATRIX_NAMES.iter().find_map(|name| Some(last.strip_suffix(name)?.to_owned()));
     if let Some(prefix) = parts.last().and_then(prefix) {
         parts.pop();
         parts.push(prefix.trim_end_matches(['_', '-', '.']).into());
         while parts.pop_if(|last| last.is_empty() || RUN_FOLDERS.contains(&last.as_str())).is_some() {}
     }
     parts
+}
+
+/// The one input that a user's `text` names: by the end of its path, with or without the extension. `inputs` has their
+/// [`telling_parts`]. A whole path may be from another machine, so its folders may differ.
+pub(crate) fn named_input(text: &str, inputs: &[Vec<String>]) -> Option<usize> {
+    let text = text.replace('\\', "/");
+    let is_whole = text.starts_with('/') || text.contains(":/");
+    // In `donor1.2`, what follows the point is no extension.
+    let has_extension = extension(&uncompressed(text.as_ref())).starts_with(char::is_alphabetic);
+    let bare =
+        has_extension.then(|| uncompressed(text.as_ref()).with_extension("").to_string_lossy().into_owned());
+    [text].into_iter().chain(bare).find_map(|text| {
+        let parts = text.split('/').filter(|part| !["", ".", ".."].contains(part));
+        let mut parts = without_matrix_name(parts.map(str::to_owned).collect());
+        parts.pop_if(|last| last == RUN_FOLDERS[0]);
+        let shared = |input: &Vec<String>| {
+            input.iter().rev().zip(parts.iter().rev()).take_while(|(a, b)| a == b).count()
+        };
+        let most =
+            inputs.iter().map(shared).max().filter(|&most| most > 0 && (is_whole || most == parts.len()))?;
+        let mut best = (0..inputs.len()).filter(|&at| shared(&inputs[at]) == most);
+        best.next().filter(|_| best.next().is_none())
+    })
 }
 
 /// The files' names without their extensions. If those would not tell them apart, the parts in which the paths differ.
@@ -66,7 +94,9 @@ pub(crate) fn sample_names(files: &[PathBuf]) -> Vec<String> {
         .count();
     let end = if files.len() > 1 { shared_end } else { 0 };
     let names = |parts: usize| {
-        Vec::from_iter(paths.iter().map(|own| own[(own.len() - end).saturating_sub(parts)..own.len() - end].join("/")))
+        Vec::from_iter(
+            paths.iter().map(|own| own[(own.len() - end).saturating_sub(parts)..own.len() - end].join("/")),
+        )
     };
     let are_distinct = |names: &Vec<String>| names.iter().collect::<HashSet<_>>().len() == names.len();
     let whole = || files.iter().map(|path| path.to_string_lossy().into_owned()).collect();

@@ -1,6 +1,6 @@
 //! What a format's reader is given, and what it returns.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
@@ -24,6 +24,8 @@ pub(crate) struct Request {
     pub(crate) file: String,
     /// Whether the rows are wanted a few at a time.
     pub(crate) chunked: bool,
+    /// Those of `options.carry` that only a condition names. An annotation is then read, but no gene is copied.
+    pub(crate) tested: Vec<String>,
     pub(crate) pool: Arc<Pool>,
 }
 
@@ -55,6 +57,10 @@ pub(crate) struct Pool {
     /// The name of each input.
     pub(crate) samples: Vec<String>,
     pub(crate) files: Vec<PathBuf>,
+    /// The names that come from an `@FILE`, of which a file may lack a few.
+    pub(crate) listed: HashSet<String>,
+    /// The columns that the rows can gain after they are read.
+    pub(crate) added: Vec<String>,
     droplets: Mutex<Vec<Droplets>>,
     /// Whether each column of the first table is an annotation. The other tables follow it.
     pub(crate) is_annotation: OnceLock<HashMap<String, bool>>,
@@ -82,7 +88,11 @@ impl Request {
     /// One for each file of the `pool`.
     pub(crate) fn for_inputs(pool: Pool, options: &ReadOptions, chunked: bool) -> Vec<Self> {
         let pool = Arc::new(pool);
-        let files = pool.inputs.iter().enumerate().flat_map(|(at, input)| input.files.iter().map(move |path| (at, path)));
+        let files = pool
+            .inputs
+            .iter()
+            .enumerate()
+            .flat_map(|(at, input)| input.files.iter().map(move |path| (at, path)));
         let request = |((input, path), file): ((usize, &PathBuf), String)| Self {
             path: path.clone(),
             options: options.clone(),
@@ -90,9 +100,19 @@ impl Request {
             sample: pool.samples[input].clone(),
             file,
             chunked,
+            tested: Vec::new(),
             pool: pool.clone(),
         };
         files.zip(sample_names(&pool.files)).map(request).collect()
+    }
+
+    /// The request for a format whose annotations of numbers are read only if they are to be carried.
+    pub(crate) fn with_tested_annotations(&self) -> Self {
+        let mut request = self.clone();
+        let tested = self.options.conditions.iter().map(|condition| condition.column.clone());
+        request.tested = tested.filter(|name| !self.options.carry.contains(name)).collect();
+        request.options.carry.extend(request.tested.clone());
+        request
     }
 
     pub(crate) fn is_pooled(&self) -> bool {

@@ -1,10 +1,13 @@
 //! The arguments that name the data's files and say how to read them.
 
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use clap::builder::{OsStringValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
-use nearfold_io::{Columns, Dataset, DecimalMark, Delimiter, Missing, ReadOptions, RowIds, TextEncoding};
+use nearfold_io::{
+    Columns, Condition, Dataset, DecimalMark, Delimiter, Missing, ReadOptions, RowIds, TextEncoding,
+};
 
 use crate::console::Console;
 
@@ -22,13 +25,23 @@ pub struct InputArgs {
     /// Match the rows of a map or a file of labels to the data by position, even if they have ids
     #[arg(long)]
     pub ignore_ids: bool,
-    /// Use only these columns: names, numbers from 1, ranges such as 3-10, or all [default: those that hold
+    /// Use only these columns: names, numbers from 1, ranges such as 3-10, patterns such as 'CD*', @FILE with a name on each line, or all [default: those that hold
     /// numbers and are not ids, labels, dates or an earlier map]
     #[arg(long, value_name = "A,B,...", value_delimiter = ',')]
     columns: Vec<String>,
-    /// Do not use these columns. They are still copied to an output table, but not to an HTML page
+    /// Do not use these columns, such as 'MT-*'. They are still copied to an output table, but not to an HTML page
     #[arg(long, value_name = "A,B,...", value_delimiter = ',')]
     exclude: Vec<String>,
+    /// Join this table's columns to the rows, by id or by sample: CSV, TSV or xlsx
+    #[arg(long, value_name = "FILE")]
+    metadata: Option<PathBuf>,
+    /// Keep only the rows that meet this, such as cluster=3,5, type!=doublet or 'CD45>100'. Values are the file's own,
+    /// before any arcsinh or normalising. Repeat it for several conditions
+    #[arg(long = "where", value_name = "CONDITION")]
+    conditions: Vec<Condition>,
+    /// Keep at most this many rows of each input, chosen at random by --seed
+    #[arg(long, value_name = "N")]
+    subsample: Option<NonZeroUsize>,
     /// Which part of the file to read: a sheet, an array, a modality, an FCS data set, a kind of 10x
     /// feature, or a matrix such as obsp/connectivities
     #[arg(long, visible_alias = "sheet", value_name = "NAME", conflicts_with_all = ["layer", "obsm"])]
@@ -108,6 +121,9 @@ impl InputArgs {
                 _ => None,
             },
             key: self.key.clone().or(within("layers", &self.layer)).or(within("obsm", &self.obsm)),
+            metadata: self.metadata.clone(),
+            conditions: self.conditions.clone(),
+            subsample: self.subsample.map(usize::from),
             ignore_ids: self.ignore_ids,
             transpose: self.transpose,
             missing: match self.missing {
@@ -146,6 +162,13 @@ impl InputArgs {
 
     pub fn ids<'a>(&'a self, data: &'a Dataset) -> RowIds<'a> {
         RowIds::of(if let [only] = &self.inputs[..] { only } else { "the input".as_ref() }, data)
+    }
+
+    /// The data, and every other file that these flags name.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        let lists =
+            self.columns.iter().chain(&self.exclude).filter_map(|value| nearfold_io::list_file(value));
+        self.inputs.iter().chain(&self.metadata).map(PathBuf::as_path).chain(self.labels_file()).chain(lists)
     }
 
     pub fn labels_file(&self) -> Option<&Path> {

@@ -25,7 +25,10 @@ pub(crate) fn carry_by_name(
     sample: impl Fn(usize) -> Vec<f64>,
 ) -> Result<Option<Arc<DefaultColumns>>> {
     let (options, embedded) = (&request.options, with_role(roles, Role::Embedded));
-    if !selection.chosen(options)?.is_empty() || selection.takes_model_genes(options) || model_needs_all(options, embedded.len()) {
+    if !selection.chosen(options)?.is_empty()
+        || selection.takes_model_genes(options)
+        || model_needs_all(options, embedded.len())
+    {
         return Ok(None);
     }
     let names: Vec<_> = (0..roles.len()).map(|column| selection.name(column)).collect();
@@ -34,8 +37,12 @@ pub(crate) fn carry_by_name(
     // `id`, `index` and `row` were carried for their names alone, but in a table of word counts they are data.
     let vocabulary = LazyCell::new(|| Vocabulary::of(&columns, |at| sample(embedded[at])));
     let (mut ids, excluded) = (with_role(roles, Role::Carried), selection.excluded(options));
+    let carried = selection.carried(options);
     ids.retain(|&at| {
-        !selection.is_unnamed(at) && selection.is_named_as_id(at) && !excluded.contains(&names[at])
+        !carried.contains(&at)
+            && !selection.is_unnamed(at)
+            && selection.is_named_as_id(at)
+            && !excluded.contains(&names[at])
     });
     found.extend(ids.iter().map(|&at| {
         let is_outermost = at == 0 || at + 1 == names.len();
@@ -112,12 +119,17 @@ pub(crate) struct Counters(OnceCell<Option<(Vec<usize>, Arc<DefaultColumns>)>>);
 impl Counters {
     pub(crate) fn carry(&self, part: &mut Dataset, options: &ReadOptions) {
         let own = part.default_columns.take();
-        let judge = |table: Arc<DefaultColumns>| (find_counters(part, &table, &[0, part.rows], options), table);
+        let judge =
+            |table: Arc<DefaultColumns>| (find_counters(part, &table, &[0, part.rows], options), table);
         let Some((found, first)) = self.0.get_or_init(|| own.clone().map(judge)) else { return };
         // Another table may have its columns in another order.
         if let Some(own) = own.filter(|_| part.names.is_some() && !found.is_empty()) {
             let is_found = |name: &String| found.iter().any(|&at| first.names[first.embedded[at]] == *name);
-            carry(part, &own, &Vec::from_iter((0..part.columns).filter(|&at| is_found(&own.names[own.embedded[at]]))));
+            carry(
+                part,
+                &own,
+                &Vec::from_iter((0..part.columns).filter(|&at| is_found(&own.names[own.embedded[at]]))),
+            );
         } else if part.columns == first.embedded.len() {
             carry(part, first, found);
         }

@@ -38,7 +38,7 @@ fn is_pairwise(table: &Dataset) -> bool {
     pairs().flatten().any(|value| !is_empty(value)) && (is_symmetric || is_triangle(0) || is_triangle(1))
 }
 
-fn are_barcodes(names: &[String]) -> bool {
+pub(crate) fn are_barcodes(names: &[String]) -> bool {
     let sample = names.iter().step_by(names.len().div_ceil(SAMPLED).max(1));
     2 * sample.clone().filter(|name| is_barcode(name)).count() > sample.count()
 }

@@ -78,9 +78,10 @@ fn unversioned(names: &[String]) -> Keys<'_> {
 /// The names as scanpy makes them unique: the second `TBCE` is `TBCE-1`.
 fn made_unique(names: &[String]) -> Keys<'_> {
     let mut earlier: HashMap<&str, usize> = HashMap::new();
-    let unique = names.iter().map(|name| match *earlier.entry(name).and_modify(|count| *count += 1).or_default() {
-        0 => Cow::Borrowed(name.as_str()),
-        count => format!("{name}-{count}").into(),
-    });
+    let unique =
+        names.iter().map(|name| match *earlier.entry(name).and_modify(|count| *count += 1).or_default() {
+            0 => Cow::Borrowed(name.as_str()),
+            count => format!("{name}-{count}").into(),
+        });
     unique.collect()
 }

@@ -80,7 +80,12 @@ pub(crate) fn drop_incomplete(dataset: &mut Dataset) -> usize {
     dataset.keep_rows(|row| complete[row])
 }
 
-pub(crate) fn report_dropped(path: &Path, dropped: usize, kept: usize, warnings: &mut Vec<String>) -> Result<()> {
+pub(crate) fn report_dropped(
+    path: &Path,
+    dropped: usize,
+    kept: usize,
+    warnings: &mut Vec<String>,
+) -> Result<()> {
     if kept == 0 && dropped > 0 {
         return Err(Error::new(path, "every row has a missing value")
             .with_help("leave out the columns that have many with --exclude, or pass --missing mean"));

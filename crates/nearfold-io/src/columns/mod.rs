@@ -3,6 +3,7 @@
 pub(crate) mod annotations;
 pub(crate) mod barcodes;
 pub(crate) mod genes;
+pub(crate) mod lookup;
 pub(crate) mod missing;
 pub(crate) mod selection;
 pub(crate) mod stacking;

@@ -1,15 +1,15 @@
 //! Gives each column its role, from the user's choices and from what the column holds.
 
 use std::collections::{BTreeSet, HashSet};
-use std::ops::Range;
-use std::path::{Path, PathBuf};
 
+pub(crate) use super::lookup::Selection;
+use super::lookup::{is_pattern, matcher};
 use super::missing;
 use crate::data::{Dataset, TextColumn, positions};
-use crate::error::{Error, Result, choices, quoted};
-use crate::options::{Columns, Counts, ReadOptions};
+use crate::error::{Error, Result, choices, counted, listed, quoted};
+use crate::options::{Columns, ReadOptions};
 use crate::request::Request;
-use crate::rows::counts;
+use crate::rows::{counts, filter};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Role {
@@ -23,21 +23,7 @@ pub(crate) fn with_role(roles: &[Role], role: Role) -> Vec<usize> {
     (0..roles.len()).filter(|&column| roles[column] == role).collect()
 }
 
-pub(crate) struct Selection {
-    pub(crate) path: PathBuf,
-    pub(crate) names: Option<Vec<String>>,
-    /// Other names that the user may give, such as markers for channels; one for each column, or none.
-    aliases: Vec<String>,
-    pub(crate) width: usize,
-    has_genes: bool,
-}
-
 impl Selection {
-    pub(crate) fn new(request: &Request, names: Option<Vec<String>>, width: usize) -> Self {
-        let has_genes = request.options.counts == Counts::Always;
-        Self { path: request.path.clone(), names, aliases: Vec::new(), width, has_genes }
-    }
-
     /// Whether all numbers are read, and matched with a model's genes afterwards, since some may be missing.
     pub(crate) fn takes_model_genes(&self, options: &ReadOptions) -> bool {
         self.has_genes && self.names.is_some() && matches!(options.columns, Columns::Named(_))
@@ -46,7 +32,7 @@ impl Selection {
     /// The columns that the options name; none if the choice is left to the reader.
     pub(crate) fn chosen(&self, options: &ReadOptions) -> Result<Vec<usize>> {
         match &options.columns {
-            Columns::Only(wanted) => self.find_all(wanted),
+            Columns::Only(wanted) => self.find_chosen(wanted),
             Columns::Numbered(stems) => Ok(self.numbered(stems)),
             Columns::Named(wanted) if self.names.is_some() && !self.has_genes => self.find_exactly(wanted),
             Columns::Numeric | Columns::Named(_) => Ok(Vec::new()),
@@ -68,7 +54,7 @@ impl Selection {
         for column in embedded {
             roles[column] = Role::Embedded;
         }
-        for column in self.find_all(&options.exclude)? {
+        for column in self.find_all(&options.exclude, &[])?.columns.into_iter().chain(self.carried(options)) {
             roles[column] = Role::Carried;
         }
         if let Some(labels) = &options.labels {
@@ -81,39 +67,52 @@ impl Selection {
     }
 
     pub(crate) fn excluded(&self, options: &ReadOptions) -> BTreeSet<String> {
-        self.find_all(&options.exclude).into_iter().flatten().map(|column| self.name(column)).collect()
+        let columns = self.find_all(&options.exclude, &[]).map(|found| found.columns).unwrap_or_default();
+        columns.into_iter().map(|column| self.name(column)).collect()
     }
 
-    pub(crate) fn names_of(&self, columns: &[usize]) -> Option<Vec<String>> {
-        self.names.as_ref().map(|_| columns.iter().map(|&column| self.name(column)).collect())
+    /// The columns that must be carried. One that the file lacks may come from the metadata.
+    pub(crate) fn carried(&self, options: &ReadOptions) -> Vec<usize> {
+        let by_name = |wanted: &String| match self.named(wanted)[..] {
+            [column, ..] => Some(column),
+            [] => (0..self.width).find(|&column| self.is_unnamed(column) && self.name(column) == *wanted),
+        };
+        options.carry.iter().filter_map(by_name).collect()
     }
 
-    fn given_name(&self, column: usize) -> Option<&str> {
-        self.names.as_ref().map(|names| names[column].as_str()).filter(|name| !name.is_empty())
+    fn find_chosen(&self, wanted: &[String]) -> Result<Vec<usize>> {
+        let found = self.find_all(wanted, &self.on_request)?;
+        let cause = match &found.patterns[..] {
+            [pattern, ..] => format!("no column matches {}", quoted(pattern)),
+            [] if found.columns.is_empty() || 2 * found.listed.len() > wanted.len() => {
+                format!(
+                    "it lacks {} of the {} listed: {}",
+                    found.listed.len(),
+                    counted(wanted.len(), "name"),
+                    listed(&found.listed)
+                )
+            }
+            [] => return Ok(found.columns),
+        };
+        Err(Error::new(&self.path, cause).with_help(self.describe_names()).usage())
     }
 
-    /// The column's name in an output.
-    pub(crate) fn name(&self, column: usize) -> String {
-        match self.given_name(column) {
-            Some(name) => name.to_owned(),
-            None if column == 0 && self.names.is_some() => "id".to_owned(),
-            None => format!("column{}", column + 1),
+    /// A line for each pattern and list that has missed. `beside` are other columns that `--exclude` can name.
+    pub(crate) fn warnings(&self, options: &ReadOptions, beside: &[String]) -> Vec<String> {
+        let chosen = if let Columns::Only(wanted) = &options.columns { &wanted[..] } else { &[] };
+        let (path, mut warnings) = (self.path.display(), Vec::new());
+        for (flag, wanted) in [("--columns", chosen), ("--exclude", &options.exclude)] {
+            let Ok(found) = self.find_all(wanted, &[]) else { continue };
+            let is_unused = |pattern: &&String| !beside.iter().chain(&self.pool.added).any(matcher(pattern));
+            for pattern in found.patterns.iter().filter(is_unused) {
+                warnings.push(format!("{path}: no column matches {} in {flag}", quoted(pattern)));
+            }
+            if !found.listed.is_empty() {
+                let (count, names) = (counted(found.listed.len(), "name"), listed(&found.listed));
+                warnings.push(format!("{path}: it lacks {count} from the list in {flag}: {names}"));
+            }
         }
-    }
-
-    /// The column as a message names it, and as an option takes it.
-    pub(crate) fn reference(&self, column: usize) -> String {
-        self.given_name(column).map_or_else(|| (column + 1).to_string(), quoted)
-    }
-
-    pub(crate) fn is_unnamed(&self, column: usize) -> bool {
-        self.given_name(column).is_none()
-    }
-
-    /// Whether the header marks the column as row names or ids: unnamed and first, `id`, `cell_id`, `cellID`.
-    pub(crate) fn is_named_as_id(&self, column: usize) -> bool {
-        let Some(name) = self.given_name(column) else { return column == 0 && self.names.is_some() };
-        nearfold_annotations::is_id(name)
+        warnings
     }
 
     /// The columns with the last of these stems. A result is written after the earlier ones that it carries.
@@ -125,26 +124,6 @@ impl Selection {
         (0..self.width).filter(|&column| last.is_some_and(|stem| has_stem(column, stem))).collect()
     }
 
-    fn find_all(&self, wanted: &[String]) -> Result<Vec<usize>> {
-        let mut columns = Vec::new();
-        for wanted in wanted {
-            match self.find(wanted) {
-                Ok(column) => columns.push(column),
-                Err(error) => columns.extend(self.range(wanted).ok_or(error)?),
-            }
-        }
-        Ok(columns)
-    }
-
-    fn range(&self, wanted: &str) -> Option<Range<usize>> {
-        if wanted == "all" {
-            return Some(0..self.width);
-        }
-        let (first, last) = wanted.split_once('-')?;
-        let (first, last): (usize, usize) = (first.trim().parse().ok()?, last.trim().parse().ok()?);
-        (1 <= first && first <= last && last <= self.width).then(|| first - 1..last)
-    }
-
     fn find_exactly(&self, wanted: &[String]) -> Result<Vec<usize>> {
         let names: Vec<_> = (0..self.width).map(|column| self.name(column)).collect();
         positions(&names, wanted).map_err(|absent| {
@@ -152,74 +131,48 @@ impl Selection {
             Error::new(&self.path, cause).with_help("rename the columns, or choose them with --columns")
         })
     }
-
-    /// The column with this name, else with this name in another case, else with this number.
-    pub(crate) fn find(&self, wanted: &str) -> Result<usize> {
-        let names = self.names.as_deref().unwrap_or_default();
-        let matching = |names: &[String], fold: fn(&str) -> String| {
-            let wanted = fold(wanted.trim());
-            let found: Vec<_> = (0..names.len()).filter(|&column| fold(&names[column]) == wanted).collect();
-            (!found.is_empty()).then_some(found)
-        };
-        let found = matching(names, str::to_owned)
-            .or_else(|| matching(&self.aliases, str::to_owned))
-            .or_else(|| matching(names, str::to_lowercase))
-            .or_else(|| matching(&self.aliases, str::to_lowercase));
-        let (cause, help) = match (&found.unwrap_or_default()[..], wanted.parse()) {
-            (&[column], _) => return Ok(column),
-            ([], Ok(number @ 1..)) if number <= self.width => return Ok(number - 1),
-            ([], _) if names.is_empty() => (
-                "there is no column",
-                format!("the columns have no names; use a number from 1 to {}", self.width),
-            ),
-            ([], _) => ("there is no column", format!("the columns are {}", choices(names))),
-            _ => ("several columns are named", "give the column's number, counting from 1".to_owned()),
-        };
-        Err(Error::new(&self.path, format!("{cause} {}", quoted(wanted))).with_help(help).usage())
-    }
 }
 
 /// Applies the user's choices to a matrix that was read whole, and checks what is left. The columns `on_request` are
 /// embedded only if the user names them.
 pub(crate) fn apply(request: &Request, mut dataset: Dataset, on_request: &[usize]) -> Result<Dataset> {
-    let selection = Selection { has_genes: dataset.has_genes(&request.options), ..dataset.selection(&request.path) };
+    let mut selection = Selection::of(request, &dataset);
+    selection.on_request = on_request.to_vec();
     let mut options = request.options.clone();
+    let text = Vec::from_iter(dataset.carried.iter().map(|column| column.name.clone()));
     dataset.excluded = options.exclude.iter().cloned().collect();
-    options.exclude.retain(|name| dataset.carried.iter().all(|column| column.name != *name));
+    options.exclude.retain(|name| !text.contains(name));
+    for pattern in options.exclude.iter().filter(|name| is_pattern(name)) {
+        let matches = matcher(pattern);
+        dataset.excluded.extend(text.iter().filter(|name| matches(name)).cloned());
+    }
+    dataset.warnings.extend(selection.warnings(&options, &text));
     if let Some(wanted) = options.labels.take() {
-        let carried =
-            |same: fn(&str, &str) -> bool| dataset.carried.iter().position(|text| same(&text.name, &wanted));
-        match (carried(str::eq), selection.find(&wanted), carried(str::eq_ignore_ascii_case)) {
-            (Some(position), ..) | (_, Err(_), Some(position)) => {
-                dataset.labels = Some(dataset.carried.remove(position));
-            }
-            (_, Ok(column), _) => {
-                let cells = if dataset.precise_columns().contains(&column) {
-                    (0..dataset.rows).map(|row| dataset.exact(row, column).to_string()).collect()
-                } else {
-                    dataset.column(column).iter().map(f32::to_string).collect()
-                };
-                dataset.labels = Some(TextColumn { name: selection.name(column), cells });
-                // A transposed file's row of labels is taken out. A gene or a channel stays embedded.
-                options.labels = options.transpose.then_some(wanted);
-            }
-            (_, Err(error), _) if dataset.carried.is_empty() => return Err(error),
-            (_, Err(error), _) => {
-                let names: Vec<_> = dataset.carried.iter().map(|column| column.name.clone()).collect();
-                return Err(error.with_help(format!("name a column of the matrix, or {}", choices(&names))));
-            }
+        // A transposed file's row of labels is taken out. A gene or a channel stays embedded.
+        let is_in_matrix = take_labels(&selection, &mut dataset, &wanted)?;
+        options.labels = (is_in_matrix && options.transpose).then_some(wanted);
+    }
+    let mut carried = Vec::new();
+    for wanted in std::mem::take(&mut options.carry).into_iter().filter(|name| !request.tested.contains(name))
+    {
+        if let Some(column) = carry(&selection, &mut dataset, &wanted) {
+            carried.push(column);
+            options.carry.extend(options.transpose.then_some(wanted));
         }
     }
-    let takes_all = options.columns == Columns::Numeric && options.exclude.is_empty();
+    filter::copy_tested_columns(request, &mut dataset, true)?;
+    let takes_all =
+        options.columns == Columns::Numeric && options.exclude.is_empty() && options.carry.is_empty();
     if !(takes_all && options.labels.is_none() && on_request.is_empty()) {
         let roles = selection.roles(&options, |column| !on_request.contains(&column))?;
         let embedded = with_role(&roles, Role::Embedded);
-        if embedded.len() < dataset.columns && dataset.names.is_some() {
-            let others = (0..dataset.columns).filter(|&column| roles[column] != Role::Embedded);
-            dataset.left_out = others.map(|column| selection.name(column)).collect();
-        }
         if embedded.len() < dataset.columns {
             counts::before_choosing_genes(request, &mut dataset)?;
+        }
+        if embedded.len() < dataset.columns && dataset.names.is_some() {
+            let is_left_out = |column: &usize| roles[*column] != Role::Embedded && !carried.contains(column);
+            dataset.left_out =
+                (0..dataset.columns).filter(is_left_out).map(|column| selection.name(column)).collect();
         }
         dataset.keep_columns(&embedded);
     }
@@ -227,14 +180,35 @@ pub(crate) fn apply(request: &Request, mut dataset: Dataset, on_request: &[usize
     Err(missing::refusal(&request.path, row, &dataset.reference(column), value.into()))
 }
 
-impl Dataset {
-    /// The matrix's column with this name or alias, such as a channel's marker.
-    pub fn find_column(&self, wanted: &str) -> Result<usize> {
-        self.selection("the embedded columns".as_ref()).find(wanted)
+/// Returns whether the labels are a column of the matrix.
+fn take_labels(selection: &Selection, dataset: &mut Dataset, wanted: &str) -> Result<bool> {
+    let exact = dataset.carried.iter().position(|text| text.name == wanted);
+    match (exact, selection.find(wanted), dataset.find_carried(wanted)) {
+        (Some(position), ..) | (_, Err(_), Some(position)) => {
+            dataset.labels = Some(dataset.carried.remove(position));
+            Ok(false)
+        }
+        (_, Ok(column), _) => {
+            dataset.labels =
+                Some(TextColumn { name: selection.name(column), cells: dataset.column_text(column) });
+            Ok(true)
+        }
+        (_, Err(error), _) if dataset.carried.is_empty() => Err(error),
+        (_, Err(error), _) => {
+            let names: Vec<_> = dataset.carried.iter().map(|column| column.name.clone()).collect();
+            Err(error.with_help(format!("name a column of the matrix, or {}", choices(&names))))
+        }
     }
+}
 
-    fn selection(&self, path: &Path) -> Selection {
-        let (names, aliases) = (self.names.clone(), self.aliases.clone());
-        Selection { path: path.to_owned(), names, aliases, width: self.columns, has_genes: false }
+/// Copies a column of the matrix to the carried ones, unless one of them has its name. An alias becomes its name.
+fn carry(selection: &Selection, dataset: &mut Dataset, wanted: &str) -> Option<usize> {
+    if dataset.text().iter().any(|text| text.name.eq_ignore_ascii_case(wanted.trim())) {
+        return None;
     }
+    let column = *selection.named(wanted).first()?;
+    let name = Some(selection.name(column)).filter(|name| name.eq_ignore_ascii_case(wanted.trim()));
+    let cells = dataset.column_text(column);
+    dataset.carried.push(TextColumn { name: name.unwrap_or_else(|| wanted.trim().into()), cells });
+    Some(column)
 }

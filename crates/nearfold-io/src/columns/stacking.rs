@@ -58,7 +58,10 @@ impl Kinds {
         let (is_counts, first) = self.is_counts.get_or_insert_with(|| (part.is_counts, path.to_owned()));
         if *is_counts != part.is_counts {
             let (counts, other) = if *is_counts { (first.as_path(), path) } else { (path, first.as_path()) };
-            let cause = format!("it is not taken as raw counts, but {} is, so they cannot be pooled", counts.display());
+            let cause = format!(
+                "it is not taken as raw counts, but {} is, so they cannot be pooled",
+                counts.display()
+            );
             return Err(Error::new(other, cause).with_help(
                 "read the raw counts with --layer counts or --key raw/X; or pass --counts if it is a table of \
                  counts, or --no-counts to embed all values as they are",
@@ -70,7 +73,9 @@ impl Kinds {
             if *assay != part.assay {
                 let (ours, first, theirs) = (kind(part.assay), first.display(), kind(*assay));
                 let cause = format!("it is from {ours} cytometry, but {first} is from {theirs} cytometry");
-                return Err(Error::new(path, cause).with_help("their scales differ, so make a map of each kind"));
+                return Err(
+                    Error::new(path, cause).with_help("their scales differ, so make a map of each kind")
+                );
             }
         }
         Ok(())

@@ -2,11 +2,12 @@
 
 use std::fmt::Write;
 use std::io::Cursor;
+use std::path::Path;
 
-use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
+use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx, XlsxError};
 
 use super::table;
-use crate::error::{Parsed, Result, quoted};
+use crate::error::{Error, Parsed, Result, quoted};
 use crate::options::ReadOptions;
 use crate::request::{Parts, Request};
 use crate::source::{Source, Stream};
@@ -27,9 +28,7 @@ type Workbook = Xlsx<Cursor<Source>>;
 type Cell = (u32, u32, String);
 
 pub(crate) fn read(request: &Request, source: Source) -> Result<Parts> {
-    let damaged =
-        |cause: &dyn std::fmt::Display| request.error(format!("the workbook cannot be read: {cause}"));
-    let mut workbook = Workbook::new(Cursor::new(source)).map_err(|cause| damaged(&cause))?;
+    let mut workbook = Workbook::new(Cursor::new(source)).map_err(|cause| damaged(&request.path, cause))?;
     let sheets = workbook.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
     let is_wanted = |sheet: &&calamine::Sheet| match &request.options.key {
         Some(key) => sheet.name.to_lowercase() == key.to_lowercase(),
@@ -40,7 +39,7 @@ pub(crate) fn read(request: &Request, source: Source) -> Result<Parts> {
     let choose = |cause: String| request.error(cause).choose_with("--sheet", &names);
     let mut found = None;
     for name in wanted {
-        let cells = cells(&mut workbook, &name).map_err(|cause| damaged(&cause))?;
+        let cells = cells(&mut workbook, &name).map_err(|cause| damaged(&request.path, cause))?;
         // A sheet without numbers is skipped, so that the user need not choose.
         let has_numbers = cells.iter().any(|cell| is_number(cell.2.trim_matches('"')));
         if has_numbers && found.replace((name, cells)).is_some() {
@@ -60,8 +59,26 @@ pub(crate) fn read(request: &Request, source: Source) -> Result<Parts> {
     })
 }
 
+/// The first visible sheet that is not empty, as tab-separated text.
+pub(crate) fn first_sheet(path: &Path, source: Source) -> Result<String> {
+    let mut workbook = Workbook::new(Cursor::new(source)).map_err(|cause| damaged(path, cause))?;
+    for sheet in workbook.sheets_metadata().to_vec() {
+        if sheet.typ == SheetType::WorkSheet && sheet.visible == SheetVisible::Visible {
+            let cells = cells(&mut workbook, &sheet.name).map_err(|cause| damaged(path, cause))?;
+            if !cells.is_empty() {
+                return to_text(cells).map_err(|cause| Error::new(path, cause));
+            }
+        }
+    }
+    Err(Error::new(path, "every sheet is empty"))
+}
+
+fn damaged(path: &Path, cause: XlsxError) -> Error {
+    Error::new(path, format!("the workbook cannot be read: {cause}"))
+}
+
 /// The cells that are not empty. A formula gives the value that was saved with it.
-fn cells(workbook: &mut Workbook, sheet: &str) -> std::result::Result<Vec<Cell>, calamine::XlsxError> {
+fn cells(workbook: &mut Workbook, sheet: &str) -> std::result::Result<Vec<Cell>, XlsxError> {
     let (mut reader, mut cells) = (workbook.worksheet_cells_reader(sheet)?, Vec::new());
     // A line of the text must stay a row of the sheet, for messages to name.
     let quote = |text: &str| format!("\"{}\"", text.replace('"', "\"\"").replace(['\n', '\r'], " "));

@@ -112,7 +112,7 @@ pub(super) fn same_name(first: &str, second: &str) -> bool {
 }
 
 /// An id without what a format adds: padding, the apostrophe before a formula, the `.0` of a float.
-pub(super) fn normalized(cell: &str) -> &str {
+pub(crate) fn normalized(cell: &str) -> &str {
     let cell = cell.trim();
     let cell = cell.strip_prefix('\'').filter(|rest| rest.starts_with(['=', '+', '-', '@'])).unwrap_or(cell);
     cell.strip_suffix(".0").filter(|digits| digits.parse::<i128>().is_ok()).unwrap_or(cell)

@@ -10,7 +10,8 @@ use std::path::Path;
 
 use crate::data::{Dataset, TextColumn};
 use crate::error::{Error, Result, quoted};
-use key::{HELP, IdColumn, is_measurement, normalized, same_name};
+pub(crate) use key::normalized;
+use key::{HELP, IdColumn, is_measurement, same_name};
 use samples::SharedColumn;
 
 /// What an output calls the column `id` of a table whose unnamed first column has taken that name.
@@ -86,6 +87,11 @@ impl<'a> RowIds<'a> {
     /// Whether these `rows` of `other` are from the same samples as ours, as far as the files say.
     pub fn has_same_samples(&self, other: &Self, rows: &[usize]) -> bool {
         self.shared(other).iter().all(|column| !column.names_samples() || column.agrees(rows))
+    }
+
+    /// Whether a column could serve to match the rows.
+    pub(crate) fn has_ids(&self) -> bool {
+        !self.keys().is_empty()
     }
 
     fn rows(&self) -> usize {

@@ -17,8 +17,11 @@ const CELL_EXTENSIONS: [&str; 3] = ["h5", "h5ad", "loom"];
 const DEEPEST_FOLDER: usize = 8;
 
 /// Where Cell Ranger keeps the filtered matrix, from a sample's folder or its `outs`.
-const FILTERED: [&str; 3] =
-    ["filtered_feature_bc_matrix", "sample_filtered_feature_bc_matrix", "count/sample_filtered_feature_bc_matrix"];
+const FILTERED: [&str; 3] = [
+    "filtered_feature_bc_matrix",
+    "sample_filtered_feature_bc_matrix",
+    "count/sample_filtered_feature_bc_matrix",
+];
 
 /// Any folder in the result is a 10x folder or a Zarr store.
 pub(crate) fn expand<'a>(paths: impl IntoIterator<Item = &'a Path>) -> Result<Vec<PathBuf>> {

@@ -2,6 +2,7 @@
 
 pub(crate) mod folders;
 mod lakehouse;
+mod lists;
 mod readers;
 mod stack;
 mod steps;
@@ -14,13 +15,16 @@ use rayon::ThreadPool;
 use crate::columns::{annotations, missing};
 use crate::data::{Dataset, thread_pool};
 use crate::error::Result;
+use crate::ids::RowIds;
 use crate::options::{Counts, Missing, ReadOptions};
 use crate::request::{Input, Parts, Request, one_part};
-use crate::rows::samples;
+use crate::rows::{samples, subsample};
 use crate::source::Stream;
 use readers::{by_format, concatenate, no_rows, open, oriented};
 use stack::Stack;
 use steps::Steps;
+
+pub use lists::list_file;
 
 /// Reads `first`, then puts the rows of each of `more` below it.
 pub fn read(first: &Path, more: &[impl AsRef<Path>], options: &ReadOptions) -> Result<Dataset> {
@@ -82,7 +86,9 @@ fn chunks(path: &Path, inputs: Vec<Input>, options: &ReadOptions) -> Result<Part
     let parts = (0..requests.len()).rev().zip(requests).flat_map(|(files_left, request)| {
         let parts = oriented(&request, open).unwrap_or_else(|error| Box::new(std::iter::once(Err(error))));
         let (mut parts, request) = (parts.peekable(), Arc::new(request));
-        std::iter::from_fn(move || Some((parts.next()?, files_left == 0 && parts.peek().is_none(), request.clone())))
+        std::iter::from_fn(move || {
+            Some((parts.next()?, files_left == 0 && parts.peek().is_none(), request.clone()))
+        })
     });
     let may_drop = options.missing == Missing::Drop || options.counts == Counts::Always;
     let (path, mut rows_before, mut kept) = (path.to_owned(), 0, 0);
@@ -111,17 +117,24 @@ fn read_whole(
     let (mut stack, mut bounds, mut ends) = (Stack::default(), vec![0], Vec::new());
     let (mut kept, mut rows) = (0, 0);
     for files in requests.chunk_by(|a, b| a.input == b.input) {
+        let (mut shards, start) = (Stack::default(), rows);
         for request in files {
             let mut parts = oriented(request, &mut open)?;
             if steps.is_early {
                 parts = one_part(concatenate(&request.path, parts)?);
             }
             for part in parts {
-                let part = steps.apply(request, part?)?;
+                let mut part = steps.apply(request, part?)?;
+                steps.unsampled += subsample::apply(request, &mut part, rows - start);
                 (kept, rows) = (kept + part.rows, rows + part.input_rows());
-                stack.push(part, &request.path, options);
+                let is_shard = options.subsample.is_some() && files.len() > 1;
+                if is_shard { &mut shards } else { &mut stack }.push(part, &request.path, options);
             }
             bounds.push(kept);
+        }
+        if let Some(mut table) = shards.join(&mut steps.empty)? {
+            steps.unsampled += subsample::apply(&files[0], &mut table, 0);
+            stack.push(table, &files[0].path, options);
         }
         ends.push(rows);
     }
@@ -133,11 +146,20 @@ fn read_whole(
     steps.incomplete += missing::handle(path, &mut dataset, options)?;
     let kept = dataset.rows;
     steps.report(path, &mut dataset, kept)?;
-    if (options.missing == Missing::Drop || !dataset.dropped.is_empty()) && dataset.own_text().next().is_none() {
+    if needs_row_numbers(path, &dataset, options) {
         dataset.number_rows(0);
     }
     samples::tell_inputs_apart(&mut dataset, &requests[0].pool.samples, &ends);
     steps.complete(path, &mut dataset)?;
     dataset.infer_types();
     Ok(dataset)
+}
+
+/// Whether an output could not be matched with the input without them.
+fn needs_row_numbers(path: &Path, dataset: &Dataset, options: &ReadOptions) -> bool {
+    let own = RowIds { columns: dataset.own_text().collect(), ..RowIds::of(path, dataset) };
+    match options.chooses_rows() {
+        true => !own.has_ids(),
+        false => own.columns.is_empty() && (options.missing == Missing::Drop || !dataset.dropped.is_empty()),
+    }
 }

@@ -44,6 +44,7 @@ fn transposed(request: &Request, open: impl FnOnce(&Request) -> Result<Parts>) -
     let mut options = request.options.clone();
     (options.columns, options.exclude, options.labels) = (Columns::Numeric, Vec::new(), None);
     (options.carry, options.counts, options.streamed) = (Vec::new(), Counts::Never, false);
+    options.conditions.clear();
     let mut dataset =
         concatenate(&request.path, open(&Request { options, chunked: false, ..request.clone() })?)?;
     // Tables of genes have columns such as `Length` beside the samples, which must not become points.
@@ -68,7 +69,7 @@ fn transposed(request: &Request, open: impl FnOnce(&Request) -> Result<Parts>) -
 
 pub(super) fn open(request: &Request) -> Result<Parts> {
     if zarr::is_store(&request.path) {
-        return catch_panics(&request.path, || zarr::read(request)).map(one_part);
+        return catch_panics(&request.path, || zarr::read(&request.with_tested_annotations())).map(one_part);
     }
     if request.path.is_dir() {
         return tenx::read_folder(request).map(one_part);
@@ -100,9 +101,10 @@ pub(super) fn by_format(request: &Request, stream: Stream) -> Result<Parts> {
             }
         }
         Format::MatrixMarket => tenx::read_market(request, stream).map(one_part),
-        Format::Hdf5 => {
-            catch_panics(&request.path, || hdf5::read(request, stream.into_source()?)).map(one_part)
-        }
+        Format::Hdf5 => catch_panics(&request.path, || {
+            hdf5::read(&request.with_tested_annotations(), stream.into_source()?)
+        })
+        .map(one_part),
         Format::Parquet | Format::Arrow => arrow::read(request, stream, format),
         Format::Fcs => fcs::read(request, stream.into_source()?).map(one_part),
     }?;

@@ -19,10 +19,13 @@ pub(super) struct Stack(Vec<(Dataset, PathBuf)>);
 impl Stack {
     /// The columns of `part` must be those of the first part, unless both are genes that no model has put in order.
     pub(super) fn push(&mut self, part: Dataset, path: &Path, options: &ReadOptions) {
-        let has_genes = (self.0.len() > 1 || part.genes(options).is_some()) && !matches!(options.columns, Columns::Named(_));
+        let has_genes = (self.0.len() > 1 || part.genes(options).is_some())
+            && !matches!(options.columns, Columns::Named(_));
         let has_same_names = |last: &Dataset| (&last.names, &last.aliases) == (&part.names, &part.aliases);
         match self.0.last_mut() {
-            Some((last, _)) if !has_genes || last.names.is_none() || has_same_names(last) => append(last, part),
+            Some((last, _)) if !has_genes || last.names.is_none() || has_same_names(last) => {
+                append(last, part)
+            }
             _ => self.0.push((part, path.to_owned())),
         }
     }
@@ -36,7 +39,8 @@ impl Stack {
             let (fewest, most) = (widths().min().unwrap_or(0), widths().max().unwrap_or(0));
             let each = if fewest == most { most.to_string() } else { format!("{fewest} to {most}") };
             let shared = counted(names.len(), "gene");
-            change = (names.len() < most).then(|| format!("kept the {shared} that all inputs have, of {each} in each"));
+            change = (names.len() < most)
+                .then(|| format!("kept the {shared} that all inputs have, of {each} in each"));
             for ((run, _), kept) in self.0.iter_mut().zip(columns) {
                 let loses_genes = kept.len() < run.columns;
                 run.keep_columns(&kept);
@@ -57,7 +61,8 @@ impl Stack {
     /// Where each run has the shared genes, and their names in the first.
     fn shared_genes(&self) -> Result<(Vec<Vec<usize>>, Vec<String>)> {
         let genes = self.0.iter().map(|(run, path)| {
-            let names = run.names().ok_or_else(|| Error::new(path, "its genes have no names to join it by"))?;
+            let names =
+                run.names().ok_or_else(|| Error::new(path, "its genes have no names to join it by"))?;
             Ok(Genes { names, ids: &run.aliases })
         });
         let genes = genes.collect::<Result<Vec<_>>>()?;
@@ -76,8 +81,9 @@ impl Stack {
                     own.examples(),
                     first.examples()
                 );
-                return Err(Error::new(&self.0[at].1, cause)
-                    .with_help("pool inputs of one species, and name their genes alike: by symbol or by id"));
+                return Err(Error::new(&self.0[at].1, cause).with_help(
+                    "pool inputs of one species, and name their genes alike: by symbol or by id",
+                ));
             }
             places.push(found);
         }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::lists;
 use crate::columns::annotations::Counters;
 use crate::columns::genes::Genes;
 use crate::columns::missing;
@@ -13,6 +14,8 @@ use crate::options::{Columns, Counts, Missing, ReadOptions};
 use crate::provenance::Provenance;
 use crate::request::{Input, Pool, Request};
 use crate::rows::added::AddedColumns;
+use crate::rows::filter::{self, Filter};
+use crate::rows::metadata::Metadata;
 use crate::rows::{counts, samples};
 
 pub(super) struct Steps {
@@ -22,33 +25,49 @@ pub(super) struct Steps {
     pub(super) is_early: bool,
     counters: Counters,
     added: AddedColumns,
+    metadata: Option<Metadata>,
+    filter: Filter,
     kinds: Kinds,
     known: Provenance,
     first_file: Option<FirstFile>,
     /// The latest file, and its rows so far.
     place: (PathBuf, usize),
-    /// The rows that were dropped for a missing value, and for having no counts.
+    /// The rows that were dropped for a missing value, for having no counts, and for a subsample.
     pub(super) incomplete: usize,
     pub(super) empty: usize,
+    pub(super) unsampled: usize,
 }
 
 impl Steps {
     /// Also gives the request for each file.
-    pub(super) fn new(inputs: Vec<Input>, options: &ReadOptions, chunked: bool) -> Result<(Self, Vec<Request>)> {
+    pub(super) fn new(
+        inputs: Vec<Input>,
+        options: &ReadOptions,
+        chunked: bool,
+    ) -> Result<(Self, Vec<Request>)> {
         let mut options = options.clone();
-        let added = AddedColumns::take(&mut options, &samples::columns(&inputs));
-        let requests = Request::for_inputs(Pool::of(inputs), &options, chunked);
+        let mut pool = Pool::of(inputs);
+        pool.listed = lists::expand(&mut options)?;
+        let read = |path: &PathBuf| Ok(Metadata::new(path.clone(), lists::read_metadata(path)?, &pool));
+        let metadata = options.metadata.as_ref().map(read).transpose()?;
+        pool.added = samples::columns(&pool.inputs);
+        pool.added.extend(metadata.iter().flat_map(Metadata::names));
+        let added = AddedColumns::take(&mut options, &pool.added);
+        let requests = Request::for_inputs(pool, &options, chunked);
         let steps = Self {
             pool: requests[0].pool.clone(),
             is_early: chunked || options.needs_whole_inputs() || options.counts == Counts::Always,
             counters: Counters::default(),
             added,
+            metadata,
+            filter: Filter::new(&options.conditions),
             kinds: Kinds::default(),
             known: options.fitted.clone(),
             first_file: None,
             place: Default::default(),
             incomplete: 0,
             empty: 0,
+            unsampled: 0,
             options,
         };
         Ok((steps, requests))
@@ -62,6 +81,8 @@ impl Steps {
         if self.is_early {
             self.counters.carry(&mut part, options);
         }
+        let is_whole = part.names.is_none() && part.text().is_empty();
+        filter::copy_tested_columns(request, &mut part, is_whole)?;
         if let Columns::Named(names) = &options.columns {
             take_model_columns(request, &mut part, names)?;
         }
@@ -75,6 +96,10 @@ impl Steps {
         self.place.1 += part.input_rows();
         self.kinds.check(&part, path)?;
         samples::name_rows(request, &mut part);
+        if let Some(metadata) = &mut self.metadata {
+            metadata.join(request, &mut part)?;
+        }
+        self.filter.apply(request, &mut part)?;
 
         self.known.align(&mut part, path, &options.columns)?;
         let first = self.first_file.get_or_insert_with(|| FirstFile::of(&part, path, options));
@@ -86,7 +111,7 @@ impl Steps {
 
     /// Puts the rows in the form that the caller asked for.
     pub(super) fn complete(&self, path: &Path, dataset: &mut Dataset) -> Result<()> {
-        self.added.give_roles(dataset);
+        self.added.give_roles(path, dataset)?;
         if !self.options.sparse {
             dataset.load()?;
             dataset.make_dense().map_err(|cause| Error::new(path, cause))?;
@@ -96,11 +121,22 @@ impl Steps {
 
     /// Says what was dropped from all inputs, of which `kept` rows are left. It is an error if none is.
     pub(super) fn report(&self, path: &Path, dataset: &mut Dataset, kept: usize) -> Result<()> {
-        missing::report_dropped(path, self.incomplete, kept + self.empty, &mut dataset.warnings)?;
+        missing::report_dropped(
+            path,
+            self.incomplete,
+            kept + self.empty + self.filter.dropped + self.unsampled,
+            &mut dataset.warnings,
+        )?;
         let droplets = counts::describe_droplets(&self.pool.droplets(), self.pool.samples.len() > 1);
         dataset.changes.splice(..0, droplets);
         if self.empty > 0 {
             dataset.changes.push(format!("dropped {} without counts", counted(self.empty, "cell")));
+        }
+        self.metadata.iter().try_for_each(|metadata| metadata.report(dataset))?;
+        self.filter.report(path, dataset)?;
+        if let Some(most) = self.options.subsample.filter(|_| self.unsampled > 0) {
+            let rows = counted(kept + self.unsampled, "row");
+            dataset.changes.push(format!("kept {kept} of {rows} at random, at most {most} of each input"));
         }
         if kept == 0 {
             return Err(Error::new(path, "no cell has any counts of the genes that are read"));
@@ -121,7 +157,9 @@ fn take_model_columns(request: &Request, part: &mut Dataset, names: &[String]) -
     if kept.is_empty() {
         let (own, model) = (own.examples(), model.examples());
         let cause = format!("it has none of the model's genes: it has names such as {own}, against {model}");
-        return Err(request.error(cause).with_help("name the genes as in the data that the model was fitted on"));
+        return Err(request
+            .error(cause)
+            .with_help("name the genes as in the data that the model was fitted on"));
     }
     let mut extra = Vec::from_iter(own.names.iter().map(Some));
     kept.iter().for_each(|&column| extra[column] = None);

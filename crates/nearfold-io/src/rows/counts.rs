@@ -16,8 +16,7 @@ const LANES: usize = 8;
 /// Every `f32` from here on is a whole number, so adding it rounds a smaller one.
 const WHOLE_FROM: f32 = 8_388_608.0;
 
-const HELP: &str =
-    "pass --no-counts to embed the values as they are, or read the raw counts with --layer counts or --key raw/X";
+const HELP: &str = "pass --no-counts to embed the values as they are, or read the raw counts with --layer counts or --key raw/X";
 
 /// A value that is no count, with its row and column.
 type Entry = (usize, usize, f32);
@@ -104,7 +103,8 @@ pub(crate) fn describe_droplets(found: &[Droplets], is_pooled: bool) -> Option<S
         false => format!("{least} counts"),
     };
     let cuts = shortened(found.iter().map(cut).collect());
-    (!found.is_empty()).then(|| format!("dropped {dropped}, which leaves {cells}; a droplet has under {cuts}"))
+    (!found.is_empty())
+        .then(|| format!("dropped {dropped}, which leaves {cells}; a droplet has under {cuts}"))
 }
 
 /// Each row's total, or else the first value that is negative or not whole.

@@ -33,7 +33,8 @@ pub(crate) enum Barcodes {
 }
 
 pub(crate) fn judge(totals: &[f32]) -> Barcodes {
-    let mut totals = Vec::from_iter(totals.iter().filter(|&&total| total > 0.0).map(|total| total.min(f32::MAX)));
+    let mut totals =
+        Vec::from_iter(totals.iter().filter(|&&total| total > 0.0).map(|total| total.min(f32::MAX)));
     if totals.len() < MIN_BARCODES {
         return Barcodes::Filtered;
     }
@@ -53,14 +54,20 @@ fn median(sorted: &[f32]) -> f32 {
 /// Whether the hump `sorted[start..end]`, and all below it, are droplets.
 fn are_droplets(sorted: &[f32], start: usize, end: usize) -> bool {
     let ((below, cells), hump) = (sorted.split_at(end), &sorted[start..end]);
-    if cells.len() < MIN_CELLS || below.len() < DROPLETS_PER_CELL * cells.len() || hump.len() < 2 * cells.len() {
+    if cells.len() < MIN_CELLS
+        || below.len() < DROPLETS_PER_CELL * cells.len()
+        || hump.len() < 2 * cells.len()
+    {
         return false;
     }
     let sum = |totals: &[f32]| totals.iter().map(|&total| f64::from(total)).sum::<f64>();
     // The root is 5 counts beside the cells of a targeted panel, and 100 beside those of a deep run.
     let is_nearly_empty = |totals: &[f32]| median(totals) <= median(cells).sqrt();
-    let is_ambient = hump.len() >= MANY_DROPLETS && median(hump) < MAX_AMBIENT_COUNTS.min(median(cells) / 10.0);
-    sum(cells) >= MIN_SHARE_IN_CELLS * sum(sorted) && is_nearly_empty(below) && (is_nearly_empty(hump) || is_ambient)
+    let is_ambient =
+        hump.len() >= MANY_DROPLETS && median(hump) < MAX_AMBIENT_COUNTS.min(median(cells) / 10.0);
+    sum(cells) >= MIN_SHARE_IN_CELLS * sum(sorted)
+        && is_nearly_empty(below)
+        && (is_nearly_empty(hump) || is_ambient)
 }
 
 struct Bin {

@@ -22,6 +22,12 @@ impl Dataset {
         self.dropped.iter().fold(row, |row, &dropped| row + usize::from(dropped <= row))
     }
 
+    /// Each row's place in the input.
+    pub(crate) fn kept_rows(&self) -> impl Iterator<Item = usize> {
+        let mut dropped = self.dropped.iter().peekable();
+        (0..self.input_rows()).filter(move |row| dropped.next_if_eq(&row).is_none())
+    }
+
     /// The carried columns that are from the rows' own file.
     pub(crate) fn own_text(&self) -> impl Iterator<Item = &TextColumn> {
         self.carried.iter().filter(|column| !self.added.contains(&column.name))
@@ -29,7 +35,9 @@ impl Dataset {
 
     /// The carried column with this name, else with this name in another case.
     pub(crate) fn find_carried(&self, wanted: &str) -> Option<usize> {
-        let find = |same: fn(&str, &str) -> bool| self.carried.iter().position(|text| same(&text.name, wanted.trim()));
+        let find = |same: fn(&str, &str) -> bool| {
+            self.carried.iter().position(|text| same(&text.name, wanted.trim()))
+        };
         find(str::eq).or_else(|| find(str::eq_ignore_ascii_case))
     }
 
@@ -50,9 +58,7 @@ impl Dataset {
         if self.text().iter().any(|column| column.name == ROW_COLUMN) {
             return;
         }
-        let mut dropped = self.dropped.iter().peekable();
-        let kept = (0..self.input_rows()).filter(|row| dropped.next_if_eq(&row).is_none());
-        let cells = kept.map(|row| (rows_before + row + 1).to_string()).collect();
+        let cells = self.kept_rows().map(|row| (rows_before + row + 1).to_string()).collect();
         self.carry(ROW_COLUMN, cells, ColumnType::Integer);
     }
 }

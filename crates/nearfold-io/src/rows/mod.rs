@@ -3,5 +3,8 @@
 pub(crate) mod added;
 pub(crate) mod counts;
 mod droplets;
+pub(crate) mod filter;
 mod kept;
+pub(crate) mod metadata;
 pub(crate) mod samples;
+pub(crate) mod subsample;

@@ -37,14 +37,18 @@ pub(crate) fn name_rows(request: &Request, part: &mut Dataset) {
 /// `ends[i]`, counting the dropped ones.
 pub(crate) fn tell_inputs_apart(dataset: &mut Dataset, names: &[String], ends: &[usize]) {
     let samples = dataset.text().into_iter().find(|column| column.name == SAMPLE_COLUMN);
-    let Some(samples) = samples.filter(|_| names.len() > 1 && !dataset.has_column(FILE_COLUMN)) else { return };
+    let Some(samples) = samples.filter(|_| names.len() > 1 && !dataset.has_column(FILE_COLUMN)) else {
+        return;
+    };
     let mut inputs = Vec::new();
     for (name, &end) in names.iter().zip(ends) {
         inputs.resize(end - dataset.dropped.partition_point(|&row| row < end), name);
     }
     let mut first_inputs = HashMap::new();
     let mut rows = samples.cells.iter().zip(&inputs);
-    if let Some((sample, _)) = rows.find(|(sample, input)| *first_inputs.entry(*sample).or_insert(*input) != *input) {
+    if let Some((sample, _)) =
+        rows.find(|(sample, input)| *first_inputs.entry(*sample).or_insert(*input) != *input)
+    {
         dataset.changes.push(format!(
             "several inputs have the sample {} in their own column \"sample\"; the column \"file\" tells them apart",
             quoted(sample)

@@ -207,7 +207,10 @@ fn pooled_files_agree_on_their_annotations() {
         let (first, more) =
             (folder.file("a.csv", csv(&columns, 0..50)), folder.file("b.csv", csv(&columns, rows)));
         let data = nearfold_io::read(&first, &[more], &ReadOptions::default()).unwrap();
-        assert_eq!(data.describe(), r#"53 rows x 1 column ("a"); carried, not embedded: "name", "n", "X""#);
+        assert_eq!(
+            data.describe(),
+            r#"53 rows x 1 column ("a"); carried, not embedded: "name", "n", "X", "sample""#
+        );
         assert_eq!(data.values()[1], 0.841);
     }
 }

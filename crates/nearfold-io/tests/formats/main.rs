@@ -2,12 +2,16 @@
 
 mod annotations;
 mod arrays;
+mod choosing;
 mod chunks;
+mod counts;
 mod cytometry;
 mod damage;
 mod invariants;
 mod lakehouse;
+mod metadata;
 mod offsets;
+mod pooling;
 mod samples;
 mod sparse;
 mod spellings;
@@ -33,6 +37,45 @@ impl Folder {
         std::fs::write(self.path(name), contents).unwrap();
         self.path(name)
     }
+
+    /// Reads these of its files, which are separated by spaces.
+    fn read(&self, names: &str, options: &ReadOptions) -> Result<Dataset> {
+        let paths = Vec::from_iter(names.split(' ').map(|name| self.path(name)));
+        nearfold_io::read(&paths[0], &paths[1..], options)
+    }
+
+    /// Writes a 10x folder. A feature is a symbol, or an id and a symbol with a colon between.
+    fn tenx(&self, name: &str, features: &str, cells: &[impl AsRef<[f32]>]) {
+        std::fs::create_dir_all(self.path(name)).unwrap();
+        let line = |feature: &str| match feature.split_once(':') {
+            Some((id, symbol)) => format!("{id}\t{symbol}\n"),
+            None => format!("id-{feature}\t{feature}\n"),
+        };
+        self.file(&format!("{name}/features.tsv"), String::from_iter(features.split(' ').map(line)));
+        self.file(
+            &format!("{name}/barcodes.tsv"),
+            String::from_iter((0..cells.len()).map(|at| format!("c{at}\n"))),
+        );
+        let mut entries = Vec::new();
+        for (cell, counts) in (1..).zip(cells) {
+            let stored = (1..).zip(counts.as_ref()).filter(|(_, count)| **count != 0.0);
+            entries.extend(stored.map(|(gene, count)| format!("{gene} {cell} {count}\n")));
+        }
+        let size = format!("{} {} {}", features.split(' ').count(), cells.len(), entries.len());
+        let text = format!("%%MatrixMarket matrix coordinate real general\n{size}\n{}", entries.concat());
+        self.file(&format!("{name}/matrix.mtx"), text);
+    }
+}
+
+/// A carried column or the labels.
+#[track_caller]
+fn cells<'a>(data: &'a Dataset, name: &str) -> &'a [String] {
+    let found = data.text().into_iter().find(|column| column.name == name);
+    &found.unwrap_or_else(|| panic!("no {name} in {}", data.describe())).cells
+}
+
+fn strings(words: &str) -> Vec<String> {
+    words.split(' ').map(str::to_owned).collect()
 }
 
 fn read_as(name: &str, contents: impl AsRef<[u8]>, options: &ReadOptions) -> Result<Dataset> {

@@ -209,7 +209,8 @@ fn files_are_stacked_by_rows_if_their_columns_agree() {
     let data = stack("x,y,site\n7,8,s\n").unwrap();
     assert_eq!(data.values(), [&VALUES[..], &[7.0, 8.0]].concat());
     assert_eq!(data.carried[0].cells, ["a", "b", "c", ""]);
-    assert_eq!(data.carried[1].cells, ["", "", "", "s"]);
+    assert_eq!(data.carried[1].cells, ["a", "a", "a", "b"]);
+    assert_eq!(data.carried[2].cells, ["", "", "", "s"]);
     assert_eq!(stack("y,x\n7,8\n").unwrap().values()[6..], [8.0, 7.0]);
     assert_refused(stack("x,z\n7,8\n"), "b.csv: lacks the column \"y\" that");
     assert_refused(stack("x,y,z\n7,8,9\n"), "b.csv: has 3 numeric columns where");

@@ -80,6 +80,9 @@ impl Matrix {
         dataset.carried = with_role(&self.roles, Role::Carried).iter().map(as_text).collect();
         dataset.labels = with_role(&self.roles, Role::Labels).first().map(as_text);
         dataset.notes.push(self.note.clone());
+        if rows.start == 0 {
+            dataset.warnings = self.selection.warnings(&self.request.options, &[]);
+        }
         if array.shape.len() > 2 && rows.start == 0 {
             let (items, columns) = (array.rows, array.columns);
             let text = format!("each of the array's {items} items is flattened to {columns} columns");

@@ -136,6 +136,9 @@ impl Table {
             dataset.notes.push(format!("{:?}", self.format));
             dataset.names = Some(names);
         }
+        if self.rows_before == 0 {
+            dataset.warnings = self.selection.warnings(&self.request.options, &[]);
+        }
         dataset.default_columns.clone_from(&self.default_columns);
         self.rows_before += batch.rows;
         Ok(dataset)

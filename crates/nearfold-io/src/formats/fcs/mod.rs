@@ -8,6 +8,7 @@ mod sets;
 mod spillover;
 mod write;
 
+use nearfold_annotations::is_suggested;
 use rayon::prelude::*;
 
 use crate::columns::selection;
@@ -64,8 +65,14 @@ fn read_set(
         });
     }
 
-    let Panel { mut channel_ids, on_request, assay } = Panel::of(events, source);
+    let Panel { mut channel_ids, mut on_request, assay } = Panel::of(events, source);
     dataset.assay = assay;
+    // A channel such as `batch` that is to be carried measures nothing.
+    let is_annotation = |id: &ChannelId| {
+        options.carry.iter().any(|name| name.trim().eq_ignore_ascii_case(&id.column))
+            && is_suggested(&id.column)
+    };
+    on_request.extend((0..channels.len()).filter(|&at| is_annotation(&channel_ids[at])));
     // A channel that the user chose by its detector is named after it.
     for id in channel_ids.iter_mut().filter(|id| options.columns.lists(&id.detector)) {
         id.column.clone_from(&id.detector);

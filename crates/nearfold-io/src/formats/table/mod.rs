@@ -8,6 +8,7 @@ mod dialect;
 mod header;
 mod numeric_header;
 mod sample;
+mod text;
 
 use std::cell::LazyCell;
 use std::sync::Arc;
@@ -24,6 +25,8 @@ use crate::text::{Delimiter, Records, TextStream};
 use blocks::{Block, Blocks};
 use checks::Checks;
 use sample::{fields_of, sample};
+
+pub(crate) use text::read_text;
 
 pub(crate) fn read(request: &Request, stream: Stream) -> Result<Parts> {
     let compression = stream.compression.map(|name| format!("{name}-compressed, ")).unwrap_or_default();
@@ -136,6 +139,7 @@ impl Table {
                 && !is_code(column)
                 && !nearfold_annotations::is_suggested(&selection.name(column))
         };
+        warnings.extend(selection.warnings(options, &[]));
         let blank = others.iter().map(|&column| selection.is_unnamed(column)).collect();
         let checks = Checks::new(embedded.len(), &others, may_be_numeric);
         let (request, mark, first_line) = (request.clone(), options.decimal, records.line(first_row));

@@ -1,0 +1,143 @@
+//! A condition of `--where`, such as `cluster=3,5` or `CD45>100`: how it is written, and which cells meet it.
+
+use std::cmp::Ordering;
+use std::fmt::{self, Display};
+use std::str::FromStr;
+
+use crate::text::number;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Comparison {
+    Equal,
+    NotEqual,
+    Less,
+    AtMost,
+    Greater,
+    AtLeast,
+}
+
+/// The longer of two that start alike comes first.
+const SIGNS: [(&str, Comparison); 7] = [
+    ("==", Comparison::Equal),
+    ("!=", Comparison::NotEqual),
+    ("<=", Comparison::AtMost),
+    (">=", Comparison::AtLeast),
+    ("=", Comparison::Equal),
+    ("<", Comparison::Less),
+    (">", Comparison::Greater),
+];
+
+/// What a row must meet to be kept.
+#[derive(Clone, Debug)]
+pub struct Condition {
+    text: String,
+    pub(crate) column: String,
+    comparison: Comparison,
+    /// All that follows the sign, since a cell type's name may hold a comma.
+    whole: Value,
+    /// That, cut at its commas.
+    pub(crate) values: Vec<Value>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Value {
+    pub(crate) text: String,
+    number: Option<f64>,
+}
+
+impl Value {
+    fn of(text: &str) -> Self {
+        let text = unquoted(text);
+        Self { text: text.into(), number: text.parse().ok().filter(|value: &f64| value.is_finite()) }
+    }
+
+    /// Numbers are equal however they are written. Whole ones are compared in full, since ids may exceed an `f64`.
+    fn is(&self, cell: &str) -> bool {
+        let is_boolean = || ["true", "false"].iter().any(|word| cell.eq_ignore_ascii_case(word));
+        match (self.number, self.text.parse::<i128>(), cell.parse::<i128>()) {
+            _ if cell == self.text => true,
+            (_, Ok(ours), Ok(theirs)) => ours == theirs,
+            (Some(ours), ..) => number_in(cell) == Some(ours),
+            _ => cell.eq_ignore_ascii_case(&self.text) && is_boolean(),
+        }
+    }
+}
+
+fn number_in(cell: &str) -> Option<f64> {
+    cell.parse().ok().or_else(|| number::parse_any(cell))
+}
+
+/// A name or a value without the spaces and the quotes around it.
+pub(crate) fn unquoted(text: &str) -> &str {
+    let text = text.trim();
+    let inside = |mark: char| text.strip_prefix(mark)?.strip_suffix(mark).filter(|rest| !rest.contains(mark));
+    ['"', '\'', '`'].into_iter().find_map(inside).unwrap_or(text)
+}
+
+impl FromStr for Condition {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let text = text.trim();
+        // A sign within quotes is part of the name, and FlowJo calls a compensated channel `<FITC-A>`.
+        let ends = [('"', '"'), ('\'', '\''), ('`', '`'), ('<', '>')];
+        let name_end = ends.iter().find_map(|&(open, close)| Some(text.strip_prefix(open)?.find(close)? + 2));
+        let sign_at =
+            |(at, _): (usize, char)| Some((at, SIGNS.iter().find(|sign| text[at..].starts_with(sign.0))?));
+        let found = text.char_indices().skip_while(|&(at, _)| at < name_end.unwrap_or(0)).find_map(sign_at);
+        let Some((at, &(sign, comparison))) = found.filter(|&(at, _)| at > 0) else {
+            return Err(
+                "write a column, one of = != < <= > >=, and a value, as in cluster=3; put quotes around \
+                        a condition with < or >, as in 'CD45>100', or the shell takes them for itself"
+                    .into(),
+            );
+        };
+        let rest = &text[at + sign.len()..];
+        let whole = Value::of(rest);
+        let is_quoted = whole.text != rest.trim();
+        let values = if is_quoted { vec![whole.clone()] } else { rest.split(',').map(Value::of).collect() };
+        let condition =
+            Self { text: text.into(), column: unquoted(&text[..at]).into(), comparison, whole, values };
+        if condition.needs_numbers() && condition.whole.number.is_none() {
+            return Err(format!("{sign} must be followed by one number; for a range, give --where twice"));
+        }
+        if condition.values.len() > 1 && condition.values.iter().any(|value| value.text.is_empty()) {
+            return Err("a value beside a comma is missing".into());
+        }
+        Ok(condition)
+    }
+}
+
+impl Display for Condition {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.text)
+    }
+}
+
+impl Condition {
+    pub(crate) fn needs_numbers(&self) -> bool {
+        !matches!(self.comparison, Comparison::Equal | Comparison::NotEqual)
+    }
+
+    /// Whether the `cell` has this one of the values.
+    pub(crate) fn has_value(&self, value: usize, cell: &str) -> bool {
+        self.values[value].is(cell.trim()) || cell.trim() == self.whole.text
+    }
+
+    /// `None` if it takes a number and the `cell` is text. A missing value is neither less nor greater than any.
+    pub(crate) fn holds(&self, cell: &str) -> Option<bool> {
+        let is_listed = || (0..self.values.len()).any(|value| self.has_value(value, cell));
+        let accepts = match self.comparison {
+            Comparison::Equal => return Some(is_listed()),
+            Comparison::NotEqual => return Some(!is_listed()),
+            Comparison::Less => Ordering::is_lt,
+            Comparison::AtMost => Ordering::is_le,
+            Comparison::Greater => Ordering::is_gt,
+            Comparison::AtLeast => Ordering::is_ge,
+        };
+        match number_in(cell.trim()) {
+            Some(value) => Some(value.partial_cmp(&self.whole.number?).is_some_and(accepts)),
+            None => number::is_missing(cell.trim()).then_some(false),
+        }
+    }
+}

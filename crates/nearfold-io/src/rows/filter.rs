@@ -1,0 +1,177 @@
+//! Keeps the rows that meet every condition of `--where`.
+//!
+//! A condition is tested on text. A column of the matrix is first copied to a hidden carried column, which is done
+//! before the columns are chosen, so that it need not be embedded.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use rayon::prelude::*;
+
+use crate::columns::lookup::Selection;
+use crate::condition::Condition;
+use crate::data::{Dataset, TextColumn};
+use crate::error::{Error, Result, counted, near_choices, quoted};
+use crate::request::Request;
+use crate::text::number::parse_any;
+
+/// No file's column starts with it.
+const HIDDEN: char = '\0';
+
+/// The distinct values of a column that are remembered for a message.
+const REMEMBERED: usize = 1000;
+
+fn hidden(name: &str) -> String {
+    format!("{HIDDEN}{name}")
+}
+
+/// Copies the columns of the matrix that the conditions name. If `is_whole`, the matrix has all of the file's columns,
+/// so that a number can name one.
+pub(crate) fn copy_tested_columns(request: &Request, dataset: &mut Dataset, is_whole: bool) -> Result<()> {
+    for Condition { column: wanted, .. } in &request.options.conditions {
+        let name = hidden(wanted);
+        if dataset.text().iter().any(|text| text.name == name || text.name == *wanted) {
+            continue;
+        }
+        let selection = Selection::of(request, dataset);
+        let is_number =
+            is_whole && wanted.parse().is_ok_and(|number| (1..=dataset.columns).contains(&number));
+        if is_number || !selection.named(wanted).is_empty() {
+            let cells = dataset.column_text(selection.find(wanted)?);
+            dataset.carried.push(TextColumn { name, cells });
+        }
+    }
+    Ok(())
+}
+
+/// What one condition has met in all inputs so far.
+struct Seen {
+    /// The rows that meet it.
+    rows: usize,
+    /// Whether each of its values has occurred.
+    has_value: Vec<bool>,
+    values: BTreeSet<String>,
+    /// The least and the greatest number.
+    range: Option<(f64, f64)>,
+}
+
+pub(crate) struct Filter {
+    conditions: Vec<(Condition, Seen)>,
+    kept: usize,
+    pub(crate) dropped: usize,
+}
+
+impl Filter {
+    pub(crate) fn new(conditions: &[Condition]) -> Self {
+        let unseen = |condition: &Condition| {
+            let has_value = vec![condition.needs_numbers(); condition.values.len()];
+            (condition.clone(), Seen { rows: 0, has_value, values: BTreeSet::new(), range: None })
+        };
+        Self { conditions: conditions.iter().map(unseen).collect(), kept: 0, dropped: 0 }
+    }
+
+    pub(crate) fn apply(&mut self, request: &Request, dataset: &mut Dataset) -> Result<()> {
+        if self.conditions.is_empty() {
+            return Ok(());
+        }
+        let mut is_kept = vec![true; dataset.rows];
+        for (condition, seen) in &mut self.conditions {
+            let cells = &tested_column(request, dataset, &condition.column)?.cells;
+            let holds: Vec<_> = cells.par_iter().map(|cell| condition.holds(cell)).collect();
+            if let Some(row) = holds.iter().position(Option::is_none) {
+                let cause =
+                    format!("--where {condition} compares numbers, but {} is not one", quoted(&cells[row]));
+                let place =
+                    format!("row {}, column {}", dataset.input_row(row) + 1, quoted(&condition.column));
+                return Err(request.error(cause).at(place).with_help("compare text with = or !=").usage());
+            }
+            is_kept.iter_mut().zip(&holds).for_each(|(is_kept, holds)| *is_kept &= *holds == Some(true));
+            seen.rows += holds.iter().filter(|holds| **holds == Some(true)).count();
+            seen.update(condition, cells);
+        }
+        dataset.carried.retain(|column| !column.name.starts_with(HIDDEN));
+        self.dropped += dataset.keep_rows(|row| is_kept[row]);
+        self.kept += dataset.rows;
+        Ok(())
+    }
+
+    /// Says how many rows were kept, and which values never occurred. It is an error if no row is left.
+    pub(crate) fn report(&self, path: &Path, dataset: &mut Dataset) -> Result<()> {
+        if self.kept + self.dropped == 0 {
+            return Ok(());
+        }
+        let all =
+            Vec::from_iter(self.conditions.iter().map(|(condition, _)| condition.to_string())).join(" and ");
+        if self.kept == 0 {
+            let each =
+                self.conditions.iter().map(|(condition, seen)| format!("{} for {condition}", seen.rows));
+            let help = match self.conditions.iter().find(|(_, seen)| seen.rows == 0) {
+                Some((condition, seen)) => seen.describe(condition, &condition.values[0].text),
+                None => format!(
+                    "a row must meet all conditions; alone, they keep {}",
+                    Vec::from_iter(each).join(", ")
+                ),
+            };
+            let cause = format!("none of the {} has {all}", counted(self.dropped, "row"));
+            return Err(Error::new(path, cause).with_help(help));
+        }
+        for (condition, seen) in &self.conditions {
+            for (value, _) in
+                condition.values.iter().zip(&seen.has_value).filter(|(_, has_value)| !**has_value)
+            {
+                let (wanted, found) = (quoted(&value.text), seen.describe(condition, &value.text));
+                dataset.warnings.push(format!("--where {condition}: no row has the value {wanted}; {found}"));
+            }
+        }
+        let rows = counted(self.kept + self.dropped, "row");
+        dataset.changes.push(format!("kept {} of {rows}, where {all}", self.kept));
+        Ok(())
+    }
+}
+
+impl Seen {
+    fn update(&mut self, condition: &Condition, cells: &[String]) {
+        for (value, has_value) in self.has_value.iter_mut().enumerate() {
+            *has_value = *has_value || cells.par_iter().any(|cell| condition.has_value(value, cell));
+        }
+        if self.rows > 0 && !self.has_value.contains(&false) {
+            return;
+        }
+        for cell in cells {
+            if self.values.len() < REMEMBERED && !self.values.contains(cell) {
+                self.values.insert(cell.clone());
+            }
+            if let Some(number) = parse_any(cell) {
+                let (least, most) = self.range.unwrap_or((number, number));
+                self.range = Some((least.min(number), most.max(number)));
+            }
+        }
+    }
+
+    /// What the column holds in place of the `wanted` value.
+    fn describe(&self, condition: &Condition, wanted: &str) -> String {
+        let column = quoted(&condition.column);
+        match self.range.filter(|_| condition.needs_numbers() || self.values.len() == REMEMBERED) {
+            Some((least, most)) => format!("{column} runs from {least} to {most}"),
+            None => {
+                format!("{column} has {}", near_choices(wanted, &Vec::from_iter(self.values.iter().cloned())))
+            }
+        }
+    }
+}
+
+fn tested_column<'a>(request: &Request, dataset: &'a Dataset, wanted: &str) -> Result<&'a TextColumn> {
+    let (text, copy) = (dataset.text(), hidden(wanted));
+    let found = (text.iter().find(|column| column.name == wanted))
+        .or_else(|| text.iter().find(|column| column.name == copy))
+        .or_else(|| text.iter().find(|column| column.name.to_lowercase() == wanted.to_lowercase()));
+    found.copied().ok_or_else(|| {
+        let carried = text.iter().map(|column| &column.name).filter(|name| !name.starts_with(HIDDEN));
+        let names = carried.chain(dataset.names().unwrap_or_default()).chain(&dataset.left_out);
+        let help = match &Vec::from_iter(names.cloned())[..] {
+            [] => format!("the columns have no names; use a number from 1 to {}", dataset.columns),
+            names => format!("it has {}", near_choices(wanted, names)),
+        };
+        request.error(format!("there is no column {} for --where", quoted(wanted))).with_help(help).usage()
+    })
+}
