@@ -86,6 +86,15 @@ impl<'a> Cells<'a> {
         }
         Self { original, corrected, groups, frame }
     }
+
+    /// Lengthens each row's correction by this share.
+    pub fn extend_corrections(&mut self, share: f32) {
+        self.corrected.par_iter_mut().zip(&self.groups.order).for_each(|(corrected, &row)| {
+            for (value, original) in corrected.iter_mut().zip(self.original.row(row as usize)) {
+                *value = (*value + share * (*value - original)).clamp(f32::MIN, f32::MAX);
+            }
+        });
+    }
 }
 
 /// The mean of the rows. Zeros if there are none.

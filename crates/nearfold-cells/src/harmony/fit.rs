@@ -1,11 +1,14 @@
 //! Harmony's rounds: cluster the corrected rows, and then correct the original rows anew.
+//!
+//! The clusters are fitted to a sample of each batch, and the regressions to all rows. The rounds end when the rows
+//! stop moving; the paper watches its objective, which a correction may raise.
 
 use nearfold_core::random::Key;
 use nearfold_core::{Context, Error, Matrix, MatrixView, Result};
 
 use super::cells::{Cells, Frame, mean};
 use super::clusters::{Clusters, SEED_ROWS, seeds};
-use super::groups::{Covariate, Groups, PIECE_ROWS};
+use super::groups::{Covariate, Groups, PIECE_ROWS, Piece};
 use super::kernels::padded;
 use super::passes::{self, Summand, Totals};
 use super::ridge::{self, Table};
@@ -23,19 +26,24 @@ const MOST_ROUNDS: usize = 10;
 const TOLERANCE: f64 = 0.04;
 /// A batch's ridge in a cluster, as a share of its expected count there. With the paper's fixed ridge, a trace of
 /// another batch would be enough to move a large cluster.
-const RIDGE_SHARE: f64 = 0.15;
+const RIDGE_SHARE: f64 = 0.2;
 /// The paper's λ. With less, the rows of a small batch would each be moved to their cluster's mean.
 const LEAST_RIDGE: f64 = 1.0;
+/// That ridge leaves a sixth of the effect even where a batch has its full share, so the last correction is extended.
+/// A smaller ridge would mix as well, but its errors would grow from round to round.
+const EXTENSION: f32 = 0.1;
 /// Groups that [`bytes`] allows for each batch.
 const GROUPS_PER_BATCH: usize = 4;
 
+/// The result of [`correct`].
 pub struct Corrected {
     pub rows: Matrix,
     pub reference: Reference,
+    /// Rounds of clustering and correction.
     pub iterations: usize,
 }
 
-/// `diversity` is the paper's θ.
+/// Removes the batches' effects. The result is in the frame and scale of `rows`. `diversity` is the paper's θ.
 pub fn correct(
     rows: MatrixView<'_>,
     covariates: &[Covariate<'_>],
@@ -85,6 +93,7 @@ pub fn correct(
             break;
         }
     }
+    cells.extend_corrections(EXTENSION);
     let last = context.part(MOST_ROUNDS as f64 / (MOST_ROUNDS + 1) as f64, 1.0);
     let reference = Reference::new(&cells, centre, centroids, last)?;
     context.report(1, 1)?;
@@ -92,12 +101,17 @@ pub fn correct(
 }
 
 /// The most memory that [`correct`] takes for so many `batches` in all, with its result.
+///
+/// Several covariates may cross in more than four combinations for each batch. Each further one takes about
+/// 700 bytes.
 pub fn bytes(rows: usize, columns: usize, batches: usize) -> f64 {
     let (clusters, width, terms) = (cluster_count(rows), padded(columns), 1 + batches);
     let groups = rows.min(GROUPS_PER_BATCH * batches.max(1));
     let pieces = rows / PIECE_ROWS + groups;
-    let held = rows * (4 * columns + 4 + size_of::<&[f32]>()) + 200 * pieces + 8 * clusters * width;
-    let start = (4 * rows).max(4 * SEED_ROWS * clusters * (width + 2));
+    // Two lists of pieces, which may have grown to twice their length.
+    let lists = 4 * size_of::<Piece>() * pieces + 8 * terms;
+    let held = rows * (4 * columns + 4 + size_of::<&[f32]>()) + lists + 3 * 4 * padded(clusters) * width;
+    let start = 4 * rows.max(SEED_ROWS * clusters * (width + 2));
     let tables = 4 * clusters * (terms * (width + 1) + groups);
     let scratch = passes::bytes(pieces, columns, clusters).max(ridge::bytes(groups, terms, width, clusters));
     (held + start.max(tables + scratch)) as f64
