@@ -14,6 +14,9 @@ pub const UNROLL: usize = 4;
 /// Lesser powers of two are raised to this, since subnormal numbers are slow.
 const LEAST_EXPONENT: f32 = -80.0;
 
+/// A matrix's values, row after row, and its padded width.
+type Block<'a> = (&'a [f32], usize);
+
 pub fn padded(width: usize) -> usize {
     width.next_multiple_of(PAD)
 }
@@ -28,16 +31,10 @@ fn vectors_mut<S: Simd>(values: &mut [f32]) -> &mut [S::f32s] {
     S::as_mut_simd_f32s(values).0
 }
 
-/// `out += left × right`. `right` and `out` are `width` wide, and the rows of `left` are `stride` apart.
+/// `out += left × right`. `out` is as wide as `right`, and has a multiple of [`UNROLL`] rows.
 #[inline(always)]
-pub fn add_product<S: Simd>(
-    simd: S,
-    out: &mut [f32],
-    left: &[f32],
-    stride: usize,
-    right: &[f32],
-    width: usize,
-) {
+pub fn add_product<S: Simd>(simd: S, out: &mut [f32], left: Block<'_>, right: Block<'_>) {
+    let ((left, stride), (right, width)) = (left, right);
     let depth = right.len() / width;
     for (out, left) in out.chunks_exact_mut(UNROLL * width).zip(left.chunks_exact(UNROLL * stride)) {
         let rows: [_; UNROLL] = std::array::from_fn(|row| &left[row * stride..][..depth]);
@@ -45,16 +42,10 @@ pub fn add_product<S: Simd>(
     }
 }
 
-/// `out += leftᵀ × right`, laid out as in [`add_product`].
+/// `out += leftᵀ × right`, with `out` as in [`add_product`].
 #[inline(always)]
-pub fn add_transposed_product<S: Simd>(
-    simd: S,
-    out: &mut [f32],
-    left: &[f32],
-    stride: usize,
-    right: &[f32],
-    width: usize,
-) {
+pub fn add_transposed_product<S: Simd>(simd: S, out: &mut [f32], left: Block<'_>, right: Block<'_>) {
+    let ((left, stride), (right, width)) = (left, right);
     let (depth, blocks) = (left.len() / stride, left.as_chunks::<UNROLL>().0);
     for (block, out) in out.chunks_exact_mut(UNROLL * width).enumerate() {
         add_outer_products(

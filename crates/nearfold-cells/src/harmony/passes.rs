@@ -153,7 +153,7 @@ impl<'a> Tile<'a> {
         for row in memberships.chunks_exact_mut(stride) {
             row.copy_from_slice(&self.biases);
         }
-        add_product(simd, memberships, &self.rows, width, &self.clusters.slopes, stride);
+        add_product(simd, memberships, (&self.rows, width), (&self.clusters.slopes, stride));
         for row in memberships.chunks_exact_mut(stride) {
             softmax(simd, row);
         }
@@ -193,7 +193,7 @@ impl WithSimd for Sum<'_, '_> {
             for row in memberships.chunks_exact(stride) {
                 add_scaled(simd, &mut counts, 1.0, row);
             }
-            add_transposed_product(simd, &mut sums, memberships, stride, &tile.rows, width);
+            add_transposed_product(simd, &mut sums, (memberships, stride), (&tile.rows, width));
         }
         (counts, sums)
     }
@@ -234,7 +234,7 @@ impl WithSimd for Subtract<'_, '_> {
             tile.assign(simd, order.len());
 
             shifts.fill(0.0);
-            add_product(simd, &mut shifts[..unrolled], &tile.memberships, stride, &summed, width);
+            add_product(simd, &mut shifts[..unrolled], (&tile.memberships, stride), (&summed, width));
             // In the input's own frame, so that a row without an effect keeps its bits.
             tile.copy(order.iter().map(|&row| original.row(row as usize)));
             add_scaled(simd, &mut tile.rows[..used], -2.0 * frame.half_unit, &shifts);
