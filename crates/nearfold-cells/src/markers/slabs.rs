@@ -112,9 +112,9 @@ impl<'a> Slabs<'a> {
 
         let mut entries = vec![Entry::default(); stored];
         for (row, group, features, values) in rows {
-            let depth = self.depths.as_ref().map(|(target_sum, totals)| (totals[row], *target_sum));
+            let mut normalize = self.depths.as_ref().map(|(sum, totals)| normalizer(totals[row], *sum));
             for (&feature, &value) in features.iter().zip(values).filter(|entry| *entry.1 != 0.0) {
-                let value = depth.map_or(value, |(total, sum)| log_normalized(value, total, sum));
+                let value = normalize.as_mut().map_or(value, |normalize| normalize(value));
                 let span = &mut spans[feature as usize - slab.start];
                 entries[span.end] = Entry::new(value, group);
                 // A tiny count may round to 0.
@@ -122,6 +122,18 @@ impl<'a> Slabs<'a> {
             }
         }
         Transposed { entries, spans }
+    }
+}
+
+/// For one cell. Most of its counts are the same few, so it remembers their logarithms.
+fn normalizer(total: f64, target_sum: f32) -> impl FnMut(f32) -> f32 {
+    let mut known = [(0.0, 0.0); 32];
+    move |count| {
+        let slot = count as i32 as usize % known.len();
+        if known[slot].0 != count {
+            known[slot] = (count, log_normalized(count, total, target_sum));
+        }
+        known[slot].1
     }
 }
 
