@@ -121,6 +121,15 @@ fn fold_changes_are_ratios_in_any_unit_and_stay_finite() {
 }
 
 #[test]
+fn the_fold_change_decides_among_equal_aucs() {
+    let groups = Groups::of_labels(&strings(&["a", "a", "b", "b"]));
+    let rows = [[1.0, 2.0, 9.0], [900.0, 2.0, 9.0], [1.0, 1.0, 1.0], [2.0, 1.0, 1.0]];
+    let matrix = Matrix::new(rows.concat(), 4, 3).unwrap();
+    let ranked = find(&matrix, &groups, Scale::Linear, None, SLAB_ENTRIES).ranked(0);
+    assert_eq!(Vec::from_iter(ranked.iter().map(|(feature, _)| *feature)), [2, 1, 0]);
+}
+
+#[test]
 fn an_observer_stops_the_work() {
     let stop =
         |at: Progress| if at.fraction > 0.5 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };

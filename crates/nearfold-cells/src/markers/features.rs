@@ -86,11 +86,14 @@ impl Markers {
         self.features[feature][group]
     }
 
-    /// The group's first so many features by falling AUC, which is the order of the Wilcoxon test's score.
-    pub fn best(&self, group: usize, most: usize) -> Vec<usize> {
-        let mut ranked: Vec<_> = self.features.iter().map(|markers| markers[group].auc).zip(0..).collect();
-        ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-        ranked.iter().take(most).map(|&(_, feature)| feature).collect()
+    /// The features by the group's falling AUC, which is the order of the Wilcoxon test's score. Among equals, such as
+    /// perfect markers, the fold change decides.
+    pub fn ranked(&self, group: usize) -> Vec<(usize, Marker)> {
+        let mut ranked: Vec<_> = self.features.iter().map(|markers| markers[group]).enumerate().collect();
+        ranked.sort_by(|(_, a), (_, b)| {
+            b.auc.total_cmp(&a.auc).then(b.log_fold_change.total_cmp(&a.log_fold_change))
+        });
+        ranked
     }
 }
 

@@ -1,11 +1,11 @@
 //! The matrix's columns as features: whether they are worth listing, and on what scale they are.
 
-use nearfold_cells::markers::{Groups, MarkerOptions, Markers, SLAB_ENTRIES, Scale};
+use nearfold_cells::markers::{Groups, Marker, MarkerOptions, Markers, SLAB_ENTRIES, Scale};
 use nearfold_core::Context;
-use nearfold_io::{Assay, Columns, Dataset};
+use nearfold_io::{Assay, Columns, Dataset, TextColumn};
 
 use crate::arguments::{InputArgs, SummarizeArgs};
-use crate::data::{Blocks, cofactors};
+use crate::data::{Blocks, cofactors_or};
 use crate::failure::{BAD_USAGE, FAILED, Failure, Result};
 use crate::job::Job;
 use crate::layouts::{coordinate_stem, numbered};
@@ -16,7 +16,9 @@ const MOST_WRITTEN: usize = 20_000_000;
 
 pub(super) struct Features<'a> {
     data: &'a Dataset,
-    pub(super) names: Vec<String>,
+    names: Vec<String>,
+    /// A channel that holds the groups stays in the matrix, but is no marker of them.
+    by: &'a str,
     scales: Vec<Scale>,
     /// If they are counts.
     target_sum: Option<f32>,
@@ -24,7 +26,7 @@ pub(super) struct Features<'a> {
 
 impl<'a> Features<'a> {
     /// Of data that has had its arcsinh. Says how genes are taken.
-    pub(super) fn of(job: &'a Job<'_>, arguments: &SummarizeArgs) -> Result<Self> {
+    pub(super) fn of(job: &'a Job<'_>, by: &'a TextColumn, arguments: &SummarizeArgs) -> Result<Self> {
         let data = &job.data;
         let target_sum = data.is_counts.then(|| arguments.target_sum());
         if arguments.target_sum.is_some() && !data.is_counts {
@@ -34,38 +36,42 @@ impl<'a> Features<'a> {
             )
             .with_help("add --counts, or leave out --target-sum"));
         }
-        let for_all = |scale| vec![scale; data.columns()];
-        let scales = match (target_sum, cofactors(data, &arguments.input.arcsinh)?, data.assay) {
-            (Some(sum), ..) => {
+        // Events have had the default, or are so small that they must have had an arcsinh before.
+        let is_cytometry = matches!(data.assay, Assay::MassCytometry | Assay::Fluorescence);
+        let cofactors = cofactors_or(data, &arguments.input.arcsinh, is_cytometry.into())?;
+        let others = match target_sum {
+            Some(sum) => {
                 job.console.note(format!("counts: each cell is normalised to {sum}, and log1p is taken"));
                 if arguments.input.options().columns != Columns::Numeric {
                     job.console.warn(&["each cell's total counts only the genes of --columns"]);
                 }
-                for_all(Scale::Log1p)
+                Scale::Log1p
             }
-            (_, Some(cofactors), _) => {
-                let scale = |cofactor| if cofactor > 0.0 { Scale::Arcsinh } else { Scale::Linear };
-                cofactors.into_iter().map(scale).collect()
-            }
-            // They have had the default, or are so small that they must have had it before.
-            (.., Assay::MassCytometry | Assay::Fluorescence) => for_all(Scale::Arcsinh),
-            (.., Assay::Genes) => {
+            None if data.assay == Assay::Genes && cofactors.iter().all(|&cofactor| cofactor == 0.0) => {
                 let scale = Scale::of_genes(data.values());
-                let taken = if scale == Scale::Log1p { "log1p values" } else { "linear values" };
-                job.console
-                    .note(format!("the genes are used as they are, and fold changes take them for {taken}"));
-                for_all(scale)
+                let kind = if scale == Scale::Log1p { "log1p" } else { "linear" };
+                job.console.note(format!("the genes are used as they are, and taken for {kind} values"));
+                scale
             }
-            (.., Assay::Unknown) => for_all(Scale::Linear),
+            None => Scale::Linear,
         };
+        let scales =
+            cofactors.iter().map(|&cofactor| if cofactor > 0.0 { Scale::Arcsinh } else { others }).collect();
         let names = data.names().map_or_else(|| numbered("column", data.columns()), <[String]>::to_vec);
-        Ok(Self { data, names, scales, target_sum })
+        Ok(Self { data, names, by: &by.name, scales, target_sum })
     }
 
     pub(super) fn compare(&self, groups: &Groups, context: Context<'_>) -> nearfold::Result<Markers> {
         let options =
             MarkerOptions { target_sum: self.target_sum, scales: &self.scales, slab_entries: SLAB_ENTRIES };
         Markers::find(&Blocks(self.data), groups, options, context)
+    }
+
+    /// The group's first so many, by name.
+    pub(super) fn best(&self, markers: &Markers, group: usize, most: usize) -> Vec<(&str, Marker)> {
+        let named =
+            markers.ranked(group).into_iter().map(|(feature, marker)| (&*self.names[feature], marker));
+        named.filter(|(name, _)| *name != self.by).take(most).collect()
     }
 }
 

@@ -40,14 +40,14 @@ pub fn summarize(arguments: &SummarizeArgs, console: &Console) -> Result<()> {
     // An NPY file could not name the groups.
     outputs.iter().try_for_each(|path| require_extension(path, &["csv", "tsv", "parquet"]).map(drop))?;
     let read = |options: ReadOptions| {
-        // Without markers, nothing looks at the matrix.
-        let is_unused = markers_file.is_none() && options.missing == Missing::Error;
+        // Words do not depend on the numbers beside them.
+        let is_unused = markers_file.is_none() && words_file.is_some() && options.missing == Missing::Error;
         let missing = if is_unused { Missing::Keep } else { options.missing };
         let (counts, carry) = (arguments.counts(), columns::to_carry(arguments));
         arguments.input.read(&ReadOptions { counts, carry, missing, streamed: true, ..options }, console)
     };
     let files = Files { matrices: outputs, ..Files::default() };
-    let mut job = Job::open(&arguments.input, &run, files, console, read)?;
+    let mut job = Job::open(&arguments.input, &run, files, console, read).map_err(with_way_out)?;
     console.note(job.data.describe());
     console.warn(&job.data.warnings);
 
@@ -76,12 +76,12 @@ pub fn summarize(arguments: &SummarizeArgs, console: &Console) -> Result<()> {
         tables.write_shares(path, column, &samples)?;
     }
     if let Some(path) = markers_file {
-        let features = Features::of(&job, arguments)?;
+        let features = Features::of(&job, by, arguments)?;
         let most = arguments.top.map_or(usize::MAX, usize::from).min(job.data.columns());
         features::check_size(job.data.columns(), most, &groups)?;
         let markers = compute(&job, "markers", |context| features.compare(&groups, context))?;
-        tables.write_markers(path, &markers, &features.names, most)?;
-        overview.add_markers(&markers, &features.names);
+        tables.write_markers(path, |group| features.best(&markers, group, most))?;
+        overview.add_markers(|group, most| features.best(&markers, group, most));
     }
     if let Some((path, text)) = words_file.zip(text) {
         let most = arguments.top.map_or(USUAL_WORDS, usize::from);
@@ -93,6 +93,16 @@ pub fn summarize(arguments: &SummarizeArgs, console: &Console) -> Result<()> {
     overview.lines().iter().for_each(|line| console.note(line));
     tell_of_other_tables(&job, by, samples.is_none(), text.is_none());
     Ok(())
+}
+
+/// The readers need a matrix, which a table of clusters and text lacks.
+fn with_way_out(failure: Failure) -> Failure {
+    match failure.message.contains("no column of numbers is left") {
+        true => failure.with_help(
+            "if this file has only the groups, give the data as the input, and this to --metadata",
+        ),
+        false => failure,
+    }
 }
 
 /// Runs `work` on the job's threads, with a progress bar that shows `step`, until Ctrl-C.

@@ -1,6 +1,6 @@
 //! The lines that a run prints: each group's size, and its first few markers or words.
 
-use nearfold_cells::markers::{Groups, Markers, Word};
+use nearfold_cells::markers::{Groups, Marker, Word};
 use nearfold_io::TextColumn;
 
 const SHOWN: usize = 5;
@@ -24,19 +24,21 @@ impl<'a> Overview<'a> {
         overview
     }
 
-    pub(super) fn add_markers(&mut self, markers: &Markers, names: &[String]) {
+    /// `best` takes a group, and how many are wanted.
+    pub(super) fn add_markers<'n>(&mut self, best: impl Fn(usize, usize) -> Vec<(&'n str, Marker)>) {
         self.add("markers".into(), |group| {
-            let best = markers.best(group, SHOWN).into_iter();
             listed(
-                best.filter(|&feature| markers.get(group, feature).auc > CHANCE)
-                    .map(|feature| &names[feature]),
+                best(group, SHOWN)
+                    .into_iter()
+                    .filter(|(_, marker)| marker.auc > CHANCE)
+                    .map(|(name, _)| name),
             )
         });
     }
 
     pub(super) fn add_words(&mut self, text: &TextColumn, words: &[Vec<Word>]) {
         let heading = format!("words of {}", printable(&text.name));
-        self.add(heading, |group| listed(words[group].iter().take(SHOWN).map(|word| &word.text)));
+        self.add(heading, |group| listed(words[group].iter().take(SHOWN).map(|word| &*word.text)));
     }
 
     fn add(&mut self, heading: String, cell: impl Fn(usize) -> String) {
@@ -58,8 +60,8 @@ impl<'a> Overview<'a> {
     }
 }
 
-fn listed<'a>(names: impl Iterator<Item = &'a String>) -> String {
-    let names: Vec<_> = names.map(|name| printable(name)).collect();
+fn listed<'a>(names: impl Iterator<Item = &'a str>) -> String {
+    let names: Vec<_> = names.map(printable).collect();
     if names.is_empty() { "(none)".into() } else { names.join(", ") }
 }
 

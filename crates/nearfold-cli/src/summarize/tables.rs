@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use nearfold_cells::markers::{Groups, Marker, Markers, Word};
+use nearfold_cells::markers::{Groups, Marker, Word};
 use nearfold_io::{ColumnType, Dataset, LayoutFile, ReadOptions, TextColumn};
 
 use crate::failure::{FAILED, Failure, Result};
@@ -26,19 +26,16 @@ impl<'a> Tables<'a> {
         Self { job, by, groups }
     }
 
-    /// With so many for each group at `most`.
-    pub(super) fn write_markers(
+    /// With the `best` of each group.
+    pub(super) fn write_markers<'n>(
         &self,
         path: &Path,
-        markers: &Markers,
-        names: &[String],
-        most: usize,
+        best: impl Fn(usize) -> Vec<(&'n str, Marker)>,
     ) -> Result<()> {
         let numbers = ["mean", "median", "share", "log_fold_change", "auc"];
         self.write(path, [("feature", ColumnType::Text)], numbers, |group| {
-            markers.best(group, most).into_iter().map(move |feature| {
-                let Marker { mean, median, share, log_fold_change, auc } = markers.get(group, feature);
-                ([names[feature].clone()], [mean, median, share, log_fold_change, auc as f32])
+            best(group).into_iter().map(|(name, Marker { mean, median, share, log_fold_change, auc })| {
+                ([name.to_owned()], [mean, median, share, log_fold_change, auc as f32])
             })
         })
     }

@@ -111,6 +111,7 @@ fn a_map_of_texts_gives_its_words_and_measurements_keep_their_markers() {
 fn what_cannot_be_summarised_is_refused_with_the_way_out() {
     let folder = cells();
     folder.write("map.csv", "cluster,umap1,umap2\n0,0.5,1.5\n0,1.5,1\n1,2.5,3\n1,4.5,2\n");
+    folder.write("clusters.csv", "name,cluster\na,0\nb,0\nc,1\nd,1\n");
     for (arguments, status, message) in [
         ("cells.csv --by batch -o out.csv", 1, "has only the group \"x\""),
         ("cells.csv --by id -o out.csv", 1, "has 6 groups in 6 rows"),
@@ -125,6 +126,7 @@ fn what_cannot_be_summarised_is_refused_with_the_way_out() {
         ("cells.csv --by sample --shares out.csv", 2, "--sample-column"),
         ("map.csv --by cluster --shares out.csv", 2, "--sample-column"),
         ("map.csv --by cluster -o out.csv", 2, "--metadata"),
+        ("clusters.csv --by cluster -o out.csv", 1, "--metadata"),
     ] {
         folder.refuses(&format!("summarize {arguments}"), status, message);
     }

@@ -52,26 +52,28 @@ def test_genes_have_scanpys_ranks_and_fold_changes(
     assert_figures(table, cells.to_df(), GROUPS)
     sc.tl.rank_genes_groups(cells, "cluster", method="wilcoxon")
     for group, rows in table.groupby("cluster"):
-        theirs = sc.get.rank_genes_groups_df(cells, str(group))
-        assert list(rows["feature"]) == list(theirs["names"])
+        theirs = sc.get.rank_genes_groups_df(cells, str(group)).set_index("names").loc[rows["feature"]]
+        # scanpy leaves genes with equal scores in no particular order.
+        assert theirs["scores"].is_monotonic_decreasing
         np.testing.assert_allclose(rows["log_fold_change"], theirs["logfoldchanges"], atol=1e-4)
 
 
-@pytest.mark.parametrize(("flags", "cofactor"), [("", 150), ("--arcsinh 20", 20)])
-def test_events_are_compared_after_arcsinh(nearfold: Nearfold, flags: str, cofactor: float) -> None:
+@pytest.mark.parametrize(
+    ("by", "flags", "cofactor"),
+    [("cluster", "", 150), ("cluster", "--arcsinh 20", 20), ("Gating", "--arcsinh CD3=150", 150)],
+)
+def test_events_are_compared_after_arcsinh(nearfold: Nearfold, by: str, flags: str, cofactor: float) -> None:
     markers = ["CD3", "CD4", "CD19"]
     events = np.random.default_rng(0).normal(3000 * np.eye(3)[GROUPS], 200).astype(np.float32)
     with Path("pooled.fcs").open("wb") as file:
-        channels = ["FITC-A", "PE-A", "APC-A", "cluster"]
+        channels = ["FITC-A", "PE-A", "APC-A", by]
         flowio.create_fcs(file, np.c_[events, GROUPS].ravel().tolist(), channels, [*markers, ""])
 
-    nearfold.run(f"summarize pooled.fcs --by cluster -o markers.parquet {flags}")
-    table, values = (
-        pd.read_parquet("markers.parquet"),
-        pd.DataFrame(np.arcsinh(events / cofactor), None, markers),
-    )
+    nearfold.run(f"summarize pooled.fcs --by {by} -o markers.parquet {flags}")
+    table = pd.read_parquet("markers.parquet")
+    values = pd.DataFrame(np.arcsinh(events / cofactor), columns=markers)
     assert_figures(table, values, GROUPS)
-    best = table.groupby("cluster").head(1)
+    best = table.groupby(by).head(1)
     assert list(best["feature"]) == markers
     gaps = [
         values[name][at == GROUPS].mean() - values[name][at != GROUPS].mean()
