@@ -5,13 +5,14 @@
 //! - `error`, `paths`, `source`, `text`: a file's bytes, and its text as records and numbers.
 //! - `provenance`, `condition`, `options`: what a model knows of its columns, and what the user asks for.
 //! - `data`: the [`Dataset`] that every reader returns. `request`: what every reader is given.
-//!   `result`: what every writer is given.
+//!   `result`, `analysis`: what the writers are given.
 //! - `columns`: which columns are embedded. `ids`: which rows of two files belong together.
 //! - `rows`: which rows are kept, and the columns that they gain. It shares its work on genes with `columns`.
 //! - `formats`: one reader for each format.
 //! - `input`: [`read`] and [`read_chunks`] pick the readers and stack their rows.
 //! - `labels`, `neighbors`, `output`: the other files of a run. [`Outputs`] makes writes atomic.
 
+mod analysis;
 mod columns;
 mod condition;
 mod data;
@@ -31,6 +32,7 @@ mod rows;
 mod source;
 mod text;
 
+pub use analysis::{Analysis, Components, NeighborGraph};
 pub use condition::Condition;
 pub use data::{Assay, ColumnType, Dataset, Sparse, SparseRows, TextColumn};
 pub use error::{Error, Result};
@@ -40,7 +42,6 @@ pub use input::{Chunks, list_file, read, read_bytes, read_chunks};
 pub use labels::attach_labels;
 pub use neighbors::{NeighborLists, read_neighbors, write_neighbors};
 pub use options::{Columns, Counts, FILE_COLUMN, Missing, ReadOptions, SAMPLE_COLUMN};
-pub use output::analysis::{Analysis, Components, NeighborGraph};
 pub use output::layout::LayoutFile;
 pub use output::matrix::{MatrixFormat, write_dataset};
 pub use output::named_matrix::NamedMatrix;

@@ -42,3 +42,23 @@ impl ResultTable {
         (stem, self.names.iter().zip(1..).take_while(is_axis).count())
     }
 }
+
+/// Rows of `width` items, with a row of `gap` put in at each of the sorted places that were `dropped`.
+pub(crate) fn with_gaps<T: Clone>(items: Vec<T>, width: usize, dropped: &[usize], gap: T) -> Vec<T> {
+    if dropped.is_empty() {
+        return items;
+    }
+    let (mut all, mut rest) = (Vec::with_capacity(items.len() + dropped.len() * width), items.into_iter());
+    for row in dropped {
+        all.extend(rest.by_ref().take(row * width - all.len()));
+        all.resize((row + 1) * width, gap.clone());
+    }
+    all.extend(rest);
+    all
+}
+
+/// The places of so many `kept` rows among all, of which the sorted ones were `dropped`.
+pub(crate) fn kept_rows(kept: usize, dropped: &[usize]) -> impl Iterator<Item = usize> {
+    let mut gaps = dropped.iter().peekable();
+    (0..kept + dropped.len()).filter(move |row| gaps.next_if_eq(&row).is_none())
+}

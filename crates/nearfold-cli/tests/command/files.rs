@@ -32,7 +32,7 @@ fn flags_and_outputs_that_do_not_fit_the_input_are_refused() {
     folder.refuses("inspect few.csv --layer counts", 2, "no key, sheet or layer");
     folder.refuses("inspect few.csv --arcsinh CD4=5", 2, "no column \"CD4\"");
     folder.refuses("inspect few.csv --arcsinh -5", 2, "from 0 up");
-    folder.refuses("umap few.csv -o map.h5ad", 2, "must be one AnnData file");
+    folder.refuses("umap few.csv -o map.fcs", 2, "must be FCS files");
     folder.refuses("umap - -o map.fcs", 2, "must be FCS files");
 }
 

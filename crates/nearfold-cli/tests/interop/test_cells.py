@@ -86,7 +86,7 @@ def test_a_copy_has_the_layout_and_all_else_intact(
     assert "replaces" in nearfold.run("umap b.h5ad --layer csr --dims 3 --epochs 10 -o c.h5ad")
     assert anndata.read_h5ad("c.h5ad").obsm["X_umap"].shape == (60, 3)
     copied, original = contents("c.h5ad"), contents("a.h5ad")
-    del copied["obsm/X_umap"]
+    copied = {path: item for path, item in copied.items() if not path.startswith(("obsm/X_umap", "uns/umap"))}
     if libver == "latest":
         # Such a file is repacked, which gives the empty array that stands for None one unused value.
         assert copied.pop("raw")[0] == original.pop("raw")[0]
@@ -182,7 +182,7 @@ def test_fcs_files_are_pooled_compensated_and_written_back(nearfold: Nearfold, v
 def test_a_model_of_compensated_events_compensates_new_ones(nearfold: Nearfold, values: np.ndarray) -> None:
     with Path("a.fcs").open("wb") as file:
         keywords = {"spillover": "2,A,B,1,0.5,0.25,1"}
-        flowio.create_fcs(file, values.ravel().tolist(), list("ABCDE"), None, keywords)
+        flowio.create_fcs(file, (100 * values).ravel().tolist(), list("ABCDE"), None, keywords)
     nearfold.run("umap a.fcs --compensate --arcsinh 5 --epochs 10 --save-model with.model -o map.npy")
     nearfold.run("inspect a.fcs --compensate -o compensated.csv")
     for rows, is_doubted in [("a.fcs", False), ("a.fcs --compensate", False), ("compensated.csv", True)]:
@@ -194,3 +194,20 @@ def test_a_model_of_compensated_events_compensates_new_ones(nearfold: Nearfold, 
     assert "not fitted with --comp" in nearfold.run(
         "transform without.model a.fcs --compensate -o placed.npy"
     )
+
+
+@pytest.mark.parametrize(("classes", "numbers"), [(["B", "T"], [1, 2]), (["0", "7"], [0, 7])])
+def test_fcs_gets_the_chosen_events_and_numbers_for_their_classes(
+    nearfold: Nearfold, values: np.ndarray, classes: list[str], numbers: list[int]
+) -> None:
+    with Path("a.fcs").open("wb") as file:
+        flowio.create_fcs(file, values.ravel().tolist(), list("ABCDE"))
+    pd.DataFrame({"type": np.where(values[:, 0] > 0, *classes)}).to_csv("types.csv", index=False)
+    nearfold.run("umap a.fcs --labels types.csv --epochs 10 --save-model a.model -o map.npy")
+    for name in ["b.fcs", "b.csv"]:
+        nearfold.run(f"transform a.model a.fcs --where B>0 -o {name}")
+    written, predicted = flowio.FlowData("b.fcs"), pd.read_csv("b.csv", dtype=str)["predicted_type"]
+    assert_array_equal(written.as_array()[:, :5], values[values[:, 1] > 0])
+    stored = written.as_array()[:, written.pnn_labels.index("predicted_type")].astype(int)
+    assert list(stored) == [numbers[classes.index(name)] for name in predicted]
+    assert [written.text[f"predicted_type_{number}"] for number in numbers] == classes

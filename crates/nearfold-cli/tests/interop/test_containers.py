@@ -89,8 +89,11 @@ def test_the_key_picks_a_modality_of_an_h5mu(nearfold: Nearfold, values: np.ndar
     table = pd.read_csv("a.csv")
     assert list(table) == ["id", "type", *GENES]
     assert (list(table["id"]), list(table["type"])) == (IDS[:29:-1], ["B"] * 20 + ["T"] * 10)
-    for output in ["b.h5ad", "b.h5mu"]:
-        assert ".csv" in nearfold.refusal(f"tsne a.h5mu --key rna --iterations 900000000 -o {output}")
+    assert ".h5ad" in nearfold.refusal("tsne a.h5mu --key rna --iterations 900000000 -o b.h5mu")
+    nearfold.run("tsne a.h5mu --key prot --iterations 10 -o b.h5ad")
+    written = anndata.read_h5ad("b.h5ad")
+    assert_array_equal(written.X, protein.X)
+    assert list(written.obs_names) == IDS[:29:-1]
 
 
 def test_components_on_other_axes_are_refused(nearfold: Nearfold, values: np.ndarray) -> None:

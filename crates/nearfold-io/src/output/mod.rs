@@ -1,6 +1,5 @@
 //! What is written: matrices with their rows' text, and copies of the input with a layout added.
 
-pub(crate) mod analysis;
 pub(crate) mod layout;
 pub(crate) mod matrix;
 pub(crate) mod named_matrix;

@@ -2,8 +2,9 @@
 
 use std::fs;
 use std::io::{self, Write};
+use std::path::PathBuf;
 
-use nearfold_io::{MatrixFormat, NamedMatrix, Outputs, ReadOptions, TextColumn};
+use nearfold_io::{LayoutFile, MatrixFormat, NamedMatrix, Outputs, ReadOptions, TextColumn};
 
 use crate::{Folder, assert_refused, random_bits, read_as};
 
@@ -40,6 +41,27 @@ fn text_never_becomes_a_formula_and_names_stay_distinct() {
         String::from_utf8(written(&matrix, MatrixFormat::Csv)).unwrap(),
         "'=h,x_input,x\n'=1+1,,0.5\n'@a,,0.5\n\"'+a,b\",,0.5\n'-2+3,,0.5\n-1,,0.5\nplain,,0.5\n"
     );
+}
+
+#[test]
+fn classes_are_written_by_name_beside_a_carried_column_of_their_name() {
+    let folder = Folder::new();
+    let (inputs, options) =
+        ([folder.file("in.csv", "x,type\n1.5,a\n2.5,a\n0.5,b\n")], ReadOptions::default());
+    let data = nearfold_io::read(&inputs[0], &inputs[1..], &options).unwrap();
+    for (name, first) in [("out.csv", "'=B"), ("out.parquet", "=B"), ("out.h5ad", "=B")] {
+        let (path, outputs) = (folder.path(name), Outputs::default());
+        let mut file = LayoutFile::new(&path, &inputs, &options).unwrap();
+        file.name_classes("type", &["T".into(), "=B".into()]);
+        let values = [0.5, 1.0, 0.25, f32::NAN, 1.5, 0.0];
+        file.write(&outputs, &data, &values, &["umap1".into(), "type".into()]).unwrap();
+        file.finish(&outputs).unwrap();
+        outputs.commit().unwrap();
+        let written = nearfold_io::read(&path, &[] as &[PathBuf], &options).unwrap();
+        let cells = |name: &str| &written.carried.iter().find(|column| column.name == name).unwrap().cells;
+        assert_eq!(*cells("type"), [first, "", "T"], "{name}");
+        assert_eq!(*cells("type_input"), ["a", "a", "b"], "{name}");
+    }
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod anndata;
 mod array;
+mod assay;
 mod convention;
 mod dataset;
 mod file;

@@ -1,5 +1,18 @@
-//! Writes AnnData files.
+//! Writes AnnData files in two steps. The first makes a file of the data: a `copy` of the input, a `subset` of its
+//! rows, or a `fresh` one. The second edits the result into scanpy's `slots`.
 
+mod bulk;
+mod carried;
 mod copy;
+mod element;
+mod fresh;
+mod matrix;
+mod plan;
+mod slabs;
+mod slots;
+mod subset;
+mod superblock;
+mod writer;
 
-pub(crate) use copy::{add_result, takes_columns};
+pub(crate) use copy::{Age, Original};
+pub(crate) use writer::AnnDataWriter;
