@@ -274,3 +274,34 @@ if SHARED.is_dir():
         assert "compensated already" in nearfold.refusal("inspect shared/data/real/Saeys_11.fcs --compensate")
         for name in ["G11", "fortessa", "lsr2"]:
             nearfold.run(f"inspect shared/formats/fcs/{name}.fcs --compensate")
+
+
+def test_events_are_chosen_by_any_channel_and_subsampled_in_each_data_set(nearfold: Nearfold) -> None:
+    channels, events = "FSC-A,FL1-A=CD3,FL2-A=CD4", [stained(seed) for seed in range(2)]
+    write("plate.fcs", *(fcs(channels, own) for own in events))
+    both = np.concatenate(events)
+    chosen = nearfold.matrix("plate.fcs --where FSC-A<500 --where FL1-A>=900")
+    assert_array_equal(chosen, both[(both[:, 0] < 500) & (both[:, 1] >= 900), 1:])
+    Path("wells.csv").write_text("sample,drug\nplate-2,yes\nplate-1,no\n")
+    nearfold.run("pca plate.fcs --subsample 25 --metadata wells.csv -o out.csv")
+    table = pd.read_csv("out.csv")
+    assert list(table["drug"]) == ["no"] * 25 + ["yes"] * 25
+    assert_array_equal(nearfold.matrix("plate.fcs --subsample 25"), both[table["row"] - 1, 1:])
+
+
+def test_a_pattern_takes_each_marker_once(nearfold: Nearfold) -> None:
+    write("a.fcs", fcs("FL1-A=CD3,FL1-W=CD3,FL2-A=CD4,FL3-A=IgM", stained(columns=4)))
+    assert_array_equal(nearfold.matrix("a.fcs --columns cd*"), stained(columns=4)[:, [0, 2]])
+    assert_array_equal(nearfold.matrix("a.fcs --exclude FL2*"), stained(columns=4)[:, [0, 3]])
+
+
+def test_a_channel_of_batches_is_carried_and_not_embedded(nearfold: Nearfold) -> None:
+    write("a.fcs", fcs("FL1-A=CD3,FL2-A=CD4,FL3-A=CD8,batch", np.c_[stained(), np.arange(300) % 2]))
+    assert "300 rows x 3 columns" in nearfold.run("umap a.fcs --batch batch --epochs 2 -o out.csv")
+    assert list(pd.read_csv("out.csv", dtype=str)["batch"]) == ["0", "1"] * 150
+
+
+def test_mass_and_fluorescence_cytometry_are_not_pooled(nearfold: Nearfold) -> None:
+    write("flow.fcs", fcs("FL1-A=CD3,FL2-A=CD4,FL3-A=CD8", stained()))
+    write("mass.fcs", fcs("Er170Di=CD3,Nd145Di=CD4,Nd146Di=CD8", stained()))
+    assert "from mass cytometry, but flow.fcs" in nearfold.refusal("inspect flow.fcs mass.fcs")

@@ -231,3 +231,27 @@ def test_a_wide_parquet_file_takes_memory_for_its_values(nearfold: Nearfold) -> 
     assert_array_equal(np.load("t.parquet.npy"), matrix)
     table.iloc[:, :1500].to_parquet("groups.parquet", row_group_size=40)
     assert_array_equal(nearfold.matrix("groups.parquet"), matrix[:, :1499])
+
+
+def test_the_shards_of_a_table_are_one_sample(nearfold: Nearfold, values: np.ndarray) -> None:
+    table = pd.DataFrame(values, columns=list("abcde"))
+    table.to_parquet("whole.parquet")
+    Path("shards").mkdir()
+    for part in range(3):
+        table[20 * part : 20 * part + 20].to_parquet(f"shards/part-{part}.parquet", index=False)
+    assert_array_equal(
+        nearfold.matrix("shards --subsample 9"), nearfold.matrix("whole.parquet --subsample 9")
+    )
+    nearfold.run("pca shards -o one.csv")
+    assert "sample" not in pd.read_csv("one.csv")
+    nearfold.run("pca shards whole.parquet -o two.csv")
+    assert list(pd.read_csv("two.csv")["sample"]) == ["shards"] * 60 + ["whole"] * 60
+
+
+def test_metadata_from_a_workbook_keeps_its_types(nearfold: Nearfold, values: np.ndarray) -> None:
+    frame(values).reset_index().to_parquet("a.parquet")
+    sheet = pd.DataFrame({"patient": range(759, 699, -1), "age": range(60), "site": ["x", "y"] * 30})
+    sheet.to_excel("sheet.xlsx", index=False)
+    nearfold.run("pca a.parquet --metadata sheet.xlsx --where age<50 --labels site -o out.parquet")
+    found = pd.read_parquet("out.parquet")[list(sheet)]
+    pd.testing.assert_frame_equal(found, sheet[:50][::-1].reset_index(drop=True))

@@ -63,6 +63,7 @@ fn a_table_is_joined_by_its_ids_and_never_by_numbers_that_only_look_like_them() 
         cells(&joined("t.csv", ",id,group\n1,3,c\n2,1,a\n3,2,b\n").unwrap(), "group"),
         strings("a b c")
     );
+    assert_eq!(cells(&joined("t.csv", "id,group\n1,t\n2,b\n3,b\n").unwrap(), "group"), strings("t b b"));
     assert_refused(joined("t.csv", "visits,group\n1,a\n2,b\n"), "an entry for none of the 3 rows");
 }
 

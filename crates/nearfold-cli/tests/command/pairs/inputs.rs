@@ -7,6 +7,7 @@ use crate::Folder;
 pub const ROWS: usize = 18;
 
 pub const TABLE: &str = "in.csv";
+pub const COUNTS: &str = "counts.csv";
 pub const ANNDATA: &str = "in.h5ad";
 pub const FCS: &str = "in.fcs";
 
@@ -17,8 +18,16 @@ pub fn write_all(folder: &Folder) {
     let line = |(row, name): (&[f32], &String)| {
         format!("{},{name}\n", Vec::from_iter(row.iter().map(f32::to_string)).join(","))
     };
-    let lines: String = values.chunks(ROWS).zip(&names).map(line).collect();
-    folder.write(TABLE, format!("{},id\n{lines}", names.join(",")));
+    for (name, values) in [(TABLE, &values), (COUNTS, &values.iter().map(|value| value.ceil()).collect())] {
+        let lines: String = values.chunks(ROWS).zip(&names).map(line).collect();
+        folder.write(name, format!("{},id\n{lines}", names.join(",")));
+    }
+    let notes = ["a red apple fell", "the green pear hung", "one blue plum lay"];
+    let entry = |(row, name): (usize, &String)| {
+        format!("{name},p{},g{},{} on day {row}\n", row % 2, row % 3, notes[row % 3])
+    };
+    let entries: String = names.iter().enumerate().map(entry).collect();
+    folder.write("metadata.csv", format!("id,plate,group,note\n{entries}"));
     folder.write(ANNDATA, anndata(&values, &names));
     folder.write(FCS, fcs(&values, &names));
     folder.write("labels.txt", "0\n1\n2\n".repeat(ROWS / 3));

@@ -20,7 +20,7 @@ struct Trials {
     command: String,
     /// Each flag's long name, and its sample values.
     flags: Vec<(String, Vec<String>)>,
-    /// Those that say how the input is read.
+    /// Those that say how the input is read, and what its batches are.
     reading: Vec<String>,
 }
 
@@ -38,7 +38,7 @@ impl Trials {
             command: name.into(),
             flags: flags().map(|(long, flag)| (long, samples::values(name, flag))).collect(),
             reading: flags()
-                .filter(|flag| flag.1.get_help_heading() == Some("Input"))
+                .filter(|flag| flag.1.get_help_heading() == Some("Input") || flag.0 == "batch")
                 .map(|flag| flag.0)
                 .collect(),
         }
@@ -48,8 +48,10 @@ impl Trials {
     fn completed(&self, pair: &[Flag]) -> Vec<Flag> {
         let needed = pair.iter().flat_map(|(name, _)| samples::companions(&self.command, name));
         let count = (self.command == "landmarks").then_some(("landmarks", ""));
+        let lacks_groups = self.command == "summarize" && pair.iter().all(|flag| flag.0 != "by");
+        let groups = lacks_groups.then_some(("labels", ""));
         let mut line = pair.to_vec();
-        for (name, value) in needed.map(|&name| (name, "")).chain(USUAL).chain(count) {
+        for (name, value) in needed.map(|&name| (name, "")).chain(USUAL).chain(count).chain(groups) {
             let flag = self.flags.iter().find(|flag| flag.0 == name);
             if let Some((_, values)) = flag.filter(|_| line.iter().all(|flag| flag.0 != name)) {
                 line.push((name.into(), if value.is_empty() { values[0].clone() } else { value.into() }));

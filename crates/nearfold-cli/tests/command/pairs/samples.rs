@@ -2,17 +2,33 @@
 
 use clap::Arg;
 
-use super::inputs::{ANNDATA, FCS, TABLE};
+use super::inputs::{ANNDATA, COUNTS, FCS, TABLE};
 
 /// A flag, or a command and its flag, and values that work for it alone.
 const VALUES: &[(&str, &[&str])] = &[
     ("knn output", &["out.npz"]),
     ("plot output", &["out.svg", "out.html"]),
     ("inspect output", &["out.csv", "out.npy"]),
+    ("summarize output", &["markers.csv", "markers.parquet"]),
     ("output", &["out.csv", "out.npy", "out.parquet", "out.h5ad", "out.fcs"]),
     ("labels", &["labels.txt", "3"]),
     ("columns", &["1-12"]),
     ("exclude", &["2"]),
+    ("metadata", &["metadata.csv"]),
+    // These keep every row, so that the files of labels, lists and layouts still fit.
+    ("where", &["id!=none"]),
+    ("subsample", &["18"]),
+    ("batch", &["plate", "plate,group"]),
+    ("diversity", &["1"]),
+    ("target-sum", &["1000"]),
+    ("genes", &["16"]),
+    ("clip", &["5"]),
+    ("by", &["group"]),
+    ("top", &["2"]),
+    ("shares", &["shares.csv"]),
+    ("sample-column", &["plate"]),
+    ("words", &["words.csv"]),
+    ("text", &["note"]),
     ("key", &["layers/counts"]),
     ("layer", &["counts"]),
     ("obsm", &["X_pca"]),
@@ -93,10 +109,21 @@ const COMPANIONS: &[(&str, &[&str])] = &[
     ("tsne resolution", &["cluster"]),
     ("umap resolution", &["cluster"]),
     ("plot arcsinh", &["color"]),
+    ("batch", &["metadata"]),
+    ("diversity", &["batch", "metadata"]),
+    ("target-sum", &["counts"]),
+    ("genes", &["counts"]),
+    ("clip", &["counts"]),
+    ("by", &["metadata"]),
+    ("shares", &["sample-column", "metadata"]),
+    ("sample-column", &["shares", "metadata"]),
+    ("words", &["text", "metadata"]),
+    ("text", &["words", "metadata"]),
 ];
 
 /// The flags whose value is a file that the command writes.
-pub const WRITTEN: &[&str] = &["output", "plot", "save-model", "report", "loadings", "variance", "per-row"];
+pub const WRITTEN: &[&str] =
+    &["output", "plot", "save-model", "report", "loadings", "variance", "per-row", "shares", "words"];
 
 fn lookup<'a>(table: &[(&str, &'a [&'a str])], command: &str, flag: &str) -> Option<&'a [&'a str]> {
     let entry = |key: &str| table.iter().find(|entry| entry.0 == key).map(|entry| entry.1);
@@ -130,7 +157,14 @@ pub fn inputs(flag: &str, value: &str) -> &'static [&'static str] {
         ("key" | "layer" | "obsm", _) | ("output", "out.h5ad") => &[ANNDATA],
         ("compensate", _) | ("output", "out.fcs") => &[FCS],
         // It takes no sparse rows.
-        ("search", "approximate") => &[TABLE, FCS],
-        _ => &[TABLE, ANNDATA, FCS],
+        ("search", "approximate") => &[TABLE, COUNTS, FCS],
+        ("counts" | "target-sum" | "genes" | "clip", _) => &[COUNTS],
+        // They need ids, which an FCS file lacks.
+        (
+            "metadata" | "where" | "batch" | "diversity" | "by" | "shares" | "sample-column" | "words"
+            | "text",
+            _,
+        ) => &[TABLE, COUNTS, ANNDATA],
+        _ => &[TABLE, COUNTS, ANNDATA, FCS],
     }
 }

@@ -94,13 +94,13 @@ impl Table {
     pub(super) fn sample_column(&self, dataset: &Dataset) -> Option<usize> {
         let own = samples_of(dataset).map(|cells| HashSet::<&String>::from_iter(cells)).unwrap_or_default();
         let rank = |column: usize| {
-            let name = self.columns[column].name.to_lowercase();
-            let is_named = name.contains(SAMPLE_COLUMN) || name.contains(FILE_COLUMN);
+            let name = &self.columns[column].name;
+            let is_named = names_samples(name);
             let is_likely = is_named || column == self.first();
             let found =
                 own.iter().filter(|sample| is_likely && !self.rows_with(column, sample).is_empty()).count();
             let found = found.max(self.inputs[column].len());
-            let is_possible = is_named || (is_likely && !is_id(&name)) || !self.has_numbers(column);
+            let is_possible = is_named || (is_likely && !is_id(name)) || !self.has_numbers(column);
             (found > 0 && is_possible && !self.is_automatic(column)).then_some((found, is_named))
         };
         (0..self.columns.len())
@@ -150,4 +150,8 @@ pub(super) fn is_id_like(name: &str) -> bool {
     is_id(name)
         || lower.contains("barcode")
         || ["cell", "cellid", "cell_name", "obs_names"].contains(&lower.as_str())
+}
+
+pub(super) fn names_samples(name: &str) -> bool {
+    [SAMPLE_COLUMN, FILE_COLUMN].iter().any(|word| name.to_lowercase().contains(word))
 }

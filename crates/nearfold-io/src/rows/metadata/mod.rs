@@ -9,7 +9,7 @@ use crate::columns::barcodes::are_barcodes;
 use crate::data::{Assay, ColumnType, Dataset, TextColumn};
 use crate::error::{Error, Result, counted, listed, quoted};
 use crate::request::{Pool, Request};
-use keys::{Table, is_id_like, samples_of};
+use keys::{Table, is_id_like, names_samples, samples_of};
 
 /// How many keys of each side a message shows.
 const EXAMPLES: usize = 3;
@@ -66,6 +66,12 @@ impl Metadata {
         if self.ids.is_none() && !self.is_by_sample() {
             self.ids = self.table.id_column(dataset, self.samples);
         }
+        // That the one input is called `tumor`, as some rows' tissue is, must not keep the other rows from their ids.
+        if request.pool.samples.len() == 1
+            && self.ids.as_ref().is_some_and(|ids| self.table.is_distinct(ids.0))
+        {
+            self.samples.take_if(|column| !names_samples(&self.table.columns[*column].name));
+        }
         let entries = self.entries(request, dataset)?;
         for (at, column) in self.table.columns.iter().enumerate().skip(self.table.first()) {
             if self.is_id(at) || (self.samples == Some(at) && dataset.has_column(&column.name)) {
@@ -112,6 +118,7 @@ impl Metadata {
         let of_input = self
             .samples
             .map(|column| Vec::from_iter((0..table.rows()).filter(|&entry| is_input(column, entry))));
+        let (is_by_sample, has_ids) = (self.is_by_sample(), self.has_ids());
         let mut of_sample = HashMap::new();
         let mut entries = Vec::with_capacity(dataset.rows);
         for row in 0..dataset.rows {
@@ -124,7 +131,7 @@ impl Metadata {
             let (candidates, key) = match (&self.ids, id, in_sample) {
                 (Some((column, _)), Some(id), _) => (table.rows_with(*column, id), id),
                 (None, None, Some(entries)) => (entries, sample),
-                (None, _, Some(entries)) if self.is_by_sample() || !self.has_ids() => (entries, sample),
+                (None, _, Some(entries)) if is_by_sample || !has_ids => (entries, sample),
                 _ => (&[][..], sample),
             };
             let is_in_sample =
@@ -142,7 +149,7 @@ impl Metadata {
                 self.joined += 1;
             } else {
                 self.unjoined += 1;
-                let example = (sample.clone(), id.filter(|_| !self.is_by_sample()).cloned());
+                let example = (sample.clone(), id.filter(|_| !is_by_sample).cloned());
                 if self.examples.len() < EXAMPLES && !self.examples.contains(&example) {
                     self.examples.push(example);
                 }
