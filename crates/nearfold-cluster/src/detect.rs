@@ -1,23 +1,21 @@
-//! Leiden and Louvain: move vertices, aggregate them into a smaller network, and repeat there.
-//!
-//! Louvain aggregates whole communities. Leiden aggregates their refined parts, which can then still change
-//! community. An iteration goes through all levels, and the next starts from its result.
+//! Leiden and Louvain: iterations, each from the last one's result, until modularity converges.
 
+use nearfold_core::backend::bytes_of;
 use nearfold_core::random::Key;
 use nearfold_core::{Context, Graph, Result};
 
-use crate::aggregate::Aggregate;
-use crate::local_moving::move_vertices;
+use crate::connected::connected;
+use crate::iteration::Iteration;
+use crate::locality::renumbered;
 use crate::modularity::modularity;
-use crate::network::{InputNetwork, Network};
-use crate::order::shuffled;
-use crate::partition::Partition;
-use crate::refine::refine;
+use crate::network::Edge;
 
 /// Without a set number, iterations end once one gains less modularity than this.
 const CONVERGED_GAIN: f64 = 2e-4;
 /// Or after this many.
 const MAX_ITERATIONS: usize = 10;
+/// A vertex's strengths, offsets and labels at all levels, and its share of the tasks.
+const VERTEX_BYTES: f64 = 160.0;
 
 /// How to look for communities.
 #[derive(Debug, Clone, Copy)]
@@ -40,84 +38,38 @@ pub struct Communities {
     pub iterations: usize,
 }
 
+/// The most memory that [`detect`] needs. `edges` counts both directions.
+pub fn detect_bytes(vertices: f64, edges: f64) -> f64 {
+    // The renumbered input and two levels above it, which shrink little if the graph has no structure. A level that is
+    // kept for the way down has shrunk more.
+    3.0 * bytes_of::<Edge>(edges) + VERTEX_BYTES * vertices
+}
+
 /// Finds communities of high modularity. With `refine`, each is connected.
 pub fn detect(graph: &Graph, detection: Detection, context: Context<'_>) -> Result<Communities> {
-    let input = InputNetwork::new(graph);
-    let total: f64 = input.strengths().iter().sum();
-    let penalty = if total > 0.0 { detection.resolution / total } else { 0.0 };
+    let Detection { refine, resolution, key, .. } = detection;
     let most = detection.iterations.unwrap_or(MAX_ITERATIONS);
-    let (mut partition, mut score) = (Partition::singletons(graph.rows()), f64::NEG_INFINITY);
-    let mut iterations = 0;
-    while iterations < most {
-        let checkpoint = || context.report(iterations, most);
-        let iteration = Iteration {
-            refine: detection.refine,
-            penalty,
-            key: detection.key.child(iterations as u64),
-            checkpoint,
-        };
-        partition = iteration.run(&input, partition)?;
+    let (network, numbers) = renumbered(graph, &|| context.report(0, most))?;
+    let penalty = if network.total > 0.0 { resolution / network.total } else { 0.0 };
+    let (mut last, mut score, mut iterations) = (None, f64::NEG_INFINITY, 0);
+    let mut partition = loop {
+        let checkpoint = &|| context.report(iterations, most);
+        let iteration = Iteration { refine, penalty, key: key.child(iterations as u64), checkpoint };
+        let partition = iteration.run(&network, last)?;
         iterations += 1;
-        let before = std::mem::replace(&mut score, modularity(&input, &partition, detection.resolution));
-        if detection.iterations.is_none() && score - before < CONVERGED_GAIN {
-            break;
+        let before = std::mem::replace(&mut score, modularity(&network, &partition, resolution));
+        if iterations >= most || detection.iterations.is_none() && score - before < CONVERGED_GAIN {
+            break partition;
+        }
+        last = Some(partition);
+    };
+    if refine {
+        // A vertex that moved on the way down may have held its community together.
+        let parts = connected(&network, &partition);
+        if parts.count > partition.count {
+            (score, partition) = (modularity(&network, &parts, resolution), parts);
         }
     }
-    if detection.refine {
-        // Only a level that refinement could not shrink can leave a community in pieces.
-        let connected = partition.connected(&input);
-        if connected.count > partition.count {
-            (score, partition) = (modularity(&input, &connected, detection.resolution), connected);
-        }
-    }
-    let labels = input.new_index.iter().map(|&number| partition.group[number as usize]).collect();
-    let partition = Partition::from_labels(labels).largest_first();
+    let partition = partition.of_each(&numbers).renumbered().largest_first();
     Ok(Communities { sizes: partition.sizes(), membership: partition.group, modularity: score, iterations })
-}
-
-/// One iteration.
-struct Iteration<F> {
-    refine: bool,
-    penalty: f64,
-    key: Key,
-    checkpoint: F,
-}
-
-/// The aggregate network, each vertex's parent in it, and its initial communities.
-struct NextLevel {
-    network: Aggregate,
-    parent: Vec<u32>,
-    start: Partition,
-}
-
-impl<F: Fn() -> Result<()>> Iteration<F> {
-    fn run(&self, input: &InputNetwork, start: Partition) -> Result<Partition> {
-        let mut top = Partition::singletons(input.vertices());
-        let mut next = self.level(input, start, 0)?;
-        let mut depth = 0;
-        while let Some(NextLevel { network, parent, start }) = next {
-            top.group.iter_mut().for_each(|vertex| *vertex = parent[*vertex as usize]);
-            depth += 1;
-            next = self.level(&network, start, depth)?;
-        }
-        Ok(Partition::from_labels(top.group))
-    }
-
-    /// `None` if every vertex is a community of its own.
-    fn level(&self, network: &impl Network, start: Partition, depth: u64) -> Result<Option<NextLevel>> {
-        let vertices = network.vertices();
-        let order = shuffled(vertices, self.key.child(depth));
-        let communities = move_vertices(network, start, &order, self.penalty, &self.checkpoint)?;
-        if communities.count == vertices {
-            return Ok(None);
-        }
-        let parts = self.refine.then(|| refine(network, &communities, &order, self.penalty));
-        let parts = parts.filter(|parts| parts.count < vertices).unwrap_or_else(|| communities.clone());
-        let mut start = Partition { group: vec![0; parts.count], count: communities.count };
-        for (&part, &community) in parts.group.iter().zip(&communities.group) {
-            start.group[part as usize] = community;
-        }
-        (self.checkpoint)()?;
-        Ok(Some(NextLevel { network: Aggregate::new(network, &parts), parent: parts.group, start }))
-    }
 }

@@ -3,9 +3,13 @@
 //! Call it inside a thread pool. No result depends on that pool's size.
 
 mod aggregate;
+mod connected;
 mod detect;
+mod iteration;
 mod local_moving;
+mod locality;
 mod modularity;
+mod moves;
 mod network;
 mod order;
 mod partition;
@@ -13,4 +17,7 @@ mod refine;
 mod weight_sums;
 pub mod weights;
 
-pub use detect::{Communities, Detection, detect};
+pub use detect::{Communities, Detection, detect, detect_bytes};
+
+/// Reports progress, which lets the caller cancel.
+type Checkpoint<'a> = &'a (dyn Fn() -> nearfold_core::Result<()> + Sync);

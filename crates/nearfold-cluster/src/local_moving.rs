@@ -1,83 +1,48 @@
-//! Local moving: vertex `v` joins the community `C` with the largest `w(v, C) − γ k_v K_C / 2m`.
+//! Local moving: vertices change community, in rounds, for as long as that pays.
 //!
-//! `k` and `K` are summed edge weights. After the first round, only vertices beside one that moved are seen
-//! again. Each move depends on those before it, so one thread makes them all.
-
-use std::collections::VecDeque;
+//! The first round visits every vertex, and each later one those beside a vertex that moved. A round is cut into
+//! random batches, whose moves are found in parallel.
 
 use nearfold_core::Result;
+use nearfold_core::random::Key;
 
+use crate::Checkpoint;
+use crate::moves::Mover;
 use crate::network::Network;
+use crate::order::shuffle;
 use crate::partition::Partition;
-use crate::weight_sums::WeightSums;
 
-/// A move must gain this share of the vertex's strength, so that rounding cannot make moves cycle.
-const MIN_GAIN: f64 = 1e-10;
-/// How often progress is reported, which lets the caller cancel.
-const VISITS_PER_CHECKPOINT: usize = 1 << 15;
+/// Moving ends once a round gains less modularity than this.
+const SETTLED_GAIN: f64 = 1e-5;
+/// What is shuffled is this many runs of consecutive vertices, which keeps most of their locality.
+const RUNS: usize = 2048;
+/// With fewer batches, more neighbours spoil each other's moves. With more, threads wait more often.
+const BATCHES: usize = 8;
+/// A round with fewer edges than this gains little from threads, and so has more batches.
+const SMALL_ROUND_EDGES: usize = 100_000;
+const SMALL_ROUND_BATCHES: usize = 64;
 
-/// Improves `start`, beginning with the vertices in `order`. `penalty` is `γ / 2m`.
+/// Improves `start` in at most `rounds` rounds. `penalty` is `γ / 2m`.
 pub(crate) fn move_vertices(
-    network: &impl Network,
+    network: &Network,
     start: Partition,
-    order: &[u32],
     penalty: f64,
-    checkpoint: &impl Fn() -> Result<()>,
+    key: Key,
+    rounds: u64,
+    checkpoint: Checkpoint<'_>,
 ) -> Result<Partition> {
-    let (vertices, strengths) = (network.vertices(), network.strengths());
-    let (mut totals, mut sizes) = (vec![0.0; vertices], start.sizes());
-    sizes.resize(vertices, 0);
-    let mut unused: Vec<u32> = (start.count as u32..vertices as u32).rev().collect();
-    let mut community = start.group;
-    community.iter().zip(strengths).for_each(|(&own, strength)| totals[own as usize] += strength);
-    let least_gain = MIN_GAIN * (penalty * strengths.iter().sum::<f64>()).max(1.0);
-
-    let (mut queue, mut queued) = (VecDeque::from(order.to_vec()), vec![true; vertices]);
-    let (mut weight_to, mut visits) = (WeightSums::new(vertices), 0);
-    while let Some(vertex) = queue.pop_front() {
-        if visits % VISITS_PER_CHECKPOINT == 0 {
-            checkpoint()?;
-        }
-        visits += 1;
-        queued[vertex as usize] = false;
-        let (own, strength) = (community[vertex as usize], strengths[vertex as usize]);
-        network.edges(vertex).for_each(|(other, weight)| weight_to.add(community[other as usize], weight));
-
-        let cost = penalty * strength;
-        let staying = weight_to.get(own) - cost * (totals[own as usize] - strength);
-        let (mut best, mut best_gain) = (own, staying + least_gain * strength);
-        if let Some(&empty) = unused.last().filter(|_| best_gain < 0.0 && sizes[own as usize] > 1) {
-            (best, best_gain) = (empty, 0.0);
-        }
-        // The vertex's own community counts it twice here, so it never beats staying.
-        weight_to.drain(|other, weight| {
-            let gain = weight - cost * totals[other as usize];
-            if gain > best_gain {
-                (best, best_gain) = (other, gain);
-            }
-        });
-        if best == own {
-            continue;
-        }
-
-        if sizes[best as usize] == 0 {
-            unused.pop();
-        }
-        community[vertex as usize] = best;
-        sizes[best as usize] += 1;
-        totals[best as usize] += strength;
-        sizes[own as usize] -= 1;
-        totals[own as usize] -= strength;
-        if sizes[own as usize] == 0 {
-            totals[own as usize] = 0.0;
-            unused.push(own);
-        }
-        for (other, _) in network.edges(vertex) {
-            if !queued[other as usize] && community[other as usize] != best {
-                queued[other as usize] = true;
-                queue.push_back(other);
-            }
+    let mut mover = Mover::new(network, start, penalty);
+    for round in 0..rounds {
+        let queue = mover.waiting();
+        let mut runs: Vec<&[u32]> = queue.chunks((queue.len() / RUNS).max(1)).collect();
+        shuffle(&mut runs, key.child(round));
+        let small = queue.len() * network.mean_degree < SMALL_ROUND_EDGES;
+        let batch_runs = runs.len().div_ceil(if small { SMALL_ROUND_BATCHES } else { BATCHES });
+        let gain: f64 =
+            runs.chunks(batch_runs.max(1)).map(|batch| mover.visit(batch, checkpoint)).sum::<Result<_>>()?;
+        if gain < SETTLED_GAIN {
+            break;
         }
     }
-    Ok(Partition::from_labels(community))
+    Ok(mover.communities.renumbered())
 }

@@ -4,25 +4,25 @@
 
 use rayon::prelude::*;
 
-use crate::network::{InputNetwork, Network};
+use crate::network::Network;
 use crate::partition::Partition;
 
+/// Vertices in one partial sum. It is fixed, so that the whole sum has one order.
+const SUM_VERTICES: usize = 1024;
+
 /// The modularity of `partition` at resolution `γ`; 0 for a graph without edges.
-pub(crate) fn modularity(graph: &InputNetwork, partition: &Partition, resolution: f64) -> f64 {
-    let mut totals = vec![0.0; partition.count];
-    for (&own, strength) in partition.group.iter().zip(graph.strengths()) {
-        totals[own as usize] += strength;
-    }
-    let all: f64 = totals.iter().sum();
-    if all == 0.0 {
+pub(crate) fn modularity(network: &Network, partition: &Partition, resolution: f64) -> f64 {
+    if network.total == 0.0 {
         return 0.0;
     }
-    let within = |(vertex, &own): (usize, &u32)| -> f64 {
-        let inside = graph.edges(vertex as u32).filter(|edge| partition.group[edge.0 as usize] == own);
-        inside.map(|edge| edge.1).sum()
+    let inside = |first: usize| -> f64 {
+        let vertices = first..network.vertices().min(first + SUM_VERTICES);
+        vertices.map(|vertex| partition.inside_and_outside(network, vertex as u32).0).sum()
     };
-    // Collected first, so that the sum has one order.
-    let within: Vec<f64> = partition.group.par_iter().enumerate().map(within).collect();
-    let expected: f64 = totals.iter().map(|total| (total / all).powi(2)).sum();
-    within.iter().sum::<f64>() / all - resolution * expected
+    let (totals, inside): (_, Vec<f64>) = rayon::join(
+        || partition.totals(network),
+        || (0..network.vertices()).into_par_iter().step_by(SUM_VERTICES).map(inside).collect(),
+    );
+    let expected: f64 = totals.iter().map(|total| (total / network.total).powi(2)).sum();
+    inside.iter().sum::<f64>() / network.total - resolution * expected
 }

@@ -1,69 +1,77 @@
-//! The graph at one level of Leiden or Louvain, and the first level, which is the input.
+//! The graph at one level of Leiden or Louvain.
 
-use nearfold_core::Graph;
+use nearfold_core::Result;
+use rayon::prelude::*;
 
-/// The number of a vertex or group that has none yet.
-pub(crate) const UNNUMBERED: u32 = u32::MAX;
+use crate::Checkpoint;
 
-/// A symmetric graph without loops. A vertex's strength also counts the edges that were joined into it.
-pub(crate) trait Network: Sync {
-    /// The summed weight of each vertex's edges.
-    fn strengths(&self) -> &[f64];
+/// A vertex's neighbour, and the positive weight of the edge to it.
+pub(crate) type Edge = (u32, f32);
 
-    /// A vertex's neighbours, and the positive weights of the edges to them.
-    fn edges(&self, vertex: u32) -> impl Iterator<Item = (u32, f64)>;
+/// Enough blocks to even out the threads' work.
+const MIN_BLOCKS: usize = 128;
+/// A block is built in the cache.
+const MAX_BLOCK_VERTICES: usize = 1024;
 
-    fn vertices(&self) -> usize {
-        self.strengths().len()
-    }
+/// A symmetric graph without loops.
+pub(crate) struct Network {
+    /// The summed weight of each vertex's edges, with those that were joined into the vertex.
+    pub strengths: Vec<f64>,
+    /// The sum of the strengths, `2m`.
+    pub total: f64,
+    /// Rounded up, and at least 1.
+    pub mean_degree: usize,
+    /// Ranges of `1 << block_bits` vertices, each made by one task.
+    blocks: Vec<Block>,
+    block_bits: u32,
 }
 
-/// The input graph, with its vertices in breadth-first order.
-///
-/// Neighbours then lie near each other in memory, at every level. Cache misses would otherwise be most of the work.
-pub(crate) struct InputNetwork {
-    /// Each input vertex's index in this order.
-    pub new_index: Vec<u32>,
+#[derive(Clone, Default)]
+struct Block {
     offsets: Vec<usize>,
-    edges: Vec<(u32, f32)>,
-    strengths: Vec<f64>,
+    edges: Vec<Edge>,
 }
 
-impl InputNetwork {
-    pub fn new(graph: &Graph) -> Self {
-        let (mut new_index, mut order) = (vec![UNNUMBERED; graph.rows()], Vec::with_capacity(graph.rows()));
-        let (mut offsets, mut edges) = (vec![0], Vec::with_capacity(graph.columns().len()));
-        let (mut roots, mut strengths) = (0..graph.rows() as u32, Vec::with_capacity(graph.rows()));
-        for at in 0..graph.rows() {
-            if at == order.len() {
-                let root =
-                    roots.find(|&root| new_index[root as usize] == UNNUMBERED).expect("a vertex is left");
-                new_index[root as usize] = at as u32;
-                order.push(root);
+impl Network {
+    /// `append` adds one vertex's edges to a list, and returns its strength.
+    pub fn build<Scratch: Default>(
+        vertices: usize,
+        checkpoint: Checkpoint<'_>,
+        append: impl Fn(&mut Scratch, usize, &mut Vec<Edge>) -> f64 + Sync,
+    ) -> Result<Self> {
+        let block_bits = (vertices / MIN_BLOCKS).clamp(1, MAX_BLOCK_VERTICES).ilog2();
+        let mut strengths = vec![0.0; vertices];
+        let tasks = strengths.par_chunks_mut(1 << block_bits).enumerate().with_max_len(4);
+        let blocks = tasks.map_init(<(Scratch, Block)>::default, |(scratch, block), (at, strengths)| {
+            checkpoint()?;
+            block.offsets.resize(1, 0);
+            block.edges.clear();
+            for (strength, vertex) in strengths.iter_mut().zip(at << block_bits..) {
+                *strength = append(scratch, vertex, &mut block.edges);
+                block.offsets.push(block.edges.len());
             }
-            let (others, weights) = graph.row(order[at] as usize);
-            for (&other, &weight) in others.iter().zip(weights) {
-                if new_index[other as usize] == UNNUMBERED {
-                    new_index[other as usize] = order.len() as u32;
-                    order.push(other);
-                }
-                edges.push((new_index[other as usize], weight));
-            }
-            offsets.push(edges.len());
-            strengths.push(weights.iter().copied().map(f64::from).sum());
-        }
-        Self { new_index, offsets, edges, strengths }
+            // The copy has no spare capacity.
+            Ok(block.clone())
+        });
+        let blocks: Vec<Block> = blocks.collect::<Result<_>>()?;
+        let edges: usize = blocks.iter().map(|block| block.edges.len()).sum();
+        let mean_degree = edges.div_ceil(vertices.max(1)).max(1);
+        Ok(Self { total: strengths.iter().sum(), strengths, mean_degree, blocks, block_bits })
     }
-}
 
-impl Network for InputNetwork {
-    fn strengths(&self) -> &[f64] {
-        &self.strengths
+    pub fn vertices(&self) -> usize {
+        self.strengths.len()
+    }
+
+    /// Its vertices and both directions of its edges, as a measure of its memory.
+    pub fn size(&self) -> usize {
+        self.blocks.iter().map(|block| block.offsets.len() + block.edges.len()).sum()
     }
 
     #[inline]
-    fn edges(&self, vertex: u32) -> impl Iterator<Item = (u32, f64)> {
-        let edges = &self.edges[self.offsets[vertex as usize]..self.offsets[vertex as usize + 1]];
-        edges.iter().map(|&(other, weight)| (other, weight.into()))
+    pub fn edges(&self, vertex: u32) -> &[Edge] {
+        let block = &self.blocks[vertex as usize >> self.block_bits];
+        let local = vertex as usize & ((1 << self.block_bits) - 1);
+        &block.edges[block.offsets[local]..block.offsets[local + 1]]
     }
 }

@@ -1,95 +1,104 @@
 //! Leiden's refinement (Traag, Waltman and van Eck, 2019): each community is rebuilt from single vertices.
 //!
-//! A vertex that is still alone joins a part beside it, if both are well connected to their community `C`:
-//! `w(S, C − S) ≥ γ K_S (K_C − K_S) / 2m`. The paper picks that part at random, strongly favouring the largest gain;
-//! here the largest gain wins. Communities do not affect each other, so each is one task.
+//! A vertex `v` that is still alone joins the part `S` of its community with the largest `w(v, S) − γ k_v K_S / 2m`,
+//! unless that is negative, so every part is connected. The paper picks at random, strongly favouring the largest gain,
+//! and only among parts that are well connected to their community. That test would take one more pass over the edges.
 
+use std::hint::select_unpredictable;
+
+use nearfold_core::Result;
+use nearfold_core::random::Key;
 use rayon::prelude::*;
 
+use crate::Checkpoint;
 use crate::network::Network;
-use crate::partition::Partition;
+use crate::order::shuffled;
+use crate::partition::{Partition, TASK_VERTICES};
 use crate::weight_sums::WeightSums;
 
-/// Divides every community into connected parts, taking vertices in `order`. `penalty` is `γ / 2m`.
+/// Communities do not affect each other, so each is one task. One with more than this share of the vertices would keep
+/// the other threads waiting, and is refined in pieces.
+const MAX_PIECE_SHARE: f64 = 1.0 / 32.0;
+const VERTICES_PER_CHECKPOINT: u32 = 4096;
+
+/// Divides every community into connected parts. `penalty` is `γ / 2m`.
 pub(crate) fn refine(
-    network: &impl Network,
+    network: &Network,
     communities: &Partition,
-    order: &[u32],
     penalty: f64,
-) -> Partition {
-    let members = communities.members(order.iter().copied());
-    let mut places = vec![0; network.vertices()];
-    members.vertices.iter().zip(0..).for_each(|(&vertex, place)| places[vertex as usize] = place);
-    let divide = |group: usize| {
-        let first = members.starts[group] as u32;
-        let community = Community { network, vertices: members.of(group), places: &places, first };
-        community.divide(penalty).into_iter().map(move |part| first + part)
-    };
-    let parts: Vec<u32> = (0..communities.count).into_par_iter().flat_map_iter(divide).collect();
-    Partition::from_labels(places.iter().map(|&place| parts[place as usize]).collect())
+    key: Key,
+    checkpoint: Checkpoint<'_>,
+) -> Result<Partition> {
+    let members = communities.members();
+    let places = members.places();
+    let most = TASK_VERTICES.max((MAX_PIECE_SHARE * places.len() as f64) as usize);
+    let mut parts = vec![0; places.len()];
+    let (mut rest, mut tasks, mut first) = (&mut parts[..], Vec::new(), 0);
+    for community in (0..communities.count).map(|community| members.of(community)) {
+        let pieces = community.len().div_ceil(most);
+        for vertices in community.chunks(community.len().div_ceil(pieces)) {
+            let part_of = rest.split_off_mut(..vertices.len()).expect("each vertex has one community");
+            tasks.push((Piece { network, vertices, places: &places, first }, part_of));
+            first += vertices.len() as u32;
+        }
+    }
+    // Large pieces are handed out one by one, and small ones in hundreds of bundles.
+    let bundle = tasks.len().div_ceil(256);
+    let tasks = tasks.into_par_iter().with_max_len(bundle);
+    tasks.try_for_each_init(WeightSums::default, |weight_to, (piece, part_of)| {
+        piece.divide(part_of, penalty, key.child(piece.first.into()), weight_to, checkpoint)
+    })?;
+    Ok(Partition { count: parts.len(), group: parts }.of_each(&places).renumbered())
 }
 
-/// A community whose vertices are numbered from 0, as `places[vertex] − first`.
-struct Community<'a, N> {
-    network: &'a N,
+/// Vertices of one community, numbered from 0 as `places[vertex] − first`.
+struct Piece<'a> {
+    network: &'a Network,
     vertices: &'a [u32],
     places: &'a [u32],
     first: u32,
 }
 
-#[derive(Clone, Copy)]
-struct Part {
-    strength: f64,
-    /// The weight of its edges to the rest of the community.
-    cut_weight: f64,
-    joined: bool,
-}
-
-impl<N: Network> Community<'_, N> {
-    /// A vertex's edges within the community.
-    #[inline]
-    fn edges(&self, vertex: u32) -> impl Iterator<Item = (u32, f64)> {
-        self.network.edges(vertex).filter_map(|(other, weight)| {
-            let local = self.places[other as usize].wrapping_sub(self.first);
-            ((local as usize) < self.vertices.len()).then_some((local, weight))
-        })
-    }
-
-    /// Each vertex's part, named by the vertex that the others joined.
-    fn divide(&self, penalty: f64) -> Vec<u32> {
-        let alone = |&vertex: &u32| Part {
-            strength: self.network.strengths()[vertex as usize],
-            cut_weight: self.edges(vertex).map(|edge| edge.1).sum(),
-            joined: false,
-        };
-        let mut parts: Vec<Part> = self.vertices.iter().map(alone).collect();
-        let total: f64 = parts.iter().map(|part| part.strength).sum();
-        let well_connected =
-            |part: Part| part.cut_weight >= penalty * part.strength * (total - part.strength);
-        let mut part_of: Vec<u32> = (0..parts.len() as u32).collect();
-        let mut weight_to = WeightSums::new(parts.len());
-        for (local, &vertex) in self.vertices.iter().enumerate() {
-            let own = parts[local];
-            if own.joined || !well_connected(own) {
+impl Piece<'_> {
+    /// Writes each vertex's part, named by the place of the vertex that the others joined.
+    fn divide(
+        &self,
+        part_of: &mut [u32],
+        penalty: f64,
+        key: Key,
+        weight_to: &mut WeightSums,
+        checkpoint: Checkpoint<'_>,
+    ) -> Result<()> {
+        let size = self.vertices.len();
+        let mut totals =
+            Vec::from_iter(self.vertices.iter().map(|&vertex| self.network.strengths[vertex as usize]));
+        let mut joined = vec![false; size];
+        part_of.iter_mut().zip(0..).for_each(|(part, local)| *part = local);
+        for local in shuffled(size, key) {
+            if (self.first + local).is_multiple_of(VERTICES_PER_CHECKPOINT) {
+                checkpoint()?;
+            }
+            if joined[local as usize] {
                 continue;
             }
-            self.edges(vertex).for_each(|(other, weight)| weight_to.add(part_of[other as usize], weight));
-            let (mut best, mut best_gain) = (None, 0.0);
-            weight_to.drain(|other, weight| {
-                let part = parts[other as usize];
-                let gain = weight - penalty * own.strength * part.strength;
-                if gain >= best_gain && well_connected(part) {
-                    (best, best_gain) = (Some((other, weight)), gain);
-                }
+            let edges = self.network.edges(self.vertices[local as usize]);
+            weight_to.reserve(edges.len(), size);
+            weight_to.add(edges.iter().filter_map(|&(other, weight)| {
+                let part = part_of.get(self.places[other as usize].wrapping_sub(self.first) as usize)?;
+                Some((*part, weight))
+            }));
+            let (strength, mut best) = (totals[local as usize], (local, 0.0));
+            weight_to.drain(|part, weight| {
+                let gain = weight - penalty * strength * totals[part as usize];
+                best = select_unpredictable(gain >= best.1, (part, gain), best);
             });
-            if let Some((other, between)) = best {
-                part_of[local] = other;
-                let part = &mut parts[other as usize];
-                part.strength += own.strength;
-                part.cut_weight += own.cut_weight - 2.0 * between;
-                part.joined = true;
+            part_of[local as usize] = best.0;
+            if best.0 != local {
+                totals[best.0 as usize] += strength;
+                joined[best.0 as usize] = true;
             }
         }
-        part_of
+        part_of.iter_mut().for_each(|part| *part += self.first);
+        Ok(())
     }
 }

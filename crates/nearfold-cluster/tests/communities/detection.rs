@@ -111,8 +111,9 @@ fn further_iterations_never_lose_modularity() {
 
 #[test]
 fn a_seed_repeats_at_any_thread_count() {
-    let graph = tangle(4000, 16_000, 4);
-    for detection in [LEIDEN, LOUVAIN] {
+    // Large enough for batches of many tasks.
+    let graph = tangle(20_000, 80_000, 4);
+    for detection in [LEIDEN, LOUVAIN].map(|each| Detection { iterations: Some(2), ..each }) {
         let on = |threads, detection| {
             rayon::ThreadPoolBuilder::new()
                 .num_threads(threads)
@@ -122,6 +123,20 @@ fn a_seed_repeats_at_any_thread_count() {
         };
         assert_eq!(on(1, detection), on(3, detection));
         assert_ne!(on(1, detection), on(1, Detection { key: Key(1), ..detection }));
+    }
+}
+
+#[test]
+fn a_long_path_is_cut_into_stretches_of_about_the_best_length() {
+    // With `c` equal stretches of `m` edges in all, modularity is about `1 − c / m − γ / c`.
+    let edges = 100_000;
+    let graph = graph_of(edges + 1, (0..edges).map(|from| (from, from + 1, 1.0)));
+    // The lower resolution gives communities that are refined in pieces.
+    for resolution in [1.0, 1e-4] {
+        let found = run(&graph, Detection { resolution, ..LEIDEN });
+        let least_loss = 2.0 * (resolution / edges as f64).sqrt();
+        assert!(1.0 - found.modularity < 1.1 * least_loss, "{}", found.modularity);
+        assert_eq!(pieces(&graph, &found.membership), found.sizes.len());
     }
 }
 

@@ -1,7 +1,7 @@
 //! The graph that clustering divides.
 
-use nearfold_cluster::weights;
-use nearfold_core::backend::{Fuzzy, Graphs, Kernels};
+use nearfold_cluster::{detect_bytes, weights};
+use nearfold_core::backend::{Fuzzy, Graphs, Kernels, bytes_of};
 use nearfold_core::memory::{Estimate, Memory};
 use nearfold_core::options::{ClusterPlan, EdgePlan, EdgeWeights, InputShape, KnnPlan};
 use nearfold_core::{Context, Graph, Input, Metric, Neighbors, Result, Stage};
@@ -26,20 +26,20 @@ pub(super) fn build(
 ) -> Result<ClusterGraph> {
     let cpu = &**call.cpu()?;
     let (mut run, k) = (Run::new(call, cpu)?, plan.edges.map_or(0, |edges| edges.neighbors - 1));
-    // Two copies of the lists and of the graph, and the coarser levels of the community detection.
     let mut estimate = Estimate::new(shape.rows, 0, None, false);
-    let edges = shape.edges.unwrap_or(2 * shape.rows * k) as f64;
+    let (rows, edges) = (shape.rows as f64, shape.edges.unwrap_or(2 * shape.rows * k) as f64);
+    // Weighing holds a second copy of the lists and of the graph, which is less than the detection needs after it.
+    let held = estimate.list_bytes(k) + bytes_of::<(u32, f32)>(edges) + bytes_of::<u64>(rows);
     estimate.stage = Stage::Cluster;
-    estimate
-        .record_peak(Memory::host(2.0 * estimate.list_bytes(k) + 28.0 * edges + 120.0 * shape.rows as f64));
+    estimate.record_peak(Memory::host(held + detect_bytes(rows, edges)));
     run.check_memory(&estimate, None)?;
 
     let knn = KnnPlan { k, search: plan.search.clone(), seed: plan.seed };
     let parts = |found: NeighborLists<Cpu>| (found.lists, found.duplicates);
     let (mut lists, duplicates) = match source {
         Source::Graph(graph, _) => {
-            let graph =
-                run.stage(Stage::Graph, |_| Ok(cpu.install(|| weights::pruned(graph, plan.prune))))?;
+            let graph = run
+                .stage(Stage::Graph, |context| cpu.install(|| weights::pruned(graph, plan.prune, context)))?;
             return Ok(ClusterGraph { graph, duplicates: None });
         }
         Source::Distances(matrix) => parts(NeighborLists::from_distances(&run, matrix, &knn)?),
@@ -88,20 +88,23 @@ fn weigh(
     context: Context<'_>,
 ) -> Result<Graph> {
     let (binary, signed) = (edges.weights != EdgeWeights::Fuzzy, plan.search.metric == Metric::InnerProduct);
-    let mut graph =
-        cpu.fuzzy_graph(lists.clone(), Fuzzy { local_connectivity: 1.0, mix: 1.0, binary, signed }, context)?;
+    let mut graph = cpu.fuzzy_graph(
+        lists.clone(),
+        Fuzzy { local_connectivity: 1.0, mix: 1.0, binary, signed },
+        context.part(0.0, 0.5),
+    )?;
     cpu.install(|| {
         if edges.mutual {
-            graph = weights::mutual(&graph, lists);
+            graph = weights::mutual(&graph, lists, context.part(0.5, 0.6))?;
         }
         match edges.weights {
-            EdgeWeights::Jaccard => graph = weights::jaccard(&graph, lists),
-            EdgeWeights::Distance => graph = weights::by_distance(&graph, lists),
+            EdgeWeights::Jaccard => graph = weights::jaccard(&graph, lists, context.part(0.6, 0.9))?,
+            EdgeWeights::Distance => graph = weights::by_distance(&graph, lists, context.part(0.6, 0.9))?,
             _ => {}
         }
         if plan.prune > 0.0 {
-            graph = weights::pruned(&graph, plan.prune);
+            graph = weights::pruned(&graph, plan.prune, context.part(0.9, 1.0))?;
         }
-    });
-    Ok(graph)
+        Ok(graph)
+    })
 }

@@ -1,0 +1,85 @@
+//! One iteration: aggregate the network and move its vertices, level after level, and then come back down.
+//!
+//! Louvain aggregates whole communities. Leiden aggregates their refined parts, which can then still change
+//! community. On the way down, vertices move again to suit what the levels above decided (Rotta and Noack, 2011), so
+//! that fewer iterations are needed.
+
+use nearfold_core::Result;
+use nearfold_core::random::Key;
+
+use crate::Checkpoint;
+use crate::aggregate::aggregate;
+use crate::local_moving::move_vertices;
+use crate::network::Network;
+use crate::partition::Partition;
+use crate::refine::refine;
+
+/// Single vertices of the input only gather into small groups: the next level grows those for much less work.
+const FIRST_ROUNDS: u64 = 3;
+/// Elsewhere, moving nearly always settles sooner.
+const MAX_ROUNDS: u64 = 100;
+
+pub(crate) struct Iteration<'a> {
+    /// Leiden, or else Louvain.
+    pub refine: bool,
+    /// `γ / 2m`.
+    pub penalty: f64,
+    pub key: Key,
+    pub checkpoint: Checkpoint<'a>,
+}
+
+/// An aggregate network, and the vertex in it of each vertex of the level below.
+struct Level {
+    network: Network,
+    parents: Vec<u32>,
+}
+
+impl Iteration<'_> {
+    /// Improves the last iteration's communities, or starts from single vertices.
+    pub fn run(&self, input: &Network, last: Option<Partition>) -> Result<Partition> {
+        let mut keys = (0..).map(|step| self.key.child(step));
+        let mut key = || keys.next().expect("the range has no end");
+        let settle = |network: &Network, start, key, rounds| {
+            move_vertices(network, start, self.penalty, key, rounds, self.checkpoint)
+        };
+        let mut communities = match last {
+            Some(communities) => communities,
+            None => settle(input, Partition::singletons(input.vertices()), key(), FIRST_ROUNDS)?,
+        };
+        let mut levels = Vec::new();
+        while communities.count < top(input, &levels).vertices() {
+            let (mut next, start) = self.coarsen(top(input, &levels), communities, key())?;
+            // A level is kept for the way down only if it halves the one below, which bounds their memory.
+            if let Some(last) = levels.pop() {
+                if 2 * last.network.size() <= top(input, &levels).size() {
+                    levels.push(last);
+                } else {
+                    next.parents = last.parents.iter().map(|&parent| next.parents[parent as usize]).collect();
+                }
+            }
+            communities = settle(&next.network, start, key(), MAX_ROUNDS)?;
+            levels.push(next);
+        }
+        while let Some(parents) = levels.pop().map(|level| level.parents) {
+            communities = settle(top(input, &levels), communities.of_each(&parents), key(), MAX_ROUNDS)?;
+        }
+        Ok(communities)
+    }
+
+    /// The level above `network`, and the same communities there.
+    fn coarsen(&self, network: &Network, communities: Partition, key: Key) -> Result<(Level, Partition)> {
+        let parts = self.refine.then(|| refine(network, &communities, self.penalty, key, self.checkpoint));
+        let parts = parts.transpose()?.filter(|parts| parts.count < network.vertices());
+        let parts = parts.unwrap_or_else(|| communities.clone());
+        let mut start = Partition { group: vec![0; parts.count], count: communities.count };
+        for (&part, &community) in parts.group.iter().zip(&communities.group) {
+            start.group[part as usize] = community;
+        }
+        let network = aggregate(network, &parts, self.checkpoint)?;
+        Ok((Level { network, parents: parts.group }, start))
+    }
+}
+
+fn top<'a>(input: &'a Network, levels: &'a [Level]) -> &'a Network {
+    levels.last().map_or(input, |level| &level.network)
+}
