@@ -40,9 +40,8 @@ pub struct Communities {
 
 /// The most memory that [`detect`] needs. `edges` counts both directions.
 pub fn detect_bytes(vertices: f64, edges: f64) -> f64 {
-    // The renumbered input and two levels above it, which shrink little if the graph has no structure. A level that is
-    // kept for the way down has shrunk more.
-    3.0 * bytes_of::<Edge>(edges) + VERTEX_BYTES * vertices
+    // The renumbered input, the levels that are kept, and the two latest. They shrink little if the graph is random.
+    4.0 * bytes_of::<Edge>(edges) + VERTEX_BYTES * vertices
 }
 
 /// Finds communities of high modularity. With `refine`, each is connected.

@@ -6,18 +6,27 @@
 
 use nearfold_core::Result;
 use nearfold_core::random::Key;
+use rayon::prelude::*;
 
 use crate::Checkpoint;
 use crate::aggregate::aggregate;
 use crate::local_moving::move_vertices;
+use crate::modularity::modularity;
 use crate::network::Network;
 use crate::partition::Partition;
 use crate::refine::refine;
 
 /// Single vertices of the input only gather into small groups: the next level grows those for much less work.
 const FIRST_ROUNDS: u64 = 3;
-/// Elsewhere, moving nearly always settles sooner.
-const MAX_ROUNDS: u64 = 100;
+/// With more, a few communities swallow their neighbours. With fewer, data without clear clusters loses modularity.
+const UPWARD_ROUNDS: u64 = 20;
+/// Moving nearly always settles long before.
+const DOWNWARD_ROUNDS: u64 = 300;
+/// The levels that are kept for the way down are together at most this many times the size of the input.
+const MAX_KEPT_SIZE: f64 = 1.5;
+/// A level this many times smaller than the input costs little and decides much, so it gets several attempts.
+const SMALL_LEVEL_RATIO: usize = 32;
+const ATTEMPTS: u64 = 4;
 
 pub(crate) struct Iteration<'a> {
     /// Leiden, or else Louvain.
@@ -46,24 +55,37 @@ impl Iteration<'_> {
             Some(communities) => communities,
             None => settle(input, Partition::singletons(input.vertices()), key(), FIRST_ROUNDS)?,
         };
-        let mut levels = Vec::new();
+        let mut levels: Vec<Level> = Vec::new();
         while communities.count < top(input, &levels).vertices() {
             let (mut next, start) = self.coarsen(top(input, &levels), communities, key())?;
-            // A level is kept for the way down only if it halves the one below, which bounds their memory.
-            if let Some(last) = levels.pop() {
-                if 2 * last.network.size() <= top(input, &levels).size() {
-                    levels.push(last);
-                } else {
-                    next.parents = last.parents.iter().map(|&parent| next.parents[parent as usize]).collect();
-                }
+            let kept: usize = levels.iter().map(|level| level.network.size()).sum();
+            if let Some(skipped) = levels.pop_if(|_| kept as f64 > MAX_KEPT_SIZE * input.size() as f64) {
+                next.parents = skipped.parents.iter().map(|&parent| next.parents[parent as usize]).collect();
             }
-            communities = settle(&next.network, start, key(), MAX_ROUNDS)?;
+            communities = settle(&next.network, start, key(), UPWARD_ROUNDS)?;
             levels.push(next);
+            let network = top(input, &levels);
+            if SMALL_LEVEL_RATIO * network.size() <= input.size() {
+                communities = self.best_of_several(network, communities, key())?;
+                break;
+            }
         }
         while let Some(parents) = levels.pop().map(|level| level.parents) {
-            communities = settle(top(input, &levels), communities.of_each(&parents), key(), MAX_ROUNDS)?;
+            communities = settle(top(input, &levels), communities.of_each(&parents), key(), DOWNWARD_ROUNDS)?;
         }
         Ok(communities)
+    }
+
+    /// Goes on from `communities`, and also starts again from single vertices, which can undo a poor merger.
+    fn best_of_several(&self, network: &Network, communities: Partition, key: Key) -> Result<Partition> {
+        let attempt = |number: u64| {
+            let start = (number == 0).then(|| communities.clone());
+            let found = Self { key: key.child(number), ..*self }.run(network, start)?;
+            Ok((modularity(network, &found, self.penalty * network.total), found))
+        };
+        let attempts: Vec<_> = (0..ATTEMPTS).into_par_iter().map(attempt).collect::<Result<_>>()?;
+        let best = attempts.into_iter().reduce(|best, next| if next.0 > best.0 { next } else { best });
+        Ok(best.expect("there is an attempt").1)
     }
 
     /// The level above `network`, and the same communities there.

@@ -13,7 +13,7 @@ use crate::order::shuffle;
 use crate::partition::Partition;
 
 /// Moving ends once a round gains less modularity than this.
-const SETTLED_GAIN: f64 = 1e-5;
+const SETTLED_GAIN: f64 = 1e-6;
 /// What is shuffled is this many runs of consecutive vertices, which keeps most of their locality.
 const RUNS: usize = 2048;
 /// With fewer batches, more neighbours spoil each other's moves. With more, threads wait more often.
