@@ -2,8 +2,7 @@
 
 use nearfold_core::Result;
 
-use crate::Checkpoint;
-use crate::network::Network;
+use crate::network::{Checkpoint, Network};
 use crate::partition::Partition;
 use crate::weight_sums::WeightSums;
 

@@ -8,11 +8,10 @@ use nearfold_core::Result;
 use nearfold_core::random::Key;
 use rayon::prelude::*;
 
-use crate::Checkpoint;
 use crate::aggregate::aggregate;
 use crate::local_moving::move_vertices;
 use crate::modularity::modularity;
-use crate::network::Network;
+use crate::network::{Checkpoint, Network};
 use crate::partition::Partition;
 use crate::refine::refine;
 

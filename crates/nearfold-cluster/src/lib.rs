@@ -18,6 +18,3 @@ mod weight_sums;
 pub mod weights;
 
 pub use detect::{Communities, Detection, detect, detect_bytes};
-
-/// Reports progress, which lets the caller cancel.
-type Checkpoint<'a> = &'a (dyn Fn() -> nearfold_core::Result<()> + Sync);

@@ -6,9 +6,8 @@
 use nearfold_core::Result;
 use nearfold_core::random::Key;
 
-use crate::Checkpoint;
 use crate::moves::Mover;
-use crate::network::Network;
+use crate::network::{Checkpoint, Network};
 use crate::order::shuffle;
 use crate::partition::Partition;
 

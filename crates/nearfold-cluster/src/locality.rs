@@ -6,8 +6,7 @@
 use nearfold_core::{Graph, Result};
 use rayon::prelude::*;
 
-use crate::Checkpoint;
-use crate::network::Network;
+use crate::network::{Checkpoint, Network};
 use crate::partition::Partition;
 
 /// The mean size of a region, whose edges then fit in a core's cache.

@@ -14,8 +14,7 @@ use nearfold_core::Result;
 use nearfold_core::random::hash32;
 use rayon::prelude::*;
 
-use crate::Checkpoint;
-use crate::network::Network;
+use crate::network::{Checkpoint, Network};
 use crate::partition::{Partition, TASK_VERTICES};
 use crate::weight_sums::WeightSums;
 

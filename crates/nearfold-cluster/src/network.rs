@@ -3,7 +3,8 @@
 use nearfold_core::Result;
 use rayon::prelude::*;
 
-use crate::Checkpoint;
+/// Reports progress, which lets the caller cancel.
+pub(crate) type Checkpoint<'a> = &'a (dyn Fn() -> Result<()> + Sync);
 
 /// A vertex's neighbour, and the positive weight of the edge to it.
 pub(crate) type Edge = (u32, f32);

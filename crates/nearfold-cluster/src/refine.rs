@@ -10,8 +10,7 @@ use nearfold_core::Result;
 use nearfold_core::random::Key;
 use rayon::prelude::*;
 
-use crate::Checkpoint;
-use crate::network::Network;
+use crate::network::{Checkpoint, Network};
 use crate::order::shuffled;
 use crate::partition::{Partition, TASK_VERTICES};
 use crate::weight_sums::WeightSums;
