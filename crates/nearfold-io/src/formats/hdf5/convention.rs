@@ -52,6 +52,8 @@ impl Convention {
             Self::Loom => loom::matrices(file),
             Self::TenX(_) | Self::Plain => {
                 let mut paths = file.members("")?;
+                // A Zarr store may be one array.
+                paths.extend(file.is_array("").then(String::new));
                 paths.retain(|path| file.is_matrix(path) && Some(path.as_str()) != key);
                 paths.extend(key.filter(|key| file.is_array(key) || file.is_group(key)).map(str::to_owned));
                 Ok(paths.into_iter().map(Matrix::at).collect())

@@ -1,4 +1,6 @@
 //! HDF5 files: AnnData, MuData, Loom, Cell Ranger's counts, or any array that the user names.
+//!
+//! These conventions are read from any [`Store`], and so from Zarr too.
 
 mod anndata;
 mod array;
@@ -26,7 +28,9 @@ use crate::request::Request;
 use crate::source::Source;
 use convention::Convention;
 use file::Hdf5;
-use store::Store;
+
+pub(super) use array::{Array, Storage};
+pub(super) use store::{Attributes, Store};
 
 pub(crate) fn read(request: &Request, source: Source) -> Result<Dataset> {
     read_store(request, &Hdf5::open(source).map_err(|cause| request.error(cause))?)
