@@ -5,7 +5,8 @@ mod streamed;
 use std::io::Cursor;
 use std::path::PathBuf;
 
-use nearfold_io::{Columns, Missing, ReadOptions, Sparse, write_sparse_dataset};
+use hdf5_pure::{AttrValue, FileBuilder};
+use nearfold_io::{Assay, Columns, Missing, ReadOptions, Sparse, write_sparse_dataset};
 
 use crate::samples::{gzip, scipy};
 use crate::{Folder, assert_refused, random_bits, read_as};
@@ -136,4 +137,38 @@ fn a_10x_folder_gives_cells_by_genes() {
     );
     folder.file("GSM1_barcodes.tsv.gz", gzip(b"AA-1\n"));
     assert_refused(read(keeping()), "2 cells, but 3 features and 1 barcode are listed");
+}
+
+#[test]
+fn variable_genes_are_read_in_each_form_and_follow_their_columns() {
+    for form in ["plain", "nullable", "categories"] {
+        let mut file = FileBuilder::new();
+        file.create_dataset("X").with_f32_data(&[1.0, 2.0, 3.0, 4.0]).with_shape(&[1, 4]);
+        for (frame, names) in [("obs", &["cell"][..]), ("var", &["a", "b", "c", "d"])] {
+            let mut group = file.create_group(frame);
+            group.set_attr("_index", AttrValue::String("_index".into()));
+            group.create_dataset("_index").with_vlen_strings(names);
+            if frame == "var" {
+                group.set_attr("column-order", AttrValue::StringArray(vec!["highly_variable".into()]));
+                let mut column = group.create_group("highly_variable");
+                match form {
+                    "plain" => _ = group.create_dataset("highly_variable").with_u8_data(&[0, 1, 0, 1]),
+                    "nullable" => {
+                        column.create_dataset("values").with_u8_data(&[0, 1, 1, 1]);
+                        column.create_dataset("mask").with_u8_data(&[0, 0, 1, 0]);
+                        group.add_group(column.finish());
+                    }
+                    _ => {
+                        column.create_dataset("codes").with_i8_data(&[0, 1, -1, 1]);
+                        column.create_dataset("categories").with_vlen_strings(&["False", "True"]);
+                        group.add_group(column.finish());
+                    }
+                }
+            }
+            file.add_group(group.finish());
+        }
+        let options = ReadOptions { exclude: vec!["a".into()], ..keeping() };
+        let data = read_as("a.h5ad", file.finish().unwrap(), &options).unwrap();
+        assert_eq!((data.assay, data.variable), (Assay::Genes, vec![true, false, true]), "{form}");
+    }
 }

@@ -1,10 +1,11 @@
 //! AnnData: one of its matrices, with the names of its columns and the annotations of its rows.
 
+use super::assay;
 use super::frame::Frame;
 use super::keys::Matrix;
 use super::store::{Store, text_attribute};
 use super::{loadings, sparse};
-use crate::data::{Assay, ColumnType, Dataset, Residuals, Values};
+use crate::data::{ColumnType, Dataset, Residuals, Values};
 use crate::error::{Parsed, quoted};
 use crate::options::ReadOptions;
 use crate::provenance::LoadingDigest;
@@ -61,7 +62,12 @@ fn genes(matrix: &Matrix) -> Option<&'static str> {
 /// One of an AnnData object's matrices, with its annotations.
 pub(super) fn read(request: &Request, file: &dyn Store, entry: &Matrix) -> Parsed<Dataset> {
     let is_dense = genes(entry).is_some() && file.is_array(&entry.path);
-    let counts = if is_dense { sparse::of_dense_counts(request, &file.array(&entry.path)?)? } else { None };
+    let counts = match is_dense {
+        true => {
+            sparse::of_dense_counts(request, &file.array(&entry.path)?, assay::recorded(file, &entry.root))?
+        }
+        false => None,
+    };
     let mut dataset = match counts {
         Some(counts) => Dataset::of_sparse(counts),
         None => matrix(request, file, &entry.path)?,
@@ -168,7 +174,7 @@ fn annotate_genes(genes: &Frame<'_>, path: &str, dataset: &mut Dataset) -> Parse
 fn annotate(file: &dyn Store, matrix: &Matrix, options: &ReadOptions, dataset: &mut Dataset) -> Parsed<()> {
     let root = &matrix.root;
     if let Some(genes) = genes(matrix) {
-        dataset.assay = Assay::Genes;
+        dataset.assay = assay::recorded(file, root);
         if let Some(frame) = Frame::open(file, &format!("{root}{genes}"))? {
             annotate_genes(&frame, genes, dataset)?;
         }

@@ -1,12 +1,9 @@
 //! An HDF5 file's groups, attributes and datasets, found by their paths.
 
-use std::io::{self, Seek, SeekFrom, Write};
-
 use hdf5_pure::{Datatype, File, FormatError, Group};
 
 use super::array::Array;
 use super::dataset::{self, failed};
-use super::share_flags;
 use super::store::{Attributes, Store};
 use crate::error::Parsed;
 use crate::source::Source;
@@ -26,31 +23,11 @@ pub(super) struct Hdf5 {
     source: Source,
 }
 
-/// Whether the addresses in the file count from its first byte.
-fn has_no_user_block(file: &[u8]) -> bool {
-    file.starts_with(b"\x89HDF")
-}
-
 impl Hdf5 {
     pub(super) fn open(source: Source) -> Parsed<Self> {
         let file = File::from_source(source.clone())
             .map_err(|cause| format!("this HDF5 file is damaged or cut short: {cause}"))?;
         Ok(Self { file, source })
-    }
-
-    /// Writes the file's bytes in a form that the library can edit.
-    pub(super) fn copy_to(&self, mut copy: std::fs::File) -> io::Result<()> {
-        copy.write_all(&self.source)?;
-        let superblock = self.file.superblock();
-        if (superblock.offset_size, superblock.length_size) == (8, 8) && has_no_user_block(&self.source) {
-            for (place, flags) in
-                share_flags::cleared_flags(&self.source, superblock.root_group_address as usize)
-            {
-                copy.seek(SeekFrom::Start(place as u64))?;
-                copy.write_all(&[flags])?;
-            }
-        }
-        Ok(())
     }
 
     fn group(&self, path: &str) -> Option<Group> {

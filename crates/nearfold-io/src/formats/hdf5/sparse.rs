@@ -9,7 +9,7 @@ use super::store::Store;
 use super::window::Window;
 use crate::columns::missing;
 use crate::data::{
-    Dataset, EntrySource, MIN_RESIDUAL_ENTRY, Sparse, Streamed, Values, check_indices, check_offsets,
+    Assay, Dataset, EntrySource, MIN_RESIDUAL_ENTRY, Sparse, Streamed, Values, check_indices, check_offsets,
     needs_residual, try_allocate,
 };
 use crate::error::{Parsed, catch_panics};
@@ -128,9 +128,10 @@ impl InStore {
 }
 
 /// A large dense matrix of genes without its zeros, if it holds counts and few of them are not zero.
-pub(super) fn of_dense_counts(request: &Request, array: &Array) -> Parsed<Option<Sparse>> {
+pub(super) fn of_dense_counts(request: &Request, array: &Array, assay: Assay) -> Parsed<Option<Sparse>> {
     let [rows, columns @ (1..)] = array.shape[..] else { return Ok(None) };
-    if request.options.counts == Counts::Never || !is_streamed(request, rows * columns) || array.has_fields {
+    let may_be_counts = assay == Assay::Genes && request.options.counts != Counts::Never;
+    if !may_be_counts || !is_streamed(request, rows * columns) || array.has_fields {
         return Ok(None);
     }
     let mut matrix = Sparse::empty(columns);
