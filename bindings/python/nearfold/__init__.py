@@ -13,6 +13,7 @@ _MODULES = {
     "_files": ["load"],
     "_pca": ["PCA"],
     "_plot": ["Picture", "plot"],
+    "_reduction": ["Reduction", "reduce"],
     "_scores": ["compare", "evaluate"],
     "_stages": [
         *["Clusters", "Graph", "Landmarks", "Neighbors"],
@@ -35,6 +36,7 @@ __all__ = [
     "Neighbors",
     "NeighborsTransformer",
     "Picture",
+    "Reduction",
     "affinities",
     "cluster",
     "compare",
@@ -45,6 +47,7 @@ __all__ = [
     "load",
     "neighbors",
     "plot",
+    "reduce",
 ]
 
 if TYPE_CHECKING:
@@ -53,6 +56,7 @@ if TYPE_CHECKING:
     from ._files import load
     from ._pca import PCA
     from ._plot import Picture, plot
+    from ._reduction import Reduction, reduce
     from ._reports import NearfoldWarning, devices
     from ._scores import compare, evaluate
     from ._stages import (

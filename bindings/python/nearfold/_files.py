@@ -10,6 +10,7 @@ from . import _native
 from ._fitted import Fitted
 from ._parameters import parameter_names
 from ._permissions import allowed_by
+from ._reduction import reduction_parameters
 from ._reports import warn
 from ._tsne import TSNE
 from ._umap import UMAP
@@ -20,8 +21,8 @@ _ESTIMATORS: dict[str, type[TSNE | UMAP]] = {"tsne": TSNE, "umap": UMAP}
 def load(path: str | PathLike[str], *, backend: str | None = None, n_jobs: int | None = None) -> TSNE | UMAP:
     """Read a model file as a fitted estimator, which transforms on `backend` with `n_jobs` threads.
 
-    Its `embedding_` has the fitted rows, and its `report_` has only the fit's options. Unlike a
-    pickle, the file cannot run code.
+    Its `embedding_` has the fitted rows, and its `report_` has only the fit's options. `scores_` and
+    `variable_genes_` are None. Unlike a pickle, the file cannot run code.
     """
     try:
         model = _native.Model(Path(path).read_bytes())
@@ -33,7 +34,7 @@ def load(path: str | PathLike[str], *, backend: str | None = None, n_jobs: int |
     kind = _ESTIMATORS[model.method()]
     names = parameter_names(model.method(), kind._names)
     parameters = {name: options[option] for option, name in names.items() if options.get(option) is not None}
-    parameters |= kind._parameters(options)
+    parameters |= kind._parameters(options) | reduction_parameters(options)
     if model.takes_distances():
         parameters["metric"] = "precomputed"
     if cofactors := model.arcsinh():

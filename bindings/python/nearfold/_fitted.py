@@ -16,8 +16,10 @@ CHANGED = (
 class Source:
     """What a map was fitted to. Its rows may be the caller's own memory."""
 
-    def __init__(self, inputs: Inputs, checksum: object, options: dict[str, Any]) -> None:
+    def __init__(self, inputs: Inputs, checksum: object, options: dict[str, Any], X: Any) -> None:
         self._inputs, self._checksum, self.options = inputs, checksum, options
+        #: A pandas data frame's index, as a frame without columns.
+        self.ids = X.iloc[:, :0].copy() if hasattr(X, "iloc") else None
 
     def inputs(self) -> Inputs:
         if self._inputs.rows is not None and fingerprint(self._inputs.rows) != self._checksum:
@@ -46,7 +48,7 @@ class Fitted:
             inputs = self.source.inputs()
             rows = Inputs(inputs.rows, inputs.are_distances, origin=inputs.origin).on_host()
             native = (inputs if inputs.rows is None else rows).to_native()
-            made = self._made = made.model(native, self._names, run)
+            made = self._made = made.model(native, self._names, run | {"reduction": inputs.reduction})
         return made
 
     def __reduce__(self) -> tuple[Any, ...]:

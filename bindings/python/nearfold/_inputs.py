@@ -37,6 +37,8 @@ class Inputs(NamedTuple):
     #: The data's column names, if all are text.
     names: list[str] | None = None
     cofactors: Cofactors = None
+    #: If the rows are its scores.
+    reduction: _native.Reduction | None = None
 
     def to_native(self) -> NativeInputs:
         data, distances = (None, to_native(self.rows)) if self.are_distances else (self.data(), None)
@@ -79,7 +81,7 @@ def require_one_source(metric: object, **stages: Any) -> None:
         raise ValueError(f"{' and '.join(given)} are given, but only one of them can replace the search")
 
 
-def _text_names(matrix: Matrix) -> list[str] | None:
+def text_names(matrix: Matrix) -> list[str] | None:
     names = list(getattr(matrix, "columns", ()))
     return names if names and all(isinstance(name, str) for name in names) else None
 
@@ -90,7 +92,7 @@ def as_data(matrix: Matrix, may_shift: bool, arcsinh: Arcsinh = None) -> Inputs:
     cofactors = as_cofactors(arcsinh, numbers.shape[1], names)
     origin = _origin.choose(numbers, cofactors) if may_shift else None
     rows = as_float32_rows(numbers, origin, "X")
-    data = Inputs(rows, origin=origin, names=_text_names(matrix), cofactors=cofactors)
+    data = Inputs(rows, origin=origin, names=text_names(matrix), cofactors=cofactors)
     for message in data.column_warnings():
         warn(message)
     return data
@@ -101,7 +103,7 @@ def as_new_data(matrix: Matrix, origin: Origin, name: str = "X") -> Inputs:
     numbers = as_numbers(matrix, name)
     # The wrong width is refused later, with both numbers.
     origin = origin if origin is not None and len(origin) == numbers.shape[1] else None
-    return Inputs(as_float32_rows(numbers, origin, name), origin=origin, names=_text_names(matrix))
+    return Inputs(as_float32_rows(numbers, origin, name), origin=origin, names=text_names(matrix))
 
 
 def as_distances(matrix: Matrix | None) -> Inputs:

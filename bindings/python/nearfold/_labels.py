@@ -1,11 +1,14 @@
 """Classes, from labels of any type."""
 
-from typing import Any
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _gpu
+from ._ids import in_order_of
 
 
 def as_column(values: Any, name: str) -> NDArray[Any]:
@@ -43,3 +46,75 @@ def is_missing(label: Any) -> bool:
         return label is None or bool(label != label)
     except TypeError:  # pandas' NA is neither true nor false.
         return True
+
+
+class Column(NamedTuple):
+    """A named column of labels, as `classes` gives it."""
+
+    name: str
+    classes: list[Any]
+    codes: NDArray[np.int64]
+
+    def to_native(self) -> tuple[str, list[str], NDArray[np.int64]]:
+        return self.name, [str(label) for label in self.classes], self.codes
+
+
+def as_columns(values: Any, reference: Any, argument: str, unnamed: str) -> list[Column]:
+    """One vector of labels, or a data frame, dict or matrix of several, in the row order of `reference`."""
+    values = _gpu.to_host(values)
+    if isinstance(values, str):
+        raise ValueError(
+            f"{argument} is {values!r}, but it must hold a label for each row, not a column's name"
+        )
+    if hasattr(values, "iloc") and values.ndim == 2:
+        named = list(values.items())
+    elif hasattr(values, "columns") or isinstance(values, Mapping):
+        named = [(name, values[name]) for name in getattr(values, "columns", values)]
+    else:
+        values = values if hasattr(values, "shape") else np.array(values, dtype=object)
+        if len(values.shape) == 2:
+            named = [(f"{unnamed}{at + 1}", values[:, at]) for at in range(values.shape[1])]
+        else:
+            named = [(getattr(values, "name", None) or unnamed, values)]
+    if not named:
+        raise ValueError(f"{argument} has no columns")
+    return [
+        Column(str(name), *classes(in_order_of(reference, column, ("X", argument)), argument))
+        for name, column in named
+    ]
+
+
+def as_batches(batch: Any, X: Any) -> list[tuple[str, list[str], NDArray[np.int64]]]:
+    """The argument `batch`, as the extension takes it. The engine refuses a row without a batch."""
+    return [] if batch is None else [column.to_native() for column in as_columns(batch, X, "batch", "batch")]
+
+
+def as_label_columns(labels: Any, reference: Any, rows: int) -> list[Column]:
+    """The argument of `add_labels`, for a map of so many rows."""
+    columns = as_columns(labels, reference, "labels", "label")
+    for name, levels, codes in columns:
+        if len(codes) != rows:
+            raise ValueError(f"the labels {name!r} have {len(codes)} rows, but the map has {rows}")
+        if are_continuous(levels):
+            raise ValueError(f"the labels {name!r} are continuous, but only classes can be predicted")
+        mark_unlabelled(levels, codes)
+    return columns
+
+
+def are_continuous(levels: list[Any]) -> bool:
+    return any(isinstance(level, Real) and level % 1 for level in levels)
+
+
+def mark_unlabelled(levels: list[Any], codes: NDArray[np.int64]) -> None:
+    """scikit-learn's label -1 is no class."""
+    if -1 in levels:
+        codes[codes == levels.index(-1)] = -1
+
+
+def predicted_labels(texts: list[str], codes: NDArray[Any], given: list[Any] | None) -> NDArray[Any]:
+    """Each row's class, in the type that it was `given` in. A code beyond the `texts` is None."""
+    own = {str(label): label for label in given or texts}
+    levels = [own[text] for text in texts]
+    are_numbers = all(isinstance(level, Real) for level in levels) and (codes < len(levels)).all()
+    choices = np.array(levels) if are_numbers else np.fromiter([*levels, None], object)
+    return np.asarray(choices[np.minimum(codes, len(levels))])

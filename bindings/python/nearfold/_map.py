@@ -1,4 +1,4 @@
-"""What TSNE and UMAP share: fitting, placing new rows, and saving."""
+"""What TSNE and UMAP share: fitting and saving."""
 
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -11,13 +11,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from . import _gpu, _native
 from ._arrays import Floats, Matrix, as_layout, fingerprint
-from ._estimator import Estimator
 from ._fitted import Fitted, Source
 from ._ids import as_square, in_order_of
 from ._inputs import Inputs
-from ._parameters import Search
 from ._permissions import OPEN, allowed_by, writing
-from ._reports import Report, read_report
+from ._placing import FittedMap
+from ._reduction import variable_genes
+from ._reports import read_report
 
 
 @dataclass
@@ -34,7 +34,7 @@ class Callback:
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class MapEstimator(Estimator, Search):
+class MapEstimator(FittedMap):
     """Parameters of both kinds of map.
 
     landmarks : int or float, default=None
@@ -60,6 +60,10 @@ class MapEstimator(Estimator, Search):
         """Adds the initial layout and labels, and gives the options that are not passed on unchanged."""
         raise NotImplementedError
 
+    def _forced(self, inputs: Inputs) -> dict[str, Any]:
+        """The options that depend on the rows as they are after any reduction."""
+        return {}
+
     def _set_attributes(self, options: Mapping[str, Any], stopped: int | None) -> None:
         """Sets the method's own fitted attributes, from the resolved options and where a callback stopped."""
         raise NotImplementedError
@@ -69,7 +73,9 @@ class MapEstimator(Estimator, Search):
         """The inverse of `_plan`: the parameters that are not simply a copy of one resolved option."""
         raise NotImplementedError
 
-    def fit(self, X: Matrix | None, y: Any = None, *, neighbors: Any = None, graph: Any = None) -> Self:
+    def fit(
+        self, X: Matrix | None, y: Any = None, *, neighbors: Any = None, graph: Any = None, batch: Any = None
+    ) -> Self:
         """Make the map.
 
         Parameters
@@ -83,26 +89,34 @@ class MapEstimator(Estimator, Search):
             Indices and distances of each row's neighbours, to skip the search.
         graph : sparse matrix or Graph, default=None
             Edge weights to lay out, to skip the search and the weighting.
+        batch : array of shape (n_samples,), or a data frame, dict or matrix of several, default=None
+            Each row's batch, such as its sample or donor, for Harmony to correct. Sparse X, or over 128
+            columns, is first reduced to `pca` components, by default 30.
         """
         if self.callback is not None and not (callable(self.callback) and self.callback_every is not None):
             raise TypeError("callback must be callable, and callback_every a number")
-        inputs, converted = self._plan(self._inputs(X, neighbors, graph), X, y)
-        options = self._options(self._method, inputs, self._names) | converted
-        given, inputs = inputs, inputs if self.landmarks is None else inputs.on_host()
+        given, converted = self._plan(self._inputs(X, neighbors, graph), X, y)
+        prepared, later = self._prepare(given, X, batch)
+        options = later._options(self._method, prepared, self._names) | converted | later._forced(prepared)
+        inputs = prepared if self.landmarks is None else prepared.on_host()
         callback = Callback(self.callback) if self.callback else None
         lists = "precomputed_knn" if neighbors is None else "neighbors"
-        made, checksum = self._embed(inputs, options, given, callback, lists)
+        made, checksum = later._embed(inputs, options, prepared, callback, lists)
         report = read_report(made.report())
 
         self._record_columns(as_square(X) if inputs.are_distances else X)
         self._allowed_mode = allowed_by(X.filename if isinstance(X, np.memmap) else None)
-        self._origin = inputs.origin
+        self._origin, self._classes = given.origin, {}
         names = getattr(self, "feature_names_in_", None)
-        self._fitted = Fitted(made, Source(inputs, checksum, options), None if names is None else list(names))
-        self.embedding_: Matrix = _gpu.as_result(given.rows, made.layout(), report["options"]["dims"])
+        self._fitted = Fitted(
+            made, Source(inputs, checksum, options, X), None if names is None else list(names)
+        )
+        self.embedding_ = _gpu.as_result(given.rows, made.layout(), report["options"]["dims"])
         chosen = made.landmarks()
         self.landmarks_ = None if chosen is None else chosen.astype(np.intp)
-        self.report_: Report = report
+        self.report_, found = report, inputs.reduction
+        self.scores_ = found.scores() if found else None
+        self.variable_genes_ = variable_genes(found, given.rows.shape[1]) if found else None
         self._set_attributes(report["options"], callback.stopped if callback else None)
         return self
 
@@ -121,31 +135,10 @@ class MapEstimator(Estimator, Search):
             return _native.embed(self._method, inputs.to_native(), options, run), hashing.result()
 
     def fit_transform(
-        self, X: Matrix | None, y: Any = None, *, neighbors: Any = None, graph: Any = None
+        self, X: Matrix | None, y: Any = None, *, neighbors: Any = None, graph: Any = None, batch: Any = None
     ) -> Matrix:
         """Make the map as `fit` does, and return `embedding_`."""
-        return self.fit(X, y, neighbors=neighbors, graph=graph).embedding_
-
-    def transform(self, X: Matrix) -> Matrix:
-        """Place new rows on the fitted map, which does not move. Give raw rows, as for `fit`.
-
-        A row's position does not depend on the other rows of X, and a fitted row keeps its position. With
-        `metric="precomputed"`, X holds the distances from the new rows to the fitted ones.
-        """
-        return self._place(X)[0]
-
-    def novelty(self, X: Matrix) -> Matrix:
-        """Score how far each row is from the fitted ones: about 1 if it is typical, more if it is unusual."""
-        return self._place(X)[1]
-
-    def _place(self, matrix: Matrix) -> tuple[Matrix, Matrix]:
-        new = self._new_rows(matrix)
-        with self._running(new) as run:
-            model = self._fitted.model(run)
-            stays = model.takes_device_rows() and run["backend"] in ("auto", "cuda")
-            layout, novelty, report = model.transform((new if stays else new.on_host()).data(), run)
-        read_report(report)
-        return _gpu.to_device_of(new.rows, layout), _gpu.to_device_of(new.rows, novelty)
+        return self.fit(X, y, neighbors=neighbors, graph=graph, batch=batch).embedding_
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model file that `nearfold.load` and the command line read.

@@ -146,6 +146,7 @@ class Run:
             "device_memory_limit": self.device_memory_limit,
             "progress": progress,
             "columns": inputs and inputs.names,
+            "reduction": inputs and inputs.reduction,
         }
         try:
             with translate_errors({**SHARED_NAMES, **(names or {})}, vars(self), passed):

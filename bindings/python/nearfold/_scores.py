@@ -11,7 +11,8 @@ from ._arrays import Matrix, as_layout
 from ._ids import in_order_of
 from ._inputs import Inputs
 from ._labels import classes
-from ._parameters import Run, Search, Seed
+from ._parameters import Run, Seed
+from ._reduction import Cells
 from ._reports import Report, read_report
 
 NAMES = {"neighbors": "k"}
@@ -30,6 +31,13 @@ def evaluate(
     random_state: Seed = 0,
     n_jobs: int | None = None,
     arcsinh: Arcsinh = None,
+    pca: int | None = None,
+    counts: bool = False,
+    target_sum: float = Cells.target_sum,
+    genes: Any = None,
+    clip: float = Cells.clip,
+    diversity: float = Cells.diversity,
+    batch: Any = None,
 ) -> Report:
     """Score how faithful a layout is to X, with the keys of `nearfold evaluate --json`.
 
@@ -45,19 +53,22 @@ def evaluate(
         How many of a row's nearest in the layout vote on its class. None is 10.
     sample : int, default=None
         Score at most this many rows, each against all rows. None is 5,000.
-    metric, arcsinh, standardize, random_state, n_jobs
-        As for the estimators.
+    metric, arcsinh, standardize, pca, counts, target_sum, genes, clip, diversity, batch, random_state, n_jobs
+        As for the estimators. The layout is scored against the rows that they would map.
     """
     parameters: Any = locals() | {"k": None if k is None else np.atleast_1d(k).tolist()}
-    search = Search(backend="cpu", **{name: parameters[name] for name in parameters if hasattr(Search, name)})
+    search = Cells(backend="cpu", **{name: parameters[name] for name in parameters if hasattr(Cells, name)})
     rows, layout = search._data(X).on_host(), in_order_of(X, layout, ("X", "layout"))
-    options = search._options("evaluate", rows, NAMES, **parameters)
     holder, name = (X, "X") if hasattr(X, "iloc") else (layout, "layout")
     labels = in_order_of(holder, labels, (name, "labels"))
     codes = None if labels is None else classes(labels, "labels")[1]
     if codes is not None and (codes < 0).any():
         raise ValueError(f"labels has no class for row {np.argmax(codes < 0)} (counted from 0)")
     known = None if codes is None else codes.astype(np.uint32)
+    # Scoring has no pca of its own.
+    if search._reason_to_reduce(batch) or pca is not None:
+        rows, search = search._reduce(rows, X, batch)
+    options = search._options("evaluate", rows, NAMES, **parameters | vars(search))
     with search._running(rows, NAMES) as run:
         scores = _native.evaluate(rows.data(), as_layout(layout, "layout")[0], known, options, run)
     return read_report(scores)

@@ -1,7 +1,7 @@
 """The stages of a map as functions.
 
-Each takes the estimators' shared keywords: the fields of `Search`. Here `random_state` is 0 by default.
-Results are on the host.
+Each takes the estimators' shared keywords: the fields of `Cells`, and `batch`. Here `random_state`
+is 0 by default. Results are on the host.
 """
 
 from collections.abc import Sequence
@@ -15,7 +15,8 @@ from . import _native
 from ._arrays import Floats, Matrix
 from ._ids import with_columns
 from ._inputs import Inputs, as_new_data
-from ._parameters import Search, SearchOptions, unless_default
+from ._parameters import Search, unless_default
+from ._reduction import CellOptions, Cells
 from ._reports import Report, read_report
 from ._tsne import PERPLEXITY, perplexity_options
 
@@ -53,9 +54,9 @@ class Clusters(NamedTuple):
     report: Report
 
 
-def settings(options: SearchOptions) -> Search:
+def settings(options: CellOptions) -> Cells:
     options.setdefault("random_state", 0)
-    return Search(**options)
+    return Cells(**options)
 
 
 def as_csr(arrays: list[NDArray[Any]]) -> Matrix:
@@ -64,14 +65,15 @@ def as_csr(arrays: list[NDArray[Any]]) -> Matrix:
 
 
 def neighbors(
-    X: Matrix, k: int = 15, *, query: Matrix | None = None, **options: Unpack[SearchOptions]
+    X: Matrix, k: int = 15, *, query: Matrix | None = None, batch: Any = None, **options: Unpack[CellOptions]
 ) -> Neighbors:
     """Find each row's `k` nearest other rows or, with `query`, each query's `k` nearest rows of X.
 
-    The other keywords are those of the estimators, such as `metric` and `backend`.
+    The other keywords are those of the estimators, such as `metric` and `backend`. `query` goes with neither
+    `counts` nor `batch`.
     """
     search = settings(options)
-    data = search._data(X)
+    data, search = search._prepare(search._data(X), X, batch, query=query)
     queries = None if query is None else as_new_data(with_columns(query, data.names), data.origin, "query")
     return find_neighbors(data, k, queries, search)
 
@@ -90,14 +92,15 @@ def affinities(
     *,
     n_neighbors: int | None = None,
     neighbors: Any = None,
-    **options: Unpack[SearchOptions],
+    batch: Any = None,
+    **options: Unpack[CellOptions],
 ) -> Graph:
     """Give the joint probabilities that t-SNE lays out, from X or from `neighbors`. They sum to 1.
 
     The keywords mean what they do for `TSNE`.
     """
     search = settings(options)
-    inputs = search._inputs(X, neighbors)
+    inputs, search = search._prepare(search._inputs(X, neighbors), X, batch, neighbors=neighbors)
     scales = perplexity_options(perplexity, inputs if n_neighbors is None else Inputs())
     return _graph("tsne", inputs, search, {**scales, "neighbors": n_neighbors})
 
@@ -109,7 +112,8 @@ def fuzzy_graph(
     neighbors: Any = None,
     local_connectivity: float = 1.0,
     set_op_mix_ratio: float = 1.0,
-    **options: Unpack[SearchOptions],
+    batch: Any = None,
+    **options: Unpack[CellOptions],
 ) -> Graph:
     """Give the weights that UMAP lays out, from X or from `neighbors`.
 
@@ -121,7 +125,8 @@ def fuzzy_graph(
         "local_connectivity": local_connectivity,
         "mix_ratio": set_op_mix_ratio,
     }
-    return _graph("umap", search._inputs(X, neighbors), search, engine)
+    inputs, search = search._prepare(search._inputs(X, neighbors), X, batch, neighbors=neighbors)
+    return _graph("umap", inputs, search, engine)
 
 
 def _graph(method: Literal["tsne", "umap"], inputs: Inputs, search: Search, options: dict[str, Any]) -> Graph:
@@ -132,13 +137,15 @@ def _graph(method: Literal["tsne", "umap"], inputs: Inputs, search: Search, opti
     return Graph(as_csr(arrays), read_report(report))
 
 
-def landmarks(X: Matrix, size: int | float, **options: Unpack[SearchOptions]) -> Landmarks:
+def landmarks(
+    X: Matrix, size: int | float, *, batch: Any = None, **options: Unpack[CellOptions]
+) -> Landmarks:
     """Choose the rows that an estimator's `landmarks=size` would fit: a sample that keeps rare clusters.
 
     `size` is a number of rows or a fraction of them. The other keywords are those of the estimators.
     """
     search = settings(options)
-    data = search._data(X)
+    data, search = search._prepare(search._data(X), X, batch)
     engine = search._options("knn", data, {})
     with search._running(data, {"landmarks": "size"}, engine | {"landmarks": size}) as run:
         chosen, report = _native.landmarks(data.on_host().data(), str(size), engine, run)
@@ -157,7 +164,8 @@ def cluster(
     prune: float = 0.0,
     neighbors: Any = None,
     graph: Any = None,
-    **options: Unpack[SearchOptions],
+    batch: Any = None,
+    **options: Unpack[CellOptions],
 ) -> Clusters:
     """Cluster rows by the communities of their neighbour graph.
 
@@ -178,12 +186,15 @@ def cluster(
         Join two rows only if each is among the other's neighbours.
     prune : float, default=0.0
         Drop the edges whose weight is below this.
+    batch : array, data frame or dict, default=None
+        Each row's batch, as `UMAP.fit` takes it.
     **options
-        The estimators' shared keywords, such as `metric` and `backend`.
+        The estimators' shared keywords, such as `counts`, `metric` and `backend`.
     """
     n_neighbors, weights = unless_default(n_neighbors, 15), unless_default(weights, "jaccard")
     parameters, search = dict(locals()), settings(options)
     inputs = search._inputs(X, neighbors, graph)
+    inputs, search = search._prepare(inputs, X, batch, neighbors=neighbors, graph=graph)
     engine = search._options("cluster", inputs, CLUSTER_NAMES, **parameters)
     with search._running(inputs, CLUSTER_NAMES, engine) as run:
         labels, text = _native.cluster(inputs.to_native(), engine, run)

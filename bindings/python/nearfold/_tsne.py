@@ -93,6 +93,10 @@ class TSNE(MapEstimator):
         The iterations that ran.
     landmarks_ : array or None
         With `landmarks`, the numbers of the fitted rows.
+    scores_ : float32 array or None
+        After a fit with `counts` or `batch`, the reduced and corrected rows that were mapped.
+    variable_genes_ : boolean array or None
+        After a fit with `counts`, True for each column that was used.
     report_ : dict
         The resolved options, the device, each stage's time, the measured recall and the warnings.
     n_features_in_, feature_names_in_

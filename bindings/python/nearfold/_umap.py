@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, fields
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -13,7 +13,7 @@ from . import _native
 from ._arrays import Matrix
 from ._ids import in_order_of
 from ._inputs import Inputs, as_neighbors, require_one_source
-from ._labels import classes
+from ._labels import are_continuous, classes, mark_unlabelled
 from ._map import MapEstimator
 from ._parameters import unless_default
 from ._reports import warn
@@ -69,10 +69,9 @@ class Ignored:
 
 def as_labels(y: Any) -> NDArray[np.int64]:
     levels, codes = classes(y, "y")
-    if any(isinstance(level, Real) and level % 1 for level in levels):
+    if are_continuous(levels):
         raise ValueError("y is continuous, which is not supported: only classes can supervise UMAP")
-    if -1 in levels:
-        codes[codes == levels.index(-1)] = -1
+    mark_unlabelled(levels, codes)
     return codes
 
 
@@ -129,6 +128,10 @@ class UMAP(MapEstimator, Unsupported, Ignored):
         The similarity's parameters.
     landmarks_ : array or None
         With `landmarks`, the numbers of the fitted rows.
+    scores_ : float32 array or None
+        After a fit with `counts` or `batch`, the reduced and corrected rows that were mapped.
+    variable_genes_ : boolean array or None
+        After a fit with `counts`, True for each column that was used.
     report_ : dict
         The resolved options, the device, each stage's time, the measured recall and the warnings.
     n_features_in_, feature_names_in_
@@ -184,14 +187,15 @@ class UMAP(MapEstimator, Unsupported, Ignored):
             "graph": unless_default(self.weights, "fuzzy"),
             "label_weight": None if y is None else self.target_weight,
         }
-        if self.force_approximation_algorithm:
-            if self.search == "exact":
-                raise ValueError("force_approximation_algorithm is set, but search is 'exact'")
-            # Sparse rows have no approximate search to force.
-            if self.pca is not None or not scipy.sparse.issparse(inputs.rows):
-                options["search"] = "approximate"
+        if self.force_approximation_algorithm and self.search == "exact":
+            raise ValueError("force_approximation_algorithm is set, but search is 'exact'")
         labels = None if y is None else as_labels(in_order_of(X, y, ("X", "y")))
         return inputs._replace(labels=labels), options
+
+    def _forced(self, inputs: Inputs) -> dict[str, Any]:
+        # Sparse rows have no approximate search to force.
+        is_dense = self.pca is not None or not scipy.sparse.issparse(inputs.rows)
+        return {"search": "approximate"} if self.force_approximation_algorithm and is_dense else {}
 
     def _neighbor_count(self, inputs: Inputs) -> Any:
         count = unless_default(self.n_neighbors, 15)

@@ -44,6 +44,8 @@ def fit(estimator: TSNE | UMAP, data: Any) -> Delayed:
     if not isinstance(estimator, MapEstimator):
         raise TypeError(f"the estimator must be nearfold's TSNE or UMAP, not {type(estimator).__name__}")
     estimator._check_metric()
+    if estimator._reason_to_reduce(None):
+        raise ValueError("counts does not apply to Dask; fit a sample in memory, and pass it to transform")
     if (
         not isinstance(estimator.init, str | None)
         or (getattr(estimator, "precomputed_knn", None) or [None])[0] is not None
@@ -137,14 +139,18 @@ def _widths(model: MapEstimator) -> tuple[int, list[str]]:
     if not isinstance(model, MapEstimator):
         raise TypeError(f"the model must be nearfold's TSNE or UMAP, not {type(model).__name__}")
     check_is_fitted(model)
-    model._fitted.model({})
+    if model._fitted.model({}).corrects_batches():
+        raise ValueError(
+            "the model corrects each batch as a whole, and partitions would split them; "
+            "call its own transform on each batch"
+        )
     return model.n_features_in_, list(model.get_feature_names_out())
 
 
 def _place(partition: Matrix, model: MapEstimator) -> Matrix:
     if partition.shape[0] == 0:
         return np.empty((0, model._n_features_out), np.float32)
-    return _gpu.to_host(model._place(partition)[0])
+    return _gpu.to_host(model._place(partition).layout)
 
 
 def _place_frame(partition: Any, model: MapEstimator) -> Any:

@@ -4,6 +4,7 @@ Each also takes `backend`, `n_jobs`, `memory_limit`, `device_memory_limit` and `
 """
 
 import sys
+from collections.abc import Sequence
 from numbers import Integral
 from typing import Any, Literal, TypeVar, Unpack
 
@@ -12,8 +13,9 @@ import numpy as np
 from . import _stages
 from ._arcsinh import as_cofactors
 from ._arrays import Matrix
-from ._parameters import Run, RunOptions, SearchOptions
+from ._parameters import Run, RunOptions
 from ._pca import PCA
+from ._reduction import CellOptions
 from ._reports import warn
 from ._transformer import lists_as_csr
 from ._tsne import TSNE
@@ -37,12 +39,13 @@ def neighbors(
     method: Literal["umap"] = "umap",
     key_added: str | None = None,
     copy: bool = False,
-    **options: Unpack[SearchOptions],
+    batch: str | Sequence[str] | None = None,
+    **options: Unpack[CellOptions],
 ) -> AnnData | None:
     """Fill `obsp["distances"]`, `obsp["connectivities"]` and `uns["neighbors"]`, as `sc.pp.neighbors` does.
 
     `n_neighbors` counts the cell itself. The other keywords, such as `metric` and `random_state`, are those
-    of `nearfold.neighbors`. With `copy`, a filled copy is returned.
+    of `nearfold.neighbors`, but `batch` names columns of `obs`. With `copy`, a filled copy is returned.
     """
     if not knn or method != "umap":
         raise ValueError("only knn=True and method='umap' are supported")
@@ -52,8 +55,9 @@ def neighbors(
     if n_neighbors > adata.n_obs:
         warn(f"there are {adata.n_obs} cells, so n_neighbors is lowered from {n_neighbors} to that")
         n_neighbors = adata.n_obs
+    batches, metric = _batches(adata, batch), options.get("metric", "euclidean")
     rows, options = _representation(adata, use_rep, n_pcs, options)
-    found, metric = _stages.neighbors(rows, n_neighbors - 1, **options), options.get("metric", "euclidean")
+    found = _stages.neighbors(rows, n_neighbors - 1, batch=batches, **options)
     graph = _stages.fuzzy_graph(None, n_neighbors, neighbors=found, metric=metric, **_run_options(options))
 
     prefix = "" if key_added is None else f"{key_added}_"
@@ -140,17 +144,20 @@ def tsne(
     learning_rate: float | Literal["auto"] = "auto",
     key_added: str | None = None,
     copy: bool = False,
-    **options: Unpack[SearchOptions],
+    batch: str | Sequence[str] | None = None,
+    **options: Unpack[CellOptions],
 ) -> AnnData | None:
     """Fill `obsm["X_tsne"]` and `uns["tsne"]`, as `sc.tl.tsne` does.
 
-    The keywords are those of `nearfold.TSNE`. With `copy`, a filled copy is returned.
+    The keywords are those of `nearfold.TSNE`, and `batch` names columns of `obs`. With `copy`, a filled copy
+    is returned.
     """
     adata = adata.copy() if copy else adata
+    batches = _batches(adata, batch)
     rows, options = _representation(adata, use_rep, n_pcs, options)
     shape: Any = {"perplexity": perplexity, "early_exaggeration": early_exaggeration}
     estimator = TSNE(n_components, learning_rate=learning_rate, **{**shape, "random_state": 0, **options})
-    adata.obsm[key_added or "X_tsne"] = estimator.fit(rows).embedding_
+    adata.obsm[key_added or "X_tsne"] = estimator.fit(rows, batch=batches).embedding_
     parameters = {
         **shape,
         "learning_rate": estimator.learning_rate_,
@@ -170,6 +177,15 @@ def _run_options(options: RunOptions) -> Any:
     return {name: value for name, value in options.items() if name in RunOptions.__annotations__}
 
 
+def _batches(adata: Any, batch: str | Sequence[str] | None) -> Any:
+    if batch is None:
+        return None
+    names = [batch] if isinstance(batch, str) else list(batch)
+    if unknown := [name for name in names if name not in adata.obs]:
+        raise ValueError(f"batch names {unknown[0]!r}, but obs has only the columns {list(adata.obs)}")
+    return adata.obs[list(dict.fromkeys(names))]
+
+
 def _representation(adata: Any, key: str | None, n_pcs: int | None, options: Any) -> tuple[Matrix, Any]:
     """The rows that scanpy would compare, and the options with any names in `arcsinh` looked up in `var`."""
     arcsinh = options.get("arcsinh")
@@ -178,6 +194,8 @@ def _representation(adata: Any, key: str | None, n_pcs: int | None, options: Any
         key = "X" if n_pcs == 0 or adata.n_vars <= default else "X_pca"
         if key == "X_pca" and arcsinh is not None:
             raise ValueError("arcsinh would apply to X_pca; pass use_rep='X', and pca=50 to reduce it after")
+        if key == "X_pca" and options.get("counts"):
+            raise ValueError("counts would apply to X_pca; pass use_rep='X'")
         if key == "X_pca" and key not in adata.obsm:
             n_pcs = _add_components(adata, n_pcs or default, options)
     if key not in adata.obsm:

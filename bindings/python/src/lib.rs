@@ -10,10 +10,12 @@ mod arrays;
 mod dlpack;
 mod errors;
 mod inputs;
+mod labels;
 mod maps;
 mod options;
 mod origin;
 mod picture;
+mod reduction;
 mod run;
 mod stages;
 
@@ -33,13 +35,15 @@ mod _native {
     #[pymodule_export]
     use crate::maps::{DeviceResult, Map, Model, embed};
     #[pymodule_export]
-    use crate::options::{declared, ignores_shift};
+    use crate::options::{declared, ignores_shift, reduces};
     #[pymodule_export]
     use crate::origin::{choose_origin, origin_sample};
     #[pymodule_export]
     use crate::picture::plot;
     #[pymodule_export]
-    use crate::stages::{cluster, compare, devices, evaluate, graph, knn, landmarks, pca};
+    use crate::reduction::Reduction;
+    #[pymodule_export]
+    use crate::stages::{cluster, compare, devices, evaluate, graph, knn, landmarks, pca, reduce};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use nearfold::{DeviceMatrix, Embedding};
+use nearfold::{DeviceMatrix, Embedding, RawData};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyOSError;
 use pyo3::prelude::*;
@@ -12,6 +12,7 @@ use crate::arrays::{self, Array};
 use crate::dlpack::GpuArray;
 use crate::errors::to_exception;
 use crate::inputs::{PyInputs, Rows};
+use crate::labels::{Column, Predicted, labels, predicted};
 use crate::options::Keywords;
 use crate::run::Run;
 
@@ -90,6 +91,11 @@ impl Map {
             Located::Host(map) => engine.model(inputs, map),
             Located::Device(map) => engine.model(inputs, &map.download()?),
         })?;
+        let model = run
+            .reduction()
+            .into_iter()
+            .try_fold(model, nearfold::Model::with_reduction)
+            .map_err(to_exception)?;
         match names {
             Some(names) => model.with_column_names(names).map(Model).map_err(to_exception),
             None => Ok(Model(model)),
@@ -119,12 +125,36 @@ impl Model {
         &self,
         py: Python<'py>,
         rows: Rows,
+        batches: Vec<Column>,
+        absent_genes: Vec<usize>,
         run: Run,
-    ) -> PyResult<(Array<'py>, Array<'py>, String)> {
+    ) -> PyResult<(Array<'py>, Array<'py>, Vec<Predicted<'py>>, String)> {
         let rows = rows.input()?;
-        let placed = run.call(py, |engine| engine.transform(&self.0, rows))?;
+        let placed = run.call(py, |engine| {
+            engine
+                .transform(&self.0, RawData::new(rows).batches(&labels(&batches)).absent_genes(&absent_genes))
+        })?;
+        let predictions =
+            placed.predictions().iter().map(|each| predicted(py, each)).collect::<PyResult<_>>()?;
         let (novelty, report) = (arrays::vector(py, placed.novelty().to_vec())?, placed.report().to_json());
-        Ok((arrays::matrix(py, placed.into_layout())?, novelty, report))
+        Ok((arrays::matrix(py, placed.into_layout())?, novelty, predictions, report))
+    }
+
+    /// A copy, since another thread may be placing rows on this one.
+    fn with_labels(&self, py: Python<'_>, columns: Vec<Column>) -> PyResult<Self> {
+        let labelled = py.detach(|| {
+            let copy = nearfold::Model::from_bytes(&self.0.to_bytes())?;
+            labels(&columns).into_iter().try_fold(copy, nearfold::Model::with_labels)
+        });
+        labelled.map(Self).map_err(to_exception)
+    }
+
+    fn has_labels(&self) -> bool {
+        !self.0.labels().is_empty()
+    }
+
+    fn corrects_batches(&self) -> bool {
+        self.0.batch_columns().is_some()
     }
 
     fn layout<'py>(&self, py: Python<'py>) -> PyResult<Array<'py>> {

@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use nearfold::{
     ClusterOptions, CompareOptions, Error, EvaluateOptions, KnnOptions, MapOptions, OptionValue, Options,
-    PcaOptions, SearchOptions, TsneOptions, UmapOptions,
+    PcaOptions, ReduceOptions, SearchOptions, TsneOptions, UmapOptions,
 };
 use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -19,6 +19,7 @@ pub fn declared(call: &str) -> PyResult<Vec<(&'static str, Option<String>)>> {
         "tsne" => TsneOptions::table(),
         "umap" => UmapOptions::table(),
         "search" => SearchOptions::table(),
+        "reduce" => ReduceOptions::table(),
         "knn" => KnnOptions::table(),
         "cluster" => ClusterOptions::table(),
         "pca" => PcaOptions::table(),
@@ -35,6 +36,12 @@ pub fn ignores_shift(options: Keywords<'_>) -> PyResult<bool> {
     let options = options.parse::<SearchOptions>()?;
     options.check_steps().map_err(to_exception)?;
     Ok(options.ignores_shift())
+}
+
+/// Whether there are counts to reduce or batches to correct. It refuses an option that has neither to act on.
+#[pyfunction]
+pub fn reduces(options: Keywords<'_>, has_batches: bool) -> PyResult<bool> {
+    options.parse::<ReduceOptions>()?.applies(has_batches).map_err(to_exception)
 }
 
 /// Anything of another type becomes text, which the engine refuses with what the option takes.

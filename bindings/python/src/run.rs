@@ -15,6 +15,7 @@ use pyo3::prelude::*;
 use crate::arrays;
 use crate::errors::to_exception_naming;
 use crate::options::Keywords;
+use crate::reduction::Reduction;
 
 /// How often signals and progress are checked.
 const POLL: Duration = Duration::from_millis(50);
@@ -28,6 +29,8 @@ pub struct Run {
     callback: Option<(Py<PyAny>, usize)>,
     /// The names of the data's columns, if it has any.
     columns: Vec<String>,
+    /// If the call's data is its scores.
+    reduction: Option<Py<Reduction>>,
 }
 
 impl<'py> FromPyObject<'_, 'py> for Run {
@@ -42,7 +45,8 @@ impl<'py> FromPyObject<'_, 'py> for Run {
             .device_memory_limit(options.take("device_memory_limit")?);
         let callback = options.take("callback")?.zip(options.take("snapshots")?);
         let columns = options.take("columns")?.unwrap_or_default();
-        options.finish(Self { engine, progress: options.take("progress")?, callback, columns })
+        let (progress, reduction) = (options.take("progress")?, options.take("reduction")?);
+        options.finish(Self { engine, progress, callback, columns, reduction })
     }
 }
 
@@ -89,9 +93,14 @@ impl Run {
         })
     }
 
-    /// The report as JSON, with columns called by their names.
+    pub fn reduction(&self) -> Option<&nearfold::Reduction> {
+        self.reduction.as_ref().map(|reduction| &reduction.get().found)
+    }
+
+    /// The report as JSON, after that of any reduction, with columns called by their names.
     pub fn report(&self, report: &Report) -> String {
-        let mut report = report.clone();
+        let mut report =
+            self.reduction().map_or_else(|| report.clone(), |earlier| earlier.report_with(report));
         report.name_columns(&self.columns);
         report.to_json()
     }

@@ -1,18 +1,38 @@
-//! The calls that make no map. Each result ends in its report, as JSON.
+//! The calls that make no map. Each result has its report, as JSON.
 
-use nearfold::{EvaluateOptions, Input, MapOptions, Pca};
+use nearfold::{EvaluateOptions, Input, MapOptions, Pca, RawData};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 
 use crate::arrays::{self, Array, Buffer};
 use crate::errors::to_exception;
 use crate::inputs::{PyInputs, Rows};
+use crate::labels::{Column, labels};
 use crate::maps::DeviceResult;
 use crate::options::Keywords;
+use crate::reduction::Reduction;
 use crate::run::Run;
 
 fn json(value: &impl serde::Serialize) -> String {
     serde_json::to_string(value).expect("a report has only text keys")
+}
+
+/// `marks` has the variable genes, or is empty.
+#[pyfunction]
+pub fn reduce(
+    py: Python<'_>,
+    data: Rows,
+    batches: Vec<Column>,
+    marks: Vec<bool>,
+    search: Keywords<'_>,
+    options: Keywords<'_>,
+    run: Run,
+) -> PyResult<Reduction> {
+    let (data, search, options) = (data.input()?, search.parse()?, options.parse()?);
+    let found = run.call(py, |engine| {
+        engine.reduce(RawData::new(data).batches(&labels(&batches)).variable_genes(&marks), &options, &search)
+    })?;
+    Ok(Reduction { report: run.report(found.report()), found })
 }
 
 /// Indices and distances.
@@ -122,7 +142,9 @@ pub fn evaluate(
 ) -> PyResult<String> {
     let options = options.parse::<EvaluateOptions<'_>>()?.labels(labels.as_ref().map(Buffer::values));
     let (data, layout) = (data.input()?, layout.matrix()?);
-    run.call(py, |engine| engine.evaluate(data, layout, &options)).map(|scores| json(&scores))
+    let mut scores = run.call(py, |engine| engine.evaluate(data, layout, &options))?;
+    scores.warnings.splice(..0, run.reduction().iter().flat_map(|earlier| earlier.report().warnings.clone()));
+    Ok(json(&scores))
 }
 
 #[pyfunction]

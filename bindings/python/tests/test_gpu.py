@@ -191,3 +191,12 @@ def test_work_on_a_side_stream_is_waited_for(name: str, data: np.ndarray) -> Non
             ballast += 1
         rows += source
         assert np.array_equal(_gpu.to_host(PCA(2).fit_transform(rows) * 1), expected)
+
+
+def test_counts_and_batches_pass_through_the_host(upload: Callable, data: np.ndarray) -> None:
+    estimator, batch = UMAP(n_epochs=5, init="pca", counts=True, random_state=0), np.arange(len(data)) % 2
+    expected = clone(estimator).set_params(backend="cuda").fit(data + 1, batch=batch)
+    layout = estimator.fit_transform(upload(data + 1), batch=upload(batch))
+    assert _gpu.is_on_gpu(layout)
+    assert np.array_equal(_gpu.to_host(layout), expected.embedding_)
+    assert np.array_equal(_gpu.to_host(estimator.transform(upload(data + 2))), expected.transform(data + 2))

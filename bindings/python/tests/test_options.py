@@ -12,6 +12,7 @@ import pytest
 import nearfold
 from nearfold import PCA, TSNE, UMAP, _native, _pca, _scores, _stages
 from nearfold._parameters import Run, RunOptions, Search, SearchOptions, parameter_names
+from nearfold._reduction import CellOptions, Cells
 from nearfold._umap import Ignored, Unsupported
 
 #: For each call of the engine: what stands for it here, and the options that it renames.
@@ -23,10 +24,17 @@ CALLS: dict[str, tuple[Callable, Any]] = {
     "cluster": (nearfold.cluster, _stages.CLUSTER_NAMES),
     "evaluate": (nearfold.evaluate, _scores.NAMES),
     "compare": (nearfold.compare, _scores.NAMES),
+    "reduce": (nearfold.reduce, {}),
+}
+#: The parameters that these calls pass to a reduction, beside their own options.
+REDUCING = set(parameter_names("reduce", {}).values())
+OF_REDUCTION = dict.fromkeys(("tsne", "umap", "knn", "cluster"), REDUCING) | {
+    "evaluate": REDUCING | {"pca"},
+    "reduce": {"arcsinh", "standardize", "pca"},
 }
 #: Parameters that are not options of the engine: inputs, how a call runs, and what Python does itself.
 NOT_OPTIONS = {
-    *("X", "query", "neighbors", "graph", "layout", "labels", "first", "second", "precomputed_knn"),
+    *("X", "query", "neighbors", "graph", "layout", "labels", "first", "second", "precomputed_knn", "batch"),
     *("callback", "callback_every", "whiten", "copy", "force_approximation_algorithm"),
     *("n_iter_without_progress", "min_grad_norm", "metric_params"),
     *("tol", "iterated_power", "n_oversamples", "power_iteration_normalizer"),
@@ -41,7 +49,9 @@ DIFFERENT = {
 
 def defaults(function: Callable) -> dict[str, Any]:
     own = {name: each.default for name, each in inspect.signature(function).parameters.items()}
-    return own if own.pop("options", None) is None else defaults(Search) | own
+    if own.pop("options", None) is None:
+        return own
+    return defaults(Run if function is nearfold.reduce else Cells) | own
 
 
 def parsed(text: str | None) -> Any:
@@ -55,8 +65,9 @@ def parsed(text: str | None) -> Any:
 def test_options_and_parameters_correspond(call: str) -> None:
     function, names = CALLS[call]
     parameters, declared = set(defaults(function)), parameter_names(call, names)
-    assert set(declared.values()) - parameters == set(), "these options need a parameter"
-    assert parameters - NOT_OPTIONS - set(declared.values()) == set(), "the engine would never see these"
+    passed = set(declared.values()) | OF_REDUCTION.get(call, set())
+    assert passed - parameters == set(), "these options need a parameter"
+    assert parameters - NOT_OPTIONS - passed == set(), "the engine would never see these"
     assert set(names) - set(declared) == set(), "these renamed options do not exist"
 
 
@@ -72,7 +83,10 @@ def test_every_option_is_passed(call: str, data: np.ndarray, monkeypatch: Any) -
     run = function().fit if inspect.isclass(function) else function
     monkeypatch.setattr(_native, "embed" if call in ("tsne", "umap") else call, record)
     with pytest.raises(PassedError) as passed:
-        run(*[data] * (2 if call in ("evaluate", "compare") else 1))
+        run(
+            *[data] * (2 if call in ("evaluate", "compare") else 1),
+            **({"counts": True} if call == "reduce" else {}),
+        )
     assert passed.value.args[0] == set(dict(_native.declared(call)))
 
 
@@ -98,7 +112,7 @@ def test_docstrings_state_the_real_defaults(function: Callable) -> None:
 
 
 def test_shared_keywords_are_the_shared_parameters() -> None:
-    for keywords, parameters in ((RunOptions, Run), (SearchOptions, Search)):
+    for keywords, parameters in ((RunOptions, Run), (SearchOptions, Search), (CellOptions, Cells)):
         assert set(keywords.__annotations__) == {field.name for field in fields(parameters)}
 
 

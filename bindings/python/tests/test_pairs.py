@@ -25,7 +25,9 @@ from nearfold._umap import Ignored, Unsupported
 pytestmark = pytest.mark.filterwarnings("ignore::nearfold.NearfoldWarning")
 
 CLASSES = np.arange(48) % 3
+# Whole numbers, so that they can be counts.
 ROWS = np.maximum(0, np.random.default_rng(0).normal(size=(48, 6)) + 4 * np.eye(6)[CLASSES] + 1)
+ROWS, BATCHES = np.round(100 * ROWS), np.arange(48) % 2
 DISTANCES, LAYOUT = cdist(ROWS, ROWS), ROWS[:, :2]
 LISTS, GRAPH = nearfold.neighbors(ROWS, 20), nearfold.fuzzy_graph(ROWS)
 
@@ -41,12 +43,16 @@ SAMPLES: dict[str, list[Any]] = {
     "axes": [(1, 0)],
     "b": [0.9],
     "backend": ["cpu"],
+    "batch": [BATCHES],
     "callback": [lambda iteration, layout: False],
     "callback_every": [1],
+    "clip": [3],
     "color": [CLASSES],
     "columns": [{"size": ROWS[:, 2]}],
     "copy": [False, True],
+    "counts": [True],
     "device_memory_limit": [1 << 30],
+    "diversity": [1],
     "dof": [0.7],
     "dpi": [60],
     "early_exaggeration": [6],
@@ -55,6 +61,7 @@ SAMPLES: dict[str, list[Any]] = {
     "final_momentum": [0.6],
     "force_approximation_algorithm": [True],
     "gamma": [2],
+    "genes": [5, np.arange(6) > 0],
     "graph": [GRAPH],
     "grid_spacing": [0.5],
     "init": ["spectral", "random", LAYOUT],
@@ -106,6 +113,7 @@ SAMPLES: dict[str, list[Any]] = {
     "spread": [0.55],
     "standardize": [True],
     "svd_solver": ["full", "arpack"],
+    "target_sum": [100],
     "target_weight": [0.8],
     "title": ["Cells"],
     "use_rep": ["X", "X_pca"],
@@ -115,12 +123,15 @@ SAMPLES: dict[str, list[Any]] = {
     "whiten": [True],
     "y": [CLASSES],
 }
+#: Parameters of a step, and the one that turns it on. A refusal of the step names only that.
+SWITCHES = {"target_sum": "counts", "genes": "counts", "clip": "counts", "diversity": "batch"}
 #: Parameters that mean nothing without another.
 COMPANIONS = {
     "a": {"b": 0.9},
     "b": {"a": 1.5},
     "late_exaggeration": {"late_exaggeration_iter": 1},
     "voters": {"labels": CLASSES},
+    **{name: {switch: SAMPLES[switch][0]} for name, switch in SWITCHES.items()},
 }
 #: Other libraries' parameters, which raise or are never read.
 INERT = {field.name for kind in (Unsupported, Ignored) for field in fields(kind)} | {
@@ -153,6 +164,8 @@ def fit_with_dask(kind: type, X: Any, **given: Any) -> Any:
 def with_cells(function: Callable, X: Any, **given: Any) -> Any:
     cells = AnnData(X, obsm={"X_pca": ROWS, "X_start": LAYOUT}, obsp={"connectivities": GRAPH.weights})
     cells.uns["neighbors"] = cells.uns["other"] = {"connectivities_key": "connectivities"}
+    if "batch" in given:
+        cells.obs["plate"], given["batch"] = given["batch"], "plate"
     return list((function(cells, **given) or cells).obsm.values())
 
 
@@ -173,6 +186,10 @@ def outcome(call: Callable, given: dict[str, Any]) -> str | None:
     return None
 
 
+def is_named(name: str, message: str) -> bool:
+    return bool(re.search(rf"\b({name}|{SWITCHES.get(name, name)})\b", message))
+
+
 def check_pairs(call: Callable, names: set[str], usual: dict[str, Any], **own: list[Any]) -> None:
     """`usual` has the required arguments and those that shorten the work, and `own` replaces samples."""
     samples = SAMPLES | own
@@ -187,7 +204,7 @@ def check_pairs(call: Callable, names: set[str], usual: dict[str, Any], **own: l
     for (one, first), (other, second) in combinations(settings, 2):
         given = usual | COMPANIONS.get(one, {}) | COMPANIONS.get(other, {}) | first | second
         message = one != other and outcome(call, given)
-        if message and not all(re.search(rf"\b{name}\b", message) for name in (one, other)):
+        if message and not all(is_named(name, message) for name in (one, other)):
             faults.add(f"{one}, {other}: {message}")
     assert not faults, "\n".join(sorted(faults))
 
@@ -212,6 +229,7 @@ FUNCTIONS = {
     "load": ({"path": "model"}, {"path": ["model"]}),
     "neighbors": (ON_DATA, WITHOUT_DISTANCES),
     "plot": ({"layout": LAYOUT, "dpi": 50}, {"layout": [ROWS[:, :3]]}),
+    "reduce": (ON_DATA | {"batch": BATCHES}, {}),
 }
 SCANPY = {
     "neighbors": ({}, {"method": ["umap"]} | WITHOUT_DISTANCES),
@@ -251,5 +269,7 @@ def test_each_parameter_with_dask(kind: type) -> None:
     for name in sorted(parameters(kind)):
         for value in SAMPLES[name]:
             given = ON_DATA | SHORT[kind] | {"landmarks": 40} | COMPANIONS.get(name, {}) | {name: value}
+            # Dask takes no batches.
+            given.pop("batch", None)
             message = outcome(partial(fit_with_dask, kind), given)
-            assert message is None or name in message
+            assert message is None or is_named(name, message)
