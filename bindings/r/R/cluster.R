@@ -3,7 +3,8 @@
 cluster <- function(x, resolution = NULL, algorithm = NULL, iterations = NULL, neighbors = NULL,
                     weights = NULL, mutual = FALSE, prune = NULL, input = NULL, metric = NULL,
                     standardize = FALSE, pca = NULL, search = NULL, recall = NULL, seed = NULL,
-                    backend = NULL, threads = NULL, verbose = FALSE, arcsinh = NULL) {
+                    backend = NULL, threads = NULL, verbose = FALSE, arcsinh = NULL, counts = FALSE,
+                    batch = NULL, target_sum = NULL, genes = NULL, clip = NULL, diversity = NULL) {
   options <- arguments_except("x", "input")
   source <- describe_source(x, input, NULL, arcsinh)
   found <- engine("cluster", with_source(options, source))
@@ -16,7 +17,9 @@ cluster <- function(x, resolution = NULL, algorithm = NULL, iterations = NULL, n
 
 knn_graph <- function(x, neighbors = NULL, weights = NULL, mutual = FALSE, prune = NULL, input = NULL,
                       metric = NULL, standardize = FALSE, pca = NULL, search = NULL, recall = NULL,
-                      seed = NULL, backend = NULL, threads = NULL, verbose = FALSE, arcsinh = NULL) {
+                      seed = NULL, backend = NULL, threads = NULL, verbose = FALSE, arcsinh = NULL,
+                      counts = FALSE, batch = NULL, target_sum = NULL, genes = NULL, clip = NULL,
+                      diversity = NULL) {
   options <- arguments_except("x", "input")
   source <- describe_source(x, input, NULL, arcsinh)
   made <- engine("graph", with_source(options, source))

@@ -16,7 +16,8 @@ warn <- function(...) warning(condition(c("nearfold_warning", "warning"), ...))
 arguments_except <- function(...) {
   caller <- parent.frame()
   options <- mget(setdiff(ls(caller), c(...)), caller)
-  for (name in names(options)) {
+  # Batches are data, and are checked with it.
+  for (name in setdiff(names(options), "batch")) {
     if (is.atomic(options[[name]]) && anyNA(options[[name]])) {
       fail("option", name, " is NA, but it must be a value, or NULL for the default")
     }
@@ -24,6 +25,8 @@ arguments_except <- function(...) {
   }
   options
 }
+
+is_set <- function(option) !is.null(option) && !isFALSE(option)
 
 check_flag <- function(value, name) {
   if (!isTRUE(value) && !isFALSE(value)) fail("option", name, " must be TRUE or FALSE")
@@ -41,6 +44,7 @@ engine <- function(name, options = list(), ...) {
     getOption("nearfold.device_memory_limit")
   )
   data <- options[["source"]]$data %||% options[["x"]] %||% options[["newdata"]]
+  options <- with_cells(options, data)
   columns <- column_names(data)
   options$arcsinh <- data$cofactors
   options["column_names"] <- list(if (!is.null(columns)) enc2utf8(columns))

@@ -37,15 +37,15 @@ in_order_of <- function(reference, other) {
 }
 
 # A vector with a value for each row of `reference`, in that order.
-labels_for <- function(reference, labels) {
+labels_for <- function(reference, labels, name = "labels") {
   if (inherits(labels, "nearfold_clusters")) labels <- labels$membership
-  if (!is.null(labels) && !is.atomic(labels)) fail("data", "labels must be a vector or a factor")
+  if (!is.null(labels) && !is.atomic(labels)) fail("data", name, " must be a vector or a factor")
   # Repeated names are not ids. A lookup such as types[clusters] produces them.
   if (is.null(names(labels)) || anyDuplicated(names(labels))) {
     return(labels)
   }
   codes <- matrix(as.integer(factor(labels)), dimnames = list(names(labels), NULL))
-  labels[matching_rows(reference, describe_dense(codes, "labels")) %||% TRUE]
+  labels[matching_rows(reference, describe_dense(codes, name)) %||% TRUE]
 }
 
 # Distances or weights, with their columns in the order of `ids` if those are their names.

@@ -85,7 +85,7 @@ as_matrix <- function(x, name) {
   if (length(dim(x)) == 2L || is_column || is_result(x)) as.matrix(x) else x
 }
 
-is_result <- function(x) inherits(x, c("nearfold_map", "nearfold_pca"))
+is_result <- function(x) inherits(x, c("nearfold_map", "nearfold_pca", "nearfold_reduction"))
 
 numeric_columns <- function(x, name) {
   x <- as.data.frame(x)
@@ -160,11 +160,11 @@ describe_source <- function(x, input, nn, arcsinh) {
 # Adds a source to a call's options, and refuses the options that would have no effect on it.
 with_source <- function(options, source) {
   unused <- c(
-    if (is.null(source$data)) c("arcsinh", "standardize", "pca"),
+    if (is.null(source$data)) c("arcsinh", "standardize", "pca", "counts", "batch"),
     if (is.null(source$data) || !is.null(source$neighbors)) c("search", "recall"),
     if (!is.null(source$graph)) "metric"
   )
-  set <- Find(function(name) !is.null(options[[name]]) && !isFALSE(options[[name]]), unused)
+  set <- Find(function(name) is_set(options[[name]]), unused)
   if (!is.null(set)) {
     instead <- if (is.null(source$data)) "the input x is not data" else "nn is given"
     fail("option", set, " is set, but ", instead, ", so there is no search for it to apply to")
@@ -193,6 +193,39 @@ input_kind <- function(x, input) {
 class_codes <- function(reference, labels) {
   labels <- labels_for(reference, labels)
   if (!is.null(labels)) match(labels, unique(labels[!is.na(labels)]))
+}
+
+# One vector of labels, or a list, data frame or matrix of several, as a list of texts for the rows of
+# `reference`. An unknown label is "". A column without a name is called `unnamed`.
+label_columns <- function(reference, values, argument, unnamed) {
+  if (is.null(values)) {
+    return(NULL)
+  }
+  columns <- as_columns(values)
+  if (!length(columns)) fail("data", argument, " has no columns")
+  given <- names(columns) %||% character(length(columns))
+  spare <- if (length(columns) > 1L) paste0(unnamed, seq_along(columns)) else unnamed
+  as_text <- function(column) {
+    column <- labels_for(reference, column, argument)
+    if (length(column) != reference$rows) {
+      fail("data", argument, " has ", length(column), " values, but there are ", reference$rows, " rows")
+    }
+    enc2utf8(replace(as.character(column), is.na(column), ""))
+  }
+  stats::setNames(lapply(columns, as_text), enc2utf8(ifelse(nzchar(given), given, spare)))
+}
+
+# A list of vectors, which take a table's row names as their names.
+as_columns <- function(values) {
+  if (inherits(values, "nearfold_clusters")) {
+    return(list(cluster = values))
+  }
+  if (length(dim(values)) != 2L) {
+    return(if (is.list(values)) values else list(values))
+  }
+  ids <- if (!is.data.frame(values) || .row_names_info(values) > 0L) rownames(values)
+  columns <- lapply(as.data.frame(values), stats::setNames, ids)
+  stats::setNames(columns, colnames(values))
 }
 
 with_dimnames <- function(matrix, rows, stem) {

@@ -1,13 +1,13 @@
 # t-SNE, UMAP and their landmarks. An option that is NULL takes the engine's default.
 
 tsne <- function(x, dims = NULL, perplexity = NULL, neighbors = NULL, affinities = NULL, init = NULL,
-                 early_iterations = NULL, early_exaggeration = NULL, early_momentum = NULL,
-                 iterations = NULL, exaggeration = NULL, momentum = NULL, late_iterations = NULL,
-                 late_exaggeration = NULL, dof = NULL, learning_rate = NULL, max_step = NULL,
-                 repulsion = NULL, grid_spacing = NULL, theta = NULL, landmarks = NULL, nn = NULL,
-                 input = NULL, metric = NULL, standardize = FALSE, pca = NULL, search = NULL, recall = NULL,
-                 keep_model = NULL, keep_nn = FALSE, seed = NULL, backend = NULL, threads = NULL,
-                 verbose = FALSE, arcsinh = NULL) {
+                 early_iterations = NULL, early_exaggeration = NULL, early_momentum = NULL, iterations = NULL,
+                 exaggeration = NULL, momentum = NULL, late_iterations = NULL, late_exaggeration = NULL,
+                 dof = NULL, learning_rate = NULL, max_step = NULL, repulsion = NULL, grid_spacing = NULL,
+                 theta = NULL, landmarks = NULL, nn = NULL, input = NULL, metric = NULL, standardize = FALSE,
+                 pca = NULL, search = NULL, recall = NULL, keep_model = NULL, keep_nn = FALSE, seed = NULL,
+                 backend = NULL, threads = NULL, verbose = FALSE, arcsinh = NULL, counts = FALSE,
+                 batch = NULL, target_sum = NULL, genes = NULL, clip = NULL, diversity = NULL) {
   options <- arguments_except("x", "input", "nn", "init")
   embed("tsne", describe_source(x, input, nn, arcsinh), init, NULL, options)
 }
@@ -15,10 +15,11 @@ tsne <- function(x, dims = NULL, perplexity = NULL, neighbors = NULL, affinities
 umap <- function(x, dims = NULL, neighbors = NULL, min_dist = NULL, spread = NULL, a = NULL, b = NULL,
                  init = NULL, epochs = NULL, learning_rate = NULL, negative_samples = NULL,
                  repulsion_strength = NULL, graph = NULL, local_connectivity = NULL, mix_ratio = NULL,
-                 labels = NULL, label_weight = NULL, landmarks = NULL, nn = NULL, input = NULL,
-                 metric = NULL, standardize = FALSE, pca = NULL, search = NULL, recall = NULL,
-                 keep_model = NULL, keep_nn = FALSE, seed = NULL, backend = NULL, threads = NULL,
-                 verbose = FALSE, arcsinh = NULL) {
+                 labels = NULL, label_weight = NULL, landmarks = NULL, nn = NULL, input = NULL, metric = NULL,
+                 standardize = FALSE, pca = NULL, search = NULL, recall = NULL, keep_model = NULL,
+                 keep_nn = FALSE, seed = NULL, backend = NULL, threads = NULL, verbose = FALSE,
+                 arcsinh = NULL, counts = FALSE, batch = NULL, target_sum = NULL, genes = NULL, clip = NULL,
+                 diversity = NULL) {
   options <- arguments_except("x", "input", "nn", "init", "labels")
   embed("umap", describe_source(x, input, nn, arcsinh), init, labels, options)
 }
@@ -50,7 +51,8 @@ embed <- function(method, source, init, labels, options) {
 as.matrix.nearfold_map <- function(x, ...) x$layout
 
 select_landmarks <- function(x, landmarks, metric = NULL, standardize = FALSE, pca = NULL, seed = NULL,
-                             backend = NULL, threads = NULL, verbose = FALSE, arcsinh = NULL) {
+                             backend = NULL, threads = NULL, verbose = FALSE, arcsinh = NULL, counts = FALSE,
+                             batch = NULL, target_sum = NULL, genes = NULL, clip = NULL, diversity = NULL) {
   force(landmarks)
   options <- arguments_except("x")
   x <- describe_data(x, "x", arcsinh)

@@ -20,7 +20,7 @@ model_cache <- function(model) {
 }
 
 predict.nearfold_model <- function(object, newdata, details = FALSE, backend = NULL, threads = NULL,
-                                   verbose = FALSE, ...) {
+                                   verbose = FALSE, batch = NULL, ...) {
   options <- arguments_except("object", "newdata", "details")
   check_no_dots(...)
   check_flag(details, "details")
@@ -28,14 +28,44 @@ predict.nearfold_model <- function(object, newdata, details = FALSE, backend = N
   model <- model_of(object)
   # The columns of distances are the fitted rows.
   if (is.null(model$column_names)) newdata <- columns_in_order(newdata, rownames(object$layout))
-  newdata <- describe_new_rows(newdata, "newdata", model$column_names)
-  placed <- engine("predict", options, bytes = model$bytes, cache = model_cache(model), newdata = newdata)
+  describe_new <- if (isTRUE(model$counts)) describe_new_counts else describe_new_rows
+  newdata <- describe_new(newdata, "newdata", model$column_names)
+  placed <- engine("predict", options,
+    bytes = model$bytes, cache = model_cache(model), newdata = newdata, absent = newdata$absent
+  )
+  placed$labels <- if (length(placed$labels)) as_predictions(placed$labels, row_names(newdata))
   placed$layout <- with_dimnames(placed$layout, row_names(newdata), model$method)
   names(placed$novelty) <- row_names(newdata)
   if (details) placed else placed$layout
 }
 
 predict.nearfold_map <- predict.nearfold_model
+
+as_predictions <- function(columns, rows) {
+  known <- rapply(columns, function(text) replace(text, !nzchar(text), NA), "character", how = "replace")
+  data.frame(known, row.names = if (!anyDuplicated(rows) && !anyNA(rows)) rows, check.names = FALSE)
+}
+
+add_labels <- function(object, labels) {
+  model <- model_of(object)
+  columns <- label_columns(describe(object$layout, "the map"), labels, "labels", "label")
+  if (is.null(columns)) fail("data", "labels is NULL, but it must hold a class for each row")
+  is_continuous <- function(column) is.double(column) && any(column != round(column), na.rm = TRUE)
+  if (any(vapply(as_columns(labels), is_continuous, NA))) {
+    fail("data", "labels holds measurements, but only classes can be predicted; pass a factor")
+  }
+  fitted <- lapply(columns, function(column) column[object[["landmarks"]] %||% TRUE])
+  labelled <- new_model(engine("add_labels", bytes = model$bytes, labels = fitted))
+  attr(labelled, "withheld") <- attr(model, "withheld")
+  if (inherits(object, "nearfold_model")) labelled else replace(object, "model", list(labelled))
+}
+
+predict_labels <- function(object, newdata, batch = NULL, backend = NULL, threads = NULL, verbose = FALSE) {
+  if (!length(model_of(object)[["labels"]])) {
+    fail("model", "the model has no labels to predict; give it some with add_labels()")
+  }
+  predict(object, newdata, TRUE, backend, threads, verbose, batch)$labels
+}
 
 # A method must take `...`, where a misspelt argument would otherwise vanish.
 check_no_dots <- function(...) {

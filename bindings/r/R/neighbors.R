@@ -1,8 +1,9 @@
 # Neighbour lists: our own, and those of other packages.
 
 knn <- function(x, k = NULL, query = NULL, metric = NULL, standardize = FALSE, pca = NULL, search = NULL,
-                recall = NULL, seed = NULL, backend = NULL, threads = NULL, verbose = FALSE,
-                arcsinh = NULL) {
+                recall = NULL, seed = NULL, backend = NULL, threads = NULL, verbose = FALSE, arcsinh = NULL,
+                counts = FALSE, batch = NULL, target_sum = NULL, genes = NULL, clip = NULL,
+                diversity = NULL) {
   options <- arguments_except("x", "query")
   x <- describe_data(x, "x", arcsinh)
   if (!is.null(query)) query <- describe_new_rows(query, "query", column_names(x))

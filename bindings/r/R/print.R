@@ -31,7 +31,17 @@ print.nearfold_map <- function(x, ...) {
 
 print.nearfold_model <- function(x, ...) {
   title <- paste(method_title(x$method), "model of", count(nrow(x$layout)), "rows")
-  print_summary(x, title, Dimensions = ncol(x$layout), Columns = x$columns, Names = x$column_names)
+  print_summary(x, title,
+    Dimensions = ncol(x$layout), Columns = x$columns, Names = x$column_names,
+    Input = if (isTRUE(x$counts)) "raw counts", Batches = x$batches, Labels = x$labels
+  )
+}
+
+print.nearfold_reduction <- function(x, ...) {
+  print_summary(x, paste("Reduction of", count(nrow(x$scores)), "rows"),
+    Dimensions = ncol(x$scores), `Variable genes` = x$report$counts$variable_genes,
+    Batches = x$report$batches$batches
+  )
 }
 
 print.nearfold_pca <- function(x, ...) {

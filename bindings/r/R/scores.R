@@ -1,7 +1,9 @@
 # Scores of one layout against its data, and of two layouts against each other.
 
 evaluate <- function(x, layout, labels = NULL, neighbors = NULL, voters = NULL, metric = NULL,
-                     standardize = FALSE, sample = NULL, seed = NULL, threads = NULL, arcsinh = NULL) {
+                     standardize = FALSE, sample = NULL, seed = NULL, threads = NULL, arcsinh = NULL,
+                     pca = NULL, counts = FALSE, batch = NULL, target_sum = NULL, genes = NULL, clip = NULL,
+                     diversity = NULL) {
   options <- arguments_except("x", "layout", "labels")
   x <- describe_data(x, "x", arcsinh)
   layout <- in_order_of(x, describe_layout(layout, "layout"))

@@ -1,22 +1,40 @@
 # Adds a map to a Seurat object or a SingleCellExperiment. Their packages are loaded only for such an object.
 
-run_tsne <- function(object, from = NULL, components = NULL, name = NULL, keep_model = FALSE, ...) {
+run_tsne <- function(object, from = NULL, components = NULL, name = NULL, keep_model = FALSE, ...,
+                     batch = NULL) {
   check_arguments(from, ...)
-  fit <- function(x) tsne(x, keep_model = keep_model, ...)
+  batches <- cell_columns(object, batch)
+  fit <- function(x) tsne(x, keep_model = keep_model, batch = batches, ...)
   add_map(object, from, components, name, fit, c(Seurat = "tsne", key = "tSNE_", experiment = "TSNE"))
 }
 
-run_umap <- function(object, from = NULL, components = NULL, name = NULL, keep_model = FALSE, ...) {
+run_umap <- function(object, from = NULL, components = NULL, name = NULL, keep_model = FALSE, ...,
+                     batch = NULL) {
   check_arguments(from, ...)
-  fit <- function(x) umap(x, keep_model = keep_model, ...)
+  batches <- cell_columns(object, batch)
+  fit <- function(x) umap(x, keep_model = keep_model, batch = batches, ...)
   add_map(object, from, components, name, fit, c(Seurat = "umap", key = "UMAP_", experiment = "UMAP"))
 }
 
-check_arguments <- function(from, ..., dims = NULL, arcsinh = NULL) {
+check_arguments <- function(from, ..., dims = NULL, arcsinh = NULL, counts = NULL) {
+  # An assay may be normalised, or cut to its variable genes, before it gets here.
+  if (is_set(counts)) fail("option", "counts does not apply here; pass t(counts) to umap() or tsne()")
   if (length(dims) > 1L) fail("option", "dims is the layout's dimension; for Seurat's dims, use components")
   if (is.null(from) && !is.null(arcsinh)) {
     fail("option", "arcsinh would apply to principal components; name an assay of raw values as from")
   }
+}
+
+# The columns of the cells' metadata that `batch` names.
+cell_columns <- function(object, batch) {
+  if (is.null(batch) || !inherits(object, c("Seurat", "SingleCellExperiment"))) {
+    return(NULL)
+  }
+  known <- if (inherits(object, "Seurat")) object[[]] else SummarizedExperiment::colData(object)
+  if (!is.character(batch) || !all(batch %in% names(known))) {
+    fail("option", "batch must name columns of the cells' metadata, which has ", toString(names(known)))
+  }
+  known[unique(batch)]
 }
 
 # `defaults` holds each package's usual names for this kind of map.

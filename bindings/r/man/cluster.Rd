@@ -12,12 +12,14 @@ they work on its layout. Only the neighbour search can run on a GPU.
 cluster(x, resolution = NULL, algorithm = NULL, iterations = NULL, neighbors = NULL,
   weights = NULL, mutual = FALSE, prune = NULL, input = NULL, metric = NULL,
   standardize = FALSE, pca = NULL, search = NULL, recall = NULL, seed = NULL,
-  backend = NULL, threads = NULL, verbose = FALSE, arcsinh = NULL)
+  backend = NULL, threads = NULL, verbose = FALSE, arcsinh = NULL, counts = FALSE,
+  batch = NULL, target_sum = NULL, genes = NULL, clip = NULL, diversity = NULL)
 
 knn_graph(x, neighbors = NULL, weights = NULL, mutual = FALSE, prune = NULL,
   input = NULL, metric = NULL, standardize = FALSE, pca = NULL, search = NULL,
   recall = NULL, seed = NULL, backend = NULL, threads = NULL, verbose = FALSE,
-  arcsinh = NULL)
+  arcsinh = NULL, counts = FALSE, batch = NULL, target_sum = NULL, genes = NULL,
+  clip = NULL, diversity = NULL)
 }
 \arguments{
 \item{x}{Data with a row for each point, or its distances, neighbours or graph; see \link{nearfold-package}.}
@@ -32,6 +34,8 @@ knn_graph(x, neighbors = NULL, weights = NULL, mutual = FALSE, prune = NULL,
 \item{mutual}{Join two rows only if each is among the other's neighbours.}
 \item{prune}{Drop the edges whose weight is below this.}
 \item{metric, arcsinh, standardize, pca, search, recall}{How rows are preprocessed and compared; see \code{\link{knn}}.}
+\item{counts, batch, target_sum, genes, clip, diversity}{Reduce raw counts and correct batches first; see
+  \code{\link{reduce_cells}}.}
 \item{seed, backend, threads, verbose}{See \link{nearfold-package}.}
 }
 \value{

@@ -9,7 +9,9 @@
 }
 \usage{
 evaluate(x, layout, labels = NULL, neighbors = NULL, voters = NULL, metric = NULL,
-  standardize = FALSE, sample = NULL, seed = NULL, threads = NULL, arcsinh = NULL)
+  standardize = FALSE, sample = NULL, seed = NULL, threads = NULL, arcsinh = NULL,
+  pca = NULL, counts = FALSE, batch = NULL, target_sum = NULL, genes = NULL,
+  clip = NULL, diversity = NULL)
 
 compare(x, y, neighbors = NULL, sample = NULL, seed = NULL, threads = NULL)
 }
@@ -19,8 +21,10 @@ compare(x, y, neighbors = NULL, sample = NULL, seed = NULL, threads = NULL)
 \item{labels}{A class for each row, for the accuracy and the silhouette.}
 \item{neighbors}{The sizes of neighbourhood to score: by default 5, 15 and 50, and for \code{compare} 15.}
 \item{voters}{How many of a row's nearest in the layout vote on its class; 10 by default.}
-\item{metric, arcsinh, standardize}{How the data's rows are preprocessed and compared; see \code{\link{knn}}.}
+\item{metric, arcsinh, standardize, pca}{How the data's rows are preprocessed and compared; see \code{\link{knn}}.}
 \item{sample}{Score at most this many rows, each against all rows; 5,000 by default.}
+\item{counts, batch, target_sum, genes, clip, diversity}{Reduce raw counts and correct batches first; see
+  \code{\link{reduce_cells}}.}
 \item{seed, threads}{See \link{nearfold-package}.}
 }
 \value{

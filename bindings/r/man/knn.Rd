@@ -8,7 +8,8 @@ Finds each row's nearest other rows, or each query's nearest rows.
 \usage{
 knn(x, k = NULL, query = NULL, metric = NULL, standardize = FALSE, pca = NULL,
   search = NULL, recall = NULL, seed = NULL, backend = NULL, threads = NULL,
-  verbose = FALSE, arcsinh = NULL)
+  verbose = FALSE, arcsinh = NULL, counts = FALSE, batch = NULL, target_sum = NULL,
+  genes = NULL, clip = NULL, diversity = NULL)
 }
 \arguments{
 \item{x}{Data with a row for each point, dense or sparse.}
@@ -26,6 +27,8 @@ knn(x, k = NULL, query = NULL, metric = NULL, standardize = FALSE, pca = NULL,
 \item{search}{\code{"exact"}, \code{"approximate"}, or \code{"auto"} (the default), which is exact where that is
   about as fast.}
 \item{recall}{The fraction of true neighbours that an approximate search must find; 0.99 by default.}
+\item{counts, batch, target_sum, genes, clip, diversity}{Reduce raw counts and correct batches first; see
+  \code{\link{reduce_cells}}. They do not go with \code{query}.}
 \item{seed, backend, threads, verbose}{See \link{nearfold-package}.}
 }
 \value{

@@ -15,8 +15,8 @@ devices()
 }
 \section{Inputs}{
 \describe{
-\item{Data}{A numeric matrix, a data frame, a sparse \code{Matrix}, or a result of \code{\link{pca}} or a map, with a
-  row for each point. No value may be missing. Values are rounded to 32-bit floats; columns far from 0, such as
+\item{Data}{A numeric matrix, a data frame, a sparse \code{Matrix}, or a map, or a result of \code{\link{pca}} or
+  \code{\link{reduce_cells}}, with a row for each point. No value may be missing. Values are rounded to 32-bit floats; columns far from 0, such as
   times, are shifted first. A data frame's text, ids, labels, dates and earlier maps are left out, with a warning. A
   matrix is used whole.}
 \item{Distances}{A \code{dist} object, or a square matrix with \code{input = "distances"}. One triangle is enough.}

@@ -6,8 +6,8 @@
 \alias{print.nearfold_model}
 \title{Place new rows on a map, and save its model}
 \description{
-The map stays fixed, and a row's position does not depend on the other new rows. The first call builds a search
-index. Later calls reuse it, and it is freed with the model.
+The map stays fixed, and a row's position does not depend on the other new rows, unless the model corrects batches.
+The first call builds a search index. Later calls reuse it, and it is freed with the model.
 
 Maps and models are plain R data, so \code{\link{saveRDS}} keeps them too. A model contains the fitted rows, and
 anyone who has it can read them. So \code{write_model} keeps the permissions of a file that it replaces, or of the file
@@ -15,10 +15,10 @@ that the model was read from, if they are stricter.
 }
 \usage{
 \method{predict}{nearfold_model}(object, newdata, details = FALSE, backend = NULL,
-  threads = NULL, verbose = FALSE, ...)
+  threads = NULL, verbose = FALSE, batch = NULL, ...)
 
 \method{predict}{nearfold_map}(object, newdata, details = FALSE, backend = NULL,
-  threads = NULL, verbose = FALSE, ...)
+  threads = NULL, verbose = FALSE, batch = NULL, ...)
 
 read_model(path)
 
@@ -27,15 +27,19 @@ write_model(object, path)
 \arguments{
 \item{object}{A map that kept its model, or a model.}
 \item{newdata}{The new rows, raw: the model repeats its preprocessing. Named columns are matched by name.
+  Under \code{counts}, a few missing genes count as zeros, with a warning.
   For a map of distances, give each new row's distances to the fitted rows.}
+\item{batch}{For a model that was fitted with \code{batch}, the new rows' batches, which are corrected onto the
+  fitted rows. By default they are one batch. Pass each batch whole.}
 \item{details}{Whether to return more than the coordinates.}
 \item{path}{A model file, as the command line and the Python package read and write it.}
 \item{\dots}{Must be empty.}
 \item{backend, threads, verbose}{See \link{nearfold-package}.}
 }
 \value{
-\code{predict} gives a matrix of coordinates; with \code{details}, a list of \code{layout}, \code{novelty} and a
-\code{report}. Novelty is about 1 for a row like the fitted ones, and larger for an unusual one.
+\code{predict} gives a matrix of coordinates; with \code{details}, a list of \code{layout}, \code{novelty}, a
+\code{report} and any \code{labels}, as from \code{\link{predict_labels}}.
+Novelty is about 1 for a row like the fitted ones, and larger for an unusual one.
 
 \code{read_model} gives a \code{nearfold_model}. \code{write_model} returns \code{path}, and never leaves half a file.
 }

@@ -6,9 +6,11 @@
 Maps the cells, and stores the result where that package's plots look for it.
 }
 \usage{
-run_umap(object, from = NULL, components = NULL, name = NULL, keep_model = FALSE, ...)
+run_umap(object, from = NULL, components = NULL, name = NULL, keep_model = FALSE, ...,
+  batch = NULL)
 
-run_tsne(object, from = NULL, components = NULL, name = NULL, keep_model = FALSE, ...)
+run_tsne(object, from = NULL, components = NULL, name = NULL, keep_model = FALSE, ...,
+  batch = NULL)
 }
 \arguments{
 \item{object}{A \code{Seurat} object or a \code{SingleCellExperiment}.}
@@ -20,7 +22,9 @@ run_tsne(object, from = NULL, components = NULL, name = NULL, keep_model = FALSE
 \item{name}{The new reduction's name: by default \code{"umap"} or \code{"tsne"} in Seurat, and \code{"UMAP"} or
   \code{"TSNE"} otherwise.}
 \item{keep_model}{Whether to keep a model with the map.}
-\item{\dots}{Options of \code{\link{umap}} or \code{\link{tsne}}, with their defaults. \code{arcsinh} needs \code{from}.}
+\item{\dots}{Options of \code{\link{umap}} or \code{\link{tsne}}, with their defaults. \code{arcsinh} needs \code{from},
+  and \code{counts} does not apply.}
+\item{batch}{The names of columns of the cells' metadata, whose batches Harmony corrects first.}
 }
 \value{
 The object with its new reduction. The whole \code{nearfold_map} is in \code{Misc(object[[name]], "nearfold")} or

@@ -14,7 +14,9 @@ tsne(x, dims = NULL, perplexity = NULL, neighbors = NULL, affinities = NULL,
   max_step = NULL, repulsion = NULL, grid_spacing = NULL, theta = NULL,
   landmarks = NULL, nn = NULL, input = NULL, metric = NULL, standardize = FALSE,
   pca = NULL, search = NULL, recall = NULL, keep_model = NULL, keep_nn = FALSE,
-  seed = NULL, backend = NULL, threads = NULL, verbose = FALSE, arcsinh = NULL)
+  seed = NULL, backend = NULL, threads = NULL, verbose = FALSE, arcsinh = NULL,
+  counts = FALSE, batch = NULL, target_sum = NULL, genes = NULL, clip = NULL,
+  diversity = NULL)
 }
 \arguments{
 \item{x}{Data with a row for each point, or its distances, neighbours or graph; see \link{nearfold-package}.}
@@ -41,6 +43,8 @@ tsne(x, dims = NULL, perplexity = NULL, neighbors = NULL, affinities = NULL,
   fitted rows. By default it is kept when \code{x} is data or distances.}
 \item{keep_nn}{Whether to keep the neighbours that were found, for \code{\link{cluster}} or another map.}
 \item{metric, arcsinh, standardize, pca, search, recall}{How rows are preprocessed and compared; see \code{\link{knn}}.}
+\item{counts, batch, target_sum, genes, clip, diversity}{Reduce raw counts and correct batches first; see
+  \code{\link{reduce_cells}}.}
 \item{seed, backend, threads, verbose}{See \link{nearfold-package}.}
 }
 \value{

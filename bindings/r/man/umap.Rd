@@ -11,7 +11,8 @@ umap(x, dims = NULL, neighbors = NULL, min_dist = NULL, spread = NULL, a = NULL,
   labels = NULL, label_weight = NULL, landmarks = NULL, nn = NULL, input = NULL,
   metric = NULL, standardize = FALSE, pca = NULL, search = NULL, recall = NULL,
   keep_model = NULL, keep_nn = FALSE, seed = NULL, backend = NULL, threads = NULL,
-  verbose = FALSE, arcsinh = NULL)
+  verbose = FALSE, arcsinh = NULL, counts = FALSE, batch = NULL, target_sum = NULL,
+  genes = NULL, clip = NULL, diversity = NULL)
 }
 \arguments{
 \item{x, input, nn, landmarks, keep_model, keep_nn}{As for \code{\link{tsne}}.}
@@ -30,6 +31,8 @@ umap(x, dims = NULL, neighbors = NULL, min_dist = NULL, spread = NULL, a = NULL,
 \item{labels}{A class for each row, to supervise the layout. \code{NA} is an unknown class.}
 \item{label_weight}{The weight of the labels against the data, from 0 to 1; 0.5 by default.}
 \item{metric, arcsinh, standardize, pca, search, recall}{How rows are preprocessed and compared; see \code{\link{knn}}.}
+\item{counts, batch, target_sum, genes, clip, diversity}{Reduce raw counts and correct batches first; see
+  \code{\link{reduce_cells}}.}
 \item{seed, backend, threads, verbose}{See \link{nearfold-package}.}
 }
 \value{

@@ -25,6 +25,10 @@ impl<'a> Arguments<'a> {
         Self::read(list).expect("the package passes a list")
     }
 
+    pub fn entries(self) -> &'a [(String, Value<'a>)] {
+        self.0
+    }
+
     pub fn find(self, name: &str) -> Option<&'a Value<'a>> {
         self.0.iter().find(|entry| entry.0 == name).map(|entry| &entry.1)
     }

@@ -1,12 +1,13 @@
 //! The calls that the package can make. Rows are counted from 0 here, and from 1 in R.
 
-use nearfold::{Engine, Error, EvaluateOptions, MapOptions, Model, Neighbors, Report, Result, SearchOptions};
+use nearfold::{Engine, Error, EvaluateOptions, MapOptions, Model, Neighbors, Options, Result};
 use serde_json::json;
 
 use crate::arguments::Arguments;
-use crate::inputs::{Source, Table, layout};
-use crate::model_cache::ModelCache;
-use crate::values::{Output, Value};
+use crate::inputs::{Table, layout};
+use crate::job::{Job, report};
+use crate::models::{self, describe};
+use crate::values::Output;
 use crate::{annotations, options};
 
 pub fn answer(engine: Engine, given: Arguments<'_>) -> Result<Output> {
@@ -25,13 +26,22 @@ fn located(error: Error, table: &str, given: Arguments<'_>) -> Error {
 
 fn call(engine: Engine, given: Arguments<'_>) -> Result<Output> {
     let engine = options::engine(engine, given)?;
-    let data = || Table::data(given.require("x")?, may_shift(given)?);
-    let report = |made: &Report| report(made, given);
+    let start = || Job::start(&engine, given, false);
     match given.require("call")? {
-        "tsne" => embed(engine, given, &MapOptions::Tsne(options::parse(given)?)),
-        "umap" => embed(engine, given, &MapOptions::Umap(options::parse(given)?)),
+        "tsne" => embed(&engine, given, MapOptions::Tsne),
+        "umap" => embed(&engine, given, MapOptions::Umap),
+        "reduce" => {
+            let found = Job::start(&engine, given, true)?.reduction.expect("it was needed");
+            Ok(Output::list([
+                ("scores", found.scores().into()),
+                ("loadings", found.loadings().as_ref().map_or(Output::Null, Output::from)),
+                ("variable_genes", found.variable_genes().map_or(Output::Null, Output::numbers)),
+                report(found.report(), given),
+            ]))
+        }
         "knn" => {
-            let (options, data) = (options::parse(given)?, data()?);
+            let job = start()?;
+            let (options, data) = (job.options()?, job.data()?);
             let found = match given
                 .get("query")?
                 .map(|query| Table::with_origin(query, data.origin()))
@@ -44,7 +54,7 @@ fn call(engine: Engine, given: Arguments<'_>) -> Result<Output> {
                 })?,
                 None => engine.knn(data.view(), &options)?,
             };
-            Ok(Output::list([("lists", lists(found.neighbors())), report(found.report())]))
+            Ok(Output::list([("lists", lists(found.neighbors())), job.report(found.report())]))
         }
         "pca" => {
             let pca = engine.pca(Table::data(given.require("x")?, true)?.view(), &options::parse(given)?)?;
@@ -53,36 +63,48 @@ fn call(engine: Engine, given: Arguments<'_>) -> Result<Output> {
                 ("loadings", pca.loadings().into()),
                 ("center", Output::numbers(pca.mean())),
                 ("scale", Output::numbers(pca.scale())),
-                report(pca.report()),
+                report(pca.report(), given),
             ]))
         }
         "landmarks" => {
             // A whole number is a count, and any other a fraction.
             let count = given.require::<f64>("landmarks")?.to_string().parse()?;
-            let (search, seed) = (options::parse(given)?, given.get("seed")?);
-            let chosen = engine.select_landmarks(data()?.view(), count, &search, seed)?;
-            Ok(Output::list([("rows", Output::numbers(chosen.rows())), report(chosen.report())]))
+            let (seed, job) = (given.get("seed")?, start()?);
+            let chosen = engine.select_landmarks(job.data()?.view(), count, &job.options()?, seed)?;
+            Ok(Output::list([("rows", Output::numbers(chosen.rows())), job.report(chosen.report())]))
         }
         "graph" => {
-            let made = engine.cluster_graph(source(given)?.inputs(), &options::parse(given)?)?;
+            let job = start()?;
+            let made = engine.cluster_graph(job.source()?.inputs(), &job.options()?)?;
             let graph = made.graph();
             Ok(Output::list([
                 ("offsets", Output::Reals(graph.offsets().iter().map(|&offset| offset as f64).collect())),
                 ("indices", Output::numbers(graph.columns())),
                 ("weights", Output::numbers(graph.weights())),
-                report(made.report()),
+                job.report(made.report()),
             ]))
         }
         "cluster" => {
-            let found = engine.cluster(source(given)?.inputs(), &options::parse(given)?)?;
-            Ok(Output::list([("membership", Output::numbers(found.membership())), report(found.report())]))
+            let job = start()?;
+            let found = engine.cluster(job.source()?.inputs(), &job.options()?)?;
+            Ok(Output::list([
+                ("membership", Output::numbers(found.membership())),
+                job.report(found.report()),
+            ]))
         }
         "evaluate" => {
             let classes = given.get::<&[i32]>("labels")?;
             let labels: Option<Vec<u32>> =
                 classes.map(|classes| classes.iter().map(|&class| class as u32).collect());
-            let options = options::parse::<EvaluateOptions<'_>>(given)?.labels(labels.as_deref());
-            Ok(json!(engine.evaluate(data()?.view(), &layout(given.require("layout")?)?.0, &options)?).into())
+            // Scoring has no `pca` of its own.
+            let job = Job::start(&engine, given, given.get::<usize>("pca")?.is_some())?;
+            let options = job.options::<EvaluateOptions<'_>>()?.labels(labels.as_deref());
+            let mut scores =
+                engine.evaluate(job.data()?.view(), &layout(given.require("layout")?)?.0, &options)?;
+            scores
+                .warnings
+                .splice(..0, job.reduction.iter().flat_map(|earlier| earlier.report().warnings.clone()));
+            Ok(json!(scores).into())
         }
         "compare" => {
             let (first, second) = (layout(given.require("x")?)?, layout(given.require("y")?)?);
@@ -90,22 +112,8 @@ fn call(engine: Engine, given: Arguments<'_>) -> Result<Output> {
             scores.identical &= first.1 == second.1;
             Ok(json!(scores).into())
         }
-        "predict" => {
-            let Value::Pointer(address) = *given.value("cache") else {
-                unreachable!("the package passes a cache")
-            };
-            // SAFETY: it comes from `model_cache`, and R keeps it alive with the request.
-            let cache = unsafe { &*std::ptr::with_exposed_provenance::<ModelCache>(address) };
-            let model = cache.model(given.require("bytes")?)?;
-            let placed = engine
-                .transform(model, Table::with_origin(given.require("newdata")?, model.origin())?.view())?;
-            let novelty = Output::numbers(placed.novelty());
-            Ok(Output::list([
-                ("layout", placed.layout().into()),
-                ("novelty", novelty),
-                report(placed.report()),
-            ]))
-        }
+        "predict" => models::predict(&engine, given),
+        "add_labels" => models::add_labels(given),
         "read_model" => Model::load(given.require::<&str>("path")?).map(|model| describe(&model)),
         "write_model" => Model::from_bytes(given.require("bytes")?)?
             .save(given.require::<&str>("path")?)
@@ -117,27 +125,22 @@ fn call(engine: Engine, given: Arguments<'_>) -> Result<Output> {
     }
 }
 
-fn may_shift(given: Arguments<'_>) -> Result<bool> {
-    Ok(options::parse::<SearchOptions>(given)?.ignores_shift())
-}
-
-fn source(given: Arguments<'_>) -> Result<Source> {
-    Source::read(given.require("source")?, may_shift(given)?)
-}
-
-fn embed(engine: Engine, given: Arguments<'_>, options: &MapOptions) -> Result<Output> {
+fn embed<T: Options>(engine: &Engine, given: Arguments<'_>, method: fn(T) -> MapOptions) -> Result<Output> {
     let (keep_model, keep_neighbors): (bool, bool) =
         (given.require("keep_model")?, given.require("keep_nn")?);
-    let (source, start) = (source(given)?, given.get("start")?.map(layout).transpose()?);
+    let job = Job::start(engine, given, false)?;
+    let options = method(job.options()?);
+    let (source, start) = (job.source()?, given.get("start")?.map(layout).transpose()?);
     let classes = given.get::<&[i32]>("labels")?;
     // `NA` is negative, as an unknown class must be.
     let labels: Option<Vec<i64>> = classes.map(|classes| classes.iter().map(|&class| class.into()).collect());
     let inputs = start.as_ref().map_or(source.inputs(), |(start, _)| source.inputs().start(start));
     let inputs = labels.as_ref().map_or(inputs, |labels| inputs.labels(labels));
 
-    let engine = engine.keep_neighbors(keep_neighbors.then_some(usize::MAX));
-    let map = engine.embed(inputs, options)?;
-    let mut model = keep_model.then(|| engine.model(inputs, &map)).transpose()?;
+    let engine = engine.clone().keep_neighbors(keep_neighbors.then_some(usize::MAX));
+    let map = engine.embed(inputs, &options)?;
+    let build = || job.reduction.iter().try_fold(engine.model(inputs, &map)?, Model::with_reduction);
+    let mut model = keep_model.then(build).transpose()?;
     if let Some(names) = given.get::<&[String]>("column_names")? {
         model = model.map(|model| model.with_column_names(names.to_vec())).transpose()?;
     }
@@ -146,19 +149,8 @@ fn embed(engine: Engine, given: Arguments<'_>, options: &MapOptions) -> Result<O
         ("landmarks", map.landmarks().map_or(Output::Null, Output::numbers)),
         ("lists", map.neighbors().map_or(Output::Null, lists)),
         ("model", model.as_ref().map_or(Output::Null, describe)),
-        report(map.report(), given),
+        job.report(map.report()),
     ]))
-}
-
-fn describe(model: &Model) -> Output {
-    Output::list([
-        ("method", Output::text(model.method())),
-        ("layout", model.layout().into()),
-        ("columns", Output::Reals(vec![model.columns() as f64])),
-        ("column_names", model.column_names().map_or(Output::Null, |names| Output::Texts(names.to_vec()))),
-        ("compensated", Output::Flag(model.metadata("nearfold.compensated").is_some())),
-        ("bytes", Output::Bytes(model.to_bytes())),
-    ])
 }
 
 fn lists(lists: &Neighbors) -> Output {
@@ -167,15 +159,4 @@ fn lists(lists: &Neighbors) -> Output {
         ("idx", Output::table(lists.all_indices(), rows, k)),
         ("dist", Output::table(lists.all_distances(), rows, k)),
     ])
-}
-
-/// The report, with R's names for the columns.
-fn report(report: &Report, given: Arguments<'_>) -> (&'static str, Output) {
-    let mut report = report.clone();
-    if let Some(column) = report.dominant_column {
-        let numbered = || (1..=column + 1).map(|number| format!("x[, {number}]")).collect();
-        let names = given.require::<&[String]>("column_names").ok().filter(|names| !names[column].is_empty());
-        report.name_columns(&names.map_or_else(numbered, <[String]>::to_vec));
-    }
-    ("report", json!(report).into())
 }

@@ -53,6 +53,12 @@ impl Table {
     }
 }
 
+impl From<Matrix> for Table {
+    fn from(matrix: Matrix) -> Self {
+        Self { rows: Rows::Dense(matrix), origin: None }
+    }
+}
+
 /// Coordinates, and their origin.
 pub fn layout(table: Arguments<'_>) -> Result<(Matrix, Option<Vec<f64>>)> {
     let origin = origin::choose(table)?;
@@ -152,7 +158,8 @@ pub struct Source {
 }
 
 impl Source {
-    pub fn read(source: Arguments<'_>, may_shift: bool) -> Result<Self> {
+    /// Any `scores` stand for the data.
+    pub fn read(source: Arguments<'_>, scores: Option<Table>, may_shift: bool) -> Result<Self> {
         let table =
             |name| source.get(name)?.map(|table| Table::data(table, may_shift && name == "data")).transpose();
         let graph = |table: Table| match table.rows {
@@ -160,7 +167,7 @@ impl Source {
             Rows::Sparse(matrix) => Graph::from_matrix(matrix.view()),
         };
         Ok(Self {
-            data: table("data")?,
+            data: if scores.is_some() { scores } else { table("data")? },
             distances: table("distances")?,
             graph: table("graph")?.map(graph).transpose()?,
             neighbors: source.get("neighbors")?.map(neighbors).transpose()?,

@@ -2,7 +2,7 @@
 
 use nearfold::{
     ClusterOptions, CompareOptions, Engine, EvaluateOptions, KnnOptions, OptionInfo, OptionValue, Options,
-    PcaOptions, Result, TsneOptions, UmapOptions,
+    PcaOptions, ReduceOptions, Result, TsneOptions, UmapOptions,
 };
 
 use crate::arguments::{Arguments, LARGEST_WHOLE, real};
@@ -18,8 +18,13 @@ pub fn engine(engine: Engine, run: Arguments<'_>) -> Result<Engine> {
 
 /// Sets each declared option that has an argument other than `NULL`.
 pub fn parse<T: Options>(given: Arguments<'_>) -> Result<T> {
+    parse_without(given, &[])
+}
+
+/// The same, but these options keep their defaults.
+pub fn parse_without<T: Options>(given: Arguments<'_>, names: &[&str]) -> Result<T> {
     let entry = |option: OptionInfo| Some((option.name, option_value(given.find(option.name)?)?));
-    T::from_map(T::table().into_iter().filter_map(entry))
+    T::from_map(T::table().into_iter().filter(|option| !names.contains(&option.name)).filter_map(entry))
 }
 
 fn option_value(value: &Value<'_>) -> Option<OptionValue> {
@@ -53,6 +58,7 @@ pub fn declared() -> Output {
         ("knn", defaults(KnnOptions::table())),
         ("cluster", defaults(ClusterOptions::table())),
         ("pca", defaults(PcaOptions::table())),
+        ("reduce_cells", defaults(ReduceOptions::table())),
         ("evaluate", defaults(EvaluateOptions::table())),
         ("compare", defaults(CompareOptions::table())),
     ])

@@ -1,15 +1,19 @@
 # Every pair of a function's arguments works, or is refused before any work with a message that names both.
 
-few <- points[seq(1L, 150L, by = 3L), ]
+# From 0 up, so that they can be counts.
+few <- abs(points[seq(1L, 150L, by = 3L), ])
+plates <- rep(1:2, 25L)
 kinds <- classes[seq(1L, 150L, by = 3L)]
 lists <- knn(few, k = 20)
 fitted <- umap(few, epochs = 2, seed = 1)
+corrected <- add_labels(umap(few, epochs = 2, seed = 1, batch = plates), kinds)
 edges <- knn_graph(few)
 
 # Values for each argument. An argument that has none fails its function's test.
 samples <- list(
   a = 1.5, affinities = "uniform", algorithm = "louvain", arcsinh = list(150, c(gene2 = 150)),
-  axes_shown = list(2:1), b = 0.9, backend = "cpu",
+  axes_shown = list(2:1), b = 0.9, backend = "cpu", batch = list(plates), clip = 3, counts = TRUE,
+  diversity = 1, genes = list(5, 1:6 > 1L), target_sum = 100,
   components = list(1:5), details = TRUE, dims = c(1, 3), dof = 0.7, early_exaggeration = 6,
   early_iterations = 2, early_momentum = 0.5, epochs = 3, exaggeration = 2, from = "logcounts",
   graph = "binary", grid_spacing = 0.5, init = list("pca", "spectral", fitted$layout), input = "distances",
@@ -24,11 +28,14 @@ samples <- list(
   solver = c("covariance", "randomized"), spread = 0.5, standardize = TRUE, theta = 0.3, threads = 1,
   verbose = TRUE, voters = 3, weights = c("fuzzy", "distance")
 )
+# Arguments of a step, and the one that turns it on. A refusal of the step names only that.
+switches <- c(target_sum = "counts", genes = "counts", clip = "counts", diversity = "batch")
 # Arguments that mean nothing without another.
 companions <- list(a = list(b = 0.9), b = list(a = 1.5), label_weight = list(labels = kinds),
                    voters = list(labels = kinds))
+companions[names(switches)] <- lapply(switches, function(name) lapply(samples[name], `[[`, 1L))
 
-sparse <- Matrix::Matrix(pmax(few, 0), sparse = TRUE)
+sparse <- Matrix::Matrix(few * (few > 50), sparse = TRUE)
 tables <- list(sparse, as.data.frame(few))
 sources <- c(tables, list(dist(few), lists, edges))
 
@@ -54,10 +61,11 @@ refusal <- function(call, arguments) {
 }
 
 # `required` has the arguments without a default, `usual` shortens the work, and `forms` are other kinds of x.
-expect_pairs <- function(call, required, usual = list(), forms = list()) {
+# `own` replaces samples.
+expect_pairs <- function(call, required, usual = list(), forms = list(), own = list()) {
   varied <- setdiff(names(formals(call)), c(names(required), "..."))
   testthat::expect_identical(setdiff(varied, names(samples)), character())
-  choices <- c(samples[varied], list(x = forms))
+  choices <- c(replace(samples[varied], names(own), own), list(x = forms))
   settings <- unlist(lapply(names(choices), function(name) {
     lapply(choices[[name]], function(value) c(stats::setNames(list(value), name), companions[[name]]))
   }), recursive = FALSE)
@@ -72,7 +80,8 @@ expect_pairs <- function(call, required, usual = list(), forms = list()) {
     for (first in seq_len(second - 1L)) {
       both <- c(names(settings[[first]])[1L], names(settings[[second]])[1L])
       message <- if (both[1L] != both[2L]) attempt(settings[[first]], settings[[second]]) else ""
-      is_named <- vapply(both, function(name) grepl(paste0("\\b", name, "\\b"), message), NA)
+      words <- paste0("\\b(", both, "|", ifelse(both %in% names(switches), switches[both], both), ")\\b")
+      is_named <- vapply(words, grepl, NA, message)
       if (nzchar(message) && !all(is_named)) faults <- c(faults, paste0(toString(both), ": ", message))
     }
   }
@@ -81,7 +90,8 @@ expect_pairs <- function(call, required, usual = list(), forms = list()) {
 
 single_cell_pairs <- function(call, ...) {
   cells <- SingleCellExperiment::SingleCellExperiment(list(logcounts = t(few)), reducedDims = list(PCA = few))
-  expect_pairs(call, list(object = cells), list(...))
+  cells$plate <- plates
+  expect_pairs(call, list(object = cells), list(...), own = list(batch = "plate"))
 }
 
 map_method <- function(generic) utils::getS3method(generic, "nearfold_map")
@@ -98,7 +108,9 @@ checks <- list(
   compare = function() expect_pairs(nearfold::compare, list(x = fitted, y = few[, 1:2])),
   run_tsne = function() single_cell_pairs(run_tsne, early_iterations = 1, iterations = 1),
   run_umap = function() single_cell_pairs(run_umap, epochs = 2),
-  predict = function() expect_pairs(map_method("predict"), list(object = fitted, newdata = few)),
+  predict = function() expect_pairs(map_method("predict"), list(object = corrected, newdata = few)),
+  predict_labels = function() expect_pairs(predict_labels, list(object = corrected, newdata = few)),
+  reduce_cells = function() expect_pairs(reduce_cells, list(x = few), list(batch = plates), tables),
   plot = function() recorded(expect_pairs(map_method("plot"), list(x = fitted)))
 )
 
