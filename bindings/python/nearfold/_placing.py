@@ -72,7 +72,7 @@ class FittedMap(Estimator, Cells):
         return self
 
     def predict_labels(self, X: Matrix, *, batch: Any = None) -> dict[str, NDArray[Any]]:
-        """Predict the labels of new rows, by a vote of their 15 nearest fitted rows in the data.
+        """Predict the labels of new rows, by a vote of up to 15 of their nearest fitted rows in the data.
 
         X and `batch` are as for `transform`. For each NAME of the model's labels, the result has two
         columns, as the command's has: `predicted_NAME`, which is None where no voter has a class, and

@@ -30,9 +30,7 @@ predict.nearfold_model <- function(object, newdata, details = FALSE, backend = N
   if (is.null(model$column_names)) newdata <- columns_in_order(newdata, rownames(object$layout))
   describe_new <- if (isTRUE(model$counts)) describe_new_counts else describe_new_rows
   newdata <- describe_new(newdata, "newdata", model$column_names)
-  placed <- engine("predict", options,
-    bytes = model$bytes, cache = model_cache(model), newdata = newdata, absent = newdata$absent
-  )
+  placed <- engine("predict", options, bytes = model$bytes, cache = model_cache(model), newdata = newdata)
   placed$labels <- if (length(placed$labels)) as_predictions(placed$labels, row_names(newdata))
   placed$layout <- with_dimnames(placed$layout, row_names(newdata), model$method)
   names(placed$novelty) <- row_names(newdata)

@@ -4,8 +4,8 @@
 \title{Transfer labels to new rows}
 \description{
 \code{add_labels} keeps classes, such as cell types or clusters, in a map's model and its file.
-\code{predict_labels} gives each new row the commonest class among its 15 nearest fitted rows, in the data and not on
-the map. A model from the command line already has its labels and clusters.
+\code{predict_labels} gives each new row the commonest class among up to 15 of its nearest fitted rows, in the data
+and not on the map. A model from the command line already has its labels and clusters.
 }
 \usage{
 add_labels(object, labels)

@@ -2,7 +2,7 @@
 
 use nearfold::{Engine, Model, RawData, Result};
 
-use crate::arguments::Arguments;
+use crate::arguments::{Argument, Arguments};
 use crate::inputs::Table;
 use crate::job::report;
 use crate::labels;
@@ -14,9 +14,10 @@ pub fn predict(engine: &Engine, given: Arguments<'_>) -> Result<Output> {
     // SAFETY: it comes from `model_cache`, and R keeps it alive with the request.
     let cache = unsafe { &*std::ptr::with_exposed_provenance::<ModelCache>(address) };
     let model = cache.model(given.require("bytes")?)?;
-    let rows = Table::with_origin(given.require("newdata")?, model.origin())?;
+    let table: Arguments<'_> = given.require("newdata")?;
+    let rows = Table::with_origin(table, model.origin())?;
     let batches = labels::read(given, "batch")?;
-    let absent = given.get::<&[i32]>("absent")?.unwrap_or_default();
+    let absent = table.find("absent").and_then(<&[i32]>::read).unwrap_or_default();
     let absent = Vec::from_iter(absent.iter().map(|&gene| gene as usize));
     let placed =
         engine.transform(model, RawData::new(rows.view()).batches(&batches).absent_genes(&absent))?;
