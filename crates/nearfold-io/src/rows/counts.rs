@@ -146,7 +146,7 @@ fn sum_rows(SparseRows { offsets, indices, values }: SparseRows<'_>, totals: &mu
 #[inline]
 fn is_count(value: f32) -> bool {
     let is_whole = (value >= WHOLE_FROM) | ((value + WHOLE_FROM) - WHOLE_FROM == value);
-    is_whole & (value >= 0.0) & (value < f32::INFINITY)
+    is_whole & (value >= 0.0) & value.is_finite()
 }
 
 fn refusal(request: &Request, dataset: &Dataset, rows_before: usize, (row, column, value): Entry) -> Error {

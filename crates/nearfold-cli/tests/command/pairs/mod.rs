@@ -89,7 +89,10 @@ impl Trials {
         let refusal = refusal(&outcome);
         let names = |(name, _): &Flag| {
             let mut words = refusal.split(|letter: char| !letter.is_alphanumeric() && letter != '-');
-            words.any(|word| word == format!("--{name}") || (word, name.as_str()) == ("-k", "neighbors"))
+            let flags = [name.as_str(), samples::step(name)].map(|name| format!("--{name}"));
+            words.any(|word| {
+                flags.iter().any(|flag| flag == word) || (word, name.as_str()) == ("-k", "neighbors")
+            })
         };
         let fault = match outcome.status.code() {
             Some(0) if written.iter().all(|&whole| whole) => return None,

@@ -11,6 +11,7 @@ const VALUES: &[(&str, &[&str])] = &[
     ("inspect output", &["out.csv", "out.npy"]),
     ("summarize output", &["markers.csv", "markers.parquet"]),
     ("output", &["out.csv", "out.npy", "out.parquet", "out.h5ad", "out.fcs"]),
+    ("summarize labels", &["labels.txt"]),
     ("labels", &["labels.txt", "3"]),
     ("columns", &["1-12"]),
     ("exclude", &["2"]),
@@ -145,6 +146,15 @@ pub fn values(command: &str, flag: &Arg) -> Vec<String> {
 
 pub fn companions(command: &str, flag: &str) -> &'static [&'static str] {
     lookup(COMPANIONS, command, flag).unwrap_or_default()
+}
+
+/// The step that a flag only tunes, by whose flag a refusal may name it; or else the flag itself.
+pub fn step(flag: &str) -> &str {
+    match flag {
+        "target-sum" | "genes" | "clip" => "counts",
+        "diversity" => "batch",
+        _ => flag,
+    }
 }
 
 pub fn is_refused(command: &str, flag: &str) -> bool {

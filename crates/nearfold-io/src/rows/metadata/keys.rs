@@ -92,7 +92,7 @@ impl Table {
     /// The column that names the inputs, or the samples in the data's own column `sample`. Numbers such as ages could
     /// do so by chance, so they must come first or be named for it.
     pub(super) fn sample_column(&self, dataset: &Dataset) -> Option<usize> {
-        let own = samples_of(dataset).map(|cells| HashSet::<&String>::from_iter(cells)).unwrap_or_default();
+        let own = samples_of(dataset).map(HashSet::<&String>::from_iter).unwrap_or_default();
         let rank = |column: usize| {
             let name = &self.columns[column].name;
             let is_named = names_samples(name);
