@@ -1,6 +1,6 @@
 //! What a matrix measures, in an AnnData file that nearfold made from another format.
 //!
-//! Without it, events would lose their arcsinh when the file is read, and a table of whole numbers would pass for counts.
+//! Without it, events that are read again would lose their arcsinh, and whole numbers would pass for counts.
 
 use super::store::Store;
 use crate::data::Assay;

@@ -14,6 +14,9 @@ use crate::data::{Dataset, SparseRows};
 /// About so many entries are held at a time.
 const BLOCK_ENTRIES: usize = 1 << 20;
 
+/// Limits a block of full rows that follows many empty ones.
+const BLOCK_ROWS: usize = 1 << 12;
+
 pub(super) struct MatrixStream {
     bulk: Bulk,
     number: Number,
@@ -58,8 +61,7 @@ impl MatrixStream {
             let written = data.with_sparse_rows(rows.clone(), |block| self.write_sparse(data, rows, block));
             // Blocks grow to suit the rows, but slowly, in case the first ones were nearly empty.
             let entries = written.map_err(io::Error::other)??;
-            step =
-                (step * BLOCK_ENTRIES / entries.max(1)).clamp(1, (2 * step).min(BLOCK_ENTRIES / 256).max(1));
+            step = (step * BLOCK_ENTRIES / entries.max(1)).clamp(1, 2 * step).min(BLOCK_ROWS);
         }
         self.shape[0] += data.rows();
         Ok(())
