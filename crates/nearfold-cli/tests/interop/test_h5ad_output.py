@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import anndata
+import flowio
 import h5py
 import numpy as np
 import pandas as pd
@@ -114,6 +115,18 @@ def test_pooled_10x_runs_keep_their_counts(nearfold: Nearfold, counts: anndata.A
     assert set(data.obsm) == {"X_umap", "X_pca", "X_pca_harmony"}
     assert "not stored" in nearfold.run(f"umap a.h5ad --batch sample {QUICK} -o b.h5ad")
     assert_array_equal(read("b.h5ad").obsm["X_umap"], data.obsm["X_umap"])
+
+
+@pytest.mark.parametrize("name", ["a.fcs", "a.csv"])
+def test_a_fresh_file_gives_the_same_map_again(nearfold: Nearfold, values: np.ndarray, name: str) -> None:
+    whole = np.abs(1000 * values).round()
+    pd.DataFrame(whole, columns=list("ABCDE")).to_csv("a.csv", index=False)
+    with Path("a.fcs").open("wb") as file:
+        flowio.create_fcs(file, whole.ravel().tolist(), list("ABCDE"))
+    nearfold.run(f"umap {name} {QUICK} -o a.h5ad")
+    nearfold.run(f"umap a.h5ad {QUICK} -o b.h5ad")
+    assert_array_equal(read("a.h5ad").X, whole)
+    assert_array_equal(read("b.h5ad").obsm["X_umap"], read("a.h5ad").obsm["X_umap"])
 
 
 def test_transform_writes_its_chunks_and_labels(nearfold: Nearfold, values: np.ndarray) -> None:
