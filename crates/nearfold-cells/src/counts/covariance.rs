@@ -12,6 +12,8 @@ use rayon::prelude::*;
 use super::scaled::ScaledGenes;
 use crate::blocks::{RowBlocks, pass};
 
+/// A task adds a block to a stripe of genes while it is in the cache. Early genes take longest, so there are several.
+const STRIPES_PER_THREAD: usize = 6;
 /// The rows of a product that one task makes.
 const TASK_ROWS: usize = 128;
 
@@ -69,10 +71,16 @@ impl<'a> Covariance<'a> {
     pub fn of(counts: &'a dyn RowBlocks, genes: &'a ScaledGenes, context: Context<'a>) -> Result<Self> {
         let (cells, width) = (counts.rows() as f64, genes.genes.len());
         let (mut sums, mut scatter) = (vec![0.0; width], vec![0.0; width * width]);
+        let stripe = width.div_ceil(STRIPES_PER_THREAD * rayon::current_num_threads());
         let index = |block: SparseView<'_>, _| Ok(Indexed::new(genes.apply(block)));
         pass(counts, context.part(0.0, 0.7), index, |blocks| {
-            let rows = scatter.par_chunks_mut(width).zip(&mut sums).enumerate().with_max_len(1);
-            rows.for_each(|(gene, (row, sum))| blocks.iter().for_each(|block| block.add_to(gene, sum, row)));
+            let stripes = scatter.par_chunks_mut(stripe * width).zip(sums.par_chunks_mut(stripe));
+            stripes.enumerate().with_max_len(1).for_each(|(at, (rows, sums))| {
+                for block in &blocks {
+                    let genes = (at * stripe..).zip(rows.chunks_mut(width).zip(&mut *sums));
+                    genes.for_each(|(gene, (row, sum))| block.add_to(gene, sum, row));
+                }
+            });
         })?;
         let mean = Vec::from_iter(sums.iter().map(|sum| sum / cells));
         for (gene, other) in (0..width).flat_map(|gene| (gene..width).map(move |other| (gene, other))) {

@@ -47,7 +47,10 @@ pub fn reduce(
     let (mut correction, mut uncorrected) = (None, None);
     if !covariates.is_empty() {
         let (cpu, key) = (&**call.cpu()?, Key::new(plan.seed, Purpose::Harmony));
-        let count = covariates.iter().map(|covariate| covariate.count).sum();
+        let count = covariates.iter().map(|covariate| covariate.count).sum::<usize>();
+        // Its estimate allows for four combinations of batches for each batch.
+        let combinations = covariates.iter().fold(1, |all, each| rows.min(each.count.saturating_mul(all)));
+        let count = count.max(combinations / 4);
         let held = size_of_val(scores.values()) as f64;
         call.check_memory(Stage::Harmony, held + harmony::bytes(rows, scores.columns(), count))?;
         let found = call.span(Stage::Harmony, |context| {
