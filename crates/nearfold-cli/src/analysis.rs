@@ -34,7 +34,28 @@ pub fn store(
     Ok(())
 }
 
-fn components(reduction: &Reduction, columns: usize) -> Components {
+/// For `pca`, whose result the components are.
+pub fn store_components(job: &mut Job<'_>, components: impl FnOnce(usize) -> Components) {
+    if job.takes_analysis() {
+        let components = Some(components(job.data.columns()));
+        job.result().set_analysis(Analysis { components, ..Analysis::default() });
+    }
+}
+
+pub fn plain_components(pca: &nearfold::Pca) -> Components {
+    let report = pca.report().pca.as_ref();
+    Components {
+        dims: pca.scores().columns(),
+        scores: Some(pca.scores().values().to_vec()),
+        corrected: None,
+        loadings: Some(pca.loadings().values().to_vec()),
+        variance: report.map(|pca| pca.explained_variance.clone()).unwrap_or_default(),
+        variance_ratio: report.map(|pca| pca.explained_variance_ratio.clone()).unwrap_or_default(),
+        variable: Vec::new(),
+    }
+}
+
+pub fn components(reduction: &Reduction, columns: usize) -> Components {
     let (pca, last) = (reduction.report().pca.as_ref(), reduction.scores());
     let mut variable = vec![false; reduction.variable_genes().map_or(0, |_| columns)];
     reduction.variable_genes().into_iter().flatten().for_each(|&gene| variable[gene as usize] = true);

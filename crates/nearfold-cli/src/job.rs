@@ -98,13 +98,15 @@ impl<'a> Job<'a> {
         interrupt::watch(outputs.clone(), console.clone())?;
         let seed = run.seed.unwrap_or_default();
         let mut options = ReadOptions { threads: run.threads, sparse: true, seed, ..input.options() };
-        let result = files.result.map(|path| LayoutFile::new(path, &input.inputs, &options)).transpose()?;
+        let mut result =
+            files.result.map(|path| LayoutFile::new(path, &input.inputs, &options)).transpose()?;
         if let Some((file, name)) = result.as_ref().zip(files.column) {
             file.check_column(name)?;
         }
         files.check(&outputs, run)?;
+        result.iter_mut().try_for_each(|file| file.begin(&outputs))?;
         console.progress("reading", 0.0);
-        options.all_annotations = result.as_ref().is_some_and(LayoutFile::takes_analysis);
+        options.all_annotations = result.as_ref().is_some_and(LayoutFile::needs_all_annotations);
         let data = read(options)?;
         data.changes.iter().for_each(|change| console.note(change));
         Ok(Self {

@@ -6,6 +6,7 @@ use nearfold::{Matrix, Metric, PcaOptions, PcaReport, PcaSolver, Report, SearchO
 use nearfold_core::options::InputShape;
 use nearfold_io::{Dataset, NamedMatrix, TextColumn};
 
+use crate::analysis;
 use crate::arguments::{KnnArgs, PcaArgs};
 use crate::console::Console;
 use crate::failure::{BAD_USAGE, Failure, Result};
@@ -39,10 +40,12 @@ pub fn pca(arguments: &PcaArgs, console: &Console) -> Result<()> {
         job.reduce(cells, as_search(&options.0, &job.data)?)?;
         let found = job.reduction.take().expect("it was just made");
         let loadings = found.loadings().expect("it has components");
+        analysis::store_components(&mut job, |columns| analysis::components(&found, columns));
         return write_components(job, arguments, [found.scores(), &loadings], found.report());
     }
     let options = options.0.clone().arcsinh(job.arcsinh()).seed(run.seed);
     let pca = job.engine().pca(job.matrix()?, &options)?;
+    analysis::store_components(&mut job, |_| analysis::plain_components(&pca));
     write_components(job, arguments, [pca.scores(), pca.loadings()], pca.report())
 }
 

@@ -129,6 +129,18 @@ def test_a_fresh_file_gives_the_same_map_again(nearfold: Nearfold, values: np.nd
     assert_array_equal(read("b.h5ad").obsm["X_umap"], read("a.h5ad").obsm["X_umap"])
 
 
+def test_pca_stores_the_loadings_of_its_scores(nearfold: Nearfold, values: np.ndarray) -> None:
+    original = cells(values)
+    original.varm["PCs"], original.obs["site"] = values[:5, :3], ["x", "y"] * 30
+    original.write_h5ad("a.h5ad")
+    for flags in ["", "--batch site"]:
+        for name in ["scores.npy", "b.h5ad"]:
+            nearfold.run(f"pca a.h5ad --dims 2 {flags} --seed 1 -o {name}")
+        data = read("b.h5ad")
+        assert_array_equal(data.obsm["X_pca_harmony" if flags else "X_pca"], np.load("scores.npy"))
+        assert_allclose((values - values.mean(axis=0)) @ data.varm["PCs"], data.obsm["X_pca"], atol=1e-4)
+
+
 def test_transform_writes_its_chunks_and_labels(nearfold: Nearfold, values: np.ndarray) -> None:
     table = pd.DataFrame(values, columns=list("abcde"))
     table.assign(**{"type/1": np.where(values[:, 0] > 0, "T", "B")}).to_csv("a.csv", index=False)
