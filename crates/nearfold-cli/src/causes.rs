@@ -11,9 +11,11 @@ fn limiting(option: &str, is_pca: bool) -> Vec<&'static str> {
         "neighbors" | "perplexity" | "perplexities" => {
             vec!["knn", "distances", "landmarks", "neighbors", "affinities"]
         }
-        "pca" => [COLUMNS, &["landmarks"]].concat(),
-        "dims" if is_pca => COLUMNS.into(),
+        "pca" => [COLUMNS, &["landmarks", "genes", "where", "subsample"]].concat(),
+        "dims" if is_pca => [COLUMNS, &["genes", "where", "subsample"]].concat(),
         "dims" => vec!["init"],
+        "arcsinh" => vec!["counts"],
+        "solver" => vec!["counts", "batch"],
         "init" => vec!["distances", "from-graph"],
         "late_exaggeration" => vec!["late-iterations"],
         "repulsion" => vec!["dims"],

@@ -6,6 +6,7 @@ use nearfold::{Engine, Progress};
 
 use crate::arguments::RunArgs;
 use crate::console::Console;
+use crate::failure::{BAD_USAGE, Failure, Result};
 use crate::interrupt;
 
 /// An engine that moves the progress bar and stops on Ctrl-C. The bar shows `step`, or else the engine's stage.
@@ -24,4 +25,14 @@ pub fn engine(run: &RunArgs, console: &Console, step: Option<&'static str>) -> E
         .memory_limit(run.memory_limit)
         .device_memory_limit(run.device_memory_limit)
         .observer(observer)
+}
+
+pub fn refuse_device_limit(run: &RunArgs) -> Result<()> {
+    if run.device_memory_limit.is_some() {
+        return Err(Failure::new(
+            BAD_USAGE,
+            "--device-memory-limit does not apply: this command cannot limit its GPU memory",
+        ));
+    }
+    Ok(())
 }

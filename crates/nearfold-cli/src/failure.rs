@@ -26,6 +26,15 @@ impl Failure {
         Self { help: Some(help.into()), ..self }
     }
 
+    /// The same, for a command that gives the engine's `option` another `name`.
+    pub fn renamed(self, option: &str, name: &'static str) -> Self {
+        if self.option != Some(option) {
+            return self;
+        }
+        let message = self.message.replacen(&flag_name(option), &flag_name(name), 1);
+        Self { message, option: Some(name), ..self }
+    }
+
     /// What is wrong with the contents of a file.
     pub fn in_file(path: &std::path::Path, cause: impl std::fmt::Display) -> Self {
         Self::new(FAILED, format!("{}: {cause}", path.display()))

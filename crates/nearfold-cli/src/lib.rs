@@ -1,7 +1,6 @@
 //! The `nearfold` command, as a function that the binary and the Python package both call.
 
 mod analysis;
-mod arcsinh;
 mod arguments;
 mod causes;
 mod cluster;
@@ -13,21 +12,23 @@ mod files;
 mod inspect;
 mod interrupt;
 mod job;
+mod landmarks;
 mod layouts;
 mod listings;
 mod maps;
 mod pictures;
-mod placing;
 mod plot;
 mod predictions;
 mod provenance;
 mod quality;
 mod reduction;
 mod report;
+mod scale;
 mod snapshots;
 mod source;
 mod stages;
 mod summarize;
+mod transform;
 
 use std::ffi::OsString;
 
@@ -53,8 +54,8 @@ pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
     let outcome = match &command {
         Command::Tsne(arguments) => maps::embed(arguments, &console),
         Command::Umap(arguments) => maps::embed(arguments, &console),
-        Command::Transform(arguments) => placing::transform(arguments, &console),
-        Command::Landmarks(arguments) => placing::landmarks(arguments, &console),
+        Command::Transform(arguments) => transform::transform(arguments, &console),
+        Command::Landmarks(arguments) => landmarks::landmarks(arguments, &console),
         Command::Knn(arguments) => stages::knn(arguments, &console),
         Command::Pca(arguments) => stages::pca(arguments, &console),
         Command::Cluster(arguments) => cluster::cluster(arguments, &console),

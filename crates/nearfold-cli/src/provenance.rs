@@ -6,6 +6,7 @@ use nearfold::Model;
 use nearfold_io::{Dataset, Provenance};
 
 use crate::failure::{Failure, Result};
+use crate::scale;
 
 /// In a model's metadata: its channels' detectors and markers, or a digest of its components' axes.
 const KEY: &str = "nearfold.provenance";
@@ -20,6 +21,9 @@ pub const CARRIED: &str = "nearfold.carried";
 /// spillover matrix. Python and R look for it too.
 pub const COMPENSATED: &str = "nearfold.compensated";
 
+/// Whether the fitted values were raw or transformed, if that could be told.
+pub const SCALE: &str = "nearfold.scale";
+
 pub fn record(model: Model, data: &Dataset, is_compensated: bool) -> Result<Model> {
     let list = |names: Vec<&String>| (!names.is_empty()).then(|| serde_json::json!(names).to_string());
     let carried = data.text().into_iter().map(|text| &text.name).filter(|_| data.names().is_none());
@@ -27,6 +31,7 @@ pub fn record(model: Model, data: &Dataset, is_compensated: bool) -> Result<Mode
         (KEY, data.provenance.to_record()),
         (EXCLUDED, list(data.excluded.iter().collect())),
         (CARRIED, list(carried.collect())),
+        (SCALE, scale::name(data).map(str::to_owned)),
         (COMPENSATED, is_compensated.then(|| "yes".into())),
     ];
     let records = records.into_iter().filter_map(|(key, record)| Some((key, record?)));

@@ -2,14 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use nearfold::{Matrix, Metric, PcaOptions, PcaReport, PcaSolver, Report, SearchOptions};
-use nearfold_core::options::InputShape;
-use nearfold_io::{Dataset, NamedMatrix, TextColumn};
+use nearfold::{Matrix, Metric, PcaReport, Report};
+use nearfold_io::{NamedMatrix, TextColumn};
 
 use crate::analysis;
 use crate::arguments::{KnnArgs, PcaArgs};
 use crate::console::Console;
-use crate::failure::{BAD_USAGE, Failure, Result};
+use crate::failure::{Failure, Result};
 use crate::files::Files;
 use crate::job::{Content, Job};
 use crate::layouts::{COMPONENT, numbered};
@@ -37,7 +36,8 @@ pub fn pca(arguments: &PcaArgs, console: &Console) -> Result<()> {
     let content = Content::Rows { ignores_shift: true, metric: Metric::Euclidean };
     let mut job = Job::start((input, cells), run, files, content, console)?;
     if cells.applies(job.data.is_counts)? {
-        job.reduce(cells, as_search(&options.0, &job.data)?)?;
+        let search = options.0.for_reduction(job.data.rows(), job.data.columns(), job.data.is_counts)?;
+        job.reduce(cells, search).map_err(|failure| failure.renamed("pca", "dims"))?;
         let found = job.reduction.take().expect("it was just made");
         let loadings = found.loadings().expect("it has components");
         analysis::store_components(&mut job, |columns| analysis::components(&found, columns));
@@ -47,17 +47,6 @@ pub fn pca(arguments: &PcaArgs, console: &Console) -> Result<()> {
     let pca = job.engine().pca(job.matrix()?, &options)?;
     analysis::store_components(&mut job, |_| analysis::plain_components(&pca));
     write_components(job, arguments, [pca.scores(), pca.loadings()], pca.report())
-}
-
-/// The options of a reduction to these components.
-fn as_search(options: &PcaOptions, data: &Dataset) -> Result<SearchOptions> {
-    let plan = options.resolve(InputShape::data(data.rows(), data.columns()), Default::default())?;
-    if plan.solver != PcaSolver::Auto {
-        return Err(Failure::new(BAD_USAGE, "--solver does not go with counts or --batch"));
-    }
-    let usual = (!data.is_counts).then(|| 30.min(data.rows()).min(data.columns()));
-    let dims = Some(plan.dims).filter(|_| options.clone().dims(None) != *options).or(usual);
-    Ok(SearchOptions::new().standardize(plan.standardize).pca(dims))
 }
 
 fn write_components(

@@ -24,7 +24,6 @@ impl<'a> Job<'a> {
             return Ok(Self { given, reduction: None });
         }
         let search = options::parse::<SearchOptions>(given)?;
-        search.check_steps()?;
         let table = match given.find("source") {
             Some(source) => Arguments::new(source).require("data")?,
             None => given.require("x")?,

@@ -15,7 +15,7 @@ use crate::console::Console;
 #[command(next_help_heading = "Input")]
 pub struct InputArgs {
     /// The data, with a row for each cell or sample: CSV, TSV, xlsx, NPY, NPZ, IDX, Matrix Market, 10x, h5ad, h5mu,
-    /// loom, Parquet, Arrow or FCS. Several files are stacked, and - is standard input
+    /// Zarr, loom, Parquet, Arrow or FCS. Several files are stacked, and - is standard input
     #[arg(value_name = "INPUT", required = true)]
     pub inputs: Vec<PathBuf>,
     /// Labels such as cell types, which colour the picture and are copied to the output: a column's name or number, or

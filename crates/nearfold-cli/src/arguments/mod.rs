@@ -22,7 +22,7 @@ use clap::error::{ContextKind, ContextValue};
 use clap::parser::ValueSource;
 use clap::{CommandFactory, FromArgMatches, Parser};
 
-pub use cells::{CellArgs, CountsArgs};
+pub use cells::CellArgs;
 pub use cluster::ClusterArgs;
 pub use input::{Cofactor, InputArgs};
 pub use inspect::InspectArgs;

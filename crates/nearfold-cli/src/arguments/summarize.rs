@@ -5,15 +5,13 @@ use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
 use nearfold::ReduceOptions;
+use nearfold_core::options::ReducePlan;
 use nearfold_io::Counts;
 
 use super::cells::CountsArgs;
 use super::declared::help;
 use super::input::InputArgs;
 use super::run::RunArgs;
-
-/// As for a map.
-const USUAL_TARGET_SUM: f32 = 10_000.0;
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("tables").required(true).multiple(true))]
@@ -78,7 +76,7 @@ impl SummarizeArgs {
     }
 
     pub fn target_sum(&self) -> f32 {
-        self.target_sum.unwrap_or(USUAL_TARGET_SUM)
+        self.target_sum.unwrap_or(ReducePlan::USUAL_TARGET_SUM)
     }
 
     /// Summaries are computed on the CPU, whatever `NEARFOLD_BACKEND` says.

@@ -144,3 +144,24 @@ def test_events_get_the_arcsinh_of_their_instrument(nearfold, channels, scale, c
         nearfold.run(f"umap events.fcs {flags} -o map.npy --save-model map.model")
         nearfold.run("transform map.model events.fcs -o again.npy")
         np.testing.assert_array_equal(np.load("again.npy"), np.load("map.npy"))
+
+
+def test_new_rows_on_another_scale_than_the_models_are_refused(nearfold):
+    events, channels = 1000 * np.random.default_rng(0).random((80, 3)), ["FITC-A", "PE-A", "APC-A"]
+    write_events("raw.fcs", events, channels)
+    write_events("done.fcs", np.arcsinh(events / 150), channels)
+    cells = simulated(60, 80)
+    cells.write_h5ad("raw.h5ad")
+    sc.pp.log1p(cells)
+    cells.write_h5ad("done.h5ad")
+    for fitted, new, said, settled in [
+        ("raw.fcs", "done.fcs", "look like transformed events", "--arcsinh 150"),
+        ("done.fcs", "raw.fcs", "look like untransformed events", "--arcsinh 150"),
+        ("raw.h5ad", "done.h5ad", "not a count", None),
+        ("done.h5ad", "raw.h5ad", "look like raw counts", None),
+    ]:
+        nearfold.run(f"umap {fitted} --epochs 5 -o map.csv --save-model map.model")
+        nearfold.run(f"transform map.model {fitted} -o new.csv")
+        assert said in nearfold.refusal(f"transform map.model {new} -o new.csv")
+        if settled:
+            nearfold.run(f"transform map.model {new} {settled} -o new.csv")

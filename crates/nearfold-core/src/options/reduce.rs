@@ -1,8 +1,9 @@
 //! Options of the reduction that comes before a map of cells: from raw counts to components, and batch correction.
 
 use super::by_name::Options;
-use super::checks::{at_least_one, not_negative, positive};
+use super::checks::{at_least_one, check_components, not_negative, positive};
 use super::declare::{DEFAULT_SEED, options};
+use super::pca::{PcaOptions, PcaSolver};
 use super::search::{SearchOptions, SearchPlan};
 use super::shape::InputShape;
 use crate::error::{Result, require};
@@ -19,7 +20,7 @@ options! {
         /// and reduce them to `pca` components, by default 30.
         counts: bool = false;
         /// Normalise each cell's counts to this total.
-        target_sum: f32 = 10_000.0, check: positive;
+        target_sum: f32 = ReducePlan::USUAL_TARGET_SUM, check: positive;
         /// Keep this many of the most variable genes.
         genes: usize => Option<usize>, default_text: "those marked highly_variable, or else 2000",
             check: at_least_one;
@@ -41,6 +42,7 @@ options! {
 }
 
 impl ReducePlan {
+    pub const USUAL_TARGET_SUM: f32 = 10_000.0;
     /// The number of variable genes, unless it is set or the data marks them.
     pub const USUAL_GENES: usize = 2000;
 }
@@ -75,13 +77,19 @@ impl ReduceOptions {
     ) -> Result<ReducePlan> {
         self.check()?;
         self.applies(has_batches)?;
+        search.check_steps()?;
         let (plan, metric, columns) =
             (self.declared_plan(), search.chosen_metric(), shape.columns.unwrap_or(0));
         let needs = format!("the metric {metric} needs the values as they are");
         require(metric.takes_coordinates(), if plan.counts { "counts" } else { "batch" }, "set", needs)?;
-        require(!plan.counts || search.arcsinh.is_none(), "arcsinh", "set", "counts get log1p instead")?;
+        require(
+            !plan.counts || search.arcsinh.is_none(),
+            "arcsinh",
+            "set",
+            "with counts the values get log1p instead",
+        )?;
         let reduces = plan.counts || shape.entries.is_some() || columns > MOST_UNREDUCED_COLUMNS;
-        let usual = reduces.then(|| USUAL_COMPONENTS.min(shape.rows).min(columns).max(1));
+        let usual = reduces.then(|| usual_components(shape.rows, columns));
         let steps = SearchOptions::new()
             .arcsinh(search.arcsinh.clone())
             .standardize(search.standardize)
@@ -96,4 +104,20 @@ impl SearchOptions {
     pub fn after_reduction(self) -> Self {
         self.arcsinh(None).standardize(None).pca(None)
     }
+}
+
+impl PcaOptions {
+    /// The search options of a reduction to these components, of data with so many `rows` and `columns`.
+    #[doc(hidden)]
+    pub fn for_reduction(&self, rows: usize, columns: usize, is_counts: bool) -> Result<SearchOptions> {
+        let solver = self.solver.unwrap_or_default();
+        require(solver == PcaSolver::Auto, "solver", solver, "counts and batches choose their own")?;
+        self.dims.map_or(Ok(()), |dims| check_components("dims", dims, rows, columns))?;
+        let usual = (!is_counts).then(|| usual_components(rows, columns));
+        Ok(SearchOptions::new().standardize(self.standardize).pca(self.dims.or(usual)))
+    }
+}
+
+fn usual_components(rows: usize, columns: usize) -> usize {
+    USUAL_COMPONENTS.min(rows).min(columns).max(1)
 }

@@ -15,7 +15,8 @@ const CHECKED_VALUES: usize = 1 << 14;
 
 /// The row, column and value of the first entry that the options refuse.
 pub(crate) fn first_refused(dataset: &Dataset, options: &ReadOptions) -> Option<(usize, usize, f32)> {
-    let values = dataset.values();
+    // A streamed matrix is checked as it is read.
+    let values = if dataset.is_streamed() { &[] } else { dataset.values() };
     // A fold has no early exit, so it is vectorised.
     let is_bad = |run: &[f32]| run.iter().fold(false, |bad, &value| bad | options.refuses(value));
     let start = values.par_chunks(CHECKED_VALUES).position_first(is_bad)? * CHECKED_VALUES;

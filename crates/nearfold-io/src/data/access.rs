@@ -18,17 +18,8 @@ impl Dataset {
         match &self.values {
             Values::Owned(values) | Values::Sparse(Sparse { values, .. }) => values,
             Values::InFile(source) => bytemuck::cast_slice(source),
-            Values::Streamed(matrix) if matrix.is_opening => &[],
             Values::Streamed(matrix) => &matrix.whole(Some(&|column| self.reference(column))).values,
         }
-    }
-
-    /// Marks the end of a reader's work. From here on, [`Self::values`] reads a streamed matrix.
-    pub(crate) fn opened(mut self) -> Self {
-        if let Values::Streamed(matrix) = &mut self.values {
-            matrix.is_opening = false;
-        }
-        self
     }
 
     pub(crate) fn values_mut(&mut self) -> &mut Vec<f32> {

@@ -35,8 +35,6 @@ pub(crate) struct Streamed {
     damage: OnceLock<(PathBuf, String)>,
     /// The whole matrix, if a caller has asked for it without loading it.
     whole: OnceLock<Sparse>,
-    /// Set until the file's reader has returned, so that its check of the values reads none.
-    pub(super) is_opening: bool,
 }
 
 impl Streamed {
@@ -49,7 +47,7 @@ impl Streamed {
     ) -> Self {
         let parts = vec![Part::new(path.to_owned(), Box::new(source), offsets, columns)];
         let (spare, damage, whole) = Default::default();
-        Self { parts, columns, refusal, spare, damage, whole, is_opening: true }
+        Self { parts, columns, refusal, spare, damage, whole }
     }
 
     fn rows(&self) -> usize {

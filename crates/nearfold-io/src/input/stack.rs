@@ -1,6 +1,5 @@
 //! Puts parts below one another. Those with different genes are joined on the genes that all of them have.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use crate::columns::genes::Genes;
@@ -92,10 +91,7 @@ impl Stack {
     }
 }
 
-/// A gene counts as absent if any part lacks it.
 pub(super) fn append(whole: &mut Dataset, part: Dataset) {
-    let absent = BTreeSet::from_iter(whole.absent.iter().chain(&part.absent).copied());
     whole.reserve_for_parts();
     whole.append(part);
-    whole.absent = absent.into_iter().collect();
 }

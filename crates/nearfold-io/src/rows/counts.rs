@@ -53,7 +53,8 @@ pub(crate) fn before_choosing_genes(request: &Request, dataset: &mut Dataset) ->
     if may_be_counts(dataset, &request.options)
         && may_have_droplets(dataset)
         && !dataset.is_counts
-        && let Ok(mut totals) = totals(dataset)?
+        // A bad value may be in a gene that is about to go. If not, the next pass names it.
+        && let Ok(Ok(mut totals)) = totals(dataset)
     {
         drop_droplets(request, dataset, &mut totals);
         dataset.is_counts = true;
@@ -72,7 +73,7 @@ fn drop_zeros(dataset: &mut Dataset, totals: &[f32]) -> usize {
 
 /// A table or an array may come in chunks, each of which would get its own cut.
 fn may_have_droplets(dataset: &Dataset) -> bool {
-    dataset.rows >= MIN_BARCODES && (dataset.assay == Assay::Genes || dataset.sparse().is_some())
+    dataset.rows >= MIN_BARCODES && (dataset.assay == Assay::Genes || dataset.is_sparse())
 }
 
 fn drop_droplets(request: &Request, dataset: &mut Dataset, totals: &mut Vec<f32>) {

@@ -2,8 +2,8 @@
 //! `cargo test --test frozen -- --ignored`.
 
 use nearfold::{
-    Engine, GraphKind, Inputs, Landmarks, Matrix, Metric, Model, SearchMethod, SearchOptions, SparseMatrix,
-    TsneOptions, UmapOptions,
+    Engine, GraphKind, Inputs, Labels, Landmarks, Matrix, Metric, Model, RawData, ReduceOptions,
+    SearchMethod, SearchOptions, SparseMatrix, TsneOptions, UmapOptions,
 };
 use nearfold_core::random::Key;
 
@@ -21,6 +21,22 @@ const WIDE_COLUMNS: usize = 70_000;
 fn value(row: usize, column: usize) -> f32 {
     let centre = Key(1).child(row as u64 % 3).signed_unit(column as u64);
     (1.0 + 2.0 * centre + Key(2).child(row as u64).signed_unit(column as u64)).max(0.0)
+}
+
+fn count(row: usize, column: usize) -> f32 {
+    (20.0 * value(row, column)).round()
+}
+
+fn of_cells() -> Model {
+    let (counts, batches) = (
+        Matrix::from_fn(FITTED, COLUMNS, count),
+        [Labels::new("plate", (0..FITTED).map(|row| ["a", "b"][row % 2]))],
+    );
+    let (data, options) =
+        (RawData::new(&counts).batches(&batches), ReduceOptions::new().counts(true).genes(6).clip(2.0));
+    let reduction = Engine::new().reduce(data, &options, &SearchOptions::new().pca(4)).unwrap();
+    let model = tsne(reduction.scores(), TsneOptions::new()).with_reduction(&reduction).unwrap();
+    model.with_labels(Labels::new("type", (0..FITTED).map(|row| ["B", "T", ""][row % 3]))).unwrap()
 }
 
 fn distance(row: usize, other: usize) -> f32 {
@@ -56,6 +72,7 @@ fn models() -> Vec<(&'static str, Model)> {
         Matrix::from_fn(FITTED, COLUMNS, |row, column| if column < 3 { 40.0 } else { value(row, column) });
     vec![
         ("tsne_origin", tsne(dense.view().with_origin(&origin).unwrap(), t())),
+        ("tsne_counts_batches_labels", of_cells()),
         ("tsne_copies", tsne(&repeated, t())),
         ("tsne_unused_columns", tsne(&wide, t().search(by(Metric::Manhattan)))),
         ("tsne_constant_columns", tsne(&constant, t().search(standardized(Metric::Euclidean)))),
@@ -87,7 +104,13 @@ fn models() -> Vec<(&'static str, Model)> {
 #[ignore = "writes into the source tree"]
 fn missing_files() {
     for (name, model) in models().into_iter().filter(|(name, _)| !path(VERSION, name).exists()) {
-        let entry = if model.takes_distances() { distance } else { value };
+        let entry = if model.takes_distances() {
+            distance
+        } else if model.takes_counts() {
+            count
+        } else {
+            value
+        };
         // UMAP's first row is a fitted one, which keeps its place.
         let first = FITTED - usize::from(model.method() == "umap");
         let columns = if model.takes_distances() { FITTED } else { model.columns().min(COLUMNS + 2) };

@@ -29,6 +29,8 @@ struct Record {
     rows: Vec<f32>,
     places: Vec<f32>,
     novelty: Vec<f32>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    predicted: Vec<Option<String>>,
 }
 
 impl Record {
@@ -47,8 +49,11 @@ impl Record {
             note: model.metadata("note").map(String::from),
             options: serde_json::from_str(&model.options_json()).unwrap(),
         };
+        let labels = placed.predictions().iter().map(|prediction| prediction.labels());
+        let predicted =
+            labels.flat_map(|labels| (0..count).map(|row| labels.get(row).map(String::from))).collect();
         let (novelty, places) = (placed.novelty().to_vec(), placed.into_layout().into_values());
-        Self { facts, rows: rows.to_vec(), places, novelty }
+        Self { facts, rows: rows.to_vec(), places, novelty, predicted }
     }
 }
 
@@ -67,7 +72,7 @@ fn check(version: &str, name: &str) {
     let saved_again = Model::from_bytes(&opened.to_bytes()).unwrap();
     for model in [opened, saved_again] {
         let now = Record::of(&model, &then.rows, then.novelty.len());
-        assert_eq!(now.facts, then.facts);
+        assert_eq!((&now.facts, &now.predicted), (&then.facts, &then.predicted));
         for (what, now, then) in
             [("place", &now.places, &then.places), ("novelty", &now.novelty, &then.novelty)]
         {
@@ -112,6 +117,7 @@ frozen!(v1:
 
 frozen!(v2:
     tsne_origin,
+    tsne_counts_batches_labels,
     tsne_copies,
     tsne_unused_columns,
     tsne_constant_columns,

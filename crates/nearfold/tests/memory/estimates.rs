@@ -1,8 +1,8 @@
 //! The estimate is no less than the measured peak, and for inputs of middling size not much more.
 
 use nearfold::{
-    Engine, Init, Input, Inputs, KnnOptions, Metric, PcaOptions, PcaSolver, Report, SearchMethod,
-    SearchOptions, TsneOptions, UmapOptions,
+    Engine, Init, Input, Inputs, KnnOptions, Labels, Metric, PcaOptions, PcaSolver, RawData, ReduceOptions,
+    Report, SearchMethod, SearchOptions, TsneOptions, UmapOptions,
 };
 
 use crate::allocator::Meter;
@@ -188,6 +188,24 @@ fn placing_is_bounded_closely() {
         trials.run(name, 2.0, |engine| {
             engine.transform(unused.borrow_mut().next().unwrap(), new).unwrap().report().clone()
         });
+    }
+    trials.assert_no_miss();
+}
+
+#[test]
+fn clustering_and_reduction_are_bounded() {
+    let (mut trials, rows) = (Trials::new(), data(20_000, 6));
+    trials.run("cluster", ANY, |engine| engine.cluster(&rows, &Default::default()).unwrap().report().clone());
+    let mut counts = documents(12_000, 8, 0);
+    counts.values_mut().iter_mut().for_each(|value| *value = value.ceil());
+    let batches = [Labels::new("plate", (0..12_000).map(|row| ["a", "b", "c"][row % 3]))];
+    let wide = data(12_000, 200);
+    for (name, input, options) in [
+        ("counts", Input::from(&counts), ReduceOptions::new().counts(true).genes(700)),
+        ("batches", Input::from(&wide), ReduceOptions::new()),
+    ] {
+        let (data, search) = (RawData::new(input).batches(&batches), SearchOptions::new());
+        trials.run(name, ANY, |engine| engine.reduce(data, &options, &search).unwrap().report().clone());
     }
     trials.assert_no_miss();
 }

@@ -37,10 +37,6 @@ pub(crate) fn read(request: &Request, source: Source) -> Result<Dataset> {
 }
 
 pub(super) fn read_store(request: &Request, file: &dyn Store) -> Result<Dataset> {
-    read_matrix(request, file).map(Dataset::opened)
-}
-
-fn read_matrix(request: &Request, file: &dyn Store) -> Result<Dataset> {
     let (fail, options) = (|cause| request.error(cause), &request.options);
     let convention = Convention::of(file).map_err(fail)?;
     if let Convention::TenX(runs) = &convention {

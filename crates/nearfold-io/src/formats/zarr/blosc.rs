@@ -43,7 +43,7 @@ pub(super) fn decompress(bytes: &[u8], most: usize) -> Parsed<Option<Vec<u8>>> {
         4 => |from, to| zstd::bulk::decompress_to_buffer(from, to).is_ok_and(|length| length == to.len()),
         _ => {
             return Err(
-                "has Blosc with blosclz or snappy, which is not read; save the data with lz4 or zstd".into()
+                "has Blosc with blosclz or snappy, which is not read; save the data with lz4 or zstd".into(),
             );
         }
     };

@@ -1,22 +1,19 @@
-//! One run of a command: check the outputs, read the input, and write all outputs or none.
+//! A run's data and its files, from their check to their commit.
 
 use std::io::Write;
 use std::path::Path;
 use std::time::Instant;
 
-use nearfold::{Engine, Error, Input, Matrix, Metric, Reduction, Report, SearchOptions};
-use nearfold_io::{
-    Counts, Dataset, LayoutFile, MatrixFormat, Missing, NamedMatrix, Outputs, ReadOptions, RowIds,
-};
+use nearfold::{Engine, Error, Input, Matrix, Reduction, Report};
+use nearfold_io::{Dataset, LayoutFile, MatrixFormat, NamedMatrix, Outputs, ReadOptions, RowIds};
 
-use crate::arcsinh::cofactors_or_default;
-use crate::arguments::{CellArgs, InputArgs, RunArgs};
+use crate::arguments::{InputArgs, RunArgs};
 use crate::console::Console;
 use crate::engine::engine;
-use crate::failure::{BAD_USAGE, FAILED, Failure, Result};
+use crate::failure::{FAILED, Failure, Result};
 use crate::files::Files;
 use crate::layouts::{self, CLUSTER, numbered};
-use crate::{data, interrupt, reduction, report};
+use crate::{data, interrupt, report};
 
 pub struct Job<'a> {
     pub data: Dataset,
@@ -24,68 +21,17 @@ pub struct Job<'a> {
     /// Of counts or batches. Its scores then stand for the data.
     pub reduction: Option<Reduction>,
     /// Of `--arcsinh`, for each column.
-    cofactors: Option<Vec<f32>>,
+    pub(super) cofactors: Option<Vec<f32>>,
     /// Whether the data already holds the arcsinh, which is otherwise left to the engine.
-    is_arcsinh_applied: bool,
+    pub(super) is_arcsinh_applied: bool,
     result: Option<LayoutFile>,
-    input: &'a InputArgs,
+    pub(super) input: &'a InputArgs,
     pub run: &'a RunArgs,
     pub console: &'a Console,
     began: Instant,
 }
 
-/// What the input holds.
-#[derive(Clone, Copy)]
-pub enum Content {
-    /// Rows of data. If adding a constant to a column changes no result, columns far from 0 are centred.
-    Rows { ignores_shift: bool, metric: Metric },
-    /// The distances or edge weights that this flag announces.
-    Square(&'static str),
-}
-
-impl Content {
-    /// Rows that will be compared in this way.
-    pub fn rows(search: &SearchOptions) -> Self {
-        Self::Rows { ignores_shift: search.ignores_shift(), metric: search.chosen_metric() }
-    }
-}
-
 impl<'a> Job<'a> {
-    /// Refuses bad outputs, and then reads and describes the data.
-    pub fn start(
-        (input, cells): (&'a InputArgs, &CellArgs),
-        run: &'a RunArgs,
-        files: Files<'_>,
-        content: Content,
-        console: &'a Console,
-    ) -> Result<Self> {
-        let missing = missing_values(content, input.options().missing)?;
-        let booleans = matches!(content, Content::Rows { metric, .. } if metric.counts_columns());
-        let (counts, carry) = (counts(content, input, cells.counts.reading()), cells.batch.clone());
-        let streamed = counts != Counts::Never;
-        let read = |options| {
-            input.read(&ReadOptions { missing, booleans, counts, carry, streamed, ..options }, console)
-        };
-        let mut job = Self::open(input, run, files, console, read)?;
-        console.note(job.data.describe());
-        console.warn(&job.data.warnings);
-        match content {
-            Content::Rows { ignores_shift, .. } => {
-                job.cofactors = match booleans || job.data.is_counts {
-                    true => data::cofactors(&job.data, &input.arcsinh)?,
-                    false => cofactors_or_default(&job.data, &input.arcsinh, console)?,
-                };
-                job.cofactors.take_if(|cofactors| cofactors.iter().all(|&cofactor| cofactor == 0.0));
-                if ignores_shift && !job.data.is_counts {
-                    data::subtract_origin(&mut job.data, job.cofactors.as_deref());
-                }
-            }
-            // The engine preprocesses only rows.
-            Content::Square(_) => job.apply_arcsinh()?,
-        }
-        Ok(job)
-    }
-
     /// Refuses bad outputs, and then takes the data as `read` gives it.
     pub fn open(
         input: &'a InputArgs,
@@ -121,52 +67,6 @@ impl<'a> Job<'a> {
             console,
             began,
         })
-    }
-
-    /// Applies `--arcsinh` to the data itself, where the engine will not.
-    pub fn apply_arcsinh(&mut self) -> Result<()> {
-        self.apply(data::cofactors(&self.data, &self.input.arcsinh)?)
-    }
-
-    /// The same, with the default for cytometry.
-    pub fn apply_arcsinh_or_default(&mut self) -> Result<()> {
-        self.apply(cofactors_or_default(&self.data, &self.input.arcsinh, self.console)?)
-    }
-
-    fn apply(&mut self, cofactors: Option<Vec<f32>>) -> Result<()> {
-        (self.cofactors, self.is_arcsinh_applied) = (cofactors, true);
-        if let Some(cofactors) = &self.cofactors {
-            self.data
-                .map_values(self.run.threads, |column, value| nearfold::arcsinh(value, cofactors[column]))?;
-        }
-        Ok(())
-    }
-
-    /// The engine's option `arcsinh`.
-    pub fn arcsinh(&self) -> Option<Vec<f32>> {
-        self.cofactors.clone().filter(|_| !self.is_arcsinh_applied)
-    }
-
-    /// Reduces counts and corrects batches, if there are any. Returns the `search` options for the
-    /// [`matrix`](Self::matrix) as it then is.
-    pub fn prepare(&mut self, cells: &CellArgs, search: SearchOptions) -> Result<SearchOptions> {
-        if cells.applies(self.data.is_counts)? {
-            return self.reduce(cells, search);
-        }
-        Ok(search.arcsinh(self.arcsinh()))
-    }
-
-    /// The same, even without counts or batches.
-    pub fn reduce(&mut self, cells: &CellArgs, search: SearchOptions) -> Result<SearchOptions> {
-        let options = cells.options.0.clone().counts(self.data.is_counts).seed(self.run.seed);
-        let (search, batches) =
-            (search.arcsinh(self.arcsinh()), reduction::batches(&self.data, &cells.batch)?);
-        let found = reduction::with_raw_data(&self.data, &batches, |data| {
-            self.engine().reduce(data, &options, &search)
-        })??;
-        reduction::describe(found.report()).into_iter().for_each(|line| self.console.note(line));
-        self.reduction = Some(found);
-        Ok(search.after_reduction())
     }
 
     pub fn matrix(&self) -> Result<Input<'_>> {
@@ -298,33 +198,4 @@ impl Drop for Job<'_> {
     fn drop(&mut self) {
         self.outputs.abandon(|| ());
     }
-}
-
-/// Counts are not looked for where another flag says what the values are.
-fn counts(content: Content, input: &InputArgs, asked: Counts) -> Counts {
-    let takes_counts = matches!(content, Content::Rows { metric, .. } if metric.takes_coordinates())
-        && input.arcsinh.iter().all(|cofactor| cofactor.value == 0.0);
-    if asked == Counts::Detect && !takes_counts { Counts::Never } else { asked }
-}
-
-/// A square matrix keeps its missing values for the engine to judge, since one triangle may be blank.
-fn missing_values(content: Content, asked: Missing) -> Result<Missing> {
-    let flag = match content {
-        Content::Rows { metric, .. } if asked == Missing::Mean && metric.counts_columns() => {
-            let cause = "a column's mean would count as a value of its own";
-            let failure = Failure::new(
-                BAD_USAGE,
-                format!("--missing mean does not go with --metric {metric}: {cause}"),
-            );
-            return Err(failure.with_help("use --missing drop, or fill the values in first"));
-        }
-        Content::Rows { .. } => return Ok(asked),
-        Content::Square(flag) => flag,
-    };
-    let cause = match asked {
-        Missing::Error | Missing::Keep => return Ok(Missing::Keep),
-        Missing::Mean => "a column's mean says nothing about a pair of rows",
-        Missing::Drop => "the matrix would no longer be square",
-    };
-    Err(Failure::new(BAD_USAGE, format!("--missing does not go with {flag}: {cause}")))
 }

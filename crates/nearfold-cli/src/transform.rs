@@ -1,24 +1,24 @@
-//! The commands that choose landmarks and place new rows.
+//! `transform`, which places new rows on a saved map.
 
 use nearfold::{Labels, Model, Placement, RawData};
 use nearfold_io::{Chunks, Columns, Counts, Dataset, MatrixFormat, Missing, ReadOptions, SAMPLE_COLUMN};
 use nearfold_plot::Column;
 
-use crate::arcsinh::is_transformed;
-use crate::arguments::{LandmarksArgs, RunArgs, TransformArgs};
+use crate::arguments::{InputArgs, TransformArgs};
 use crate::console::Console;
 use crate::data::cofactors;
+use crate::engine::refuse_device_limit;
 use crate::failure::{BAD_USAGE, Failure, Result};
 use crate::files::Files;
-use crate::job::{Content, Job};
+use crate::job::Job;
 use crate::layouts::numbered;
 use crate::pictures::{self, PictureColumn};
 use crate::predictions;
-use crate::provenance::{self, COMPENSATED};
+use crate::provenance::{self, COMPENSATED, SCALE};
 use crate::reduction::{batches, text_column, with_raw_data};
+use crate::scale;
 
 const NOVELTY: &str = "novelty";
-const LANDMARK: &str = "landmark";
 
 /// Chunks of this size give the engine enough rows at once, however wide they are.
 const CHUNK_BYTES: usize = 8 << 20;
@@ -44,30 +44,11 @@ pub fn transform(arguments: &TransformArgs, console: &Console) -> Result<()> {
     let mut job = Job::open(input, run, files, console, |options| {
         first_rows(arguments, &model, ReadOptions { fitted, expected_carried, ..options }, &mut rest, console)
     })?;
-    job.data.names().map_or(Ok(()), |names| model.check_column_names(names))?;
-    if model.arcsinh().is_some()
-        && cofactors(&job.data, &input.arcsinh)?.is_some_and(|given| model.arcsinh() != Some(&given))
-    {
-        return Err(Failure::new(
-            BAD_USAGE,
-            "--arcsinh differs from the model's; leave it out, since the model applies its own",
-        ));
-    }
-    if model.takes_counts() && !input.arcsinh.is_empty() {
-        return Err(Failure::new(BAD_USAGE, "--arcsinh does not apply: the model takes raw counts"));
-    }
-    if model.metric().counts_columns() && !input.arcsinh.is_empty() {
-        let cause = format!("--arcsinh does not apply: the model's metric is {}", model.metric());
-        return Err(Failure::new(BAD_USAGE, cause));
-    }
+    check_new_rows(&job.data, &model, input)?;
     console.note(job.data.describe_columns());
     console.warn(&job.data.warnings);
     if input.compensate && model.metadata(COMPENSATED).is_none() {
         job.warn(&["the model was not fitted with --compensate, so these rows may be misplaced".into()]);
-    }
-
-    if model.arcsinh().is_some() && is_transformed(&job.data) {
-        job.warn(&["the model applies arcsinh, but these values look transformed already".into()]);
     }
 
     let mut names = numbered(model.method(), dims);
@@ -121,6 +102,29 @@ pub fn transform(arguments: &TransformArgs, console: &Console) -> Result<()> {
     job.finish(placed.report())
 }
 
+/// Refuses rows whose columns, scale or `--arcsinh` do not suit the model.
+fn check_new_rows(data: &Dataset, model: &Model, input: &InputArgs) -> Result<()> {
+    data.names().map_or(Ok(()), |names| model.check_column_names(names))?;
+    if model.arcsinh().is_some()
+        && cofactors(data, &input.arcsinh)?.is_some_and(|given| model.arcsinh() != Some(&given))
+    {
+        return Err(Failure::new(
+            BAD_USAGE,
+            "--arcsinh differs from the model's; leave it out, since the model applies its own",
+        ));
+    }
+    if model.takes_counts() && !input.arcsinh.is_empty() {
+        return Err(Failure::new(BAD_USAGE, "--arcsinh does not apply: the model takes raw counts"));
+    }
+    if model.metric().counts_columns() && !input.arcsinh.is_empty() {
+        let cause = format!("--arcsinh does not apply: the model's metric is {}", model.metric());
+        return Err(Failure::new(BAD_USAGE, cause));
+    }
+    model
+        .metadata(SCALE)
+        .map_or(Ok(()), |fitted| scale::check_new_rows(data, fitted, !input.arcsinh.is_empty()))
+}
+
 /// The columns that are `given`; or else those of the model's that the new rows have; or else their samples.
 fn new_batches(job: &Job<'_>, model: &Model, given: &[String]) -> Result<Vec<Labels>> {
     let Some(fitted) = model.batch_columns() else { return batches(&job.data, given) };
@@ -151,8 +155,12 @@ fn first_rows(
     options.booleans = model.metric().counts_columns();
     options.exact = model.origin().is_some();
     options.must_be_compensated = model.metadata(COMPENSATED).is_some();
-    (options.counts, options.streamed) =
-        if model.takes_counts() { (Counts::Always, true) } else { (Counts::Never, false) };
+    options.streamed = model.takes_counts();
+    options.counts = match model.metadata(SCALE) {
+        _ if model.takes_counts() => Counts::Always,
+        Some(scale::NORMALIZED) => Counts::Detect,
+        _ => Counts::Never,
+    };
     options.carry = [batch, model.batch_columns().unwrap_or_default()].concat();
     if model.takes_counts() || !options.carry.is_empty() || plot.is_some() || input.labels_file().is_some() {
         return input.read(&options, console);
@@ -171,30 +179,4 @@ fn results(placed: &Placement, with_novelty: bool, predicts: bool) -> Vec<f32> {
         place.chain(predictions::values(placed, row).filter(move |_| predicts))
     };
     (0..placed.layout().rows()).flat_map(of_row).collect()
-}
-
-pub fn landmarks(arguments: &LandmarksArgs, console: &Console) -> Result<()> {
-    let LandmarksArgs { output, landmarks, input, search, cells, run } = arguments;
-    refuse_device_limit(run)?;
-    let files = Files { result: Some(output), column: Some(LANDMARK), ..Files::default() };
-    let mut job = Job::start((input, cells), run, files, Content::rows(&search.0), console)?;
-    let search = job.prepare(cells, search.0.clone())?;
-    let selection = job
-        .engine()
-        .select_landmarks(job.matrix()?, *landmarks, &search, run.seed)
-        .map_err(|error| job.locate(error, 0))?;
-    let mut marks = vec![0; job.data.rows()];
-    selection.rows().iter().for_each(|&row| marks[row as usize] = 1);
-    job.write_numbers(&marks, LANDMARK)?;
-    job.finish(selection.report())
-}
-
-fn refuse_device_limit(run: &RunArgs) -> Result<()> {
-    if run.device_memory_limit.is_some() {
-        return Err(Failure::new(
-            BAD_USAGE,
-            "--device-memory-limit does not apply: this command cannot limit its GPU memory",
-        ));
-    }
-    Ok(())
 }
