@@ -8,6 +8,8 @@ import flowio
 import numpy as np
 import pandas as pd
 from blocks import ROOT
+from scipy.io import mmwrite
+from scipy.sparse import coo_matrix
 from sklearn.decomposition import PCA
 from sklearn.neighbors import kneighbors_graph
 
@@ -26,6 +28,10 @@ def grouped(rows: int, columns: int, seed: int) -> tuple[np.ndarray, np.ndarray]
 def write_all(folder: Path) -> None:
     shutil.copytree(ROOT / "examples", folder / "examples")
     write_cells(folder)
+    for seed, name in enumerate(["sample1", "sample2", "later"]):
+        write_counts(folder / name, seed)
+    (folder / "samples.csv").write_text("sample,donor\nsample1,D1\nsample2,D2\n")
+    (folder / "names.csv").write_text("cluster,cell_type\n0,B\n1,NK\n2,T\n")
     write_birds(folder / "birds.csv.gz")
     np.savetxt(folder / "bare.csv", grouped(100, 4, 0)[1], delimiter=",")
     np.save(folder / "large.npy", grouped(51_000, 3, 0)[1])
@@ -46,11 +52,22 @@ def write_cells(folder: Path) -> None:
 
     cells = anndata.AnnData(table)
     cells.obs["cell_type"] = pd.Categorical(TYPES[groups])
+    cells.obs["plate"] = pd.Categorical(np.arange(300) % 2).rename_categories(["p1", "p2"])
     cells.layers["counts"] = np.round(np.exp(values))
     cells.obsm["X_pca"] = PCA(10, random_state=0).fit_transform(values)
     cells.obsp["distances"] = kneighbors_graph(values, 90, mode="distance")
     cells.obsp["connectivities"] = kneighbors_graph(values, 15)
     cells.write_h5ad(folder / "cells.h5ad")
+
+
+def write_counts(folder: Path, seed: int) -> None:
+    """A 10x folder, whose genes have a bias of its own. The groups differ in size, as their clusters' numbers do."""
+    random, groups = np.random.default_rng(seed), np.repeat(range(3), [45, 35, 25])
+    rates = (1 + 6 * (np.arange(60) % 3 == groups[:, None])) * random.lognormal(0, 0.1, 60)
+    folder.mkdir()
+    mmwrite(folder / "matrix.mtx", coo_matrix(random.poisson(rates).T))
+    (folder / "barcodes.tsv").write_text("".join(f"cell{row}-1\n" for row in range(len(groups))))
+    (folder / "features.tsv").write_text("".join(f"ID{at}\tgene{at}\tGene Expression\n" for at in range(60)))
 
 
 def write_birds(path: Path) -> None:

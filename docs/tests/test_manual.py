@@ -95,15 +95,19 @@ def test_examples_run(page: Path) -> None:
 
 def test_the_recipes_give_what_they_promise() -> None:
     run(RECIPES)
-    cells = anndata.read_h5ad("mapped.h5ad")
-    assert cells.obs.groupby("cluster", observed=True)["cell_type"].nunique().max() == 1
-    assert cells.obsm["X_umap"].shape == (300, 2)
+    cells, later_cells = anndata.read_h5ad("mapped.h5ad"), anndata.read_h5ad("later.h5ad")
+    named, types = anndata.read_h5ad("named.h5ad"), list(np.repeat(inputs.TYPES, [45, 35, 25]))
+    assert list(named.obs["cell_type"]) == 2 * types
+    assert list(later_cells.obs["predicted_cell_type"]) == types
+    np.testing.assert_array_equal(named.obsm["X_umap"], cells.obsm["X_umap"])
 
     pooled, later = flowio.FlowData("pooled.fcs"), flowio.FlowData("later-mapped.fcs")
     assert pooled.pnn_labels[-4:] == ["sample", "umap1", "umap2", "cluster"]
     groups = np.arange(300) % 3
     judge = KNeighborsClassifier().fit(pooled.as_array()[:, -3:-1], groups)
-    assert judge.score(later.as_array()[:, -2:], groups[:150]) == 1
+    assert judge.score(later.as_array()[:, -4:-2], groups[:150]) == 1
+    assert later.pnn_labels[-2:] == ["predicted_cell_type", "predicted_cell_type_confidence"]
+    assert len(set(zip(later.as_array()[:, -2], groups[:150], strict=True))) == 3
     with pytest.warns(nearfold.NearfoldWarning, match="must be compensated already"):
         nearfold.load("panel.model")
 
