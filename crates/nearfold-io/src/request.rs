@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use crate::data::Dataset;
 use crate::error::{Error, Result};
-use crate::options::ReadOptions;
+use crate::options::{ReadOptions, SAMPLE_COLUMN};
 use crate::paths::sample_names;
 use crate::provenance::channels::ChannelId;
 
@@ -24,7 +24,9 @@ pub(crate) struct Request {
     pub(crate) file: String,
     /// Whether the rows are wanted a few at a time.
     pub(crate) chunked: bool,
-    /// Those of `options.carry` that only a condition names. An annotation is then read, but no gene is copied.
+    /// Whether no file follows it.
+    pub(crate) is_last: bool,
+    /// Those of `options.carry` that the user has not asked to carry. An annotation is then read, but no gene is copied.
     pub(crate) tested: Vec<String>,
     pub(crate) pool: Arc<Pool>,
 }
@@ -61,6 +63,8 @@ pub(crate) struct Pool {
     pub(crate) listed: HashSet<String>,
     /// The columns that the rows can gain after they are read.
     pub(crate) added: Vec<String>,
+    /// The columns of the metadata, as it names them.
+    pub(crate) metadata: Vec<String>,
     droplets: Mutex<Vec<Droplets>>,
     /// Whether each column of the first table is an annotation. The other tables follow it.
     pub(crate) is_annotation: OnceLock<HashMap<String, bool>>,
@@ -93,24 +97,35 @@ impl Request {
             .iter()
             .enumerate()
             .flat_map(|(at, input)| input.files.iter().map(move |path| (at, path)));
-        let request = |((input, path), file): ((usize, &PathBuf), String)| Self {
+        let request = |(at, ((input, path), file)): (usize, ((usize, &PathBuf), String))| Self {
             path: path.clone(),
             options: options.clone(),
             input,
             sample: pool.samples[input].clone(),
             file,
             chunked,
+            is_last: at + 1 == pool.files.len(),
             tested: Vec::new(),
             pool: pool.clone(),
         };
-        files.zip(sample_names(&pool.files)).map(request).collect()
+        files.zip(sample_names(&pool.files)).enumerate().map(request).collect()
+    }
+
+    pub(crate) fn metadata_columns(&self) -> &[String] {
+        if self.options.metadata.is_some() { &self.pool.metadata } else { &[] }
+    }
+
+    /// The annotations that are carried even if they hold numbers.
+    pub(crate) fn wanted_annotations(&self) -> Vec<String> {
+        let samples = (self.pool.samples.len() > 1).then(|| SAMPLE_COLUMN.into());
+        self.options.named_columns().cloned().chain(samples).collect()
     }
 
     /// The request for a format whose annotations of numbers are read only if they are to be carried.
-    pub(crate) fn with_tested_annotations(&self) -> Self {
+    pub(crate) fn with_annotations(&self) -> Self {
         let mut request = self.clone();
-        let tested = self.options.conditions.iter().map(|condition| condition.column.clone());
-        request.tested = tested.filter(|name| !self.options.carry.contains(name)).collect();
+        request.tested = [&self.wanted_annotations(), self.metadata_columns()].concat();
+        request.tested.retain(|name| !self.options.carry.contains(name));
         request.options.carry.extend(request.tested.clone());
         request
     }

@@ -10,7 +10,8 @@ use nearfold_annotations::{
     MIN_IDS, SAMPLED_ROWS, Vocabulary, are_ids, by_name, counters, find_annotations, map_of,
 };
 
-use super::selection::{Role, Selection, with_role};
+use super::lookup::Selection;
+use super::selection::{Role, with_role};
 use crate::data::{Dataset, DefaultColumns, TextColumn};
 use crate::error::{Result, quoted};
 use crate::options::{Columns, ReadOptions};

@@ -42,14 +42,20 @@ pub(super) struct Found {
     pub(super) listed: Vec<String>,
 }
 
-pub(crate) fn is_pattern(wanted: &str) -> bool {
+fn is_pattern(wanted: &str) -> bool {
     wanted.contains(['*', '?'])
 }
 
 /// Tests names against a pattern, ignoring case.
-pub(crate) fn matcher(pattern: &str) -> impl Fn(&String) -> bool + use<> {
+pub(super) fn matcher(pattern: &str) -> impl Fn(&String) -> bool + use<> {
     let pattern = WildMatch::new_case_insensitive(pattern.trim());
     move |name| !name.is_empty() && pattern.matches(name)
+}
+
+/// The `names` that a pattern among `wanted` matches.
+pub(crate) fn matching(wanted: &[String], names: &[String]) -> Vec<String> {
+    let patterns = Vec::from_iter(wanted.iter().filter(|each| is_pattern(each)).map(|each| matcher(each)));
+    names.iter().filter(|name| patterns.iter().any(|matches| matches(name))).cloned().collect()
 }
 
 fn is_list_header(name: &str) -> bool {

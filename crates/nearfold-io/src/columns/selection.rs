@@ -2,14 +2,13 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-pub(crate) use super::lookup::Selection;
-use super::lookup::{is_pattern, matcher};
+use super::lookup::{Selection, matcher, matching};
 use super::missing;
 use crate::data::{Dataset, TextColumn, positions};
 use crate::error::{Error, Result, choices, counted, listed, quoted};
 use crate::options::{Columns, ReadOptions};
 use crate::request::Request;
-use crate::rows::{counts, filter};
+use crate::rows::{counts, filter, unlisted};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Role {
@@ -142,10 +141,7 @@ pub(crate) fn apply(request: &Request, mut dataset: Dataset, on_request: &[usize
     let text = Vec::from_iter(dataset.carried.iter().map(|column| column.name.clone()));
     dataset.excluded = options.exclude.iter().cloned().collect();
     options.exclude.retain(|name| !text.contains(name));
-    for pattern in options.exclude.iter().filter(|name| is_pattern(name)) {
-        let matches = matcher(pattern);
-        dataset.excluded.extend(text.iter().filter(|name| matches(name)).cloned());
-    }
+    dataset.excluded.extend(matching(&options.exclude, &text));
     dataset.warnings.extend(selection.warnings(&options, &text));
     if let Some(wanted) = options.labels.take() {
         // A transposed file's row of labels is taken out. A gene or a channel stays embedded.
@@ -161,6 +157,7 @@ pub(crate) fn apply(request: &Request, mut dataset: Dataset, on_request: &[usize
         }
     }
     filter::copy_tested_columns(request, &mut dataset, true)?;
+    unlisted::copy_key(request, &mut dataset);
     let takes_all =
         options.columns == Columns::Numeric && options.exclude.is_empty() && options.carry.is_empty();
     if !(takes_all && options.labels.is_none() && on_request.is_empty()) {

@@ -93,6 +93,8 @@ pub struct Dataset {
     pub assay: Assay,
     /// Whether the matrix is taken as raw counts, as [`Counts`](crate::Counts) decides.
     pub is_counts: bool,
+    /// Whether the columns are the entries of a column of vectors, which mean nothing one by one.
+    pub is_vectors: bool,
     /// For each column, whether the file marks it as a highly variable gene; or empty.
     pub variable: Vec<bool>,
     /// The columns that a model has and a file lacks, in rising order. That file's rows hold zeros there.

@@ -9,6 +9,7 @@ mod residuals;
 mod sorting;
 mod sparse;
 mod streamed;
+mod text;
 
 pub use dataset::{Assay, ColumnType, Dataset, TextColumn};
 pub(crate) use dataset::{ColumnTypes, DefaultColumns, Values, thread_pool, try_allocate};

@@ -52,6 +52,7 @@ impl Dataset {
             self.variable.clear();
         }
         self.is_counts &= other.is_counts;
+        self.is_vectors |= other.is_vectors;
         self.absent.extend(other.absent);
         self.absent.sort_unstable();
         self.absent.dedup();

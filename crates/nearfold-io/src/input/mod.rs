@@ -83,11 +83,11 @@ fn inputs(first: &Path, more: &[impl AsRef<Path>]) -> Result<Vec<Input>> {
 /// What was dropped from all chunks is reported with the last.
 fn chunks(path: &Path, inputs: Vec<Input>, options: &ReadOptions) -> Result<Parts> {
     let (mut steps, requests) = Steps::new(inputs, options, true)?;
-    let parts = (0..requests.len()).rev().zip(requests).flat_map(|(files_left, request)| {
+    let parts = requests.into_iter().flat_map(|request| {
         let parts = oriented(&request, open).unwrap_or_else(|error| Box::new(std::iter::once(Err(error))));
         let (mut parts, request) = (parts.peekable(), Arc::new(request));
         std::iter::from_fn(move || {
-            Some((parts.next()?, files_left == 0 && parts.peek().is_none(), request.clone()))
+            Some((parts.next()?, request.is_last && parts.peek().is_none(), request.clone()))
         })
     });
     let may_drop = options.missing == Missing::Drop || options.counts == Counts::Always;
@@ -113,6 +113,21 @@ fn read_whole(
     mut open: impl FnMut(&Request) -> Result<Parts>,
 ) -> Result<Dataset> {
     let (mut steps, requests) = Steps::new(inputs, options, false)?;
+    loop {
+        if let Some(dataset) = stack_inputs(path, &mut steps, &requests, options, &mut open)? {
+            return Ok(dataset);
+        }
+    }
+}
+
+/// `None` if the steps must start again.
+fn stack_inputs(
+    path: &Path,
+    steps: &mut Steps,
+    requests: &[Request],
+    options: &ReadOptions,
+    mut open: impl FnMut(&Request) -> Result<Parts>,
+) -> Result<Option<Dataset>> {
     // Where each file ends among the kept rows, and each input among all rows.
     let (mut stack, mut bounds, mut ends) = (Stack::default(), vec![0], Vec::new());
     let (mut kept, mut rows) = (0, 0);
@@ -120,11 +135,15 @@ fn read_whole(
         let (mut shards, start) = (Stack::default(), rows);
         for request in files {
             let mut parts = oriented(request, &mut open)?;
-            if steps.is_early {
+            if steps.drops_rows_early {
                 parts = one_part(concatenate(&request.path, parts)?);
             }
             for part in parts {
-                let mut part = steps.apply(request, part?)?;
+                let part = steps.apply(request, part?);
+                if steps.restart()? {
+                    return Ok(None);
+                }
+                let mut part = part?;
                 steps.unsampled += subsample::apply(request, &mut part, rows - start);
                 (kept, rows) = (kept + part.rows, rows + part.input_rows());
                 let is_shard = options.subsample.is_some() && files.len() > 1;
@@ -152,7 +171,7 @@ fn read_whole(
     samples::tell_inputs_apart(&mut dataset, &requests[0].pool.samples, &ends);
     steps.complete(path, &mut dataset)?;
     dataset.infer_types();
-    Ok(dataset)
+    Ok(Some(dataset))
 }
 
 /// Whether an output could not be matched with the input without them.

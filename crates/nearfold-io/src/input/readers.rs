@@ -11,6 +11,7 @@ use crate::formats::detect::Format;
 use crate::formats::{arrow, fcs, hdf5, table, tenx, workbook, zarr};
 use crate::options::{Columns, Counts};
 use crate::request::{Parts, Request, one_part};
+use crate::rows::unlisted::mark_annotations;
 use crate::source::Stream;
 
 pub(super) fn no_rows(path: &Path) -> Error {
@@ -44,7 +45,7 @@ fn transposed(request: &Request, open: impl FnOnce(&Request) -> Result<Parts>) -
     let mut options = request.options.clone();
     (options.columns, options.exclude, options.labels) = (Columns::Numeric, Vec::new(), None);
     (options.carry, options.counts, options.streamed) = (Vec::new(), Counts::Never, false);
-    options.conditions.clear();
+    (options.conditions, options.metadata) = (Vec::new(), None);
     let mut dataset =
         concatenate(&request.path, open(&Request { options, chunked: false, ..request.clone() })?)?;
     // Tables of genes have columns such as `Length` beside the samples, which must not become points.
@@ -69,7 +70,8 @@ fn transposed(request: &Request, open: impl FnOnce(&Request) -> Result<Parts>) -
 
 pub(super) fn open(request: &Request) -> Result<Parts> {
     if zarr::is_store(&request.path) {
-        return catch_panics(&request.path, || zarr::read(&request.with_tested_annotations())).map(one_part);
+        let dataset = catch_panics(&request.path, || zarr::read(&request.with_annotations()))?;
+        return Ok(one_part(mark_annotations(request, dataset)));
     }
     if request.path.is_dir() {
         return tenx::read_folder(request).map(one_part);
@@ -101,10 +103,10 @@ pub(super) fn by_format(request: &Request, stream: Stream) -> Result<Parts> {
             }
         }
         Format::MatrixMarket => tenx::read_market(request, stream).map(one_part),
-        Format::Hdf5 => catch_panics(&request.path, || {
-            hdf5::read(&request.with_tested_annotations(), stream.into_source()?)
-        })
-        .map(one_part),
+        Format::Hdf5 => {
+            catch_panics(&request.path, || hdf5::read(&request.with_annotations(), stream.into_source()?))
+                .map(|dataset| one_part(mark_annotations(request, dataset)))
+        }
         Format::Parquet | Format::Arrow => arrow::read(request, stream, format),
         Format::Fcs => fcs::read(request, stream.into_source()?).map(one_part),
     }?;

@@ -11,18 +11,19 @@ use crate::columns::stacking::{FirstFile, Kinds};
 use crate::data::Dataset;
 use crate::error::{Error, Result, counted};
 use crate::options::{Columns, Counts, Missing, ReadOptions};
+use crate::paths::is_standard_input;
 use crate::provenance::Provenance;
 use crate::request::{Input, Pool, Request};
 use crate::rows::added::AddedColumns;
 use crate::rows::filter::{self, Filter};
 use crate::rows::metadata::Metadata;
-use crate::rows::{counts, samples};
+use crate::rows::{counts, samples, unlisted};
 
 pub(super) struct Steps {
     options: ReadOptions,
     pool: Arc<Pool>,
     /// Whether a table loses rows before the next is read. Its row numbers must then be recognised at once.
-    pub(super) is_early: bool,
+    pub(super) drops_rows_early: bool,
     counters: Counters,
     added: AddedColumns,
     metadata: Option<Metadata>,
@@ -48,15 +49,17 @@ impl Steps {
         let mut options = options.clone();
         let mut pool = Pool::of(inputs);
         pool.listed = lists::expand(&mut options)?;
-        let read = |path: &PathBuf| Ok(Metadata::new(path.clone(), lists::read_metadata(path)?, &pool));
+        let read =
+            |path: &PathBuf| Ok(Metadata::new(path.clone(), lists::read_metadata(path)?, &pool, &options));
         let metadata = options.metadata.as_ref().map(read).transpose()?;
         pool.added = samples::columns(&pool.inputs);
         pool.added.extend(metadata.iter().flat_map(Metadata::names));
+        pool.metadata.extend(metadata.iter().flat_map(Metadata::columns));
         let added = AddedColumns::take(&mut options, &pool.added);
         let requests = Request::for_inputs(pool, &options, chunked);
         let steps = Self {
             pool: requests[0].pool.clone(),
-            is_early: chunked || options.needs_whole_inputs() || options.counts == Counts::Always,
+            drops_rows_early: chunked || options.needs_whole_inputs() || options.counts == Counts::Always,
             counters: Counters::default(),
             added,
             metadata,
@@ -73,16 +76,31 @@ impl Steps {
         Ok((steps, requests))
     }
 
+    /// Whether all inputs must be read again, since the latest has changed how the metadata is joined. The steps are
+    /// then ready for the first.
+    pub(super) fn restart(&mut self) -> Result<bool> {
+        let Some(reason) = self.metadata.as_mut().and_then(Metadata::restart) else { return Ok(false) };
+        // A pipe can be read only once.
+        if self.pool.files.iter().any(|file| is_standard_input(file) || !(file.is_file() || file.is_dir())) {
+            return Err(reason);
+        }
+        self.pool.droplets().clear();
+        self.filter = Filter::new(&self.options.conditions);
+        (self.place, self.incomplete, self.empty, self.unsampled) = Default::default();
+        Ok(true)
+    }
+
     pub(super) fn apply(&mut self, request: &Request, mut part: Dataset) -> Result<Dataset> {
         let (options, path) = (&request.options, &request.path);
         if self.place.0 != *path {
             self.place = (path.clone(), 0);
         }
-        if self.is_early {
+        if self.drops_rows_early {
             self.counters.carry(&mut part, options);
         }
         let is_whole = part.names.is_none() && part.text().is_empty();
         filter::copy_tested_columns(request, &mut part, is_whole)?;
+        unlisted::copy_key(request, &mut part);
         if let Columns::Named(names) = &options.columns {
             take_model_columns(request, &mut part, names)?;
         }

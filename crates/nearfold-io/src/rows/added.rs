@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::columns::lookup::{is_pattern, matcher};
+use crate::columns::lookup::matching;
 use crate::data::Dataset;
 use crate::error::{Error, Result, quoted};
 use crate::options::ReadOptions;
@@ -20,13 +20,8 @@ impl AddedColumns {
             |wanted: &mut String| names.iter().any(|name| name.eq_ignore_ascii_case(wanted.trim()));
         let labels = options.labels.take_if(is_added);
         let mut excluded = Vec::from_iter(options.exclude.extract_if(.., is_added));
-        let named = excluded.len();
-        let patterns = options.exclude.iter().filter(|name| is_pattern(name));
-        excluded.extend(patterns.flat_map(|pattern| {
-            let matches = matcher(pattern);
-            names.iter().filter(move |name| matches(name)).cloned()
-        }));
-        options.carry.extend(labels.iter().chain(&excluded[..named]).cloned());
+        options.carry.extend(labels.iter().chain(&excluded).cloned());
+        excluded.extend(matching(&options.exclude, names));
         Self { labels, excluded }
     }
 

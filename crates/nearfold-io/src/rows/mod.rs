@@ -8,3 +8,4 @@ mod kept;
 pub(crate) mod metadata;
 pub(crate) mod samples;
 pub(crate) mod subsample;
+pub(crate) mod unlisted;

@@ -1,7 +1,9 @@
 //! A table of metadata is joined to the rows by their ids or samples, however it was saved.
 
+use hdf5_pure::{AttrValue, FileBuilder};
 use nearfold_io::{ColumnType, Dataset, ReadOptions, Result};
 
+use crate::samples::{FLOAT_KEYWORDS, fcs, float_events};
 use crate::{Folder, assert_refused, cells, strings};
 
 /// Two samples, whose barcodes are `c0` and `c1` in both.
@@ -94,4 +96,121 @@ fn a_column_whose_name_is_taken_is_renamed_with_a_warning() {
         (&strings("age x")[..], &strings("7 8 9")[..])
     );
     assert!(data.warnings[0].ends_with(r#"so this one is called "patient_metadata""#), "{:?}", data.warnings);
+}
+
+fn with_metadata(folder: &Folder, inputs: &str, metadata: &str, options: ReadOptions) -> Result<Dataset> {
+    folder.read(inputs, &ReadOptions { metadata: Some(folder.file("meta.csv", metadata)), ..options })
+}
+
+#[test]
+fn a_channel_or_a_column_of_numbers_is_a_key_and_keeps_its_role() {
+    let folder = Folder::new();
+    folder.file("a.fcs", fcs(&FLOAT_KEYWORDS.replace("FSC-A", "cluster"), &float_events()));
+    folder.file("t.csv", "dose,x\n50.0,0.1\n60,0.2\n");
+    for (input, key) in [("a.fcs", "cluster"), ("t.csv", "dose")] {
+        let options = ReadOptions { labels: Some("type".into()), ..Default::default() };
+        let data = with_metadata(&folder, input, &format!("{key},type\n60.0,T\n50,B\n"), options).unwrap();
+        let plain = folder.read(input, &ReadOptions::default()).unwrap();
+        assert_eq!(cells(&data, "type"), strings("B T"));
+        assert_eq!(
+            (data.values(), data.names(), &data.carried),
+            (plain.values(), plain.names(), &plain.carried)
+        );
+    }
+}
+
+#[test]
+fn every_class_without_an_entry_is_listed_once() {
+    let folder = Folder::new();
+    folder.file("t.csv", "cluster,x,y\n10,0.1,1\n2,0.2,5\n1,0.4,3\n2,0.3,1\n3,0.5,2\n4,0.7,2\n");
+    let data = with_metadata(&folder, "t.csv", "cluster,type\n1,T\n", ReadOptions::default()).unwrap();
+    let expected = r#"the data has "2", "3", "4", "10" in "cluster""#;
+    assert!(data.warnings[0].ends_with(expected), "{:?}", data.warnings);
+}
+
+#[test]
+fn a_key_is_not_taken_for_samples_because_one_value_names_an_input() {
+    let folder = Folder::new();
+    for name in ["P1.csv", "P2.csv"] {
+        folder.file(name, "well,x\nP0,0.5\nP1,0.7\nP2,0.1\n");
+    }
+    let doses = |inputs, text: &str| {
+        cells(&with_metadata(&folder, inputs, text, ReadOptions::default()).unwrap(), "dose").join(" ")
+    };
+    for key in ["well", "name"] {
+        let text = format!("{key},dose\nP2,c\nP1,b\nP0,a\n");
+        assert_eq!([doses("P1.csv", &text), doses("P1.csv P2.csv", &text)], ["a b c", "a b c a b c"]);
+    }
+    let text = "well,plate,dose\nP0,P1,a\nP1,P1,b\nP2,P1,c\nP0,P2,d\nP1,P2,e\nP2,P2,f\n";
+    assert_eq!(doses("P1.csv P2.csv", text), "a b c d e f");
+}
+
+#[test]
+fn a_name_that_one_input_has_is_taken_in_all() {
+    let folder = Folder::new();
+    folder.file("a.csv", "x\n0.5\n");
+    folder.file("b.csv", "cond,x\nown,0.7\n");
+    for (inputs, own, joined) in [("a.csv b.csv", ",own", "p,q"), ("b.csv a.csv", "own,", "q,p")] {
+        let read = |options| with_metadata(&folder, inputs, "sample,cond\na,p\nb,q\n", options).unwrap();
+        let data = read(ReadOptions::default());
+        assert_eq!([cells(&data, "cond").join(","), cells(&data, "cond_metadata").join(",")], [own, joined]);
+        let conditions = vec!["cond_metadata=p".parse().unwrap()];
+        assert_eq!(read(ReadOptions { conditions, ..Default::default() }).values(), [0.5]);
+    }
+}
+
+/// Two cells, with the annotations `sample` and `age` as numbers.
+fn anndata(samples: [i64; 2]) -> Vec<u8> {
+    let mut file = FileBuilder::new();
+    let mut obs = file.create_group("obs");
+    obs.set_attr("_index", AttrValue::String("_index".into()));
+    obs.set_attr("column-order", AttrValue::StringArray(strings("sample age")));
+    obs.create_dataset("_index").with_vlen_strings(&["c0", "c1"]);
+    obs.create_dataset("sample").with_i64_data(&samples);
+    obs.create_dataset("age").with_f64_data(&[30.0, 40.0]);
+    file.add_group(obs.finish());
+    let mut var = file.create_group("var");
+    var.set_attr("_index", AttrValue::String("_index".into()));
+    var.create_dataset("_index").with_vlen_strings(&["A"]);
+    file.add_group(var.finish());
+    file.create_dataset("X").with_f32_data(&[0.5, 0.7]).with_shape(&[2, 1]);
+    file.finish().unwrap()
+}
+
+#[test]
+fn annotations_of_numbers_name_samples_are_keys_and_keep_their_names() {
+    let folder = Folder::new();
+    folder.file("a.h5ad", anndata([1, 2]));
+    folder.file("b.h5ad", anndata([3, 3]));
+    let pooled = folder.read("a.h5ad b.h5ad", &ReadOptions::default()).unwrap();
+    assert_eq!(cells(&pooled, "sample"), strings("1 2 3 3"));
+    let read = |inputs, text| with_metadata(&folder, inputs, text, ReadOptions::default()).unwrap();
+    let sheet = "sample,age\n3,9\n2,8\n1,7\n";
+    assert_eq!(cells(&read("a.h5ad b.h5ad", sheet), "age_metadata"), strings("7 8 9 9"));
+    assert_eq!(cells(&read("a.h5ad", sheet), "age_metadata"), strings("7 8"));
+    let data = read("a.h5ad", "age,group\n40,old\n30,young\n");
+    assert_eq!((cells(&data, "group"), data.carried.len()), (&strings("young old")[..], 2));
+}
+
+#[test]
+fn a_map_of_rows_without_ids_is_joined_by_its_row_numbers_or_by_position() {
+    let folder = Folder::new();
+    folder.file("a.csv", "set,x\nu,0.5\nu,0.7\nu,0.2\n");
+    folder.file("b.csv", "set,x\nv,0.1\nv,0.3\n");
+    let read = |inputs, text| with_metadata(&folder, inputs, text, ReadOptions::default());
+    let numbered = "sample,row,cluster\na,2,7\nb,5,8\na,3,9\n";
+    assert_eq!(cells(&read("a.csv b.csv", numbered).unwrap(), "cluster"), ["", "7", "9", "", "8"]);
+    assert_refused(
+        read("b.csv a.csv", numbered),
+        r#"row 2 has the "sample" "a", but that of the data has "b""#,
+    );
+    assert_refused(read("a.csv", numbered), "up to row 5, but the data has 3 rows");
+
+    let whole = "set,cluster\nu,1\nu,2\nu,1\nv,3\nv,1\n";
+    let data = read("a.csv b.csv", whole).unwrap();
+    assert_eq!((cells(&data, "cluster"), data.carried.len()), (&strings("1 2 1 3 1")[..], 3));
+    assert!(data.changes[0].contains("by position"), "{:?}", data.changes);
+    for inputs in ["a.csv", "b.csv a.csv", "a.csv b.csv b.csv"] {
+        assert_refused(read(inputs, whole), "several rows have the id");
+    }
 }

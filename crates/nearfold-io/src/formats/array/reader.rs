@@ -5,8 +5,9 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::view::Array;
+use crate::columns::lookup::Selection;
 use crate::columns::missing;
-use crate::columns::selection::{Role, Selection, with_role};
+use crate::columns::selection::{Role, with_role};
 use crate::data::{Dataset, Residuals, TextColumn, Values};
 use crate::error::{Parsed, Result};
 use crate::request::{Parts, Request};

@@ -12,7 +12,8 @@ use arrow_schema::Schema;
 use nearfold_annotations::SAMPLED_ROWS;
 
 use super::detect::Format;
-use crate::columns::selection::{Role, Selection, with_role};
+use crate::columns::lookup::Selection;
+use crate::columns::selection::{Role, with_role};
 use crate::columns::{annotations, missing};
 use crate::data::{ColumnType, Dataset, DefaultColumns, Residuals, TextColumn, Values, try_allocate};
 use crate::error::{Result, catch_panics, choices, quoted, unreadable};
@@ -131,6 +132,7 @@ impl Table {
         }
         let names = self.selection.names_of(&self.embedded).unwrap_or_default();
         if self.embedded.iter().any(|&column| self.contents[column] == Content::Vector) {
+            dataset.is_vectors = true;
             dataset.notes.push(format!("{:?}, with vectors from {}", self.format, choices(&names)));
         } else {
             dataset.notes.push(format!("{:?}", self.format));

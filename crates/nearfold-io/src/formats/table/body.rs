@@ -5,8 +5,9 @@ use std::borrow::Cow;
 use rayon::prelude::*;
 
 use super::sample::split;
+use crate::columns::lookup::Selection;
 use crate::columns::missing;
-use crate::columns::selection::{Role, Selection};
+use crate::columns::selection::Role;
 use crate::error::{Error, Result, counted, quoted};
 use crate::options::Missing;
 use crate::text::Records;

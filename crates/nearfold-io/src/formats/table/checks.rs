@@ -3,7 +3,7 @@
 
 use rayon::prelude::*;
 
-use crate::columns::selection::Selection;
+use crate::columns::lookup::Selection;
 use crate::error::{Error, Result, quoted};
 use crate::text::{Records, number};
 

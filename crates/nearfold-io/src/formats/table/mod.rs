@@ -14,7 +14,8 @@ use std::cell::LazyCell;
 use std::sync::Arc;
 
 use crate::columns::annotations;
-use crate::columns::selection::{Role, Selection, with_role};
+use crate::columns::lookup::Selection;
+use crate::columns::selection::{Role, with_role};
 use crate::data::{Dataset, DefaultColumns, F32_INTEGER_LIMIT, Residuals, TextColumn, Values};
 use crate::error::Result;
 use crate::options::{Missing, ReadOptions};

@@ -1,6 +1,5 @@
 //! A table that is read as text throughout, such as one of metadata. It must have a header.
 
-use std::collections::HashSet;
 use std::path::Path;
 
 use crate::data::{Dataset, TextColumn};
@@ -11,7 +10,7 @@ use crate::text::{Delimiter, Records, number};
 const DELIMITERS: [u8; 4] = [b'|', b',', b';', b'\t'];
 const PROBED_RECORDS: usize = 100;
 
-/// A dataset that has only carried columns. A row that repeats another is left out.
+/// A dataset that has only carried columns.
 pub(crate) fn read_text(path: &Path, text: &str) -> Result<Dataset> {
     let with = |byte| Records { path, text, delimiter: Delimiter::Byte(byte), lines_before: 0 };
     let byte = DELIMITERS.into_iter().max_by_key(|&byte| fit(&with(byte))).unwrap_or(b',');
@@ -38,7 +37,7 @@ pub(crate) fn read_text(path: &Path, text: &str) -> Result<Dataset> {
     {
         names.insert(0, String::new());
     }
-    let (mut columns, mut seen) = (vec![Vec::new(); names.len()], HashSet::new());
+    let mut columns = vec![Vec::new(); names.len()];
     for &start in rows {
         let fields = records.split(start);
         if fields.iter().skip(names.len()).any(|extra| !extra.is_empty()) {
@@ -49,10 +48,8 @@ pub(crate) fn read_text(path: &Path, text: &str) -> Result<Dataset> {
             );
             return Err(records.error(start, cause));
         }
-        if seen.insert(fields.join("\0")) {
-            let cells = fields.into_iter().map(String::from).chain(std::iter::repeat(String::new()));
-            columns.iter_mut().zip(cells).for_each(|(column, cell)| column.push(cell));
-        }
+        let cells = fields.into_iter().map(String::from).chain(std::iter::repeat(String::new()));
+        columns.iter_mut().zip(cells).for_each(|(column, cell)| column.push(cell));
     }
     let mut table = Dataset { has_row_names: names[0].is_empty(), ..Dataset::default() };
     for (at, (name, mut cells)) in names.iter().zip(columns).enumerate() {

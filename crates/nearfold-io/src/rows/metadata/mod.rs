@@ -1,121 +1,182 @@
-//! Joins the columns of a table of metadata to the rows, by id, by sample, or by both.
+//! Joins the columns of a table of metadata to the rows: by id, by sample, by both, or else by their order.
 
 mod keys;
+mod order;
+mod tally;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
 
+use super::unlisted::{self, unmarked};
 use crate::columns::barcodes::are_barcodes;
 use crate::data::{Assay, ColumnType, Dataset, TextColumn};
 use crate::error::{Error, Result, counted, listed, quoted};
+use crate::options::ReadOptions;
 use crate::request::{Pool, Request};
-use keys::{Table, is_id_like, names_samples, samples_of};
-
-/// How many keys of each side a message shows.
-const EXAMPLES: usize = 3;
+use keys::{Keys, Table, is_id_like, samples_of};
+use order::Order;
+use tally::Tally;
 
 pub(crate) struct Metadata {
     path: PathBuf,
     table: Table,
     types: Vec<ColumnType>,
-    /// The table's column of samples, once an input has shown which it is.
-    samples: Option<usize>,
-    /// Likewise its column of ids, with the name of the data's.
-    ids: Option<(usize, String)>,
-    /// The input that first took each of its rows.
-    taken_by: Vec<Option<usize>>,
-    joined: usize,
-    unjoined: usize,
-    /// Some samples and ids of the rows that have no entry.
-    examples: Vec<(String, Option<String>)>,
+    keys: Keys,
+    order: Option<Order>,
+    /// Whether an input has shown that the rows are not in the table's order.
+    is_out_of_order: bool,
+    tally: Tally,
+    /// The rows of the inputs so far, dropped or not.
+    rows_before: usize,
+    /// The names that the table's columns cannot have in any input.
+    taken: BTreeSet<String>,
     /// The table's columns that were added, each with its name in the data.
-    added: BTreeSet<(usize, String)>,
+    added: BTreeMap<usize, String>,
+    /// Why the earlier inputs must be joined anew, after what a later one has shown.
+    outdated: Option<Error>,
     warnings: Vec<String>,
 }
 
 impl Metadata {
     /// The `table` has only carried columns.
-    pub(crate) fn new(path: PathBuf, mut table: Dataset, pool: &Pool) -> Self {
+    pub(crate) fn new(path: PathBuf, mut table: Dataset, pool: &Pool, options: &ReadOptions) -> Self {
         table.infer_types();
         let types = table.carried.iter().map(|column| table.types[&column.name]).collect();
         let (table, warnings) = (Table::new(table.carried, table.has_row_names, pool), table.warnings);
-        let (taken_by, examples, added) = (vec![None; table.rows()], Vec::new(), BTreeSet::new());
+        // A condition on `NAME_metadata` is tested before a later input shows that the name is taken.
+        let is_tested = |name: &String| {
+            pool.files.len() > 1
+                && options.conditions.iter().any(|condition| condition.column == renamed(name))
+        };
+        let taken = table.columns.iter().map(|column| column.name.clone()).filter(is_tested).collect();
+        let (tally, (keys, order, is_out_of_order, rows_before, added, outdated)) =
+            (Tally::new(&table), Default::default());
         Self {
             path,
             table,
             types,
-            samples: None,
-            ids: None,
-            taken_by,
-            joined: 0,
-            unjoined: 0,
-            examples,
+            keys,
+            order,
+            is_out_of_order,
+            tally,
+            rows_before,
+            taken,
             added,
+            outdated,
             warnings,
         }
     }
 
+    /// The names of the columns that the user wrote.
+    pub(crate) fn columns(&self) -> impl Iterator<Item = String> {
+        self.table.columns[self.table.first()..].iter().map(|column| column.name.clone())
+    }
+
     /// The names that its columns may get.
     pub(crate) fn names(&self) -> impl Iterator<Item = String> {
-        let columns = self.table.columns[self.table.first()..].iter();
-        columns.flat_map(|column| [column.name.clone(), renamed(&column.name)])
+        self.columns().flat_map(|name| [renamed(&name), name])
+    }
+
+    /// If the inputs must be joined again from the first, makes ready for that, and gives the reason.
+    pub(crate) fn restart(&mut self) -> Option<Error> {
+        let reason = self.outdated.take()?;
+        (self.tally, self.rows_before, self.added) = (Tally::new(&self.table), 0, BTreeMap::new());
+        Some(reason)
     }
 
     pub(crate) fn join(&mut self, request: &Request, dataset: &mut Dataset) -> Result<()> {
-        self.samples = self.samples.or_else(|| self.table.sample_column(dataset));
-        if self.ids.is_none() && !self.is_by_sample() {
-            self.ids = self.table.id_column(dataset, self.samples);
-        }
-        // That the one input is called `tumor`, as some rows' tissue is, must not keep the other rows from their ids.
-        if request.pool.samples.len() == 1
-            && self.ids.as_ref().is_some_and(|ids| self.table.is_distinct(ids.0))
-        {
-            self.samples.take_if(|column| !names_samples(&self.table.columns[*column].name));
-        }
         let entries = self.entries(request, dataset)?;
+        self.rows_before += dataset.input_rows();
         for (at, column) in self.table.columns.iter().enumerate().skip(self.table.first()) {
-            if self.is_id(at) || (self.samples == Some(at) && dataset.has_column(&column.name)) {
+            let is_repeat = match &self.order {
+                Some(order) => order.shared.contains(&at),
+                None => {
+                    self.keys.is_id(at)
+                        || (self.keys.samples == Some(at) && has_column(dataset, &column.name))
+                }
+            };
+            if is_repeat {
                 continue;
             }
             let mut name = column.name.clone();
-            while dataset.has_column(&name) || (name != column.name && self.has_column(&name)) {
+            let is_another = |name: &str| name != column.name && self.columns().any(|own| own == name);
+            while self.taken.contains(&name) || has_column(dataset, &name) || is_another(&name) {
                 name = renamed(&name);
             }
+            if let Some(earlier) = self.added.insert(at, name.clone()).filter(|earlier| *earlier != name) {
+                let cause = format!("{} has a column {} too", request.path.display(), quoted(&earlier));
+                self.outdated = Some(Error::new(&self.path, cause).with_help("rename one of the two"));
+            }
+            let passed = std::iter::successors(Some(column.name.clone()), |name| Some(renamed(name)));
+            self.taken
+                .extend(passed.take_while(|passed| *passed != name).filter(|name| has_column(dataset, name)));
             let cells =
                 entries.iter().map(|entry| entry.map_or_else(String::new, |row| column.cells[row].clone()));
             dataset.add_column(&name, cells.collect(), self.types[at]);
-            self.added.insert((at, name));
         }
+        unlisted::remove(dataset);
         Ok(())
     }
 
-    fn has_column(&self, name: &str) -> bool {
-        self.table.columns.iter().any(|column| column.name == name)
-    }
-
-    fn is_id(&self, column: usize) -> bool {
-        self.ids.as_ref().is_some_and(|ids| ids.0 == column)
-    }
-
-    /// Whether the table has a row for each sample.
-    fn is_by_sample(&self) -> bool {
-        self.samples.is_some_and(|column| self.table.is_distinct(column))
-    }
-
-    /// Each row's entry in the table.
+    /// Each row's entry in the table. The first input decides whether order must stand in for keys.
     fn entries(&mut self, request: &Request, dataset: &Dataset) -> Result<Vec<Option<usize>>> {
+        if self.order.is_some() {
+            return self.in_order(request, dataset);
+        }
+        self.keys.find(&self.table, dataset, request.pool.samples.len() > 1);
+        let by_keys = self.by_keys(request, dataset);
+        let has_keys = by_keys.is_ok() && (self.keys.ids.is_some() || self.is_by_sample());
+        if has_keys || self.rows_before > 0 || self.is_out_of_order {
+            return by_keys;
+        }
+        let fits =
+            |order: &Order| order.entries((&self.path, &self.table), dataset, (0, request.is_last)).is_ok();
+        let order = Order::of(&self.table, dataset).filter(|order| order.numbers.is_some() || fits(order));
+        let Some(order) = order else { return by_keys };
+        (self.order, self.tally) = (Some(order), Tally::new(&self.table));
+        self.in_order(request, dataset)
+    }
+
+    fn in_order(&mut self, request: &Request, dataset: &Dataset) -> Result<Vec<Option<usize>>> {
+        let order = self.order.as_ref().expect("the callers have set it");
+        let entries =
+            match order.entries((&self.path, &self.table), dataset, (self.rows_before, request.is_last)) {
+                Err(reason) if order.numbers.is_none() => {
+                    (self.order, self.is_out_of_order, self.outdated) = (None, true, Some(reason));
+                    return Ok(vec![None; dataset.rows]);
+                }
+                entries => entries?,
+            };
+        for entry in &entries {
+            match entry {
+                Some(entry) => _ = self.tally.take(*entry, request.input),
+                None => self.tally.unjoined += 1,
+            }
+        }
+        Ok(entries)
+    }
+
+    fn is_by_sample(&self) -> bool {
+        self.keys.is_by_sample(&self.table)
+    }
+
+    fn by_keys(&mut self, request: &Request, dataset: &Dataset) -> Result<Vec<Option<usize>>> {
         let (table, text, samples) = (&self.table, dataset.text(), samples_of(dataset));
-        let ids = match &self.ids {
-            Some((_, name)) => text.iter().find(|column| column.name == *name),
+        let ids = match &self.keys.ids {
+            Some((_, name)) => text.iter().find(|column| unmarked(&column.name) == name),
             None => text.iter().find(|column| is_id_like(&column.name)),
         };
         let ids = ids.map(|column| &column.cells[..]);
         // One subject may well be in two tables, but the same barcode in two samples is two cells.
         let are_cells = dataset.assay == Assay::Genes || ids.is_some_and(are_barcodes);
-        let are_cells =
-            are_cells && self.samples.is_none() && self.ids.as_ref().is_some_and(|ids| is_id_like(&ids.1));
+        let are_cells = are_cells
+            && self.keys.samples.is_none()
+            && self.keys.ids.as_ref().is_some_and(|ids| is_id_like(&ids.1));
+        let are_classes =
+            self.keys.samples.is_none() && self.keys.ids.as_ref().is_some_and(|ids| !is_id_like(&ids.1));
         let is_input = |column, entry| table.input(column, entry) == Some(request.input);
         let of_input = self
+            .keys
             .samples
             .map(|column| Vec::from_iter((0..table.rows()).filter(|&entry| is_input(column, entry))));
         let (is_by_sample, has_ids) = (self.is_by_sample(), self.has_ids());
@@ -124,11 +185,11 @@ impl Metadata {
         for row in 0..dataset.rows {
             let (sample, id) =
                 (samples.map_or(&request.sample, |cells| &cells[row]), ids.map(|cells| &cells[row]));
-            let in_sample = self.samples.zip(of_input.as_deref()).map(|(column, of_input)| {
+            let in_sample = self.keys.samples.zip(of_input.as_deref()).map(|(column, of_input)| {
                 let own = || Some(table.rows_with(column, sample)).filter(|own| !own.is_empty());
                 *of_sample.entry(sample).or_insert_with(|| own().unwrap_or(of_input))
             });
-            let (candidates, key) = match (&self.ids, id, in_sample) {
+            let (candidates, key) = match (&self.keys.ids, id, in_sample) {
                 (Some((column, _)), Some(id), _) => (table.rows_with(*column, id), id),
                 (None, None, Some(entries)) => (entries, sample),
                 (None, _, Some(entries)) if is_by_sample || !has_ids => (entries, sample),
@@ -142,17 +203,14 @@ impl Metadata {
                 return Err(self.repeated(key));
             }
             if let Some(entry) = entry {
-                let first = *self.taken_by[entry].get_or_insert(request.input);
+                let first = self.tally.take(entry, request.input);
                 if are_cells && first != request.input {
                     return Err(self.in_two_samples(key, &request.pool.samples[first], &request.sample));
                 }
-                self.joined += 1;
+            } else if let Some(class) = id.filter(|_| are_classes) {
+                self.tally.miss_class(class);
             } else {
-                self.unjoined += 1;
-                let example = (sample.clone(), id.filter(|_| !is_by_sample).cloned());
-                if self.examples.len() < EXAMPLES && !self.examples.contains(&example) {
-                    self.examples.push(example);
-                }
+                self.tally.miss(sample, id.filter(|_| !is_by_sample));
             }
             entries.push(entry);
         }
@@ -161,11 +219,11 @@ impl Metadata {
 
     fn has_ids(&self) -> bool {
         let mut columns = self.table.columns.iter().enumerate().skip(self.table.first());
-        columns.any(|(at, column)| self.samples != Some(at) && is_id_like(&column.name))
+        columns.any(|(at, column)| self.keys.samples != Some(at) && is_id_like(&column.name))
     }
 
     fn repeated(&self, key: &str) -> Error {
-        let (kind, help) = match (&self.ids, self.samples) {
+        let (kind, help) = match (&self.keys.ids, self.keys.samples) {
             (Some(_), None) => {
                 ("id", "keep one row for each id, or add a column \"sample\" with the inputs' names")
             }
@@ -185,24 +243,25 @@ impl Metadata {
 
     /// Says what was joined and what was not. It is an error if nothing was.
     pub(crate) fn report(&self, dataset: &mut Dataset) -> Result<()> {
-        let (rows, path) = (counted(self.joined + self.unjoined, "row"), self.path.display());
-        if self.joined == 0 && self.unjoined > 0 {
-            let cause = format!("it has an entry for none of the {rows}: {}", self.both_sides());
+        let (Tally { joined, unjoined, .. }, path) = (&self.tally, self.path.display());
+        let rows = counted(joined + unjoined, "row");
+        if *joined == 0 && *unjoined > 0 {
+            let cause = format!("it has an entry for none of the {rows}{}", self.both_sides());
             return Err(Error::new(&self.path, cause)
                 .with_help("give it a header, and a first column with the data's ids or the inputs' names"));
         }
         dataset.warnings.extend(self.warnings.clone());
-        if self.unjoined > 0 {
-            let (unjoined, sides) = (self.unjoined, self.both_sides());
+        if *unjoined > 0 {
+            let sides = self.both_sides();
             let text = format!(
-                "{path}: it has no entry for {unjoined} of the {rows}, which get empty values: {sides}"
+                "{path}: it has no entry for {unjoined} of the {rows}, which get empty values{sides}"
             );
             dataset.warnings.push(text);
         }
         let mut names = Vec::new();
         for (at, name) in &self.added {
             let own = &self.table.columns[*at].name;
-            if self.is_id(*at) {
+            if self.order.is_none() && self.keys.is_id(*at) {
                 // An earlier input had none of the ids, so they were not yet known as such.
                 dataset.carried.retain(|column| column.name != *name);
                 dataset.added.remove(name);
@@ -215,8 +274,14 @@ impl Metadata {
             }
             names.push(name.clone());
         }
-        let keys = Vec::from_iter(self.keys().map(|column| quoted(&column.name))).join(" and ");
-        let unused = match self.taken_by.iter().filter(|input| input.is_none()).count() {
+        let keys = match &self.order {
+            Some(Order { numbers: Some(at), .. }) => {
+                format!("the row numbers in {}", quoted(&self.table.columns[*at].name))
+            }
+            Some(_) => "position, since it has as many rows and no column tells them apart".into(),
+            None => Vec::from_iter(self.key_columns().map(|column| quoted(&column.name))).join(" and "),
+        };
+        let unused = match self.tally.unused().count() {
             0 => String::new(),
             count => format!("; {count} of its {} rows matched none", self.table.rows()),
         };
@@ -225,29 +290,27 @@ impl Metadata {
         Ok(())
     }
 
-    fn keys(&self) -> impl Iterator<Item = &TextColumn> {
-        self.ids.iter().map(|ids| ids.0).chain(self.samples).map(|column| &self.table.columns[column])
+    fn key_columns(&self) -> impl Iterator<Item = &TextColumn> {
+        self.keys
+            .ids
+            .iter()
+            .map(|ids| ids.0)
+            .chain(self.keys.samples)
+            .map(|column| &self.table.columns[column])
     }
 
-    /// Some keys of the data that the table lacks, and some of the table's that no row has taken.
+    /// The end of a message on rows without an entry.
     fn both_sides(&self) -> String {
-        let in_sample = |id: &str, sample: &str| format!("{} in the sample {}", quoted(id), quoted(sample));
-        let ours = self.examples.iter().map(|(sample, id)| match id {
-            Some(id) => in_sample(id, sample),
-            None => format!("the sample {}", quoted(sample)),
-        });
-        let ours = format!("the data has {}", Vec::from_iter(ours).join(", "));
-        let mut keys = Vec::from_iter(self.keys());
-        if self.ids.is_none() && self.samples != Some(self.table.first()) && !self.is_by_sample() {
+        let mut keys = Vec::from_iter(self.key_columns());
+        if self.keys.ids.is_none() && self.keys.samples != Some(self.table.first()) && !self.is_by_sample() {
             keys.insert(0, &self.table.columns[self.table.first()]);
         }
-        let unused = (0..self.table.rows()).filter(|&entry| self.taken_by[entry].is_none()).take(EXAMPLES);
-        let theirs = Vec::from_iter(unused.map(|entry| match keys[..] {
-            [ids, samples] => in_sample(&ids.cells[entry], &samples.cells[entry]),
-            _ => quoted(&keys[0].cells[entry]),
-        }));
-        if theirs.is_empty() { ours } else { format!("{ours}; the metadata has {}", theirs.join(", ")) }
+        if self.order.is_some() { String::new() } else { format!(": {}", self.tally.both_sides(&keys)) }
     }
+}
+
+fn has_column(dataset: &Dataset, name: &str) -> bool {
+    dataset.has_column(name) || dataset.carried.iter().any(|column| unmarked(&column.name) == name)
 }
 
 /// The name of a column whose own is taken.

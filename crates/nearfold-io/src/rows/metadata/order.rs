@@ -1,0 +1,84 @@
+//! Joins a table that has no key, such as a map of rows without ids: by its row numbers, or else by position.
+
+use std::path::Path;
+
+use nearfold_annotations::map_of;
+
+use super::keys::{Table, is_id_like, names_samples};
+use crate::data::Dataset;
+use crate::error::{Error, Result, counted, quoted};
+use crate::ids::normalized;
+use crate::rows::kept::ROW_COLUMNS;
+use crate::text::number::{is_missing, parse_any};
+
+const HELP: &str = "give the inputs of the run that wrote it, in the same order";
+
+pub(super) struct Order {
+    /// The table's column of row numbers. Without one, it must have a line for every row.
+    pub(super) numbers: Option<usize>,
+    /// The table's columns that the data has too. They must agree, and are not added again.
+    pub(super) shared: Vec<usize>,
+    /// The input's rows that have an entry, in rising order, each with it.
+    entries: Vec<(usize, usize)>,
+}
+
+impl Order {
+    pub(super) fn of(table: &Table, dataset: &Dataset) -> Option<Self> {
+        let (columns, name) = (table.first()..table.columns.len(), |at: usize| &table.columns[at].name[..]);
+        // Each run gives clusters and coordinates anew.
+        let is_result = |name: &str| name == "cluster" || map_of(name).is_some();
+        let is_shared = |&at: &usize| !is_result(name(at)) && dataset.find_text(name(at)).is_some();
+        let (shared, own): (Vec<_>, Vec<_>) = columns.partition(is_shared);
+        let numbered = |&at: &usize| {
+            let row = |cell: &String| normalized(cell).parse::<usize>().ok()?.checked_sub(1);
+            let rows = table.columns[at].cells.iter().zip(0..).map(|(cell, entry)| Some((row(cell)?, entry)));
+            Some((at, rows.collect::<Option<Vec<_>>>().filter(|_| table.is_distinct(at))?))
+        };
+        let mut numbers = own.iter().filter(|&&at| ROW_COLUMNS.contains(&name(at))).filter_map(numbered);
+        if let Some((column, mut entries)) = numbers.next_back() {
+            entries.sort_unstable();
+            return Some(Self { numbers: Some(column), shared, entries });
+        }
+        // Keys that match nothing are more likely misspelt than in order.
+        let has_keys = own.iter().any(|&at| is_id_like(name(at)) || names_samples(name(at)));
+        let entries = table.lines.iter().copied().enumerate().collect();
+        (!has_keys).then_some(Self { numbers: None, shared, entries })
+    }
+
+    /// Each row's entry. The inputs have `rows_before` rows above these, and none below if `is_last`.
+    pub(super) fn entries(
+        &self,
+        (path, table): (&Path, &Table),
+        dataset: &Dataset,
+        (rows_before, is_last): (usize, bool),
+    ) -> Result<Vec<Option<usize>>> {
+        let (end, rows) =
+            (self.entries.last().map_or(0, |last| last.0 + 1), rows_before + dataset.input_rows());
+        if (is_last && end > rows) || (self.numbers.is_none() && end < rows) {
+            let cause = format!("it goes up to row {end}, but the data has {}", counted(rows, "row"));
+            return Err(Error::new(path, cause).with_help(HELP));
+        }
+        let find = |row| self.entries.binary_search_by_key(&(rows_before + row), |entry| entry.0).ok();
+        let entries = Vec::from_iter(dataset.kept_rows().map(|row| Some(self.entries[find(row)?].1)));
+        for ours in self.shared.iter().map(|&at| &table.columns[at]) {
+            let cells = dataset.find_text(&ours.name).map_or(&[][..], |column| &column.cells);
+            let mut pairs = entries.iter().zip(cells).zip(dataset.kept_rows());
+            let differing = pairs.find_map(|((entry, theirs), row)| {
+                Some((row, &ours.cells[(*entry)?], theirs)).filter(|(_, ours, theirs)| !agree(ours, theirs))
+            });
+            if let Some((row, own, theirs)) = differing {
+                let ([name, own, theirs], row) =
+                    ([&ours.name, own, theirs].map(|text| quoted(text)), rows_before + row + 1);
+                let cause = format!("its row {row} has the {name} {own}, but that of the data has {theirs}");
+                return Err(Error::new(path, cause).with_help(HELP));
+            }
+        }
+        Ok(entries)
+    }
+}
+
+fn agree(first: &str, second: &str) -> bool {
+    normalized(first) == normalized(second)
+        || (is_missing(first) && is_missing(second))
+        || parse_any(first).is_some_and(|number| parse_any(second) == Some(number))
+}
