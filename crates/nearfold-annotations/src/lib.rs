@@ -61,6 +61,9 @@ pub fn by_name(
     let present = |column| Vec::from_iter(sample(column).into_iter().filter(|value| !value.is_nan()));
     let vocabulary = LazyCell::new(|| Vocabulary::of(columns, present));
     let is_annotation = |(column, name): (usize, &String)| {
+        if names::is_prediction(name, header) {
+            return true;
+        }
         // `y` is scikit-learn's name for labels, unless it stands beside `x`.
         if name == "y" && !names::is_axis(name, header) {
             return columns.len() > 2 && are_classes(&present(column));

@@ -181,6 +181,14 @@ pub(super) fn is_measured(name: &str, header: &[String]) -> bool {
         || (name.eq_ignore_ascii_case("user") && ["system", "sys", "idle"].into_iter().any(has))
 }
 
+/// Whether the column is one of the pair `predicted_NAME` and `predicted_NAME_confidence`, as `transform` writes it.
+pub(super) fn is_prediction(name: &str, header: &[String]) -> bool {
+    let name = name.trim_end_matches("_input");
+    let has = |wanted: &str| header.iter().any(|other| other.trim_end_matches("_input") == wanted);
+    name.starts_with("predicted_")
+        && (name.strip_suffix("_confidence").is_some_and(has) || has(&format!("{name}_confidence")))
+}
+
 /// Whether the name is that of a place on a plate, so that `4E12` under it is no number.
 pub fn is_position(name: &str) -> bool {
     words(name).iter().any(|word| word.starts_with("well") || is_listed(word, "pos position"))

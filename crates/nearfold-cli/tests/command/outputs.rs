@@ -43,6 +43,42 @@ fn the_files_of_a_10x_folder_are_inputs() {
     }
 }
 
+impl Folder {
+    /// A Zarr array of 4 x 2 bytes.
+    fn write_store(&self, name: &str) {
+        std::fs::create_dir_all(self.path(&format!("{name}/0"))).unwrap();
+        let metadata = r#"{"shape": [4, 2], "chunks": [4, 2], "dtype": "|u1", "dimension_separator": "/"}"#;
+        self.write(&format!("{name}/.zarray"), metadata);
+        self.write(&format!("{name}/0/0"), [1, 9, 4, 2, 7, 7, 0, 3]);
+    }
+}
+
+#[test]
+fn no_output_lands_in_a_zarr_store() {
+    let folder = Folder::new();
+    folder.write_store("samples/a.zarr");
+    for input in ["samples", "samples/a.zarr"] {
+        folder.refuses(&format!("pca {input} -o samples/a.zarr/0/scores.csv"), 2, "inside a Zarr store");
+        folder.run(&format!("pca {input} -o samples/scores.csv"));
+    }
+}
+
+#[test]
+fn no_output_becomes_a_sample_of_its_input_folder() {
+    let folder = Folder::new();
+    for name in ["cells", "shards/year=1"] {
+        std::fs::create_dir_all(folder.path(name)).unwrap();
+    }
+    folder.run("pca few.csv -o cells/a.h5ad");
+    folder.run("pca few.csv -o shards/year=1/a.parquet");
+    for line in ["cells -o cells/b.h5ad", "cells -o cells/b.parquet", "shards -o shards/year=1/b.parquet"] {
+        folder.refuses(&format!("pca {line}"), 2, "on the next run");
+    }
+    for line in ["cells -o cells/_b.h5ad", "shards -o shards/b.h5ad", "cells/a.h5ad -o cells/b.h5ad"] {
+        folder.run(&format!("pca {line}"));
+    }
+}
+
 #[cfg(unix)]
 mod unix {
     use std::fs::{self, File, Permissions};
@@ -116,6 +152,37 @@ mod unix {
         symlink("private/few.csv", folder.path("link.csv")).unwrap();
         folder.run_openly("pca link.csv -o outside.csv --loadings private/inside.csv");
         assert_eq!([folder.mode("outside.csv"), folder.mode("private/inside.csv")], [0o600, 0o644]);
+    }
+
+    #[test]
+    fn any_private_part_of_a_folder_of_samples_guards_the_output() {
+        let folder = Folder::new();
+        folder.write_store("stores/a.zarr");
+        for name in ["runs/a/outs/filtered_feature_bc_matrix", "cells"] {
+            fs::create_dir_all(folder.path(name)).unwrap();
+        }
+        let in_run = |name| format!("runs/a/outs/filtered_feature_bc_matrix/{name}");
+        let matrix = "%%MatrixMarket matrix coordinate real general\n2 3 3\n1 1 0.5\n2 2 1\n1 3 2\n";
+        folder.write(&in_run("matrix.mtx"), matrix);
+        folder.write(&in_run("barcodes.tsv"), "A-1\nC-1\nG-1\n");
+        folder.write(&in_run("features.tsv"), "g1\tCD3\ng2\tCD4\n");
+        folder.run("pca few.csv -o cells/a.h5ad");
+        assert!(folder.shell("chmod -R go+rX stores runs cells").status().unwrap().success());
+        for (input, part) in [
+            ("stores/a.zarr", "stores/a.zarr"),
+            ("stores/a.zarr", "stores/a.zarr/0/0"),
+            ("stores", "stores/a.zarr/0"),
+            ("runs", "runs/a/outs"),
+            ("runs", &in_run("barcodes.tsv")),
+            ("cells", "cells/a.h5ad"),
+        ] {
+            for (mode, expected) in [(0o700, 0o600), (0o755, 0o644)] {
+                folder.chmod(part, mode);
+                folder.run_openly(&format!("inspect {input} -o seen.csv"));
+                assert_eq!(folder.mode("seen.csv"), expected, "{part}");
+                fs::remove_file(folder.path("seen.csv")).unwrap();
+            }
+        }
     }
 
     #[test]

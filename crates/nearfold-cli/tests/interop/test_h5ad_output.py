@@ -113,7 +113,7 @@ def test_pooled_10x_runs_keep_their_counts(nearfold: Nearfold, counts: anndata.A
     assert list(data.var["gene_ids"][:2]) == ["E0", "E1"]
     assert list(data.obs_names[59:61]) == ["AC59-one", "AC0-two"]
     assert set(data.obsm) == {"X_umap", "X_pca", "X_pca_harmony"}
-    assert "not stored" in nearfold.run(f"umap a.h5ad --batch sample {QUICK} -o b.h5ad")
+    assert "harmony" not in nearfold.run(f"umap a.h5ad --batch sample {QUICK} -o b.h5ad")
     assert_array_equal(read("b.h5ad").obsm["X_umap"], data.obsm["X_umap"])
 
 
@@ -207,7 +207,7 @@ def test_chosen_rows_keep_all_that_holds_for_them(
     original.uns["records"] = np.array([("a", 1.0)], [("name", "O"), ("score", "f4")])
     original.write_h5ad("a.h5ad", compression=compression)
     messages = nearfold.run(f"umap a.h5ad --obsm X_pca --where type=T {QUICK} -o b.h5ad")
-    assert '"obsp/connectivities"' in messages
+    assert '"obsp/connectivities"' not in messages
     assert '"uns/records"' in messages
     data, expected = read("b.h5ad"), read("a.h5ad")[::3].copy()
     assert_frame_equal(data.obs, expected.obs)

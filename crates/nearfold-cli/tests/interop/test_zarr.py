@@ -146,3 +146,42 @@ def test_what_is_not_read_is_refused_with_the_way_out(nearfold: Nearfold) -> Non
     assert 'the codec "bz2", which is not read' in nearfold.refusal("inspect a.zarr")
     assert "save the data with lz4 or zstd" in nearfold.refusal("inspect b.zarr")
     assert "unzip it" in nearfold.refusal("inspect a.zarr.zip")
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_events_keep_their_assay_as_zarr(nearfold: Nearfold, version: int) -> None:
+    data = cells()
+    data.X, data.uns["nearfold"] = 100 * data.X.toarray(), {"assay": "fluorescence"}
+    write(data, "a.zarr", version)
+    messages = nearfold.run("pca a.zarr -o scores.csv")
+    assert "raw counts" not in messages
+    assert "150" in messages
+    Path("a.zarr/uns/nearfold/assay", "0" if version == 2 else "c").write_bytes(b"?")
+    assert '"uns/nearfold/assay" cannot be read' in nearfold.refusal("inspect a.zarr")
+
+
+def test_lost_names_are_not_read_as_blanks(nearfold: Nearfold) -> None:
+    data = cells()[:9].copy()
+    data.obs_names.name, data.var_names.name = "barcode", "symbol"
+    for part in ["obs/barcode", "var/symbol", "obs/type/categories"]:
+        write(data, "a.zarr", 2)
+        Path("a.zarr", part, "0").unlink()
+        assert f'"{part}" cannot be read: its chunk "0" is missing' in nearfold.refusal("inspect a.zarr")
+
+
+@pytest.mark.parametrize(
+    ("part", "shape", "expected"),
+    [
+        ("layers/dense", [10**5, 12], '"obs" has 300 entries where the matrix has 100000'),
+        ("layers/dense", [ROWS, 10**4], '"var" has 12 entries where the matrix has 10000'),
+        ("layers/dense", [10**8, 12], "the store is too small"),
+        ("X/indptr", [10**6], "1000000 offsets"),
+        ("X/data", [10**6], "1000000 values do not make"),
+        ("obs/same/codes", [10**6], "where the index has 300"),
+    ],
+)
+def test_a_false_shape_is_refused(nearfold: Nearfold, part: str, shape: list[int], expected: str) -> None:
+    write(cells(), "a.zarr", 2)
+    path = Path("a.zarr", part, ".zarray")
+    path.write_text(json.dumps({**json.loads(path.read_text()), "shape": shape}))
+    assert expected in nearfold.refusal("inspect a.zarr" + (" --layer dense" if "dense" in part else ""))

@@ -18,6 +18,6 @@ pub(crate) use reshape::{positions, remove_rows};
 pub(crate) use residuals::{
     F32_INTEGER_LIMIT, MIN_RESIDUAL_ENTRY, Residuals, needs_residual, residual, with_residual,
 };
-pub(crate) use sparse::{Entries, check_indices, check_offsets, check_shape};
+pub(crate) use sparse::{Entries, check_indices, check_lengths, check_offsets, check_shape};
 pub use sparse::{Sparse, SparseRows};
 pub(crate) use streamed::Streamed;

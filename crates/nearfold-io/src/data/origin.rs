@@ -14,7 +14,12 @@ impl Dataset {
     /// The file's value in a column that lies far from 0 for its spread; elsewhere it may be only the `f32`.
     /// Once an origin is subtracted, it is the origin plus what is left.
     pub fn exact(&self, row: usize, column: usize) -> f64 {
-        let value = with_residual(self.value(row, column), self.residuals.get(row, column));
+        self.unrounded(self.value(row, column), row, column)
+    }
+
+    /// As [`exact`](Self::exact), given the matrix's `value` there.
+    pub(crate) fn unrounded(&self, value: f32, row: usize, column: usize) -> f64 {
+        let value = with_residual(value, self.residuals.get(row, column));
         self.origin().map_or(value, |origin| origin[column] + value)
     }
 

@@ -53,16 +53,25 @@ pub(crate) fn check_offsets(
     values: usize,
 ) -> Parsed<()> {
     let [lines, width] = if by_columns { [shape[1], shape[0]] } else { shape };
-    if offsets.len().checked_sub(1) != Some(lines) || indices != values {
-        let (offsets, [rows, columns]) = (offsets.len(), shape);
-        return Err(format!(
-            "{offsets} offsets, {indices} indices and {values} values do not make a sparse matrix of {rows} x {columns}"
-        ));
-    }
+    check_lengths(shape, by_columns, [offsets.len(), indices, values])?;
     // Each line has an offset in the file, so it counts as an entry.
     check_shape([lines, width], values + lines)?;
     if offsets[0] != 0 || !offsets.is_sorted() || offsets[lines] != values as u64 {
         return Err(format!("the sparse matrix's offsets must increase from 0 to {values}"));
+    }
+    Ok(())
+}
+
+/// Refuses these numbers of offsets, indices and values, if they do not fit the shape or each other.
+pub(crate) fn check_lengths(
+    [rows, columns]: [usize; 2],
+    by_columns: bool,
+    [offsets, indices, values]: [usize; 3],
+) -> Parsed<()> {
+    if offsets.checked_sub(1) != Some(if by_columns { columns } else { rows }) || indices != values {
+        return Err(format!(
+            "{offsets} offsets, {indices} indices and {values} values do not make a sparse matrix of {rows} x {columns}"
+        ));
     }
     Ok(())
 }
@@ -91,7 +100,7 @@ impl SparseRows<'_> {
     }
 
     /// Writes the entries into zeroed dense rows of this many `columns`.
-    pub(super) fn scatter(&self, dense: &mut [f32], columns: usize) {
+    pub(crate) fn scatter(&self, dense: &mut [f32], columns: usize) {
         for (row, dense) in dense.chunks_exact_mut(columns).enumerate() {
             self.entries(row).for_each(|at| dense[self.indices[at] as usize] = self.values[at]);
         }

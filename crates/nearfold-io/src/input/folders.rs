@@ -8,6 +8,7 @@ use crate::error::{Error, Result, unreadable};
 use crate::formats::{tenx, zarr};
 use crate::paths::{extension, is_standard_input};
 use crate::request::Input;
+use crate::text::natural::natural_order;
 
 const SHARD_EXTENSIONS: [&str; 3] = ["parquet", "arrow", "feather"];
 const EVENT_EXTENSIONS: [&str; 2] = ["fcs", "lmd"];
@@ -50,6 +51,22 @@ pub(super) fn inputs<'a>(paths: impl IntoIterator<Item = &'a Path>) -> Result<Ve
     Ok(inputs)
 }
 
+/// Whether a new `file` would be read with the `folder`, or in place of its samples.
+pub(crate) fn would_read(folder: &Path, file: &Path) -> bool {
+    let Ok(inner) = file.strip_prefix(folder) else { return false };
+    let names = Vec::from_iter(inner.iter().map(|name| name.to_string_lossy()));
+    let is_reached = names.iter().all(|name| !name.starts_with(['.', '_']))
+        && names.iter().rev().skip(1).all(|name| name.contains('='));
+    let is_found_first =
+        |path: &Path| SHARD_EXTENSIONS.iter().chain(&EVENT_EXTENSIONS).any(|known| *known == extension(path));
+    let is_sample = || {
+        names.len() == 1
+            && CELL_EXTENSIONS.contains(&extension(file).as_str())
+            && files_in(folder).is_ok_and(|files| !is_found_first(&files[0]))
+    };
+    is_reached && matches!(matrix_of(folder), Ok(None)) && (is_found_first(file) || is_sample())
+}
+
 /// What to read, if the folder is one sample of cells.
 fn matrix_of(folder: &Path) -> Result<Option<PathBuf>> {
     if zarr::is_store(folder) || !tenx::matrices_in(folder)?.is_empty() {
@@ -81,7 +98,7 @@ fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
             }
         }
     }
-    found.sort_by_cached_key(|file| natural_order(file));
+    found.sort_by_cached_key(|file| natural_order(file.as_os_str().as_encoded_bytes()));
     let Some(first) = found.first() else {
         let cause = "the folder has no matrix.mtx, and no 10x, AnnData, Loom, Parquet, Arrow or FCS files";
         return Err(Error::new(folder, cause).with_help("name the files, as in FOLDER/*.csv"));
@@ -118,10 +135,4 @@ fn search(folder: &Path, depth: usize, found: &mut Vec<PathBuf>) -> io::Result<(
         }
     }
     Ok(())
-}
-
-/// A key under which `part-2` comes before `part-10`.
-fn natural_order(path: &Path) -> Vec<(usize, Vec<u8>)> {
-    let runs = path.as_os_str().as_encoded_bytes().chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit());
-    runs.map(|run| (if run[0].is_ascii_digit() { run.len() } else { usize::MAX }, run.to_vec())).collect()
 }

@@ -9,13 +9,13 @@ use super::matrix::{MatrixFormat, MatrixWriter};
 use super::named_matrix::NamedMatrix;
 use super::staging::{Outputs, close, require_extension};
 use crate::analysis::Analysis;
-use crate::data::Dataset;
-use crate::error::{Error, Result, catch_panics, unwritable};
+use crate::data::{Dataset, thread_pool};
+use crate::error::{Error, Result, catch_panics, choices, unwritable};
 use crate::formats::detect::Format;
 use crate::formats::fcs::FcsWriter;
-use crate::formats::hdf5::write::{Age, AnnDataWriter, Original};
+use crate::formats::hdf5::write::{AnnDataWriter, FrameEncoding, Original};
 use crate::input::folders;
-use crate::options::ReadOptions;
+use crate::options::{FILE_COLUMN, ReadOptions, SAMPLE_COLUMN};
 use crate::paths::{extension, is_standard_input};
 use crate::result::{Numbers, ResultTable, with_gaps};
 use crate::source::{Source, Stream};
@@ -33,6 +33,7 @@ pub struct LayoutFile {
     target: Target,
     key: Option<String>,
     chooses_rows: bool,
+    threads: Option<usize>,
     /// Of the columns that have no classes.
     numbers: Numbers,
     classes: HashMap<String, Vec<String>>,
@@ -62,7 +63,10 @@ impl LayoutFile {
             }
             "h5ad" => {
                 let mut original = only_anndata(inputs, options)?;
-                if original.take_if(|original| chooses_rows && original.age != Age::Current).is_some() {
+                if original
+                    .take_if(|original| chooses_rows && original.encoding != FrameEncoding::Current)
+                    .is_some()
+                {
                     let kept = "the embedded matrix, its names and obs";
                     warnings.push(format!(
                         "of the chosen rows it keeps only {kept}, since the input's format is old"
@@ -74,7 +78,20 @@ impl LayoutFile {
         };
         let (path, key, numbers) = (path.to_owned(), options.key.clone(), Numbers::Real);
         let (classes, result, dropped, analysis) = Default::default();
-        Ok(Self { path, target, key, chooses_rows, numbers, classes, result, dropped, analysis, warnings })
+        let threads = options.threads;
+        Ok(Self {
+            path,
+            target,
+            key,
+            chooses_rows,
+            threads,
+            numbers,
+            classes,
+            result,
+            dropped,
+            analysis,
+            warnings,
+        })
     }
 
     /// Says that the result is whole numbers, before any is written.
@@ -104,7 +121,9 @@ impl LayoutFile {
 
     /// Refuses, before the long work, a column beside the coordinates for which the file has no place.
     pub fn check_column(&self, name: &str) -> Result<()> {
-        let Target::AnnData(Some(Original { path, age: Age::Records, .. }), _) = &self.target else {
+        let Target::AnnData(Some(Original { path, encoding: FrameEncoding::StructuredArray, .. }), _) =
+            &self.target
+        else {
             return Ok(());
         };
         let cause = format!("its AnnData format is too old for a copy to take the column {name:?}");
@@ -137,6 +156,14 @@ impl LayoutFile {
             let kind =
                 |name| self.classes.remove(name).map_or_else(|| self.numbers.clone(), Numbers::Classes);
             (self.result.names, self.result.kinds) = (names.to_vec(), names.iter().map(kind).collect());
+            let is_metadata = |name: &&String| ![SAMPLE_COLUMN, FILE_COLUMN].contains(&name.as_str());
+            let metadata = Vec::from_iter(data.added.iter().filter(is_metadata).cloned());
+            if matches!(self.target, Target::Fcs(_)) && !metadata.is_empty() {
+                self.warnings.push(format!(
+                    "FCS has no place for {}; write .h5ad or a table to keep them",
+                    choices(&metadata)
+                ));
+            }
         }
         if self.is_copy() {
             let earlier = self.result.rows().len() + self.dropped.len();
@@ -164,19 +191,20 @@ impl LayoutFile {
 
     /// Stages the file, and returns warnings.
     pub fn finish(self, outputs: &Outputs) -> Result<Vec<String>> {
-        let Self { path, target, mut result, dropped, analysis, mut warnings, .. } = self;
+        let Self { path, target, mut result, dropped, analysis, mut warnings, threads, .. } = self;
         match target {
             Target::Matrix(_, Some(writer)) => {
                 writer.finish().and_then(close).map_err(|cause| unwritable(&path, cause))?;
             }
             Target::Fcs(pool) if !result.names.is_empty() => {
                 result.values = with_gaps(result.values, result.names.len(), &dropped, f32::NAN);
+                warnings.extend(pool.warning(&result));
                 outputs.stage(&path, |file| pool.write(file, &result))?;
             }
             Target::AnnData(_, Some(writer)) if !result.values.is_empty() => {
                 let finish =
                     || writer.finish(result, &dropped, analysis).map_err(|cause| unwritable(&path, cause));
-                warnings.extend(catch_panics(&path, finish)?);
+                warnings.extend(thread_pool(&path, threads)?.install(|| catch_panics(&path, finish))?);
             }
             _ => return Err(unwritable(&path, "there are no rows")),
         }

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use tempfile::TempPath;
 
 use crate::error::{Error, Result, unwritable};
-use crate::formats::tenx;
+use crate::formats::{tenx, zarr};
 use crate::input::folders;
 use crate::paths::{extension, is_standard_input};
 
@@ -35,18 +35,27 @@ pub struct Outputs {
     staged: Arc<Mutex<Vec<Staged>>>,
     /// The files that the run reads, through any links.
     inputs: Arc<[PathBuf]>,
+    /// The folders that were given as inputs.
+    folders: Arc<[PathBuf]>,
+    /// The folders of the Zarr stores that the run reads.
+    stores: Arc<[PathBuf]>,
 }
 
 impl Outputs {
     /// Outputs that are open to nobody who cannot read these files, or the files in these folders.
     pub fn of_inputs(inputs: &[&Path]) -> Self {
         let files = inputs.iter().flat_map(|&input| folders::expand([input]).unwrap_or_default());
+        let mut stores = Vec::new();
         let files = files.flat_map(|path| match path {
             _ if is_standard_input(&path) => vec!["/dev/stdin".into()],
+            _ if path.is_dir() && zarr::is_store(&path) => files_of_store(&path, &mut stores),
             _ if path.is_dir() => tenx::files_in(&path),
             _ => vec![path],
         });
-        Self { inputs: files.filter_map(|file| file.canonicalize().ok()).collect(), ..Self::default() }
+        let files = files.filter_map(|file| file.canonicalize().ok()).collect();
+        let folders =
+            inputs.iter().filter(|input| input.is_dir()).filter_map(|input| input.canonicalize().ok());
+        Self { inputs: files, folders: folders.collect(), stores: stores.into(), ..Self::default() }
     }
 
     /// Refuses, before the long work, outputs that cannot be written or that would replace an input or
@@ -59,6 +68,14 @@ impl Outputs {
             let clash = |cause| Err(Error::new(path, cause).with_help("choose another name").usage());
             if identity(&destination).is_some_and(|file| inputs.contains(&file)) {
                 return clash("this output would replace an input");
+            }
+            let misplaced =
+                |cause| Err(Error::new(path, cause).with_help("write it outside that folder").usage());
+            if self.stores.iter().any(|store| destination.starts_with(store)) {
+                return misplaced("this output would lie inside a Zarr store that is an input");
+            }
+            if self.folders.iter().any(|folder| folders::would_read(folder, &destination)) {
+                return misplaced("this output would be read as a part of the input folder on the next run");
             }
             if !earlier.insert(destination.clone()) {
                 return clash("two outputs have this path");
@@ -110,6 +127,30 @@ impl Outputs {
     fn lock(&self) -> MutexGuard<'_, Vec<Staged>> {
         self.staged.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// A store may have a million chunks, so of each of its `folders` this gives one file for each kind of access.
+fn files_of_store(store: &Path, folders: &mut Vec<PathBuf>) -> Vec<PathBuf> {
+    let mut found = Vec::new();
+    zarr::walk(store, |folder, files| {
+        let mut kinds = HashSet::new();
+        let differs =
+            |(path, file): &(PathBuf, fs::Metadata)| kinds.insert(access(file)) || path.is_symlink();
+        found.extend(files.into_iter().filter(differs).map(|(path, _)| path));
+        folders.push(folder.to_owned());
+    });
+    found
+}
+
+#[cfg(unix)]
+fn access(file: &fs::Metadata) -> (u32, u32) {
+    use std::os::unix::fs::MetadataExt;
+    (file.mode(), file.gid())
+}
+
+#[cfg(not(unix))]
+fn access(file: &fs::Metadata) -> bool {
+    file.permissions().readonly()
 }
 
 /// A full disk may show only now, and a crash must not leave the final name on an empty file.

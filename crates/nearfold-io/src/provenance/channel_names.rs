@@ -80,7 +80,7 @@ fn is_among(word: &str, list: &str) -> bool {
 
 /// Words that mark an instrument's own channel only at the start of a name. Later, `width` is a pulse's measure.
 const FIRST_WORDS: &str = "bsc hdr center offset width pulse trigger residual amplitude doublet \
-    well tray plate sort sorted label gate population subset lightloss";
+    well tray plate sort sorted label gate population subset lightloss predicted";
 
 /// Of scatter and time, and of what programs add when they pool, clean, cluster or embed events.
 const ANY_WORDS: &str = "scatter time timestamp event events eventnum eventid length index number num \

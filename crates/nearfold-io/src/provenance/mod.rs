@@ -4,6 +4,8 @@
 pub(crate) mod channel_names;
 pub(crate) mod channels;
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use channels::ChannelId;
@@ -41,6 +43,10 @@ pub struct Provenance {
     pub(crate) source: String,
     /// Whether the channels were only guessed from a model's column names.
     pub(crate) is_guessed: bool,
+    /// The column of AnnData's `var` that has the aliases.
+    pub(crate) alias_column: Option<&'static str>,
+    /// The paths of AnnData's entries that a new file of these rows would lack.
+    pub(crate) unread: BTreeSet<String>,
 }
 
 impl Provenance {
@@ -72,7 +78,7 @@ impl Provenance {
             channel_ids: names.iter().zip(channels).map(id).collect(),
             loadings: loadings.into_iter().map(LoadingDigest).collect(),
             source: MODEL.into(),
-            is_guessed: false,
+            ..Self::default()
         })
     }
 
@@ -82,6 +88,7 @@ impl Provenance {
 
     /// Adds the loadings and markers that only `other` has. It must have been aligned with this.
     pub(crate) fn merge(&mut self, other: &Self) {
+        self.unread.extend(other.unread.iter().cloned());
         if self.loadings.len() < other.loadings.len() {
             (self.loadings, self.source) = (other.loadings.clone(), other.source.clone());
         }

@@ -1,6 +1,7 @@
 //! Delimited text, from bytes to records to numbers.
 
 mod decode;
+pub(crate) mod natural;
 pub(crate) mod number;
 mod records;
 

@@ -1,5 +1,6 @@
 //! Flow cytometry's FCS 2.0 to 3.2: a row for each event, and a column for each channel.
 
+mod classes;
 mod events;
 mod exclusions;
 mod keywords;
@@ -92,6 +93,7 @@ fn read_set(
     let mut own = request.clone();
     own.options.exclude = exclusions::local_exclusions(request, &channel_ids, panels, &mut dataset.warnings);
     let mut dataset = selection::apply(&own, dataset, &on_request)?;
+    classes::restore_names(events, &mut dataset);
 
     let embedded = positions(&names, dataset.names().unwrap_or_default()).unwrap_or_default();
     if let Some((channel, share)) =

@@ -4,14 +4,15 @@ use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
+use super::classes;
 use super::events::{Events, is_time};
 use super::keywords::HEADER_BYTES;
 use super::panel::Panel;
 use super::sets::{self, DataSet};
 use super::spillover;
 use crate::data::F32_INTEGER_LIMIT;
-use crate::error::{Parsed, Result};
-use crate::options::ReadOptions;
+use crate::error::{Parsed, Result, choices};
+use crate::options::{ReadOptions, SAMPLE_COLUMN};
 use crate::provenance::channels::{self, ChannelId};
 use crate::request::Request;
 use crate::result::{Numbers, ResultTable, class_of};
@@ -120,6 +121,38 @@ impl FcsWriter {
         Ok(())
     }
 
+    /// The names of the input's channels beside a `result`. One that would pass for a part of it gains `_input`.
+    fn input_names(&self, result: &ResultTable) -> Vec<String> {
+        let own = Vec::from_iter(self.files[0].0.channels.iter().map(|channel| channel.name.clone()));
+        let (stem, dims) = result.coordinates();
+        let is_axis = |name: &str| name.strip_prefix(stem).is_some_and(|axis| axis.parse::<usize>().is_ok());
+        let clashes = |name: &String| {
+            result.names.contains(name)
+                || dims > 0 && is_axis(name)
+                || self.files.len() > 1 && name == SAMPLE_COLUMN
+        };
+        let mut taken: HashSet<_> = own.iter().chain(&result.names).cloned().collect();
+        let rename = |mut name: String| {
+            if clashes(&name) {
+                name += "_input";
+                while !taken.insert(name.clone()) {
+                    name += "_input";
+                }
+            }
+            name
+        };
+        own.into_iter().map(rename).collect()
+    }
+
+    /// Says which of the input's channels make way for the `result`.
+    pub(crate) fn warning(&self, result: &ResultTable) -> Option<String> {
+        let names = self.input_names(result).into_iter().zip(&self.files[0].0.channels);
+        let renamed =
+            Vec::from_iter(names.filter(|(name, channel)| *name != channel.name).map(|(name, _)| name));
+        (!renamed.is_empty())
+            .then(|| format!("the input's earlier results are now called {}", choices(&renamed)))
+    }
+
     /// The `result` has a row for each event; an event whose row is NaN is left out.
     pub(crate) fn write(&self, writer: &mut dyn Write, result: &ResultTable) -> io::Result<()> {
         let mut rows = result.rows();
@@ -128,7 +161,7 @@ impl FcsWriter {
         }
         let (first, is_pooled) = (&self.files[0].0, self.files.len() > 1);
         let samples = NewChannel {
-            name: "sample",
+            name: SAMPLE_COLUMN,
             largest: self.files.len() as f32,
             classes: Vec::new(),
             none: f32::NAN,
@@ -136,7 +169,8 @@ impl FcsWriter {
         let mut added = Vec::from_iter(is_pooled.then_some(samples));
         added.extend((0..result.names.len()).map(|column| NewChannel::of(result, column)));
         let count = rows.clone().filter(|row| !row[0].is_nan()).count();
-        write_start(writer, self.keywords(&added), count, first.channels.len() + added.len())?;
+        let keywords = self.keywords(&self.input_names(result), &added);
+        write_start(writer, keywords, count, first.channels.len() + added.len())?;
 
         for (sample, (events, places)) in (1_u32..).zip(&self.files) {
             for (event, row) in events.data.chunks_exact(events.event_bytes).zip(&mut rows) {
@@ -158,17 +192,17 @@ impl FcsWriter {
     }
 
     /// Of two equal keywords, the first counts.
-    fn keywords(&self, added: &[NewChannel<'_>]) -> Vec<(String, String)> {
+    fn keywords(&self, names: &[String], added: &[NewChannel<'_>]) -> Vec<(String, String)> {
         let first = &self.files[0].0;
         let mut pairs = Vec::new();
         let mut set =
             |number: usize, letter: char, value: String| pairs.push((format!("$P{number}{letter}"), value));
         for (index, channel) in first.channels.iter().enumerate() {
-            set(index + 1, 'N', channel.name.clone());
+            set(index + 1, 'N', names[index].clone());
             let markers = self.channel_ids[index].iter().map(|id| id.marker.as_str());
             let markers: Vec<_> = markers.filter(|marker| !marker.is_empty()).collect();
             let label = if markers.is_empty() { channel.label.clone() } else { markers.join(" or ") };
-            set(index + 1, 'S', label);
+            set(index + 1, 'S', if label == channel.name { names[index].clone() } else { label });
             let range = |(events, places): &(Events, Vec<usize>)| {
                 let theirs = &events.channels[places[index]];
                 let events_top = || {
@@ -182,16 +216,21 @@ impl FcsWriter {
             };
             set(index + 1, 'R', self.files.iter().map(range).fold(1.0, f64::max).ceil().to_string());
         }
-        let mut taken: HashSet<_> = first.names().into_iter().collect();
-        let mut class_names = Vec::new();
-        for (number, NewChannel { name, largest, classes, .. }) in (first.channels.len() + 1..).zip(added) {
-            let mut name = (*name).to_owned();
-            while !taken.insert(name.clone()) {
-                name += "_new";
+        let (mut class_names, mut old_keywords) = (Vec::new(), HashSet::new());
+        for (channel, name) in first.channels.iter().zip(names) {
+            let own = classes::of_channel(first, &channel.name);
+            old_keywords.extend(own.keys().map(|number| classes::keyword(&channel.name, number)));
+            // Files that number their classes differently have no names in common.
+            if self.files.iter().all(|(events, _)| classes::of_channel(events, &channel.name) == own) {
+                class_names.extend(
+                    own.iter().map(|(number, &class)| (classes::keyword(name, number), class.into())),
+                );
             }
-            let stem = name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_").to_uppercase();
-            class_names.extend(classes.iter().map(|&(code, class)| (format!("{stem}_{code}"), class.into())));
-            set(number, 'N', name);
+        }
+        for (number, NewChannel { name, largest, classes, .. }) in (first.channels.len() + 1..).zip(added) {
+            let keyword = |number: f32| classes::keyword(name, &number.to_string());
+            class_names.extend(classes.iter().map(|&(code, class)| (keyword(code), class.into())));
+            set(number, 'N', (*name).into());
             set(number, 'R', (largest.floor() + 1.0).to_string());
         }
         for number in 1..=first.channels.len() + added.len() {
@@ -219,7 +258,7 @@ impl FcsWriter {
             Some(channel) => !(name.ends_with('G') && is_time(&channel.name)),
             None if spillover::KEYWORDS.contains(&name) => has_one_matrix,
             None if name == "$TIMESTEP" => first.keywords.number::<f64>(name).is_ok(),
-            None => is_shared(name) && !STALE.contains(&name),
+            None => is_shared(name) && !STALE.contains(&name) && !old_keywords.contains(name),
         };
         if let Some(matrix) = spillover::recorded(first).filter(|_| has_one_matrix) {
             pairs.push(("$SPILLOVER".into(), matrix.into()));

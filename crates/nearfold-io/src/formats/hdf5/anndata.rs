@@ -3,7 +3,8 @@
 use super::assay;
 use super::frame::Frame;
 use super::keys::Matrix;
-use super::store::{Store, text_attribute};
+use super::store::{Attributes, Store, text_attribute};
+use super::written::{SlotGroup, VARIABLE};
 use super::{loadings, sparse};
 use crate::data::{ColumnType, Dataset, Residuals, Values};
 use crate::error::{Parsed, quoted};
@@ -22,8 +23,6 @@ const GENE_ALIASES: [&str; 8] = [
     "feature_name",
     "gene_name",
 ];
-
-pub(super) const VARIABLE: &str = "highly_variable";
 
 /// Where scanpy looks for the layout whose columns are named for `stem`.
 pub(super) fn layout_key(stem: &str) -> String {
@@ -61,10 +60,11 @@ fn genes(matrix: &Matrix) -> Option<&'static str> {
 
 /// One of an AnnData object's matrices, with its annotations.
 pub(super) fn read(request: &Request, file: &dyn Store, entry: &Matrix) -> Parsed<Dataset> {
+    check_shapes(file, entry)?;
     let is_dense = genes(entry).is_some() && file.is_array(&entry.path);
     let counts = match is_dense {
         true => {
-            sparse::of_dense_counts(request, &file.array(&entry.path)?, assay::recorded(file, &entry.root))?
+            sparse::of_dense_counts(request, &file.array(&entry.path)?, assay::recorded(file, &entry.root)?)?
         }
         false => None,
     };
@@ -74,7 +74,48 @@ pub(super) fn read(request: &Request, file: &dyn Store, entry: &Matrix) -> Parse
     };
     annotate(file, entry, &request.options, &mut dataset)?;
     dataset.provenance.loadings = loadings(file, entry)?;
+    if request.options.all_annotations {
+        dataset.provenance.unread = other_entries(file, entry)?.into_iter().collect();
+    }
     Ok(dataset)
+}
+
+/// Compares the shapes that the metadata claim, before any memory is taken for them.
+fn check_shapes(file: &dyn Store, matrix: &Matrix) -> Parsed<()> {
+    let shape = match file.is_group(&matrix.path) {
+        true => sparse_shape(&file.attributes(&matrix.path)?),
+        false => file.array(&matrix.path)?.shape,
+    };
+    for (name, &expected) in ["obs"].into_iter().chain(genes(matrix)).zip(&shape) {
+        if let Some(frame) = Frame::open(file, &format!("{}{name}", matrix.root))? {
+            check_count(frame.rows()?, expected, name)?;
+        }
+    }
+    Ok(())
+}
+
+/// Empty if the group has none.
+fn sparse_shape(attributes: &Attributes) -> Vec<usize> {
+    let shape =
+        attributes.get("shape").or(attributes.get("h5sparse_shape")).and_then(|shape| shape.to_u64s());
+    shape.into_iter().flatten().map(|side| side as usize).collect()
+}
+
+/// The paths of all that the object has beside the `matrix` and `obs`.
+fn other_entries(file: &dyn Store, Matrix { path, root, .. }: &Matrix) -> Parsed<Vec<String>> {
+    let has = |name: &str| file.has(&format!("{root}{name}")) && path[root.len()..] != *name;
+    let mut paths = Vec::from_iter(["X", "raw/X"].into_iter().filter(|name| has(name)).map(String::from));
+    for group in ["layers", "obsm", "obsp", "uns", "var", "varm", "varp"] {
+        let own = format!("{root}{group}");
+        let names = match group {
+            "var" => Frame::open(file, &own)?.map(|frame| frame.columns).unwrap_or_default(),
+            _ => file.members(&own)?,
+        };
+        paths.extend(
+            names.iter().map(|name| format!("{group}/{name}")).filter(|other| *other != path[root.len()..]),
+        );
+    }
+    Ok(paths)
 }
 
 /// A dense array, a sparse matrix or a data frame.
@@ -99,11 +140,10 @@ pub(super) fn matrix(request: &Request, file: &dyn Store, path: &str) -> Parsed<
     let attributes = file.attributes(path)?;
     let layout = text_attribute(&attributes, "encoding-type")
         .or_else(|| text_attribute(&attributes, "h5sparse_format"));
-    let shape =
-        attributes.get("shape").or(attributes.get("h5sparse_shape")).and_then(|shape| shape.to_u64s());
-    match (layout.as_deref().map(|layout| layout.trim_end_matches("_matrix")), shape.as_deref()) {
-        (Some(layout @ ("csr" | "csc")), Some(&[rows, columns])) => {
-            sparse::compressed(request, file, path, [rows as usize, columns as usize], layout == "csc")
+    match (layout.as_deref().map(|layout| layout.trim_end_matches("_matrix")), &sparse_shape(&attributes)[..])
+    {
+        (Some(layout @ ("csr" | "csc")), &[rows, columns]) => {
+            sparse::compressed(request, file, path, [rows, columns], layout == "csc")
         }
         _ => Err(format!("{} is not a matrix", quoted(path))),
     }
@@ -133,10 +173,14 @@ fn numeric_columns(frame: &Frame<'_>, path: &str, options: &ReadOptions) -> Pars
 }
 
 pub(super) fn check_length(cells: Vec<String>, expected: usize, name: &str) -> Parsed<Vec<String>> {
-    if cells.len() != expected {
-        return Err(format!("{} has {} entries where the matrix has {expected}", quoted(name), cells.len()));
+    check_count(cells.len(), expected, name).map(|()| cells)
+}
+
+fn check_count(count: usize, expected: usize, name: &str) -> Parsed<()> {
+    if count != expected {
+        return Err(format!("{} has {count} entries where the matrix has {expected}", quoted(name)));
     }
-    Ok(cells)
+    Ok(())
 }
 
 /// The loadings of an entry of `obsm`, if the file has them.
@@ -164,8 +208,10 @@ fn annotate_genes(genes: &Frame<'_>, path: &str, dataset: &mut Dataset) -> Parse
         is_there.then(|| check_length(genes.cells(name)?, names.len(), name))
     };
     dataset.variable = marks(&column(VARIABLE).transpose()?.unwrap_or_default());
-    let mut aliases = GENE_ALIASES.into_iter().filter_map(|name| column(name)?.ok());
-    dataset.aliases = aliases.find(|aliases| *aliases != names).unwrap_or_default();
+    let mut aliases = GENE_ALIASES.into_iter().filter_map(|name| Some((name, column(name)?.ok()?)));
+    if let Some((name, aliases)) = aliases.find(|(_, aliases)| *aliases != names) {
+        (dataset.provenance.alias_column, dataset.aliases) = (Some(name), aliases);
+    }
     dataset.names = Some(names);
     Ok(())
 }
@@ -174,9 +220,13 @@ fn annotate_genes(genes: &Frame<'_>, path: &str, dataset: &mut Dataset) -> Parse
 fn annotate(file: &dyn Store, matrix: &Matrix, options: &ReadOptions, dataset: &mut Dataset) -> Parsed<()> {
     let root = &matrix.root;
     if let Some(genes) = genes(matrix) {
-        dataset.assay = assay::recorded(file, root);
+        dataset.assay = assay::recorded(file, root)?;
         if let Some(frame) = Frame::open(file, &format!("{root}{genes}"))? {
             annotate_genes(&frame, genes, dataset)?;
+        }
+        // An earlier run chose them for its own cells and options.
+        if genes == "var" && SlotGroup::VariableGenes.is_ours(file, root) {
+            dataset.variable.clear();
         }
     }
     let Some(cells) = Frame::open(file, &format!("{root}obs"))? else { return Ok(()) };

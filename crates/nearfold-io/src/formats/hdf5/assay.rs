@@ -4,6 +4,7 @@
 
 use super::store::Store;
 use crate::data::Assay;
+use crate::error::Parsed;
 
 /// The path of one text.
 pub(super) const PATH: &str = "uns/nearfold/assay";
@@ -20,7 +21,8 @@ pub(super) fn name(assay: Assay) -> &'static str {
 }
 
 /// Of the AnnData object at `root`. One from elsewhere holds genes.
-pub(super) fn recorded(file: &dyn Store, root: &str) -> Assay {
-    let texts = file.array(&format!("{root}{PATH}")).and_then(|array| array.texts()).unwrap_or_default();
-    NAMES.iter().find(|known| texts == [known.1]).map_or(Assay::Genes, |known| known.0)
+pub(super) fn recorded(file: &dyn Store, root: &str) -> Parsed<Assay> {
+    let path = format!("{root}{PATH}");
+    let texts = if file.is_array(&path) { file.array(&path)?.texts()? } else { Vec::new() };
+    Ok(NAMES.iter().find(|known| texts == [known.1]).map_or(Assay::Genes, |known| known.0))
 }

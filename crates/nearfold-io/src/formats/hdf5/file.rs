@@ -33,17 +33,23 @@ impl Hdf5 {
     fn group(&self, path: &str) -> Option<Group> {
         if path.is_empty() { Some(self.file.root()) } else { self.file.group(path).ok() }
     }
+}
 
-    pub(super) fn is_group(&self, path: &str) -> bool {
+impl Store for Hdf5 {
+    fn format(&self) -> &'static str {
+        "HDF5"
+    }
+
+    fn is_group(&self, path: &str) -> bool {
         self.group(path).is_some()
     }
 
-    pub(super) fn is_array(&self, path: &str) -> bool {
+    fn is_array(&self, path: &str) -> bool {
         self.file.dataset(path).is_ok()
     }
 
     /// The names in a group, or the fields of an array of records, as the oldest AnnData files have.
-    pub(super) fn members(&self, path: &str) -> Parsed<Vec<String>> {
+    fn members(&self, path: &str) -> Parsed<Vec<String>> {
         if let Some(group) = self.group(path) {
             let mut names =
                 [group.groups().map_err(failed(path))?, group.datasets().map_err(failed(path))?].concat();
@@ -56,7 +62,7 @@ impl Hdf5 {
         })
     }
 
-    pub(super) fn attributes(&self, path: &str) -> Parsed<Attributes> {
+    fn attributes(&self, path: &str) -> Parsed<Attributes> {
         match self.group(path) {
             Some(group) => group.attrs(),
             None => self.file.dataset(path).and_then(|dataset| dataset.attrs()),
@@ -65,7 +71,7 @@ impl Hdf5 {
     }
 
     /// The array at `path`, whose last part may name a field of records.
-    pub(super) fn array(&self, path: &str) -> Parsed<Array> {
+    fn array(&self, path: &str) -> Parsed<Array> {
         let (dataset, field) = match (self.file.dataset(path), path.rsplit_once('/')) {
             (Err(_), Some((records, field))) if self.is_array(records) => {
                 (self.file.dataset(records), Some(field))
@@ -74,31 +80,5 @@ impl Hdf5 {
         };
         let dataset = dataset.map_err(failed(path))?;
         dataset::array(path, dataset, field, &self.source)
-    }
-}
-
-impl Store for Hdf5 {
-    fn format(&self) -> &'static str {
-        "HDF5"
-    }
-
-    fn is_group(&self, path: &str) -> bool {
-        self.is_group(path)
-    }
-
-    fn is_array(&self, path: &str) -> bool {
-        self.is_array(path)
-    }
-
-    fn members(&self, path: &str) -> Parsed<Vec<String>> {
-        self.members(path)
-    }
-
-    fn attributes(&self, path: &str) -> Parsed<Attributes> {
-        self.attributes(path)
-    }
-
-    fn array(&self, path: &str) -> Parsed<Array> {
-        self.array(path)
     }
 }

@@ -40,6 +40,11 @@ impl<'a> Frame<'a> {
         Ok(TextColumn { name: name.to_owned(), cells: self.cells(&self.index)? })
     }
 
+    /// The length that the index claims.
+    pub(super) fn rows(&self) -> Parsed<usize> {
+        Ok(self.file.array(&self.parts(&self.index).0)?.shape.iter().product())
+    }
+
     /// The paths of a column's values or codes, and of its categories and its mask if it has them.
     fn parts(&self, column: &str) -> (String, Option<String>, Option<String>) {
         let path = format!("{}/{column}", self.path);
@@ -66,6 +71,10 @@ impl<'a> Frame<'a> {
     pub(super) fn cells(&self, column: &str) -> Parsed<Vec<String>> {
         let (values, categories, mask) = self.parts(column);
         let values = self.file.array(&values)?;
+        let (count, rows) = (values.shape.iter().product::<usize>(), self.rows()?);
+        if count != rows {
+            return Err(format!("{} has {count} entries where the index has {rows}", quoted(column)));
+        }
         let mut cells = if self.is_categorical(column) {
             // Categories that may themselves be missing are a group.
             let categories =

@@ -6,6 +6,7 @@ use super::keys::Matrix;
 use super::loadings;
 use super::sparse::SPARSE_FROM;
 use super::store::Store;
+use super::written;
 use crate::data::{Assay, Dataset, Sparse};
 use crate::error::{Parsed, quoted};
 use crate::request::Request;
@@ -54,7 +55,7 @@ pub(super) fn read(request: &Request, file: &dyn Store, path: &str) -> Parsed<Da
         let checked = |list| check_length(list, dataset.columns, GENES);
         dataset.names = names.map(checked).transpose()?;
         dataset.aliases = ids.map(checked).transpose()?.unwrap_or_default();
-        let marks = attribute(file, GENES, &[anndata::VARIABLE])?.map(checked).transpose()?;
+        let marks = attribute(file, GENES, &[written::VARIABLE])?.map(checked).transpose()?;
         (dataset.assay, dataset.variable) = (Assay::Genes, anndata::marks(&marks.unwrap_or_default()));
     }
     let mut attributes = file.members(CELLS)?;

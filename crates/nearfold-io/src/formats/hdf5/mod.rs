@@ -18,6 +18,7 @@ mod sparse;
 mod store;
 mod window;
 pub(crate) mod write;
+mod written;
 
 use super::tenx;
 use crate::columns::selection;

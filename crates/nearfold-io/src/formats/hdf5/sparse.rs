@@ -9,8 +9,8 @@ use super::store::Store;
 use super::window::Window;
 use crate::columns::missing;
 use crate::data::{
-    Assay, Dataset, EntrySource, MIN_RESIDUAL_ENTRY, Sparse, Streamed, Values, check_indices, check_offsets,
-    needs_residual, try_allocate,
+    Assay, Dataset, EntrySource, MIN_RESIDUAL_ENTRY, Sparse, Streamed, Values, check_indices, check_lengths,
+    check_offsets, needs_residual, try_allocate,
 };
 use crate::error::{Parsed, catch_panics};
 use crate::options::{Counts, Missing};
@@ -41,7 +41,12 @@ pub(super) fn compressed(
     by_columns: bool,
 ) -> Parsed<Dataset> {
     let part = |name: &str| file.array(&format!("{path}/{name}"));
-    let (offsets, indices, values) = (part("indptr")?.indices(u64::MAX)?, part("indices")?, part("data")?);
+    let (offsets, indices, values) = (part("indptr")?, part("indices")?, part("data")?);
+    // What the shapes only claim takes no memory.
+    let counts = [&offsets, &indices, &values].map(|array| array.shape.iter().product());
+    check_lengths(shape, by_columns, counts)?;
+    let offsets = offsets.indices(u64::MAX)?;
+    check_offsets(shape, by_columns, &offsets, counts[1], counts[2])?;
     let is_usual = indices.is_column() && values.is_column() && shape.iter().all(|&side| side < 1 << 31);
     if !(is_usual && is_streamed(request, values.shape[0])) {
         return Dataset::of_compressed(
@@ -51,7 +56,6 @@ pub(super) fn compressed(
             values.entries()?,
         );
     }
-    check_offsets(shape, by_columns, &offsets, indices.shape[0], values.shape[0])?;
     let entries = InStore { indices: Window::new(indices)?, values: Window::new(values)? };
     if by_columns {
         return entries.transposed(shape, &offsets);

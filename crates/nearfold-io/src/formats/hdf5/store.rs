@@ -28,6 +28,10 @@ pub(crate) trait Store {
 
     fn array(&self, path: &str) -> Parsed<Array>;
 
+    fn has(&self, path: &str) -> bool {
+        self.is_group(path) || self.array(path).is_ok()
+    }
+
     fn is_matrix(&self, path: &str) -> bool {
         self.array(path).is_ok_and(|array| array.shape.len() == 2 && array.is_numeric())
     }

@@ -1,9 +1,12 @@
-//! Puts the rows of a Zarr array of one or two dimensions together from its chunks, which may lie in shards.
+//! Puts the rows of a Zarr array of up to two dimensions together from its chunks, which may lie in shards.
 
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 
@@ -12,10 +15,6 @@ use super::metadata::{Metadata, Shards};
 use crate::data::try_allocate;
 use crate::error::{Parsed, quoted};
 use crate::formats::hdf5::Storage;
-
-/// A writer leaves out a chunk that holds only the fill value. Among ids, or a sparse matrix's entries, no run of this
-/// many is such, so the chunk has been lost.
-const LONGEST_FILL: usize = 16;
 
 /// No codec takes a larger chunk of strings.
 const MOST_TEXT_BYTES: usize = 1 << 31;
@@ -26,11 +25,13 @@ const ENTRY_BYTES: usize = 16;
 pub(super) struct Chunks {
     folder: PathBuf,
     metadata: Metadata,
-    /// Whether the array cannot have long runs of its fill value.
-    is_full: bool,
+    /// A writer leaves out a chunk that holds only the fill value. One of more rows than this has been lost.
+    longest_fill: usize,
+    /// The index of each shard that has been opened, by its file's name.
+    indexes: Mutex<HashMap<String, Vec<u8>>>,
 }
 
-/// One dimension is taken as rows of one column.
+/// One dimension is taken as rows of one column, and a scalar as one such row.
 fn sides(shape: &[usize]) -> [usize; 2] {
     [0, 1].map(|axis| shape.get(axis).copied().unwrap_or(1))
 }
@@ -44,19 +45,12 @@ fn read_range(file: &mut File, start: u64, length: u64) -> io::Result<Vec<u8>> {
     file.read_exact(&mut bytes).map(|()| bytes)
 }
 
-/// The stored bytes of the chunk with this `number` in its shard, if it was written.
-fn from_shard(file: &mut File, shards: &Shards, number: usize) -> Parsed<Option<Vec<u8>>> {
+fn read_index(file: &mut File, shards: &Shards) -> Parsed<Vec<u8>> {
     let length =
         (shards.chunks.iter().product::<usize>() * ENTRY_BYTES + 4 * usize::from(shards.has_checksum)) as u64;
     let end = if shards.is_index_first { length } else { file.metadata().map_err(damaged)?.len() };
-    let mut index = read_range(file, end.saturating_sub(length), length).map_err(damaged)?;
-    if shards.has_checksum {
-        index = Codec::Crc32c.decode(index, usize::MAX)?;
-    }
-    match [0, 1].map(|field| u64::from_le_bytes(index.as_chunks().0[2 * number + field])) {
-        [u64::MAX, u64::MAX] => Ok(None),
-        [start, length] => read_range(file, start, length).map(Some).map_err(damaged),
-    }
+    let index = read_range(file, end.saturating_sub(length), length).map_err(damaged)?;
+    if shards.has_checksum { Codec::Crc32c.decode(index, usize::MAX) } else { Ok(index) }
 }
 
 /// A count, then each string's length and bytes.
@@ -72,23 +66,45 @@ fn strings(mut bytes: &[u8], count: usize) -> Option<Vec<String>> {
 }
 
 impl Chunks {
-    pub(super) fn new(folder: PathBuf, metadata: Metadata, is_full: bool) -> Self {
-        Self { folder, metadata, is_full }
+    pub(super) fn new(folder: PathBuf, metadata: Metadata, longest_fill: usize) -> Self {
+        Self { folder, metadata, longest_fill, indexes: Mutex::default() }
+    }
+
+    /// The stored bytes of the chunk with this `number` in the shard called `name`, if it was written.
+    fn in_shard(
+        &self,
+        file: &mut File,
+        name: &str,
+        shards: &Shards,
+        number: usize,
+    ) -> Parsed<Option<Vec<u8>>> {
+        let mut indexes = self.indexes.lock().unwrap_or_else(PoisonError::into_inner);
+        let index = match indexes.entry(name.into()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert(read_index(file, shards)?),
+        };
+        let place = [0, 1].map(|field| u64::from_le_bytes(index.as_chunks().0[2 * number + field]));
+        drop(indexes);
+        match place {
+            [u64::MAX, u64::MAX] => Ok(None),
+            [start, length] => read_range(file, start, length).map(Some).map_err(damaged),
+        }
     }
 
     /// Decodes the chunk at this `place` of the grid, and passes it through `parse`. `None` if it was not written.
     fn chunk<T>(&self, place: [usize; 2], parse: impl FnOnce(Vec<u8>) -> Option<T>) -> Parsed<Option<T>> {
         let Metadata { shape, chunk_shape, shards, codecs, element, prefix, separator, .. } = &self.metadata;
         let [down, across] = shards.as_ref().map_or([1, 1], |shards| sides(&shards.chunks));
-        let numbers =
-            [place[0] / down, place[1] / across].into_iter().take(shape.len()).map(|at| at.to_string());
+        // Without a prefix, a scalar's chunk is called 0.
+        let dims = shape.len().max(usize::from(prefix.is_none()));
+        let numbers = [place[0] / down, place[1] / across].into_iter().take(dims).map(|at| at.to_string());
         let name = Vec::from_iter(prefix.map(str::to_owned).into_iter().chain(numbers)).join(separator);
         let read = || {
             let stored = match (File::open(self.folder.join(&name)), shards) {
                 (Err(cause), _) if cause.kind() == ErrorKind::NotFound => None,
                 (Err(cause), _) => return Err(format!("cannot be opened: {cause}")),
                 (Ok(mut file), Some(shards)) => {
-                    from_shard(&mut file, shards, place[0] % down * across + place[1] % across)?
+                    self.in_shard(&mut file, &name, shards, place[0] % down * across + place[1] % across)?
                 }
                 (Ok(mut file), None) => {
                     let length = file.metadata().map_err(damaged)?.len();
@@ -96,12 +112,9 @@ impl Chunks {
                 }
             };
             let Some(stored) = stored else {
-                let rows = chunk_shape[0].min(shape[0] - place[0] * chunk_shape[0]);
-                return if self.is_full && rows >= LONGEST_FILL {
-                    Err("is missing".into())
-                } else {
-                    Ok(None)
-                };
+                let height = sides(chunk_shape)[0];
+                let rows = height.min(sides(shape)[0] - place[0] * height);
+                return if rows > self.longest_fill { Err("is missing".into()) } else { Ok(None) };
             };
             // An inner codec may have added to the bytes.
             let most = |size: usize| {
@@ -118,7 +131,7 @@ impl Chunks {
 impl Storage for Chunks {
     fn read(&self, rows: Range<usize>, into: &mut [u8]) -> Parsed<()> {
         let Metadata { shape, chunk_shape, is_column_major, .. } = &self.metadata;
-        if !matches!(shape.len(), 1 | 2) {
+        if shape.len() > 2 {
             return Err(format!("it has the shape {shape:?}: not a column or a matrix"));
         }
         let (columns, [height, width], size) =
@@ -157,9 +170,11 @@ impl Storage for Chunks {
     }
 
     fn strings(&self) -> Parsed<Vec<String>> {
-        let (&[rows], &[height]) = (&self.metadata.shape[..], &self.metadata.chunk_shape[..]) else {
+        let Metadata { shape, chunk_shape, .. } = &self.metadata;
+        if shape.len() > 1 {
             return Err("it is not one column of text".into());
-        };
+        }
+        let (rows, height) = (sides(shape)[0], sides(chunk_shape)[0]);
         let mut all = try_allocate(rows, 1)?;
         all.resize(rows, self.metadata.fill.as_str().unwrap_or_default().to_owned());
         let read = |(band, own): (usize, &mut [String])| {

@@ -60,10 +60,18 @@ pub(super) fn damaged(cause: impl std::fmt::Display) -> String {
     format!("is damaged or cut short: {cause}")
 }
 
-/// The CRC with Castagnoli's polynomial, least significant bit first.
-fn crc32c(bytes: &[u8]) -> u32 {
+/// Each byte's remainder under Castagnoli's polynomial, least significant bit first.
+const CRC_TABLE: [u32; 256] = {
     const POLYNOMIAL: u32 = 0x82f6_3b78;
-    let divide = |rest: u32, _| (rest >> 1) ^ (POLYNOMIAL * (rest & 1));
-    let table: [u32; 256] = std::array::from_fn(|byte| (0..8).fold(byte as u32, divide));
-    !bytes.iter().fold(!0, |sum: u32, &byte| (sum >> 8) ^ table[usize::from(sum as u8 ^ byte)])
+    let (mut table, mut step) = ([0; 256], 0);
+    while step < 8 * table.len() {
+        let rest = if step % 8 == 0 { step as u32 / 8 } else { table[step / 8] };
+        table[step / 8] = (rest >> 1) ^ (POLYNOMIAL * (rest & 1));
+        step += 1;
+    }
+    table
+};
+
+fn crc32c(bytes: &[u8]) -> u32 {
+    !bytes.iter().fold(!0, |sum: u32, &byte| (sum >> 8) ^ CRC_TABLE[usize::from(sum as u8 ^ byte)])
 }

@@ -1,6 +1,8 @@
 //! A Zarr store's groups, attributes and arrays, found by their paths.
 
 use std::cell::OnceCell;
+use std::collections::HashSet;
+use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use hdf5_pure::AttrValue;
@@ -11,10 +13,20 @@ use super::metadata::Metadata;
 use crate::error::{Parsed, quoted};
 use crate::formats::hdf5::{Array, Attributes, Store};
 
+/// Among a sparse matrix's entries, no longer run holds only the fill value.
+const LONGEST_FILL: usize = 15;
+
+/// Chunks of the fill value take no room, so an array of this many bytes needs none.
+const FREE_BYTES: u64 = 1 << 26;
+
+/// A larger one may be so many times as large as the whole store. Dense counts shrink some hundred times.
+const MAX_COMPRESSION: u64 = 1 << 12;
+
 pub(super) struct Folder {
     root: PathBuf,
     pub(super) version: u8,
     damage: OnceCell<String>,
+    bytes: OnceCell<u64>,
 }
 
 /// With its metadata.
@@ -31,11 +43,26 @@ fn attribute(value: &Value) -> Option<AttrValue> {
     texts.map(AttrValue::StringArray).or_else(|| numbers().map(AttrValue::U64Array))
 }
 
+/// Calls `visit` with each folder of a store, by its path through any links, and with its files.
+pub(crate) fn walk(root: &Path, mut visit: impl FnMut(&Path, Vec<(PathBuf, fs::Metadata)>)) {
+    let (mut pending, mut seen) = (vec![root.to_owned()], HashSet::new());
+    while let Some(folder) = pending.pop() {
+        let Some(folder) = folder.canonicalize().ok().filter(|folder| seen.insert(folder.clone())) else {
+            continue;
+        };
+        let paths = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+        let entries = paths.filter_map(|path| fs::metadata(&path).ok().map(|entry| (path, entry)));
+        let (folders, files): (Vec<_>, Vec<_>) = entries.partition(|(_, entry)| entry.is_dir());
+        pending.extend(folders.into_iter().map(|(path, _)| path));
+        visit(&folder, files);
+    }
+}
+
 impl Folder {
     pub(super) fn open(root: &Path) -> Option<Self> {
         let marks = [("zarr.json", 3), (".zgroup", 2), (".zarray", 2)];
         let (_, version) = marks.into_iter().find(|(name, _)| root.join(name).is_file())?;
-        Some(Self { root: root.to_owned(), version, damage: OnceCell::new() })
+        Some(Self { root: root.to_owned(), version, damage: OnceCell::new(), bytes: OnceCell::new() })
     }
 
     /// Why the first part that could not be looked at is damaged.
@@ -45,6 +72,35 @@ impl Folder {
 
     fn has(&self, path: &str, name: &str) -> bool {
         self.root.join(path).join(name).is_file()
+    }
+
+    fn can_hold(&self, claimed: u64) -> bool {
+        let count = || {
+            let mut bytes = 0;
+            walk(&self.root, |_, files| bytes += files.iter().map(|(_, file)| file.len()).sum::<u64>());
+            bytes
+        };
+        claimed <= FREE_BYTES || claimed / MAX_COMPRESSION <= *self.bytes.get_or_init(count)
+    }
+
+    /// The most rows of a chunk of this array that may all be the fill value.
+    fn longest_fill(&self, path: &str) -> usize {
+        let is_index = |path: &str| {
+            let (frame, name) = path.rsplit_once('/')?;
+            Some(self.attributes(frame).ok()?.get("_index")?.as_str()? == name)
+        };
+        // An index whose ids may be missing is a group.
+        let is_index = [path, path.trim_end_matches("/values")].map(is_index).contains(&Some(true));
+        match path.rsplit_once('/').unwrap_or(("", path)) {
+            _ if is_index => 0,
+            (_, "categories") if self.has_sibling(path, "codes") => 1,
+            (_, "data" | "indices") if self.has_sibling(path, "indptr") => LONGEST_FILL,
+            _ => usize::MAX,
+        }
+    }
+
+    fn has_sibling(&self, path: &str, name: &str) -> bool {
+        self.root.join(path).with_file_name(name).is_dir()
     }
 
     fn json(&self, path: &str, name: &str) -> Parsed<Value> {
@@ -126,11 +182,14 @@ impl Store for Folder {
         let metadata =
             if self.version == 2 { Metadata::of_version_2(&json) } else { Metadata::of_version_3(&json) };
         let metadata = metadata.map_err(|cause| format!("{} cannot be read: {cause}", quoted(path)))?;
-        let (parent, name) = path.rsplit_once('/').unwrap_or(("", path));
-        let has_entries =
-            matches!(name, "data" | "indices") && self.root.join(parent).join("indptr").is_dir();
         let (shape, element, bytes) = (metadata.shape.clone(), metadata.element, metadata.item_bytes());
-        let chunks = Chunks::new(self.root.join(path), metadata, has_entries || name == "_index");
+        if !self.can_hold((shape.iter().product::<usize>() * bytes) as u64) {
+            return Err(format!(
+                "{} claims a shape of {shape:?}, which the store is too small to hold",
+                quoted(path)
+            ));
+        }
+        let chunks = Chunks::new(self.root.join(path), metadata, self.longest_fill(path));
         Ok(Array::new(path, shape, element, bytes, chunks))
     }
 }

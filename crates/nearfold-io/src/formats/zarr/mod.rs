@@ -17,6 +17,8 @@ use crate::paths::extension;
 use crate::request::Request;
 use folder::Folder;
 
+pub(crate) use folder::walk;
+
 fn is_zipped(path: &Path) -> bool {
     extension(path) == "zip" && extension(&path.with_extension("")) == "zarr" && path.is_file()
 }

@@ -6,6 +6,7 @@ use std::str::FromStr;
 use super::element::{Element, Stored};
 use crate::data::{ColumnType, Dataset, TextColumn};
 use crate::result::{ResultTable, with_gaps};
+use crate::text::natural::natural_order;
 
 /// What AnnData calls an index without a name.
 pub(super) const UNNAMED_INDEX: &str = "_index";
@@ -125,22 +126,10 @@ fn text(cells: &[&str]) -> Element {
         return Element::texts(cells.iter().map(|&cell| cell.into()).collect());
     }
     let mut categories = Vec::from_iter(distinct);
-    categories.sort_by_cached_key(|&category| (padded(category), category));
+    categories.sort_by_cached_key(|&category| (natural_order(category.to_lowercase().as_bytes()), category));
     let value = |category: &str| category.parse().unwrap_or(f64::INFINITY);
     categories.sort_by(|a, b| value(a).total_cmp(&value(b)));
     let places: HashMap<_, _> = categories.iter().copied().zip(0..).collect();
     let codes = Vec::from_iter(cells.iter().map(|cell| places.get(cell).copied().unwrap_or(-1)));
     Element::categorical(&codes, categories.into_iter().map(String::from).collect())
-}
-
-/// Text that sorts as people do, `day2` before `Day10`: each number has its length in front.
-fn padded(text: &str) -> Vec<u8> {
-    let mut key = Vec::new();
-    for run in text.to_lowercase().as_bytes().chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit()) {
-        if run[0].is_ascii_digit() {
-            key.extend([b'0', run.len().min(255) as u8]);
-        }
-        key.extend(run);
-    }
-    key
 }

@@ -9,7 +9,7 @@ use crate::error::Parsed;
 use crate::formats::hdf5::convention::Convention;
 use crate::formats::hdf5::file::Hdf5;
 use crate::formats::hdf5::share_flags;
-use crate::formats::hdf5::store::text_attribute;
+use crate::formats::hdf5::store::{Store, text_attribute};
 use crate::source::Source;
 
 /// The sizes of B-tree nodes that go without saying: of a group's leaves and inner nodes, and of an index of chunks.
@@ -17,11 +17,11 @@ const USUAL_NODES: [u16; 3] = [4, 16, 32];
 
 /// How a file keeps its data frames.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Age {
+pub(crate) enum FrameEncoding {
     /// Each as one array of records, which has no room for another column.
-    Records,
+    StructuredArray,
     /// As groups whose columns refer to their categories by address, until anndata 0.7.
-    References,
+    ObjectReferences,
     Current,
 }
 
@@ -29,7 +29,7 @@ pub(crate) enum Age {
 #[derive(Clone)]
 pub(crate) struct Original {
     pub(crate) path: PathBuf,
-    pub(crate) age: Age,
+    pub(crate) encoding: FrameEncoding,
     pub(super) source: Source,
 }
 
@@ -40,12 +40,12 @@ impl Original {
         if Convention::of(&file)? != Convention::AnnData {
             return Ok(None);
         }
-        let age = match text_attribute(&file.attributes("obs")?, "encoding-version").as_deref() {
-            _ if !file.is_group("obs") => Age::Records,
-            None | Some("0.1.0") => Age::References,
-            Some(_) => Age::Current,
+        let encoding = match text_attribute(&file.attributes("obs")?, "encoding-version").as_deref() {
+            _ if !file.is_group("obs") => FrameEncoding::StructuredArray,
+            None | Some("0.1.0") => FrameEncoding::ObjectReferences,
+            Some(_) => FrameEncoding::Current,
         };
-        Ok(Some(Self { path: path.to_owned(), age, source }))
+        Ok(Some(Self { path: path.to_owned(), encoding, source }))
     }
 
     /// Fills the empty `copy`, and waits until it is on the disk.

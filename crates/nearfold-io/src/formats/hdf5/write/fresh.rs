@@ -1,6 +1,6 @@
 //! Makes an AnnData file of any dataset: its matrix is `X`, its columns are `var`, and its text is `obs`.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs::File;
 use std::io;
 use std::path::Path;
@@ -12,11 +12,14 @@ use super::element::{Edits, Element};
 use super::matrix::MatrixStream;
 use crate::data::{Assay, ColumnType, Dataset};
 use crate::formats::hdf5::assay;
+use crate::formats::hdf5::written::VARIABLE;
 use crate::options::{FILE_COLUMN, SAMPLE_COLUMN};
 use crate::result::{ResultTable, kept_rows};
 
 pub(super) struct Fresh {
-    pub(super) matrix: MatrixStream,
+    matrix: MatrixStream,
+    /// The columns and entries of the inputs that were not read.
+    pub(super) left_out: BTreeSet<String>,
     var: Element,
     assay: Assay,
     has_row_names: bool,
@@ -27,7 +30,18 @@ impl Fresh {
     pub(super) fn new(file: File, path: &Path, first: &Dataset) -> io::Result<Self> {
         let matrix = MatrixStream::new(file, path.parent().unwrap_or(path), first)?;
         let assay = if first.is_counts { Assay::Genes } else { first.assay };
-        Ok(Self { matrix, var: var(first), assay, has_row_names: first.has_row_names })
+        Ok(Self {
+            matrix,
+            left_out: BTreeSet::new(),
+            var: var(first),
+            assay,
+            has_row_names: first.has_row_names,
+        })
+    }
+
+    pub(super) fn write(&mut self, data: &Dataset) -> io::Result<()> {
+        self.left_out.extend(data.left_out.iter().chain(&data.provenance.unread).cloned());
+        self.matrix.write(data)
     }
 
     /// Ends the matrix, and gives the edits that complete the file.
@@ -60,11 +74,11 @@ fn var(data: &Dataset) -> Element {
     let mut columns = Vec::new();
     if data.aliases.len() == data.columns() && data.aliases.iter().any(|alias| !alias.is_empty()) {
         let is_cytometry = matches!(data.assay, Assay::MassCytometry | Assay::Fluorescence);
-        let name = if is_cytometry { "channel" } else { "gene_ids" };
+        let name = data.provenance.alias_column.unwrap_or(if is_cytometry { "channel" } else { "gene_ids" });
         columns.push((name.into(), Element::texts(data.aliases.clone())));
     }
     if !data.variable.is_empty() {
-        columns.push(("highly_variable".into(), Element::column(&data.variable)));
+        columns.push((VARIABLE.into(), Element::column(&data.variable)));
     }
     if !data.absent.is_empty() {
         let is_absent = (0..data.columns()).map(|column| data.absent.binary_search(&column).is_ok());

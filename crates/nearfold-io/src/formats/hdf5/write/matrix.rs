@@ -7,7 +7,7 @@ use std::path::Path;
 
 use bytemuck::cast_slice;
 
-use super::bulk::{Bulk, Number};
+use super::array_writer::{ArrayWriter, Number};
 use super::element::{Content, Element};
 use crate::data::{Dataset, SparseRows};
 
@@ -18,7 +18,7 @@ const BLOCK_ENTRIES: usize = 1 << 20;
 const BLOCK_ROWS: usize = 1 << 12;
 
 pub(super) struct MatrixStream {
-    bulk: Bulk,
+    writer: ArrayWriter,
     number: Number,
     shape: [usize; 2],
     sparse: Option<SparseParts>,
@@ -42,7 +42,7 @@ impl MatrixStream {
             })
         };
         Ok(Self {
-            bulk: Bulk::new(file)?,
+            writer: ArrayWriter::new(file)?,
             number: if is_precise { Number::Double } else { Number::Single },
             shape: [0, first.columns()],
             sparse: first.is_sparse().then(spool).transpose()?,
@@ -69,10 +69,11 @@ impl MatrixStream {
 
     fn write_dense(&mut self, data: &Dataset, rows: Range<usize>, values: &[f32]) -> io::Result<()> {
         if self.number == Number::Single {
-            return self.bulk.file.write_all(cast_slice(values));
+            return self.writer.file.write_all(cast_slice(values));
         }
-        let exact = rows.flat_map(|row| (0..data.columns()).map(move |column| data.exact(row, column)));
-        self.bulk.file.write_all(cast_slice(&Vec::from_iter(exact)))
+        let places = rows.flat_map(|row| (0..data.columns()).map(move |column| (row, column)));
+        let exact = places.zip(values).map(|((row, column), &value)| data.unrounded(value, row, column));
+        self.writer.file.write_all(cast_slice(&Vec::from_iter(exact)))
     }
 
     /// Gives the number of entries that it wrote.
@@ -86,9 +87,7 @@ impl MatrixStream {
         let spans = || offsets.windows(2).map(|ends| ends[0] as usize..ends[1] as usize);
         let Some(parts) = &mut self.sparse else {
             let mut dense = vec![0.0; rows.len() * data.columns()];
-            for (row, span) in dense.chunks_exact_mut(data.columns()).zip(spans()) {
-                span.for_each(|at| row[indices[at] as usize] = values[at]);
-            }
+            block.scatter(&mut dense, data.columns());
             return self.write_dense(data, rows, &dense).map(|()| dense.len());
         };
         let (all, before) =
@@ -96,38 +95,38 @@ impl MatrixStream {
         parts.offsets.extend(offsets[1..].iter().map(|end| before + end - offsets[0]));
         parts.indices.write_all(cast_slice(&indices[all.clone()]))?;
         if self.number == Number::Single {
-            self.bulk.file.write_all(cast_slice(&values[all.clone()]))?;
+            self.writer.file.write_all(cast_slice(&values[all.clone()]))?;
         } else {
             let exact = rows.zip(spans()).flat_map(|(row, span)| {
-                indices[span].iter().map(move |&column| data.exact(row, column as usize))
+                span.map(move |at| data.unrounded(values[at], row, indices[at] as usize))
             });
-            self.bulk.file.write_all(cast_slice(&Vec::from_iter(exact)))?;
+            self.writer.file.write_all(cast_slice(&Vec::from_iter(exact)))?;
         }
         Ok(all.len())
     }
 
     /// Leaves a valid file, and gives what it still lacks of `X`.
     pub(super) fn finish(self) -> io::Result<Element> {
-        let Self { mut bulk, number, shape, sparse } = self;
+        let Self { mut writer, number, shape, sparse } = self;
         let Some(SparseParts { offsets, indices }) = sparse else {
-            bulk.end_array("X", number, &shape.map(|length| length as u64))?;
-            return bulk.finish().map(|()| Element::new("array", Content::Written));
+            writer.end_array("X", number, &shape.map(|length| length as u64))?;
+            return writer.finish().map(|()| Element::new("array", Content::Written));
         };
         let (entries, mut indices) = (offsets[shape[0]], indices.into_inner()?);
-        bulk.end_array("X/data", number, &[entries])?;
+        writer.end_array("X/data", number, &[entries])?;
         // SciPy needs indices and offsets of one signed type.
         let bytes = if entries.max(shape[1] as u64) > i32::MAX as u64 { 8 } else { 4 };
         let integer = Number::Integer { bytes, is_signed: true };
         indices.rewind()?;
         if bytes == 4 {
-            io::copy(&mut indices, &mut bulk.file)?;
+            io::copy(&mut indices, &mut writer.file)?;
         } else {
-            widen(indices, entries as usize, &mut bulk.file)?;
+            widen(indices, entries as usize, &mut writer.file)?;
         }
-        bulk.end_array("X/indices", integer, &[entries])?;
-        offsets.iter().try_for_each(|offset| bulk.file.write_all(&offset.to_le_bytes()[..bytes.into()]))?;
-        bulk.end_array("X/indptr", integer, &[offsets.len() as u64])?;
-        bulk.finish().map(|()| Element::sparse(shape, [(); 3].map(|()| Element::plain(Content::Written))))
+        writer.end_array("X/indices", integer, &[entries])?;
+        offsets.iter().try_for_each(|offset| writer.file.write_all(&offset.to_le_bytes()[..bytes.into()]))?;
+        writer.end_array("X/indptr", integer, &[offsets.len() as u64])?;
+        writer.finish().map(|()| Element::sparse(shape, [(); 3].map(|()| Element::plain(Content::Written))))
     }
 }
 

@@ -1,9 +1,10 @@
 //! Writes AnnData files in two steps. The first makes a file of the data: a `copy` of the input, a `subset` of its
 //! rows, or a `fresh` one. The second edits the result into scanpy's `slots`.
 
-mod bulk;
+mod array_writer;
 mod carried;
 mod copy;
+mod earlier;
 mod element;
 mod fresh;
 mod matrix;
@@ -14,5 +15,5 @@ mod subset;
 mod superblock;
 mod writer;
 
-pub(crate) use copy::{Age, Original};
+pub(crate) use copy::{FrameEncoding, Original};
 pub(crate) use writer::AnnDataWriter;

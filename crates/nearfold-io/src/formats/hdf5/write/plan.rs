@@ -4,23 +4,44 @@ use hdf5_pure::AttrValue;
 
 use super::element::{Content, Edits, Element};
 use crate::error::Parsed;
-use crate::formats::hdf5::file::Hdf5;
 use crate::formats::hdf5::frame::Frame;
+use crate::formats::hdf5::store::Store;
+use crate::formats::hdf5::written::SlotGroup;
 
 pub(super) struct Plan<'a> {
-    file: &'a Hdf5,
+    file: &'a dyn Store,
     pub(super) edits: Edits,
     pub(super) warnings: Vec<String>,
+    /// The entries that were [removed](Self::remove).
+    pub(super) stale: Vec<String>,
 }
 
 impl<'a> Plan<'a> {
-    pub(super) fn new(file: &'a Hdf5) -> Self {
-        Self { file, edits: Edits::default(), warnings: Vec::new() }
+    pub(super) fn new(file: &'a dyn Store) -> Self {
+        Self { file, edits: Edits::default(), warnings: Vec::new(), stale: Vec::new() }
     }
 
-    /// Whether the file had this entry before the edits.
+    /// Whether the file had this entry before the edits, and it is not stale.
     pub(super) fn has(&self, path: &str) -> bool {
-        self.file.is_group(path) || self.file.array(path).is_ok()
+        self.file.has(path) && self.stale.iter().all(|stale| stale != path)
+    }
+
+    pub(super) fn has_any(&self, group: SlotGroup) -> bool {
+        group.paths().iter().any(|path| self.has(path))
+    }
+
+    /// Removes an entry, or a column of `var`, if it is there.
+    pub(super) fn remove(&mut self, path: String) -> Parsed<()> {
+        if !self.has(&path) {
+            return Ok(());
+        }
+        let is_column = path.starts_with("var/");
+        self.edits.removed.push(path.clone());
+        self.stale.push(path);
+        if is_column {
+            self.set_order("var", self.columns("var")?);
+        }
+        Ok(())
     }
 
     /// Whether it has none of these groups as one array of records, as the oldest files do.
@@ -69,7 +90,7 @@ impl<'a> Plan<'a> {
         if columns.is_empty() {
             return Ok(());
         }
-        let mut order = Frame::open(self.file, frame)?.map(|frame| frame.columns).unwrap_or_default();
+        let mut order = self.columns(frame)?;
         for (mut name, element) in columns {
             // The index is stored beside the columns.
             while !order.contains(&name) && self.has(&format!("{frame}/{name}")) {
@@ -80,10 +101,20 @@ impl<'a> Plan<'a> {
                 order.push(name);
             }
         }
+        self.set_order(frame, order);
+        Ok(())
+    }
+
+    fn columns(&self, frame: &str) -> Parsed<Vec<String>> {
+        let mut columns = Frame::open(self.file, frame)?.map(|frame| frame.columns).unwrap_or_default();
+        columns.retain(|name| !self.stale.contains(&format!("{frame}/{name}")));
+        Ok(columns)
+    }
+
+    fn set_order(&mut self, frame: &str, order: Vec<String>) {
         let order = Element::plain(Content::Group(Vec::new()))
             .with("column-order", AttrValue::VarLenStringArray(order));
         self.edits.added.push((frame.into(), order));
-        Ok(())
     }
 
     fn field(&self, path: &str) -> Parsed<Element> {

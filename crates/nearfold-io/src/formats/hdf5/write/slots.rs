@@ -1,23 +1,19 @@
 //! Puts a result, and the analysis behind it, where scanpy looks for them.
 //!
 //! The result replaces an entry of its name. The components and the graph are each added as a whole, and only to a file
-//! that has none of its own.
+//! in which the user has none. Those of an earlier run make way.
 
 use std::collections::HashMap;
 
 use super::carried::legal_name;
+use super::earlier;
 use super::element::Element;
 use super::plan::Plan;
 use crate::analysis::{Analysis, Components, NeighborGraph};
 use crate::error::Parsed;
 use crate::formats::hdf5::anndata::layout_key;
+use crate::formats::hdf5::written::{LOADINGS, NEIGHBORS, PCA, SCORES, SlotGroup, VARIABLE};
 use crate::result::{Numbers, ResultTable, kept_rows, with_gaps};
-
-const SCORES: &str = "obsm/X_pca";
-const LOADINGS: &str = "varm/PCs";
-const PCA: &str = "uns/pca";
-const VARIABLE: &str = "highly_variable";
-const NEIGHBORS: &str = "uns/neighbors";
 
 /// Where the embedded matrix is in the file.
 pub(super) enum Embedded {
@@ -32,10 +28,12 @@ pub(super) struct Slots<'a> {
     pub(super) embedded: Embedded,
     /// The file's rows that have no result.
     pub(super) dropped: &'a [usize],
+    /// The groups that nearfold wrote: at first in the input, and in the end in the output.
+    pub(super) ours: Vec<SlotGroup>,
 }
 
 /// How `uns["neighbors"]` tells scanpy what the neighbours were found in.
-type Space = Option<(&'static str, Element)>;
+type Representation = Option<(&'static str, Element)>;
 
 impl Slots<'_> {
     /// The coordinates go to `obsm`, and the other columns to `obs`, after those that are `carried`.
@@ -55,6 +53,10 @@ impl Slots<'_> {
         let Analysis { mut components, graph, umap_curve } =
             if has_room { analysis } else { Analysis::default() };
         let (mut path, is_pca) = (layout_key(stem), dims > 0 && layout_key(stem) == SCORES);
+        if dims > 0 || components.is_some() || graph.is_some() {
+            let (Embedded::Whole(key) | Embedded::Part(key, ..)) = &self.embedded;
+            earlier::remove(&mut self.plan, &mut self.ours, key.as_deref().unwrap_or("X"), is_pca)?;
+        }
         if dims > 0 {
             let layout = Vec::from_iter(result.rows().flat_map(|row| &row[..dims]).copied());
             // Corrected components leave `X_pca` to those that the loadings give.
@@ -64,6 +66,7 @@ impl Slots<'_> {
                     None => components.scores = None,
                 }
             }
+            self.ours.retain(|group| !group.paths().contains(&path));
             self.plan.replace(&path, self.matrix(layout, dims))?;
         }
         if let Some([a, b]) = umap_curve.filter(|_| path == layout_key("umap")) {
@@ -72,14 +75,12 @@ impl Slots<'_> {
         }
 
         let is_corrected = components.as_ref().is_some_and(|components| components.corrected.is_some());
-        let space = match components {
+        let representation = match components {
             Some(components) => self.add_components(components, is_pca)?,
-            None => self.own_space(),
+            None => self.own_representation(),
         };
-        let has_graph =
-            [NEIGHBORS, "obsp/distances", "obsp/connectivities"].iter().any(|path| self.plan.has(path));
         match graph {
-            Some(graph) if !has_graph => self.add_graph(graph, space)?,
+            Some(graph) if !self.plan.has_any(SlotGroup::Graph) => self.add_graph(graph, representation)?,
             Some(_) if is_corrected => {
                 self.plan
                     .warnings
@@ -114,8 +115,8 @@ impl Slots<'_> {
         (key != "X" && self.plan.has(&format!("obsm/{name}"))).then_some(name)
     }
 
-    /// The space of the embedded matrix itself.
-    fn own_space(&self) -> Space {
+    /// That of the embedded matrix itself.
+    fn own_representation(&self) -> Representation {
         match (&self.embedded, self.embedded_entry()) {
             (Embedded::Part(_, columns, _), Some("X_pca"))
                 if self.plan.has(PCA) && self.plan.has(LOADINGS) =>
@@ -127,32 +128,35 @@ impl Slots<'_> {
         }
     }
 
-    /// If the components are the result, they replace the file's.
-    fn add_components(&mut self, mut components: Components, is_result: bool) -> Parsed<Space> {
+    /// If the components are the result, they replace the file's, and a later run leaves them.
+    fn add_components(&mut self, mut components: Components, is_result: bool) -> Parsed<Representation> {
         let (Embedded::Whole(key) | Embedded::Part(key, ..)) = &self.embedded;
         let (dims, is_reduced) = (components.dims, is_result || components.scores.is_some());
         let follows_pca = is_reduced || key.as_ref().is_some_and(|key| key.ends_with("X_pca"));
-        let corrected_name = if follows_pca { "X_pca_harmony" } else { "X_harmony" };
-        let corrected_path = format!("obsm/{corrected_name}");
-        let rivals =
-            if is_reduced { &[SCORES, LOADINGS, PCA, &corrected_path][..] } else { &[&*corrected_path] };
-        if let Some(rival) = rivals.iter().find(|path| self.plan.has(path)).filter(|_| !is_result) {
-            let warning = format!("the corrected rows are not stored, since the input has {rival}");
-            self.plan.warnings.extend(components.corrected.is_some().then_some(warning));
-            return Ok(None);
-        }
-        let mut space = self.own_space().filter(|(name, _)| *name == "n_pcs" && !is_reduced);
-        if self.add_loadings(&mut components)? {
+        let is_stored = is_result || is_reduced && !self.plan.has_any(SlotGroup::Components);
+        let mut representation = None;
+        if is_stored {
             // `ingest` projects new cells only if no `use_rep` is given.
-            space = Some(("n_pcs", Element::number(dims as i64)));
-        }
-        let name = if components.corrected.is_some() { corrected_name } else { "X_pca" };
-        for (path, values) in [(SCORES, components.scores), (&corrected_path, components.corrected)] {
-            if let Some(values) = values {
-                self.plan.replace(path, self.matrix(values, dims))?;
+            representation = Some(match self.add_loadings(&mut components)? {
+                true => ("n_pcs", Element::number(dims as i64)),
+                false => ("use_rep", Element::text("X_pca")),
+            });
+            if let Some(scores) = components.scores {
+                self.plan.replace(SCORES, self.matrix(scores, dims))?;
             }
+            self.ours.retain(|group| *group != SlotGroup::Components);
+            self.ours.extend((!is_result).then_some(SlotGroup::Components));
+        } else if !is_reduced {
+            representation = self.own_representation();
         }
-        Ok(space.or_else(|| Some(("use_rep", Element::text(name)))))
+        let Some(corrected) = components.corrected else { return Ok(representation) };
+        let group = if follows_pca { SlotGroup::CorrectedComponents } else { SlotGroup::CorrectedColumns };
+        self.plan.replace(&group.paths()[0], self.matrix(corrected, dims))?;
+        self.ours.retain(|other| *other != group);
+        self.ours.push(group);
+        Ok(representation
+            .filter(|(name, _)| *name == "n_pcs")
+            .or_else(|| Some(("use_rep", Element::text(group.name())))))
     }
 
     /// For each of the file's genes, the embedded column that it is. `None` if the columns are not genes.
@@ -197,6 +201,7 @@ impl Slots<'_> {
             ours.contains(&true) && (!self.plan.has(&path) || self.plan.flags(&path).as_ref() == Some(&ours));
         if is_masked && !self.plan.has(&path) {
             self.plan.add_columns("var", vec![(VARIABLE.into(), Element::column(&ours))])?;
+            self.ours.push(SlotGroup::VariableGenes);
         }
         let mut options =
             vec![("zero_center", Element::number(true)), ("use_highly_variable", Element::number(is_masked))];
@@ -209,7 +214,7 @@ impl Slots<'_> {
         self.plan.put(PCA, pca).map(|()| true)
     }
 
-    fn add_graph(&mut self, graph: NeighborGraph, space: Space) -> Parsed<()> {
+    fn add_graph(&mut self, graph: NeighborGraph, representation: Representation) -> Parsed<()> {
         let NeighborGraph { k, indices, distances, connectivities: weights, metric } = graph;
         // Each row stays in order of distance, as scanpy has it.
         let lists = Vec::from_iter((0..=weights.rows()).map(|row| (row * k) as u64));
@@ -225,8 +230,9 @@ impl Slots<'_> {
         let neighbors = Element::dictionary([
             ("connectivities_key", Element::text("connectivities")),
             ("distances_key", Element::text("distances")),
-            ("params", Element::dictionary(options.into_iter().chain(space))),
+            ("params", Element::dictionary(options.into_iter().chain(representation))),
         ]);
+        self.ours.push(SlotGroup::Graph);
         self.plan.put(NEIGHBORS, neighbors)
     }
 

@@ -6,16 +6,14 @@ use std::ops::Range;
 
 use hdf5_pure::{AttrValue, Dataset, Datatype, File};
 
-use super::bulk::{Bulk, Number};
+use super::array_writer::{ArrayWriter, Number};
 use super::element::{Content, Edits, Element};
 use super::slabs::{Result, length, row_bytes, slabs, within};
+use crate::formats::hdf5::written::NEIGHBORS;
 use crate::source::Source;
 
 /// The elements that have a row for each cell, with all that they hold.
 const BY_ROWS: [&str; 5] = ["/X", "/layers", "/obs", "/obsm", "/raw/X"];
-
-/// It describes the graph in `obsp`, whose lists would have holes.
-const NEIGHBORS: &str = "/uns/neighbors";
 
 /// AnnData nests far less. Links may form a circle.
 const MAX_DEPTH: usize = 32;
@@ -26,7 +24,7 @@ type Chosen = (u64, Vec<Range<u64>>);
 struct Subset<'a> {
     source: &'a Source,
     file: File,
-    bulk: Bulk,
+    writer: ArrayWriter,
     /// For each row of the input, its row in the output.
     places: &'a [Option<u32>],
     /// By the path of a column's colours in `uns`: how many categories it had, and which still occur.
@@ -40,10 +38,10 @@ pub(super) fn write(
     places: &[Option<u32>],
     output: std::fs::File,
 ) -> Result<(Edits, Vec<String>)> {
-    let (file, bulk) = (File::from_source(source.clone())?, Bulk::new(output)?);
-    let mut subset = Subset { source, file, bulk, places, colors: HashMap::new(), left_out: Vec::new() };
+    let (file, writer) = (File::from_source(source.clone())?, ArrayWriter::new(output)?);
+    let mut subset = Subset { source, file, writer, places, colors: HashMap::new(), left_out: Vec::new() };
     let added = Vec::from_iter(subset.group("", false)?.map(|root| (String::new(), root)));
-    subset.bulk.finish()?;
+    subset.writer.finish()?;
     Ok((Edits { added, removed: Vec::new() }, subset.left_out))
 }
 
@@ -73,7 +71,8 @@ impl Subset<'_> {
                 let is_categories = kind == "categorical" && name == "categories";
                 let by_rows = by_rows && !is_categories || BY_ROWS.contains(&&*own);
                 let member = match groups.contains(&name) {
-                    _ if path == "/obsp" || own == NEIGHBORS => None,
+                    // The lists of a graph would have holes.
+                    _ if path == "/obsp" || own[1..] == *NEIGHBORS => None,
                     true => self.group(&own, by_rows)?,
                     // AnnData takes a missing entry for `None` too.
                     false if is_none(&self.file.dataset(&own)?)? => continue,
@@ -172,10 +171,10 @@ impl Subset<'_> {
                     count += 1;
                 }
             }
-            self.bulk.file.write_all(&new)?;
+            self.writer.file.write_all(&new)?;
             self.source.release();
         }
-        self.bulk.end_array(&format!("{}/indices", &path[1..]), integer, &[count])?;
+        self.writer.end_array(&format!("{}/indices", &path[1..]), integer, &[count])?;
         if by_columns {
             ends.resize(offsets.len(), count);
         } else {
@@ -183,8 +182,8 @@ impl Subset<'_> {
                 ends.push(ends[ends.len() - 1] + row[1] - row[0]);
             }
         }
-        ends.iter().try_for_each(|end| self.bulk.file.write_all(&end.to_le_bytes()[..bytes.into()]))?;
-        self.bulk.end_array(&format!("{}/indptr", &path[1..]), integer, &[ends.len() as u64])?;
+        ends.iter().try_for_each(|end| self.writer.file.write_all(&end.to_le_bytes()[..bytes.into()]))?;
+        self.writer.end_array(&format!("{}/indptr", &path[1..]), integer, &[ends.len() as u64])?;
         let data = self.rows(&format!("{path}/data"), &values, |slab| {
             if !by_columns {
                 return Ok(within(&spans, slab));
@@ -205,7 +204,7 @@ impl Subset<'_> {
     ) -> Result<Content> {
         let (mut shape, datatype, mut held) = (array.shape()?, array.datatype()?, Vec::new());
         let (number, row_bytes) = (Number::of(&datatype), row_bytes(array)?);
-        let sink: &mut dyn Write = if number.is_some() { &mut self.bulk.file } else { &mut held };
+        let sink: &mut dyn Write = if number.is_some() { &mut self.writer.file } else { &mut held };
         shape[0] = 0;
         for slab in slabs(array)? {
             let kept = choose(slab.clone())?;
@@ -219,7 +218,7 @@ impl Subset<'_> {
             self.source.release();
         }
         let Some(number) = number else { return Ok(Content::Array(datatype, held, shape)) };
-        self.bulk.end_array(&path[1..], number, &shape)?;
+        self.writer.end_array(&path[1..], number, &shape)?;
         Ok(Content::Written)
     }
 

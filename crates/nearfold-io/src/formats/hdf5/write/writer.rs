@@ -2,13 +2,14 @@
 
 use std::fs::File;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::thread::JoinHandle;
 
 use hdf5_pure::{RepackOptions, repack};
 
 use super::carried::{Carried, UNNAMED_INDEX};
-use super::copy::{Age, Original};
+use super::copy::{FrameEncoding, Original};
+use super::earlier;
 use super::fresh::Fresh;
 use super::plan::Plan;
 use super::slots::{Embedded, Slots};
@@ -17,6 +18,8 @@ use crate::analysis::Analysis;
 use crate::data::Dataset;
 use crate::error::{choices, quoted};
 use crate::formats::hdf5::file::Hdf5;
+use crate::formats::hdf5::store::Store;
+use crate::formats::hdf5::written::SlotGroup;
 use crate::result::{ResultTable, with_gaps};
 use crate::source::Source;
 
@@ -72,7 +75,7 @@ impl AnnDataWriter {
             return Ok(());
         };
         self.carried.append(data, |_| true);
-        fresh.matrix.write(data)
+        fresh.write(data)
     }
 
     /// The `result` is without the input's rows that were `dropped`. Gives warnings.
@@ -84,9 +87,19 @@ impl AnnDataWriter {
     ) -> io::Result<Vec<String>> {
         let Self { path, base, embedded, mut carried } = self;
         let (mut warnings, mut gaps, mut copied) = (Vec::new(), &[][..], None);
+        let ours = match &base {
+            Base::Copying(original, _) | Base::Subset(original, _) => {
+                SlotGroup::ours(&Hdf5::open(original.source.clone()).map_err(io::Error::other)?)
+            }
+            _ => Vec::new(),
+        };
+        // What the file may go without, and the words in front of that list.
+        let mut lost = (Vec::new(), "");
         match base {
             Base::Empty(_) => return Err(io::Error::other("there are no rows")),
             Base::Fresh(fresh) => {
+                lost =
+                    (Vec::from_iter(fresh.left_out.iter().cloned()), "it is a new file, without the input's");
                 fresh
                     .finish(std::mem::take(&mut carried), dropped, &result)?
                     .apply(&path)
@@ -102,31 +115,44 @@ impl AnnDataWriter {
                 let (edits, left_out) =
                     subset::write(&original.source, &places, file).map_err(io::Error::other)?;
                 edits.apply(&path).map_err(io::Error::other)?;
-                let warning =
-                    || format!("it has only the chosen rows, without the input's {}", choices(&left_out));
-                warnings.extend((!left_out.is_empty()).then(warning));
+                lost = (left_out, "it has only the chosen rows, without the input's");
             }
         }
-        if copied.as_ref().is_some_and(|original| original.age == Age::Records) {
+        if copied.as_ref().is_some_and(|original| original.encoding == FrameEncoding::StructuredArray) {
             let too_old = |name| format!("the input's format is too old to take the column {}", quoted(name));
             warnings.extend(carried.columns.iter().map(|column| too_old(&column.name)));
             carried.columns.clear();
         }
-        let (edits, notes) = {
-            let file =
-                Hdf5::open(Source::open(&path).map_err(io::Error::other)?).map_err(io::Error::other)?;
-            let carried = carried.elements(&result, UNNAMED_INDEX, gaps);
-            let mut slots = Slots { plan: Plan::new(&file), embedded, dropped: gaps };
+        let (edits, stale, ours) = {
+            let (file, carried) = (open(&path)?, carried.elements(&result, UNNAMED_INDEX, gaps));
+            let mut slots = Slots { plan: Plan::new(&file), embedded, dropped: gaps, ours };
             slots.fill(result, analysis, carried).map_err(io::Error::other)?;
-            (slots.plan.edits, slots.plan.warnings)
+            warnings.extend(slots.plan.warnings);
+            (slots.plan.edits, slots.plan.stale, slots.ours)
         };
-        let edited = match (edits.apply(&path), copied) {
+        let edit = || {
+            edits.apply(&path)?;
+            let record = earlier::record(&open(&path)?, &ours).map_err(io::Error::other)?;
+            if record.added.is_empty() && record.removed.is_empty() { Ok(()) } else { record.apply(&path) }
+        };
+        let edited = match (edit(), copied) {
             // Large groups in HDF5's latest format cannot be edited. Repacking keeps every value, or fails.
             (Err(hdf5_pure::Error::EditUnsupported(_)), Some(original)) => {
-                repack(&original.path, &path, &RepackOptions::new()).and_then(|()| edits.apply(&path))
+                repack(&original.path, &path, &RepackOptions::new()).and_then(|()| edit())
             }
             (edited, _) => edited,
         };
-        edited.map(|()| [warnings, notes].concat()).map_err(io::Error::other)
+        edited.map_err(io::Error::other)?;
+        let file = open(&path)?;
+        for (mut names, words) in [lost, (stale, "as they do not fit this result, it drops an earlier run's")]
+        {
+            names.retain(|name| !(name.contains('/') && file.has(name)));
+            warnings.extend((!names.is_empty()).then(|| format!("{words} {}", choices(&names))));
+        }
+        Ok(warnings)
     }
+}
+
+fn open(path: &Path) -> io::Result<Hdf5> {
+    Hdf5::open(Source::open(path).map_err(io::Error::other)?).map_err(io::Error::other)
 }

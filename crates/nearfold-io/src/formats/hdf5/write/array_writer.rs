@@ -64,7 +64,7 @@ impl Number {
 }
 
 /// Write an array's bytes to `file`, and then [`end_array`](Self::end_array).
-pub(super) struct Bulk {
+pub(super) struct ArrayWriter {
     pub(super) file: BufWriter<File>,
     /// Where the present array starts.
     start: u64,
@@ -72,11 +72,11 @@ pub(super) struct Bulk {
     arrays: Vec<(String, u64)>,
 }
 
-impl Bulk {
+impl ArrayWriter {
     pub(super) fn new(file: File) -> io::Result<Self> {
-        let mut bulk =
+        let mut writer =
             Self { file: BufWriter::with_capacity(BUFFER_BYTES, file), start: 0, arrays: Vec::new() };
-        bulk.structure(&[0; SUPERBLOCK_BYTES]).map(|_| bulk)
+        writer.structure(&[0; SUPERBLOCK_BYTES]).map(|_| writer)
     }
 
     pub(super) fn end_array(&mut self, path: &str, number: Number, shape: &[u64]) -> io::Result<()> {
