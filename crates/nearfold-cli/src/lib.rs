@@ -3,6 +3,7 @@
 mod analysis;
 mod arguments;
 mod causes;
+mod classes;
 mod cluster;
 mod console;
 mod data;

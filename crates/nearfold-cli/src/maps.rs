@@ -7,6 +7,7 @@ use nearfold::{Clustering, Labels, Model};
 use nearfold_io::{ColumnType, Dataset, MatrixFormat, TextColumn};
 
 use crate::arguments::{MapArgs, Method};
+use crate::classes::classes;
 use crate::console::Console;
 use crate::failure::{BAD_USAGE, Failure, Result};
 use crate::files::Files;
@@ -15,6 +16,9 @@ use crate::layouts::CLUSTER;
 use crate::snapshots::Snapshots;
 use crate::source::{Source, content};
 use crate::{analysis, pictures, predictions, provenance};
+
+/// Beside missing values. scikit-learn's is −1.
+const UNKNOWN_LABELS: [&str; 4] = ["None", "null", "-1", "-1.0"];
 
 pub fn embed<M: Method>(arguments: &MapArgs<M>, console: &Console) -> Result<()> {
     let MapArgs { input, output, source, method, cells, run, .. } = arguments;
@@ -47,7 +51,7 @@ pub fn embed<M: Method>(arguments: &MapArgs<M>, console: &Console) -> Result<()>
     let search = job.prepare(cells, search)?;
     let options = method.options(search.clone(), arguments.computed_init(), run.seed);
 
-    let classes = job.data.labels.as_ref().filter(|_| method.is_supervised()).map(classes);
+    let classes = job.data.labels.as_ref().filter(|_| method.is_supervised()).map(supervision);
     let mut inputs = loaded.inputs(&job)?;
     if let Some(layout) = &initial_layout {
         inputs = inputs.start(layout);
@@ -83,7 +87,8 @@ pub fn embed<M: Method>(arguments: &MapArgs<M>, console: &Console) -> Result<()>
     if let Some(path) = model {
         let fitted =
             job.reduction.iter().try_fold(job.engine().model(inputs, &map)?, Model::with_reduction)?;
-        let fitted = predictions::keep(fitted, job.data.labels.iter().chain(&as_text), map.landmarks())?;
+        let fitted =
+            predictions::keep(fitted, job.data.labels.iter().chain(&as_text), map.landmarks(), console)?;
         let fitted = provenance::record(fitted, &job.data, input.compensate)?;
         job.outputs.stage(path, |file| file.write_all(&fitted.to_bytes()))?;
     }
@@ -99,9 +104,9 @@ pub fn embed<M: Method>(arguments: &MapArgs<M>, console: &Console) -> Result<()>
     job.finish(map.report())
 }
 
-fn classes(labels: &TextColumn) -> Vec<i64> {
+fn supervision(labels: &TextColumn) -> Vec<i64> {
     let class = |&code: &u32| if code == Labels::UNKNOWN { -1 } else { i64::from(code) };
-    predictions::classes(labels, 0..labels.cells.len()).codes().iter().map(class).collect()
+    classes(labels, 0..labels.cells.len(), &UNKNOWN_LABELS).codes().iter().map(class).collect()
 }
 
 /// Makes the clusters the rows' labels. Earlier labels become one more column, and an input's own `cluster` is renamed.

@@ -3,32 +3,36 @@
 use nearfold::{Labels, Model, Placement};
 use nearfold_io::TextColumn;
 
+use crate::classes::classes;
+use crate::console::Console;
 use crate::failure::Result;
 use crate::layouts::CLUSTER;
 
-/// How tables spell a missing label. scikit-learn's is −1.
-const UNKNOWN_LABELS: &[&str] = &["", "NA", "N/A", "NaN", "nan", "None", "null", "-1", "-1.0"];
-
-/// The column's classes in these `rows`.
-pub fn classes(column: &TextColumn, rows: impl Iterator<Item = usize>) -> Labels {
-    let known = |cell| if UNKNOWN_LABELS.contains(&str::trim(cell)) { "" } else { cell };
-    Labels::new(&column.name, rows.map(|row| known(&column.cells[row])))
-}
+/// scikit-learn's label for an unknown class.
+const UNKNOWN: [&str; 2] = ["-1", "-1.0"];
 
 /// Keeps the `columns` that hold classes, and not ids or measurements. A model of `landmarks` has only those rows.
 pub fn keep<'a>(
     model: Model,
     mut columns: impl Iterator<Item = &'a TextColumn>,
     landmarks: Option<&[u32]>,
+    console: &Console,
 ) -> Result<Model> {
     let count = model.layout().rows();
     Ok(columns.try_fold(model, |model, column| {
-        let labels = classes(column, (0..count).map(|at| landmarks.map_or(at, |rows| rows[at] as usize)));
+        let labels =
+            classes(column, (0..count).map(|at| landmarks.map_or(at, |rows| rows[at] as usize)), &UNKNOWN);
         let is_fraction = |class: &String| class.parse().is_ok_and(|value: f64| value.fract() != 0.0);
         // Subclusters such as 3.1 look like measurements, but are few.
         let most = if labels.classes().iter().any(is_fraction) { count.isqrt() } else { count / 2 };
-        let holds_classes = (1..=most).contains(&labels.classes().len()) || column.name == CLUSTER;
-        if holds_classes { model.with_labels(labels) } else { Ok(model) }
+        if (1..=most).contains(&labels.classes().len()) || column.name == CLUSTER {
+            return model.with_labels(labels);
+        }
+        let (name, values) = (&column.name, labels.classes().len());
+        console.note(format!(
+            "the model will not predict {name:?}: {values} values in {count} rows are no classes"
+        ));
+        Ok(model)
     })?)
 }
 

@@ -3,6 +3,8 @@
 use nearfold::{Labels, RawData, Report};
 use nearfold_io::{Dataset, TextColumn};
 
+use crate::classes::classes;
+use crate::console::counted;
 use crate::data::{Blocks, matrix};
 use crate::failure::{BAD_USAGE, Failure, Result};
 
@@ -30,7 +32,7 @@ pub fn batches(data: &Dataset, names: &[String]) -> Result<Vec<Labels>> {
     for name in names {
         let column = text_column(data, name).ok_or_else(|| no_such_batch(data, name))?;
         if found.iter().all(|earlier| earlier.name() != column.name) {
-            found.push(Labels::new(&column.name, column.cells.iter().map(|cell| cell.trim())));
+            found.push(classes(column, 0..data.rows(), &[]));
         }
     }
     Ok(found)
@@ -46,17 +48,16 @@ fn no_such_batch(data: &Dataset, name: &str) -> Failure {
 
 /// A line for each thing that the reduction did.
 pub fn describe(report: &Report) -> Vec<String> {
-    let dims = report.pca.as_ref().map_or(0, |pca| pca.explained_variance.len());
+    let components = report.pca.as_ref().map(|pca| counted(pca.explained_variance.len(), "component"));
+    let space = components.unwrap_or("the embedded columns".into());
     let counts = report.counts.map(|counts| {
         let unseen = match counts.unseen_genes {
             0 => String::new(),
-            count => format!("{count} genes without counts dropped; "),
+            count => format!("{} without counts dropped; ", counted(count, "gene")),
         };
-        let (genes, whose) = (counts.variable_genes, if counts.were_marked { " (the file's highly_variable)" } else { "" });
-        format!(
-            "raw counts: {unseen}normalised, log1p, {genes} variable genes{whose}, scaled, {dims} components; \
-             --no-counts turns this off"
-        )
+        let genes = counted(counts.variable_genes, "variable gene");
+        let whose = if counts.were_marked { " (the file's highly_variable)" } else { "" };
+        format!("raw counts: {unseen}normalised, log1p, {genes}{whose}, scaled, {space}; --no-counts turns this off")
     });
     let batches = report.batches.as_ref().map(|found| {
         let columns = found
@@ -64,7 +65,6 @@ pub fn describe(report: &Report) -> Vec<String> {
             .iter()
             .zip(&found.columns)
             .map(|(count, name)| format!("{count} batches of {name:?}"));
-        let space = if dims > 0 { format!("{dims} components") } else { "the embedded columns".into() };
         format!("Harmony corrected {}, in {space}", Vec::from_iter(columns).join(" and "))
     });
     counts.into_iter().chain(batches).collect()

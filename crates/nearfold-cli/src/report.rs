@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::arguments::InputArgs;
+use crate::console::counted;
 
 /// How the input was read.
 pub fn input(input: &InputArgs, data: &Dataset, cofactors: Option<&[f32]>) -> Value {
@@ -39,15 +40,11 @@ pub fn summary(report: &Report, seconds: f64) -> String {
     let variance = report.pca.as_ref().map(|pca| {
         let (count, share) =
             (pca.explained_variance_ratio.len(), pca.explained_variance_ratio.iter().sum::<f64>());
-        format!(
-            "{:.1}% of the variance in {count} component{}",
-            100.0 * share,
-            if count == 1 { "" } else { "s" }
-        )
+        format!("{:.1}% of the variance in {}", 100.0 * share, counted(count, "component"))
     });
     let clusters = report
         .cluster
-        .map(|found| format!("{} clusters, modularity {:.4}", found.clusters, found.modularity));
+        .map(|found| format!("{}, modularity {:.4}", counted(found.clusters, "cluster"), found.modularity));
     let facts: Vec<_> =
         [kl, clusters, recall, variance, Some(format!("{seconds:.2} s"))].into_iter().flatten().collect();
     format!("{} on {}: {}", report.method, report.device, facts.join(", "))

@@ -1,16 +1,20 @@
 //! Whether values are raw or transformed: cytometry's default arcsinh goes by it, and new rows must match their model.
 
-use nearfold_io::{Assay, Dataset};
+use nearfold_io::{Assay, Dataset, SAMPLE_COLUMN};
 
 use crate::arguments::Cofactor;
 use crate::console::Console;
 use crate::data::{cofactors, cofactors_or};
 use crate::failure::{FAILED, Failure, Result};
+use crate::reduction::text_column;
 
 const MASS_COFACTOR: f32 = 5.0;
 const FLUORESCENCE_COFACTOR: f32 = 150.0;
 /// An arcsinh, logicle or logarithm stays within this, and no instrument's own scale does.
 const TRANSFORMED_RANGE: f32 = 20.0;
+
+/// Fewer raw events, as of an empty well, may lie within that by chance.
+const LEAST_JUDGED_EVENTS: usize = 50;
 
 // Models store these, and messages say them.
 const COUNTS: &str = "raw counts";
@@ -28,6 +32,7 @@ pub fn cofactors_or_default(
     let Some((usual, assay)) = usual_cofactor(data).filter(|_| !is_overruled) else {
         return cofactors(data, given);
     };
+    check_samples_agree(data)?;
     if is_transformed(data) {
         console.note(format!(
             "no arcsinh by default: all values lie within ±{TRANSFORMED_RANGE}, as transformed ones do"
@@ -45,16 +50,23 @@ pub fn name(data: &Dataset) -> Option<&'static str> {
     match data.assay {
         Assay::Unknown => None,
         Assay::Genes if data.is_counts => Some(COUNTS),
-        Assay::Genes => data.values().iter().any(|value| value.fract() != 0.0).then_some(NORMALIZED),
+        Assay::Genes if data.values().iter().all(|value| value.fract() == 0.0) => Some(COUNTS),
+        Assay::Genes => Some(NORMALIZED),
         _ => Some(if is_transformed(data) { TRANSFORMED } else { LINEAR }),
     }
 }
 
 /// Refuses new rows on another scale than the `fitted` one, which would all be misplaced.
 pub fn check_new_rows(data: &Dataset, fitted: &str, has_arcsinh: bool) -> Result<()> {
-    let (found, help) = match (fitted, name(data)) {
+    if !has_arcsinh {
+        check_samples_agree(data)?;
+    }
+    let (found, help) = match (fitted, name(data).filter(|_| data.rows() > 0)) {
         (NORMALIZED, Some(COUNTS)) => {
             (COUNTS, "normalise them in the same way, or fit the model to raw counts")
+        }
+        (COUNTS, Some(NORMALIZED)) if !has_arcsinh => {
+            (NORMALIZED, "give their raw counts, as with --layer counts")
         }
         (LINEAR, Some(TRANSFORMED)) if !has_arcsinh => {
             (TRANSFORMED, "give the raw file; or, if this is it, the fit's --arcsinh, which may be 0")
@@ -70,7 +82,30 @@ pub fn check_new_rows(data: &Dataset, fitted: &str, has_arcsinh: bool) -> Result
 
 /// Whether these are events that some program has put on a logarithmic scale already.
 fn is_transformed(data: &Dataset) -> bool {
-    usual_cofactor(data).is_some() && data.values().iter().all(|value| value.abs() <= TRANSFORMED_RANGE)
+    usual_cofactor(data).is_some() && is_in_range(data.values())
+}
+
+fn is_in_range(values: &[f32]) -> bool {
+    values.iter().all(|value| value.abs() <= TRANSFORMED_RANGE)
+}
+
+/// Refuses a pool of raw and transformed events, whose map would show only that.
+fn check_samples_agree(data: &Dataset) -> Result<()> {
+    let samples =
+        text_column(data, SAMPLE_COLUMN).filter(|_| usual_cofactor(data).is_some() && !data.is_sparse());
+    let (mut rest, mut firsts) = (data.values(), [None, None]);
+    for events in samples.iter().flat_map(|samples| samples.cells.chunk_by(|a, b| a == b)) {
+        let values = rest.split_off(..events.len() * data.columns()).expect("each row has its values");
+        if events.len() >= LEAST_JUDGED_EVENTS {
+            firsts[usize::from(is_in_range(values))].get_or_insert(&events[0]);
+        }
+    }
+    let [Some(raw), Some(done)] = firsts else { return Ok(()) };
+    let cause = format!(
+        "the values of {done:?} lie within ±{TRANSFORMED_RANGE}, as transformed ones do, but not those of {raw:?}"
+    );
+    Err(Failure::new(FAILED, cause)
+        .with_help("pool files of one scale; or, if they are, give --arcsinh, which may be 0"))
 }
 
 fn usual_cofactor(data: &Dataset) -> Option<(f32, &'static str)> {

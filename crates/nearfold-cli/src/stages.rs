@@ -41,7 +41,9 @@ pub fn pca(arguments: &PcaArgs, console: &Console) -> Result<()> {
         let found = job.reduction.take().expect("it was just made");
         let loadings = found.loadings().expect("it has components");
         analysis::store_components(&mut job, |columns| analysis::components(&found, columns));
-        return write_components(job, arguments, [found.scores(), &loadings], found.report());
+        let mut report = found.report().clone();
+        report.method = "pca";
+        return write_components(job, arguments, [found.scores(), &loadings], &report);
     }
     let options = options.0.clone().arcsinh(job.arcsinh()).seed(run.seed);
     let pca = job.engine().pca(job.matrix()?, &options)?;

@@ -83,6 +83,7 @@ pub fn transform(arguments: &TransformArgs, console: &Console) -> Result<()> {
         let warnings = std::mem::replace(&mut chunk.warnings, std::mem::take(&mut job.data.warnings));
         earlier += job.data.rows() + job.data.dropped.len();
         chunk.changes.iter().for_each(|change| console.note(change));
+        check_new_rows(&chunk, &model, input)?;
         job.data = chunk;
         job.warn(&warnings);
     }

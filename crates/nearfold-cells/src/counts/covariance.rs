@@ -69,7 +69,7 @@ impl Indexed {
 impl<'a> Covariance<'a> {
     /// The `counts` must have been checked.
     pub fn of(counts: &'a dyn RowBlocks, genes: &'a ScaledGenes, context: Context<'a>) -> Result<Self> {
-        let (cells, width) = (counts.rows() as f64, genes.genes.len());
+        let (cells, width) = (counts.rows() as f64, genes.chosen.len());
         let (mut sums, mut scatter) = (vec![0.0; width], vec![0.0; width * width]);
         let stripe = width.div_ceil(STRIPES_PER_THREAD * rayon::current_num_threads());
         let index = |block: SparseView<'_>, _| Ok(Indexed::new(genes.apply(block)));
@@ -98,7 +98,7 @@ impl<'a> Covariance<'a> {
     }
 
     fn width(&self) -> usize {
-        self.genes.genes.len()
+        self.genes.chosen.len()
     }
 }
 

@@ -12,6 +12,6 @@ mod variable;
 
 pub use covariance::Covariance;
 pub use moments::GeneMoments;
-pub use normalize::{check_counts, log_normalized, total};
+pub use normalize::{log_normalized, total};
 pub use scaled::ScaledGenes;
 pub use variable::variable_genes;

@@ -32,7 +32,7 @@ pub(super) fn tabulated<T: Copy>(function: impl Fn(f32) -> T) -> impl Fn(f32) ->
 }
 
 /// Names the first value that is not a whole number from 0 up. The rows are counted from `first`.
-pub fn check_counts(rows: SparseView<'_>, first: usize) -> Result<()> {
+pub(super) fn check_counts(rows: SparseView<'_>, first: usize) -> Result<()> {
     // Adding and subtracting rounds, and unlike `round` it is done in vectors.
     let is_whole = |value: f32| (value >= ALL_WHOLE) | (value + ALL_WHOLE - ALL_WHOLE == value);
     let is_count = |value: f32| (0.0..=f32::MAX).contains(&value) & is_whole(value);

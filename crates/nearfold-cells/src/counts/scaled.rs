@@ -16,7 +16,7 @@ pub struct ScaledGenes {
     pub target_sum: f32,
     pub clip: f32,
     /// In rising order.
-    pub genes: Vec<u32>,
+    pub chosen: Vec<u32>,
     /// For each of those.
     pub mean: Vec<f32>,
     pub scale: Vec<f32>,
@@ -30,20 +30,20 @@ impl ScaledGenes {
             (mean as f32, (variance.sqrt().recip() as f32).min(f32::MAX))
         };
         let (mean, scale) = genes.iter().map(of_gene).unzip();
-        Self { target_sum, clip, genes, mean, scale }
+        Self { target_sum, clip, chosen: genes, mean, scale }
     }
 
     /// A column for each chosen gene. The values must be counts.
     pub fn apply(&self, counts: SparseView<'_>) -> SparseMatrix {
         let mut places = vec![NOT_CHOSEN; counts.columns()];
-        (0..).zip(&self.genes).for_each(|(place, &gene)| places[gene as usize] = place);
+        (0..).zip(&self.chosen).for_each(|(place, &gene)| places[gene as usize] = place);
         let z = |place: usize, log: f32| {
             ((log - self.mean[place]) * self.scale[place]).clamp(-self.clip, self.clip)
         };
-        let of_zero = Vec::from_iter((0..self.genes.len()).map(|place| z(place, 0.0)));
+        let of_zero = Vec::from_iter((0..self.chosen.len()).map(|place| z(place, 0.0)));
 
         let (mut scaled, mut chosen) =
-            (SparseMatrix::empty(self.genes.len()), vec![(0, 0.0); self.genes.len() + 1]);
+            (SparseMatrix::empty(self.chosen.len()), vec![(0, 0.0); self.chosen.len() + 1]);
         for cell in 0..counts.rows() {
             let (total, mut found) = (total(counts.row(cell).1), 0);
             // Without a branch, which would often be mispredicted.

@@ -12,7 +12,7 @@ use super::run::RunArgs;
 use super::source::SourceArgs;
 
 #[derive(Args)]
-#[command(mut_arg("knn", |flag| flag.conflicts_with_all(["pca", "standardize", "batch"])))]
+#[command(mut_arg("knn", |flag| flag.conflicts_with_all(["pca", "standardize"])))]
 #[command(mut_arg("from_graph", |flag| flag.conflicts_with_all(["neighbors", "weights", "mutual"])))]
 pub struct ClusterArgs {
     /// Write each row's cluster number. Cluster 0 is the largest

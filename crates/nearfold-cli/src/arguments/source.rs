@@ -7,7 +7,7 @@ use clap::Args;
 #[derive(Args)]
 pub struct SourceArgs {
     /// Take the neighbours from this file, as `nearfold knn` writes it, instead of searching
-    #[arg(long, value_name = "FILE.npz", conflicts_with_all = ["search", "recall"])]
+    #[arg(long, value_name = "FILE.npz", conflicts_with_all = ["search", "recall", "batch"])]
     pub knn: Option<PathBuf>,
     /// The input is a square matrix of the distances between rows
     #[arg(long, conflicts_with_all = ["knn", "search", "recall", "metric", "pca", "standardize", "counts", "batch", "target_sum", "genes", "clip", "diversity"])]

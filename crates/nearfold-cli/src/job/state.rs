@@ -8,7 +8,7 @@ use nearfold::{Engine, Error, Input, Matrix, Reduction, Report};
 use nearfold_io::{Dataset, LayoutFile, MatrixFormat, NamedMatrix, Outputs, ReadOptions, RowIds};
 
 use crate::arguments::{InputArgs, RunArgs};
-use crate::console::Console;
+use crate::console::{Console, counted};
 use crate::engine::engine;
 use crate::failure::{FAILED, Failure, Result};
 use crate::files::Files;
@@ -49,11 +49,20 @@ impl<'a> Job<'a> {
         if let Some((file, name)) = result.as_ref().zip(files.column) {
             file.check_column(name)?;
         }
+        let is_array = |path| MatrixFormat::of(path).is_ok_and(|format| format == MatrixFormat::Npy);
+        let lacks_ids = files.archive.is_some() || files.result.is_some_and(is_array);
         files.check(&outputs, run)?;
         result.iter_mut().try_for_each(|file| file.begin(&outputs))?;
         console.progress("reading", 0.0);
         options.all_annotations = result.as_ref().is_some_and(LayoutFile::needs_all_annotations);
-        let data = read(options)?;
+        let is_chosen = options.chooses_rows();
+        let mut data = read(options)?;
+        if lacks_ids && data.is_counts && !is_chosen && !data.dropped.is_empty() {
+            let rows = counted(data.dropped.len(), "empty row");
+            data.warnings.push(format!(
+                "the output lacks {rows} of the input, and an array has no ids to show which; a table has them"
+            ));
+        }
         data.changes.iter().for_each(|change| console.note(change));
         Ok(Self {
             data,

@@ -163,5 +163,19 @@ def test_new_rows_on_another_scale_than_the_models_are_refused(nearfold):
         nearfold.run(f"umap {fitted} --epochs 5 -o map.csv --save-model map.model")
         nearfold.run(f"transform map.model {fitted} -o new.csv")
         assert said in nearfold.refusal(f"transform map.model {new} -o new.csv")
+        nearfold.refusal(f"transform map.model {fitted} {new} -o new.csv")
+        assert fitted.split(".")[0] in nearfold.refusal(f"umap {fitted} {new} -o new.csv")
         if settled:
             nearfold.run(f"transform map.model {new} {settled} -o new.csv")
+    nearfold.run("umap raw.h5ad --no-counts --epochs 5 -o map.csv --save-model map.model")
+    assert "look like normalised" in nearfold.refusal("transform map.model done.h5ad -o new.csv")
+
+
+def test_lost_rows_of_an_array_and_missing_batches_are_named(nearfold):
+    cells = simulated(60, 80)
+    cells.X = sparse.csr_matrix(cells.X.multiply(np.arange(60)[:, None] != 7))
+    cells.obs["plate"] = ["a", "b", "NA"] * 20
+    cells.write_h5ad("raw.h5ad")
+    assert "lacks 1 empty row" in nearfold.run("umap raw.h5ad --epochs 5 -q -o map.npy")
+    assert not nearfold.run("umap raw.h5ad --epochs 5 -q -o map.csv")
+    assert "20 of the 59 rows have no batch" in nearfold.refusal("umap raw.h5ad --batch plate -o map.csv")

@@ -54,11 +54,13 @@ pub fn build(call: &Call, inputs: Inputs<'_>, map: &FittedMap) -> Result<Model> 
         }
     };
     let layout = landmarks.map_or_else(|| map.layout.clone(), |rows| map.layout.view().select(rows));
+    let (distinct, groups) = duplicates.map(|Duplicates { distinct, groups }| (distinct, groups)).unzip();
     Ok(Model {
         reducer: None,
         preprocessor,
         rows: reference,
-        distinct: duplicates.map(|Duplicates { distinct, .. }| (layout.view().select(&distinct), distinct)),
+        distinct: distinct.map(|rows| (layout.view().select(&rows), rows)),
+        groups,
         layout,
         search: fit.search.clone(),
         placing: fit.placing.clone(),

@@ -37,6 +37,8 @@ pub struct Model {
     pub(crate) layout: Matrix,
     /// Where fitted rows repeat, the places and numbers of the first of each set. New rows are compared with only those.
     pub(crate) distinct: Option<(Matrix, Vec<u32>)>,
+    /// With those, the place of each row's set among them.
+    pub(crate) groups: Option<Vec<u32>>,
     pub(crate) search: SearchPlan,
     pub(crate) placing: PlacePlan,
     pub(crate) seed: u64,

@@ -5,6 +5,10 @@ use nearfold_core::{Context, Error, Result, Warning};
 
 use crate::input::Labels;
 
+/// Many batches that are smaller than this on average are ids, such as barcodes that repeat across samples.
+const LEAST_MEAN_ROWS: usize = 5;
+const MANY_BATCHES: usize = 20;
+
 /// The columns by which a fit can correct so many `rows`.
 pub fn to_fit<'a>(batches: &'a [Labels], rows: usize, context: Context<'_>) -> Result<Vec<Covariate<'a>>> {
     let mut covariates = Vec::new();
@@ -24,6 +28,14 @@ pub fn to_fit<'a>(batches: &'a [Labels], rows: usize, context: Context<'_>) -> R
                 "the batch {first:?} of {:?} has only one row{others}, and one row does not show how its batch differs; \
                  leave such rows out, or choose a column of samples, donors or runs",
                 column.name
+            )));
+        }
+        if sizes.len() >= MANY_BATCHES && rows < LEAST_MEAN_ROWS * sizes.len() {
+            return Err(Error::Data(format!(
+                "{:?} divides {rows} rows into {} batches, which are too small to show how they differ; choose a \
+                 column of samples, donors or runs",
+                column.name,
+                sizes.len()
             )));
         }
         covariates.push(covariate);

@@ -29,7 +29,7 @@ impl Reduction {
 
     /// The columns of counts that were used, in rising order.
     pub fn variable_genes(&self) -> Option<&[u32]> {
-        self.reducer.counts().map(|step| &step.genes.genes[..])
+        self.reducer.counts().map(|step| &step.genes.chosen[..])
     }
 
     /// If the scores are principal components: a row for each of the data's columns, which is zero for one that was

@@ -20,7 +20,7 @@ pub fn check_absent(model: &Model, absent: &[usize], context: Context<'_>) -> Re
     let (absent, genes) = (is_absent.iter().filter(|&&absent| absent).count(), model.columns());
     if let Some(step) = model.reducer.as_ref().and_then(|reducer| reducer.counts()) {
         // Genes that the fit hardly saw are often filtered out, and are not missed.
-        let variable = &step.genes.genes;
+        let variable = &step.genes.chosen;
         let missed = variable.iter().filter(|&&gene| is_absent[gene as usize]).count();
         if 2 * missed > variable.len() {
             return refusal(format!("{missed} of the model's {} variable genes", variable.len()));

@@ -13,7 +13,7 @@ use nearfold_cpu::Cpu;
 use super::cache::TransformCache;
 use super::memory::{batch_bytes, chunk_rows, row_bytes};
 use super::search::{ChunkNeighbors, ChunkSearch};
-use super::vote::Prediction;
+use super::vote::{Prediction, Voters};
 use crate::call::{Backend, Call, Run, on_backend};
 use crate::input::Distances;
 use crate::model::Model;
@@ -57,6 +57,7 @@ struct BackendPlacer<'m, B: Kernels> {
     model: &'m Model,
     reference: Option<Reference<'m, B>>,
     cache: Arc<TransformCache<B>>,
+    voters: Vec<Voters>,
     backend: Rc<B>,
     cpu: Rc<Cpu>,
     on_gpu: bool,
@@ -96,7 +97,15 @@ impl<'m, B: Kernels> BackendPlacer<'m, B> {
             Ok((reference, cache))
         })?;
         call.note(|report| report.search = cache.indexes.as_ref().map(|indexes| indexes.neighbors.report()));
-        Ok(Self { model, reference, cache, cpu: call.cpu()?.clone(), on_gpu: run.on_gpu(), backend })
+        Ok(Self {
+            model,
+            reference,
+            cache,
+            voters: Voters::of(model),
+            cpu: call.cpu()?.clone(),
+            on_gpu: run.on_gpu(),
+            backend,
+        })
     }
 
     /// The places, for rows that are counted from `first`. Their findings are appended.
@@ -136,9 +145,9 @@ impl<'m, B: Kernels> BackendPlacer<'m, B> {
             self::novelty(seen, residuals[row])
         };
         novelty.extend((0..lists.rows()).map(score));
-        let (cpu, distinct) = (&*self.cpu, model.distinct.as_ref().map(|distinct| &distinct.1[..]));
-        for (prediction, fitted) in predictions.iter_mut().zip(model.labels()) {
-            cpu.install(|| prediction.extend(fitted, distinct, &lists));
+        let cpu = &*self.cpu;
+        for (prediction, voters) in predictions.iter_mut().zip(&self.voters) {
+            cpu.install(|| prediction.extend(voters, &lists));
         }
 
         let (map, keys) =

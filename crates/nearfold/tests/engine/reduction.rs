@@ -230,7 +230,20 @@ fn what_is_not_a_count_or_a_batch_is_named() {
             .contains("all cells are the same")
     );
 
+    let pairs = [Labels::new("barcode", (0..1100).map(|cell| (cell / 2).to_string()))];
+    assert!(refusal(RawData::new(&data).batches(&pairs), of_counts()).contains("550 batches"));
     let one = [Labels::new("plate", ["a"; 1100])];
     let found = reduce(RawData::new(&data).batches(&one), &of_counts()).unwrap();
     assert!(found.uncorrected().is_none() && matches!(found.report().warnings[..], [Warning::OneBatch(_)]));
+}
+
+#[test]
+fn a_class_with_few_distinct_rows_is_predicted_for_their_copies() {
+    let distinct = cloud(12, 4);
+    let data = Matrix::from_fn(600, 4, |row, column| distinct.row(row % 12)[column]);
+    let class = |row: usize| if row.is_multiple_of(12) { "rare" } else { "usual" };
+    let model = engine().model(&data, &engine().umap(&data, &short_umap()).unwrap()).unwrap();
+    let model = model.with_labels(Labels::new("kind", (0..600).map(class))).unwrap();
+    let placed = engine().transform(&Model::from_bytes(&model.to_bytes()).unwrap(), &distinct).unwrap();
+    assert!((0..12).all(|row| placed.predictions()[0].labels().get(row) == Some(class(row))));
 }

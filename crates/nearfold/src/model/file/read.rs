@@ -62,6 +62,11 @@ fn model(description: Description, tensors: &SafeTensors<'_>) -> Parsed<Model> {
     let distinct = file.has("distinct").then(|| file.indices("distinct", layout.rows())).transpose()?;
     let distinct = distinct.map(|rows| (layout.view().select(&rows), rows));
     let compared = distinct.as_ref().map_or(layout.rows(), |distinct| distinct.1.len());
+    let groups: Option<Vec<u32>> =
+        file.has("groups").then(|| file.values("groups", Dtype::U32).map(|all| all.1)).transpose()?;
+    let grouped = groups.iter().all(|groups| {
+        groups.len() == layout.rows() && groups.iter().all(|&group| (group as usize) < compared)
+    });
     let rows = match description.typical_distance {
         Some(typical) => FittedRows::Distances(typical),
         None if output.sparse => FittedRows::Preprocessed(Rows::Sparse(sparse_rows(&file, output.columns)?)),
@@ -74,7 +79,12 @@ fn model(description: Description, tensors: &SafeTensors<'_>) -> Parsed<Model> {
     let named = column_names.as_ref().is_none_or(|names| names.len() == columns);
     let measurable =
         output.sparse || !search.metric.compares_sets() || description.typical_distance.is_some();
-    if shape != (compared, output.columns) || !measurable || !named || !placing.is_valid(layout.columns()) {
+    if shape != (compared, output.columns)
+        || !measurable
+        || !named
+        || !grouped
+        || !placing.is_valid(layout.columns())
+    {
         return Err("its parts do not belong together".into());
     }
     Ok(Model {
@@ -84,6 +94,7 @@ fn model(description: Description, tensors: &SafeTensors<'_>) -> Parsed<Model> {
         rows,
         layout,
         distinct,
+        groups,
         search,
         placing,
         seed,

@@ -49,6 +49,9 @@ impl Model {
         if let Some((_, distinct)) = &self.distinct {
             file.indices("distinct", distinct);
         }
+        if let Some(groups) = &self.groups {
+            file.indices("groups", groups);
+        }
         let description = Description {
             version: VERSION,
             checksum: "0".repeat(CHECKSUM_DIGITS),

@@ -35,12 +35,12 @@ impl Step for Counts {
     }
 
     fn output(&self, input: RowShape) -> RowShape {
-        RowShape { columns: self.genes.genes.len(), ..input }
+        RowShape { columns: self.genes.chosen.len(), ..input }
     }
 
     fn write<'a>(&'a self, tensors: &mut Writer<'a>) -> Parameters {
-        let ScaledGenes { target_sum, clip, genes, mean, scale } = &self.genes;
-        tensors.indices("genes", genes);
+        let ScaledGenes { target_sum, clip, chosen, mean, scale } = &self.genes;
+        tensors.indices("genes", chosen);
         tensors.vector("mean", mean);
         tensors.vector("scale", scale);
         tensors.vector("shares", &self.shares);
@@ -54,10 +54,10 @@ impl Step for Counts {
                 .filter(|&number| number > 0.0)
                 .ok_or_else(|| format!("a step lacks {name}"))
         };
-        let genes = tensors.indices("genes", input.columns)?;
-        let (mean, scale) = (tensors.vector("mean", genes.len())?, tensors.vector("scale", genes.len())?);
+        let chosen = tensors.indices("genes", input.columns)?;
+        let (mean, scale) = (tensors.vector("mean", chosen.len())?, tensors.vector("scale", chosen.len())?);
         let genes =
-            ScaledGenes { target_sum: positive("target_sum")?, clip: positive("clip")?, genes, mean, scale };
+            ScaledGenes { target_sum: positive("target_sum")?, clip: positive("clip")?, chosen, mean, scale };
         let step = Self { genes, shares: tensors.vector("shares", input.columns)? };
         input.sparse.then_some(step).ok_or_else(|| NEEDS_SPARSE.into())
     }
