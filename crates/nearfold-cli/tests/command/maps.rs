@@ -116,8 +116,8 @@ fn stacked_files_keep_their_ids_and_take_labels_from_a_file() {
     );
     let map = folder.text("map.tsv");
     let lines: Vec<_> = map.lines().collect();
-    assert_eq!((lines.len(), lines[0]), (2 * FEW + 1, "digit\twho\tkind\tumap1\tumap2\tumap3"));
-    assert!(lines[1].starts_with("0\tann\tx\t") && lines[FEW + 2].starts_with("1\t'=bob\ty\t"));
+    assert_eq!((lines.len(), lines[0]), (2 * FEW + 1, "digit\twho\tsample\tkind\tumap1\tumap2\tumap3"));
+    assert!(lines[1].starts_with("0\tann\ta\tx\t") && lines[FEW + 2].starts_with("1\t'=bob\tb\ty\t"));
 }
 
 #[test]

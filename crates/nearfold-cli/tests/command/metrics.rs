@@ -23,7 +23,9 @@ fn true_and_false_are_data_under_a_metric_that_counts() {
         folder.run("transform map.model words.txt --labels kind -o placed.csv");
         assert!(folder.text("of-digits.csv").contains("true"));
         assert_eq!(folder.text("of-words.csv"), folder.text("of-digits.csv"));
-        assert_eq!(folder.text("placed.csv"), folder.text("of-digits.csv"));
+        let placed = folder.text("placed.csv");
+        let before_predictions = placed.lines().map(|line| line.rsplitn(3, ',').last().unwrap());
+        assert_eq!(Vec::from_iter(before_predictions), Vec::from_iter(folder.text("of-digits.csv").lines()));
     }
     folder.refuses("transform map.model words.txt --arcsinh 5 -o no.csv", 2, "the model's metric is hamming");
     folder.refuses("umap digits.csv --metric dice --missing mean -o no.csv", 2, "--missing mean does not go");

@@ -114,7 +114,7 @@ def test_samples_are_mixed_and_a_later_one_gets_its_types(nearfold):
 
 
 def write_events(path, values, channels):
-    with open(path, "wb") as file:
+    with Path(path).open("wb") as file:
         flowio.create_fcs(file, values.ravel().tolist(), channels, ["CD3", "CD4", "CD8"])
 
 

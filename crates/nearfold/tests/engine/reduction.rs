@@ -20,7 +20,7 @@ fn counts(cells: Range<usize>, batch: impl Fn(usize) -> usize) -> Matrix {
     Matrix::from_fn(cells.len(), GENES, |row, gene| {
         let (cell, key) = (cells.start + row, Key(5).child((cells.start + row) as u64));
         let marks = if gene < MARKERS && gene % TYPES == cell % TYPES { 12.0 } else { 1.0 };
-        let shifts = if gene >= MARKERS && gene % 3 == batch(cell) { 1.6 } else { 1.0 };
+        let shifts = if gene >= MARKERS && gene % 3 == batch(cell) { 2.1 } else { 1.0 };
         let rate = 10f32.powf(key.signed_unit(u64::MAX).abs()) * marks * shifts * 0.5;
         let noise = key.signed_unit(gene as u64) * 1.7 * rate.sqrt();
         (rate + noise).round().max(0.0) * f32::from(gene != GENES - 1)
@@ -139,7 +139,7 @@ fn correction_mixes_the_batches_and_keeps_the_types() {
     let (data, batches) = two_batches(900);
     let found = reduce(RawData::new(&data).batches(&batches), &of_counts()).unwrap();
     let (before, after) = (purity(found.uncorrected().unwrap(), 2), purity(found.scores(), 2));
-    assert!(before > 0.99 && after < 0.7 && purity(found.scores(), TYPES) > 0.99, "{before} to {after}");
+    assert!(before > 0.95 && after < 0.6 && purity(found.scores(), TYPES) > 0.99, "{before} to {after}");
 }
 
 #[test]
