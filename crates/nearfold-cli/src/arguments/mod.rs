@@ -118,7 +118,7 @@ impl Command {
     }
 }
 
-/// clap finds `--b` and `--batch` similar to `--branch`. Only an abbreviation or a slip of the keys keeps its tip.
+/// clap finds `--b` similar to `--bundle`. Only an abbreviation or a slip of the keys keeps its tip.
 fn without_false_tip(mut error: clap::Error) -> clap::Error {
     let name = |kind| match error.get(kind) {
         Some(ContextValue::String(flag)) => Some(flag.trim_start_matches('-')),
