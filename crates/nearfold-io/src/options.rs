@@ -138,6 +138,15 @@ impl ReadOptions {
         self.carry.iter().chain(self.conditions.iter().map(|condition| &condition.column))
     }
 
+    /// Where else a file may have its raw counts, as advice.
+    pub(crate) fn other_counts(&self) -> &'static str {
+        match self.key.as_deref().map(|key| key.trim_matches('/')) {
+            Some("layers/counts") => "--key raw/X",
+            Some("raw/X") => "--layer counts",
+            _ => "--layer counts or --key raw/X",
+        }
+    }
+
     pub(crate) fn chunk_bytes(&self) -> usize {
         self.chunk_bytes.unwrap_or(CHUNK_BYTES).max(1)
     }

@@ -35,11 +35,13 @@ pub(crate) struct Request {
 pub(crate) struct Input {
     pub(crate) path: PathBuf,
     pub(crate) files: Vec<PathBuf>,
+    /// For the first sample of a folder, the subfolders beside it that hold none.
+    pub(crate) skipped: Vec<PathBuf>,
 }
 
 impl Input {
     pub(crate) fn file(path: PathBuf) -> Self {
-        Self { files: vec![path.clone()], path }
+        Self { files: vec![path.clone()], path, skipped: Vec::new() }
     }
 }
 

@@ -70,3 +70,13 @@ fn a_bad_choice_of_rows_is_refused() {
     folder.refuses("pca a.csv --subsample 0 -o out.csv", 2, "--subsample");
     folder.refuses("pca a.csv b.csv --where type=nk -o out.csv", 1, "\"type\" has \"NK\"");
 }
+
+#[test]
+fn a_map_of_a_subsample_gives_its_clusters_to_summarize() {
+    let folder = samples();
+    folder.run("umap a.csv b.csv --subsample 40 --epochs 5 --cluster -o map.csv");
+    let messages = folder.run("summarize a.csv b.csv --metadata map.csv --by cluster -o markers.csv");
+    for line in ["by the row numbers in \"row\"", "no entry for 40 of the 120 rows"] {
+        assert!(messages.contains(line), "{messages}");
+    }
+}

@@ -20,9 +20,11 @@ pub(crate) fn refuse_cells_in_columns(request: &Request, table: &Dataset) -> Res
         return Ok(());
     }
     let cause = format!("its columns are cells, with barcodes such as {}", quoted(&names[names.len() / 2]));
+    let has_counts = table.values().iter().all(|&value| value >= 0.0 && value.fract() == 0.0);
+    let flags = if has_counts { "--transpose --counts" } else { "--transpose" };
     Err(request
         .error(cause)
-        .with_help("pass --transpose to embed the cells; to embed the rows, give --columns"))
+        .with_help(format!("pass {flags} to embed the cells; to embed the rows, give --columns")))
 }
 
 /// Whether the table starts as one of distances or weights does: symmetric, or with one triangle empty.

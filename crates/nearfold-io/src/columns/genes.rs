@@ -1,7 +1,7 @@
 //! Matches the genes of two inputs, or of an input and a model, by their ids and their symbols.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::data::{Assay, Dataset};
 use crate::error::listed;
@@ -54,7 +54,8 @@ impl<'a> Genes<'a> {
         pair(unversioned(self.ids), unversioned(other.names));
         // Between two lists of ids, a repeated symbol that is still unmatched is of another gene.
         if self.ids.is_empty() || other.ids.is_empty() {
-            pair(made_unique(self.names), made_unique(other.names));
+            let keys = |names| made_unique(names).into_iter().map(Cow::Owned).collect();
+            pair(keys(self.names), keys(other.names));
         }
         places
     }
@@ -75,13 +76,21 @@ fn unversioned(names: &[String]) -> Keys<'_> {
     stems.map(Cow::Borrowed).collect()
 }
 
-/// The names as scanpy makes them unique: the second `TBCE` is `TBCE-1`.
-fn made_unique(names: &[String]) -> Keys<'_> {
-    let mut earlier: HashMap<&str, usize> = HashMap::new();
-    let unique =
-        names.iter().map(|name| match *earlier.entry(name).and_modify(|count| *count += 1).or_default() {
-            0 => Cow::Borrowed(name.as_str()),
-            count => format!("{name}-{count}").into(),
-        });
-    unique.collect()
+/// The names as scanpy makes them unique: the second `TBCE` is `TBCE-1`, or `TBCE-2` if that name is there too.
+pub(crate) fn made_unique(names: &[String]) -> Vec<String> {
+    let (given, mut repeats) = (HashSet::<&String>::from_iter(names), HashMap::new());
+    let mut unique = |name| {
+        let Some(count) = repeats.get_mut(name) else {
+            repeats.insert(name, 0);
+            return String::clone(name);
+        };
+        loop {
+            *count += 1;
+            let numbered = format!("{name}-{count}");
+            if !given.contains(&numbered) {
+                return numbered;
+            }
+        }
+    };
+    names.iter().map(&mut unique).collect()
 }

@@ -51,7 +51,7 @@ pub(crate) fn handle(path: &Path, dataset: &mut Dataset, options: &ReadOptions) 
 /// column.
 fn restore_square(dataset: &mut Dataset) {
     let (rows, columns) = (dataset.rows, dataset.columns);
-    if columns <= rows || dataset.sparse().is_some() {
+    if columns <= rows || dataset.is_sparse() {
         return;
     }
     let is_blank = |column| (0..rows).all(|row| dataset.value(row, column).is_nan());

@@ -192,7 +192,8 @@ fn take_labels(selection: &Selection, dataset: &mut Dataset, wanted: &str) -> Re
         }
         (_, Err(error), _) if dataset.carried.is_empty() => Err(error),
         (_, Err(error), _) => {
-            let names: Vec<_> = dataset.carried.iter().map(|column| column.name.clone()).collect();
+            let mut names: Vec<_> = dataset.carried.iter().map(|column| column.name.clone()).collect();
+            names.retain(|name| !filter::is_hidden(name));
             Err(error.with_help(format!("name a column of the matrix, or {}", choices(&names))))
         }
     }

@@ -54,7 +54,7 @@ pub(crate) struct Kinds {
 }
 
 impl Kinds {
-    pub(crate) fn check(&mut self, part: &Dataset, path: &Path) -> Result<()> {
+    pub(crate) fn check(&mut self, part: &Dataset, path: &Path, options: &ReadOptions) -> Result<()> {
         let (is_counts, first) = self.is_counts.get_or_insert_with(|| (part.is_counts, path.to_owned()));
         if *is_counts != part.is_counts {
             let (counts, other) = if *is_counts { (first.as_path(), path) } else { (path, first.as_path()) };
@@ -62,10 +62,11 @@ impl Kinds {
                 "it is not taken as raw counts, but {} is, so they cannot be pooled",
                 counts.display()
             );
-            return Err(Error::new(other, cause).with_help(
-                "read the raw counts with --layer counts or --key raw/X; or pass --counts if it is a table of \
+            return Err(Error::new(other, cause).with_help(format!(
+                "read the raw counts with {}; or pass --counts if it is a table of \
                  counts, or --no-counts to embed all values as they are",
-            ));
+                options.other_counts()
+            )));
         }
         let kind = |assay| if assay == Assay::MassCytometry { "mass" } else { "fluorescence" };
         if matches!(part.assay, Assay::MassCytometry | Assay::Fluorescence) {

@@ -8,6 +8,7 @@ use crate::data::{Assay, Dataset, TextColumn};
 use crate::error::{Error, Result, choices, counted, quoted, unreadable};
 use crate::paths::uncompressed;
 use crate::request::Request;
+use crate::rows::filter;
 use crate::source::Stream;
 use crate::text::TextStream;
 
@@ -122,10 +123,10 @@ pub(crate) fn annotate(
         let text = format!("only the genes are read; --key takes all, or one of {}", choices(&present));
         counts.warnings.push(request.warning(text));
     }
-    counts.keep_columns(&kept);
     counts.carried.push(TextColumn { name: "barcode".into(), cells: barcodes });
-    if kept.iter().all(|&feature| kinds[feature] == GENES) {
-        counts.assay = Assay::Genes;
-    }
+    filter::copy_other_features(request, &mut counts, &kept)?;
+    counts.keep_columns(&kept);
+    let has_genes = kept.iter().any(|&feature| kinds[feature] == GENES);
+    counts.assay = if has_genes { Assay::Genes } else { Assay::Unknown };
     selection::apply(request, counts, &[])
 }

@@ -1,5 +1,6 @@
 //! Turns the paths that the user gave into the files to read: a folder stands for its shards or samples.
 
+use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -24,6 +25,10 @@ const FILTERED: [&str; 3] = [
     "count/sample_filtered_feature_bc_matrix",
 ];
 
+/// The same for the matrix that still has its empty droplets.
+const RAW: [&str; 3] =
+    ["raw_feature_bc_matrix", "sample_raw_feature_bc_matrix", "count/sample_raw_feature_bc_matrix"];
+
 /// Any folder in the result is a 10x folder or a Zarr store.
 pub(crate) fn expand<'a>(paths: impl IntoIterator<Item = &'a Path>) -> Result<Vec<PathBuf>> {
     Ok(inputs(paths)?.into_iter().flat_map(|input| input.files).collect())
@@ -40,12 +45,14 @@ pub(super) fn inputs<'a>(paths: impl IntoIterator<Item = &'a Path>) -> Result<Ve
         } else if let Some(matrix) = matrix_of(path)? {
             inputs.push(Input::file(matrix));
         } else {
-            let files = files_in(path)?;
+            let (files, skipped) = files_in(path)?;
+            let first = inputs.len();
             if SHARD_EXTENSIONS.contains(&extension(&files[0]).as_str()) {
-                inputs.push(Input { path: path.to_owned(), files });
+                inputs.push(Input { path: path.to_owned(), files, skipped: Vec::new() });
             } else {
                 inputs.extend(files.into_iter().map(Input::file));
             }
+            inputs[first].skipped = skipped;
         }
     }
     Ok(inputs)
@@ -55,16 +62,14 @@ pub(super) fn inputs<'a>(paths: impl IntoIterator<Item = &'a Path>) -> Result<Ve
 pub(crate) fn would_read(folder: &Path, file: &Path) -> bool {
     let Ok(inner) = file.strip_prefix(folder) else { return false };
     let names = Vec::from_iter(inner.iter().map(|name| name.to_string_lossy()));
-    let is_reached = names.iter().all(|name| !name.starts_with(['.', '_']))
-        && names.iter().rev().skip(1).all(|name| name.contains('='));
-    let is_found_first =
-        |path: &Path| SHARD_EXTENSIONS.iter().chain(&EVENT_EXTENSIONS).any(|known| *known == extension(path));
+    let is_reached =
+        !inner.iter().any(is_hidden) && names.iter().rev().skip(1).all(|name| name.contains('='));
     let is_sample = || {
         names.len() == 1
             && CELL_EXTENSIONS.contains(&extension(file).as_str())
-            && files_in(folder).is_ok_and(|files| !is_found_first(&files[0]))
+            && files_in(folder).is_ok_and(|(files, _)| !is_rows(&files[0]))
     };
-    is_reached && matches!(matrix_of(folder), Ok(None)) && (is_found_first(file) || is_sample())
+    is_reached && matches!(matrix_of(folder), Ok(None)) && (is_rows(file) || is_sample())
 }
 
 /// What to read, if the folder is one sample of cells.
@@ -76,50 +81,67 @@ fn matrix_of(folder: &Path) -> Result<Option<PathBuf>> {
         true => tenx::matrices_in(path).is_ok_and(|found| !found.is_empty()),
         false => extension(path) == "h5" && path.is_file(),
     };
-    let in_run = |run: PathBuf| {
-        let genomes = entries(&run.join("filtered_gene_bc_matrices")).ok().filter(|found| found.len() == 1);
-        let named = FILTERED.into_iter().flat_map(|name| [run.join(name), run.join(format!("{name}.h5"))]);
+    let in_run = |run: PathBuf, (names, by_genome): ([&str; 3], &str)| {
+        let genomes = entries(&run.join(by_genome)).ok().filter(|found| found.len() == 1);
+        let named = names.into_iter().flat_map(|name| [run.join(name), run.join(format!("{name}.h5"))]);
         named.chain(genomes.into_iter().flatten()).find(is_matrix)
     };
-    Ok([folder.to_owned(), folder.join("outs")].into_iter().find_map(in_run))
+    let of_kind =
+        |kind| [folder.to_owned(), folder.join("outs")].into_iter().find_map(|run| in_run(run, kind));
+    Ok([(FILTERED, "filtered_gene_bc_matrices"), (RAW, "raw_gene_bc_matrices")].into_iter().find_map(of_kind))
 }
 
-/// The folder's shards or FCS files, or else its samples of cells. There is at least one.
-fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
-    let mut found = Vec::new();
+/// The folder's shards or FCS files, or else its samples of cells. There is at least one. Also gives the subfolders
+/// beside such samples that have none.
+fn files_in(folder: &Path) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
+    let (mut found, mut skipped) = (Vec::new(), Vec::new());
     search(folder, DEEPEST_FOLDER, &mut found).map_err(|cause| unreadable(folder, cause))?;
     lakehouse::keep_current(folder, &mut found)?;
     if found.is_empty() {
         for path in entries(folder).map_err(|cause| unreadable(folder, cause))? {
             if path.is_dir() {
-                found.extend(matrix_of(&path)?);
+                match matrix_of(&path)? {
+                    Some(matrix) => found.push(matrix),
+                    None => skipped.push(path),
+                }
             } else if CELL_EXTENSIONS.contains(&extension(&path).as_str()) {
                 found.push(path);
             }
         }
     }
+    skipped.sort();
     found.sort_by_cached_key(|file| natural_order(file.as_os_str().as_encoded_bytes()));
     let Some(first) = found.first() else {
         let cause = "the folder has no matrix.mtx, and no 10x, AnnData, Loom, Parquet, Arrow or FCS files";
         return Err(Error::new(folder, cause).with_help("name the files, as in FOLDER/*.csv"));
     };
     // An earlier result may lie among the samples.
-    let ending = |path: &PathBuf| match path.is_dir() && !zarr::is_store(path) {
-        true => "/".to_owned(),
-        false => format!(".{}", extension(path)),
-    };
     if let Some(other) = found.iter().find(|other| ending(other) != ending(first)) {
         let kinds = [first, other].map(|path| ending(path).replace('/', "10x"));
         return Err(Error::new(folder, format!("the folder has both {} and {} files", kinds[0], kinds[1]))
             .with_help(format!("name the files, as in FOLDER/*{}", ending(first))));
     }
-    Ok(found)
+    Ok((found, skipped))
 }
 
-/// Without those that writers of shards and systems mark as their own.
+fn ending(path: &Path) -> String {
+    if path.is_dir() && !zarr::is_store(path) { "/".to_owned() } else { format!(".{}", extension(path)) }
+}
+
+/// Whether it is named as a shard or an FCS file is.
+fn is_rows(path: &Path) -> bool {
+    SHARD_EXTENSIONS.iter().chain(&EVENT_EXTENSIONS).any(|known| *known == extension(path))
+}
+
+/// Writers of shards and systems mark their own files so.
+fn is_hidden(name: &OsStr) -> bool {
+    name.to_string_lossy().starts_with(['.', '_'])
+}
+
+/// Without the hidden ones.
 fn entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let mut entries = folder.read_dir()?.collect::<io::Result<Vec<_>>>()?;
-    entries.retain(|entry| !entry.file_name().to_string_lossy().starts_with(['.', '_']));
+    entries.retain(|entry| !is_hidden(&entry.file_name()));
     Ok(entries.iter().map(std::fs::DirEntry::path).collect())
 }
 
@@ -127,8 +149,7 @@ fn entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
 fn search(folder: &Path, depth: usize, found: &mut Vec<PathBuf>) -> io::Result<()> {
     for path in entries(folder)? {
         let is_partition = path.file_name().is_some_and(|name| name.as_encoded_bytes().contains(&b'='));
-        let has_extension = |known: &[&str]| known.contains(&extension(&path).as_str());
-        if !path.is_dir() && (has_extension(&SHARD_EXTENSIONS) || has_extension(&EVENT_EXTENSIONS)) {
+        if !path.is_dir() && is_rows(&path) {
             found.push(path);
         } else if path.is_dir() && is_partition && depth > 0 {
             search(&path, depth - 1, found)?;

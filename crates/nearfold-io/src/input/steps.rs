@@ -9,7 +9,7 @@ use crate::columns::genes::Genes;
 use crate::columns::missing;
 use crate::columns::stacking::{FirstFile, Kinds};
 use crate::data::Dataset;
-use crate::error::{Error, Result, counted};
+use crate::error::{Error, Result, counted, shortened};
 use crate::options::{Columns, Counts, Missing, ReadOptions};
 use crate::paths::is_standard_input;
 use crate::provenance::Provenance;
@@ -112,7 +112,7 @@ impl Steps {
         }
         self.empty += counts::apply(request, &mut part, self.place.1)?;
         self.place.1 += part.input_rows();
-        self.kinds.check(&part, path)?;
+        self.kinds.check(&part, path, options)?;
         samples::name_rows(request, &mut part);
         if let Some(metadata) = &mut self.metadata {
             metadata.join(request, &mut part)?;
@@ -145,6 +145,12 @@ impl Steps {
             kept + self.empty + self.filter.dropped + self.unsampled,
             &mut dataset.warnings,
         )?;
+        let skipped = self.pool.inputs.iter().flat_map(|input| &input.skipped);
+        let skipped = Vec::from_iter(skipped.map(|folder| folder.display().to_string()));
+        if !skipped.is_empty() {
+            let count = counted(skipped.len(), "folder");
+            dataset.warnings.push(format!("skipped {count} without a 10x matrix: {}", shortened(skipped)));
+        }
         let droplets = counts::describe_droplets(&self.pool.droplets(), self.pool.samples.len() > 1);
         dataset.changes.splice(..0, droplets);
         if self.empty > 0 {

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::droplets::{self, Barcodes, MIN_BARCODES};
 use crate::data::{Assay, Dataset, SparseRows};
 use crate::error::{Error, Result, counted, shortened};
-use crate::options::{Counts, ReadOptions};
+use crate::options::{Columns, Counts, ReadOptions};
 use crate::request::{Droplets, Request};
 
 const BLOCK_ROWS: usize = 1024;
@@ -15,8 +15,6 @@ const LANES: usize = 8;
 
 /// Every `f32` from here on is a whole number, so adding it rounds a smaller one.
 const WHOLE_FROM: f32 = 8_388_608.0;
-
-const HELP: &str = "pass --no-counts to embed the values as they are, or read the raw counts with --layer counts or --key raw/X";
 
 /// A value that is no count, with its row and column.
 type Entry = (usize, usize, f32);
@@ -65,6 +63,11 @@ pub(crate) fn before_choosing_genes(request: &Request, dataset: &mut Dataset) ->
 /// Drops the cells that have no counts left now that genes are gone, and returns their number.
 pub(crate) fn drop_empty(dataset: &mut Dataset) -> Result<usize> {
     Ok(totals(dataset)?.map_or(0, |totals| drop_zeros(dataset, &totals)))
+}
+
+/// Whether all values are counts, and small enough to have lost nothing as `f32`.
+pub(super) fn has_small_counts(dataset: &Dataset) -> Result<bool> {
+    Ok(totals(dataset)?.is_ok_and(|totals| totals.iter().all(|&total| total < WHOLE_FROM)))
 }
 
 fn drop_zeros(dataset: &mut Dataset, totals: &[f32]) -> usize {
@@ -152,8 +155,15 @@ fn is_count(value: f32) -> bool {
 
 fn refusal(request: &Request, dataset: &Dataset, rows_before: usize, (row, column, value): Entry) -> Error {
     let (row, column) = (rows_before + dataset.input_row(row) + 1, dataset.reference(column));
+    let (options, others) = (&request.options, request.options.other_counts());
+    let help = match matches!(options.columns, Columns::Named(_)) || options.expected_columns.is_some() {
+        true => format!("the model takes raw counts; if the file has them too, read them with {others}"),
+        false => {
+            format!("pass --no-counts to embed the values as they are, or read the raw counts with {others}")
+        }
+    };
     request
         .error(format!("{value} is not a count, which is a whole number from 0 up"))
         .at(format!("row {row}, column {column} (counting from 1)"))
-        .with_help(HELP)
+        .with_help(help)
 }

@@ -8,9 +8,10 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
+use super::counts;
 use crate::columns::lookup::Selection;
 use crate::condition::Condition;
-use crate::data::{Dataset, TextColumn};
+use crate::data::{Dataset, MIN_RESIDUAL_ENTRY, TextColumn};
 use crate::error::{Error, Result, counted, near_choices, quoted};
 use crate::request::Request;
 use crate::text::number::parse_any;
@@ -20,6 +21,10 @@ const HIDDEN: char = '\0';
 
 /// The distinct values of a column that are remembered for a message.
 const REMEMBERED: usize = 1000;
+
+pub(crate) fn is_hidden(name: &str) -> bool {
+    name.starts_with(HIDDEN)
+}
 
 fn hidden(name: &str) -> String {
     format!("{HIDDEN}{name}")
@@ -37,10 +42,33 @@ pub(crate) fn copy_tested_columns(request: &Request, dataset: &mut Dataset, is_w
         let is_number =
             is_whole && wanted.parse().is_ok_and(|number| (1..=dataset.columns).contains(&number));
         if is_number || !selection.named(wanted).is_empty() {
-            let cells = dataset.column_text(selection.find(wanted)?);
-            dataset.carried.push(TextColumn { name, cells });
+            copy(dataset, selection.find(wanted)?, name)?;
         }
     }
+    Ok(())
+}
+
+/// The same for features that are not `kept`, such as antibodies. A name that a kept gene has too means the gene.
+pub(crate) fn copy_other_features(request: &Request, dataset: &mut Dataset, kept: &[usize]) -> Result<()> {
+    for Condition { column: wanted, .. } in &request.options.conditions {
+        let selection = Selection::of(request, dataset);
+        let named = selection.named(wanted);
+        if !named.is_empty() && !named.iter().any(|column| kept.contains(column)) {
+            copy(dataset, selection.find(wanted)?, hidden(wanted))?;
+        }
+    }
+    Ok(())
+}
+
+fn copy(dataset: &mut Dataset, column: usize, name: String) -> Result<()> {
+    let mut cells = dataset.column_text(column);
+    // Only a loaded matrix has the digits that rounding took from large values.
+    let is_large = |cell: &String| cell.parse().is_ok_and(|value: f32| value.abs() >= MIN_RESIDUAL_ENTRY);
+    if dataset.is_streamed() && cells.iter().any(is_large) && !counts::has_small_counts(dataset)? {
+        dataset.load()?;
+        cells = dataset.column_text(column);
+    }
+    dataset.carried.push(TextColumn { name, cells });
     Ok(())
 }
 
@@ -89,7 +117,7 @@ impl Filter {
             seen.rows += holds.iter().filter(|holds| **holds == Some(true)).count();
             seen.update(condition, cells);
         }
-        dataset.carried.retain(|column| !column.name.starts_with(HIDDEN));
+        dataset.carried.retain(|column| !is_hidden(&column.name));
         self.dropped += dataset.keep_rows(|row| is_kept[row]);
         self.kept += dataset.rows;
         Ok(())
@@ -166,7 +194,7 @@ fn tested_column<'a>(request: &Request, dataset: &'a Dataset, wanted: &str) -> R
         .or_else(|| text.iter().find(|column| column.name == copy))
         .or_else(|| text.iter().find(|column| column.name.to_lowercase() == wanted.to_lowercase()));
     found.copied().ok_or_else(|| {
-        let carried = text.iter().map(|column| &column.name).filter(|name| !name.starts_with(HIDDEN));
+        let carried = text.iter().map(|column| &column.name).filter(|name| !is_hidden(name));
         let names = carried.chain(dataset.names().unwrap_or_default()).chain(&dataset.left_out);
         let help = match &Vec::from_iter(names.cloned())[..] {
             [] => format!("the columns have no names; use a number from 1 to {}", dataset.columns),

@@ -2,6 +2,7 @@
 
 use nearfold_io::{Columns, Counts, Dataset, ReadOptions};
 
+use crate::samples::{npy, npz};
 use crate::{Folder, assert_refused, cells, strings};
 
 fn counts() -> ReadOptions {
@@ -127,4 +128,50 @@ fn the_sample_can_be_the_labels_and_is_in_every_chunk() {
         strings("a a b")
     );
     assert_eq!(data.labels.unwrap().cells, strings("a a b"));
+}
+
+#[test]
+fn a_run_without_a_filtered_matrix_gives_its_raw_one_and_other_folders_are_named() {
+    let folder = Folder::new();
+    folder.tenx("runs/a/outs/filtered_feature_bc_matrix", "A", &[[1.0]]);
+    folder.tenx("runs/a/outs/raw_feature_bc_matrix", "A", &[[2.0]]);
+    folder.tenx("runs/b/outs/raw_feature_bc_matrix", "A", &[[3.0]]);
+    std::fs::create_dir(folder.path("runs/failed")).unwrap();
+    let data = folder.read("runs", &counts()).unwrap();
+    assert_eq!((data.values(), cells(&data, "sample")), (&[1.0, 3.0][..], &strings("a b")[..]));
+    assert!(matches!(&data.warnings[..], [only] if only.ends_with("failed")), "{:?}", data.warnings);
+}
+
+#[test]
+fn a_file_s_own_columns_neither_hide_the_added_ones_nor_are_hidden() {
+    let folder = Folder::new();
+    folder.file("a.csv", "Sample,row,x\nu,A,0.5\nu,A,0.1\nu,A,0.2\n");
+    folder.file("b.csv", "Sample,row,x\nv,A,0.7\nv,A,0.8\nv,A,0.3\n");
+    let conditions = vec!["x>0.25".parse().unwrap()];
+    let options = ReadOptions { labels: Some("sample".into()), conditions, ..ReadOptions::default() };
+    let data = folder.read("a.csv b.csv", &options).unwrap();
+    assert_eq!(data.labels.as_ref().unwrap().cells, strings("u v v v"));
+    assert_eq!(cells(&data, "row_id"), strings("1 4 5 6"));
+}
+
+#[test]
+fn a_repeated_symbol_is_numbered_past_a_name_that_is_there() {
+    let folder = Folder::new();
+    folder.tenx("a", "e1:A e2:A e3:A-1", &[[1.0, 2.0, 3.0]]);
+    assert_matrix(&folder.read("a", &of_model("A A-2 A-1")).unwrap(), "A A-2 A-1", &[1.0, 2.0, 3.0]);
+}
+
+#[test]
+fn advice_on_counts_names_only_flags_that_can_help() {
+    let folder = Folder::new();
+    folder.tenx("a", "A", &[[1.5]]);
+    assert_refused(folder.read("a", &of_model("A")), "the model takes raw counts");
+    let matrix = npy("<f4", "False", "(1, 1)", &1.5_f32.to_le_bytes());
+    folder.file("a.npz", npz(&[("raw/X", &matrix)], false));
+    let error = folder.read("a.npz", &ReadOptions { key: Some("raw/X".into()), ..counts() }).err().unwrap();
+    assert!(error.help().unwrap().ends_with("with --layer counts"), "{error:?}");
+    for (value, flags) in [("3", "--transpose --counts to"), ("0.5", "--transpose to")] {
+        folder.file("t.csv", format!("gene,AAACCTGAGAAACCAT,AAACCTGAGAAACCGC\nA,1,{value}\nB,7,2\nC,0,4\n"));
+        assert_refused(folder.read("t.csv", &ReadOptions::default()), flags);
+    }
 }

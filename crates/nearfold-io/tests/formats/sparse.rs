@@ -131,6 +131,14 @@ fn a_10x_folder_gives_cells_by_genes() {
         read(ReadOptions { key: Some("antibody capture".into()), ..keeping() }).unwrap().values(),
         [9.0]
     );
+    let counts = nearfold_io::Counts::Detect;
+    let all = read(ReadOptions { key: Some("all".into()), counts, ..keeping() }).unwrap();
+    assert!(all.is_counts && all.columns() == 3);
+    let stained = read(ReadOptions { conditions: vec!["IgG>5".parse().unwrap()], ..keeping() }).unwrap();
+    assert_eq!(
+        (&stained.dense_rows(0..1)[..], stained.rows(), stained.carried.len()),
+        (&[4.0, 0.0][..], 1, 1)
+    );
     assert!(
         nearfold_io::read(&alone, &[] as &[PathBuf], &keeping()).unwrap().warnings[0]
             .contains("rows are genes")

@@ -115,7 +115,6 @@ fn assert_streams_what_is_held(paths: &[PathBuf], options: ReadOptions) {
     assert_eq!((streamed.describe(), streamed.text()), (held.describe(), held.text()));
     assert_eq!(pass(&streamed).unwrap(), pass(&held).unwrap());
     assert_eq!(streamed.dense_rows(5..9), held.dense_rows(5..9));
-    assert_eq!((streamed.values(), streamed.sparse()), (held.values(), held.sparse()));
     streamed.load().unwrap();
     assert!(!streamed.is_streamed());
     assert_eq!(streamed.sparse(), held.sparse());
@@ -181,6 +180,21 @@ fn loading_and_transposing_keep_the_digits_of_large_values() {
         assert!(held.iter().any(|&value| value != f64::from(value as f32)));
         assert_eq!(streamed, held);
     }
+}
+
+#[test]
+fn a_condition_tests_the_file_s_own_digits_of_a_streamed_gene() {
+    let (folder, mut entries) = (Folder::new(), entries(ROWS, 1, 2));
+    entries.values.iter_mut().enumerate().for_each(|(at, value)| *value = 1e9 + (at % 8) as f64 + 0.5);
+    let paths = [folder.file("a.h5ad", sparse_file(&entries, &["a"], Layout::Wide))];
+    let conditions = vec!["a>1000000007".parse().unwrap()];
+    let [streamed, held] = [true, false].map(|streamed| {
+        let options = ReadOptions { streamed, conditions: conditions.clone(), ..streaming() };
+        read(&paths, &ReadOptions { chunk_bytes: Some(100), counts: Counts::Never, ..options })
+            .unwrap()
+            .rows()
+    });
+    assert_eq!([streamed, held], [entries.values.len() / 8; 2]);
 }
 
 #[test]
