@@ -210,6 +210,8 @@ fn a_map_of_rows_without_ids_is_joined_by_its_row_numbers_or_by_position() {
     let data = read("a.csv b.csv", whole).unwrap();
     assert_eq!((cells(&data, "cluster"), data.carried.len()), (&strings("1 2 1 3 1")[..], 3));
     assert!(data.changes[0].contains("by position"), "{:?}", data.changes);
+    assert_eq!(cells(&read("b.csv", "type,x\nB,0.10\nT,0.3\n").unwrap(), "type"), strings("B T"));
+    assert_refused(read("b.csv", "type,x\nT,0.3\nB,0.1\n"), "an entry for none of the 2 rows");
     for inputs in ["a.csv", "b.csv a.csv", "a.csv b.csv b.csv"] {
         assert_refused(read(inputs, whole), "several rows have the id");
     }

@@ -1,5 +1,6 @@
 //! Joins a table that has no key, such as a map of rows without ids: by its row numbers, or else by position.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use nearfold_annotations::map_of;
@@ -9,6 +10,7 @@ use crate::data::Dataset;
 use crate::error::{Error, Result, counted, quoted};
 use crate::ids::normalized;
 use crate::rows::kept::ROW_COLUMNS;
+use crate::rows::unlisted::unmarked;
 use crate::text::number::{is_missing, parse_any};
 
 const HELP: &str = "give the inputs of the run that wrote it, in the same order";
@@ -27,7 +29,7 @@ impl Order {
         let (columns, name) = (table.first()..table.columns.len(), |at: usize| &table.columns[at].name[..]);
         // Each run gives clusters and coordinates anew.
         let is_result = |name: &str| name == "cluster" || map_of(name).is_some();
-        let is_shared = |&at: &usize| !is_result(name(at)) && dataset.find_text(name(at)).is_some();
+        let is_shared = |&at: &usize| !is_result(name(at)) && cells_of(dataset, name(at)).is_some();
         let (shared, own): (Vec<_>, Vec<_>) = columns.partition(is_shared);
         let numbered = |&at: &usize| {
             let row = |cell: &String| normalized(cell).parse::<usize>().ok()?.checked_sub(1);
@@ -61,8 +63,8 @@ impl Order {
         let find = |row| self.entries.binary_search_by_key(&(rows_before + row), |entry| entry.0).ok();
         let entries = Vec::from_iter(dataset.kept_rows().map(|row| Some(self.entries[find(row)?].1)));
         for ours in self.shared.iter().map(|&at| &table.columns[at]) {
-            let cells = dataset.find_text(&ours.name).map_or(&[][..], |column| &column.cells);
-            let mut pairs = entries.iter().zip(cells).zip(dataset.kept_rows());
+            let cells = cells_of(dataset, &ours.name).unwrap_or_default();
+            let mut pairs = entries.iter().zip(cells.iter()).zip(dataset.kept_rows());
             let differing = pairs.find_map(|((entry, theirs), row)| {
                 Some((row, &ours.cells[(*entry)?], theirs)).filter(|(_, ours, theirs)| !agree(ours, theirs))
             });
@@ -77,8 +79,20 @@ impl Order {
     }
 }
 
+/// The data's column of this name, even if it is embedded.
+fn cells_of<'a>(dataset: &'a Dataset, name: &str) -> Option<Cow<'a, [String]>> {
+    let unlisted = || dataset.carried.iter().find(|column| unmarked(&column.name) == name);
+    match dataset.find_text(name).or_else(unlisted) {
+        Some(column) => Some(column.cells[..].into()),
+        None => Some(dataset.column_text(dataset.names()?.iter().position(|own| own == name)?).into()),
+    }
+}
+
+/// Numbers do so to the digits that the matrix keeps.
 fn agree(first: &str, second: &str) -> bool {
     normalized(first) == normalized(second)
         || (is_missing(first) && is_missing(second))
-        || parse_any(first).is_some_and(|number| parse_any(second) == Some(number))
+        || parse_any(first)
+            .zip(parse_any(second))
+            .is_some_and(|(first, second)| first as f32 == second as f32)
 }
