@@ -93,8 +93,9 @@ fn is_in_range(values: &[f32]) -> bool {
 fn check_samples_agree(data: &Dataset) -> Result<()> {
     let samples =
         text_column(data, SAMPLE_COLUMN).filter(|_| usual_cofactor(data).is_some() && !data.is_sparse());
+    let Some(samples) = samples else { return Ok(()) };
     let (mut rest, mut firsts) = (data.values(), [None, None]);
-    for events in samples.iter().flat_map(|samples| samples.cells.chunk_by(|a, b| a == b)) {
+    for events in samples.cells.chunk_by(|a, b| a == b) {
         let values = rest.split_off(..events.len() * data.columns()).expect("each row has its values");
         if events.len() >= LEAST_JUDGED_EVENTS {
             firsts[usize::from(is_in_range(values))].get_or_insert(&events[0]);

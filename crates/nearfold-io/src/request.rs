@@ -87,8 +87,8 @@ impl Pool {
 }
 
 impl Request {
-    pub(crate) fn for_each(files: Vec<PathBuf>, options: &ReadOptions, chunked: bool) -> Vec<Self> {
-        Self::for_inputs(Pool::of(files.into_iter().map(Input::file).collect()), options, chunked)
+    pub(crate) fn for_each(files: Vec<PathBuf>, options: &ReadOptions) -> Vec<Self> {
+        Self::for_inputs(Pool::of(files.into_iter().map(Input::file).collect()), options, false)
     }
 
     /// One for each file of the `pool`.

@@ -81,7 +81,7 @@ pub(super) fn meaningless(data: &Dataset, input: &InputArgs) -> Option<&'static 
         |name: &String| coordinate_stem(&name.to_lowercase().replace(['_', '-', ' '], "")).is_some();
     let kind = match data.names() {
         Some(names) => names.iter().all(is_coordinate).then_some("coordinates"),
-        None => data.notes.iter().any(|note| note.contains("with vectors from")).then_some("vectors"),
+        None => data.is_vectors.then_some("vectors"),
     };
     kind.filter(|_| input.options().columns == Columns::Numeric)
 }

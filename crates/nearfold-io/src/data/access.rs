@@ -1,6 +1,6 @@
 //! A [`Dataset`]'s values, whether its matrix is dense, sparse or streamed.
 //!
-//! Whatever needs all of a streamed matrix reads it into memory, and panics where [`Dataset::load`] gives an error.
+//! Whatever needs all of a streamed matrix must call [`Dataset::load`] first, which reports a damaged file.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -12,19 +12,23 @@ use super::residuals::{residual, with_residual};
 use super::sparse::{Sparse, SparseRows};
 use crate::error::{Parsed, Result};
 
+const NOT_LOADED: &str = "a streamed matrix must be loaded before it is used whole";
+
 impl Dataset {
     /// The matrix, row after row, or the stored entries of a sparse one. Every value is finite.
+    ///
+    /// # Panics
+    /// If it is streamed.
     pub fn values(&self) -> &[f32] {
         match &self.values {
             Values::Owned(values) | Values::Sparse(Sparse { values, .. }) => values,
             Values::InFile(source) => bytemuck::cast_slice(source),
-            Values::Streamed(matrix) => &matrix.whole(Some(&|column| self.reference(column))).values,
+            Values::Streamed(_) => panic!("{NOT_LOADED}"),
         }
     }
 
     pub(crate) fn values_mut(&mut self) -> &mut Vec<f32> {
-        self.load().unwrap_or_else(|error| panic!("{error}"));
-        if let Values::InFile(_) = self.values {
+        if let Values::InFile(_) | Values::Streamed(_) = self.values {
             self.values = Values::Owned(self.values().to_vec());
         }
         match &mut self.values {
@@ -34,10 +38,13 @@ impl Dataset {
     }
 
     /// The whole matrix, if the file stores it sparse and the options allow that.
+    ///
+    /// # Panics
+    /// If it is streamed.
     pub fn sparse(&self) -> Option<&Sparse> {
         match &self.values {
             Values::Sparse(sparse) => Some(sparse),
-            Values::Streamed(matrix) => Some(matrix.whole(Some(&|column| self.reference(column)))),
+            Values::Streamed(_) => panic!("{NOT_LOADED}"),
             _ => None,
         }
     }

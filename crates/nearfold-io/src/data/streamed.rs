@@ -33,8 +33,6 @@ pub(crate) struct Streamed {
     spare: Mutex<Vec<Block>>,
     /// The first damage that was met. Every later read reports it, since not every caller can.
     damage: OnceLock<(PathBuf, String)>,
-    /// The whole matrix, if a caller has asked for it without loading it.
-    whole: OnceLock<Sparse>,
 }
 
 impl Streamed {
@@ -46,45 +44,40 @@ impl Streamed {
         refusal: Refusal,
     ) -> Self {
         let parts = vec![Part::new(path.to_owned(), Box::new(source), offsets, columns)];
-        let (spare, damage, whole) = Default::default();
-        Self { parts, columns, refusal, spare, damage, whole }
+        let (spare, damage) = Default::default();
+        Self { parts, columns, refusal, spare, damage }
     }
 
     fn rows(&self) -> usize {
         self.parts.iter().map(|part| part.rows.len()).sum()
     }
 
-    fn parts_mut(&mut self) -> &mut Vec<Part> {
-        self.whole.take();
-        &mut self.parts
-    }
-
     /// Puts the rows of `other` below these.
     pub(super) fn append(&mut self, other: Self) {
-        self.parts_mut().extend(other.parts);
+        self.parts.extend(other.parts);
         if let Some(damage) = other.damage.into_inner() {
             self.damage.get_or_init(|| damage);
         }
     }
 
     pub(super) fn put_below(&mut self, rows: Sparse) {
-        self.parts_mut().push(Part::in_memory(rows));
+        self.parts.push(Part::in_memory(rows));
     }
 
     pub(super) fn put_above(&mut self, rows: Sparse) {
-        self.parts_mut().insert(0, Part::in_memory(rows));
+        self.parts.insert(0, Part::in_memory(rows));
     }
 
     /// Moves each column to its place among this many `columns`, or leaves it out.
     pub(super) fn move_columns(&mut self, places: &[Option<u32>], columns: usize) {
-        self.parts_mut().iter_mut().for_each(|part| part.move_columns(places));
+        self.parts.iter_mut().for_each(|part| part.move_columns(places));
         self.columns = columns;
     }
 
     /// `dropped` is sorted.
     pub(super) fn drop_rows(&mut self, dropped: &[usize]) {
         let (mut dropped, mut rows) = (dropped.iter().copied().peekable(), 0..);
-        for part in self.parts_mut() {
+        for part in &mut self.parts {
             part.rows.retain(|_| rows.next().is_some_and(|row| dropped.next_if_eq(&row).is_none()));
         }
     }
@@ -169,20 +162,5 @@ impl Streamed {
             }
         }
         Ok((matrix, exact))
-    }
-
-    /// The whole matrix, read on first use. One thread reads it, since the pool's others may be waiting for it.
-    ///
-    /// # Panics
-    /// If a file is damaged, or a value is not finite.
-    pub(super) fn whole(&self, reference: Reference<'_>) -> &Sparse {
-        self.whole.get_or_init(|| {
-            let mut matrix = Sparse::empty(self.columns);
-            for rows in self.blocks() {
-                self.with_rows(rows, reference, |block| matrix.append(block))
-                    .unwrap_or_else(|error| panic!("{error}"));
-            }
-            matrix
-        })
     }
 }

@@ -88,7 +88,7 @@ pub(crate) struct FcsWriter {
 impl FcsWriter {
     pub(crate) fn open(paths: Vec<PathBuf>, options: &ReadOptions) -> Result<Self> {
         let mut writer = Self::default();
-        for request in Request::for_each(paths, options, false) {
+        for request in Request::for_each(paths, options) {
             for set in sets::chosen(&request, &Source::open(&request.path)?)?.0 {
                 writer
                     .add(set)

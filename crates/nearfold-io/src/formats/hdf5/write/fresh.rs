@@ -1,6 +1,6 @@
 //! Makes an AnnData file of any dataset: its matrix is `X`, its columns are `var`, and its text is `obs`.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::fs::File;
 use std::io;
 use std::path::Path;
@@ -10,6 +10,7 @@ use nearfold_annotations::is_id;
 use super::carried::{Carried, Column, UNNAMED_INDEX, legal_name};
 use super::element::{Edits, Element};
 use super::matrix::MatrixStream;
+use crate::columns::genes::made_unique;
 use crate::data::{Assay, ColumnType, Dataset};
 use crate::formats::hdf5::assay;
 use crate::formats::hdf5::written::VARIABLE;
@@ -87,24 +88,6 @@ fn var(data: &Dataset) -> Element {
     Element::frame((UNNAMED_INDEX.into(), data.names().map_or_else(numbered, made_unique)), columns)
 }
 
-/// The repeats of `a` become `a-1`, `a-2` and so on, past any such name that is there.
-fn made_unique(names: &[String]) -> Vec<String> {
-    let (mut taken, mut repeats) = (HashSet::<String>::from_iter(names.iter().cloned()), HashMap::new());
-    let mut unique = |name| {
-        let Some(count) = repeats.get_mut(name) else {
-            repeats.insert(name, 0);
-            return String::clone(name);
-        };
-        loop {
-            *count += 1;
-            if taken.insert(format!("{name}-{count}")) {
-                return format!("{name}-{count}");
-            }
-        }
-    };
-    names.iter().map(&mut unique).collect()
-}
-
 /// The index's name and cells, from the first column of ids that tells the rows apart, alone or with their samples.
 /// The column is taken out, unless the index loses something of it.
 fn take_index(
@@ -112,7 +95,7 @@ fn take_index(
     has_row_names: bool,
     result: &ResultTable,
 ) -> Option<(String, Vec<String>)> {
-    let named = |name: &str| carried.columns.iter().find(|column| column.name == name);
+    let named = |name: &str| carried.columns.iter().find(|column| column.name.eq_ignore_ascii_case(name));
     let samples = named(SAMPLE_COLUMN).or(named(FILE_COLUMN));
     let if_distinct =
         |ids: Vec<String>| (HashSet::<&String>::from_iter(&ids).len() == ids.len()).then_some(ids);
