@@ -1,7 +1,7 @@
 //! `--counts` and `--batch`: what the engine is given for them, and what the run says of them.
 
 use nearfold::{Labels, RawData, Report};
-use nearfold_io::{Dataset, TextColumn};
+use nearfold_io::Dataset;
 
 use crate::classes::classes;
 use crate::console::counted;
@@ -19,18 +19,11 @@ pub fn with_raw_data<T>(
     Ok(work(rows.batches(batches).variable_genes(&data.variable).absent_genes(&data.absent)))
 }
 
-/// The carried column or the labels of this name, in any case if none has it exactly.
-pub fn text_column<'a>(data: &'a Dataset, name: &str) -> Option<&'a TextColumn> {
-    let (columns, name) = (data.text(), name.trim());
-    let exact = columns.iter().find(|column| column.name == name);
-    exact.or_else(|| columns.iter().find(|column| column.name.eq_ignore_ascii_case(name))).copied()
-}
-
 /// The columns that `--batch` names, each once.
 pub fn batches(data: &Dataset, names: &[String]) -> Result<Vec<Labels>> {
     let mut found: Vec<Labels> = Vec::new();
     for name in names {
-        let column = text_column(data, name).ok_or_else(|| no_such_batch(data, name))?;
+        let column = data.find_text(name).ok_or_else(|| no_such_batch(data, name))?;
         if found.iter().all(|earlier| earlier.name() != column.name) {
             found.push(classes(column, 0..data.rows(), &[]));
         }

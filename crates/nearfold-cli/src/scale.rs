@@ -6,7 +6,6 @@ use crate::arguments::Cofactor;
 use crate::console::Console;
 use crate::data::{cofactors, cofactors_or};
 use crate::failure::{FAILED, Failure, Result};
-use crate::reduction::text_column;
 
 const MASS_COFACTOR: f32 = 5.0;
 const FLUORESCENCE_COFACTOR: f32 = 150.0;
@@ -92,7 +91,7 @@ fn is_in_range(values: &[f32]) -> bool {
 /// Refuses a pool of raw and transformed events, whose map would show only that.
 fn check_samples_agree(data: &Dataset) -> Result<()> {
     let samples =
-        text_column(data, SAMPLE_COLUMN).filter(|_| usual_cofactor(data).is_some() && !data.is_sparse());
+        data.find_text(SAMPLE_COLUMN).filter(|_| usual_cofactor(data).is_some() && !data.is_sparse());
     let Some(samples) = samples else { return Ok(()) };
     let (mut rest, mut firsts) = (data.values(), [None, None]);
     for events in samples.cells.chunk_by(|a, b| a == b) {

@@ -15,7 +15,7 @@ use crate::layouts::numbered;
 use crate::pictures::{self, PictureColumn};
 use crate::predictions;
 use crate::provenance::{self, COMPENSATED, SCALE};
-use crate::reduction::{batches, text_column, with_raw_data};
+use crate::reduction::{batches, with_raw_data};
 use crate::scale;
 
 const NOVELTY: &str = "novelty";
@@ -130,7 +130,7 @@ fn check_new_rows(data: &Dataset, model: &Model, input: &InputArgs) -> Result<()
 fn new_batches(job: &Job<'_>, model: &Model, given: &[String]) -> Result<Vec<Labels>> {
     let Some(fitted) = model.batch_columns() else { return batches(&job.data, given) };
     let present = |names: &[String]| {
-        Vec::from_iter(names.iter().filter(|name| text_column(&job.data, name).is_some()).cloned())
+        Vec::from_iter(names.iter().filter(|name| job.data.find_text(name).is_some()).cloned())
     };
     let choices = [given.to_vec(), present(fitted), present(&[SAMPLE_COLUMN.into()])];
     let found = batches(&job.data, &choices.into_iter().find(|names| !names.is_empty()).unwrap_or_default())?;

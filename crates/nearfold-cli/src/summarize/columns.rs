@@ -15,10 +15,8 @@ pub(super) fn to_carry(arguments: &SummarizeArgs) -> Vec<String> {
 
 /// The labels or carried column of this name, or else of this name in another case.
 pub(super) fn find<'a>(data: &'a Dataset, name: &str) -> Result<&'a TextColumn> {
-    let all = || data.labels.iter().chain(&data.carried);
-    let in_any_case = || all().find(|column| column.name.to_lowercase() == name.trim().to_lowercase());
-    all().find(|column| column.name == name).or_else(in_any_case).ok_or_else(|| {
-        let names: Vec<_> = all().map(|column| format!("{:?}", column.name)).collect();
+    data.find_text(name).ok_or_else(|| {
+        let names: Vec<_> = data.text().iter().map(|column| format!("{:?}", column.name)).collect();
         let help = match names.is_empty() {
             true => "give a file that has it to --metadata".into(),
             false => format!("choose among {}, or give a file that has it to --metadata", names.join(", ")),
