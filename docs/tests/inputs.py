@@ -61,7 +61,7 @@ def write_cells(folder: Path) -> None:
 
 
 def write_counts(folder: Path, seed: int) -> None:
-    """A 10x folder, whose genes have a bias of its own. The groups differ in size, as their clusters' numbers do."""
+    """A 10x folder with a bias of its own. The groups differ in size, which fixes their clusters' numbers."""
     random, groups = np.random.default_rng(seed), np.repeat(range(3), [45, 35, 25])
     rates = (1 + 6 * (np.arange(60) % 3 == groups[:, None])) * random.lognormal(0, 0.1, 60)
     folder.mkdir()

@@ -130,7 +130,6 @@ INPUTS = {
     "--sample-column": "cells.csv --shares shares.csv",
     "--shares": "cells.csv --sample-column id",
     "--words": "cells.csv --text id",
-    "--where 'FSC-A>10000'": "later.fcs",
     **dict.fromkeys(["--clip", "--counts", "--genes", "--target-sum"], "sample1"),
     **dict.fromkeys(["--batch", "--key", "--layer", "--obsm", "--sheet"], "cells.h5ad"),
 }
@@ -204,7 +203,7 @@ def lines_for(span: str, place: Place, removed: str | None) -> Iterator[str]:
     is_named = words[0] == "nearfold" and len(words) > 1
     if OTHER_PROGRAMS.match(span) or not (is_named or FLAG.search(span)):
         return
-    words = words[is_named:]
+    words = [word.strip("'") for word in words[is_named:]]
     if words[0] == "COMMAND" or (is_named and len(words) > 1 and not words[1].startswith("-")):
         yield shlex.join(["nearfold", *(SAMPLES[word] if word.isupper() else word for word in words)])
         return
