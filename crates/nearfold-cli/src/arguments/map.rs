@@ -21,7 +21,7 @@ use super::source::SourceArgs;
 pub struct MapArgs<M: Method> {
     #[command(flatten)]
     pub input: InputArgs,
-    /// Write the map's coordinates: .csv, .tsv, .npy or .parquet, or a copy of an .h5ad or .fcs input
+    /// Write the map's coordinates: .csv, .tsv, .npy, .parquet, .h5ad with the data, or a copy of an .fcs input
     #[arg(short, long, value_name = "LAYOUT", help_heading = "Map")]
     pub output: PathBuf,
     /// Draw the map: .png, .svg or an interactive .html

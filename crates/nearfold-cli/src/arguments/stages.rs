@@ -28,7 +28,7 @@ pub struct KnnArgs {
 #[derive(Args)]
 #[command(mut_arg("dims", |dims| dims.help("The number of components [default: 2, or 30 for counts and with --batch]")))]
 pub struct PcaArgs {
-    /// Write each row's component scores: .csv, .tsv, .npy or .parquet, or a copy of an .h5ad or .fcs input
+    /// Write each row's component scores: .csv, .tsv, .npy, .parquet, .h5ad with the data, or a copy of an .fcs input
     #[arg(short, long, value_name = "SCORES")]
     pub output: PathBuf,
     /// Write the loadings: a row for each input column, and a column of length 1 for each component

@@ -21,7 +21,7 @@ fn the_help_shows_the_defaults() {
 #[test]
 fn a_mistyped_flag_gets_a_sensible_suggestion_or_none() {
     let folder = Folder::new();
-    for (method, flag) in [("umap", "--bundle"), ("umap", "--scale"), ("tsne", "--bundle")] {
+    for (method, flag) in [("umap", "--bundle"), ("umap", "--scale"), ("tsne", "--scale")] {
         let output = folder.command(&format!("{method} few.csv -o map.csv {flag} 3")).output().unwrap();
         let expected =
             format!("error: unexpected argument '{flag}' found\n\nFor more information, try '--help'.\n");
