@@ -9,6 +9,7 @@
 //!
 //! The rows that are likeliest to be in either are compared exactly.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use super::sparse::SparseIndex;
@@ -93,7 +94,8 @@ pub(super) fn refine<B: Search + SparseKernels>(
 fn isolated_rows(lasts: &Neighbors) -> Vec<u32> {
     let radii = lasts.all_distances();
     // It stands in for the radius of a row among its own copies.
-    let typical = (radii.iter().copied().map(f64::from).sum::<f64>() / radii.len() as f64) as f32;
+    let typical =
+        LazyCell::new(|| (radii.iter().copied().map(f64::from).sum::<f64>() / radii.len() as f64) as f32);
     let isolation = |(own, &last): (&f32, &u32)| {
         let theirs = radii[last as usize];
         own / if theirs > 0.0 { theirs } else { typical.max(f32::MIN_POSITIVE) }
@@ -172,11 +174,21 @@ pub(super) fn search_memory<B: Search>(backend: &B, estimate: &Estimate, k: usiz
 }
 
 /// The rows with the largest scores, in rising order. No score is negative.
-pub(super) fn top_rows(scores: impl Iterator<Item = f32>) -> Vec<u32> {
-    let mut ranked: Vec<u64> =
-        scores.zip(0..).map(|(score, row): (_, u64)| u64::from(!score.to_bits()) << 32 | row).collect();
-    let count = refined_row_count(ranked.len());
-    let mut rows = Vec::from_iter(ranked.select_nth_unstable(count).0.iter().map(|&entry| entry as u32));
+pub(super) fn top_rows(scores: impl ExactSizeIterator<Item = f32>) -> Vec<u32> {
+    let count = refined_row_count(scores.len());
+    let (mut best, mut bar) = (Vec::with_capacity(2 * count + 1), u64::MAX);
+    for (row, score) in scores.enumerate() {
+        let entry = u64::from(!score.to_bits()) << 32 | row as u64;
+        if entry < bar {
+            best.push(entry);
+            if best.len() > 2 * count {
+                bar = *best.select_nth_unstable(count).1;
+                best.truncate(count);
+            }
+        }
+    }
+    best.sort_unstable();
+    let mut rows = Vec::from_iter(best.iter().take(count).map(|&entry| entry as u32));
     rows.sort_unstable();
     rows
 }

@@ -4,7 +4,7 @@
 //! here are split among several threads, each with two pinned chunks: one is filled while the other travels.
 
 use std::ptr::null_mut;
-use std::sync::Mutex;
+use std::sync::{LazyLock, Mutex};
 
 use bytemuck::Pod;
 use nearfold_core::Result;
@@ -20,6 +20,8 @@ use super::stream::{Event, Stream};
 const CHUNK_BYTES: usize = 1 << 20;
 /// The least work that is worth starting a thread.
 const BYTES_PER_THREAD: usize = 4 * CHUNK_BYTES;
+/// A download usually fills fresh memory, whose page faults take far longer than the copy.
+const DOWNLOADED_BYTES_PER_THREAD: usize = CHUNK_BYTES;
 /// Enough to fill a PCIe 5 link.
 const MAX_THREADS: usize = 8;
 
@@ -81,12 +83,14 @@ impl Staging {
 }
 
 /// The bytes that each thread copies, or `None` if the driver's own copy is as good.
-fn bytes_per_thread(bytes: usize) -> Option<usize> {
+fn bytes_per_thread(bytes: usize, least: usize) -> Option<usize> {
+    // Asking reads several files.
+    static CORES: LazyLock<usize> =
+        LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
     if bytes < BYTES_PER_THREAD {
         return None;
     }
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let threads = (bytes / BYTES_PER_THREAD).min(MAX_THREADS).min(cores);
+    let threads = (bytes / least).min(MAX_THREADS).min(*CORES);
     Some(bytes.div_ceil(threads).next_multiple_of(CHUNK_BYTES))
 }
 
@@ -130,7 +134,7 @@ impl<T: Pod> Buffer<T> {
         assert!(start + values.len() <= self.len(), "a write beyond a buffer");
         let (stream, address, bytes) =
             (&self.cuda.queue.main, self.at(start).0, bytemuck::cast_slice::<T, u8>(values));
-        match bytes_per_thread(bytes.len()) {
+        match bytes_per_thread(bytes.len(), BYTES_PER_THREAD) {
             Some(share) => in_parallel(stream.gpu, bytes.chunks(share), |staging, number, part| {
                 staging.upload(stream, address + (number * share) as u64, part)
             }),
@@ -147,7 +151,7 @@ impl<T: Pod> Buffer<T> {
         assert!(start + values.len() <= self.len(), "a read beyond a buffer");
         let (stream, address) = (&self.cuda.queue.main, self.at(start).0);
         let bytes = bytemuck::cast_slice_mut::<T, u8>(values);
-        if let Some(share) = bytes_per_thread(bytes.len()) {
+        if let Some(share) = bytes_per_thread(bytes.len(), DOWNLOADED_BYTES_PER_THREAD) {
             return in_parallel(stream.gpu, bytes.chunks_mut(share), |staging, number, part| {
                 staging.download(stream, address + (number * share) as u64, part)
             });
