@@ -9,6 +9,7 @@ mod console;
 mod data;
 mod engine;
 mod failure;
+mod features;
 mod files;
 mod inspect;
 mod interrupt;

@@ -4,11 +4,14 @@ use std::path::Path;
 use std::time::Instant;
 
 use nearfold::{Backend, Error, EvaluateOptions, Matrix, PcaOptions, SearchOptions};
-use nearfold_io::{Dataset, Outputs, TextColumn};
-use nearfold_plot::{Column, Format, Picture};
+use nearfold_io::{EXPORTED_ROWS, TextColumn};
+use nearfold_plot::{Column, Features, Format, Picture, USUAL_FEATURE_BYTES};
 
+use crate::console::counted;
+use crate::data::Blocks;
 use crate::engine::engine;
-use crate::failure::Result;
+use crate::failure::{FAILED, Failure, Result};
+use crate::features;
 use crate::files::picture_format;
 use crate::job::Job;
 use crate::layouts::{CLUSTER, numbered};
@@ -19,68 +22,79 @@ const SPARSE_COMPONENTS: usize = 50;
 /// With fewer, each row is the other's only neighbour on any map.
 const LEAST_SCORED_ROWS: usize = 3;
 
-/// A column, and its part in the picture.
-pub enum PictureColumn<'a> {
-    /// The HTML page offers it as a colouring.
-    Selectable(Column<'a>),
-    /// It colours the points, in place of any labels.
-    Color(Column<'a>),
-}
-
-impl<'a> PictureColumn<'a> {
-    pub fn add_to(self, picture: Picture<'a>) -> Picture<'a> {
-        match self {
-            Self::Selectable(column) => picture.column(column),
-            Self::Color(column) => picture.color(column),
-        }
-    }
-}
-
-/// Draws `layout`, whose axes are named for `stem`, if there is a `path` to draw it to.
+/// Draws `layout`, whose axes are named for `stem`, if there is a `path` to draw it to. A page also offers `extra`.
 pub fn draw(
     job: &mut Job<'_>,
     path: Option<&Path>,
     (layout, stem): (&Matrix, &str),
-    extra: Option<PictureColumn<'_>>,
+    extra: Option<Column<'_>>,
 ) -> Result<()> {
     let Some(path) = path else { return Ok(()) };
-    job.console.progress("drawing", 0.0);
-    let picture =
-        Picture::new(layout.values(), layout.columns()).axis_names(numbered(stem, layout.columns()));
-    let columns = text_columns(&job.data, None).chain(extra);
-    let warnings =
-        stage(&columns.fold(picture, |picture, column| column.add_to(picture)), path, &job.outputs)?;
+    let (data, blocks) = (&job.data, Blocks(&job.data));
+    let mut picture = Picture::new(layout.values(), layout.columns())
+        .axis_names(numbered(stem, layout.columns()))
+        .noun(features::nouns(data).0)
+        .input_rows(data.kept_rows().collect())
+        .file_rows(EXPORTED_ROWS[0], data.ends.clone());
+    let shared = data.carried.iter().filter(|text| !data.excluded.contains(&text.name));
+    picture = shared.map(column).fold(picture, Picture::column);
+    picture = data.labels.iter().map(column).fold(picture, Picture::color);
+    picture = extra.into_iter().fold(picture, Picture::column);
+    let warnings = stage(job, picture, job.features(&blocks).as_ref(), USUAL_FEATURE_BYTES, path)?;
     job.warn(&warnings);
     Ok(())
 }
 
-/// The carried columns and the labels. The column named `color`, or else the labels, colours the points.
-///
-/// A page is made to be shared, so it has no excluded column that is not one of those two.
-pub fn text_columns<'a>(
-    data: &'a Dataset,
-    color: Option<&'a str>,
-) -> impl Iterator<Item = PictureColumn<'a>> {
-    let is_shown = move |(at, text): &(usize, &TextColumn)| {
-        *at == data.carried.len() || color == Some(&text.name) || !data.excluded.contains(&text.name)
-    };
-    data.carried.iter().chain(&data.labels).enumerate().filter(is_shown).map(move |(at, text)| {
-        let colors = color.map_or(at == data.carried.len(), |name| name == text.name);
-        // Many cluster numbers would otherwise be coloured as a continuous value.
-        let column = if text.name == CLUSTER {
-            Column::classes(&text.name, &text.cells)
-        } else {
-            Column::text(&text.name, &text.cells)
-        };
-        if colors { PictureColumn::Color(column) } else { PictureColumn::Selectable(column) }
-    })
+pub fn column(text: &TextColumn) -> Column<'_> {
+    // However few rows each has, they are no values.
+    if text.name == CLUSTER {
+        Column::classes(&text.name, &text.cells)
+    } else {
+        Column::text(&text.name, &text.cells)
+    }
 }
 
-/// Writes the picture among the `outputs`, and returns its warnings.
-pub fn stage(picture: &Picture<'_>, path: &Path, outputs: &Outputs) -> Result<Vec<String>> {
-    let (format, mut warnings) = (picture_format(path)?, Vec::new());
-    outputs.stage(path, |file| picture.write(format, file).map(|found| warnings = found))?;
+/// Writes the picture among the job's outputs, and returns its warnings. A page gets so many `bytes` of the `features`.
+pub fn stage(
+    job: &Job<'_>,
+    mut picture: Picture<'_>,
+    features: Option<&Features<'_>>,
+    bytes: u64,
+    path: &Path,
+) -> Result<Vec<String>> {
+    job.console.progress("drawing", 0.0);
+    let (format, outputs, mut warnings) = (picture_format(path)?, &job.outputs, Vec::new());
+    if let Some(features) = features.filter(|_| format == Format::Html) {
+        picture = job.on_threads(|| picture.hold_features(features, bytes))?.map_err(unreadable)?;
+    }
+    job.on_threads(|| {
+        outputs.stage(path, |file| picture.write(format, file).map(|found| warnings = found))
+    })??;
+    if format == Format::Html {
+        job.console.note(contents(&picture, features));
+    }
     Ok(warnings)
+}
+
+/// The features' matrix may still be in its file.
+pub fn unreadable(cause: std::io::Error) -> Failure {
+    Failure::new(FAILED, cause.to_string())
+}
+
+/// A page is made to be shared, so the user must know what goes with it.
+fn contents(picture: &Picture<'_>, features: Option<&Features<'_>>) -> String {
+    let (held, mut parts) = (picture.page_features(), vec!["the map".to_owned()]);
+    if let Some(features) = features.filter(|_| held > 0) {
+        parts.push(match features.offered() {
+            all if held < all => format!("{held} of the {}, chosen to fit", counted(all, features.noun)),
+            _ => counted(held, features.noun),
+        });
+    }
+    let names = Vec::from_iter(picture.page_columns().map(|name| format!("{name:?}")));
+    parts.extend(
+        (!names.is_empty()).then(|| format!("{}: {}", counted(names.len(), "column"), names.join(", "))),
+    );
+    format!("the page holds {}", parts.join("; "))
 }
 
 /// Each row's score, if the picture is a page: the others have no place for it.
@@ -89,7 +103,7 @@ pub fn quality(
     path: Option<&Path>,
     layout: &Matrix,
     search: &SearchOptions,
-) -> Result<Option<PictureColumn<'static>>> {
+) -> Result<Option<Column<'static>>> {
     if path.map(picture_format).transpose()? != Some(Format::Html) || layout.rows() < LEAST_SCORED_ROWS {
         return Ok(None);
     }
@@ -108,5 +122,5 @@ pub fn quality(
         scored => scored?,
     };
     job.console.note(format_args!("scored each row for the page in {:.2} s", began.elapsed().as_secs_f64()));
-    Ok(Some(PictureColumn::Selectable(Column::values("trustworthiness", &scores).note(&note))))
+    Ok(Some(Column::values("trustworthiness", &scores).note(&note)))
 }

@@ -12,7 +12,7 @@ use crate::failure::{BAD_USAGE, Failure, Result};
 use crate::files::Files;
 use crate::job::Job;
 use crate::layouts::numbered;
-use crate::pictures::{self, PictureColumn};
+use crate::pictures;
 use crate::predictions;
 use crate::provenance::{self, COMPENSATED, SCALE};
 use crate::reduction::{batches, with_raw_data};
@@ -62,6 +62,7 @@ pub fn transform(arguments: &TransformArgs, console: &Console) -> Result<()> {
             job.result().name_classes(&predictions::column_name(labels), labels.classes());
         }
     }
+    job.follow(&model);
     let batches = new_batches(&job, &model, &arguments.batch)?;
     let (engine, mut last, mut earlier) = (job.engine(), None, 0);
     let mut placer = engine.placer(&model)?;
@@ -88,8 +89,9 @@ pub fn transform(arguments: &TransformArgs, console: &Console) -> Result<()> {
         job.warn(&warnings);
     }
     let placed = last.ok_or_else(|| Failure::in_file(&input.inputs[0], "there are no rows"))?;
+    job.record_map(model.method());
     console.note(format!("rows placed: {}", placed.report().rows));
-    let novelty = PictureColumn::Selectable(Column::values(NOVELTY, placed.novelty()));
+    let novelty = Column::values(NOVELTY, placed.novelty());
     let is_excluded =
         |name: &String| excluded.iter().any(|known| known.to_lowercase() == name.to_lowercase());
     job.data.excluded.extend(job.data.carried.iter().map(|text| text.name.clone()).filter(is_excluded));

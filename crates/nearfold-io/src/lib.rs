@@ -3,7 +3,8 @@
 //! Each module imports only from those above it:
 //!
 //! - `error`, `paths`, `source`, `text`: a file's bytes, and its text as records and numbers.
-//! - `provenance`, `condition`, `options`: what a model knows of its columns, and what the user asks for.
+//! - `provenance`, `map_record`, `condition`, `options`: what a model or a map knows of its columns, and what the user
+//!   asks for.
 //! - `data`: the [`Dataset`] that every reader returns. `request`: what every reader is given.
 //!   `result`, `analysis`: what the writers are given.
 //! - `columns`: which columns are embedded. `ids`: which rows of two files belong together.
@@ -21,6 +22,7 @@ mod formats;
 mod ids;
 mod input;
 mod labels;
+mod map_record;
 mod neighbors;
 mod options;
 mod output;
@@ -40,8 +42,9 @@ pub use formats::array::write_sparse_dataset;
 pub use ids::{RowIds, RowMatch};
 pub use input::{Chunks, list_file, read, read_bytes, read_chunks};
 pub use labels::attach_labels;
+pub use map_record::{FeatureRecord, MapRecord};
 pub use neighbors::{NeighborLists, read_neighbors, write_neighbors};
-pub use options::{Columns, Counts, FILE_COLUMN, Missing, ReadOptions, SAMPLE_COLUMN};
+pub use options::{Columns, Counts, EXPORTED_ROWS, FILE_COLUMN, Missing, ReadOptions, SAMPLE_COLUMN};
 pub use output::layout::LayoutFile;
 pub use output::matrix::{MatrixFormat, write_dataset};
 pub use output::named_matrix::NamedMatrix;

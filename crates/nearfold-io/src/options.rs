@@ -16,6 +16,9 @@ pub const FILE_COLUMN: &str = "file";
 /// The column that says from which input a pooled row comes.
 pub const SAMPLE_COLUMN: &str = "sample";
 
+/// What a page's export calls each row's place in its own file, and in a file of a map that may pool several.
+pub const EXPORTED_ROWS: [&str; 2] = ["row_in_file", "row_in_map_file"];
+
 /// Whether a matrix is taken as raw counts, whose empty cells and droplets are then dropped.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Counts {
@@ -77,6 +80,11 @@ pub struct ReadOptions {
     pub carry: Vec<String>,
     /// Whether annotations of numbers, as in AnnData's `obs`, are carried too.
     pub all_annotations: bool,
+    /// If a table has at least so many columns of measurements beside a [`Columns::Numbered`] map, they join the map in
+    /// the matrix, and are not carried as text.
+    pub features_beside_map: Option<usize>,
+    /// Whether the variable genes that an earlier run chose count as marked.
+    pub earlier_genes: bool,
     pub counts: Counts,
     /// Whether a large matrix of counts may stay in its file, for [`Dataset::with_sparse_rows`](crate::Dataset).
     pub streamed: bool,

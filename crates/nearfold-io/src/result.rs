@@ -1,5 +1,7 @@
 //! The columns of a result: coordinates, and what else a command says of each row.
 
+use crate::map_record::MapRecord;
+
 /// What a column's values stand for. NPY holds floats whatever they are.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Numbers {
@@ -24,6 +26,8 @@ pub(crate) struct ResultTable {
     pub(crate) kinds: Vec<Numbers>,
     /// Row after row.
     pub(crate) values: Vec<f32>,
+    /// If it has coordinates.
+    pub(crate) record: Option<MapRecord>,
 }
 
 impl ResultTable {

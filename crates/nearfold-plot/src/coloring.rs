@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 
-use crate::column::{Cells, Classes, Column};
+use crate::column::{Cells, Classes};
 use crate::palette::{self, Color};
+use crate::picture::Picture;
 use crate::scale::Scale;
 
 /// Whole numbers are classes up to this many distinct values, and fractions up to this many.
@@ -16,13 +17,26 @@ pub(crate) const NO_VALUE: &str = "(no value)";
 
 pub(crate) enum Coloring<'a> {
     Uniform,
-    Classes { classes: Cow<'a, Classes>, colors: Vec<Color> },
-    Values { values: Cow<'a, [f64]>, scale: Scale },
+    Classes {
+        classes: Cow<'a, Classes>,
+        colors: Vec<Color>,
+        /// For each class, the words that tell what it is about; or empty.
+        captions: Vec<String>,
+    },
+    Values {
+        values: Cow<'a, [f64]>,
+        scale: Scale,
+    },
 }
 
 impl<'a> Coloring<'a> {
-    pub(crate) fn of(column: &'a Column<'_>) -> Self {
+    /// By the picture's column in this place.
+    pub(crate) fn of(picture: &'a Picture<'_>, at: usize) -> Self {
+        let column = &picture.columns[at];
         match &column.cells {
+            Cells::Values(values) if let Some((_, scale)) = column.feature => {
+                Self::Values { values: Cow::Borrowed(values), scale }
+            }
             Cells::Classes(classes) => Self::by_class(Cow::Borrowed(classes)),
             Cells::Values(values) => Self::by_value(Cow::Borrowed(values)),
             Cells::Text(cells) => match measurements(cells) {
@@ -35,7 +49,7 @@ impl<'a> Coloring<'a> {
     fn by_class(classes: Cow<'a, Classes>) -> Self {
         let color = |(name, color): (&String, Color)| if name.is_empty() { palette::MISSING } else { color };
         let colors = classes.names.iter().zip(palette::classes(classes.names.len())).map(color).collect();
-        Self::Classes { classes, colors }
+        Self::Classes { classes, colors, captions: Vec::new() }
     }
 
     fn by_value(values: Cow<'a, [f64]>) -> Self {
@@ -50,7 +64,7 @@ impl<'a> Coloring<'a> {
     pub(crate) fn color(&self, row: usize) -> Color {
         match self {
             Self::Uniform => palette::UNLABELLED,
-            Self::Classes { classes, colors } => colors[classes.of_row[row] as usize],
+            Self::Classes { classes, colors, .. } => colors[classes.of_row[row] as usize],
             Self::Values { values, .. } if !values[row].is_finite() => palette::MISSING,
             Self::Values { values, scale } => palette::scale(scale.fraction(values[row])),
         }
@@ -75,10 +89,14 @@ pub(crate) fn measurements(cells: &[&str]) -> Option<Vec<f64>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::column::Column;
 
     fn is_measured(cells: impl IntoIterator<Item = impl ToString>) -> bool {
         let cells: Vec<_> = cells.into_iter().map(|cell| cell.to_string()).collect();
-        matches!(Coloring::of(&Column::text("", &cells)), Coloring::Values { .. })
+        matches!(
+            Coloring::of(&Picture::new(&[], 1).column(Column::text("", &cells)), 0),
+            Coloring::Values { .. }
+        )
     }
 
     #[test]
@@ -88,6 +106,9 @@ mod tests {
         assert!(is_measured(0..100));
         assert!(is_measured((0..20).map(|step| f64::from(step) / 4.0).chain([f64::NAN])));
         let clusters = Vec::from_iter(0..100);
-        assert!(matches!(Coloring::of(&Column::classes("", &clusters)), Coloring::Classes { .. }));
+        assert!(matches!(
+            Coloring::of(&Picture::new(&[], 1).column(Column::classes("", &clusters)), 0),
+            Coloring::Classes { .. }
+        ));
     }
 }

@@ -4,10 +4,16 @@ use std::collections::HashMap;
 use std::fmt::Display;
 use std::hash::Hash;
 
+use crate::scale::Scale;
+
 /// A named column with one value for each row of a layout.
 pub struct Column<'a> {
     pub(crate) name: String,
     pub(crate) note: String,
+    /// What was done to the values, such as `asinh(x / 5)`; or empty.
+    pub(crate) unit: String,
+    /// The feature that the values are of, with its scale.
+    pub(crate) feature: Option<(usize, Scale)>,
     pub(crate) cells: Cells<'a>,
 }
 
@@ -59,8 +65,14 @@ impl<'a> Column<'a> {
         Self { note: note.to_owned(), ..self }
     }
 
-    fn new(name: &str, cells: Cells<'a>) -> Self {
-        Self { name: name.to_owned(), note: String::new(), cells }
+    /// What was done to the values, which the legend says.
+    #[must_use]
+    pub fn unit(self, unit: &str) -> Self {
+        Self { unit: unit.to_owned(), ..self }
+    }
+
+    pub(crate) fn new(name: &str, cells: Cells<'a>) -> Self {
+        Self { name: name.to_owned(), note: String::new(), unit: String::new(), feature: None, cells }
     }
 
     pub(crate) fn rows(&self) -> usize {

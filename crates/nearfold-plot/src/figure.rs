@@ -29,8 +29,8 @@ pub(crate) struct Figure<'a> {
 
 impl<'a> Figure<'a> {
     pub(crate) fn of(picture: &'a Picture<'_>) -> Self {
-        let column = picture.color.map(|at| &picture.columns[at]);
-        let coloring = column.map_or(Coloring::Uniform, Coloring::of);
+        let column = picture.colors.first().map(|&at| &picture.columns[at]);
+        let coloring = picture.colors.first().map_or(Coloring::Uniform, |&at| Coloring::of(picture, at));
         let legend = Legend::of(column.map_or("", |column| &column.name), &coloring);
         let (mut places, extent) = view::fit(&view::project(picture));
         let radius = radius(places.len()) * picture.point_size;

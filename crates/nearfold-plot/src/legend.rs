@@ -37,7 +37,7 @@ impl Legend {
         let mut legend = Self::default();
         match coloring {
             Coloring::Uniform => return legend,
-            Coloring::Classes { classes, colors } => legend.list(&classes.names, colors),
+            Coloring::Classes { classes, colors, .. } => legend.list(&classes.names, colors),
             Coloring::Values { values, scale } => {
                 legend.bar(scale);
                 if !values.iter().all(|value| value.is_finite()) {

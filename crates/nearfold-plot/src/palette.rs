@@ -6,6 +6,28 @@
 
 pub(crate) type Color = [u8; 3];
 
+/// The colours of classes, and of values.
+#[derive(Clone, Debug, Default)]
+pub struct Palette {}
+
+impl std::str::FromStr for Palette {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        if text == "viridis" { Ok(Self {}) } else { Err(format!("there is no palette {text:?}")) }
+    }
+}
+
+impl Palette {
+    pub(crate) fn classes(&self, count: usize) -> Vec<Color> {
+        classes(count)
+    }
+
+    pub(crate) fn scale(&self, fraction: f32) -> Color {
+        scale(fraction)
+    }
+}
+
 pub(crate) const UNLABELLED: Color = rgb(0x0072b2);
 pub(crate) const MISSING: Color = rgb(0xb4b4b4);
 

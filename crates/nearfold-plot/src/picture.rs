@@ -4,6 +4,8 @@ use std::io;
 use std::ops::RangeInclusive;
 
 use crate::column::Column;
+use crate::page_options::PageOptions;
+use crate::palette::Palette;
 
 /// A layout, with what is known about its rows. Whatever cannot be drawn is an error of the kind
 /// [`io::ErrorKind::InvalidInput`], given before anything is written.
@@ -12,8 +14,12 @@ pub struct Picture<'a> {
     layout: &'a [f32],
     pub(crate) dims: usize,
     pub(crate) columns: Vec<Column<'a>>,
-    /// The position of the column that colours the points.
-    pub(crate) color: Option<usize>,
+    /// The positions of the columns that colour the points, one for each panel.
+    pub(crate) colors: Vec<usize>,
+    /// The position of the column whose classes each get a panel.
+    pub(crate) split: Option<usize>,
+    pub(crate) palette: Palette,
+    pub(crate) page: PageOptions,
     pub(crate) axes: Vec<usize>,
     pub(crate) axis_names: Vec<String>,
     pub(crate) title: String,
@@ -33,7 +39,10 @@ impl<'a> Picture<'a> {
             layout,
             dims,
             columns: Vec::new(),
-            color: None,
+            colors: Vec::new(),
+            split: None,
+            palette: Palette::default(),
+            page: PageOptions::default(),
             axes: (0..if dims <= 3 { dims } else { 2 }).collect(),
             axis_names: (1..=dims.min(layout.len())).map(|number| format!("axis {number}")).collect(),
             title: String::new(),
@@ -49,9 +58,31 @@ impl<'a> Picture<'a> {
         self
     }
 
-    /// Adds a column, and colours the points by it instead of by an earlier one.
+    /// Adds a column, and a panel that it colours. The page opens with the first.
     pub fn color(self, column: Column<'a>) -> Self {
-        Self { color: Some(self.columns.len()), ..self }.column(column)
+        let at = self.columns.len();
+        self.column(column).color_by(at)
+    }
+
+    /// Adds a panel that is coloured by the column that was added in this place.
+    pub fn color_by(mut self, at: usize) -> Self {
+        self.colors.push(at);
+        self
+    }
+
+    /// Gives each class of the column that was added in this place a panel, with the other rows in grey. The page
+    /// takes its classes for the samples.
+    pub fn split_by(self, at: usize) -> Self {
+        Self { split: Some(at), ..self }
+    }
+
+    pub fn palette(self, palette: Palette) -> Self {
+        Self { palette, ..self }
+    }
+
+    /// The columns' names, in the order in which they were added.
+    pub fn column_names(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.columns.iter().map(|column| column.name.as_str())
     }
 
     /// One to three dimensions to show, from 0. Default: all of up to three, and otherwise the first two.

@@ -10,8 +10,8 @@ const PLAIN_POWERS: std::ops::RangeInclusive<i32> = -5..=6;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Scale {
-    low: f64,
-    high: f64,
+    pub low: f64,
+    pub high: f64,
     /// Whether values lie below the low end, and above the high end.
     pub is_cut: [bool; 2],
 }

@@ -55,14 +55,14 @@ pub(super) fn for_each_word(text: &str, mut visit: impl FnMut(&str)) {
 }
 
 /// Whether a column holds free text, such as titles, and not ids, paths, dates or the names of classes.
-pub fn is_prose(cells: &[String]) -> bool {
-    let filled = || cells.iter().filter(|cell| !cell.is_empty());
+pub fn is_prose(cells: &[impl AsRef<str>]) -> bool {
+    let filled = || cells.iter().map(AsRef::as_ref).filter(|cell| !cell.is_empty());
     let sample: Vec<_> = filled().step_by(filled().count().div_ceil(SAMPLED_ROWS).max(1)).collect();
-    let words = |cell: &&String| {
+    let words = |cell: &&str| {
         let spaced = cell.split_whitespace().filter(|word| word.contains(char::is_alphabetic)).count();
         spaced + cell.chars().filter(|&character| class(character) == Class::Unspaced).count() / 2
     };
-    let is_varied = 2 * HashSet::<&String>::from_iter(sample.iter().copied()).len() > sample.len();
+    let is_varied = 2 * HashSet::<&str>::from_iter(sample.iter().copied()).len() > sample.len();
     is_varied && sample.iter().map(words).sum::<usize>() >= FEWEST_WORDS * sample.len()
 }
 

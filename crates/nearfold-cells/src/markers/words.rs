@@ -38,7 +38,7 @@ struct Seen {
 
 /// For each group, so many of its words at `most`, best first. Each is more common in the group than in the rest.
 pub fn marker_words(
-    texts: &[String],
+    texts: &[impl AsRef<str> + Sync],
     groups: &Groups,
     most: usize,
     context: Context<'_>,
@@ -52,7 +52,7 @@ pub fn marker_words(
         let mut words = HashMap::new();
         for some in rows.chunks(ROWS_PER_REPORT) {
             context.report(done.fetch_add(some.len(), Ordering::Relaxed), members)?;
-            some.iter().for_each(|&row| add_row(&mut words, &texts[row], row));
+            some.iter().for_each(|&row| add_row(&mut words, texts[row].as_ref(), row));
         }
         Ok(words)
     };

@@ -120,7 +120,7 @@ impl InputArgs {
                 Some(LabelSource::Column(column)) => Some(column.clone()),
                 _ => None,
             },
-            key: self.key.clone().or(within("layers", &self.layer)).or(within("obsm", &self.obsm)),
+            key: self.key.clone().or(within("obsm", &self.obsm)).or(self.layer_key()),
             metadata: self.metadata.clone(),
             conditions: self.conditions.clone(),
             subsample: self.subsample.map(usize::from),
@@ -147,6 +147,10 @@ impl InputArgs {
             encoding: self.encoding,
             ..ReadOptions::default()
         }
+    }
+
+    pub fn layer_key(&self) -> Option<String> {
+        self.layer.as_ref().map(|name| format!("layers/{name}"))
     }
 
     /// All the rows, with any labels from a file.

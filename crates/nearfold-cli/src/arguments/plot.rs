@@ -2,11 +2,15 @@
 
 use std::path::PathBuf;
 
+use clap::builder::Resettable;
 use clap::{Args, value_parser};
-use nearfold_plot::Picture;
+use nearfold_io::{Counts, ReadOptions};
+use nearfold_plot::{Format, Palette, Picture, USUAL_FEATURE_BYTES};
 
+use super::cells::CountsArgs;
 use super::input::InputArgs;
 use super::run::RunArgs;
+use super::size;
 use crate::failure::{BAD_USAGE, Failure, Result};
 
 #[derive(Args)]
@@ -16,20 +20,46 @@ use crate::failure::{BAD_USAGE, Failure, Result};
     columns.help("The columns that hold the coordinates [default: tsne1, umap1, pc1 and so on, or else all that hold numbers]")
 }))]
 #[command(mut_arg("arcsinh", |arcsinh| {
-    arcsinh.value_name("C").help("Colour by asinh(x / C) of the values, as for a channel of an FCS file")
+    arcsinh.help("Colour by asinh(x / C) of the values, or with 0 by the values themselves [default: as for the map]")
 }))]
+#[command(mut_arg("layer", |layer| {
+    layer.help("Take the genes from this layer of an .h5ad [default: the map's own]").conflicts_with(Resettable::Reset)
+}))]
+#[command(mut_arg("obsm", |obsm| obsm.help("Draw this entry of an .h5ad's obsm [default: the map that was written last]")))]
+#[command(mut_arg("counts", |counts| {
+    counts.help("The data is raw counts of genes: normalise each cell, and take log1p [default: as for the map]")
+        .help_heading("Input")
+}))]
+#[command(mut_arg("no_counts", |flag| flag.help_heading("Input")))]
 pub struct PlotArgs {
     #[command(flatten)]
     pub input: InputArgs,
+    /// The data that the map was made from, if it is not in the map's file: for its genes or markers
+    #[arg(long, value_name = "INPUT", num_args = 1.., help_heading = "Input")]
+    pub data: Vec<PathBuf>,
+    #[command(flatten)]
+    pub counts: CountsArgs,
     /// Add the scores that `nearfold evaluate --per-row` wrote, as more columns
     #[arg(long, value_name = "FILE", help_heading = "Input")]
     pub scores: Option<PathBuf>,
-    /// Write the picture: .png, .svg or an interactive .html
+    /// Write the picture: .png, .svg, .pdf or an interactive .html
     #[arg(short, long, value_name = "FILE", help_heading = "Picture")]
     pub output: PathBuf,
-    /// Colour by this column, channel or score [default: the labels]
-    #[arg(long, visible_alias = "colour", value_name = "NAME", help_heading = "Picture")]
-    pub color: Option<String>,
+    /// Colour by these genes, markers, columns or scores, each in a panel of its own. Patterns such as 'CD*' work for
+    /// genes and markers [default: the labels, or else the clusters]
+    #[arg(long, visible_alias = "colour", value_name = "A,B,...", help_heading = "Picture")]
+    pub color: Vec<String>,
+    /// Give each class of this column, such as sample, a panel, with the other rows in grey
+    #[arg(long, value_name = "COLUMN", help_heading = "Picture")]
+    pub split: Option<String>,
+    /// The colours: a palette for classes, one for values, or both, such as tab20,magma; or a list such as
+    /// '#1b9e77,#d95f02' [default: safe,viridis]
+    #[arg(long, value_name = "NAME[,NAME]", help_heading = "Picture")]
+    palette: Option<Palette>,
+    /// The most that a page spends on genes or other features. With 0 it holds only those of --color
+    #[arg(long, value_name = "SIZE", value_parser = feature_size, help_heading = "Picture")]
+    #[arg(default_value = format!("{}M", USUAL_FEATURE_BYTES >> 20).leak() as &str)]
+    pub feature_size: u64,
     /// Which dimensions to show: up to three, numbered from 1 [default: all of up to three, or else 1,2]
     #[arg(long, value_name = "A,B,C", value_delimiter = ',', help_heading = "Picture")]
     axes: Vec<usize>,
@@ -56,10 +86,53 @@ impl PlotArgs {
         RunArgs { quiet: self.quiet, ..RunArgs::default() }
     }
 
+    pub fn is_page(&self) -> bool {
+        Format::of(&self.output).is_ok_and(|format| format == Format::Html)
+    }
+
+    /// The only colour, if it may be a column's number.
+    pub fn color_number(&self) -> Option<&str> {
+        let [only] = &self.color[..] else { return None };
+        (self.input.labels.is_none() && self.data.is_empty() && only.parse::<usize>().is_ok()).then_some(only)
+    }
+
+    /// The `options` without those that are for the data.
+    pub fn for_layout(&self, mut options: ReadOptions) -> ReadOptions {
+        options.key.take_if(|key| Some(&*key) == self.input.layer_key().as_ref());
+        let is_own = self.data.is_empty();
+        ReadOptions {
+            transpose: options.transpose && is_own,
+            compensate: options.compensate && is_own,
+            ..options
+        }
+    }
+
+    /// How to read all rows and columns of the data. Without a flag for them, `counts` are as given.
+    pub fn for_data(&self, counts: Counts) -> ReadOptions {
+        let ReadOptions { transpose, compensate, .. } = self.input.options();
+        let counts = match self.counts.reading() {
+            Counts::Detect if !self.input.arcsinh.is_empty() => Counts::Never,
+            Counts::Detect => counts,
+            asked => asked,
+        };
+        let (key, streamed) = (self.input.layer_key(), counts != Counts::Never);
+        ReadOptions {
+            key,
+            transpose,
+            compensate,
+            counts,
+            streamed,
+            sparse: true,
+            earlier_genes: true,
+            ..Default::default()
+        }
+    }
+
     pub fn style<'a>(&self, picture: Picture<'a>, dims: usize) -> Result<Picture<'a>> {
         let Self { axes, title, .. } = self;
         let picture = picture.title(title.as_deref().unwrap_or_default());
         let picture = picture.point_size(self.point_size).dpi(self.dpi).names(!self.no_names);
+        let picture = picture.palette(self.palette.clone().unwrap_or_default());
         if axes.is_empty() {
             return Ok(picture);
         }
@@ -71,6 +144,10 @@ impl PlotArgs {
         }
         Ok(picture.axes(&Vec::from_iter(axes.iter().map(|number| number - 1))))
     }
+}
+
+fn feature_size(text: &str) -> std::result::Result<u64, &'static str> {
+    if text.trim() == "0" { Ok(0) } else { size::parse(text) }
 }
 
 fn point_size(text: &str) -> std::result::Result<f32, String> {

@@ -1,6 +1,7 @@
 //! One run of a command: check the outputs, read and prepare the input, and write all outputs or none.
 
 mod prepare;
+mod record;
 mod state;
 
 pub use prepare::Content;

@@ -2,6 +2,7 @@
 
 use nearfold::{Metric, SearchOptions};
 use nearfold_io::{Counts, Missing, ReadOptions};
+use nearfold_plot::Transform;
 
 use super::state::Job;
 use crate::arguments::{CellArgs, InputArgs, RunArgs};
@@ -61,6 +62,7 @@ impl<'a> Job<'a> {
                     false => cofactors_or_default(&job.data, &input.arcsinh, console)?,
                 };
                 job.cofactors.take_if(|cofactors| cofactors.iter().all(|&cofactor| cofactor == 0.0));
+                job.transform = Some(job.cofactors.clone().map_or(Transform::None, Transform::Arcsinh));
                 if ignores_shift && !job.data.is_counts {
                     data::subtract_origin(&mut job.data, job.cofactors.as_deref());
                 }
@@ -113,6 +115,7 @@ impl<'a> Job<'a> {
             self.engine().reduce(data, &options, &search)
         })??;
         reduction::describe(found.report()).into_iter().for_each(|line| self.console.note(line));
+        self.transform = found.target_sum().map(Transform::Counts).or(self.transform.take());
         self.reduction = Some(found);
         Ok(search.after_reduction())
     }

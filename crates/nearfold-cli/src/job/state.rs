@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use nearfold::{Engine, Error, Input, Matrix, Reduction, Report};
 use nearfold_io::{Dataset, LayoutFile, MatrixFormat, NamedMatrix, Outputs, ReadOptions, RowIds};
+use nearfold_plot::Transform;
 
 use crate::arguments::{InputArgs, RunArgs};
 use crate::console::{Console, counted};
@@ -24,6 +25,8 @@ pub struct Job<'a> {
     pub(super) cofactors: Option<Vec<f32>>,
     /// Whether the data already holds the arcsinh, which is otherwise left to the engine.
     pub(super) is_arcsinh_applied: bool,
+    /// What the engine does to the features. `None` unless the data is rows.
+    pub(super) transform: Option<Transform>,
     result: Option<LayoutFile>,
     pub(super) input: &'a InputArgs,
     pub run: &'a RunArgs,
@@ -70,6 +73,7 @@ impl<'a> Job<'a> {
             reduction: None,
             cofactors: None,
             is_arcsinh_applied: false,
+            transform: None,
             result,
             input,
             run,
@@ -86,6 +90,16 @@ impl<'a> Job<'a> {
 
     pub fn engine(&self) -> Engine {
         engine(self.run, self.console, None)
+    }
+
+    /// Runs `work` on as many threads as the flags allow.
+    pub fn on_threads<T: Send>(&self, work: impl FnOnce() -> T + Send) -> Result<T> {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let pool =
+            rayon::ThreadPoolBuilder::new().num_threads(self.run.threads.unwrap_or(cores).min(cores)).build();
+        let pool =
+            pool.map_err(|cause| Failure::new(FAILED, format!("cannot start the threads: {cause}")))?;
+        Ok(pool.install(work))
     }
 
     /// The engine's error, with a place in the data named as the readers name it. The data follows so many `earlier`
@@ -151,6 +165,7 @@ impl<'a> Job<'a> {
 
     /// Writes coordinates. A table already has any `clusters` as its labels; a copy of the input gets them as a column.
     pub fn write_layout(&mut self, layout: &Matrix, stem: &str, clusters: Option<&[u32]>) -> Result<()> {
+        self.record_map(stem);
         let mut names = numbered(stem, layout.columns());
         let Some(clusters) = clusters.filter(|_| self.result.as_ref().is_some_and(LayoutFile::is_copy))
         else {

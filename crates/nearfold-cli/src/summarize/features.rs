@@ -8,7 +8,7 @@ use crate::arguments::{InputArgs, SummarizeArgs};
 use crate::data::{Blocks, cofactors_or};
 use crate::failure::{BAD_USAGE, FAILED, Failure, Result};
 use crate::job::Job;
-use crate::layouts::{coordinate_stem, numbered};
+use crate::layouts::numbered;
 
 /// Pairs of a group and a feature that take about 2.5 GB: to rank, and as rows of the table.
 const MOST_PAIRS: usize = 100_000_000;
@@ -77,13 +77,7 @@ impl<'a> Features<'a> {
 
 /// What the matrix is, if its columns mean nothing one by one, and the user has not asked for them.
 pub(super) fn meaningless(data: &Dataset, input: &InputArgs) -> Option<&'static str> {
-    let is_coordinate =
-        |name: &String| coordinate_stem(&name.to_lowercase().replace(['_', '-', ' '], "")).is_some();
-    let kind = match data.names() {
-        Some(names) => names.iter().all(is_coordinate).then_some("coordinates"),
-        None => data.is_vectors.then_some("vectors"),
-    };
-    kind.filter(|_| input.options().columns == Columns::Numeric)
+    crate::features::meaningless(data).filter(|_| input.options().columns == Columns::Numeric)
 }
 
 pub(super) fn none_to_list(kind: &str, has_words: bool) -> Failure {

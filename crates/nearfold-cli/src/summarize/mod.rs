@@ -15,7 +15,7 @@ use nearfold_io::{Missing, ReadOptions, SAMPLE_COLUMN, TextColumn, require_exten
 
 use crate::arguments::SummarizeArgs;
 use crate::console::Console;
-use crate::failure::{BAD_USAGE, FAILED, Failure, Result};
+use crate::failure::{BAD_USAGE, Failure, Result};
 use crate::files::Files;
 use crate::interrupt;
 use crate::job::Job;
@@ -117,11 +117,7 @@ fn compute<T: Send>(
         if interrupt::check().is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     };
     let log = Log::new(Some(Arc::new(observer)));
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let pool =
-        rayon::ThreadPoolBuilder::new().num_threads(job.run.threads.unwrap_or(cores).min(cores)).build();
-    let pool = pool.map_err(|cause| Failure::new(FAILED, format!("cannot start the threads: {cause}")))?;
-    Ok(pool.install(|| work(log.context(Stage::default())))?)
+    Ok(job.on_threads(|| work(log.context(Stage::default())))??)
 }
 
 /// No file is written unasked, so the run says what else there is to ask for.

@@ -198,6 +198,23 @@ impl Dataset {
             .find(wanted)
     }
 
+    /// For each name, alias or pattern, the matrix's columns that it means. A number is only a name.
+    pub fn find_columns(&self, wanted: &[&str]) -> Vec<Vec<usize>> {
+        let selection = Selection::of(&Request::default(), self);
+        let find = |&wanted: &&str| match selection.named(wanted) {
+            named if named.is_empty() && is_pattern(wanted) => {
+                selection.find_all(&[wanted.into()], &[]).unwrap_or_default().columns
+            }
+            named => named,
+        };
+        wanted.iter().map(find).collect()
+    }
+
+    /// Other names for the matrix's columns, such as genes' ids; one for each, or none.
+    pub fn aliases(&self) -> &[String] {
+        &self.aliases
+    }
+
     /// A column of the matrix, as a carried one would hold it.
     pub(crate) fn column_text(&self, column: usize) -> Vec<String> {
         if self.precise_columns().contains(&column) {

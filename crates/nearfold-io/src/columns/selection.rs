@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use nearfold_annotations::{is_suggested, map_of};
+
 use super::lookup::{Selection, matcher, matching};
 use super::missing;
 use crate::data::{Dataset, TextColumn, positions};
@@ -41,6 +43,7 @@ impl Selection {
     /// `is_data` says whether a column is embedded when the user has not said.
     pub(crate) fn roles(&self, options: &ReadOptions, is_data: impl Fn(usize) -> bool) -> Result<Vec<Role>> {
         let mut embedded = self.chosen(options)?;
+        let is_map = !embedded.is_empty() && matches!(options.columns, Columns::Numbered(_));
         if embedded.is_empty() {
             let genes = match &options.columns {
                 Columns::Named(genes) => HashSet::from_iter(genes.iter().map(String::as_str)),
@@ -53,8 +56,21 @@ impl Selection {
         for column in embedded {
             roles[column] = Role::Embedded;
         }
-        for column in self.find_all(&options.exclude, &[])?.columns.into_iter().chain(self.carried(options)) {
+        let excluded = self.find_all(&options.exclude, &[])?.columns;
+        for &column in excluded.iter().chain(&self.carried(options)) {
             roles[column] = Role::Carried;
+        }
+        if let Some(fewest) = options.features_beside_map.filter(|_| is_map) {
+            let is_measured = |name: &str| !is_suggested(name) && map_of(name).is_none();
+            let is_feature =
+                |column: &usize| is_data(*column) && self.given_name(*column).is_some_and(is_measured);
+            let features = Vec::from_iter(
+                (0..self.width).filter(is_feature).filter(|column| !excluded.contains(column)),
+            );
+            features
+                .iter()
+                .filter(|_| features.len() >= fewest)
+                .for_each(|&column| roles[column] = Role::Embedded);
         }
         if let Some(labels) = &options.labels {
             roles[self.find(labels)?] = Role::Labels;
@@ -137,7 +153,7 @@ impl Selection {
 pub(crate) fn apply(request: &Request, mut dataset: Dataset, on_request: &[usize]) -> Result<Dataset> {
     let mut selection = Selection::of(request, &dataset);
     selection.on_request = on_request.to_vec();
-    let mut options = request.options.clone();
+    let mut options = ReadOptions { features_beside_map: None, ..request.options.clone() };
     let text = Vec::from_iter(dataset.carried.iter().map(|column| column.name.clone()));
     dataset.excluded = options.exclude.iter().cloned().collect();
     options.exclude.retain(|name| !text.contains(name));

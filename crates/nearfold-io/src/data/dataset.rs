@@ -11,6 +11,7 @@ use super::residuals::Residuals;
 use super::sparse::Sparse;
 use super::streamed::Streamed;
 use crate::error::{Error, Parsed, Result, choices, counted, listed, quoted};
+use crate::map_record::MapRecord;
 use crate::provenance::Provenance;
 use crate::source::Source;
 use crate::text::number::is_number;
@@ -90,6 +91,10 @@ pub struct Dataset {
     pub left_out: Vec<String>,
     /// The input's rows that were left out, counted from 0 through all files, in rising order.
     pub dropped: Vec<usize>,
+    /// Where each input ends among those rows.
+    pub ends: Vec<usize>,
+    /// If the matrix may be a map whose file holds its data too.
+    pub map: Option<MapRecord>,
     pub assay: Assay,
     /// Whether the matrix is taken as raw counts, as [`Counts`](crate::Counts) decides.
     pub is_counts: bool,

@@ -8,6 +8,7 @@ use super::dataset::{Assay, ColumnType, Dataset, TextColumn, Values};
 use super::residuals::Residuals;
 use super::sparse::Sparse;
 use crate::error::Parsed;
+use crate::map_record::MapRecord;
 
 /// The rows of the result that one task of a transposition fills: a cache line of each row that it reads.
 const TRANSPOSE_ROWS: usize = 16;
@@ -47,6 +48,9 @@ impl Dataset {
         }
         if self.assay != other.assay {
             self.assay = Assay::Unknown;
+        }
+        if self.map != other.map {
+            self.map = Some(MapRecord::default());
         }
         if self.variable != other.variable {
             self.variable.clear();

@@ -169,6 +169,7 @@ fn stack_inputs(
         dataset.number_rows(0);
     }
     samples::tell_inputs_apart(&mut dataset, &requests[0].pool.samples, &ends);
+    dataset.ends = ends;
     steps.complete(path, &mut dataset)?;
     dataset.infer_types();
     Ok(Some(dataset))

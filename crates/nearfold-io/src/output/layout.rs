@@ -15,6 +15,7 @@ use crate::formats::detect::Format;
 use crate::formats::fcs::FcsWriter;
 use crate::formats::hdf5::write::{AnnDataWriter, FrameEncoding, Original};
 use crate::input::folders;
+use crate::map_record::MapRecord;
 use crate::options::{FILE_COLUMN, ReadOptions, SAMPLE_COLUMN};
 use crate::paths::{extension, is_standard_input};
 use crate::result::{Numbers, ResultTable, with_gaps};
@@ -117,6 +118,11 @@ impl LayoutFile {
     /// Call it before [`finish`](Self::finish).
     pub fn set_analysis(&mut self, analysis: Analysis) {
         self.analysis = analysis;
+    }
+
+    /// Says how the result's coordinates were made, for a file that holds the data too.
+    pub fn set_record(&mut self, record: MapRecord) {
+        self.result.record = Some(record);
     }
 
     /// Refuses, before the long work, a column beside the coordinates for which the file has no place.

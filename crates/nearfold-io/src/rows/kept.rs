@@ -25,7 +25,7 @@ impl Dataset {
     }
 
     /// Each row's place in the input.
-    pub(crate) fn kept_rows(&self) -> impl Iterator<Item = usize> {
+    pub fn kept_rows(&self) -> impl Iterator<Item = usize> {
         kept_rows(self.rows, &self.dropped)
     }
 

@@ -97,6 +97,11 @@ impl Model {
         self.reducer.as_ref().is_some_and(|reducer| reducer.counts().is_some())
     }
 
+    /// The total that each new cell's counts are normalised to, if new rows are raw counts.
+    pub fn target_sum(&self) -> Option<f32> {
+        Some(self.reducer.as_ref()?.counts()?.genes.target_sum)
+    }
+
     /// The names of the fit's columns of batches, if the model corrects new rows.
     pub fn batch_columns(&self) -> Option<&[String]> {
         Some(&self.reducer.as_ref()?.correction.as_ref()?.columns)

@@ -27,6 +27,11 @@ impl Reduction {
         self.uncorrected.as_ref()
     }
 
+    /// The total that each cell's counts were normalised to.
+    pub fn target_sum(&self) -> Option<f32> {
+        self.reducer.counts().map(|step| step.genes.target_sum)
+    }
+
     /// The columns of counts that were used, in rising order.
     pub fn variable_genes(&self) -> Option<&[u32]> {
         self.reducer.counts().map(|step| &step.genes.chosen[..])

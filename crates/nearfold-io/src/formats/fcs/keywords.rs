@@ -9,6 +9,9 @@ use crate::error::{Parsed, quoted};
 /// The version, four spaces, and the first and last byte of TEXT, DATA and ANALYSIS in eight digits each.
 pub(super) const HEADER_BYTES: usize = 58;
 
+/// Holds a [`MapRecord`](crate::MapRecord).
+pub(super) const MAP_RECORD: &str = "NEARFOLD_MAP";
+
 /// Whether a data set starts here.
 pub(crate) fn is_header(bytes: &[u8]) -> bool {
     matches!(bytes, [b'F', b'C', b'S', b'1'..=b'9', b'.', _, b' ', b' ', b' ', b' ', b' ' | b'0'..=b'9', ..])

@@ -15,6 +15,7 @@ use rayon::prelude::*;
 use crate::columns::selection;
 use crate::data::{ColumnType, Dataset, Residuals, Values, positions};
 use crate::error::{Error, Result, counted, quoted};
+use crate::map_record::MapRecord;
 use crate::options::SAMPLE_COLUMN;
 use crate::provenance::channels::{self, ChannelId};
 use crate::request::Request;
@@ -67,7 +68,7 @@ fn read_set(
     }
 
     let Panel { mut channel_ids, mut on_request, assay } = Panel::of(events, source);
-    dataset.assay = assay;
+    (dataset.assay, dataset.map) = (assay, Some(MapRecord::parse(events.keywords.get(keywords::MAP_RECORD))));
     // A channel such as `batch` that is to be carried measures nothing.
     let is_annotation = |id: &ChannelId| {
         options.carry.iter().any(|name| name.trim().eq_ignore_ascii_case(&id.column))

@@ -6,12 +6,13 @@ use std::path::PathBuf;
 
 use super::classes;
 use super::events::{Events, is_time};
-use super::keywords::HEADER_BYTES;
+use super::keywords::{HEADER_BYTES, MAP_RECORD};
 use super::panel::Panel;
 use super::sets::{self, DataSet};
 use super::spillover;
 use crate::data::F32_INTEGER_LIMIT;
 use crate::error::{Parsed, Result, choices};
+use crate::map_record::MapRecord;
 use crate::options::{ReadOptions, SAMPLE_COLUMN};
 use crate::provenance::channels::{self, ChannelId};
 use crate::request::Request;
@@ -169,7 +170,11 @@ impl FcsWriter {
         let mut added = Vec::from_iter(is_pooled.then_some(samples));
         added.extend((0..result.names.len()).map(|column| NewChannel::of(result, column)));
         let count = rows.clone().filter(|row| !row[0].is_nan()).count();
-        let keywords = self.keywords(&self.input_names(result), &added);
+        let mut keywords = self.keywords(&self.input_names(result), &added);
+        let earlier =
+            MapRecord::parse(keywords.iter().find(|pair| pair.0 == MAP_RECORD).map(|pair| &pair.1[..]));
+        let record = result.record.clone().unwrap_or_default().after(earlier);
+        keywords.insert(0, (MAP_RECORD.into(), record));
         write_start(writer, keywords, count, first.channels.len() + added.len())?;
 
         for (sample, (events, places)) in (1_u32..).zip(&self.files) {

@@ -225,7 +225,7 @@ fn annotate(file: &dyn Store, matrix: &Matrix, options: &ReadOptions, dataset: &
             annotate_genes(&frame, genes, dataset)?;
         }
         // An earlier run chose them for its own cells and options.
-        if genes == "var" && SlotGroup::VariableGenes.is_ours(file, root) {
+        if genes == "var" && !options.earlier_genes && SlotGroup::VariableGenes.is_ours(file, root) {
             dataset.variable.clear();
         }
     }

@@ -10,6 +10,7 @@ mod dataset;
 mod file;
 mod frame;
 mod keys;
+mod layout;
 mod loadings;
 mod loom;
 mod mudata;
@@ -24,6 +25,7 @@ use super::tenx;
 use crate::columns::selection;
 use crate::data::{Assay, Dataset};
 use crate::error::{Parsed, Result, choices, quoted};
+use crate::map_record::FeatureRecord;
 use crate::options::Columns;
 use crate::request::Request;
 use crate::source::Source;
@@ -62,18 +64,35 @@ pub(super) fn read_store(request: &Request, file: &dyn Store) -> Result<Dataset>
         let key = convention.key(request, Some(&anndata::layout_key(stem)));
         key.is_ok_and(|key| key.is_some_and(|key| !keys::matching(&matrices, &key).is_empty()))
     };
-    let stem = stems.iter().find(is_stored).or(stems.first());
-    let layout = stem.map(|stem| anndata::layout_key(stem));
+    let mut record = layout::record(file);
+    let latest = stems.iter().filter(|&&stem| record.map.as_deref() == Some(stem)).find(is_stored);
+    let stem = latest.or_else(|| stems.iter().find(is_stored)).or(stems.first());
+    let key = stem.map(|stem| anndata::layout_key(stem));
     let matrix =
-        keys::choose(request, &matrices, convention.key(request, layout.as_deref().or(given))?.as_deref())?;
+        keys::choose(request, &matrices, convention.key(request, key.as_deref().or(given))?.as_deref())?;
 
     let mut dataset = convention.read(request, file, matrix).map_err(fail)?;
-    if let Some(stem) = stem {
-        dataset
-            .names
-            .get_or_insert_with(|| (1..=dataset.columns).map(|axis| format!("{stem}{axis}")).collect());
-        dataset.warnings.push(request.warning(format!("the layout is taken from {}", matrix.key)));
+    let mut request = request.clone();
+    let is_beside_data = matrix.key.contains("obsm/") || matrix.key.starts_with("col_attrs/");
+    if is_beside_data {
+        // A modality's map goes with that modality's data.
+        if let Some((modality, _)) = matrix.key.split_once("/obsm/") {
+            record.features = Some(FeatureRecord { key: Some(modality.into()), ..FeatureRecord::default() });
+        }
+        dataset.map = Some(record);
     }
+    if is_beside_data && matches!(options.columns, Columns::Numbered(_)) {
+        layout::complete(&mut dataset, matrix, options);
+        layout::without_genes(file, matrix, &mut request.options.exclude, &dataset);
+    }
+    if stem.is_some() {
+        let choice = format!("the layout is taken from {}", matrix.key);
+        match latest.is_some() || stems.iter().filter(|stem| **stem != "pc").filter(is_stored).count() == 1 {
+            true => dataset.changes.push(choice),
+            false => dataset.warnings.push(request.warning(choice)),
+        }
+    }
+    let request = &request;
     let transposed = if convention == Convention::Loom { ", with a row for each cell" } else { "" };
     dataset.notes.push(format!("{}, matrix {}{transposed}", convention.name(file), quoted(&matrix.key)));
     dataset.notes.extend(
@@ -81,7 +100,7 @@ pub(super) fn read_store(request: &Request, file: &dyn Store) -> Result<Dataset>
     );
     let loadings = std::mem::take(&mut dataset.provenance.loadings);
     // Layouts from several files are drawn together as they are.
-    if loadings.is_empty() || stem.is_some() || options.transpose {
+    if loadings.is_empty() || matches!(options.columns, Columns::Numbered(_)) || options.transpose {
         return selection::apply(request, dataset, &[]);
     }
     // With their numbers as aliases, the columns that the selection keeps can be traced.

@@ -9,6 +9,7 @@ use super::keys::{Table, is_id_like, names_samples};
 use crate::data::Dataset;
 use crate::error::{Error, Result, counted, quoted};
 use crate::ids::normalized;
+use crate::options::EXPORTED_ROWS;
 use crate::rows::kept::ROW_COLUMNS;
 use crate::rows::unlisted::unmarked;
 use crate::text::number::{is_missing, parse_any};
@@ -36,13 +37,16 @@ impl Order {
             let rows = table.columns[at].cells.iter().zip(0..).map(|(cell, entry)| Some((row(cell)?, entry)));
             Some((at, rows.collect::<Option<Vec<_>>>().filter(|_| table.is_distinct(at))?))
         };
-        let mut numbers = own.iter().filter(|&&at| ROW_COLUMNS.contains(&name(at))).filter_map(numbered);
+        // A page's export counts its `row` from 0, and only among the rows of the map.
+        let is_export = own.iter().any(|&at| EXPORTED_ROWS.contains(&name(at)));
+        let headings = if is_export { EXPORTED_ROWS } else { ROW_COLUMNS };
+        let mut numbers = own.iter().filter(|&&at| headings.contains(&name(at))).filter_map(numbered);
         if let Some((column, mut entries)) = numbers.next_back() {
             entries.sort_unstable();
             return Some(Self { numbers: Some(column), shared, entries });
         }
         // Keys that match nothing are more likely misspelt than in order.
-        let has_keys = own.iter().any(|&at| is_id_like(name(at)) || names_samples(name(at)));
+        let has_keys = is_export || own.iter().any(|&at| is_id_like(name(at)) || names_samples(name(at)));
         let entries = table.lines.iter().copied().enumerate().collect();
         (!has_keys).then_some(Self { numbers: None, shared, entries })
     }

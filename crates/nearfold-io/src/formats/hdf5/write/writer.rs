@@ -123,16 +123,24 @@ impl AnnDataWriter {
             warnings.extend(carried.columns.iter().map(|column| too_old(&column.name)));
             carried.columns.clear();
         }
+        let mut map = result.record.clone();
+        // A new file has the embedded matrix as its main one, and as it was read.
+        if let (Embedded::Whole(_), Some(features)) =
+            (&embedded, map.as_mut().and_then(|map| map.features.as_mut()))
+        {
+            (features.key, features.columns, features.is_compensated) = (None, None, false);
+        }
         let (edits, stale, ours) = {
             let (file, carried) = (open(&path)?, carried.elements(&result, UNNAMED_INDEX, gaps));
             let mut slots = Slots { plan: Plan::new(&file), embedded, dropped: gaps, ours };
+            map.take_if(|_| !slots.plan.has_room(&["uns"]));
             slots.fill(result, analysis, carried).map_err(io::Error::other)?;
             warnings.extend(slots.plan.warnings);
             (slots.plan.edits, slots.plan.stale, slots.ours)
         };
         let edit = || {
             edits.apply(&path)?;
-            let record = earlier::record(&open(&path)?, &ours).map_err(io::Error::other)?;
+            let record = earlier::record(&open(&path)?, &ours, map.as_ref()).map_err(io::Error::other)?;
             if record.added.is_empty() && record.removed.is_empty() { Ok(()) } else { record.apply(&path) }
         };
         let edited = match (edit(), copied) {

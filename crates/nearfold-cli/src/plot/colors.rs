@@ -1,0 +1,194 @@
+//! Finds what `--color` and `--split` name, and puts it in the picture with the other columns.
+
+use nearfold::arcsinh;
+use nearfold_annotations::is_suggested;
+use nearfold_io::{Assay, Dataset, TextColumn};
+use nearfold_plot::{Column, Features, Picture};
+
+use super::scores::Score;
+use crate::arguments::PlotArgs;
+use crate::failure::{BAD_USAGE, Failure, Result};
+use crate::layouts::CLUSTER;
+use crate::pictures::{column, unreadable};
+
+const SUGGESTIONS: usize = 5;
+/// Jaro and Winkler's, of a name that may have been meant.
+const SIMILARITY: f64 = 0.85;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Color {
+    /// Its place among the layout's text, and then the scores.
+    Column(usize),
+    Feature(usize),
+}
+
+pub(super) struct Colors<'a> {
+    arguments: &'a PlotArgs,
+    layout: &'a Dataset,
+    scores: &'a [Score],
+    /// Of the layout's text, and then the scores.
+    names: Vec<&'a str>,
+}
+
+impl<'a> Colors<'a> {
+    pub(super) fn new(arguments: &'a PlotArgs, layout: &'a Dataset, scores: &'a [Score]) -> Self {
+        let text = layout.text().into_iter().map(|text| text.name.as_str());
+        Self {
+            arguments,
+            layout,
+            scores,
+            names: text.chain(scores.iter().map(|score| &score.0[..])).collect(),
+        }
+    }
+
+    /// What `--color` names. A value that is one column's name is not cut at its commas.
+    pub(super) fn wanted(&self) -> Vec<&'a str> {
+        let parts = |value: &'a String| match self.find(value) {
+            Some(_) => vec![&value[..]],
+            None => value.split(',').map(str::trim).filter(|name| !name.is_empty()).collect(),
+        };
+        self.arguments.color.iter().flat_map(parts).collect()
+    }
+
+    /// Those that must be features.
+    pub(super) fn lacking(&self) -> Vec<&'a str> {
+        self.wanted().into_iter().filter(|name| self.find(name).is_none()).collect()
+    }
+
+    fn find(&self, wanted: &str) -> Option<usize> {
+        let labels = self.layout.labels.as_ref().map(|_| self.layout.carried.len());
+        let exact = self.names.iter().rposition(|name| *name == wanted);
+        (exact.or_else(|| self.names.iter().position(|name| name.to_lowercase() == wanted.to_lowercase())))
+            .or(labels.filter(|_| self.arguments.color_number() == Some(wanted)))
+    }
+
+    /// `features` come with the matrix that has them.
+    pub(super) fn add_to(
+        &self,
+        mut picture: Picture<'a>,
+        features: Option<(&Features<'_>, &Dataset)>,
+    ) -> Result<Picture<'a>> {
+        let colors = self.resolve(features)?;
+        let split = self.arguments.split.as_ref();
+        let split = split
+            .map(|name| self.find(name).ok_or_else(|| self.unknown("--split", name, None)))
+            .transpose()?;
+        let cofactor = self.cofactor_of_columns(&colors, features.is_some())?;
+
+        let (text, mut places) = (self.layout.text(), Vec::new());
+        for (at, &name) in self.names.iter().enumerate() {
+            places.push(picture.column_names().len());
+            let is_color = colors.contains(&Color::Column(at));
+            let is_labels = self.layout.labels.is_some() && at == self.layout.carried.len();
+            // A page is made to be shared.
+            let is_private = self.layout.excluded.contains(name) && !is_labels;
+            let is_copy = features.is_some_and(|(_, matrix)| self.is_channel(name, matrix)) && !is_labels;
+            if (is_private || is_copy) && !is_color && split != Some(at) {
+                continue;
+            }
+            let cofactor = cofactor.filter(|_| is_color && (colors.len() == 1 || !is_suggested(name)));
+            picture = picture.column(match (text.get(at), cofactor) {
+                (Some(text), None) => column(text),
+                (Some(text), Some(cofactor)) => match numbers(text) {
+                    Err(_) if colors.len() > 1 => column(text),
+                    values => with_arcsinh(name, &values?, cofactor),
+                },
+                (None, None) => Column::values(name, &self.scores[at - text.len()].1),
+                (None, Some(cofactor)) => with_arcsinh(name, &self.scores[at - text.len()].1, cofactor),
+            });
+        }
+        let wanted =
+            colors.iter().filter_map(|color| if let Color::Feature(at) = color { Some(*at) } else { None });
+        let wanted = Vec::from_iter(wanted);
+        let read = features.filter(|_| !wanted.is_empty()).map(|(features, _)| features.columns(&wanted));
+        let mut read = read.transpose().map_err(unreadable)?.into_iter().flatten();
+        for color in colors {
+            picture = match color {
+                Color::Column(at) => picture.color_by(places[at]),
+                Color::Feature(_) => picture.color(read.next().expect("each was read")),
+            };
+        }
+        Ok(split.into_iter().fold(picture, |picture, at| picture.split_by(places[at])))
+    }
+
+    /// Whether the column is only a copy of an FCS file's channel, which the `matrix` has on the map's scale.
+    fn is_channel(&self, name: &str, matrix: &Dataset) -> bool {
+        let is_result = is_suggested(name) || name.starts_with("predicted_") || name == "novelty";
+        self.layout.assay != Assay::Unknown && !is_result && !matrix.find_columns(&[name])[0].is_empty()
+    }
+
+    fn resolve(&self, features: Option<(&Features<'_>, &Dataset)>) -> Result<Vec<Color>> {
+        let (wanted, mut colors) = (self.wanted(), Vec::new());
+        let found =
+            features.map_or(vec![Vec::new(); wanted.len()], |(_, matrix)| matrix.find_columns(&wanted));
+        for (&name, found) in wanted.iter().zip(found) {
+            let is_channel = features.is_some_and(|(_, matrix)| self.is_channel(name, matrix));
+            match self.find(name).filter(|_| !is_channel) {
+                Some(at) => colors.push(Color::Column(at)),
+                None if found.is_empty() => {
+                    return Err(self.unknown("--color", name, features.map(|both| both.0)));
+                }
+                None => colors.extend(found.into_iter().map(Color::Feature)),
+            }
+        }
+        if colors.is_empty() {
+            let labels = self.layout.labels.as_ref().map(|_| self.layout.carried.len());
+            let clusters = self.find(CLUSTER).filter(|&at| !self.layout.excluded.contains(self.names[at]));
+            colors.extend(labels.or(clusters).map(Color::Column));
+        }
+        let mut distinct = Vec::new();
+        colors.into_iter().for_each(|color| distinct.extend((!distinct.contains(&color)).then_some(color)));
+        Ok(distinct)
+    }
+
+    /// `--arcsinh` is for the features, if any is drawn or held, and otherwise for the columns that colour the points.
+    fn cofactor_of_columns(&self, colors: &[Color], has_features: bool) -> Result<Option<f32>> {
+        let is_asked = !self.arguments.color.is_empty() || self.arguments.input.labels.is_some();
+        let has_columns = is_asked && colors.iter().all(|color| matches!(color, Color::Column(_)));
+        match &self.arguments.input.arcsinh[..] {
+            [one] if has_columns && one.column.is_none() && one.value > 0.0 => Ok(Some(one.value)),
+            given if given.is_empty() || has_features => Ok(None),
+            _ => Err(Failure::new(
+                BAD_USAGE,
+                "--arcsinh takes one cofactor above 0 here, for the values of either --color or --labels",
+            )),
+        }
+    }
+
+    fn unknown(&self, flag: &str, wanted: &str, features: Option<&Features<'_>>) -> Failure {
+        let others = features.into_iter().flat_map(|features| features.names).map(String::as_str);
+        let similarity = |name: &str| strsim::jaro_winkler(&name.to_lowercase(), &wanted.to_lowercase());
+        let mut near =
+            Vec::from_iter(self.names.iter().copied().chain(others).map(|name| (similarity(name), name)));
+        near.retain(|near| near.0 >= SIMILARITY);
+        near.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let near = Vec::from_iter(near.iter().take(SUGGESTIONS).map(|near| format!("{:?}", near.1)));
+        let columns = format!("the columns beside the coordinates are {:?}", self.names);
+        let help = match features {
+            _ if !near.is_empty() => format!("did you mean {}? Otherwise, {columns}", near.join(", ")),
+            None if flag == "--color" => {
+                format!("{columns}; for a gene or marker, give the map's data with --data")
+            }
+            _ => columns,
+        };
+        let kind = features.map_or(String::new(), |features| format!(" or {}", features.noun));
+        Failure::new(BAD_USAGE, format!("{flag}: there is no column{kind} {wanted:?}")).with_help(help)
+    }
+}
+
+fn numbers(text: &TextColumn) -> Result<Vec<f32>> {
+    let refusal = |cell: &String| {
+        let cause = format!(
+            "--arcsinh needs numbers to colour by, not {cell:?}; choose them with --color or --labels"
+        );
+        Failure::new(BAD_USAGE, cause)
+    };
+    let number =
+        |cell: &String| if cell.is_empty() { Ok(f32::NAN) } else { cell.parse().map_err(|_| refusal(cell)) };
+    text.cells.iter().map(number).collect()
+}
+
+fn with_arcsinh(name: &str, values: &[f32], cofactor: f32) -> Column<'static> {
+    let values = Vec::from_iter(values.iter().map(|&value| arcsinh(value, cofactor)));
+    Column::values(&format!("asinh({name} / {cofactor})"), &values)
+}

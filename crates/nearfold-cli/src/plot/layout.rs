@@ -1,0 +1,100 @@
+//! Reads the layout to draw, with the columns beside it.
+
+use std::borrow::Cow;
+
+use nearfold_annotations::is_suggested;
+use nearfold_io::{Assay, Columns, Dataset, EXPORTED_ROWS, FILE_COLUMN, Missing, ReadOptions, SAMPLE_COLUMN};
+
+use crate::arguments::PlotArgs;
+use crate::console::Console;
+use crate::layouts::{CLUSTER, COORDINATE_STEMS, coordinate_stem};
+
+/// A table has features from so many columns of measurements on. Fewer stay exact, and are exported.
+const FEATURES_OF_A_SMALL_TABLE: usize = 50;
+const FEATURES_OF_A_LARGE_TABLE: usize = 10;
+const LARGE_BYTES: u64 = 16 << 20;
+
+/// Whether the inputs can be read twice, as a pipe cannot.
+pub(super) fn are_files(arguments: &PlotArgs) -> bool {
+    arguments.input.inputs.iter().all(|path| path.is_file() || path.is_dir())
+}
+
+pub(super) fn read(
+    arguments: &PlotArgs,
+    options: ReadOptions,
+    console: &Console,
+) -> nearfold_io::Result<Dataset> {
+    let (input, mut options) = (&arguments.input, arguments.for_layout(options));
+    if options.columns == Columns::Numeric {
+        options.columns = Columns::Numbered(COORDINATE_STEMS);
+    }
+    let named = arguments.color.iter().flat_map(|value| value.split(',').chain([&value[..]]));
+    let named = named.chain(arguments.split.as_deref()).chain([CLUSTER]);
+    options.carry = named
+        .filter(|&name| name != FILE_COLUMN && coordinate_stem(name).is_none())
+        .map(Into::into)
+        .collect();
+    // Only labels can be given by their column's number.
+    options.labels = options.labels.or(arguments.color_number().map(Into::into));
+    (options.sparse, options.name_files, options.all_annotations) = (false, true, arguments.is_page());
+
+    let sizes = input.inputs.iter().filter_map(|path| path.metadata().ok());
+    let is_large =
+        sizes.map(|file| if file.is_dir() { LARGE_BYTES } else { file.len() }).sum::<u64>() >= LARGE_BYTES;
+    let fewest = if is_large { FEATURES_OF_A_LARGE_TABLE } else { FEATURES_OF_A_SMALL_TABLE };
+    let may_have_features =
+        are_files(arguments) && arguments.data.is_empty() && options.missing == Missing::Error;
+    let as_features =
+        ReadOptions { features_beside_map: may_have_features.then_some(fewest), ..options.clone() };
+    let layout = match input.read(&as_features, console) {
+        // Measurements with gaps or words among them can still be carried as text.
+        Err(_) if may_have_features => input.read(&options, console),
+        read => read,
+    }?;
+
+    let is_result = |name: &&String| {
+        (is_suggested(name) || name.starts_with("predicted_") || *name == "novelty")
+            && layout.find_text(name).is_none()
+    };
+    let results = Vec::from_iter(layout.left_out.iter().filter(is_result).cloned());
+    if layout.assay == Assay::Unknown || results.is_empty() || !are_files(arguments) || !arguments.is_page() {
+        return Ok(layout);
+    }
+    // An FCS file carries only the channels that are asked for.
+    options.carry.extend(results);
+    input.read(&options, console)
+}
+
+/// The matrix's columns that are the map's. Any others are features.
+pub(super) fn axes(arguments: &PlotArgs, layout: &Dataset) -> Vec<usize> {
+    let names =
+        layout.names().filter(|_| arguments.input.options().columns == Columns::Numeric).unwrap_or_default();
+    let last = names.iter().rev().find_map(|name| coordinate_stem(name));
+    (0..layout.columns())
+        .filter(|&column| last.is_none() || coordinate_stem(&names[column]) == last)
+        .collect()
+}
+
+pub(super) fn coordinates<'a>(layout: &'a Dataset, axes: &[usize]) -> Cow<'a, [f32]> {
+    if axes.len() == layout.columns() {
+        return layout.values().into();
+    }
+    layout
+        .values()
+        .chunks_exact(layout.columns())
+        .flat_map(|row| axes.iter().map(|&axis| row[axis]))
+        .collect()
+}
+
+/// The heading for the rows' places in their own files, and where those files end.
+pub(super) fn files(layout: &Dataset) -> (&'static str, Vec<usize>) {
+    let pooled = layout.map.iter().flat_map(|record| &record.files);
+    let ends = Vec::from_iter(pooled.scan(0, |end, rows| Some(*end + rows).inspect(|&next| *end = next)));
+    if layout.ends.len() == 1 && ends.last() == layout.ends.last() {
+        return (EXPORTED_ROWS[0], ends);
+    }
+    // Beside a sample's name, a place in this file could be taken for one in the sample's.
+    let samples = layout.find_text(SAMPLE_COLUMN).map_or(&[][..], |samples| &samples.cells);
+    let is_pooled = samples.chunk_by(|a, b| a == b).count() > layout.ends.len();
+    (EXPORTED_ROWS[usize::from(is_pooled)], layout.ends.clone())
+}

@@ -1,0 +1,8 @@
+//! The genes, markers or other columns of the matrix that a map was made from.
+
+mod choice;
+mod matrix;
+
+pub(crate) use choice::choose;
+pub(crate) use matrix::Entries;
+pub use matrix::{Features, Transform};
