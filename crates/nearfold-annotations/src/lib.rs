@@ -1,6 +1,7 @@
 //! Tells a table's measurements from the numbers that only annotate its rows: ids, labels, dates and the
 //! coordinates of an earlier map. These are carried to the output, and not embedded.
 
+mod clusters;
 mod names;
 mod results;
 mod values;
@@ -13,6 +14,7 @@ use rayon::prelude::*;
 use names::Hint;
 use values::{are_classes, count, is_run, matches_hint};
 
+pub use clusters::{names_clusters, names_labels};
 pub use names::{is_id, is_position, map_of};
 pub use values::{MIN_IDS, SAMPLED_ROWS, are_ids};
 pub use vocabulary::Vocabulary;

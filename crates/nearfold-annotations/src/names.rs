@@ -43,7 +43,7 @@ const LAST_WORDS_OF_POSSIBLE_GROUPS: &str = "batch class clusters";
 const ORIGINS_OF_GROUPS: &str = "kmeans metadata pred predicted seurat target true";
 
 /// Words that show a name to be an amount, as in `n_clusters` or `sales_to_date`.
-const AMOUNTS: &str = "n num number count total per in of to from since";
+pub(super) const AMOUNTS: &str = "n num number count total per in of to from since";
 
 const MAPS: &str = "umap tsne optsne phate pacmap trimap densmap";
 
@@ -64,12 +64,12 @@ pub(super) enum Hint {
     PossibleDate,
 }
 
-fn is_listed(word: &str, list: &str) -> bool {
+pub(super) fn is_listed(word: &str, list: &str) -> bool {
     list.split(' ').any(|listed| listed == word)
 }
 
 /// In lower case, split at marks and at `camelCase`, without the `_input` that an output adds to a repeat.
-fn words(name: &str) -> Vec<String> {
+pub(super) fn words(name: &str) -> Vec<String> {
     let (mut spaced, mut follows_lower) = (String::new(), false);
     for character in name.trim_end_matches("_input").chars() {
         spaced.extend((follows_lower && character.is_uppercase()).then_some(' '));

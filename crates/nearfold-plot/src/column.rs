@@ -21,6 +21,7 @@ pub(crate) enum Cells<'a> {
     Text(Vec<&'a str>),
     Classes(Classes),
     Values(Vec<f64>),
+    WholeNumbers(Vec<i64>),
 }
 
 /// Names in the legend's order, and each row's position among them. The empty name is no class.
@@ -31,10 +32,15 @@ pub(crate) struct Classes {
 }
 
 impl<'a> Column<'a> {
-    /// Cells as a table holds them. Many distinct numbers colour as values, and anything else as classes.
-    /// The first such column in which no cell repeats names the rows on the page.
+    /// Cells as a table holds them. Many distinct numbers colour as values, unless they are the ids of clusters, and
+    /// anything else as classes. The first such column in which no cell repeats names the rows on the page.
     pub fn text(name: &str, cells: &'a [impl AsRef<str>]) -> Self {
         Self::new(name, Cells::Text(cells.iter().map(AsRef::as_ref).collect()))
+    }
+
+    /// Classes if they are few or are the ids of clusters, and otherwise values, as if they were text.
+    pub fn whole_numbers(name: &str, numbers: &[i64]) -> Self {
+        Self::new(name, Cells::WholeNumbers(numbers.to_vec()))
     }
 
     /// Classes, however many and even if they are numbers, in natural order. Empty text is no class.
@@ -80,6 +86,7 @@ impl<'a> Column<'a> {
             Cells::Text(cells) => cells.len(),
             Cells::Classes(classes) => classes.of_row.len(),
             Cells::Values(values) => values.len(),
+            Cells::WholeNumbers(numbers) => numbers.len(),
         }
     }
 }
@@ -98,6 +105,28 @@ impl Classes {
         names.iter().zip(0..).for_each(|((_, first), position)| positions[*first as usize] = position);
         of_row.iter_mut().for_each(|class| *class = positions[*class as usize]);
         Self { names: names.into_iter().map(|(name, _)| name).collect(), of_row }
+    }
+
+    /// The number of rows in each class.
+    pub(crate) fn sizes(&self) -> Vec<usize> {
+        let mut sizes = vec![0; self.names.len()];
+        self.of_row.iter().for_each(|&class| sizes[class as usize] += 1);
+        sizes
+    }
+
+    /// The rows of each class.
+    pub(crate) fn members(&self) -> Vec<Vec<u32>> {
+        let mut members = Vec::from_iter(self.sizes().into_iter().map(Vec::with_capacity));
+        self.of_row.iter().zip(0..).for_each(|(&class, row)| members[class as usize].push(row));
+        members
+    }
+}
+
+/// A cell's number, which is NaN if it is missing.
+pub(crate) fn number(cell: &str) -> Option<f64> {
+    match cell {
+        "" | "NA" | "N/A" => Some(f64::NAN),
+        _ => cell.parse().ok(),
     }
 }
 

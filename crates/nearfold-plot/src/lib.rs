@@ -1,4 +1,5 @@
-//! Pictures of a layout: PNG, SVG and an interactive page. Internal: the interface may change in any release.
+//! Pictures of a layout: PNG, SVG, PDF and an interactive page; and dot plots and heatmaps of its groups.
+//! Internal: the interface may change in any release.
 //!
 //! ```
 //! use nearfold_plot::{Column, Picture};
@@ -15,32 +16,30 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 //!
-//! PNG and SVG draw one `Figure`, so they differ only in how its shapes are written. The page gets the same
-//! colours and first view as data, and draws them with the scripts in `page/`.
+//! `figure` and `summary` lay a still picture out on a `Sheet`, which `drawing` writes, so the formats differ only in
+//! how its shapes are written. The page gets the same colours and first view as data, and draws them with the scripts
+//! in `page/`.
 
-mod axes;
-mod canvas;
-mod class_names;
 mod coloring;
 mod column;
-mod density;
+mod drawing;
+mod error;
 mod features;
 mod figure;
-mod font;
-mod legend;
+mod format;
 mod page;
 mod page_options;
 mod palette;
 mod picture;
 mod scale;
-mod shapes;
-mod svg;
+mod summary;
 mod view;
 mod write;
 
 pub use column::Column;
 pub use features::{Features, Transform};
+pub use format::Format;
 pub use page::USUAL_FEATURE_BYTES;
 pub use palette::Palette;
 pub use picture::Picture;
-pub use write::Format;
+pub use summary::{SummaryKind, SummaryLine, SummaryPlot};

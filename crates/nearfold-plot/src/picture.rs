@@ -4,6 +4,7 @@ use std::io;
 use std::ops::RangeInclusive;
 
 use crate::column::Column;
+pub(crate) use crate::error::invalid;
 use crate::page_options::PageOptions;
 use crate::palette::Palette;
 
@@ -32,6 +33,8 @@ impl<'a> Picture<'a> {
     pub const USUAL_DPI: u32 = 300;
     pub const DPI: RangeInclusive<u32> = 50..=1200;
     pub const POINT_SIZE: RangeInclusive<f32> = 0.1..=10.0;
+    /// Of a still picture: its colourings, times the classes that split it.
+    pub const MAX_PANELS: usize = 100;
 
     /// `layout` holds one row after another, each of `dims` coordinates.
     pub fn new(layout: &'a [f32], dims: usize) -> Self {
@@ -104,18 +107,22 @@ impl<'a> Picture<'a> {
         Self { point_size, ..self }
     }
 
-    /// The resolution of a PNG, and of the points of a large SVG.
+    /// The resolution of a PNG, and of the points of a large SVG or PDF.
     pub fn dpi(self, dpi: u32) -> Self {
         Self { dpi, ..self }
     }
 
-    /// Whether classes are also named on the map. Default: yes.
+    /// Whether classes are also named on the map, and numbered clusters by their words. Default: yes.
     pub fn names(self, names_classes: bool) -> Self {
         Self { names_classes, ..self }
     }
 
     pub(crate) fn rows(&self) -> usize {
         self.layout.len() / self.dims
+    }
+
+    pub(crate) fn coordinate(&self, row: usize, axis: usize) -> f32 {
+        self.layout[row * self.dims + axis]
     }
 
     pub(crate) fn coordinates(&self, axis: usize) -> impl Iterator<Item = f32> + Clone {
@@ -139,19 +146,22 @@ impl<'a> Picture<'a> {
             "a picture shows one, two or three different axes".to_owned()
         } else if axes.iter().any(|axis| axis >= dims) {
             format!("the layout has only {dims} dimensions, so it lacks an axis that was asked for")
-        } else if !Self::DPI.contains(dpi) {
-            format!("dpi is {dpi}, but it must be from {} to {}", Self::DPI.start(), Self::DPI.end())
+        } else if let Some(at) = self.colors.iter().chain(&self.split).find(|&&at| at >= self.columns.len()) {
+            format!("there is no column {at}, counted from 0, to colour or split by")
         } else if !Self::POINT_SIZE.contains(point_size) {
             let (least, most) = Self::POINT_SIZE.into_inner();
             format!("the point size is {point_size}, but it must be from {least} to {most}")
         } else {
-            return Ok(());
+            return check_dpi(*dpi);
         };
         Err(invalid(problem))
     }
 }
 
-/// The error for a picture that cannot be drawn as asked.
-pub(crate) fn invalid(cause: impl Into<String>) -> io::Error {
-    io::Error::new(io::ErrorKind::InvalidInput, cause.into())
+pub(crate) fn check_dpi(dpi: u32) -> io::Result<()> {
+    let (least, most) = Picture::DPI.into_inner();
+    match Picture::DPI.contains(&dpi) {
+        true => Ok(()),
+        false => Err(invalid(format!("dpi is {dpi}, but it must be from {least} to {most}"))),
+    }
 }

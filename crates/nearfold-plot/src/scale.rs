@@ -1,9 +1,11 @@
 //! The range of a colour bar or an axis, and round values along it.
 
+use crate::palette::Palette;
+
 /// The share of the values at each end that may lie beyond a colour scale.
 const TAIL: f64 = 0.01;
 
-const MAX_TICKS: f64 = 7.0;
+const MAX_STEPS: u32 = 7;
 
 /// Steps outside these powers of ten are written with an exponent.
 const PLAIN_POWERS: std::ops::RangeInclusive<i32> = -5..=6;
@@ -26,9 +28,34 @@ impl Scale {
         Self { low, high, is_cut: [false; 2] }
     }
 
-    /// Spans the finite values, except a tail that would take over half as much of the scale as the rest.
+    /// Spans the finite values, except a tail that would take over half as much of the scale as the rest. If most
+    /// values are 0, the tails are those of the others, which would otherwise all be cut off.
     pub(crate) fn of(values: &[f64]) -> Self {
         let mut present: Vec<f64> = values.iter().copied().filter(|value| value.is_finite()).collect();
+        let zeros = present.iter().filter(|&&value| value == 0.0).count();
+        if 2 * zeros <= present.len() || zeros == present.len() {
+            return Self::without_tails(present);
+        }
+        present.retain(|&value| value != 0.0);
+        let (least, most) =
+            present.iter().fold((0.0_f64, 0.0_f64), |ends, &value| (ends.0.min(value), ends.1.max(value)));
+        let others = Self::without_tails(present);
+        let (low, high) = (others.low.min(0.0), others.high.max(0.0));
+        Self { low, high, is_cut: [least < low, most > high] }
+    }
+
+    /// A diverging palette has 0 in its middle, if the values have both signs.
+    pub(crate) fn suited_to(self, palette: &Palette) -> Self {
+        let reach = self.high.max(-self.low);
+        let has_both_signs = self.low < 0.0 && self.high > 0.0;
+        if palette.is_diverging() && has_both_signs {
+            Self { low: -reach, high: reach, ..self }
+        } else {
+            self
+        }
+    }
+
+    fn without_tails(mut present: Vec<f64>) -> Self {
         let Some(last) = present.len().checked_sub(1) else { return Self::between(f64::NAN, f64::NAN) };
         let tail = (TAIL * present.len() as f64) as usize;
         let [least, low, high, most] =
@@ -45,6 +72,11 @@ impl Scale {
 
     /// Multiples of 1, 2 or 5 times a power of ten.
     pub(crate) fn ticks(&self) -> Vec<Tick> {
+        self.ticks_with_steps(MAX_STEPS)
+    }
+
+    /// With at `most` so many steps between them.
+    pub(crate) fn ticks_with_steps(&self, most: u32) -> Vec<Tick> {
         let Self { low, high, .. } = *self;
         let tick = |value: f64, text: String| Tick {
             text: text.replace('-', "\u{2212}"),
@@ -53,7 +85,7 @@ impl Scale {
         if low == high {
             return vec![tick(low, format!("{low:?}"))];
         }
-        let finest = high / MAX_TICKS - low / MAX_TICKS;
+        let finest = high / f64::from(most) - low / f64::from(most);
         let decade = finest.log10().floor();
         let steps = [(1.0, decade), (2.0, decade), (5.0, decade), (1.0, decade + 1.0)]
             .map(|(multiple, power)| (multiple * 10_f64.powf(power), power as i32));
@@ -69,7 +101,7 @@ impl Scale {
         };
         // The slack keeps a round end, such as 0.3, that a rounding error puts just outside.
         let slack = step * 1e-6;
-        (0..=MAX_TICKS as u32)
+        (0..=most)
             .map(|count| (((low - slack) / step).ceil() + f64::from(count)) * step)
             .filter(|&value| value - slack <= high)
             .map(|value| tick(value, text(value)))

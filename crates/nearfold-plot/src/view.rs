@@ -66,11 +66,19 @@ fn thicken(places: &mut [[f64; 2]]) {
     }
 }
 
-/// Scales the points into a square of [`MAP_SIZE`], from the top left with y downwards. Also returns their extent.
-pub(crate) fn fit(places: &[[f64; 2]]) -> (Vec<[f32; 2]>, [f32; 2]) {
+/// The width and the height of the points' box, of which the longer is 1.
+pub(crate) fn shape(places: &[[f64; 2]]) -> [f32; 2] {
+    let sides =
+        [0, 1].map(|axis| bounds(places.iter().map(|place| place[axis]))).map(|(low, high)| high - low);
+    let longer = sides[0].max(sides[1]);
+    sides.map(|side| if longer > 0.0 { (side / longer) as f32 } else { 1.0 })
+}
+
+/// Scales the points into a square of this `size`, from the top left with y downwards. Also returns their extent.
+pub(crate) fn fit(places: &[[f64; 2]], size: f32) -> (Vec<[f32; 2]>, [f32; 2]) {
     let [(left, right), (bottom, top)] = [0, 1].map(|axis| bounds(places.iter().map(|place| place[axis])));
     let extent = (right - left).max(top - bottom);
-    let scale = if extent > 0.0 { f64::from(MAP_SIZE) / extent } else { 0.0 };
+    let scale = if extent > 0.0 { f64::from(size) / extent } else { 0.0 };
     let place = |&[x, y]: &[f64; 2]| [((x - left) * scale) as f32, ((top - y) * scale) as f32];
     (places.iter().map(place).collect(), place(&[right, bottom]))
 }

@@ -7,8 +7,9 @@ use serde_json::{Value, json};
 use super::blocks::Blocks;
 use super::{columns, features, scripts, steps};
 use crate::coloring::{NO_CLASS, NO_VALUE};
+use crate::drawing::svg;
 use crate::picture::Picture;
-use crate::{palette, svg, view};
+use crate::{palette, view};
 
 const MARKUP: &str = include_str!("../../page/page.html");
 const STYLE: &str = include_str!("../../page/page.css");

@@ -18,10 +18,11 @@ fn what_cannot_be_drawn_is_refused_before_anything_is_written() {
         (good().axes(&[]), "different axes"),
         (good().axes(&[1, 1]), "different axes"),
         (good().axes(&[0, 2]), "the layout has only 2 dimensions"),
+        (good().color_by(3), "no column 3"),
         (good().dpi(100_000), "dpi is 100000"),
         (good().point_size(f32::NAN), "point size is NaN"),
     ] {
-        for format in [Format::Png, Format::Svg, Format::Html] {
+        for format in Format::ALL {
             let mut file = Vec::new();
             let error = picture.write(format, &mut file).unwrap_err();
             assert!(error.kind() == ErrorKind::InvalidInput && error.to_string().contains(cause), "{error}");
@@ -33,13 +34,15 @@ fn what_cannot_be_drawn_is_refused_before_anything_is_written() {
 #[test]
 fn saving_goes_by_the_extension_and_a_failure_keeps_the_old_file() {
     let folder = tempfile::tempdir().unwrap();
-    for (name, start) in [("a.PNG", &b"\x89PNG"[..]), ("a.svg", b"<?xml"), ("a.html", b"<!doctype html>")] {
+    for (name, start) in
+        [("a.PNG", &b"\x89PNG"[..]), ("a.svg", b"<?xml"), ("a.pdf", b"%PDF-"), ("a.html", b"<!doctype html>")]
+    {
         let path = folder.path().join(name);
         Picture::new(&[0.0, 1.0], 2).save(&path).unwrap();
         assert!(Picture::new(&[0.0, f32::NAN], 2).save(&path).is_err());
         assert!(fs::read(&path).unwrap().starts_with(start));
     }
-    let error = Picture::new(&[0.0, 1.0], 2).save(&folder.path().join("a.pdf")).unwrap_err();
-    assert!(error.to_string().contains(".png, .svg or .html"));
-    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 3);
+    let error = Picture::new(&[0.0, 1.0], 2).save(&folder.path().join("a.jpg")).unwrap_err();
+    assert!(error.to_string().contains(".png, .svg, .pdf or .html"));
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 4);
 }

@@ -43,7 +43,7 @@ fn each_row_is_a_circle_and_no_class_lies_on_top() {
 }
 
 #[test]
-fn many_points_are_one_image_that_covers_the_figure() {
+fn many_points_are_one_image_at_the_resolution() {
     inspect(Picture::new(&spiral(20_001), 2).dpi(150), |nodes| {
         let link = points(nodes).attribute(("http://www.w3.org/1999/xlink", "href")).unwrap();
         let file = BASE64_STANDARD.decode(link.strip_prefix("data:image/png;base64,").unwrap()).unwrap();

@@ -1,10 +1,11 @@
 //! Names the axes. A map's coordinates mean nothing by themselves, so two or three axes are only arrows in a
 //! corner; a single axis has ticks, to tell it from the band's thickness.
 
+use crate::drawing::font;
+use crate::drawing::shapes::{Anchor, Position, Shape, TEXT_SIZE, Text, add};
 use crate::picture::Picture;
 use crate::scale::Scale;
-use crate::shapes::{Anchor, Position, Shape, TEXT_SIZE, Text, add};
-use crate::{font, view};
+use crate::view;
 
 const ARROW: f32 = 150.0;
 const SHORT_ARROW: f32 = 95.0;

@@ -1,47 +1,40 @@
-//! Draws a figure in pixels, on white, and writes it as PNG.
+//! Draws a sheet in pixels, on white, and writes it as PNG.
 
 use std::io::{self, Write};
 
 use ab_glyph::{Font, ScaleFont};
 use ab_glyph_rasterizer::{Rasterizer, point};
+use rayon::prelude::*;
 
-use crate::figure::{Figure, UNITS_PER_INCH};
+use super::density::{self, Image};
+use super::font;
+use super::shapes::{HALF_DIGIT, HALO, INK, PAPER, Position, Shape, Text};
+use super::sheet::Sheet;
 use crate::palette::{self, Color};
-use crate::shapes::{Anchor, HALF_DIGIT, HALO, INK, PAPER, Position, Shape, Text};
-use crate::{density, font};
 
 const INCHES_PER_METRE: f32 = 39.370_08;
 
+/// Clouds are shaded this many at a time, which bounds the memory.
+const SIDE_BY_SIDE: usize = 8;
+
 struct Canvas {
     size: [usize; 2],
-    /// Pixels to a unit of the figure.
+    /// Pixels to a unit of the sheet.
     scale: f32,
     pixels: Vec<Color>,
 }
 
-/// Returns warnings.
-pub(crate) fn write(figure: &Figure<'_>, dpi: u32, writer: &mut dyn Write) -> io::Result<Vec<String>> {
-    let (size, scale) = resolution(figure, dpi);
-    let on_paper = |[red, green, blue, alpha]: [u8; 4]| {
-        palette::mix(PAPER, [red, green, blue], f32::from(alpha) / 255.0)
-    };
-    let pixels = density::shade(figure, size, scale).into_iter().map(on_paper).collect();
-    let mut canvas = Canvas { size, scale, pixels };
-    figure.shapes.iter().for_each(|shape| canvas.draw(shape));
-    encode(canvas.pixels.as_flattened(), size, png::ColorType::Rgb, dpi, writer)?;
-
-    let unsupported = figure.shapes.iter().find_map(|shape| match shape {
-        Shape::Text(Text { text, .. }) if !text.chars().all(font::has) => Some(text),
-        _ => None,
-    });
-    let warning = |text| format!("the PNG's font lacks characters of {text:?}; SVG and HTML can show them");
-    Ok(Vec::from_iter(unsupported.map(warning)))
-}
-
-/// The figure's size in pixels, and the pixels to a unit.
-pub(crate) fn resolution(figure: &Figure<'_>, dpi: u32) -> ([usize; 2], f32) {
-    let scale = dpi as f32 / UNITS_PER_INCH;
-    (figure.size.map(|side| (side * scale).round() as usize), scale)
+pub(crate) fn write(sheet: &Sheet<'_>, dpi: u32, writer: &mut dyn Write) -> io::Result<()> {
+    let scale = sheet.pixel_scale(dpi)?;
+    let size = sheet.size.map(|side| (side * scale).round() as usize);
+    let mut canvas = Canvas { size, scale, pixels: vec![PAPER; size[0] * size[1]] };
+    for clouds in sheet.clouds.chunks(SIDE_BY_SIDE) {
+        let images: Vec<_> =
+            clouds.par_iter().map(|cloud| density::shade(cloud, &sheet.stops, scale)).collect();
+        images.iter().for_each(|image| canvas.image(image));
+    }
+    sheet.shapes.iter().for_each(|shape| canvas.draw(shape, &sheet.stops));
+    encode(canvas.pixels.as_flattened(), size, png::ColorType::Rgb, dpi, writer)
 }
 
 pub(crate) fn encode(
@@ -68,7 +61,15 @@ pub(crate) fn encode(
 }
 
 impl Canvas {
-    fn draw(&mut self, shape: &Shape) {
+    fn image(&mut self, Image { corner: [left, top], size, pixels }: &Image) {
+        for (y, line) in pixels.chunks_exact(size[0]).enumerate() {
+            for (x, &[red, green, blue, alpha]) in line.iter().enumerate().filter(|(_, pixel)| pixel[3] > 0) {
+                self.blend([left + x as f32, top + y as f32], [red, green, blue], f32::from(alpha) / 255.0);
+            }
+        }
+    }
+
+    fn draw(&mut self, shape: &Shape, stops: &[Color]) {
         let scale = self.scale;
         match shape {
             Shape::Text(text) => self.text(text),
@@ -78,7 +79,14 @@ impl Canvas {
             Shape::Polygon { corners, color } => self.polygon(corners, |_| *color),
             &Shape::Bar { corner: [x, y], size: [width, height] } => {
                 let corners = [[x, y], [x + width, y], [x + width, y + height], [x, y + height]];
-                self.polygon(&corners, |at| palette::scale(1.0 - (at / scale - y) / height));
+                let fraction = |[across, down]: Position| {
+                    if height > width {
+                        1.0 - (down / scale - y) / height
+                    } else {
+                        (across / scale - x) / width
+                    }
+                };
+                self.polygon(&corners, |at| palette::along(stops, fraction(at)));
             }
         }
     }
@@ -92,13 +100,13 @@ impl Canvas {
     }
 
     fn disc(&mut self, centre: Position, radius: f32, color: Color, opacity: f32) {
-        density::disc(centre, radius, self.size, |at, cover| {
+        density::disc(centre, radius, self.size[0], &(0..self.size[1]), |at, cover| {
             self.pixels[at] = palette::mix(self.pixels[at], color, cover * opacity);
         });
     }
 
-    /// `color` is given a pixel's height.
-    fn polygon(&mut self, corners: &[Position], color: impl Fn(f32) -> Color) {
+    /// `color` is given a pixel's centre.
+    fn polygon(&mut self, corners: &[Position], color: impl Fn(Position) -> Color) {
         let [(left, right), (top, bottom)] = [0, 1].map(|axis| {
             let (low, high) = crate::view::bounds(corners.iter().map(|at| f64::from(at[axis] * self.scale)));
             (low.floor() as f32 - 1.0, high.ceil() as f32 + 1.0)
@@ -109,15 +117,15 @@ impl Canvas {
             outline.draw_line(local(from), local(to));
         }
         outline.for_each_pixel_2d(|x, y, cover| {
-            self.blend([left + x as f32, top + y as f32], color(top + y as f32 + 0.5), cover);
+            let place = [left + x as f32, top + y as f32];
+            self.blend(place, color(place.map(|part| part + 0.5)), cover);
         });
     }
 
     fn text(&mut self, text: &Text) {
         let (size, [x, y]) = (text.size * self.scale, text.place.map(|part| (part * self.scale).round()));
         let font = font::sized(size);
-        let start = if text.anchor == Anchor::Middle { -font::width(&text.text, size) / 2.0 } else { 0.0 };
-        let mut pen = ab_glyph::point(start, (HALF_DIGIT * size).round());
+        let mut pen = ab_glyph::point(text.start() * self.scale, (HALF_DIGIT * size).round());
         let mut inked = Vec::new();
         for character in text.text.chars() {
             let glyph = font.glyph_id(character).with_scale_and_position(font.scale, pen);
@@ -130,7 +138,7 @@ impl Canvas {
                     inked.push((place, cover.min(1.0)));
                 });
             }
-            pen.x += font::width(character.encode_utf8(&mut [0; 4]), size);
+            pen.x += font::advance(character, size);
         }
         if text.has_halo {
             for &(place, cover) in inked.iter().filter(|(_, cover)| *cover > 0.3) {

@@ -1,0 +1,8 @@
+//! What a column's colours mean: classes, or places on a scale.
+
+mod captions;
+mod choice;
+mod cluster_ids;
+
+pub(crate) use choice::{Coloring, NO_CLASS, NO_VALUE, measurements};
+pub(crate) use cluster_ids::{Role, roles};

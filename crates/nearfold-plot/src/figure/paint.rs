@@ -1,0 +1,104 @@
+//! How a colouring is drawn in a still picture: each row's mark, and what each class is called.
+
+use crate::coloring::{Coloring, NO_CLASS, Role, roles};
+use crate::column::Classes;
+use crate::drawing::font;
+use crate::drawing::points::Mark;
+use crate::palette::{self, Color};
+use crate::picture::Picture;
+use crate::scale::Scale;
+
+/// The part of a scale whose values count as near zero, and as low.
+const NEAR_ZERO: f32 = 0.1;
+const LOW: f32 = 0.25;
+
+/// A feature's zeros stand apart if they are this many times as common as the values near them.
+const ZEROS_TO_NEAR: usize = 10;
+
+pub(super) struct Paint<'a> {
+    pub name: &'a str,
+    pub unit: &'a str,
+    pub coloring: Coloring<'a>,
+    /// For each class.
+    pub roles: Vec<Role>,
+    /// The colour of zeros, if they lie behind the other values.
+    pub zero: Option<Color>,
+    /// Whether high values are drawn over low ones.
+    pub raises_high: bool,
+    has_captions: bool,
+}
+
+impl<'a> Paint<'a> {
+    /// By the column in this place, if any.
+    pub(super) fn of(picture: &'a Picture<'_>, at: Option<usize>) -> Self {
+        let column = at.map(|at| &picture.columns[at]);
+        let (name, unit) = column.map_or(("", ""), |column| (&column.name, &column.unit));
+        let coloring = at.map_or(Coloring::Uniform, |at| Coloring::of(picture, at));
+        let (roles, (are_zeros_apart, raises_high)) = match &coloring {
+            Coloring::Classes { classes, .. } => (roles(name, classes), (false, false)),
+            Coloring::Values { scale, .. } if picture.palette.is_diverging() && scale.low < 0.0 => {
+                Default::default()
+            }
+            Coloring::Values { values, scale } => {
+                (Vec::new(), emphasis(values, scale, column.is_some_and(|column| column.feature.is_some())))
+            }
+            Coloring::Uniform => Default::default(),
+        };
+        let zero = are_zeros_apart.then(|| picture.palette.zero().unwrap_or(picture.palette.scale(0.0)));
+        Self { name, unit, coloring, roles, zero, raises_high, has_captions: picture.names_classes }
+    }
+
+    pub(super) fn mark(&self, row: usize) -> Mark {
+        match &self.coloring {
+            Coloring::Uniform => Mark::Class(palette::UNLABELLED),
+            Coloring::Classes { classes, colors, .. } => match classes.of_row[row] as usize {
+                class if self.roles[class] == Role::Class => Mark::Class(colors[class]),
+                _ => Mark::Missing,
+            },
+            Coloring::Values { values, scale } => match (values[row], self.zero) {
+                (value, _) if !value.is_finite() => Mark::Missing,
+                (0.0, Some(color)) => Mark::Zero(color),
+                (value, _) => Mark::Value((scale.fraction(value) * 255.0 + 0.5) as u8),
+            },
+        }
+    }
+
+    pub(super) fn classes(&self) -> Option<&Classes> {
+        if let Coloring::Classes { classes, .. } = &self.coloring { Some(classes) } else { None }
+    }
+
+    /// A class's name, with its caption.
+    pub(super) fn label(&self, class: usize) -> String {
+        let Coloring::Classes { classes, captions, .. } = &self.coloring else { return String::new() };
+        let name = class_label(&classes.names[class], self.roles[class]);
+        font::shortened(&match captions.get(class).filter(|caption| self.has_captions && !caption.is_empty())
+        {
+            Some(caption) => format!("{} {caption}", name.strip_suffix(".0").unwrap_or(name)),
+            None => name.to_owned(),
+        })
+    }
+}
+
+pub(super) fn class_label(name: &str, role: Role) -> &str {
+    match role {
+        Role::Noise => "\u{2212}1 (noise)",
+        _ if name.is_empty() => NO_CLASS,
+        _ => name,
+    }
+}
+
+/// Whether zeros stand apart, as "not detected", and whether high values are raised. They are for a gene or marker,
+/// and for a column that is mostly low. In any other, such as a score, the low values may be the ones that matter.
+fn emphasis(values: &[f64], scale: &Scale, is_feature: bool) -> (bool, bool) {
+    let (mut present, mut zeros, mut near, mut low) = (0, 0, 0, 0);
+    for &value in values.iter().filter(|value| value.is_finite()) {
+        let fraction = scale.fraction(value);
+        present += 1;
+        zeros += usize::from(value == 0.0);
+        near += usize::from(value != 0.0 && fraction < NEAR_ZERO);
+        low += usize::from(fraction < LOW);
+    }
+    // In cytometry, zero is only the end of a continuum of noise.
+    let are_apart = if is_feature { zeros > ZEROS_TO_NEAR * near } else { 2 * zeros > present };
+    (scale.low == 0.0 && are_apart, is_feature || 2 * low > present)
+}
