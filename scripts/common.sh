@@ -24,12 +24,11 @@ check_shell() {
         xargs -0 shellcheck
 }
 
-# The page joins its scripts into one module, and only there are all their names defined.
+# conda-forge's tsc finds its own files through CONDA_PREFIX.
 check_javascript() {
-    local page=crates/nearfold-plot/page folder failed=0
-    folder=$(mktemp -d) && cat "$page"/*.js >"$folder/joined.mjs" || return
-    oxlint --config "$page/oxlint.json" "$folder/joined.mjs" || failed=1
-    rm -r "$folder"
+    local page=crates/nearfold-plot/page failed=0
+    oxlint --config "$page/oxlint.json" "$page" || failed=1
+    CONDA_PREFIX=$conda tsc --project "$page" || failed=1
     return "$failed"
 }
 
@@ -56,7 +55,7 @@ queue_other_lints() {
     needs_programs licences cargo-deny && queue licences cargo deny --locked check licenses sources
     needs_programs "the workflow" actionlint && queue "the workflow" actionlint .github/workflows/*.yml
     needs_programs "shell scripts" shellcheck && queue "shell scripts" check_shell
-    needs_programs JavaScript oxlint && queue JavaScript check_javascript
+    needs_programs JavaScript oxlint tsc && queue JavaScript check_javascript
 }
 
 # Mesa's software adapter stands in for a GPU. With it, no Vulkan test may skip.

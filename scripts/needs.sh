@@ -106,7 +106,8 @@ needs_r() {
 
 # needs_programs NAME PROGRAM...: whether they are on the path, after micromamba, if it is there, installs them.
 needs_programs() {
-    local name=$1 program pins=(actionlint=1.7.12 cargo-deny=0.19.0 geckodriver=0.37.1 oxlint=1.2.0 shellcheck=0.11.0)
+    local name=$1 program
+    local pins=(actionlint=1.7.12 cargo-deny=0.19.0 geckodriver=0.37.1 oxlint=1.2.0 shellcheck=0.11.0 typescript=5.9.3)
     shift
     if command -v micromamba >/dev/null && ! printf '%s\n' "${pins[@]}" | cmp -s - "$conda/installed"; then
         rm -rf "$conda"

@@ -67,3 +67,5 @@
  * @property {number} total How many the data has, of which the page may hold only some.
  * @property {{ steps: string, gaps: string, features: DescribedFeature[] }[]} groups
  */
+
+export {};

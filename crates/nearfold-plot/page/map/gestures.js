@@ -1,37 +1,71 @@
-// Turns the mouse, touches and keys into changes of the view and the selection.
+// Turns the mouse and touches into changes of the view and the selection.
+
+import { byId } from "page/dom.js";
+import { clamp } from "page/format.js";
+import { markInside, rowAt } from "page/map/picking.js";
+
+/** @import { PointMap } from "page/map/point-map.js" */
+/** @typedef {"pan" | "rotate" | "lasso"} Tool */
 
 /** A press that moves fewer pixels is a click. */
 const CLICK_SLACK = 4;
-const KEY_STEP = 40;
 const HINTS = {
   pan: "Drag to pan · scroll to zoom · Shift-drag to select",
   rotate: "Drag to rotate · right-drag to pan · scroll to zoom · Shift-drag to select",
   lasso: "Draw around points to select them · hold Ctrl or ⌘ to add · right-drag to pan",
 };
 
+/** @param {number[]} a @param {number[]} b */
 const distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
 
-function setTool(tool) {
+/** @param {Tool} tool */
+export function setTool(tool) {
   byId("map").dataset.tool = tool;
   byId("hint").textContent = HINTS[tool];
-  for (const button of byId("tools").children) button.setAttribute("aria-pressed", button.id === tool);
+  for (const button of byId("tools").children) button.setAttribute("aria-pressed", `${button.id === tool}`);
 }
 
+/** @param {MouseEvent} event */
 function positionOf(event) {
   const { left, top } = byId("map").getBoundingClientRect();
   return [event.clientX - left, event.clientY - top];
 }
 
-/** `select` is given the rows' marks, or null for no selection. */
-function listenToPointers(map, select) {
+/**
+ * What a new selection starts from.
+ * @param {PointMap} map @param {boolean} adds
+ */
+export const startingMarks = ({ state }, adds) =>
+  (adds && state.selection?.marks.slice()) || new Uint8Array(state.data.rows);
+
+/** @param {PointMap} map @param {number[]} pixel @param {boolean} adds */
+function click(map, pixel, adds) {
+  const label = map.labelAt(pixel);
+  if (label) return map.state.selectClass(label.column, label.code, adds);
+  const [row, marks] = [rowAt(map, pixel), startingMarks(map, adds)];
+  if (row < 0) return;
+  marks[row] = 1;
+  map.state.select({ marks });
+  map.hover(pixel);
+}
+
+/** @param {PointMap} map */
+export function listenToPointers(map) {
   const [surface, { camera }] = [byId("map"), map];
+  /** @type {Map<number, number[]>} */
   const pointers = new Map();
-  let drag = null;
+  /** @type {{ tool: Tool, loop: number[][], hasMoved: boolean }} */
+  let drag;
+
+  for (const button of byId("tools").querySelectorAll("button")) {
+    button.onclick = () => setTool(/** @type {Tool} */ (button.id));
+  }
 
   surface.onpointerdown = (event) => {
     surface.setPointerCapture(event.pointerId);
     pointers.set(event.pointerId, positionOf(event));
-    const tool = event.button !== 0 ? "pan" : event.shiftKey ? "lasso" : surface.dataset.tool;
+    const tool =
+      event.button !== 0 ? "pan" : event.shiftKey ? "lasso" : /** @type {Tool} */ (surface.dataset.tool);
     drag = { tool, loop: [positionOf(event)], hasMoved: false };
     if (pointers.size > 1) drag = { tool: "pan", loop: [], hasMoved: true };
   };
@@ -62,18 +96,13 @@ function listenToPointers(map, select) {
   surface.onpointerup = surface.onpointercancel = (event) => {
     if (!pointers.delete(event.pointerId)) return;
     byId("loop").removeAttribute("points");
-    if (event.type !== "pointerup" || event.button !== 0 || (drag.hasMoved && drag.tool !== "lasso")) return;
-    const adds = (event.ctrlKey || event.metaKey) && map.marks;
-    const marks = adds ? map.marks : new Uint8Array(map.data.rows);
-    if (drag.hasMoved) {
-      markInside(map, drag.loop, marks);
-    } else {
-      const row = rowAt(map, positionOf(event));
-      if (row < 0) return;
-      marks[row] = 1;
-      map.hover(positionOf(event));
-    }
-    select(marks);
+    if (event.type !== "pointerup" || event.button !== 0) return;
+    const adds = event.ctrlKey || event.metaKey;
+    if (!drag.hasMoved) return click(map, positionOf(event), adds);
+    if (drag.tool !== "lasso") return;
+    const marks = startingMarks(map, adds);
+    markInside(map, drag.loop, marks);
+    map.state.select({ marks });
   };
 
   // A finger leaves as it lifts, and what it tapped should stay open.
@@ -81,7 +110,7 @@ function listenToPointers(map, select) {
     if (event.pointerType !== "touch") map.hover(null);
   };
   surface.oncontextmenu = (event) => event.preventDefault();
-  const zoom = (event) => {
+  const zoom = (/** @type {WheelEvent} */ event) => {
     event.preventDefault();
     const pixels = event.deltaY * (event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : 30);
     // A trackpad's pinch arrives as small steps with Ctrl held.
@@ -89,19 +118,4 @@ function listenToPointers(map, select) {
     map.moved();
   };
   surface.addEventListener("wheel", zoom, { passive: false });
-}
-
-/** The keys move the map from anywhere but a control that has its own use for them. */
-function listenToKeys(map) {
-  const steps = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
-  const factors = { "+": 1.5, "=": 1.5, "-": 1 / 1.5 };
-  document.addEventListener("keydown", (event) => {
-    if (event.target.matches("select, input:not([type=checkbox])")) return;
-    const [step, factor] = [steps[event.key], factors[event.key]];
-    if (event.ctrlKey || event.metaKey || event.altKey || !(step || factor)) return;
-    event.preventDefault();
-    if (factor) map.camera.zoomAt(factor);
-    else map.camera[event.shiftKey && map.is3d ? "rotate" : "pan"](...step.map((part) => part * KEY_STEP));
-    map.moved();
-  });
 }

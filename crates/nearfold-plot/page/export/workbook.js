@@ -1,37 +1,19 @@
-// Saves rows as CSV or as a workbook. In neither can a user's text become a formula. In the workbook it cannot
-// become a date or lose its zeros either, since each cell says whether it is text or a number.
+// Writes a table as a workbook. There a user's text cannot become a formula or a date, or lose its zeros, since each
+// cell says whether it is text or a number.
+
+import { Column } from "page/data/columns.js";
+import { withNumbers } from "page/export/numbers.js";
+import { tableText } from "page/export/tables.js";
+import { zip } from "page/export/zip.js";
+import { counted } from "page/format.js";
+
+/** @import { Cell, Table } from "page/export/tables.js" */
 
 /** A sheet's rows below the header, and a cell's characters. */
 const MOST_SHEET_ROWS = 2 ** 20 - 1;
 const LONGEST_SHEET_CELL = 32767;
-const ROWS_IN_A_CHUNK = 10000;
 
-/** The text of the header and the rows, a chunk at a time: the id, the row's number, and the other columns. */
-function* tableText(data, rows, line, typed = (column) => column) {
-  const others = data.columns.filter((column) => column !== data.id);
-  let name = "row";
-  while (data.columns.some((column) => column.name === name)) name += "_number";
-  const columns = [data.id, { name, cell: (row) => row }, ...others].filter(Boolean).map(typed);
-  yield line(columns.map((column) => column.name));
-  for (let first = 0; first < rows.length; first += ROWS_IN_A_CHUNK) {
-    const chunk = rows.slice(first, first + ROWS_IN_A_CHUNK);
-    yield chunk.map((row) => line(columns.map((column) => column.cell(row)))).join("");
-  }
-}
-
-/** As in the command's tables, what a spreadsheet would run gets an apostrophe in front. */
-function csvField(cell) {
-  if (typeof cell === "number") return cell;
-  const isFormula = /^\s*[=+\-@]/.test(cell) && !/^\s*[+-]((\d+\.?\d*|\.\d+)(e[+-]?\d+)?)?\s*$/i.test(cell);
-  const text = isFormula ? `'${cell}` : cell;
-  return /[",;\s]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
-}
-
-/** Without the byte order mark, Excel would not read it as UTF-8. */
-function csv(data, rows) {
-  return new Blob(["\ufeff", ...tableText(data, rows, (cells) => `${cells.map(csvField)}\r\n`)]);
-}
-
+/** @param {Cell} cell */
 function sheetCell(cell) {
   if (cell === null) return "<c/>";
   if (typeof cell === "number") return `<c><v>${cell}</v></c>`;
@@ -41,22 +23,27 @@ function sheetCell(cell) {
     );
   }
   // What XML cannot hold is written as _xHHHH_, and so is an underscore that would read as the start of that.
-  const coded = (character) => `_x${character.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0")}_`;
+  const coded = (/** @type {string} */ character) =>
+    `_x${character.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0")}_`;
   const text = cell
     .replace(/[^\t\n\r\x20-\ufffd]|_(?=x[0-9a-fA-F]{4}_)/g, coded)
     .replace(/[&<>\r]/g, (character) => `&#${character.charCodeAt(0)};`);
   return `<c s="1" t="inlineStr"><is><t xml:space="preserve">${text}</t></is></c>`;
 }
 
-function workbook(data, rows) {
+/** @param {Table} table */
+export function workbook({ fields, rows }) {
   if (rows.length > MOST_SHEET_ROWS) {
     throw new Error(`Excel holds at most ${counted(MOST_SHEET_ROWS)} rows. Export CSV instead.`);
   }
-  const schema = (path) => `http://schemas.openxmlformats.org/${path}`;
+  const typed = fields.map((field) => (field instanceof Column ? withNumbers(field) : field));
+  const schema = (/** @type {string} */ path) => `http://schemas.openxmlformats.org/${path}`;
   const [main, relation] = [schema("spreadsheetml/2006/main"), schema("officeDocument/2006/relationships")];
-  const type = (name) => `ContentType="application/vnd.openxmlformats-${name}+xml"`;
+  const type = (/** @type {string} */ name) => `ContentType="application/vnd.openxmlformats-${name}+xml"`;
+  /** @param {string} part @param {string} name */
   const override = (part, name) =>
     `<Override PartName="/xl/${part}.xml" ${type(`officedocument.spreadsheetml.${name}`)}/>`;
+  /** @param {string[][]} targets */
   const relations = (...targets) => [
     `<Relationships xmlns="${schema("package/2006/relationships")}">`,
     ...targets.map(
@@ -88,19 +75,8 @@ function workbook(data, rows) {
     ],
     "xl/worksheets/sheet1.xml": [
       `<worksheet xmlns="${main}"><sheetData>`,
-      ...tableText(data, rows, (cells) => `<row>${cells.map(sheetCell).join("")}</row>`, withNumbers),
+      ...tableText({ fields: typed, rows }, (cells) => `<row>${cells.map(sheetCell).join("")}</row>`),
       "</sheetData></worksheet>",
     ],
   });
-}
-
-/** `write` is `csv` or `workbook`. */
-async function save(name, write, { data, selected }) {
-  try {
-    const href = URL.createObjectURL(await write(data, selected));
-    element("a", { href, download: name }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60000);
-  } catch (error) {
-    alert(error.message);
-  }
 }

@@ -1,10 +1,15 @@
 // Finds rows by their place on the screen. One pass over a million takes less than a frame or two.
 
+/** @import { PointMap } from "page/map/point-map.js" */
+
 /** How many pixels the pointer may miss a point by. */
 const POINTER_REACH = 8;
 
-/** The shown row under the pixel that is nearest to the viewer, or else the closest in reach, or -1. */
-function rowAt({ camera, positions, isShown, radius, is3d }, [x, y]) {
+/**
+ * The shown row under the pixel that is nearest to the viewer, or else the closest in reach, or -1.
+ * @param {PointMap} map @param {number[]} pixel
+ */
+export function rowAt({ camera, positions, state: { isShown }, radius, is3d }, [x, y]) {
   const reach = radius + POINTER_REACH;
   let [found, leastMiss, mostNearness] = [-1, reach, -Infinity];
   camera.project(positions, (row, across, down, nearness) => {
@@ -17,10 +22,29 @@ function rowAt({ camera, positions, isShown, radius, is3d }, [x, y]) {
   return found;
 }
 
-/** Marks the shown rows inside a loop of pixels, by the even-odd rule. */
-function markInside({ camera, positions, isShown }, loop, marks) {
+/**
+ * The shown rows within so many pixels of the map's middle, each with its squared distance.
+ * @param {PointMap} map @param {number} reach
+ */
+export function rowsAround({ camera, positions, state: { isShown } }, reach) {
+  /** @type {{ row: number, miss: number }[]} */
+  const found = [];
+  const [x, y] = camera.middle;
+  camera.project(positions, (row, across, down) => {
+    const miss = (across - x) ** 2 + (down - y) ** 2;
+    if (miss <= reach ** 2 && isShown[row]) found.push({ row, miss });
+  });
+  return found;
+}
+
+/**
+ * Marks the shown rows inside a loop of pixels, by the even-odd rule.
+ * @param {PointMap} map @param {number[][]} loop @param {Uint8Array} marks
+ */
+export function markInside({ camera, positions, state: { isShown } }, loop, marks) {
   // Each line of pixels lists the edges that reach it, so that a point is tested against only a few.
   const top = Math.floor(loop.reduce((least, [, y]) => Math.min(least, y), Infinity));
+  /** @type {{ x0: number, y0: number, x1: number, y1: number }[][]} */
   const edgesAt = [];
   loop.forEach(([x0, y0], at) => {
     const [x1, y1] = loop[(at + 1) % loop.length];

@@ -5,17 +5,19 @@ const CRC_TABLE = Int32Array.from({ length: 256 }, (_, value) => {
   return value;
 });
 
-/** Little-endian numbers, each `[bytes, value]`. */
+/** @param {number[][]} fields Little-endian numbers, each `[bytes, value]`. */
 function packed(...fields) {
-  const bytesOf = ([length, value]) => Array.from({ length }, (_, at) => (at < 4 ? value >>> (8 * at) : 0));
+  const bytesOf = (/** @type {number[]} */ [length, value]) =>
+    Array.from({ length }, (_, at) => (at < 4 ? value >>> (8 * at) : 0));
   return Uint8Array.from(fields.flatMap(bytesOf));
 }
 
-/** `files` maps ASCII names to iterables of text. */
-async function zip(files) {
+/** @param {Record<string, string[]>} files Each has an ASCII name, and its text in pieces. */
+export async function zip(files) {
   const [VERSION, DEFLATE, FIRST_DAY] = [20, 8, 0x21];
+  /** @type {BlobPart[][]} */
   const [parts, directory] = [[], []];
-  const size = (pieces) => new Blob(pieces).size;
+  const size = (/** @type {BlobPart[]} */ pieces) => new Blob(pieces).size;
   for (const [name, texts] of Object.entries(files)) {
     const chunks = Array.from(texts, (text) => new TextEncoder().encode(text));
     let crc = -1;
