@@ -1,17 +1,16 @@
-// Finds where each class's name belongs: in the smallest square that holds a quarter of its rows and few others.
+// Finds where each class's name belongs: in the smallest square that holds many of its rows and few others.
 
 import { countCodes } from "page/data/columns.js";
 
 /** @import { ClassColumn } from "page/data/columns.js" */
-/** @import { Grid } from "page/map/grid.js" */
+/** @import { Grid, Region } from "page/map/grid.js" */
 
 /**
  * @typedef {object} Anchor
  * @property {ClassColumn} column
  * @property {number} code
  * @property {number} count The class's shown rows.
- * @property {number} row The one in the middle of its square.
- * @property {number} reach Half of the square's side, in the map's units.
+ * @property {Region} body Its rows in and around the square, from the one in the middle.
  * @property {boolean} isOwn Whether the class has the square mostly to itself.
  */
 
@@ -19,6 +18,10 @@ import { countCodes } from "page/data/columns.js";
 const CANDIDATES = 32;
 const MEASURED_ROWS = 128;
 const COUNTED_ROWS = 2048;
+
+/** How much of the class a square holds. The first is more central, and the last suits a scattered class. */
+const SQUARE_SHARES = [0.5, 0.2];
+const TRIED_SQUARES = 12;
 
 /** Fewer rows could be together by chance. */
 const FEWEST_ROWS = 12;
@@ -46,33 +49,41 @@ export function findAnchors(column, grid, order) {
     missing--;
   }
   return samples.flatMap((rows, code) =>
-    rows.length ? [{ column, code, count: counts[code], ...findSquare(rows, counts[code], grid) }] : [],
+    rows.length ? [{ column, code, count: counts[code], ...findBody(rows, counts[code], grid) }] : [],
   );
 }
 
 /** @param {Uint32Array} rows A sample of the class. @param {number} count @param {Grid} grid */
-function findSquare(rows, count, grid) {
+function findBody(rows, count, grid) {
   const measured = rows.subarray(0, MEASURED_ROWS);
-  const inside = Math.min(Math.max(measured.length >> 2, FEWEST_ROWS), measured.length);
-  const squares = Array.from(rows.subarray(0, CANDIDATES), (row) => {
-    const distances = measured.map((other) => grid.distance(row, other)).sort();
-    return { row, reach: Math.max(distances[inside - 1], LEAST_REACH) };
-  }).sort((a, b) => a.reach - b.reach);
+  const candidates = Array.from(rows.subarray(0, CANDIDATES), (row) => ({
+    row,
+    distances: measured.map((other) => grid.distance(row, other)).sort(),
+  }));
+  const squares = SQUARE_SHARES.flatMap((share) => {
+    const inside = Math.min(Math.max(Math.ceil(share * measured.length), FEWEST_ROWS), measured.length);
+    return candidates
+      .map(({ row, distances }) => ({ row, reach: Math.max(distances[inside - 1], LEAST_REACH) }))
+      .sort((a, b) => a.reach - b.reach)
+      .slice(0, TRIED_SQUARES);
+  });
 
-  /** @param {{ row: number, reach: number }} square */
-  const within = ({ row, reach }) => rows.filter((other) => grid.distance(row, other) <= reach);
+  /** @param {number} row @param {number} reach */
+  const within = (row, reach) => rows.filter((other) => grid.distance(row, other) <= reach);
   const leastShare = Math.min(Math.max(OWN_SHARE, (1 + count / grid.shown) / 2), 0.9);
-  const own = squares.find(
-    (square) =>
-      (within(square).length * count) / rows.length >=
-      leastShare * grid.countAround(square.row, square.reach),
-  );
+  const own = squares.find(({ row, reach }) => {
+    const ours = (within(row, reach).length * count) / rows.length;
+    return ours >= leastShare * grid.count(row, [-reach, -reach, reach, reach]);
+  });
   const square = own ?? squares[0];
-  const members = within(square);
+  const members = within(square.row, square.reach);
   const [x, y] = [grid.across, grid.down].map(
     (cells) => members.reduce((sum, row) => sum + cells[row], 0) / members.length,
   );
   const miss = (/** @type {number} */ row) => Math.hypot(grid.across[row] - x, grid.down[row] - y);
   const row = members.reduce((best, other) => (miss(other) < miss(best) ? other : best));
-  return { row, reach: square.reach * grid.unit, isOwn: Boolean(own) };
+  return {
+    body: grid.boxAround(row, within(row, 2 * square.reach).subarray(0, MEASURED_ROWS)),
+    isOwn: Boolean(own),
+  };
 }

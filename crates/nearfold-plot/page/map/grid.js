@@ -1,6 +1,13 @@
 // The shown points on a square grid, as the camera sees them, for finding where names belong.
 
+import { clamp } from "page/format.js";
+
 /** @import { Camera } from "page/map/camera.js" */
+
+/**
+ * Its sides are in the map's units, from one of its rows, which it follows when the view changes.
+ * @typedef {{ row: number, left: number, top: number, right: number, bottom: number }} Region
+ */
 
 /** Cells along a side: finer than a pixel of the first view. */
 export const SIDE = 1024;
@@ -54,16 +61,28 @@ export class Grid {
   }
 
   /**
-   * The shown rows within this distance of a row.
-   * @param {number} row @param {number} reach
+   * The shown rows in a box, whose sides are so many cells from a row.
+   * @param {number} row @param {number[]} sides Left, top, right and bottom.
    */
-  countAround(row, reach) {
-    const [[left, right], [top, bottom]] = [this.across[row], this.down[row]].map((cell) => [
-      Math.max(cell - reach, 0),
-      Math.min(cell + reach + 1, SIDE),
-    ]);
+  count(row, sides) {
+    const cell = [this.across[row], this.down[row]];
+    const [left, top, right, bottom] = sides.map((side, at) =>
+      clamp(cell[at % 2] + Math.round(side) + (at >> 1), 0, SIDE),
+    );
     /** @param {number} x @param {number} y */
     const before = (x, y) => this.sums[y * (SIDE + 1) + x];
     return before(right, bottom) - before(left, bottom) - before(right, top) + before(left, top);
+  }
+
+  /**
+   * @param {number} row @param {Uint32Array} rows
+   * @returns {Region}
+   */
+  boxAround(row, rows) {
+    const [[left, right], [top, bottom]] = [this.across, this.down].map((cells) => {
+      const offsets = Array.from(rows, (other) => (cells[other] - cells[row]) * this.unit);
+      return [Math.min(...offsets), Math.max(...offsets)];
+    });
+    return { row, left, top, right, bottom };
   }
 }

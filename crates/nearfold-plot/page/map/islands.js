@@ -3,12 +3,8 @@
 import { clamp } from "page/format.js";
 import { SIDE } from "page/map/grid.js";
 
-/** @import { Grid } from "page/map/grid.js" */
-
-/**
- * Its sides are in the map's units, from one of its rows, which it follows when the view changes.
- * @typedef {{ row: number, count: number, left: number, top: number, right: number, bottom: number }} Island
- */
+/** @import { Grid, Region } from "page/map/grid.js" */
+/** @typedef {Region & { count: number }} Island */
 
 /** A cell with no more than this share of the points is open water, so that stray points do not join islands. */
 const STRAY_SHARE = 5e-6;

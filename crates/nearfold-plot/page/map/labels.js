@@ -8,6 +8,7 @@ import { findIslands } from "page/map/islands.js";
 
 /** @import { ClassColumn } from "page/data/columns.js" */
 /** @import { Anchor } from "page/map/anchors.js" */
+/** @import { Region } from "page/map/grid.js" */
 /** @import { Island } from "page/map/islands.js" */
 /** @import { PointMap } from "page/map/point-map.js" */
 
@@ -22,7 +23,7 @@ const HEIGHT = 18;
 const PADDING = 5;
 const LONGEST_NAME = 40;
 
-/** The share of an island that a name may cover. */
+/** The share of an island, or of its own class, that a name may cover. */
 const MOST_COVER = 0.25;
 
 /** An island with a smaller share of the points is only stray points, unless a class is named there. */
@@ -46,6 +47,9 @@ const boxAt = ([x, y], width, height) => ({
   right: x + width / 2,
   bottom: y + height / 2,
 });
+
+/** @param {Box} box @param {Box} points */
+const hides = (box, points) => overlap(box, points) > MOST_COVER * overlap(points, points);
 
 /** Where the names belong, for one set of shown rows as seen from one side. */
 export class Sites {
@@ -79,13 +83,13 @@ export class Sites {
       .map((anchor) => {
         const text = cut(anchor.column.nameOf(anchor.code).replace(/\s+/g, " "), LONGEST_NAME);
         const width = ruler.measureText(text).width + 2 * PADDING;
-        return { ...anchor, text, width, island: this.geography.islandOf(anchor.row) };
+        return { ...anchor, text, width, island: this.geography.islandOf(anchor.body.row) };
       });
     const homes = new Set(sites.map(({ island }) => island));
     const islands = this.geography.islands.filter(
       (island) => island.count > Math.max(LEAST_ISLAND * this.grid.shown, 2) || homes.has(island),
     );
-    return { sites, islands };
+    return { sites, islands, grid: this.grid };
   }
 }
 
@@ -93,50 +97,60 @@ export class Sites {
  * @param {PointMap} map @param {ReturnType<Sites["list"]>} listed
  * @param {Box[]} obstacles What else lies over the map.
  */
-export function placeLabels({ camera, positions, radius }, { sites, islands }, obstacles) {
+export function placeLabels({ camera, positions, radius }, { sites, islands, grid }, obstacles) {
   const { scale, width, height } = camera;
   const frame = { left: 0, top: 0, right: width, bottom: height };
-  /** @param {Island} island @returns {Box} */
+  /** @param {Region} region @returns {Box} */
   const boxOf = ({ row, left, top, right, bottom }) => {
     const [x, y] = camera.place(positions, row);
-    const [near, far] = [
-      (/** @type {number} */ side) => side * scale - radius,
-      (/** @type {number} */ side) => side * scale + radius,
-    ];
-    return { left: x + near(left), top: y + near(top), right: x + far(right), bottom: y + far(bottom) };
+    const [across, down] = [(right - left) * scale + 2 * radius, (bottom - top) * scale + 2 * radius];
+    return boxAt([x + ((left + right) / 2) * scale, y + ((top + bottom) / 2) * scale], across, down);
   };
   const shores = islands.map(boxOf).filter((box) => overlap(box, frame));
-  /** @param {Box} box @param {Box} island */
-  const hides = (box, island) => overlap(box, island) > MOST_COVER * overlap(island, island);
-  const [gapAcross, gapDown] = sites.length > FEW_NAMES ? [24, 20] : [3, 2];
+  const [gapAcross, gapDown] = sites.length > FEW_NAMES ? [14, 12] : [3, 2];
 
   /** @type {Label[]} */
   const labels = [];
   for (const site of sites) {
-    const [place, reach] = [camera.place(positions, site.row), site.reach * scale];
-    if (!overlap(boxAt(place, 2 * reach + 1, 2 * reach + 1), frame)) continue;
-    const [x, y] = place;
-    const home = site.island && boxOf(site.island);
-    const [aside, above] = [site.width / 2 + 2, HEIGHT / 2 + 1];
-    const places =
-      home && hides(boxAt(place, site.width, HEIGHT), home)
-        ? [
-            [x, home.top - above],
-            [x, home.bottom + above],
-            [home.right + aside, y],
-            [home.left - aside, y],
-          ]
-        : (reach > HEIGHT / 2 ? [0, 1, -1] : [0]).map((lines) => [x, y + lines * (HEIGHT + 3)]);
-    for (const [across, down] of places) {
-      const middle = [clamp(across, aside, width - aside), clamp(down, above, height - above)];
-      const box = boxAt(middle, site.width, HEIGHT);
-      const room = boxAt(middle, site.width + 2 * gapAcross, HEIGHT + 2 * gapDown);
-      if (labels.some((label) => overlap(room, label)) || obstacles.some((other) => overlap(box, other)))
-        continue;
-      if (shores.some((island) => hides(box, island))) continue;
-      labels.push({ ...box, text: site.text, column: site.column, code: site.code });
-      break;
-    }
+    const [body, [x, y]] = [boxOf(site.body), camera.place(positions, site.body.row)];
+    if (!overlap(body, frame)) continue;
+    const [aside, above] = [site.width / 2 + 1, HEIGHT / 2 + 1];
+    const at = (/** @type {number[]} */ [across, down]) =>
+      boxAt([clamp(across, aside, width - aside), clamp(down, above, height - above)], site.width, HEIGHT);
+    const covered = (/** @type {Box} */ { left, top, right, bottom }) =>
+      grid.count(
+        site.body.row,
+        [left - x, top - y, right - x, bottom - y].map((side) => side / scale / grid.unit),
+      );
+
+    const middle = at([x, y]);
+    const inside = [0, 1, -1]
+      .map((lines) => at([x, y + lines * (HEIGHT + 3)]))
+      .filter((box) => overlap(box, body));
+    // In a crowd, a name beside its class would seem to be that of the next.
+    const beside = [
+      [x, body.top - above],
+      [x, body.bottom + above],
+      [body.right + aside, y],
+      [body.left - aside, y],
+    ]
+      .map(at)
+      .filter((box) => covered(box) <= MOST_COVER * site.count)
+      .sort((a, b) => covered(a) - covered(b));
+    const hidesIsland = site.island && hides(middle, boxOf(site.island));
+    const places = hidesIsland || hides(middle, body) ? [...beside, middle] : inside;
+    const free = places.find((box) => {
+      const room = {
+        left: box.left - gapAcross,
+        top: box.top - gapDown,
+        right: box.right + gapAcross,
+        bottom: box.bottom + gapDown,
+      };
+      const touches =
+        labels.some((label) => overlap(room, label)) || obstacles.some((other) => overlap(box, other));
+      return !touches && !shores.some((island) => hides(box, island));
+    });
+    if (free) labels.push({ ...free, text: site.text, column: site.column, code: site.code });
   }
   return labels.sort((a, b) => a.code - b.code);
 }

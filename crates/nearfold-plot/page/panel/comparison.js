@@ -7,19 +7,20 @@ import { element, link } from "page/dom.js";
  * @property {(Node | string)[]} head
  * @property {number[]} bars From 0 to 1: the selection's, and the others'.
  * @property {string[]} cells
+ * @property {string} [note] What the bars say when pointed at.
  */
 
 /** What a list grows to when the user asks for more. */
 const MOST_LINES = 50;
 
 /** @param {Line} line */
-function drawLine({ head, bars, cells }) {
+function drawLine({ head, bars, cells, note = "" }) {
   const drawn = bars.map((length) => element("i", { style: `width: ${100 * length}%` }));
   return element(
     "tr",
     {},
     element("th", { scope: "row" }, ...head),
-    element("td", { className: "bars" }, ...drawn),
+    element("td", { className: "bars", title: note }, ...drawn),
     ...cells.map((cell) => element("td", { title: cell }, cell)),
   );
 }
@@ -41,11 +42,11 @@ export function comparison(id, title, headings, items, count, lineOf) {
     Object.assign(more, { ariaExpanded: `${isOpen}`, textContent: isOpen ? "fewer" : "more" });
     body.replaceChildren(...lines(items.slice(0, isOpen ? MOST_LINES : count)));
   });
-  Object.assign(more, { hidden: items.length <= count, ariaExpanded: "false" });
+  more.ariaExpanded = "false";
   const header = element(
     "tr",
     {},
-    element("th", { colSpan: 2, scope: "col" }, element("b", { title }, title), more),
+    element("th", { colSpan: 2, scope: "col" }, element("b", { title }, title)),
     ...headings.map(([text, meaning]) => element("th", { scope: "col", title: meaning }, text)),
   );
   const columns = element(
@@ -55,5 +56,10 @@ export function comparison(id, title, headings, items, count, lineOf) {
     element("col", { className: "bars" }),
     ...headings.map(() => element("col", { className: "number" })),
   );
-  return element("table", { id, className: "comparison" }, columns, element("thead", {}, header), body);
+  const foot = element(
+    "tfoot",
+    { hidden: items.length <= count },
+    element("tr", {}, element("th", {}, more)),
+  );
+  return element("table", { id, className: "comparison" }, columns, element("thead", {}, header), body, foot);
 }

@@ -54,6 +54,7 @@ async function featureTables(state, sides, signal) {
     return {
       head: [colorButton(state, feature.name, feature.key, () => state.colorBy(feature))],
       bars: hasShares ? shares : meanBars(found),
+      note: `The mean is about ${roughly(means[0], feature)} here, and ${roughly(means[1], feature)} in the rest`,
       cells: [
         ...(hasShares ? shares.map(percent) : means.map((mean) => `≈${roughly(mean, feature)}`)),
         auc.toFixed(2),
@@ -75,7 +76,7 @@ async function wordTable(state, column, sides) {
   const ranked = await rankWords(column, sides);
   if (!ranked.length) return "";
   const headings = sideHeadings("The share of rows that have the word");
-  const table = comparison(
+  return comparison(
     `words-${state.data.columns.indexOf(column)}`,
     `Words of ${column.title}`,
     headings,
@@ -87,8 +88,6 @@ async function wordTable(state, column, sides) {
       return { head: [colorButton(state, word, key, color)], bars: shares, cells: shares.map(percent) };
     },
   );
-  table.classList.add("words");
-  return table;
 }
 
 /** @param {State} state @param {Sides} sides */
