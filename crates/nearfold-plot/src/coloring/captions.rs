@@ -15,12 +15,16 @@ const MOST_CLASSES: usize = 4000;
 /// Only the start of a longer text is read.
 const TEXT_BYTES: usize = 600;
 
-const CANDIDATES: usize = 8;
+const CANDIDATES: usize = 12;
 const MOST_WORDS: usize = 3;
 /// A third word is added only within this many characters.
 const SHORT_CAPTION: usize = 20;
-/// A further word must have this share of the best one's score.
-const WEAKEST_WORD: f64 = 0.1;
+/// A further word must be in this share of as many rows as the best one, or it would name only a corner of its class.
+const RAREST_WORD: f64 = 0.2;
+
+/// These may well mark a cluster, as in "implementation of", but say nothing by themselves.
+const FUNCTION_WORDS: &str =
+    "an and are as at be by for from in is it of on or that the this to was were with";
 
 /// The picture's column of free text; of several, the longest.
 pub(super) fn prose<'a>(picture: &'a Picture<'_>) -> Option<&'a [&'a str]> {
@@ -63,7 +67,10 @@ pub(super) fn of(picture: &Picture<'_>, texts: &[&str], classes: &Classes, roles
 
 fn caption(words: &[Word]) -> String {
     let mut chosen: Vec<&str> = Vec::new();
-    for Word { text, .. } in words.iter().filter(|word| word.score >= WEAKEST_WORD * words[0].score) {
+    let words = Vec::from_iter(
+        words.iter().filter(|word| !FUNCTION_WORDS.split(' ').any(|other| other == word.text)),
+    );
+    for Word { text, .. } in words.iter().filter(|word| word.share >= RAREST_WORD * words[0].share) {
         if chosen.len() < MOST_WORDS && !chosen.iter().any(|earlier| share_a_stem(earlier, text)) {
             chosen.push(text);
         }

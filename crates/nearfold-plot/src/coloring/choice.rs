@@ -64,11 +64,11 @@ impl<'a> Coloring<'a> {
         let color =
             |&role: &Role| (role == Role::Class).then(|| unused.next()).flatten().unwrap_or(palette::MISSING);
         let colors = roles.iter().map(color).collect();
-        let captions = whole_numbers(&classes).filter(|ids| ids.len() > 1).and_then(|ids| {
-            let (texts, values) =
-                (captions::prose(picture)?, classes.of_row.iter().map(|&class| ids[class as usize]));
-            are_ids(picture, name, values).then(|| captions::of(picture, texts, &classes, &roles))
+        let is_numbered = whole_numbers(&classes).is_some_and(|ids| {
+            ids.len() > 1 && are_ids(picture, name, classes.of_row.iter().map(|&class| ids[class as usize]))
         });
+        let texts = is_numbered.then(|| captions::prose(picture)).flatten();
+        let captions = texts.map(|texts| captions::of(picture, texts, &classes, &roles));
         Self::Classes { classes, colors, captions: captions.unwrap_or_default() }
     }
 }

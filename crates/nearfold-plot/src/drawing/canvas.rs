@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::density::{self, Image};
 use super::font;
-use super::shapes::{HALF_DIGIT, HALO, INK, PAPER, Position, Shape, Text};
+use super::shapes::{HALF_DIGIT, HALO, PAPER, Position, Shape, Text};
 use super::sheet::Sheet;
 use crate::palette::{self, Color};
 
@@ -145,6 +145,6 @@ impl Canvas {
                 self.disc(place.map(|part| part + 0.5), HALO * self.scale, PAPER, cover);
             }
         }
-        inked.into_iter().for_each(|(place, cover)| self.blend(place, INK, cover));
+        inked.into_iter().for_each(|(place, cover)| self.blend(place, text.color, cover));
     }
 }

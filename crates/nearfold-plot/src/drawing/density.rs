@@ -73,7 +73,8 @@ pub(crate) fn shade(cloud: &Cloud<'_>, stops: &[Color], scale: f32) -> Image {
     let mut layers = [None; Mark::LAYERS];
     marks.iter().for_each(|&mark| layers[mark.layer()] = Some(mark));
     let shader = Shader { cloud, marks, stops, scale, radius, offset, width: size[0] };
-    let mut pixels = vec![[0; 4]; size[0] * size[1]];
+    // A viewer that scales the image blends in the colour of clear pixels too.
+    let mut pixels = vec![[255, 255, 255, 0]; size[0] * size[1]];
     layers.into_iter().flatten().for_each(|kind| shader.layer(kind, &mut pixels));
     Image { corner, size, pixels }
 }

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::density::{self, Image};
 use super::pdf_font::{Alphabet, deflated};
 use super::points::{CIRCLE_OPACITY, Cloud};
-use super::shapes::{HALF_DIGIT, HALO, INK, PAPER, Position, Shape, Text};
+use super::shapes::{HALF_DIGIT, HALO, PAPER, Position, Shape, Text};
 use super::sheet::{Sheet, UNITS_PER_INCH};
 use crate::palette::Color;
 
@@ -125,7 +125,7 @@ fn draw(shape: &Shape, alphabet: &Alphabet, content: &mut Content) {
                     .set_text_rendering_mode(TextRenderingMode::Stroke);
                 show(text, alphabet, content).restore_state().end_marked_content();
             }
-            show(text, alphabet, fill(content, INK));
+            show(text, alphabet, fill(content, text.color));
         }
         &Shape::Disc { centre, radius, color } => circle(content, centre, radius, color),
         Shape::Polygon { corners, color } => {

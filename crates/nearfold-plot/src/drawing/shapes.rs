@@ -52,6 +52,7 @@ pub(crate) struct Text {
     /// The anchor, half-way up the digits.
     pub place: Position,
     pub size: f32,
+    pub color: Color,
     pub anchor: Anchor,
     /// Whether it reads upwards.
     pub is_vertical: bool,
@@ -60,7 +61,15 @@ pub(crate) struct Text {
 
 impl Text {
     pub(crate) fn new(text: impl Into<String>, place: Position, anchor: Anchor) -> Self {
-        Self { text: text.into(), place, size: TEXT_SIZE, anchor, is_vertical: false, has_halo: false }
+        Self {
+            text: text.into(),
+            place,
+            size: TEXT_SIZE,
+            color: INK,
+            anchor,
+            is_vertical: false,
+            has_halo: false,
+        }
     }
 
     /// From the anchor to the start of the text, along it.
@@ -90,6 +99,12 @@ impl Shape {
             corners: vec![[x, y], [x + width, y], [x + width, y + height], [x, y + height]],
             color,
         }
+    }
+
+    /// The outline of a rectangle.
+    pub(crate) fn frame([x, y]: Position, [width, height]: [f32; 2], color: Color) -> [Self; 4] {
+        let corners = [[x, y], [x + width, y], [x + width, y + height], [x, y + height]];
+        [0, 1, 2, 3].map(|side| Self::stroke(corners[side], corners[(side + 1) % 4], LINE_WIDTH, color))
     }
 
     pub(crate) fn arrow(from: Position, to: Position) -> [Self; 2] {

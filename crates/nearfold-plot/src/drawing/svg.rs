@@ -103,6 +103,9 @@ fn draw(shape: &Shape, out: &mut dyn Write) -> io::Result<()> {
 fn write_text(text: &Text, attributes: &str, out: &mut dyn Write) -> io::Result<()> {
     let Text { place: [x, y], size, .. } = text;
     write!(out, r#"<text x="{x:.1}" y="{:.1}" font-size="{size:.1}"{attributes}"#, y + HALF_DIGIT * size)?;
+    if text.color != INK {
+        write!(out, r#" fill="{}""#, hex(text.color))?;
+    }
     match text.anchor {
         Anchor::Start => {}
         Anchor::Middle => write!(out, r#" text-anchor="middle""#)?,

@@ -21,7 +21,7 @@ pub(super) fn lay_out<'a>(picture: &'a Picture<'_>) -> io::Result<Sheet<'a>> {
             "there are {count} colourings, but a picture has at most {most} panels; draw fewer at a time, or write a page"
         )));
     }
-    let mut panels = Panels::new(picture, count, IN_A_ROW, PAGE_WIDTH);
+    let mut panels = Panels::new(picture, [1, count], IN_A_ROW, PAGE_WIDTH);
     let panel = |&at: &usize| {
         let paint = Arc::new(Paint::of(picture, Some(at)));
         let (names, legend) = (panels.names(&paint), key::below(&paint, &picture.palette, panels.cell[0]));

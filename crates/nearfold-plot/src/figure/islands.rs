@@ -10,11 +10,15 @@ const CELL: f32 = 6.0;
 /// Names may hide this share of an island's points.
 const MOST_HIDDEN: f32 = 0.35;
 
-/// Fewer points are strays.
-const MIN_POINTS: u32 = 3;
+/// A name may lie on a speck: fewer points than this share of all, within these limits.
+const SPECK_SHARE: f32 = 1.0 / 1500.0;
+const SPECK_POINTS: [u32; 2] = [3, 20];
+/// It is no speck if it holds one in so many of a class's rows.
+const PART_OF_A_CLASS: usize = 4;
 
 /// A cell with less than this share of the usual count is sea, or the strays of a large map would join every island.
 const SEA_LEVEL: f32 = 0.03;
+const HIGHEST_SEA: u32 = 2;
 
 const SEA: usize = usize::MAX;
 
@@ -29,18 +33,19 @@ pub(super) struct Islands {
 }
 
 impl Islands {
-    /// Of these `places`, which are among the scatter's.
-    pub(super) fn new(places: impl Iterator<Item = Position>, scatter: &Scatter) -> Self {
+    /// `classes` has the places of each class's rows, which are among the scatter's.
+    pub(super) fn new<'a>(classes: impl Iterator<Item = &'a [Position]> + Clone, scatter: &Scatter) -> Self {
         let cell_size = CELL.max(1.5 * scatter.radius).min(3.0 * CELL);
         let grid = scatter.extent.map(|side| (side / cell_size) as usize + 1);
-        let mut counts = vec![0_u32; grid[0] * grid[1]];
-        for place in places {
+        let cell = |place: &Position| {
             let [x, y] = [0, 1].map(|axis| ((place[axis] / cell_size) as usize).min(grid[axis] - 1));
-            counts[y * grid[0] + x] += 1;
-        }
-        let usual =
-            counts.iter().sum::<u32>() as f32 / counts.iter().filter(|&&count| count > 0).count() as f32;
-        let sea_level = ((SEA_LEVEL * usual) as u32).min(MIN_POINTS - 1);
+            y * grid[0] + x
+        };
+        let mut counts = vec![0_u32; grid[0] * grid[1]];
+        classes.clone().flatten().for_each(|place| counts[cell(place)] += 1);
+        let points = counts.iter().sum::<u32>() as f32;
+        let usual = points / counts.iter().filter(|&&count| count > 0).count() as f32;
+        let sea_level = ((SEA_LEVEL * usual) as u32).min(HIGHEST_SEA);
         let mut islands =
             Self { cell_size, grid, of_cell: vec![SEA; counts.len()], counts, spare: Vec::new() };
         for start in 0..islands.counts.len() {
@@ -48,9 +53,23 @@ impl Islands {
                 islands.flood(start, sea_level);
             }
         }
+
+        let speck = ((SPECK_SHARE * points) as u32).clamp(SPECK_POINTS[0], SPECK_POINTS[1]);
+        let mut is_kept = Vec::from_iter(islands.spare.iter().map(|&points| points >= speck));
+        for members in classes.filter(|members| members.len() < PART_OF_A_CLASS * speck as usize) {
+            let mut homes = Vec::from_iter(members.iter().map(|place| islands.of_cell[cell(place)]));
+            homes.sort_unstable();
+            for part in homes.chunk_by(|a, b| a == b).filter(|part| part[0] != SEA) {
+                is_kept[part[0]] |= PART_OF_A_CLASS * part.len() >= members.len();
+            }
+        }
+        for (spare, _) in islands.spare.iter_mut().zip(is_kept).filter(|island| island.1) {
+            *spare = (MOST_HIDDEN * *spare as f32) as u32;
+        }
         islands
     }
 
+    /// Adds the island that has this cell, with all its points to spare.
     fn flood(&mut self, start: usize, sea_level: u32) {
         let (island, [width, height], mut pending, mut points) =
             (self.spare.len(), self.grid, vec![start], 0);
@@ -67,7 +86,7 @@ impl Islands {
                 }
             }
         }
-        self.spare.push(if points < MIN_POINTS { points } else { (MOST_HIDDEN * points as f32) as u32 });
+        self.spare.push(points);
     }
 
     /// The share of the box that lies on points, unless it would hide too much of an island.

@@ -32,7 +32,7 @@ pub(super) fn beside(paint: &Paint<'_>, palette: &Palette, height: f32) -> Legen
             if !paint.unit.is_empty() {
                 legend.line(paint.unit, SMALL_TEXT);
             }
-            let zero = paint.zero.and(palette.zero()).map(|color| ("0".to_owned(), Some(color)));
+            let zero = paint.zero.and(palette.zero()).map(|color| ("exactly 0".to_owned(), Some(color)));
             let greys = Vec::from_iter(zero.into_iter().chain(missing(paint)));
             let room = height - legend.size[1] - (2.0 + greys.len() as f32) * LINE;
             legend.bar(scale, palette, room.clamp(*BAR_LENGTH.start(), *BAR_LENGTH.end()));

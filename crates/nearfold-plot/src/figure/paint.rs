@@ -1,7 +1,6 @@
 //! How a colouring is drawn in a still picture: each row's mark, and what each class is called.
 
 use crate::coloring::{Coloring, NO_CLASS, Role, roles};
-use crate::column::Classes;
 use crate::drawing::font;
 use crate::drawing::points::Mark;
 use crate::palette::{self, Color};
@@ -63,17 +62,21 @@ impl<'a> Paint<'a> {
         }
     }
 
-    pub(super) fn classes(&self) -> Option<&Classes> {
-        if let Coloring::Classes { classes, .. } = &self.coloring { Some(classes) } else { None }
-    }
-
     /// A class's name, with its caption.
     pub(super) fn label(&self, class: usize) -> String {
+        self.label_with(class, usize::MAX)
+    }
+
+    /// With at most so many `words` of the caption.
+    pub(super) fn label_with(&self, class: usize, words: usize) -> String {
         let Coloring::Classes { classes, captions, .. } = &self.coloring else { return String::new() };
         let name = class_label(&classes.names[class], self.roles[class]);
         font::shortened(&match captions.get(class).filter(|caption| self.has_captions && !caption.is_empty())
         {
-            Some(caption) => format!("{} {caption}", name.strip_suffix(".0").unwrap_or(name)),
+            Some(caption) => {
+                let words = Vec::from_iter(caption.split(", ").take(words)).join(", ");
+                format!("{} {words}", name.strip_suffix(".0").unwrap_or(name))
+            }
             None => name.to_owned(),
         })
     }

@@ -10,11 +10,17 @@ use crate::drawing::legend::{Legend, SMALL_LINE};
 use crate::drawing::points::{Cloud, Mark, Scatter};
 use crate::drawing::shapes::{Anchor, Position, SMALL_TEXT, Shape, TEXT_SIZE, Text};
 use crate::drawing::sheet::{MARGIN, Sheet, title_height};
+use crate::palette::{self, Color};
 use crate::picture::Picture;
 use crate::view::{self, MAP_SIZE};
 
 /// 18.3 cm, which is two columns of a journal.
 pub(super) const PAGE_WIDTH: f32 = 2160.0;
+/// 23 cm. Maps shrink to fit it, but not below this height.
+const PAGE_HEIGHT: f32 = 2700.0;
+const SHRUNKEN: f32 = 300.0;
+/// About what a row's titles and legends take.
+const TRIMMINGS: f32 = 190.0;
 
 /// A narrower panel has no room for its title and legend.
 const NARROWEST: f32 = 240.0;
@@ -23,9 +29,10 @@ const NARROWEST_BAND: f32 = 800.0;
 const TALLEST: f32 = 900.0;
 const LOWEST: f32 = 160.0;
 
-pub(super) const GAP: f32 = 44.0;
-/// Above and below the points.
-const PADDING: f32 = 16.0;
+pub(super) const GAP: f32 = 48.0;
+/// Between the points and their frame.
+const PADDING: f32 = 14.0;
+const FRAME: Color = palette::rgb(0xdedede);
 const TITLE_LINES: usize = 3;
 
 /// The rows of one class of a split: each row's class, and that one.
@@ -54,20 +61,31 @@ pub(super) struct Panels<'a> {
 }
 
 impl<'a> Panels<'a> {
-    /// For blocks of `count` panels in this `width`. Up to `in_a_row` stay in one row, if they fit.
-    pub(super) fn new(picture: &'a Picture<'a>, count: usize, in_a_row: usize, width: f32) -> Self {
+    /// For so many `blocks` of `count` panels in this `width`. Up to `in_a_row` stay in one row, if they fit.
+    pub(super) fn new(
+        picture: &'a Picture<'a>,
+        [blocks, count]: [usize; 2],
+        in_a_row: usize,
+        width: f32,
+    ) -> Self {
         let places = view::project(picture);
         let shape = view::shape(&places);
         let left = MARGIN + axes::gutters(picture)[0];
         let room = width - left - MARGIN + GAP;
         let narrowest = if picture.axes.len() == 1 { NARROWEST_BAND } else { NARROWEST };
         let square = (count as f32 * (shape[1] / shape[0]).clamp(0.5, 2.0)).sqrt().ceil() as usize;
-        let columns = if count <= in_a_row { count } else { square }
-            .clamp(1, ((room / (narrowest + GAP)) as usize).max(1));
+        let most = ((room / (narrowest + GAP)) as usize).clamp(1, count);
+        let width_among = |columns: usize| (room / columns as f32 - GAP).min(MAP_SIZE);
+        let fits_the_page = |&columns: &usize| {
+            let height = (width_among(columns) * shape[1] / shape[0]).min(SHRUNKEN);
+            (blocks * count.div_ceil(columns)) as f32 * (height + TRIMMINGS) <= PAGE_HEIGHT
+        };
+        let columns =
+            (if count <= in_a_row { count } else { square }..most).find(fits_the_page).unwrap_or(most);
         let columns = count.div_ceil(count.div_ceil(columns));
-        let widest = (room / columns as f32 - GAP).min(MAP_SIZE);
-        let scatter =
-            scatter(picture, &places, (widest / shape[0]).min(TALLEST.min(1.5 * widest) / shape[1]));
+        let (widest, rows) = (width_among(columns), (blocks * count.div_ceil(columns)) as f32);
+        let tallest = (PAGE_HEIGHT / rows - TRIMMINGS).clamp(SHRUNKEN, TALLEST);
+        let scatter = scatter(picture, &places, (widest / shape[0]).min(tallest / shape[1]));
         let cell = [
             scatter.extent[0].max(widest / 2.0).max(NARROWEST).floor(),
             scatter.extent[1].max(LOWEST).ceil(),
@@ -80,7 +98,7 @@ impl<'a> Panels<'a> {
 
     /// The names of the classes, from the top left of the points.
     pub(super) fn names(&self, paint: &Paint<'_>) -> Vec<Shape> {
-        let reach = [self.slack()[0] + GAP / 3.0, self.slack()[1] + PADDING];
+        let reach = self.slack().map(|slack| slack + PADDING);
         let frame = Bounds {
             low: reach.map(|part| -part),
             high: [0, 1].map(|axis| self.scatter.extent[axis] + reach[axis]),
@@ -105,17 +123,21 @@ impl<'a> Panels<'a> {
 
     fn add_row(&mut self, row: Vec<Panel<'a>>, is_last: bool) {
         let headings = Vec::from_iter(row.iter().map(|panel| heading(panel, self.cell[0])));
-        let padding = PADDING + self.scatter.radius;
+        let padding = PADDING + self.scatter.radius.max(10.0);
         let top = self.top + headings.iter().map(|heading| heading.size[1]).fold(0.0, f32::max) + padding;
         let (is_band, [beside, below]) = (self.picture.axes.len() == 1, axes::gutters(self.picture));
         let bottom = top + self.cell[1] + if is_last || is_band { below } else { 0.0 };
-        let legend_top = bottom + padding + if is_last || is_band { PADDING + 8.0 } else { 0.0 };
+        let legend_top = bottom + padding + if is_last || is_band { PADDING } else { 4.0 };
         let mut end = bottom;
         for (column, (panel, heading)) in row.into_iter().zip(headings).enumerate() {
             let left = self.left + column as f32 * (self.cell[0] + GAP);
             let corner = [left + self.slack()[0], top + self.slack()[1]];
             self.sheet.add(heading.shapes, [left, self.top]);
             self.sheet.clouds.push(cloud(&self.scatter, corner, &panel.paint, panel.part));
+            if !is_band {
+                let size = self.cell.map(|side| side + 2.0 * PADDING);
+                self.sheet.shapes.extend(Shape::frame([left - PADDING, top - PADDING], size, FRAME));
+            }
             self.sheet.add(panel.names, corner);
             if is_band || (is_last && column == 0) {
                 let span = [corner[0], corner[0] + self.scatter.extent[0]];

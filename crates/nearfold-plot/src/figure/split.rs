@@ -41,7 +41,7 @@ pub(super) fn lay_out<'a>(picture: &'a Picture<'_>, at: usize) -> io::Result<She
 
     let in_a_row = if colors.len() > 1 { usize::MAX } else { IN_A_ROW };
     let width = PAGE_WIDTH - if picture.colors.is_empty() { 0.0 } else { LEGEND_WIDTH };
-    let mut panels = Panels::new(picture, shown.len(), in_a_row, width);
+    let mut panels = Panels::new(picture, [colors.len(), shown.len()], in_a_row, width);
     let (roles, of_row) = (roles(name, &classes), Arc::<[u32]>::from(&classes.of_row[..]));
     let right = panels.sheet.size[0] - MARGIN;
     for (block, &color) in colors.iter().enumerate() {

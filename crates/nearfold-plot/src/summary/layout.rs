@@ -5,7 +5,7 @@ use super::table::Table;
 use crate::coloring::{NO_CLASS, NO_VALUE};
 use crate::drawing::font;
 use crate::drawing::legend::{INDENT, LINE, Legend};
-use crate::drawing::shapes::{Anchor, Position, SMALL_TEXT, Shape, TEXT_SIZE, Text, add};
+use crate::drawing::shapes::{Anchor, INK, Position, SMALL_TEXT, Shape, TEXT_SIZE, Text, add};
 use crate::drawing::sheet::{MARGIN, Sheet, title_height};
 use crate::palette::{self, Color, GREY_RED, Palette};
 use crate::scale::Scale;
@@ -157,8 +157,7 @@ impl<'a> Grid<'a> {
             );
         }
         if self.plot.kind == SummaryKind::Dots || self.table.cells.iter().any(Option::is_none) {
-            let corners = [[0.0, 0.0], [width, 0.0], [width, height], [0.0, height], [0.0, 0.0]];
-            shapes.extend(corners.windows(2).map(|side| Shape::line(side[0], side[1])));
+            shapes.extend(Shape::frame([0.0; 2], [width, height], INK));
         }
         shapes
     }

@@ -2,61 +2,11 @@
 
 use nearfold_plot::{Column, Format, Picture};
 
+use crate::image::Image;
 use crate::{cycling, spiral, written};
 
 const WHITE: [u8; 3] = [255; 3];
 const FIRST_CLASS: [u8; 3] = [0x00, 0x72, 0xb2];
-
-#[derive(PartialEq)]
-struct Image {
-    width: usize,
-    height: usize,
-    pixels_per_metre: u32,
-    pixels: Vec<[u8; 3]>,
-}
-
-impl Image {
-    fn of(picture: Picture<'_>) -> Self {
-        let file = std::io::Cursor::new(written(&picture, Format::Png));
-        let mut reader = png::Decoder::new(file).read_info().unwrap();
-        let mut bytes = vec![0; reader.output_buffer_size().unwrap()];
-        let frame = reader.next_frame(&mut bytes).unwrap();
-        Self {
-            width: frame.width as usize,
-            height: frame.height as usize,
-            pixels_per_metre: reader.info().pixel_dims.unwrap().xppu,
-            pixels: bytes.as_chunks().0.to_vec(),
-        }
-    }
-
-    fn places(&self, test: fn([u8; 3]) -> bool) -> impl Iterator<Item = (usize, usize)> {
-        (0..self.pixels.len())
-            .filter(move |&at| test(self.pixels[at]))
-            .map(|at| (at % self.width, at / self.width))
-    }
-
-    /// Text and axes are grey.
-    fn colored(&self) -> impl Iterator<Item = (usize, usize)> {
-        self.places(|[red, green, blue]| red != green || green != blue)
-    }
-
-    /// The left, top, right and bottom of all that is coloured.
-    fn bounds(&self) -> [usize; 4] {
-        self.colored().fold([usize::MAX, usize::MAX, 0, 0], |[left, top, right, bottom], (x, y)| {
-            [left.min(x), top.min(y), right.max(x), bottom.max(y)]
-        })
-    }
-
-    fn at(&self, (x, y): (usize, usize)) -> [u8; 3] {
-        self.pixels[y * self.width + x]
-    }
-
-    /// The place of the middle of a layout, found where there is no legend.
-    fn middle(layout: &[f32]) -> (usize, usize) {
-        let [left, top, right, bottom] = Self::of(Picture::new(layout, 2)).bounds();
-        (left.midpoint(right), top.midpoint(bottom))
-    }
-}
 
 #[test]
 fn the_order_of_the_rows_does_not_change_the_picture() {
@@ -171,6 +121,6 @@ fn text_that_the_font_lacks_is_a_warning() {
         let labels = [label];
         Picture::new(&[0.0, 0.0], 2).color(Column::text("", &labels)).write(format, &mut Vec::new()).unwrap()
     };
-    assert!(warnings("細胞", Format::Png)[0].contains("細胞"));
+    assert!([Format::Png, Format::Pdf].iter().all(|&format| warnings("細胞", format)[0].contains("細胞")));
     assert!(warnings("細胞", Format::Svg).is_empty() && warnings("γδ Т é", Format::Png).is_empty());
 }
