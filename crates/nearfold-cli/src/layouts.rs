@@ -15,6 +15,9 @@ pub const COORDINATE_STEMS: &[&str] = &["tsne", "umap", COMPONENT];
 /// The name of the column of clusters.
 pub const CLUSTER: &str = "cluster";
 
+/// The name of the column that says how unlike the fitted rows a placed one is.
+pub const NOVELTY: &str = "novelty";
+
 pub fn numbered(stem: &str, count: usize) -> Vec<String> {
     (1..=count).map(|number| format!("{stem}{number}")).collect()
 }

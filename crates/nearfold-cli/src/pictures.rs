@@ -1,5 +1,6 @@
 //! `--plot`: the picture of a command's result, with all that the command knows about the rows.
 
+use std::io::{self, Write};
 use std::path::Path;
 use std::time::Instant;
 
@@ -10,7 +11,7 @@ use nearfold_plot::{Column, Features, Format, Picture, USUAL_FEATURE_BYTES};
 use crate::console::counted;
 use crate::data::Blocks;
 use crate::engine::engine;
-use crate::failure::{FAILED, Failure, Result};
+use crate::failure::{BAD_USAGE, FAILED, Failure, Result};
 use crate::features;
 use crate::files::picture_format;
 use crate::job::Job;
@@ -62,23 +63,44 @@ pub fn stage(
     bytes: u64,
     path: &Path,
 ) -> Result<Vec<String>> {
-    job.console.progress("drawing", 0.0);
-    let (format, outputs, mut warnings) = (picture_format(path)?, &job.outputs, Vec::new());
-    if let Some(features) = features.filter(|_| format == Format::Html) {
-        picture = job.on_threads(|| picture.hold_features(features, bytes))?.map_err(unreadable)?;
+    let is_page = picture_format(path)? == Format::Html;
+    if let Some(features) = features.filter(|_| is_page) {
+        job.console.progress("drawing", 0.0);
+        picture = job.on_threads(|| picture.hold_features(features, bytes))?.map_err(undrawn)?;
     }
-    job.on_threads(|| {
-        outputs.stage(path, |file| picture.write(format, file).map(|found| warnings = found))
-    })??;
-    if format == Format::Html {
+    let warnings = stage_file(job, path, |format, file| picture.write(format, file))?;
+    if is_page {
         job.console.note(contents(&picture, features));
     }
     Ok(warnings)
 }
 
-/// The features' matrix may still be in its file.
-pub fn unreadable(cause: std::io::Error) -> Failure {
-    Failure::new(FAILED, cause.to_string())
+/// `write` returns warnings.
+pub fn stage_file(
+    job: &Job<'_>,
+    path: &Path,
+    write: impl FnOnce(Format, &mut dyn Write) -> io::Result<Vec<String>> + Send,
+) -> Result<Vec<String>> {
+    job.console.progress("drawing", 0.0);
+    let (format, outputs, mut drawn) = (picture_format(path)?, &job.outputs, Ok(Vec::new()));
+    // What cannot be drawn is no fault of the file's.
+    let write = |file: &mut dyn Write| match write(format, file) {
+        Err(cause) if cause.kind() != io::ErrorKind::InvalidInput => Err(cause),
+        outcome => {
+            drawn = outcome;
+            Ok(())
+        }
+    };
+    job.on_threads(|| outputs.stage(path, |file| write(file)))??;
+    drawn.map_err(undrawn)
+}
+
+/// The picture cannot be as it was asked for, or its features cannot be read from their file.
+pub fn undrawn(cause: io::Error) -> Failure {
+    Failure::new(
+        if cause.kind() == io::ErrorKind::InvalidInput { BAD_USAGE } else { FAILED },
+        cause.to_string(),
+    )
 }
 
 /// A page is made to be shared, so the user must know what goes with it.

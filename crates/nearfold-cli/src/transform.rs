@@ -11,14 +11,12 @@ use crate::engine::refuse_device_limit;
 use crate::failure::{BAD_USAGE, Failure, Result};
 use crate::files::Files;
 use crate::job::Job;
-use crate::layouts::numbered;
+use crate::layouts::{NOVELTY, numbered};
 use crate::pictures;
 use crate::predictions;
 use crate::provenance::{self, COMPENSATED, SCALE};
 use crate::reduction::{batches, with_raw_data};
 use crate::scale;
-
-const NOVELTY: &str = "novelty";
 
 /// Chunks of this size give the engine enough rows at once, however wide they are.
 const CHUNK_BYTES: usize = 8 << 20;

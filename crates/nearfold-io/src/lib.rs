@@ -40,7 +40,7 @@ pub use data::{Assay, ColumnType, Dataset, Sparse, SparseRows, TextColumn};
 pub use error::{Error, Result};
 pub use formats::array::write_sparse_dataset;
 pub use ids::{RowIds, RowMatch};
-pub use input::{Chunks, list_file, read, read_bytes, read_chunks};
+pub use input::{Chunks, expand_lists, list_file, read, read_bytes, read_chunks};
 pub use labels::attach_labels;
 pub use map_record::{FeatureRecord, MapRecord};
 pub use neighbors::{NeighborLists, read_neighbors, write_neighbors};

@@ -42,4 +42,4 @@ pub use format::Format;
 pub use page::USUAL_FEATURE_BYTES;
 pub use palette::Palette;
 pub use picture::Picture;
-pub use summary::{SummaryKind, SummaryLine, SummaryPlot};
+pub use summary::{Summary, SummaryKind, SummaryLine, SummaryPlot};

@@ -2,7 +2,7 @@
 
 pub(crate) struct PageOptions {
     /// What a row is, such as `cell`.
-    pub noun: &'static str,
+    pub noun: String,
     pub features: Option<HeldFeatures>,
     /// Each row's place among the rows of all inputs, from 0. `None` if no row was left out.
     pub input_rows: Option<Vec<usize>>,
@@ -14,13 +14,13 @@ pub(crate) struct PageOptions {
 
 impl Default for PageOptions {
     fn default() -> Self {
-        Self { noun: "point", features: None, input_rows: None, file_rows: None, is_widget: false }
+        Self { noun: "point".into(), features: None, input_rows: None, file_rows: None, is_widget: false }
     }
 }
 
 /// The features that a page holds, in the matrix's order.
 pub(crate) struct HeldFeatures {
-    pub noun: &'static str,
+    pub noun: String,
     /// How many the matrix has.
     pub total: usize,
     pub all: Vec<HeldFeature>,

@@ -15,6 +15,7 @@ mod size;
 mod source;
 mod stages;
 mod summarize;
+mod summary_plot;
 
 use std::ffi::OsString;
 

@@ -4,17 +4,18 @@ use std::path::PathBuf;
 
 use clap::builder::Resettable;
 use clap::{Args, value_parser};
-use nearfold_io::{Counts, ReadOptions};
-use nearfold_plot::{Format, Palette, Picture, USUAL_FEATURE_BYTES};
+use nearfold_io::{Columns, Counts, ReadOptions};
+use nearfold_plot::{Format, Palette, Picture, SummaryPlot, USUAL_FEATURE_BYTES};
 
 use super::cells::CountsArgs;
 use super::input::InputArgs;
 use super::run::RunArgs;
 use super::size;
+use super::summary_plot::SummaryPlotArgs;
 use crate::failure::{BAD_USAGE, Failure, Result};
 
 #[derive(Args)]
-#[command(mut_arg("inputs", |inputs| inputs.value_name("LAYOUT").help("The map's coordinates. Several files are stacked, with a column `file`")))]
+#[command(mut_arg("inputs", |inputs| inputs.value_name("LAYOUT").help("The map's coordinates, or a table that `summarize` wrote. Several maps are stacked, with a column `file`")))]
 #[command(mut_arg("labels", |labels| labels.help("Colour by these labels: a column's name or number, or a file")))]
 #[command(mut_arg("columns", |columns| {
     columns.help("The columns that hold the coordinates [default: tsne1, umap1, pc1 and so on, or else all that hold numbers]")
@@ -76,6 +77,8 @@ pub struct PlotArgs {
     /// Do not write the labels on the map
     #[arg(long, help_heading = "Picture")]
     no_names: bool,
+    #[command(flatten)]
+    pub summary: SummaryPlotArgs,
     /// Print only warnings and errors
     #[arg(short, long, help_heading = "Run")]
     pub quiet: bool,
@@ -93,12 +96,19 @@ impl PlotArgs {
     /// The only colour, if it may be a column's number.
     pub fn color_number(&self) -> Option<&str> {
         let [only] = &self.color[..] else { return None };
-        (self.input.labels.is_none() && self.data.is_empty() && only.parse::<usize>().is_ok()).then_some(only)
+        only.parse::<usize>().is_ok().then_some(only)
+    }
+
+    /// `--layer`, unless the points are columns or rows of that layer.
+    fn data_key(&self) -> Option<String> {
+        let ReadOptions { key, columns, transpose, .. } = self.input.options();
+        let is_drawn = self.data.is_empty() && (transpose || columns != Columns::Numeric);
+        self.input.layer_key().filter(|layer| !(is_drawn && key.as_ref() == Some(layer)))
     }
 
     /// The `options` without those that are for the data.
     pub fn for_layout(&self, mut options: ReadOptions) -> ReadOptions {
-        options.key.take_if(|key| Some(&*key) == self.input.layer_key().as_ref());
+        options.key.take_if(|key| Some(&*key) == self.data_key().as_ref());
         let is_own = self.data.is_empty();
         ReadOptions {
             transpose: options.transpose && is_own,
@@ -115,7 +125,7 @@ impl PlotArgs {
             Counts::Detect => counts,
             asked => asked,
         };
-        let (key, streamed) = (self.input.layer_key(), counts != Counts::Never);
+        let (key, streamed) = (self.data_key(), counts != Counts::Never);
         ReadOptions {
             key,
             transpose,
@@ -126,6 +136,25 @@ impl PlotArgs {
             earlier_genes: true,
             ..Default::default()
         }
+    }
+
+    /// A flag that only a map can use, if any is given.
+    pub fn map_flag(&self) -> Option<&'static str> {
+        let flags = [
+            ("--color", !self.color.is_empty()),
+            ("--labels", self.input.labels.is_some()),
+            ("--split", self.split.is_some()),
+            ("--axes", !self.axes.is_empty()),
+            ("--data", !self.data.is_empty()),
+            ("--scores", self.scores.is_some()),
+            ("--arcsinh", !self.input.arcsinh.is_empty()),
+        ];
+        flags.into_iter().find_map(|(flag, is_given)| is_given.then_some(flag))
+    }
+
+    pub fn style_summary<'a>(&self, plot: SummaryPlot<'a>) -> SummaryPlot<'a> {
+        let plot = plot.title(self.title.as_deref().unwrap_or_default()).dpi(self.dpi);
+        self.summary.style(plot.palette(self.palette.clone().unwrap_or_default()))
     }
 
     pub fn style<'a>(&self, picture: Picture<'a>, dims: usize) -> Result<Picture<'a>> {

@@ -35,6 +35,9 @@ pub struct SummarizeArgs {
     /// Keep each group's best N markers or words [default: all markers, and 30 words]
     #[arg(long, value_name = "N")]
     pub top: Option<NonZeroUsize>,
+    /// Draw each group's best markers, as a dot plot or heatmap: .png, .svg or .pdf
+    #[arg(long, value_name = "FILE", group = "tables")]
+    pub plot: Option<PathBuf>,
     /// Write how many rows of each sample are in each group, and their share of the sample
     #[arg(long, value_name = "FILE", group = "tables", help_heading = "Samples")]
     pub shares: Option<PathBuf>,

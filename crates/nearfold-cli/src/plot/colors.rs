@@ -5,11 +5,12 @@ use nearfold_annotations::is_suggested;
 use nearfold_io::{Assay, Dataset, TextColumn};
 use nearfold_plot::{Column, Features, Picture};
 
+use super::layout::is_annotation;
 use super::scores::Score;
 use crate::arguments::PlotArgs;
 use crate::failure::{BAD_USAGE, Failure, Result};
 use crate::layouts::CLUSTER;
-use crate::pictures::{column, unreadable};
+use crate::pictures::{column, undrawn};
 
 const SUGGESTIONS: usize = 5;
 /// Jaro and Winkler's, of a name that may have been meant.
@@ -28,13 +29,21 @@ pub(super) struct Colors<'a> {
     scores: &'a [Score],
     /// Of the layout's text, and then the scores.
     names: Vec<&'a str>,
+    /// The column that `--color` gives by its number.
+    numbered: Option<&'a str>,
 }
 
 impl<'a> Colors<'a> {
-    pub(super) fn new(arguments: &'a PlotArgs, layout: &'a Dataset, scores: &'a [Score]) -> Self {
+    pub(super) fn new(
+        arguments: &'a PlotArgs,
+        layout: &'a Dataset,
+        scores: &'a [Score],
+        numbered: Option<&'a str>,
+    ) -> Self {
         let text = layout.text().into_iter().map(|text| text.name.as_str());
         Self {
             arguments,
+            numbered,
             layout,
             scores,
             names: text.chain(scores.iter().map(|score| &score.0[..])).collect(),
@@ -47,7 +56,7 @@ impl<'a> Colors<'a> {
             Some(_) => vec![&value[..]],
             None => value.split(',').map(str::trim).filter(|name| !name.is_empty()).collect(),
         };
-        self.arguments.color.iter().flat_map(parts).collect()
+        self.numbered.map_or_else(|| self.arguments.color.iter().flat_map(parts).collect(), |name| vec![name])
     }
 
     /// Those that must be features.
@@ -56,10 +65,8 @@ impl<'a> Colors<'a> {
     }
 
     fn find(&self, wanted: &str) -> Option<usize> {
-        let labels = self.layout.labels.as_ref().map(|_| self.layout.carried.len());
         let exact = self.names.iter().rposition(|name| *name == wanted);
-        (exact.or_else(|| self.names.iter().position(|name| name.to_lowercase() == wanted.to_lowercase())))
-            .or(labels.filter(|_| self.arguments.color_number() == Some(wanted)))
+        exact.or_else(|| self.names.iter().position(|name| name.to_lowercase() == wanted.to_lowercase()))
     }
 
     /// `features` come with the matrix that has them.
@@ -101,7 +108,7 @@ impl<'a> Colors<'a> {
             colors.iter().filter_map(|color| if let Color::Feature(at) = color { Some(*at) } else { None });
         let wanted = Vec::from_iter(wanted);
         let read = features.filter(|_| !wanted.is_empty()).map(|(features, _)| features.columns(&wanted));
-        let mut read = read.transpose().map_err(unreadable)?.into_iter().flatten();
+        let mut read = read.transpose().map_err(undrawn)?.into_iter().flatten();
         for color in colors {
             picture = match color {
                 Color::Column(at) => picture.color_by(places[at]),
@@ -113,8 +120,9 @@ impl<'a> Colors<'a> {
 
     /// Whether the column is only a copy of an FCS file's channel, which the `matrix` has on the map's scale.
     fn is_channel(&self, name: &str, matrix: &Dataset) -> bool {
-        let is_result = is_suggested(name) || name.starts_with("predicted_") || name == "novelty";
-        self.layout.assay != Assay::Unknown && !is_result && !matrix.find_columns(&[name])[0].is_empty()
+        self.layout.assay != Assay::Unknown
+            && !is_annotation(name)
+            && !matrix.find_columns(&[name])[0].is_empty()
     }
 
     fn resolve(&self, features: Option<(&Features<'_>, &Dataset)>) -> Result<Vec<Color>> {

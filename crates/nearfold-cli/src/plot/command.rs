@@ -5,7 +5,7 @@ use nearfold_plot::{Features, Picture};
 
 use super::colors::Colors;
 use super::data::{self, Data};
-use super::{layout, scores};
+use super::{layout, scale, scores, summary};
 use crate::arguments::PlotArgs;
 use crate::console::Console;
 use crate::data::Blocks;
@@ -18,23 +18,34 @@ pub fn plot(arguments: &PlotArgs, console: &Console) -> Result<()> {
     let run = arguments.run();
     let inputs = arguments.scores.iter().chain(&arguments.data).map(AsRef::as_ref).collect();
     let files = Files { inputs, plot: Some(&arguments.output), ..Files::default() };
-    let job = Job::open(&arguments.input, &run, files, console, |options| {
-        layout::read(arguments, options, console)
+    let mut numbered = None;
+    let mut job = Job::open(&arguments.input, &run, files, console, |options| {
+        summary::with_groups_as_text(
+            arguments,
+            layout::read(arguments, options.clone(), &mut numbered, console)?,
+            options,
+            console,
+        )
     })?;
+    // The channels beside a map are its data, which is read next.
+    if job.data.map.is_some() {
+        job.data.left_out.clear();
+    }
     console.note(job.data.describe());
     console.warn(&job.data.warnings);
-    let warnings = draw_map(arguments, &job)?;
+    let warnings =
+        summary::draw(arguments, &job)?.map_or_else(|| draw_map(arguments, &job, numbered.as_deref()), Ok)?;
     job.commit()?;
     console.warn(&warnings);
     Ok(())
 }
 
 /// Returns warnings.
-fn draw_map(arguments: &PlotArgs, job: &Job<'_>) -> Result<Vec<String>> {
+fn draw_map(arguments: &PlotArgs, job: &Job<'_>, numbered: Option<&str>) -> Result<Vec<String>> {
     let (layout, ignore_ids) = (&job.data, arguments.input.ignore_ids);
     let scores = arguments.scores.as_ref().map(|path| scores::read(path, job, ignore_ids)).transpose()?;
     let scores = scores.unwrap_or_default();
-    let (colors, axes) = (Colors::new(arguments, layout, &scores), layout::axes(arguments, layout));
+    let (colors, axes) = (Colors::new(arguments, layout, &scores, numbered), layout::axes(arguments, layout));
 
     // A channel that colours an FCS file's map is taken from the data, where it has the map's scale.
     let is_needed = (arguments.is_page() && arguments.feature_size > 0)
@@ -49,7 +60,7 @@ fn draw_map(arguments: &PlotArgs, job: &Job<'_>) -> Result<Vec<String>> {
         Some(data) => data.features(&blocks, arguments, job)?,
         None if axes.len() < layout.columns() => {
             let embedded = (0..layout.columns()).map(|column| !axes.contains(&column)).collect();
-            let transform = data::transform(layout, None, arguments, job)?;
+            let transform = scale::transform(layout, None, arguments, job)?;
             features::of(&blocks, transform).map(|features| Features { embedded, ..features })
         }
         None => None,

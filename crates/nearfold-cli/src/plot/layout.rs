@@ -3,11 +3,13 @@
 use std::borrow::Cow;
 
 use nearfold_annotations::is_suggested;
-use nearfold_io::{Assay, Columns, Dataset, EXPORTED_ROWS, FILE_COLUMN, Missing, ReadOptions, SAMPLE_COLUMN};
+use nearfold_io::{
+    Assay, Columns, Dataset, EXPORTED_ROWS, FILE_COLUMN, Missing, ReadOptions, SAMPLE_COLUMN, expand_lists,
+};
 
 use crate::arguments::PlotArgs;
 use crate::console::Console;
-use crate::layouts::{CLUSTER, COORDINATE_STEMS, coordinate_stem};
+use crate::layouts::{CLUSTER, COORDINATE_STEMS, NOVELTY, coordinate_stem};
 
 /// A table has features from so many columns of measurements on. Fewer stay exact, and are exported.
 const FEATURES_OF_A_SMALL_TABLE: usize = 50;
@@ -19,12 +21,32 @@ pub(super) fn are_files(arguments: &PlotArgs) -> bool {
     arguments.input.inputs.iter().all(|path| path.is_file() || path.is_dir())
 }
 
+/// If `--color` is a column's number, `numbered` gets its name.
 pub(super) fn read(
     arguments: &PlotArgs,
     options: ReadOptions,
+    numbered: &mut Option<String>,
     console: &Console,
 ) -> nearfold_io::Result<Dataset> {
-    let (input, mut options) = (&arguments.input, arguments.for_layout(options));
+    let mut options = arguments.for_layout(options);
+    if arguments.data.is_empty() {
+        return read_all(arguments, options, numbered, console);
+    }
+    // They may name features of the data, which the layout lacks.
+    expand_lists(&mut options)?;
+    let excluded = std::mem::take(&mut options.exclude);
+    let mut layout = read_all(arguments, options, numbered, console)?;
+    layout.exclude_carried(&excluded);
+    Ok(layout)
+}
+
+fn read_all(
+    arguments: &PlotArgs,
+    mut options: ReadOptions,
+    numbered: &mut Option<String>,
+    console: &Console,
+) -> nearfold_io::Result<Dataset> {
+    let input = &arguments.input;
     if options.columns == Columns::Numeric {
         options.columns = Columns::Numbered(COORDINATE_STEMS);
     }
@@ -34,9 +56,26 @@ pub(super) fn read(
         .filter(|&name| name != FILE_COLUMN && coordinate_stem(name).is_none())
         .map(Into::into)
         .collect();
-    // Only labels can be given by their column's number.
-    options.labels = options.labels.or(arguments.color_number().map(Into::into));
     (options.sparse, options.name_files, options.all_annotations) = (false, true, arguments.is_page());
+
+    if let Some(number) = arguments.color_number() {
+        // Only labels can be given by their column's number. It may also be a gene's id.
+        let as_labels = ReadOptions { labels: Some(number.into()), ..options.clone() };
+        match nearfold_io::read(&input.inputs[0], &input.inputs[1..], &as_labels) {
+            Ok(mut layout) => {
+                let color = layout.labels.take().expect("labels were asked for");
+                if input.labels.is_some() && are_files(arguments) {
+                    layout = input.read(&options, console)?;
+                }
+                layout.carried.retain(|text| text.name != color.name);
+                *numbered = Some(color.name.clone());
+                layout.carried.push(color);
+                return Ok(layout);
+            }
+            Err(error) if !are_files(arguments) => return Err(error),
+            Err(_) => {}
+        }
+    }
 
     let sizes = input.inputs.iter().filter_map(|path| path.metadata().ok());
     let is_large =
@@ -52,17 +91,19 @@ pub(super) fn read(
         read => read,
     }?;
 
-    let is_result = |name: &&String| {
-        (is_suggested(name) || name.starts_with("predicted_") || *name == "novelty")
-            && layout.find_text(name).is_none()
-    };
-    let results = Vec::from_iter(layout.left_out.iter().filter(is_result).cloned());
+    let is_lacking = |name: &&String| is_annotation(name) && layout.find_text(name).is_none();
+    let results = Vec::from_iter(layout.left_out.iter().filter(is_lacking).cloned());
     if layout.assay == Assay::Unknown || results.is_empty() || !are_files(arguments) || !arguments.is_page() {
         return Ok(layout);
     }
     // An FCS file carries only the channels that are asked for.
     options.carry.extend(results);
     input.read(&options, console)
+}
+
+/// Whether an FCS file's channel of this name says something of an event, and measures nothing.
+pub(super) fn is_annotation(name: &str) -> bool {
+    is_suggested(name) || name.starts_with("predicted_") || name == NOVELTY
 }
 
 /// The matrix's columns that are the map's. Any others are features.

@@ -1,8 +1,11 @@
 //! The matrix's columns as features: whether they are worth listing, and on what scale they are.
 
+use std::collections::HashSet;
+
 use nearfold_cells::markers::{Groups, Marker, MarkerOptions, Markers, SLAB_ENTRIES, Scale};
 use nearfold_core::Context;
 use nearfold_io::{Assay, Columns, Dataset, TextColumn};
+use nearfold_plot::{SummaryLine, SummaryPlot};
 
 use crate::arguments::{InputArgs, SummarizeArgs};
 use crate::data::{Blocks, cofactors_or};
@@ -65,6 +68,22 @@ impl<'a> Features<'a> {
         let options =
             MarkerOptions { target_sum: self.target_sum, scales: &self.scales, slab_entries: SLAB_ENTRIES };
         Markers::find(&Blocks(self.data), groups, options, context)
+    }
+
+    /// Every group's figures of the features that may be drawn. Of two with one name, only the better is.
+    pub(super) fn lines<'l>(&'l self, markers: &Markers, groups: &'l Groups) -> Vec<SummaryLine<'l>> {
+        let best =
+            (0..groups.count()).map(|group| markers.ranked(group).into_iter().take(SummaryPlot::MAX_SIDE));
+        let mut best = Vec::from_iter(best.flatten());
+        best.sort_by(|a, b| b.1.auc.total_cmp(&a.1.auc));
+        let mut seen = HashSet::from([self.by]);
+        best.retain(|&(feature, _)| seen.insert(&self.names[feature]));
+        let line = |at: usize, group: &'l String, feature: usize| {
+            let Marker { mean, share, auc, .. } = markers.get(at, feature);
+            SummaryLine { group, feature: &self.names[feature], value: mean, share, score: auc as f32 }
+        };
+        let of_group = |(at, group)| best.iter().map(move |best| line(at, group, best.0));
+        groups.names().iter().enumerate().flat_map(of_group).collect()
     }
 
     /// The group's first so many, by name.

@@ -12,13 +12,14 @@ use std::sync::Arc;
 use nearfold_cells::markers::{Groups, marker_words};
 use nearfold_core::{Context, Log, Progress, Stage};
 use nearfold_io::{Missing, ReadOptions, SAMPLE_COLUMN, TextColumn, require_extension};
+use nearfold_plot::{Summary, SummaryPlot};
 
 use crate::arguments::SummarizeArgs;
 use crate::console::Console;
 use crate::failure::{BAD_USAGE, Failure, Result};
 use crate::files::Files;
-use crate::interrupt;
 use crate::job::Job;
+use crate::{interrupt, pictures};
 use features::Features;
 use overview::Overview;
 use tables::Tables;
@@ -39,27 +40,32 @@ pub fn summarize(arguments: &SummarizeArgs, console: &Console) -> Result<()> {
         [markers_file, words_file, arguments.shares.as_deref()].into_iter().flatten().collect();
     // An NPY file could not name the groups.
     outputs.iter().try_for_each(|path| require_extension(path, &["csv", "tsv", "parquet"]).map(drop))?;
+    let plot = arguments.plot.as_deref();
+    plot.iter().try_for_each(|path| require_extension(path, &["png", "svg", "pdf"]).map(drop))?;
     let read = |options: ReadOptions| {
         // Words do not depend on the numbers beside them.
-        let is_unused = markers_file.is_none() && words_file.is_some() && options.missing == Missing::Error;
+        let is_unused = markers_file.is_none()
+            && plot.is_none()
+            && words_file.is_some()
+            && options.missing == Missing::Error;
         let missing = if is_unused { Missing::Keep } else { options.missing };
         let (counts, carry) = (arguments.counts(), columns::to_carry(arguments));
         arguments.input.read(&ReadOptions { counts, carry, missing, streamed: true, ..options }, console)
     };
-    let files = Files { matrices: outputs, ..Files::default() };
+    let files = Files { matrices: outputs, plot, ..Files::default() };
     let mut job = Job::open(&arguments.input, &run, files, console, read).map_err(with_way_out)?;
     console.note(job.data.describe());
     console.warn(&job.data.warnings);
 
-    if markers_file.is_some()
+    if markers_file.or(plot).is_some()
         && let Some(kind) = features::meaningless(&job.data, &arguments.input)
     {
-        if words_file.is_some() || columns::prose(&job.data, None).is_none() {
+        if words_file.or(plot).is_some() || columns::prose(&job.data, None).is_none() {
             return Err(features::none_to_list(kind, words_file.is_some()));
         }
         words_file = markers_file.take();
     }
-    if markers_file.is_some() && !job.data.is_counts {
+    if markers_file.or(plot).is_some() && !job.data.is_counts {
         job.apply_arcsinh_or_default()?;
     }
 
@@ -75,12 +81,19 @@ pub fn summarize(arguments: &SummarizeArgs, console: &Console) -> Result<()> {
         columns::note_blanks(column, &samples, "left out of the shares", console);
         tables.write_shares(path, column, &samples)?;
     }
-    if let Some(path) = markers_file {
+    if markers_file.or(plot).is_some() {
         let features = Features::of(&job, by, arguments)?;
         let most = arguments.top.map_or(usize::MAX, usize::from).min(job.data.columns());
         features::check_size(job.data.columns(), most, &groups)?;
         let markers = compute(&job, "markers", |context| features.compare(&groups, context))?;
-        tables.write_markers(path, |group| features.best(&markers, group, most))?;
+        if let Some(path) = markers_file {
+            tables.write_markers(path, |group| features.best(&markers, group, most))?;
+        }
+        if let Some(path) = plot {
+            let summary = Summary::of_markers(&by.name, features.lines(&markers, &groups));
+            let plot = arguments.top.map(usize::from).into_iter().fold(summary.plot(), SummaryPlot::top);
+            console.warn(&pictures::stage_file(&job, path, |format, file| plot.write(format, file))?);
+        }
         overview.add_markers(|group, most| features.best(&markers, group, most));
     }
     if let Some((path, text)) = words_file.zip(text) {

@@ -28,9 +28,16 @@ fn every_flag_of_plot_reaches_the_picture() {
     };
     let usual = picture("");
     assert_eq!(usual, picture("--axes 1,2"));
-    for flags in
-        ["--axes 2,4", "--columns pc3,pc4", "--title Digits", "--point-size 2", "--dpi 100", "--no-names"]
-    {
+    for flags in [
+        "--axes 2,4",
+        "--columns pc3,pc4",
+        "--title Digits",
+        "--point-size 2",
+        "--dpi 100",
+        "--no-names",
+        "--palette tab10",
+        "--split digit",
+    ] {
         assert_ne!(usual, picture(flags), "{flags}");
     }
 }
@@ -166,12 +173,50 @@ fn text_that_a_png_cannot_show_is_a_warning_in_the_report() {
 }
 
 #[test]
+fn several_colours_get_a_panel_each_and_a_name_may_have_a_comma() {
+    let folder = Folder::new();
+    folder.write("map.csv", "kind,\"weight, kg\",site,umap1,umap2\nox,1,north,0,0\nelk,2,south,1,1\n");
+    let titles = |colors: &[&str]| {
+        assert!(folder.command("plot map.csv -o map.svg").args(colors).status().unwrap().success());
+        [">kind<", ">weight, kg<", ">site<"].map(|title| folder.text("map.svg").contains(title))
+    };
+    assert_eq!(titles(&["--color", "kind,SITE"]), [true, false, true]);
+    assert_eq!(titles(&["--color", "weight, kg", "--color", "site"]), [false, true, true]);
+}
+
+#[test]
+fn a_summary_is_drawn_from_its_table_as_summarize_drew_it() {
+    let folder = Folder::new();
+    // Under this name, numbered groups look like measurements.
+    folder.write("groups.csv", folder.text("few.csv").replacen("digit", "k10", 1));
+    folder.run("summarize groups.csv --by k10 -o markers.csv --plot first.svg");
+    let picture = |flags: &str| {
+        folder.run(&format!("plot markers.csv -o second.svg {flags}"));
+        folder.text("second.svg")
+    };
+    let usual = picture("");
+    assert_eq!(usual, folder.text("first.svg"));
+    assert!(usual.contains(">k10<"));
+    assert_ne!(picture("--kind dots"), picture("--kind heatmap"));
+    for flags in ["--top 1", "--features p33,P20", "--unscaled", "--palette magma", "--title Pixels"] {
+        assert_ne!(usual, picture(flags), "{flags}");
+    }
+    folder.refuses("plot markers.csv --features p99 -o other.svg", 2, "no feature \"p99\"");
+    folder.refuses("plot markers.csv --color p33 -o other.svg", 2, "--color is for a map");
+    folder.refuses("plot markers.csv -o other.html", 2, "only a map can be a page");
+}
+
+#[test]
 fn plot_refuses_what_it_cannot_draw() {
     let folder = Folder::new();
     folder.write("map.csv", "kind,tsne1,tsne2\na,0,0\nb,1,1\n");
     folder.write("far.csv", "row,trustworthiness_5\n0,0.5\n2,0.5\n");
     for (flags, status, expected) in [
-        ("-o map.pdf", 2, ".png or .svg or .html"),
+        ("-o map.jpg", 2, ".png or .svg or .pdf or .html"),
+        ("-o map.png --split kinds", 2, "did you mean \"kind\""),
+        ("-o map.png --palette jet2", 2, "viridis"),
+        ("-o map.png --top 3", 2, "but the input is a layout"),
+        ("-o map.png --layer counts", 2, "give that with --data"),
         ("-o absent/map.png", 1, "there is no folder"),
         ("-o map.png --color knd", 2, "\"kind\""),
         ("-o map.png --color tsne1", 2, "[\"kind\"]"),

@@ -97,7 +97,7 @@ fn a_bad_output_is_refused_before_the_input_is_read() {
     folder.write("bad.csv", "");
     for (arguments, status, expected) in [
         ("tsne -o m.xlsx", 2, "end the name in .csv or .tsv or .npy"),
-        ("tsne -o m.csv --plot m.pdf", 2, "end the name in .png"),
+        ("tsne -o m.csv --plot m.jpg", 2, "end the name in .png"),
         ("tsne -o m.csv --report m.txt", 2, "end the name in .json"),
         ("knn -o m.csv", 2, "end the name in .npz"),
         ("tsne -o ./bad.csv", 2, "would replace an input"),

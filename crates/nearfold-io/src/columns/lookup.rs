@@ -210,6 +210,14 @@ impl Dataset {
         wanted.iter().map(find).collect()
     }
 
+    /// Excludes the carried columns that these names and patterns mean.
+    pub fn exclude_carried(&mut self, wanted: &[String]) {
+        let names = Vec::from_iter(self.carried.iter().map(|column| column.name.clone()));
+        self.excluded.extend(
+            wanted.iter().flat_map(|wanted| names.iter().filter(|name| matcher(wanted)(name))).cloned(),
+        );
+    }
+
     /// Other names for the matrix's columns, such as genes' ids; one for each, or none.
     pub fn aliases(&self) -> &[String] {
         &self.aliases

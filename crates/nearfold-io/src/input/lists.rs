@@ -36,7 +36,7 @@ pub fn list_file(value: &str) -> Option<&Path> {
 }
 
 /// Puts the names of each `@FILE` in its place, and returns those names.
-pub(super) fn expand(options: &mut ReadOptions) -> Result<HashSet<String>> {
+pub fn expand_lists(options: &mut ReadOptions) -> Result<HashSet<String>> {
     let mut listed = HashSet::new();
     let chosen = if let Columns::Only(wanted) = &mut options.columns { Some(wanted) } else { None };
     for (wanted, may_be_empty) in

@@ -24,7 +24,7 @@ use readers::{by_format, concatenate, no_rows, open, oriented};
 use stack::Stack;
 use steps::Steps;
 
-pub use lists::list_file;
+pub use lists::{expand_lists, list_file};
 
 /// Reads `first`, then puts the rows of each of `more` below it.
 pub fn read(first: &Path, more: &[impl AsRef<Path>], options: &ReadOptions) -> Result<Dataset> {

@@ -48,7 +48,7 @@ impl Steps {
     ) -> Result<(Self, Vec<Request>)> {
         let mut options = options.clone();
         let mut pool = Pool::of(inputs);
-        pool.listed = lists::expand(&mut options)?;
+        pool.listed = lists::expand_lists(&mut options)?;
         let read =
             |path: &PathBuf| Ok(Metadata::new(path.clone(), lists::read_metadata(path)?, &pool, &options));
         let metadata = options.metadata.as_ref().map(read).transpose()?;

@@ -32,7 +32,7 @@ pub struct Features<'a> {
     /// Another name for each, such as a gene's id; or empty.
     pub aliases: &'a [String],
     /// What one is called, such as `gene`.
-    pub noun: &'static str,
+    pub noun: &'a str,
     pub transform: Transform,
     /// What was subtracted from each column; or empty.
     pub origin: &'a [f64],
@@ -57,6 +57,9 @@ impl<'a> Features<'a> {
 
     /// These features, to colour a picture by.
     pub fn columns(&self, wanted: &[usize]) -> io::Result<Vec<Column<'static>>> {
+        if wanted.is_empty() {
+            return Ok(Vec::new());
+        }
         let column = |(&feature, entries): (&usize, Entries)| {
             let mut values = vec![self.origin_of(feature); self.picture_rows()];
             entries.iter().for_each(|&(row, value)| values[row as usize] += f64::from(value));

@@ -10,6 +10,7 @@ use super::steps::step;
 use crate::coloring::Coloring;
 use crate::features::{self, Entries, Features};
 use crate::page_options::{HeldFeature, HeldFeatures};
+use crate::palette::Palette;
 use crate::picture::{Picture, invalid};
 
 /// What a page spends on features, unless it is told otherwise.
@@ -42,16 +43,24 @@ impl Picture<'_> {
         let chosen = features::choose(features, &asked, &Vec::from_iter(groupings), bytes)?;
         if !chosen.is_empty() {
             let held = chosen.par_iter().zip(features.gather(&chosen)?);
-            let all = held.map(|(&column, entries)| hold(features, column, &entries)).collect();
-            self.page.features = Some(HeldFeatures { noun: features.noun, total: features.names.len(), all });
+            let all =
+                held.map(|(&column, entries)| hold(features, column, &entries, &self.palette)).collect();
+            self.page.features = Some(HeldFeatures {
+                noun: features.noun.into(),
+                total: features.offered().max(chosen.len()),
+                all,
+            });
         }
         Ok(self)
     }
 }
 
-fn hold(features: &Features<'_>, column: usize, entries: &Entries) -> HeldFeature {
-    let (scale, origin, rows) =
-        (features.scale(column, entries), features.origin_of(column), features.picture_rows());
+fn hold(features: &Features<'_>, column: usize, entries: &Entries, palette: &Palette) -> HeldFeature {
+    let (scale, origin, rows) = (
+        features.scale(column, entries).suited_to(palette),
+        features.origin_of(column),
+        features.picture_rows(),
+    );
     let steps = entries.iter().map(|&(row, value)| (row as usize, step(&scale, f64::from(value) + origin)));
     let zero = step(&scale, origin);
     let (steps, gaps) = if zero == 0 && 2 * entries.len() + rows / usize::from(u8::MAX) < rows {

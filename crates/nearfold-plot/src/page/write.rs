@@ -26,8 +26,8 @@ const SAMPLES: [&str; 9] =
 
 impl Picture<'_> {
     /// What the page calls a row, such as `cell`.
-    pub fn noun(mut self, noun: &'static str) -> Self {
-        self.page.noun = noun;
+    pub fn noun(mut self, noun: &str) -> Self {
+        self.page.noun = noun.into();
         self
     }
 

@@ -10,8 +10,12 @@ pub const TABLE: &str = "in.csv";
 pub const COUNTS: &str = "counts.csv";
 pub const ANNDATA: &str = "in.h5ad";
 pub const FCS: &str = "in.fcs";
+/// Only `plot` takes it.
+pub const SUMMARY: &str = "summary.csv";
 
 pub fn write_all(folder: &Folder) {
+    folder
+        .write(SUMMARY, "group,feature,mean,share,auc\na,CD1,2,0.9,0.8\na,CD2,0.5,0.2,0.3\nb,CD2,3,1,0.7\n");
     let place = |row: usize| (row % 3 * 50 + row * row % 19) as f32 + row as f32 / 8.0;
     let values: Vec<_> = (0..ROWS * ROWS).map(|at| (place(at / ROWS) - place(at % ROWS)).abs()).collect();
     let names: Vec<_> = (1..=ROWS).map(|column| format!("CD{column}")).collect();

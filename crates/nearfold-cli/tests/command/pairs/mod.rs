@@ -136,7 +136,8 @@ impl Trials {
                 };
                 let pair = [first, second]
                     .map(|(name, values)| (name.clone(), values[draw(name, values.len())].clone()));
-                let [ours, theirs] = pair.each_ref().map(|(name, value)| samples::inputs(name, value));
+                let [ours, theirs] =
+                    pair.each_ref().map(|(name, value)| samples::inputs(&self.command, name, value));
                 let both: Vec<_> = ours.iter().filter(|input| theirs.contains(input)).collect();
                 // Some flags are for different kinds of file. Then one of them is at fault alone.
                 let input = if both.is_empty() { ours[0] } else { both[draw("", both.len())] };

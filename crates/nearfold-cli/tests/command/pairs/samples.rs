@@ -2,7 +2,7 @@
 
 use clap::Arg;
 
-use super::inputs::{ANNDATA, COUNTS, FCS, TABLE};
+use super::inputs::{ANNDATA, COUNTS, FCS, SUMMARY, TABLE};
 
 /// A flag, or a command and its flag, and values that work for it alone.
 const VALUES: &[(&str, &[&str])] = &[
@@ -39,6 +39,7 @@ const VALUES: &[(&str, &[&str])] = &[
     ("delimiter", &["comma"]),
     ("decimal", &["point"]),
     ("encoding", &["utf-8"]),
+    ("summarize plot", &["picture.svg"]),
     ("plot", &["picture.svg", "picture.html"]),
     ("dims", &["1", "2", "3"]),
     ("init", &["pca", "spectral", "random", "layout.npy"]),
@@ -89,6 +90,11 @@ const VALUES: &[(&str, &[&str])] = &[
     ("sample", &["10", "all"]),
     ("scores", &["scores.csv"]),
     ("color", &["5"]),
+    ("data", &["counts.csv"]),
+    ("split", &["plate"]),
+    ("palette", &["tab10,magma"]),
+    ("feature-size", &["0", "1M"]),
+    ("features", &["CD2,CD1"]),
     ("axes", &["2,1"]),
     ("title", &["Title"]),
     ("point-size", &["2"]),
@@ -110,6 +116,8 @@ const COMPANIONS: &[(&str, &[&str])] = &[
     ("tsne resolution", &["cluster"]),
     ("umap resolution", &["cluster"]),
     ("plot arcsinh", &["color"]),
+    ("plot counts", &["data"]),
+    ("split", &["metadata"]),
     ("batch", &["metadata"]),
     ("diversity", &["batch", "metadata"]),
     ("target-sum", &["counts"]),
@@ -162,8 +170,10 @@ pub fn is_refused(command: &str, flag: &str) -> bool {
 }
 
 /// The inputs on which a flag with this value works alone.
-pub fn inputs(flag: &str, value: &str) -> &'static [&'static str] {
+pub fn inputs(command: &str, flag: &str, value: &str) -> &'static [&'static str] {
     match (flag, value) {
+        ("kind" | "top" | "features" | "unscaled", _) if command == "plot" => &[SUMMARY],
+        ("data", _) => &[TABLE, COUNTS],
         ("key" | "layer" | "obsm", _) | ("output", "out.h5ad") => &[ANNDATA],
         ("compensate", _) | ("output", "out.fcs") => &[FCS],
         // It takes no sparse rows.
@@ -172,7 +182,7 @@ pub fn inputs(flag: &str, value: &str) -> &'static [&'static str] {
         // They need ids, which an FCS file lacks.
         (
             "metadata" | "where" | "batch" | "diversity" | "by" | "shares" | "sample-column" | "words"
-            | "text",
+            | "text" | "split",
             _,
         ) => &[TABLE, COUNTS, ANNDATA],
         _ => &[TABLE, COUNTS, ANNDATA, FCS],
