@@ -12,7 +12,9 @@ _MODULES = {
     "_reports": ["NearfoldWarning", "devices"],
     "_files": ["load"],
     "_pca": ["PCA"],
-    "_plot": ["Picture", "plot"],
+    "_picture": ["Picture"],
+    "_plot": ["plot"],
+    "_plot_summary": ["plot_summary"],
     "_reduction": ["Reduction", "reduce"],
     "_scores": ["compare", "evaluate"],
     "_stages": [
@@ -47,6 +49,7 @@ __all__ = [
     "load",
     "neighbors",
     "plot",
+    "plot_summary",
     "reduce",
 ]
 
@@ -55,7 +58,9 @@ if TYPE_CHECKING:
     from . import scanpy as scanpy
     from ._files import load
     from ._pca import PCA
-    from ._plot import Picture, plot
+    from ._picture import Picture
+    from ._plot import plot
+    from ._plot_summary import plot_summary
     from ._reduction import Reduction, reduce
     from ._reports import NearfoldWarning, devices
     from ._scores import compare, evaluate

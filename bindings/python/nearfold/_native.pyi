@@ -83,10 +83,14 @@ def evaluate(
 def compare(first: _Floats, second: _Floats, options: _Entries, run: _Entries) -> str: ...
 def plot(
     layout: _Floats,
-    path: _Path | None,
-    color: tuple[str, object] | None,
     columns: list[tuple[str, object]],
+    colors: list[tuple[bool, int]],
+    features: object,
+    path: _Path | None,
     options: _Entries,
+) -> tuple[bytes, list[str]]: ...
+def plot_summary(
+    columns: list[tuple[str, list[str]]], path: _Path | None, options: _Entries
 ) -> tuple[bytes, list[str]]: ...
 def origin_sample(rows: int) -> list[int]: ...
 def choose_origin(sample: NDArray[np.float64]) -> list[float] | None: ...

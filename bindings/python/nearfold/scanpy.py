@@ -10,11 +10,12 @@ from typing import Any, Literal, TypeVar, Unpack
 
 import numpy as np
 
-from . import _stages
+from . import _map_record, _stages
 from ._arcsinh import as_cofactors
 from ._arrays import Matrix
 from ._parameters import Run, RunOptions
 from ._pca import PCA
+from ._plot_columns import USUAL_TARGET_SUM
 from ._reduction import CellOptions
 from ._reports import warn
 from ._transformer import lists_as_csr
@@ -56,7 +57,7 @@ def neighbors(
         warn(f"there are {adata.n_obs} cells, so n_neighbors is lowered from {n_neighbors} to that")
         n_neighbors = adata.n_obs
     batches, metric = _batches(adata, batch), options.get("metric", "euclidean")
-    rows, options = _representation(adata, use_rep, n_pcs, options)
+    rows, options, scale = _representation(adata, use_rep, n_pcs, options)
     found = _stages.neighbors(rows, n_neighbors - 1, batch=batches, **options)
     graph = _stages.fuzzy_graph(None, n_neighbors, neighbors=found, metric=metric, **_run_options(options))
 
@@ -76,6 +77,8 @@ def neighbors(
         "distances_key": f"{prefix}distances",
         "params": _given(parameters),
     }
+    if key_added is None and scale:
+        _map_record.update(adata, **scale)
     return adata if copy else None
 
 
@@ -130,6 +133,8 @@ def umap(
     adata.obsm[key_added or "X_umap"] = estimator.embedding_
     parameters = {"a": estimator.a_, "b": estimator.b_, "random_state": seed or None}
     adata.uns[key_added or "umap"] = {"params": _given(parameters)}
+    if key_added is None:
+        _map_record.update(adata, map="umap")
     return adata if copy else None
 
 
@@ -154,7 +159,7 @@ def tsne(
     """
     adata = adata.copy() if copy else adata
     batches = _batches(adata, batch)
-    rows, options = _representation(adata, use_rep, n_pcs, options)
+    rows, options, scale = _representation(adata, use_rep, n_pcs, options)
     shape: Any = {"perplexity": perplexity, "early_exaggeration": early_exaggeration}
     estimator = TSNE(n_components, learning_rate=learning_rate, **{**shape, "random_state": 0, **options})
     adata.obsm[key_added or "X_tsne"] = estimator.fit(rows, batch=batches).embedding_
@@ -166,6 +171,8 @@ def tsne(
         "use_rep": use_rep,
     }
     adata.uns[key_added or "tsne"] = {"params": _given(parameters)}
+    if key_added is None:
+        _map_record.update(adata, map="tsne", **scale)
     return adata if copy else None
 
 
@@ -186,8 +193,11 @@ def _batches(adata: Any, batch: str | Sequence[str] | None) -> Any:
     return adata.obs[list(dict.fromkeys(names))]
 
 
-def _representation(adata: Any, key: str | None, n_pcs: int | None, options: Any) -> tuple[Matrix, Any]:
-    """The rows that scanpy would compare, and the options with any names in `arcsinh` looked up in `var`."""
+def _representation(adata: Any, key: str | None, n_pcs: int | None, options: Any) -> tuple[Matrix, Any, Any]:
+    """The rows that scanpy would compare, and the options with any names in `arcsinh` looked up in `var`.
+
+    Also gives what to record of the scale of `X`, if that is compared.
+    """
     arcsinh = options.get("arcsinh")
     if key is None:
         default = getattr(getattr(sys.modules.get("scanpy"), "settings", None), "N_PCS", DEFAULT_PCS)
@@ -202,11 +212,14 @@ def _representation(adata: Any, key: str | None, n_pcs: int | None, options: Any
         if key != "X":
             raise ValueError(f"use_rep is {key!r}, but obsm has only {list(adata.obsm)}")
         cofactors = as_cofactors(arcsinh, adata.n_vars, list(adata.var_names))
-        return _whole(adata), options | {"arcsinh": cofactors}
+        each = [] if cofactors is None else np.broadcast_to(cofactors, adata.n_vars).tolist()
+        target_sum = float(options.get("target_sum") or USUAL_TARGET_SUM) if options.get("counts") else None
+        scale = {"target_sum": target_sum, "cofactors": dict(zip(adata.var_names, each, strict=False))}
+        return _whole(adata), options | {"arcsinh": cofactors}, {"features": scale}
     rows = adata.obsm[key]
     if n_pcs is not None and not 0 < n_pcs <= rows.shape[1]:
         raise ValueError(f"n_pcs is {n_pcs}, but it must be from 1 to {rows.shape[1]} for use_rep={key!r}")
-    return getattr(rows, "iloc", rows)[:, :n_pcs], options
+    return getattr(rows, "iloc", rows)[:, :n_pcs], options, {}
 
 
 def _add_components(adata: Any, count: int, options: RunOptions) -> int:

@@ -18,6 +18,7 @@ mod picture;
 mod reduction;
 mod run;
 mod stages;
+mod summary_plot;
 
 #[pyo3::pymodule]
 mod _native {
@@ -44,6 +45,8 @@ mod _native {
     use crate::reduction::Reduction;
     #[pymodule_export]
     use crate::stages::{cluster, compare, devices, evaluate, graph, knn, landmarks, pca, reduce};
+    #[pymodule_export]
+    use crate::summary_plot::plot_summary;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
