@@ -48,7 +48,7 @@ pub(super) fn lay_out<'a>(picture: &'a Picture<'_>, at: usize) -> io::Result<She
         let paint = Arc::new(Paint::of(picture, color));
         let (names, top) = (panels.names(&paint), panels.top);
         let panel = |&class: &usize| Panel {
-            title: class_label(&classes.names[class], roles[class]).to_owned(),
+            title: title(name, class_label(&classes.names[class], roles[class])),
             remark: format!("n = {}", with_commas(sizes[class])),
             paint: Arc::clone(&paint),
             part: Some((Arc::clone(&of_row), class as u32)),
@@ -61,6 +61,15 @@ pub(super) fn lay_out<'a>(picture: &'a Picture<'_>, at: usize) -> io::Result<She
         }
     }
     Ok(panels.finish())
+}
+
+/// A bare number would not say what it is.
+fn title(column: &str, class: &str) -> String {
+    if class.parse::<f64>().is_ok_and(f64::is_finite) {
+        format!("{column} {class}")
+    } else {
+        class.to_owned()
+    }
 }
 
 fn check_count(name: &str, classes: usize, colorings: usize) -> io::Result<()> {

@@ -75,6 +75,17 @@ fn a_split_shows_each_class_over_the_rest_with_one_scale_for_each_colouring() {
 }
 
 #[test]
+fn a_spot_and_a_line_can_be_split_and_numbered_panels_name_their_column() {
+    for layout in [[1.0; 4], [0.0, 0.0, 0.0, 1.0], [0.0, 0.0, 1.0, 0.0]] {
+        let picture = Picture::new(&layout, 2).color(Column::whole_numbers("day", &[3, 7])).split_by(0);
+        assert!(!written(&picture, Format::Png).is_empty());
+        let drawn = Drawn::of(picture);
+        drawn.assert_legible();
+        assert_eq!((drawn.count("day 3"), drawn.count("day 7")), (1, 1));
+    }
+}
+
+#[test]
 fn too_many_panels_or_pixels_and_a_split_by_measurements_are_refused() {
     let (layout, many, few) = (spiral(300), cycling(300, 101), cycling(300, 60));
     assert!(
