@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times `nearfold plot` on a million labelled points, and on a million events of 30 markers, from file to file.
+"""Times `nearfold plot` from file to file: on a million points, and on a million events of 30 markers.
 
 The exit status is 1 if the points' PNG or the events' page misses its target.
 """

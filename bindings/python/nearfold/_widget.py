@@ -20,7 +20,7 @@ def _to_bits(selection: NDArray[np.intp], widget: "MapWidget") -> bytes:
 
 def _from_bits(bits: Any, widget: "MapWidget") -> NDArray[np.intp]:
     marks = np.unpackbits(np.frombuffer(bits, np.uint8), count=len(widget._placed), bitorder="little")
-    return np.compress(marks, widget._placed)
+    return np.compress(marks > 0, widget._placed)
 
 
 class MapWidget(anywidget.AnyWidget):

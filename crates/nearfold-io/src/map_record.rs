@@ -13,6 +13,8 @@ pub struct MapRecord {
     pub features: Option<FeatureRecord>,
     /// The numbers of rows of the files that were pooled in this one, if it has them all.
     pub files: Vec<usize>,
+    /// A [checksum](Self::checksum) of the input's rows that it lacks, if there are any.
+    pub dropped: Option<u32>,
 }
 
 /// Which features a map was made from, and on what scale.
@@ -33,6 +35,13 @@ pub struct FeatureRecord {
 }
 
 impl MapRecord {
+    /// `None` for no rows.
+    pub fn checksum(rows: &[usize]) -> Option<u32> {
+        let mut sum = flate2::Crc::new();
+        rows.iter().for_each(|&row| sum.update(&(row as u64).to_le_bytes()));
+        (!rows.is_empty()).then(|| sum.sum())
+    }
+
     /// A record that is damaged says nothing.
     pub(crate) fn parse(text: Option<&str>) -> Self {
         text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()

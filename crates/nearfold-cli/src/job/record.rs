@@ -34,6 +34,7 @@ impl Job<'_> {
         let record = MapRecord {
             map: (stem != COMPONENT).then(|| stem.into()),
             features: self.feature_record(),
+            dropped: MapRecord::checksum(&data.dropped),
             files: data
                 .ends
                 .iter()

@@ -5,7 +5,9 @@ use std::path::Path;
 use std::time::Instant;
 
 use nearfold::{Engine, Error, Input, Matrix, Reduction, Report};
-use nearfold_io::{Dataset, LayoutFile, MatrixFormat, NamedMatrix, Outputs, ReadOptions, RowIds};
+use nearfold_io::{
+    Assay, Dataset, LayoutFile, MapRecord, MatrixFormat, NamedMatrix, Outputs, ReadOptions, RowIds,
+};
 use nearfold_plot::Transform;
 
 use crate::arguments::{InputArgs, RunArgs};
@@ -129,6 +131,15 @@ impl<'a> Job<'a> {
         let layout = layouts::read_layout(path, self.run.threads)?;
         self.warn(&layout.warnings);
         let ids = (!self.input.ignore_ids).then(|| self.ids());
+        // The events of an FCS file have no ids that would show it.
+        let theirs =
+            layout.map.as_ref().filter(|_| layout.assay != Assay::Unknown).and_then(|map| map.dropped);
+        if ids.is_some()
+            && theirs.zip(MapRecord::checksum(&self.data.dropped)).is_some_and(|both| both.0 != both.1)
+        {
+            return Err(Failure::in_file(path, "its events are not those that are chosen here")
+                .with_help("give the inputs, --where, --subsample and --seed of the run that wrote it"));
+        }
         let layout = layouts::in_order(ids, (path, &layout), self.console)?;
         self.check_rows(path, layout.rows()).map(|()| layout)
     }

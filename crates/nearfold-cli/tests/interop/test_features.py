@@ -183,6 +183,13 @@ def test_a_channel_that_was_not_embedded_is_held_only_by_request(
     assert list(Page().features) == ["FSC-A", "CD3"]
 
 
+def test_a_map_of_other_events_is_not_scored(nearfold: Nearfold, events: pd.DataFrame) -> None:
+    nearfold.run("umap a.fcs b.fcs --subsample 40 --seed 7 --epochs 2 -o map.fcs")
+    nearfold.run("evaluate a.fcs b.fcs map.fcs --subsample 40 --seed 7")
+    nearfold.run("evaluate map.fcs map.fcs")
+    assert "--seed" in nearfold.refusal("evaluate a.fcs b.fcs map.fcs --subsample 40")
+
+
 def test_data_is_matched_with_a_table_of_some_of_its_rows(nearfold: Nearfold, events: pd.DataFrame) -> None:
     nearfold.run("umap a.fcs b.fcs --subsample 40 --epochs 2 -o map.csv")
     table = pd.read_csv("map.csv").sample(frac=1, random_state=0)
