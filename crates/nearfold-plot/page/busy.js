@@ -1,7 +1,7 @@
 // Keeps the page responsive during long work, and tells assistive software whether any is left.
 
 /** Milliseconds of work between two pauses. */
-const TIME_SLICE = 40;
+const TIME_SLICE = 80;
 
 /** @type {Set<unknown>} */
 const tasks = new Set();
@@ -13,6 +13,9 @@ export function setBusy(task, isBusy) {
   else tasks.delete(task);
   document.body.setAttribute("aria-busy", `${tasks.size > 0}`);
 }
+
+/** @param {unknown} task */
+export const isBusyBeside = (task) => tasks.size > Number(tasks.has(task));
 
 /** @template T @param {Promise<T>} work */
 export function whileBusy(work) {

@@ -190,7 +190,7 @@ export const valueAt = ({ low, high }, step) =>
 
 /** @param {number} value @param {DescribedScale} scale */
 export const roughly = (value, { low, high }) =>
-  toPower(value, Math.round(Math.log10((high ?? NaN) / HIGHEST_STEP - (low ?? NaN) / HIGHEST_STEP) + 0.3));
+  toPower(value, Math.ceil(Math.log10((high ?? NaN) / HIGHEST_STEP - (low ?? NaN) / HIGHEST_STEP)));
 
 /**
  * For each code, how many of the marked rows have it.

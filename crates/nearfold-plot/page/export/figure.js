@@ -4,11 +4,12 @@ import { byId, element } from "page/dom.js";
 import { download } from "page/export/download.js";
 import { FAINT, figureLegend, FONT, LINE, widest, write } from "page/export/figure-legend.js";
 import { counted, countOf, cut } from "page/format.js";
-import { LABEL_FONT } from "page/map/labels.js";
+import { LABEL_FONT } from "page/map/sites.js";
 import { isOutlined } from "page/map/layers.js";
 import { axisArrows } from "page/map/overlay.js";
 import { describeFilter } from "page/panel/filters.js";
 
+/** @import { Line } from "page/map/labels.js" */
 /** @import { PointMap } from "page/map/point-map.js" */
 /** @import { State } from "page/state.js" */
 
@@ -69,9 +70,16 @@ function notesOf(state) {
   return notes.map((note) => cut(note, 120));
 }
 
+/** @param {CanvasRenderingContext2D} pen @param {Line} line */
+function drawLine(pen, { x1, y1, x2, y2 }) {
+  pen.strokeStyle = FAINT;
+  pen.stroke(new Path2D(`M${x1} ${y1}L${x2} ${y2}`));
+}
+
 /** @param {PointMap} map @param {CanvasRenderingContext2D} pen */
 function drawLabels({ labels }, pen) {
-  for (const { text, left, top, right, bottom } of labels) {
+  for (const { text, left, top, right, bottom, leader } of labels) {
+    if (leader) drawLine(pen, leader);
     pen.fillStyle = "#ffffffd0";
     pen.beginPath();
     pen.roundRect(left, top, right - left, bottom - top, 5);
@@ -106,9 +114,8 @@ function drawFigure(map) {
   drawLabels(map, pen);
   pen.restore();
 
-  pen.strokeStyle = FAINT;
   for (const { line, name, x, y, align } of axisArrows(map, top + view.height + AXES_ROOM + 8)) {
-    pen.stroke(new Path2D(`M${line.x1} ${line.y1}L${line.x2} ${line.y2}`));
+    drawLine(pen, line);
     write(pen, name, x, y, { fillStyle: FAINT, textAlign: align, font: FONT.replace("13", "12") });
   }
   write(pen, title, MARGIN, MARGIN + 10, { font: TITLE_FONT });

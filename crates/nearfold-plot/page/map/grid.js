@@ -12,6 +12,9 @@ import { clamp } from "page/format.js";
 /** Cells along a side: finer than a pixel of the first view. */
 export const SIDE = 1024;
 
+/** The share of its rows that may lie beyond each side of a region. */
+const STRAY_SHARE = 0.04;
+
 export class Grid {
   /** @param {Camera} camera @param {Float32Array} positions @param {Uint8Array} isShown */
   constructor(camera, positions, isShown) {
@@ -80,8 +83,9 @@ export class Grid {
    */
   boxAround(row, rows) {
     const [[left, right], [top, bottom]] = [this.across, this.down].map((cells) => {
-      const offsets = Array.from(rows, (other) => (cells[other] - cells[row]) * this.unit);
-      return [Math.min(...offsets), Math.max(...offsets)];
+      const offsets = Float64Array.from(rows, (other) => (cells[other] - cells[row]) * this.unit).sort();
+      const strays = Math.floor(STRAY_SHARE * offsets.length);
+      return [Math.min(offsets[strays], 0), Math.max(offsets[offsets.length - 1 - strays], 0)];
     });
     return { row, left, top, right, bottom };
   }

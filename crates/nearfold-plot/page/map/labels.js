@@ -1,156 +1,128 @@
-// Places the names on the map: the user's first, then the largest class first. A name that would touch another or
-// hide an island waits until zooming in makes room.
+// Places the names on the map, in their order. A name that would hide its class goes beside it. One that would touch
+// another or hide an island waits until zooming in makes room.
 
-import { clamp, cut } from "page/format.js";
-import { findAnchors } from "page/map/anchors.js";
-import { Grid } from "page/map/grid.js";
-import { findIslands } from "page/map/islands.js";
+import { clamp } from "page/format.js";
 
 /** @import { ClassColumn } from "page/data/columns.js" */
-/** @import { Anchor } from "page/map/anchors.js" */
 /** @import { Region } from "page/map/grid.js" */
-/** @import { Island } from "page/map/islands.js" */
 /** @import { PointMap } from "page/map/point-map.js" */
+/** @import { Site, Sites } from "page/map/sites.js" */
 
 /**
  * @typedef {{ left: number, top: number, right: number, bottom: number }} Box
- * @typedef {Box & { text: string, column: ClassColumn, code: number }} Label
- * @typedef {Anchor & { text: string, width: number, island: Island | undefined }} Site
+ * @typedef {{ x1: number, y1: number, x2: number, y2: number }} Line
+ * @typedef {Box & { text: string, column: ClassColumn, code: number, leader: Line | null }} Label
  */
 
-export const LABEL_FONT = "600 12.5px system-ui, sans-serif";
-const HEIGHT = 18;
-const PADDING = 5;
-const LONGEST_NAME = 40;
+const HEIGHT = 17;
 
 /** The share of an island, or of its own class, that a name may cover. */
 const MOST_COVER = 0.25;
 
-/** An island with a smaller share of the points is only stray points, unless a class is named there. */
-const LEAST_ISLAND = 5e-4;
-
-/** With more names than this, they keep well apart, or they would hide the map. */
+/** With more names than this, they keep well apart, and a line leads from each to its class. */
 const FEW_NAMES = 40;
 
-const ruler = /** @type {CanvasRenderingContext2D} */ (document.createElement("canvas").getContext("2d"));
-ruler.font = LABEL_FONT;
+/** How far from its class a name is tried, in pixels. */
+const DISTANCES = [1, 11];
 
 /** @param {Box} a @param {Box} b */
 const overlap = (a, b) =>
   Math.max(Math.min(a.right, b.right) - Math.max(a.left, b.left), 0) *
   Math.max(Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top), 0);
 
-/** @param {number[]} middle @param {number} width @param {number} height @returns {Box} */
-const boxAt = ([x, y], width, height) => ({
-  left: x - width / 2,
-  top: y - height / 2,
-  right: x + width / 2,
-  bottom: y + height / 2,
-});
-
 /** @param {Box} box @param {Box} points */
 const hides = (box, points) => overlap(box, points) > MOST_COVER * overlap(points, points);
 
-/** Where the names belong, for one set of shown rows as seen from one side. */
-export class Sites {
-  /** @type {WeakMap<Uint32Array, Anchor[]>} By a column's codes. */
-  #anchors = new WeakMap();
+/** @param {Box} box @param {number} across @param {number} down @returns {Box} */
+const grown = ({ left, top, right, bottom }, across, down = across) => ({
+  left: left - across,
+  top: top - down,
+  right: right + across,
+  bottom: bottom + down,
+});
 
-  /** @param {PointMap} map */
-  constructor({ camera, positions, state }) {
-    this.grid = new Grid(camera, positions, state.isShown);
-    this.geography = findIslands(this.grid);
-  }
+/** @param {PointMap} map @param {Region} region @returns {Box} */
+function boxOf({ camera, positions, radius }, { row, left, top, right, bottom }) {
+  const [[x, y], { scale }] = [camera.place(positions, row), camera];
+  return grown(
+    { left: x + left * scale, top: y + top * scale, right: x + right * scale, bottom: y + bottom * scale },
+    radius,
+  );
+}
 
-  /** @param {PointMap} map */
-  list({ state, order }) {
-    const { labelled, named, names } = state;
-    const columns = new Set([names.selections.length ? named : null, labelled]);
-    const isUsers = (/** @type {Anchor} */ { column, code }) =>
-      column === named ? column.labels[code] !== "" : column.renames.has(code);
-    const anchors = [...columns].flatMap((column) => {
-      if (!column) return [];
-      const found = this.#anchors.get(column.codes) ?? findAnchors(column, this.grid, order);
-      this.#anchors.set(column.codes, found);
-      const hasChoice = column.labels.length > 1;
-      return found.filter(
-        (anchor) => isUsers(anchor) || (hasChoice && anchor.isOwn && !column.isBehind(anchor.code)),
-      );
-    });
-    /** @type {Site[]} */
-    const sites = anchors
-      .sort((a, b) => Number(isUsers(b)) - Number(isUsers(a)) || b.count - a.count)
-      .map((anchor) => {
-        const text = cut(anchor.column.nameOf(anchor.code).replace(/\s+/g, " "), LONGEST_NAME);
-        const width = ruler.measureText(text).width + 2 * PADDING;
-        return { ...anchor, text, width, island: this.geography.islandOf(anchor.body.row) };
-      });
-    const homes = new Set(sites.map(({ island }) => island));
-    const islands = this.geography.islands.filter(
-      (island) => island.count > Math.max(LEAST_ISLAND * this.grid.shown, 2) || homes.has(island),
-    );
-    return { sites, islands, grid: this.grid };
-  }
+/**
+ * Where a name of this width could go, the best place first.
+ * @param {PointMap} map @param {Site} site @param {number} width @param {Sites["grid"]} grid
+ */
+function placesOf(map, site, width, grid) {
+  const { camera, positions } = map;
+  const [body, [x, y]] = [boxOf(map, site.body), camera.place(positions, site.body.row)];
+  const [aside, above] = [width / 2, HEIGHT / 2];
+  const at = (/** @type {number[]} */ [across, down]) => {
+    const [left, top] = [
+      clamp(across, aside, camera.width - aside),
+      clamp(down, above, camera.height - above),
+    ];
+    return grown({ left, top, right: left, bottom: top }, aside, above);
+  };
+  const middle = at([x, y]);
+  const isSmall = hides(middle, body) || (site.island && hides(middle, boxOf(map, site.island)));
+  const inside = (isSmall ? [0] : [0, 1, -1]).map((lines) => at([x, y + lines * (HEIGHT + 3)]));
+
+  const cell = camera.scale * grid.unit;
+  const beside = DISTANCES.flatMap((distance) => {
+    const { left, top, right, bottom } = grown(body, aside + distance, above + distance);
+    const shifted = [x - aside + above, x + aside - above].flatMap((across) => [
+      [across, top],
+      [across, bottom],
+    ]);
+    return [[x, top], [x, bottom], [right, y], [left, y], ...shifted].map(at);
+  }).filter(({ left, top, right, bottom }) => {
+    // In a crowd, a name beside its class would seem to be that of the next.
+    const sides = [left - x, top - y, right - x, bottom - y].map((side) => side / cell);
+    return grid.count(site.body.row, sides) <= MOST_COVER * site.count;
+  });
+  return isSmall ? [...beside, ...inside] : [...inside.filter((box) => overlap(box, body)), ...beside];
+}
+
+/** @param {Box} box @param {number[]} target @param {number} radius @returns {Line | null} */
+function leaderOf({ left, top, right, bottom }, [x, y], radius) {
+  const [x1, y1] = [clamp(x, left + 2, right - 2), clamp(y, top + 2, bottom - 2)];
+  const share = 1 - (radius + 1) / Math.hypot(x - x1, y - y1);
+  return share > 0 ? { x1, y1, x2: x1 + share * (x - x1), y2: y1 + share * (y - y1) } : null;
 }
 
 /**
  * @param {PointMap} map @param {ReturnType<Sites["list"]>} listed
  * @param {Box[]} obstacles What else lies over the map.
  */
-export function placeLabels({ camera, positions, radius }, { sites, islands, grid }, obstacles) {
-  const { scale, width, height } = camera;
-  const frame = { left: 0, top: 0, right: width, bottom: height };
-  /** @param {Region} region @returns {Box} */
-  const boxOf = ({ row, left, top, right, bottom }) => {
-    const [x, y] = camera.place(positions, row);
-    const [across, down] = [(right - left) * scale + 2 * radius, (bottom - top) * scale + 2 * radius];
-    return boxAt([x + ((left + right) / 2) * scale, y + ((top + bottom) / 2) * scale], across, down);
-  };
-  const shores = islands.map(boxOf).filter((box) => overlap(box, frame));
-  const [gapAcross, gapDown] = sites.length > FEW_NAMES ? [14, 12] : [3, 2];
+export function placeLabels(map, { sites, islands, grid }, obstacles) {
+  const { camera, positions, radius } = map;
+  const frame = { left: 0, top: 0, right: camera.width, bottom: camera.height };
+  const shores = islands.map((island) => boxOf(map, island)).filter((box) => overlap(box, frame));
+  const isCrowded = sites.length > FEW_NAMES;
+  const gap = isCrowded ? 10 : 2;
 
   /** @type {Label[]} */
   const labels = [];
   for (const site of sites) {
-    const [body, [x, y]] = [boxOf(site.body), camera.place(positions, site.body.row)];
+    const body = boxOf(map, site.body);
     if (!overlap(body, frame)) continue;
-    const [aside, above] = [site.width / 2 + 1, HEIGHT / 2 + 1];
-    const at = (/** @type {number[]} */ [across, down]) =>
-      boxAt([clamp(across, aside, width - aside), clamp(down, above, height - above)], site.width, HEIGHT);
-    const covered = (/** @type {Box} */ { left, top, right, bottom }) =>
-      grid.count(
-        site.body.row,
-        [left - x, top - y, right - x, bottom - y].map((side) => side / scale / grid.unit),
-      );
-
-    const middle = at([x, y]);
-    const inside = [0, 1, -1]
-      .map((lines) => at([x, y + lines * (HEIGHT + 3)]))
-      .filter((box) => overlap(box, body));
-    // In a crowd, a name beside its class would seem to be that of the next.
-    const beside = [
-      [x, body.top - above],
-      [x, body.bottom + above],
-      [body.right + aside, y],
-      [body.left - aside, y],
-    ]
-      .map(at)
-      .filter((box) => covered(box) <= MOST_COVER * site.count)
-      .sort((a, b) => covered(a) - covered(b));
-    const hidesIsland = site.island && hides(middle, boxOf(site.island));
-    const places = hidesIsland || hides(middle, body) ? [...beside, middle] : inside;
-    const free = places.find((box) => {
-      const room = {
-        left: box.left - gapAcross,
-        top: box.top - gapDown,
-        right: box.right + gapAcross,
-        bottom: box.bottom + gapDown,
-      };
-      const touches =
-        labels.some((label) => overlap(room, label)) || obstacles.some((other) => overlap(box, other));
-      return !touches && !shores.some((island) => hides(box, island));
-    });
-    if (free) labels.push({ ...free, text: site.text, column: site.column, code: site.code });
+    const around = grown(body, site.texts[0].width + 2 * HEIGHT, 3 * HEIGHT);
+    const [nearLabels, nearShores] = [labels, shores].map((boxes) =>
+      boxes.filter((box) => overlap(box, around)),
+    );
+    const taken = [...obstacles, ...nearLabels.map((label) => grown(label, gap))];
+    const isFree = (/** @type {Box} */ box) =>
+      !taken.some((other) => overlap(box, other)) && !nearShores.some((island) => hides(box, island));
+    for (const { text, width } of site.texts) {
+      const box = placesOf(map, site, width, grid).find(isFree);
+      if (!box) continue;
+      const isLed = !overlap(grown(box, isCrowded ? 0 : 4), body);
+      const leader = isLed ? leaderOf(box, camera.place(positions, site.body.row), radius) : null;
+      labels.push({ ...box, text, leader, column: site.column, code: site.code });
+      break;
+    }
   }
   return labels.sort((a, b) => a.code - b.code);
 }

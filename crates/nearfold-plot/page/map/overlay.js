@@ -1,7 +1,7 @@
 // What lies over the points: the classes' names, and the axes.
 
 import { byId, element, svgElement } from "page/dom.js";
-import { LABEL_FONT } from "page/map/labels.js";
+import { LABEL_FONT } from "page/map/sites.js";
 
 /** @import { Box } from "page/map/labels.js" */
 /** @import { PointMap } from "page/map/point-map.js" */
@@ -21,16 +21,19 @@ export function drawNames({ labels, state }) {
   });
   byId("names").style.font = LABEL_FONT;
   byId("names").replaceChildren(...spans);
+  byId("leaders").replaceChildren(
+    ...labels.flatMap(({ leader }) => (leader ? svgElement("line", leader) : [])),
+  );
 }
 
 /**
- * The toolbar's buttons, in the map's pixels.
+ * The toolbar's buttons, the axes and the hint, in the map's pixels.
  * @returns {Box[]}
  */
 export function obstacles() {
   const origin = byId("map").getBoundingClientRect();
-  return Array.from(byId("toolbar").children, (group) => {
-    const { left, top, right, bottom } = group.getBoundingClientRect();
+  return [...byId("toolbar").children, byId("arrows"), byId("hint")].map((part) => {
+    const { left, top, right, bottom } = part.getBoundingClientRect();
     return { left: left - origin.x, top: top - origin.y, right: right - origin.x, bottom: bottom - origin.y };
   });
 }

@@ -1,14 +1,15 @@
 // The map: its axes and camera, and when each part of it is worked out and drawn.
 
-import { setBusy } from "page/busy.js";
+import { isBusyBeside, setBusy } from "page/busy.js";
 import { byId } from "page/dom.js";
 import { clamp } from "page/format.js";
 import { Camera, normalized } from "page/map/camera.js";
-import { placeLabels, Sites } from "page/map/labels.js";
+import { placeLabels } from "page/map/labels.js";
 import { colorsOf, layersOf, passesOf, shuffled } from "page/map/layers.js";
 import { drawAxes, drawNames, obstacles } from "page/map/overlay.js";
 import { rowAt } from "page/map/picking.js";
 import { Renderer, SAMPLE_POINTS } from "page/map/renderer.js";
+import { Sites } from "page/map/sites.js";
 import { drawTooltip } from "page/map/tooltip.js";
 
 /** @import { Label } from "page/map/labels.js" */
@@ -71,10 +72,10 @@ export class PointMap {
       this.redraw("positions", "colors", "layers");
     });
     this.showAxes(state.data.shown);
-    state.watch(["coloring"], () => this.redraw("colors", "layers", "names"));
-    state.watch(["filters"], () => this.redraw("layers", "sites"));
+    state.watch(["coloring"], () => this.#change("colors", "layers", "names"));
+    state.watch(["filters"], () => this.#change("layers", "sites"));
     state.watch(["names"], () => this.redraw("names"));
-    state.watch(["selection"], () => this.redraw("layers"));
+    state.watch(["selection"], () => this.#change("layers"));
     state.watch(["selection", "filters"], () => (this.pinned = -1));
   }
 
@@ -148,14 +149,23 @@ export class PointMap {
 
   moved() {
     this.pin(-1);
+    this.#change();
+  }
+
+  /**
+   * A slow map shows a sample until the changes have stopped and the panel has caught up.
+   * @param {Part[]} outdated
+   */
+  #change(...outdated) {
     this.#isMoving = this.#isSlow || this.#hasTurned;
     clearTimeout(this.#restTimer);
     const rest = () => {
-      this.#isMoving = false;
-      this.redraw();
+      this.#isMoving = isBusyBeside(this);
+      if (this.#isMoving) this.#restTimer = setTimeout(rest, REST);
+      else this.redraw();
     };
     if (this.#isMoving) this.#restTimer = setTimeout(rest, REST);
-    this.redraw();
+    this.redraw(...outdated);
   }
 
   get #hasTurned() {
@@ -212,11 +222,11 @@ export class PointMap {
   }
 
   #draw() {
+    drawAxes(this);
     this.#update();
     const [began, isSample] = [performance.now(), this.#isMoving && this.#isSlow];
     this.renderer.draw(this.camera, passesOf(this, isSample), devicePixelRatio, isSample);
     drawNames(this);
-    drawAxes(this);
     this.#isStale = false;
     if (this.#isMoving) return;
     // The browser holds back a later frame until the GPU has finished this one.

@@ -59,6 +59,7 @@ function classList(state, column) {
   rove(entries.map(({ entry }) => entry));
   const update = () => {
     const [counts, chosen] = [countCodes(column, state.isShown), state.selection?.of];
+
     entries.forEach(({ entry, box, count }, code) => {
       box.checked = column.shows(code);
       count.textContent = counted(counts[code]);
@@ -83,6 +84,7 @@ function classList(state, column) {
 export function connectLegend(state) {
   /** @type {Legend | null} */
   let legend;
+  byId("legend").style.setProperty("--count", `${counted(state.data.rows).length - 1}ch`);
   // A laptop can have both a mouse and a touch screen.
   addEventListener("pointerup", ({ pointerType }) =>
     document.body.classList.toggle("touched", pointerType === "touch"),

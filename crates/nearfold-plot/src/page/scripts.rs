@@ -45,6 +45,7 @@ const MODULES: &[(&str, &str)] = modules![
     "map/picking.js",
     "map/point-map.js",
     "map/renderer.js",
+    "map/sites.js",
     "map/tooltip.js",
     "panel/color-bar.js",
     "panel/color-menu.js",

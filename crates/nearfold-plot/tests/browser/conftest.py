@@ -12,7 +12,7 @@ from pathlib import Path
 
 import browsers
 import pytest
-from map_page import MapPage
+from map_page import USUAL_SIZE, MapPage
 
 ROOT = Path(__file__).resolve().parents[4]
 BINARY = os.environ.get("NEARFOLD") or ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "debug/nearfold"
@@ -52,7 +52,10 @@ def nearfold(view: MapPage, folder: Path) -> Iterator[Callable[..., MapPage]]:
         return view
 
     yield run
+    view.resize(*USUAL_SIZE)
     assert not view.problems()
+    # The same page in a later test would find this one's names.
+    view.driver.execute_script("try { localStorage.clear() } catch {}")
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """What a user sees and does on the page. Places are found in screenshots, not in the page's own state.
 
-Every action is a key press or a pointer's event that the browser itself delivers. Scripts only look.
+Every action is a key press or a pointer's event that the browser itself delivers. Scripts only look, or scroll
+to what is about to be clicked.
 """
 
 import csv
@@ -25,6 +26,9 @@ Color = tuple[int, int, int]
 # The first three classes, and both ends of the colour scale.
 BLUE, ORANGE, GREEN = (0x00, 0x72, 0xB2), (0xE6, 0x9F, 0x00), (0x00, 0x9E, 0x73)
 LOWEST, HIGHEST = (0x44, 0x01, 0x54), (0xFD, 0xE7, 0x25)
+
+# The map is then 800 pixels square.
+USUAL_SIZE = (1100, 800)
 
 # Generous, since WebGL runs in software and the machine may be busy. Nothing here is a test of speed.
 PATIENCE = 90
@@ -56,14 +60,39 @@ class Box:
         return [(left, top), (right, top), (right, bottom), (left, bottom)]
 
 
+def pixels_of(
+    picture: Image.Image, color: Color, papers: Sequence[float] = (0, 0.1, 0.2, 0.3)
+) -> Image.Image:
+    """A mask of the pixels of this colour, with one of these shares of white paper showing through."""
+    mask = Image.new("L", picture.size)
+    for paper in papers:
+        shade = Image.new("RGB", picture.size, tuple(round(part + paper * (255 - part)) for part in color))
+        red, green, blue = ImageChops.difference(picture, shade).split()
+        gap = ImageChops.lighter(red, ImageChops.lighter(green, blue))
+        mask = ImageChops.lighter(mask, gap.point(lambda value: 255 * (value < 14)))
+    return mask
+
+
+def read_csv(contents: bytes) -> list[dict[str, str]]:
+    return list(csv.DictReader(io.StringIO(contents.decode("utf-8-sig"), newline="")))
+
+
 class MapPage:
     def __init__(self, driver: WebDriver, downloads: Path) -> None:
         self.driver, self.downloads = driver, downloads
         driver.set_window_size(1300, 1050)
-        size = {"width": 1100, "height": 800}
-        driver.browsing_context.set_viewport(context=driver.current_window_handle, viewport=size)
+        self.resize(*USUAL_SIZE)
         driver.script.pin(NOTE_PROBLEMS)
         driver.set_script_timeout(PATIENCE)
+
+    def resize(self, width: int, height: int) -> None:
+        size = {"width": width, "height": height}
+        self.driver.browsing_context.set_viewport(context=self.driver.current_window_handle, viewport=size)
+
+    def reload(self) -> None:
+        assert not self.problems()
+        self.driver.refresh()
+        self.settle()
 
     def open(self, page: Path) -> None:
         ActionBuilder(self.driver).clear_actions()
@@ -100,6 +129,25 @@ class MapPage:
     def legend(self) -> dict[str, str]:
         return dict(zip(self.texts("#legend .name"), self.texts("#legend .count"), strict=True))
 
+    def table(self, selector: str) -> list[list[str]]:
+        """The texts of a comparison's lines: a name, and its numbers."""
+        self.settle()
+        script = """return [...document.querySelectorAll(arguments[0] + " tbody tr")]
+            .map(({ cells }) => [...cells].map((cell) => cell.textContent).filter(Boolean))"""
+        return self.driver.execute_script(script, selector)
+
+    def boxes(self, selector: str) -> dict[str, Box]:
+        """By their texts."""
+        self.settle()
+        script = """return [...document.querySelectorAll(arguments[0])]
+            .map((part) => [part.textContent, part.getBoundingClientRect().toJSON()])"""
+        found = self.driver.execute_script(script, selector)
+        return {text: Box(box["left"], box["top"], box["right"], box["bottom"]) for text, box in found}
+
+    def value(self, selector: str) -> str:
+        self.settle()
+        return self.element(selector).get_property("value")
+
     def options(self, menu: str) -> list[str]:
         return self.driver.execute_script(
             "return [...arguments[0]].map(({ text }) => text)", self.element(menu)
@@ -109,7 +157,7 @@ class MapPage:
         """The points alone."""
         self.settle()
         veil = """const style = document.head.appendChild(document.createElement("style"));
-            style.append("nav, #hint, #map > :not(canvas) { opacity: 0 }");
+            style.append("nav, .hint, #map > :not(canvas) { opacity: 0 }");
             return style"""
         style = self.driver.execute_script(veil)
         shot = self.driver.get_screenshot_as_png()
@@ -118,16 +166,7 @@ class MapPage:
 
     def find(self, color: Color) -> Box | None:
         """The box around all pixels of this colour, with up to a third of white paper showing through."""
-        picture = self.picture()
-        mask = Image.new("L", picture.size)
-        for paper in (0, 0.1, 0.2, 0.3):
-            shade = Image.new(
-                "RGB", picture.size, tuple(round(part + paper * (255 - part)) for part in color)
-            )
-            red, green, blue = ImageChops.difference(picture, shade).split()
-            gap = ImageChops.lighter(red, ImageChops.lighter(green, blue))
-            mask = ImageChops.lighter(mask, gap.point(lambda value: 255 * (value < 14)))
-        box = mask.getbbox()
+        box = pixels_of(self.picture(), color).getbbox()
         return Box(*box) if box else None
 
     def actions(self) -> ActionChains:
@@ -181,6 +220,7 @@ class MapPage:
             self.actions().send_keys(*keys).perform()
 
     def click(self, target: WebElement) -> None:
+        self.driver.execute_script("arguments[0].scrollIntoView({ block: 'nearest' })", target)
         self.actions().click(target).perform()
 
     def search(self, query: str) -> None:
@@ -188,9 +228,29 @@ class MapPage:
         self.type(Keys.END)
         self.type(Keys.HOME, holding=Keys.SHIFT)
         self.type(query)
-        assert self.element("#search").get_property("value") == query
-        # The page waits for a pause in the typing, on a shorter timer than this.
-        self.driver.execute_async_script("setTimeout(arguments[0], 160)")
+        assert self.value("#search") == query
+
+    def color_by(self, name: str) -> None:
+        self.click(self.element("#color"))
+        self.type(name, Keys.ENTER)
+        assert self.value("#color") == name
+
+    def colorings(self, typed: str = "") -> dict[str, str]:
+        """What the menu of colours offers, each with its kind."""
+        self.click(self.element("#color"))
+        if typed:
+            self.type(typed)
+        offered = dict(
+            zip(self.texts("#color-options .name"), self.texts("#color-options small"), strict=True)
+        )
+        self.type(Keys.ESCAPE)
+        return offered
+
+    def name(self, name: str) -> None:
+        """Names the selection, in place of any name that it has."""
+        self.click(self.element("#name"))
+        self.type("a", holding=Keys.CONTROL)
+        self.type(name or Keys.BACKSPACE, Keys.ENTER)
 
     def choose(self, menu: str, option: str) -> None:
         """By keys, since a driver only pretends to click in a menu."""
@@ -212,8 +272,7 @@ class MapPage:
         return contents
 
     def exported(self) -> list[dict[str, str]]:
-        text = self.download("Export CSV", "selection.csv").decode("utf-8-sig")
-        return list(csv.DictReader(io.StringIO(text, newline="")))
+        return read_csv(self.download("Export CSV", "selection.csv"))
 
     def exported_ids(self) -> list[str]:
         return [row["id"] for row in self.exported()]

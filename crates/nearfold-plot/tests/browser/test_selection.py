@@ -31,6 +31,23 @@ def test_search_marks_the_matches_and_leads_to_one(squares: MapPage) -> None:
     assert squares.find(BLUE)
 
 
+def test_search_keeps_to_a_column_and_says_what_matched(plot: Callable[..., MapPage]) -> None:
+    rows = [
+        (f"cell{row}", row % 20, ["see also: 3", "cluster: none"][row % 2], row, row % 7) for row in range(60)
+    ]
+    view = plot(["id", "cluster", "remark", "umap1", "umap2"], rows)
+    for query, matches in {
+        "3": ["15 in id", "30 in remark: see also: 3", "6 in cluster: 3, 13"],
+        "Cluster:3": ["3 in cluster: 3"],
+        "id: 33": ["1 in id"],
+        "also: 3": ["30 in remark: see also: 3"],
+        "cluster: no": ["30 in remark: cluster: none"],
+        "id: see": ["Nothing matches."],
+    }.items():
+        view.search(query)
+        assert sorted(view.texts("#matches li")) == matches
+
+
 def test_the_search_box_takes_editing_keys_and_keeps_them_from_the_map(squares: MapPage) -> None:
     before = squares.picture()
     squares.search("wet-+")
@@ -48,13 +65,34 @@ def test_the_search_box_takes_editing_keys_and_keeps_them_from_the_map(squares: 
 def test_the_keyboard_alone_reaches_the_controls(squares: MapPage) -> None:
     squares.type(Keys.TAB * 3, Keys.ENTER)
     squares.expect("[aria-pressed=true]", "Lasso")
-    squares.type(Keys.TAB * 2, "odd")
+    squares.type(Keys.TAB * 5, "odd")
     squares.expect("#selected", "30 selected")
     squares.type(Keys.ESCAPE)
     squares.expect("#selected")
     # Past the menu, All and None, to the first class.
     squares.type(Keys.TAB * 4, Keys.SPACE)
     squares.expect("#filters span", "side: without east")
+    squares.type(Keys.DOWN, Keys.TAB, Keys.ENTER)
+    squares.expect("#filters span", "side: only north")
+    squares.type(Keys.TAB, Keys.ENTER)
+    squares.expect("#subject", "side: north")
+
+
+def test_the_keyboard_alone_reads_and_selects_points(squares: MapPage) -> None:
+    squares.type(Keys.TAB)
+    assert squares.tooltip() == []
+    # Seven steps of 40 pixels each way bring the middle of `west` under the circle.
+    squares.type(Keys.LEFT * 7, Keys.DOWN * 7)
+    assert squares.tooltip()[0] == "west-22"
+    assert squares.texts("#reading") == ["west-22, parity: even, depth: 2.25, side: west"]
+    squares.type(Keys.ENTER)
+    squares.expect("#results li", "west-22")
+    squares.type("n")
+    beside = squares.tooltip()[0]
+    squares.type(Keys.ENTER, holding=Keys.SHIFT)
+    squares.expect("#results li", *sorted(["west-22", beside]))
+    squares.type("--", Keys.RIGHT * 4, Keys.UP * 4, "-", Keys.SPACE)
+    squares.expect("#results li", *square("west"))
 
 
 def test_a_click_selects_a_point_and_can_add_another(squares: MapPage) -> None:
@@ -80,7 +118,8 @@ def test_the_lasso_selects_what_is_inside_it_and_can_add(squares: MapPage) -> No
     squares.drag(west.loop(), key=Keys.CONTROL)
     squares.expect("#selected", "75 selected")
     last = {"id": "west-44", "row": "74", "side": "west", "parity": "even", "depth": "4.5"}
-    assert squares.exported()[-1] == last
+    added = {"row_in_file": "75", "tsne1": "4", "tsne2": "4"}
+    assert list(squares.exported()[-1].items()) == list((last | added).items())
 
 
 def test_the_legend_hides_rows_from_the_eye_the_pointer_and_the_lasso(squares: MapPage) -> None:
@@ -89,7 +128,7 @@ def test_the_legend_hides_rows_from_the_eye_the_pointer_and_the_lasso(squares: M
     assert squares.find(BLUE) is None
     assert squares.hover(east.middle) == []
 
-    squares.choose("#color", "parity")
+    squares.color_by("parity")
     squares.press("only", beside="odd")
     squares.expect("#shown", "20 of 75 points")
     squares.drag(Box(west.left, west.top, east.right, east.bottom).loop(), key=Keys.SHIFT)
@@ -103,7 +142,7 @@ def test_the_legend_hides_rows_from_the_eye_the_pointer_and_the_lasso(squares: M
 def test_the_legend_counts_what_is_shown_and_each_filter_is_named(squares: MapPage) -> None:
     squares.press("east")
     assert squares.legend() == {"east": "0", "north": "25", "west": "25"}
-    squares.choose("#color", "parity")
+    squares.color_by("parity")
     assert squares.legend() == {"even": "30", "odd": "20"}
     squares.expect("#filters span", "side: without east")
 
@@ -118,7 +157,7 @@ def test_the_legend_counts_what_is_shown_and_each_filter_is_named(squares: MapPa
     squares.expect("#selected", "25 selected")
     squares.expect("#filtering")
 
-    squares.choose("#color", "None")
+    squares.color_by("None")
     assert squares.legend() == {}
 
 
@@ -126,7 +165,7 @@ def test_rows_without_a_value_are_counted_as_shown_and_can_be_hidden(plot: Calla
     rows = [("ab"[row % 2], "NA" if row < 10 else 1234500.5 + row, row, row) for row in range(40)]
     view = plot(["kind", "mass", "tsne1", "tsne2"], rows, "--labels", "kind")
     view.press("a")
-    view.choose("#color", "mass")
+    view.color_by("mass")
     assert view.legend() == {"(no value)": "5"}
     view.press("(no value)")
     view.expect("#shown", "15 of 40 points")
@@ -135,22 +174,21 @@ def test_rows_without_a_value_are_counted_as_shown_and_can_be_hidden(plot: Calla
 
 def test_numbers_colour_on_a_scale_that_filters_too(squares: MapPage) -> None:
     east = squares.find(BLUE)
-    squares.choose("#color", "depth")
+    squares.color_by("depth")
     assert squares.find(HIGHEST).left >= east.left - 2 > squares.find(LOWEST).right
 
-    handle = squares.driver.execute_script(
-        "return arguments[0].getBoundingClientRect().toJSON()", squares.element("[title^=Lowest]")
-    )
-    x, bottom = handle["x"] + handle["width"] / 2, handle["y"] + handle["height"] - 8
-    squares.drag([(x, bottom), (x, bottom - handle["height"] / 2)])
+    squares.expect(".handle", "0.0", "24.5")
+    (bar,) = squares.boxes(".ramp").values()
+    squares.drag([(bar.left, bar.y), bar.middle])
     squares.expect("#shown", "25 of 75 points")
     assert squares.find(LOWEST) is None
     squares.expect("#filters span", "depth: 20 to 24.5")
 
-    squares.drag([(x, handle["y"] + 8), (x, handle["y"] + 28)])
+    squares.drag([(bar.right, bar.y), (bar.right - 20, bar.y)])
     squares.type(Keys.END, Keys.DOWN * 10)
     squares.expect("#filters span", "depth: 20 to 23.5")
     squares.expect("#shown", "20 of 75 points")
+    assert [float(text) for text in squares.texts(".handle")] == approx([12.25, 23.5], abs=0.15)
 
 
 def test_a_new_map_carries_the_scores_that_evaluate_gives(
@@ -163,7 +201,7 @@ def test_a_new_map_carries_the_scores_that_evaluate_gives(
     assert len(made) == 1797
     assert 0.97 < sum(float(row["trustworthiness"]) for row in made) / len(made) < 1
 
-    view.choose("#color", "trustworthiness")
+    view.color_by("trustworthiness")
     assert "15 nearest" in view.texts("#note")[0]
 
     nearfold("evaluate", digits, "map.csv", "--labels", "digit", "-k", 15, "--per-row", "rows.csv")
@@ -195,7 +233,7 @@ def test_each_kind_of_run_offers_the_score_that_it_has(
 ) -> None:
     def offered(*arguments: str) -> list[str]:
         view = nearfold(*arguments, "-o", "map.csv", "--plot", "map.html")
-        return view.options("#color")[1:]
+        return [name for name, kind in view.colorings().items() if kind == "numbers"]
 
     rows = range(40)
     (folder / "gaps.txt").write_text("".join(" ".join(str(abs(a - b)) for b in rows) + "\n" for a in rows))
@@ -207,5 +245,5 @@ def test_each_kind_of_run_offers_the_score_that_it_has(
     (folder / "sparse.mtx").write_text(f"%%MatrixMarket matrix coordinate real general\n40 7 40\n{entries}")
     centred = ["--standardize", "--pca", "5", "--metric", "cosine"]
     view = nearfold("umap", "sparse.mtx", *centred, "-o", "map.csv", "--plot", "map.html")
-    view.choose("#color", "trustworthiness")
+    view.color_by("trustworthiness")
     assert "first 7 principal components" in view.texts("#note")[0]

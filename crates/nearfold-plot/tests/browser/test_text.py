@@ -3,6 +3,7 @@
 import io
 from collections.abc import Callable
 
+import numpy as np
 import openpyxl
 from map_page import BLUE, Box, MapPage
 from openpyxl.utils.escape import unescape
@@ -37,12 +38,18 @@ def test_markup_in_a_label_an_id_a_name_or_the_title_is_shown_as_typed(plot: Cal
     view.expect("h1", title)
     view.expect("#legend .name", MARKUP, "z")
     view.expect("#names span", MARKUP, "z")
-    assert view.options("#color")[view.element("#color").get_property("selectedIndex")] == MARKUP
-    assert view.hover(view.find(BLUE).middle)[::2] == [f"{MARKUP}12", MARKUP]
+    assert view.value("#color") == MARKUP
+    assert MARKUP in view.colorings()
+    assert view.hover(view.find(BLUE).loop(-3)[0])[::2] == [f"{MARKUP}20", MARKUP]
     view.search(f"{MARKUP}49")
     view.expect("#results li", f"{MARKUP}49")
     view.press("z")
     view.expect("#filters span", f"{MARKUP}: without z")
+    view.press("z")
+    view.name(f"={MARKUP}")
+    assert f"={MARKUP}" in view.texts("#name-list button")
+    assert f"={MARKUP}" in view.boxes("#names span")
+    assert view.exported()[0]["name"] == f"'={MARKUP}"
     view.expect("#made")
 
 
@@ -59,12 +66,12 @@ def sheet(view: MapPage) -> Worksheet:
 
 def test_exported_csv_holds_no_formula(plot: Callable[..., MapPage]) -> None:
     rows = select_awkward_ids(plot).exported()
-    assert list(rows[0]) == ["id", "row", "'=kind"]
+    assert list(rows[0]) == ["id", "row", "'=kind", "row_in_file", "tsne1", "tsne2"]
     assert [row["id"] for row in rows] == [f"'{text}" for text in FORMULAS] + PLAIN + [MARKUP]
 
 
 def test_an_exported_workbook_holds_every_id_exactly_and_as_text(plot: Callable[..., MapPage]) -> None:
-    ids, numbers, kinds = sheet(select_awkward_ids(plot)).columns
+    ids, numbers, kinds, *_ = sheet(select_awkward_ids(plot)).columns
     assert [unescape(cell.value) for cell in ids] == ["id", *FORMULAS, *PLAIN, MARKUP]
     assert {(cell.data_type, cell.number_format) for cell in ids + kinds} == {("s", "@")}
     assert [cell.value for cell in numbers] == ["row", *range(len(ids) - 1)]
@@ -89,16 +96,17 @@ def test_an_exported_workbook_holds_measurements_as_numbers(plot: Callable[..., 
         "version": [["1.1", "1.10"][row % 2] for row in rows],
         "kind": ["all" if row else "NA" for row in rows],
     }
-    written = numbers | {"gaps": ["NA", "", *numbers["gaps"][2:]]} | texts | {"tsne1": rows, "tsne2": rows}
+    places = {"tsne1": [row / 10 for row in rows], "tsne2": [float(str(np.float32(row / 7))) for row in rows]}
+    written = numbers | {"gaps": ["NA", "", *numbers["gaps"][2:]]} | texts | places
     view = plot(list(written), zip(*written.values(), strict=True))
     view.drag(Box(1, 1, 799, 799).loop(0), key=Keys.SHIFT)
     columns = list(sheet(view).columns)
     read = {name.value: [cell.value for cell in cells] for name, *cells in columns}
-    assert read == numbers | texts | {"row": list(rows)}
+    assert read == numbers | texts | places | {"row": list(rows), "row_in_file": [row + 1 for row in rows]}
     assert {cell.data_type for cells in columns for cell in cells} == {"s", "n"}
 
 
 def test_ids_that_are_numbers_keep_their_digits(plot: Callable[..., MapPage]) -> None:
     view = plot(["id", "tsne1", "tsne2"], [(f"{row:05}", row, row) for row in range(100)])
     view.search("00007")
-    assert view.exported() == [{"id": "00007", "row": "7"}]
+    assert view.exported() == [{"id": "00007", "row": "7", "row_in_file": "8", "tsne1": "7", "tsne2": "7"}]
