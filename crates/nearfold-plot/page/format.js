@@ -38,6 +38,24 @@ export function listed(names, most) {
 }
 
 /**
+ * Long names without the words that all of them start or end with, so that a narrow column shows how they differ.
+ * @param {string[]} names @param {number} length What fits.
+ */
+export function distinguishing(names, length) {
+  if (names.length < 2 || names.every((name) => name.length <= length)) return names;
+  const words = names.map((name) => name.split(/(?<=[\s_./-])/));
+  const fewest = words.reduce((least, own) => Math.min(least, own.length), Infinity);
+  const isShared = (/** @type {number} */ at) => words.every((own) => own.at(at) === words[0].at(at));
+  let [before, after] = [0, 0];
+  while (before + 1 < fewest && isShared(before)) before++;
+  while (before + after + 1 < fewest && isShared(-1 - after)) after++;
+  return words.map((own) => {
+    const kept = own.slice(before, own.length - after).join("");
+    return `${before ? "…" : ""}${after ? `${kept.slice(0, -1)}…` : kept}`;
+  });
+}
+
+/**
  * With its last digit at this power of ten.
  * @param {number} value @param {number} power
  */

@@ -6,6 +6,7 @@ import { isColoring } from "page/data/load.js";
 import {
   freeHeading,
   NO_NAMES,
+  setClasses,
   withClassRenamed,
   withSelection,
   withSelectionRenamed,
@@ -243,16 +244,7 @@ export class State {
 
   /** @param {Names} names */
   #setNames(names) {
-    const [{ named, data }, { selections }] = [this, names];
-    if (selections !== this.names.selections) {
-      const hidden = new Set([...named.hidden].map((code) => named.labels[code]));
-      named.labels = [...selections.map(({ name }) => name), ""];
-      named.colors = selections.map(({ color }) => data.spareColors[color % data.spareColors.length]);
-      named.colors.push(data.missing.color);
-      named.hidden = new Set(named.labels.flatMap((label, code) => (hidden.has(label) ? code : [])));
-      named.codes = new Uint32Array(data.rows).fill(selections.length);
-      selections.forEach(({ rows }, code) => rows.forEach((row) => (named.codes[row] = code)));
-    }
+    if (names.selections !== this.names.selections) setClasses(this.named, names.selections, this.data);
     this.names = names;
     for (const column of this.classColumns) column.renames = names.classes.get(column) ?? new Map();
   }

@@ -3,6 +3,7 @@
 import { marksOf } from "page/data/rows.js";
 
 /** @import { ClassColumn } from "page/data/columns.js" */
+/** @import { Data } from "page/data/load.js" */
 
 /**
  * @typedef {{ name: string, color: number, rows: Uint32Array }} NamedSelection Its colour is one of the spare ones.
@@ -70,6 +71,19 @@ export function withClassRenamed(names, column, code, name) {
   if (renames.size) classes.set(column, renames);
   else classes.delete(column);
   return { ...names, classes };
+}
+
+/**
+ * Makes the named selections the column's classes, followed by the rows without a name. A hidden name stays hidden.
+ * @param {ClassColumn} column @param {NamedSelection[]} selections @param {Data} data
+ */
+export function setClasses(column, selections, { spareColors, missing, rows }) {
+  const hidden = new Set([...column.hidden].map((code) => column.labels[code]));
+  column.labels = [...selections.map(({ name }) => name), ""];
+  column.colors = [...selections.map(({ color }) => spareColors[color % spareColors.length]), missing.color];
+  column.hidden = new Set(column.labels.flatMap((label, code) => (hidden.has(label) ? code : [])));
+  column.codes = new Uint32Array(rows).fill(selections.length);
+  selections.forEach((named, code) => named.rows.forEach((row) => (column.codes[row] = code)));
 }
 
 /**

@@ -99,8 +99,12 @@ export function findByName(all, query, worst = FIT.part) {
   for (const named of all) {
     const name = named.title ?? named.name;
     const [own, alias] = [fitOf(name, wanted), fitOf(named.alias ?? "", wanted)];
-    if (Math.min(own, alias) <= worst)
-      found.push({ named, fit: Math.min(own, alias + 0.5), length: name.length });
+    if (Math.min(own, alias) <= worst) found.push({ named, fit: Math.min(own, alias + 0.5), name });
   }
-  return found.sort((a, b) => a.fit - b.fit || a.length - b.length).map(({ named }) => named);
+  return found
+    .sort(
+      (a, b) =>
+        a.fit - b.fit || a.name.length - b.name.length || Number(a.name > b.name) - Number(a.name < b.name),
+    )
+    .map(({ named }) => named);
 }

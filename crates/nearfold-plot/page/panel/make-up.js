@@ -2,12 +2,13 @@
 
 import { ClassColumn, countCodes } from "page/data/columns.js";
 import { byId, element, swatch } from "page/dom.js";
-import { counted, cut, percent } from "page/format.js";
+import { counted, cut, distinguishing, percent } from "page/format.js";
 import { comparison } from "page/panel/comparison.js";
 
 /** @import { State } from "page/state.js" */
 
 const LINES = 8;
+const NAME_LENGTH = 12;
 
 /** A column with more classes is unlikely to hold samples. */
 const MOST_SAMPLES = 100;
@@ -36,9 +37,13 @@ function table({ selected, isShown, shown }, column) {
   // A short list keeps its order, and shows the samples that the selection lacks.
   const listed =
     codes.length > LINES ? codes.filter((code) => here[code]).sort((a, b) => here[b] - here[a]) : codes;
+  const short = distinguishing(
+    column.labels.map((_, code) => column.nameOf(code)),
+    NAME_LENGTH,
+  );
   return comparison("shares", "", HEADINGS, listed, LINES, (code) => {
     const [name, shares] = [column.nameOf(code), [here[code] / selected.length, all[code] / shown]];
-    const head = [swatch(column.colors[code]), element("span", { title: name }, name)];
+    const head = [swatch(column.colors[code]), element("span", { title: name }, short[code])];
     return { head, bars: shares, cells: [counted(here[code]), ...shares.map(percent)] };
   });
 }

@@ -1,7 +1,7 @@
 """What a user sees and does on the page. Places are found in screenshots, not in the page's own state.
 
-Every action is a key press or a pointer's event that the browser itself delivers. Scripts only look, or scroll
-to what is about to be clicked.
+Every action is a key press or a pointer's event that the browser itself delivers. Scripts only look, or
+scroll to what is about to be clicked.
 """
 
 import csv

@@ -21,7 +21,7 @@ AUC_ERROR = 0.01
 
 
 def write_cells(path: Path) -> None:
-    """Four types of 60 cells, each with five genes of its own. A third of a type is treated, or two thirds."""
+    """Four types of 60 cells, each with five genes of its own. A third or two are treated."""
     random, types = np.random.default_rng(0), np.arange(240) // 60
     rates = np.tile(np.r_[np.full(20, 0.05), random.uniform(0.2, 3, 60)], (240, 1))
     for gene in range(20):
@@ -76,11 +76,13 @@ def follow_a_cluster(nearfold: Callable[..., MapPage], folder: Path, path: Path)
 
     picture = Image.open(io.BytesIO(view.download("Save PNG", "map.png"))).convert("RGB")
     assert max(picture.size) > 2000
-    legend = picture.crop((picture.width - 450, 0, picture.width, 1000))
-    top, bottom = (Box(*pixels_of(legend, color, papers=[0]).getbbox()) for color in (HIGHEST, LOWEST))
-    assert (top.x, top.width) == approx((bottom.x, bottom.width), abs=8)
-    assert bottom.y - top.y > 400
-    assert pixels_of(picture.crop((0, 0, picture.width - 450, picture.height)), HIGHEST).getbbox()
+    # The colour bar lies to the right of the points.
+    is_colored = np.ptp(pixels := np.asarray(picture), axis=2) > 40
+    edge = np.flatnonzero(is_colored.any(axis=0))[-1] - 20
+    bar = pixels[is_colored[:, edge], edge].tolist()
+    assert len(bar) > 400
+    assert [*bar[2], *bar[-3]] == approx([*HIGHEST, *LOWEST], abs=10)
+    assert pixels_of(picture.crop((0, 0, edge - 60, picture.height)), HIGHEST).getbbox()
 
     (folder / "names.csv").write_bytes(view.download("Export names", "names.csv"))
     flags = ["--metadata", "names.csv", "--where", "name=Monocytes"]
@@ -111,20 +113,38 @@ if KANG.exists():
         follow_a_cluster(nearfold, folder, KANG)
 
 
+def test_a_page_with_only_some_genes_says_so_and_offers_those_asked_for_first(
+    nearfold: Callable[..., MapPage], folder: Path
+) -> None:
+    write_cells(folder / "cells.h5ad")
+    nearfold("pca", "cells.h5ad", "--dims", 2, "-o", "map.h5ad")
+    view = nearfold("plot", "map.h5ad", "--color", "G71,G7", "--feature-size", 0, "-o", "map.html")
+    assert list(view.colorings()) == ["G71", "G7", "None", "condition"]
+    view.type("g7")
+    assert view.texts("#color-options .name") == ["G7", "G71"]
+    assert "holds 2 of the 80 genes" in view.texts("#color-footnote")[0]
+    view.type(Keys.DOWN, Keys.UP, Keys.ENTER)
+    assert view.value("#color") == "G7"
+    view.type(Keys.TAB, Keys.RIGHT)
+    cells = anndata.read_h5ad(folder / "cells.h5ad").to_df()
+    view.expect("#shown", f"{(cells['G7'] > 0).sum()} of 240 cells")
+    assert view.texts("#filters span")[0].startswith("G7: ≈")
+
+
 def test_the_words_of_a_class_are_those_that_summarize_finds(
     plot: Callable[..., MapPage], nearfold: Callable[..., MapPage], folder: Path
 ) -> None:
     random = np.random.default_rng(0)
     common = ["the", "of", "a", "2020", "and", "tool", MARKUP]
     own = [
-        ["L'été", "COVID-19", "Cafe\u0301", "ΟΔΟΣ", "机器学习", "猫", "हिन्दी", "CD4+"],
+        ["naïve", "Straße", "L'été", "COVID-19", "Cafe\u0301", "ΟΔΟΣ", "机器学习", "猫", "हिन्दी", "CD4+"],
         ["perl", "module"],
         ["font"],
     ]
     rows = [
         (
             row // 40,
-            " ".join(random.choice(common + own[row // 40], 6)),
+            " ".join(random.choice(common + own[row // 40], 8)),
             row // 40 + row / 400,
             row // 40 * 9 + row % 5,
             row % 8,
@@ -136,12 +156,23 @@ def test_the_words_of_a_class_are_those_that_summarize_finds(
     assert "perl" in caption
     assert caption in view.legend()
 
-    nearfold("summarize", "layout.csv", "--by", "cluster", "--text", "title", "--words", "words.csv")
+    nearfold(
+        "summarize",
+        "layout.csv",
+        "--by",
+        "cluster",
+        "--text",
+        "title",
+        "--columns",
+        "age",
+        "--words",
+        "words.csv",
+    )
     words = [row for row in read_csv((folder / "words.csv").read_bytes()) if row["cluster"] == "0"]
     view.press("select", beside="0")
     view.settle()
     view.press("more")
-    lines = view.table("#words-0")
+    lines = view.table("[id^=words]")
     assert [word for word, *_ in lines] == [row["word"] for row in words]
     assert [float(line[1].strip("%")) for line in lines] == approx(
         [100 * float(row["share"]) for row in words], abs=0.51

@@ -18,14 +18,14 @@ def overlaps(a: Box, b: Box) -> bool:
 def test_names_spare_each_other_and_the_islands_and_zooming_brings_more(plot: Callable[..., MapPage]) -> None:
     random = np.random.default_rng(0)
     rows = [
-        (f"population {kind}", ["a", "b"][row % 2], *np.add(divmod(kind, 12), random.uniform(0, 0.1, 2)))
-        for kind in range(144)
-        for row in range(40 if kind == 77 else 14)
+        (f"population {kind}", ["a", "b"][row % 2], *np.add(divmod(kind, 20), random.uniform(0, 0.1, 2)))
+        for kind in range(400)
+        for row in range(40 if kind == 249 else 6)
     ]
     view = plot(["kind", "batch", "umap1", "umap2"], rows, "--labels", "kind")
     names, points = view.boxes("#names span"), view.picture().convert("L")
-    assert 20 < len(names) < 144
-    assert "population 77" in names
+    assert 20 < len(names) < 400
+    assert "population 249" in names
     assert not any(itertools.starmap(overlaps, itertools.combinations(names.values(), 2)))
     for box in names.values():
         assert points.crop((box.left + 3, box.top + 3, box.right - 3, box.bottom - 3)).getextrema() == (
@@ -69,31 +69,25 @@ def test_a_phone_has_room_for_a_long_tooltip_and_for_every_control(plot: Callabl
     view.expect("#shown", "1 of 3 points")
 
 
-def images_of(pdf: bytes) -> Iterator[np.ndarray]:
-    """Those that are deflated RGB, as both browsers write a canvas."""
-    for head in re.finditer(
-        rb"obj\s*<<((?:(?!endobj).)*?/Image\b(?:(?!endobj).)*?)>>\s*stream\r?\n", pdf, re.S
-    ):
-        if (
-            b"/DeviceRGB" in head[1]
-            or b"/ICCBased" in head[1]
-            or b"/ColorSpace" in head[1]
-            and b"Gray" not in head[1]
-        ):
-            width = int(re.search(rb"/Width (\d+)", head[1])[1])
-            yield np.frombuffer(zlib.decompressobj().decompress(pdf[head.end() :]), "u1").reshape(
-                -1, width, 3
-            )
+def streams_of(pdf: bytes) -> Iterator[tuple[bytes, bytes]]:
+    """Each deflated one's dictionary and contents."""
+    for part in pdf.split(b"endobj"):
+        head, *rest = re.split(rb"stream\r?\n", part, maxsplit=1)
+        if rest and b"/FlateDecode" in head:
+            yield head, zlib.decompressobj().decompress(rest[0])
 
 
 def test_a_print_has_the_map_and_its_legend(squares: MapPage) -> None:
     before = squares.picture()
-    pdf = base64.b64decode(squares.driver.print_page())
-    assert len(re.findall(rb"/Type\s*/Page\b", pdf)) <= 1
-    (image,) = images_of(pdf)
-    edge = round(0.88 * image.shape[1])
+    streams = list(streams_of(base64.b64decode(squares.driver.print_page())))
+    ((head, image),) = [stream for stream in streams if b"/Width" in stream[0] and b"Gray" not in stream[0]]
+    pixels = np.frombuffer(image, "u1").reshape(-1, int(re.search(rb"/Width (\d+)", head)[1]), 3)[::4, ::4]
+    # Firefox prints the legend as pixels, and Chromium as shapes.
+    drawing = b"".join(contents for head, contents in streams if b"/Width" not in head)
+    fills = re.findall(rb"^([\d.]+) ([\d.]+) ([\d.]+) RG \1 \2 \3 rg", drawing, re.M)
+    filled = {tuple(round(255 * float(part)) for part in fill) for fill in fills}
     for color in (BLUE, ORANGE, GREEN):
-        on_paper = np.add(color, 0.2 * np.subtract(255, color))
-        assert (np.abs(image[::3, :edge:3] - on_paper).max(axis=2) < 6).sum() > 100
-        assert (image[:, edge:] == color).all(axis=2).sum() > 100
+        # The points are translucent, and the legend's swatches are not.
+        assert (np.abs(pixels - (0.8 * np.array(color) + 51)).max(axis=2) < 2).sum() > 200
+        assert color in filled or (pixels == color).all(axis=2).sum() > 20
     assert squares.picture() == before

@@ -91,7 +91,7 @@ def test_the_keyboard_alone_reads_and_selects_points(squares: MapPage) -> None:
     beside = squares.tooltip()[0]
     squares.type(Keys.ENTER, holding=Keys.SHIFT)
     squares.expect("#results li", *sorted(["west-22", beside]))
-    squares.type("--", Keys.RIGHT * 4, Keys.UP * 4, "-", Keys.SPACE)
+    squares.type("---", Keys.SPACE)
     squares.expect("#results li", *square("west"))
 
 
@@ -112,12 +112,12 @@ def test_the_lasso_selects_what_is_inside_it_and_can_add(squares: MapPage) -> No
     # An arch, whose bounding box holds all three squares.
     squares.press("Lasso")
     left, top, right, bottom = north.left - 20, north.top - 20, east.right + 20, east.bottom + 20
-    squares.drag([(right, top), (right, bottom), (400, bottom), (400, 400), (left, 400), (left, top)])
+    squares.drag([(right, bottom), (400, bottom), (400, 400), (left, 400), (left, top), (right, top)])
     assert squares.exported_ids() == square("east") + square("north")
 
     squares.drag(west.loop(), key=Keys.CONTROL)
     squares.expect("#selected", "75 selected")
-    last = {"id": "west-44", "row": "74", "side": "west", "parity": "even", "depth": "4.5"}
+    last = {"id": "west-44", "row": "74", "parity": "even", "depth": "4.5", "side": "west"}
     added = {"row_in_file": "75", "tsne1": "4", "tsne2": "4"}
     assert list(squares.exported()[-1].items()) == list((last | added).items())
 

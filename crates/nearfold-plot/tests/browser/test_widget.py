@@ -12,11 +12,12 @@ from selenium.webdriver import Keys
 
 HOST = """<!doctype html><meta charset="utf-8"><body style="margin: 0">
 <script>
-  const heard = [];
-  addEventListener("message", ({{ data }}) => heard.push([data.nearfold, data.rows && [...data.rows]]));
-  const send = () => frames[0].postMessage({{ nearfold: "select", rows: Uint32Array.of(30, 2, 999) }}, "*");
+  var [heard, rows] = [[], Uint32Array.of(30, 2, 999)];
+  onmessage = ({{ data }}) => heard.push([data.nearfold, data.rows && [...data.rows]]);
+  const send = () => frames[0].postMessage({{ nearfold: "select", rows }}, "*");
 </script>
-<iframe width="900" height="600" sandbox="allow-scripts allow-downloads allow-modals" srcdoc="{page}"></iframe>
+<iframe width="900" height="600"
+  sandbox="allow-scripts allow-downloads allow-modals" srcdoc="{page}"></iframe>
 <button onclick="send()">Send</button>"""
 
 
