@@ -38,6 +38,7 @@ METHODS = {"t-SNE": "tsne", "UMAP": "umap"}
 SETUP = """
 nearfold umap cells.csv --dims 3 --epochs 5 -o layout.csv -q
 nearfold umap cells.csv --epochs 5 -o start.csv --save-model stock.model -q
+nearfold summarize cells.csv --by type -o stock-markers.csv -q
 nearfold knn cells.csv -k 90 -o stock-lists.npz -q
 nearfold evaluate cells.csv layout.csv --per-row stock-scores.csv -q
 """
@@ -57,6 +58,7 @@ SAMPLES = {
     "--clip": "5",
     "--color": "type",
     "--columns": "gene1,gene2",
+    "--data": "cells.csv",
     "--decimal": "point",
     "--delimiter": "comma",
     "--device-memory-limit": "1G",
@@ -66,6 +68,8 @@ SAMPLES = {
     "--early-momentum": "0.5",
     "--encoding": "utf-8",
     "--exclude": "gene1",
+    "--feature-size": "0",
+    "--features": "gene1,gene2",
     "--genes": "40",
     "--header": "yes",
     "--init": "start.csv",
@@ -82,6 +86,7 @@ SAMPLES = {
     "--neighbors": "10",
     "--obsm": "X_pca",
     "--output": "sample.csv",
+    "--palette": "tab10",
     "--pca": "10",
     "--per-row": "sample.csv",
     "--plot": "sample.svg",
@@ -100,6 +105,7 @@ SAMPLES = {
     "--shares": "shares.csv",
     "--sheet": "X",
     "--snapshots": "5",
+    "--split": "type",
     "--subsample": "100",
     "--target-sum": "1000",
     "--text": "id",
@@ -133,6 +139,9 @@ INPUTS = {
     **dict.fromkeys(["--clip", "--counts", "--genes", "--target-sum"], "sample1"),
     **dict.fromkeys(["--batch", "--key", "--layer", "--obsm", "--sheet"], "cells.h5ad"),
 }
+
+# With these, `plot` draws a table of `summarize`.
+SUMMARY_FLAGS = {"--features", "--kind", "--top", "--unscaled"}
 
 # These build, test or time nearfold, and are run by CI or by hand.
 # On their pages, a flag that stands alone must exist in their source.
@@ -258,6 +267,8 @@ def alternatives(flags: Flags, command: str) -> Iterator[Flags]:
 
 def stock_line(command: str, flags: Flags) -> list[str]:
     keys = [*map(" ".join, flags.items()), *flags]
+    if command == "plot" and flags.keys() & SUMMARY_FLAGS:
+        return [command, *STOCK[command].replace("layout.csv", "stock-markers.csv").split()]
     data, *more = next((INPUTS[key] for key in keys if key in INPUTS), "cells.csv").split()
     return [command, *STOCK[command].replace("cells.csv", data).split(), *more]
 

@@ -53,9 +53,7 @@ pub struct PlotArgs {
     /// Give each class of this column, such as sample, a panel, with the other rows in grey
     #[arg(long, value_name = "COLUMN", help_heading = "Picture")]
     pub split: Option<String>,
-    /// The colours: a palette for classes, one for values, or both, such as tab20,magma; or a list such as
-    /// '#1b9e77,#d95f02' [default: safe,viridis]
-    #[arg(long, value_name = "NAME[,NAME]", help_heading = "Picture")]
+    #[arg(long, value_name = "NAME[,NAME]", help = palette_help(), help_heading = "Picture")]
     palette: Option<Palette>,
     /// The most that a page spends on genes or other features. With 0 it holds only those of --color
     #[arg(long, value_name = "SIZE", value_parser = feature_size, help_heading = "Picture")]
@@ -173,6 +171,14 @@ impl PlotArgs {
         }
         Ok(picture.axes(&Vec::from_iter(axes.iter().map(|number| number - 1))))
     }
+}
+
+fn palette_help() -> String {
+    format!(
+        "The colours of classes ({}), of values ({}), or both; or a list such as '#1b9e77,#d95f02'",
+        Palette::names_for_classes().join(", "),
+        Palette::names_for_values().join(", ")
+    )
 }
 
 fn feature_size(text: &str) -> std::result::Result<u64, &'static str> {

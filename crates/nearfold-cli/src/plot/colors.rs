@@ -136,7 +136,14 @@ impl<'a> Colors<'a> {
                 None if found.is_empty() => {
                     return Err(self.unknown("--color", name, features.map(|both| both.0)));
                 }
-                None => colors.extend(found.into_iter().map(Color::Feature)),
+                None => {
+                    // A pattern is not to bring in the map's own channels.
+                    let embedded = features.map_or(&[][..], |(features, _)| &features.embedded);
+                    let has_embedded = found.iter().any(|&at| embedded.get(at) == Some(&true));
+                    colors.extend(
+                        found.into_iter().filter(|&at| !has_embedded || embedded[at]).map(Color::Feature),
+                    );
+                }
             }
         }
         if colors.is_empty() {

@@ -86,7 +86,8 @@ def test_a_copy_has_the_layout_and_all_else_intact(
     assert "replaces" in nearfold.run("umap b.h5ad --layer csr --dims 3 --epochs 10 -o c.h5ad")
     assert anndata.read_h5ad("c.h5ad").obsm["X_umap"].shape == (60, 3)
     copied, original = contents("c.h5ad"), contents("a.h5ad")
-    copied = {path: item for path, item in copied.items() if not path.startswith(("obsm/X_umap", "uns/umap"))}
+    results = ("obsm/X_umap", "uns/umap", "uns/nearfold")
+    copied = {path: item for path, item in copied.items() if not path.startswith(results)}
     if libver == "latest":
         # Such a file is repacked, which gives the empty array that stands for None one unused value.
         assert copied.pop("raw")[0] == original.pop("raw")[0]

@@ -14,6 +14,9 @@ use crate::scale::Scale;
 /// Values within this are taken for logarithms. Their tail is no outlier but a rare population, so it is never cut.
 const LOGARITHMIC_RANGE: f64 = 20.0;
 
+/// After an arcsinh, negative values are noise. The lowest one in so many is cut off, or it would take much of the scale.
+const NOISE_TAIL: usize = 100;
+
 /// What the map did to the matrix's values.
 #[derive(Clone, Debug, Default)]
 pub enum Transform {
@@ -104,7 +107,20 @@ impl<'a> Features<'a> {
         let range = |(low, high): (f64, f64), value: f64| (low.min(value), high.max(value));
         let (low, high) = values().fold((f64::NAN, f64::NAN), range);
         let is_wide = low < -LOGARITHMIC_RANGE || high > LOGARITHMIC_RANGE;
-        let scale = if is_wide { Scale::of(&Vec::from_iter(values())) } else { Scale::between(low, high) };
+        let mut scale =
+            if is_wide { Scale::of(&Vec::from_iter(values())) } else { Scale::between(low, high) };
+        if matches!(&self.transform, Transform::Arcsinh(cofactors) if cofactors[feature] > 0.0) && low < 0.0 {
+            let (mut negative, rank) =
+                (Vec::from_iter(values().filter(|&value| value < 0.0)), self.picture_rows() / NOISE_TAIL);
+            let cut = if rank < negative.len() {
+                *negative.select_nth_unstable_by(rank, f64::total_cmp).1
+            } else {
+                0.0
+            };
+            if low < cut && cut < scale.high {
+                (scale.low, scale.is_cut[0]) = (cut, true);
+            }
+        }
         match has_zeros {
             true if scale.low.is_nan() => Scale::between(origin, origin + 1.0),
             true => Scale { low: scale.low.min(origin), high: scale.high.max(origin), ..scale },
