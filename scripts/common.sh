@@ -27,7 +27,7 @@ check_shell() {
 # conda-forge's tsc finds its own files through CONDA_PREFIX.
 check_javascript() {
     local page=crates/nearfold-plot/page failed=0
-    oxlint --config "$page/oxlint.json" "$page" || failed=1
+    oxlint --config "$page/oxlint.json" "$page" bindings/python/nearfold || failed=1
     CONDA_PREFIX=$conda tsc --project "$page" || failed=1
     return "$failed"
 }

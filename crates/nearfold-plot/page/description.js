@@ -37,6 +37,7 @@
  * @property {number | null} low
  * @property {number | null} high
  * @property {[boolean, boolean]} isCut Whether values lie below `low`, and above `high`.
+ * @property {Color | null} zero The colour of step 0, if it stands apart as "not detected".
  */
 
 /**

@@ -1,5 +1,8 @@
 //! What only the page has a use for.
 
+use crate::palette::Color;
+use crate::scale::Scale;
+
 pub(crate) struct PageOptions {
     /// What a row is, such as `cell`.
     pub noun: String,
@@ -32,7 +35,9 @@ pub(crate) struct HeldFeature {
     pub name: String,
     pub alias: String,
     pub unit: String,
-    pub scale: crate::scale::Scale,
+    pub scale: Scale,
+    /// The colour of its zeros, if they stand apart.
+    pub zero: Option<Color>,
     /// Each row's step on the scale; or, with `gaps`, only the steps above the lowest.
     pub steps: Vec<u8>,
     /// For each step, how many rows it is after the one before, or after row −1. A 0 skips 255 rows, and has no step.

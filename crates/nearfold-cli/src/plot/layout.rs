@@ -137,5 +137,7 @@ pub(super) fn files(layout: &Dataset) -> (&'static str, Vec<usize>) {
     // Beside a sample's name, a place in this file could be taken for one in the sample's.
     let samples = layout.find_text(SAMPLE_COLUMN).map_or(&[][..], |samples| &samples.cells);
     let is_pooled = samples.chunk_by(|a, b| a == b).count() > layout.ends.len();
-    (EXPORTED_ROWS[usize::from(is_pooled)], layout.ends.clone())
+    let is_part =
+        layout.assay != Assay::Unknown && layout.map.as_ref().is_some_and(|map| map.dropped.is_some());
+    (EXPORTED_ROWS[usize::from(is_pooled || is_part)], layout.ends.clone())
 }

@@ -190,6 +190,15 @@ def test_a_channel_that_was_not_embedded_is_held_only_by_request(
     assert list(Page().features) == ["FSC-A", "CD3"]
 
 
+def test_places_in_a_subsample_do_not_join_the_raw_events(nearfold: Nearfold, events: pd.DataFrame) -> None:
+    nearfold.run("umap a.fcs --subsample 40 --epochs 2 -o map.fcs")
+    nearfold.run("plot map.fcs -o page.html")
+    Path("names.csv").write_text(f"{Page().description['fileRows']['name']},name\n3,T\n")
+    nearfold.run("pca map.fcs --metadata names.csv -o named.csv")
+    assert np.flatnonzero(pd.read_csv("named.csv")["name"].notna()).tolist() == [2]
+    assert "give that file" in nearfold.refusal("pca a.fcs --metadata names.csv -o named.csv")
+
+
 def test_a_map_of_other_events_is_not_scored(nearfold: Nearfold, events: pd.DataFrame) -> None:
     nearfold.run("umap a.fcs b.fcs --subsample 40 --seed 7 --epochs 2 -o map.fcs")
     nearfold.run("evaluate a.fcs b.fcs map.fcs --subsample 40 --seed 7")

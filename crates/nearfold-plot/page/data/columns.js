@@ -128,14 +128,15 @@ export class ScaleColumn extends Column {
    * @param {Float64Array | null} values A feature has none: its steps give them only roughly.
    * @param {Pick<Description, "scale" | "missing">} palette
    */
-  constructor(heading, { low, high, isCut }, steps, values, palette) {
+  constructor(heading, { low, high, isCut, zero }, steps, values, palette) {
     super(heading);
     this.low = low ?? NaN;
     this.high = high ?? NaN;
     this.isCut = isCut;
     this.codes = steps;
     this.values = values;
-    this.colors = [...palette.scale, palette.missing.color];
+    this.zero = zero;
+    this.colors = [zero ?? palette.scale[0], ...palette.scale.slice(1), palette.missing.color];
     this.blank = palette.missing.value;
   }
 
@@ -166,7 +167,7 @@ export class ScaleColumn extends Column {
    * @param {number} step
    */
   isBehind(step) {
-    return step === MISSING_STEP || (step === 0 && !this.values);
+    return step === MISSING_STEP || (step === 0 && (!this.values || this.zero !== null));
   }
 
   /** @param {number} step */

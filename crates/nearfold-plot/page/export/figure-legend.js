@@ -93,6 +93,7 @@ function colorBar(pen, column, counts) {
         `M0 ${top}L${middle} ${top - above} ${right} ${top}V${bottom}L${middle} ${bottom + below} 0 ${bottom}Z`,
       ),
     );
+    if (column.zero) pen.fillRect(0, bottom, BAR_WIDTH, BAR_TIP / 2);
     for (const { text, at } of marks) {
       write(pen, text, BAR_WIDTH + 8, bottom - at * BAR_HEIGHT);
       pen.fillRect(BAR_WIDTH, bottom - at * BAR_HEIGHT - 0.5, 4, 1);

@@ -20,6 +20,9 @@ const ROWS_IN_A_CHUNK = 10000;
 const SAMPLE_NAMES = ["sample", "file"];
 const BARCODE_NAME = /barcode|^(|index|cell|cellid|cell_name|obs_names)$/i;
 
+/** Under this heading, `--metadata` does not join rows to the raw events that the map's file has only some of. */
+const MAP_FILE_ROWS = "row_in_map_file";
+
 /**
  * The text of the header and the rows, a chunk at a time.
  * @param {Table} table @param {(cells: Cell[]) => string} line
@@ -98,7 +101,7 @@ function tellRowsApart(columns, rows) {
  * The columns by which `--metadata` finds each row.
  * @param {Data} data @returns {Field[]}
  */
-function keyFields({ columns, id, rows, inputRows }) {
+function keyFields({ columns, id, rows, inputRows, fileRows }) {
   const samples = SAMPLE_NAMES.flatMap(
     (name) => columns.find((column) => column.name === name && column !== id) ?? [],
   );
@@ -107,7 +110,9 @@ function keyFields({ columns, id, rows, inputRows }) {
   const repeated = columns.filter(({ name }) => ID_NAME.test(name) || BARCODE_NAME.test(name));
   const earlier = repeated.filter((column) => !id || columns.indexOf(column) < columns.indexOf(id));
   const pairs = earlier.flatMap((column) => samples.map((sample) => [column, sample]));
-  const name = columns.some((column) => column.name === "row") ? "row_id" : "row";
+  const free = columns.some((column) => column.name === "row") ? "row_id" : "row";
+  const isOneMapFile = fileRows?.name === MAP_FILE_ROWS && fileRows.rows[rows - 1] === inputRows[rows - 1];
+  const name = isOneMapFile ? MAP_FILE_ROWS : free;
   const numbers = { name, cell: (/** @type {number} */ row) => inputRows[row] + 1 };
   return pairs.find((pair) => tellRowsApart(pair, rows)) ?? withId ?? [numbers, ...samples];
 }

@@ -52,6 +52,7 @@ export function colorBar(state, column) {
     svgElement("svg", { viewBox, preserveAspectRatio: "none", "aria-hidden": "true" }, all, selected),
     part("ramp", `background: linear-gradient(to right, ${colors.slice(0, MISSING_STEP).map(cssColor)})`),
     isCut[0] ? part("cut low", `background: ${cssColor(colors[0])}`) : "",
+    column.zero ? part("cut low zero", `background: ${cssColor(column.zero)}`) : "",
     isCut[1] ? part("cut high", `background: ${cssColor(colors[HIGHEST_STEP])}`) : "",
     ...ticks(column, Math.min(Math.ceil(TICK_ROOM / (longest + 2)), 6)).map(({ text, at }) =>
       part("tick", `left: ${100 * at}%`, text),

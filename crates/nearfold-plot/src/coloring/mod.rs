@@ -3,6 +3,8 @@
 mod captions;
 mod choice;
 mod cluster_ids;
+mod emphasis;
 
 pub(crate) use choice::{Coloring, NO_CLASS, NO_VALUE, measurements};
 pub(crate) use cluster_ids::{Role, roles};
+pub(crate) use emphasis::Emphasis;

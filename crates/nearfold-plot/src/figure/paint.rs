@@ -1,18 +1,10 @@
 //! How a colouring is drawn in a still picture: each row's mark, and what each class is called.
 
-use crate::coloring::{Coloring, NO_CLASS, Role, roles};
+use crate::coloring::{Coloring, Emphasis, NO_CLASS, Role, roles};
 use crate::drawing::font;
 use crate::drawing::points::Mark;
 use crate::palette::{self, Color};
 use crate::picture::Picture;
-use crate::scale::Scale;
-
-/// The part of a scale whose values count as near zero, and as low.
-const NEAR_ZERO: f32 = 0.1;
-const LOW: f32 = 0.25;
-
-/// A feature's zeros stand apart if they are this many times as common as the values near them.
-const ZEROS_TO_NEAR: usize = 10;
 
 pub(super) struct Paint<'a> {
     pub name: &'a str,
@@ -33,17 +25,14 @@ impl<'a> Paint<'a> {
         let column = at.map(|at| &picture.columns[at]);
         let (name, unit) = column.map_or(("", ""), |column| (&column.name, &column.unit));
         let coloring = at.map_or(Coloring::Uniform, |at| Coloring::of(picture, at));
-        let (roles, (are_zeros_apart, raises_high)) = match &coloring {
-            Coloring::Classes { classes, .. } => (roles(name, classes), (false, false)),
-            Coloring::Values { scale, .. } if picture.palette.is_diverging() && scale.low < 0.0 => {
-                Default::default()
-            }
+        let is_feature = column.is_some_and(|column| column.feature.is_some());
+        let (roles, Emphasis { zero, raises_high }) = match &coloring {
+            Coloring::Classes { classes, .. } => (roles(name, classes), Emphasis::default()),
             Coloring::Values { values, scale } => {
-                (Vec::new(), emphasis(values, scale, column.is_some_and(|column| column.feature.is_some())))
+                (Vec::new(), Emphasis::of(values.iter().copied(), 0, scale, is_feature, &picture.palette))
             }
             Coloring::Uniform => Default::default(),
         };
-        let zero = are_zeros_apart.then(|| picture.palette.zero().unwrap_or(picture.palette.scale(0.0)));
         Self { name, unit, coloring, roles, zero, raises_high, has_captions: picture.names_classes }
     }
 
@@ -88,20 +77,4 @@ pub(super) fn class_label(name: &str, role: Role) -> &str {
         _ if name.is_empty() => NO_CLASS,
         _ => name,
     }
-}
-
-/// Whether zeros stand apart, as "not detected", and whether high values are raised. They are for a gene or marker,
-/// and for a column that is mostly low. In any other, such as a score, the low values may be the ones that matter.
-fn emphasis(values: &[f64], scale: &Scale, is_feature: bool) -> (bool, bool) {
-    let (mut present, mut zeros, mut near, mut low) = (0, 0, 0, 0);
-    for &value in values.iter().filter(|value| value.is_finite()) {
-        let fraction = scale.fraction(value);
-        present += 1;
-        zeros += usize::from(value == 0.0);
-        near += usize::from(value != 0.0 && fraction < NEAR_ZERO);
-        low += usize::from(fraction < LOW);
-    }
-    // In cytometry, zero is only the end of a continuum of noise.
-    let are_apart = if is_feature { zeros > ZEROS_TO_NEAR * near } else { 2 * zeros > present };
-    (scale.low == 0.0 && are_apart, is_feature || 2 * low > present)
 }

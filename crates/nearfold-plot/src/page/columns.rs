@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::blocks::Blocks;
 use super::steps::step;
-use crate::coloring::{self, Coloring};
+use crate::coloring::{self, Coloring, Emphasis};
 use crate::column::Cells;
 use crate::picture::Picture;
 
@@ -51,6 +51,7 @@ pub(super) fn describe(picture: &Picture<'_>, at: usize, blocks: &mut Blocks<'_>
                 "low": scale.low,
                 "high": scale.high,
                 "isCut": scale.is_cut,
+                "zero": Emphasis::of(values.iter().copied(), 0, &scale, false, &picture.palette).zero,
             });
         }
     }

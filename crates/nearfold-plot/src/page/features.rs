@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::blocks::Blocks;
 use super::steps::step;
-use crate::coloring::Coloring;
+use crate::coloring::{Coloring, Emphasis};
 use crate::features::{self, Entries, Features};
 use crate::page_options::{HeldFeature, HeldFeatures};
 use crate::palette::Palette;
@@ -62,8 +62,8 @@ fn hold(features: &Features<'_>, column: usize, entries: &Entries, palette: &Pal
         features.picture_rows(),
     );
     let steps = entries.iter().map(|&(row, value)| (row as usize, step(&scale, f64::from(value) + origin)));
-    let zero = step(&scale, origin);
-    let (steps, gaps) = if zero == 0 && 2 * entries.len() + rows / usize::from(u8::MAX) < rows {
+    let lowest = step(&scale, origin);
+    let (steps, gaps) = if lowest == 0 && 2 * entries.len() + rows / usize::from(u8::MAX) < rows {
         let (mut gaps, mut next) = (Vec::new(), 0);
         for &(row, _) in entries {
             let skipped = row as usize - std::mem::replace(&mut next, row as usize + 1);
@@ -72,10 +72,12 @@ fn hold(features: &Features<'_>, column: usize, entries: &Entries, palette: &Pal
         }
         (steps.map(|(_, step)| step).collect(), Some(gaps))
     } else {
-        let mut all = vec![zero; rows];
+        let mut all = vec![lowest; rows];
         steps.for_each(|(row, step)| all[row] = step);
         (all, None)
     };
+    let values = entries.iter().map(|entry| f64::from(entry.1) + origin);
+    let zero = Emphasis::of(values, rows - entries.len(), &scale, true, palette).zero;
     let alias = features.aliases.get(column).cloned().unwrap_or_default();
     HeldFeature {
         column,
@@ -83,6 +85,7 @@ fn hold(features: &Features<'_>, column: usize, entries: &Entries, palette: &Pal
         alias,
         unit: features.unit(column),
         scale,
+        zero,
         steps,
         gaps,
     }
@@ -96,7 +99,7 @@ pub(super) fn describe(held: &HeldFeatures, blocks: &mut Blocks<'_>) -> io::Resu
             .scan(0, |bytes, feature| Some(std::mem::replace(bytes, *bytes + feature.steps.len())));
         let group =
             rest.split_off(..ends.take_while(|&start| start < BLOCK_BYTES).count()).unwrap_or_default();
-        let described = |HeldFeature { name, alias, unit, scale, steps, gaps, .. }: &HeldFeature| {
+        let described = |HeldFeature { name, alias, unit, scale, zero, steps, gaps, .. }: &HeldFeature| {
             json!({
                 "name": name,
                 "alias": alias,
@@ -104,6 +107,7 @@ pub(super) fn describe(held: &HeldFeatures, blocks: &mut Blocks<'_>) -> io::Resu
                 "low": scale.low,
                 "high": scale.high,
                 "isCut": scale.is_cut,
+                "zero": zero,
                 "steps": steps.len(),
                 "gaps": gaps.as_ref().map(Vec::len),
             })

@@ -24,7 +24,8 @@ def program(variable: str, *names: str) -> str:
 
 
 @contextmanager
-def chromium(downloads: Path) -> Iterator[WebDriver]:
+def chromium(downloads: Path, host: str | None = None) -> Iterator[WebDriver]:
+    """It can reach only this `host`."""
     options = webdriver.ChromeOptions()
     options.binary_location, options.enable_bidi = program("CHROMIUM", "chromium"), True
     for flag in [
@@ -35,7 +36,7 @@ def chromium(downloads: Path) -> Iterator[WebDriver]:
         "--disable-component-update",
         "--disable-quic",
         "--disable-sync",
-        "--host-resolver-rules=MAP * ~NOTFOUND",
+        "--host-resolver-rules=MAP * ~NOTFOUND" + (f", EXCLUDE {host}" if host else ""),
     ]:
         options.add_argument(flag)
     # As root, it does not start otherwise.

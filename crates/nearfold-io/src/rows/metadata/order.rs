@@ -6,7 +6,7 @@ use std::path::Path;
 use nearfold_annotations::map_of;
 
 use super::keys::{Table, is_id_like, names_samples};
-use crate::data::Dataset;
+use crate::data::{Assay, Dataset};
 use crate::error::{Error, Result, counted, quoted};
 use crate::ids::normalized;
 use crate::options::EXPORTED_ROWS;
@@ -58,6 +58,14 @@ impl Order {
         dataset: &Dataset,
         (rows_before, is_last): (usize, bool),
     ) -> Result<Vec<Option<usize>>> {
+        let mut channels = dataset.left_out.iter().chain(dataset.names().unwrap_or_default());
+        let is_raw = dataset.assay != Assay::Unknown
+            && dataset.map.as_ref().is_some_and(|record| record.features.is_none())
+            && channels.all(|name| map_of(name).is_none());
+        if is_raw && self.numbers.is_some_and(|at| table.columns[at].name == EXPORTED_ROWS[1]) {
+            let cause = "it numbers the events of a map's FCS file, which may have only some of this one's";
+            return Err(Error::new(path, cause).with_help("give that file as the input"));
+        }
         let (end, rows) =
             (self.entries.last().map_or(0, |last| last.0 + 1), rows_before + dataset.input_rows());
         if (is_last && end > rows) || (self.numbers.is_none() && end < rows) {
