@@ -19,6 +19,9 @@ const HEIGHT = 17;
 /** The share of an island, or of its own class, that a name may cover. */
 const MOST_COVER = 0.25;
 
+/** A class of so few points is mostly gaps, so its area does not show what a name would cover. */
+const FEW_POINTS = 30;
+
 /** With more names than this, they keep well apart, and a line leads from each to its class. */
 const FEW_NAMES = 40;
 
@@ -65,11 +68,19 @@ function placesOf(map, site, width, grid) {
     ];
     return grown({ left, top, right: left, bottom: top }, aside, above);
   };
+  const cell = camera.scale * grid.unit;
+  const coversMany = (/** @type {Box} */ { left, top, right, bottom }) => {
+    const sides = [left - x, top - y, right - x, bottom - y].map((side) => side / cell);
+    return grid.count(site.body.row, sides) > MOST_COVER * site.count;
+  };
   const middle = at([x, y]);
-  const isSmall = hides(middle, body) || (site.island && hides(middle, boxOf(map, site.island)));
+  const isSmall =
+    hides(middle, body) ||
+    (site.island && hides(middle, boxOf(map, site.island))) ||
+    (site.count <= FEW_POINTS && coversMany(middle));
   const inside = (isSmall ? [0] : [0, 1, -1]).map((lines) => at([x, y + lines * (HEIGHT + 3)]));
 
-  const cell = camera.scale * grid.unit;
+  // In a crowd, a name beside its class would seem to be that of the next.
   const beside = DISTANCES.flatMap((distance) => {
     const { left, top, right, bottom } = grown(body, aside + distance, above + distance);
     const shifted = [x - aside + above, x + aside - above].flatMap((across) => [
@@ -77,11 +88,7 @@ function placesOf(map, site, width, grid) {
       [across, bottom],
     ]);
     return [[x, top], [x, bottom], [right, y], [left, y], ...shifted].map(at);
-  }).filter(({ left, top, right, bottom }) => {
-    // In a crowd, a name beside its class would seem to be that of the next.
-    const sides = [left - x, top - y, right - x, bottom - y].map((side) => side / cell);
-    return grid.count(site.body.row, sides) <= MOST_COVER * site.count;
-  });
+  }).filter((box) => !coversMany(box));
   return isSmall ? [...beside, ...inside] : [...inside.filter((box) => overlap(box, body)), ...beside];
 }
 
