@@ -98,7 +98,8 @@ def plot(
     if is_anndata:
         adata, layout = layout, _plot_anndata.layout(layout, basis)
         columns = _plot_anndata.columns(adata) if columns is None else columns
-        source = source or _plot_anndata.features(adata, layer, counts, arcsinh)
+        stem = str(layout.columns[0]).rstrip("1")
+        source = source or _plot_anndata.features(adata, stem, layer, counts, arcsinh)
         noun = _plot_anndata.nouns(adata)[0]
     elif basis is not None or layer is not None:
         raise ValueError("basis and layer are for an AnnData, but layout is a matrix")
@@ -114,8 +115,11 @@ def plot(
     if split is not None and not isinstance(split, str):
         arrays.append(_named_array(layout, split, "split", "sample"))
     listed = [*arrays, *given.items()]
-    if is_anndata and source and not all(find(name, [*given]) or source.find(name) for name in wanted or ()):
-        source = _plot_anndata.all_genes(adata, counts, arcsinh) if layer is None and adata.raw else source
+    lacking = [
+        name for name in wanted or () if not find(name, [*given]) and not (source and source.find(name))
+    ]
+    if lacking and is_anndata and features is None and layer is None and adata.raw:
+        source = _plot_anndata.features(adata, stem, _plot_anndata.RAW, counts, arcsinh)
     colors = [(False, 0)] if wanted is None else _find_colors(wanted, [name for name, _ in listed], source)
 
     # The command's output holds NaN for the cells that it left out.

@@ -9,7 +9,10 @@ from . import _map_record
 from ._arcsinh import Arcsinh
 from ._arrays import as_host_rows
 from ._plot_columns import USUAL_TARGET_SUM, Features, are_counts
+from ._reports import warn
 
+#: Where scanpy keeps all genes once `X` has only the variable ones.
+RAW = "raw/X"
 MAPS = ("tsne", "umap", "pca")
 #: Columns of `var` that name the genes in another way.
 ALIASES = ("gene_ids", "gene_id", "ensembl_id", "gene_symbols", "gene_symbol", "feature_name", "gene_name")
@@ -47,50 +50,47 @@ def nouns(adata: Any) -> tuple[str, str]:
     return {"genes": ("cell", "gene"), "unknown": ("point", "feature")}.get(assay, ("event", "marker"))
 
 
-def features(adata: Any, layer: str | None, counts: bool | None, arcsinh: Arcsinh) -> Features | None:
-    """Those that the map was made from, unless the arguments say otherwise."""
-    record = _map_record.read(adata).get("features") or {}
-    key = record.get("key") or "X"
-    if layer is not None and layer not in adata.layers:
-        raise ValueError(f"layer is {layer!r}, but layers has only {list(adata.layers)}")
-    if layer is None and key.removeprefix("layers/") in adata.layers and key != "X":
-        layer = key.removeprefix("layers/")
-    if key == "raw/X" and layer is None and adata.raw:
-        return _of(adata, adata.raw, None, counts, arcsinh, record)
-    if layer is None and not adata.isbacked and adata.X is None:
+def features(
+    adata: Any, stem: str, key: str | None, counts: bool | None, arcsinh: Arcsinh
+) -> Features | None:
+    """Those of the matrix with this `key`, or else of the map with this `stem`, by default on its scale."""
+    record = _map_record.features_of(adata, stem)
+    own_key = (record.get("key") or "X").removeprefix("layers/")
+    if key is None:
+        key = own_key if own_key in adata.layers or (own_key == RAW and adata.raw) else "X"
+    elif key != RAW and key not in adata.layers:
+        raise ValueError(f"layer is {key!r}, but layers has only {list(adata.layers)}")
+    if key == "X" and not adata.isbacked and adata.X is None:
         return None
-    is_recorded = key.removeprefix("layers/") == (layer or "X")
-    return _of(adata, adata, layer, counts, arcsinh, record if is_recorded else {})
-
-
-def all_genes(adata: Any, counts: bool | None, arcsinh: Arcsinh) -> Features:
-    """Those of `raw`, where scanpy keeps them once `X` has only the variable ones."""
-    return _of(adata, adata.raw, None, counts, arcsinh, {})
-
-
-def _of(
-    adata: Any, part: Any, layer: str | None, counts: bool | None, arcsinh: Arcsinh, record: dict[str, Any]
-) -> Features:
-    names, noun = [str(name) for name in part.var_names], nouns(adata)[1]
-    if arcsinh is None and not counts and record.get("cofactors"):
-        arcsinh = [record["cofactors"].get(name, 0) for name in names]
-    was_raw = record.get("scale") is not None and record.get("target_sum") is None
-    may_be_counts = arcsinh is None and not was_raw and (noun == "gene" or record.get("target_sum"))
-
-    def load() -> tuple[Any, float | None]:
-        matrix = part.X if layer is None else part.layers[layer]
-        rows = as_host_rows(matrix[:] if adata.isbacked else matrix, "the AnnData's matrix")
-        is_counts = counts or (counts is None and may_be_counts and are_counts(rows))
-        return rows, (record.get("target_sum") or USUAL_TARGET_SUM) if is_counts else None
-
+    part, noun = adata.raw if key == RAW else adata, nouns(adata)[1]
+    names, scale = [str(name) for name in part.var_names], record.get("scale") if key == own_key else None
     others = ([str(name) for name in part.var[column]] for column in ALIASES if column in part.var)
-    chosen, marks = set(record.get("columns") or ()), part.var.get("highly_variable")
-    return Features(
-        load,
-        names,
-        arcsinh,
-        noun,
-        aliases=next((aliases for aliases in others if aliases != names), []),
-        embedded=[name in chosen for name in names] if chosen else [],
-        variable=[] if marks is None else marks.to_numpy(bool, na_value=False).tolist(),
-    )
+    aliases = next((aliases for aliases in others if aliases != names), [])
+    used = _used(names, aliases, set(record.get("columns") or ()))
+
+    def load() -> tuple[Any, float | None, Arcsinh]:
+        matrix = part.X if key in ("X", RAW) else part.layers[key]
+        rows = as_host_rows(matrix[:] if adata.isbacked else matrix, "the AnnData's matrix")
+        target_sum = scale["target_sum"] if scale else USUAL_TARGET_SUM if noun == "gene" else None
+        if counts or (counts is None and arcsinh is None and target_sum and are_counts(rows)):
+            return rows, target_sum or USUAL_TARGET_SUM, arcsinh
+        if arcsinh is not None or not scale:
+            return rows, None, arcsinh
+        cofactors = np.array([scale["cofactors"].get(name, scale["cofactor"]) for name in names])
+        # Otherwise they have been transformed since.
+        is_due = not scale["is_wide"] or _map_record.is_wide(rows, (cofactors > 0) & (used or True))
+        return rows, None, cofactors.tolist() if is_due else None
+
+    marks = part.var.get("highly_variable")
+    variable = [] if marks is None else marks.to_numpy(bool, na_value=False).tolist()
+    private = [not is_used for is_used in used]
+    return Features(load, names, noun, aliases, used if key == own_key else [], private, variable)
+
+
+def _used(names: list[str], aliases: list[str], chosen: set[str]) -> list[bool]:
+    """For each feature, whether it is among those that were `chosen` for the map; or empty for all."""
+    used = [name in chosen or alias in chosen for name, alias in zip(names, aliases or names, strict=True)]
+    if 2 * sum(used) < min(len(chosen), len(names)):
+        warn("the features have been renamed since the map was made, so those that it left out are used too")
+        return []
+    return used if chosen else []

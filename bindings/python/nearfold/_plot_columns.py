@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,18 +51,19 @@ class NativeFeatures(NamedTuple):
     target_sum: float | None
     cofactors: list[float] | None
     embedded: list[bool]
+    private: list[bool]
     variable: list[bool]
 
 
 @dataclass
 class Features:
-    #: Gives the rows, and any total to normalise them to. A large matrix is read only if it is used.
-    load: Callable[[], tuple[Any, float | None]]
+    #: Gives the rows, any total to normalise them to, and any cofactors. It is called only if they are used.
+    load: Callable[[], tuple[Any, float | None, Arcsinh]]
     names: list[str]
-    arcsinh: Arcsinh = None
     noun: str = "feature"
     aliases: list[str] = field(default_factory=list)
     embedded: list[bool] = field(default_factory=list)
+    private: list[bool] = field(default_factory=list)
     variable: list[bool] = field(default_factory=list)
 
     @classmethod
@@ -69,14 +71,17 @@ class Features:
         if names is None and not hasattr(matrix, "columns"):
             raise ValueError("features has no column names; give a data frame, or feature_names")
         return cls(
-            lambda: (as_host_rows(matrix, "features"), USUAL_TARGET_SUM if counts else None),
+            lambda: (as_host_rows(matrix, "features"), USUAL_TARGET_SUM if counts else None, arcsinh),
             [str(name) for name in (matrix.columns if names is None else names)],
-            arcsinh,
             "gene" if counts else "feature",
         )
 
     def find(self, wanted: str) -> list[int]:
-        return find(wanted, self.names) or find(wanted, self.aliases)
+        """By name, alias or pattern."""
+        matches = (
+            at for at, name in enumerate(self.names) if fnmatchcase(name.casefold(), wanted.casefold())
+        )
+        return find(wanted, self.names) or find(wanted, self.aliases) or list(matches)
 
     def described(self, wanted: str) -> str:
         """For a message that a name is not among these, or the columns."""
@@ -84,14 +89,14 @@ class Features:
         return f"the {len(self.names)} {self.noun}s{f' (such as {near})' if near else ''} or "
 
     def to_native(self, rows: int) -> NativeFeatures:
-        matrix, target_sum = self.load()
+        matrix, target_sum, arcsinh = self.load()
         if matrix.shape != (rows, len(self.names)):
             raise ValueError(
                 f"features has the shape {matrix.shape}, not {rows} rows by {len(self.names)} names"
             )
-        cofactors = as_cofactors(self.arcsinh, len(self.names), self.names)
+        cofactors = as_cofactors(arcsinh, len(self.names), self.names)
         if cofactors is not None and not (np.isfinite(cofactors) & (cofactors >= 0)).all():
-            raise ValueError(f"arcsinh is {self.arcsinh!r}, but a cofactor must be a number from 0 up")
+            raise ValueError(f"arcsinh is {arcsinh!r}, but a cofactor must be a number from 0 up")
         if target_sum is not None and cofactors is not None:
             raise ValueError("counts and arcsinh are both given, but counts get log1p")
         if target_sum is not None and not are_counts(matrix):
@@ -105,6 +110,7 @@ class Features:
             target_sum,
             each,
             self.embedded,
+            self.private,
             self.variable,
         )
 

@@ -57,7 +57,7 @@ def neighbors(
         warn(f"there are {adata.n_obs} cells, so n_neighbors is lowered from {n_neighbors} to that")
         n_neighbors = adata.n_obs
     batches, metric = _batches(adata, batch), options.get("metric", "euclidean")
-    rows, options, scale = _representation(adata, use_rep, n_pcs, options)
+    rows, options, features = _representation(adata, use_rep, n_pcs, options)
     found = _stages.neighbors(rows, n_neighbors - 1, batch=batches, **options)
     graph = _stages.fuzzy_graph(None, n_neighbors, neighbors=found, metric=metric, **_run_options(options))
 
@@ -77,8 +77,7 @@ def neighbors(
         "distances_key": f"{prefix}distances",
         "params": _given(parameters),
     }
-    if key_added is None and scale:
-        _map_record.update(adata, **scale)
+    _map_record.add(adata, key_added or "neighbors", features, is_map=False)
     return adata if copy else None
 
 
@@ -134,7 +133,7 @@ def umap(
     parameters = {"a": estimator.a_, "b": estimator.b_, "random_state": seed or None}
     adata.uns[key_added or "umap"] = {"params": _given(parameters)}
     if key_added is None:
-        _map_record.update(adata, map="umap")
+        _map_record.add(adata, "umap", _map_record.features_of(adata, neighbors_key))
     return adata if copy else None
 
 
@@ -159,7 +158,7 @@ def tsne(
     """
     adata = adata.copy() if copy else adata
     batches = _batches(adata, batch)
-    rows, options, scale = _representation(adata, use_rep, n_pcs, options)
+    rows, options, features = _representation(adata, use_rep, n_pcs, options)
     shape: Any = {"perplexity": perplexity, "early_exaggeration": early_exaggeration}
     estimator = TSNE(n_components, learning_rate=learning_rate, **{**shape, "random_state": 0, **options})
     adata.obsm[key_added or "X_tsne"] = estimator.fit(rows, batch=batches).embedding_
@@ -172,7 +171,7 @@ def tsne(
     }
     adata.uns[key_added or "tsne"] = {"params": _given(parameters)}
     if key_added is None:
-        _map_record.update(adata, map="tsne", **scale)
+        _map_record.add(adata, "tsne", features)
     return adata if copy else None
 
 
@@ -196,7 +195,7 @@ def _batches(adata: Any, batch: str | Sequence[str] | None) -> Any:
 def _representation(adata: Any, key: str | None, n_pcs: int | None, options: Any) -> tuple[Matrix, Any, Any]:
     """The rows that scanpy would compare, and the options with any names in `arcsinh` looked up in `var`.
 
-    Also gives what to record of the scale of `X`, if that is compared.
+    Also gives what to record of the features behind the rows.
     """
     arcsinh = options.get("arcsinh")
     if key is None:
@@ -212,14 +211,14 @@ def _representation(adata: Any, key: str | None, n_pcs: int | None, options: Any
         if key != "X":
             raise ValueError(f"use_rep is {key!r}, but obsm has only {list(adata.obsm)}")
         cofactors = as_cofactors(arcsinh, adata.n_vars, list(adata.var_names))
-        each = [] if cofactors is None else np.broadcast_to(cofactors, adata.n_vars).tolist()
         target_sum = float(options.get("target_sum") or USUAL_TARGET_SUM) if options.get("counts") else None
-        scale = {"target_sum": target_sum, "cofactors": dict(zip(adata.var_names, each, strict=False))}
-        return _whole(adata), options | {"arcsinh": cofactors}, {"features": scale}
+        whole = _whole(adata)
+        features = _map_record.describe(whole, list(adata.var_names), target_sum, cofactors)
+        return whole, options | {"arcsinh": cofactors}, features
     rows = adata.obsm[key]
     if n_pcs is not None and not 0 < n_pcs <= rows.shape[1]:
         raise ValueError(f"n_pcs is {n_pcs}, but it must be from 1 to {rows.shape[1]} for use_rep={key!r}")
-    return getattr(rows, "iloc", rows)[:, :n_pcs], options, {}
+    return getattr(rows, "iloc", rows)[:, :n_pcs], options, _map_record.features_of(adata, None)
 
 
 def _add_components(adata: Any, count: int, options: RunOptions) -> int:

@@ -45,6 +45,7 @@ pub struct PyFeatures {
     target_sum: Option<f32>,
     cofactors: Option<Vec<f32>>,
     embedded: Vec<bool>,
+    private: Vec<bool>,
     variable: Vec<bool>,
 }
 
@@ -65,6 +66,7 @@ impl PyFeatures {
             noun: &self.noun,
             transform: self.target_sum.map(Transform::Counts).or(arcsinh).unwrap_or_default(),
             embedded: self.embedded.clone(),
+            private: self.private.clone(),
             variable: self.variable.clone(),
             rows: rows.map(|rows| rows.iter().copied().map(Some).collect()),
             ..Features::new(matrix, &self.names)

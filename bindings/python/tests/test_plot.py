@@ -56,6 +56,17 @@ def test_the_command_draws_the_map_that_python_made_last(cells: anndata.AnnData)
     assert "asinh(x / 3)" in picture
 
 
+def test_values_that_were_transformed_since_get_no_second_arcsinh(cells: anndata.AnnData) -> None:
+    cells.X = cells.X * 50
+    nearfold.scanpy.tsne(cells, use_rep="X", arcsinh=3)
+    cells.X.data = np.arcsinh(cells.X.data / 3)
+    cells.write_h5ad("later.h5ad")
+    command("plot later.h5ad --color G3* -o command.svg")
+    nearfold.plot(cells, "python.svg", color="G3*")
+    assert Path("python.svg").read_text() == Path("command.svg").read_text()
+    assert "asinh" not in Path("python.svg").read_text()
+
+
 def test_features_of_any_type_follow_the_layouts_rows(cells: anndata.AnnData) -> None:
     frame = cells.to_df()
     layout = pd.DataFrame(np.random.default_rng(0).normal(size=(150, 2)), frame.index)

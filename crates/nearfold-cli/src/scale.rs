@@ -1,6 +1,7 @@
 //! Whether values are raw or transformed: cytometry's default arcsinh goes by it, and new rows must match their model.
 
-use nearfold_io::{Assay, Dataset, SAMPLE_COLUMN};
+use nearfold_cells::blocks::BLOCK_ROWS;
+use nearfold_io::{Assay, Dataset, SAMPLE_COLUMN, SparseRows};
 
 use crate::arguments::Cofactor;
 use crate::console::Console;
@@ -82,6 +83,20 @@ pub fn check_new_rows(data: &Dataset, fitted: &str, has_arcsinh: bool) -> Result
 /// Whether these are events that some program has put on a logarithmic scale already.
 fn is_transformed(data: &Dataset) -> bool {
     usual_cofactor(data).is_some() && is_in_range(data.values())
+}
+
+/// Whether any value in the columns that are `used` lies beyond the range of transformed ones.
+pub fn is_wide(data: &Dataset, is_used: impl Fn(usize) -> bool) -> Result<bool> {
+    let has_wide = |SparseRows { offsets, indices, values }: SparseRows<'_>| {
+        let entries = offsets[0] as usize..offsets[offsets.len() - 1] as usize;
+        entries.into_iter().any(|at| values[at].abs() > TRANSFORMED_RANGE && is_used(indices[at] as usize))
+    };
+    for first in (0..data.rows()).step_by(BLOCK_ROWS) {
+        if data.with_sparse_rows(first..data.rows().min(first + BLOCK_ROWS), has_wide)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 fn is_in_range(values: &[f32]) -> bool {

@@ -87,7 +87,7 @@ pub fn transform(arguments: &TransformArgs, console: &Console) -> Result<()> {
         job.warn(&warnings);
     }
     let placed = last.ok_or_else(|| Failure::in_file(&input.inputs[0], "there are no rows"))?;
-    job.record_map(model.method());
+    job.record_map(model.method())?;
     console.note(format!("rows placed: {}", placed.report().rows));
     let novelty = Column::values(NOVELTY, placed.novelty());
     let is_excluded =

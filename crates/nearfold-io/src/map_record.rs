@@ -1,37 +1,52 @@
-//! What an `.h5ad` or `.fcs` output records of its latest map, so that it can be drawn as it was made.
+//! What an `.h5ad` or `.fcs` output records of its maps, so that each can be drawn as it was made.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
+
+/// The stem of principal components, which a map may have been made from.
+const COMPONENTS: &str = "pc";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct MapRecord {
-    /// The stem of its coordinates, such as `umap`. Principal components are no map.
+    /// The stem of the latest map's coordinates, such as `umap`. Principal components are no map.
     pub map: Option<String>,
-    /// `None` if it was made from something else, such as components.
-    pub features: Option<FeatureRecord>,
+    /// By such a stem.
+    pub features: BTreeMap<String, FeatureRecord>,
     /// The numbers of rows of the files that were pooled in this one, if it has them all.
     pub files: Vec<usize>,
     /// A [checksum](Self::checksum) of the input's rows that it lacks, if there are any.
     pub dropped: Option<u32>,
+    /// The modality of a MuData file whose map was read.
+    #[serde(skip)]
+    pub modality: Option<String>,
 }
 
-/// Which features a map was made from, and on what scale.
+/// Which features a map was made from.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct FeatureRecord {
     /// Where they are in the file, unless in its main matrix.
     pub key: Option<String>,
-    /// What their values looked like, such as `raw counts`. If that has changed, the rest is out of date.
-    pub scale: Option<String>,
-    /// The names of those that were embedded, if the user chose them.
-    pub columns: Option<Vec<String>>,
+    /// Their names, if the file has others too.
+    pub columns: Option<BTreeSet<String>>,
+    pub is_compensated: bool,
+    pub scale: Option<ScaleRecord>,
+}
+
+/// What was done to their values.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ScaleRecord {
     /// If they were normalised as counts.
     pub target_sum: Option<f32>,
-    /// Of those that had an arcsinh.
+    /// The commonest cofactor of an arcsinh, or 0 for none; and those that differ from it.
+    pub cofactor: f32,
     pub cofactors: BTreeMap<String, f32>,
-    pub is_compensated: bool,
+    /// Whether the values that had an arcsinh went beyond what transformed ones do. If they no longer do, another
+    /// program has transformed them since.
+    pub is_wide: bool,
 }
 
 impl MapRecord {
@@ -42,14 +57,35 @@ impl MapRecord {
         (!rows.is_empty()).then(|| sum.sum())
     }
 
+    /// A map without a record of its own was most likely made from the components, or as the latest was.
+    pub fn features_of(&self, stem: Option<&str>) -> Option<&FeatureRecord> {
+        [stem, Some(COMPONENTS), self.map.as_deref()].into_iter().find_map(|stem| self.features.get(stem?))
+    }
+
     /// A record that is damaged says nothing.
     pub(crate) fn parse(text: Option<&str>) -> Self {
         text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
     }
 
-    /// As JSON, with what it does not say taken from the input's `earlier` record.
-    pub(crate) fn after(self, earlier: Self) -> String {
-        let (map, features) = (self.map.or(earlier.map), self.features.or(earlier.features));
-        serde_json::json!(Self { map, features, ..self }).to_string()
+    /// As JSON, with what the input's `earlier` record says of other maps.
+    pub(crate) fn after(mut self, mut earlier: Self) -> String {
+        if let Some((map, inherited)) = self.map.clone().zip(earlier.features_of(None)) {
+            self.features.entry(map).or_insert_with(|| inherited.clone());
+        }
+        earlier.features.append(&mut self.features);
+        serde_json::json!(Self { map: self.map.or(earlier.map), features: earlier.features, ..self })
+            .to_string()
+    }
+
+    /// What holds for the rows of both files.
+    pub(crate) fn shared_with(mut self, other: &Self) -> Self {
+        for (stem, ours) in &mut self.features {
+            let theirs = other.features_of(Some(stem)).cloned().unwrap_or_default();
+            ours.key.take_if(|key| theirs.key.as_ref() != Some(key));
+            ours.scale.take_if(|scale| theirs.scale.as_ref() != Some(scale));
+            ours.is_compensated &= theirs.is_compensated;
+            ours.columns = [ours.columns.take(), theirs.columns].into_iter().flatten().reduce(|a, b| &a & &b);
+        }
+        Self { files: Vec::new(), dropped: self.dropped.or(other.dropped), ..self }
     }
 }

@@ -16,9 +16,6 @@ pub const FILE_COLUMN: &str = "file";
 /// The column that says from which input a pooled row comes.
 pub const SAMPLE_COLUMN: &str = "sample";
 
-/// What a page's export calls each row's place in its own file, and in a file of a map that may pool several.
-pub const EXPORTED_ROWS: [&str; 2] = ["row_in_file", "row_in_map_file"];
-
 /// Whether a matrix is taken as raw counts, whose empty cells and droplets are then dropped.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Counts {

@@ -7,6 +7,8 @@ pub(crate) struct PageOptions {
     /// What a row is, such as `cell`.
     pub noun: String,
     pub features: Option<HeldFeatures>,
+    /// The features to hold whatever their size, beside those that colour it.
+    pub asked: Vec<usize>,
     /// Each row's place among the rows of all inputs, from 0. `None` if no row was left out.
     pub input_rows: Option<Vec<usize>>,
     /// The heading of the rows' places in their own files, and where each file ends among the rows of all inputs.
@@ -17,7 +19,14 @@ pub(crate) struct PageOptions {
 
 impl Default for PageOptions {
     fn default() -> Self {
-        Self { noun: "point".into(), features: None, input_rows: None, file_rows: None, is_widget: false }
+        Self {
+            noun: "point".into(),
+            features: None,
+            asked: Vec::new(),
+            input_rows: None,
+            file_rows: None,
+            is_widget: false,
+        }
     }
 }
 

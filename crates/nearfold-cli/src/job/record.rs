@@ -1,17 +1,20 @@
 //! What the run did to its features: for its own picture, and for one that is drawn later from its output.
 
 use nearfold::Model;
-use nearfold_io::{Assay, FeatureRecord, MapRecord};
+use nearfold_io::{Assay, FeatureRecord, MapRecord, ScaleRecord};
 use nearfold_plot::{Features, Transform};
 
 use super::state::Job;
 use crate::data::Blocks;
+use crate::failure::Result;
 use crate::layouts::COMPONENT;
+use crate::provenance::COMPENSATED;
 use crate::{features, scale};
 
 impl Job<'_> {
     /// Says that the `model` preprocesses the rows.
     pub fn follow(&mut self, model: &Model) {
+        self.is_compensated_for_model = model.metadata(COMPENSATED).is_some();
         let arcsinh = model.arcsinh().map(|cofactors| Transform::Arcsinh(cofactors.into()));
         self.transform = Some(model.target_sum().map(Transform::Counts).or(arcsinh).unwrap_or_default());
     }
@@ -27,13 +30,14 @@ impl Job<'_> {
     }
 
     /// For a result whose coordinates are named for `stem`.
-    pub fn record_map(&mut self, stem: &str) {
+    pub fn record_map(&mut self, stem: &str) -> Result<()> {
         let data = &self.data;
         let is_whole = data.dropped.is_empty() && data.ends.len() > 1;
         let starts = [0].into_iter().chain(data.ends.iter().copied());
         let record = MapRecord {
             map: (stem != COMPONENT).then(|| stem.into()),
-            features: self.feature_record(),
+            features: self.feature_record()?.map(|record| (stem.into(), record)).into_iter().collect(),
+            modality: None,
             dropped: MapRecord::checksum(&data.dropped),
             files: data
                 .ends
@@ -44,35 +48,43 @@ impl Job<'_> {
                 .collect(),
         };
         self.result().set_record(record);
+        Ok(())
     }
 
-    fn feature_record(&self) -> Option<FeatureRecord> {
+    fn feature_record(&self) -> Result<Option<FeatureRecord>> {
         let (data, options) = (&self.data, self.input.options());
         let is_events = matches!(data.assay, Assay::MassCytometry | Assay::Fluorescence);
         // An entry of `obsm` is not what `plot` takes for the features.
         let names = data
             .names()
-            .filter(|_| features::meaningless(data).is_none() && (is_events || data.map.is_none()))?;
-        let mut record = FeatureRecord {
-            // A data set of an FCS file is the output's only one.
-            key: options.key.filter(|_| data.map.is_none()),
-            scale: scale::name(data).map(str::to_owned),
-            columns: (!data.left_out.is_empty()).then(|| names.to_vec()),
-            is_compensated: options.compensate,
-            ..FeatureRecord::default()
-        };
-        match self.transform.as_ref()? {
-            Transform::None => {}
-            Transform::Counts(target_sum) => record.target_sum = Some(*target_sum),
-            Transform::Arcsinh(cofactors) => {
-                record.cofactors = names
-                    .iter()
-                    .cloned()
-                    .zip(cofactors.iter().copied())
-                    .filter(|pair| pair.1 > 0.0)
-                    .collect();
+            .filter(|_| features::meaningless(data).is_none() && (is_events || data.map.is_none()));
+        let Some((names, transform)) = names.zip(self.transform.as_ref()) else { return Ok(None) };
+        let scale = match transform {
+            Transform::None => ScaleRecord::default(),
+            Transform::Counts(target_sum) => {
+                ScaleRecord { target_sum: Some(*target_sum), ..Default::default() }
             }
-        }
-        Some(record)
+            Transform::Arcsinh(cofactors) => {
+                let cofactor = commonest(cofactors);
+                let others =
+                    names.iter().cloned().zip(cofactors.iter().copied()).filter(|own| own.1 != cofactor);
+                let is_wide = scale::is_wide(data, |column| cofactors[column] > 0.0)?;
+                ScaleRecord { target_sum: None, cofactor, cofactors: others.collect(), is_wide }
+            }
+        };
+        Ok(Some(FeatureRecord {
+            // A data set of an FCS file is the output's only one.
+            key: options.key.filter(|key| data.map.is_none() && key != "X"),
+            columns: (!data.left_out.is_empty()).then(|| names.iter().cloned().collect()),
+            is_compensated: options.compensate || self.is_compensated_for_model,
+            // The output may or may not hold values that have had their arcsinh already.
+            scale: (!self.is_arcsinh_applied || self.cofactors.is_none()).then_some(scale),
+        }))
     }
+}
+
+fn commonest(values: &[f32]) -> f32 {
+    let mut sorted = values.to_vec();
+    sorted.sort_unstable_by(f32::total_cmp);
+    sorted.chunk_by(|a, b| a == b).max_by_key(|same| same.len()).map_or(0.0, |same| same[0])
 }

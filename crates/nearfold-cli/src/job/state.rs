@@ -29,6 +29,8 @@ pub struct Job<'a> {
     pub(super) is_arcsinh_applied: bool,
     /// What the engine does to the features. `None` unless the data is rows.
     pub(super) transform: Option<Transform>,
+    /// Whether FCS files were compensated because a model needs that.
+    pub(super) is_compensated_for_model: bool,
     result: Option<LayoutFile>,
     pub(super) input: &'a InputArgs,
     pub run: &'a RunArgs,
@@ -76,6 +78,7 @@ impl<'a> Job<'a> {
             cofactors: None,
             is_arcsinh_applied: false,
             transform: None,
+            is_compensated_for_model: false,
             result,
             input,
             run,
@@ -176,7 +179,7 @@ impl<'a> Job<'a> {
 
     /// Writes coordinates. A table already has any `clusters` as its labels; a copy of the input gets them as a column.
     pub fn write_layout(&mut self, layout: &Matrix, stem: &str, clusters: Option<&[u32]>) -> Result<()> {
-        self.record_map(stem);
+        self.record_map(stem)?;
         let mut names = numbered(stem, layout.columns());
         let Some(clusters) = clusters.filter(|_| self.result.as_ref().is_some_and(LayoutFile::is_copy))
         else {

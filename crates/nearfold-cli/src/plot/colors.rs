@@ -1,5 +1,7 @@
 //! Finds what `--color` and `--split` name, and puts it in the picture with the other columns.
 
+use std::collections::HashSet;
+
 use nearfold::arcsinh;
 use nearfold_annotations::is_suggested;
 use nearfold_io::{Assay, Dataset, TextColumn};
@@ -12,15 +14,24 @@ use crate::failure::{BAD_USAGE, Failure, Result};
 use crate::layouts::CLUSTER;
 use crate::pictures::{column, undrawn};
 
+/// A page offers so many of the colours first, and only holds any others.
+const OFFERED_FIRST: usize = 20;
+
 const SUGGESTIONS: usize = 5;
 /// Jaro and Winkler's, of a name that may have been meant.
 const SIMILARITY: f64 = 0.85;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Color {
     /// Its place among the layout's text, and then the scores.
     Column(usize),
     Feature(usize),
+}
+
+impl Color {
+    fn feature(self) -> Option<usize> {
+        if let Self::Feature(at) = self { Some(at) } else { None }
+    }
 }
 
 pub(super) struct Colors<'a> {
@@ -75,12 +86,17 @@ impl<'a> Colors<'a> {
         mut picture: Picture<'a>,
         features: Option<(&Features<'_>, &Dataset)>,
     ) -> Result<Picture<'a>> {
-        let colors = self.resolve(features)?;
+        let mut colors = self.resolve(features)?;
+        if self.arguments.is_page() && colors.len() > OFFERED_FIRST {
+            picture = picture.hold_too(colors.drain(OFFERED_FIRST..).filter_map(Color::feature).collect());
+        }
         let split = self.arguments.split.as_ref();
         let split = split
             .map(|name| self.find(name).ok_or_else(|| self.unknown("--split", name, None)))
             .transpose()?;
         let cofactor = self.cofactor_of_columns(&colors, features.is_some())?;
+        // The only colouring must be numbers, unless the cofactor has features to act on.
+        let must_apply = colors.len() == 1 && features.is_none();
 
         let (text, mut places) = (self.layout.text(), Vec::new());
         for (at, &name) in self.names.iter().enumerate() {
@@ -93,20 +109,18 @@ impl<'a> Colors<'a> {
             if (is_private || is_copy) && !is_color && split != Some(at) {
                 continue;
             }
-            let cofactor = cofactor.filter(|_| is_color && (colors.len() == 1 || !is_suggested(name)));
+            let cofactor = cofactor.filter(|_| is_color && (must_apply || !is_suggested(name)));
             picture = picture.column(match (text.get(at), cofactor) {
                 (Some(text), None) => column(text),
                 (Some(text), Some(cofactor)) => match numbers(text) {
-                    Err(_) if colors.len() > 1 => column(text),
+                    Err(_) if !must_apply => column(text),
                     values => with_arcsinh(name, &values?, cofactor),
                 },
                 (None, None) => Column::values(name, &self.scores[at - text.len()].1),
                 (None, Some(cofactor)) => with_arcsinh(name, &self.scores[at - text.len()].1, cofactor),
             });
         }
-        let wanted =
-            colors.iter().filter_map(|color| if let Color::Feature(at) = color { Some(*at) } else { None });
-        let wanted = Vec::from_iter(wanted);
+        let wanted = Vec::from_iter(colors.iter().copied().filter_map(Color::feature));
         let read = features.filter(|_| !wanted.is_empty()).map(|(features, _)| features.columns(&wanted));
         let mut read = read.transpose().map_err(undrawn)?.into_iter().flatten();
         for color in colors {
@@ -151,9 +165,9 @@ impl<'a> Colors<'a> {
             let clusters = self.find(CLUSTER).filter(|&at| !self.layout.excluded.contains(self.names[at]));
             colors.extend(labels.or(clusters).map(Color::Column));
         }
-        let mut distinct = Vec::new();
-        colors.into_iter().for_each(|color| distinct.extend((!distinct.contains(&color)).then_some(color)));
-        Ok(distinct)
+        let mut seen = HashSet::new();
+        colors.retain(|&color| seen.insert(color));
+        Ok(colors)
     }
 
     /// `--arcsinh` is for the features, if any is drawn or held, and otherwise for the columns that colour the points.

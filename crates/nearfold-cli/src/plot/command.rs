@@ -1,17 +1,18 @@
 //! The steps of `plot`.
 
-use nearfold_io::Assay;
+use nearfold_io::{Assay, EXPORTED_ROWS};
 use nearfold_plot::{Features, Picture};
 
 use super::colors::Colors;
 use super::data::{self, Data};
-use super::{layout, scale, scores, summary};
+use super::{layout, rows, scale, scores, summary};
 use crate::arguments::PlotArgs;
 use crate::console::Console;
 use crate::data::Blocks;
 use crate::failure::Result;
 use crate::files::Files;
 use crate::job::Job;
+use crate::layouts::coordinate_stem;
 use crate::{features, pictures};
 
 pub fn plot(arguments: &PlotArgs, console: &Console) -> Result<()> {
@@ -48,10 +49,11 @@ fn draw_map(arguments: &PlotArgs, job: &Job<'_>, numbered: Option<&str>) -> Resu
     let (colors, axes) = (Colors::new(arguments, layout, &scores, numbered), layout::axes(arguments, layout));
 
     // A channel that colours an FCS file's map is taken from the data, where it has the map's scale.
-    let is_needed = (arguments.is_page() && arguments.feature_size > 0)
+    let is_needed = (arguments.is_page() && (arguments.feature_size > 0 || !arguments.data.is_empty()))
         || !colors.lacking().is_empty()
         || (layout.assay != Assay::Unknown && !arguments.color.is_empty());
-    let data = if is_needed { Data::read(arguments, job, &colors.lacking())? } else { None };
+    let stem = layout.names().and_then(|names| coordinate_stem(&names[axes[0]]));
+    let data = if is_needed { Data::read(arguments, job, stem, &colors.lacking())? } else { None };
     if layout.map.is_none() && arguments.data.is_empty() {
         data::check_unused(arguments)?;
     }
@@ -60,17 +62,21 @@ fn draw_map(arguments: &PlotArgs, job: &Job<'_>, numbered: Option<&str>) -> Resu
         Some(data) => data.features(&blocks, arguments, job)?,
         None if axes.len() < layout.columns() => {
             let embedded = (0..layout.columns()).map(|column| !axes.contains(&column)).collect();
-            let transform = scale::transform(layout, None, arguments, job)?;
+            let transform = scale::transform(layout, (None, &[]), arguments, job.console)?;
             features::of(&blocks, transform).map(|features| Features { embedded, ..features })
         }
         None => None,
     };
 
-    let (coordinates, (heading, ends)) = (layout::coordinates(layout, &axes), layout::files(layout));
+    let (input_rows, (heading, ends)) = match data.as_ref().filter(|_| !arguments.data.is_empty()) {
+        Some(data) => (data.rows.clone(), (EXPORTED_ROWS[0], data.matrix.ends.clone())),
+        None => (layout.kept_rows().collect(), rows::files(layout)),
+    };
+    let coordinates = layout::coordinates(layout, &axes);
     let mut picture = arguments
         .style(Picture::new(&coordinates, axes.len()), axes.len())?
         .noun(features::nouns(blocks.0).0)
-        .input_rows(layout.kept_rows().collect())
+        .input_rows(input_rows)
         .file_rows(heading, ends);
     if let Some(names) = layout.names() {
         picture = picture.axis_names(axes.iter().map(|&axis| names[axis].clone()).collect());

@@ -1,78 +1,90 @@
 //! The data that a map was made from: in the map's own file, or in those of `--data`.
 
-use std::collections::HashSet;
 use std::path::PathBuf;
 
 use nearfold_io::{Assay, Columns, Counts, Dataset, FeatureRecord, Missing, ReadOptions, expand_lists};
 use nearfold_plot::Features;
 
 use super::layout;
-use super::rows::{matched_rows, same_input_rows};
+use super::rows::{matrix_row, rows_in_data};
 use super::scale::transform;
 use crate::arguments::PlotArgs;
+use crate::console::Console;
 use crate::data::Blocks;
 use crate::failure::{BAD_USAGE, Failure, Result};
+use crate::features;
 use crate::job::Job;
-use crate::{features, scale};
 
 /// Where scanpy keeps all genes once `X` has only the variable ones.
 const ALL_GENES: &str = "raw/X";
 
 pub(super) struct Data {
     pub matrix: Dataset,
-    /// What the map's file says of the matrix, if that is still true.
-    record: Option<FeatureRecord>,
-    /// For each row of the layout.
-    rows: Vec<Option<usize>>,
+    /// For each row of the layout, its row among all of the matrix's input.
+    pub rows: Vec<usize>,
+    /// What the map's file says of the features.
+    record: FeatureRecord,
+    /// Whether the map was made from another of the file's matrices.
+    is_other: bool,
 }
 
 impl Data {
     /// `None` if there is no data, or if only a page would have used it and it cannot be read. `lacking` are the
-    /// colours that are no column of the layout.
-    pub(super) fn read(arguments: &PlotArgs, job: &Job<'_>, lacking: &[&str]) -> Result<Option<Self>> {
+    /// colours that are no column of the layout, whose coordinates have this `stem`.
+    pub(super) fn read(
+        arguments: &PlotArgs,
+        job: &Job<'_>,
+        stem: Option<&str>,
+        lacking: &[&str],
+    ) -> Result<Option<Self>> {
         if !arguments.data.is_empty() {
             let matrix = read(&arguments.data, arguments.for_data(Counts::Detect))?;
-            return Ok(Some(Self { rows: matched_rows(arguments, job, &matrix)?, matrix, record: None }));
+            let rows = rows_in_data(arguments, job, &matrix)?;
+            return Ok(Some(Self { matrix, rows, record: FeatureRecord::default(), is_other: false }));
         }
-        let Some(map) = job.data.map.as_ref().filter(|_| layout::are_files(arguments)) else {
+        let Some(map) = &job.data.map else { return Ok(None) };
+        if !layout::are_files(arguments) {
+            job.console.warn(&[
+                "a pipe gives only the map and its columns, without the scale of its genes or markers",
+            ]);
             return Ok(None);
-        };
-        let found = match Self::beside_map(arguments, job, map.features.clone()) {
-            Err(failure) if lacking.is_empty() && arguments.for_data(Counts::Detect).key.is_none() => {
+        }
+        let (record, asked) =
+            (map.features_of(stem).cloned().unwrap_or_default(), arguments.for_data(Counts::Detect).key);
+        let key = asked.clone().or(map.modality.clone()).or(record.key.clone());
+        let found = match Self::beside_map(arguments, job, key, record.clone()) {
+            Err(failure) if lacking.is_empty() && asked.is_none() => {
                 job.console.warn(&[format!("only the map is drawn, without its data: {}", failure.message)]);
                 return Ok(None);
             }
             found => found?,
         };
         let has_all = |data: &Self| data.matrix.find_columns(lacking).iter().all(|found| !found.is_empty());
-        if found.matrix.assay == Assay::Genes && !has_all(&found) {
-            let record = FeatureRecord { key: Some(ALL_GENES.into()), ..FeatureRecord::default() };
-            if let Some(raw) = Self::beside_map(arguments, job, Some(record)).ok().filter(has_all) {
-                job.console
-                    .note(format!("the genes are taken from {ALL_GENES}, which has all that are asked for"));
-                return Ok(Some(raw));
-            }
+        if found.matrix.assay == Assay::Genes
+            && !has_all(&found)
+            && let Some(raw) =
+                Self::beside_map(arguments, job, Some(ALL_GENES.into()), record).ok().filter(has_all)
+        {
+            job.console
+                .note(format!("the genes are taken from {ALL_GENES}, which has all that are asked for"));
+            return Ok(Some(raw));
         }
         Ok(Some(found))
     }
 
-    fn beside_map(arguments: &PlotArgs, job: &Job<'_>, record: Option<FeatureRecord>) -> Result<Self> {
-        let is_raw = |record: &FeatureRecord| {
-            (record.scale.is_some() || !record.cofactors.is_empty()) && record.target_sum.is_none()
-        };
-        let mut record = record.filter(|record| {
-            arguments.for_data(Counts::Detect).key.is_none_or(|key| record.key == Some(key))
-        });
-        let mut options = arguments.for_data(if record.as_ref().is_some_and(is_raw) {
-            Counts::Never
-        } else {
-            Counts::Detect
-        });
-        if let Some(record) = &record {
-            options.key.clone_from(&record.key);
-            if record.columns.is_some() {
-                options.columns = Columns::Only(vec!["all".into()]);
-            }
+    fn beside_map(
+        arguments: &PlotArgs,
+        job: &Job<'_>,
+        key: Option<String>,
+        mut record: FeatureRecord,
+    ) -> Result<Self> {
+        let is_other = key != record.key;
+        record.scale.take_if(|_| is_other);
+        let is_raw = record.scale.as_ref().is_some_and(|scale| scale.target_sum.is_none());
+        let mut options =
+            ReadOptions { key, ..arguments.for_data(if is_raw { Counts::Never } else { Counts::Detect }) };
+        if record.columns.is_some() {
+            options.columns = Columns::Only(vec!["all".into()]);
         }
         if job.data.assay != Assay::Unknown {
             let ReadOptions { key, exclude, .. } = arguments.input.options();
@@ -82,10 +94,8 @@ impl Data {
             (options.key, options.exclude) = (key, exclude.into_iter().filter(is_channel).collect());
         }
         let inputs = &arguments.input.inputs;
-        let was_compensated =
-            record.as_ref().is_some_and(|record| record.is_compensated) && !options.compensate;
-        let compensated =
-            was_compensated.then(|| read(inputs, ReadOptions { compensate: true, ..options.clone() }));
+        let compensated = (record.is_compensated && !options.compensate)
+            .then(|| read(inputs, ReadOptions { compensate: true, ..options.clone() }));
         let matrix = match compensated {
             Some(Ok(matrix)) => matrix,
             Some(Err(failure)) => {
@@ -97,12 +107,7 @@ impl Data {
             }
             None => read(inputs, options)?,
         };
-        // Another program has changed the values since.
-        record.take_if(|record| {
-            record.columns.is_none()
-                && record.scale.as_deref().is_some_and(|was| Some(was) != scale::name(&matrix))
-        });
-        Ok(Self { rows: same_input_rows(job.data.kept_rows(), &matrix), matrix, record })
+        Ok(Self { rows: job.data.kept_rows().collect(), matrix, record, is_other })
     }
 
     pub(super) fn features<'a>(
@@ -111,18 +116,30 @@ impl Data {
         arguments: &PlotArgs,
         job: &Job<'_>,
     ) -> Result<Option<Features<'a>>> {
-        let transform = transform(&self.matrix, self.record.as_ref(), arguments, job)?;
+        let mut embedded = self.embedded(job.console);
+        let transform =
+            transform(&self.matrix, (self.record.scale.as_ref(), &embedded), arguments, job.console)?;
         let Some(mut features) = features::of(blocks, transform) else { return Ok(None) };
-        if let Some(columns) = self.record.as_ref().and_then(|record| record.columns.as_ref()) {
-            let columns = HashSet::<&String>::from_iter(columns);
-            let is_embedded = |at: usize| {
-                columns.contains(&features.names[at])
-                    || features.aliases.get(at).is_some_and(|alias| columns.contains(alias))
-            };
-            features.embedded = (0..features.names.len()).map(is_embedded).collect();
-        }
+        // What the map left out stays off the page, though in another matrix it counts towards a cell's total.
+        features.private.iter_mut().zip(&embedded).for_each(|(private, embedded)| *private |= !embedded);
         self.excluded(arguments, job)?.into_iter().for_each(|column| features.private[column] = true);
-        Ok(Some(Features { rows: Some(self.rows.clone()), ..features }))
+        embedded.retain(|_| !self.is_other);
+        let rows = Some(self.rows.iter().map(|&row| matrix_row(&self.matrix, row)).collect());
+        Ok(Some(Features { rows, embedded, ..features }))
+    }
+
+    /// For each column, whether the map used it; or empty for all.
+    fn embedded(&self, console: &Console) -> Vec<bool> {
+        let (Some(used), Some(names)) = (&self.record.columns, self.matrix.names()) else {
+            return Vec::new();
+        };
+        let has_alias = |at: usize| self.matrix.aliases().get(at).is_some_and(|alias| used.contains(alias));
+        let embedded = Vec::from_iter((0..names.len()).map(|at| used.contains(&names[at]) || has_alias(at)));
+        if 2 * embedded.iter().filter(|&&is_used| is_used).count() < used.len().min(names.len()) {
+            console.warn(&["the features have been renamed since the map was made, so those that it left out are used too"]);
+            return Vec::new();
+        }
+        embedded
     }
 
     /// The columns that `--exclude` keeps from a page.
@@ -147,10 +164,13 @@ impl Data {
 }
 
 fn read(paths: &[PathBuf], options: ReadOptions) -> Result<Dataset> {
-    let read = |options: &ReadOptions| nearfold_io::read(&paths[0], &paths[1..], options);
+    let read =
+        |missing| nearfold_io::read(&paths[0], &paths[1..], &ReadOptions { missing, ..options.clone() });
+    if !layout::can_be_read_twice(paths) {
+        return Ok(read(Missing::Keep)?);
+    }
     // Counts can stay in their file only if no value may be missing.
-    Ok(read(&options)
-        .or_else(|error| read(&ReadOptions { missing: Missing::Keep, ..options }).map_err(|_| error))?)
+    Ok(read(Missing::Error).or_else(|error| read(Missing::Keep).map_err(|_| error))?)
 }
 
 /// Refuses a flag that says how to read data, where there is none.

@@ -1,11 +1,10 @@
 //! Reads the layout to draw, with the columns beside it.
 
 use std::borrow::Cow;
+use std::path::PathBuf;
 
 use nearfold_annotations::is_suggested;
-use nearfold_io::{
-    Assay, Columns, Dataset, EXPORTED_ROWS, FILE_COLUMN, Missing, ReadOptions, SAMPLE_COLUMN, expand_lists,
-};
+use nearfold_io::{Assay, Columns, Dataset, FILE_COLUMN, Missing, ReadOptions, expand_lists};
 
 use crate::arguments::PlotArgs;
 use crate::console::Console;
@@ -16,9 +15,13 @@ const FEATURES_OF_A_SMALL_TABLE: usize = 50;
 const FEATURES_OF_A_LARGE_TABLE: usize = 10;
 const LARGE_BYTES: u64 = 16 << 20;
 
-/// Whether the inputs can be read twice, as a pipe cannot.
+/// A pipe cannot.
+pub(super) fn can_be_read_twice(paths: &[PathBuf]) -> bool {
+    paths.iter().all(|path| path.is_file() || path.is_dir())
+}
+
 pub(super) fn are_files(arguments: &PlotArgs) -> bool {
-    arguments.input.inputs.iter().all(|path| path.is_file() || path.is_dir())
+    can_be_read_twice(&arguments.input.inputs)
 }
 
 /// If `--color` is a column's number, `numbered` gets its name.
@@ -56,7 +59,8 @@ fn read_all(
         .filter(|&name| name != FILE_COLUMN && coordinate_stem(name).is_none())
         .map(Into::into)
         .collect();
-    (options.sparse, options.name_files, options.all_annotations) = (false, true, arguments.is_page());
+    (options.sparse, options.name_files, options.all_annotations) =
+        (false, true, arguments.is_page() || !options.exclude.is_empty());
 
     if let Some(number) = arguments.color_number() {
         // Only labels can be given by their column's number. It may also be a gene's id.
@@ -125,19 +129,4 @@ pub(super) fn coordinates<'a>(layout: &'a Dataset, axes: &[usize]) -> Cow<'a, [f
         .chunks_exact(layout.columns())
         .flat_map(|row| axes.iter().map(|&axis| row[axis]))
         .collect()
-}
-
-/// The heading for the rows' places in their own files, and where those files end.
-pub(super) fn files(layout: &Dataset) -> (&'static str, Vec<usize>) {
-    let pooled = layout.map.iter().flat_map(|record| &record.files);
-    let ends = Vec::from_iter(pooled.scan(0, |end, rows| Some(*end + rows).inspect(|&next| *end = next)));
-    if layout.ends.len() == 1 && ends.last() == layout.ends.last() {
-        return (EXPORTED_ROWS[0], ends);
-    }
-    // Beside a sample's name, a place in this file could be taken for one in the sample's.
-    let samples = layout.find_text(SAMPLE_COLUMN).map_or(&[][..], |samples| &samples.cells);
-    let is_pooled = samples.chunk_by(|a, b| a == b).count() > layout.ends.len();
-    let is_part =
-        layout.assay != Assay::Unknown && layout.map.as_ref().is_some_and(|map| map.dropped.is_some());
-    (EXPORTED_ROWS[usize::from(is_pooled || is_part)], layout.ends.clone())
 }

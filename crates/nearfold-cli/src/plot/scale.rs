@@ -1,45 +1,56 @@
 //! The scale on which features colour a map.
 
 use nearfold_core::options::ReducePlan;
-use nearfold_io::{Assay, Counts, Dataset, FeatureRecord};
+use nearfold_io::{Assay, Counts, Dataset, ScaleRecord, is_bookkeeping};
 use nearfold_plot::Transform;
 
+use super::layout::is_annotation;
 use crate::arguments::PlotArgs;
+use crate::console::Console;
 use crate::data::cofactors_or;
 use crate::failure::Result;
-use crate::job::Job;
 use crate::scale;
 
-/// By the flags, or else as the map's `record` says, or else as a map would do by default.
+/// By the flags, or else as the map's `record` says, or else as a map would do by default. Only the columns that are
+/// `embedded` were the map's, or all if that is empty.
 pub(super) fn transform(
     data: &Dataset,
-    record: Option<&FeatureRecord>,
+    (record, embedded): (Option<&ScaleRecord>, &[bool]),
     arguments: &PlotArgs,
-    job: &Job<'_>,
+    console: &Console,
 ) -> Result<Transform> {
-    let (given, names) = (&arguments.input.arcsinh, data.names().unwrap_or_default());
-    let recorded = record.filter(|record| {
-        record.scale.is_some() || record.target_sum.is_some() || !record.cofactors.is_empty()
-    });
-    let is_counts = data.is_counts
-        || (data.assay == Assay::Unknown && recorded.is_some_and(|record| record.target_sum.is_some()));
+    let (given, target_sum) = (&arguments.input.arcsinh, record.and_then(|record| record.target_sum));
+    // A table's counts are taken for such only by request, which the record repeats.
+    let are_whole = || data.assay == Assay::Unknown && data.values().iter().all(|value| value.fract() == 0.0);
+    let is_counts = data.is_counts || (target_sum.is_some() && are_whole());
     if is_counts && given.is_empty() && arguments.counts.reading() != Counts::Never {
-        let target_sum =
-            recorded.and_then(|record| record.target_sum).unwrap_or(ReducePlan::USUAL_TARGET_SUM);
-        job.console.note(format!("counts: each cell is normalised to {target_sum}, and log1p is taken"));
+        let target_sum = target_sum.unwrap_or(ReducePlan::USUAL_TARGET_SUM);
+        console.note(format!("counts: each cell is normalised to {target_sum}, and log1p is taken"));
         return Ok(Transform::Counts(target_sum));
     }
-    let cofactors = match recorded.filter(|_| given.iter().all(|cofactor| cofactor.column.is_some())) {
-        Some(record) => {
-            let of = |name: Option<&String>| record.cofactors.get(name?).copied();
-            let own = cofactors_or(data, given, f32::NAN)?.into_iter().enumerate();
-            let or_recorded = |(at, own): (usize, f32)| match own.is_nan() {
-                true => of(names.get(at)).or(of(data.aliases().get(at))).unwrap_or(0.0),
-                false => own,
-            };
-            Some(own.map(or_recorded).collect())
-        }
-        None => scale::cofactors_or_default(data, given, job.console)?,
+    let Some(record) = record.filter(|_| given.iter().all(|cofactor| cofactor.column.is_some())) else {
+        return Ok(
+            scale::cofactors_or_default(data, given, console)?.map_or(Transform::None, Transform::Arcsinh)
+        );
     };
-    Ok(cofactors.map_or(Transform::None, Transform::Arcsinh))
+    let mut recorded = cofactors(record, data, embedded);
+    let is_used = |column: usize| embedded.get(column) != Some(&false) && recorded[column] > 0.0;
+    if record.is_wide && !scale::is_wide(data, is_used)? {
+        console.note("no arcsinh: the values have been transformed since the map was made");
+        recorded.fill(0.0);
+    }
+    let own = cofactors_or(data, given, f32::NAN)?.into_iter().zip(recorded);
+    Ok(Transform::Arcsinh(own.map(|(own, recorded)| if own.is_nan() { recorded } else { own }).collect()))
+}
+
+/// A marker that was not embedded gets the others' cofactor, but scatter, time and the results get none.
+fn cofactors(record: &ScaleRecord, data: &Dataset, embedded: &[bool]) -> Vec<f32> {
+    let of = |column: usize| {
+        let names = [data.names().unwrap_or_default(), data.aliases()].map(|names| names.get(column));
+        let is_marker = embedded.get(column) != Some(&false)
+            || names[0].is_some_and(|name| !is_bookkeeping(name) && !is_annotation(name));
+        let own = names.into_iter().find_map(|name| record.cofactors.get(name?).copied());
+        own.unwrap_or(if is_marker { record.cofactor } else { 0.0 })
+    };
+    (0..data.columns()).map(of).collect()
 }

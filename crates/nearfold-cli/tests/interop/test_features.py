@@ -196,7 +196,7 @@ def test_places_in_a_subsample_do_not_join_the_raw_events(nearfold: Nearfold, ev
     Path("names.csv").write_text(f"{Page().description['fileRows']['name']},name\n3,T\n")
     nearfold.run("pca map.fcs --metadata names.csv -o named.csv")
     assert np.flatnonzero(pd.read_csv("named.csv")["name"].notna()).tolist() == [2]
-    assert "give that file" in nearfold.refusal("pca a.fcs --metadata names.csv -o named.csv")
+    assert "give the map's file" in nearfold.refusal("pca a.fcs --metadata names.csv -o named.csv")
 
 
 def test_a_map_of_other_events_is_not_scored(nearfold: Nearfold, events: pd.DataFrame) -> None:
@@ -220,7 +220,9 @@ def test_a_wide_table_has_features_and_a_narrow_one_exact_columns(nearfold: Near
     values = np.random.default_rng(0).normal(size=(40, 62)).round(3)
     table = pd.DataFrame(values, columns=[*(f"M{at}x" for at in range(60)), "umap1", "umap2"])
     table.assign(cluster=GROUPS[:40]).to_parquet("wide.parquet")
-    nearfold.run("plot wide.parquet --color M3x -o page.html")
+    nearfold.run("plot wide.parquet --split M3x --where M3x>1.2 -o page.html")
+    assert "M3x" in Page().columns
+    nearfold.run("plot wide.parquet -o page.html")
     Page().assert_holds(table.iloc[:, :60])
     assert (Page().columns, len(Page().description["axes"])) == (["cluster"], 2)
     for name, part in (
@@ -237,3 +239,73 @@ def test_an_export_joins_by_its_place_in_the_file(nearfold: Nearfold, values: np
     Path("selection.csv").write_text("row,kind,row_in_file\n4,picked,5\n7,picked,8\n")
     nearfold.run("pca rows.npy --metadata selection.csv -o joined.csv")
     assert np.flatnonzero(pd.read_csv("joined.csv")["kind"].notna()).tolist() == [4, 7]
+
+
+def test_each_map_keeps_its_own_scale_until_the_values_are_transformed(
+    nearfold: Nearfold, events: pd.DataFrame
+) -> None:
+    nearfold.run("umap a.fcs b.fcs --arcsinh 40 --epochs 2 -o 1.h5ad")
+    nearfold.run("tsne 1.h5ad --arcsinh 9 --iterations 2 -o 2.h5ad")
+    nearfold.run("pca 2.h5ad --arcsinh 3 --dims 2 -o 3.h5ad")
+    nearfold.run("tsne 3.h5ad --obsm X_pca --iterations 2 -o 4.h5ad")
+    for line, cofactor in (("3.h5ad", 9), ("3.h5ad --obsm X_umap", 40), ("4.h5ad", 3)):
+        nearfold.run(f"plot {line} -o page.html")
+        Page().assert_holds(np.arcsinh(events[MARKERS] / cofactor))
+    cells = anndata.read_h5ad("1.h5ad")
+    cells.X = np.arcsinh(cells.X / 40)
+    cells[::-1].write_h5ad("later.h5ad")
+    nearfold.run("plot later.h5ad -o page.html")
+    Page().assert_holds(np.arcsinh(events[MARKERS] / 40)[::-1])
+    assert Page().description["fileRows"]["name"] == "row_in_map_file"
+
+
+def test_what_a_map_left_out_stays_off_its_page(nearfold: Nearfold, counts: anndata.AnnData) -> None:
+    counts.layers["half"] = counts.X / 2
+    counts.write_h5ad("cells.h5ad")
+    nearfold.run("umap cells.h5ad --exclude G5x --epochs 2 -o mapped.h5ad")
+    nearfold.run("plot mapped.h5ad --layer half -o page.html")
+    Page().assert_holds(counts.to_df("half").drop(columns="G5x"))
+    cells = anndata.read_h5ad("mapped.h5ad")
+    cells.var_names = counts.var_names = cells.var_names + "_human"
+    cells.write_h5ad("renamed.h5ad")
+    assert "renamed" in nearfold.run("plot renamed.h5ad -o page.html")
+    Page().assert_holds(normalized(counts))
+
+
+def test_stacked_maps_share_their_scale_and_what_either_left_out(
+    nearfold: Nearfold, events: pd.DataFrame
+) -> None:
+    nearfold.run("umap a.fcs --arcsinh 7 --exclude CD19 --cluster --epochs 2 -o first.fcs")
+    nearfold.run("umap b.fcs --arcsinh 7 --where CD3>-99 --subsample 50 --cluster --epochs 2 -o second.fcs")
+    nearfold.run("plot second.fcs first.fcs -o page.html")
+    assert list(Page().features) == ["CD3", "CD4"]
+    nearfold.run("plot first.fcs --color CD19,FSC-A,cluster -o page.html")
+    Page().assert_holds(np.arcsinh(events[:70] / 7).assign(**{"FSC-A": events["FSC-A"]}))
+    nearfold.run("plot first.fcs --color cluster --arcsinh 5 -o page.html")
+    assert "cluster" in Page().columns
+
+
+def test_data_is_matched_by_no_other_column_called_row(nearfold: Nearfold, values: np.ndarray) -> None:
+    data = pd.DataFrame(values, columns=list("abcde"))
+    data.to_csv("data.csv", index=False)
+    places = data[["a", "b"]].set_axis(["umap1", "umap2"], axis=1)
+    places.assign(row=np.arange(60) % 8 + 1).to_csv("plate.csv", index=False)
+    places.assign(row=range(60), row_in_file=range(1, 61))[7:30].to_csv("export.csv", index=False)
+    for name, rows in (("plate.csv", range(60)), ("export.csv", range(7, 30))):
+        nearfold.run(f"plot {name} --data data.csv -o page.html")
+        Page().assert_holds(data.iloc[rows])
+        assert Page().rows(Page().description["fileRows"]["rows"]) == list(rows)
+    nearfold.run("umap data.csv --subsample 30 --epochs 2 -o some.csv")
+    Path("other.csv").write_text(Path("some.csv").read_text())
+    assert "one map at a time" in nearfold.refusal(
+        "plot some.csv other.csv --data data.csv data.csv -o a.html"
+    )
+
+
+def test_an_export_of_a_subsample_joins_by_the_maps_own_numbers(
+    nearfold: Nearfold, values: np.ndarray
+) -> None:
+    np.save("rows.npy", values)
+    Path("selection.csv").write_text("row,row_number,kind,row_in_map_file\n21,4,picked,5\n")
+    nearfold.run("pca rows.npy --metadata selection.csv -o joined.csv")
+    assert np.flatnonzero(pd.read_csv("joined.csv")["kind"].notna()).tolist() == [20]

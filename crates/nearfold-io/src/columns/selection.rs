@@ -56,17 +56,16 @@ impl Selection {
         for column in embedded {
             roles[column] = Role::Embedded;
         }
-        let excluded = self.find_all(&options.exclude, &[])?.columns;
-        for &column in excluded.iter().chain(&self.carried(options)) {
+        let carried = [self.find_all(&options.exclude, &[])?.columns, self.carried(options)].concat();
+        for &column in &carried {
             roles[column] = Role::Carried;
         }
         if let Some(fewest) = options.features_beside_map.filter(|_| is_map) {
             let is_measured = |name: &str| !is_suggested(name) && map_of(name).is_none();
             let is_feature =
                 |column: &usize| is_data(*column) && self.given_name(*column).is_some_and(is_measured);
-            let features = Vec::from_iter(
-                (0..self.width).filter(is_feature).filter(|column| !excluded.contains(column)),
-            );
+            let features =
+                Vec::from_iter((0..self.width).filter(is_feature).filter(|column| !carried.contains(column)));
             features
                 .iter()
                 .filter(|_| features.len() >= fewest)

@@ -8,7 +8,6 @@ use super::dataset::{Assay, ColumnType, Dataset, TextColumn, Values};
 use super::residuals::Residuals;
 use super::sparse::Sparse;
 use crate::error::Parsed;
-use crate::map_record::MapRecord;
 
 /// The rows of the result that one task of a transposition fills: a cache line of each row that it reads.
 const TRANSPOSE_ROWS: usize = 16;
@@ -49,9 +48,7 @@ impl Dataset {
         if self.assay != other.assay {
             self.assay = Assay::Unknown;
         }
-        if self.map != other.map {
-            self.map = Some(MapRecord::default());
-        }
+        self.map = self.map.take().map(|ours| ours.shared_with(&other.map.unwrap_or_default()));
         if self.variable != other.variable {
             self.variable.clear();
         }

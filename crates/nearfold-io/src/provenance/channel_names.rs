@@ -118,7 +118,7 @@ pub(crate) fn is_bookkeeping_label(label: &str) -> bool {
 }
 
 /// Whether a channel's own name is that of scatter, time or bookkeeping.
-pub(crate) fn is_bookkeeping(name: &str) -> bool {
+pub fn is_bookkeeping(name: &str) -> bool {
     let words = words(name);
     // `Id2` and `IdU` are markers, and `PC5` is a dye.
     let is_id = words.last().is_some_and(|last| last == "id") && name.ends_with(['d', 'D']);

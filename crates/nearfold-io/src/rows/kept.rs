@@ -4,7 +4,21 @@ use crate::data::{ColumnType, Dataset};
 use crate::result::kept_rows;
 
 /// The name for the rows' numbers, and that for data which has a `row` of its own, as a plate does.
-pub(super) const ROW_COLUMNS: [&str; 2] = ["row", "row_id"];
+pub const ROW_COLUMNS: [&str; 2] = ["row", "row_id"];
+
+/// What a page's export calls each row's place in its own file, and in a saved map that may have only some of those.
+pub const EXPORTED_ROWS: [&str; 2] = ["row_in_file", "row_in_map_file"];
+
+/// What may number a table's rows from 1, among the `names` of its columns. The last is the likeliest.
+///
+/// The `row` of a page's export counts from 0, and only on the map. If the map had a `row` itself, it is `row_number`.
+pub fn row_headings(names: &[&str]) -> Vec<&'static str> {
+    match EXPORTED_ROWS.iter().any(|heading| names.contains(heading)) {
+        true if names.contains(&"row_number") => [EXPORTED_ROWS, ROW_COLUMNS].concat(),
+        true => EXPORTED_ROWS.into(),
+        false => ROW_COLUMNS.into(),
+    }
+}
 
 impl Dataset {
     /// Returns the number of rows that were dropped.

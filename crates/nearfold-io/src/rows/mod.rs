@@ -4,7 +4,7 @@ pub(crate) mod added;
 pub(crate) mod counts;
 mod droplets;
 pub(crate) mod filter;
-mod kept;
+pub(crate) mod kept;
 pub(crate) mod metadata;
 pub(crate) mod samples;
 pub(crate) mod subsample;

@@ -9,6 +9,8 @@ use nearfold_core::{Log, SparseView, Stage};
 use rayon::prelude::*;
 
 use crate::column::{Cells, Column};
+use crate::error::invalid;
+use crate::picture::Picture;
 use crate::scale::Scale;
 
 /// Values within this are taken for logarithms. Their tail is no outlier but a rare population, so it is never cut.
@@ -60,6 +62,13 @@ impl<'a> Features<'a> {
 
     /// These features, to colour a picture by.
     pub fn columns(&self, wanted: &[usize]) -> io::Result<Vec<Column<'static>>> {
+        if wanted.len() > Picture::MAX_PANELS {
+            let (most, noun) = (Picture::MAX_PANELS, self.noun);
+            return Err(invalid(format!(
+                "{} {noun}s are to colour the map, but at most {most} can",
+                wanted.len()
+            )));
+        }
         if wanted.is_empty() {
             return Ok(Vec::new());
         }

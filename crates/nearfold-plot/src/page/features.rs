@@ -20,6 +20,12 @@ pub const USUAL_FEATURE_BYTES: u64 = 50 << 20;
 const BLOCK_BYTES: usize = 1 << 20;
 
 impl Picture<'_> {
+    /// Makes [`hold_features`](Self::hold_features) take these whatever their size.
+    pub fn hold_too(mut self, features: Vec<usize>) -> Self {
+        self.page.asked = features;
+        self
+    }
+
     /// Lets the page colour by features and rank them: by as many as fit in `bytes`, and by those that were added as
     /// columns. Call it after adding those.
     pub fn hold_features(mut self, features: &Features<'_>, bytes: u64) -> io::Result<Self> {
@@ -31,7 +37,8 @@ impl Picture<'_> {
                 self.rows()
             )));
         }
-        let asked = Vec::from_iter(self.columns.iter().filter_map(|column| Some(column.feature?.0)));
+        let colors = self.columns.iter().filter_map(|column| Some(column.feature?.0));
+        let asked = Vec::from_iter(colors.chain(self.page.asked.iter().copied()));
         let clusters = self.columns.iter().position(|column| column.name == "cluster");
         let mut grouped = Vec::from_iter(clusters.into_iter().chain(self.colors.first().copied()));
         grouped.dedup();

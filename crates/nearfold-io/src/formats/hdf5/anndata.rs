@@ -13,7 +13,7 @@ use crate::provenance::LoadingDigest;
 use crate::request::Request;
 
 /// Columns of `var` that name the genes in another way, as scanpy's 10x readers, CELLxGENE and Loom have them.
-const GENE_ALIASES: [&str; 8] = [
+pub(super) const GENE_ALIASES: [&str; 8] = [
     "gene_ids",
     "gene_id",
     "ensembl_id",

@@ -1,5 +1,6 @@
 //! Finds the map in a file that holds it beside its data.
 
+use super::anndata::GENE_ALIASES;
 use super::frame::Frame;
 use super::keys::Matrix;
 use super::store::Store;
@@ -42,7 +43,12 @@ pub(super) fn complete(dataset: &mut Dataset, matrix: &Matrix, options: &ReadOpt
 pub(super) fn without_genes(file: &dyn Store, matrix: &Matrix, exclude: &mut Vec<String>, dataset: &Dataset) {
     let frame =
         Frame::open(file, &format!("{}var", matrix.root)).ok().flatten().filter(|_| !exclude.is_empty());
-    let genes = frame.and_then(|frame| frame.index().ok()).map(|index| index.cells).unwrap_or_default();
+    let of = |frame: Frame<'_>| {
+        let aliases = GENE_ALIASES.iter().filter(|&name| frame.columns.iter().any(|own| own == name));
+        let aliases = aliases.filter_map(|name| frame.cells(name).ok()).flatten();
+        Some(frame.index().ok()?.cells.into_iter().chain(aliases).collect())
+    };
+    let genes: Vec<String> = frame.and_then(of).unwrap_or_default();
     let text = Vec::from_iter(dataset.carried.iter().map(|column| column.name.clone()));
     let is_among = |names: &[String], wanted: &String| {
         names.iter().any(|name| name.eq_ignore_ascii_case(wanted.trim()))

@@ -25,7 +25,6 @@ use super::tenx;
 use crate::columns::selection;
 use crate::data::{Assay, Dataset};
 use crate::error::{Parsed, Result, choices, quoted};
-use crate::map_record::FeatureRecord;
 use crate::options::Columns;
 use crate::request::Request;
 use crate::source::Source;
@@ -76,9 +75,7 @@ pub(super) fn read_store(request: &Request, file: &dyn Store) -> Result<Dataset>
     let is_beside_data = matrix.key.contains("obsm/") || matrix.key.starts_with("col_attrs/");
     if is_beside_data {
         // A modality's map goes with that modality's data.
-        if let Some((modality, _)) = matrix.key.split_once("/obsm/") {
-            record.features = Some(FeatureRecord { key: Some(modality.into()), ..FeatureRecord::default() });
-        }
+        record.modality = matrix.key.split_once("/obsm/").map(|(modality, _)| modality.into());
         dataset.map = Some(record);
     }
     if is_beside_data && matches!(options.columns, Columns::Numbered(_)) {

@@ -6,11 +6,10 @@ use std::path::Path;
 use nearfold_annotations::map_of;
 
 use super::keys::{Table, is_id_like, names_samples};
-use crate::data::{Assay, Dataset};
+use crate::data::Dataset;
 use crate::error::{Error, Result, counted, quoted};
 use crate::ids::normalized;
-use crate::options::EXPORTED_ROWS;
-use crate::rows::kept::ROW_COLUMNS;
+use crate::rows::kept::{EXPORTED_ROWS, row_headings};
 use crate::rows::unlisted::unmarked;
 use crate::text::number::{is_missing, parse_any};
 
@@ -37,11 +36,10 @@ impl Order {
             let rows = table.columns[at].cells.iter().zip(0..).map(|(cell, entry)| Some((row(cell)?, entry)));
             Some((at, rows.collect::<Option<Vec<_>>>().filter(|_| table.is_distinct(at))?))
         };
-        // A page's export counts its `row` from 0, and only among the rows of the map.
-        let is_export = own.iter().any(|&at| EXPORTED_ROWS.contains(&name(at)));
-        let headings = if is_export { EXPORTED_ROWS } else { ROW_COLUMNS };
-        let mut numbers = own.iter().filter(|&&at| headings.contains(&name(at))).filter_map(numbered);
-        if let Some((column, mut entries)) = numbers.next_back() {
+        let headings = row_headings(&Vec::from_iter((0..table.columns.len()).map(name)));
+        let is_export = headings.contains(&EXPORTED_ROWS[0]);
+        let columns = headings.iter().filter_map(|&heading| own.iter().find(|&&at| name(at) == heading));
+        if let Some((column, mut entries)) = columns.filter_map(numbered).next_back() {
             entries.sort_unstable();
             return Some(Self { numbers: Some(column), shared, entries });
         }
@@ -58,19 +56,20 @@ impl Order {
         dataset: &Dataset,
         (rows_before, is_last): (usize, bool),
     ) -> Result<Vec<Option<usize>>> {
-        let mut channels = dataset.left_out.iter().chain(dataset.names().unwrap_or_default());
-        let is_raw = dataset.assay != Assay::Unknown
-            && dataset.map.as_ref().is_some_and(|record| record.features.is_none())
-            && channels.all(|name| map_of(name).is_none());
-        if is_raw && self.numbers.is_some_and(|at| table.columns[at].name == EXPORTED_ROWS[1]) {
-            let cause = "it numbers the events of a map's FCS file, which may have only some of this one's";
-            return Err(Error::new(path, cause).with_help("give that file as the input"));
-        }
         let (end, rows) =
             (self.entries.last().map_or(0, |last| last.0 + 1), rows_before + dataset.input_rows());
         if (is_last && end > rows) || (self.numbers.is_none() && end < rows) {
             let cause = format!("it goes up to row {end}, but the data has {}", counted(rows, "row"));
             return Err(Error::new(path, cause).with_help(HELP));
+        }
+        let mut names = dataset.left_out.iter().chain(dataset.names().unwrap_or_default());
+        let has_map = names.any(|name| map_of(name).is_some())
+            || dataset.carried.iter().any(|column| map_of(&column.name).is_some())
+            || dataset.map.as_ref().is_some_and(|record| !record.features.is_empty());
+        let is_of_map = self.numbers.is_some_and(|at| table.columns[at].name == EXPORTED_ROWS[1]);
+        if is_last && is_of_map && !has_map && self.entries.len() < rows {
+            let cause = "it numbers the rows of a saved map, which may have only some of these";
+            return Err(Error::new(path, cause).with_help("give the map's file as the input"));
         }
         let find = |row| self.entries.binary_search_by_key(&(rows_before + row), |entry| entry.0).ok();
         let entries = Vec::from_iter(dataset.kept_rows().map(|row| Some(self.entries[find(row)?].1)));

@@ -125,9 +125,8 @@ impl AnnDataWriter {
         }
         let mut map = result.record.clone();
         // A new file has the embedded matrix as its main one, and as it was read.
-        if let (Embedded::Whole(_), Some(features)) =
-            (&embedded, map.as_mut().and_then(|map| map.features.as_mut()))
-        {
+        let is_new = matches!(embedded, Embedded::Whole(_));
+        for features in map.iter_mut().flat_map(|map| map.features.values_mut()).filter(|_| is_new) {
             (features.key, features.columns, features.is_compensated) = (None, None, false);
         }
         let (edits, stale, ours) = {
