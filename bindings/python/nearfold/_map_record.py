@@ -43,7 +43,7 @@ def describe(
     each = np.broadcast_to(0.0 if cofactors is None else cofactors, len(names))
     usual = Counter(each.tolist()).most_common(1)[0][0]
     others = {name: own for name, own in zip(names, each.tolist(), strict=True) if own != usual}
-    scale = {"target_sum": target_sum, "cofactor": usual, "cofactors": others}
+    scale = {"target_sum": target_sum, "genes": len(names), "cofactor": usual, "cofactors": others}
     return {"scale": scale | {"is_wide": is_wide(rows, each > 0)}}
 
 

@@ -1,6 +1,6 @@
 """Where a picture goes: to a file, or to a notebook."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from os import PathLike
@@ -31,6 +31,8 @@ def draw(
     dpi: int | None,
 ) -> bytes:
     """Gives `write` a place for the file and these options. Returns the picture, if there is no path."""
+    if isinstance(palette, Mapping):
+        raise TypeError("palette must be a name, or a list of colours in the order of the classes")
     style = {
         "palette": palette if palette is None or isinstance(palette, str) else ",".join(map(str, palette)),
         "dpi": SCREEN_DPI if dpi is None and path is None else dpi,

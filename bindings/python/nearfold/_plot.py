@@ -17,6 +17,9 @@ from ._plot_columns import Features, as_native, find
 if TYPE_CHECKING:
     from ._widget import MapWidget
 
+#: What nearfold, scanpy and Seurat call their clusters.
+CLUSTERINGS = ("cluster", "leiden", "louvain", "seurat_clusters")
+
 
 def plot(
     layout: Matrix,
@@ -97,7 +100,8 @@ def plot(
         source = Features.of(features, feature_names, counts=bool(counts), arcsinh=arcsinh)
     if is_anndata:
         adata, layout = layout, _plot_anndata.layout(layout, basis)
-        columns = _plot_anndata.columns(adata) if columns is None else columns
+        named = [*(_names(color, len(layout)) or ()), *([split] if isinstance(split, str) else ())]
+        columns = _plot_anndata.columns(adata, named) if columns is None else columns
         stem = str(layout.columns[0]).rstrip("1")
         source = source or _plot_anndata.features(adata, stem, layer, counts, arcsinh)
         noun = _plot_anndata.nouns(adata)[0]
@@ -107,8 +111,8 @@ def plot(
         raise ValueError("counts, arcsinh and feature_names describe the features, but none are given")
 
     points, given = as_layout(layout, "layout")[0], _named_columns(layout, columns)
-    if color is None and is_anndata and "cluster" in given:
-        color = "cluster"
+    if color is None and is_anndata:
+        color = next((name for name in CLUSTERINGS if name in given), None)
     wanted, arrays = _names(color, len(points)), []
     if wanted is None:
         arrays.append(_named_array(layout, color, "color", "label"))

@@ -38,9 +38,12 @@ def layout(adata: Any, basis: str | None) -> Any:
     return pd.DataFrame(np.asarray(places), adata.obs_names, names)
 
 
-def columns(adata: Any) -> dict[str, Any]:
+def columns(adata: Any, named: list[str]) -> dict[str, Any]:
+    """Without those that a map excluded, unless they are `named`."""
     ids = adata.obs_names.name or ("id" if "id" not in adata.obs else "obs_names")
-    return {ids: adata.obs_names.to_numpy()} | {name: adata.obs[name] for name in adata.obs if name != ids}
+    given = {ids: adata.obs_names.to_numpy()} | {name: adata.obs[name] for name in adata.obs if name != ids}
+    private = set(_map_record.read(adata).get("excluded") or ()).difference(named)
+    return {name: values for name, values in given.items() if name not in private}
 
 
 def nouns(adata: Any) -> tuple[str, str]:
@@ -73,6 +76,11 @@ def features(
         rows = as_host_rows(matrix[:] if adata.isbacked else matrix, "the AnnData's matrix")
         target_sum = scale["target_sum"] if scale else USUAL_TARGET_SUM if noun == "gene" else None
         if counts or (counts is None and arcsinh is None and target_sum and are_counts(rows)):
+            if scale and len(names) < scale.get("genes", 0):
+                warn(
+                    f"the AnnData has only {len(names)} of the map's {scale['genes']} genes, "
+                    "so normalised values are higher than the map's"
+                )
             return rows, target_sum or USUAL_TARGET_SUM, arcsinh
         if arcsinh is not None or not scale:
             return rows, None, arcsinh

@@ -15,6 +15,9 @@ pub const COORDINATE_STEMS: &[&str] = &["tsne", "umap", COMPONENT];
 /// The name of the column of clusters.
 pub const CLUSTER: &str = "cluster";
 
+/// The same, and what scanpy and Seurat call theirs.
+pub const CLUSTERINGS: [&str; 4] = [CLUSTER, "leiden", "louvain", "seurat_clusters"];
+
 /// The name of the column that says how unlike the fitted rows a placed one is.
 pub const NOVELTY: &str = "novelty";
 

@@ -17,6 +17,7 @@ mod job;
 mod landmarks;
 mod layouts;
 mod listings;
+mod map_data;
 mod maps;
 mod pictures;
 mod plot;

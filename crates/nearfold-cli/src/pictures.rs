@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use nearfold::{Backend, Error, EvaluateOptions, Matrix, PcaOptions, SearchOptions};
-use nearfold_io::{EXPORTED_ROWS, TextColumn};
+use nearfold_io::{Assay, Counts, EXPORTED_ROWS, TextColumn};
 use nearfold_plot::{Column, Features, Format, Picture, USUAL_FEATURE_BYTES};
 
 use crate::console::counted;
@@ -16,6 +16,7 @@ use crate::features;
 use crate::files::picture_format;
 use crate::job::Job;
 use crate::layouts::{CLUSTER, numbered};
+use crate::map_data::{Data, DataFlags};
 
 /// Sparse rows that standardising would make dense are scored in this many principal components.
 const SPARSE_COMPONENTS: usize = 50;
@@ -31,17 +32,27 @@ pub fn draw(
     extra: Option<Column<'_>>,
 ) -> Result<()> {
     let Some(path) = path else { return Ok(()) };
-    let (data, blocks) = (&job.data, Blocks(&job.data));
+    // A map of components, or of another entry of `obsm`, is explained by the genes beside them.
+    let (data, flags) = (&job.data, DataFlags { input: job.input, data: &[], counts: Counts::Detect });
+    let is_beside = data.assay == Assay::Unknown && picture_format(path)? == Format::Html;
+    let beside = if is_beside { Data::read(flags, job, None, &[])? } else { None };
+    let blocks = Blocks(beside.as_ref().map_or(data, |beside| &beside.matrix));
+    let features = beside
+        .as_ref()
+        .map_or_else(|| Ok(job.features(&blocks)), |beside| beside.features(&blocks, flags, job))?;
     let mut picture = Picture::new(layout.values(), layout.columns())
         .axis_names(numbered(stem, layout.columns()))
-        .noun(features::nouns(data).0)
+        .noun(features::nouns(blocks.0).0)
         .input_rows(data.kept_rows().collect())
         .file_rows(EXPORTED_ROWS[0], data.ends.clone());
-    let shared = data.carried.iter().filter(|text| !data.excluded.contains(&text.name));
+    let is_private = |name: &String| {
+        data.excluded.contains(name) || data.map.iter().any(|map| map.excluded.contains(name))
+    };
+    let shared = data.carried.iter().filter(|text| !is_private(&text.name));
     picture = shared.map(column).fold(picture, Picture::column);
     picture = data.labels.iter().map(column).fold(picture, Picture::color);
     picture = extra.into_iter().fold(picture, Picture::column);
-    let warnings = stage(job, picture, job.features(&blocks).as_ref(), USUAL_FEATURE_BYTES, path)?;
+    let warnings = stage(job, picture, features.as_ref(), USUAL_FEATURE_BYTES, path)?;
     job.warn(&warnings);
     Ok(())
 }

@@ -18,6 +18,8 @@ pub struct MapRecord {
     pub files: Vec<usize>,
     /// A [checksum](Self::checksum) of the input's rows that it lacks, if there are any.
     pub dropped: Option<u32>,
+    /// The carried columns that were excluded, which stay off a page.
+    pub excluded: BTreeSet<String>,
     /// The modality of a MuData file whose map was read.
     #[serde(skip)]
     pub modality: Option<String>,
@@ -39,8 +41,9 @@ pub struct FeatureRecord {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ScaleRecord {
-    /// If they were normalised as counts.
+    /// If they were normalised as counts, and over how many genes.
     pub target_sum: Option<f32>,
+    pub genes: usize,
     /// The commonest cofactor of an arcsinh, or 0 for none; and those that differ from it.
     pub cofactor: f32,
     pub cofactors: BTreeMap<String, f32>,
@@ -73,6 +76,7 @@ impl MapRecord {
             self.features.entry(map).or_insert_with(|| inherited.clone());
         }
         earlier.features.append(&mut self.features);
+        self.excluded.append(&mut earlier.excluded);
         serde_json::json!(Self { map: self.map.or(earlier.map), features: earlier.features, ..self })
             .to_string()
     }
@@ -82,10 +86,16 @@ impl MapRecord {
         for (stem, ours) in &mut self.features {
             let theirs = other.features_of(Some(stem)).cloned().unwrap_or_default();
             ours.key.take_if(|key| theirs.key.as_ref() != Some(key));
-            ours.scale.take_if(|scale| theirs.scale.as_ref() != Some(scale));
+            ours.scale.take_if(|scale| {
+                !theirs
+                    .scale
+                    .as_ref()
+                    .is_some_and(|theirs| *theirs == ScaleRecord { genes: theirs.genes, ..scale.clone() })
+            });
             ours.is_compensated &= theirs.is_compensated;
             ours.columns = [ours.columns.take(), theirs.columns].into_iter().flatten().reduce(|a, b| &a & &b);
         }
+        self.excluded.extend(other.excluded.iter().cloned());
         Self { files: Vec::new(), dropped: self.dropped.or(other.dropped), ..self }
     }
 }

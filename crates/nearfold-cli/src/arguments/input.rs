@@ -45,7 +45,7 @@ pub struct InputArgs {
     /// Which part of the file to read: a sheet, an array, a modality, an FCS data set, a kind of 10x
     /// feature, or a matrix such as obsp/connectivities
     #[arg(long, visible_alias = "sheet", value_name = "NAME", conflicts_with_all = ["layer", "obsm"])]
-    key: Option<String>,
+    pub key: Option<String>,
     /// Read this layer of an .h5ad
     #[arg(long, value_name = "NAME", conflicts_with = "obsm")]
     layer: Option<String>,

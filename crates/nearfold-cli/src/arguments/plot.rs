@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use clap::builder::Resettable;
 use clap::{Args, value_parser};
-use nearfold_io::{Columns, Counts, ReadOptions};
 use nearfold_plot::{Format, Palette, Picture, SummaryPlot, USUAL_FEATURE_BYTES};
 
 use super::cells::CountsArgs;
@@ -95,45 +94,6 @@ impl PlotArgs {
     pub fn color_number(&self) -> Option<&str> {
         let [only] = &self.color[..] else { return None };
         only.parse::<usize>().is_ok().then_some(only)
-    }
-
-    /// `--layer`, unless the points are columns or rows of that layer.
-    fn data_key(&self) -> Option<String> {
-        let ReadOptions { key, columns, transpose, .. } = self.input.options();
-        let is_drawn = self.data.is_empty() && (transpose || columns != Columns::Numeric);
-        self.input.layer_key().filter(|layer| !(is_drawn && key.as_ref() == Some(layer)))
-    }
-
-    /// The `options` without those that are for the data.
-    pub fn for_layout(&self, mut options: ReadOptions) -> ReadOptions {
-        options.key.take_if(|key| Some(&*key) == self.data_key().as_ref());
-        let is_own = self.data.is_empty();
-        ReadOptions {
-            transpose: options.transpose && is_own,
-            compensate: options.compensate && is_own,
-            ..options
-        }
-    }
-
-    /// How to read all rows and columns of the data. Without a flag for them, `counts` are as given.
-    pub fn for_data(&self, counts: Counts) -> ReadOptions {
-        let ReadOptions { transpose, compensate, .. } = self.input.options();
-        let counts = match self.counts.reading() {
-            Counts::Detect if !self.input.arcsinh.is_empty() => Counts::Never,
-            Counts::Detect => counts,
-            asked => asked,
-        };
-        let (key, streamed) = (self.data_key(), counts != Counts::Never);
-        ReadOptions {
-            key,
-            transpose,
-            compensate,
-            counts,
-            streamed,
-            sparse: true,
-            earlier_genes: true,
-            ..Default::default()
-        }
     }
 
     /// A flag that only a map can use, if any is given.

@@ -37,6 +37,12 @@ impl Job<'_> {
         let record = MapRecord {
             map: (stem != COMPONENT).then(|| stem.into()),
             features: self.feature_record()?.map(|record| (stem.into(), record)).into_iter().collect(),
+            excluded: data
+                .carried
+                .iter()
+                .map(|text| text.name.clone())
+                .filter(|name| data.excluded.contains(name))
+                .collect(),
             modality: None,
             dropped: MapRecord::checksum(&data.dropped),
             files: data
@@ -62,14 +68,14 @@ impl Job<'_> {
         let scale = match transform {
             Transform::None => ScaleRecord::default(),
             Transform::Counts(target_sum) => {
-                ScaleRecord { target_sum: Some(*target_sum), ..Default::default() }
+                ScaleRecord { target_sum: Some(*target_sum), genes: names.len(), ..Default::default() }
             }
             Transform::Arcsinh(cofactors) => {
                 let cofactor = commonest(cofactors);
                 let others =
                     names.iter().cloned().zip(cofactors.iter().copied()).filter(|own| own.1 != cofactor);
                 let is_wide = scale::is_wide(data, |column| cofactors[column] > 0.0)?;
-                ScaleRecord { target_sum: None, cofactor, cofactors: others.collect(), is_wide }
+                ScaleRecord { cofactor, cofactors: others.collect(), is_wide, ..Default::default() }
             }
         };
         Ok(Some(FeatureRecord {

@@ -32,7 +32,7 @@ pub struct Job<'a> {
     /// Whether FCS files were compensated because a model needs that.
     pub(super) is_compensated_for_model: bool,
     result: Option<LayoutFile>,
-    pub(super) input: &'a InputArgs,
+    pub input: &'a InputArgs,
     pub run: &'a RunArgs,
     pub console: &'a Console,
     began: Instant,

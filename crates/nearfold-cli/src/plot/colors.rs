@@ -7,11 +7,11 @@ use nearfold_annotations::is_suggested;
 use nearfold_io::{Assay, Dataset, TextColumn};
 use nearfold_plot::{Column, Features, Picture};
 
-use super::layout::is_annotation;
 use super::scores::Score;
 use crate::arguments::PlotArgs;
 use crate::failure::{BAD_USAGE, Failure, Result};
-use crate::layouts::CLUSTER;
+use crate::layouts::CLUSTERINGS;
+use crate::map_data::is_annotation;
 use crate::pictures::{column, undrawn};
 
 /// A page offers so many of the colours first, and only holds any others.
@@ -162,7 +162,10 @@ impl<'a> Colors<'a> {
         }
         if colors.is_empty() {
             let labels = self.layout.labels.as_ref().map(|_| self.layout.carried.len());
-            let clusters = self.find(CLUSTER).filter(|&at| !self.layout.excluded.contains(self.names[at]));
+            let clusters = CLUSTERINGS
+                .iter()
+                .filter_map(|name| self.find(name))
+                .find(|&at| !self.layout.excluded.contains(self.names[at]));
             colors.extend(labels.or(clusters).map(Color::Column));
         }
         let mut seen = HashSet::new();
@@ -191,6 +194,7 @@ impl<'a> Colors<'a> {
             Vec::from_iter(self.names.iter().copied().chain(others).map(|name| (similarity(name), name)));
         near.retain(|near| near.0 >= SIMILARITY);
         near.sort_by(|a, b| b.0.total_cmp(&a.0));
+        near.dedup();
         let near = Vec::from_iter(near.iter().take(SUGGESTIONS).map(|near| format!("{:?}", near.1)));
         let columns = format!("the columns beside the coordinates are {:?}", self.names);
         let help = match features {

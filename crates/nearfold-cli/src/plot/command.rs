@@ -1,18 +1,18 @@
 //! The steps of `plot`.
 
-use nearfold_io::{Assay, EXPORTED_ROWS};
+use nearfold_io::{Assay, Counts, EXPORTED_ROWS};
 use nearfold_plot::{Features, Picture};
 
 use super::colors::Colors;
-use super::data::{self, Data};
-use super::{layout, rows, scale, scores, summary};
+use super::{layout, scores, summary};
 use crate::arguments::PlotArgs;
 use crate::console::Console;
 use crate::data::Blocks;
-use crate::failure::Result;
+use crate::failure::{BAD_USAGE, Failure, Result};
 use crate::files::Files;
 use crate::job::Job;
 use crate::layouts::coordinate_stem;
+use crate::map_data::{self, Data};
 use crate::{features, pictures};
 
 pub fn plot(arguments: &PlotArgs, console: &Console) -> Result<()> {
@@ -28,8 +28,9 @@ pub fn plot(arguments: &PlotArgs, console: &Console) -> Result<()> {
             console,
         )
     })?;
-    // The channels beside a map are its data, which is read next.
-    if job.data.map.is_some() {
+    if let Some(record) = &job.data.map {
+        job.data.excluded.extend(record.excluded.iter().cloned());
+        // The channels beside a map are its data, which is read next.
         job.data.left_out.clear();
     }
     console.note(job.data.describe());
@@ -52,17 +53,22 @@ fn draw_map(arguments: &PlotArgs, job: &Job<'_>, numbered: Option<&str>) -> Resu
     let is_needed = (arguments.is_page() && (arguments.feature_size > 0 || !arguments.data.is_empty()))
         || !colors.lacking().is_empty()
         || (layout.assay != Assay::Unknown && !arguments.color.is_empty());
+    let flags = layout::data_flags(arguments);
     let stem = layout.names().and_then(|names| coordinate_stem(&names[axes[0]]));
-    let data = if is_needed { Data::read(arguments, job, stem, &colors.lacking())? } else { None };
-    if layout.map.is_none() && arguments.data.is_empty() {
-        data::check_unused(arguments)?;
+    let data = if is_needed { Data::read(flags, job, stem, &colors.lacking())? } else { None };
+    if layout.map.is_none()
+        && arguments.data.is_empty()
+        && (flags.counts == Counts::Always || flags.key().is_some())
+    {
+        let cause = "--counts and --layer say how to read the map's data, which its file does not have";
+        return Err(Failure::new(BAD_USAGE, cause).with_help("give that with --data"));
     }
     let blocks = Blocks(data.as_ref().map_or(layout, |data| &data.matrix));
     let features = match &data {
-        Some(data) => data.features(&blocks, arguments, job)?,
+        Some(data) => data.features(&blocks, flags, job)?,
         None if axes.len() < layout.columns() => {
             let embedded = (0..layout.columns()).map(|column| !axes.contains(&column)).collect();
-            let transform = scale::transform(layout, (None, &[]), arguments, job.console)?;
+            let transform = map_data::transform(layout, (None, &[]), flags, job.console)?;
             features::of(&blocks, transform).map(|features| Features { embedded, ..features })
         }
         None => None,
@@ -70,7 +76,7 @@ fn draw_map(arguments: &PlotArgs, job: &Job<'_>, numbered: Option<&str>) -> Resu
 
     let (input_rows, (heading, ends)) = match data.as_ref().filter(|_| !arguments.data.is_empty()) {
         Some(data) => (data.rows.clone(), (EXPORTED_ROWS[0], data.matrix.ends.clone())),
-        None => (layout.kept_rows().collect(), rows::files(layout)),
+        None => (layout.kept_rows().collect(), map_data::files(layout)),
     };
     let coordinates = layout::coordinates(layout, &axes);
     let mut picture = arguments

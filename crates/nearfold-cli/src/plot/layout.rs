@@ -1,23 +1,21 @@
 //! Reads the layout to draw, with the columns beside it.
 
 use std::borrow::Cow;
-use std::path::PathBuf;
 
-use nearfold_annotations::is_suggested;
 use nearfold_io::{Assay, Columns, Dataset, FILE_COLUMN, Missing, ReadOptions, expand_lists};
 
 use crate::arguments::PlotArgs;
 use crate::console::Console;
-use crate::layouts::{CLUSTER, COORDINATE_STEMS, NOVELTY, coordinate_stem};
+use crate::layouts::{CLUSTERINGS, COORDINATE_STEMS, coordinate_stem};
+use crate::map_data::{DataFlags, can_be_read_twice, is_annotation};
 
 /// A table has features from so many columns of measurements on. Fewer stay exact, and are exported.
 const FEATURES_OF_A_SMALL_TABLE: usize = 50;
 const FEATURES_OF_A_LARGE_TABLE: usize = 10;
 const LARGE_BYTES: u64 = 16 << 20;
 
-/// A pipe cannot.
-pub(super) fn can_be_read_twice(paths: &[PathBuf]) -> bool {
-    paths.iter().all(|path| path.is_file() || path.is_dir())
+pub(super) fn data_flags(arguments: &PlotArgs) -> DataFlags<'_> {
+    DataFlags { input: &arguments.input, data: &arguments.data, counts: arguments.counts.reading() }
 }
 
 pub(super) fn are_files(arguments: &PlotArgs) -> bool {
@@ -31,7 +29,7 @@ pub(super) fn read(
     numbered: &mut Option<String>,
     console: &Console,
 ) -> nearfold_io::Result<Dataset> {
-    let mut options = arguments.for_layout(options);
+    let mut options = data_flags(arguments).for_layout(options);
     if arguments.data.is_empty() {
         return read_all(arguments, options, numbered, console);
     }
@@ -54,7 +52,7 @@ fn read_all(
         options.columns = Columns::Numbered(COORDINATE_STEMS);
     }
     let named = arguments.color.iter().flat_map(|value| value.split(',').chain([&value[..]]));
-    let named = named.chain(arguments.split.as_deref()).chain([CLUSTER]);
+    let named = named.chain(arguments.split.as_deref()).chain(CLUSTERINGS);
     options.carry = named
         .filter(|&name| name != FILE_COLUMN && coordinate_stem(name).is_none())
         .map(Into::into)
@@ -103,11 +101,6 @@ fn read_all(
     // An FCS file carries only the channels that are asked for.
     options.carry.extend(results);
     input.read(&options, console)
-}
-
-/// Whether an FCS file's channel of this name says something of an event, and measures nothing.
-pub(super) fn is_annotation(name: &str) -> bool {
-    is_suggested(name) || name.starts_with("predicted_") || name == NOVELTY
 }
 
 /// The matrix's columns that are the map's. Any others are features.

@@ -2,10 +2,7 @@
 
 mod colors;
 mod command;
-mod data;
 mod layout;
-mod rows;
-mod scale;
 mod scores;
 mod summary;
 

@@ -32,8 +32,9 @@ pub fn summarize(arguments: &SummarizeArgs, console: &Console) -> Result<()> {
     let (mut markers_file, mut words_file) = (arguments.output.as_deref(), arguments.words.as_deref());
     if arguments.text.is_some() && words_file.is_none() {
         words_file = Some(markers_file.take().ok_or_else(|| {
-            Failure::new(BAD_USAGE, "--text gives words, which --shares has no place for")
-                .with_help("add --words FILE")
+            let other = if arguments.shares.is_some() { "--shares" } else { "--plot" };
+            Failure::new(BAD_USAGE, format!("--text gives words, which {other} has no place for"))
+                .with_help("add --words FILE; `nearfold plot` draws that table")
         })?);
     }
     let outputs: Vec<&Path> =

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import anndata
 import flowio
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -260,11 +261,17 @@ def test_each_map_keeps_its_own_scale_until_the_values_are_transformed(
 
 
 def test_what_a_map_left_out_stays_off_its_page(nearfold: Nearfold, counts: anndata.AnnData) -> None:
-    counts.layers["half"] = counts.X / 2
+    counts.layers["half"], counts.obs["name"] = counts.X / 2, "Adams"
     counts.write_h5ad("cells.h5ad")
-    nearfold.run("umap cells.h5ad --exclude G5x --epochs 2 -o mapped.h5ad")
+    nearfold.run("umap cells.h5ad --exclude G5x,name --epochs 2 -o mapped.h5ad")
     nearfold.run("plot mapped.h5ad --layer half -o page.html")
     Page().assert_holds(counts.to_df("half").drop(columns="G5x"))
+    assert "name" not in Page().columns
+    nearfold.run("umap mapped.h5ad --obsm X_pca --epochs 2 -o again.csv --plot page.html")
+    Page().assert_holds(normalized(counts[:, counts.var_names != "G5x"]))
+    assert "name" not in Page().columns
+    anndata.read_h5ad("mapped.h5ad")[:, 80:].write_h5ad("few.h5ad")
+    assert "only 10 of the 89 genes" in nearfold.run("plot few.h5ad --color G81x -o map.png")
     cells = anndata.read_h5ad("mapped.h5ad")
     cells.var_names = counts.var_names = cells.var_names + "_human"
     cells.write_h5ad("renamed.h5ad")
@@ -309,3 +316,38 @@ def test_an_export_of_a_subsample_joins_by_the_maps_own_numbers(
     Path("selection.csv").write_text("row,row_number,kind,row_in_map_file\n21,4,picked,5\n")
     nearfold.run("pca rows.npy --metadata selection.csv -o joined.csv")
     assert np.flatnonzero(pd.read_csv("joined.csv")["kind"].notna()).tolist() == [20]
+
+
+def test_an_export_joins_pooled_events_by_sample_and_place(nearfold: Nearfold, events: pd.DataFrame) -> None:
+    Path("selection.csv").write_text("row,sample,kind,row_in_file\n2,a,'-ve,3\n72,b,'-ve,3\n")
+    for inputs, rows in (("a.fcs b.fcs", [2, 72]), ("b.fcs a.fcs", [2, 62])):
+        nearfold.run(f"pca {inputs} --metadata selection.csv -o joined.parquet")
+        assert np.flatnonzero(pd.read_parquet("joined.parquet")["kind"] == "-ve").tolist() == rows
+
+
+def test_numbers_of_rows_are_not_taken_for_the_datas_own_ids(nearfold: Nearfold, values: np.ndarray) -> None:
+    data = pd.DataFrame(values, columns=list("abcde"))
+    data.assign(row=np.arange(60) % 8 + 1).to_csv("plate.csv", index=False)
+    data.to_csv("indexed.csv")
+    for name, table in [
+        ("plate.csv", "row_id,kind\n3,picked\n4,picked\n"),
+        ("plate.csv", "row_number,row,kind,row_in_file\n0,3,picked,3\n1,4,picked,4\n"),
+        ("indexed.csv", "row,id,kind,row_in_file\n0,2,picked,3\n1,3,picked,4\n"),
+    ]:
+        Path("names.csv").write_text(table)
+        nearfold.run(f"pca {name} --columns a,b,c --metadata names.csv -o joined.csv")
+        assert np.flatnonzero(pd.read_csv("joined.csv")["kind"].notna()).tolist() == [2, 3], table
+
+
+def test_a_shared_map_finds_its_cells_in_a_modality(nearfold: Nearfold, counts: anndata.AnnData) -> None:
+    with h5py.File("cells.h5mu", "w") as file:
+        anndata.io.write_elem(file, "obs", counts.obs)
+        anndata.io.write_elem(file, "obsm", dict(counts.obsm))
+        for name, cells in (("rna", counts[:99:-1]), ("protein", counts[:, -3:])):
+            anndata.io.write_elem(
+                file, f"mod/{name}", anndata.AnnData(cells.X.copy(), cells.obs[[]], cells.var)
+            )
+    nearfold.run("plot cells.h5mu -o page.html")
+    Page().assert_holds(normalized(counts[100:]).reindex(counts.obs_names))
+    nearfold.run("plot cells.h5mu --key protein --no-counts -o page.html")
+    Page().assert_holds(counts.to_df().iloc[:, -3:])

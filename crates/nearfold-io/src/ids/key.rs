@@ -111,10 +111,14 @@ pub(super) fn same_name(first: &str, second: &str) -> bool {
     first.eq_ignore_ascii_case(second)
 }
 
+/// Without the apostrophe that keeps a spreadsheet from running it as a formula.
+pub(crate) fn unguarded(cell: &str) -> &str {
+    cell.strip_prefix('\'').filter(|rest| rest.starts_with(['=', '+', '-', '@'])).unwrap_or(cell)
+}
+
 /// An id without what a format adds: padding, the apostrophe before a formula, the `.0` of a float.
 pub(crate) fn normalized(cell: &str) -> &str {
-    let cell = cell.trim();
-    let cell = cell.strip_prefix('\'').filter(|rest| rest.starts_with(['=', '+', '-', '@'])).unwrap_or(cell);
+    let cell = unguarded(cell.trim());
     cell.strip_suffix(".0").filter(|digits| digits.parse::<i128>().is_ok()).unwrap_or(cell)
 }
 

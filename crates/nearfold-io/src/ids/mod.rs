@@ -10,8 +10,8 @@ use std::path::Path;
 
 use crate::data::{Dataset, TextColumn};
 use crate::error::{Error, Result, quoted};
-pub(crate) use key::normalized;
 use key::{HELP, IdColumn, is_measurement, same_name};
+pub(crate) use key::{normalized, unguarded};
 use samples::SharedColumn;
 
 /// What an output calls the column `id` of a table whose unnamed first column has taken that name.

@@ -13,6 +13,9 @@ import { element, link } from "page/dom.js";
 /** What a list grows to when the user asks for more. */
 const MOST_LINES = 50;
 
+/** Numbers are never cut, so the bars give way to more characters than this. */
+const ROOM_BESIDE_BARS = 17;
+
 /** @param {Line} line */
 function drawLine({ head, bars, cells, note = "" }) {
   const drawn = bars.map((length) => element("i", { style: `width: ${100 * length}%` }));
@@ -35,12 +38,13 @@ function drawLine({ head, bars, cells, note = "" }) {
  * @param {(item: Item) => Line} lineOf
  */
 export function comparison(id, title, headings, items, count, lineOf) {
-  const lines = (/** @type {Item[]} */ some) => some.map((item) => drawLine(lineOf(item)));
-  const body = element("tbody", {}, ...lines(items.slice(0, count)));
+  const all = items.slice(0, MOST_LINES).map(lineOf);
+  const lines = (/** @type {number} */ most) => all.slice(0, most).map(drawLine);
+  const body = element("tbody", {}, ...lines(count));
   const more = link("more", () => {
     const isOpen = more.ariaExpanded !== "true";
     Object.assign(more, { ariaExpanded: `${isOpen}`, textContent: isOpen ? "fewer" : "more" });
-    body.replaceChildren(...lines(items.slice(0, isOpen ? MOST_LINES : count)));
+    body.replaceChildren(...lines(isOpen ? MOST_LINES : count));
   });
   more.ariaExpanded = "false";
   const header = element(
@@ -49,12 +53,14 @@ export function comparison(id, title, headings, items, count, lineOf) {
     element("th", { colSpan: 2, scope: "col" }, element("b", { title }, title)),
     ...headings.map(([text, meaning]) => element("th", { scope: "col", title: meaning }, text)),
   );
+  const widths = headings.map(([text], at) => Math.max(text.length, ...all.map(({ cells }) => cells[at].length)));
+  const hasBars = widths.reduce((sum, width) => sum + width) <= ROOM_BESIDE_BARS;
   const columns = element(
     "colgroup",
     {},
     element("col"),
-    element("col", { className: "bars" }),
-    ...headings.map(() => element("col", { className: "number" })),
+    element("col", { className: "bars", style: hasBars ? "" : "width: 0" }),
+    ...widths.map((width) => element("col", { style: `width: calc(${0.92 * width}ch + 9px)` })),
   );
   const foot = element(
     "tfoot",

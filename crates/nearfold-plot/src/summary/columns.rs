@@ -61,7 +61,9 @@ impl<'a> Summary<'a> {
             Content::Markers => {
                 plot.kind(if self.is_dense() { SummaryKind::Heatmap } else { SummaryKind::Dots })
             }
-            Content::Words => plot.scaled(false).labels("log fold change", "share"),
+            Content::Words => {
+                SummaryPlot { has_only_best: true, ..plot }.scaled(false).labels("log fold change", "share")
+            }
             Content::Shares => {
                 plot.kind(SummaryKind::Heatmap).scaled(false).labels("share of sample", "share")
             }

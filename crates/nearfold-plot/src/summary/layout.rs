@@ -143,6 +143,7 @@ impl<'a> Grid<'a> {
             let centre = [at % columns, at / columns].map(|at| self.middle(at));
             shapes.push(
                 match cell.map(|cell| (cell.share, self.palette.scale(self.scale.fraction(cell.value)))) {
+                    None if self.plot.has_only_best => continue,
                     None => self.hatch(centre),
                     Some((share, color)) if self.plot.kind == SummaryKind::Dots => {
                         self.dot(centre, share, color)
@@ -182,7 +183,7 @@ impl<'a> Grid<'a> {
                 legend.shapes.push(self.dot(centre, share, KEY_DOT));
             }
         }
-        if self.table.cells.iter().any(Option::is_none) {
+        if self.table.cells.iter().any(Option::is_none) && !self.plot.has_only_best {
             let centre = entry(&mut legend, NO_VALUE.to_owned());
             legend.shapes.push(self.hatch(centre));
         }

@@ -33,6 +33,8 @@ pub struct SummaryPlot<'a> {
     pub(super) top: Option<usize>,
     pub(super) features: Vec<String>,
     pub(super) is_scaled: bool,
+    /// Whether the table lists only what marks a group, so that a gap needs no mark of its own.
+    pub(super) has_only_best: bool,
     pub(super) value_label: String,
     pub(super) share_label: String,
     pub(super) title: String,
@@ -53,6 +55,7 @@ impl<'a> SummaryPlot<'a> {
             top: None,
             features: Vec::new(),
             is_scaled: true,
+            has_only_best: false,
             value_label: "mean".to_owned(),
             share_label: "share".to_owned(),
             title: String::new(),

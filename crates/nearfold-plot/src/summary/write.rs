@@ -16,7 +16,7 @@ impl SummaryPlot<'_> {
         let table = Table::of(self)?;
         let mut warnings = format.write_still(&layout::lay_out(self, &table), self.dpi, writer)?;
         let absent = table.cells.iter().filter(|cell| cell.is_none()).count();
-        if absent > 0 {
+        if absent > 0 && !self.has_only_best {
             warnings.push(format!(
                 "the table has no value for {absent} of the {} pairs that are drawn; they are hatched, and are not zeros",
                 table.cells.len()

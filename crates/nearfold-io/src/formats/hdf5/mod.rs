@@ -54,19 +54,29 @@ pub(super) fn read_store(request: &Request, file: &dyn Store) -> Result<Dataset>
             _ => request.error(format!("the {} file holds no matrix", convention.name(file))),
         });
     }
+    // The map of a modality may be among the shared entries.
+    let modalities = if let Convention::MuData(all) = &convention { &all[..] } else { &[] };
+    let is_modality = |key: &&str| modalities.iter().any(|name| name == key);
+    let modality = given.filter(is_modality).filter(|_| matches!(options.columns, Columns::Numbered(_)));
+    let given = given.filter(|_| modality.is_none());
+    let layout_key = |stem: &str| {
+        let own = modality.map(|modality| format!("{modality}/{}", anndata::layout_key(stem)));
+        own.filter(|own| matrices.iter().any(|matrix| matrix.key == *own))
+            .unwrap_or_else(|| anndata::layout_key(stem))
+    };
     // A layout is wanted, and the input's copy holds it beside the data.
     let stems = match options.columns {
         Columns::Numbered(stems) if convention != Convention::Plain && given.is_none() => stems,
         _ => &[],
     };
     let is_stored = |stem: &&&str| {
-        let key = convention.key(request, Some(&anndata::layout_key(stem)));
+        let key = convention.key(request, Some(&layout_key(stem)));
         key.is_ok_and(|key| key.is_some_and(|key| !keys::matching(&matrices, &key).is_empty()))
     };
     let mut record = layout::record(file);
     let latest = stems.iter().filter(|&&stem| record.map.as_deref() == Some(stem)).find(is_stored);
     let stem = latest.or_else(|| stems.iter().find(is_stored)).or(stems.first());
-    let key = stem.map(|stem| anndata::layout_key(stem));
+    let key = stem.map(|stem| layout_key(stem));
     let matrix =
         keys::choose(request, &matrices, convention.key(request, key.as_deref().or(given))?.as_deref())?;
 
@@ -75,7 +85,8 @@ pub(super) fn read_store(request: &Request, file: &dyn Store) -> Result<Dataset>
     let is_beside_data = matrix.key.contains("obsm/") || matrix.key.starts_with("col_attrs/");
     if is_beside_data {
         // A modality's map goes with that modality's data.
-        record.modality = matrix.key.split_once("/obsm/").map(|(modality, _)| modality.into());
+        let own = matrix.key.split_once("/obsm/").map(|(modality, _)| modality);
+        record.modality = own.or(modality).or(Some("rna").filter(is_modality)).map(str::to_owned);
         dataset.map = Some(record);
     }
     if is_beside_data && matches!(options.columns, Columns::Numbered(_)) {

@@ -10,6 +10,7 @@ use crate::ids::normalized;
 use crate::options::{FILE_COLUMN, SAMPLE_COLUMN};
 use crate::paths::{named_input, telling_parts};
 use crate::request::Pool;
+use crate::rows::kept::{EXPORTED_ROWS, ROW_COLUMNS, row_headings};
 use crate::rows::unlisted::unmarked;
 use crate::text::number::is_number;
 
@@ -133,6 +134,11 @@ impl Table {
         column == 0 && self.has_row_names && (counts_from(0) || counts_from(1))
     }
 
+    /// The names of the columns that may number its rows.
+    pub(super) fn row_headings(&self) -> Vec<&'static str> {
+        row_headings(&Vec::from_iter(self.columns.iter().map(|column| column.name.as_str())))
+    }
+
     /// The first column that the user wrote.
     pub(super) fn first(&self) -> usize {
         usize::from(self.is_automatic(0))
@@ -173,7 +179,10 @@ impl Table {
 
     /// The column of ids other than `samples`, and the name of the data's column that has most of them.
     fn id_column(&self, dataset: &Dataset, samples: Option<usize>) -> Option<(usize, String)> {
-        let mut best = None;
+        let (mut best, headings) = (None, self.row_headings());
+        let is_export = headings.contains(&EXPORTED_ROWS[0]);
+        let is_row_number =
+            |name: &str| [ROW_COLUMNS, EXPORTED_ROWS].concat().contains(&name) || name == "row_number";
         let candidates = (0..self.columns.len()).filter(|&column| Some(column) != samples);
         for column in
             candidates.filter(|&column| column <= self.first() || is_id_like(&self.columns[column].name))
@@ -183,6 +192,16 @@ impl Table {
             for (at, theirs) in dataset.text().into_iter().enumerate() {
                 let has_row_names = at == 0 && dataset.has_row_names;
                 let has_same_name = !is_unnamed && unmarked(&theirs.name).eq_ignore_ascii_case(name);
+                // An export's numbers of rows are no ids, unless the map had them as such. Nor is `row_id` a plate's `row`.
+                let never_repeats =
+                    || HashSet::<&String>::from_iter(&theirs.cells).len() == theirs.cells.len();
+                let is_own_number = || match is_export {
+                    true => !(has_same_name && headings.contains(&&name[..]) && never_repeats()),
+                    false => !has_same_name && ROW_COLUMNS.contains(&unmarked(&theirs.name)),
+                };
+                if is_row_number(name) && is_own_number() {
+                    continue;
+                }
                 let are_ids = unmarked(&theirs.name) == theirs.name
                     && (has_row_names || is_id_like(&theirs.name) || (at == 0 && has_text))
                     && (has_text || is_id_like(name))

@@ -7,10 +7,12 @@ mod tally;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
 
+use super::kept::EXPORTED_ROWS;
 use super::unlisted::{self, unmarked};
 use crate::columns::barcodes::are_barcodes;
 use crate::data::{Assay, ColumnType, Dataset, TextColumn};
 use crate::error::{Error, Result, counted, listed, quoted};
+use crate::ids::unguarded;
 use crate::options::ReadOptions;
 use crate::request::{Pool, Request};
 use keys::{Keys, Table, is_id_like, samples_of};
@@ -110,8 +112,9 @@ impl Metadata {
             let passed = std::iter::successors(Some(column.name.clone()), |name| Some(renamed(name)));
             self.taken
                 .extend(passed.take_while(|passed| *passed != name).filter(|name| has_column(dataset, name)));
-            let cells =
-                entries.iter().map(|entry| entry.map_or_else(String::new, |row| column.cells[row].clone()));
+            let cells = entries
+                .iter()
+                .map(|entry| entry.map_or_else(String::new, |row| unguarded(&column.cells[row]).into()));
             dataset.add_column(&name, cells.collect(), self.types[at]);
         }
         unlisted::remove(dataset);
@@ -125,7 +128,9 @@ impl Metadata {
         }
         self.keys.find(&self.table, dataset, request.pool.samples.len() > 1);
         let by_keys = self.by_keys(request, dataset);
-        let has_keys = by_keys.is_ok() && (self.keys.ids.is_some() || self.is_by_sample());
+        // An export is of rows, even if it has only one of each sample.
+        let is_export = self.table.row_headings().contains(&EXPORTED_ROWS[0]);
+        let has_keys = by_keys.is_ok() && (self.keys.ids.is_some() || (self.is_by_sample() && !is_export));
         if has_keys || self.rows_before > 0 || self.is_out_of_order {
             return by_keys;
         }
@@ -138,7 +143,8 @@ impl Metadata {
     }
 
     fn in_order(&mut self, request: &Request, dataset: &Dataset) -> Result<Vec<Option<usize>>> {
-        let order = self.order.as_ref().expect("the callers have set it");
+        let order = self.order.as_mut().expect("the callers have set it");
+        order.begin(request.input, self.rows_before);
         let entries =
             match order.entries((&self.path, &self.table), dataset, (self.rows_before, request.is_last)) {
                 Err(reason) if order.numbers.is_none() => {

@@ -1,6 +1,7 @@
 //! Joins a table that has no key, such as a map of rows without ids: by its row numbers, or else by position.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use nearfold_annotations::map_of;
@@ -9,7 +10,8 @@ use super::keys::{Table, is_id_like, names_samples};
 use crate::data::Dataset;
 use crate::error::{Error, Result, counted, quoted};
 use crate::ids::normalized;
-use crate::rows::kept::{EXPORTED_ROWS, row_headings};
+use crate::options::{FILE_COLUMN, SAMPLE_COLUMN};
+use crate::rows::kept::EXPORTED_ROWS;
 use crate::rows::unlisted::unmarked;
 use crate::text::number::{is_missing, parse_any};
 
@@ -22,6 +24,8 @@ pub(super) struct Order {
     pub(super) shared: Vec<usize>,
     /// The input's rows that have an entry, in rising order, each with it.
     entries: Vec<(usize, usize)>,
+    /// The same for the inputs that have not begun, if each has its own numbers.
+    of_inputs: BTreeMap<usize, Vec<(usize, usize)>>,
 }
 
 impl Order {
@@ -32,21 +36,37 @@ impl Order {
         let is_shared = |&at: &usize| !is_result(name(at)) && cells_of(dataset, name(at)).is_some();
         let (shared, own): (Vec<_>, Vec<_>) = columns.partition(is_shared);
         let numbered = |&at: &usize| {
-            let row = |cell: &String| normalized(cell).parse::<usize>().ok()?.checked_sub(1);
-            let rows = table.columns[at].cells.iter().zip(0..).map(|(cell, entry)| Some((row(cell)?, entry)));
+            let rows =
+                table.columns[at].cells.iter().zip(0..).map(|(cell, entry)| Some((row_of(cell)?, entry)));
             Some((at, rows.collect::<Option<Vec<_>>>().filter(|_| table.is_distinct(at))?))
         };
-        let headings = row_headings(&Vec::from_iter((0..table.columns.len()).map(name)));
+        let headings = table.row_headings();
         let is_export = headings.contains(&EXPORTED_ROWS[0]);
+        let in_files = own
+            .iter()
+            .find(|&&at| name(at) == EXPORTED_ROWS[0])
+            .filter(|_| !headings.contains(&"row") || !own.iter().any(|&at| name(at) == "row"));
+        if let Some((&column, of_inputs)) =
+            in_files.and_then(|column| Some((column, by_input(table, *column)?)))
+        {
+            return Some(Self { numbers: Some(column), shared, entries: Vec::new(), of_inputs });
+        }
         let columns = headings.iter().filter_map(|&heading| own.iter().find(|&&at| name(at) == heading));
         if let Some((column, mut entries)) = columns.filter_map(numbered).next_back() {
             entries.sort_unstable();
-            return Some(Self { numbers: Some(column), shared, entries });
+            return Some(Self { numbers: Some(column), shared, entries, of_inputs: BTreeMap::new() });
         }
         // Keys that match nothing are more likely misspelt than in order.
         let has_keys = is_export || own.iter().any(|&at| is_id_like(name(at)) || names_samples(name(at)));
         let entries = table.lines.iter().copied().enumerate().collect();
-        (!has_keys).then_some(Self { numbers: None, shared, entries })
+        (!has_keys).then_some(Self { numbers: None, shared, entries, of_inputs: BTreeMap::new() })
+    }
+
+    /// Says that this `input` starts after so many rows of the others.
+    pub(super) fn begin(&mut self, input: usize, rows_before: usize) {
+        let own = self.of_inputs.remove(&input).into_iter().flatten();
+        self.entries.extend(own.map(|(row, entry)| (rows_before + row, entry)));
+        self.entries.sort_unstable();
     }
 
     /// Each row's entry. The inputs have `rows_before` rows above these, and none below if `is_last`.
@@ -88,6 +108,25 @@ impl Order {
         }
         Ok(entries)
     }
+}
+
+/// Each input's rows in the `column`, with their entries, if a column of samples names every entry's input.
+fn by_input(table: &Table, column: usize) -> Option<BTreeMap<usize, Vec<(usize, usize)>>> {
+    let of = |samples: usize| {
+        let mut inputs = BTreeMap::<_, Vec<_>>::new();
+        for (entry, cell) in table.columns[column].cells.iter().enumerate() {
+            inputs.entry(table.input(samples, entry)?).or_default().push((row_of(cell)?, entry));
+        }
+        Some(inputs)
+    };
+    (0..table.columns.len())
+        .filter(|&at| at != column && [SAMPLE_COLUMN, FILE_COLUMN].contains(&&table.columns[at].name[..]))
+        .find_map(of)
+}
+
+/// From 0, of a number from 1.
+fn row_of(cell: &str) -> Option<usize> {
+    normalized(cell).parse::<usize>().ok()?.checked_sub(1)
 }
 
 /// The data's column of this name, even if it is embedded.

@@ -1,8 +1,10 @@
 //! Finds each row of a layout in its data, and in its own file.
 
+use std::collections::HashMap;
+
 use nearfold_io::{Assay, Dataset, EXPORTED_ROWS, ROW_COLUMNS, RowIds, SAMPLE_COLUMN, TextColumn};
 
-use crate::arguments::PlotArgs;
+use super::flags::DataFlags;
 use crate::failure::{FAILED, Failure, Result};
 use crate::job::Job;
 
@@ -11,11 +13,29 @@ pub(super) fn matrix_row(matrix: &Dataset, row: usize) -> Option<usize> {
     Some(row - matrix.dropped.binary_search(&row).err()?).filter(|&at| at < matrix.rows())
 }
 
+/// For each row of a `layout`, its row in the input of the `matrix` from the same file. A modality of MuData may have
+/// other cells than the shared map; a row beyond all stands for one that it lacks.
+pub(super) fn rows_beside(layout: &Dataset, matrix: &Dataset) -> Result<Vec<usize>> {
+    let rows = Vec::from_iter(layout.kept_rows());
+    let ids = matrix.carried.first().and_then(|theirs| Some((layout.find_text(&theirs.name)?, theirs)));
+    let Some((ours, theirs)) = ids.filter(|_| layout.assay == Assay::Unknown) else { return Ok(rows) };
+    let agrees =
+        |(id, &row): (&String, &usize)| matrix_row(matrix, row).is_none_or(|at| theirs.cells[at] == *id);
+    if ours.cells.iter().zip(&rows).all(agrees) {
+        return Ok(rows);
+    }
+    let places = HashMap::<_, _>::from_iter(theirs.cells.iter().zip(matrix.kept_rows()));
+    if places.len() < matrix.rows() {
+        return Err(Failure::new(FAILED, "the data has other cells than the map, and their ids repeat"));
+    }
+    Ok(ours.cells.iter().map(|id| places.get(id).copied().unwrap_or(usize::MAX)).collect())
+}
+
 /// For each row of the layout, its row among all of `--data`: by ids, or by its number, or else by position.
-pub(super) fn rows_in_data(arguments: &PlotArgs, job: &Job<'_>, matrix: &Dataset) -> Result<Vec<usize>> {
-    let (layout, path, kept) = (&job.data, &arguments.data[0], Vec::from_iter(matrix.kept_rows()));
+pub(super) fn rows_in_data(flags: DataFlags<'_>, job: &Job<'_>, matrix: &Dataset) -> Result<Vec<usize>> {
+    let (layout, path, kept) = (&job.data, &flags.data[0], Vec::from_iter(matrix.kept_rows()));
     let (all, ids) = (matrix.rows() + matrix.dropped.len(), RowIds::of(path, matrix));
-    if !arguments.input.ignore_ids {
+    if !flags.input.ignore_ids {
         let (numbers, mut own) = (row_numbers(layout, matrix), job.ids());
         own.columns.retain(|text| numbers.as_ref().is_none_or(|numbers| numbers.0.name != text.name));
         let found = own.find_in(&ids, all);
@@ -73,7 +93,7 @@ fn row_numbers<'a>(layout: &'a Dataset, matrix: &Dataset) -> Option<(&'a TextCol
 }
 
 /// The heading for the rows' places in their own files, and where those files end, as far as the layout shows.
-pub(super) fn files(layout: &Dataset) -> (&'static str, Vec<usize>) {
+pub fn files(layout: &Dataset) -> (&'static str, Vec<usize>) {
     let pooled = layout.map.iter().flat_map(|record| &record.files);
     let ends = Vec::from_iter(pooled.scan(0, |end, rows| Some(*end + rows).inspect(|&next| *end = next)));
     // Cells can be put in another order, which shows in an index of their numbers.
@@ -85,7 +105,8 @@ pub(super) fn files(layout: &Dataset) -> (&'static str, Vec<usize>) {
     }
     // A place in this file could be taken for one in the input that it has only a part of, or in a sample's.
     let samples = layout.find_text(SAMPLE_COLUMN).map_or(&[][..], |samples| &samples.cells);
-    let is_pooled = samples.chunk_by(|a, b| a == b).count() > layout.ends.len();
+    let is_pooled = samples.chunk_by(|a, b| a == b).count() > layout.ends.len()
+        || !(samples.is_empty() || layout.dropped.is_empty());
     let is_part = layout.map.as_ref().is_some_and(|map| map.dropped.is_some())
         || ROW_COLUMNS.iter().any(|&name| layout.find_text(name).is_some());
     (EXPORTED_ROWS[usize::from(is_pooled || is_part)], layout.ends.clone())

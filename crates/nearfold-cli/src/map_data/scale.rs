@@ -1,31 +1,38 @@
 //! The scale on which features colour a map.
 
+use nearfold_annotations::is_suggested;
 use nearfold_core::options::ReducePlan;
 use nearfold_io::{Assay, Counts, Dataset, ScaleRecord, is_bookkeeping};
 use nearfold_plot::Transform;
 
-use super::layout::is_annotation;
-use crate::arguments::PlotArgs;
-use crate::console::Console;
+use super::flags::DataFlags;
+use crate::console::{Console, counted};
 use crate::data::cofactors_or;
 use crate::failure::Result;
+use crate::layouts::NOVELTY;
 use crate::scale;
 
 /// By the flags, or else as the map's `record` says, or else as a map would do by default. Only the columns that are
 /// `embedded` were the map's, or all if that is empty.
-pub(super) fn transform(
+pub fn transform(
     data: &Dataset,
     (record, embedded): (Option<&ScaleRecord>, &[bool]),
-    arguments: &PlotArgs,
+    flags: DataFlags<'_>,
     console: &Console,
 ) -> Result<Transform> {
-    let (given, target_sum) = (&arguments.input.arcsinh, record.and_then(|record| record.target_sum));
+    let (given, target_sum) = (&flags.input.arcsinh, record.and_then(|record| record.target_sum));
     // A table's counts are taken for such only by request, which the record repeats.
     let are_whole = || data.assay == Assay::Unknown && data.values().iter().all(|value| value.fract() == 0.0);
     let is_counts = data.is_counts || (target_sum.is_some() && are_whole());
-    if is_counts && given.is_empty() && arguments.counts.reading() != Counts::Never {
+    if is_counts && given.is_empty() && flags.counts != Counts::Never {
         let target_sum = target_sum.unwrap_or(ReducePlan::USUAL_TARGET_SUM);
-        console.note(format!("counts: each cell is normalised to {target_sum}, and log1p is taken"));
+        let genes = counted(
+            if embedded.is_empty() { data.columns() } else { embedded.iter().filter(|&&is| is).count() },
+            "gene",
+        );
+        console.note(format!(
+            "counts: each cell is normalised to {target_sum} over {genes}, and log1p is taken"
+        ));
         return Ok(Transform::Counts(target_sum));
     }
     let Some(record) = record.filter(|_| given.iter().all(|cofactor| cofactor.column.is_some())) else {
@@ -53,4 +60,9 @@ fn cofactors(record: &ScaleRecord, data: &Dataset, embedded: &[bool]) -> Vec<f32
         own.unwrap_or(if is_marker { record.cofactor } else { 0.0 })
     };
     (0..data.columns()).map(of).collect()
+}
+
+/// Whether an FCS file's channel of this name says something of an event, and measures nothing.
+pub fn is_annotation(name: &str) -> bool {
+    is_suggested(name) || name.starts_with("predicted_") || name == NOVELTY
 }
