@@ -95,11 +95,11 @@ def plot(
         raise ValueError("interactive=True shows the page in a notebook; to save it, give only the path")
     is_page = interactive or (path is not None and Path(path).suffix.lower() == ".html")
     source, noun, is_anndata = None, None, _plot_anndata.is_anndata(layout)
+    adata, layout = layout, _plot_anndata.layout(layout, basis) if is_anndata else layout
     if features is not None:
         features = in_order_of(layout, features, ("layout", "features"))
         source = Features.of(features, feature_names, counts=bool(counts), arcsinh=arcsinh)
     if is_anndata:
-        adata, layout = layout, _plot_anndata.layout(layout, basis)
         named = [*(_names(color, len(layout)) or ()), *([split] if isinstance(split, str) else ())]
         columns = _plot_anndata.columns(adata, named) if columns is None else columns
         stem = str(layout.columns[0]).rstrip("1")

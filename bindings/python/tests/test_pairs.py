@@ -95,6 +95,7 @@ SAMPLES: dict[str, list[Any]] = {
     "negative_sample_rate": [3],
     "neighbors": [LISTS],
     "neighbors_key": ["other"],
+    "palette": ["tab10,magma"],
     "path": ["map.svg", "map.html"],
     "pca": [4],
     "perplexity": [22, [3, 8]],
@@ -219,6 +220,27 @@ ESTIMATORS = {
     "PCA": ({}, {"n_components": [1, 0.9]}),
     "NeighborsTransformer": ({}, WITHOUT_DISTANCES),
 }
+TABLE = pd.DataFrame(ROWS, [f"cell{row}" for row in range(48)], list("abcdef"))
+CELLS = AnnData(TABLE, obsm={"X_umap": LAYOUT, "X_pca": ROWS[:, :3]}, layers={"counts": ROWS})
+FOR_PLOT = {
+    "layout": [CELLS[::-1].copy()],
+    "basis": ["pca"],
+    "feature_names": [list("badcfe")],
+    "feature_size": [0],
+    "features": [TABLE],
+    "interactive": [True],
+    "layer": ["counts"],
+    "split": [BATCHES],
+}
+MARKERS = {"group": [1, 1, 2, 2], "feature": list("abab"), "mean": [2, 0, 1, 3], "share": [1, 0, 0.5, 1]}
+FOR_SUMMARY = {
+    "table": [pd.DataFrame(MARKERS)],
+    "features": [["b"]],
+    "kind": ["dots", "heatmap"],
+    "path": ["dots.svg", "dots.pdf"],
+    "scaled": [False],
+    "top": [1],
+}
 FUNCTIONS = {
     "affinities": (ON_DATA, {}),
     "cluster": (ON_DATA, {}),
@@ -228,7 +250,8 @@ FUNCTIONS = {
     "landmarks": (ON_DATA | {"size": 9}, WITHOUT_DISTANCES),
     "load": ({"path": "model"}, {"path": ["model"]}),
     "neighbors": (ON_DATA, WITHOUT_DISTANCES),
-    "plot": ({"layout": LAYOUT, "dpi": 50}, {"layout": [ROWS[:, :3]]}),
+    "plot": ({"layout": CELLS, "dpi": 50, "color": "b"}, FOR_PLOT),
+    "plot_summary": ({"table": MARKERS, "dpi": 50}, FOR_SUMMARY),
     "reduce": (ON_DATA | {"batch": BATCHES}, {}),
 }
 SCANPY = {

@@ -26,6 +26,8 @@ Color = tuple[int, int, int]
 # The first three classes, and both ends of the colour scale.
 BLUE, ORANGE, GREEN = (0x00, 0x72, 0xB2), (0xE6, 0x9F, 0x00), (0x00, 0x9E, 0x73)
 LOWEST, HIGHEST = (0x44, 0x01, 0x54), (0xFD, 0xE7, 0x25)
+# The zeros of a sparse gene.
+ZERO = (0xC6, 0xC9, 0xD8)
 
 # The map is then 800 pixels square.
 USUAL_SIZE = (1100, 800)

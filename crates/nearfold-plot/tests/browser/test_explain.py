@@ -7,7 +7,7 @@ from pathlib import Path
 import anndata
 import numpy as np
 import pandas as pd
-from map_page import GREEN, HIGHEST, LOWEST, Box, MapPage, pixels_of, read_csv
+from map_page import GREEN, HIGHEST, LOWEST, ZERO, Box, MapPage, pixels_of, read_csv
 from PIL import Image
 from pytest import approx
 from scipy import sparse, stats
@@ -69,8 +69,8 @@ def follow_a_cluster(nearfold: Callable[..., MapPage], folder: Path, path: Path)
 
     view.click(view.element("#higher tbody button"))
     assert (view.value("#color"), view.texts("#unit")) == (gene, ["log-normalised"])
-    # The rest of the map keeps its colours.
-    assert pixels_of(view.picture(), LOWEST, papers=(0.2, 0.3, 0.4)).getbbox()
+    # The rest of the map keeps its colours: here, that of cells without the gene.
+    assert pixels_of(view.picture(), ZERO, papers=(0.2, 0.3, 0.4)).getbbox()
     view.name("Monocytes")
     assert "Monocytes" in view.boxes("#names span")
 
