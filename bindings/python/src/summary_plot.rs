@@ -18,7 +18,7 @@ pub fn plot_summary<'py>(
     options: Keywords<'_>,
 ) -> PyResult<Drawn<'py>> {
     let columns = columns.iter().map(|(name, cells)| (&name[..], &cells[..]));
-    let (figures, text): (Vec<_>, Vec<_>) = columns.partition(|column| Summary::FIGURES.contains(&column.0));
+    let (figures, text): (Vec<_>, Vec<_>) = columns.partition(|column| Summary::is_figure(column.0));
     let numbers = |cells: &[String]| cells.iter().map(|cell| cell.parse().unwrap_or(f32::NAN)).collect();
     let figures = Vec::from_iter(figures.into_iter().map(|(name, cells)| (name, numbers(cells))));
     let summary = Summary::of(&text, &figures).ok_or_else(|| {

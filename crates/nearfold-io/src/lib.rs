@@ -35,6 +35,7 @@ mod source;
 mod text;
 
 pub use analysis::{Analysis, Components, NeighborGraph};
+pub use columns::lookup::matching;
 pub use condition::Condition;
 pub use data::{Assay, ColumnType, Dataset, Sparse, SparseRows, TextColumn};
 pub use error::{Error, Result};

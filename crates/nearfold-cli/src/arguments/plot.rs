@@ -45,8 +45,8 @@ pub struct PlotArgs {
     /// Write the picture: .png, .svg, .pdf or an interactive .html
     #[arg(short, long, value_name = "FILE", help_heading = "Picture")]
     pub output: PathBuf,
-    /// Colour by these genes, markers, columns or scores, each in a panel of its own. Patterns such as 'CD*' work for
-    /// genes and markers [default: the labels, or else the clusters]
+    /// Colour by these genes, markers, columns or scores, each in a panel of its own. Patterns such as 'CD*' work too
+    /// [default: the labels, or else the clusters]
     #[arg(long, visible_alias = "colour", value_name = "A,B,...", help_heading = "Picture")]
     pub color: Vec<String>,
     /// Give each class of this column, such as sample, a panel, with the other rows in grey

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use nearfold::arcsinh;
 use nearfold_annotations::is_suggested;
-use nearfold_io::{Assay, Dataset, TextColumn};
+use nearfold_io::{Assay, Dataset, TextColumn, matching};
 use nearfold_plot::{Column, Features, Picture};
 
 use super::scores::Score;
@@ -148,7 +148,14 @@ impl<'a> Colors<'a> {
             match self.find(name).filter(|_| !is_channel) {
                 Some(at) => colors.push(Color::Column(at)),
                 None if found.is_empty() => {
-                    return Err(self.unknown("--color", name, features.map(|both| both.0)));
+                    let names = Vec::from_iter(self.names.iter().map(|&own| own.to_owned()));
+                    // A pattern is not to bring in what is private.
+                    let mut like = matching(&[name.into()], &names);
+                    like.retain(|own| !self.layout.excluded.contains(own));
+                    if like.is_empty() {
+                        return Err(self.unknown("--color", name, features.map(|both| both.0)));
+                    }
+                    colors.extend(like.iter().filter_map(|own| self.find(own)).map(Color::Column));
                 }
                 None => {
                     // A pattern is not to bring in the map's own channels.

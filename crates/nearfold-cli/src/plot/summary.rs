@@ -12,12 +12,14 @@ use crate::pictures;
 
 /// Whether the matrix is figures of a summary, and perhaps its numbered groups.
 pub(super) fn is_summary(table: &Dataset) -> bool {
-    let has = |name: &str| table.names().is_some_and(|names| names.iter().any(|own| own == name));
+    let has = |name: &str| {
+        table.names().is_some_and(|names| names.iter().any(|own| own.eq_ignore_ascii_case(name)))
+    };
     has("share") && ["mean", "rest_share", "rows"].into_iter().any(has) && others(table) <= 2
 }
 
 fn others(table: &Dataset) -> usize {
-    table.names().unwrap_or_default().iter().filter(|name| !Summary::FIGURES.contains(&name.as_str())).count()
+    table.names().unwrap_or_default().iter().filter(|name| !Summary::is_figure(name)).count()
 }
 
 /// Reads it again if its groups were taken for measurements.
@@ -30,8 +32,7 @@ pub(super) fn with_groups_as_text(
     if !is_summary(&table) || others(&table) == 0 || !layout::are_files(arguments) {
         return Ok(table);
     }
-    let figures =
-        table.names().unwrap_or_default().iter().filter(|name| Summary::FIGURES.contains(&name.as_str()));
+    let figures = table.names().unwrap_or_default().iter().filter(|name| Summary::is_figure(name));
     arguments
         .input
         .read(&ReadOptions { columns: Columns::Only(figures.cloned().collect()), ..options }, console)

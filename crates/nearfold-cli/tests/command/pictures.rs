@@ -177,10 +177,11 @@ fn several_colours_get_a_panel_each_and_a_name_may_have_a_comma() {
     let folder = Folder::new();
     folder.write("map.csv", "kind,\"weight, kg\",site,umap1,umap2\nox,1,north,0,0\nelk,2,south,1,1\n");
     let titles = |colors: &[&str]| {
-        assert!(folder.command("plot map.csv -o map.svg").args(colors).status().unwrap().success());
+        assert!(folder.command("plot map.csv -qo map.svg").args(colors).status().unwrap().success());
         [">kind<", ">weight, kg<", ">site<"].map(|title| folder.text("map.svg").contains(title))
     };
     assert_eq!(titles(&["--color", "kind,SITE"]), [true, false, true]);
+    assert_eq!(titles(&["--color", "?i*", "--exclude", "site"]), [true, false, false]);
     assert_eq!(titles(&["--color", "weight, kg", "--color", "site"]), [false, true, true]);
 }
 
@@ -197,6 +198,8 @@ fn a_summary_is_drawn_from_its_table_as_summarize_drew_it() {
     let usual = picture("");
     assert_eq!(usual, folder.text("first.svg"));
     assert!(usual.contains(">k10<"));
+    folder.write("markers.csv", folder.text("markers.csv").replacen("feature,mean", "Feature,Mean", 1));
+    assert_eq!(usual, picture(""));
     assert_ne!(picture("--kind dots"), picture("--kind heatmap"));
     for flags in ["--top 1", "--features p33,P20", "--unscaled", "--palette magma", "--title Pixels"] {
         assert_ne!(usual, picture(flags), "{flags}");

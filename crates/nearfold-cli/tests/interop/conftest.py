@@ -6,8 +6,12 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
+import flowio
 import numpy as np
+import pandas as pd
 import pytest
+
+MARKERS = ["CD3", "CD4", "CD19"]
 
 
 class Nearfold:
@@ -51,3 +55,13 @@ def values() -> np.ndarray:
     """Sixty rows of five columns, a third of them zeros."""
     random = np.random.default_rng(0)
     return (random.standard_normal((60, 5)) * (random.random((60, 5)) > 1 / 3)).astype(np.float32)
+
+
+@pytest.fixture
+def events(nearfold: Nearfold) -> pd.DataFrame:
+    """Of a.fcs and then b.fcs."""
+    values = np.random.default_rng(0).gamma(1, 300, (130, 4)).astype(np.float32) - 20
+    for name, part in (("a.fcs", values[:70]), ("b.fcs", values[70:])):
+        with Path(name).open("wb") as file:
+            flowio.create_fcs(file, part.ravel(), ["FSC-A", "FL1-A", "FL2-A", "FL3-A"], ["", *MARKERS])
+    return pd.DataFrame(values, columns=["FSC-A", *MARKERS])

@@ -1,57 +1,18 @@
 """Pictures and pages have a map's genes and markers, on the scale that scanpy or NumPy gives them."""
 
-import base64
-import json
-import re
-import zlib
 from pathlib import Path
 
 import anndata
-import flowio
 import h5py
 import numpy as np
 import pandas as pd
 import pytest
 import scanpy as sc
-from conftest import Nearfold
+from conftest import MARKERS, Nearfold
+from pages import Page
 from scipy import sparse
 
 GROUPS = np.arange(600) % 3
-MARKERS = ["CD3", "CD4", "CD19"]
-
-
-class Page:
-    """Reads the data as `page/description.js` describes it."""
-
-    def __init__(self, path: str = "page.html") -> None:
-        found = re.findall(r'octet-stream" id="(\w+)">([^<]*)<', Path(path).read_text())
-        self.blocks = {name: zlib.decompress(base64.b64decode(text)) for name, text in found}
-        self.description = json.loads(self.blocks["description"])
-        self.columns = [column["name"] for column in self.description["columns"]]
-        self.features, self.step, self.floor = {}, {}, {}
-        for group in (self.description["features"] or {"groups": []})["groups"]:
-            steps, gaps = (np.frombuffer(self.blocks[group[part]], np.uint8) for part in ("steps", "gaps"))
-            for feature in group["features"]:
-                own, steps = np.split(steps, [feature["steps"]])
-                if feature["gaps"] is not None:
-                    moves, gaps = np.split(gaps, [feature["gaps"]])
-                    listed, own = own, np.zeros(self.description["rows"])
-                    own[(np.cumsum(np.where(moves, moves, 255)) - 1)[moves > 0]] = listed
-                step = self.step[feature["name"]] = (feature["high"] - feature["low"]) / 254
-                self.floor[feature["name"]] = feature["low"] if feature["isCut"][0] else -np.inf
-                self.features[feature["name"]] = np.where(own == 255, np.nan, feature["low"] + own * step)
-
-    def assert_holds(self, expected: pd.DataFrame) -> None:
-        assert list(self.features) == list(expected)
-        for name, values in self.features.items():
-            # Only the negative tail of an arcsinh may be cut.
-            assert self.floor[name] <= 0
-            assert (expected[name] < self.floor[name] - 1e-6).mean() <= 0.01
-            wanted = expected[name].clip(self.floor[name])
-            np.testing.assert_allclose(values, wanted, rtol=1e-5, atol=self.step[name], err_msg=name)
-
-    def rows(self, block: str) -> list[int]:
-        return np.frombuffer(self.blocks[block], "<i4").cumsum().tolist()
 
 
 def normalized(counts: anndata.AnnData, target_sum: float = 1e4) -> pd.DataFrame:
@@ -74,16 +35,6 @@ def counts() -> anndata.AnnData:
     cells.obs["cluster"], cells.obs["age"] = GROUPS, random.uniform(20, 80, 600)
     cells.obsm["X_umap"] = random.normal(size=(600, 2)) + 9 * np.eye(3)[GROUPS, :2]
     return cells
-
-
-@pytest.fixture
-def events(nearfold: Nearfold) -> pd.DataFrame:
-    """Of a.fcs and then b.fcs."""
-    values = np.random.default_rng(0).gamma(1, 300, (130, 4)).astype(np.float32) - 20
-    for name, part in (("a.fcs", values[:70]), ("b.fcs", values[70:])):
-        with Path(name).open("wb") as file:
-            flowio.create_fcs(file, part.ravel(), ["FSC-A", "FL1-A", "FL2-A", "FL3-A"], ["", *MARKERS])
-    return pd.DataFrame(values, columns=["FSC-A", *MARKERS])
 
 
 def test_genes_have_the_scale_and_layer_of_the_map(nearfold: Nearfold, counts: anndata.AnnData) -> None:
@@ -191,32 +142,6 @@ def test_a_channel_that_was_not_embedded_is_held_only_by_request(
     assert list(Page().features) == ["FSC-A", "CD3"]
 
 
-def test_places_in_a_subsample_do_not_join_the_raw_events(nearfold: Nearfold, events: pd.DataFrame) -> None:
-    nearfold.run("umap a.fcs --subsample 40 --epochs 2 -o map.fcs")
-    nearfold.run("plot map.fcs -o page.html")
-    Path("names.csv").write_text(f"{Page().description['fileRows']['name']},name\n3,T\n")
-    nearfold.run("pca map.fcs --metadata names.csv -o named.csv")
-    assert np.flatnonzero(pd.read_csv("named.csv")["name"].notna()).tolist() == [2]
-    assert "give the map's file" in nearfold.refusal("pca a.fcs --metadata names.csv -o named.csv")
-
-
-def test_a_map_of_other_events_is_not_scored(nearfold: Nearfold, events: pd.DataFrame) -> None:
-    nearfold.run("umap a.fcs b.fcs --subsample 40 --seed 7 --epochs 2 -o map.fcs")
-    nearfold.run("evaluate a.fcs b.fcs map.fcs --subsample 40 --seed 7")
-    nearfold.run("evaluate map.fcs map.fcs")
-    assert "--seed" in nearfold.refusal("evaluate a.fcs b.fcs map.fcs --subsample 40")
-
-
-def test_data_is_matched_with_a_table_of_some_of_its_rows(nearfold: Nearfold, events: pd.DataFrame) -> None:
-    nearfold.run("umap a.fcs b.fcs --subsample 40 --epochs 2 -o map.csv")
-    table = pd.read_csv("map.csv").sample(frac=1, random_state=0)
-    table.to_csv("map.csv", index=False)
-    assert "--data" in nearfold.refusal("plot map.csv --color CD3 -o map.png")
-    nearfold.run("plot map.csv --data a.fcs b.fcs -o page.html")
-    Page().assert_holds(np.arcsinh(events[MARKERS].iloc[table["row"] - 1] / 150))
-    assert "same order" in nearfold.refusal("plot map.csv --data b.fcs a.fcs -o page.html")
-
-
 def test_a_wide_table_has_features_and_a_narrow_one_exact_columns(nearfold: Nearfold) -> None:
     values = np.random.default_rng(0).normal(size=(40, 62)).round(3)
     table = pd.DataFrame(values, columns=[*(f"M{at}x" for at in range(60)), "umap1", "umap2"])
@@ -233,13 +158,6 @@ def test_a_wide_table_has_features_and_a_narrow_one_exact_columns(nearfold: Near
         part.to_csv(name, index=False)
         nearfold.run(f"plot {name} -o page.html")
         assert (Page().columns, Page().features) == (list(part)[:-2], {})
-
-
-def test_an_export_joins_by_its_place_in_the_file(nearfold: Nearfold, values: np.ndarray) -> None:
-    np.save("rows.npy", values)
-    Path("selection.csv").write_text("row,kind,row_in_file\n4,picked,5\n7,picked,8\n")
-    nearfold.run("pca rows.npy --metadata selection.csv -o joined.csv")
-    assert np.flatnonzero(pd.read_csv("joined.csv")["kind"].notna()).tolist() == [4, 7]
 
 
 def test_each_map_keeps_its_own_scale_until_the_values_are_transformed(
@@ -290,53 +208,6 @@ def test_stacked_maps_share_their_scale_and_what_either_left_out(
     Page().assert_holds(np.arcsinh(events[:70] / 7).assign(**{"FSC-A": events["FSC-A"]}))
     nearfold.run("plot first.fcs --color cluster --arcsinh 5 -o page.html")
     assert "cluster" in Page().columns
-
-
-def test_data_is_matched_by_no_other_column_called_row(nearfold: Nearfold, values: np.ndarray) -> None:
-    data = pd.DataFrame(values, columns=list("abcde"))
-    data.to_csv("data.csv", index=False)
-    places = data[["a", "b"]].set_axis(["umap1", "umap2"], axis=1)
-    places.assign(row=np.arange(60) % 8 + 1).to_csv("plate.csv", index=False)
-    places.assign(row=range(60), row_in_file=range(1, 61))[7:30].to_csv("export.csv", index=False)
-    for name, rows in (("plate.csv", range(60)), ("export.csv", range(7, 30))):
-        nearfold.run(f"plot {name} --data data.csv -o page.html")
-        Page().assert_holds(data.iloc[rows])
-        assert Page().rows(Page().description["fileRows"]["rows"]) == list(rows)
-    nearfold.run("umap data.csv --subsample 30 --epochs 2 -o some.csv")
-    Path("other.csv").write_text(Path("some.csv").read_text())
-    assert "one map at a time" in nearfold.refusal(
-        "plot some.csv other.csv --data data.csv data.csv -o a.html"
-    )
-
-
-def test_an_export_of_a_subsample_joins_by_the_maps_own_numbers(
-    nearfold: Nearfold, values: np.ndarray
-) -> None:
-    np.save("rows.npy", values)
-    Path("selection.csv").write_text("row,row_number,kind,row_in_map_file\n21,4,picked,5\n")
-    nearfold.run("pca rows.npy --metadata selection.csv -o joined.csv")
-    assert np.flatnonzero(pd.read_csv("joined.csv")["kind"].notna()).tolist() == [20]
-
-
-def test_an_export_joins_pooled_events_by_sample_and_place(nearfold: Nearfold, events: pd.DataFrame) -> None:
-    Path("selection.csv").write_text("row,sample,kind,row_in_file\n2,a,'-ve,3\n72,b,'-ve,3\n")
-    for inputs, rows in (("a.fcs b.fcs", [2, 72]), ("b.fcs a.fcs", [2, 62])):
-        nearfold.run(f"pca {inputs} --metadata selection.csv -o joined.parquet")
-        assert np.flatnonzero(pd.read_parquet("joined.parquet")["kind"] == "-ve").tolist() == rows
-
-
-def test_numbers_of_rows_are_not_taken_for_the_datas_own_ids(nearfold: Nearfold, values: np.ndarray) -> None:
-    data = pd.DataFrame(values, columns=list("abcde"))
-    data.assign(row=np.arange(60) % 8 + 1).to_csv("plate.csv", index=False)
-    data.to_csv("indexed.csv")
-    for name, table in [
-        ("plate.csv", "row_id,kind\n3,picked\n4,picked\n"),
-        ("plate.csv", "row_number,row,kind,row_in_file\n0,3,picked,3\n1,4,picked,4\n"),
-        ("indexed.csv", "row,id,kind,row_in_file\n0,2,picked,3\n1,3,picked,4\n"),
-    ]:
-        Path("names.csv").write_text(table)
-        nearfold.run(f"pca {name} --columns a,b,c --metadata names.csv -o joined.csv")
-        assert np.flatnonzero(pd.read_csv("joined.csv")["kind"].notna()).tolist() == [2, 3], table
 
 
 def test_a_shared_map_finds_its_cells_in_a_modality(nearfold: Nearfold, counts: anndata.AnnData) -> None:

@@ -53,7 +53,7 @@ pub(super) fn matcher(pattern: &str) -> impl Fn(&String) -> bool + use<> {
 }
 
 /// The `names` that a pattern among `wanted` matches.
-pub(crate) fn matching(wanted: &[String], names: &[String]) -> Vec<String> {
+pub fn matching(wanted: &[String], names: &[String]) -> Vec<String> {
     let patterns = Vec::from_iter(wanted.iter().filter(|each| is_pattern(each)).map(|each| matcher(each)));
     names.iter().filter(|name| patterns.iter().any(|matches| matches(name))).cloned().collect()
 }

@@ -60,7 +60,7 @@ export function comparison(id, title, headings, items, count, lineOf) {
     {},
     element("col"),
     element("col", { className: "bars", style: hasBars ? "" : "width: 0" }),
-    ...widths.map((width) => element("col", { style: `width: calc(${0.92 * width}ch + 9px)` })),
+    ...widths.map((width) => element("col", { style: `width: calc(${0.92 * width}ch + 12px)` })),
   );
   const foot = element(
     "tfoot",

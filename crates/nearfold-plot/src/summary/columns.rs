@@ -4,6 +4,9 @@ use std::collections::HashSet;
 
 use super::options::{SummaryKind, SummaryLine, SummaryPlot};
 
+const FIGURES: [&str; 8] =
+    ["mean", "median", "share", "log_fold_change", "auc", "rest_share", "score", "rows"];
+
 /// No panel of markers has more features.
 const PANEL: usize = 64;
 
@@ -22,14 +25,16 @@ pub struct Summary<'a> {
 }
 
 impl<'a> Summary<'a> {
-    /// The columns of these tables that hold figures. The others name groups, and may hold numbers too.
-    pub const FIGURES: [&'static str; 8] =
-        ["mean", "median", "share", "log_fold_change", "auc", "rest_share", "score", "rows"];
+    /// Whether a column of this name holds figures. The others name groups, and may hold numbers too.
+    pub fn is_figure(name: &str) -> bool {
+        FIGURES.iter().any(|figure| figure.eq_ignore_ascii_case(name))
+    }
 
-    /// From the columns of `text` in the table's order, and its [figures](Self::FIGURES), if they are of such a table.
+    /// From the columns of `text` in the table's order, and its [figures](Self::is_figure), if they are of such a table.
     pub fn of(text: &[(&'a str, &'a [String])], figures: &[(&str, Vec<f32>)]) -> Option<Self> {
-        let figure = |name: &str| figures.iter().find(|own| own.0 == name).map(|own| &own.1);
-        let place = |name: &str| text.iter().rposition(|own| own.0 == name);
+        let figure =
+            |name: &str| figures.iter().find(|own| own.0.eq_ignore_ascii_case(name)).map(|own| &own.1);
+        let place = |name: &str| text.iter().rposition(|own| own.0.eq_ignore_ascii_case(name));
         let shares = figure("share")?;
         let (content, at, values, scores) = match (place("feature"), place("word")) {
             (Some(at), _) if figure("mean").is_some() => {
@@ -39,7 +44,7 @@ impl<'a> Summary<'a> {
             _ => figure("rows").and(Some((Content::Shares, text.len().checked_sub(1)?, shares, None)))?,
         };
         // R and pandas may have put row numbers in front.
-        let ((heading, groups), features) = (text[at.checked_sub(1)?], text[at].1);
+        let (&(heading, groups), features) = (text.get(at.checked_sub(1).unwrap_or(1))?, text[at].1);
         let line = |row: usize| SummaryLine {
             group: &groups[row],
             feature: &features[row],
