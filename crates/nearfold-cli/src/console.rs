@@ -88,7 +88,3 @@ pub fn print(lines: impl IntoIterator<Item = String>) -> Result<()> {
         _ => Ok(()),
     }
 }
-
-pub fn counted(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}

@@ -5,10 +5,9 @@ use std::path::Path;
 use std::time::Instant;
 
 use nearfold::{Backend, Error, EvaluateOptions, Matrix, PcaOptions, SearchOptions};
-use nearfold_io::{Assay, Counts, EXPORTED_ROWS, TextColumn};
+use nearfold_io::{Assay, Counts, EXPORTED_ROWS, TextColumn, counted};
 use nearfold_plot::{Column, Features, Format, Picture, USUAL_FEATURE_BYTES};
 
-use crate::console::counted;
 use crate::data::Blocks;
 use crate::engine::engine;
 use crate::failure::{BAD_USAGE, FAILED, Failure, Result};

@@ -1,10 +1,9 @@
 //! `--counts` and `--batch`: what the engine is given for them, and what the run says of them.
 
 use nearfold::{Labels, RawData, Report};
-use nearfold_io::Dataset;
+use nearfold_io::{Dataset, counted};
 
 use crate::classes::classes;
-use crate::console::counted;
 use crate::data::{Blocks, matrix};
 use crate::failure::{BAD_USAGE, Failure, Result};
 

@@ -1,12 +1,11 @@
 //! What a run says of itself: the JSON of `--report`, and its last line.
 
 use nearfold::{Report, SearchMethod};
-use nearfold_io::Dataset;
+use nearfold_io::{Dataset, counted};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::arguments::InputArgs;
-use crate::console::counted;
 
 /// How the input was read.
 pub fn input(input: &InputArgs, data: &Dataset, cofactors: Option<&[f32]>) -> Value {

@@ -82,7 +82,7 @@ pub(crate) fn catch_panics<T>(path: &Path, work: impl FnOnce() -> Result<T>) -> 
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(Error::new(path, "the file is damaged")))
 }
 
-pub(crate) fn counted(number: usize, noun: &str) -> String {
+pub fn counted(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 

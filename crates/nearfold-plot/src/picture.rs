@@ -4,7 +4,7 @@ use std::io;
 use std::ops::RangeInclusive;
 
 use crate::column::Column;
-pub(crate) use crate::error::invalid;
+use crate::error::invalid;
 use crate::page_options::PageOptions;
 use crate::palette::Palette;
 

@@ -6,12 +6,12 @@ use std::time::Instant;
 
 use nearfold::{Engine, Error, Input, Matrix, Reduction, Report};
 use nearfold_io::{
-    Assay, Dataset, LayoutFile, MapRecord, MatrixFormat, NamedMatrix, Outputs, ReadOptions, RowIds,
+    Assay, Dataset, LayoutFile, MapRecord, MatrixFormat, NamedMatrix, Outputs, ReadOptions, RowIds, counted,
 };
 use nearfold_plot::Transform;
 
 use crate::arguments::{InputArgs, RunArgs};
-use crate::console::{Console, counted};
+use crate::console::Console;
 use crate::engine::engine;
 use crate::failure::{FAILED, Failure, Result};
 use crate::files::Files;

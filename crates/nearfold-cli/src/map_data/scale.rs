@@ -2,11 +2,11 @@
 
 use nearfold_annotations::is_suggested;
 use nearfold_core::options::ReducePlan;
-use nearfold_io::{Assay, Counts, Dataset, ScaleRecord, is_bookkeeping};
+use nearfold_io::{Assay, Counts, Dataset, ScaleRecord, counted, is_bookkeeping};
 use nearfold_plot::Transform;
 
 use super::flags::DataFlags;
-use crate::console::{Console, counted};
+use crate::console::Console;
 use crate::data::cofactors_or;
 use crate::failure::Result;
 use crate::layouts::NOVELTY;

@@ -44,7 +44,7 @@ pub(super) fn read(path: &Path, job: &Job<'_>, ignore_ids: bool) -> Result<Vec<S
 }
 
 /// Whether `evaluate --per-row` gives a score this name.
-pub(super) fn is_score(name: &str) -> bool {
+fn is_score(name: &str) -> bool {
     matches!(name, "knn_correct" | "silhouette")
         || matches!(name.split_once('_'), Some(("trustworthiness" | "continuity" | "preservation", _)))
 }

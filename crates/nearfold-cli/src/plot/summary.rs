@@ -11,7 +11,7 @@ use crate::job::Job;
 use crate::pictures;
 
 /// Whether the matrix is figures of a summary, and perhaps its numbered groups.
-pub(super) fn is_summary(table: &Dataset) -> bool {
+fn is_summary(table: &Dataset) -> bool {
     let has = |name: &str| {
         table.names().is_some_and(|names| names.iter().any(|own| own.eq_ignore_ascii_case(name)))
     };

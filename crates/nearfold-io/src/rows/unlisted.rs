@@ -13,6 +13,11 @@ pub(crate) fn unmarked(name: &str) -> &str {
     name.strip_prefix(MARK).unwrap_or(name)
 }
 
+/// The column of this name, listed or not.
+pub(crate) fn find<'a>(dataset: &'a Dataset, name: &str) -> Option<&'a TextColumn> {
+    dataset.find_text(name).or_else(|| dataset.carried.iter().find(|column| unmarked(&column.name) == name))
+}
+
 /// Copies the column of the matrix that has the name of the metadata's first.
 pub(crate) fn copy_key(request: &Request, dataset: &mut Dataset) {
     let Some(key) = request.metadata_columns().first() else { return };

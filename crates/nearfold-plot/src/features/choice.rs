@@ -63,17 +63,21 @@ pub(crate) fn choose(
     Ok((0..columns).filter(|&feature| is_held[feature]).collect())
 }
 
+/// The most that a feature takes as a step and a gap for each of its `entries`.
+pub(crate) fn sparse_bytes(entries: usize, rows: usize) -> usize {
+    2 * entries + rows / usize::from(u8::MAX)
+}
+
 /// In Base64, were it not compressed.
 fn stored_bytes((entries, has_negatives): (usize, bool), rows: usize) -> u64 {
-    let bytes = if has_negatives { rows } else { rows.min(2 * entries + rows / usize::from(u8::MAX)) };
+    let bytes = if has_negatives { rows } else { rows.min(sparse_bytes(entries, rows)) };
     bytes as u64 * 4 / 3
 }
 
 /// For each row, whether it is among those spread evenly over its class.
 fn sampled(rows: usize, classes: Option<&Classes>) -> Vec<bool> {
     let class_of = |row: usize| classes.map_or(0, |classes| classes.of_row[row] as usize);
-    let mut sizes = vec![0_usize; classes.map_or(1, |classes| classes.names.len())];
-    (0..rows).for_each(|row| sizes[class_of(row)] += 1);
+    let sizes = classes.map_or_else(|| vec![rows], Classes::sizes);
     let mut seen = vec![0_usize; sizes.len()];
     let is_sampled = |class: usize| {
         seen[class] += 1;

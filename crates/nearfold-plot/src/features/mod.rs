@@ -3,6 +3,6 @@
 mod choice;
 mod matrix;
 
-pub(crate) use choice::choose;
+pub(crate) use choice::{choose, sparse_bytes};
 pub(crate) use matrix::Entries;
 pub use matrix::{Features, Transform};

@@ -8,10 +8,11 @@ use serde_json::{Value, json};
 use super::blocks::Blocks;
 use super::steps::step;
 use crate::coloring::{Coloring, Emphasis};
-use crate::features::{self, Entries, Features};
+use crate::error::invalid;
+use crate::features::{self, Entries, Features, sparse_bytes};
 use crate::page_options::{HeldFeature, HeldFeatures};
 use crate::palette::Palette;
-use crate::picture::{Picture, invalid};
+use crate::picture::Picture;
 
 /// What a page spends on features, unless it is told otherwise.
 pub const USUAL_FEATURE_BYTES: u64 = 50 << 20;
@@ -70,7 +71,7 @@ fn hold(features: &Features<'_>, column: usize, entries: &Entries, palette: &Pal
     );
     let steps = entries.iter().map(|&(row, value)| (row as usize, step(&scale, f64::from(value) + origin)));
     let lowest = step(&scale, origin);
-    let (steps, gaps) = if lowest == 0 && 2 * entries.len() + rows / usize::from(u8::MAX) < rows {
+    let (steps, gaps) = if lowest == 0 && sparse_bytes(entries.len(), rows) < rows {
         let (mut gaps, mut next) = (Vec::new(), 0);
         for &(row, _) in entries {
             let skipped = row as usize - std::mem::replace(&mut next, row as usize + 1);

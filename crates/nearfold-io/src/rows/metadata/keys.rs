@@ -11,7 +11,7 @@ use crate::options::{FILE_COLUMN, SAMPLE_COLUMN};
 use crate::paths::{named_input, telling_parts};
 use crate::request::Pool;
 use crate::rows::kept::{EXPORTED_ROWS, ROW_COLUMNS, row_headings};
-use crate::rows::unlisted::unmarked;
+use crate::rows::unlisted::{self, unmarked};
 use crate::text::number::is_number;
 
 /// A column with more distinct values is of rows, not of samples.
@@ -235,8 +235,7 @@ fn remove_repeats(columns: &mut [TextColumn]) -> Vec<usize> {
 }
 
 pub(super) fn samples_of(dataset: &Dataset) -> Option<&[String]> {
-    let unlisted = || dataset.carried.iter().find(|column| unmarked(&column.name) == SAMPLE_COLUMN);
-    dataset.find_text(SAMPLE_COLUMN).or_else(unlisted).map(|column| &column.cells[..])
+    unlisted::find(dataset, SAMPLE_COLUMN).map(|column| &column.cells[..])
 }
 
 pub(super) fn is_id_like(name: &str) -> bool {

@@ -12,7 +12,7 @@ use crate::error::{Error, Result, counted, quoted};
 use crate::ids::normalized;
 use crate::options::{FILE_COLUMN, SAMPLE_COLUMN};
 use crate::rows::kept::EXPORTED_ROWS;
-use crate::rows::unlisted::unmarked;
+use crate::rows::unlisted;
 use crate::text::number::{is_missing, parse_any};
 
 const HELP: &str = "give the inputs of the run that wrote it, in the same order";
@@ -131,8 +131,7 @@ fn row_of(cell: &str) -> Option<usize> {
 
 /// The data's column of this name, even if it is embedded.
 fn cells_of<'a>(dataset: &'a Dataset, name: &str) -> Option<Cow<'a, [String]>> {
-    let unlisted = || dataset.carried.iter().find(|column| unmarked(&column.name) == name);
-    match dataset.find_text(name).or_else(unlisted) {
+    match unlisted::find(dataset, name) {
         Some(column) => Some(column.cells[..].into()),
         None => Some(dataset.column_text(dataset.names()?.iter().position(|own| own == name)?).into()),
     }
