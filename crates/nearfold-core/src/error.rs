@@ -62,6 +62,9 @@ pub enum Error {
     /// A device ran out of memory during the work.
     #[error("{0}")]
     Memory(String),
+    /// A temporary file cannot be made, written or read, as on a full disk.
+    #[error("{0}")]
+    Spill(String),
     /// The optimiser left the range of finite numbers.
     #[error("the layout stopped being finite; lower the learning rate")]
     Diverged,

@@ -22,8 +22,8 @@ mod warning;
 
 pub use context::{Context, Log, StageTime};
 pub use data::{
-    DeviceMatrix, DeviceView, Graph, Input, Matrix, MatrixView, Neighbors, Rows, RowsView, SparseMatrix,
-    SparseView, choose_origin,
+    DeviceMatrix, DeviceView, Graph, Input, Mapping, Matrix, MatrixView, Neighbors, Rows, RowsView,
+    SparseMatrix, SparseView, choose_origin,
 };
 pub use error::{Error, Result};
 pub use metric::{Measure, Metric};

@@ -2,6 +2,7 @@
 //! once, and not again in every crate that uses it.
 
 use std::ops::ControlFlow;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use nearfold_core::method::MapOptions;
@@ -26,7 +27,7 @@ use crate::reduce::{self, Reduction};
 use crate::transform::{self, Connections, Placement, Placer, Reconstruction};
 use crate::update::{self, Update};
 
-/// Where and how calls run. Only the back end, and a GPU too small for the input, change a result.
+/// Where and how calls run. Only the back end and the [shards](Self::shard_rows) change a result.
 #[derive(Clone, Default)]
 pub struct Engine(Settings);
 
@@ -42,25 +43,60 @@ impl Engine {
         Self(Settings { backend, ..self.0 })
     }
 
+    /// Which of the back end's GPUs to use, counted from 0 as [`devices`](crate::devices) lists them. Default: the
+    /// first, or the one that holds the data.
+    #[must_use]
+    pub fn gpu(self, number: impl Into<Option<usize>>) -> Self {
+        Self(Settings { gpu: number.into(), ..self.0 })
+    }
+
     /// The CPU back end's threads. Default: one for each core that the process may use.
     #[must_use]
     pub fn threads(self, threads: impl Into<Option<usize>>) -> Self {
         Self(Settings { threads: threads.into(), ..self.0 })
     }
 
-    /// A call whose estimate of host memory, beyond its inputs, exceeds this many bytes is refused with
-    /// [`Error::TooLarge`](crate::Error::TooLarge) before any work. Default: what the system and the process's control
-    /// groups have free. Scoring and comparing, which work on samples, make no estimate.
+    /// A call plans for no more than this many bytes of host memory. That counts a [mapped](MatrixView::mapped) input,
+    /// but not the caller's own array. Dense rows that do not fit are searched in shards, and a call that still does not
+    /// fit is refused with [`Error::TooLarge`](crate::Error::TooLarge) before any work. Default: what the system and the
+    /// process's control groups have free. Scoring and comparing, which work on samples, make no estimate.
     #[must_use]
     pub fn memory_limit(self, bytes: impl Into<Option<u64>>) -> Self {
         Self(Settings { memory_limit: bytes.into(), ..self.0 })
     }
 
-    /// A call plans for no more than this many bytes of a GPU's memory. Dense input that does not fit passes through
-    /// in blocks, with a warning; its search is then exact, so the map differs. Default: what the GPU has free.
+    /// A call plans for no more than this many bytes of a GPU's memory. Dense rows that do not fit are searched in
+    /// shards. Default: what the GPU has free.
     #[must_use]
     pub fn device_memory_limit(self, bytes: impl Into<Option<u64>>) -> Self {
         Self(Settings { device_memory_limit: bytes.into(), ..self.0 })
+    }
+
+    /// The bytes that a front end holds of what it has read for the user. They count towards a memory limit that is set.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn input_bytes(self, input_bytes: u64) -> Self {
+        Self(Settings { input_bytes, ..self.0 })
+    }
+
+    /// The host memory that a call may take now: the limit, or else what is free, if that is known.
+    #[doc(hidden)]
+    pub fn available_memory(&self) -> Option<u64> {
+        crate::call::memory::available(self.0.memory_limit)
+    }
+
+    /// Searches dense rows in shards of at most this many, whatever the memory. Give the `shard_rows` of an earlier
+    /// report's `search` to repeat that result. Default: as many as fit.
+    #[must_use]
+    pub fn shard_rows(self, rows: impl Into<Option<usize>>) -> Self {
+        Self(Settings { shard_rows: rows.into(), ..self.0 })
+    }
+
+    /// Where the shards of a mapped input wait for their search. The file has no name there, and ends with the call.
+    /// Default: the system's temporary folder.
+    #[must_use]
+    pub fn temp_dir(self, folder: impl Into<Option<PathBuf>>) -> Self {
+        Self(Settings { temp_dir: folder.into(), ..self.0 })
     }
 
     /// Sees each call's progress, and may stop it.

@@ -74,8 +74,8 @@ pub use nearfold_core::options::{
 #[doc(hidden)]
 pub use nearfold_core::table::scaling::arcsinh;
 pub use nearfold_core::{
-    DeviceMatrix, DeviceView, Error, Graph, Input, Matrix, MatrixView, Metric, Neighbors, Observer, Progress,
-    Result, SparseMatrix, SparseView, Stage, StageTime, Warning, choose_origin,
+    DeviceMatrix, DeviceView, Error, Graph, Input, Mapping, Matrix, MatrixView, Metric, Neighbors, Observer,
+    Progress, Result, SparseMatrix, SparseView, Stage, StageTime, Warning, choose_origin,
 };
 pub use neighbors::Knn;
 pub use preprocess::Pca;

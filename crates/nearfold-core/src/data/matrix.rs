@@ -60,17 +60,37 @@ impl Matrix {
 
     /// Borrows the matrix.
     pub fn view(&self) -> MatrixView<'_> {
-        MatrixView { values: &self.values, rows: self.rows, columns: self.columns, origin: None }
+        MatrixView {
+            values: &self.values,
+            rows: self.rows,
+            columns: self.columns,
+            origin: None,
+            mapping: None,
+        }
     }
 }
 
+/// A file that is mapped into memory.
+pub trait Mapping: std::fmt::Debug + Sync + std::panic::RefUnwindSafe {
+    /// Lets the system take back the pages of these `values`, which lie in the map. They must read the same afterwards.
+    fn release(&self, values: &[f32]);
+}
+
 /// A borrowed row-major matrix.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy)]
 pub struct MatrixView<'a> {
     values: &'a [f32],
     rows: usize,
     columns: usize,
     pub(crate) origin: Option<&'a [f64]>,
+    mapping: Option<&'a dyn Mapping>,
+}
+
+impl PartialEq for MatrixView<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        (self.rows, self.columns, self.origin, self.values)
+            == (other.rows, other.columns, other.origin, other.values)
+    }
 }
 
 impl<'a> MatrixView<'a> {
@@ -80,12 +100,30 @@ impl<'a> MatrixView<'a> {
             let count = values.len();
             return Err(Error::Data(format!("{count} values do not make {rows} rows of {columns} columns")));
         }
-        Ok(Self { values, rows, columns, origin: None })
+        Ok(Self { values, rows, columns, origin: None, mapping: None })
     }
 
     /// Says that `origin` was subtracted from each row before it was rounded; see [`choose_origin`](crate::choose_origin).
     pub fn with_origin(self, origin: &'a [f64]) -> Result<Self> {
         Ok(Self { origin: super::origin::checked(origin, self.columns)?, ..self })
+    }
+
+    /// Says that the values lie in a mapped file. They then count towards the memory limit, and are read in blocks if
+    /// they do not fit.
+    #[must_use]
+    pub fn mapped(self, mapping: &'a dyn Mapping) -> Self {
+        Self { mapping: Some(mapping), ..self }
+    }
+
+    /// Whether the values lie in a [mapped](Self::mapped) file.
+    pub fn is_mapped(&self) -> bool {
+        self.mapping.is_some()
+    }
+
+    /// Lets the pages of a mapped file go, until they are next read.
+    #[doc(hidden)]
+    pub fn release(&self) {
+        self.mapping.iter().for_each(|mapping| mapping.release(self.values));
     }
 
     /// The number of rows.

@@ -1,6 +1,7 @@
 //! What an engine has been told. Its methods describe each field.
 
 use std::ops::ControlFlow;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use nearfold_core::{MatrixView, Observer};
@@ -10,9 +11,13 @@ use super::devices::Backend;
 #[derive(Clone, Default)]
 pub struct Settings {
     pub backend: Backend,
+    pub gpu: Option<usize>,
     pub threads: Option<usize>,
     pub memory_limit: Option<u64>,
     pub device_memory_limit: Option<u64>,
+    pub input_bytes: u64,
+    pub shard_rows: Option<usize>,
+    pub temp_dir: Option<PathBuf>,
     pub observer: Option<Arc<dyn Observer>>,
     pub snapshots: Option<Snapshots>,
     pub keep_neighbors: Option<usize>,

@@ -25,6 +25,11 @@ pub(crate) fn check_memory(stage: Stage, bytes: f64, limit: Option<u64>) -> Resu
         .map(|()| peak.bytes)
 }
 
+/// The `limit`, or else the host's free memory.
+pub(crate) fn available(limit: Option<u64>) -> Option<u64> {
+    limit.or_else(|| host_limit().map(Limit::bytes))
+}
+
 pub(super) fn check_device_memory(peak: Peak, free: u64) -> Result<()> {
     Limit::Device(free).check_memory(peak)
 }
