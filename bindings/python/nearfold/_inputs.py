@@ -26,6 +26,7 @@ class NativeInputs(NamedTuple):
     start: object
     labels: object
     targets: object
+    scores: object
 
 
 class Inputs(NamedTuple):
@@ -44,11 +45,13 @@ class Inputs(NamedTuple):
     reduction: _native.Reduction | None = None
     #: Under a metric that the engine lacks.
     external: ExternalIndex | None = None
+    #: The leading principal components of rows that are elsewhere, for the initialisation.
+    scores: Floats | None = None
 
     def to_native(self) -> NativeInputs:
         data, distances = (None, to_native(self.rows)) if self.are_distances else (self.data(), None)
-        supervision = self.labels, self.targets
-        return NativeInputs(data, distances, self.neighbors, to_native(self.graph), self.start, *supervision)
+        rest = self.start, self.labels, self.targets, self.scores
+        return NativeInputs(data, distances, self.neighbors, to_native(self.graph), *rest)
 
     def data(self) -> object:
         """The rows, as the extension takes them."""

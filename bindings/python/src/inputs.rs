@@ -78,6 +78,7 @@ pub struct PyInputs {
     #[pyo3(from_py_with = weights)]
     graph: Option<Graph>,
     start: Option<Buffer<f32>>,
+    scores: Option<Buffer<f32>>,
     labels: Option<Buffer<i64>>,
     targets: Option<Buffer<f32>>,
 }
@@ -117,6 +118,9 @@ impl PyInputs {
         }
         if let Some(start) = &self.start {
             inputs = inputs.start(start.matrix()?);
+        }
+        if let Some(scores) = &self.scores {
+            inputs = inputs.scores(scores.matrix()?);
         }
         if let Some(targets) = &self.targets {
             inputs = inputs.targets(targets.matrix()?);

@@ -18,6 +18,7 @@ mod origin;
 mod picture;
 mod reduction;
 mod run;
+mod shards;
 mod stages;
 mod summary_plot;
 
@@ -46,6 +47,10 @@ mod _native {
     use crate::picture::plot;
     #[pymodule_export]
     use crate::reduction::Reduction;
+    #[pymodule_export]
+    use crate::shards::{
+        merge_lists, plan_shards, recall, route, shard_attempts, shard_samples, shard_stretches,
+    };
     #[pymodule_export]
     use crate::stages::{
         cluster, combine, compare, devices, evaluate, graph, knn, landmarks, local_radii, pca, reduce,

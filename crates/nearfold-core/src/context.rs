@@ -118,6 +118,11 @@ impl Context<'_> {
         Self { from: self.at(from), to: self.at(to), ..self }
     }
 
+    /// For one of `count` equal steps of this part.
+    pub fn share(self, step: usize, count: usize) -> Self {
+        self.part(step as f64 / count as f64, (step + 1) as f64 / count as f64)
+    }
+
     /// Reports progress, and fails if the observer wants to stop.
     pub fn report(&self, done: usize, total: usize) -> Result<()> {
         let progress = Progress { stage: self.stage, fraction: self.at(done as f64 / total.max(1) as f64) };

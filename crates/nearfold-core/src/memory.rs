@@ -4,6 +4,7 @@
 
 use std::ops::Add;
 
+use crate::options::SearchPlan;
 use crate::progress::Stage;
 
 /// Bytes, by where they lie.
@@ -59,6 +60,8 @@ pub struct Estimate {
     pub entries: Option<usize>,
     /// The length of the longest neighbour lists.
     pub k: usize,
+    /// How the table's rows are searched among themselves, if they are.
+    pub search: Option<SearchPlan>,
     /// Whether the back end has memory of its own.
     pub on_gpu: bool,
     /// The stage whose needs are being added.

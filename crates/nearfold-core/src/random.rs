@@ -13,6 +13,7 @@ pub enum Purpose {
     Landmarks,
     Communities,
     Harmony,
+    Shards,
 }
 
 /// The key of one stream of random numbers.

@@ -17,10 +17,10 @@ pub enum Warning {
 
     // Preprocessing
     #[error(
-        "the data does not fit in the GPU's memory, so it passes through {block_rows} rows at a time; unless pca \
-         reduces it, the search is then exact, and slower"
+        "the data does not fit in the free memory, so it is worked on in parts; to get the same result with more or \
+         less memory, set shard_rows to {shard_rows}"
     )]
-    Streamed { block_rows: usize },
+    Streamed { shard_rows: usize },
     #[error("every row is the same, so the result says nothing")]
     AllRowsEqual,
     #[error("{0} columns are constant, and are left at zero by standardising")]

@@ -95,6 +95,10 @@ impl Device for Cpu {
         Ok(matrix.clone())
     }
 
+    fn to_device(&self, matrix: Matrix) -> Result<Matrix> {
+        Ok(matrix)
+    }
+
     fn to_host(&self, matrix: Matrix) -> Result<Matrix> {
         Ok(matrix)
     }

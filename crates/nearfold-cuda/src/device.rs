@@ -66,6 +66,15 @@ impl Device for Cuda {
         self.available_memory().map(Some)
     }
 
+    fn plan_within(&self, bytes: u64) {
+        self.limit_scratch(bytes);
+    }
+
+    fn second_queue(&self) -> Option<Box<dyn FnOnce() -> Result<Self> + Send>> {
+        let (ordinal, limit) = (self.info().ordinal, self.memory_limit());
+        Some(Box::new(move || Self::open(ordinal).inspect(|cuda| cuda.limit_scratch(limit))))
+    }
+
     fn upload(&self, matrix: MatrixView<'_>) -> Result<Dense> {
         Ok(Dense { values: self.buffer_of(matrix.values())?, rows: matrix.rows(), columns: matrix.columns() })
     }

@@ -73,6 +73,11 @@ impl Device for Wgpu {
         Ok(Some(self.adapter().memory_bytes))
     }
 
+    /// The kernels count a graph's edges, up to two for each entry, in 32 bits.
+    fn most_list_entries(&self) -> usize {
+        2_000_000_000
+    }
+
     fn upload(&self, matrix: MatrixView<'_>) -> Result<Dense> {
         Ok(Dense { values: self.buffer_of(matrix.values())?, rows: matrix.rows(), columns: matrix.columns() })
     }

@@ -5,7 +5,7 @@
 //! ```
 //!
 //! Prints each run's report as a line of JSON; the first run is the cold one. Further settings are the method's
-//! options, `device_memory_limit` and `knn=FILE.npz`. With `transform=NEW.npy` the map is fitted once, and each run
+//! options, `memory_limit`, `device_memory_limit`, `shard_rows` and `knn=FILE.npz`. With `transform=NEW.npy` the map is fitted once, and each run
 //! places those rows on it; `out` then holds the fitted rows and the new ones.
 
 use std::collections::HashMap;
@@ -47,6 +47,8 @@ fn main() -> Result<()> {
     let engine = Engine::new()
         .backend(settings.take("backend")?.unwrap_or_default())
         .device_memory_limit(settings.take::<u64>("device_memory_limit")?)
+        .memory_limit(settings.take::<u64>("memory_limit")?)
+        .shard_rows(settings.take::<usize>("shard_rows")?)
         .threads(settings.take::<usize>("threads")?);
     let (runs, out) = (settings.take("runs")?.unwrap_or(5), settings.take::<String>("out")?);
     let options = settings.0.into_iter().map(|(name, value)| (name, OptionValue::Unparsed(value.into())));

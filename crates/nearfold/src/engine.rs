@@ -5,13 +5,14 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use nearfold_core::index::shards::{Router, ShardPlan};
 use nearfold_core::method::MapOptions;
 use nearfold_core::method::umap::SetOperation;
 use nearfold_core::options::{
     ClusterOptions, CompareOptions, DEFAULT_SEED, EvaluateOptions, KnnOptions, Landmarks, PcaOptions,
     ReduceOptions, SearchOptions, TsneOptions, UmapOptions, UpdateOptions,
 };
-use nearfold_core::{DeviceMatrix, Graph, Input, MatrixView, Observer, Result};
+use nearfold_core::{DeviceMatrix, Graph, Input, MatrixView, Neighbors, Observer, Result};
 
 use crate::call::{Backend, Call, Settings, Snapshot, Snapshots};
 use crate::cluster::{self, Clustering};
@@ -21,6 +22,7 @@ use crate::input::{Inputs, RawData};
 use crate::landmarks::{self, Selection};
 use crate::layout::{self, Embedding};
 use crate::model::{self, Model};
+use crate::neighbors::distributed::{self, ShardedSearch};
 use crate::neighbors::{self, Knn};
 use crate::preprocess::{self, Pca};
 use crate::reduce::{self, Reduction};
@@ -388,6 +390,30 @@ impl Engine {
         options: &CompareOptions,
     ) -> Result<Comparison> {
         evaluate::compare(&self.call("compare"), first.into(), second.into(), options)
+    }
+
+    /// See [`distributed::samples`].
+    #[doc(hidden)]
+    pub fn shard_samples(&self, search: ShardedSearch<'_>) -> Result<[Vec<u32>; 3]> {
+        distributed::samples(&self.call("knn"), search)
+    }
+
+    /// See [`distributed::plan`].
+    #[doc(hidden)]
+    pub fn plan_shards(
+        &self,
+        search: ShardedSearch<'_>,
+        known: (&[u32], MatrixView<'_>),
+        truth: Neighbors,
+        share: f64,
+    ) -> Result<ShardPlan> {
+        distributed::plan(&self.call("knn"), search, known, truth, share)
+    }
+
+    /// See [`distributed::route`].
+    #[doc(hidden)]
+    pub fn route(&self, router: &Router, rows: MatrixView<'_>) -> Result<Vec<Vec<u32>>> {
+        distributed::route(&self.call("knn"), router, rows)
     }
 
     fn call(&self, name: &'static str) -> Call {

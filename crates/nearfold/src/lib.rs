@@ -82,3 +82,13 @@ pub use preprocess::Pca;
 pub use reduce::Reduction;
 pub use transform::{Connections, Placement, Placer, Prediction, Reconstruction};
 pub use update::Update;
+
+/// For a front end that searches shards on many machines.
+#[doc(hidden)]
+pub mod shards {
+    pub use nearfold_core::Threads;
+    pub use nearfold_core::index::recall;
+    pub use nearfold_core::index::shards::{ATTEMPTS, Cells, Router, merge_lists, stretches};
+
+    pub use crate::neighbors::distributed::ShardedSearch;
+}

@@ -26,7 +26,28 @@ pub trait Device {
         Ok(None)
     }
 
+    /// The most entries that the lists of a graph may have.
+    fn most_list_entries(&self) -> usize {
+        usize::MAX
+    }
+
+    /// Keeps scratch space that could have any size to a fair share of so many bytes.
+    fn plan_within(&self, _bytes: u64) {}
+
+    /// Opens the device again from another thread, if one queue's copies can overlap another's work.
+    fn second_queue(&self) -> Option<Box<dyn FnOnce() -> Result<Self> + Send>>
+    where
+        Self: Sized,
+    {
+        None
+    }
+
     fn upload(&self, matrix: MatrixView<'_>) -> Result<Self::Dense>;
+
+    /// The same, where the matrix may be kept as it is.
+    fn to_device(&self, matrix: Matrix) -> Result<Self::Dense> {
+        self.upload(matrix.view())
+    }
 
     fn download(&self, matrix: &Self::Dense) -> Result<Matrix>;
 

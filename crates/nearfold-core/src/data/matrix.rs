@@ -3,6 +3,10 @@
 use std::ops::Range;
 
 use crate::error::{Error, Result};
+use crate::threads::Threads;
+
+/// A thread that gathers rows lets the pages of a mapped file go after each stretch of so many values.
+const RESIDENT_VALUES: usize = 1 << 20;
 
 /// A row-major matrix that owns its values.
 #[derive(Debug, Clone, PartialEq)]
@@ -115,6 +119,13 @@ impl<'a> MatrixView<'a> {
         Self { mapping: Some(mapping), ..self }
     }
 
+    /// The same values, whose pages stay in memory.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn resident(self) -> Self {
+        Self { mapping: None, ..self }
+    }
+
     /// Whether the values lie in a [mapped](Self::mapped) file.
     pub fn is_mapped(&self) -> bool {
         self.mapping.is_some()
@@ -164,6 +175,29 @@ impl<'a> MatrixView<'a> {
         let mut values = Vec::with_capacity(rows.len() * self.columns);
         rows.iter().for_each(|&row| values.extend_from_slice(self.row(row as usize)));
         Matrix { values, rows: rows.len(), columns: self.columns }
+    }
+
+    /// The same into `copy`, by several threads. It leaves no pages of a mapped file in memory.
+    #[doc(hidden)]
+    pub fn gather(&self, rows: &[u32], copy: &mut [f32], threads: Threads) {
+        let mut rest = &mut copy[..rows.len() * self.columns];
+        let parts = threads.split(rows.len(), |at| (at * self.columns) as u64).into_iter().map(|part| {
+            let own = rest.split_off_mut(..part.len() * self.columns).expect("the parts cover the copy");
+            (&rows[part], own)
+        });
+        let stretch = RESIDENT_VALUES.div_ceil(self.columns);
+        threads.map(parts.collect(), |(rows, copy)| {
+            let mut places = copy.chunks_exact_mut(self.columns);
+            for near in rows.chunk_by(|&a, &b| a as usize / stretch == b as usize / stretch) {
+                near.iter()
+                    .zip(&mut places)
+                    .for_each(|(&row, place)| place.copy_from_slice(self.row(row as usize)));
+                // The system maps more than is read, on either side.
+                let first = near[0] as usize / stretch * stretch;
+                self.slice(first.saturating_sub(stretch / 2)..self.rows.min(first + stretch + stretch / 2))
+                    .release();
+            }
+        });
     }
 
     /// Names the first NaN or infinity, calling the matrix `input`.

@@ -38,7 +38,7 @@ impl Neighbors {
         let lists_self = |row: usize| indices[row * width..][..width].contains(&(row as i64 + 1));
         let base = i64::from(!named(0) && (named(rows) || (0..rows).all(lists_self)));
 
-        let mut lists = Self::filled(rows, width);
+        let mut lists = Self::empty(rows, width);
         let mut longest = 0;
         let mut entries = Vec::with_capacity(width);
         for row in 0..rows {
@@ -85,12 +85,26 @@ impl Neighbors {
         Self { indices, distances, rows, k }
     }
 
+    /// A copy of the listed rows' lists.
+    #[doc(hidden)]
+    pub fn select(&self, rows: &[u32]) -> Self {
+        let indices = rows.iter().flat_map(|&row| self.indices(row as usize)).copied().collect();
+        let distances = rows.iter().flat_map(|&row| self.distances(row as usize)).copied().collect();
+        Self::from_sorted(indices, distances, rows.len(), self.k)
+    }
+
     /// Gives up the indices and the distances, row after row.
     pub fn into_parts(self) -> (Vec<u32>, Vec<f32>) {
         (self.indices, self.distances)
     }
 
-    fn filled(rows: usize, k: usize) -> Self {
+    pub(crate) fn parts_mut(&mut self) -> (&mut [u32], &mut [f32]) {
+        (&mut self.indices, &mut self.distances)
+    }
+
+    /// Lists in which every entry is missing.
+    #[doc(hidden)]
+    pub fn empty(rows: usize, k: usize) -> Self {
         Self::from_sorted(vec![Self::MISSING; rows * k], vec![f32::INFINITY; rows * k], rows, k)
     }
 

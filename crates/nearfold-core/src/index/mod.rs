@@ -6,6 +6,7 @@ mod few_rows;
 mod ivf;
 mod rare_groups;
 mod recall;
+pub mod shards;
 mod sparse;
 mod traits;
 
@@ -15,6 +16,7 @@ use exact::Exact;
 pub use few_rows::neighbors_from;
 use ivf::{Budget, Ivf, SEARCH_BEGINS, Trained};
 pub use rare_groups::refined_row_count;
+pub use recall::{GroundTruth, recall};
 pub use sparse::SparseIndex;
 pub use traits::{Index, IndexRequest, SearchReport, Table};
 
@@ -84,7 +86,7 @@ fn approximate<B: Descent>(
 
 /// Adds the memory of [`all_neighbors`], with its lists.
 pub fn estimate_all<B: Descent>(backend: &B, estimate: &mut Estimate, request: IndexRequest<'_>) {
-    estimate.k = request.k;
+    (estimate.k, estimate.search) = (request.k, Some(request.plan.clone()));
     let lists = Memory::layout(estimate.list_bytes(request.k));
     if estimate.entries.is_some() {
         let (index, search) = estimate_index(backend, estimate, request, 0);

@@ -14,14 +14,14 @@ const SAMPLE_ROWS: std::ops::RangeInclusive<usize> = 288..=1000;
 /// Two kernels may round one distance differently.
 const SAME_DISTANCE: f32 = 1e-5;
 
-pub(crate) struct GroundTruth {
+pub struct GroundTruth {
     pub queries: Vec<u32>,
     pub lists: Neighbors,
     /// The recall to reach.
     pub target: f64,
 }
 
-pub(crate) struct Recall {
+pub struct Recall {
     pub mean: f64,
     standard_error: f64,
 }
@@ -41,32 +41,39 @@ impl Recall {
 }
 
 impl GroundTruth {
-    /// Samples these `rows`, and no more than `most` if those are enough. `search` gives the true neighbours of those
-    /// listed.
-    pub fn find(
-        (rows, most): (Range<usize>, usize),
-        request: IndexRequest<'_>,
-        search: impl FnOnce(&[u32]) -> Result<Neighbors>,
-    ) -> Result<Self> {
+    /// Some of these `rows`: no more than `most`, if those are enough.
+    pub fn sample((rows, most): (Range<usize>, usize), request: IndexRequest<'_>) -> Vec<u32> {
         let count = (SAMPLE_NEIGHBORS / request.k).min(most).clamp(*SAMPLE_ROWS.start(), *SAMPLE_ROWS.end());
         let mut queries = Key::new(request.seed, Purpose::RecallQueries).sample(rows.len(), count);
         queries.iter_mut().for_each(|row| *row += rows.start as u32);
+        queries
+    }
+
+    /// `search` gives the true neighbours of the [`sample`](Self::sample).
+    pub fn find(
+        rows: (Range<usize>, usize),
+        request: IndexRequest<'_>,
+        search: impl FnOnce(&[u32]) -> Result<Neighbors>,
+    ) -> Result<Self> {
+        let queries = Self::sample(rows, request);
         Ok(Self { lists: search(&queries)?, queries, target: request.plan.recall })
     }
 
-    /// `found` has a list for each query. A listed row counts as found if it is no farther than the true last neighbour.
+    /// `found` has a list for each query.
     pub fn recall_of(&self, found: &Neighbors) -> Recall {
-        let k = self.lists.k();
-        let shares: Vec<f64> = (0..self.queries.len())
-            .map(|query| {
-                let radius = self.lists.distances(query)[k - 1];
-                let radius = radius + radius.abs() * SAME_DISTANCE;
-                found.distances(query).iter().filter(|&&distance| distance <= radius).count() as f64
-                    / k as f64
-            })
-            .collect();
-        Recall::of(shares)
+        recall(&self.lists, found)
     }
+}
+
+/// A listed row counts as found if it is no farther than the true last neighbour.
+pub fn recall(truth: &Neighbors, found: &Neighbors) -> Recall {
+    let share = |query: usize| {
+        let radius = truth.distances(query)[truth.k() - 1];
+        let radius = radius + radius.abs() * SAME_DISTANCE;
+        found.distances(query).iter().filter(|&&distance| distance <= radius).count() as f64
+            / truth.k() as f64
+    };
+    Recall::of((0..truth.rows()).map(share).collect())
 }
 
 /// The recall tuner of an index. It runs a `trial` with the `first` parameters, and has them raised until

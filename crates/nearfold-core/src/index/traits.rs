@@ -95,9 +95,25 @@ pub struct SearchReport {
     pub rounds: Option<usize>,
     /// Whether each pair that was compared was offered to both of its rows, as in a descent.
     pub mutual: bool,
+    /// The most rows in one search, if they did not fit at once. Given to the engine again, it repeats the result.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shard_rows: Option<usize>,
+    /// The number of shards that were searched.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shards: Option<usize>,
+    /// The number of them that a row was in, on average.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub overlap: Option<f64>,
 }
 
 impl SearchReport {
+    /// With the `recall` that was measured on so many `queries`.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn measured(self, recall: f64, queries: usize) -> Self {
+        Self { method: SearchMethod::Approximate, recall, recall_queries: Some(queries), ..self }
+    }
+
     #[doc(hidden)]
     pub const EXACT: Self = Self {
         method: SearchMethod::Exact,
@@ -109,5 +125,8 @@ impl SearchReport {
         candidates: None,
         rounds: None,
         mutual: false,
+        shard_rows: None,
+        shards: None,
+        overlap: None,
     };
 }

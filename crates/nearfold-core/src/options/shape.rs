@@ -39,6 +39,10 @@ pub struct InputShape {
     pub landmarks: bool,
     /// The GPU that holds the data, if one does.
     pub gpu: Option<usize>,
+    /// Whether the data lies in a mapped file.
+    pub mapped: bool,
+    /// Whether principal components stand in for the data in the initialisation.
+    pub scores: bool,
 }
 
 impl InputShape {
@@ -131,7 +135,7 @@ impl InputShape {
             return Ok(None);
         }
         let init = asked.unwrap_or(usual);
-        if init == Init::Pca && self.columns.is_none() {
+        if init == Init::Pca && self.columns.is_none() && !self.scores {
             require(asked.is_none(), "init", init, "there is no data to take components of")?;
             context.warn(Warning::InitWithoutData);
             return Ok(Some(Init::Spectral));

@@ -26,7 +26,7 @@ const COVARIANCE_BLOCKS: usize = 12;
 /// A symmetric eigenproblem holds about this many `f64` copies of its matrix.
 const EIGEN_COPIES: f64 = 7.0;
 /// Enough rows for a few hundred rough axes.
-pub(super) const SKETCH_ROWS: usize = 4096;
+pub const SKETCH_ROWS: usize = 4096;
 
 /// Fitted components.
 #[derive(Debug, Clone, PartialEq)]

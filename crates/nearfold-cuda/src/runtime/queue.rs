@@ -1,7 +1,7 @@
 //! The handle of the back end: one GPU, and two streams on it.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use nearfold_core::Result;
 
@@ -26,6 +26,7 @@ pub(super) struct Queue {
     /// The bytes in this queue's buffers: now, and at most.
     pub allocated: AtomicUsize,
     pub peak: AtomicUsize,
+    limit: AtomicU64,
 }
 
 impl Cuda {
@@ -34,12 +35,22 @@ impl Cuda {
         let gpu = Gpu::shared(ordinal)?;
         let (main, side) = (Stream::new(gpu, stream::URGENT)?, Stream::new(gpu, stream::ORDINARY)?);
         let (is_closed, allocated, peak) = Default::default();
-        let queue = Queue { main, side, handover: Event::new(gpu)?, is_closed, allocated, peak };
+        let (handover, limit) = (Event::new(gpu)?, u64::MAX.into());
+        let queue = Queue { main, side, handover, is_closed, allocated, peak, limit };
         Ok(Self { queue: Arc::new(queue), is_clone: false })
     }
 
     pub fn info(&self) -> &DeviceInfo {
         &self.gpu().info
+    }
+
+    /// The bytes that the job is to plan within, if that is less than the GPU has.
+    pub(crate) fn memory_limit(&self) -> u64 {
+        self.queue.limit.load(Relaxed)
+    }
+
+    pub(crate) fn limit_scratch(&self, bytes: u64) {
+        self.queue.limit.store(bytes, Relaxed);
     }
 
     pub(super) fn gpu(&self) -> &'static Gpu {

@@ -13,11 +13,15 @@ use crate::runtime::{Buffer, ByValue, Cuda, LaunchConfig};
 /// A batch's shortlists take at most this share of the GPU's memory, and at most this many bytes.
 const MEMORY_SHARE: u64 = 16;
 const MAX_BATCH_BYTES: u64 = 1 << 30;
+/// They take this share of a limit that the caller sets, unless a batch would then be all launches.
+const LIMIT_SHARE: u64 = 8;
+const MIN_BATCH_BYTES: u64 = 16 << 20;
 /// The multiply-adds in a batch: a fraction of a second on a small GPU, so that cancelling is prompt.
 const MAX_BATCH_WORK: f64 = 1e13;
 
 fn max_batch_queries(cuda: &Cuda, query_bytes: f64) -> usize {
     let budget = (cuda.info().memory_bytes / MEMORY_SHARE).min(MAX_BATCH_BYTES);
+    let budget = budget.min((cuda.memory_limit() / LIMIT_SHARE).max(MIN_BATCH_BYTES));
     ((budget as f64 / query_bytes) as usize).max(1)
 }
 

@@ -1,5 +1,6 @@
 //! What every call has: its settings, its back end, its memory limit and its report.
 
+mod blocks;
 mod delivery;
 mod devices;
 mod dispatch;
@@ -9,6 +10,7 @@ mod run;
 mod settings;
 mod state;
 
+pub use blocks::Blocks;
 pub use delivery::{to_device, to_host};
 pub use devices::{Backend, DeviceInfo, devices};
 pub use dispatch::AnyBackend;

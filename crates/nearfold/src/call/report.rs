@@ -107,6 +107,9 @@ pub struct MemoryReport {
     /// On a GPU, for the neighbour lists or scores, the graph and the optimiser.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub device_layout_bytes: Option<u64>,
+    /// The rows that were read at a time, if the input did not fit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub block_rows: Option<usize>,
 }
 
 /// Which genes of raw counts were used.

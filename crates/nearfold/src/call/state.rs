@@ -2,6 +2,7 @@
 
 use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Instant;
 
 use nearfold_core::backend::Device;
@@ -20,7 +21,7 @@ const MAX_THREADS: usize = 4096;
 
 pub struct Call {
     pub settings: Settings,
-    pub log: Log,
+    pub log: Arc<Log>,
     /// As set, or else the cores, which take a few system calls to count.
     threads: usize,
     began: Instant,
@@ -31,7 +32,7 @@ pub struct Call {
 impl Call {
     pub fn new(settings: Settings, name: &'static str) -> Self {
         let threads = settings.threads.unwrap_or_else(cores);
-        let log = Log::new(settings.observer.clone()).with_threads(Threads::new(threads));
+        let log = Arc::new(Log::new(settings.observer.clone()).with_threads(Threads::new(threads)));
         let report = RefCell::new(Report::new(name));
         Self { settings, log, threads, began: Instant::now(), cpu: OnceCell::new(), report }
     }
@@ -67,9 +68,20 @@ impl Call {
 
     /// Refuses a stage that needs more host memory than there is.
     pub fn check_memory(&self, stage: Stage, bytes: f64) -> Result<()> {
-        let host_bytes = memory::check_memory(stage, bytes, self.settings.memory_limit)?;
-        self.raise_memory(MemoryReport { host_bytes, ..MemoryReport::default() });
+        memory::check_memory(stage, bytes + self.input_bytes(), self.settings.memory_limit)?;
+        self.raise_memory(MemoryReport { host_bytes: bytes.ceil() as u64, ..MemoryReport::default() });
         Ok(())
+    }
+
+    /// The most that [`check_memory`](Self::check_memory) would pass.
+    pub fn available_memory(&self) -> f64 {
+        memory::available(self.settings.memory_limit).map_or(f64::INFINITY, |bytes| bytes as f64)
+            - self.input_bytes()
+    }
+
+    /// Free memory already reflects what a front end has read.
+    fn input_bytes(&self) -> f64 {
+        self.settings.memory_limit.map_or(0.0, |_| self.settings.input_bytes as f64)
     }
 
     /// The highest estimates so far.
@@ -81,6 +93,7 @@ impl Call {
         let own = &mut self.report.borrow_mut().memory;
         own.host_bytes = own.host_bytes.max(other.host_bytes);
         own.device_input_bytes = own.device_input_bytes.max(other.device_input_bytes);
+        own.block_rows = own.block_rows.or(other.block_rows);
         own.device_layout_bytes = own.device_layout_bytes.max(other.device_layout_bytes);
     }
 

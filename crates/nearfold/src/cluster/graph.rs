@@ -74,7 +74,7 @@ fn search<B: Kernels>(
     shape: InputShape,
     plan: &KnnPlan,
 ) -> Result<(Neighbors, Option<Duplicates>)> {
-    run.check_memory(&estimate_lists(&run, shape, plan), shape.columns)?;
+    run.check_memory(&estimate_lists(&run, shape, plan), Some(shape))?;
     let mut rows = preprocess::fit(&run, data, &plan.search, plan.seed)?.data;
     let NeighborLists { lists, duplicates, .. } = NeighborLists::search(&run, data, &mut rows, plan)?;
     drop(rows);

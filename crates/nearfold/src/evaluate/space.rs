@@ -30,7 +30,7 @@ impl<'a> MetricSpace<'a> {
         Ok(match data {
             Data::Dense(data) => Self { rows: Storage::Dense(data), measure },
             Data::Sparse(data) => Self::sparse(data, measure),
-            Data::Streamed(_) => unreachable!("the CPU streams nothing"),
+            Data::Streamed(_) => unreachable!("the rows were loaded whole"),
         })
     }
 

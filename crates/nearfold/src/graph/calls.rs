@@ -118,7 +118,7 @@ fn build_on_host<B: Kernels, M: Method>(
     // It is split into columns and weights on the host.
     estimate.record_peak(estimate.transfer(2.0 * estimate.held.layout));
     estimate.record_peak(Memory::host(radii::radii_bytes(shape.rows, estimate.k) * f64::from(with_radii)));
-    run.check_memory(&estimate, shape.columns)?;
+    run.check_memory(&estimate, Some(shape))?;
     let BuiltGraph { graph, duplicates, lists, .. } =
         build(&run, (inputs, shape), options, method, with_radii)?;
     let (graph, cpu) = (run.backend.download_graph(graph)?, run.call.cpu()?);

@@ -43,6 +43,7 @@ impl<'a> Source<'a> {
 pub struct Inputs<'a> {
     pub(crate) source: Source<'a>,
     pub(crate) start: Option<MatrixView<'a>>,
+    pub(crate) scores: Option<MatrixView<'a>>,
     pub(crate) labels: Option<&'a [i64]>,
     pub(crate) targets: Option<MatrixView<'a>>,
     pub(crate) are_landmarks: bool,
@@ -73,7 +74,15 @@ impl<'a> Inputs<'a> {
     }
 
     pub(crate) fn of(source: Source<'a>) -> Self {
-        Self { source, start: None, labels: None, targets: None, are_landmarks: false, conflict: false }
+        Self {
+            source,
+            start: None,
+            scores: None,
+            labels: None,
+            targets: None,
+            are_landmarks: false,
+            conflict: false,
+        }
     }
 
     /// Lays this graph out, in place of one made from neighbours. Its weights are scaled to a sum of 1 for
@@ -109,6 +118,13 @@ impl<'a> Inputs<'a> {
         Self { start: Some(layout.into()), ..self }
     }
 
+    /// The leading principal components of data that is elsewhere. The initialisation takes them in its place.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn scores(self, scores: MatrixView<'a>) -> Self {
+        Self { scores: Some(scores), ..self }
+    }
+
     /// The [`shape`](Self::shape) for this search, in which dense rows count as sparse if they will be made so. Those
     /// on a GPU cannot be counted yet.
     pub(crate) fn shape_for(&self, search: &SearchOptions) -> Result<InputShape> {
@@ -137,6 +153,7 @@ impl<'a> Inputs<'a> {
         let parts = [
             Some(self.source.rows()),
             self.start.map(|start| ("the starting layout has", start.rows())),
+            self.scores.map(|scores| ("the scores have", scores.rows())),
             self.labels.map(|labels| ("the labels have", labels.len())),
             self.targets.map(|targets| ("the targets have", targets.rows())),
         ];
@@ -151,6 +168,7 @@ impl<'a> Inputs<'a> {
             start: self.start.map(|start| start.columns()),
             labels: self.labels.is_some() || self.targets.is_some(),
             targets: self.targets.map(|targets| targets.columns()),
+            scores: self.scores.is_some(),
             landmarks: self.are_landmarks,
             ..InputShape::default()
         };
@@ -166,6 +184,7 @@ impl<'a> Inputs<'a> {
                     (Some(data.entries()), used_columns(data).map(|used| used.len()));
             }
             Some(Input::Device(data)) => shape.gpu = Some(data.gpu()),
+            Some(Input::Dense(data)) => shape.mapped = data.is_mapped(),
             _ => {}
         }
         Ok(shape)

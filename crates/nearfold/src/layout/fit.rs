@@ -13,7 +13,7 @@ use nearfold_core::options::InputShape;
 use nearfold_core::{DeviceMatrix, Error, Result, Stage};
 
 use super::embedding::{FitMetadata, FittedMap, GraphSource};
-use super::init::initialize;
+use super::init::{initialize, load_scores};
 use super::rim::set_apart;
 use super::stepping::{expand_duplicates, step};
 use crate::call::{Call, Run, on_backend, options_json, to_device, to_host};
@@ -64,14 +64,28 @@ fn lay_out<B: Kernels, M: Method>(
     options: &M::Options,
     method: M,
 ) -> Result<FittedMap<B::Dense>> {
-    let (backend, call, keeps_lists) = (run.backend, run.call, keeps_lists(run, inputs, method.knn().k));
+    let (backend, call, mut keeps_lists) = (run.backend, run.call, keeps_lists(run, inputs, method.knn().k));
     call.describe(shape, &method);
+    let mut check_memory = |keeps_lists: bool| {
+        let mut estimate = graph::estimate(run, shape, &method, keeps_lists || method.density().is_some());
+        let init = method.init(shape.rows, shape.columns.is_some() || shape.scores);
+        if let Some(scores) = inputs.scores {
+            estimate.columns = scores.columns();
+            estimate.held.input += estimate.dense_bytes(scores.columns());
+        }
+        super::init::estimate(backend, &mut estimate, &init, shape);
+        estimate_optimizer(backend, &mut estimate, &method, init.dims);
+        run.check_memory(&estimate, Some(shape))
+    };
+    match check_memory(keeps_lists) {
+        // Lists that nobody asked for are no reason to refuse a map.
+        Err(Error::TooLarge { .. }) if keeps_lists && call.settings.keep_graph.is_none() => {
+            keeps_lists = false;
+            check_memory(false)?;
+        }
+        outcome => outcome?,
+    }
     let wants_lists = keeps_lists || method.density().is_some();
-    let (mut estimate, init) =
-        (graph::estimate(run, shape, &method, wants_lists), method.init(shape.rows, shape.columns.is_some()));
-    super::init::estimate(backend, &mut estimate, &init, shape);
-    estimate_optimizer(backend, &mut estimate, &method, init.dims);
-    run.check_memory(&estimate, shape.columns)?;
 
     let BuiltGraph { mut graph, method, fit, lists, disconnected, duplicates, repeated_rows, kept } =
         graph::build(run, (inputs, shape), options, method, wants_lists)?;
@@ -82,6 +96,7 @@ fn lay_out<B: Kernels, M: Method>(
         .zip(shape.columns)
         .map(|(data, columns)| knn.search.metric.distance_unit(data.unit(), columns));
     let rows = duplicates.map_or(shape.rows, |duplicates| duplicates.distinct.len());
+    let data = inputs.scores.map(|scores| load_scores(backend, scores, duplicates)).transpose()?.or(data);
     let start =
         initialize(run, &method.init(rows, data.is_some()), (inputs.start, duplicates), data, &graph)?;
     let finished = run.stage(Stage::Layout, |context| {

@@ -4,12 +4,18 @@ use nearfold_core::backend::Kernels;
 use nearfold_core::init::{self, InitPlan, Supplied};
 use nearfold_core::memory::{Estimate, Memory};
 use nearfold_core::options::{Init, InputShape, PcaPlan};
-use nearfold_core::table::DenseTable;
-use nearfold_core::{MatrixView, Result, Stage, Warning};
+use nearfold_core::random::{Key, Purpose};
+use nearfold_core::table::pca::{self, Components};
+use nearfold_core::table::{DenseTable, LinearOperator, outliers};
+use nearfold_core::{MatrixView, Result, Rows, Stage, Warning};
 
 use crate::call::Run;
 use crate::neighbors::Duplicates;
-use crate::preprocess::Data;
+use crate::preprocess::{Data, Streamed};
+
+/// Scores of streamed rows beyond the map's dimensions. They guide a spectral start, and sharpen the leading ones.
+const SPARE_SCORES: usize = 5;
+const BLOCK_SHARE: usize = 4;
 
 /// Takes the data, since no later stage needs it. A `supplied` start has a row for each duplicate too.
 pub(super) fn initialize<B: Kernels>(
@@ -36,10 +42,16 @@ pub(super) fn initialize<B: Kernels>(
         let data = match data {
             Some(Data::Dense(data)) => Some(data),
             // The leading components stand in for sparse or streamed rows.
+            Some(Data::Streamed(data)) if plan.init != Init::Random => {
+                Some(leading_scores(backend, data, plan)?)
+            }
             Some(other) if plan.init == Init::Pca => {
                 let pca = PcaPlan::plain(plan.dims.min(plan.rows).min(other.stats().mean.len()), plan.seed);
+                let score = |axes: &Components, data: &dyn LinearOperator<B>| {
+                    axes.scores(backend, data, 1.0, pca.dims)
+                };
                 let scores =
-                    other.components(backend, other.inliers(backend, plan.seed)?, &pca, |_| 1.0, context)?.1;
+                    other.components(backend, other.inliers(backend, plan.seed)?, &pca, score, context)?.1;
                 Some(DenseTable::new(backend, scores, 1.0)?)
             }
             _ => None,
@@ -48,6 +60,34 @@ pub(super) fn initialize<B: Kernels>(
     })?;
     run.call.note(|report| report.components = components);
     Ok(start)
+}
+
+/// Supplied scores, of the distinct rows, as data.
+pub(super) fn load_scores<'a, B: Kernels>(
+    backend: &B,
+    scores: MatrixView<'_>,
+    duplicates: Option<&Duplicates>,
+) -> Result<Data<'a, B>> {
+    let distinct = duplicates.map(|duplicates| scores.select(&duplicates.distinct));
+    DenseTable::new(backend, backend.upload(distinct.as_ref().map_or(scores, Into::into))?, 1.0)
+        .map(Data::Dense)
+}
+
+/// One pass gives them, since a sample is enough to find the axes.
+fn leading_scores<'a, B: Kernels>(
+    backend: &B,
+    mut data: Streamed<'_>,
+    plan: &InitPlan,
+) -> Result<DenseTable<'a, B>> {
+    // The graph has taken much of the shards' room.
+    data.blocks.block_rows = data.blocks.block_rows.div_ceil(BLOCK_SHARE);
+    let fetch = |rows: &[u32]| data.fetch(backend, rows).map(Rows::Dense);
+    let sample = outliers::inliers(plan.rows, &data.stats, plan.seed, fetch)?
+        .unwrap_or_else(|| Key::new(plan.seed, Purpose::PcaRows).sample(plan.rows, pca::SKETCH_ROWS));
+    let sample = DenseTable::new(backend, backend.to_device(data.fetch(backend, &sample)?)?, 1.0)?;
+    let axes = pca::sketch(backend, &sample, (plan.dims + SPARE_SCORES, pca::Sketch::USUAL), plan.seed)?;
+    drop(sample);
+    DenseTable::new(backend, axes.scores(backend, &data, 1.0, axes.axes.columns())?, 1.0)
 }
 
 /// Adds the memory of [`initialize`].

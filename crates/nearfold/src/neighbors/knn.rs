@@ -46,7 +46,7 @@ pub fn knn(call: &Call, data: Input<'_>, options: &KnnOptions) -> Result<Knn> {
     let (shape, plan) = resolve(call, data, options)?;
     let neighbors = on_backend!(call.open(shape.rows, shape.gpu)?, |backend| {
         let mut run = Run::new(call, &*backend)?;
-        run.check_memory(&estimate_lists(&run, shape, &plan), shape.columns)?;
+        run.check_memory(&estimate_lists(&run, shape, &plan), Some(shape))?;
         among_themselves(&run, data, &plan)?
     });
     Ok(Knn { neighbors, report: call.report() })
@@ -57,7 +57,9 @@ pub fn knn_query(call: &Call, data: Input<'_>, queries: Input<'_>, options: &Knn
     let (data, queries) = (data.on_host("the data")?, queries.on_host("the data")?);
     let neighbors = on_backend!(call.open(shape.rows, None)?, |backend| {
         let mut run = Run::new(call, &*backend)?;
-        run.check_memory(&estimate_queries(&run, shape, &plan, queries), shape.columns)?;
+        // The index holds all rows, so only a GPU's preprocessing gains from blocks.
+        let input = run.on_gpu().then_some(shape);
+        run.check_memory(&estimate_queries(&run, shape, &plan, queries), input)?;
         for_queries(&run, data, queries, &plan)?
     });
     Ok(Knn { neighbors, report: call.report() })
@@ -100,7 +102,7 @@ fn for_queries<B: Kernels>(
     preprocessor.check(queries.into())?;
     // The estimate has found room on a GPU for the data or a block of it, but not for the raw queries.
     let fitting = rows.rows().max(LEAST_BLOCK_VALUES / rows.columns());
-    let block_rows = run.block_rows.unwrap_or(if run.on_gpu() { fitting } else { usize::MAX });
+    let block_rows = run.block_rows().unwrap_or(if run.on_gpu() { fitting } else { usize::MAX });
     let (lists, how) = run.stage(Stage::Neighbors, |context| {
         let rows = preprocessor.apply_in_blocks(backend, rows, block_rows)?;
         let reference = Reference::load(backend, rows.view(), None)?;
@@ -174,12 +176,19 @@ mod tests {
     use nearfold_core::{Error, Matrix};
 
     use super::*;
+    use crate::call::Blocks;
 
     /// The last block has fewer rows than a list.
     fn knn(data: &Matrix, search: SearchOptions, block_rows: Option<usize>) -> Result<Neighbors> {
         let call = Call::new(Default::default(), "knn");
-        let plan = resolve(&call, data.into(), &KnnOptions::new().k(7).search(search))?.1;
-        among_themselves(&Run { block_rows, ..Run::new(&call, &**call.cpu()?)? }, data.into(), &plan)
+        let plan = resolve(&call, data.into(), &KnnOptions::new().k(7).search(search.recall(1.0)))?.1;
+        among_themselves(&in_blocks(&call, block_rows), data.into(), &plan)
+    }
+
+    fn in_blocks(call: &Call, rows: Option<usize>) -> Run<'_, nearfold_cpu::Cpu> {
+        let blocks =
+            |rows| Blocks { shard_rows: rows, block_rows: rows, spills: false, log: call.log.clone() };
+        Run { blocks: rows.map(blocks), ..Run::new(call, &**call.cpu().unwrap()).unwrap() }
     }
 
     #[test]
@@ -190,8 +199,7 @@ mod tests {
         let [whole, streamed] = [None, Some(64)].map(|block_rows| {
             let call = Call::new(Default::default(), "knn");
             let plan = resolve(&call, rows.into(), &options).unwrap().1;
-            let run = Run { block_rows, ..Run::new(&call, &**call.cpu().unwrap()).unwrap() };
-            for_queries(&run, rows, queries, &plan).unwrap()
+            for_queries(&in_blocks(&call, block_rows), rows, queries, &plan).unwrap()
         });
         assert_eq!(whole.all_indices(), streamed.all_indices());
     }

@@ -130,7 +130,7 @@ pub fn keep_distinct<B: Kernels>(
     duplicates: &Duplicates,
 ) -> Result<()> {
     // The estimate omits this copy. Against `memory_limit`, add the estimated peak; free memory already reflects it.
-    if !run.on_gpu() {
+    if !run.on_gpu() && !matches!(data, Data::Streamed(_)) {
         let held = run.call.settings.memory_limit.map_or(0, |_| run.call.memory().host_bytes);
         let bytes = held as f64 + data.row_bytes() * duplicates.distinct.len() as f64;
         crate::call::memory::check_memory(Stage::Neighbors, bytes, run.call.settings.memory_limit)?;

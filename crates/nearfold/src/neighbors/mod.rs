@@ -1,6 +1,5 @@
 //! Each row's nearest neighbours: searched or supplied, among the rows themselves or in a reference.
 
-mod blockwise;
 mod duplicate_index;
 mod duplicates;
 mod knn;
@@ -8,6 +7,7 @@ mod lists;
 mod novelty_scale;
 mod reference;
 mod search;
+mod shards;
 
 pub use duplicate_index::DuplicateIndex;
 pub use duplicates::Duplicates;
@@ -16,3 +16,4 @@ pub use lists::{NeighborLists, keep_distinct};
 pub use novelty_scale::{mean_distance, typical_distance};
 pub use reference::Reference;
 pub use search::estimate;
+pub use shards::distributed;

@@ -6,7 +6,7 @@ use nearfold_core::memory::Estimate;
 use nearfold_core::options::{KnnPlan, SearchPlan};
 use nearfold_core::{Context, Measure, Metric, Neighbors, Result, Stage};
 
-use super::blockwise;
+use super::shards;
 use crate::call::Run;
 use crate::preprocess::Data;
 
@@ -22,14 +22,17 @@ pub(super) fn search<B: Kernels>(
     k: usize,
 ) -> Result<B::Neighbors> {
     let (backend, request) = (run.backend, request(plan, k));
-    let (lists, how) = run.stage(Stage::Neighbors, |context| {
-        let exact = |lists| Ok((backend.upload_neighbors(lists)?, SearchReport::EXACT));
+    let (lists, mut how) = run.stage(Stage::Neighbors, |context| {
         let table = match data {
             _ if k == 0 => {
-                return exact(Neighbors::from_sorted(Vec::new(), Vec::new(), data.rows(backend), 0));
+                return Ok((
+                    backend.upload_neighbors(Neighbors::empty(data.rows(backend), 0))?,
+                    SearchReport::EXACT,
+                ));
             }
             Data::Streamed(data) => {
-                return exact(blockwise::search(backend, run.call.cpu()?, data, request, context)?);
+                let (lists, how) = shards::search(run, data, request, context)?;
+                return Ok((backend.upload_neighbors(lists)?, how));
             }
             Data::Dense(bits) if plan.search.metric == Metric::Hamming && data.is_binary(backend)? => {
                 let (table, plan) = (Table::Dense(bits), by_squares(&plan.search));
@@ -45,6 +48,7 @@ pub(super) fn search<B: Kernels>(
         };
         index::all_neighbors(backend, table, request, context)
     })?;
+    how.shard_rows = run.blocks.as_ref().map(|blocks| blocks.shard_rows);
     run.call.note(|report| report.search = Some(how));
     Ok(lists)
 }
@@ -76,7 +80,9 @@ pub(super) fn search_rows<B: Kernels>(
 ) -> Result<Option<Neighbors>> {
     let lists = match data {
         _ if rows.len() > index::refined_row_count(data.rows(backend)) => return Ok(None),
-        Data::Streamed(_) => return Ok(None),
+        Data::Streamed(data) => {
+            return shards::search_rows(backend, data, rows, (measure, k), context).map(Some);
+        }
         Data::Dense(data) => backend.search_exact(&data.table, measure, Queries::Rows(rows), k, context)?,
         Data::Sparse(data) => {
             let queries = data.view().select(rows);

@@ -79,7 +79,7 @@ impl<'a, B: Kernels> Data<'a, B> {
         match self {
             Self::Dense(data) => backend.to_host(backend.select_rows(&data.table, rows)?).map(Rows::Dense),
             Self::Sparse(data) => Ok(Rows::Sparse(data.view().select(rows))),
-            Self::Streamed(data) => data.fetch(backend, rows),
+            Self::Streamed(data) => data.fetch(backend, rows).map(Rows::Dense),
         }
     }
 
@@ -161,9 +161,8 @@ impl<'a, B: Kernels> Data<'a, B> {
                 (Self::Sparse(SparseTable::new(rows, 1.0)), flat)
             }
             Self::Streamed(data) => {
-                let data = data.then(backend, step.clone().into(), 1.0)?;
-                let flat = data.stats.mean.last().map_or(0.0, |share| share * data.rows(backend) as f64);
-                (Self::Streamed(data), flat.round() as usize)
+                let (data, flat) = data.normalize(backend, step)?;
+                (Self::Streamed(data), flat)
             }
         })
     }
@@ -175,15 +174,15 @@ impl<'a, B: Kernels> Data<'a, B> {
         near.map(|rows| self.select(backend, &rows)).transpose()
     }
 
-    /// The principal components, of the `inliers` if there are any, and all rows' scores times `factor`.
-    pub fn components(
+    /// The principal components, of the `inliers` if there are any, and what `score` makes of all rows with them.
+    pub fn components<T>(
         &self,
         backend: &B,
         inliers: Option<Self>,
         plan: &PcaPlan,
-        factor: fn(&Components) -> f64,
+        score: impl FnOnce(&Components, &dyn LinearOperator<B>) -> Result<T>,
         context: Context<'_>,
-    ) -> Result<(Components, B::Dense)> {
+    ) -> Result<(Components, T)> {
         let robust = |near: Self| {
             near.with_operator(backend, |near| {
                 outliers::components(backend, near, self.stats(), plan, context)
@@ -192,8 +191,7 @@ impl<'a, B: Kernels> Data<'a, B> {
         let robust = inliers.filter(|near| near.rows(backend) >= plan.dims).map(robust).transpose()?;
         self.with_operator(backend, |data| {
             let components = robust.map_or_else(|| pca::fit(backend, data, plan, context), Ok)?;
-            let scores = components.scores(backend, data, factor(&components), plan.dims)?;
-            Ok((components, scores))
+            score(&components, data).map(|scores| (components, scores))
         })
     }
 

@@ -16,6 +16,7 @@ use super::steps::{
     AnyStep, Arcsinh, Presence, Project, RowShape, ScaleColumns, SelectColumns, SquareRoots, UnitRows,
 };
 use super::streamed::Streamed;
+use crate::call::Blocks;
 
 /// The data as the steps so far have left it.
 pub struct Preprocessing<'a, B: Kernels> {
@@ -25,11 +26,11 @@ pub struct Preprocessing<'a, B: Kernels> {
 
 impl<'a, B: Kernels> Preprocessing<'a, B> {
     /// Checks that the metric applies to the input, and takes the steps that come before standardising. With
-    /// `block_rows`, dense rows stay on the host and visit the back end so many at a time.
+    /// `blocks`, dense rows are streamed.
     pub fn load(
         backend: &B,
         input: Input<'a>,
-        block_rows: Option<usize>,
+        blocks: Option<Blocks>,
         plan: &SearchPlan,
         context: Context<'_>,
     ) -> Result<Self> {
@@ -51,9 +52,9 @@ impl<'a, B: Kernels> Preprocessing<'a, B> {
         steps.extend(plan.metric.compares_sets().then(|| Presence.into()));
         if plan.metric == Metric::Hellinger {
             steps.push(SquareRoots.into());
-            input.on_host("").map_or(Ok(()), check_non_negative)?;
+            input.on_host("").ok().filter(|_| blocks.is_none()).map_or(Ok(()), check_non_negative)?;
         }
-        let data = match (input, block_rows) {
+        let data = match (input, blocks) {
             (Input::Device(_), _) if input.origin() != preprocessor.origin.as_deref() => {
                 return Err(needs_host("data with an origin"));
             }
@@ -73,9 +74,13 @@ impl<'a, B: Kernels> Preprocessing<'a, B> {
                 let rows = preprocessor.convert(input.on_host("the data")?);
                 load_sparse(backend, rows, std::mem::take(&mut steps), &mut preprocessor, plan, context)?
             }
-            (Input::Dense(matrix), Some(block_rows)) => {
-                context.warn(Warning::Streamed { block_rows });
-                Data::Streamed(Streamed::load(backend, matrix, block_rows, preprocessor.clone())?)
+            (Input::Dense(matrix), Some(blocks)) => {
+                let data =
+                    Data::Streamed(Streamed::load(backend, matrix, blocks, preprocessor.clone(), context)?);
+                if plan.metric == Metric::Hellinger {
+                    data.check_non_negative(backend)?;
+                }
+                data
             }
             _ => Data::load(backend, preprocessor.convert(input.on_host("the data")?), 1.0)?,
         };
@@ -127,9 +132,16 @@ impl<'a, B: Kernels> Preprocessing<'a, B> {
         self.then(backend, step.into(), 1.0)
     }
 
-    /// Replaces the rows by their `scores` on these components.
-    pub(super) fn project(mut self, backend: &B, components: Components, scores: B::Dense) -> Result<Self> {
-        self.data = Data::Dense(DenseTable::new(backend, scores, components.unit)?);
+    /// Replaces the rows by their scores on these components, which are given unless they are to be streamed.
+    pub(super) fn project(
+        mut self,
+        backend: &B,
+        components: Components,
+        scores: Option<B::Dense>,
+    ) -> Result<Self> {
+        let unit = components.unit;
+        let Some(scores) = scores else { return self.then(backend, Project::fit(components).into(), unit) };
+        self.data = Data::Dense(DenseTable::new(backend, scores, unit)?);
         self.preprocessor.steps.push(Project::fit(components).into());
         Ok(self)
     }

@@ -16,6 +16,6 @@ mod widen;
 pub use data::Data;
 pub use fit::Preprocessing;
 pub use pca::{Pca, pca, pca_on_device};
-pub use preprocessor::{Preprocessed, Preprocessor, check_non_negative};
+pub use preprocessor::{Block, Preprocessed, Preprocessor, check_non_negative};
 pub use stage::{estimate, fit, note_components};
 pub use streamed::Streamed;

@@ -118,10 +118,12 @@ fn solve<B: Kernels>(
             + estimate.transfer(scores)
             + Memory::host(columns as f64 * (16.0 + 4.0 * dims as f64)),
     );
-    run.check_memory(&estimate, shape.columns)?;
+    run.check_memory(&estimate, Some(shape))?;
 
     let fit = load(run, data, &reduction, plan.seed)?;
-    let (components, scores) = components(run, &fit, None, plan, |components| components.unit)?;
+    let (components, scores) = components(run, &fit, None, plan, |components, data| {
+        components.scores(run.backend, data, components.unit, dims)
+    })?;
     let (stats, unit) = (fit.data.stats(), fit.data.unit());
     let mut mean = fit.preprocessor.origin.clone().unwrap_or_else(|| vec![0.0; columns]);
     let (mut scale, mut loadings) = (vec![1.0; columns], vec![0.0; columns * dims]);

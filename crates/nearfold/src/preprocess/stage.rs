@@ -3,6 +3,7 @@
 use nearfold_core::backend::Kernels;
 use nearfold_core::memory::{Estimate, Memory};
 use nearfold_core::options::{InputShape, PcaPlan, PcaSolver, SearchPlan};
+use nearfold_core::table::LinearOperator;
 use nearfold_core::table::pca::{self, Components};
 use nearfold_core::{Input, Metric, Result, Stage, Warning};
 
@@ -58,7 +59,7 @@ pub(super) fn load<'a, B: Kernels>(
     seed: u64,
 ) -> Result<Preprocessing<'a, B>> {
     let (fit, dominant) = run.stage(Stage::Prepare, |context| {
-        let fit = Preprocessing::load(run.backend, input, run.block_rows, plan, context)?;
+        let fit = Preprocessing::load(run.backend, input, run.blocks.clone(), plan, context)?;
         let spread_counts = !plan.standardize && plan.metric.takes_coordinates();
         let dominant = if spread_counts { dominant_column(run.backend, &fit, seed)? } else { None };
         Ok((fit, dominant))
@@ -121,23 +122,28 @@ fn reduce<'a, B: Kernels>(
     if inliers.is_some() {
         context.warn(Warning::PcaWithoutOutliers);
     }
-    let (components, scores) = components(run, &fit, inliers, &plan, |_| 1.0)?;
+    // Scores that would not fit one shard are streamed as the rows were.
+    let fits = !matches!(&fit.data, Data::Streamed(data) if data.row_count() > data.blocks.shard_rows);
+    let score = |components: &Components, data: &dyn LinearOperator<B>| {
+        fits.then(|| components.scores(backend, data, 1.0, dims)).transpose()
+    };
+    let (components, scores) = components(run, &fit, inliers, &plan, score)?;
     run.stage(Stage::Pca, |_| fit.project(backend, components, scores))
 }
 
 /// As [`Data::components`], with their report.
-pub(super) fn components<'a, B: Kernels>(
+pub(super) fn components<'a, B: Kernels, T>(
     run: &Run<'_, B>,
     fit: &Preprocessing<'a, B>,
     inliers: Option<Data<'a, B>>,
     plan: &PcaPlan,
-    factor: fn(&Components) -> f64,
-) -> Result<(Components, B::Dense)> {
+    score: impl FnOnce(&Components, &dyn LinearOperator<B>) -> Result<T>,
+) -> Result<(Components, T)> {
     if plan.standardize {
         fit.warn_of_constant_columns(run.call.context());
     }
     let (components, scores) =
-        run.stage(Stage::Pca, |context| fit.data.components(run.backend, inliers, plan, factor, context))?;
+        run.stage(Stage::Pca, |context| fit.data.components(run.backend, inliers, plan, score, context))?;
     note_components(run.call, &components);
     Ok((components, scores))
 }

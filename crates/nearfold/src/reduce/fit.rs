@@ -80,7 +80,7 @@ fn project<B: Kernels>(
 ) -> Result<(Preprocessor, Matrix)> {
     let mut estimate = preprocess::estimate(&run, shape, &plan.steps);
     estimate.record_peak(Memory::host(2.0 * estimate.dense_bytes(estimate.columns)));
-    run.check_memory(&estimate, shape.columns)?;
+    run.check_memory(&estimate, Some(shape))?;
     let rows = input.on_host("the data")?;
     let Preprocessing { data, mut preprocessor } = preprocess::fit(&run, input, &plan.steps, plan.seed)?;
     // Distances between the scores are in the data's own units, as far as `f32` reaches.
@@ -90,7 +90,7 @@ fn project<B: Kernels>(
         preprocessor.steps.push(ScaleColumns { map, radius: None }.into());
     }
     drop(data);
-    let block_rows = run.block_rows.unwrap_or(usize::MAX);
+    let block_rows = run.block_rows().unwrap_or(usize::MAX);
     let scores =
         run.stage(Stage::Prepare, |_| preprocessor.apply_in_blocks(run.backend, rows, block_rows))?;
     let Rows::Dense(scores) = scores.into_rows() else { unreachable!("sparse rows are always projected") };

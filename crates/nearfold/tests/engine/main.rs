@@ -20,6 +20,7 @@ mod progress;
 mod reduction;
 mod report;
 mod seeds;
+mod shards;
 mod supplied;
 mod update;
 mod wgpu;

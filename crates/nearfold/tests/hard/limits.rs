@@ -61,7 +61,7 @@ pub fn the_mesh_stops_growing_at_its_limit(on: &On) {
     assert_warns(map.report(), "the layout outgrew the largest mesh");
 }
 
-/// The CPU's offsets have 64 bits, so only memory limits it.
+/// On the CPU and CUDA, offsets have 64 bits, so only memory limits them.
 pub fn two_billion_neighbours_are_admitted_or_refused_at_once(on: &On) {
     let (data, engine) = (cloud(1 << 20, 1), on.idle_engine().memory_limit(u64::MAX));
     let options =
@@ -70,7 +70,8 @@ pub fn two_billion_neighbours_are_admitted_or_refused_at_once(on: &On) {
     for error in [tsne, umap, engine.knn(&data, &KnnOptions::new().k(2049)).err()].map(Option::unwrap) {
         match on.backend {
             Backend::Cpu => assert_eq!(error, Error::Cancelled),
-            _ => assert_refused::<()>(Err(error), "a GPU takes at most 2000000000"),
+            Backend::Cuda => assert!(matches!(error, Error::Cancelled | Error::TooLarge { .. }), "{error}"),
+            _ => assert_refused::<()>(Err(error), "this back end takes at most 2000000000"),
         }
     }
 }

@@ -7,7 +7,7 @@ use nearfold_core::Measure;
 use nearfold_core::backend::{Search, SearchProfile, TsneKernels, TsneProfile};
 
 use crate::common::{distance, searching};
-use crate::harness::{Both, Budget, On, assert_warns, is_sound, resolved};
+use crate::harness::{Both, Budget, On, is_sound, resolved};
 use crate::scores::{Quality, radii, sheet};
 
 /// Where the back end itself says that it switches, so that these tests follow its tuning.
@@ -153,7 +153,7 @@ pub fn between_whole_and_streamed_input(on: &On) {
         if on.backend == Backend::Cpu {
             assert!(tight.layout() == whole.layout());
         } else {
-            assert_warns(tight.report(), "rows at a time");
+            assert!(tight.report().search.as_ref().unwrap().shards > Some(1));
             assert_alike(on, [(&data, whole), (&data, &tight)]);
         }
     }

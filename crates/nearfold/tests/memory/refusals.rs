@@ -2,7 +2,10 @@
 
 use std::ops::ControlFlow;
 
-use nearfold::{Engine, Error, KnnOptions, PcaOptions, Progress, Report, Result, TsneOptions, UmapOptions};
+use nearfold::{
+    Engine, Error, KnnOptions, Metric, PcaOptions, Progress, Report, Result, SearchOptions, TsneOptions,
+    UmapOptions,
+};
 
 use crate::allocator::Meter;
 use crate::data;
@@ -13,7 +16,7 @@ fn idle() -> Engine {
 }
 
 #[test]
-fn each_call_runs_at_its_estimate_and_is_refused_one_byte_below() {
+fn each_call_runs_at_its_estimate_and_is_refused_one_byte_below_the_least() {
     let (_turn, data) = (Meter::take(), data(200, 5));
     let (tsne, umap) = (TsneOptions::new().iterations(1), UmapOptions::new().epochs(1));
     let calls: [&dyn Fn(Engine) -> Result<Report>; 6] = [
@@ -28,9 +31,15 @@ fn each_call_runs_at_its_estimate_and_is_refused_one_byte_below() {
         let memory = call(Engine::new().threads(2)).unwrap().memory;
         assert_eq!((memory.device_input_bytes, memory.device_layout_bytes), (None, None));
         assert_eq!(call(Engine::new().threads(2).memory_limit(memory.host_bytes)).unwrap().memory, memory);
-        match call(idle().memory_limit(memory.host_bytes - 1)) {
+        // Shards may need less than the whole.
+        let Err(Error::TooLarge { needed: least, .. }) = call(idle().memory_limit(1)) else {
+            panic!("it ran")
+        };
+        assert!(least <= memory.host_bytes);
+        assert_eq!(call(Engine::new().threads(2).memory_limit(least)).unwrap().memory.host_bytes, least);
+        match call(idle().memory_limit(least - 1)) {
             Err(Error::TooLarge { needed, available, .. }) => {
-                assert_eq!((needed, available), (memory.host_bytes, memory.host_bytes - 1));
+                assert_eq!((needed, available), (least, least - 1))
             }
             other => panic!("{other:?}"),
         }
@@ -59,4 +68,18 @@ fn a_borrowed_input_is_not_counted() {
     let scores =
         Engine::new().threads(2).memory_limit(half).pca(&data, &PcaOptions::new()).unwrap().into_scores();
     assert_eq!(scores.rows(), data.rows());
+}
+
+#[test]
+fn a_search_in_shards_stays_within_its_limit() {
+    let (meter, data) = (Meter::take(), data(30_000, 200));
+    let search = SearchOptions::new().metric(Metric::Cosine);
+    let limit = 20 << 20;
+    for search in [search.clone(), search.pca(100)] {
+        let (engine, options) =
+            (Engine::new().threads(2).memory_limit(limit), UmapOptions::new().epochs(1).search(search));
+        let (map, peak) = meter.peak(|| engine.umap(&data, &options).unwrap());
+        assert!(map.report().search.as_ref().unwrap().shards > Some(1));
+        assert!((limit / 2..=limit).contains(&peak), "{peak} of {limit}");
+    }
 }

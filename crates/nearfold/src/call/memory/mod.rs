@@ -15,14 +15,10 @@ use limit::Limit;
 #[cfg(target_os = "linux")]
 pub use ulimit::adapt_to_ulimit;
 
-/// Refuses a stage that needs more of the host's memory than `limit`, or else than is free. Returns the bytes.
-pub(crate) fn check_memory(stage: Stage, bytes: f64, limit: Option<u64>) -> Result<u64> {
+/// Refuses a stage that needs more of the host's memory than `limit`, or else than is free.
+pub(crate) fn check_memory(stage: Stage, bytes: f64, limit: Option<u64>) -> Result<()> {
     let peak = Peak { bytes: bytes.ceil() as u64, stage };
-    limit
-        .map(Limit::Set)
-        .or_else(host_limit)
-        .map_or(Ok(()), |available| available.check_memory(peak))
-        .map(|()| peak.bytes)
+    limit.map(Limit::Set).or_else(host_limit).map_or(Ok(()), |available| available.check_memory(peak))
 }
 
 /// The `limit`, or else the host's free memory.

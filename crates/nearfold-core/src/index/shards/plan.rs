@@ -1,0 +1,200 @@
+//! Chooses the shards that take the least work, among those in which enough true neighbours meet.
+//!
+//! Smaller homes leave more room for rows from nearby, but cut more pairs apart. Each size is tried on a sample.
+
+use super::cells::Cells;
+use super::linkage::CellGraph;
+use super::router::{HOME_ONLY, Router, strengths};
+use super::searches::{is_exact, visits};
+use crate::backend::Search;
+use crate::context::Context;
+use crate::data::{Matrix, Neighbors};
+use crate::error::Result;
+use crate::index::recall::{GroundTruth, Recall};
+use crate::index::traits::IndexRequest;
+use crate::random::{Key, Purpose};
+
+/// Cells for each full shard's worth of rows. On text vectors, four times as many save a twentieth of the overlap.
+const CELLS_PER_SHARD: usize = 80;
+const CELLS: std::ops::RangeInclusive<usize> = 256..=16_384;
+const SAMPLE_ROWS_PER_CELL: usize = 16;
+/// A sample may be this large even if a shard is not.
+const LEAST_SAMPLE_ROWS: usize = 4096;
+/// Shards are planned this full, since their sizes are only estimates.
+const FILL: f64 = 0.92;
+/// The homes that are tried: each is this much smaller than the last.
+const HOME_RATIO: f64 = 0.85;
+const HOME_SIZES: i32 = 18;
+/// The share of the allowed loss that may go to pairs that never meet, unless the shards' searches are exact.
+const PARTED_SHARE: f64 = 0.8;
+/// The share of the remaining loss that the shards' searches may use, so that the whole passes its own test.
+const SEARCH_SHARE: f64 = 0.7;
+
+/// Their misses are not independent, so it is never more than so many times the allowed loss.
+const MOST_SEARCH_LOSS: f64 = 1.2;
+/// The share of the allowed loss that each attempt plans for. A later one adds to the lists of those before it.
+pub const ATTEMPTS: [f64; 3] = [1.0, 0.4, 0.1];
+
+/// The size of the problem.
+#[derive(Debug, Clone, Copy)]
+pub struct ShardSizes {
+    pub rows: usize,
+    /// The most rows in one search.
+    pub shard_rows: usize,
+}
+
+impl ShardSizes {
+    /// Two samples of the rows: one to train the cells on, and one to measure them with.
+    pub fn samples(self, seed: u64) -> [Vec<u32>; 2] {
+        let cells = (CELLS_PER_SHARD * self.rows / self.shard_rows).clamp(*CELLS.start(), *CELLS.end());
+        let count = (SAMPLE_ROWS_PER_CELL * cells).min(self.shard_rows.max(LEAST_SAMPLE_ROWS));
+        [0, 1].map(|which| Key::new(seed, Purpose::Shards).child(which).sample(self.rows, count))
+    }
+}
+
+/// What plans are judged on.
+pub struct ShardSample {
+    sizes: ShardSizes,
+    cells: Cells,
+    graph: CellGraph,
+    /// The nearest cells of the measuring sample.
+    measured: Neighbors,
+    /// The same for each query of the ground truth, followed by each of its `k` true neighbours.
+    pairs: Neighbors,
+    k: usize,
+    /// Whether a shard is small enough to be searched exactly.
+    exact: bool,
+}
+
+/// How to search in shards once.
+pub struct ShardPlan {
+    /// `None` if one shard of all rows takes the least work, as it does where the rows have no structure.
+    pub router: Option<Router>,
+    /// What each shard's search must reach.
+    pub recall: f64,
+}
+
+impl ShardSample {
+    /// `fetch` copies the listed rows. It is asked for the [`samples`](ShardSizes::samples) and the rows of the `truth`.
+    pub fn new<B: Search>(
+        backend: &B,
+        (sizes, request): (ShardSizes, IndexRequest<'_>),
+        truth: &GroundTruth,
+        fetch: impl Fn(&[u32]) -> Result<Matrix>,
+        context: Context<'_>,
+    ) -> Result<Self> {
+        let [training, measuring] = sizes.samples(request.seed);
+        let count = training.len().div_ceil(SAMPLE_ROWS_PER_CELL);
+        let cells = Cells::train(backend, fetch(&training)?.view(), count, context.part(0.0, 0.7))?;
+        let nearest = |rows: &[u32]| cells.nearest(backend, (&fetch(rows)?).into(), context.part(1.0, 1.0));
+        let measured = nearest(&measuring)?;
+        let paired = truth
+            .queries
+            .iter()
+            .enumerate()
+            .flat_map(|(at, query)| [query].into_iter().chain(truth.lists.indices(at)));
+        let (paired, mut indices, mut distances) = (Vec::from_iter(paired.copied()), Vec::new(), Vec::new());
+        for rows in paired.chunks(measuring.len()) {
+            let found = nearest(rows)?;
+            indices.extend(found.all_indices());
+            distances.extend(found.all_distances());
+        }
+        Ok(Self {
+            sizes,
+            graph: CellGraph::new(&measured, count),
+            pairs: Neighbors::from_sorted(indices, distances, paired.len(), measured.k()),
+            measured,
+            k: request.k,
+            exact: is_exact(backend, (sizes.shard_rows, cells.centres.columns()), request),
+            cells,
+        })
+    }
+
+    /// A plan that should miss no more than this share of the true neighbours.
+    pub fn plan(&self, loss: f64, context: Context<'_>) -> ShardPlan {
+        let ShardSizes { rows, shard_rows } = self.sizes;
+        let room = FILL * shard_rows as f64 / rows as f64 * self.measured.rows() as f64;
+        let parted = if self.exact { loss } else { PARTED_SHARE * loss };
+        let homes = Vec::from_iter((0..HOME_SIZES).map(|step| (room * HOME_RATIO.powi(step)) as usize));
+        let trials = context.threads().map(homes, |home| self.trial(home, room as usize, parted));
+        let whole = visits(rows, shard_rows) as f64 / rows as f64;
+        let best = trials.into_iter().flatten().min_by(|a, b| a.overlap.total_cmp(&b.overlap));
+        let Some(Trial { shard_of, floors, overlap, coverage }) = best.filter(|best| best.overlap < whole)
+        else {
+            return ShardPlan { router: None, recall: 1.0 - SEARCH_SHARE * loss };
+        };
+        // A pair that meets in several shards has as many chances.
+        let allowed =
+            (SEARCH_SHARE * (loss - (1.0 - coverage)).max(0.0) * overlap).min(MOST_SEARCH_LOSS * loss);
+        ShardPlan {
+            router: Some(Router { cells: self.cells.clone(), shard_of, floors }),
+            recall: 1.0 - allowed.min(0.5),
+        }
+    }
+
+    /// With homes of so many of the sample's rows, and `room` for so many in a shard. `None` if over the `parted` share
+    /// of the true neighbours would never meet.
+    fn trial(&self, home: usize, room: usize, parted: f64) -> Option<Trial> {
+        let shard_of = self.graph.shards(home);
+        let (mut claims, mut votes) = (vec![Vec::new(); *shard_of.iter().max()? as usize + 1], Vec::new());
+        for row in 0..self.measured.rows() {
+            strengths(&self.measured, row, &shard_of, &mut votes);
+            votes.iter().for_each(|&(shard, strength)| claims[shard as usize].push(strength));
+        }
+        // A shard that many rows are near takes only those with the strongest claims.
+        let when_full = |claims: &mut Vec<f32>| match claims.len() > room {
+            true => claims.select_nth_unstable_by(room, |a, b| b.total_cmp(a)).1.min(HOME_ONLY),
+            false => 0.0,
+        };
+        let mut floors = Vec::from_iter(claims.iter_mut().map(when_full));
+        let (least, coverage) = least_strength(&self.meeting_strengths(&shard_of, &floors), self.k, parted)?;
+        floors.iter_mut().for_each(|floor| *floor = floor.max(least.next_down()));
+
+        let ShardSizes { rows, shard_rows } = self.sizes;
+        let work = |(claims, floor): (&Vec<f32>, &f32)| {
+            let members = claims.iter().filter(|&strength| strength > floor).count();
+            visits(members * rows / self.measured.rows(), shard_rows)
+        };
+        let overlap = claims.iter().zip(&floors).map(work).sum::<usize>() as f64 / rows as f64;
+        Some(Trial { shard_of, floors, overlap, coverage })
+    }
+
+    /// For each true pair, the highest strength at which one shard admits both rows; 0 if none does.
+    fn meeting_strengths(&self, shard_of: &[u32], floors: &[f32]) -> Vec<f32> {
+        let (mut own, mut other, mut met) = (Vec::new(), Vec::new(), Vec::new());
+        for query in (0..self.pairs.rows()).step_by(self.k + 1) {
+            strengths(&self.pairs, query, shard_of, &mut own);
+            for neighbor in query + 1..=query + self.k {
+                strengths(&self.pairs, neighbor, shard_of, &mut other);
+                let in_both = |&(shard, strength): &(u32, f32)| {
+                    let weaker = other.iter().find(|entry| entry.0 == shard)?.1.min(strength);
+                    (weaker > floors[shard as usize]).then_some(weaker)
+                };
+                met.push(own.iter().filter_map(in_both).fold(0.0, f32::max));
+            }
+        }
+        met
+    }
+}
+
+struct Trial {
+    shard_of: Vec<u32>,
+    floors: Vec<f32>,
+    /// The searches that a row takes part in, on average.
+    overlap: f64,
+    /// The share of true pairs that meet.
+    coverage: f64,
+}
+
+/// The highest strength to admit at which no more than the `parted` share of the pairs is lost, and the share that meets.
+fn least_strength(meetings: &[f32], k: usize, parted: f64) -> Option<(f32, f64)> {
+    let coverage = |least: f32| {
+        let share = |pairs: &[f32]| pairs.iter().filter(|&&met| met >= least).count() as f64 / k as f64;
+        Recall::of(meetings.chunks(k).map(share).collect())
+    };
+    let mut levels = Vec::from_iter(meetings.iter().copied().filter(|&met| met > 0.0));
+    levels.sort_unstable_by(f32::total_cmp);
+    let least =
+        levels[levels.partition_point(|&least| coverage(least).reaches(1.0 - parted)).checked_sub(1)?];
+    Some((least, coverage(least).mean))
+}

@@ -1,0 +1,107 @@
+//! Plans a call whose dense input does not fit, on the host or on the GPU: it is read in blocks, and searched in shards.
+//!
+//! A result depends on one number of the plan, `shard_rows`. All else follows from it, or changes no bit.
+
+use std::sync::Arc;
+
+use nearfold_core::backend::Kernels;
+use nearfold_core::index::IndexRequest;
+use nearfold_core::index::shards::{check_shard_rows, least_shard_rows, shard_memory};
+use nearfold_core::memory::{Estimate, Memory, Peak};
+use nearfold_core::{Log, Result, Stage};
+
+/// The most values in a block. A GPU spends a fixed time on each.
+const HOST_BLOCK_VALUES: usize = 1 << 22;
+const DEVICE_BLOCK_VALUES: usize = 1 << 24;
+const LEAST_BLOCK_ROWS: usize = 64;
+/// A block as it is read, and a step's input and output.
+const BLOCK_COPIES: f64 = 3.0;
+/// On a GPU, its search takes a further one.
+const DEVICE_BLOCK_COPIES: f64 = 4.0;
+/// A row's number in each of its shards, for as many as text vectors take.
+const MEMBER_BYTES: f64 = 32.0;
+
+#[derive(Clone)]
+pub struct Blocks {
+    /// The most rows in one search.
+    pub shard_rows: usize,
+    /// The most rows of the input that are read at a time.
+    pub block_rows: usize,
+    /// Whether the input is a file that the host has no room for.
+    pub spills: bool,
+    /// Passes over the input ask it whether to stop.
+    pub log: Arc<Log>,
+}
+
+/// What a call takes beside its graph and layout, for any size of shard.
+pub(super) struct Planner<'a, B> {
+    pub backend: &'a B,
+    pub estimate: &'a Estimate,
+    /// The input's width.
+    pub columns: usize,
+}
+
+impl<B: Kernels> Planner<'_, B> {
+    /// The `asked` size, or else the largest that leaves room on the `host` and the `device`, or else the least.
+    pub fn shard_rows(&self, asked: Option<usize>, (host, device): (f64, f64)) -> Result<usize> {
+        let (rows, least) = (self.estimate.rows, least_shard_rows(self.estimate.rows, self.estimate.k));
+        if let Some(asked) = asked {
+            return check_shard_rows(asked, rows, self.estimate.k);
+        }
+        // Sizes of four binary digits, so that small changes in the free memory change nothing.
+        let smaller = |&size: &usize| {
+            (size > least).then(|| (size - 1) >> ((size - 1).ilog2() - 3) << ((size - 1).ilog2() - 3))
+        };
+        let fits =
+            |&size: &usize| self.host_peak(size).bytes as f64 <= host && self.device_bytes(size) <= device;
+        let largest = std::iter::successors(Some(rows), smaller).find(fits);
+        Ok(largest.unwrap_or(0).max(least).min(rows))
+    }
+
+    /// A block has no more values than a shard.
+    pub fn block_rows(&self, shard_rows: usize) -> usize {
+        let most = if self.estimate.on_gpu { DEVICE_BLOCK_VALUES } else { HOST_BLOCK_VALUES };
+        let rows = (shard_rows * self.estimate.columns / self.columns).max(LEAST_BLOCK_ROWS);
+        rows.min(most / self.columns).clamp(1, shard_rows)
+    }
+
+    pub fn host_peak(&self, shard_rows: usize) -> Peak {
+        let (estimate, on_cpu) = (self.estimate, f64::from(!self.estimate.on_gpu));
+        let blocks = BLOCK_COPIES * self.block_bytes(shard_rows);
+        let rest = estimate.peak(|memory| memory.host + on_cpu * memory.layout);
+        let Some(search) = self.search(shard_rows) else {
+            return Peak { bytes: rest.bytes.saturating_add(blocks as u64), ..rest };
+        };
+        let lists = estimate.list_bytes(estimate.k) + MEMBER_BYTES * estimate.rows as f64;
+        let loading = blocks + self.queues() * search.dense_bytes(search.columns);
+        let searching = search.peak(|memory| memory.host + on_cpu * (memory.input + memory.layout));
+        let bytes = (lists + loading.max(self.queues() * searching.bytes as f64)) as u64;
+        if bytes > rest.bytes { Peak { bytes, stage: Stage::Neighbors } } else { rest }
+    }
+
+    fn device_bytes(&self, shard_rows: usize) -> f64 {
+        let on_device = |memory: Memory| memory.input + memory.layout;
+        let beside = match self.search(shard_rows) {
+            Some(search) => {
+                return (self.queues() * search.peak(on_device).bytes as f64)
+                    .max(DEVICE_BLOCK_COPIES * self.block_bytes(shard_rows));
+            }
+            None => self.estimate.peak(|memory| memory.layout).bytes as f64,
+        };
+        beside + BLOCK_COPIES * self.block_bytes(shard_rows)
+    }
+
+    fn block_bytes(&self, shard_rows: usize) -> f64 {
+        (size_of::<f32>() * self.block_rows(shard_rows) * self.columns) as f64
+    }
+
+    fn search(&self, shard_rows: usize) -> Option<Estimate> {
+        let Estimate { search, k, columns, on_gpu, .. } = self.estimate;
+        let request = IndexRequest { plan: search.as_ref().filter(|_| *k > 0)?, k: *k, seed: 0 };
+        Some(shard_memory(self.backend, (shard_rows, *columns), request, *on_gpu))
+    }
+
+    fn queues(&self) -> f64 {
+        1.0 + f64::from(self.backend.second_queue().is_some())
+    }
+}
