@@ -17,12 +17,49 @@ pub struct Error {
     place: Option<String>,
     cause: String,
     help: Option<String>,
-    usage: bool,
+    fault: Fault,
 }
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Fault {
+    File,
+    Usage,
+    TemporaryFile,
+}
+
+/// What ends a parser that also writes temporary files: a cause that lacks the file's name, or a whole error.
+pub(crate) enum Stopped {
+    Cause(String),
+    Error(Error),
+}
+
+impl Stopped {
+    pub(crate) fn in_file(self, path: &Path) -> Error {
+        match self {
+            Self::Cause(cause) => Error::new(path, cause),
+            Self::Error(error) => error,
+        }
+    }
+}
+
+impl From<String> for Stopped {
+    fn from(cause: String) -> Self {
+        Self::Cause(cause)
+    }
+}
+
+impl From<Error> for Stopped {
+    fn from(error: Error) -> Self {
+        Self::Error(error)
+    }
+}
+
+/// The result of such a parser.
+pub(crate) type Loaded<T> = std::result::Result<T, Stopped>;
 
 impl Error {
     pub(crate) fn new(path: &Path, cause: impl Display) -> Self {
-        Self { path: path.to_owned(), place: None, cause: cause.to_string(), help: None, usage: false }
+        Self { path: path.to_owned(), place: None, cause: cause.to_string(), help: None, fault: Fault::File }
     }
 
     pub(crate) fn at(self, place: impl Display) -> Self {
@@ -34,7 +71,11 @@ impl Error {
     }
 
     pub(crate) fn usage(self) -> Self {
-        Self { usage: true, ..self }
+        self.blaming(Fault::Usage)
+    }
+
+    pub(crate) fn blaming(self, fault: Fault) -> Self {
+        Self { fault, ..self }
     }
 
     /// A usage error that the user answers by giving `flag` one of these `names`.
@@ -49,7 +90,12 @@ impl Error {
 
     /// Whether the request is at fault, and not a file's contents or the system.
     pub fn is_usage(&self) -> bool {
-        self.usage
+        self.fault == Fault::Usage
+    }
+
+    /// Whether a temporary file failed, as on a full disk.
+    pub fn is_spill(&self) -> bool {
+        self.fault == Fault::TemporaryFile
     }
 }
 

@@ -2,7 +2,8 @@
 //!
 //! Each module imports only from those above it:
 //!
-//! - `error`, `paths`, `source`, `text`: a file's bytes, and its text as records and numbers.
+//! - `error`, `paths`, `budget`, `progress`: what can fail, how much memory a read may hold, and how far it has come.
+//! - `source`, `text`: a file's bytes, and its text as records and numbers.
 //! - `provenance`, `map_record`, `condition`, `options`: what a model or a map knows of its columns, and what the user
 //!   asks for.
 //! - `data`: the [`Dataset`] that every reader returns. `request`: what every reader is given.
@@ -14,6 +15,7 @@
 //! - `labels`, `neighbors`, `output`: the other files of a run. [`Outputs`] makes writes atomic.
 
 mod analysis;
+mod budget;
 mod columns;
 mod condition;
 mod data;
@@ -27,6 +29,7 @@ mod neighbors;
 mod options;
 mod output;
 mod paths;
+mod progress;
 mod provenance;
 mod request;
 mod result;
@@ -35,6 +38,7 @@ mod source;
 mod text;
 
 pub use analysis::{Analysis, Components, NeighborGraph};
+pub use budget::Budget;
 pub use columns::lookup::matching;
 pub use condition::Condition;
 pub use data::{Assay, ColumnType, Dataset, Sparse, SparseRows, TextColumn};
@@ -50,8 +54,10 @@ pub use output::layout::LayoutFile;
 pub use output::matrix::{MatrixFormat, write_dataset};
 pub use output::named_matrix::NamedMatrix;
 pub use output::staging::{Outputs, require_extension};
+pub use progress::Progress;
 pub use provenance::Provenance;
 pub use provenance::channel_names::is_bookkeeping;
 pub use rows::kept::{EXPORTED_ROWS, ROW_COLUMNS, row_headings};
+pub use source::mapped_around;
 pub use text::number::DecimalMark;
 pub use text::{Delimiter, TextEncoding};

@@ -25,7 +25,7 @@ pub fn read_neighbors(path: &Path) -> Result<NeighborLists> {
 }
 
 fn parse(source: Source) -> Parsed<NeighborLists> {
-    let mut archive = Archive::new(source)?;
+    let mut archive = Archive::new(source, &Default::default())?;
     let (shape, indices) = archive
         .numbers("indices", "a whole number", |value| (value.fract() == 0.0).then_some(value as i64))?;
     // Infinity marks a missing neighbour, so a finite distance must not turn into it.

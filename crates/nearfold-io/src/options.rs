@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
+use crate::budget::Budget;
 use crate::condition::Condition;
+use crate::progress::Progress;
 use crate::provenance::Provenance;
 use crate::text::number::DecimalMark;
 use crate::text::{Delimiter, TextEncoding};
@@ -126,6 +128,9 @@ pub struct ReadOptions {
     pub chunk_bytes: Option<usize>,
     /// The most threads to use; every core if `None`.
     pub threads: Option<usize>,
+    /// Dense values beyond it go to a temporary file.
+    pub budget: Budget,
+    pub progress: Progress,
 }
 
 impl ReadOptions {

@@ -101,7 +101,7 @@ impl Request {
             .flat_map(|(at, input)| input.files.iter().map(move |path| (at, path)));
         let request = |(at, ((input, path), file)): (usize, ((usize, &PathBuf), String))| Self {
             path: path.clone(),
-            options: options.clone(),
+            options: ReadOptions { progress: options.progress.step(at, pool.files.len()), ..options.clone() },
             input,
             sample: pool.samples[input].clone(),
             file,

@@ -92,25 +92,26 @@ fn follow_first_file(request: &Request, columns: &[String], found: Vec<bool>) ->
 }
 
 /// Carries the annotations among the columns that a transposed table's rows have become.
-pub(crate) fn carry_transposed(request: &Request, dataset: &mut Dataset) {
+pub(crate) fn carry_transposed(request: &Request, dataset: &mut Dataset) -> Result<()> {
     let options = &request.options;
     let is_default = options.columns == Columns::Numeric && options.expected_columns != Some(dataset.columns);
-    let Some(names) = dataset.names().filter(|_| is_default) else { return };
+    let Some(names) = dataset.names().filter(|_| is_default) else { return Ok(()) };
     let found = find_annotations(names, dataset.rows, |row, column| dataset.exact(row, column));
     let found = follow_first_file(request, names, found);
     let positions: Vec<_> = (0..found.len()).filter(|&column| found[column]).collect();
     let columns =
         positions.iter().map(|&column| as_text(dataset, column, &names[column])).collect::<Vec<_>>();
     dataset.carried.extend(columns);
-    remove_columns(dataset, &positions);
+    remove_columns(dataset, &positions)
 }
 
 /// Carries the columns that only number the rows. File `i` has the rows `bounds[i]..bounds[i + 1]`.
-pub(crate) fn carry_counters(dataset: &mut Dataset, bounds: &[usize], options: &ReadOptions) {
+pub(crate) fn carry_counters(dataset: &mut Dataset, bounds: &[usize], options: &ReadOptions) -> Result<()> {
     if let Some(table) = dataset.default_columns.take() {
         let found = find_counters(dataset, &table, bounds, options);
-        carry(dataset, &table, &found);
+        carry(dataset, &table, &found)?;
     }
+    Ok(())
 }
 
 /// As [`carry_counters`], a part at a time. The first part decides.
@@ -118,11 +119,11 @@ pub(crate) fn carry_counters(dataset: &mut Dataset, bounds: &[usize], options: &
 pub(crate) struct Counters(OnceCell<Option<(Vec<usize>, Arc<DefaultColumns>)>>);
 
 impl Counters {
-    pub(crate) fn carry(&self, part: &mut Dataset, options: &ReadOptions) {
+    pub(crate) fn carry(&self, part: &mut Dataset, options: &ReadOptions) -> Result<()> {
         let own = part.default_columns.take();
         let judge =
             |table: Arc<DefaultColumns>| (find_counters(part, &table, &[0, part.rows], options), table);
-        let Some((found, first)) = self.0.get_or_init(|| own.clone().map(judge)) else { return };
+        let Some((found, first)) = self.0.get_or_init(|| own.clone().map(judge)) else { return Ok(()) };
         // Another table may have its columns in another order.
         if let Some(own) = own.filter(|_| part.names.is_some() && !found.is_empty()) {
             let is_found = |name: &String| found.iter().any(|&at| first.names[first.embedded[at]] == *name);
@@ -130,10 +131,11 @@ impl Counters {
                 part,
                 &own,
                 &Vec::from_iter((0..part.columns).filter(|&at| is_found(&own.names[own.embedded[at]]))),
-            );
+            )?;
         } else if part.columns == first.embedded.len() {
-            carry(part, first, found);
+            carry(part, first, found)?;
         }
+        Ok(())
     }
 }
 
@@ -163,13 +165,13 @@ fn find_counters(
 }
 
 /// Moves these columns (sorted) from the matrix to the carried columns, in the file's order.
-fn carry(dataset: &mut Dataset, table: &DefaultColumns, found: &[usize]) {
+fn carry(dataset: &mut Dataset, table: &DefaultColumns, found: &[usize]) -> Result<()> {
     for &at in found {
         let (before, name) = (&table.names[..table.embedded[at]], &table.names[table.embedded[at]]);
         let slot = dataset.carried.iter().take_while(|text| before.contains(&text.name)).count();
         dataset.carried.insert(slot, as_text(dataset, at, name));
     }
-    remove_columns(dataset, found);
+    remove_columns(dataset, found)
 }
 
 fn as_text(dataset: &Dataset, column: usize, name: &str) -> TextColumn {
@@ -181,7 +183,7 @@ fn as_text(dataset: &Dataset, column: usize, name: &str) -> TextColumn {
     TextColumn { name: name.to_owned(), cells: (0..dataset.rows).map(cell).collect() }
 }
 
-fn remove_columns(dataset: &mut Dataset, found: &[usize]) {
+fn remove_columns(dataset: &mut Dataset, found: &[usize]) -> Result<()> {
     let kept: Vec<_> = (0..dataset.columns).filter(|column| found.binary_search(column).is_err()).collect();
-    dataset.keep_columns(&kept);
+    dataset.keep_columns(&kept)
 }

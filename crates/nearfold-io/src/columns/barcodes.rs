@@ -20,7 +20,7 @@ pub(crate) fn refuse_cells_in_columns(request: &Request, table: &Dataset) -> Res
         return Ok(());
     }
     let cause = format!("its columns are cells, with barcodes such as {}", quoted(&names[names.len() / 2]));
-    let has_counts = table.values().iter().all(|&value| value >= 0.0 && value.fract() == 0.0);
+    let has_counts = table.all_values(0..table.rows, |value| value >= 0.0 && value.fract() == 0.0);
     let flags = if has_counts { "--transpose --counts" } else { "--transpose" };
     Err(request
         .error(cause)

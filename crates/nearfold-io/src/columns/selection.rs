@@ -167,6 +167,7 @@ impl Selection {
 /// Applies the user's choices to a matrix that was read whole, and checks what is left. The columns `on_request` are
 /// embedded only if the user names them.
 pub(crate) fn apply(request: &Request, mut dataset: Dataset, on_request: &[usize]) -> Result<Dataset> {
+    dataset.budget = request.options.budget.clone();
     let mut selection = Selection::of(request, &dataset);
     selection.on_request = on_request.to_vec();
     let mut options = ReadOptions { features_beside_map: None, ..request.options.clone() };
@@ -203,9 +204,9 @@ pub(crate) fn apply(request: &Request, mut dataset: Dataset, on_request: &[usize
             dataset.left_out =
                 (0..dataset.columns).filter(is_left_out).map(|column| selection.name(column)).collect();
         }
-        dataset.keep_columns(&embedded);
+        dataset.keep_columns(&embedded)?;
     }
-    let Some((row, column, value)) = missing::first_refused(&dataset, &options) else { return Ok(dataset) };
+    let Some((row, column, value)) = missing::first_refused(&dataset, &options)? else { return Ok(dataset) };
     Err(missing::refusal(&request.path, row, &dataset.reference(column), value.into()))
 }
 

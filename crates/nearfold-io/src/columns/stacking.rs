@@ -36,7 +36,7 @@ impl FirstFile {
             && wanted != names
         {
             match positions(names, wanted) {
-                Ok(order) => part.keep_columns(&order),
+                Ok(order) => part.keep_columns(&order)?,
                 Err(absent) => {
                     return mismatch(format!("lacks the column {} that {first} has", quoted(absent)));
                 }

@@ -7,33 +7,37 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::dataset::{Dataset, Values, thread_pool, try_allocate};
+use super::blocks::row_blocks;
+use super::dataset::{Dataset, thread_pool, try_allocate};
 use super::residuals::{residual, with_residual};
 use super::sparse::{Sparse, SparseRows};
-use crate::error::{Parsed, Result};
+use super::values::Values;
+use crate::error::{Loaded, Result};
 
 const NOT_LOADED: &str = "a streamed matrix must be loaded before it is used whole";
 
 impl Dataset {
-    /// The matrix, row after row, or the stored entries of a sparse one. Every value is finite.
+    /// The matrix, row after row, or the stored entries of a sparse one. Every value is finite. A pass over these
+    /// leaves a [large](Self::is_large) matrix in memory, which [`each_run`](Self::each_run) does not.
     ///
     /// # Panics
     /// If it is streamed.
     pub fn values(&self) -> &[f32] {
         match &self.values {
             Values::Owned(values) | Values::Sparse(Sparse { values, .. }) => values,
-            Values::InFile(source) => bytemuck::cast_slice(source),
+            Values::InFile(source, _) if source.is_empty() => &[],
+            Values::InFile(source, _) => bytemuck::cast_slice(source),
             Values::Streamed(_) => panic!("{NOT_LOADED}"),
         }
     }
 
     pub(crate) fn values_mut(&mut self) -> &mut Vec<f32> {
-        if let Values::InFile(_) | Values::Streamed(_) = self.values {
+        if let Values::InFile(..) | Values::Streamed(_) = self.values {
             self.values = Values::Owned(self.values().to_vec());
         }
         match &mut self.values {
             Values::Owned(values) | Values::Sparse(Sparse { values, .. }) => values,
-            Values::InFile(_) | Values::Streamed(_) => unreachable!("it was just copied"),
+            Values::InFile(..) | Values::Streamed(_) => unreachable!("it was just copied"),
         }
     }
 
@@ -49,10 +53,29 @@ impl Dataset {
         }
     }
 
+    /// The matrix alone, without its text or residuals.
+    pub fn into_matrix(self) -> Self {
+        Self { budget: self.budget, ..Self::new(self.values, self.rows, self.columns) }
+    }
+
+    /// The matrix if it is [`sparse`](Self::sparse), or else all that it was.
+    pub fn into_sparse(self) -> std::result::Result<Sparse, Box<Self>> {
+        match self.values {
+            Values::Sparse(matrix) => Ok(matrix),
+            _ => Err(Box::new(self)),
+        }
+    }
+
     /// Some rows of any matrix, with their zeros.
     pub fn dense_rows(&self, rows: Range<usize>) -> Cow<'_, [f32]> {
         if !self.is_sparse() {
-            return self.values()[rows.start * self.columns..rows.end * self.columns].into();
+            let values = &self.values()[rows.start * self.columns..rows.end * self.columns];
+            if !self.is_large() {
+                return values.into();
+            }
+            let copy = values.to_vec();
+            self.release(values);
+            return copy.into();
         }
         let mut values = vec![0.0; rows.len() * self.columns];
         let read = self.with_sparse_rows(rows, |rows| rows.scatter(&mut values, self.columns));
@@ -71,7 +94,7 @@ impl Dataset {
             Values::Sparse(matrix) => {
                 Ok(visit(SparseRows { offsets: &matrix.offsets[rows.start..=rows.end], ..matrix.view() }))
             }
-            _ => Ok(visit(Sparse::of_dense(&self.dense_rows(rows), self.columns).view())),
+            _ => Ok(visit(self.without_zeros(rows).view())),
         }
     }
 
@@ -100,13 +123,21 @@ impl Dataset {
         }
     }
 
-    pub(crate) fn make_dense(&mut self) -> Parsed<()> {
-        if let Some(sparse) = self.sparse() {
+    pub(crate) fn make_dense(&mut self) -> Loaded<()> {
+        let Some(sparse) = self.sparse() else { return Ok(()) };
+        let count = self.rows.saturating_mul(self.columns);
+        self.values = if self.budget.holds(count) {
             let mut values = try_allocate(self.rows, self.columns)?;
-            values.resize(self.rows * self.columns, 0.0);
+            values.resize(count, 0.0);
             sparse.view().scatter(&mut values, self.columns);
-            self.values = Values::Owned(values);
-        }
+            Values::Owned(values)
+        } else {
+            let mut values = Values::with_capacity(count, &self.budget)?;
+            for rows in row_blocks(0..self.rows, self.columns) {
+                values.push(&self.dense_rows(rows), &self.budget)?;
+            }
+            values
+        };
         Ok(())
     }
 
@@ -114,6 +145,10 @@ impl Dataset {
         match &self.values {
             Values::Sparse(matrix) => matrix.view().value(row, column),
             Values::Streamed(matrix) => matrix.column_in(row..row + 1, column)[0],
+            Values::InFile(source, _) if self.is_large() => {
+                source.visit((row * self.columns + column) * size_of::<f32>());
+                self.values()[row * self.columns + column]
+            }
             _ => self.values()[row * self.columns + column],
         }
     }
@@ -144,12 +179,11 @@ impl Dataset {
         pool.install(|| match &mut self.values {
             Values::Sparse(Sparse { indices, values, .. }) => {
                 indices.par_iter().map(|&column| column as usize).zip(values).for_each(change);
+                Ok(())
             }
-            _ => self
-                .values_mut()
-                .par_chunks_mut(columns)
-                .for_each(|row| row.iter_mut().enumerate().for_each(change)),
-        });
-        Ok(())
+            _ => self.edit_runs(|_, run| {
+                run.par_chunks_mut(columns).for_each(|row| row.iter_mut().enumerate().for_each(change));
+            }),
+        })
     }
 }

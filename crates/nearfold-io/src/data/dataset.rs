@@ -9,11 +9,11 @@ use rayon::prelude::*;
 
 use super::residuals::Residuals;
 use super::sparse::Sparse;
-use super::streamed::Streamed;
+use super::values::Values;
+use crate::budget::Budget;
 use crate::error::{Error, Parsed, Result, choices, counted, listed, quoted};
 use crate::map_record::MapRecord;
 use crate::provenance::Provenance;
-use crate::source::Source;
 use crate::text::number::is_number;
 
 /// A column that is carried to the output and not embedded.
@@ -47,20 +47,6 @@ pub enum Assay {
 /// By the column's name. One that is not listed is text.
 pub(crate) type ColumnTypes = BTreeMap<String, ColumnType>;
 
-pub(crate) enum Values {
-    Owned(Vec<f32>),
-    /// Aligned native floats.
-    InFile(Source),
-    Sparse(Sparse),
-    Streamed(Streamed),
-}
-
-impl Default for Values {
-    fn default() -> Self {
-        Self::Owned(Vec::new())
-    }
-}
-
 /// A table's header, and the columns that are embedded because the user has chosen none.
 pub(crate) struct DefaultColumns {
     pub(crate) names: Vec<String>,
@@ -70,6 +56,8 @@ pub(crate) struct DefaultColumns {
 #[derive(Default)]
 pub struct Dataset {
     pub(crate) values: Values,
+    /// Of the read that made it.
+    pub(crate) budget: Budget,
     pub(crate) residuals: Residuals,
     pub(crate) origin: Option<Vec<f64>>,
     pub(crate) rows: usize,
@@ -147,9 +135,28 @@ impl Dataset {
         matches!(self.values, Values::Streamed(_))
     }
 
-    /// Whether the matrix is the file's own memory, not a copy.
+    /// Whether the matrix lies in a mapped file: the input itself, or a temporary one.
     pub fn is_mapped(&self) -> bool {
-        matches!(&self.values, Values::InFile(source) if source.is_mapped())
+        matches!(&self.values, Values::InFile(source, _) if source.is_mapped())
+    }
+
+    /// About how much memory it holds, beside any mapped file.
+    pub fn held_bytes(&self) -> u64 {
+        /// The allocator's smallest block, and its step from there.
+        const SMALLEST: usize = 32;
+        const STEP: usize = 16;
+        let matrix = match &self.values {
+            Values::Owned(values) => size_of_val(&values[..]),
+            Values::InFile(source, _) if !source.is_mapped() => source.len(),
+            Values::Sparse(matrix) => size_of_val(&matrix.offsets[..]) + 2 * size_of_val(&matrix.values[..]),
+            Values::InFile(..) | Values::Streamed(_) => 0,
+        };
+        let cell = |cell: &String| match cell.capacity() {
+            0 => size_of::<String>(),
+            bytes => size_of::<String>() + (bytes + size_of::<usize>()).next_multiple_of(STEP).max(SMALLEST),
+        };
+        let text: usize = self.text().into_iter().flat_map(|column| &column.cells).map(cell).sum();
+        (matrix + text + self.residuals.bytes() + size_of_val(&self.dropped[..])) as u64
     }
 
     /// A column as a message names it, and as an option takes it.

@@ -2,10 +2,11 @@
 
 use rayon::prelude::*;
 
-use super::dataset::{Dataset, Values};
+use super::dataset::Dataset;
 use super::residuals::{self, CLOSE, F32_INTEGER_LIMIT, with_residual};
 use super::sparse::{Entries, Sparse};
-use crate::error::Parsed;
+use super::values::Values;
+use crate::error::{Parsed, Result};
 
 /// Between sampled values this close, for their size, `f32` has only about a thousand steps.
 const COARSE: f64 = 1.0 / 8192.0;
@@ -51,36 +52,60 @@ impl Dataset {
         self.origin.as_deref()
     }
 
+    /// Centres the columns that lie far from 0, such as timestamps, before they are rounded to `f32`. A column with a
+    /// cofactor stays, since arcsinh depends on the offset. `choose` gets the rows, the columns and their values.
+    pub fn centre(
+        &mut self,
+        cofactors: Option<&[f32]>,
+        choose: impl FnOnce(usize, usize, &dyn Fn(usize, usize) -> f64) -> Option<Vec<f64>>,
+    ) -> Result<()> {
+        // Only a column that rounding changed can gain, which matters among millions of sparse columns.
+        let mut rounded = self.rounded_columns();
+        rounded.retain(|&column| cofactors.is_none_or(|cofactors| cofactors[column] == 0.0));
+        let Some(found) = choose(self.rows, rounded.len(), &|row, at| self.exact(row, rounded[at])) else {
+            return Ok(());
+        };
+        let mut origin = vec![0.0; self.columns];
+        rounded.into_iter().zip(found).for_each(|(column, centre)| origin[column] = centre);
+        self.subtract_origin(&origin)
+    }
+
     /// Sets each value in a column whose origin is not 0 to `(exact - origin) as f32`. A sparse matrix then
     /// stores every row of such a column.
     ///
     /// # Panics
     /// Unless there is an origin for each column.
-    pub fn subtract_origin(&mut self, origin: &[f64]) {
+    pub fn subtract_origin(&mut self, origin: &[f64]) -> Result<()> {
         assert_eq!(origin.len(), self.columns, "there must be an origin for each column");
         let columns: Vec<_> = (0..self.columns).filter(|&column| origin[column] != 0.0).collect();
         if columns.is_empty() {
-            return;
+            return Ok(());
         }
-        let shifted = |data: &Self, row, column: usize| {
-            ((data.exact(row, column) - origin[column]) as f32).clamp(f32::MIN, f32::MAX)
-        };
+        let shifted = |exact: f64, column: usize| ((exact - origin[column]) as f32).clamp(f32::MIN, f32::MAX);
         if let Some(sparse) = self.sparse() {
-            self.values =
-                Values::Sparse(sparse.with_full_columns(&columns, |row, at| shifted(self, row, at)));
+            self.values = Values::Sparse(
+                sparse.with_full_columns(&columns, |row, at| shifted(self.exact(row, at), at)),
+            );
         } else {
-            for row in 0..self.rows {
-                for &column in &columns {
-                    let (at, value) = (row * self.columns + column, shifted(self, row, column));
-                    self.values_mut()[at] = value;
+            let (residuals, before, width) =
+                (std::mem::take(&mut self.residuals), self.origin.clone(), self.columns);
+            self.edit_runs(|first, run| {
+                for (row, values) in (first / width..).zip(run.chunks_exact_mut(width)) {
+                    for &column in &columns {
+                        let left = with_residual(values[column], residuals.get(row, column));
+                        let exact = before.as_ref().map_or(left, |before| before[column] + left);
+                        values[column] = shifted(exact, column);
+                    }
                 }
-            }
+            })?;
+            self.residuals = residuals;
         }
         let whole = self.origin.get_or_insert_with(|| vec![0.0; origin.len()]);
         for column in columns {
             whole[column] = origin[column];
             self.residuals.forget(column);
         }
+        Ok(())
     }
 
     /// The columns that `f32` would visibly coarsen, so that a copy of the data needs [`Self::exact`].

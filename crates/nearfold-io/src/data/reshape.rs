@@ -1,13 +1,15 @@
 //! Stacks, filters, reorders and transposes a [`Dataset`], dense, sparse or streamed.
 
 use std::collections::{HashMap, VecDeque};
+use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::dataset::{Assay, ColumnType, Dataset, TextColumn, Values};
+use super::dataset::{Assay, ColumnType, Dataset, TextColumn};
 use super::residuals::Residuals;
 use super::sparse::Sparse;
-use crate::error::Parsed;
+use super::values::Values;
+use crate::error::{Error, Loaded, Result};
 
 /// The rows of the result that one task of a transposition fills: a cache line of each row that it reads.
 const TRANSPOSE_ROWS: usize = 16;
@@ -23,8 +25,8 @@ impl Dataset {
     }
 
     /// Puts the rows of `other`, which has the same numeric columns, below these.
-    pub(crate) fn append(&mut self, mut other: Self) {
-        self.append_values(&mut other);
+    pub(crate) fn append(&mut self, mut other: Self) -> Result<()> {
+        self.append_values(&mut other)?;
         self.append_types(&other);
         self.residuals.append(self.rows, other.residuals);
         let input_rows = self.rows + self.dropped.len();
@@ -66,14 +68,15 @@ impl Dataset {
             let new: Vec<_> = theirs.into_iter().filter(|line| !ours.contains(line)).collect();
             ours.extend(new);
         }
+        Ok(())
     }
 
-    fn append_values(&mut self, other: &mut Self) {
+    fn append_values(&mut self, other: &mut Self) -> Result<()> {
         if !self.is_sparse() && !other.is_sparse() {
-            return self.values_mut().extend_from_slice(other.values());
+            return self.push_rows(other);
         }
-        self.make_sparse();
-        other.make_sparse();
+        self.make_sparse()?;
+        other.make_sparse()?;
         match (&mut self.values, std::mem::take(&mut other.values)) {
             (Values::Sparse(ours), Values::Sparse(theirs)) => ours.append(theirs.view()),
             (Values::Streamed(ours), Values::Sparse(theirs)) => ours.put_below(theirs),
@@ -84,26 +87,36 @@ impl Dataset {
             }
             _ => unreachable!("both were just made sparse"),
         }
+        Ok(())
     }
 
-    fn make_sparse(&mut self) {
-        if !self.is_sparse() {
-            self.values = Values::Sparse(Sparse::of_dense(self.values(), self.columns));
+    fn make_sparse(&mut self) -> Result<()> {
+        if self.is_large() {
+            let mut entries = 0;
+            self.each_run(|_, run| entries += run.iter().filter(|&&value| value != 0.0).count());
+            let what = "a dense matrix that is pooled with a sparse one, or lacks some of a model's genes,";
+            let fits = self.budget.require(entries * size_of::<(u32, f32)>(), what);
+            fits.map_err(|cause| Error::new("the input".as_ref(), cause))?;
         }
+        if !self.is_sparse() {
+            self.values = Values::Sparse(self.without_zeros(0..self.rows));
+        }
+        Ok(())
     }
 
     /// Gives the matrix, which is then sparse, these distinct columns of its own, and zeros for `None`.
-    fn move_sparse_columns(&mut self, own: impl ExactSizeIterator<Item = Option<usize>>) {
+    fn move_sparse_columns(&mut self, own: impl ExactSizeIterator<Item = Option<usize>>) -> Result<()> {
         let (mut places, columns) = (vec![None; self.columns], own.len());
         for (place, column) in (0..).zip(own).filter_map(|(place, column)| Some((place, column?))) {
             places[column] = Some(place);
         }
-        self.make_sparse();
+        self.make_sparse()?;
         match &mut self.values {
             Values::Sparse(matrix) => *matrix = matrix.with_columns_moved(&places, columns),
             Values::Streamed(matrix) => matrix.move_columns(&places, columns),
             _ => unreachable!("it was just made sparse"),
         }
+        Ok(())
     }
 
     /// A column keeps a numeric type that it has in every part that has the column.
@@ -117,13 +130,21 @@ impl Dataset {
     }
 
     /// Keeps these columns, in this order.
-    pub(crate) fn keep_columns(&mut self, kept: &[usize]) {
+    pub(crate) fn keep_columns(&mut self, kept: &[usize]) -> Result<()> {
         if kept.iter().copied().eq(0..self.columns) {
-            return;
+            return Ok(());
         }
+        let is_large = self.is_large();
         match &mut self.values {
             Values::Sparse(_) | Values::Streamed(_) => {
-                self.move_sparse_columns(kept.iter().copied().map(Some))
+                self.move_sparse_columns(kept.iter().copied().map(Some))?
+            }
+            _ if is_large => {
+                self.values = self.rewritten(self.rows * kept.len(), |_, block, made| {
+                    for row in block.chunks_exact(self.columns) {
+                        made.extend(kept.iter().map(|&column| row[column]));
+                    }
+                })?;
             }
             // In place, so that the matrix is not held twice for the sake of a few columns.
             Values::Owned(values) if kept.is_sorted() && 2 * kept.len() > self.columns => {
@@ -147,40 +168,52 @@ impl Dataset {
         self.variable = kept.iter().filter_map(|&column| self.variable.get(column).copied()).collect();
         self.absent = (0..kept.len()).filter(|&at| self.absent.binary_search(&kept[at]).is_ok()).collect();
         self.names = self.names().map(|names| kept.iter().map(|&column| names[column].clone()).collect());
+        Ok(())
     }
 
     /// Gives the matrix these columns, each of which is one of its own or else zeros. It is then sparse.
-    pub(crate) fn take_columns(&mut self, names: &[String], own: &[Option<usize>]) {
+    pub(crate) fn take_columns(&mut self, names: &[String], own: &[Option<usize>]) -> Result<()> {
         let is_absent = |&at: &usize| own[at].is_none_or(|column| self.absent.binary_search(&column).is_ok());
         let absent = (0..own.len()).filter(is_absent).collect();
         let alias = |(own, name): (&Option<usize>, &String)| own.map_or(name, |at| &self.aliases[at]).clone();
         let aliases = (!self.aliases.is_empty()).then(|| own.iter().zip(names).map(alias).collect());
         let mark = |own: &Option<usize>| own.is_some_and(|column| self.variable[column]);
         let variable = (!self.variable.is_empty()).then(|| own.iter().map(mark).collect());
-        self.move_sparse_columns(own.iter().copied());
+        self.move_sparse_columns(own.iter().copied())?;
         (self.columns, self.names) = (names.len(), Some(names.to_vec()));
         (self.aliases, self.variable) = (aliases.unwrap_or_default(), variable.unwrap_or_default());
         (self.absent, self.residuals) = (absent, Residuals::default());
+        Ok(())
     }
 
     /// Puts the columns in the order of `wanted`, if they have those names.
-    pub(crate) fn order_columns(&mut self, wanted: &[String]) {
+    pub(crate) fn order_columns(&mut self, wanted: &[String]) -> Result<()> {
         if let Some(Ok(order)) = self.names().map(|names| positions(names, wanted))
             && !order.is_empty()
         {
-            self.keep_columns(&order);
+            self.keep_columns(&order)?;
         }
+        Ok(())
     }
 
     /// Removes these rows, which must be sorted, and counted among those that are left.
-    pub(crate) fn drop_rows(&mut self, dropped: Vec<usize>) {
+    pub(crate) fn drop_rows(&mut self, dropped: Vec<usize>) -> Result<()> {
         if dropped.is_empty() {
-            return;
+            return Ok(());
         }
-        let columns = self.columns;
+        let (columns, is_large) = (self.columns, self.is_large());
         match &mut self.values {
             Values::Sparse(matrix) => *matrix = matrix.without_rows(&dropped),
             Values::Streamed(matrix) => matrix.drop_rows(&dropped),
+            _ if is_large => {
+                let mut gone = dropped.iter().peekable();
+                self.values =
+                    self.rewritten((self.rows - dropped.len()) * columns, |first, block, made| {
+                        let rows = (first..).zip(block.chunks_exact(columns));
+                        rows.filter(|(row, _)| gone.next_if_eq(&row).is_none())
+                            .for_each(|(_, values)| made.extend_from_slice(values));
+                    })?;
+            }
             _ => remove_rows(self.values_mut(), columns, &dropped),
         }
         for column in self.carried.iter_mut().chain(&mut self.labels) {
@@ -189,23 +222,24 @@ impl Dataset {
         self.residuals.drop_rows(&dropped);
         self.rows -= dropped.len();
         self.dropped = all_dropped(&self.dropped, &dropped);
+        Ok(())
     }
 
     /// The columns' names become ids, and the first carried column names the new columns.
-    pub(crate) fn transpose(&mut self) -> Parsed<()> {
+    pub(crate) fn transpose(&mut self) -> Loaded<()> {
         let (rows, columns) = (self.rows, self.columns);
         self.values = match self.sparse() {
             Some(sparse) => Values::Sparse(sparse.transposed()?),
-            None => {
-                let (old, mut values) = (self.values(), vec![0.0; rows * columns]);
-                values.par_chunks_mut(TRANSPOSE_ROWS * rows).enumerate().for_each(|(task, new)| {
-                    for (row, old) in old.chunks_exact(columns).enumerate() {
-                        let cells = new[row..].iter_mut().step_by(rows);
-                        cells.zip(&old[task * TRANSPOSE_ROWS..]).for_each(|(new, old)| *new = *old);
-                    }
-                });
-                Values::Owned(values)
+            None if self.is_large() => {
+                // Each pass over the file makes as many new rows as the budget holds.
+                let step = (self.budget.share() / size_of::<f32>() / rows).max(TRANSPOSE_ROWS);
+                let mut values = Values::with_capacity(rows * columns, &self.budget)?;
+                for first in (0..columns).step_by(step) {
+                    values.push(&self.transposed_columns(first..columns.min(first + step)), &self.budget)?;
+                }
+                values
             }
+            None => Values::Owned(self.transposed_columns(0..columns)),
         };
         (self.rows, self.columns) = (columns, rows);
         self.residuals.transpose();
@@ -216,6 +250,22 @@ impl Dataset {
         (self.assay, self.is_counts, self.variable, self.absent) = Default::default();
         self.notes.push("transposed: each column of the file is a point".into());
         Ok(())
+    }
+
+    /// These dense `columns`, one after another.
+    fn transposed_columns(&self, columns: Range<usize>) -> Vec<f32> {
+        let mut values = vec![0.0; self.rows * columns.len()];
+        self.each_run(|first, run| {
+            values.par_chunks_mut(TRANSPOSE_ROWS * self.rows).enumerate().for_each(|(task, new)| {
+                for (row, old) in (first / self.columns..).zip(run.chunks_exact(self.columns)) {
+                    let cells = new[row..].iter_mut().step_by(self.rows);
+                    cells
+                        .zip(&old[columns.start + task * TRANSPOSE_ROWS..])
+                        .for_each(|(new, old)| *new = *old);
+                }
+            });
+        });
+        values
     }
 }
 

@@ -83,6 +83,24 @@ impl Residuals {
         options: &ReadOptions,
         read: impl Fn(usize, &[usize]) -> Vec<f64> + Sync,
     ) -> Self {
+        Self::of_block(values, width, options, None, read)
+    }
+
+    /// The columns that [`of`](Self::of) would choose in a matrix, given the `f64` values of its [`sample`] of rows.
+    pub(crate) fn columns_of_sample(exact: &[Vec<f64>]) -> Vec<usize> {
+        let values = Vec::from_iter(exact.iter().flatten().map(|&value| value as f32));
+        let read = |row: usize, columns: &[usize]| columns.iter().map(|&column| exact[row][column]).collect();
+        exact.first().map(|row| tightly_spaced_columns(&values, row.len(), &read)).unwrap_or_default()
+    }
+
+    /// As [`of`](Self::of), for a block of a matrix whose columns may have been `chosen` from all its rows.
+    pub(crate) fn of_block(
+        values: &[f32],
+        width: usize,
+        options: &ReadOptions,
+        chosen: Option<&[usize]>,
+        read: impl Fn(usize, &[usize]) -> Vec<f64> + Sync,
+    ) -> Self {
         let (all_rows, all_columns) = (0..values.len() / width, 0..width);
         let (rows, columns): (Vec<_>, Vec<_>) = if options.exact {
             (all_rows.collect(), all_columns.collect())
@@ -94,7 +112,8 @@ impl Residuals {
             };
             (all_rows.into_par_iter().filter(is_wanted).collect(), all_columns.collect())
         } else {
-            let columns = tightly_spaced_columns(values, width, &read);
+            let columns =
+                chosen.map_or_else(|| tightly_spaced_columns(values, width, &read), <[usize]>::to_vec);
             (if columns.is_empty() { Vec::new() } else { all_rows.collect() }, columns)
         };
         let mut runs: Vec<_> = columns.iter().map(|_| Runs::default()).collect();
@@ -122,6 +141,10 @@ impl Residuals {
 
     pub(crate) fn columns(&self) -> Vec<usize> {
         self.0.keys().copied().collect()
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.0.values().map(|runs| size_of_val(&runs.starts[..])).sum()
     }
 
     pub(crate) fn forget(&mut self, column: usize) {

@@ -125,7 +125,7 @@ pub(crate) fn annotate(
     }
     counts.carried.push(TextColumn { name: "barcode".into(), cells: barcodes });
     filter::copy_other_features(request, &mut counts, &kept)?;
-    counts.keep_columns(&kept);
+    counts.keep_columns(&kept)?;
     let has_genes = kept.iter().any(|&feature| kinds[feature] == GENES);
     counts.assay = if has_genes { Assay::Genes } else { Assay::Unknown };
     selection::apply(request, counts, &[])

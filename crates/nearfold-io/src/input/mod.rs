@@ -144,23 +144,23 @@ fn stack_inputs(
                     return Ok(None);
                 }
                 let mut part = part?;
-                steps.unsampled += subsample::apply(request, &mut part, rows - start);
+                steps.unsampled += subsample::apply(request, &mut part, rows - start)?;
                 (kept, rows) = (kept + part.rows, rows + part.input_rows());
                 let is_shard = options.subsample.is_some() && files.len() > 1;
-                if is_shard { &mut shards } else { &mut stack }.push(part, &request.path, options);
+                if is_shard { &mut shards } else { &mut stack }.push(part, &request.path, options)?;
             }
             bounds.push(kept);
         }
         if let Some(mut table) = shards.join(&mut steps.empty)? {
-            steps.unsampled += subsample::apply(&files[0], &mut table, 0);
-            stack.push(table, &files[0].path, options);
+            steps.unsampled += subsample::apply(&files[0], &mut table, 0)?;
+            stack.push(table, &files[0].path, options)?;
         }
         ends.push(rows);
     }
     let mut dataset = stack.join(&mut steps.empty)?.ok_or_else(|| no_rows(path))?;
     if dataset.default_columns.is_some() {
         bounds.dedup();
-        annotations::carry_counters(&mut dataset, &bounds, options);
+        annotations::carry_counters(&mut dataset, &bounds, options)?;
     }
     steps.incomplete += missing::handle(path, &mut dataset, options)?;
     let kept = dataset.rows;
@@ -171,6 +171,7 @@ fn stack_inputs(
     samples::tell_inputs_apart(&mut dataset, &requests[0].pool.samples, &ends);
     dataset.ends = ends;
     steps.complete(path, &mut dataset)?;
+    dataset.spill_if_large()?;
     dataset.infer_types();
     Ok(Some(dataset))
 }

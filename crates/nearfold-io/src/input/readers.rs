@@ -1,5 +1,7 @@
 //! Picks the reader of one file's format, and turns its rows into points.
 
+use std::fs::File;
+use std::io::Seek;
 use std::path::Path;
 
 use super::stack;
@@ -9,7 +11,7 @@ use crate::error::{Error, Result, catch_panics};
 use crate::formats::array::{self, Array};
 use crate::formats::detect::Format;
 use crate::formats::{arrow, fcs, hdf5, table, tenx, workbook, zarr};
-use crate::options::{Columns, Counts};
+use crate::options::{Columns, Counts, ReadOptions};
 use crate::request::{Parts, Request, one_part};
 use crate::rows::unlisted::mark_annotations;
 use crate::source::Stream;
@@ -22,7 +24,7 @@ pub(super) fn no_rows(path: &Path) -> Error {
 pub(super) fn concatenate(path: &Path, mut parts: Parts) -> Result<Dataset> {
     let mut dataset = parts.next().unwrap_or_else(|| Err(no_rows(path)))?;
     for part in parts {
-        stack::append(&mut dataset, part?);
+        stack::append(&mut dataset, part?)?;
     }
     Ok(dataset)
 }
@@ -57,13 +59,13 @@ fn transposed(request: &Request, open: impl FnOnce(&Request) -> Result<Parts>) -
         if kept.is_empty() {
             return Err(request.error("no column of numbers is left to embed"));
         }
-        dataset.keep_columns(&kept);
+        dataset.keep_columns(&kept)?;
     }
-    dataset.transpose().map_err(|cause| request.error(cause))?;
+    dataset.transpose().map_err(|stopped| stopped.in_file(&request.path))?;
     let is_table = dataset.default_columns.take().is_some();
     let mut dataset = selection::apply(&request, dataset, &[])?;
     if is_table {
-        annotations::carry_transposed(&request, &mut dataset);
+        annotations::carry_transposed(&request, &mut dataset)?;
     }
     Ok(dataset)
 }
@@ -89,13 +91,20 @@ pub(super) fn by_format(request: &Request, stream: Stream) -> Result<Parts> {
             .error("the file holds one matrix, so there is no key, sheet or layer to choose")
             .usage());
     }
+    let is_sequential = matches!(format, Format::Table | Format::MatrixMarket)
+        || (format == Format::Arrow && !arrow::is_file(&stream));
+    let stream = if is_sequential { stream } else { stream.seekable(&options.budget)? };
+    // A clone of a file shares its position.
+    let mut position =
+        stream.position.as_ref().filter(|_| is_sequential).and_then(|file| file.try_clone().ok());
     let parts = match format {
         Format::Table => table::read(request, stream),
         Format::Npy => array::read(request, Array::of_npy(&stream.into_source()?), "NPY"),
         Format::Idx => array::read(request, Array::of_idx(&stream.into_source()?), "IDX"),
         Format::Zip => {
             let source = stream.into_source()?;
-            let archive = array::Archive::new(source.clone()).map_err(|cause| request.error(cause))?;
+            let archive =
+                array::Archive::new(source.clone(), &options.budget).map_err(|cause| request.error(cause))?;
             if archive.is_workbook() {
                 catch_panics(&request.path, || workbook::read(request, source))
             } else {
@@ -112,9 +121,20 @@ pub(super) fn by_format(request: &Request, stream: Stream) -> Result<Parts> {
     }?;
     let text = "the model was fitted on compensated events, so these rows must be compensated already";
     let mut warning = (options.must_be_compensated && format != Format::Fcs).then(|| request.warning(text));
+    let ReadOptions { budget, progress, .. } = options.clone();
     Ok(Box::new(parts.map(move |part| {
         let mut part = part?;
+        if is_sequential {
+            let (done, total) = position.as_mut().and_then(bytes_read).unwrap_or((0, 1));
+            progress.report(done, total)?;
+        }
+        part.budget = budget.clone();
         part.warnings.extend(warning.take());
         Ok(part)
     })))
+}
+
+/// How many of its bytes have been read, and how many it has.
+fn bytes_read(file: &mut File) -> Option<(usize, usize)> {
+    Some((file.stream_position().ok()? as usize, file.metadata().ok()?.len() as usize))
 }

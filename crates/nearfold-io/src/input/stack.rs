@@ -17,16 +17,17 @@ pub(super) struct Stack(Vec<(Dataset, PathBuf)>);
 
 impl Stack {
     /// The columns of `part` must be those of the first part, unless both are genes that no model has put in order.
-    pub(super) fn push(&mut self, part: Dataset, path: &Path, options: &ReadOptions) {
+    pub(super) fn push(&mut self, part: Dataset, path: &Path, options: &ReadOptions) -> Result<()> {
         let has_genes = (self.0.len() > 1 || part.genes(options).is_some())
             && !matches!(options.columns, Columns::Named(_));
         let has_same_names = |last: &Dataset| (&last.names, &last.aliases) == (&part.names, &part.aliases);
         match self.0.last_mut() {
             Some((last, _)) if !has_genes || last.names.is_none() || has_same_names(last) => {
-                append(last, part)
+                append(last, part)?
             }
             _ => self.0.push((part, path.to_owned())),
         }
+        Ok(())
     }
 
     /// All rows, if there was a part. `empty` is raised by the cells that the join leaves without counts.
@@ -42,7 +43,7 @@ impl Stack {
                 .then(|| format!("kept the {shared} that all inputs have, of {each} in each"));
             for ((run, _), kept) in self.0.iter_mut().zip(columns) {
                 let loses_genes = kept.len() < run.columns;
-                run.keep_columns(&kept);
+                run.keep_columns(&kept)?;
                 run.names = Some(names.clone());
                 if loses_genes && run.is_counts {
                     *empty += counts::drop_empty(run)?;
@@ -50,11 +51,10 @@ impl Stack {
             }
         }
         let mut runs = self.0.into_iter().map(|(run, _)| run);
-        Ok(runs.next().map(|mut whole| {
-            runs.for_each(|run| append(&mut whole, run));
-            whole.changes.extend(change);
-            whole
-        }))
+        let Some(mut whole) = runs.next() else { return Ok(None) };
+        runs.try_for_each(|run| append(&mut whole, run))?;
+        whole.changes.extend(change);
+        Ok(Some(whole))
     }
 
     /// Where each run has the shared genes, and their names in the first.
@@ -91,7 +91,7 @@ impl Stack {
     }
 }
 
-pub(super) fn append(whole: &mut Dataset, part: Dataset) {
+pub(super) fn append(whole: &mut Dataset, part: Dataset) -> Result<()> {
     whole.reserve_for_parts();
-    whole.append(part);
+    whole.append(part)
 }

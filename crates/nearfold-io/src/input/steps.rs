@@ -96,7 +96,7 @@ impl Steps {
             self.place = (path.clone(), 0);
         }
         if self.drops_rows_early {
-            self.counters.carry(&mut part, options);
+            self.counters.carry(&mut part, options)?;
         }
         let is_whole = part.names.is_none() && part.text().is_empty();
         filter::copy_tested_columns(request, &mut part, is_whole)?;
@@ -108,7 +108,7 @@ impl Steps {
             part.load()?;
         }
         if options.missing == Missing::Drop && part.default_columns.is_none() {
-            self.incomplete += missing::drop_incomplete(&mut part);
+            self.incomplete += missing::drop_incomplete(&mut part)?;
         }
         self.empty += counts::apply(request, &mut part, self.place.1)?;
         self.place.1 += part.input_rows();
@@ -132,7 +132,7 @@ impl Steps {
         self.added.give_roles(path, dataset)?;
         if !self.options.sparse {
             dataset.load()?;
-            dataset.make_dense().map_err(|cause| Error::new(path, cause))?;
+            dataset.make_dense().map_err(|stopped| stopped.in_file(path))?;
         }
         Ok(())
     }
@@ -172,8 +172,7 @@ impl Steps {
 /// Puts the columns in the model's order. A gene that the input lacks becomes zeros, and an extra one is left out.
 fn take_model_columns(request: &Request, part: &mut Dataset, names: &[String]) -> Result<()> {
     let Some(own) = part.genes(&request.options).filter(|own| own.names != names) else {
-        part.order_columns(names);
-        return Ok(());
+        return part.order_columns(names);
     };
     let model = Genes { names, ids: &[] };
     let places = model.find_in(own);
@@ -193,10 +192,10 @@ fn take_model_columns(request: &Request, part: &mut Dataset, names: &[String]) -
         counts::before_choosing_genes(request, part)?;
     }
     if kept.len() == names.len() {
-        part.keep_columns(&kept);
+        part.keep_columns(&kept)?;
         part.names = Some(names.to_vec());
     } else {
-        part.take_columns(names, &places);
+        part.take_columns(names, &places)?;
     }
     Ok(())
 }

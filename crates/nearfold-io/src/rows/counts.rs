@@ -31,10 +31,10 @@ pub(crate) fn apply(request: &Request, dataset: &mut Dataset, rows_before: usize
         match totals(dataset)? {
             Ok(mut totals) => {
                 if !dataset.is_counts {
-                    drop_droplets(request, dataset, &mut totals);
+                    drop_droplets(request, dataset, &mut totals)?;
                 }
                 dataset.is_counts = true;
-                return Ok(drop_zeros(dataset, &totals));
+                return drop_zeros(dataset, &totals);
             }
             Err(entry) if options.counts == Counts::Always => {
                 return Err(refusal(request, dataset, rows_before, entry));
@@ -54,7 +54,7 @@ pub(crate) fn before_choosing_genes(request: &Request, dataset: &mut Dataset) ->
         // A bad value may be in a gene that is about to go. If not, the next pass names it.
         && let Ok(Ok(mut totals)) = totals(dataset)
     {
-        drop_droplets(request, dataset, &mut totals);
+        drop_droplets(request, dataset, &mut totals)?;
         dataset.is_counts = true;
     }
     Ok(())
@@ -62,7 +62,7 @@ pub(crate) fn before_choosing_genes(request: &Request, dataset: &mut Dataset) ->
 
 /// Drops the cells that have no counts left now that genes are gone, and returns their number.
 pub(crate) fn drop_empty(dataset: &mut Dataset) -> Result<usize> {
-    Ok(totals(dataset)?.map_or(0, |totals| drop_zeros(dataset, &totals)))
+    totals(dataset)?.map_or(Ok(0), |totals| drop_zeros(dataset, &totals))
 }
 
 /// Whether all values are counts, and small enough to have lost nothing as `f32`.
@@ -70,7 +70,7 @@ pub(super) fn has_small_counts(dataset: &Dataset) -> Result<bool> {
     Ok(totals(dataset)?.is_ok_and(|totals| totals.iter().all(|&total| total < WHOLE_FROM)))
 }
 
-fn drop_zeros(dataset: &mut Dataset, totals: &[f32]) -> usize {
+fn drop_zeros(dataset: &mut Dataset, totals: &[f32]) -> Result<usize> {
     dataset.keep_rows(|row| totals[row] > 0.0)
 }
 
@@ -79,14 +79,14 @@ fn may_have_droplets(dataset: &Dataset) -> bool {
     dataset.rows >= MIN_BARCODES && (dataset.assay == Assay::Genes || dataset.is_sparse())
 }
 
-fn drop_droplets(request: &Request, dataset: &mut Dataset, totals: &mut Vec<f32>) {
+fn drop_droplets(request: &Request, dataset: &mut Dataset, totals: &mut Vec<f32>) -> Result<()> {
     if !may_have_droplets(dataset) {
-        return;
+        return Ok(());
     }
     match droplets::judge(totals) {
         Barcodes::Filtered => {}
         Barcodes::CellsFrom(least) => {
-            let dropped = dataset.keep_rows(|row| totals[row] >= least);
+            let dropped = dataset.keep_rows(|row| totals[row] >= least)?;
             totals.retain(|&total| total >= least);
             let found = Droplets { sample: request.sample.clone(), dropped, cells: dataset.rows, least };
             request.pool.droplets().push(found);
@@ -96,6 +96,7 @@ fn drop_droplets(request: &Request, dataset: &mut Dataset, totals: &mut Vec<f32>
              are empty droplets, give the filtered matrix",
         )),
     }
+    Ok(())
 }
 
 /// The line that tells the user of the droplets of all inputs, if there were any.

@@ -118,7 +118,7 @@ impl Filter {
             seen.update(condition, cells);
         }
         dataset.carried.retain(|column| !is_hidden(&column.name));
-        self.dropped += dataset.keep_rows(|row| is_kept[row]);
+        self.dropped += dataset.keep_rows(|row| is_kept[row])?;
         self.kept += dataset.rows;
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! Drops rows, and finds where those that are left stand in the input.
 
 use crate::data::{ColumnType, Dataset};
+use crate::error::Result;
 use crate::result::kept_rows;
 
 /// The name for the rows' numbers, and that for data which has a `row` of its own, as a plate does.
@@ -22,11 +23,10 @@ pub fn row_headings(names: &[&str]) -> Vec<&'static str> {
 
 impl Dataset {
     /// Returns the number of rows that were dropped.
-    pub(crate) fn keep_rows(&mut self, is_kept: impl Fn(usize) -> bool) -> usize {
+    pub(crate) fn keep_rows(&mut self, is_kept: impl Fn(usize) -> bool) -> Result<usize> {
         let dropped = Vec::from_iter((0..self.rows).filter(|&row| !is_kept(row)));
         let count = dropped.len();
-        self.drop_rows(dropped);
-        count
+        self.drop_rows(dropped).map(|()| count)
     }
 
     /// The input's rows, dropped or not.

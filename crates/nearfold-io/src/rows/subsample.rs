@@ -6,12 +6,13 @@
 use twox_hash::XxHash64;
 
 use crate::data::{Assay, Dataset};
+use crate::error::Result;
 use crate::options::SAMPLE_COLUMN;
 use crate::request::Request;
 
 /// Returns the number of rows that were dropped. The input has `rows_before` rows above these.
-pub(crate) fn apply(request: &Request, dataset: &mut Dataset, rows_before: usize) -> usize {
-    let Some(most) = request.options.subsample.filter(|&most| most < dataset.rows) else { return 0 };
+pub(crate) fn apply(request: &Request, dataset: &mut Dataset, rows_before: usize) -> Result<usize> {
+    let Some(most) = request.options.subsample.filter(|&most| most < dataset.rows) else { return Ok(0) };
     let draw = |(row, input_row): (usize, usize)| {
         let place = [request.input, rows_before + input_row].map(|number| (number as u64).to_le_bytes());
         (XxHash64::oneshot(request.options.seed, place.as_flattened()), row)

@@ -15,6 +15,7 @@ mod pooling;
 mod samples;
 mod sparse;
 mod spellings;
+mod spilling;
 mod tables;
 mod writing;
 

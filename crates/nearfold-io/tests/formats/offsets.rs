@@ -75,7 +75,7 @@ fn every_format_gives_the_same_bits_once_the_origin_is_off() {
             let mut data = read_bytes("-".as_ref(), file, &in_small_blocks()).unwrap();
             assert_eq!((data.values(), data.origin()), (&less(0.0)[..], None), "{origin}, file {number}");
             assert_eq!(column(&data, 1), second(&rows), "{origin}, file {number}");
-            data.subtract_origin(&[0.0, origin]);
+            data.subtract_origin(&[0.0, origin]).unwrap();
             assert_eq!((data.values(), data.origin()), (&less(origin)[..], Some(&[0.0, origin][..])));
         }
     }
@@ -138,7 +138,7 @@ fn a_sparse_column_with_an_origin_stores_every_row() {
         "%%MatrixMarket matrix coordinate real general\n3 2 3\n3 1 1700000003\n2 2 5\n1 1 1.700000001e9\n";
     for file in [archive, market.into()] {
         let mut data = read_as("m", file, &ReadOptions { sparse: true, ..Default::default() }).unwrap();
-        data.subtract_origin(&[EPOCH, 0.0]);
+        data.subtract_origin(&[EPOCH, 0.0]).unwrap();
         let sparse = data.sparse().unwrap();
         assert_eq!(
             (&sparse.indices[..], &sparse.values[..]),

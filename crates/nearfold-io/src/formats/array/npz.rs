@@ -1,6 +1,6 @@
 //! NPZ archives: named NPY arrays, or the parts of a SciPy sparse matrix.
 
-use std::io::{self, Cursor, Read};
+use std::io::{Cursor, Read};
 
 use zip::{CompressionMethod, ZipArchive};
 
@@ -8,22 +8,26 @@ use super::element::index;
 use super::npy::{Header, LONGEST_HEADER};
 use super::reader::Matrix;
 use super::view::Array;
+use crate::budget::Budget;
 use crate::columns::selection;
-use crate::data::{ColumnType, Dataset, Sparse, TextColumn, needs_residual};
-use crate::error::{Parsed, Result, quoted};
+use crate::data::{BLOCK_VALUES, ColumnType, Dataset, Sparse, TextColumn, needs_residual};
+use crate::error::{Error, Loaded, Parsed, Result, Stopped, quoted};
 use crate::request::Request;
 use crate::source::Source;
 
 pub(crate) struct Archive {
     zip: ZipArchive<Cursor<Source>>,
     source: Source,
+    budget: Budget,
+    /// Why a temporary file failed, which is no fault of an array.
+    failure: Option<Error>,
 }
 
 impl Archive {
-    pub(crate) fn new(source: Source) -> Parsed<Self> {
+    pub(crate) fn new(source: Source, budget: &Budget) -> Parsed<Self> {
         let zip = ZipArchive::new(Cursor::new(source.clone()))
             .map_err(|cause| format!("this is not an NPZ archive or a workbook: {cause}"))?;
-        Ok(Self { zip, source })
+        Ok(Self { zip, source, budget: budget.clone(), failure: None })
     }
 
     pub(crate) fn is_workbook(&self) -> bool {
@@ -48,25 +52,31 @@ impl Archive {
 
     pub(crate) fn array(&mut self, name: &str) -> Parsed<Array> {
         let position = self.position(name)?;
-        let bytes = self.entry(position).map_err(|cause| cause.to_string());
+        let bytes = self.entry(position).map_err(|stopped| match stopped {
+            Stopped::Cause(cause) => cause,
+            Stopped::Error(error) => self.failure.insert(error).to_string(),
+        });
         bytes.and_then(|bytes| Array::of_npy(&bytes)).map_err(|cause| format!("`{name}`: {cause}"))
     }
 
     /// An uncompressed entry is not copied.
-    fn entry(&mut self, position: usize) -> io::Result<Source> {
-        let mut entry = self.zip.by_index(position)?;
+    fn entry(&mut self, position: usize) -> Loaded<Source> {
+        let mut entry = self.zip.by_index(position).map_err(|cause| cause.to_string())?;
         let start = entry.data_start().filter(|_| entry.compression() == CompressionMethod::Stored);
         if let Some(stored) = start.and_then(|start| self.source.part(start as usize, entry.size() as usize))
         {
             let mut checksum = flate2::Crc::new();
-            checksum.update(&stored);
+            for block in stored.chunks(BLOCK_VALUES * size_of::<f32>()) {
+                checksum.update(block);
+                if stored.len() > self.budget.share() {
+                    stored.release_part(block);
+                }
+            }
             if checksum.sum() == entry.crc32() {
                 return Ok(stored);
             }
         }
-        let mut bytes = Vec::new();
-        entry.read_to_end(&mut bytes)?;
-        Ok(bytes.into())
+        Source::of_reader(&mut entry, &self.budget)
     }
 
     /// Every element of an array of numbers, row after row.
@@ -131,6 +141,10 @@ impl Archive {
 }
 
 pub(crate) fn read_npz(request: &Request, mut archive: Archive) -> Result<Dataset> {
+    read_arrays(request, &mut archive).map_err(|error| archive.failure.unwrap_or(error))
+}
+
+fn read_arrays(request: &Request, archive: &mut Archive) -> Result<Dataset> {
     let names = archive.names();
     let has = |wanted: &str| names.iter().any(|name| name == wanted);
     if request.options.key.is_none() && ["format", "shape", "data"].into_iter().all(has) {

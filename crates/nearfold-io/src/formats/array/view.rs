@@ -61,6 +61,20 @@ impl Array {
         self.element.number(self.item(row, column))
     }
 
+    /// A copy of some `rows`, which leaves no pages of the file in memory.
+    pub(super) fn block(&self, rows: Range<usize>) -> Parsed<Self> {
+        let (size, mut bytes) = (self.element.size, vec![0; rows.len() * self.columns * self.element.size]);
+        if self.column_major {
+            for (column, into) in bytes.chunks_exact_mut(rows.len() * size).enumerate() {
+                self.data.read_unmapped((column * self.rows + rows.start) * size, into)?;
+            }
+        } else {
+            self.data.read_unmapped(rows.start * self.columns * size, &mut bytes)?;
+        }
+        let shape = [&[rows.len()], &self.shape[1..]].concat();
+        Ok(Self { rows: rows.len(), shape, data: bytes.into(), ..*self })
+    }
+
     /// The first column, as text.
     pub(crate) fn texts(&self) -> Vec<String> {
         (0..self.rows).map(|row| self.element.text(self.item(row, 0))).collect()

@@ -138,6 +138,13 @@ pub(super) fn vector(array: &dyn Array, row: usize) -> (&ArrayRef, Range<usize>)
     }
 }
 
+/// The numbers in a column of vectors, and a range of them that has all of these `rows`.
+pub(super) fn vector_values(array: &dyn Array, rows: Range<usize>) -> (&ArrayRef, Range<usize>) {
+    let (numbers, first) = vector(array, rows.start);
+    let cover = |all: Range<usize>, own: Range<usize>| all.start.min(own.start)..all.end.max(own.end);
+    (numbers, rows.map(|row| vector(array, row).1).fold(first, cover))
+}
+
 /// Whether `f32` holds every number that a column of this type can.
 pub(super) fn fits_f32(datatype: &DataType) -> bool {
     use DataType::*;

@@ -3,6 +3,8 @@
 mod batches;
 mod columns;
 mod footer;
+mod mapped;
+mod spooled;
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -16,23 +18,44 @@ use crate::columns::lookup::Selection;
 use crate::columns::selection::{Role, with_role};
 use crate::columns::{annotations, missing};
 use crate::data::{ColumnType, Dataset, DefaultColumns, Residuals, TextColumn, Values, try_allocate};
-use crate::error::{Result, catch_panics, choices, quoted, unreadable};
+use crate::error::{Parsed, Result, catch_panics, choices, quoted, unreadable};
 use crate::options::{Columns, ReadOptions};
 use crate::request::{Parts, Request};
 use crate::source::Stream;
-use batches::Batch;
+use batches::{Batch, Opened, Share};
 use columns::Content;
 
+pub(crate) use batches::is_file;
+
 pub(crate) fn read(request: &Request, stream: Stream, format: Format) -> Result<Parts> {
-    let (schema, batches) = catch_panics(&request.path, || batches::open(request, stream, format))?;
-    let path = request.path.clone();
-    let mut batches = batches.filter(|batch| !batch.as_ref().is_ok_and(|batch| batch.rows == 0)).peekable();
+    let Opened { schema, batches, share } =
+        catch_panics(&request.path, || batches::open(request, stream, format))?;
+    let (path, options) = (request.path.clone(), request.options.clone());
+    let has_rows = |(batch, _): &(Parsed<Batch>, usize)| !batch.as_ref().is_ok_and(|batch| batch.rows == 0);
+    let mut batches = batches.zip(0..).filter(has_rows).peekable();
     let mut table = catch_panics(&path, || {
-        Table::new(request, &schema, format, batches.peek().and_then(|batch| batch.as_ref().ok()))
+        Table::new(request, &schema, format, batches.peek().and_then(|(batch, _)| batch.as_ref().ok()))
     })?;
+    let chunk_bytes = options.chunk_bytes();
+    let mut slices = batches.flat_map(move |(batch, number)| {
+        let (slices, cause) =
+            batch.map_or_else(|cause| (None, Some(cause)), |batch| (Some(batch.slices(chunk_bytes)), None));
+        slices.into_iter().flatten().map(move |slice| Ok((slice, number))).chain(cause.map(Err))
+    });
     let mut next = move || {
-        let batch = batches.next().transpose().map_err(|cause| unreadable(&table.request.path, cause))?;
-        batch.map(|batch| table.convert(&batch)).transpose()
+        let slice = slices.next().transpose().map_err(|cause| unreadable(&table.request.path, cause))?;
+        let Some((slice, number)) = slice else { return Ok(None) };
+        match share {
+            Share::OfRows(rows) => options.progress.report(table.rows_before, rows)?,
+            Share::OfRowsAfterSpooling(rows) => {
+                options.progress.step(1, 2).report(table.rows_before, rows)?
+            }
+            Share::OfBatches(batches) => options.progress.report(number, batches)?,
+            Share::Unknown => {}
+        }
+        let part = table.convert(&slice)?;
+        slice.mapped.iter().for_each(|bytes| bytes.release_part(bytes));
+        Ok(Some(part))
     };
     Ok(Box::new(std::iter::from_fn(move || catch_panics(&path, &mut next).transpose())))
 }
@@ -125,7 +148,7 @@ impl Table {
             self.embed(&embedded, &mut dataset)?;
             others.iter().for_each(|&(column, array)| self.carry(column, array, &mut dataset));
         }
-        if let Some((row, position, value)) = missing::first_refused(&dataset, &self.request.options) {
+        if let Some((row, position, value)) = missing::first_refused(&dataset, &self.request.options)? {
             let owner = self.embedded[self.starts.partition_point(|&start| start <= position) - 1];
             let name = self.selection.reference(owner);
             return Err(missing::refusal(&self.request.path, self.rows_before + row, &name, value.into()));
@@ -219,9 +242,11 @@ impl Table {
             places.zip(columns::floats(array)).for_each(|(place, value)| place[0] = value);
             return Ok(());
         }
-        let numbers = columns::floats(columns::vector(array, 0).0);
+        let (all, used) = columns::vector_values(array, 0..array.len());
+        let numbers = columns::floats(&all.slice(used.start, used.len()));
         for (row, place) in places.enumerate().filter(|(row, _)| array.is_valid(*row)) {
-            let vector = &numbers[columns::vector(array, row).1];
+            let own = columns::vector(array, row).1;
+            let vector = &numbers[own.start - used.start..own.end - used.start];
             if vector.len() != place.len() {
                 let cause =
                     format!("the vector has {} numbers, but the first has {}", vector.len(), place.len());

@@ -133,7 +133,13 @@ impl Events {
 
     /// Events from all through the run.
     pub(super) fn sample(&self) -> impl ExactSizeIterator<Item = &[u8]> {
-        self.data.chunks_exact(self.event_bytes).step_by(self.count().div_ceil(SAMPLED_EVENTS).max(1))
+        (0..self.count()).step_by(self.count().div_ceil(SAMPLED_EVENTS).max(1)).map(|row| self.event(row))
+    }
+
+    /// Reading them in order leaves no pages of the file in memory.
+    pub(super) fn event(&self, row: usize) -> &[u8] {
+        self.data.visit(row * self.event_bytes);
+        &self.data[row * self.event_bytes..][..self.event_bytes]
     }
 
     /// The bits that a typical channel uses.

@@ -9,14 +9,16 @@ mod sets;
 mod spillover;
 mod write;
 
+use std::ops::Range;
+
 use nearfold_annotations::is_suggested;
 use rayon::prelude::*;
 
 use crate::columns::selection;
-use crate::data::{ColumnType, Dataset, Residuals, Values, positions};
+use crate::data::{ColumnType, Dataset, Residuals, Values, positions, row_blocks, sampled_rows};
 use crate::error::{Error, Result, counted, quoted};
 use crate::map_record::MapRecord;
-use crate::options::SAMPLE_COLUMN;
+use crate::options::{ReadOptions, SAMPLE_COLUMN};
 use crate::provenance::channels::{self, ChannelId};
 use crate::request::Request;
 use crate::source::Source;
@@ -42,8 +44,8 @@ pub(crate) fn read(request: &Request, source: Source) -> Result<Dataset> {
                 .error(cause)
                 .with_help("choose a data set with --key, or the shared channels with --columns")
         })?;
-        part.keep_columns(&order);
-        pool.append(part);
+        part.keep_columns(&order)?;
+        pool.append(part)?;
     }
     pool.notes.extend(note);
     Ok(pool)
@@ -58,14 +60,7 @@ fn read_set(
     let compensate = options.compensate || options.must_be_compensated;
     let compensation = compensate.then(|| Compensation::of(events)).transpose();
     let compensation = compensation.map_err(|cause| request.error(cause))?;
-    let values = Values::Owned(values(events, compensation.as_ref()));
-    let mut dataset = Dataset::new(values, events.count(), channels.len());
-    if compensation.is_none() {
-        dataset.residuals = Residuals::of(dataset.values(), channels.len(), options, |row, wanted| {
-            let event = &events.data[row * events.event_bytes..];
-            wanted.iter().map(|&at| channels[at].measured(event)).collect()
-        });
-    }
+    let mut dataset = matrix(events, compensation.as_ref(), options)?;
 
     let Panel { mut channel_ids, mut on_request, assay } = Panel::of(events, source);
     (dataset.assay, dataset.map) = (assay, Some(MapRecord::parse(events.keywords.get(keywords::MAP_RECORD))));
@@ -116,10 +111,43 @@ fn read_set(
     Ok(dataset)
 }
 
-fn values(events: &Events, compensation: Option<&Compensation>) -> Vec<f32> {
+fn matrix(events: &Events, compensation: Option<&Compensation>, options: &ReadOptions) -> Result<Dataset> {
+    let (channels, count, budget) = (&events.channels, events.count(), &options.budget);
+    let bytes =
+        |rows: Range<usize>| &events.data[rows.start * events.event_bytes..rows.end * events.event_bytes];
+    let convert = |rows: Range<usize>, rounded_columns: Option<&[usize]>| {
+        let values = Values::Owned(values(events, bytes(rows.clone()), compensation));
+        let mut dataset = Dataset::new(values, rows.len(), channels.len());
+        if compensation.is_none() {
+            let read = |row: usize, wanted: &[usize]| {
+                let event = &events.data[(rows.start + row) * events.event_bytes..];
+                wanted.iter().map(|&at| channels[at].measured(event)).collect()
+            };
+            dataset.residuals =
+                Residuals::of_block(dataset.values(), channels.len(), options, rounded_columns, read);
+        }
+        dataset
+    };
+    if budget.holds(count * channels.len()) {
+        return Ok(Dataset { budget: budget.clone(), ..convert(0..count, None) });
+    }
+    let measured = |row: usize| channels.iter().map(|channel| channel.measured(events.event(row))).collect();
+    let chosen = Residuals::columns_of_sample(&Vec::from_iter(sampled_rows(count).into_iter().map(measured)));
+    let values = Values::with_capacity(count * channels.len(), budget)?;
+    let mut whole = Dataset { budget: budget.clone(), ..Dataset::new(values, 0, channels.len()) };
+    for rows in row_blocks(0..count, channels.len()) {
+        options.progress.report(rows.start, count)?;
+        whole.append(convert(rows.clone(), Some(&chosen)))?;
+        events.data.release_part(bytes(rows));
+    }
+    Ok(whole)
+}
+
+/// Of the events in these `bytes`.
+fn values(events: &Events, bytes: &[u8], compensation: Option<&Compensation>) -> Vec<f32> {
     let channels = &events.channels;
-    let mut values = vec![0.0; events.count() * channels.len()];
-    let pairs = values.par_chunks_mut(channels.len()).zip(events.data.par_chunks(events.event_bytes));
+    let mut values = vec![0.0; bytes.len() / events.event_bytes * channels.len()];
+    let pairs = values.par_chunks_mut(channels.len()).zip(bytes.par_chunks(events.event_bytes));
     pairs.for_each_init(Vec::new, |measured, (row, event)| {
         measured.clear();
         measured.extend(channels.iter().map(|channel| channel.measured(event)));

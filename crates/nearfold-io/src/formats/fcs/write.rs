@@ -178,7 +178,7 @@ impl FcsWriter {
         write_start(writer, keywords, count, first.channels.len() + added.len())?;
 
         for (sample, (events, places)) in (1_u32..).zip(&self.files) {
-            for (event, row) in events.data.chunks_exact(events.event_bytes).zip(&mut rows) {
+            for (event, row) in (0..events.count()).map(|row| events.event(row)).zip(&mut rows) {
                 if row[0].is_nan() {
                     continue;
                 }

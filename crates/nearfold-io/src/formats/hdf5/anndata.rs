@@ -7,7 +7,7 @@ use super::store::{Attributes, Store, text_attribute};
 use super::written::{SlotGroup, VARIABLE};
 use super::{loadings, sparse};
 use crate::data::{ColumnType, Dataset, Residuals, Values};
-use crate::error::{Parsed, quoted};
+use crate::error::{Loaded, Parsed, quoted};
 use crate::options::ReadOptions;
 use crate::provenance::LoadingDigest;
 use crate::request::Request;
@@ -59,7 +59,7 @@ fn genes(matrix: &Matrix) -> Option<&'static str> {
 }
 
 /// One of an AnnData object's matrices, with its annotations.
-pub(super) fn read(request: &Request, file: &dyn Store, entry: &Matrix) -> Parsed<Dataset> {
+pub(super) fn read(request: &Request, file: &dyn Store, entry: &Matrix) -> Loaded<Dataset> {
     check_shapes(file, entry)?;
     let is_dense = genes(entry).is_some() && file.is_array(&entry.path);
     let counts = match is_dense {
@@ -119,20 +119,22 @@ fn other_entries(file: &dyn Store, Matrix { path, root, .. }: &Matrix) -> Parsed
 }
 
 /// A dense array, a sparse matrix or a data frame.
-pub(super) fn matrix(request: &Request, file: &dyn Store, path: &str) -> Parsed<Dataset> {
+pub(super) fn matrix(request: &Request, file: &dyn Store, path: &str) -> Loaded<Dataset> {
     let options = &request.options;
     if !file.is_group(path) {
         let array = file.array(path)?;
         let (rows, columns) = match array.shape[..] {
             [rows] if rows > 0 => (rows, 1),
             [rows, columns] if rows > 0 && columns > 0 => (rows, columns),
-            _ => return Err(format!("{} has the shape {:?}: not a matrix", quoted(path), array.shape)),
+            _ => return Err(format!("{} has the shape {:?}: not a matrix", quoted(path), array.shape).into()),
         };
         if let Some(bytes) = array.mapped() {
-            return Ok(Dataset::new(Values::InFile(bytes), rows, columns));
+            return Ok(Dataset {
+                budget: options.budget.clone(),
+                ..Dataset::new(Values::InFile(bytes, None), rows, columns)
+            });
         }
-        let (values, residuals) = array.floats_with_residuals(columns, options)?;
-        return Ok(Dataset { residuals, ..Dataset::new(Values::Owned(values), rows, columns) });
+        return array.matrix(columns, options);
     }
     if let Some(frame) = Frame::open(file, path)? {
         return numeric_columns(&frame, path, options);
@@ -143,13 +145,13 @@ pub(super) fn matrix(request: &Request, file: &dyn Store, path: &str) -> Parsed<
     match (layout.as_deref().map(|layout| layout.trim_end_matches("_matrix")), &sparse_shape(&attributes)[..])
     {
         (Some(layout @ ("csr" | "csc")), &[rows, columns]) => {
-            sparse::compressed(request, file, path, [rows, columns], layout == "csc")
+            Ok(sparse::compressed(request, file, path, [rows, columns], layout == "csc")?)
         }
-        _ => Err(format!("{} is not a matrix", quoted(path))),
+        _ => Err(format!("{} is not a matrix", quoted(path)).into()),
     }
 }
 
-fn numeric_columns(frame: &Frame<'_>, path: &str, options: &ReadOptions) -> Parsed<Dataset> {
+fn numeric_columns(frame: &Frame<'_>, path: &str, options: &ReadOptions) -> Loaded<Dataset> {
     let (rows, mut values, mut names, mut left_out) =
         (frame.index()?.cells.len(), Vec::new(), Vec::new(), Vec::new());
     let mut residuals = Residuals::default();
@@ -165,7 +167,7 @@ fn numeric_columns(frame: &Frame<'_>, path: &str, options: &ReadOptions) -> Pars
         names.push(name.clone());
     }
     if values.is_empty() {
-        return Err(format!("{} has no column of numbers", quoted(path)));
+        return Err(format!("{} has no column of numbers", quoted(path)).into());
     }
     let mut by_columns = Dataset::new(Values::Owned(values), names.len(), rows);
     by_columns.transpose()?;

@@ -4,8 +4,10 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use crate::data::{ColumnType, Entries, MIN_RESIDUAL_ENTRY, Residuals, needs_residual, try_allocate};
-use crate::error::{Parsed, quoted};
+use crate::data::{
+    ColumnType, Dataset, Entries, MIN_RESIDUAL_ENTRY, Residuals, Values, needs_residual, try_allocate,
+};
+use crate::error::{Loaded, Parsed, quoted};
 use crate::formats::array::{Element, Kind, index};
 use crate::options::ReadOptions;
 use crate::source::Source;
@@ -139,22 +141,37 @@ impl Array {
         let mut values = try_allocate(self.shape.iter().product(), 1)?;
         for slab in self.slabs() {
             let (slab, before) = (slab?, values.len());
-            if self.field.len() == self.record_bytes {
-                values.par_extend(slab.par_chunks_exact(element.size).map(&convert));
-            } else {
-                let fields = slab.chunks_exact(self.record_bytes).map(|record| &record[self.field.clone()]);
-                values.extend(fields.flat_map(|field| field.chunks_exact(element.size)).map(&convert));
-            }
+            self.convert(element, &slab, &convert, &mut values);
             visit(&slab, &values[before..]);
         }
         self.whole(values)
     }
 
+    /// Adds the elements of a `slab` to the `values`.
+    fn convert<T: Send>(
+        &self,
+        element: Element,
+        slab: &[u8],
+        convert: impl Fn(&[u8]) -> T + Sync,
+        values: &mut Vec<T>,
+    ) {
+        if self.field.len() == self.record_bytes {
+            values.par_extend(slab.par_chunks_exact(element.size).map(&convert));
+        } else {
+            let fields = slab.chunks_exact(self.record_bytes).map(|record| &record[self.field.clone()]);
+            values.extend(fields.flat_map(|field| field.chunks_exact(element.size)).map(&convert));
+        }
+    }
+
     fn whole<T>(&self, values: Vec<T>) -> Parsed<Vec<T>> {
-        let is_whole = values.len() == self.shape.iter().product::<usize>();
-        is_whole
-            .then_some(values)
-            .ok_or_else(|| format!("{} has fewer or more values than its shape says", quoted(&self.path)))
+        self.check_count(values.len()).map(|()| values)
+    }
+
+    fn check_count(&self, count: usize) -> Parsed<()> {
+        if count != self.shape.iter().product::<usize>() {
+            return Err(format!("{} has fewer or more values than its shape says", quoted(&self.path)));
+        }
+        Ok(())
     }
 
     pub(super) fn numeric_element(&self) -> Parsed<Element> {
@@ -171,26 +188,44 @@ impl Array {
         self.numbers(|value| value as f32)
     }
 
-    /// A matrix of `width` columns, and the residuals of rounding it to `f32`.
-    pub(super) fn floats_with_residuals(
-        &self,
-        width: usize,
-        options: &ReadOptions,
-    ) -> Parsed<(Vec<f32>, Residuals)> {
-        let (mut residuals, mut rows) = (Residuals::default(), 0);
-        let element = self.numeric_element()?;
-        if element.fits_f32() {
-            return Ok((self.floats()?, residuals));
-        }
-        let visit = |slab: &[u8], values: &[f32]| {
+    /// A matrix of `width` columns, with the residuals of rounding it to `f32`.
+    pub(super) fn matrix(&self, width: usize, options: &ReadOptions) -> Loaded<Dataset> {
+        let (element, budget) = (self.numeric_element()?, &options.budget);
+        let (count, mut residuals, mut rows) = (self.shape.iter().product(), Residuals::default(), 0);
+        let mut add = |slab: &[u8], values: &[f32]| {
             let read = |row, columns: &[usize]| {
                 columns.iter().map(|column| self.number(element, slab, row * width + column)).collect()
             };
-            residuals.append(rows, Residuals::of(values, width, options, read));
+            if !element.fits_f32() {
+                residuals.append(rows, Residuals::of(values, width, options, read));
+            }
             rows += values.len() / width;
+            options.progress.report(rows, self.rows)
         };
-        let values = self.elements(element, |item| element.number(item) as f32, visit)?;
-        Ok((values, residuals))
+        let (round, mut values) = (|item: &[u8]| element.number(item) as f32, Vec::new());
+        let mut spilled = (!budget.holds(count)).then(|| Values::with_capacity(count, budget)).transpose()?;
+        if spilled.is_some() {
+            let chunk_rows = self.chunk_rows().unwrap_or(1).min(self.rows);
+            let what =
+                format!("{} is stored in chunks of {chunk_rows} rows, and reading those", quoted(&self.path));
+            budget.require(chunk_rows * (self.row_bytes + width * size_of::<f32>()), what)?;
+        } else {
+            values = try_allocate(count, 1)?;
+        }
+        let mut found = 0;
+        for slab in self.slabs() {
+            let (slab, before) = (slab?, values.len());
+            self.convert(element, &slab, round, &mut values);
+            add(&slab, &values[before..])?;
+            found += values.len() - before;
+            if let Some(spilled) = &mut spilled {
+                spilled.push(&values, budget)?;
+                values.clear();
+            }
+        }
+        self.check_count(found)?;
+        let values = spilled.unwrap_or(Values::Owned(values));
+        Ok(Dataset { residuals, budget: budget.clone(), ..Dataset::new(values, rows, width) })
     }
 
     /// A sparse matrix's values, and the position and `f64` value of each that needs a residual.

@@ -4,7 +4,7 @@ use super::keys::Matrix;
 use super::store::Store;
 use super::{anndata, loom, mudata};
 use crate::data::Dataset;
-use crate::error::{Parsed, Result};
+use crate::error::{Loaded, Parsed, Result};
 use crate::request::Request;
 
 /// How a file is laid out. This is told from its structure, since users may give their own entries any name.
@@ -80,7 +80,7 @@ impl Convention {
     }
 
     /// The matrix with its annotations, its columns' aliases, and their loadings.
-    pub(super) fn read(&self, request: &Request, file: &dyn Store, matrix: &Matrix) -> Parsed<Dataset> {
+    pub(super) fn read(&self, request: &Request, file: &dyn Store, matrix: &Matrix) -> Loaded<Dataset> {
         let mut dataset = match self {
             Self::Loom => loom::read(request, file, &matrix.path),
             Self::TenX(_) | Self::Plain => anndata::matrix(request, file, &matrix.path),

@@ -6,7 +6,7 @@ use super::keys::Matrix;
 use super::store::Store;
 use crate::columns::lookup::matching;
 use crate::data::Dataset;
-use crate::error::counted;
+use crate::error::{Result, counted};
 use crate::map_record::MapRecord;
 use crate::options::{Missing, ReadOptions};
 
@@ -20,7 +20,7 @@ pub(super) fn record(file: &dyn Store) -> MapRecord {
 }
 
 /// Names the axes, and drops the rows that have no place, as a copy of the input has for those that were left out.
-pub(super) fn complete(dataset: &mut Dataset, matrix: &Matrix, options: &ReadOptions) {
+pub(super) fn complete(dataset: &mut Dataset, matrix: &Matrix, options: &ReadOptions) -> Result<()> {
     let name = matrix.key.rsplit('/').next().unwrap_or_default();
     let stem = match name.strip_prefix("X_").unwrap_or(name) {
         "pca" => "pc".to_owned(),
@@ -30,13 +30,16 @@ pub(super) fn complete(dataset: &mut Dataset, matrix: &Matrix, options: &ReadOpt
     let dims = dataset.columns;
     dataset.names.get_or_insert_with(|| (1..=dims).map(|axis| format!("{stem}{axis}")).collect());
     if options.missing == Missing::Error && !dataset.is_sparse() {
-        let is_placed =
-            Vec::from_iter(dataset.values().chunks(dims).map(|row| !row.iter().all(|at| at.is_nan())));
+        let mut is_placed = Vec::new();
+        dataset.each_run(|_, run| {
+            is_placed.extend(run.chunks(dims).map(|row| !row.iter().all(|at| at.is_nan())))
+        });
         if is_placed.contains(&true) && is_placed.contains(&false) {
-            let count = counted(dataset.keep_rows(|row| is_placed[row]), "row");
+            let count = counted(dataset.keep_rows(|row| is_placed[row])?, "row");
             dataset.changes.push(format!("left out {count} without a place in {}", matrix.key));
         }
     }
+    Ok(())
 }
 
 /// Takes the genes out of `--exclude`, since they are no columns of the layout.

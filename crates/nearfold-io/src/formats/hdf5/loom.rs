@@ -7,8 +7,9 @@ use super::loadings;
 use super::sparse::SPARSE_FROM;
 use super::store::Store;
 use super::written;
+use crate::budget::Budget;
 use crate::data::{Assay, Dataset, Sparse};
-use crate::error::{Parsed, quoted};
+use crate::error::{Loaded, Parsed, quoted};
 use crate::request::Request;
 
 pub(super) const MAIN: &str = "matrix";
@@ -43,7 +44,7 @@ pub(super) fn full_key(key: &str) -> String {
 
 /// The matrix with its cells' attributes; the genes' ids if its columns are genes; and their loadings if they are
 /// components.
-pub(super) fn read(request: &Request, file: &dyn Store, path: &str) -> Parsed<Dataset> {
+pub(super) fn read(request: &Request, file: &dyn Store, path: &str) -> Loaded<Dataset> {
     let ids = attribute(file, GENES, &GENE_IDS)?;
     let names = attribute(file, GENES, &GENE_NAMES)?.or_else(|| ids.clone());
     let mut dataset;
@@ -51,7 +52,7 @@ pub(super) fn read(request: &Request, file: &dyn Store, path: &str) -> Parsed<Da
         dataset = anndata::matrix(request, file, path)?;
         dataset.provenance.loadings = loadings::read(file, GENES, name, &names.unwrap_or_default())?;
     } else {
-        dataset = read_transposed(&file.array(path)?, path)?;
+        dataset = read_transposed(&file.array(path)?, path, &request.options.budget)?;
         let checked = |list| check_length(list, dataset.columns, GENES);
         dataset.names = names.map(checked).transpose()?;
         dataset.aliases = ids.map(checked).transpose()?.unwrap_or_default();
@@ -79,9 +80,9 @@ fn attribute(file: &dyn Store, group: &str, known: &[&str]) -> Parsed<Option<Vec
 }
 
 /// Reads a few genes at a time, so that the zeros of a matrix of counts are never held.
-fn read_transposed(array: &Array, path: &str) -> Parsed<Dataset> {
+fn read_transposed(array: &Array, path: &str, budget: &Budget) -> Loaded<Dataset> {
     let [genes @ (1..), cells @ (1..)] = array.shape[..] else {
-        return Err(format!("{} is empty", quoted(path)));
+        return Err(format!("{} is empty", quoted(path)).into());
     };
     let (mut offsets, mut indices, mut values) = (vec![0], Vec::new(), Vec::new());
     for slab in array.slabs_of_floats()? {
@@ -92,9 +93,14 @@ fn read_transposed(array: &Array, path: &str) -> Parsed<Dataset> {
             }
             offsets.push(values.len() as u64);
         }
+        budget.require(
+            values.len() * size_of::<(u32, f32)>(),
+            "Loom has a row for each gene, and turning those",
+        )?;
     }
     let is_dense = values.len() * SPARSE_FROM > genes * cells;
     let mut dataset = Dataset::of_sparse(Sparse::compressed([cells, genes], true, offsets, indices, values)?);
+    dataset.budget = budget.clone();
     if is_dense {
         dataset.make_dense()?;
     }

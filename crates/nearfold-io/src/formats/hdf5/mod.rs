@@ -80,7 +80,8 @@ pub(super) fn read_store(request: &Request, file: &dyn Store) -> Result<Dataset>
     let matrix =
         keys::choose(request, &matrices, convention.key(request, key.as_deref().or(given))?.as_deref())?;
 
-    let mut dataset = convention.read(request, file, matrix).map_err(fail)?;
+    let mut dataset =
+        convention.read(request, file, matrix).map_err(|stopped| stopped.in_file(&request.path))?;
     let mut request = request.clone();
     let is_beside_data = matrix.key.contains("obsm/") || matrix.key.starts_with("col_attrs/");
     if is_beside_data {
@@ -90,7 +91,7 @@ pub(super) fn read_store(request: &Request, file: &dyn Store) -> Result<Dataset>
         dataset.map = Some(record);
     }
     if is_beside_data && matches!(options.columns, Columns::Numbered(_)) {
-        layout::complete(&mut dataset, matrix, options);
+        layout::complete(&mut dataset, matrix, options)?;
         layout::without_genes(file, matrix, &mut request.options.exclude, &dataset);
     }
     if stem.is_some() {

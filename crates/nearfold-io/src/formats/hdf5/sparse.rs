@@ -147,7 +147,9 @@ pub(super) fn of_dense_counts(request: &Request, array: &Array, assay: Assay) ->
             }
             matrix.append(row.view());
         }
-        if matrix.values.len() * SPARSE_FROM > rows * columns {
+        if matrix.values.len() * SPARSE_FROM > rows * columns
+            || !request.options.budget.holds(2 * matrix.values.len())
+        {
             return Ok(None);
         }
     }
