@@ -10,7 +10,7 @@ use super::select::choose;
 use crate::call::{Call, LandmarkReport};
 use crate::input::{Inputs, Source};
 use crate::layout::{self, FittedMap};
-use crate::model::{self, Model};
+use crate::model::{self, Model, mapped};
 use crate::transform;
 
 /// Through landmarks, if the options ask for them.
@@ -30,7 +30,7 @@ pub fn fit_all(call: &Call, inputs: Inputs<'_>, options: &MapOptions) -> Result<
     let chosen = choose(call, data, count, &plan.search, plan.seed)?;
     let select_seconds = began.elapsed().as_secs_f64();
 
-    let (rows, start) = (data.select(&chosen), inputs.start.map(|start| start.select(&chosen)));
+    let (rows, start) = (mapped::select(data, &chosen), inputs.start.map(|start| start.select(&chosen)));
     let labels: Option<Vec<_>> =
         inputs.labels.map(|labels| chosen.iter().map(|&row| labels[row as usize]).collect());
     let targets = inputs.targets.map(|targets| targets.select(&chosen));
@@ -83,7 +83,7 @@ fn place_others(
     for (at, chunk) in chunks.clone().enumerate() {
         let context = context.part(at as f64 / chunks.len() as f64, (at + 1) as f64 / chunks.len() as f64);
         let (places, findings) =
-            ready.place(data.select(chunk).view().with_origin_of(data).into(), 0, context)?;
+            ready.place(mapped::select(data, chunk).view().with_origin_of(data).into(), 0, context)?;
         scatter(&places, chunk);
         disconnected.extend(findings.disconnected.iter().map(|&at| chunk[at as usize]));
     }

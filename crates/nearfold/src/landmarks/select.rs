@@ -13,6 +13,7 @@ use rayon::prelude::*;
 
 use crate::call::{Call, Report, Run, on_backend};
 use crate::input::Inputs;
+use crate::model::mapped;
 use crate::neighbors::Reference;
 use crate::preprocess::{self, Preprocessor};
 
@@ -82,9 +83,9 @@ pub(super) fn choose(
     };
     let (used, key) = (compact.as_ref().map_or(data, Rows::view), Key::new(seed, Purpose::Landmarks));
     call.check_memory(Stage::Select, selection_bytes(used, count))?;
-    data.check_finite("the data")?;
+    mapped::each_block(data, |_, block| block.check_finite("the data"))?;
     if plan.metric == Metric::Hellinger {
-        preprocess::check_non_negative(data)?;
+        mapped::each_block(data, |_, block| preprocess::check_non_negative(block))?;
     }
     // Large inner products mark long rows, not near ones.
     let measure = Some(Measure::of(plan.metric)).filter(|&measure| measure != Measure::NegativeDot);
@@ -95,7 +96,7 @@ pub(super) fn choose(
             sample.extend(call.cpu()?.install(|| extreme_rows(used)));
             sample.sort_unstable();
             sample.dedup();
-            let (aside, sample) = (call.unreported(), data.select(&sample));
+            let (aside, sample) = (call.unreported(), mapped::select(data, &sample));
             let preprocessor = preprocess::fit(
                 &Run::new(&aside, &*backend)?,
                 sample.view().with_origin_of(data).into(),
@@ -127,7 +128,8 @@ fn selection_bytes(data: RowsView<'_>, count: usize) -> f64 {
 /// constant, or miss the data's range.
 fn extreme_rows(data: RowsView<'_>) -> Vec<u32> {
     const STRETCHES: usize = 16;
-    let size = data.rows().div_ceil(STRETCHES);
+    let file = mapped::mapped(data);
+    let size = file.map_or(data.rows().div_ceil(STRETCHES), |rows| mapped::block_rows(rows.columns()));
     let search = |first: usize| {
         let mut lowest = vec![[(f32::INFINITY, 0u32); 2]; data.columns()];
         for row in first..data.rows().min(first + size) {
@@ -147,6 +149,7 @@ fn extreme_rows(data: RowsView<'_>) -> Vec<u32> {
                 }
             }
         }
+        file.iter().for_each(|rows| rows.slice(first..rows.rows().min(first + size)).release());
         lowest.into_flattened()
     };
     let lower = |a: Vec<(f32, u32)>, b: Vec<(f32, u32)>| {
@@ -167,11 +170,13 @@ fn cells<B: Kernels>(
 ) -> Result<Vec<u32>> {
     let (rows, each) = (data.rows(), centres.len());
     let width = if let RowsView::Sparse(data) = data { 2 * data.entries() / rows } else { data.columns() };
-    let chunk_rows = CHUNK_VALUES.div_ceil(width.max(1));
+    let file = mapped::mapped(data);
+    let chunk_rows = file.map_or(CHUNK_VALUES.div_ceil(width.max(1)), |_| mapped::block_rows(width));
     let (mut cells, mut distances) = (vec![0; rows], vec![f32::INFINITY; rows]);
     for round in 0..ROUNDS {
-        let fixed =
-            preprocessor.apply(backend, data.select(&centres).view().with_origin_of(data))?.into_rows();
+        let fixed = preprocessor
+            .apply(backend, mapped::select(data, &centres).view().with_origin_of(data))?
+            .into_rows();
         let reference = Reference::load(backend, fixed.view(), None)?;
         let index = index::exact(reference.table(), measure);
         for first in (0..rows).step_by(chunk_rows) {
@@ -179,6 +184,7 @@ fn cells<B: Kernels>(
             let chunk = preprocessor.apply(backend, data.slice(first..rows.min(first + chunk_rows)))?;
             let nearest =
                 reference.nearest(backend, &*index, (chunk.view(), first), 1, Context::default())?;
+            file.iter().for_each(|file| file.slice(first..rows.min(first + chunk_rows)).release());
             for (row, (&centre, &distance)) in
                 (first..).zip(nearest.all_indices().iter().zip(nearest.all_distances()))
             {

@@ -4,6 +4,7 @@ mod build;
 mod file;
 mod fitted;
 mod map;
+pub mod mapped;
 
 pub use build::build;
 pub use fitted::{FittedRows, Model};
