@@ -5,12 +5,12 @@ use std::io::{self, IsTerminal, Write};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{HumanDuration, ProgressBar, ProgressFinish, ProgressState, ProgressStyle};
 
 use crate::failure::{FAILED, Failure, Result};
 
 const BAR_STEPS: u64 = 1000;
-const BAR_STYLE: &str = "{msg:>10} [{bar:40}] {percent:>3}%  {elapsed}";
+const BAR_STYLE: &str = "{msg:>10} [{bar:40}] {percent:>3}%  {elapsed}{left}";
 
 /// Keeps the clock moving in a step that reports no progress.
 const REDRAW: Duration = Duration::from_millis(250);
@@ -26,7 +26,7 @@ impl Console {
         let bar = (!quiet && io::stderr().is_terminal()).then(|| {
             let style = ProgressStyle::with_template(BAR_STYLE).expect("the template is valid");
             let bar = ProgressBar::new(BAR_STEPS).with_finish(ProgressFinish::AndClear);
-            bar.set_style(style.progress_chars("=> "));
+            bar.set_style(style.progress_chars("=> ").with_key("left", time_left));
             bar.enable_steady_tick(REDRAW);
             Arc::new(Mutex::new(bar))
         });
@@ -39,6 +39,7 @@ impl Console {
             let (step, position) = (step.to_string(), (fraction * BAR_STEPS as f64) as u64);
             if bar.message() != step {
                 bar.set_position(position);
+                bar.reset_eta();
                 bar.set_message(step);
             } else if position > bar.position() {
                 bar.set_position(position);
@@ -76,6 +77,13 @@ impl Console {
 
     fn with_bar(&self, action: impl FnOnce(&ProgressBar)) -> Option<()> {
         self.bar.as_ref().map(|bar| action(&bar.lock().unwrap_or_else(PoisonError::into_inner)))
+    }
+}
+
+/// Of the current step, once its pace is known.
+fn time_left(state: &ProgressState, line: &mut dyn std::fmt::Write) {
+    if state.pos() > 0 && state.eta() >= Duration::from_secs(1) {
+        let _ = write!(line, ", {:#} left", HumanDuration(state.eta()));
     }
 }
 

@@ -1,19 +1,54 @@
 //! Converts between what the readers and writers have and what the engine has.
 
-use std::ops::Range;
+use std::fmt;
+use std::ops::{Deref, DerefMut, Range};
+use std::panic::RefUnwindSafe;
 
-use nearfold::{Error, Graph, Input, MatrixView, RowBlocks, SparseMatrix, SparseView, choose_origin};
+use nearfold::{Error, Graph, Input, Mapping, MatrixView, RowBlocks, SparseView};
 use nearfold_io::{Dataset, Sparse, SparseRows};
 
 use crate::arguments::Cofactor;
 use crate::failure::Result;
 
-pub fn matrix(data: &Dataset) -> Result<Input<'_>> {
+/// What was read, as the engine can borrow it even from a mapped file.
+pub struct ReadData(pub Dataset);
+
+impl Deref for ReadData {
+    type Target = Dataset;
+
+    fn deref(&self) -> &Dataset {
+        &self.0
+    }
+}
+
+impl DerefMut for ReadData {
+    fn deref_mut(&mut self) -> &mut Dataset {
+        &mut self.0
+    }
+}
+
+impl Mapping for ReadData {
+    fn release(&self, values: &[f32]) {
+        self.0.release(values);
+    }
+}
+
+/// Releasing pages changes no state that a panic could leave half done.
+impl RefUnwindSafe for ReadData {}
+
+impl fmt::Debug for ReadData {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.describe())
+    }
+}
+
+pub fn matrix(data: &ReadData) -> Result<Input<'_>> {
     Ok(match data.sparse() {
         Some(Sparse { offsets, indices, values, columns }) => {
             let rows = SparseView::new(offsets, indices, values, *columns)?;
             data.origin().map_or(Ok(rows), |origin| rows.with_origin(origin))?.into()
         }
+        None if data.is_mapped() => dense(data)?.mapped(data).into(),
         None => dense(data)?.into(),
     })
 }
@@ -44,10 +79,12 @@ impl RowBlocks for Blocks<'_> {
 }
 
 /// The data as edge weights.
-pub fn graph(data: &Dataset) -> Result<Graph> {
+pub fn graph(data: &ReadData) -> Result<Graph> {
     Ok(match matrix(data)? {
         Input::Sparse(weights) => Graph::from_matrix(weights),
-        _ => Graph::from_matrix(SparseMatrix::from_dense(dense(data)?).view()),
+        _ => data.with_sparse_rows(0..data.rows(), |SparseRows { offsets, indices, values }| {
+            Graph::from_matrix(SparseView::new(offsets, indices, values, data.columns())?)
+        })?,
     }?)
 }
 
@@ -79,17 +116,4 @@ pub fn cofactors_or(data: &Dataset, given: &[Cofactor], usual: f32) -> Result<Ve
         }
     }
     Ok(cofactors)
-}
-
-/// Centres the columns that lie far from 0, such as timestamps, before they are rounded to `f32`. A column with a
-/// cofactor stays, since arcsinh depends on the offset.
-pub fn subtract_origin(data: &mut Dataset, cofactors: Option<&[f32]>) {
-    // Only a column that rounding changed can gain, which matters among millions of sparse columns.
-    let mut rounded = data.rounded_columns();
-    rounded.retain(|&column| cofactors.is_none_or(|cofactors| cofactors[column] == 0.0));
-    if let Some(found) = choose_origin(data.rows(), rounded.len(), |row, at| data.exact(row, rounded[at])) {
-        let mut origin = vec![0.0; data.columns()];
-        rounded.into_iter().zip(found).for_each(|(column, centre)| origin[column] = centre);
-        data.subtract_origin(&origin);
-    }
 }

@@ -50,6 +50,12 @@ pub fn flag_name(option: &str) -> String {
     }
 }
 
+/// The engine's `text`, with its settings named as flags.
+fn with_flags(text: &str) -> String {
+    let settings = ["device_memory_limit", "memory_limit", "shard_rows", "temp_dir"];
+    settings.into_iter().fold(text.to_owned(), |text, setting| text.replace(setting, &flag_name(setting)))
+}
+
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         match error {
@@ -58,8 +64,9 @@ impl From<Error> for Failure {
                 Self { option: Some(name), ..Self::new(BAD_USAGE, message) }
             }
             Error::TooLarge { reason, advice, .. } => {
-                Self::new(FAILED, reason).with_help(advice.replace("memory_limit", "--memory-limit"))
+                Self::new(FAILED, reason).with_help(with_flags(&advice))
             }
+            Error::Spill(cause) => Self::new(FAILED, with_flags(&cause)),
             Error::Cancelled => Self::new(INTERRUPTED, error.to_string()),
             _ => Self::new(FAILED, error.to_string()),
         }

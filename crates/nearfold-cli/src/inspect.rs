@@ -50,13 +50,16 @@ pub fn inspect(arguments: &InspectArgs, console: &Console) -> Result<()> {
 }
 
 fn description(data: &Dataset) -> Vec<String> {
-    let values = data.values().iter().copied();
     let storage = match data.sparse() {
         Some(sparse) => format!("sparse, with {} stored values", sparse.values.len()),
         None if data.is_mapped() => "memory-mapped, with values".into(),
         None => "with values".into(),
     };
-    let range = values.clone().reduce(f32::min).zip(values.reduce(f32::max));
+    let mut range = None;
+    data.each_run(|_, run| {
+        let widen = |a: (f32, f32), b: (f32, f32)| (a.0.min(b.0), a.1.max(b.1));
+        range = run.iter().map(|&value| (value, value)).chain(range).reduce(widen);
+    });
     let range = range.map(|(least, most)| format!(" from {least:?} to {most:?}")).unwrap_or_default();
     let list = |names: Vec<&String>| {
         let more = names

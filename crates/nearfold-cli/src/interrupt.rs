@@ -37,6 +37,11 @@ pub fn check() -> Result<()> {
     SIGNAL.get().map_or(Ok(()), |_| Err(nearfold::Error::Cancelled.into()))
 }
 
+/// A read that a signal has stopped is no fault of the file.
+pub fn or(cause: nearfold_io::Error) -> Failure {
+    check().err().unwrap_or(cause.into())
+}
+
 /// The exit status of an interrupted run.
 pub fn status() -> u8 {
     SIGNALLED + SIGNAL.get().unwrap_or(&CTRL_C)

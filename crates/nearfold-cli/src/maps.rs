@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::sync::{Arc, OnceLock};
 
+use indicatif::HumanBytes;
 use nearfold::{Clustering, Labels, Matrix, Model};
 use nearfold_io::{ColumnType, Dataset, MatrixFormat, TextColumn};
 
@@ -67,6 +68,10 @@ pub fn embed<M: Method>(arguments: &MapArgs<M>, console: &Console) -> Result<()>
         inputs = inputs.targets(targets);
     }
 
+    if model.is_some() && job.reduction.is_none() && job.data.is_large() {
+        refuse_large_model(Model::dense_bytes(inputs, &options)?, job.engine().available_memory())?;
+    }
+
     let snapshot_failure = Arc::new(OnceLock::new());
     let engine = job.engine().keep_neighbors(job.takes_analysis().then_some(M::STORED_NEIGHBORS));
     let engine = engine.keep_graph(model.is_some());
@@ -110,6 +115,17 @@ pub fn embed<M: Method>(arguments: &MapArgs<M>, console: &Console) -> Result<()>
     let quality = pictures::quality(&job, page, map.layout(), &search)?;
     pictures::draw(&mut job, plot, (map.layout(), M::NAME), quality)?;
     job.finish(map.report())
+}
+
+/// Now, and not after a long fit. The rows are held twice while the file is written.
+fn refuse_large_model(row_bytes: u64, memory: Option<u64>) -> Result<()> {
+    let Some(memory) = memory.filter(|&memory| 2 * row_bytes > memory) else { return Ok(()) };
+    let [needed, memory] = [2 * row_bytes, memory].map(HumanBytes);
+    let cause = format!(
+        "--save-model needs {needed} of memory, since a model holds its rows, but the run has {memory}"
+    );
+    Err(Failure::new(FAILED, cause)
+        .with_help("store fewer rows with --landmarks, or fewer columns with --pca"))
 }
 
 fn class_codes(labels: &TextColumn) -> Vec<i64> {

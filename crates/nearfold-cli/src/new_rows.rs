@@ -88,7 +88,7 @@ pub fn prepare(job: &mut Job<'_>, model: &Model) -> Result<()> {
     }
     // Rows of another width are left for the engine to refuse.
     if let Some(origin) = model.origin().filter(|origin| origin.len() == job.data.columns()) {
-        job.data.subtract_origin(origin);
+        job.data.subtract_origin(origin)?;
     }
     Ok(())
 }

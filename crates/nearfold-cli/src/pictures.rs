@@ -139,6 +139,11 @@ pub fn quality(
     if path.map(picture_format).transpose()? != Some(Format::Html) || layout.rows() < LEAST_SCORED_ROWS {
         return Ok(None);
     }
+    if job.reduction.is_none() && job.data.is_large() {
+        job.console
+            .note("the page has no trustworthiness, since scoring each row needs all the data in memory");
+        return Ok(None);
+    }
     let began = Instant::now();
     let scorer = engine(job.run, job.console, Some("scoring")).backend(Backend::Cpu);
     let options = EvaluateOptions::from(search);

@@ -4,12 +4,12 @@ use nearfold::{Labels, RawData, Report};
 use nearfold_io::{Dataset, counted};
 
 use crate::classes::classes;
-use crate::data::{Blocks, matrix};
+use crate::data::{Blocks, ReadData, matrix};
 use crate::failure::{BAD_USAGE, Failure, Result};
 
 /// Calls `work` with the data, which stays in its file if it is counts.
 pub fn with_raw_data<T>(
-    data: &Dataset,
+    data: &ReadData,
     batches: &[Labels],
     work: impl FnOnce(RawData<'_>) -> T,
 ) -> Result<T> {

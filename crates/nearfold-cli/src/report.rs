@@ -30,6 +30,15 @@ pub fn to_json(result: &impl Serialize, read_warnings: &[String]) -> Value {
     json
 }
 
+/// A line on the shards of the search, if it had any.
+pub fn sharding(report: &Report) -> Option<String> {
+    let search = json!(report.search);
+    let (shards, rows) = (search["shards"].as_u64()?, search["shard_rows"].as_u64()?);
+    Some(format!(
+        "searched in {shards} shards of at most {rows} rows; --shard-rows {rows} repeats this result"
+    ))
+}
+
 pub fn summary(report: &Report, seconds: f64) -> String {
     let kl = report.tsne.map(|tsne| format!("KL {:.3}", tsne.kl_divergence));
     let density =

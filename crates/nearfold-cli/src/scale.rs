@@ -1,5 +1,7 @@
 //! Whether values are raw or transformed: cytometry's default arcsinh goes by it, and new rows must match their model.
 
+use std::ops::Range;
+
 use nearfold_cells::blocks::BLOCK_ROWS;
 use nearfold_io::{Assay, Dataset, SAMPLE_COLUMN, SparseRows};
 
@@ -50,7 +52,7 @@ pub fn name(data: &Dataset) -> Option<&'static str> {
     match data.assay {
         Assay::Unknown => None,
         Assay::Genes if data.is_counts => Some(COUNTS),
-        Assay::Genes if data.values().iter().all(|value| value.fract() == 0.0) => Some(COUNTS),
+        Assay::Genes if data.all_values(0..data.rows(), |value| value.fract() == 0.0) => Some(COUNTS),
         Assay::Genes => Some(NORMALIZED),
         _ => Some(if is_transformed(data) { TRANSFORMED } else { LINEAR }),
     }
@@ -82,7 +84,7 @@ pub fn check_new_rows(data: &Dataset, fitted: &str, has_arcsinh: bool) -> Result
 
 /// Whether these are events that some program has put on a logarithmic scale already.
 fn is_transformed(data: &Dataset) -> bool {
-    usual_cofactor(data).is_some() && is_in_range(data.values())
+    usual_cofactor(data).is_some() && is_in_range(data, 0..data.rows())
 }
 
 /// Whether any value in the columns that are `used` lies beyond the range of transformed ones.
@@ -99,8 +101,8 @@ pub fn is_wide(data: &Dataset, is_used: impl Fn(usize) -> bool) -> Result<bool> 
     Ok(false)
 }
 
-fn is_in_range(values: &[f32]) -> bool {
-    values.iter().all(|value| value.abs() <= TRANSFORMED_RANGE)
+fn is_in_range(data: &Dataset, rows: Range<usize>) -> bool {
+    data.all_values(rows, |value| value.abs() <= TRANSFORMED_RANGE)
 }
 
 /// Refuses a pool of raw and transformed events, whose map would show only that.
@@ -108,11 +110,11 @@ fn check_samples_agree(data: &Dataset) -> Result<()> {
     let samples =
         data.find_text(SAMPLE_COLUMN).filter(|_| usual_cofactor(data).is_some() && !data.is_sparse());
     let Some(samples) = samples else { return Ok(()) };
-    let (mut rest, mut firsts) = (data.values(), [None, None]);
+    let (mut end, mut firsts) = (0, [None, None]);
     for events in samples.cells.chunk_by(|a, b| a == b) {
-        let values = rest.split_off(..events.len() * data.columns()).expect("each row has its values");
+        end += events.len();
         if events.len() >= LEAST_JUDGED_EVENTS {
-            firsts[usize::from(is_in_range(values))].get_or_insert(&events[0]);
+            firsts[usize::from(is_in_range(data, end - events.len()..end))].get_or_insert(&events[0]);
         }
     }
     let [Some(raw), Some(done)] = firsts else { return Ok(()) };

@@ -8,6 +8,7 @@ use crate::arguments::TransformArgs;
 use crate::console::Console;
 use crate::failure::{Failure, Result};
 use crate::files::Files;
+use crate::interrupt;
 use crate::layouts::{NOVELTY, numbered};
 use crate::reduction::with_raw_data;
 use crate::{data, new_rows, pictures, predictions, provenance};
@@ -47,13 +48,14 @@ pub fn transform(arguments: &TransformArgs, console: &Console) -> Result<()> {
         let values = placed.as_ref().map(|placed| results(placed, arguments.novelty, predicts));
         job.write_result(&values.unwrap_or_default(), &names)?;
         last = placed.or(last);
-        console.progress("reading", 0.0);
-        let Some(mut chunk) = rest.as_mut().and_then(Chunks::next).transpose()? else { break };
+        let Some(mut chunk) = rest.as_mut().and_then(Chunks::next).transpose().map_err(interrupt::or)? else {
+            break;
+        };
         let warnings = std::mem::replace(&mut chunk.warnings, std::mem::take(&mut job.data.warnings));
         earlier += job.data.rows() + job.data.dropped.len();
         chunk.changes.iter().for_each(|change| console.note(change));
         new_rows::check(&chunk, &model, input)?;
-        job.data = chunk;
+        *job.data = chunk;
         job.warn(&warnings);
     }
     let placed = last.ok_or_else(|| Failure::in_file(&input.inputs[0], "there are no rows"))?;
@@ -63,11 +65,12 @@ pub fn transform(arguments: &TransformArgs, console: &Console) -> Result<()> {
     let excluded = provenance::listed(&model, &rows.model, provenance::EXCLUDED)?;
     let is_excluded =
         |name: &String| excluded.iter().any(|known| known.to_lowercase() == name.to_lowercase());
-    job.data.excluded.extend(job.data.carried.iter().map(|text| text.name.clone()).filter(is_excluded));
+    let data = &mut *job.data;
+    data.excluded.extend(data.carried.iter().map(|text| text.name.clone()).filter(is_excluded));
     if plot.is_some() {
-        job.data.carried.extend(predictions::text_columns(&placed));
-        if job.data.labels.is_none() && !model.labels().is_empty() {
-            job.data.labels = Some(job.data.carried.remove(job.data.carried.len() - model.labels().len()));
+        data.carried.extend(predictions::text_columns(&placed));
+        if data.labels.is_none() && !model.labels().is_empty() {
+            data.labels = Some(data.carried.remove(data.carried.len() - model.labels().len()));
         }
     }
     pictures::draw(&mut job, plot, (placed.layout(), model.method()), Some(novelty))?;

@@ -1,6 +1,6 @@
 //! Reads the data as its content requires, and gives it its arcsinh or its reduction.
 
-use nearfold::{Metric, SearchOptions};
+use nearfold::{Metric, SearchOptions, choose_origin};
 use nearfold_io::{Counts, Missing, ReadOptions};
 use nearfold_plot::Transform;
 
@@ -64,7 +64,9 @@ impl<'a> Job<'a> {
                 job.cofactors.take_if(|cofactors| cofactors.iter().all(|&cofactor| cofactor == 0.0));
                 job.transform = Some(job.cofactors.clone().map_or(Transform::None, Transform::Arcsinh));
                 if ignores_shift && !job.data.is_counts {
-                    data::subtract_origin(&mut job.data, job.cofactors.as_deref());
+                    job.data.centre(job.cofactors.as_deref(), |rows, columns, value| {
+                        choose_origin(rows, columns, value)
+                    })?;
                 }
             }
             // The engine preprocesses only rows.

@@ -12,14 +12,15 @@ use nearfold_plot::Transform;
 
 use crate::arguments::{InputArgs, RunArgs};
 use crate::console::Console;
-use crate::engine::engine;
+use crate::data::ReadData;
+use crate::engine::{budget, engine, reading};
 use crate::failure::{FAILED, Failure, Result};
 use crate::files::Files;
 use crate::layouts::{self, CLUSTER, numbered};
 use crate::{data, interrupt, report};
 
 pub struct Job<'a> {
-    pub data: Dataset,
+    pub data: ReadData,
     pub outputs: Outputs,
     /// Of counts or batches. Its scores then stand for the data.
     pub reduction: Option<Reduction>,
@@ -51,6 +52,7 @@ impl<'a> Job<'a> {
         interrupt::watch(outputs.clone(), console.clone())?;
         let seed = run.seed.unwrap_or_default();
         let mut options = ReadOptions { threads: run.threads, sparse: true, seed, ..input.options() };
+        (options.budget, options.progress) = (budget(run)?, reading(console));
         let mut result =
             files.result.map(|path| LayoutFile::new(path, &input.inputs, &options)).transpose()?;
         if let Some((file, name)) = result.as_ref().zip(files.column) {
@@ -63,7 +65,7 @@ impl<'a> Job<'a> {
         console.progress("reading", 0.0);
         options.all_annotations = result.as_ref().is_some_and(LayoutFile::needs_all_annotations);
         let is_chosen = options.chooses_rows();
-        let mut data = read(options)?;
+        let mut data = read(options).map_err(interrupt::or)?;
         if lacks_ids && data.is_counts && !is_chosen && !data.dropped.is_empty() {
             let rows = counted(data.dropped.len(), "empty row");
             data.warnings.push(format!(
@@ -72,7 +74,7 @@ impl<'a> Job<'a> {
         }
         data.changes.iter().for_each(|change| console.note(change));
         Ok(Self {
-            data,
+            data: ReadData(data),
             outputs,
             reduction: None,
             cofactors: None,
@@ -94,7 +96,8 @@ impl<'a> Job<'a> {
     }
 
     pub fn engine(&self) -> Engine {
-        engine(self.run, self.console, None)
+        let scores = self.reduction.as_ref().map_or(0, |reduction| size_of_val(reduction.scores().values()));
+        engine(self.run, self.console, None).input_bytes(self.data.held_bytes() + scores as u64)
     }
 
     /// Runs `work` on as many threads as the flags allow.
@@ -222,6 +225,7 @@ impl<'a> Job<'a> {
         }
         self.commit()?;
         self.console.warn(&report.warnings);
+        report::sharding(report).into_iter().for_each(|line| self.console.note(line));
         self.console.note(report::summary(report, self.began.elapsed().as_secs_f64()));
         Ok(())
     }

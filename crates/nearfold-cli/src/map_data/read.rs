@@ -10,6 +10,7 @@ use super::rows::{matrix_row, rows_beside, rows_in_data};
 use super::scale::transform;
 use crate::console::Console;
 use crate::data::Blocks;
+use crate::engine::budget;
 use crate::failure::{BAD_USAGE, Failure, Result};
 use crate::features;
 use crate::job::Job;
@@ -37,7 +38,8 @@ impl Data {
         lacking: &[&str],
     ) -> Result<Option<Self>> {
         if !flags.data.is_empty() {
-            let matrix = read(flags.data, flags.for_data(Counts::Detect))?;
+            let matrix =
+                read(flags.data, ReadOptions { budget: budget(job.run)?, ..flags.for_data(Counts::Detect) })?;
             let rows = rows_in_data(flags, job, &matrix)?;
             return Ok(Some(Self { matrix, rows, record: FeatureRecord::default(), is_other: false }));
         }
@@ -83,6 +85,7 @@ impl Data {
         let is_raw = record.scale.as_ref().is_some_and(|scale| scale.target_sum.is_none());
         let mut options =
             ReadOptions { key, ..flags.for_data(if is_raw { Counts::Never } else { Counts::Detect }) };
+        options.budget = budget(job.run)?;
         if record.columns.is_some() {
             options.columns = Columns::Only(vec!["all".into()]);
         }

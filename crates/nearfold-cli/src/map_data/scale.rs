@@ -22,7 +22,8 @@ pub fn transform(
 ) -> Result<Transform> {
     let (given, target_sum) = (&flags.input.arcsinh, record.and_then(|record| record.target_sum));
     // A table's counts are taken for such only by request, which the record repeats.
-    let are_whole = || data.assay == Assay::Unknown && data.values().iter().all(|value| value.fract() == 0.0);
+    let are_whole =
+        || data.assay == Assay::Unknown && data.all_values(0..data.rows(), |value| value.fract() == 0.0);
     let is_counts = data.is_counts || (target_sum.is_some() && are_whole());
     if is_counts && given.is_empty() && flags.counts != Counts::Never {
         let target_sum = target_sum.unwrap_or(ReducePlan::USUAL_TARGET_SUM);

@@ -28,8 +28,8 @@ pub fn plot(arguments: &PlotArgs, console: &Console) -> Result<()> {
             console,
         )
     })?;
-    if let Some(record) = &job.data.map {
-        job.data.excluded.extend(record.excluded.iter().cloned());
+    if let Some(record) = job.data.map.clone() {
+        job.data.excluded.extend(record.excluded);
         // The channels beside a map are its data, which is read next.
         job.data.left_out.clear();
     }
