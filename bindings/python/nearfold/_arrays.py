@@ -7,16 +7,22 @@ import scipy.sparse
 from numpy.typing import NDArray
 from sklearn.utils import check_array
 
-from . import _gpu, _native, _origin
+from . import _gpu, _mapped, _native, _origin, _paths
+from ._mapped import DEFAULT_STORAGE, Storage
 from ._origin import Origin
 
-#: A NumPy, SciPy sparse, pandas, Polars, CuPy or PyTorch matrix.
+#: A NumPy, SciPy sparse, pandas, Polars, CuPy or PyTorch matrix, or the paths of files.
 Matrix: TypeAlias = Any
 Floats: TypeAlias = NDArray[np.float32]
 
+#: The blocks of a mapped file that its fingerprint covers. All of them would take another pass over the disk.
+HASHED_BLOCKS = 16
 
-def as_numbers(matrix: Matrix, name: str = "X") -> Any:
+
+def as_numbers(matrix: Matrix, name: str = "X", storage: Storage = DEFAULT_STORAGE) -> Any:
     """A NumPy array, a CSR matrix or an array on a GPU, in the matrix's own precision."""
+    if _paths.as_paths(matrix):
+        return _paths.take_rows(_paths.read(matrix, storage))[0]
     if _gpu.is_on_gpu(matrix):
         return _gpu.as_matrix(matrix, name)
     matrix = _gpu.to_host(matrix)
@@ -33,13 +39,15 @@ def as_numbers(matrix: Matrix, name: str = "X") -> Any:
     return checked
 
 
-def as_rows(matrix: Matrix, name: str = "X") -> Any:
+def as_rows(matrix: Matrix, name: str = "X", storage: Storage = DEFAULT_STORAGE) -> Any:
     """A C-ordered array, a CSR matrix with sorted rows, or an array on a GPU. It copies only if it must."""
-    return as_float32_rows(as_numbers(matrix, name), None, name)
+    return as_float32_rows(as_numbers(matrix, name, storage), None, name, storage)
 
 
-def as_float32_rows(numbers: Any, origin: Origin, name: str) -> Any:
+def as_float32_rows(numbers: Any, origin: Origin, name: str, storage: Storage = DEFAULT_STORAGE) -> Any:
     """Subtracts the origin from a result of `as_numbers`, and converts it as `as_rows` does."""
+    if _mapped.needs_spill(numbers, origin, storage):
+        return _mapped.spilled(numbers, origin, storage)
     checked = numbers if origin is None else _origin.subtract(numbers, origin)
     if _gpu.is_on_gpu(checked):
         return _gpu.as_floats(checked)
@@ -53,8 +61,8 @@ def as_float32_rows(numbers: Any, origin: Origin, name: str) -> Any:
     return rows
 
 
-def as_host_rows(matrix: Matrix, name: str = "X") -> Any:
-    return _gpu.to_host(as_rows(matrix, name))
+def as_host_rows(matrix: Matrix, name: str = "X", storage: Storage = DEFAULT_STORAGE) -> Any:
+    return _gpu.to_host(as_rows(matrix, name, storage))
 
 
 def as_layout(matrix: Matrix, name: str) -> tuple[Floats, Origin]:
@@ -77,6 +85,8 @@ def to_native(rows: Any) -> object:
     """The result of `as_rows`, or None, as the extension takes it."""
     if _gpu.is_on_gpu(rows):
         return _gpu.capsule(rows)
+    if _mapped.is_mapped(rows):
+        return _native.MappedRows(rows)
     if not scipy.sparse.issparse(rows):
         return rows
     columns = np.ascontiguousarray(rows.indices[: rows.nnz])
@@ -88,5 +98,7 @@ def fingerprint(rows: Any) -> object:
     """A hash of the result of `as_rows`, to detect a change in place."""
     if _gpu.is_on_gpu(rows):
         return _gpu.fingerprint(rows)
-    arrays = (rows.indptr, rows.indices, rows.data) if scipy.sparse.issparse(rows) else (rows,)
+    arrays: Any = (rows.indptr, rows.indices, rows.data) if scipy.sparse.issparse(rows) else (rows,)
+    if _mapped.is_mapped(rows):
+        arrays = _mapped.blocks(rows, HASHED_BLOCKS)
     return [_native.fingerprint(np.ascontiguousarray(each).view(np.uint8)) for each in arrays]

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import fields
 from inspect import cleandoc
 from textwrap import indent
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
@@ -13,8 +13,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from ._arcsinh import Cofactors
 from ._arrays import Matrix
 from ._external_search import ExternalIndex, Finite, as_external_rows
-from ._inputs import Inputs, as_new_data
+from ._inputs import Inputs
 from ._origin import Origin
+from ._parameters import Run
+from ._paths import as_paths
 
 SHARED_MARK = "(shared parameters)"
 
@@ -55,11 +57,19 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             if not (value is default or is_empty or (np.isscalar(value) and value == default)):
                 raise ValueError(f"{name}={value!r} is not supported; leave it at {default!r}")
 
-    def _record_columns(self, matrix: Matrix | None) -> None:
+    def _record_columns(self, matrix: Matrix | None, data: Inputs) -> None:
         for name in ("n_features_in_", "feature_names_in_"):
             self.__dict__.pop(name, None)
-        if matrix is not None:
+        if as_paths(matrix):
+            self.n_features_in_ = data.rows.shape[1]
+            if data.names:
+                self.feature_names_in_ = np.array(data.names, dtype=object)
+        elif matrix is not None:
             validate_data(self, matrix, skip_check_array=True)
+
+    def _fitted_columns(self) -> tuple[list[str] | None, int]:
+        """Their names and number."""
+        return list(getattr(self, "feature_names_in_", ())) or None, getattr(self, "n_features_in_", 0)
 
     def _new_rows(self, matrix: Matrix, finite: Finite = True) -> Inputs:
         """Rows that have the fitted columns."""
@@ -67,6 +77,9 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         if self._external:
             rows = Inputs(as_external_rows(matrix, self._external.metric, finite))
         else:
-            rows = as_new_data(matrix, self._origin)
-        validate_data(self, matrix, reset=False, skip_check_array=True)
+            rows = cast(Run, self)._new_data(matrix, self._origin, self._fitted_columns())
+        if not as_paths(matrix):
+            validate_data(self, matrix, reset=False, skip_check_array=True)
+        elif self._external:
+            validate_data(self, rows.rows, reset=False, skip_check_array=True)
         return rows

@@ -77,6 +77,11 @@ class Fitted:
         """Pickles the model instead of the source. If there is none, the layout is still worth saving."""
         try:
             return Fitted, (self.model({}),)
+        except MemoryError as error:
+            warn(
+                message := f"the pickle has only the map, since a model of all its rows is too large: {error}"
+            )
+            return Fitted, (message,)
         except ValueError as error:
             if str(error) == CHANGED:
                 warn(CHANGED)

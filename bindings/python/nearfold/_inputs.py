@@ -7,11 +7,12 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import NDArray
 
-from . import _gpu, _native, _origin
+from . import _gpu, _native, _origin, _paths
 from ._arcsinh import Arcsinh, Cofactors, as_cofactors
 from ._arrays import Floats, Matrix, as_float32_rows, as_floats, as_host_rows, as_numbers, to_native
 from ._external_search import ExternalIndex, Finite
 from ._ids import as_square
+from ._mapped import DEFAULT_STORAGE, Storage
 from ._origin import Origin
 from ._reports import warn
 
@@ -47,6 +48,8 @@ class Inputs(NamedTuple):
     external: ExternalIndex | None = None
     #: The leading principal components of rows that are elsewhere, for the initialisation.
     scores: Floats | None = None
+    #: The memory that the rows take, if nearfold has read them. It counts towards the limit.
+    read_bytes: int = 0
 
     def to_native(self) -> NativeInputs:
         data, distances = (None, to_native(self.rows)) if self.are_distances else (self.data(), None)
@@ -95,28 +98,67 @@ def text_names(matrix: Matrix) -> list[str] | None:
     return names if names and all(isinstance(name, str) for name in names) else None
 
 
-def as_data(matrix: Matrix, may_shift: bool, arcsinh: Arcsinh = None) -> Inputs:
+def as_data(
+    matrix: Matrix, may_shift: bool, arcsinh: Arcsinh = None, storage: Storage = DEFAULT_STORAGE
+) -> Inputs:
     """Rows of data. With `may_shift`, columns far from 0 get an origin."""
+    if _paths.as_paths(matrix):
+        return file_as_data(_paths.read(matrix, storage), may_shift, arcsinh)
     numbers, names = as_numbers(matrix), list(getattr(matrix, "columns", ()))
     cofactors = as_cofactors(arcsinh, numbers.shape[1], names)
     origin = _origin.choose(numbers, cofactors) if may_shift else None
-    rows = as_float32_rows(numbers, origin, "X")
+    rows = as_float32_rows(numbers, origin, "X", storage)
     data = Inputs(rows, origin=origin, names=text_names(matrix), cofactors=cofactors)
     for message in data.column_warnings():
         warn(message)
     return data
 
 
-def as_new_data(matrix: Matrix, origin: Origin, name: str = "X") -> Inputs:
+def file_as_data(file: _native.FileRows, may_shift: bool, arcsinh: Arcsinh) -> Inputs:
+    names = file.names()
+    cofactors = as_cofactors(arcsinh, file.columns(), names or [])
+    if cofactors is None and file.is_cytometry():
+        warn("X holds cytometry events, which are used as they are; set arcsinh, to 0 if that is meant")
+    origin = file.centre(None if cofactors is None else cofactors.tolist()) if may_shift else None
+    rows, held = _paths.take_rows(file)
+    return Inputs(
+        rows,
+        origin=None if origin is None else np.array(origin),
+        names=names,
+        cofactors=cofactors,
+        read_bytes=held,
+    )
+
+
+def read_new_data(
+    matrix: Matrix, origin: Origin, columns: tuple[list[str] | None, int], storage: Storage, booleans: bool
+) -> tuple[Inputs, list[int]]:
+    """Rows from files, with these names or this number of `columns`, and the genes that they lack."""
+    wanted, width = columns
+    file = _paths.read(
+        matrix, storage, names=wanted, width=width, exact=origin is not None, booleans=booleans
+    )
+    if file.columns() != width:
+        raise ValueError(f"{matrix} has {file.columns()} columns of numbers, but {width} are expected")
+    if origin is not None:
+        file.subtract_origin(origin.tolist())
+    names, absent = file.names(), file.absent()
+    rows, held = _paths.take_rows(file)
+    return Inputs(rows, origin=origin, names=names, read_bytes=held), absent
+
+
+def as_new_data(
+    matrix: Matrix, origin: Origin, name: str = "X", storage: Storage = DEFAULT_STORAGE
+) -> Inputs:
     """Rows to compare with data that has this origin."""
     numbers = as_numbers(matrix, name)
     # The wrong width is refused later, with both numbers.
     origin = origin if origin is not None and len(origin) == numbers.shape[1] else None
-    return Inputs(as_float32_rows(numbers, origin, name), origin=origin, names=text_names(matrix))
+    return Inputs(as_float32_rows(numbers, origin, name, storage), origin=origin, names=text_names(matrix))
 
 
-def as_distances(matrix: Matrix | None, finite: Finite = True) -> Inputs:
-    rows = None if matrix is None else as_host_rows(as_square(matrix))
+def as_distances(matrix: Matrix | None, finite: Finite = True, storage: Storage = DEFAULT_STORAGE) -> Inputs:
+    rows = None if matrix is None else as_host_rows(as_square(matrix), storage=storage)
     return Inputs(rows if finite or rows is None else without_infinite(rows), are_distances=True)
 
 

@@ -74,9 +74,10 @@ class MapEstimator(GrowingMap):
 
         Parameters
         ----------
-        X : matrix of shape (n_samples, n_features), or None
+        X : matrix of shape (n_samples, n_features), path, list of paths, or None
             NumPy, SciPy sparse, pandas, Polars, CuPy or PyTorch. C-ordered float32 is not copied, so leave
             it unchanged until the first `transform`, `save` or pickling. None needs `neighbors` or `graph`.
+            Files and memory maps may be larger than memory.
         y : array of shape (n_samples,), default=None
             Class labels for supervised UMAP, where -1, None and NaN mean unlabelled; or with `target_metric`,
             one or more numbers for each row. TSNE ignores it.
@@ -103,7 +104,7 @@ class MapEstimator(GrowingMap):
         made, checksum = later._embed(inputs, options, prepared, lists)
         report = read_report(made.report())
 
-        self._record_columns(as_square(X) if given.are_distances else X)
+        self._record_columns(as_square(X) if given.are_distances else X, given)
         self._allowed_mode = allowed_for(X)
         self._origin, self._classes = given.origin, {}
         self._external = given.external
@@ -166,7 +167,7 @@ class MapEstimator(GrowingMap):
         """Write the model file that `nearfold.load` and the command line read.
 
         The file contains the fitted rows. So it keeps the permissions of a file that it replaces, and
-        those of the model file or memory map that the rows came from, if they are stricter.
+        those of the files or memory map that the rows came from, if they are stricter.
         """
         check_is_fitted(self)
         if self._external:

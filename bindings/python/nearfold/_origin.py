@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import NDArray
 
-from . import _gpu, _native
+from . import _gpu, _mapped, _native
 from ._arcsinh import Cofactors
 
 #: What was subtracted from each column. None for ordinary data.
@@ -21,7 +21,9 @@ def choose(numbers: Any, cofactors: Cofactors = None) -> Origin:
     size = numbers.element_size() if _gpu.is_torch(numbers) else numbers.dtype.itemsize
     if size < 4 or str(numbers.dtype).endswith("float32") or 0 in numbers.shape:
         return None
-    sample, columns = _gpu.take(numbers, _native.origin_sample(numbers.shape[0])), slice(None)
+    take = _gpu.take if _mapped.memmap_of(numbers) is None else _mapped.copy_rows
+    sample: Any
+    sample, columns = take(numbers, _native.origin_sample(numbers.shape[0])), slice(None)
     if scipy.sparse.issparse(sample):
         used, counts = np.unique(sample.indices, return_counts=True)
         columns = used[counts >= MIN_DENSITY * sample.shape[0]]

@@ -5,18 +5,33 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from numbers import Integral
+from pathlib import Path
 from typing import Any, Literal, TypeAlias, TypedDict
 
 import numpy as np
 
-from . import _gpu, _native
+from . import _gpu, _native, _paths
 from ._arcsinh import Arcsinh
 from ._arrays import Matrix
 from ._errors import translate_errors
 from ._external_search import ExternalIndex, Finite, as_external_rows, lists_as_distances
-from ._inputs import Inputs, as_data, as_distances, as_graph, as_neighbors, require_one_source, text_names
+from ._inputs import (
+    Inputs,
+    as_data,
+    as_distances,
+    as_graph,
+    as_neighbors,
+    as_new_data,
+    file_as_data,
+    read_new_data,
+    require_one_source,
+    text_names,
+)
+from ._mapped import Storage
 from ._metrics import ExternalMetric, Metric, resolve_metric
+from ._origin import Origin
 from ._progress import Progress
+from ._reports import warn
 
 Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None
 SearchMethod: TypeAlias = Literal["auto", "exact", "approximate"]
@@ -41,9 +56,12 @@ class RunOptions(TypedDict, total=False):
     """The fields of `Run`, as a function's keywords."""
 
     backend: str | None
+    gpu: int | None
     n_jobs: int | None
     memory_limit: int | None
     device_memory_limit: int | None
+    shard_rows: int | None
+    temp_dir: str | os.PathLike[str] | None
     random_state: Seed
     verbose: bool | int
 
@@ -67,13 +85,20 @@ class Run:
     backend : str, default=None
         "cpu", "cuda", "metal", "vulkan" or "auto"; see `nearfold.devices()`. None means "cuda" for data on a
         GPU, and otherwise NEARFOLD_BACKEND or "cpu".
+    gpu : int, default=None
+        Which of the back end's GPUs to use, counted from 0. None is the first, or the one that holds X.
     n_jobs : int, default=None
         The number of threads; results do not depend on it. -1 is all available cores, and -2 all but one.
         None is all of them, or OMP_NUM_THREADS if that is fewer.
     memory_limit : int, default=None
-        Raise MemoryError if the job needs more bytes than this, not counting X. None is the free memory.
+        Use at most this many bytes, or raise MemoryError. X counts if it is a path or a memory map, and is
+        then read in blocks if it does not fit. None is the free memory.
     device_memory_limit : int, default=None
-        Use at most this many bytes of GPU memory; larger data goes in blocks. None is the free memory.
+        Use at most this many bytes of GPU memory; larger data goes in shards. None is the free memory.
+    shard_rows : int, default=None
+        Search in shards of at most this many rows, to repeat a report's result. None is as many as fit.
+    temp_dir : path, default=None
+        The folder for the temporary files of a large X. None is the system's.
     random_state : int, RandomState or Generator, default=None
         The seed, or where to draw it from. None draws from NumPy's global state.
     verbose : bool or int, default=False
@@ -81,9 +106,12 @@ class Run:
     """
 
     backend: str | None = None
+    gpu: int | None = None
     n_jobs: int | None = None
     memory_limit: int | None = None
     device_memory_limit: int | None = None
+    shard_rows: int | None = None
+    temp_dir: str | os.PathLike[str] | None = None
     random_state: Seed = None
     verbose: bool | int = False
 
@@ -107,6 +135,26 @@ class Run:
 
     def _engine_metric(self) -> str:
         return "euclidean"
+
+    def _storage(self) -> Storage:
+        if self.temp_dir is not None and not Path(self.temp_dir).is_dir():
+            raise NotADirectoryError(f"temp_dir is {self.temp_dir!r}, but there is no such folder")
+        return Storage(self.memory_limit, self.temp_dir, self._threads(), self.verbose)
+
+    def _takes_booleans(self) -> bool:
+        """Whether a table's columns of true and false are data."""
+        return self._engine_metric() in ("jaccard", "tanimoto", "dice", "hamming")
+
+    def _new_data(
+        self, matrix: Matrix, origin: Origin, columns: tuple[list[str] | None, int], name: str = "X"
+    ) -> Inputs:
+        """Rows to compare with data that has this origin, and these names and number of `columns`."""
+        if not _paths.as_paths(matrix):
+            return as_new_data(matrix, origin, name, self._storage())
+        rows, absent = read_new_data(matrix, origin, columns, self._storage(), self._takes_booleans())
+        if absent:
+            raise ValueError(f"{matrix} lacks {len(absent)} of the {columns[1]} genes that are expected")
+        return rows
 
     def _options(
         self, call: str, inputs: Inputs, names: Mapping[str, str], /, **given: Any
@@ -136,9 +184,13 @@ class Run:
         progress, succeeded = Progress() if self.verbose else None, False
         run = {
             "backend": default if self.backend is None else self.backend,
+            "gpu": self.gpu,
             "threads": self._threads(),
             "memory_limit": self.memory_limit,
             "device_memory_limit": self.device_memory_limit,
+            "shard_rows": self.shard_rows,
+            "temp_dir": self._storage().temp_dir,
+            "input_bytes": inputs and inputs.read_bytes,
             "progress": progress,
             "columns": inputs and inputs.names,
             "reduction": inputs and inputs.reduction,
@@ -218,7 +270,13 @@ class Search(Run):
         if metric == "precomputed":
             raise ValueError("metric='precomputed' is not supported here")
         if isinstance(metric, str):
-            return as_data(matrix, self._may_shift(), self.arcsinh)
+            may_shift = self._may_shift()
+            if not _paths.as_paths(matrix):
+                return as_data(matrix, may_shift, self.arcsinh, self._storage())
+            file = _paths.read(matrix, self._storage(), booleans=self._takes_booleans())
+            if not (getattr(self, "counts", True) or self._takes_booleans()) and file.looks_like_counts():
+                warn("X looks like raw counts, which are used as they are; counts=True normalises them")
+            return file_as_data(file, may_shift, self.arcsinh)
         self._refuse_with_external(
             arcsinh=self.arcsinh is not None,
             standardize=self.standardize,
@@ -255,7 +313,7 @@ class Search(Run):
         if self._metric() == "precomputed":
             if self.standardize or self.pca is not None or self.arcsinh is not None:
                 raise ValueError("arcsinh, standardize and pca do not apply to metric='precomputed'")
-            inputs = as_distances(matrix, finite)
+            inputs = as_distances(matrix, finite, self._storage())
         elif matrix is None and self.arcsinh is not None:
             raise ValueError("arcsinh is set, but X is None")
         else:

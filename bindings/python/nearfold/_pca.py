@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sklearn.utils import assert_all_finite
 from sklearn.utils.validation import check_is_fitted
 
-from . import _arcsinh, _gpu, _native
+from . import _arcsinh, _gpu, _mapped, _native
 from ._arcsinh import Arcsinh
 from ._arrays import Floats, Matrix, as_floats, as_rows
 from ._estimator import Estimator
@@ -26,8 +26,6 @@ SOLVERS = {
     "randomized": "randomized",
     "arpack": "randomized",
 }
-# Rows are centred a block of about this many values at a time.
-BLOCK_VALUES = 1 << 24
 
 
 @dataclass(repr=False, eq=False)
@@ -93,7 +91,7 @@ class PCA(Estimator, Run):
         self._require_defaults(["tol", "iterated_power", "n_oversamples", "power_iteration_normalizer"])
         if self.svd_solver not in SOLVERS:
             raise ValueError(f"svd_solver is {self.svd_solver!r}, but it must be one of {', '.join(SOLVERS)}")
-        data, share = as_data(matrix, True, self.arcsinh), self._share()
+        data, share = as_data(matrix, True, self.arcsinh, self._storage()), self._share()
         count, most = data.rows.shape[0], min(data.rows.shape)
         options = self._options("pca", data, NAMES) | {
             "dims": most if share or self.n_components is None else self.n_components,
@@ -106,7 +104,7 @@ class PCA(Estimator, Run):
         kept = min(int(np.searchsorted(ratios.cumsum(), share, "right")) + 1, most) if share else len(ratios)
         total = variances[0] / ratios[0] if ratios[0] else 0.0
 
-        self._record_columns(matrix)
+        self._record_columns(matrix, data)
         self._origin, self._cofactors = data.origin, data.cofactors
         self.components_: Floats = np.ascontiguousarray(loadings.T[:kept])
         self.mean_: NDArray[np.float64] = np.array(mean)
@@ -137,17 +135,20 @@ class PCA(Estimator, Run):
 
     def transform(self, X: Matrix) -> Matrix:
         """Give the float32 scores of new rows."""
-        rows = _arcsinh.apply(self._new_rows(X).rows, self._cofactors)
+        rows = self._new_rows(X).rows
         mean = self.mean_ if self._origin is None else self.mean_ - self._origin
         basis = self.components_.T / self.scale_[:, None] / self._deviations()
         if _gpu.is_on_gpu(rows):
-            return _on_gpu(rows, mean, basis, 0.0)
-        assert_all_finite(rows, input_name="X")
+            return _on_gpu(_arcsinh.apply(rows, self._cofactors), mean, basis, 0.0)
+
+        def checked(block: Any) -> Any:
+            block = _arcsinh.apply(block, self._cofactors)
+            assert_all_finite(block, input_name="X")
+            return block
+
         if scipy.sparse.issparse(rows):
-            return as_floats(rows @ basis - mean @ basis)
-        step = max(1, BLOCK_VALUES // rows.shape[1])
-        blocks = (rows[first : first + step] for first in range(0, len(rows), step))
-        return np.concatenate([as_floats((block - mean) @ basis) for block in blocks])
+            return as_floats(checked(rows) @ basis - mean @ basis)
+        return np.concatenate([as_floats((checked(block) - mean) @ basis) for block in _mapped.blocks(rows)])
 
     def inverse_transform(self, X: Matrix) -> Matrix:
         """Reconstruct rows from their scores.

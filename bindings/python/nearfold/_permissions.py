@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 
-import numpy as np
+from ._mapped import memmap_of
+from ._paths import as_paths
 
 OPEN, OWNER, GROUP, READERS = 0o666, 0o600, 0o060, 0o044
 
@@ -23,8 +24,13 @@ def allowed_by(path: str | PathLike[str] | None) -> int:
 
 
 def allowed_for(rows: object) -> int:
-    """The same for the file behind a memory map."""
-    return allowed_by(rows.filename if isinstance(rows, np.memmap) else None)
+    """The same for the file behind a memory map, or for the files at these paths."""
+    source = memmap_of(rows)
+    allowed = allowed_by(None if source is None else source.filename)
+    for path in as_paths(rows):
+        for file in path.rglob("*") if path.is_dir() else [path]:
+            allowed &= allowed_by(file)
+    return allowed
 
 
 @contextmanager

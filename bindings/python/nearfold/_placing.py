@@ -15,8 +15,9 @@ from ._estimator import Estimator
 from ._external_search import Finite, lists_as_distances
 from ._fitted import Fitted
 from ._genes import with_genes
-from ._inputs import Inputs, text_names, without_infinite
+from ._inputs import Inputs, read_new_data, text_names, without_infinite
 from ._labels import as_batches, as_label_columns, predicted_labels
+from ._paths import as_paths
 from ._reduction import Cells
 from ._reports import Report, read_report
 
@@ -156,6 +157,8 @@ class FittedMap(Estimator, Cells):
         check_is_fitted(self)
         takes_counts = self.report_["options"].get("reduction", {}).get("counts")
         wanted = list(getattr(self, "feature_names_in_", ())) if takes_counts else None
+        if takes_counts and as_paths(matrix):
+            return read_new_data(matrix, None, self._fitted_columns(), self._storage(), booleans=False)
         if not wanted or not (given := text_names(matrix)):
             return self._new_rows(matrix, finite), []
         rows, absent = with_genes(matrix, given, wanted)

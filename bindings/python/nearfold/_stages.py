@@ -16,7 +16,7 @@ from . import _native
 from ._arrays import Floats, Matrix
 from ._external_search import ExternalIndex, as_external_rows
 from ._ids import with_columns
-from ._inputs import Inputs, as_new_data
+from ._inputs import Inputs
 from ._parameters import Search, unless_default
 from ._reduction import CellOptions, Cells
 from ._reports import Report, read_report
@@ -80,7 +80,8 @@ def neighbors(
     if query is None:
         return find_neighbors(data, k, None, search)
     query = with_columns(query, data.names)
-    queries = Inputs(query) if data.external else as_new_data(query, data.origin, "query")
+    columns = data.names, data.rows.shape[1]
+    queries = Inputs(query) if data.external else search._new_data(query, data.origin, columns, "query")
     return find_neighbors(data, k, queries, search)
 
 

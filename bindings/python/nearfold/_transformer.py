@@ -9,7 +9,7 @@ import scipy.sparse
 from numpy.typing import NDArray
 from sklearn.utils import assert_all_finite
 
-from . import _gpu
+from . import _gpu, _mapped
 from ._arrays import Floats, Matrix
 from ._estimator import Estimator
 from ._inputs import Inputs
@@ -54,8 +54,9 @@ class NeighborsTransformer(Estimator, Search):
         """Remember the rows to search. `y` is there for pipelines."""
         data, seed = self._data(X), self._seed()
         if not _gpu.is_on_gpu(data.rows) and not data.external:
-            assert_all_finite(data.rows, input_name="X")
-        self._record_columns(X)
+            for block in [data.rows] if scipy.sparse.issparse(data.rows) else _mapped.blocks(data.rows):
+                assert_all_finite(block, input_name="X")
+        self._record_columns(X, data)
         self._rows, self._origin, self._cofactors = data.rows, data.origin, data.cofactors
         self._fitted_seed, self._external = seed, data.external
         self.n_samples_fit_ = int(data.rows.shape[0])

@@ -3,6 +3,7 @@
 use std::any::Any;
 
 use nearfold::{Graph, Matrix, MatrixView};
+use nearfold_io::Dataset;
 use pyo3::buffer::{Element, PyBuffer};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -78,23 +79,43 @@ impl Number for u64 {
 
 /// Owns the values of a NumPy array, as its base.
 #[pyclass(frozen, module = "nearfold._native")]
-struct ArrayOwner {
+pub struct ArrayOwner {
     #[pyo3(get, name = "__array_interface__")]
     interface: Py<PyDict>,
+    /// Whether they lie in a shared map of a file.
+    #[pyo3(get)]
+    is_mapped: bool,
     _values: Box<dyn Any + Send + Sync>,
 }
 
 pub type Array<'py> = Bound<'py, PyAny>;
 
-pub fn array<'py, T: Number>(py: Python<'py>, mut values: Vec<T>, shape: &[usize]) -> PyResult<Array<'py>> {
-    assert_eq!(values.len(), shape.iter().product::<usize>());
+fn interface<T: Number>(
+    py: Python<'_>,
+    data: *const T,
+    is_read_only: bool,
+    shape: &[usize],
+) -> PyResult<Py<PyDict>> {
     let interface = PyDict::new(py);
     interface.set_item("version", 3)?;
     interface.set_item("shape", PyTuple::new(py, shape)?)?;
     interface.set_item("typestr", format!("={}{}", T::KIND, size_of::<T>()))?;
-    interface.set_item("data", (values.as_mut_ptr().expose_provenance(), false))?;
-    let owner = ArrayOwner { interface: interface.unbind(), _values: Box::new(values) };
-    py.import("numpy")?.call_method1("asarray", (owner,))
+    interface.set_item("data", (data.expose_provenance(), is_read_only))?;
+    Ok(interface.unbind())
+}
+
+pub fn array<'py, T: Number>(py: Python<'py>, mut values: Vec<T>, shape: &[usize]) -> PyResult<Array<'py>> {
+    assert_eq!(values.len(), shape.iter().product::<usize>());
+    let interface = interface(py, values.as_mut_ptr(), false, shape)?;
+    py.import("numpy")?
+        .call_method1("asarray", (ArrayOwner { interface, is_mapped: false, _values: Box::new(values) },))
+}
+
+/// A dense matrix that was read. It cannot be written to, since it may lie in its file.
+pub fn of_dataset(py: Python<'_>, data: Box<Dataset>) -> PyResult<Array<'_>> {
+    let interface = interface(py, data.values().as_ptr(), true, &[data.rows(), data.columns()])?;
+    py.import("numpy")?
+        .call_method1("asarray", (ArrayOwner { interface, is_mapped: data.is_mapped(), _values: data },))
 }
 
 pub fn vector<T: Number>(py: Python<'_>, values: Vec<T>) -> PyResult<Array<'_>> {

@@ -1,7 +1,7 @@
 //! The engine's errors as Python's exceptions.
 
 use nearfold::Error;
-use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyRuntimeError, PyValueError};
+use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyOSError, PyRuntimeError, PyValueError};
 use pyo3::{PyErr, create_exception};
 
 create_exception!(nearfold, BackendError, PyRuntimeError, "The back end is missing, or failed.");
@@ -34,6 +34,7 @@ pub fn to_exception(error: Error) -> PyErr {
         }
         Error::Backend(_) => BackendError::new_err(message),
         Error::TooLarge { .. } | Error::Memory(_) => PyMemoryError::new_err(message),
+        Error::Spill(_) => PyOSError::new_err(message),
         Error::Cancelled => PyKeyboardInterrupt::new_err(()),
         _ => PyValueError::new_err(message),
     }

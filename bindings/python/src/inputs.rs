@@ -8,6 +8,7 @@ use pyo3::types::{PyCapsule, PyTuple};
 use crate::arrays::Buffer;
 use crate::dlpack::GpuArray;
 use crate::errors::to_exception;
+use crate::mapped::MappedRows;
 
 /// Offsets, column indices, values, and the number of columns.
 #[derive(FromPyObject)]
@@ -21,6 +22,7 @@ impl Sparse {
 
 pub enum Rows {
     Dense(Buffer<f32>),
+    Mapped(Py<MappedRows>),
     Sparse(Sparse),
     Device(GpuArray),
     /// Rows, and the origin that was subtracted from them.
@@ -37,6 +39,8 @@ impl FromPyObject<'_, '_> for Rows {
             rows.extract().map(Self::Sparse)
         } else if rows.is_instance_of::<PyCapsule>() {
             rows.extract().map(Self::Device)
+        } else if let Ok(rows) = rows.cast::<MappedRows>() {
+            Ok(Self::Mapped(rows.to_owned().unbind()))
         } else {
             rows.extract().map(Self::Dense)
         }
@@ -46,7 +50,7 @@ impl FromPyObject<'_, '_> for Rows {
 impl Rows {
     fn is_on_gpu(&self) -> bool {
         match self {
-            Self::Dense(_) | Self::Sparse(_) => false,
+            Self::Dense(_) | Self::Mapped(_) | Self::Sparse(_) => false,
             Self::Device(_) => true,
             Self::Shifted(rows, _) => rows.is_on_gpu(),
         }
@@ -55,6 +59,7 @@ impl Rows {
     pub fn input(&self) -> PyResult<Input<'_>> {
         match self {
             Self::Dense(rows) => rows.matrix().map(Input::Dense),
+            Self::Mapped(rows) => rows.get().matrix().map(Input::Dense),
             Self::Sparse(rows) => rows.view().map(Input::Sparse),
             Self::Device(rows) => Ok(Input::Device(rows.view())),
             Self::Shifted(rows, origin) => match rows.input()? {

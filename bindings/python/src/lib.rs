@@ -9,8 +9,10 @@ mod annotations;
 mod arrays;
 mod dlpack;
 mod errors;
+mod files;
 mod inputs;
 mod labels;
+mod mapped;
 mod maps;
 mod models;
 mod options;
@@ -32,9 +34,13 @@ mod _native {
     #[pymodule_export]
     use crate::annotations::annotations;
     #[pymodule_export]
-    use crate::arrays::fingerprint;
+    use crate::arrays::{ArrayOwner, fingerprint};
     #[pymodule_export]
     use crate::errors::{BackendError, OptionError};
+    #[pymodule_export]
+    use crate::files::{FileRows, memory_share, read};
+    #[pymodule_export]
+    use crate::mapped::MappedRows;
     #[pymodule_export]
     use crate::maps::{DeviceResult, Map, embed};
     #[pymodule_export]

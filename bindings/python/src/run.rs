@@ -4,6 +4,7 @@
 //! CUDA context, which is PyTorch's or CuPy's current device, is never touched.
 
 use std::ops::ControlFlow;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -18,9 +19,9 @@ use crate::options::Keywords;
 use crate::reduction::Reduction;
 
 /// How often signals and progress are checked.
-const POLL: Duration = Duration::from_millis(50);
+pub const POLL: Duration = Duration::from_millis(50);
 /// The usual size for a main thread.
-const STACK_BYTES: usize = 8 << 20;
+pub const STACK_BYTES: usize = 8 << 20;
 
 /// The engine of a call, with its progress bar and callback.
 pub struct Run {
@@ -40,9 +41,13 @@ impl<'py> FromPyObject<'_, 'py> for Run {
         let options: Keywords<'py> = entries.extract()?;
         let engine = Engine::new()
             .backend(options.choose("backend")?.unwrap_or_default())
+            .gpu(options.take("gpu")?)
             .threads(options.take("threads")?)
             .memory_limit(options.take("memory_limit")?)
-            .device_memory_limit(options.take("device_memory_limit")?);
+            .device_memory_limit(options.take("device_memory_limit")?)
+            .input_bytes(options.take("input_bytes")?.unwrap_or_default())
+            .shard_rows(options.take("shard_rows")?)
+            .temp_dir(options.take::<PathBuf>("temp_dir")?);
         let callback = options.take("callback")?.zip(options.take("snapshots")?);
         let columns = options.take("columns")?.unwrap_or_default();
         let (progress, reduction) = (options.take("progress")?, options.take("reduction")?);

@@ -86,6 +86,9 @@ SAMPLES: dict[str, list[Any]] = {
     "max_step_norm": [None],
     "maxiter": [3],
     "memory_limit": [1 << 32],
+    "gpu": [None],
+    "shard_rows": [100_000],
+    "temp_dir": ["."],
     "method": ["fft", "barnes_hut", "exact"],
     "metric": ["cosine", "inner_product", "hamming", "hellinger", "precomputed", "canberra"],
     "min_dist": [0.6],
@@ -348,8 +351,9 @@ def test_pairs_of_a_function(name: str, tmp_path: Any, monkeypatch: Any) -> None
 @pytest.mark.parametrize("name", SCANPY)
 def test_pairs_for_scanpy(name: str) -> None:
     function, (usual, own) = getattr(nearfold.scanpy, name), SCANPY[name]
-    # `rng` only becomes `random_state`. The last three are only passed on, to calls whose pairs are tested.
+    # `rng` only becomes `random_state`. The rest are only passed on, to calls whose pairs are tested.
     skipped = {"adata", "adata_ref", "data", "rng", "backend", "device_memory_limit", "verbose"}
+    skipped |= {"gpu", "shard_rows", "temp_dir"}
     names = parameters(function) - skipped
     own = {"use": ["layers.twice"], "out": ["obsm.mine"]} | own
     check_pairs(partial(with_cells, function), names, ON_DATA | usual, **own)

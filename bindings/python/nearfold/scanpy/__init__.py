@@ -1,7 +1,7 @@
 """Replacements for scanpy's functions of these names, which fill the same slots of an AnnData.
 
-Each also takes `rng` or `random_state`, and `backend`, `n_jobs`, `memory_limit`, `device_memory_limit` and
-`verbose`. A call that fails leaves the AnnData as it was.
+Each also takes `rng` or `random_state`, and `backend`, `gpu`, `n_jobs`, the memory limits, `shard_rows`,
+`temp_dir` and `verbose`. A call that fails leaves the AnnData as it was.
 """
 
 from ._ingest import ingest
