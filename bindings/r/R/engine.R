@@ -37,12 +37,12 @@ check_flag <- function(value, name) {
 engine <- function(name, options = list(), ...) {
   more <- list(call = name, ...)
   options[names(more)] <- more
-  options[c("backend", "threads", "memory_limit", "device_memory_limit")] <- list(
+  options[c("backend", "threads")] <- list(
     options[["backend"]] %||% getOption("nearfold.backend", default_backend()),
-    options[["threads"]] %||% getOption("nearfold.threads"),
-    getOption("nearfold.memory_limit"),
-    getOption("nearfold.device_memory_limit")
+    options[["threads"]] %||% getOption("nearfold.threads")
   )
+  settings <- c("gpu", "memory_limit", "device_memory_limit", "shard_rows")
+  options[settings] <- lapply(paste0("nearfold.", settings), getOption)
   data <- options[["source"]]$data %||% options[["x"]] %||% options[["newdata"]]
   options <- with_cells(options, data)
   columns <- column_names(data)

@@ -40,7 +40,9 @@ may be ids or only positions.
 \item{\code{verbose}}{Whether to announce each stage in a message.}
 }
 A call that would need more memory than is free, or more bytes than the option \code{nearfold.memory_limit}, is
-refused before any work. The option \code{nearfold.device_memory_limit} limits the bytes used on a GPU.
+refused before any work. The option \code{nearfold.device_memory_limit} limits the bytes used on a GPU, and
+\code{nearfold.gpu} chooses one of several, counted from 0. Dense rows that do not fit are searched in shards. The
+report then has \code{search$shard_rows}; set the option \code{nearfold.shard_rows} to that to repeat the result.
 Calls can be interrupted. They work in \code{parallel::mclapply}, except on a GPU that the parent has used.
 }
 \section{Conditions}{

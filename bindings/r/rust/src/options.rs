@@ -11,9 +11,11 @@ use crate::values::{Output, Value};
 pub fn engine(engine: Engine, run: Arguments<'_>) -> Result<Engine> {
     Ok(engine
         .backend(run.get::<&str>("backend")?.map(str::parse).transpose()?.unwrap_or_default())
+        .gpu(run.get("gpu")?)
         .threads(run.get("threads")?)
         .memory_limit(run.get("memory_limit")?)
-        .device_memory_limit(run.get("device_memory_limit")?))
+        .device_memory_limit(run.get("device_memory_limit")?)
+        .shard_rows(run.get("shard_rows")?))
 }
 
 /// Sets each declared option that has an argument other than `NULL`.

@@ -51,6 +51,14 @@ test_that("a call beyond the memory limit is refused", {
   expect_error(umap(points), class = "nearfold_memory_error")
 })
 
+test_that("the options for shards and the GPU reach the engine", {
+  for (name in c("shard_rows", "gpu")) {
+    before <- options(stats::setNames(list(-1), paste0("nearfold.", name)))
+    expect_error(knn(points), name, class = "nearfold_option_error")
+    options(before)
+  }
+})
+
 test_that("two threads are the default where CRAN limits the cores", {
   threads <- function(limit) {
     code <- "invisible(loadNamespace('nearfold')); cat(getOption('nearfold.threads', 'all'))"
