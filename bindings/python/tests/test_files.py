@@ -174,3 +174,16 @@ def test_a_model_of_mapped_rows_is_that_of_an_array(options: dict[str, object]) 
     np.save("gap.npy", values)
     with pytest.raises(ValueError, match=r"row 2999.*column 7"):
         UMAP(**options).fit(np.load("gap.npy", mmap_mode="r"))
+
+
+@on_linux
+def test_a_large_map_is_searched_in_shards_which_a_parameter_repeats() -> None:
+    random = np.random.default_rng(0)
+    values = random.standard_normal((20_000, 3), np.float32) @ random.standard_normal((3, 800), np.float32)
+    np.save("rows.npy", values)
+    rows = np.load("rows.npy", mmap_mode="r")
+    found = nearfold.neighbors(rows, memory_limit=60 << 20, temp_dir=".", n_jobs=2)
+    assert found.report["search"]["shards"] > 1
+    assert resident_bytes() < 4 << 20
+    again = nearfold.neighbors(values, shard_rows=found.report["search"]["shard_rows"])
+    assert np.array_equal(found.indices, again.indices)

@@ -51,7 +51,7 @@ pub fn flag_name(option: &str) -> String {
 }
 
 /// The engine's `text`, with its settings named as flags.
-fn with_flags(text: &str) -> String {
+pub fn with_flags(text: &str) -> String {
     let settings = ["device_memory_limit", "memory_limit", "shard_rows", "temp_dir"];
     settings.into_iter().fold(text.to_owned(), |text, setting| text.replace(setting, &flag_name(setting)))
 }

@@ -1,6 +1,6 @@
 //! What a run says of itself: the JSON of `--report`, and its last line.
 
-use nearfold::{Report, SearchMethod};
+use nearfold::{Report, SearchMethod, Warning};
 use nearfold_io::{Dataset, counted};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -18,6 +18,7 @@ pub fn input(input: &InputArgs, data: &Dataset, cofactors: Option<&[f32]>) -> Va
         "left_out": data.left_out,
         "changes": data.changes,
         "arcsinh": cofactors,
+        "held_bytes": data.held_bytes(),
     })
 }
 
@@ -30,13 +31,12 @@ pub fn to_json(result: &impl Serialize, read_warnings: &[String]) -> Value {
     json
 }
 
-/// A line on the shards of the search, if it had any.
+/// A line on the shards of the search, if it had any and no warning says so.
 pub fn sharding(report: &Report) -> Option<String> {
-    let search = json!(report.search);
-    let (shards, rows) = (search["shards"].as_u64()?, search["shard_rows"].as_u64()?);
-    Some(format!(
-        "searched in {shards} shards of at most {rows} rows; --shard-rows {rows} repeats this result"
-    ))
+    let is_said = report.warnings.iter().any(|warning| matches!(warning, Warning::Streamed { .. }));
+    let search = report.search.as_ref().filter(|_| !is_said)?;
+    let (shards, rows) = (counted(search.shards?, "shard"), search.shard_rows?);
+    Some(format!("searched in {shards} of at most {rows} rows; --shard-rows {rows} repeats this result"))
 }
 
 pub fn summary(report: &Report, seconds: f64) -> String {

@@ -14,7 +14,7 @@ use crate::arguments::{InputArgs, RunArgs};
 use crate::console::Console;
 use crate::data::ReadData;
 use crate::engine::{budget, engine, reading};
-use crate::failure::{FAILED, Failure, Result};
+use crate::failure::{FAILED, Failure, Result, with_flags};
 use crate::files::Files;
 use crate::layouts::{self, CLUSTER, numbered};
 use crate::{data, interrupt, report};
@@ -224,7 +224,8 @@ impl<'a> Job<'a> {
             self.outputs.stage(path, |file| writeln!(file, "{json:#}"))?;
         }
         self.commit()?;
-        self.console.warn(&report.warnings);
+        self.console
+            .warn(&Vec::from_iter(report.warnings.iter().map(|warning| with_flags(&warning.to_string()))));
         report::sharding(report).into_iter().for_each(|line| self.console.note(line));
         self.console.note(report::summary(report, self.began.elapsed().as_secs_f64()));
         Ok(())

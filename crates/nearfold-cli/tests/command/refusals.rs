@@ -34,9 +34,15 @@ fn a_job_beyond_the_memory_limit_is_refused_with_both_figures() {
             "MiB of memory, but the limit is 1.5 KiB\n  help: use fewer rows",
         );
         folder.run(&limited("1TB"));
-        let needed = folder.json("run.json")["memory"]["host_bytes"].as_u64().unwrap();
-        folder.refuses(&limited(&format!("{}B", needed - 1)), 1, "or raise --memory-limit");
+        let report = folder.json("run.json");
+        let parts = [&report["memory"]["host_bytes"], &report["input"]["held_bytes"]];
+        let needed: u64 = parts.into_iter().map(|bytes| bytes.as_u64().unwrap()).sum();
+        let is_in_blocks = || folder.json("run.json")["memory"]["block_rows"].is_u64();
+        let short = folder.command(&limited(&format!("{}B", needed - 1))).output().unwrap();
+        let is_refused = String::from_utf8(short.stderr).unwrap().contains("or raise --memory-limit");
+        assert!(if short.status.success() { is_in_blocks() } else { is_refused }, "{command}");
         folder.run(&limited(&format!("{needed}B")));
+        assert!(!is_in_blocks(), "{command}");
     }
 }
 

@@ -1,6 +1,7 @@
 """Files beyond `--memory-limit` are read as those within it, and take little memory."""
 
 import gzip
+import json
 import os
 import signal
 import subprocess
@@ -114,11 +115,10 @@ def test_a_spilled_read_is_the_same(nearfold: Nearfold, line: str) -> None:
         job = f"inspect {line} {flags} --json"
         held = nearfold.call(f"{job} -o held.parquet")
         spilled = nearfold.call(f"{job} -o spilled.parquet --memory-limit 1M --temp-dir spills")
-        assert b'"memory_mapped": true' in spilled.stdout, spilled.stderr
-        assert (spilled.stdout.replace(b'mapped": true', b'mapped": false'), spilled.stderr) == (
-            held.stdout,
-            held.stderr,
-        )
+        facts = [json.loads(done.stdout) for done in (held, spilled)]
+        assert [each.pop("memory_mapped") for each in facts] == [False, True]
+        assert facts[0].pop("held_bytes") - facts[1].pop("held_bytes") == 4 * facts[0]["rows"] * 130
+        assert (facts[0], held.stderr) == (facts[1], spilled.stderr)
         found = pd.read_parquet("spilled.parquet")
         assert found.equals(pd.read_parquet("held.parquet"))
         rows = found["id"].str[1:].astype(int)
@@ -201,3 +201,43 @@ def test_a_model_that_cannot_fit_is_refused_before_the_fit(nearfold: Nearfold) -
     refusal = nearfold.refusal("umap rows.npy -o map.csv --save-model map.model --memory-limit 48M")
     assert "--save-model needs 61.04 MiB" in refusal
     assert "--landmarks" in refusal
+
+
+@on_linux
+def test_a_map_of_a_large_file_keeps_the_limit_and_its_flag_repeats_it(nearfold: Nearfold) -> None:
+    random = np.random.default_rng(0)
+    latent = random.standard_normal((40_000, 4), np.float32) + 9 * random.integers(0, 3, (40_000, 4))
+    values = latent.astype(np.float32) @ random.standard_normal((4, 800), np.float32)
+    pq.write_table(vectors(values), "rows.parquet")
+    np.save("small.npy", values[:200])
+    job = "umap rows.parquet --epochs 10 --threads 2"
+    runtime = peak_bytes(nearfold, "umap small.npy -o map.csv --plot map.html")
+    peak = peak_bytes(
+        nearfold, f"{job} -o map.csv --cluster --plot map.html --memory-limit 100M --report run.json"
+    )
+    assert peak - runtime < 100 << 20 < values.nbytes
+    rows = json.loads(Path("run.json").read_text())["search"]["shard_rows"]
+    assert f"--shard-rows {rows} repeats" in nearfold.run(f"{job} -o again.csv --cluster --shard-rows {rows}")
+    assert Path("again.csv").read_bytes() == Path("map.csv").read_bytes()
+
+
+@on_linux
+@pytest.mark.parametrize(
+    "job",
+    [
+        "pca -o out.npy --dims 3",
+        "landmarks -o out.csv -n 500",
+        "umap -o out.npy --epochs 10 --pca 3 --save-model map.model",
+        "umap -o out.npy --epochs 10 --pca 3 --landmarks 500 --save-model map.model",
+    ],
+)
+def test_other_jobs_keep_the_limit(nearfold: Nearfold, job: str) -> None:
+    values = numbers(120_000, 400, np.float32) * np.geomspace(1, 0.001, 400, dtype=np.float32)
+    np.save("rows.npy", values)
+    np.save("small.npy", values[:600])
+    runtime = peak_bytes(nearfold, f"{job} small.npy --threads 2")
+    assert (
+        peak_bytes(nearfold, f"{job} rows.npy --threads 2 --memory-limit 150M") - runtime
+        < 150 << 20
+        < values.nbytes
+    )
