@@ -34,6 +34,7 @@ major_version() { "$1" --version | sed -n '1s/^[^0-9]*\([0-9]*\).*/\1/p' | grep 
 
 has_venv() { python3 -c 'import ensurepip, sys, venv; sys.exit(sys.version_info < (3, 11))'; }
 has_vulkan() { has_library libvulkan.so.1 && ls /usr/share/vulkan/icd.d/lvp_icd*.json; }
+has_ip() { command -v ip; }
 has_cxx() { command -v make && [ "$(g++ -dumpversion | cut -d. -f1)" -ge 12 ]; }
 
 has_chromium() {
@@ -94,6 +95,7 @@ has_seurat5() {
 # Each takes the name of the suite that needs it.
 needs_python() { needs "$1" "Python 3.11 or later with venv" "python3 python3-venv" has_venv; }
 needs_vulkan() { needs "$1" "the Vulkan loader and lavapipe" "libvulkan1 mesa-vulkan-drivers" has_vulkan; }
+needs_ip() { needs "$1" "the ip command" iproute2 has_ip; }
 needs_cxx() { needs "$1" "make and g++ 12 or later" "make g++" has_cxx; }
 needs_chromium() {
     needs "$1" "Chromium and its driver, on the path or in CHROMIUM and CHROMEDRIVER" \

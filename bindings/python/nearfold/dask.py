@@ -1,12 +1,16 @@
 """Maps of Dask arrays and data frames, which are never gathered in one place.
 
-Landmarks are chosen in a few passes over the partitions, one worker fits those, and the partitions are placed
-on that map. A worker uses the first GPU that its own CUDA_VISIBLE_DEVICES shows.
+`neighbors` and `embed` search all rows, in shards. `fit` chooses landmarks in a few passes over the
+partitions and fits those on one worker, and `transform` places the partitions on that map. A worker uses the
+first GPU that its own CUDA_VISIBLE_DEVICES shows.
 """
 
 import sys
+import uuid
+from collections.abc import Sequence
+from itertools import pairwise
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 from sklearn.base import clone
@@ -16,7 +20,8 @@ from . import _gpu
 from ._arcsinh import as_cofactors
 from ._arrays import Matrix
 from ._map import MapEstimator
-from ._reports import warn
+from ._parameters import Search, SearchOptions
+from ._reports import Report, warn
 from ._tsne import TSNE
 from ._umap import UMAP
 
@@ -24,14 +29,83 @@ try:
     import dask
     import dask.array
     from dask.delayed import Delayed
+    from dask.highlevelgraph import HighLevelGraph
 
-    from ._dask_landmarks import choose, stack
+    from ._dask_fit import check_options, lay_out, neighbor_count
+    from ._dask_landmarks import choose
+    from ._dask_partitions import stack
+    from ._dask_rows import prepare
+    from ._dask_search import ShardedSearch
 except ImportError as error:
     raise ImportError("nearfold.dask needs Dask: pip install 'nearfold[dask]'") from error
 
-__all__ = ["fit", "fit_transform", "transform"]
+__all__ = ["embed", "fit", "fit_transform", "neighbors", "transform"]
 
 DEFAULT_LANDMARKS = 100_000
+
+
+class Neighbors(NamedTuple):
+    """Each row's neighbours, nearest first, and their distances, in the partitions of the data."""
+
+    indices: dask.array.Array
+    distances: dask.array.Array
+    report: Report
+
+
+class Embedding(NamedTuple):
+    """Each row's place, as a Dask array or, for a data frame, a data frame with the same index."""
+
+    layout: Any
+    report: Report
+
+
+def neighbors(data: Any, k: int = 15, **options: Unpack[SearchOptions]) -> Neighbors:
+    """Find each row's `k` nearest others in a Dask array or data frame, without gathering the rows.
+
+    The keywords are those of `nearfold.neighbors`. `shard_rows` is the most rows that one task searches; None
+    is an eighth of them, up to 1 GiB. This waits for the search, and leaves its result on the cluster.
+    """
+    options.setdefault("random_state", 0)
+    partitions, sizes, columns = _partitions(data)
+    lists, report = ShardedSearch(prepare(partitions, sizes, columns, Search(**options)), k).run()
+    indices = _concatenate([part[0].astype(np.intp) for part in lists], sizes, k, np.intp)
+    return Neighbors(indices, _concatenate([part[1] for part in lists], sizes, k, np.float32), report)
+
+
+def embed(estimator: TSNE | UMAP, data: Any) -> Embedding:
+    """Make the estimator's map of all rows of a Dask array or data frame, so that every row acts on it.
+
+    The cluster finds the `neighbors`, and only those come to the worker that lays them out. This waits for
+    the map, and leaves it on the cluster. There is no model, since that would hold all rows.
+    """
+    _check_estimator(estimator)
+    if estimator.landmarks is not None:
+        raise ValueError("embed maps all rows; for landmarks, call fit_transform")
+    template = clone(estimator).set_params(random_state=estimator._seed())
+    partitions, sizes, columns = _partitions(data)
+    rows = prepare(partitions, sizes, columns, template._search())
+    k = neighbor_count(template, sum(rows.sizes))
+    dask.delayed(check_options)(dask.delayed(template, traverse=False), k, sum(rows.sizes)).compute()
+    search = ShardedSearch(rows, k)
+    lists, found = search.run()
+    made = dask.delayed(lay_out)(
+        dask.delayed(template, traverse=False), lists, search.scores(template.n_components)
+    )
+    starts = np.cumsum([0, *rows.sizes]).tolist()
+    parts = [made[0][start:end] for start, end in pairwise(starts)]
+    # Kept too, or a lost part would cost a whole layout.
+    made, *parts = dask.persist(made, *parts)
+    report = made[1].compute()
+    for message in report["warnings"]:
+        warn(message)
+    report["options"] |= {name: found["options"][name] for name in ("arcsinh", "standardize", "pca")}
+    report |= {"columns": found["columns"], "search": found["search"]}
+    report["warnings"] = found["warnings"] + report["warnings"]
+    layout = _concatenate(parts, sizes, template.n_components, np.float32)
+    if _is_frame(data):
+        names = [f"{type(estimator).__name__.lower()}{axis}" for axis in range(layout.shape[1])]
+        layout = sys.modules["dask.dataframe"].from_dask_array(layout, names, data.index)
+    return Embedding(layout, report)
 
 
 def fit(estimator: TSNE | UMAP, data: Any) -> Delayed:
@@ -41,24 +115,9 @@ def fit(estimator: TSNE | UMAP, data: Any) -> Delayed:
     This waits for the fit, and returns the fitted estimator as a persisted `Delayed`. It stays on the
     cluster for `transform`; `.compute()` fetches it.
     """
-    if not isinstance(estimator, MapEstimator):
-        raise TypeError(f"the estimator must be nearfold's TSNE or UMAP, not {type(estimator).__name__}")
-    estimator._check_metric("a fit with Dask")
-    if estimator._reason_to_reduce(None):
-        raise ValueError("counts does not apply to Dask; fit a sample in memory, and pass it to transform")
-    if (
-        not isinstance(estimator.init, str | None)
-        or (getattr(estimator, "precomputed_knn", None) or [None])[0] is not None
-    ):
-        raise ValueError("Dask fits only landmarks, so it takes neither a matrix as init nor precomputed_knn")
-    data = _with_whole_rows(data)
-    names = list(getattr(data, "columns", ()))
-    cofactors = as_cofactors(estimator.arcsinh, len(names) or data.shape[1], names)
-    partitions = list(np.ravel(data.to_delayed()))
-    sizes: Any = [np.nan] if _is_frame(data) else data.chunks[0]
-    if np.isnan(sizes).any():
-        # A pass of its own, or each partition would be held until all were counted.
-        sizes = dask.compute(*(partition.shape[0] for partition in partitions))
+    _check_estimator(estimator)
+    partitions, sizes, (width, names) = _partitions(data)
+    cofactors = as_cofactors(estimator.arcsinh, width, names)
     wanted = _landmark_count(estimator.landmarks, sum(sizes))
 
     # The seed is drawn here, so that the fit repeats exactly if its worker is lost.
@@ -96,6 +155,45 @@ def transform(model: TSNE | UMAP | Delayed, data: Any) -> Any:
 def fit_transform(estimator: TSNE | UMAP, data: Any) -> Any:
     """`fit`, at once, and then `transform`, lazily."""
     return transform(fit(estimator, data), data)
+
+
+def _check_estimator(estimator: TSNE | UMAP) -> None:
+    if not isinstance(estimator, MapEstimator):
+        raise TypeError(f"the estimator must be nearfold's TSNE or UMAP, not {type(estimator).__name__}")
+    estimator._check_metric("a fit with Dask")
+    if estimator._reason_to_reduce(None):
+        raise ValueError("counts does not apply to Dask; fit a sample in memory, and pass it to transform")
+    if (
+        not isinstance(estimator.init, str | None)
+        or (getattr(estimator, "precomputed_knn", None) or [None])[0] is not None
+    ):
+        raise ValueError("a fit with Dask takes neither a matrix as init nor precomputed_knn")
+
+
+def _partitions(data: Any) -> tuple[list[Delayed], list[int], tuple[int, list[Any]]]:
+    """The partitions, their numbers of rows, and the number and any names of the columns."""
+    data = _with_whole_rows(data)
+    names = list(getattr(data, "columns", ()))
+    partitions = list(np.ravel(data.to_delayed()))
+    sizes: Any = [np.nan] if _is_frame(data) else data.chunks[0]
+    if np.isnan(sizes).any():
+        # A pass of its own, or each partition would be held until all were counted.
+        sizes = dask.compute(*(partition.shape[0] for partition in partitions))
+    return partitions, list(sizes), (len(names) or data.shape[1], names)
+
+
+def _concatenate(
+    parts: Sequence[Delayed], sizes: Sequence[int], columns: int, dtype: Any
+) -> dask.array.Array:
+    """There is a part for each size that is not 0."""
+    name, keys, empty = (
+        f"nearfold-{uuid.uuid4().hex}",
+        (part.key for part in parts),
+        np.empty((0, columns), dtype),
+    )
+    tasks = {(name, number, 0): next(keys) if size else empty for number, size in enumerate(sizes)}
+    graph = HighLevelGraph.from_collections(name, tasks, parts)
+    return dask.array.Array(graph, name, (tuple(sizes), (columns,)), dtype)
 
 
 def _is_frame(data: Any) -> bool:

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster, get_worker
+from distributed import Client, LocalCluster, WorkerPlugin, get_worker
 
 import nearfold
 from nearfold import TSNE, UMAP
@@ -113,3 +114,48 @@ def test_killing_the_models_worker_changes_nothing(client: Client, data: np.ndar
     layout = nearfold.dask.transform(model, array).map_blocks(dying, meta=expected[:0]).compute()
     assert victim not in client.run(os.getpid).values()
     assert layout.tobytes() == expected.tobytes()
+
+
+def cloud(chunk_rows: int = 500) -> da.Array:
+    return da.from_array(np.random.default_rng(0).normal(size=(12_000, 5)), chunks=(chunk_rows, -1))
+
+
+def test_a_full_fit_is_the_same_on_any_cluster(client: Client) -> None:
+    estimator = UMAP(n_epochs=20, random_state=1)
+    layout = nearfold.dask.embed(estimator, cloud()).layout.compute()
+    with dask.config.set(scheduler="synchronous"):
+        assert layout.tobytes() == nearfold.dask.embed(estimator, cloud()).layout.compute().tobytes()
+
+
+def test_no_worker_holds_all_rows_or_all_shards(client: Client) -> None:
+    class Watch(WorkerPlugin):
+        def setup(self, worker: Any) -> None:
+            self.worker, worker.most_rows = worker, 0
+
+        def transition(self, *_: Any, **__: Any) -> None:
+            store = self.worker.data
+            held = sum(len(store[key][0]) for key in list(store) if str(key[0]).startswith("piece-"))
+            self.worker.most_rows = max(self.worker.most_rows, held)
+
+    client.register_plugin(Watch(), "watch")
+    found = nearfold.dask.neighbors(cloud(2000))
+    client.unregister_worker_plugin("watch")
+    most = max(client.run(lambda dask_worker: dask_worker.most_rows).values())
+    assert found.report["search"]["overlap"] > 1.2
+    assert 0 < most < 0.75 * len(cloud())
+
+
+def test_a_search_survives_the_loss_of_a_worker(client: Client, tmp_path: Path) -> None:
+    class Die(WorkerPlugin):
+        def transition(self, key: Any, start: str, finish: str, **_: Any) -> None:
+            if finish == "memory" and str(key[0]).startswith("search-") and key[1] > 5 and not died.exists():
+                died.touch()
+                os.kill(os.getpid(), signal.SIGKILL)
+
+    died, expected = tmp_path / "died", nearfold.dask.neighbors(cloud()).indices.compute()
+    client.wait_for_workers(2)
+    client.register_plugin(Die(), "die")
+    found = nearfold.dask.neighbors(cloud()).indices.compute()
+    client.unregister_worker_plugin("die")
+    assert died.exists()
+    assert found.tobytes() == expected.tobytes()

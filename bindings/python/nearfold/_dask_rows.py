@@ -1,0 +1,119 @@
+"""Checks and preprocesses the partitions of a Dask collection for a search of all its rows."""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import compress
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import dask
+import numpy as np
+import scipy.sparse
+from dask.delayed import Delayed
+
+from . import _gpu, _origin
+from ._arcsinh import as_cofactors
+from ._arrays import Matrix, as_float32_rows
+from ._dask_partitions import numbers
+from ._dask_steps import Steps, steps_of_all, steps_of_sample
+from ._inputs import Inputs, text_names
+from ._parameters import Search
+
+# With more columns, each partition's covariance would outweigh its rows. PCA is then fitted to a sample.
+MOST_COVARIANCE_COLUMNS = 2048
+
+
+class Rows(NamedTuple):
+    """Partitions of float32 rows, after every step but the metric's own. None is empty."""
+
+    partitions: list[Delayed]
+    sizes: list[int]
+    #: The bytes in a row, as far as the first partition shows.
+    row_bytes: float
+    #: The width before and after the steps.
+    widths: tuple[int, int]
+    #: As asked, with its seed drawn.
+    search: Search
+    warnings: list[str]
+
+
+class FirstPartition(NamedTuple):
+    row: Matrix
+    row_bytes: float
+    origin: _origin.Origin
+    warnings: list[str]
+
+
+def prepare(
+    partitions: Sequence[Delayed], sizes: list[int], columns: tuple[int, list[Any]], search: Search
+) -> Rows:
+    search._check_metric("a search with Dask")
+    partitions, sizes = list(compress(partitions, sizes)), list(filter(None, sizes))
+    cofactors, (rows, width) = as_cofactors(search.arcsinh, *columns), (sum(sizes), columns[0])
+    search = search._search(arcsinh=cofactors, random_state=search._seed(), verbose=False)
+    if rows < 2 or not width:
+        raise ValueError(f"the data has {rows} rows and {width} columns, but a search needs at least 2 and 1")
+    if search.pca is not None and not (
+        isinstance(search.pca, Integral) and 0 < search.pca <= min(rows, width)
+    ):
+        raise ValueError(f"pca is {search.pca!r}, but it must be from 1 to {min(rows, width)}")
+    look = partial(_look_at, search, search._may_shift())
+    first: FirstPartition = dask.delayed(look)(partitions[0]).compute()
+    is_sparse = scipy.sparse.issparse(first.row)
+    if is_sparse and search.standardize and search.pca is None:
+        raise ValueError("with Dask, standardize needs pca too if the partitions are sparse")
+
+    def checked(steps: Any) -> list[Delayed]:
+        # A metric of shares takes no other step than arcsinh, which keeps each sign.
+        check = partial(_checked, search._engine_metric() == "hellinger")
+        starts = np.cumsum([0, *sizes]).tolist()
+        return [
+            dask.delayed(partial(check, at, steps))(part)
+            for part, at in zip(partitions, starts, strict=False)
+        ]
+
+    if not search.standardize and search.pca is None:
+        # Sparse rows would fill up.
+        origin = None if is_sparse else first.origin
+        steps = Steps(cofactors) if origin is None else Steps(cofactors, origin, 1.0)
+        return Rows(checked(steps), sizes, first.row_bytes, (width, width), search, first.warnings)
+    raw = checked(None)
+    if is_sparse or (search.pca and width > MOST_COVARIANCE_COLUMNS):
+        fitted = steps_of_sample(raw, sizes, search, np.random.default_rng(search._seed()))
+    else:
+        fitted = steps_of_all(raw, rows, search, first.row)
+    prepared, kept = checked(fitted.compute()), search.pca or width
+    # The search takes several passes, and the scores are smaller than the rows.
+    prepared = list(dask.persist(*prepared)) if search.pca else prepared
+    return Rows(prepared, sizes, 4 * kept, (width, kept), search, first.warnings)
+
+
+def _look_at(search: Search, may_shift: bool, partition: Matrix) -> FirstPartition:
+    rows = numbers(partition)
+    origin = _origin.choose(rows, as_cofactors(search.arcsinh, rows.shape[1], ())) if may_shift else None
+    data = Inputs(
+        as_float32_rows(rows, origin, "X"), origin=origin, names=text_names(_gpu.to_host(partition))
+    )
+    row_bytes = 8 * rows.nnz / rows.shape[0] if scipy.sparse.issparse(rows) else 4 * rows.shape[1]
+    return FirstPartition(rows[:1].copy(), max(row_bytes, 1), origin, data.column_warnings())
+
+
+def _checked(needs_positive: bool, start: int, steps: Steps | None, partition: Matrix) -> Matrix:
+    """After any `steps`. An error counts rows through all partitions, as a shard's search could not."""
+    rows = numbers(partition)
+    values = rows.data if scipy.sparse.issparse(rows) else rows
+    _refuse(~np.isfinite(values), rows, start, "a value that is not finite")
+    if needs_positive:
+        _refuse(values < 0, rows, start, "a negative value, which the metric hellinger does not take")
+    return rows if steps is None else as_float32_rows(steps.apply(rows), None, "X")
+
+
+def _refuse(is_bad: Any, rows: Matrix, start: int, what: str) -> None:
+    if not is_bad.any():
+        return
+    at = int(is_bad.argmax())
+    if scipy.sparse.issparse(rows):
+        row, column = int(np.searchsorted(rows.indptr, at, "right")) - 1, rows.indices[at]
+    else:
+        row, column = divmod(at, rows.shape[1])
+    raise ValueError(f"the data holds {what}, at row {start + row}, column {column} (counted from 0)")
