@@ -3,7 +3,6 @@
 The test runs this file again inside a fresh namespace, so the machine's own network is never touched.
 """
 
-import os
 import shutil
 import subprocess
 import sys
@@ -51,7 +50,7 @@ def start_worker(number: int, scheduler: str, cleanup: ExitStack) -> None:
         subprocess.Popen(["unshare", "--net", "sh", "-c", command], stdin=subprocess.PIPE)
     )
     cleanup.callback(worker.kill)
-    while os.path.samefile(f"/proc/{worker.pid}/ns/net", "/proc/self/ns/net"):
+    while Path("/proc/self/ns/net").samefile(f"/proc/{worker.pid}/ns/net"):
         time.sleep(0.01)
     ip(
         f"link add to{number} type veth peer name own netns {worker.pid}",

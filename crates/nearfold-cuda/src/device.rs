@@ -79,6 +79,11 @@ impl Device for Cuda {
         Ok(Dense { values: self.buffer_of(matrix.values())?, rows: matrix.rows(), columns: matrix.columns() })
     }
 
+    fn upload_rows(&self, matrix: MatrixView<'_>, rows: &[u32]) -> Result<Dense> {
+        let dense = Dense::alloc(self, rows.len(), matrix.columns())?;
+        dense.values.write_rows(rows, |row| matrix.row(row as usize)).map(|()| dense)
+    }
+
     fn download(&self, matrix: &Dense) -> Result<Matrix> {
         Matrix::new(matrix.values.download()?, matrix.rows, matrix.columns)
     }

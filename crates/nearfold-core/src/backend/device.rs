@@ -44,6 +44,11 @@ pub trait Device {
 
     fn upload(&self, matrix: MatrixView<'_>) -> Result<Self::Dense>;
 
+    /// The same for the listed rows.
+    fn upload_rows(&self, matrix: MatrixView<'_>, rows: &[u32]) -> Result<Self::Dense> {
+        self.to_device(matrix.select(rows))
+    }
+
     /// The same, where the matrix may be kept as it is.
     fn to_device(&self, matrix: Matrix) -> Result<Self::Dense> {
         self.upload(matrix.view())

@@ -45,15 +45,30 @@ impl Staging {
         Ok(self.memory.0.wrapping_add(step % 2 * CHUNK_BYTES))
     }
 
-    fn upload(&self, stream: &Stream, address: u64, bytes: &[u8]) -> Result<()> {
-        for (step, piece) in bytes.chunks(CHUNK_BYTES).enumerate() {
-            let (chunk, to) = (self.chunk(step)?, address + (step * CHUNK_BYTES) as u64);
-            // SAFETY: the chunk is idle and holds the piece, and the caller checked the device's range.
-            unsafe {
-                chunk.copy_from_nonoverlapping(piece.as_ptr(), piece.len());
-                call!(cuMemcpyHtoDAsync_v2(to, chunk.cast(), piece.len(), stream.bind()?))?;
+    /// Copies the `parts`, one after another.
+    fn upload<'p>(
+        &self,
+        stream: &Stream,
+        address: u64,
+        mut parts: impl Iterator<Item = &'p [u8]>,
+    ) -> Result<()> {
+        let mut part = parts.next();
+        for step in 0.. {
+            let (chunk, mut length) = (self.chunk(step)?, 0);
+            while let Some(bytes) = part.filter(|_| length < CHUNK_BYTES) {
+                let (piece, rest) = bytes.split_at(bytes.len().min(CHUNK_BYTES - length));
+                // SAFETY: the chunk is idle, and has room for the piece.
+                unsafe { chunk.add(length).copy_from_nonoverlapping(piece.as_ptr(), piece.len()) };
+                (length, part) =
+                    (length + piece.len(), if rest.is_empty() { parts.next() } else { Some(rest) });
             }
+            let to = address + (step * CHUNK_BYTES) as u64;
+            // SAFETY: the chunk holds `length` bytes, and the caller checked the device's range.
+            unsafe { call!(cuMemcpyHtoDAsync_v2(to, chunk.cast(), length, stream.bind()?)) }?;
             self.copied[step % 2].record(stream)?;
+            if part.is_none() {
+                break;
+            }
         }
         Ok(())
     }
@@ -136,7 +151,7 @@ impl<T: Pod> Buffer<T> {
             (&self.cuda.queue.main, self.at(start).0, bytemuck::cast_slice::<T, u8>(values));
         match bytes_per_thread(bytes.len(), BYTES_PER_THREAD) {
             Some(share) => in_parallel(stream.gpu, bytes.chunks(share), |staging, number, part| {
-                staging.upload(stream, address + (number * share) as u64, part)
+                staging.upload(stream, address + (number * share) as u64, [part].into_iter())
             }),
             None if bytes.is_empty() => Ok(()),
             // SAFETY: the range was checked, and the driver has staged pageable memory when it returns.
@@ -144,6 +159,23 @@ impl<T: Pod> Buffer<T> {
                 call!(cuMemcpyHtoDAsync_v2(address, bytes.as_ptr().cast(), bytes.len(), stream.bind()?))
             },
         }
+    }
+
+    /// Overwrites the whole buffer with the `values` of the listed `rows`, which are equally long. They are gathered
+    /// straight into the pinned chunks.
+    pub fn write_rows<'v>(&self, rows: &[u32], values: impl Fn(u32) -> &'v [T] + Sync) -> Result<()> {
+        let (stream, address, bytes) = (&self.cuda.queue.main, self.address(), self.len() * size_of::<T>());
+        if bytes == 0 {
+            return Ok(());
+        }
+        let row_bytes = bytes / rows.len();
+        let share = bytes_per_thread(bytes, BYTES_PER_THREAD).unwrap_or(bytes).div_ceil(row_bytes);
+        in_parallel(stream.gpu, rows.chunks(share), |staging, number, rows| {
+            let parts = rows.iter().map(|&row| bytemuck::cast_slice(values(row)));
+            let parts =
+                parts.inspect(|part: &&[u8]| assert_eq!(part.len(), row_bytes, "a write beyond a buffer"));
+            staging.upload(stream, address + (number * share * row_bytes) as u64, parts)
+        })
     }
 
     /// Waits for the work queued so far, and reads the elements from `start` on.

@@ -29,6 +29,7 @@ pub struct Blocks {
     pub block_rows: usize,
     /// Whether the input is a file that the host has no room for.
     pub spills: bool,
+    pub on_gpu: bool,
     /// Passes over the input ask it whether to stop.
     pub log: Arc<Log>,
 }
@@ -58,10 +59,11 @@ impl<B: Kernels> Planner<'_, B> {
         Ok(largest.unwrap_or(0).max(least).min(rows))
     }
 
-    /// A block has no more values than a shard.
+    /// The blocks of all queues have no more values than a shard.
     pub fn block_rows(&self, shard_rows: usize) -> usize {
         let most = if self.estimate.on_gpu { DEVICE_BLOCK_VALUES } else { HOST_BLOCK_VALUES };
-        let rows = (shard_rows * self.estimate.columns / self.columns).max(LEAST_BLOCK_ROWS);
+        let rows = (shard_rows * self.estimate.columns / self.columns / self.queues() as usize)
+            .max(LEAST_BLOCK_ROWS);
         rows.min(most / self.columns).clamp(1, shard_rows)
     }
 
@@ -91,8 +93,9 @@ impl<B: Kernels> Planner<'_, B> {
         beside + BLOCK_COPIES * self.block_bytes(shard_rows)
     }
 
+    /// Of all queues.
     fn block_bytes(&self, shard_rows: usize) -> f64 {
-        (size_of::<f32>() * self.block_rows(shard_rows) * self.columns) as f64
+        self.queues() * (size_of::<f32>() * self.block_rows(shard_rows) * self.columns) as f64
     }
 
     fn search(&self, shard_rows: usize) -> Option<Estimate> {

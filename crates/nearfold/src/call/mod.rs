@@ -5,6 +5,7 @@ mod delivery;
 mod devices;
 mod dispatch;
 pub mod memory;
+mod queues;
 mod report;
 mod run;
 mod settings;
@@ -15,6 +16,7 @@ pub use delivery::{to_device, to_host};
 pub use devices::{Backend, DeviceInfo, devices};
 pub use dispatch::AnyBackend;
 pub(crate) use dispatch::on_backend;
+pub use queues::on_queues;
 pub use report::{
     BatchReport, ClusterReport, CountsReport, LandmarkReport, MemoryReport, PcaReport, Report, UpdateReport,
 };

@@ -66,7 +66,13 @@ impl<'a, B: Kernels> Run<'a, B> {
         if !is_set && settings.shard_rows.is_none() {
             self.call.context().warn(Warning::Streamed { shard_rows });
         }
-        self.blocks = Some(Blocks { shard_rows, block_rows, spills, log: self.call.log.clone() });
+        self.blocks = Some(Blocks {
+            shard_rows,
+            block_rows,
+            spills,
+            on_gpu: self.on_gpu(),
+            log: self.call.log.clone(),
+        });
         Ok(())
     }
 

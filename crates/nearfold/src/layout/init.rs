@@ -15,7 +15,7 @@ use crate::preprocess::{Data, Streamed};
 
 /// Scores of streamed rows beyond the map's dimensions. They guide a spectral start, and sharpen the leading ones.
 const SPARE_SCORES: usize = 5;
-const BLOCK_SHARE: usize = 4;
+const BLOCK_SHARE: usize = 2;
 
 /// Takes the data, since no later stage needs it. A `supplied` start has a row for each duplicate too.
 pub(super) fn initialize<B: Kernels>(

@@ -186,8 +186,13 @@ mod tests {
     }
 
     fn in_blocks(call: &Call, rows: Option<usize>) -> Run<'_, nearfold_cpu::Cpu> {
-        let blocks =
-            |rows| Blocks { shard_rows: rows, block_rows: rows, spills: false, log: call.log.clone() };
+        let blocks = |rows| Blocks {
+            shard_rows: rows,
+            block_rows: rows,
+            spills: false,
+            on_gpu: false,
+            log: call.log.clone(),
+        };
         Run { blocks: rows.map(blocks), ..Run::new(call, &**call.cpu().unwrap()).unwrap() }
     }
 

@@ -75,8 +75,9 @@ impl<'a, B: Kernels> Preprocessing<'a, B> {
                 load_sparse(backend, rows, std::mem::take(&mut steps), &mut preprocessor, plan, context)?
             }
             (Input::Dense(matrix), Some(blocks)) => {
-                let data =
-                    Data::Streamed(Streamed::load(backend, matrix, blocks, preprocessor.clone(), context)?);
+                let is_next = steps.is_empty() && !plan.standardize && plan.pca.is_none();
+                let steps = (preprocessor.clone(), UnitRows::fit(plan.metric).filter(|_| is_next));
+                let data = Data::Streamed(Streamed::load(backend, (matrix, blocks), steps, context)?);
                 if plan.metric == Metric::Hellinger {
                     data.check_non_negative(backend)?;
                 }

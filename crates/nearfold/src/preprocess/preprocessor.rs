@@ -46,7 +46,7 @@ pub enum Block<'a, B: Kernels> {
 }
 
 impl<'a, B: Kernels> Block<'a, B> {
-    fn then<'any>(self, backend: &B, step: &AnyStep) -> Result<Block<'any, B>> {
+    pub(super) fn then<'any>(self, backend: &B, step: &AnyStep) -> Result<Block<'any, B>> {
         if let Self::Host(rows) = &self
             && let RowsView::Sparse(rows) = rows.view()
         {
@@ -60,6 +60,15 @@ impl<'a, B: Kernels> Block<'a, B> {
         match self {
             Self::Host(rows) => work(&backend.load(rows.view().dense())?),
             Self::Backend(rows) => work(&backend.as_table(rows)),
+        }
+    }
+
+    /// The rows must be dense.
+    pub fn into_table(self, backend: &B) -> Result<B::Table<'a>> {
+        match self {
+            Self::Host(Preprocessed::Same(rows)) => backend.load(rows.dense()),
+            Self::Host(changed) => backend.upload(changed.view().dense()).map(|rows| backend.as_table(rows)),
+            Self::Backend(rows) => Ok(backend.as_table(rows)),
         }
     }
 

@@ -7,9 +7,9 @@ use crate::error::Result;
 use crate::metric::Measure;
 
 /// Further rounds do not lower the shards' overlap.
-const KMEANS_ROUNDS: usize = 3;
-/// So many of a row's nearest cells vote on its shards.
-const VOTING_CELLS: usize = 32;
+const KMEANS_ROUNDS: usize = 2;
+/// So many of a row's nearest cells vote on its shards. Among more cells, it may need more shards.
+const VOTING_CELLS: std::ops::RangeInclusive<usize> = 16..=64;
 
 /// Distances to the cells are Euclidean under any metric. Where that suits it badly, the plan finds it out.
 #[derive(Debug, Clone)]
@@ -51,7 +51,8 @@ impl Cells {
         rows: Input<'_>,
         context: Context<'_>,
     ) -> Result<Neighbors> {
-        self.search(backend, rows, VOTING_CELLS.min(self.centres.rows()), context)
+        let voting = (3 * self.centres.rows().isqrt() / 4).clamp(*VOTING_CELLS.start(), *VOTING_CELLS.end());
+        self.search(backend, rows, voting.min(self.centres.rows()), context)
     }
 
     fn search<B: Search>(

@@ -4,7 +4,7 @@
 
 use super::cells::Cells;
 use super::linkage::CellGraph;
-use super::router::{HOME_ONLY, Router, strengths};
+use super::router::{HOME_ONLY, Router, Tally, votes};
 use super::searches::{is_exact, visits};
 use crate::backend::Search;
 use crate::context::Context;
@@ -14,8 +14,8 @@ use crate::index::recall::{GroundTruth, Recall};
 use crate::index::traits::IndexRequest;
 use crate::random::{Key, Purpose};
 
-/// Cells for each full shard's worth of rows. On text vectors, four times as many save a twentieth of the overlap.
-const CELLS_PER_SHARD: usize = 80;
+/// Cells for each full shard's worth of rows. On text vectors, more save next to no overlap.
+const CELLS_PER_SHARD: usize = 48;
 const CELLS: std::ops::RangeInclusive<usize> = 256..=16_384;
 const SAMPLE_ROWS_PER_CELL: usize = 16;
 /// A sample may be this large even if a shard is not.
@@ -23,8 +23,8 @@ const LEAST_SAMPLE_ROWS: usize = 4096;
 /// Shards are planned this full, since their sizes are only estimates.
 const FILL: f64 = 0.92;
 /// The homes that are tried: each is this much smaller than the last.
-const HOME_RATIO: f64 = 0.85;
-const HOME_SIZES: i32 = 18;
+const HOME_RATIO: f64 = 0.83;
+const HOME_SIZES: i32 = 16;
 /// The share of the allowed loss that may go to pairs that never meet, unless the shards' searches are exact.
 const PARTED_SHARE: f64 = 0.8;
 /// The share of the remaining loss that the shards' searches may use, so that the whole passes its own test.
@@ -52,15 +52,17 @@ impl ShardSizes {
     }
 }
 
+type Votes = Vec<Vec<(u32, f32)>>;
+
 /// What plans are judged on.
 pub struct ShardSample {
     sizes: ShardSizes,
     cells: Cells,
     graph: CellGraph,
-    /// The nearest cells of the measuring sample.
-    measured: Neighbors,
+    /// For each row of the measuring sample.
+    measured: Votes,
     /// The same for each query of the ground truth, followed by each of its `k` true neighbours.
-    pairs: Neighbors,
+    pairs: Votes,
     k: usize,
     /// Whether a shard is small enough to be searched exactly.
     exact: bool,
@@ -93,17 +95,18 @@ impl ShardSample {
             .iter()
             .enumerate()
             .flat_map(|(at, query)| [query].into_iter().chain(truth.lists.indices(at)));
-        let (paired, mut indices, mut distances) = (Vec::from_iter(paired.copied()), Vec::new(), Vec::new());
-        for rows in paired.chunks(measuring.len()) {
-            let found = nearest(rows)?;
-            indices.extend(found.all_indices());
-            distances.extend(found.all_distances());
+        let all_votes = |nearest: &Neighbors| {
+            Vec::from_iter((0..nearest.rows()).map(|row| votes(nearest, row).collect()))
+        };
+        let mut pairs = Vec::new();
+        for rows in Vec::from_iter(paired.copied()).chunks(measuring.len()) {
+            pairs.extend(all_votes(&nearest(rows)?));
         }
         Ok(Self {
             sizes,
             graph: CellGraph::new(&measured, count),
-            pairs: Neighbors::from_sorted(indices, distances, paired.len(), measured.k()),
-            measured,
+            measured: all_votes(&measured),
+            pairs,
             k: request.k,
             exact: is_exact(backend, (sizes.shard_rows, cells.centres.columns()), request),
             cells,
@@ -113,7 +116,7 @@ impl ShardSample {
     /// A plan that should miss no more than this share of the true neighbours.
     pub fn plan(&self, loss: f64, context: Context<'_>) -> ShardPlan {
         let ShardSizes { rows, shard_rows } = self.sizes;
-        let room = FILL * shard_rows as f64 / rows as f64 * self.measured.rows() as f64;
+        let room = FILL * shard_rows as f64 / rows as f64 * self.measured.len() as f64;
         let parted = if self.exact { loss } else { PARTED_SHARE * loss };
         let homes = Vec::from_iter((0..HOME_SIZES).map(|step| (room * HOME_RATIO.powi(step)) as usize));
         let trials = context.threads().map(homes, |home| self.trial(home, room as usize, parted));
@@ -136,10 +139,11 @@ impl ShardSample {
     /// of the true neighbours would never meet.
     fn trial(&self, home: usize, room: usize, parted: f64) -> Option<Trial> {
         let shard_of = self.graph.shards(home);
-        let (mut claims, mut votes) = (vec![Vec::new(); *shard_of.iter().max()? as usize + 1], Vec::new());
-        for row in 0..self.measured.rows() {
-            strengths(&self.measured, row, &shard_of, &mut votes);
-            votes.iter().for_each(|&(shard, strength)| claims[shard as usize].push(strength));
+        let mut claims = vec![Vec::new(); *shard_of.iter().max()? as usize + 1];
+        let mut tally = Tally::new(&shard_of, claims.len());
+        for votes in &self.measured {
+            let Tally { strengths, voted, .. } = tally.count(votes.iter().copied());
+            voted.iter().for_each(|&shard| claims[shard].push(strengths[shard]));
         }
         // A shard that many rows are near takes only those with the strongest claims.
         let when_full = |claims: &mut Vec<f32>| match claims.len() > room {
@@ -153,7 +157,7 @@ impl ShardSample {
         let ShardSizes { rows, shard_rows } = self.sizes;
         let work = |(claims, floor): (&Vec<f32>, &f32)| {
             let members = claims.iter().filter(|&strength| strength > floor).count();
-            visits(members * rows / self.measured.rows(), shard_rows)
+            visits(members * rows / self.measured.len(), shard_rows)
         };
         let overlap = claims.iter().zip(&floors).map(work).sum::<usize>() as f64 / rows as f64;
         Some(Trial { shard_of, floors, overlap, coverage })
@@ -161,16 +165,21 @@ impl ShardSample {
 
     /// For each true pair, the highest strength at which one shard admits both rows; 0 if none does.
     fn meeting_strengths(&self, shard_of: &[u32], floors: &[f32]) -> Vec<f32> {
-        let (mut own, mut other, mut met) = (Vec::new(), Vec::new(), Vec::new());
-        for query in (0..self.pairs.rows()).step_by(self.k + 1) {
-            strengths(&self.pairs, query, shard_of, &mut own);
-            for neighbor in query + 1..=query + self.k {
-                strengths(&self.pairs, neighbor, shard_of, &mut other);
-                let in_both = |&(shard, strength): &(u32, f32)| {
-                    let weaker = other.iter().find(|entry| entry.0 == shard)?.1.min(strength);
-                    (weaker > floors[shard as usize]).then_some(weaker)
-                };
-                met.push(own.iter().filter_map(in_both).fold(0.0, f32::max));
+        let ([mut own, mut other], mut met) =
+            ([(); 2].map(|()| Tally::new(shard_of, floors.len())), Vec::new());
+        for rows in self.pairs.chunks(self.k + 1) {
+            own.count(rows[0].iter().copied());
+            for neighbor in &rows[1..] {
+                other.count(neighbor.iter().copied());
+                let weaker = own
+                    .voted
+                    .iter()
+                    .map(|&shard| (own.strengths[shard].min(other.strengths[shard]), floors[shard]));
+                met.push(
+                    weaker
+                        .filter(|(strength, floor)| strength > floor)
+                        .fold(0.0, |most, both| both.0.max(most)),
+                );
             }
         }
         met

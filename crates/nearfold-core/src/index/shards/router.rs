@@ -1,6 +1,6 @@
 //! Sends each row to its shards.
 //!
-//! A row's nearest cells vote for their shards, each with `exp(−STEEPNESS · gap / middle gap)`, where a gap is a squared
+//! A row's nearest cells vote for their shards, each with `exp(−STEEPNESS · gap / sixteenth gap)`, where a gap is a squared
 //! distance less that of the nearest cell. A shard's *strength* is its votes over those of the winner, the row's *home*.
 //! So a row deep in a cluster joins one shard, and a row between clusters joins several.
 
@@ -11,6 +11,7 @@ use crate::data::{Input, Neighbors};
 use crate::error::Result;
 
 const STEEPNESS: f32 = 3.0;
+const SCALE_RANK: usize = 15;
 /// The highest floor, which admits only a shard's home rows.
 pub(super) const HOME_ONLY: f32 = 1f32.next_down();
 /// What [`Threads::split`](crate::Threads::split) counts a vote as.
@@ -36,34 +37,53 @@ impl Router {
         let (nearest, threads) = (self.cells.nearest(backend, rows, context)?, context.threads());
         let parts = threads.split(nearest.rows(), |row| (row * nearest.k()) as u64 * VALUES_PER_VOTE);
         let parts = threads.map(parts, |rows| {
-            let (mut members, mut votes) = (vec![Vec::new(); self.floors.len()], Vec::new());
+            let mut members = vec![Vec::new(); self.floors.len()];
+            let mut tally = Tally::new(&self.shard_of, members.len());
             for row in rows {
-                strengths(&nearest, row, &self.shard_of, &mut votes);
-                let admitted =
-                    votes.iter().filter(|&&(shard, strength)| strength > self.floors[shard as usize]);
-                admitted.for_each(|&(shard, _)| members[shard as usize].push(row as u32));
+                let Tally { strengths, voted, .. } = tally.count(votes(&nearest, row));
+                let admitted = voted.iter().filter(|&&shard| strengths[shard] > self.floors[shard]);
+                admitted.for_each(|&shard| members[shard].push(row as u32));
             }
             members
         });
-        Ok((0..self.floors.len())
-            .map(|shard| parts.iter().flat_map(|part| &part[shard]).copied().collect())
-            .collect())
+        let joined = |shard: usize| Vec::from_iter(parts.iter().map(|part| &part[shard][..])).concat();
+        Ok((0..self.floors.len()).map(joined).collect())
     }
 }
 
-/// Fills `votes` with the shards of a row's `nearest` cells, and their strengths.
-pub(super) fn strengths(nearest: &Neighbors, row: usize, shard_of: &[u32], votes: &mut Vec<(u32, f32)>) {
+/// The votes of a row's `nearest` cells.
+pub(super) fn votes(nearest: &Neighbors, row: usize) -> impl Iterator<Item = (u32, f32)> {
     let distances = nearest.distances(row);
     let gap = |distance: f32| (distance - distances[0]) * (distance + distances[0]);
-    let middle = gap(distances[distances.len() / 2]).max(f32::MIN_POSITIVE);
-    votes.clear();
-    for (&cell, &distance) in nearest.indices(row).iter().zip(distances) {
-        let (shard, vote) = (shard_of[cell as usize], (-STEEPNESS * (gap(distance) / middle)).exp());
-        match votes.iter_mut().find(|entry| entry.0 == shard) {
-            Some(entry) => entry.1 += vote,
-            None => votes.push((shard, vote)),
-        }
+    let scale = gap(distances[SCALE_RANK.min(distances.len() - 1)]).max(f32::MIN_POSITIVE);
+    let weights = distances.iter().map(move |&distance| (-STEEPNESS * (gap(distance) / scale)).exp());
+    nearest.indices(row).iter().copied().zip(weights)
+}
+
+/// Counts one row's votes at a time.
+pub(super) struct Tally<'a> {
+    shard_of: &'a [u32],
+    /// Of each shard.
+    pub strengths: Vec<f32>,
+    /// The shards that have any.
+    pub voted: Vec<usize>,
+}
+
+impl<'a> Tally<'a> {
+    pub fn new(shard_of: &'a [u32], shards: usize) -> Self {
+        Self { shard_of, strengths: vec![0.0; shards], voted: Vec::new() }
     }
-    let most = votes.iter().fold(0.0, |most, entry| entry.1.max(most));
-    votes.iter_mut().for_each(|entry| entry.1 /= most);
+
+    pub fn count(&mut self, votes: impl Iterator<Item = (u32, f32)>) -> &Self {
+        let Self { shard_of, strengths, voted } = self;
+        voted.drain(..).for_each(|shard| strengths[shard] = 0.0);
+        for (cell, vote) in votes.filter(|vote| vote.1 > 0.0) {
+            let shard = shard_of[cell as usize] as usize;
+            voted.extend((strengths[shard] == 0.0).then_some(shard));
+            strengths[shard] += vote;
+        }
+        let most = voted.iter().fold(0.0, |most, &shard| strengths[shard].max(most));
+        voted.iter().for_each(|&shard| strengths[shard] /= most);
+        self
+    }
 }

@@ -1,5 +1,7 @@
 //! The true neighbours of a few streamed rows, in one pass over all.
 
+use std::sync::{Mutex, PoisonError};
+
 use nearfold_core::backend::{Kernels, Queries};
 use nearfold_core::index::shards::merge_lists;
 use nearfold_core::{Context, Measure, Neighbors, Result};
@@ -15,16 +17,22 @@ pub fn search_rows<B: Kernels>(
     context: Context<'_>,
 ) -> Result<Neighbors> {
     let (queries, places) = (data.fetch(backend, rows)?, Vec::from_iter(0..rows.len() as u32));
-    let mut lists = Neighbors::empty(rows.len(), k);
-    data.for_each_block(backend, context, |first, block, context| {
+    let lists = Mutex::new(Neighbors::empty(rows.len(), k));
+    data.map_blocks(backend, context, |backend, first, block, context| {
         let found = block.with_table(backend, |table| {
             // One more, since a row finds itself in its own block.
             let listed = backend.shape(table).0.min(k + 1);
             backend.search_exact(table, measure, Queries::Others(queries.view()), listed, context)
         })?;
         let other = |query: usize, index: u32| Some(first as u32 + index).filter(|&row| row != rows[query]);
-        merge_lists(&mut lists, (&places, &backend.download_neighbors(found)?), other, context.threads());
+        let found = (&places[..], &backend.download_neighbors(found)?);
+        merge_lists(
+            &mut lists.lock().unwrap_or_else(PoisonError::into_inner),
+            found,
+            other,
+            context.threads(),
+        );
         Ok(())
     })?;
-    Ok(lists)
+    Ok(lists.into_inner().unwrap_or_else(PoisonError::into_inner))
 }

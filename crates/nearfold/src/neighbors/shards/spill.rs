@@ -13,59 +13,47 @@ const WRITTEN_BYTES: usize = 1 << 18;
 
 pub(super) struct Spill {
     folder: PathBuf,
-    file: Mutex<File>,
-    /// The rows written so far.
-    rows: usize,
-    /// For each shard, the file's rows that are its own: a run from each block of the input.
-    runs: Vec<Vec<Range<usize>>>,
+    /// With the number of rows in it.
+    file: Mutex<(File, usize)>,
 }
 
 impl Spill {
-    pub fn create(folder: PathBuf, shards: usize) -> Result<Self> {
-        match tempfile::tempfile_in(&folder) {
-            Ok(file) => Ok(Self { folder, file: file.into(), rows: 0, runs: vec![Vec::new(); shards] }),
-            Err(cause) => Err(failed(&folder, "made", &cause)),
-        }
+    pub fn create(folder: PathBuf) -> Result<Self> {
+        let file = tempfile::tempfile_in(&folder).map_err(|cause| failed(&folder, "made", &cause))?;
+        Ok(Self { folder, file: Mutex::new((file, 0)) })
     }
 
-    /// Adds to each shard the rows of the `block` that have `joined` it.
-    pub fn append(&mut self, block: MatrixView<'_>, joined: &[Vec<u32>]) -> Result<()> {
-        for (runs, joined) in self.runs.iter_mut().zip(joined).filter(|shard| !shard.1.is_empty()) {
-            runs.push(self.rows..self.rows + joined.len());
-            self.rows += joined.len();
-        }
-        let file = self.file.get_mut().unwrap_or_else(PoisonError::into_inner);
-        let mut writer = BufWriter::with_capacity(WRITTEN_BYTES, file);
-        let written = joined
-            .iter()
-            .flatten()
-            .try_for_each(|&row| writer.write_all(bytemuck::cast_slice(block.row(row as usize))));
-        written.and_then(|()| writer.flush()).map_err(|cause| failed(&self.folder, "written", &cause))
+    /// Writes the listed `rows` of the `block`, and returns the number of rows before them.
+    pub fn append<'r>(
+        &self,
+        block: MatrixView<'_>,
+        mut rows: impl Iterator<Item = &'r u32>,
+    ) -> Result<usize> {
+        let (file, count) = &mut *self.file.lock().unwrap_or_else(PoisonError::into_inner);
+        let (mut writer, before) = (BufWriter::with_capacity(WRITTEN_BYTES, file), *count);
+        let written = rows.try_for_each(|&row| {
+            *count += 1;
+            writer.write_all(bytemuck::cast_slice(block.row(row as usize)))
+        });
+        written.and_then(|()| writer.flush()).map_err(|cause| failed(&self.folder, "written", &cause))?;
+        Ok(before)
     }
 
-    /// Fills `values` with these stretches of a shard's rows.
+    /// Fills `values` with these `runs` of rows.
     pub fn read(
         &self,
-        (shard, stretches): (usize, &[Range<usize>]),
+        runs: impl Iterator<Item = Range<usize>>,
         columns: usize,
         values: &mut [f32],
     ) -> Result<()> {
-        let (mut file, row_bytes) =
-            (self.file.lock().unwrap_or_else(PoisonError::into_inner), size_of::<f32>() * columns);
-        let mut rest: &mut [u8] = bytemuck::cast_slice_mut(values);
-        for stretch in stretches {
-            let mut before = 0;
-            for run in &self.runs[shard] {
-                let [first, end] =
-                    [stretch.start, stretch.end].map(|edge| edge.saturating_sub(before).min(run.len()));
-                before += run.len();
-                let place =
-                    rest.split_off_mut(..(end - first) * row_bytes).expect("there is room for the rows");
-                let start = SeekFrom::Start(((run.start + first) * row_bytes) as u64);
-                file.seek(start)
-                    .and_then(|_| file.read_exact(place))
-                    .map_err(|cause| failed(&self.folder, "read", &cause))?;
-            }
+        let (file, _) = &mut *self.file.lock().unwrap_or_else(PoisonError::into_inner);
+        let (mut rest, row_bytes) = (bytemuck::cast_slice_mut::<f32, u8>(values), size_of::<f32>() * columns);
+        for run in runs.filter(|run| !run.is_empty()) {
+            let place = rest.split_off_mut(..run.len() * row_bytes).expect("there is room for the rows");
+            let read = file
+                .seek(SeekFrom::Start((run.start * row_bytes) as u64))
+                .and_then(|_| file.read_exact(place));
+            read.map_err(|cause| failed(&self.folder, "read", &cause))?;
         }
         Ok(())
     }
