@@ -44,10 +44,13 @@ class ShardedSearch:
         self.shard_rows = (
             self._usual_shard_rows() if rows.search.shard_rows is None else rows.search.shard_rows
         )
-        self.planning = self.search._search(shard_rows=self.shard_rows)
+        # No other task runs beside the plan.
+        cores = -1 if self.search.n_jobs is None else self.search.n_jobs
+        self.planning = self.search._search(shard_rows=self.shard_rows, n_jobs=cores)
         self.options = self.planning._options("knn", Inputs(), {}, k=k)
-        # It needs no GPU, and the client may have none.
-        with self.planning._running() as run:
+        self.began = time.perf_counter()
+        # The client may have neither a GPU nor the workers' folder.
+        with self.planning._search(backend="cpu", gpu=None, temp_dir=None)._running() as run:
             self.queries, *samples = _native.shard_samples((self.count, rows.widths[1]), self.options, run)
         self.sampled = np.unique(np.concatenate([self.queries, *samples]))
         self.sample = self._fetch(self.sampled).persist()
@@ -55,12 +58,10 @@ class ShardedSearch:
 
     def run(self) -> tuple[list[Delayed], Report]:
         """Each partition's lists, which stay on the cluster, and the report."""
-        began, target, warnings = time.perf_counter(), self.search.recall, list(self.rows.warnings)
+        target, warnings = self.search.recall, list(self.rows.warnings)
         lists: list[Delayed] = []
-        if self.count <= self.shard_rows or self.search.search == "exact":
-            attempts = []
-        else:
-            attempts = _native.shard_attempts()
+        is_whole = self.count <= self.shard_rows or self.search.search == "exact" or target >= 1
+        attempts = [] if is_whole else _native.shard_attempts()
         truth = self._exact(self.queries, self.sample[np.searchsorted(self.sampled, self.queries)])
         for share in [*attempts, None]:
             routed, counts, search = self._route(truth, share)
@@ -86,7 +87,7 @@ class ShardedSearch:
         cofactors = as_cofactors(asked.arcsinh, self.rows.widths[0], ())
         options = asked._options("knn", Inputs(cofactors=cofactors), {}, k=self.k)
         shape = {"rows": self.count, "columns": self.rows.widths[0]}
-        seconds = time.perf_counter() - began
+        seconds = time.perf_counter() - self.began
         return lists, shape | {"options": options, "search": how, "seconds": seconds, "warnings": warnings}
 
     def scores(self, dims: int) -> list[Delayed]:

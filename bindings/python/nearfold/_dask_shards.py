@@ -25,9 +25,8 @@ Lists: TypeAlias = tuple[NDArray[np.uint32], Floats]
 #: Some rising rows, and their lists.
 Found: TypeAlias = tuple[NDArray[np.uint32], Lists]
 
-# For each thread of the cluster, one shard is searched and one is gathered. The rest wait, and take no
-# memory.
-SHARDS_PER_THREAD = 2
+# For each thread of the cluster, one shard is searched and two are on their way. The rest take no memory yet.
+SHARDS_PER_THREAD = 3
 
 
 def search_shards(
