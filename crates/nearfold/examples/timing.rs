@@ -5,19 +5,25 @@
 //! ```
 //!
 //! Prints each run's report as a line of JSON; the first run is the cold one. Further settings are the method's
-//! options, `memory_limit`, `device_memory_limit`, `shard_rows` and `knn=FILE.npz`. With `transform=NEW.npy` the map is fitted once, and each run
-//! places those rows on it; `out` then holds the fitted rows and the new ones.
+//! options, `memory_limit`, `device_memory_limit`, `shard_rows` and `knn=FILE.npz`. With `transform=NEW.npy` the map
+//! is fitted once, and each run places those rows on it; `out` then holds the fitted rows and the new ones. With
+//! `list_every=N`, a map's line also holds the `lists` of every Nth row, which takes time. Each line has every stage's
+//! longest `gaps` between progress reports.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::error::Error;
+use std::ops::ControlFlow;
 use std::path::Path;
 use std::str::FromStr;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use nearfold::{
-    Embedding, Engine, Input, Inputs, MapOptions, Matrix, Neighbors, OptionValue, Options, Report,
+    Embedding, Engine, Input, Inputs, MapOptions, Matrix, Neighbors, OptionValue, Options, Progress,
     SparseMatrix,
 };
 use nearfold_io::{MatrixFormat, NamedMatrix, ReadOptions, Sparse};
+use serde_json::{Value, json};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -26,6 +32,25 @@ struct Settings<'a>(HashMap<&'a str, &'a str>);
 impl Settings<'_> {
     fn take<T: FromStr<Err: Error + 'static>>(&mut self, name: &str) -> Result<Option<T>> {
         Ok(self.0.remove(name).map(str::parse).transpose()?)
+    }
+}
+
+/// The longest waits for a progress report, during which a call cannot be stopped.
+#[derive(Default)]
+struct Gaps {
+    last: Option<Instant>,
+    /// For each stage: the seconds, and the fraction that ended them.
+    longest: BTreeMap<String, (f64, f64)>,
+}
+
+impl Gaps {
+    fn record(&mut self, progress: Progress) -> ControlFlow<()> {
+        let seconds = self.last.replace(Instant::now()).map_or(0.0, |last| last.elapsed().as_secs_f64());
+        let longest = self.longest.entry(progress.stage.to_string()).or_default();
+        if seconds > longest.0 {
+            *longest = (seconds, progress.fraction);
+        }
+        ControlFlow::Continue(())
     }
 }
 
@@ -44,7 +69,11 @@ fn main() -> Result<()> {
         settings.take::<String>("knn")?.map(|file| read_neighbors(Path::new(&file))).transpose()?;
     let inputs = supplied.as_ref().map_or(Inputs::new(data), |lists| Inputs::new(data).neighbors(lists));
 
+    let (gaps, list_every) = (Arc::new(Mutex::new(Gaps::default())), settings.take::<usize>("list_every")?);
+    let observed = gaps.clone();
     let engine = Engine::new()
+        .observer(move |progress| observed.lock().expect("no thread panics").record(progress))
+        .keep_neighbors(list_every.map(|_| usize::MAX))
         .backend(settings.take("backend")?.unwrap_or_default())
         .device_memory_limit(settings.take::<u64>("device_memory_limit")?)
         .memory_limit(settings.take::<u64>("memory_limit")?)
@@ -53,25 +82,30 @@ fn main() -> Result<()> {
     let (runs, out) = (settings.take("runs")?.unwrap_or(5), settings.take::<String>("out")?);
     let options = settings.0.into_iter().map(|(name, value)| (name, OptionValue::Unparsed(value.into())));
     let call: Call<'_> = match &method[..] {
-        "tsne" => map_call(engine, inputs, new_rows, MapOptions::Tsne(Options::from_map(options)?))?,
-        "umap" => map_call(engine, inputs, new_rows, MapOptions::Umap(Options::from_map(options)?))?,
+        "tsne" => {
+            map_call(engine, inputs, (new_rows, list_every), MapOptions::Tsne(Options::from_map(options)?))?
+        }
+        "umap" => {
+            map_call(engine, inputs, (new_rows, list_every), MapOptions::Umap(Options::from_map(options)?))?
+        }
         "knn" => {
             let options = Options::from_map(
                 options.map(|(name, value)| (if name == "neighbors" { "k" } else { name }, value)),
             )?;
-            Box::new(move || engine.knn(data, &options).map(|found| (found.report().clone(), None)))
+            Box::new(move || engine.knn(data, &options).map(|found| (json!(found.report()), None)))
         }
         "pca" => {
             let options = Options::from_map(options)?;
             Box::new(move || {
-                engine.pca(data, &options).map(|pca| (pca.report().clone(), Some(pca.into_scores())))
+                engine.pca(data, &options).map(|pca| (json!(pca.report()), Some(pca.into_scores())))
             })
         }
         _ => return Err(format!("there is no method {method}").into()),
     };
     for run in 1..=runs {
-        let (report, layout) = call()?;
-        println!("{}", serde_json::to_string(&report)?);
+        let (mut line, layout) = call()?;
+        line["gaps"] = json!(std::mem::take(&mut *gaps.lock().expect("no thread panics")).longest);
+        println!("{line}");
         if let (Some(out), Some(layout), true) = (&out, layout, run == runs) {
             let names = vec![String::new(); layout.columns()];
             let matrix = NamedMatrix { values: layout.values(), names, text: Vec::new() };
@@ -81,16 +115,22 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-type Call<'a> = Box<dyn Fn() -> nearfold::Result<(Report, Option<Matrix>)> + 'a>;
+type Call<'a> = Box<dyn Fn() -> nearfold::Result<(Value, Option<Matrix>)> + 'a>;
 
 fn map_call(
     engine: Engine,
     inputs: Inputs<'_>,
-    new_rows: Option<Data>,
+    (new_rows, list_every): (Option<Data>, Option<usize>),
     options: MapOptions,
 ) -> Result<Call<'_>> {
     let Some(new_rows) = new_rows else {
-        let result = |map: Embedding| (map.report().clone(), Some(map.into_layout()));
+        let result = move |map: Embedding| {
+            let mut line = json!(map.report());
+            if let Some((lists, step)) = map.neighbors().zip(list_every) {
+                line["lists"] = (0..lists.rows()).step_by(step).map(|row| lists.indices(row)).collect();
+            }
+            (line, Some(map.into_layout()))
+        };
         return Ok(Box::new(move || engine.embed(inputs, &options).map(result)));
     };
     let model = engine.model(inputs, &engine.embed(inputs, &options)?)?;
@@ -98,7 +138,7 @@ fn map_call(
         let (fitted, placed) = (model.layout(), engine.transform(&model, new_rows.input())?);
         let values = [fitted.values(), placed.layout().values()].concat();
         let both = Matrix::new(values, fitted.rows() + placed.layout().rows(), fitted.columns())?;
-        Ok((placed.report().clone(), Some(both)))
+        Ok((json!(placed.report()), Some(both)))
     }))
 }
 
