@@ -10,7 +10,8 @@ use crate::failure::Result;
 pub fn devices() -> Result<()> {
     print(nearfold::devices().iter().map(|device| {
         let state = if device.usable { "available" } else { "unavailable" };
-        format!("{:8}{state:13}{}", device.backend, device.description)
+        let number = device.gpu.map_or_else(String::new, |gpu| format!("GPU {gpu}: "));
+        format!("{:8}{state:13}{number}{}", device.backend, device.description)
     }))
 }
 

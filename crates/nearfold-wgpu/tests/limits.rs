@@ -11,7 +11,7 @@ use nearfold_wgpu::{Api, Kind, Limits, Wgpu};
 
 /// A device of its own for each set of limits.
 fn open(limits: Limits) -> Option<Wgpu> {
-    let opened = Wgpu::open_within(Api::NATIVE, limits);
+    let opened = Wgpu::open_within(Api::NATIVE, 0, limits);
     if let Err(error) = &opened {
         assert!(std::env::var_os("NEARFOLD_REQUIRE_WGPU").is_none_or(|value| value != "1"), "{error}");
         eprintln!("SKIPPED: {error}");
@@ -33,7 +33,7 @@ fn only_a_software_adapter_is_named_as_one() {
 #[test]
 fn the_other_system_s_api_is_refused_by_name() {
     let other = if Api::NATIVE == Api::Metal { Api::Vulkan } else { Api::Metal };
-    let error = Wgpu::open(other).err().unwrap().to_string();
+    let error = Wgpu::open(other, 0).err().unwrap().to_string();
     assert!(error.starts_with(&format!("{other} is not available")), "{error}");
 }
 

@@ -7,7 +7,7 @@ const BACKEND: &str = if cfg!(target_os = "macos") { "metal" } else { "vulkan" }
 fn adapter(folder: &Folder) -> Option<String> {
     let devices = String::from_utf8(folder.command("devices").output().unwrap().stdout).unwrap();
     let state = devices.lines().find_map(|line| line.strip_prefix(BACKEND)).unwrap().trim();
-    let name = state.strip_prefix("available").map(|name| name.trim().to_owned());
+    let name = state.strip_prefix("available").map(|name| name.trim().replacen("GPU 0: ", "", 1));
     if name.is_none() {
         assert!(std::env::var_os("NEARFOLD_REQUIRE_WGPU").is_none_or(|value| value != "1"), "{state}");
         eprintln!("SKIPPED: {BACKEND} is {state}");

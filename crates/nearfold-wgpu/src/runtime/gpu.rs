@@ -67,20 +67,22 @@ pub(super) struct Gpu {
 }
 
 impl Gpu {
-    /// The process's device with these limits. One that was lost is replaced.
-    pub fn shared(api: Api, limits: Limits) -> Result<Arc<Self>> {
-        static OPEN: Mutex<Vec<(Limits, Arc<Gpu>)>> = Mutex::new(Vec::new());
-        let adapter = &adapters(api)?[0];
+    /// The process's device on adapter `number`, with these limits. One that was lost is replaced.
+    pub fn shared(api: Api, number: usize, limits: Limits) -> Result<Arc<Self>> {
+        type Key = (usize, Limits);
+        static OPEN: Mutex<Vec<(Key, Arc<Gpu>)>> = Mutex::new(Vec::new());
+        let missing = || Error::Backend(format!("{api} has no GPU {number}"));
+        let adapter = adapters(api)?.get(number).ok_or_else(missing)?;
         if let Some(obstacle) = &adapter.obstacle {
             return Err(Error::Backend(obstacle.clone()));
         }
         let mut open = lock(&OPEN);
         open.retain(|(_, gpu)| gpu.lost.get().is_none());
-        if let Some((_, gpu)) = open.iter().find(|(known, _)| *known == limits) {
+        if let Some((_, gpu)) = open.iter().find(|(known, _)| *known == (number, limits)) {
             return Ok(gpu.clone());
         }
         let gpu = Arc::new(Self::new(adapter, limits)?);
-        open.push((limits, gpu.clone()));
+        open.push(((number, limits), gpu.clone()));
         Ok(gpu)
     }
 

@@ -16,14 +16,14 @@ pub struct Wgpu {
 }
 
 impl Wgpu {
-    /// Opens the first of [`adapters`](crate::adapters) that can be used.
-    pub fn open(api: Api) -> Result<Self> {
-        Self::open_within(api, Limits::NONE)
+    /// Opens one of the [`adapters`](crate::adapters), by its `number` from 0.
+    pub fn open(api: Api, number: usize) -> Result<Self> {
+        Self::open_within(api, number, Limits::NONE)
     }
 
     /// The same, as if the adapter could do no more than `limits`.
-    pub fn open_within(api: Api, limits: Limits) -> Result<Self> {
-        let gpu = Gpu::shared(api, limits)?;
+    pub fn open_within(api: Api, number: usize, limits: Limits) -> Result<Self> {
+        let gpu = Gpu::shared(api, number, limits)?;
         Ok(Self { stream: Mutex::new(Stream::new(&gpu)?), gpu })
     }
 

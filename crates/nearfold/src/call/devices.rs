@@ -10,11 +10,11 @@ named_choice! {
         /// The processor's cores and vector units.
         #[default]
         Cpu = "cpu",
-        /// The first NVIDIA GPU that `CUDA_VISIBLE_DEVICES` leaves in view.
+        /// An NVIDIA GPU: by default, the first that `CUDA_VISIBLE_DEVICES` leaves in view.
         Cuda = "cuda",
         /// The GPU of a Mac.
         Metal = "metal",
-        /// The best Vulkan adapter: discrete before integrated, and software last.
+        /// A Vulkan adapter: by default the best, with discrete before integrated, and software last.
         Vulkan = "vulkan",
         /// CUDA, or else a discrete Vulkan GPU, where the input repays its start-up; otherwise the CPU.
         Auto = "auto",
@@ -27,6 +27,9 @@ named_choice! {
 pub struct DeviceInfo {
     /// The back end that drives it.
     pub backend: Backend,
+    /// Its number for [`Engine::gpu`](crate::Engine::gpu), if it is a GPU.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gpu: Option<usize>,
     /// Whether calls can run on it.
     pub usable: bool,
     /// What it is, or why it cannot be used.
@@ -37,14 +40,25 @@ pub struct DeviceInfo {
 pub fn devices() -> Vec<DeviceInfo> {
     let mut devices = Vec::new();
     for backend in [Backend::Cpu, Backend::Cuda, Backend::Metal, Backend::Vulkan] {
-        let found = hardware(backend).unwrap_or_else(|cause| vec![(String::new(), Some(cause.to_string()))]);
-        devices.extend(found.into_iter().map(|(name, obstacle)| DeviceInfo {
+        let device = |gpu, (name, obstacle): (String, Option<String>)| DeviceInfo {
             backend,
+            gpu,
             usable: obstacle.is_none(),
             description: obstacle.unwrap_or(name),
-        }));
+        };
+        match hardware(backend) {
+            Ok(found) => devices.extend(
+                (0..).zip(found).map(|(gpu, each)| device((backend != Backend::Cpu).then_some(gpu), each)),
+            ),
+            Err(cause) => devices.push(device(None, (String::new(), Some(cause.to_string())))),
+        }
     }
     devices
+}
+
+/// How many GPUs a back end other than the CPU's lists.
+pub(super) fn gpu_count(backend: Backend) -> usize {
+    hardware(backend).map_or(0, |found| found.len())
 }
 
 /// Each device's name, and why it cannot be used if that is so.

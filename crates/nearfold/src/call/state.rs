@@ -100,7 +100,7 @@ impl Call {
     /// Opens the back end of the settings, for so many `rows`. Data that lies on a `gpu` stays on that one.
     pub fn open(&self, rows: usize, gpu: Option<usize>) -> Result<AnyBackend> {
         self.threads()?;
-        let opened = match dispatch::open_gpu(self.settings.backend, rows, gpu)? {
+        let opened = match dispatch::open_gpu(&self.settings, rows, gpu)? {
             Some(gpu) => gpu,
             None => AnyBackend::Cpu(self.cpu()?.clone()),
         };

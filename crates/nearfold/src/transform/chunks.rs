@@ -59,7 +59,7 @@ pub fn prepare<'m>(
     // The choice of a back end must not depend on the size of a batch.
     let gpu = if let Some(Input::Device(rows)) = batch { Some(rows.gpu()) } else { None };
     let opened = call.open(model.layout().rows(), gpu)?;
-    let name = (opened.name(), gpu.unwrap_or(0));
+    let name = (opened.name(), gpu.or(call.settings.gpu).unwrap_or(0));
     on_backend!(opened, |backend| Ok(Box::new(BackendPlacer::new(call, (backend, name), model, batch)?)))
 }
 

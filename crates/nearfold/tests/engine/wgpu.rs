@@ -55,3 +55,23 @@ fn the_other_system_s_back_end_fails_and_does_not_fall_back() {
     let error = engine().backend(foreign).umap(&cloud(50, 3), &short_umap()).err().unwrap();
     assert!(error.to_string().contains("is not available"), "{error}");
 }
+
+#[test]
+fn each_listed_gpu_can_be_chosen_and_no_other() {
+    let (data, options) = (cloud(50, 3), PcaOptions::new().dims(2));
+    let refusal = |engine: Engine| engine.pca(&data, &options).err().unwrap().to_string();
+    assert!(refusal(engine().gpu(0)).contains("gpu is 0, but the cpu back end has no GPUs"));
+    let gpus = Vec::from_iter(nearfold::devices().into_iter().filter(|device| device.gpu.is_some()));
+    for device in gpus.iter().filter(|device| device.usable) {
+        let pca = engine().backend(device.backend).gpu(device.gpu).pca(&data, &options).unwrap();
+        assert!(device.description.starts_with(&pca.report().device), "{device:?}");
+        let count = gpus.iter().filter(|other| other.backend == device.backend).count();
+        let error = refusal(engine().backend(device.backend).gpu(count));
+        assert!(error.ends_with(&format!("back end is number {}", count - 1)), "{error}");
+    }
+    let auto = engine().backend(Backend::Auto).gpu(0).pca(&data, &options);
+    assert_eq!(
+        auto.ok().map(|pca| pca.report().backend),
+        gpus.first().filter(|gpu| gpu.usable).map(|gpu| gpu.backend)
+    );
+}

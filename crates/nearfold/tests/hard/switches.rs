@@ -21,7 +21,7 @@ fn profiles(on: &On, rows: usize, columns: usize, k: usize) -> (TsneProfile, Sea
     match on.backend {
         Backend::Cpu => of(nearfold_cpu::Cpu::new(1).unwrap(), [rows, columns, k]),
         Backend::Cuda => of(nearfold_cuda::Cuda::open(0).unwrap(), [rows, columns, k]),
-        _ => of(nearfold_wgpu::Wgpu::open(nearfold_wgpu::Api::NATIVE).unwrap(), [rows, columns, k]),
+        _ => of(nearfold_wgpu::Wgpu::open(nearfold_wgpu::Api::NATIVE, 0).unwrap(), [rows, columns, k]),
     }
 }
 
