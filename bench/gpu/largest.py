@@ -1,12 +1,14 @@
 """Maps tens of millions of blobs on one GPU, and checks the result with PyTorch.
 
-The blobs have the distribution of `bench/datasets.py`, but are drawn on the GPU. docs/benchmarks.md has the commands.
+The blobs have the distribution of `bench/datasets.py`, but are drawn on the GPU.
+docs/benchmarks.md has the commands.
 """
 
 import argparse
 import json
 import subprocess
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -30,12 +32,14 @@ def blobs(rows: int) -> tuple[torch.Tensor, torch.Tensor]:
 
 
 def save(data: torch.Tensor, path: Path) -> None:
-    header = {"descr": "<f4", "fortran_order": False, "shape": tuple(data.shape)}
-    staging = torch.empty(BLOCK_ROWS, COLUMNS, pin_memory=True)
-    with path.open("wb") as file:
-        np.lib.format.write_array_header_1_0(file, header)
-        for block in data.split(BLOCK_ROWS):
-            file.write(staging[: len(block)].copy_(block).numpy().data)
+    """With several threads, since touching fresh pages takes longer than the copy."""
+    stored = torch.from_numpy(np.lib.format.open_memmap(path, "w+", np.float32, tuple(data.shape)))
+    with ThreadPoolExecutor() as pool:
+        list(
+            pool.map(
+                lambda to, block: to.zero_().copy_(block), stored.split(BLOCK_ROWS), data.split(BLOCK_ROWS)
+            )
+        )
 
 
 def nearest(points: torch.Tensor, probes: torch.Tensor, k: int) -> torch.Tensor:
@@ -68,7 +72,9 @@ def main() -> None:
     parser.add_argument("timing", help="the `timing` example")
     parser.add_argument("method", choices=["tsne", "umap"])
     parser.add_argument("rows", type=int)
-    parser.add_argument("--recall", action="store_true", help="check the neighbours too; keeping them takes time")
+    parser.add_argument(
+        "--recall", action="store_true", help="check the neighbours too; keeping them takes time"
+    )
     parser.add_argument("--picture", type=Path, help="draw the map in this PNG file")
     arguments = parser.parse_args()
     step = max(arguments.rows // PROBES, 1)
@@ -84,7 +90,9 @@ def main() -> None:
     print(f"{arguments.method} of {arguments.rows} rows on {report['device']}: {report['seconds']:.1f} s")
     for stage in report["stages"]:
         gap, fraction = report["gaps"][stage["stage"]]
-        print(f"  {stage['stage']:10}{stage['seconds']:7.2f} s; longest gap {gap:.2f} s, before {fraction:.0%}")
+        print(
+            f"  {stage['stage']:10}{stage['seconds']:7.2f} s; longest gap {gap:.2f} s, before {fraction:.0%}"
+        )
     for part in ("search", "memory", "tsne", "warnings"):
         print(f"  {part}: {report.get(part)}")
 

@@ -1,11 +1,14 @@
 //! The suite on the first CUDA device.
 
-use nearfold_cuda::Cuda;
+use nearfold_cuda::{Cuda, Limits};
+
+/// So small that the searches and graphs of the suite take several batches, and UMAP renumbers its rows.
+const SMALL: Limits = Limits { scratch_bytes: 200 << 10, cache_bytes: 0 };
 
 /// Nothing, if no GPU can be opened; but `NEARFOLD_REQUIRE_GPU=1` makes that a failure.
 fn open() -> Vec<Cuda> {
     let error = match Cuda::open(0) {
-        Ok(cuda) => return vec![cuda],
+        Ok(cuda) => return vec![cuda, Cuda::open_within(0, SMALL).unwrap()],
         Err(error) => error,
     };
     assert!(std::env::var_os("NEARFOLD_REQUIRE_GPU").is_none_or(|value| value != "1"), "{error}");

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use nearfold_core::backend::{Recurrence, Spectral, bytes_of};
-use nearfold_core::{Graph, Matrix, Result};
+use nearfold_core::{Context, Graph, Matrix, Result};
 use rayon::prelude::*;
 
 use crate::device::Cpu;
@@ -202,7 +202,7 @@ impl Spectral for Cpu {
         Matrix::new(layout, block.rows(), columns)
     }
 
-    fn filter(&self, walk: &Walk, block: &mut Matrix, steps: &[Recurrence]) -> Result<()> {
+    fn filter(&self, walk: &Walk, block: &mut Matrix, steps: &[Recurrence], _: Context<'_>) -> Result<()> {
         let groups = block.columns() / GROUP;
         let mut previous = pages::matrix(block.rows(), block.columns());
         self.with_team(block.rows(), |team| {

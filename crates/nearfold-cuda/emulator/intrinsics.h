@@ -79,3 +79,33 @@ inline void multiply_add_16x8x16(float (&sums)[4], const unsigned (&a)[4], unsig
         },
         &own);
 }
+
+inline void multiply_add_16x8x32(int (&sums)[4], const unsigned (&a)[4], unsigned b0, unsigned b1) {
+    struct Operand {
+        int* sums;
+        const unsigned* a;
+        unsigned b[2];
+    };
+    Operand own{sums, a, {b0, b1}};
+    emulator::sync_warp(
+        ~0u,
+        [](void* const* lanes) {
+            signed char left[16][32], right[8][32];
+            for (int lane = 0; lane < emulator::LANES; ++lane) {
+                const Operand& operand = emulator::operand_of<Operand>(lanes, lane);
+                for (int part = 0; part < 4; ++part) {
+                    const int column = 4 * (lane % 4) + 16 * (part / 2);
+                    memcpy(&left[lane / 4 + 8 * (part % 2)][column], operand.a + part, 4);
+                    memcpy(&right[lane / 4][column], operand.b + part / 2, 4);
+                }
+            }
+            for (int lane = 0; lane < emulator::LANES; ++lane) {
+                int* sums = static_cast<Operand*>(lanes[lane])->sums;
+                for (int part = 0; part < 4; ++part) {
+                    for (int inner = 0; inner < 32; ++inner)
+                        sums[part] += left[lane / 4 + 8 * (part / 2)][inner] * right[2 * (lane % 4) + part % 2][inner];
+                }
+            }
+        },
+        &own);
+}

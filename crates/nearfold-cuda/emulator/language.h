@@ -127,6 +127,8 @@ inline unsigned __ballot_sync(unsigned mask, int vote) {
     return own;
 }
 
+inline bool __any_sync(unsigned mask, int vote) { return __ballot_sync(mask, vote); }
+
 template <typename T> unsigned __match_any_sync(unsigned mask, T value) {
     struct Operand { T value; unsigned peers; };
     Operand own{value, 0};

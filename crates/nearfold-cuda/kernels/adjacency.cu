@@ -1,34 +1,58 @@
-// Lays a graph out for sweeps, in a given order of its rows.
-//
-// `order` names the graph's row at each position, and `positions` is its inverse. Both are null for the graph's own
-// order.
+// Makes, copies and renumbers a graph that is laid out for sweeps. All are bound by memory.
 #include "adjacency.cuh"
 
-DEVICE u32 look_up(const u32* table, u32 index) { return table ? __ldg(table + index) : index; }
+constexpr u32 LANES = 8;
 
-// The order of the hubs varies from run to run; no result depends on it.
-KERNEL count_pairs(const u64* offsets, u32 rows, const u32* order, u32* positions, u32* pair_counts, u32* hubs,
-                    u32* hub_count) {
+// A thread owns a row in this kernel and the next three.
+KERNEL count_pairs(const u32* lengths, u32 rows, u32* pair_counts, u32* hub_count) {
     if (global_thread() >= rows) return;
-    const u32 position = global_thread(), row = look_up(order, position);
-    const u32 pair_count = (offsets[row + 1] - offsets[row] + 3) / 4 * 2;
-    pair_counts[position] = pair_count;
-    if (positions) positions[row] = position;
-    if (pair_count > MAX_PAIRS) hubs[atomicAdd(hub_count, 1u)] = position;
+    const u32 pair_count = pair_counts[global_thread()] = padded_pairs(lengths[global_thread()]);
+    if (pair_count > MAX_PAIRS) atomicAdd(hub_count, 1u);
 }
 
-KERNEL copy_rows(Adjacency target, const u64* offsets, const uint2* edges, const u32* order, const u32* positions) {
-    for_each_row<8>(target, [&](auto team, const Row& row) {
-        const u32 source = look_up(order, row.index);
-        const u64 first = offsets[source], end = offsets[source + 1];
-        const auto edge = [&](u64 at) {
-            const uint2 found = at < end ? __ldg(edges + at) : make_uint2(source, 0);
-            return make_uint2(look_up(positions, found.x), found.y);
-        };
-#pragma unroll 2
-        for (u32 pair = team.rank(); pair < row.pair_count; pair += team.size()) {
-            const uint2 one = edge(first + 2ull * pair), other = edge(first + 2ull * pair + 1);
-            row.pairs[pair] = make_uint4(one.x, one.y, other.x, other.y);
+KERNEL pad_rows(Adjacency graph) {
+    if (global_thread() >= graph.rows) return;
+    const u32 row = global_thread(), length = graph.lengths[row];
+    for (u32 at = length; at % SECTOR_EDGES; ++at) graph.edges_of(row)[at] = make_uint2(row, 0);
+}
+
+// The hubs come roughly in order. That order varies from run to run; no result depends on it.
+KERNEL list_hubs(Adjacency graph, u32* hubs, u32* listed) {
+    const u64 row = global_thread();
+    if (row < graph.rows && padded_pairs(graph.lengths[row]) > MAX_PAIRS) hubs[atomicAdd(listed, 1u)] = row;
+}
+
+// Replaces each mark of 0 or 1 by the number of edges that its row keeps.
+KERNEL keep_lengths(Adjacency graph, u32* marks) {
+    if (global_thread() < graph.rows) marks[global_thread()] *= graph.lengths[global_thread()];
+}
+
+// Each row of the target is empty, or as long as the source's; the two may be one graph. `numbers` has each column's
+// new number, or is null.
+KERNEL copy_rows(Adjacency source, Adjacency target, const u32* numbers) {
+    for_each_row<LANES>(target, [&](auto team, const Row& row) {
+        const uint4* pairs = source.pairs + source.starts[row.index];
+        for (u32 at = team.rank(); at < row.pair_count; at += team.size()) {
+            uint4 pair = pairs[at];
+            if (numbers) pair.x = __ldg(numbers + pair.x), pair.z = __ldg(numbers + pair.z);
+            row.pairs[at] = pair;
         }
     });
+}
+
+// Packs the columns (field 0) or the weights (field 1), without the padding.
+KERNEL copy_field(Adjacency graph, const u64* offsets, u32 field, u32* values) {
+    for_each_row<LANES>(graph, [&](auto team, const Row& row) {
+        const u32 length = row.pair_count ? graph.lengths[row.index] : 0;
+        const u32* fields = reinterpret_cast<const u32*>(row.pairs) + field;
+        for (u64 at = team.rank(); at < length; at += team.size()) values[offsets[row.index] + at] = fields[2 * at];
+    });
+}
+
+// Row `order[i].y` becomes row i. `numbers` gets each old row's new number.
+KERNEL gather_rows(const uint2* order, u32 rows, const u64* old_starts, const u32* old_lengths, u64* starts,
+                   u32* lengths, u32* numbers) {
+    if (global_thread() >= rows) return;
+    const u32 row = global_thread(), old = order[row].y;
+    starts[row] = old_starts[old], lengths[row] = old_lengths[old], numbers[old] = row;
 }

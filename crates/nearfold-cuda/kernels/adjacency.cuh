@@ -1,6 +1,8 @@
 // A graph laid out for kernels that sweep over all its edges, and how they divide its rows among threads.
 //
-// Edges are read two at a time. Rows start on a 32-byte sector and are padded with self-loops of weight 0.
+// Edges are read two at a time. Rows start on a 32-byte sector and are padded with self-loops of weight 0. They need
+// not lie in order, so a large graph is renumbered without moving its edges.
+//
 // A block owns a range of rows, so that nearby rows find each other's neighbours in L1, and a few lanes own
 // each row. A hub is owned by a whole block instead. Either way a row's sums have a fixed order.
 #pragma once
@@ -8,14 +10,24 @@
 
 // A longer row is a hub.
 constexpr u32 MAX_PAIRS = 256;
+// Fewer hubs go to the first blocks, lest a long one end the launch alone. More are spread over all blocks in
+// order, so that a hub shares the cache with the rows around it.
+constexpr u32 MANY_HUBS = 4096;
+constexpr u32 SECTOR_EDGES = 4;
+
+DEVICE u32 padded_pairs(u32 length) { return (length + SECTOR_EDGES - 1) / SECTOR_EDGES * (SECTOR_EDGES / 2); }
 
 struct Adjacency {
     // Counted in pairs.
-    const u64* offsets;
+    const u64* starts;
+    // Counted in edges, without the padding.
+    const u32* lengths;
     // A column and the bits of its weight, twice.
     uint4* pairs;
     const u32* hubs;
     u32 rows, hub_count;
+
+    DEVICE uint2* edges_of(u32 row) const { return reinterpret_cast<uint2*>(pairs + starts[row]); }
 };
 
 struct Row {
@@ -57,10 +69,15 @@ template <u32 WIDTH = 1> struct BlockTeam {
 
 // Calls visit(team, row) in every thread of each row's team. Spare lanes get an empty row without a leader.
 template <u32 LANES, u32 WIDTH = 1, typename Visit> DEVICE void for_each_row(const Adjacency& graph, Visit visit, bool backwards = false) {
-    for (u32 hub = blockIdx.x; hub < graph.hub_count; hub += gridDim.x) {
+    u32 hub = blockIdx.x, end = graph.hub_count, stride = gridDim.x;
+    if (graph.hub_count >= MANY_HUBS) {
+        // Rounded up, so that the last block reaches the end.
+        const float per_block = 1.0001f * graph.hub_count * fast_reciprocal(gridDim.x);
+        hub = __fmul_rn(per_block, blockIdx.x), end = min((u32)__fmul_rn(per_block, blockIdx.x + 1), end), stride = 1;
+    }
+    for (; hub < end; hub += stride) {
         const u32 index = graph.hubs[hub];
-        const u64 first = graph.offsets[index];
-        visit(BlockTeam<WIDTH>(), Row{index, graph.pairs + first, u32(graph.offsets[index + 1] - first), threadIdx.x < WIDTH});
+        visit(BlockTeam<WIDTH>(), Row{index, graph.pairs + graph.starts[index], padded_pairs(graph.lengths[index]), threadIdx.x < WIDTH});
     }
     const u32 share = (graph.rows - 1) / gridDim.x + 1;
     const u64 begin = (u64)blockIdx.x * share;
@@ -68,8 +85,8 @@ template <u32 LANES, u32 WIDTH = 1, typename Visit> DEVICE void for_each_row(con
     for (u32 start = warp_index() * (WARP / LANES); start < count; start += blockDim.x / LANES) {
         const u32 wanted = start + lane_index() / LANES, at = min(wanted, count - 1);
         const u32 index = begin + (backwards ? count - 1 - at : at);
-        const u64 first = __ldg(graph.offsets + index);
-        const u32 pair_count = __ldg(graph.offsets + index + 1) - first;
+        const u64 first = __ldg(graph.starts + index);
+        const u32 pair_count = padded_pairs(__ldg(graph.lengths + index));
         const bool owned = wanted < count && pair_count <= MAX_PAIRS;
         visit(LaneTeam<LANES, WIDTH>(), Row{index, graph.pairs + first, owned ? pair_count : 0, owned && threadIdx.x % LANES < WIDTH});
     }

@@ -18,8 +18,7 @@ DEVICE u32 find_root(volatile u32* parents, u32 vertex) {
 KERNEL init_parents(Adjacency graph, u32* parents) {
     if (global_thread() >= graph.rows) return;
     const u32 row = global_thread();
-    const u64 first = graph.offsets[row];
-    parents[row] = first < graph.offsets[row + 1ull] ? min(graph.pairs[first].x, row) : row;
+    parents[row] = graph.lengths[row] ? min(graph.edges_of(row)->x, row) : row;
 }
 
 KERNEL union_edges(Adjacency graph, u32* parents) {

@@ -1,7 +1,7 @@
 // The density term of densMAP and den-SNE. Core's `backend/density.rs` has the equations.
 //
 // LANES lanes own a row. Streams 8 bytes for each edge, and is bound by the latency of reading its far end.
-#include "common.cuh"
+#include "adjacency.cuh"
 
 constexpr u32 LANES = 8;
 // A force is summed over this many axes at a time, which stay in registers.
@@ -17,13 +17,15 @@ struct Similarity {
 
 // Lanes beyond the last row get no edges, so that whole warps reach the sums.
 struct Sweep {
-    u64 row, first, end;
+    u64 row;
+    const uint2* edges;
+    u32 first, end;
     bool is_leader;
 
-    DEVICE Sweep(const u64* offsets, u32 rows) {
-        const bool present = global_thread() / LANES < rows;
+    DEVICE explicit Sweep(const Adjacency& graph) {
+        const bool present = global_thread() / LANES < graph.rows;
         row = present ? global_thread() / LANES : 0;
-        first = offsets[row] + threadIdx.x % LANES, end = present ? offsets[row + 1] : 0;
+        edges = graph.edges_of(row), first = threadIdx.x % LANES, end = present ? graph.lengths[row] : 0;
         is_leader = present && threadIdx.x % LANES == 0;
     }
 };
@@ -35,12 +37,12 @@ DEVICE Similarity similarity(const Curve& curve, const float* own, const float* 
     return {s, t, fast_reciprocal(1 + t)};
 }
 
-KERNEL map_radii(const u64* offsets, const uint2* edges, u32 rows, const float* layout, u32 dims, const float* targets,
+KERNEL map_radii(Adjacency graph, const float* layout, u32 dims, const float* targets,
                  Curve curve, float4* radii) {
-    const Sweep sweep(offsets, rows);
+    const Sweep sweep(graph);
     float total = 0, squares = 0;
-    for (u64 at = sweep.first; at < sweep.end; at += LANES) {
-        const Similarity edge = similarity(curve, layout + sweep.row * dims, layout + (u64)edges[at].x * dims, dims);
+    for (u32 at = sweep.first; at < sweep.end; at += LANES) {
+        const Similarity edge = similarity(curve, layout + sweep.row * dims, layout + (u64)sweep.edges[at].x * dims, dims);
         total += edge.q, squares += edge.q * edge.s;
     }
     total = warp_sum<LANES>(total), squares = warp_sum<LANES>(squares);
@@ -50,9 +52,9 @@ KERNEL map_radii(const u64* offsets, const uint2* edges, u32 rows, const float* 
 }
 
 // The three weights are core's `RadiusWeights`.
-KERNEL density_forces(const u64* offsets, const uint2* edges, u32 rows, const float* layout, u32 dims, const float4* radii,
+KERNEL density_forces(Adjacency graph, const float* layout, u32 dims, const float4* radii,
                       Curve curve, float radius_weight, float sum_weight, float constant, float* forces) {
-    const Sweep sweep(offsets, rows);
+    const Sweep sweep(graph);
     const auto terms_of = [&](u64 row) {
         const float4 found = radii[row];
         const float c = radius_weight * found.x + sum_weight * found.y + constant;
@@ -62,9 +64,9 @@ KERNEL density_forces(const u64* offsets, const uint2* edges, u32 rows, const fl
     const float* own = layout + sweep.row * dims;
     for (u32 first = 0; first < dims; first += AXES) {
         float force[AXES] = {};
-        for (u64 at = sweep.first; at < sweep.end; at += LANES) {
-            const float* other = layout + (u64)edges[at].x * dims;
-            const float2 terms = terms_of(edges[at].x);
+        for (u32 at = sweep.first; at < sweep.end; at += LANES) {
+            const float* other = layout + (u64)sweep.edges[at].x * dims;
+            const float2 terms = terms_of(sweep.edges[at].x);
             const Similarity edge = similarity(curve, own, other, dims);
             const float fall = curve.b * edge.t * edge.q;
             const float factor = edge.q * ((own_terms.x + terms.x) * (1 - fall) + (own_terms.y + terms.y) * fall * fast_reciprocal(edge.s));

@@ -90,10 +90,6 @@ KERNEL hash_rows(Sparse matrix, u32 rows, u32 high_salt, u32 low_salt, u32 start
     pairs[global_thread()] = make_uint2(high << 16 | (low & 0xffff), row);
 }
 
-KERNEL drop_keys(const uint2* pairs, u32 count, u32* rows) {
-    if (global_thread() < count) rows[global_thread()] = pairs[global_thread()].y;
-}
-
 // A thread copies one of a query's first `k` candidates. `queries` is null if they are all rows.
 KERNEL copy_first(Candidates lists, const u32* queries, u64 entries, u32 k, u32* indices, float* distances) {
     const u64 at = global_thread();

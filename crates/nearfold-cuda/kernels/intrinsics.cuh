@@ -80,6 +80,23 @@ __device__ __forceinline__ void multiply_add_16x8x16(float (&sums)[4], const uns
 #endif
 }
 
+// The same for signed bytes: sums (16 x 8) += a (16 x 32) b^T (8 x 32). A word holds four columns instead of two.
+__device__ __forceinline__ void multiply_add_16x8x32(int (&sums)[4], const unsigned (&a)[4], unsigned b0, unsigned b1) {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32"
+                 " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+                 : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3])
+                 : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));
+#else
+#pragma unroll
+    for (int part = 0; part < 4; ++part) {
+        asm volatile("mma.sync.aligned.m8n8k16.row.col.s32.s8.s8.s32 {%0, %1}, {%2}, {%3}, {%0, %1};"
+                     : "+r"(sums[part % 2 * 2]), "+r"(sums[part % 2 * 2 + 1])
+                     : "r"(a[part]), "r"(part / 2 ? b1 : b0));
+    }
+#endif
+}
+
 // Starts a copy of 16 aligned bytes from global to shared memory. Before compute capability 8.0
 // the copy is an ordinary one, and committing and waiting do nothing.
 __device__ __forceinline__ void copy_async_16(void* shared, const void* global) {

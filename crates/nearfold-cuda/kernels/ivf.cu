@@ -7,15 +7,6 @@ constexpr float MAX_HALF = 65504.0f;
 // Every half is a whole multiple of 2⁻²⁴, so their sums are exact as integers.
 constexpr float HALF_STEPS = 1 << 24;
 
-// out[i] = (i · stride) mod count.
-KERNEL strided_indices(u32* out, u64 count, u64 stride) {
-    if (global_thread() < count) out[global_thread()] = global_thread() * stride % count;
-}
-
-KERNEL invert(const u32* order, u32 count, u32* positions) {
-    if (global_thread() < count) positions[order[global_thread()]] = global_thread();
-}
-
 // Rounds `value(column)` to halves, and stores the row with its bias. The whole warp calls it.
 template <typename Value>
 DEVICE void store_row(u32 position, u32 width, u32* pairs, float* biases, Value value) {
@@ -87,8 +78,9 @@ struct Probes {
         if (global_thread() >= entries * probes) return false;
         const u32 entry = (u32)global_thread() / (u32)probes, rank = (u32)global_thread() % (u32)probes;
         slot = slots ? slots[entry] : entry;
-        bin = (rounds ? rounds[rank] * cells : 0) + (u32)keys[slot * capacity + rank];
-        return true;
+        const u64 key = keys[slot * capacity + rank];
+        bin = (rounds ? rounds[rank] * cells : 0) + (u32)key;
+        return key != NO_KEY;
     }
 };
 
@@ -101,6 +93,11 @@ KERNEL count_bins(Probes probes, u32* sizes) {
 KERNEL fill_bins(Probes probes, const u64* starts, u32* sizes, u32* binned) {
     u32 slot, bin;
     if (probes.find(slot, bin)) binned[starts[bin + 1] - atomicSub(sizes + bin, 1u)] = slot;
+}
+
+// Writes (cell, row) for each row.
+KERNEL pair_with_cells(const u64* nearest, u32 rows, uint2* pairs) {
+    if (global_thread() < rows) pairs[global_thread()] = make_uint2(nearest[global_thread()], global_thread());
 }
 
 KERNEL count_tasks(const u64* bin_starts, u32 bins, u32* tasks) {

@@ -3,7 +3,7 @@
 
 constexpr u32 WARPS = 8, BINS = 256, BINS_PER_LANE = BINS / WARP;
 // Longer lists are sorted where they lie, in global memory.
-constexpr u32 SORTED_IN_SHARED = 256;
+constexpr u32 RERANKED_IN_SHARED = 256, SORTED_IN_SHARED = 512;
 
 // A bound that exactly `keep` of the keys are within. Each pass narrows the range 256-fold by a histogram.
 DEVICE u64 find_bound(const u64* keys, u32 count, u32 keep) {
@@ -84,9 +84,9 @@ KERNEL collect_overflowed(Shortlists lists, u32 slots, u32* overflowed, u32* res
 }
 
 // Where to sort `count` keys.
-DEVICE u64* sort_buffer(u64* keys, u32 count) {
-    __shared__ u64 buffers[WARPS][SORTED_IN_SHARED];
-    return count <= SORTED_IN_SHARED ? buffers[warp_index()] : keys;
+template <u32 MOST> DEVICE u64* sort_buffer(u64* keys, u32 count) {
+    __shared__ u64 buffers[WARPS][MOST];
+    return count <= MOST ? buffers[warp_index()] : keys;
 }
 
 // A bitonic network in which every comparison is ascending, so that indices beyond the end can be left out.
@@ -106,13 +106,14 @@ DEVICE void sort_keys(u64* keys, u32 count) {
     }
 }
 
-KERNEL sort_lists(Shortlists lists, u32 slots) {
+// A list with fewer than `keep` keys is padded with NO_KEY.
+KERNEL sort_lists(Shortlists lists, u32 slots, u32 keep) {
     if (global_warp() >= slots) return;
     const u32 count = lists.counts[global_warp()];
-    u64 *keys = lists.of(global_warp()), *buffer = sort_buffer(keys, count);
+    u64 *keys = lists.of(global_warp()), *buffer = sort_buffer<SORTED_IN_SHARED>(keys, count);
     for (u32 i = lane_index(); i < count; i += WARP) buffer[i] = keys[i];
     sort_keys(buffer, count);
-    for (u32 i = lane_index(); i < count; i += WARP) keys[i] = buffer[i];
+    for (u32 i = lane_index(); i < keep; i += WARP) keys[i] = i < count ? buffer[i] : NO_KEY;
 }
 
 template <u32 LENGTH> struct __align__(4 * LENGTH) Vector {
@@ -173,7 +174,7 @@ DEVICE void rerank(const Shortlists& lists, const float* values, u64 columns, co
     const u64 slot = global_warp();
     if (slot >= results.slots) return;
     const u32 count = lists.counts[slot], query = results.queries[slot], measure = results.measure;
-    u64 *keys = lists.of(slot), *buffer = sort_buffer(keys, count);
+    u64 *keys = lists.of(slot), *buffer = sort_buffer<RERANKED_IN_SHARED>(keys, count);
     if (measure == MANHATTAN)
         true_distances<MANHATTAN, LENGTH>(values, columns, measure, query, keys, count, buffer);
     else if (measure == NEGATIVE_DOT)

@@ -3,7 +3,10 @@
 // A row of the graph merges two sorted runs: the row's own list, and the rows that list it without being
 // listed back. Each entry finds its place by a binary search of the other run, so no thread loops over a whole hub.
 // An edge is a uint2 of its column and the bits of its weight.
-#include "common.cuh"
+#include "adjacency.cuh"
+
+// In the sign of a weight, it marks an edge that its column does not list back.
+constexpr u32 ONE_WAY = 1u << 31;
 
 // How many of `count` rising values, each in `field` of a pair, are below `value`.
 DEVICE u32 count_below(const uint2* pairs, u32 count, u32 uint2::*field, u32 value) {
@@ -30,18 +33,32 @@ KERNEL sort_lists(const u32* indices, const float* weights, u32 rows, u32 k, uin
     }
 }
 
-// A warp owns a list, and joins each weight with the one coming back. Edges that keep a weight are packed to
-// the front of the row in `own`. `one_way` gets (column, row) for those that the column does not list back, and
-// (rows, row) for the rest.
-KERNEL join_directions(const uint2* lists, u32 rows, u32 k, u32 fuzzy, float factor, uint2* own, u32* own_counts,
-                       uint2* one_way, u32* incoming_counts) {
-    if (global_warp() >= rows) return;
-    const u32 row = global_warp();
-    const u64 first = (u64)row * k;
+// Each row's listed edges that have a weight, packed to the front of its `k` places.
+struct OwnEdges {
+    uint2* edges;
+    u32* counts;
+    u64 rows, k;
+
+    DEVICE uint2* of(u32 row) const { return edges + row * k; }
+    DEVICE u32 count_before(u32 row, u32 column) const { return count_below(of(row), counts[row], &uint2::x, column); }
+};
+
+// The one-way edges that the rows in [first, end) list, as sorted pairs of column and row.
+struct Batch {
+    const uint2* pairs;
+    // Where each column's pairs start.
+    const u64* offsets;
+    u64 first, end;
+};
+
+// A warp owns a list, and joins each weight with the one coming back. `lengths` counts the graph's edges.
+KERNEL join_directions(const uint2* lists, u32 fuzzy, float factor, OwnEdges own, u32* lengths) {
+    if (global_warp() >= own.rows) return;
+    const u32 row = global_warp(), k = own.k;
     u32 kept = 0;
     for (u32 start = 0; start < k; start += WARP) {
         const u32 at = start + lane_index();
-        const uint2 edge = at < k ? lists[first + at] : make_uint2(MISSING, 0);
+        const uint2 edge = at < k ? lists[(u64)row * k + at] : make_uint2(MISSING, 0);
         float weight = 0;
         bool mutual = false;
         if (edge.x != MISSING) {
@@ -53,39 +70,47 @@ KERNEL join_directions(const uint2* lists, u32 rows, u32 k, u32 fuzzy, float fac
             const float high = max(out, in), low = min(out, in), both = high * low;
             weight = fuzzy ? factor * (high + low * (1 - high)) + (1 - factor) * both : factor * (high + low);
         }
-        const u32 keepers = __ballot_sync(ALL_LANES, weight > 0);
-        if (weight > 0) own[first + kept + __popc(keepers & lanes_below())] = make_uint2(edge.x, __float_as_uint(weight));
+        const u32 keepers = __ballot_sync(ALL_LANES, weight > 0), bits = __float_as_uint(weight) | (mutual ? 0 : ONE_WAY);
+        if (weight > 0) own.of(row)[kept + __popc(keepers & lanes_below())] = make_uint2(edge.x, bits);
+        if (weight > 0 && !mutual) atomicAdd(lengths + edge.x, 1u);
         kept += __popc(keepers);
-        const bool is_one_way = weight > 0 && !mutual;
-        if (is_one_way) atomicAdd(incoming_counts + edge.x, 1u);
-        if (at < k) one_way[first + at] = make_uint2(is_one_way ? edge.x : rows, row);
     }
-    if (lane_index() == 0) own_counts[row] = kept;
+    if (lane_index() == 0) own.counts[row] = kept, atomicAdd(lengths + row, kept);
 }
 
-// A warp owns a row, and one more writes the last offset.
-KERNEL write_own(const uint2* own, const u64* own_offsets, const uint2* incoming, const u64* incoming_offsets,
-                 u32 rows, u32 k, u64* offsets, uint2* edges) {
-    const u64 row = global_warp();
-    if (row > rows) return;
-    const u64 incoming_start = incoming_offsets[row], start = own_offsets[row] + incoming_start;
-    if (lane_index() == 0) offsets[row] = start;
-    if (row == rows) return;
-    const u32 own_count = own_offsets[row + 1] - own_offsets[row], incoming_count = incoming_offsets[row + 1] - incoming_start;
-    for (u32 at = lane_index(); at < own_count; at += WARP) {
-        const uint2 edge = own[row * k + at];
-        edges[start + at + count_below(incoming + incoming_start, incoming_count, &uint2::y, edge.x)] = edge;
-    }
-}
-
-// A thread owns a one-way edge, and takes its weight from the row that listed it.
-KERNEL write_incoming(const uint2* own, const u64* own_offsets, const uint2* incoming, u64 count, u32 k,
-                      uint2* edges) {
+// A thread owns a place in the lists from row `first` on. It writes (column, row) for a one-way edge, and otherwise
+// (rows, row), which sorts last.
+KERNEL list_one_way(OwnEdges own, u32 first, u32 count, uint2* pairs, u32* counts) {
     if (global_thread() >= count) return;
-    const uint2 ends = incoming[global_thread()];
-    const auto search = [&](u32 row, u32 column) {
-        return count_below(own + (u64)row * k, own_offsets[row + 1] - own_offsets[row], &uint2::x, column);
-    };
-    const u32 weight = own[(u64)ends.y * k + search(ends.y, ends.x)].y;
-    edges[own_offsets[ends.x] + global_thread() + search(ends.x, ends.y)] = make_uint2(ends.y, weight);
+    const u32 place = global_thread(), row = first + place / (u32)own.k, at = place % (u32)own.k;
+    const uint2 edge = at < own.counts[row] ? own.of(row)[at] : make_uint2(0, 0);
+    if (edge.y & ONE_WAY) atomicAdd(counts + edge.x, 1u);
+    pairs[place] = make_uint2(edge.y & ONE_WAY ? edge.x : (u32)own.rows, row);
+}
+
+// A thread owns a one-way edge, and takes its weight from the row that listed it. `written` counts each row's
+// incoming edges from earlier batches.
+KERNEL write_incoming(OwnEdges own, Batch batch, const u32* written, Adjacency graph) {
+    if (global_thread() >= batch.offsets[own.rows]) return;
+    const u32 row = batch.pairs[global_thread()].x, source = batch.pairs[global_thread()].y;
+    const u32 weight = own.of(source)[own.count_before(source, row)].y & ~ONE_WAY;
+    const u32 earlier = written[row] + (global_thread() - batch.offsets[row]);
+    graph.edges_of(row)[earlier + own.count_before(row, source)] = make_uint2(source, weight);
+}
+
+// Eight lanes own a row, write its own edges whose columns are among the batch's rows, and update `written`.
+KERNEL write_own(OwnEdges own, Batch batch, u32* written, Adjacency graph) {
+    constexpr u32 LANES = 8;
+    const bool present = global_thread() / LANES < own.rows;
+    const u32 row = present ? global_thread() / LANES : 0, earlier = present ? written[row] : 0;
+    const u32 incoming = batch.offsets[row + 1] - batch.offsets[row], count = present ? own.counts[row] : 0;
+    __syncwarp();
+    if (present && threadIdx.x % LANES == 0) written[row] = earlier + incoming;
+    for (u32 at = threadIdx.x % LANES; at < count; at += LANES) {
+        const uint2 edge = own.of(row)[at];
+        if (edge.x >= batch.end) break;
+        if (edge.x < batch.first) continue;
+        const u32 before = earlier + count_below(batch.pairs + batch.offsets[row], incoming, &uint2::y, edge.x);
+        graph.edges_of(row)[at + before] = make_uint2(edge.x, edge.y & ~ONE_WAY);
+    }
 }

@@ -21,18 +21,20 @@ KERNEL change_width(const float* matrix, u32 rows, u32 columns, u32 new_columns,
     if (row < rows) result[global_thread()] = column < columns ? matrix[row * columns + column] : 0;
 }
 
-// A thread copies two coordinates of one of the pool's entries.
-KERNEL fill_pool(const Epoch* epoch, const float2* layout, u32 rows, u32 pairs, u32 entries, float2* pool) {
+// A thread copies two coordinates of one of the pool's entries. `points` has the point of each of the graph's rows,
+// and is null if they are the same.
+KERNEL fill_pool(const Epoch* epoch, const float2* layout, const u32* points, u32 rows, u32 pairs, u32 entries, float2* pool) {
     const u32 at = global_thread(), entry = at / pairs;
     if (entry >= entries) return;
     const u64 row = (epoch->pool_first + (u64)entry * epoch->pool_stride) % rows;
-    pool[at] = layout[row * pairs + at % pairs];
+    pool[at] = layout[(points ? points[row] : row) * pairs + at % pairs];
 }
 
-// `added_force` is null unless the caller has set one.
+// `added_force` is null unless the caller has set one. `rows` has the graph's row for each point, and is null if they
+// are the same.
 template <u32 COUNT, u32 WIDTH, u32 LANES>
-DEVICE void run_epoch(const Adjacency& graph, const Forces& forces, const Epoch epoch, u32 parts, const Part<COUNT>* layout,
-                      const Part<COUNT>* pool, const Part<COUNT>* added_force, Part<COUNT>* means, Part<COUNT>* squares,
+DEVICE void run_epoch(const Adjacency& graph, const Forces& forces, const Epoch epoch, u32 parts, const u32* rows,
+                      const Part<COUNT>* layout, const Part<COUNT>* pool, const Part<COUNT>* added_force, Part<COUNT>* means, Part<COUNT>* squares,
                       Part<COUNT>* __restrict__ next) {
     using Point = Part<COUNT>;
     const u32 part = threadIdx.x % WIDTH;
@@ -67,7 +69,7 @@ DEVICE void run_epoch(const Adjacency& graph, const Forces& forces, const Epoch 
         });
         const float expected = forces.negative_rate * team.sum(degree);
         const u32 negatives = forces.negative_count(expected);
-        const u32 window = __umulhi(hash32(row.index ^ epoch.key), forces.windows);
+        const u32 window = __umulhi(hash32((rows ? rows[row.index] : row.index) ^ epoch.key), forces.windows);
 #pragma unroll 4
         for (u32 number = team.rank(); number < negatives; number += team.size()) {
             Point delta = load(pool, window + number);
@@ -94,13 +96,15 @@ DEVICE void run_epoch(const Adjacency& graph, const Forces& forces, const Epoch 
     });
 }
 
-#define EPOCH_KERNEL(name, COUNT, WIDTH, LANES)                                                                     \
-    KERNEL name(Adjacency graph, Forces forces, const Epoch* epoch, u32 parts, const Part<COUNT>* layout,           \
-                const Part<COUNT>* pool, const Part<COUNT>* force, Part<COUNT>* means, Part<COUNT>* squares,        \
-                Part<COUNT>* next) {                                                                                \
-        run_epoch<COUNT, WIDTH, LANES>(graph, forces, *epoch, parts, layout, pool, force, means, squares, next);    \
+// The gathers wait on memory, so more BLOCKS on a multiprocessor gain more than registers do.
+#define EPOCH_KERNEL(name, COUNT, WIDTH, LANES, BLOCKS)                                                                \
+    KERNEL __launch_bounds__(256, BLOCKS)                                                                              \
+        name(Adjacency graph, Forces forces, const Epoch* epoch, u32 parts, const u32* rows,                           \
+             const Part<COUNT>* layout, const Part<COUNT>* pool, const Part<COUNT>* force, Part<COUNT>* means,         \
+             Part<COUNT>* squares, Part<COUNT>* next) {                                                                \
+        run_epoch<COUNT, WIDTH, LANES>(graph, forces, *epoch, parts, rows, layout, pool, force, means, squares, next); \
     }
-EPOCH_KERNEL(epoch_up_to_2, 2, 1, 4)
-EPOCH_KERNEL(epoch_up_to_4, 4, 1, 4)
-EPOCH_KERNEL(epoch_up_to_16, 4, 4, 8)
-EPOCH_KERNEL(epoch_up_to_128, 4, 32, 32)
+EPOCH_KERNEL(epoch_up_to_2, 2, 1, 4, 8)
+EPOCH_KERNEL(epoch_up_to_4, 4, 1, 4, 5)
+EPOCH_KERNEL(epoch_up_to_16, 4, 4, 8, 4)
+EPOCH_KERNEL(epoch_up_to_128, 4, 32, 32, 4)

@@ -3,11 +3,11 @@
 use nearfold_core::Result;
 use nearfold_core::backend::{Curve, DensityKernels, RadiusWeights, UmapForces};
 
-use crate::device::{Dense, SparseGraph};
-use crate::runtime::{ByValue, Cuda, LaunchConfig, Module};
+use crate::device::Dense;
+use crate::graph::Adjacency;
+use crate::runtime::{ByValue, Cuda, Module};
 
 static DENSITY: Module = module!("density");
-const THREADS: usize = 256;
 /// As in the kernels.
 const LANES: usize = 8;
 
@@ -17,46 +17,30 @@ fn by_value(Curve { a, b }: Curve) -> ByValue<[f32; 4]> {
 }
 
 impl DensityKernels for Cuda {
-    fn map_radii(&self, graph: &SparseGraph, layout: &Dense, targets: &Dense, curve: Curve) -> Result<Dense> {
-        let (radii, config) =
-            (Dense::alloc(self, layout.rows, 4)?, LaunchConfig::threads(layout.rows * LANES, THREADS));
-        let (SparseGraph { offsets, edges }, rows, dims) = (graph, layout.rows as u32, layout.columns as u32);
+    fn map_radii(&self, graph: &Adjacency, layout: &Dense, targets: &Dense, curve: Curve) -> Result<Dense> {
+        let (radii, config) = (Dense::alloc(self, layout.rows, 4)?, graph.config(LANES));
+        let dims = layout.columns as u32;
         let (layout, targets, curve) = (&layout.values, &targets.values, by_value(curve));
-        launch!(
-            self,
-            DENSITY.map_radii,
-            config,
-            offsets,
-            edges,
-            rows,
-            layout,
-            dims,
-            targets,
-            curve,
-            radii.values
-        )?;
+        launch!(self, DENSITY.map_radii, config, graph.view(), layout, dims, targets, curve, radii.values)?;
         Ok(radii)
     }
 
     fn density_forces(
         &self,
-        SparseGraph { offsets, edges }: &SparseGraph,
+        graph: &Adjacency,
         layout: &Dense,
         radii: &Dense,
         curve: Curve,
         RadiusWeights { radius, sum, constant }: RadiusWeights,
     ) -> Result<Dense> {
         let forces = Dense::alloc(self, layout.rows, layout.columns)?;
-        let (config, rows, dims) =
-            (LaunchConfig::threads(layout.rows * LANES, THREADS), layout.rows as u32, layout.columns as u32);
+        let (config, dims) = (graph.config(LANES), layout.columns as u32);
         let (layout, radii, curve) = (&layout.values, &radii.values, by_value(curve));
         launch!(
             self,
             DENSITY.density_forces,
             config,
-            offsets,
-            edges,
-            rows,
+            graph.view(),
             layout,
             dims,
             radii,

@@ -4,7 +4,11 @@ use nearfold_core::backend::Device;
 use nearfold_core::data::DeviceBuffer;
 use nearfold_core::{DeviceMatrix, DeviceView, Matrix, MatrixView, Neighbors, Result};
 
-use crate::runtime::{Buffer, ContextGuard, Cuda, Outliving};
+use crate::indices::{INDICES, THREADS};
+use crate::runtime::{Buffer, ContextGuard, Cuda, LaunchConfig, Outliving};
+
+/// Entries of lists are picked so many at a time, since fresh host memory for all their places would take longer.
+const PICKED_ENTRIES: usize = 1 << 17;
 
 /// A row-major matrix without padding.
 pub struct Dense {
@@ -32,21 +36,6 @@ impl NeighborLists {
     /// Lists with unspecified contents.
     pub(crate) fn alloc(cuda: &Cuda, rows: usize, k: usize) -> Result<Self> {
         Ok(Self { indices: cuda.alloc(rows * k)?, distances: cuda.alloc(rows * k)?, rows, k })
-    }
-}
-
-/// A column, and the bits of a weight.
-pub(crate) type Edge = [u32; 2];
-
-/// A graph in the normal form of [`nearfold_core::Graph`].
-pub struct SparseGraph {
-    pub(crate) offsets: Buffer<u64>,
-    pub(crate) edges: Buffer<Edge>,
-}
-
-impl SparseGraph {
-    pub(crate) fn rows(&self) -> usize {
-        self.offsets.len() - 1
     }
 }
 
@@ -118,15 +107,37 @@ impl Device for Cuda {
     fn list_entries(
         &self,
         lists: &NeighborLists,
-        entries: impl Iterator<Item = usize>,
+        mut entries: impl Iterator<Item = usize>,
         k: usize,
     ) -> Result<Neighbors> {
-        let entries = self.buffer_of(&Vec::from_iter(entries.map(|entry| entry as u32)))?;
-        let (indices, distances) = (
-            self.gather_rows(&lists.indices, 1, &entries)?,
-            self.gather_rows(&lists.distances, 1, &entries)?,
-        );
-        self.download_neighbors(NeighborLists { indices, distances, rows: entries.len() / k, k })
+        let (mut parts, mut places) = (Vec::new(), Vec::new());
+        loop {
+            places.clear();
+            places.extend(entries.by_ref().take(PICKED_ENTRIES).map(|entry| entry as u64));
+            let (count, config) = (places.len(), LaunchConfig::threads(places.len(), THREADS));
+            let (part, listed) = (NeighborLists::alloc(self, count, 1)?, self.buffer_of(&places)?);
+            launch!(
+                self,
+                INDICES.pick_entries,
+                config,
+                lists.indices,
+                lists.distances,
+                listed,
+                count as u64,
+                part.indices,
+                part.distances
+            )?;
+            parts.push(part);
+            if count < PICKED_ENTRIES {
+                break;
+            }
+        }
+        let picked = NeighborLists::alloc(self, parts.iter().map(|part| part.rows).sum::<usize>() / k, k)?;
+        for (first, part) in (0..).step_by(PICKED_ENTRIES).zip(parts) {
+            picked.indices.copy_from(first, &part.indices, 0..part.rows)?;
+            picked.distances.copy_from(first, &part.distances, 0..part.rows)?;
+        }
+        self.download_neighbors(picked)
     }
 
     fn replace_list(

@@ -12,6 +12,8 @@ mod anchors;
 mod density;
 mod device;
 mod graph;
+mod hilbert;
+mod indices;
 mod prefix_sum;
 mod search;
 mod sort;
@@ -21,4 +23,4 @@ mod tables;
 mod tsne;
 mod umap;
 
-pub use runtime::{Cuda, DeviceInfo, devices};
+pub use runtime::{Cuda, DeviceInfo, Limits, devices};

@@ -1,9 +1,9 @@
 //! Spectral initialisation on the GPU: components, the random walk, and products of blocks.
 
-use nearfold_core::Result;
 use nearfold_core::backend::{Recurrence, Spectral, USUAL_COMPONENTS, array_bytes};
+use nearfold_core::{Context, Result};
 
-use crate::device::{Dense, SparseGraph};
+use crate::device::Dense;
 use crate::graph::Adjacency;
 use crate::prefix_sum::offsets_bytes;
 use crate::runtime::{Buffer, Cuda, LaunchConfig, Module};
@@ -60,8 +60,8 @@ impl Spectral for Cuda {
     type Walk = Walk;
     type Block = Block;
 
-    fn walk(&self, graph: &SparseGraph) -> Result<Walk> {
-        let (rows, adjacency) = (graph.rows(), Adjacency::new(self, graph)?);
+    fn walk(&self, graph: &Adjacency) -> Result<Walk> {
+        let (rows, adjacency) = (graph.rows(), graph.clone());
         let (view, count) = (adjacency.view(), rows as u32);
         let (each_row, sweep) = (LaunchConfig::threads(rows, THREADS), adjacency.config(LANES_PER_ROW));
         let degrees = self.alloc(rows)?;
@@ -117,12 +117,19 @@ impl Spectral for Cuda {
         Ok(matrix)
     }
 
-    fn filter(&self, walk: &Walk, block: &mut Block, steps: &[Recurrence]) -> Result<()> {
+    fn filter(
+        &self,
+        walk: &Walk,
+        block: &mut Block,
+        steps: &[Recurrence],
+        context: Context<'_>,
+    ) -> Result<()> {
         let Walk { adjacency, degrees, components, sizes, .. } = walk;
         let steps: Vec<_> = steps.iter().map(|step| [step.walk, step.current, step.previous]).collect();
         let (steps, mut next) = (self.buffer_of(&steps)?, self.alloc(block.values.len())?);
         let (view, config) = (adjacency.view(), walk.row_config(block.slabs));
         for first in (0..steps.len()).step_by(sizes.len()) {
+            self.report(context, (first, steps.len()), adjacency.edges())?;
             let (step, previous) = (steps.at(first), (first > 0).then_some(&next));
             launch!(
                 self,
@@ -200,12 +207,11 @@ impl Spectral for Cuda {
     }
 
     /// The walk, and the larger of two scratch spaces: that of finding its components, and that of [`Spectral::moments`].
-    fn spectral_bytes(&self, rows: usize, k: usize, width: usize) -> f64 {
+    fn spectral_bytes(&self, rows: usize, _k: usize, width: usize) -> f64 {
         let components = USUAL_COMPONENTS.min(rows);
         let pieces = PIECES.min(rows / MIN_PIECE_ROWS) + components;
         // For each row: its degree, its component, and a pair in `members`.
-        let walk =
-            Adjacency::bytes(rows, k) + array_bytes::<u32>(&[4, rows]) + array_bytes::<u32>(&[2, pieces + 1]);
+        let walk = array_bytes::<u32>(&[4, rows]) + array_bytes::<u32>(&[2, pieces + 1]);
         let union_find = array_bytes::<u32>(&[3, rows]) + offsets_bytes(rows) + sort_bytes(rows);
         let moments = array_bytes::<f32>(&[2, rows, width])
             + array_bytes::<[f64; 2]>(&[pieces + components, width, width]);

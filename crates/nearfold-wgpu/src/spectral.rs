@@ -1,7 +1,7 @@
 //! The spectral initialisation's kernels: components, the random walk, and products of blocks.
 
-use nearfold_core::Result;
 use nearfold_core::backend::{Recurrence, Spectral, USUAL_COMPONENTS, array_bytes};
+use nearfold_core::{Context, Result};
 
 use crate::device::Dense;
 use crate::graph::SparseGraph;
@@ -91,11 +91,18 @@ impl Spectral for Wgpu {
         self.with_width(block, columns)
     }
 
-    fn filter(&self, walk: &Walk, block: &mut Dense, steps: &[Recurrence]) -> Result<()> {
+    fn filter(
+        &self,
+        walk: &Walk,
+        block: &mut Dense,
+        steps: &[Recurrence],
+        context: Context<'_>,
+    ) -> Result<()> {
         let Walk { graph, degrees, components, .. } = walk;
         let steps: Vec<_> = steps.iter().map(|step| [step.walk, step.current, step.previous, 0.0]).collect();
         let (steps, mut next) = (self.buffer_of(&steps)?, self.alloc(block.values.len())?);
         for first_step in (0..steps.len()).step_by(walk.sizes.len()) {
+            context.report(first_step, steps.len())?;
             launch!(self, SPECTRAL => take_step, graph.edge_config(LANES, block.columns / 4, 40);
                 offsets = graph.offsets, edges = graph.edges, degrees, components, steps,
                 current = block.values, next,
@@ -113,6 +120,7 @@ impl Spectral for Wgpu {
             walk,
             &mut walked,
             &vec![Recurrence { walk: 1.0, current: 0.0, previous: 0.0 }; sizes.len()],
+            Context::default(),
         )?;
         let (chunks, entries) = (chunk_components.len(), block.columns.pow(2));
         let partial_sums = self.alloc::<[f32; 4]>(chunks * entries)?;

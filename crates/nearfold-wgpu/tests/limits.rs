@@ -285,7 +285,12 @@ fn graphs_and_layouts_take_the_memory_that_they_state() {
     check_peak(&gpu, "spectral initialisation", gpu.spectral_bytes(rows, k, width), || {
         let walk = gpu.walk(&graph)?;
         let mut block = gpu.pack_block(&walk, &guess)?;
-        gpu.filter(&walk, &mut block, &[Recurrence { walk: 1.0, current: 0.0, previous: 0.0 }])?;
+        gpu.filter(
+            &walk,
+            &mut block,
+            &[Recurrence { walk: 1.0, current: 0.0, previous: 0.0 }],
+            Context::default(),
+        )?;
         gpu.moments(&walk, &block)?;
         gpu.rotate(&walk, &mut block, noise(width, width).values())?;
         gpu.unpack_block(&walk, &block, width)

@@ -23,6 +23,7 @@ use nearfold::{
     SparseMatrix,
 };
 use nearfold_io::{MatrixFormat, NamedMatrix, ReadOptions, Sparse};
+use rayon::prelude::*;
 use serde_json::{Value, json};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
@@ -156,7 +157,10 @@ impl Data {
             Some(Sparse { offsets, indices, values, columns }) => {
                 Self::Sparse(SparseMatrix::new(offsets.clone(), indices.clone(), values.clone(), *columns)?)
             }
-            None => Self::Dense(Matrix::new(dataset.values().to_vec(), dataset.rows(), dataset.columns())?),
+            None => {
+                let values = dataset.values().par_iter().copied().collect();
+                Self::Dense(Matrix::new(values, dataset.rows(), dataset.columns())?)
+            }
         })
     }
 

@@ -59,7 +59,7 @@ pub fn each_component_follows_its_own_recurrence<B: Spectral>(backend: &B) {
         // One call after another, since each must start from `previous = 0`, wherever the last one ended.
         for count in [1, 2, 3, 4] {
             let steps = recurrences(count * scene.reference.components.len());
-            backend.filter(&scene.walk, &mut scene.block, &steps).unwrap();
+            backend.filter(&scene.walk, &mut scene.block, &steps, Context::default()).unwrap();
             let positive = |step: &Recurrence| Recurrence {
                 walk: step.walk.abs(),
                 current: step.current.abs(),
@@ -192,7 +192,7 @@ pub fn fingerprint<B: Spectral>(backend: &B) -> Fingerprint {
         Scene::all(backend).filter(|scene| scene.width == 8)
     {
         let components = reference.components.len();
-        backend.filter(&walk, &mut block, &recurrences(3 * components)).unwrap();
+        backend.filter(&walk, &mut block, &recurrences(3 * components), Context::default()).unwrap();
         backend.rotate(&walk, &mut block, data::normal(components * width, width, 6).values()).unwrap();
         let (gram, walked) = backend.moments(&walk, &block).unwrap();
         bits.matrix("filter and rotate", &fetch(backend, backend.unpack_block(&walk, &block, width)));

@@ -151,8 +151,20 @@ pub trait Search: Tables {
         self.search_exact(table, measure, Queries::Rows(queries), k, context)
     }
 
+    /// Lets the index fit how much of each cell it scans to a sample's true `neighbors`, of which it may miss the
+    /// share `loss`. There are equally many for each query.
+    fn fit_probes(
+        &self,
+        _index: &mut Self::Index,
+        _queries: &[u32],
+        _neighbors: &[u32],
+        _loss: f64,
+    ) -> Result<()> {
+        Ok(())
+    }
+
     /// `targets` holds equally many rows for each query. For each of them: how many cells the query probes
-    /// before the one that holds it.
+    /// before the one that holds it; or after [`Search::fit_probes`], the most probes that miss it.
     fn probe_ranks(
         &self,
         table: &Self::Table<'_>,

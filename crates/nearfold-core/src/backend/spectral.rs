@@ -4,6 +4,7 @@
 //! edges counts as having a loop of weight 1. Components are numbered in the order of their lowest rows.
 
 use super::graphs::Graphs;
+use crate::context::Context;
 use crate::error::Result;
 
 /// Only the graph shows how many components it has. Most have a few, so estimates of memory allow for this many.
@@ -37,7 +38,13 @@ pub trait Spectral: Graphs {
 
     /// Runs the recurrence from `current = block`, `previous = 0`, and leaves the last `next` in `block`.
     /// `steps` holds an entry for each component, step after step.
-    fn filter(&self, walk: &Self::Walk, block: &mut Self::Block, steps: &[Recurrence]) -> Result<()>;
+    fn filter(
+        &self,
+        walk: &Self::Walk,
+        block: &mut Self::Block,
+        steps: &[Recurrence],
+        context: Context<'_>,
+    ) -> Result<()>;
 
     /// `XᵀDX` and `XᵀDPX` over each component's rows of the block `X`: square, row-major, one component after
     /// another. Long sums are carried in `f64`, or are as accurate.

@@ -9,8 +9,8 @@
 //!
 //! The rows that are likeliest to be in either are compared exactly.
 
-use std::cell::LazyCell;
 use std::collections::HashSet;
+use std::sync::LazyLock;
 
 use super::sparse::SparseIndex;
 use super::traits::Table;
@@ -21,6 +21,7 @@ use crate::error::Result;
 use crate::linalg::median;
 use crate::memory::{Estimate, Memory};
 use crate::metric::Measure;
+use crate::threads::Threads;
 
 /// A row is tight if its last neighbour is nearer than this share of a typical row's. The rows of one group agree
 /// within the same ratio.
@@ -54,10 +55,12 @@ pub(super) fn refine<B: Search + SparseKernels>(
     if refined_row_count(rows) < 2 || measure == Measure::NegativeDot {
         return Ok(());
     }
+    context.report(0, 1)?;
     let lasts = backend.list_entries(lists, (1..=rows).map(|end| end * k - 1), 1)?;
+    context.report(0, 1)?;
     let mut batches = tight_groups(backend, (lists, k), lasts.all_distances(), (measure, batch_rows))?;
     if let Table::Dense(_) = table {
-        batches.push(isolated_rows(&lasts));
+        batches.push(isolated_rows(&lasts, context.threads()));
     }
     drop(lasts);
     for suspects in batches {
@@ -78,9 +81,13 @@ pub(super) fn refine<B: Search + SparseKernels>(
                 renumbered(backend.download_neighbors(found)?, &suspects)
             }
         };
+        context.report(1, 1)?;
         let places = suspects.iter().flat_map(|&row| row as usize * k..(row as usize + 1) * k);
         let listed = backend.list_entries(lists, places, k)?;
         for (at, &row) in suspects.iter().enumerate() {
+            if at.is_multiple_of(BATCH_ROWS) {
+                context.report(1, 1)?;
+            }
             if let Some((indices, distances)) = merged((&listed, at), (&found, at)) {
                 backend.replace_list(lists, row as usize, &indices, &distances)?;
             }
@@ -91,16 +98,23 @@ pub(super) fn refine<B: Search + SparseKernels>(
 
 /// From each list's last entry. A row that missed its group lists ordinary rows instead, whose own neighbours are much
 /// nearer to them.
-fn isolated_rows(lasts: &Neighbors) -> Vec<u32> {
+fn isolated_rows(lasts: &Neighbors, threads: Threads) -> Vec<u32> {
     let radii = lasts.all_distances();
     // It stands in for the radius of a row among its own copies.
     let typical =
-        LazyCell::new(|| (radii.iter().copied().map(f64::from).sum::<f64>() / radii.len() as f64) as f32);
-    let isolation = |(own, &last): (&f32, &u32)| {
-        let theirs = radii[last as usize];
+        LazyLock::new(|| (radii.iter().copied().map(f64::from).sum::<f64>() / radii.len() as f64) as f32);
+    let isolation = |row: usize| {
+        let (own, theirs) = (radii[row], radii[lasts.all_indices()[row] as usize]);
         own / if theirs > 0.0 { theirs } else { typical.max(f32::MIN_POSITIVE) }
     };
-    top_rows(radii.iter().zip(lasts.all_indices()).map(isolation), refined_row_count(radii.len()))
+    let count = refined_row_count(radii.len());
+    let best_in = |part: std::ops::Range<usize>| {
+        Vec::from_iter(
+            top_rows(part.clone().map(isolation), count).iter().map(|&at| part.start + at as usize),
+        )
+    };
+    let best = threads.map(threads.split(radii.len(), |row| row as u64), best_in).concat();
+    top_rows(best.iter().copied().map(isolation), count).iter().map(|&at| best[at as usize] as u32).collect()
 }
 
 /// Batches of whole groups, each in rising order, from each row's distance to its last neighbour.

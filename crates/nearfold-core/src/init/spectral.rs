@@ -50,6 +50,7 @@ pub fn layout<B: Spectral + Tables>(
     context: Context<'_>,
 ) -> Result<SpectralLayout<B::Dense>> {
     let walk = backend.walk(graph)?;
+    context.report(0, MAX_ROUNDS)?;
     let sizes = backend.component_sizes(&walk);
     let rows = sizes.iter().sum();
     let width = block_width(dims);
@@ -88,9 +89,10 @@ pub fn layout<B: Spectral + Tables>(
 
     let mut converged = false;
     for round in 0..MAX_ROUNDS {
-        context.report(round, MAX_ROUNDS)?;
+        let context = context.part(round as f64 / MAX_ROUNDS as f64, (round + 1) as f64 / MAX_ROUNDS as f64);
+        context.report(0, 1)?;
         backend.rotate(&walk, &mut block, &flatten(modes.iter().map(Modes::next_basis)))?;
-        backend.filter(&walk, &mut block, &filter_steps(&modes))?;
+        backend.filter(&walk, &mut block, &filter_steps(&modes), context)?;
         let earlier = std::mem::replace(&mut modes, solve(&block)?);
         converged = modes.iter().zip(&earlier).all(|(now, earlier)| now.converged_since(earlier, dims));
         if converged {

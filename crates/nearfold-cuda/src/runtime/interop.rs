@@ -61,6 +61,12 @@ impl<T> std::ops::Deref for Outliving<T> {
     }
 }
 
+impl<T> std::ops::DerefMut for Outliving<T> {
+    fn deref_mut(&mut self) -> &mut T {
+        self.0.as_mut().expect("it is not dropped yet")
+    }
+}
+
 impl<T> Drop for Outliving<T> {
     fn drop(&mut self) {
         let _context = ContextGuard::new();

@@ -25,5 +25,5 @@ pub(crate) use interop::ContextGuard;
 pub use interop::Outliving;
 pub use launch::{Argument, ByValue, LaunchConfig};
 pub use module::Module;
-pub use queue::Cuda;
+pub use queue::{Cuda, Limits};
 pub use stream::Stream;

@@ -3,11 +3,32 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
-use nearfold_core::Result;
+use nearfold_core::{Context, Result};
 
 use super::driver::DeviceInfo;
 use super::gpu::Gpu;
 use super::stream::{self, Event, Stream};
+
+/// A batch takes at most this share of the GPU's memory.
+const SCRATCH_SHARE: usize = 16;
+/// It takes this share of a limit that the caller sets, unless it would then be all launches.
+const LIMIT_SHARE: u64 = 8;
+const MIN_SCRATCH_BYTES: u64 = 16 << 20;
+/// A pass over fewer values takes no more than milliseconds, so the host need not wait for it.
+const LONG_PASS_VALUES: usize = 1 << 27;
+
+/// The sizes from which work is arranged for large inputs. No result depends on them.
+#[derive(Debug, Clone, Copy)]
+pub struct Limits {
+    /// What work in batches may take for one of them.
+    pub scratch_bytes: usize,
+    /// An array that is read at random stays in the cache up to this size.
+    pub cache_bytes: usize,
+}
+
+impl Limits {
+    pub const USUAL: Self = Self { scratch_bytes: 1 << 30, cache_bytes: 32 << 20 };
+}
 
 /// The CUDA back end. Clones share one queue; use a separate [`Cuda::open`] for each concurrent job.
 ///
@@ -22,6 +43,7 @@ pub(super) struct Queue {
     pub main: Stream,
     side: Stream,
     handover: Event,
+    limits: Limits,
     pub is_closed: AtomicBool,
     /// The bytes in this queue's buffers: now, and at most.
     pub allocated: AtomicUsize,
@@ -32,11 +54,17 @@ pub(super) struct Queue {
 impl Cuda {
     /// Opens GPU number `ordinal`. The first call in a process creates the context; later ones are cheap.
     pub fn open(ordinal: usize) -> Result<Self> {
+        Self::open_within(ordinal, Limits::USUAL)
+    }
+
+    /// The same, with other limits, as on a smaller GPU.
+    pub fn open_within(ordinal: usize, mut limits: Limits) -> Result<Self> {
         let gpu = Gpu::shared(ordinal)?;
+        limits.scratch_bytes = limits.scratch_bytes.min(gpu.info.memory_bytes as usize / SCRATCH_SHARE);
         let (main, side) = (Stream::new(gpu, stream::URGENT)?, Stream::new(gpu, stream::ORDINARY)?);
         let (is_closed, allocated, peak) = Default::default();
         let (handover, limit) = (Event::new(gpu)?, u64::MAX.into());
-        let queue = Queue { main, side, handover, is_closed, allocated, peak, limit };
+        let queue = Queue { main, side, handover, limits, is_closed, allocated, peak, limit };
         Ok(Self { queue: Arc::new(queue), is_clone: false })
     }
 
@@ -60,6 +88,26 @@ impl Cuda {
     /// Waits for all queued work, and reports a kernel's fault.
     pub fn synchronize(&self) -> Result<()> {
         self.queue.main.synchronize()
+    }
+
+    pub(crate) fn limits(&self) -> Limits {
+        let (limits, allowed) =
+            (self.queue.limits, (self.memory_limit() / LIMIT_SHARE).max(MIN_SCRATCH_BYTES));
+        Limits { scratch_bytes: limits.scratch_bytes.min(allowed as usize), ..limits }
+    }
+
+    /// Reports progress between passes over so many `values`. It waits for long ones, or else the host would queue
+    /// them all at once, and then could not be stopped.
+    pub(crate) fn report(
+        &self,
+        context: Context<'_>,
+        (done, total): (usize, usize),
+        values: usize,
+    ) -> Result<()> {
+        if values > LONG_PASS_VALUES {
+            self.synchronize()?;
+        }
+        context.report(done, total)
     }
 
     /// Runs what `side` launches at the same time as what `main` queues: both after all earlier work, and

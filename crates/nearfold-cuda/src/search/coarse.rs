@@ -2,6 +2,7 @@
 
 use nearfold_core::Result;
 use nearfold_core::backend::array_bytes;
+use nearfold_core::random::even_stride;
 
 use super::kernels::{IVF, THREADS};
 use crate::device::Dense;
@@ -87,19 +88,14 @@ pub(super) struct Permutation {
 
 impl Permutation {
     pub fn new(cuda: &Cuda, row_ids: Buffer<u32>) -> Result<Self> {
-        let positions = cuda.alloc(row_ids.len())?;
-        let config = LaunchConfig::threads(row_ids.len(), THREADS);
-        launch!(cuda, IVF.invert, config, row_ids, row_ids.len() as u32, positions)?;
-        Ok(Self { row_ids, positions })
+        Ok(Self { positions: cuda.invert(&row_ids)?, row_ids })
     }
 }
 
-/// `(i · stride) mod count` for each `i` below `count`.
-pub(super) fn strided_indices(cuda: &Cuda, count: usize, stride: usize) -> Result<Buffer<u32>> {
-    let row_ids = cuda.alloc(count)?;
-    let config = LaunchConfig::threads(count, THREADS);
-    launch!(cuda, IVF.strided_indices, config, row_ids, count as u64, stride as u64)?;
-    Ok(row_ids)
+/// The rows in steps of the golden ratio, so that any first part of them is an even sample of a sorted table.
+pub(super) fn shuffled_rows(cuda: &Cuda, rows: usize) -> Result<Buffer<u32>> {
+    let golden = (rows as f64 / std::f64::consts::GOLDEN_RATIO) as usize;
+    cuda.strided_indices(rows, even_stride(golden, rows))
 }
 
 pub(super) fn gather(cuda: &Cuda, values: &Buffer<u32>, positions: &Buffer<u32>) -> Result<Buffer<u32>> {

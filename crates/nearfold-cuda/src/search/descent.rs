@@ -210,8 +210,7 @@ impl<'a> DescentState<'a> {
             launch!(cuda, DESCENT.hash_rows, config, matrix, rows as u32, first, second, starting, pairs)?;
             pairs = cuda.sort_pairs(pairs, u32::MAX)?;
         }
-        let order = cuda.alloc(rows)?;
-        launch!(cuda, DESCENT.drop_keys, config, pairs, rows as u32, order).map(|()| order)
+        cuda.drop_keys(&pairs)
     }
 }
 

@@ -2,10 +2,10 @@
 //! hold the true neighbours. Where it cannot, the direct search compares the table's own values in `f32`.
 
 use nearfold_core::backend::{Device, SearchShape, Tables, array_bytes};
-use nearfold_core::random::{Key, even_stride};
+use nearfold_core::random::Key;
 use nearfold_core::{Context, Measure, Result};
 
-use super::coarse::{CoarseCopy, Normalization, Permutation, gather, strided_indices, width_for};
+use super::coarse::{CoarseCopy, Normalization, Permutation, gather, shuffled_rows, width_for};
 use super::results::{ErrorBound, QueryCost, Results, Retries, batch_bytes};
 use super::scanner::Scanner;
 use super::shortlists::Shortlists;
@@ -65,7 +65,7 @@ pub(super) fn search(results: &Results<'_>, context: Context<'_>) -> Result<()> 
             .then(|| CoarseCopy::new(cuda, table, &normalization, Some(&batch.queries)))
             .transpose()?;
         let (queries, positions) = match &others {
-            Some(others) => (others, &strided_indices(cuda, batch.queries.len(), 1)?),
+            Some(others) => (others, &cuda.strided_indices(batch.queries.len(), 1)?),
             None => (coarse, &gather(cuda, &order.positions, &batch.queries)?),
         };
         let row_ids = Some(&order.row_ids);
@@ -99,12 +99,6 @@ pub(super) fn search_directly(
         })?;
     }
     context.report(1, 1)
-}
-
-/// The rows in steps of the golden ratio, so that any first part of them is an even sample of a sorted table.
-fn shuffled_rows(cuda: &Cuda, rows: usize) -> Result<Buffer<u32>> {
-    let golden = (rows as f64 / std::f64::consts::GOLDEN_RATIO) as usize;
-    strided_indices(cuda, rows, even_stride(golden, rows))
 }
 
 /// Centres on the median of a few rows, and scales by their median distance from it.

@@ -1,17 +1,23 @@
 //! The inverted file: the coarse copy, stored cell by cell, and the cells' centres from k-means.
 
 use nearfold_core::backend::{ColumnMap, IvfPlan, SearchShape, Tables, array_bytes};
+use nearfold_core::random::Key;
 use nearfold_core::{Context, Matrix, Measure, Result};
 
-use super::coarse::{CoarseCopy, Normalization, Permutation};
+use super::coarse::{CoarseCopy, Normalization, Permutation, gather, shuffled_rows};
+use super::codes::{CellsArgument, Codes};
 use super::kernels::{IVF, THREADS};
 use super::scanner::{Keep, Scanner, Work};
-use super::shortlists::Shortlists;
+use super::shortlists::{Sampling, Shortlists};
+use super::taper::Taper;
 use crate::device::Dense;
 use crate::runtime::{Buffer, Cuda, LaunchConfig};
 
 /// Later rounds hardly change which cells hold a row's neighbours.
 const KMEANS_ROUNDS: usize = 6;
+/// An index with codes gets twice as many rounds more, on so many rows for each cell. They make the cells about equally
+/// large, which saves more scanning than they cost.
+const REFINING_ROWS_PER_CELL: usize = 256;
 
 pub struct IvfIndex {
     pub(super) measure: Measure,
@@ -25,18 +31,24 @@ pub struct IvfIndex {
     pub(super) cell_starts: Buffer<u64>,
     /// For each row of the table, a key that names its cell.
     pub(super) nearest: Buffer<u64>,
+    /// No cell has more rows.
+    pub(super) largest_cell: usize,
+    pub(super) codes: Option<Codes>,
+    pub(super) taper: Taper,
 }
 
 impl IvfIndex {
     /// The finished index. The scratch space of building it is less than that of the exact search.
     pub(super) fn bytes(SearchShape { rows, columns, .. }: SearchShape, cells: usize) -> f64 {
-        CoarseCopy::bytes(rows + cells, columns)
+        let codes = if Codes::suit(rows, columns, cells) { Codes::bytes(rows, cells) } else { 0.0 };
+        codes
+            + CoarseCopy::bytes(rows + cells, columns)
             + array_bytes::<u32>(&[2, rows])
             + array_bytes::<u64>(&[rows + cells + 1])
     }
 
     pub(super) fn build(cuda: &Cuda, table: &Dense, plan: &IvfPlan, context: Context<'_>) -> Result<Self> {
-        context.report(0, KMEANS_ROUNDS + 1)?;
+        context.report(0, 1)?;
         let centring = ColumnMap::centred_on(&plan.centre);
         let projected =
             plan.projection.as_ref().map(|axes| cuda.project(table, &centring, axes.view())).transpose()?;
@@ -47,34 +59,72 @@ impl IvfIndex {
 
         let (cells, training) = (plan.cells, &plan.training_rows);
         let seeds: Vec<u32> = (0..cells).map(|cell| training[cell * training.len() / cells]).collect();
-        let centres = CoarseCopy::new(cuda, source, &normalization, Some(&cuda.buffer_of(&seeds)?))?;
+        let mut seeds = cuda.buffer_of(&seeds)?;
+        if cells >= Sampling::MIN_POPULATION {
+            // The first centres serve as a sample of all.
+            seeds = gather(cuda, &seeds, &shuffled_rows(cuda, cells)?)?;
+        }
+        let (rows, values) = (table.rows, source.values.len());
+        let coded = plan.measure.is_euclidean() && Codes::suit(rows, source.columns, cells);
+        let centres = CoarseCopy::new(cuda, source, &normalization, Some(&seeds))?;
         let nearest = {
             let unsorted = CoarseCopy::new(cuda, source, &normalization, None)?;
-            run_kmeans(cuda, &unsorted, &cuda.buffer_of(training)?, &centres, context)?;
+            run_kmeans(cuda, &unsorted, &cuda.buffer_of(training)?, &centres, context.part(0.0, 0.5))?;
+            if coded {
+                let more = cuda.buffer_of(&Key(0).sample(rows, cells * REFINING_ROWS_PER_CELL))?;
+                (0..2)
+                    .try_for_each(|_| run_kmeans(cuda, &unsorted, &more, &centres, context.part(0.5, 0.5)))?;
+            }
+            cuda.report(context, (3, 5), values)?;
             nearest_centres(cuda, &unsorted, None, &centres)?
         };
+        cuda.report(context, (4, 5), values)?;
         let all_rows = CellSort {
             keys: &nearest,
             capacity: 1,
             slots: None,
-            entries: table.rows,
+            entries: rows,
             probes: 1,
             rounds: None,
             cells,
         };
-        let (cell_starts, row_ids) = all_rows.run(cuda, cells)?;
-        let coarse = CoarseCopy::new(cuda, source, &normalization, Some(&row_ids))?;
-        context.report(1, 1)?;
-        Ok(Self {
+        let (cell_starts, mut row_ids) = all_rows.run(cuda, cells)?;
+        let mut largest_cell = rows;
+        if coded {
+            // The counting sort's order varies, and with it which lists overflow. Those are scanned again without the
+            // filter and the taper, and so may find more.
+            let (pairs, config) = (cuda.alloc(rows)?, LaunchConfig::threads(rows, THREADS));
+            launch!(cuda, IVF.pair_with_cells, config, nearest, rows as u32, pairs)?;
+            row_ids = cuda.drop_keys(&cuda.sort_pairs(pairs, cells as u32 - 1)?)?;
+            let starts = cell_starts.download()?;
+            largest_cell = starts.windows(2).map(|ends| (ends[1] - ends[0]) as usize).fold(0, usize::max);
+        }
+        let mut index = Self {
             measure: plan.measure,
-            coarse,
+            coarse: CoarseCopy::new(cuda, source, &normalization, Some(&row_ids))?,
             projection: plan.projection.clone().map(|axes| (centring, axes)),
             normalization,
             order: Permutation::new(cuda, row_ids)?,
             centres,
             cell_starts,
             nearest,
-        })
+            largest_cell,
+            codes: None,
+            taper: Taper::none(cells),
+        };
+        index.codes =
+            coded.then(|| Codes::new(cuda, &index.argument(), &index.cell_starts, rows)).transpose()?;
+        cuda.report(context, (1, 1), values).map(|()| index)
+    }
+
+    pub(super) fn argument(&self) -> CellsArgument {
+        struct_arg![
+            self.coarse.halves,
+            self.centres.halves,
+            self.coarse.biases,
+            self.order.row_ids,
+            self.nearest
+        ]
     }
 
     /// A coarse copy of the listed rows of another table.
@@ -103,7 +153,7 @@ fn run_kmeans(
     let (sums, sizes) = (cuda.zeros::<i64>(centres.halves.len())?, cuda.zeros::<u32>(centres.rows())?);
     let (width, count, cells) = (rows.width as u32, training.len() as u32, centres.rows() as u32);
     for round in 0..KMEANS_ROUNDS {
-        context.report(round, KMEANS_ROUNDS + 1)?;
+        context.report(round, KMEANS_ROUNDS)?;
         let nearest = nearest_centres(cuda, rows, Some(training), centres)?;
         let config = LaunchConfig::warps(training.len(), THREADS);
         launch!(cuda, IVF.add_to_centres, config, rows.halves, width, training, nearest, count, sums, sizes)?;

@@ -5,6 +5,7 @@
 //! too short, or if the exact search cannot prove it right.
 
 mod coarse;
+mod codes;
 mod descent;
 mod exact;
 mod index;
@@ -13,6 +14,7 @@ mod probes;
 mod results;
 mod scanner;
 mod shortlists;
+mod taper;
 
 use nearfold_core::backend::{
     IvfPlan, Quantization, Queries, Search, SearchParams, SearchProfile, SearchShape,
@@ -21,6 +23,7 @@ use nearfold_core::{Context, Measure, Result};
 
 use crate::device::{Dense, NeighborLists};
 use crate::runtime::{Cuda, Outliving};
+use codes::Codes;
 use index::IvfIndex;
 use results::Results;
 
@@ -30,6 +33,8 @@ const EXACT_WORK: f64 = 3e11;
 const MIN_CELL_ROWS: usize = 256;
 /// With more cells, choosing the probes costs as much as they save.
 const CELLS_PER_SQRT_ROWS: f64 = 2.0;
+/// Codes make a scan faster, and so move that balance to fewer cells.
+const CODED_CELLS_PER_SQRT_ROWS: f64 = 0.7;
 
 impl Cuda {
     /// If the queries come from elsewhere, a table with them after its own rows.
@@ -55,8 +60,10 @@ impl Search for Cuda {
 
     fn search_profile(&self, rows: usize, columns: usize, k: usize, measure: Measure) -> SearchProfile {
         let work = (rows as f64).powi(2) * exact::cost_of_pair(columns, measure);
+        let [usual, coded] = [CELLS_PER_SQRT_ROWS, CODED_CELLS_PER_SQRT_ROWS]
+            .map(|factor| ((factor * (rows as f64).sqrt()) as usize).min(rows / MIN_CELL_ROWS.max(2 * k)));
         let cells =
-            ((CELLS_PER_SQRT_ROWS * (rows as f64).sqrt()) as usize).min(rows / MIN_CELL_ROWS.max(2 * k));
+            if measure.is_euclidean() && Codes::suit(rows, columns, coded.max(1)) { coded } else { usual };
         SearchProfile {
             prefer_exact: work <= EXACT_WORK || cells < 8,
             cells: cells.max(1),
@@ -82,6 +89,16 @@ impl Search for Cuda {
 
     fn build_index(&self, table: &Dense, plan: &IvfPlan, context: Context<'_>) -> Result<Self::Index> {
         IvfIndex::build(self, table, plan, context).map(Outliving::new)
+    }
+
+    fn fit_probes(
+        &self,
+        index: &mut Self::Index,
+        queries: &[u32],
+        neighbors: &[u32],
+        loss: f64,
+    ) -> Result<()> {
+        probes::fit(self, index, (queries, neighbors), loss)
     }
 
     fn probe_ranks(

@@ -3,31 +3,27 @@
 use nearfold_core::backend::{Queries, array_bytes};
 use nearfold_core::{Context, Measure, Result};
 
-use super::coarse::{CoarseCopy, gather, strided_indices};
+use super::coarse::{CoarseCopy, gather};
 use super::kernels::{SHORTLIST, THREADS};
 use super::scanner::TASK_QUERIES;
 use super::shortlists::Shortlists;
 use crate::device::{Dense, NeighborLists};
 use crate::runtime::{Buffer, ByValue, Cuda, LaunchConfig};
 
-/// A batch's shortlists take at most this share of the GPU's memory, and at most this many bytes.
-const MEMORY_SHARE: u64 = 16;
-const MAX_BATCH_BYTES: u64 = 1 << 30;
-/// They take this share of a limit that the caller sets, unless a batch would then be all launches.
-const LIMIT_SHARE: u64 = 8;
-const MIN_BATCH_BYTES: u64 = 16 << 20;
 /// The multiply-adds in a batch: a fraction of a second on a small GPU, so that cancelling is prompt.
 const MAX_BATCH_WORK: f64 = 1e13;
+/// A batch may take this much for each query of the whole search, so that it fills its tiles however many cells there are.
+const BATCH_BYTES_PER_QUERY: usize = 32;
 
-fn max_batch_queries(cuda: &Cuda, query_bytes: f64) -> usize {
-    let budget = (cuda.info().memory_bytes / MEMORY_SHARE).min(MAX_BATCH_BYTES);
-    let budget = budget.min((cuda.memory_limit() / LIMIT_SHARE).max(MIN_BATCH_BYTES));
+fn max_batch_queries(cuda: &Cuda, queries: usize, query_bytes: f64) -> usize {
+    let budget = cuda.limits().scratch_bytes.max(BATCH_BYTES_PER_QUERY * queries);
     ((budget as f64 / query_bytes) as usize).max(1)
 }
 
 /// The largest batch of [`Results::in_batches`]: for each query, its shortlists, output, row and position.
 pub(super) fn batch_bytes(cuda: &Cuda, queries: usize, query_bytes: f64) -> f64 {
-    max_batch_queries(cuda, query_bytes).min(queries) as f64 * (query_bytes + array_bytes::<u32>(&[3]))
+    max_batch_queries(cuda, queries, query_bytes).min(queries) as f64
+        * (query_bytes + array_bytes::<u32>(&[3]))
 }
 
 pub(super) struct Results<'a> {
@@ -112,7 +108,7 @@ impl<'a> Results<'a> {
 
     /// Every row of the result, in order.
     pub fn all_outputs(&self) -> Result<Buffer<u32>> {
-        strided_indices(self.cuda, self.lists.rows, 1)
+        self.cuda.strided_indices(self.lists.rows, 1)
     }
 
     /// Cuts the listed rows of the result into equal batches.
@@ -125,7 +121,7 @@ impl<'a> Results<'a> {
     ) -> Result<()> {
         let (cuda, total) = (self.cuda, outputs.len());
         let by_work = ((MAX_BATCH_WORK / cost.work) as usize).max(TASK_QUERIES);
-        let most = max_batch_queries(cuda, cost.bytes).min(by_work);
+        let most = max_batch_queries(cuda, total, cost.bytes).min(by_work);
         let size = total.div_ceil(total.div_ceil(most).max(1)).max(1);
         for first in (0..total).step_by(size) {
             context.report(first, total)?;

@@ -6,9 +6,9 @@ use nearfold_core::{Measure, Result};
 
 use super::coarse::{CoarseCopy, NARROW_WIDTH};
 use super::kernels::THREADS;
-use super::shortlists::Shortlists;
+use super::shortlists::{Sampling, Shortlists};
 use crate::device::Dense;
-use crate::runtime::{Buffer, Cuda, LaunchConfig, Module, Pointer};
+use crate::runtime::{Buffer, ByValue, Cuda, LaunchConfig, Module, Pointer};
 use crate::tables::TILE_SHARED_BYTES;
 
 static SCAN_COARSE: Module = module!("scan_coarse", sm80);
@@ -48,12 +48,33 @@ pub(super) struct Tasks<'a> {
     /// The number of the first task, and of the one after the last.
     pub bounds: [Pointer<'a>; 2],
     pub cells: usize,
+    /// No cell has more rows.
+    pub largest_cell: usize,
 }
 
 impl Work<'_> {
     /// Every slot against every row.
     pub fn flat(entries: usize) -> Self {
         Self { slots: None, entries, tasks: None }
+    }
+
+    /// Each cell may end in a task that is not full.
+    pub fn most_tasks(&self) -> usize {
+        self.entries.div_ceil(TASK_QUERIES) + self.tasks.map_or(0, |tasks| tasks.cells.min(self.entries))
+    }
+
+    /// The kernels' `Scan`, of the rows at `range` of each cell.
+    pub fn argument(&self, rows: usize, range: Range<usize>) -> ByValue<[u64; 8]> {
+        struct_arg![
+            self.slots,
+            self.tasks.map(|tasks| tasks.table),
+            self.tasks.map(|tasks| tasks.bounds[0]),
+            self.tasks.map(|tasks| tasks.bounds[1]),
+            self.entries as u64,
+            rows as u64,
+            range.start as u64,
+            range.end as u64,
+        ]
     }
 }
 
@@ -90,6 +111,26 @@ impl Scanner<'_> {
         let rows = self.rows();
         let lists = Shortlists::new(cuda, slots, keep, Shortlists::capacity(keep, rows))?;
         self.scan_first_cell(cuda, Work::flat(slots), rows, &lists)?;
+        self.rescan_overflowed(cuda, lists)
+    }
+
+    /// The same in two scans, of which the first only estimates the limit. Very few lists end up short.
+    pub fn sampled_shortlists(&self, cuda: &Cuda, slots: usize, keep: usize) -> Result<Shortlists> {
+        let rows = self.rows();
+        let Some(Sampling { rank, capacity }) = Sampling::of(keep, rows) else {
+            return self.shortlists(cuda, slots, keep);
+        };
+        let mut lists = Shortlists::new(cuda, slots, rank, capacity)?;
+        self.scan(cuda, Work::flat(slots), 0..Sampling::ROWS, Keep::All, &lists)?;
+        lists.trim(cuda, None, slots)?;
+        lists.keep = keep;
+        self.scan(cuda, Work::flat(slots), Sampling::ROWS..rows, Keep::WithinLimit, &lists)?;
+        lists.trim(cuda, None, slots)?;
+        self.rescan_overflowed(cuda, lists)
+    }
+
+    fn rescan_overflowed(&self, cuda: &Cuda, lists: Shortlists) -> Result<Shortlists> {
+        let rows = self.rows();
         lists.repeat_overflowed(cuda, rows, |rescans, entries| {
             let work = Work { slots: Some(rescans), entries, tasks: None };
             self.scan(cuda, work, 0..rows, Keep::WithinLimit, &lists)
@@ -127,23 +168,12 @@ impl Scanner<'_> {
         lists: &Shortlists,
     ) -> Result<()> {
         let (tasks, rows) = (work.tasks, self.rows());
-        let scan = struct_arg![
-            work.slots,
-            tasks.map(|tasks| tasks.table),
-            tasks.map(|tasks| tasks.bounds[0]),
-            tasks.map(|tasks| tasks.bounds[1]),
-            work.entries as u64,
-            rows as u64,
-            range.start as u64,
-            range.end as u64,
-        ];
-        // Each cell may end in a task that is not full.
-        let blocks =
-            work.entries.div_ceil(TASK_QUERIES) + tasks.map_or(0, |tasks| tasks.cells.min(work.entries));
+        let (scan, blocks) = (work.argument(rows, range.clone()), work.most_tasks());
         let typical =
             (rows / tasks.map_or(1, |tasks| tasks.cells)).min(range.end).saturating_sub(range.start);
         let wanted = (BLOCKS_PER_MULTIPROCESSOR * cuda.info().multiprocessors).div_ceil(blocks.max(1));
-        let splits = wanted.min(typical.div_ceil(MIN_ROWS_PER_BLOCK)).max(rows.div_ceil(MAX_ROWS_PER_BLOCK));
+        let most = tasks.map_or(rows, |tasks| tasks.largest_cell).min(range.len()).max(1);
+        let splits = wanted.min(typical.div_ceil(MIN_ROWS_PER_BLOCK)).max(most.div_ceil(MAX_ROWS_PER_BLOCK));
         let config = LaunchConfig::blocks(blocks, THREADS).blocks_y(splits);
         match *self {
             Self::Coarse { queries, positions, rows, row_ids, by_dot } => {

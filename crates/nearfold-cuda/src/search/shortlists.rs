@@ -15,6 +15,32 @@ const MIN_CAPACITY: usize = 512;
 /// Beyond this, the keys added cost more than another round.
 const MAX_GROWTH: usize = 8;
 
+/// How a long list gets its limit from a sample of the rows, instead of from rounds.
+pub(super) struct Sampling {
+    /// The limit is the sample's key of this rank.
+    pub rank: usize,
+    pub capacity: usize,
+}
+
+impl Sampling {
+    /// The sample is so many first rows.
+    pub const ROWS: usize = MIN_CAPACITY;
+    /// With fewer rows in all, rounds cost little more.
+    pub const MIN_POPULATION: usize = 4 * Self::ROWS;
+    /// A list comes out short, or overflows, if its sample is off by this many standard deviations.
+    const DEVIATIONS: f64 = 4.5;
+
+    /// For lists that keep `keep` of `rows` rows, if it saves time.
+    pub fn of(keep: usize, rows: usize) -> Option<Self> {
+        let (step, most) =
+            (rows as f64 / Self::ROWS as f64, |mean: f64| mean + Self::DEVIATIONS * mean.sqrt() + 2.0);
+        let rank = most(keep as f64 / step);
+        let capacity = ((most(rank) * step) as usize).max(Self::ROWS).next_multiple_of(THREADS);
+        (rows >= Self::MIN_POPULATION && capacity < Shortlists::capacity(keep, rows))
+            .then_some(Self { rank: rank as usize, capacity })
+    }
+}
+
 pub(super) struct Shortlists {
     pub keys: Buffer<u64>,
     counts: Buffer<u32>,
@@ -22,7 +48,7 @@ pub(super) struct Shortlists {
     /// A mark for each slot, then a count of the marks.
     overflowed: Buffer<u32>,
     pub capacity: usize,
-    keep: usize,
+    pub keep: usize,
 }
 
 impl Shortlists {
@@ -110,6 +136,6 @@ impl Shortlists {
 
     pub fn sort(&self, cuda: &Cuda) -> Result<()> {
         let config = LaunchConfig::warps(self.slots(), THREADS);
-        launch!(cuda, SHORTLIST.sort_lists, config, self.argument(), self.slots() as u32)
+        launch!(cuda, SHORTLIST.sort_lists, config, self.argument(), self.slots() as u32, self.keep as u32)
     }
 }

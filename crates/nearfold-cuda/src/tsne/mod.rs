@@ -12,9 +12,9 @@ mod settings;
 mod tree;
 
 use nearfold_core::Result;
-use nearfold_core::backend::{Bounds, Repulsion, TsneKernels, TsneProfile, TsneStep};
+use nearfold_core::backend::{Bounds, Repulsion, TsneKernels, TsneProfile, TsneStep, array_bytes};
 
-use crate::device::{Dense, SparseGraph};
+use crate::device::Dense;
 use crate::graph::Adjacency;
 use crate::runtime::{Buffer, ByValue, Cuda, CudaGraphCache, LaunchConfig, Module, Stream};
 use kernels::{CARVEOUT, GRADIENT};
@@ -44,7 +44,6 @@ fn renumbers_at(iteration: usize) -> bool {
 
 /// A t-SNE run.
 pub struct Tsne {
-    affinities: SparseGraph,
     buffers: Buffers,
     solvers: Solvers,
     cuda_graphs: CudaGraphCache<(SolverKey, usize, bool)>,
@@ -145,17 +144,17 @@ impl TsneKernels for Cuda {
         TsneProfile { exact_rows: EXACT_ROWS, tree_rows: 0, grid_nodes: mesh::SIZES }
     }
 
-    fn tsne_begin(&self, affinities: SparseGraph, start: Dense, dof: f32) -> Result<Tsne> {
+    fn tsne_begin(&self, affinities: Adjacency, start: Dense, dof: f32) -> Result<Tsne> {
         let points = Points::new(self, &start)?;
         let buffers = Buffers {
             dof,
             attraction: self.alloc(points.positions.len())?,
             force: None,
             points,
-            adjacency: Adjacency::new(self, &affinities)?,
+            adjacency: affinities,
             settings: self.alloc(1)?,
         };
-        Ok(Tsne { affinities, buffers, solvers: Solvers::default(), cuda_graphs: CudaGraphCache::new() })
+        Ok(Tsne { buffers, solvers: Solvers::default(), cuda_graphs: CudaGraphCache::new() })
     }
 
     fn tsne_pin(&self, state: &mut Tsne, pinned: &[bool]) -> Result<()> {
@@ -172,8 +171,9 @@ impl TsneKernels for Cuda {
         let bounds = points.centre(self)?;
         state.solvers.forget_orders();
         if renumbers_at(iteration) {
-            points.renumber(self)?;
-            adjacency.renumber(self, &state.affinities, &points.order)?;
+            let order = points.sorted(self)?;
+            points.renumber(self, &order)?;
+            adjacency.renumber(self, &order)?;
         }
         Ok(bounds)
     }
@@ -224,10 +224,10 @@ impl TsneKernels for Cuda {
         state.buffers.points.layout(self)
     }
 
-    /// The [`Buffers`], the solvers and the scratch space of renumbering. `nodes` is 0 without a mesh.
+    /// The [`Buffers`] beside the graph, the solvers and the scratch space of renumbering. `nodes` is 0 without a mesh.
     fn tsne_bytes(&self, rows: usize, k: usize, dims: usize, nodes: usize) -> f64 {
-        let buffers = Points::bytes(rows, dims) + Adjacency::bytes(rows, k) + Points::force_bytes(rows, dims);
-        // Renumbering the graph takes less than renumbering the points.
-        buffers + Solvers::bytes(rows, dims, nodes) + Points::renumbering_bytes(rows, dims)
+        let buffers = Points::bytes(rows, dims) + Points::force_bytes(rows, dims);
+        let graph = array_bytes::<[u32; 2]>(&[rows]) + Adjacency::renumbering_bytes(self, rows, k);
+        buffers + Solvers::bytes(rows, dims, nodes) + Points::renumbering_bytes(rows, dims).max(graph)
     }
 }

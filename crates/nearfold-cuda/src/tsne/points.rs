@@ -1,18 +1,12 @@
 //! t-SNE's points, numbered along a Hilbert curve through the layout so that neighbours lie close in memory.
 
 use nearfold_core::Result;
-use nearfold_core::backend::{Bounds, Tree, array_bytes};
+use nearfold_core::backend::{Bounds, array_bytes};
 
 use crate::device::Dense;
-use crate::runtime::{Buffer, Cuda, LaunchConfig, Module};
+use crate::hilbert::{Curve, POINTS, THREADS};
+use crate::runtime::{Buffer, Cuda, LaunchConfig};
 use crate::sort::sort_bytes;
-
-static POINTS: Module = module!("tsne_points");
-/// As in the kernels.
-const THREADS: usize = 256;
-
-/// The kernels' `Summary`.
-type Summary = [f64; 6];
 
 fn width_for(dims: usize) -> usize {
     dims.next_multiple_of(2)
@@ -28,9 +22,7 @@ pub(super) struct Points {
     pub motions: Buffer<f32>,
     /// The graph's row for each point.
     pub order: Buffer<u32>,
-    /// One for each block of `summarize_points`.
-    summaries: Buffer<Summary>,
-    bounds: Buffer<[[f32; 3]; 2]>,
+    curve: Curve,
 }
 
 impl Points {
@@ -39,11 +31,9 @@ impl Points {
         array_bytes::<f32>(&[rows, width_for(dims)])
     }
 
-    /// Positions, velocities and gains; the order; and the summaries with the bounds.
+    /// Positions, velocities and gains; the order; and the curve.
     pub fn bytes(rows: usize, dims: usize) -> f64 {
-        3.0 * Self::force_bytes(rows, dims)
-            + array_bytes::<u32>(&[rows])
-            + array_bytes::<Summary>(&[THREADS + 1])
+        3.0 * Self::force_bytes(rows, dims) + array_bytes::<u32>(&[rows]) + Curve::bytes()
     }
 
     /// The sorted pairs, beside the sort's scratch space and then beside a copy of the points.
@@ -59,8 +49,7 @@ impl Points {
             positions: cuda.alloc(rows * width)?,
             motions: cuda.alloc(2 * rows * width)?,
             order: cuda.alloc(rows)?,
-            summaries: cuda.alloc(rows.div_ceil(THREADS).min(THREADS))?,
-            bounds: cuda.alloc(1)?,
+            curve: Curve::new(cuda, rows, width)?,
         };
         let Self { dims, width, positions, motions, order, .. } = &points;
         launch!(
@@ -75,7 +64,7 @@ impl Points {
             motions,
             order
         )?;
-        points.measure(cuda, false).map(|()| points)
+        points.curve.measure(cuda, positions, false).map(|()| points)
     }
 
     pub fn count(&self) -> u32 {
@@ -83,54 +72,23 @@ impl Points {
     }
 
     pub fn centre(&self, cuda: &Cuda) -> Result<Bounds> {
-        self.measure(cuda, true)?;
-        let corners = self.bounds.get(0)?;
+        self.curve.measure(cuda, &self.positions, true)?;
+        let corners = self.curve.bounds.get(0)?;
         // `Bounds` has two axes, but must not be finite if the third is not.
         let poison = if corners.iter().all(|corner| corner[2].is_finite()) { 0.0 } else { f32::NAN };
         let [min, max] = corners.map(|[x, y, _]| [x + poison, y]);
         Ok(Bounds { min, max })
     }
 
-    /// Finds the bounds, perhaps after moving the mean to the origin.
-    fn measure(&self, cuda: &Cuda, moves: bool) -> Result<()> {
-        let Self { width, positions, summaries, bounds, .. } = self;
-        let (config, rows) = (LaunchConfig::blocks(summaries.len(), THREADS), self.count());
-        launch!(cuda, POINTS.summarize_points, config, positions, rows, width, summaries)?;
-        launch!(
-            cuda,
-            POINTS.centre_points,
-            config,
-            positions,
-            rows,
-            width,
-            summaries,
-            u32::from(moves),
-            bounds
-        )
-    }
-
     /// Each point's index on the Hilbert curve through the last bounds, and its number, sorted.
     pub fn sorted(&self, cuda: &Cuda) -> Result<Buffer<[u32; 2]>> {
-        let Self { dims, width, positions, bounds, .. } = self;
-        let (bits, pairs) = (Tree::curve_bits(*dims as usize), cuda.alloc(self.order.len())?);
-        launch!(
-            cuda,
-            POINTS.hilbert_indices,
-            self.config(),
-            positions,
-            self.count(),
-            width,
-            dims,
-            bits,
-            bounds,
-            pairs
-        )?;
-        cuda.sort_pairs(pairs, (1 << (dims * bits)) - 1)
+        self.curve.sorted(cuda, &self.positions, self.dims)
     }
 
-    pub fn renumber(&self, cuda: &Cuda) -> Result<()> {
+    /// Into the order of the [`sorted`](Self::sorted) `pairs`.
+    pub fn renumber(&self, cuda: &Cuda, pairs: &Buffer<[u32; 2]>) -> Result<()> {
         let Self { width, positions, motions, order, .. } = self;
-        let (pairs, rows) = (self.sorted(cuda)?, self.count());
+        let rows = self.count();
         let old = (positions.try_clone()?, motions.try_clone()?, order.try_clone()?);
         launch!(
             cuda,

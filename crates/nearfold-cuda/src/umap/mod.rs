@@ -1,15 +1,17 @@
 //! The UMAP optimiser on the GPU: in each epoch one kernel gathers the pool of negatives, and one moves the rows.
 
 mod forces;
+mod numbering;
 mod placing;
 
 use nearfold_core::backend::{UmapEpoch, UmapForces, UmapKernels, array_bytes};
 use nearfold_core::{Error, Result};
 
-use crate::device::{Dense, SparseGraph};
+use crate::device::Dense;
 use crate::graph::Adjacency;
 use crate::runtime::{Buffer, ByValue, Cuda, CudaGraphCache, LaunchConfig, Module};
 use forces::Forces;
+use numbering::{Numbering, RENUMBERED_EPOCHS};
 
 static UMAP: Module = module!("umap_epoch");
 const THREADS: usize = 256;
@@ -42,6 +44,8 @@ pub struct Umap {
     dims: usize,
     /// Which of the two layouts is the latest.
     latest: usize,
+    /// The epochs so far.
+    done: usize,
     cuda_graphs: CudaGraphCache<(usize, usize, bool)>,
 }
 
@@ -52,6 +56,8 @@ type EpochWords = [u32; 5];
 struct Buffers {
     kernel: &'static Kernel,
     adjacency: Adjacency,
+    /// Unless the rows are in the graph's order.
+    numbering: Option<Numbering>,
     forces: Forces,
     /// The epochs of the current run.
     schedule: Buffer<EpochWords>,
@@ -66,11 +72,13 @@ struct Buffers {
 impl Buffers {
     /// Runs entry `number` of the schedule on `layouts[from]`.
     fn run_epoch(&self, cuda: &Cuda, number: usize, from: usize) -> Result<()> {
-        let Self { kernel, adjacency, forces, schedule, layouts, pool, force, means, squares } = self;
+        let Self { kernel, adjacency, numbering, forces, schedule, layouts, pool, force, means, squares } =
+            self;
         let (epoch, layout, next) = (schedule.at(number), &layouts[from].values, &layouts[1 - from].values);
         let (rows, pairs, entries) = (adjacency.rows() as u32, pool.columns as u32 / 2, pool.rows as u32);
+        let (graph_rows, points) = numbering.as_ref().map(|each| (&each.rows, &each.points)).unzip();
         let config = LaunchConfig::threads(pool.values.len() / 2, THREADS);
-        launch!(cuda, UMAP.fill_pool, config, epoch, layout, rows, pairs, entries, pool.values)?;
+        launch!(cuda, UMAP.fill_pool, config, epoch, layout, points, rows, pairs, entries, pool.values)?;
         let parts = (pool.columns / kernel.part) as u32;
         cuda.launch(
             &UMAP,
@@ -81,6 +89,7 @@ impl Buffers {
                 &ByValue(*forces),
                 &epoch,
                 &parts,
+                &graph_rows,
                 layout,
                 &pool.values,
                 force,
@@ -108,10 +117,15 @@ fn change_width(cuda: &Cuda, matrix: &Dense, columns: usize) -> Result<Dense> {
     Ok(result)
 }
 
+fn reordered(cuda: &Cuda, matrix: Dense, order: Option<&Buffer<u32>>) -> Result<Dense> {
+    let Some(order) = order else { return Ok(matrix) };
+    Ok(Dense { values: cuda.gather_rows(&matrix.values, matrix.columns, order)?, ..matrix })
+}
+
 impl UmapKernels for Cuda {
     type Umap = Umap;
 
-    fn umap_begin(&self, graph: SparseGraph, start: Dense, forces: UmapForces) -> Result<Umap> {
+    fn umap_begin(&self, adjacency: Adjacency, start: Dense, forces: UmapForces) -> Result<Umap> {
         let (rows, dims) = (start.rows, start.columns);
         let kernel = kernel_for(dims).ok_or_else(|| {
             Error::Backend(format!("the CUDA back end cannot run UMAP in {dims} dimensions"))
@@ -119,7 +133,10 @@ impl UmapKernels for Cuda {
         let width = dims.next_multiple_of(kernel.part);
         let buffers = Buffers {
             kernel,
-            adjacency: Adjacency::new(self, &graph)?,
+            adjacency,
+            numbering: Numbering::is_needed(self, rows, width)
+                .then(|| Numbering::new(self, rows))
+                .transpose()?,
             forces: Forces::new(forces, UmapEpoch::windows(rows)),
             schedule: self.alloc(MAX_CAPTURED_STEPS)?,
             layouts: [change_width(self, &start, width)?, Dense::alloc(self, rows, width)?],
@@ -128,12 +145,20 @@ impl UmapKernels for Cuda {
             means: self.zeros(rows * width)?,
             squares: self.zeros(rows * width)?,
         };
-        Ok(Umap { buffers, dims, latest: 0, cuda_graphs: CudaGraphCache::new() })
+        Ok(Umap { buffers, dims, latest: 0, done: 0, cuda_graphs: CudaGraphCache::new() })
     }
 
     fn umap_iterate(&self, state: &mut Umap, epochs: &[UmapEpoch]) -> Result<()> {
-        let Umap { buffers, latest, cuda_graphs, .. } = state;
+        let Umap { buffers, latest, done, cuda_graphs, .. } = state;
         for run in epochs.chunks(MAX_CAPTURED_STEPS) {
+            let numbers = *done..*done + run.len();
+            *done = numbers.end;
+            if let Some(numbering) = &buffers.numbering
+                && RENUMBERED_EPOCHS.iter().any(|epoch| numbers.contains(epoch))
+            {
+                let matrices = [&buffers.means, &buffers.squares].into_iter().chain(&buffers.force);
+                numbering.renumber(self, (&buffers.adjacency, &buffers.layouts[*latest]), matrices)?;
+            }
             let words = |&UmapEpoch { step, repulsion_share, key, pool_first, pool_stride }| {
                 [step.to_bits(), repulsion_share.to_bits(), key, pool_first, pool_stride]
             };
@@ -149,20 +174,27 @@ impl UmapKernels for Cuda {
 
     fn umap_set_force(&self, state: &mut Umap, force: Dense) -> Result<()> {
         let padded = change_width(self, &force, state.buffers.pool.columns)?;
+        let padded = reordered(self, padded, state.buffers.numbering.as_ref().map(|each| &each.rows))?;
         padded.values.move_into(&mut state.buffers.force)
     }
 
     fn umap_layout(&self, state: &Umap) -> Result<Dense> {
-        change_width(self, &state.buffers.layouts[state.latest], state.dims)
+        let layout = change_width(self, &state.buffers.layouts[state.latest], state.dims)?;
+        reordered(self, layout, state.buffers.numbering.as_ref().map(|each| &each.points))
     }
 
-    /// The [`Buffers`]: two layouts, Adam's two moments, the pool and the graph.
+    /// The [`Buffers`]: two layouts, Adam's two moments, the pool and any numbering.
     fn umap_bytes(&self, rows: usize, k: usize, dims: usize) -> f64 {
         let width = kernel_for(dims).map_or(dims, |kernel| dims.next_multiple_of(kernel.part));
         let pool = array_bytes::<f32>(&[UmapEpoch::pool_length(rows), width]);
-        array_bytes::<f32>(&[4, rows, width])
+        let numbering = if Numbering::is_needed(self, rows, width) {
+            Numbering::bytes(self, rows, k, width)
+        } else {
+            0.0
+        };
+        numbering
+            + array_bytes::<f32>(&[4, rows, width])
             + pool
-            + Adjacency::bytes(rows, k)
             + array_bytes::<EpochWords>(&[MAX_CAPTURED_STEPS])
     }
 }

@@ -4,7 +4,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use nearfold_core::Matrix;
 use nearfold_core::random::Key;
-use nearfold_cuda::Cuda;
+use nearfold_cuda::{Cuda, Limits};
 
 /// `None` without a GPU, unless `NEARFOLD_REQUIRE_GPU` is set, which makes that a failure.
 ///
@@ -20,6 +20,11 @@ pub fn gpu() -> Option<(MutexGuard<'static, ()>, Cuda)> {
             None
         }
     }
+}
+
+/// The same GPU, on which small inputs take the paths of large ones.
+pub fn small() -> Cuda {
+    Cuda::open_within(0, Limits { scratch_bytes: 20 << 10, cache_bytes: 0 }).unwrap()
 }
 
 pub fn random(rows: usize, columns: usize) -> Matrix {

@@ -9,7 +9,7 @@ use nearfold_core::random::Key;
 use nearfold_core::{Context, Measure, Neighbors, Result};
 use nearfold_cuda::Cuda;
 
-use crate::common::{gpu, random};
+use crate::common::{gpu, random, small};
 
 const ROWS: usize = 1200;
 const K: usize = 6;
@@ -32,7 +32,12 @@ fn list_bytes(rows: usize) -> f64 {
 
 /// Each row lists the next ones in a ring, so no edge is mutual. That gives the largest graph.
 fn ring(cuda: &Cuda) -> Result<<Cuda as Device>::Neighbors> {
-    let indices = (0..ROWS * K).map(|at| ((at / K + at % K + 1) % ROWS) as u32).collect();
+    rings(cuda, ROWS)
+}
+
+fn rings(cuda: &Cuda, size: usize) -> Result<<Cuda as Device>::Neighbors> {
+    let indices =
+        (0..ROWS * K).map(|at| (at / K / size * size + (at / K + at % K + 1) % size) as u32).collect();
     let distances = (0..ROWS * K).map(|at| (at % K + 1) as f32).collect();
     cuda.copy_neighbors(&Neighbors::from_sorted(indices, distances, ROWS, K))
 }
@@ -59,11 +64,17 @@ fn products_take_what_they_state() {
 
 #[test]
 fn searches_take_what_they_state() {
+    assert_search_peaks(ROWS, 8);
+    // Cells this large get codes.
+    assert_search_peaks(4100, 2);
+}
+
+fn assert_search_peaks(rows: usize, cells: usize) {
     let Some((_turn, cuda)) = gpu() else { return };
-    let (columns, cells, measure, context) = (60, 8, Measure::Euclidean, Context::default());
-    let (table, queries) = (cuda.upload(random(ROWS, columns).view()).unwrap(), Key(2).sample(ROWS, 64));
+    let (columns, measure, context) = (60, Measure::Euclidean, Context::default());
+    let (table, queries) = (cuda.upload(random(rows, columns).view()).unwrap(), Key(2).sample(rows, 64));
     let stated = |others, index| {
-        let shape = SearchShape { rows: ROWS, columns, queries: queries.len(), others, k: K, index };
+        let shape = SearchShape { rows, columns, queries: queries.len(), others, k: K, index };
         cuda.search_bytes(shape) + list_bytes(queries.len())
     };
     let search_exact = || cuda.search_exact(&table, measure, Queries::Rows(&queries), K, context);
@@ -73,8 +84,8 @@ fn searches_take_what_they_state() {
         cuda.search_exact(&table, measure, Queries::Others(others.view()), K, context)
     });
 
-    let profile = SearchProfile { cells, ..cuda.search_profile(ROWS, columns, K, measure) };
-    let (centre, training_rows) = (vec![0.0; columns], Key(3).sample(ROWS, 8 * cells));
+    let profile = SearchProfile { cells, ..cuda.search_profile(rows, columns, K, measure) };
+    let (centre, training_rows) = (vec![0.0; columns], Key(3).sample(rows, 8 * cells));
     let plan =
         IvfPlan { measure, centre, radius: 4.0, projection: None, quantized: false, cells, training_rows };
     assert_peak(&cuda, stated(0, Some(profile)), || {
@@ -89,7 +100,11 @@ fn searches_take_what_they_state() {
 #[test]
 fn graphs_take_what_they_state() {
     let Some((_turn, cuda)) = gpu() else { return };
-    let (stated, context) = (cuda.graph_bytes(ROWS, K), Context::default());
+    let (batched, context) = (small(), Context::default());
+    assert_peak(&batched, batched.graph_bytes(ROWS, K).peak, || {
+        batched.fuzzy_graph(ring(&batched)?, FUZZY, context)
+    });
+    let stated = cuda.graph_bytes(ROWS, K);
     assert_peak(&cuda, stated.peak, || cuda.fuzzy_graph(ring(&cuda)?, FUZZY, context));
     let perplexity = Perplexity { perplexities: &[3.0, 4.0], square: true };
     assert_peak(&cuda, stated.peak, || cuda.affinities(ring(&cuda)?, perplexity, context));
@@ -100,14 +115,22 @@ fn graphs_take_what_they_state() {
 #[test]
 fn spectral_initialisation_takes_what_it_states() {
     let Some((_turn, cuda)) = gpu() else { return };
-    let (graph, width) = (ring_graph(&cuda), 8);
+    // About as many components as the figure allows for.
+    let (components, width) = (30, 8);
+    let graph =
+        cuda.fuzzy_graph(rings(&cuda, ROWS / components).unwrap(), FUZZY, Context::default()).unwrap();
     let start = cuda.upload(random(ROWS, width - 1).view()).unwrap();
     assert_peak(&cuda, cuda.spectral_bytes(ROWS, K, width), || {
         let walk = cuda.walk(&graph)?;
         let mut block = cuda.pack_block(&walk, &start)?;
-        cuda.filter(&walk, &mut block, &[Recurrence { walk: 1.0, current: 0.0, previous: 0.0 }])?;
+        cuda.filter(
+            &walk,
+            &mut block,
+            &vec![Recurrence { walk: 1.0, current: 0.0, previous: 0.0 }; components],
+            Context::default(),
+        )?;
         cuda.moments(&walk, &block)?;
-        cuda.rotate(&walk, &mut block, random(width, width).values())?;
+        cuda.rotate(&walk, &mut block, random(components * width, width).values())?;
         cuda.unpack_block(&walk, &block, width)
     });
 }
@@ -145,10 +168,13 @@ fn umap_takes_what_it_states() {
     let Some((_turn, cuda)) = gpu() else { return };
     let forces = UmapForces { a: 1.5, b: 0.9, repulsion: 1.0, negative_rate: 5.0 };
     let epoch = UmapEpoch { step: 1.0, repulsion_share: 1.0, key: 1, pool_first: 0, pool_stride: 1 };
-    for dims in [2, 5] {
-        let (graph, start) = (ring_graph(&cuda), cuda.upload(random(ROWS, dims).view()).unwrap());
-        assert_peak(&cuda, cuda.umap_bytes(ROWS, K, dims), || {
-            cuda.umap_iterate(&mut cuda.umap_begin(graph, start, forces)?, &[epoch])
+    for (cuda, dims) in [(&cuda, 2), (&cuda, 5), (&small(), 2), (&small(), 5)] {
+        // The optimiser frees its start, which would hide as many bytes of its peak.
+        let (graph, start) = (ring_graph(cuda), random(ROWS, dims));
+        assert_peak(cuda, cuda.umap_bytes(ROWS, K, dims) + size_of_val(start.values()) as f64, || {
+            let mut state = cuda.umap_begin(graph, cuda.upload(start.view())?, forces)?;
+            let _in_place_of_start = cuda.upload(start.view())?;
+            cuda.umap_iterate(&mut state, &[epoch])
         });
     }
 }

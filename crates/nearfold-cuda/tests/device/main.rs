@@ -2,6 +2,7 @@
 
 mod common;
 mod footprint;
+mod graphs;
 mod pool;
 mod products;
 mod runtime;

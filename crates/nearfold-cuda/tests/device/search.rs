@@ -1,11 +1,12 @@
 //! The paths of the search that only this back end has: both tile shapes, overflowing shortlists, the proof
-//! of exactness and its fallback. What every back end must do is in the conformance suite.
+//! of exactness and its fallback, and codes. What every back end must do is in the conformance suite.
 
 use nearfold_core::backend::{Device, IvfPlan, Queries, Search, SearchParams};
 use nearfold_core::random::Key;
 use nearfold_core::{Context, Matrix, Measure, Neighbors};
+use nearfold_cuda::Cuda;
 
-use crate::common::gpu;
+use crate::common::{gpu, small};
 
 /// Whole numbers below `range`, so that every squared distance is exact and ties are common.
 fn whole_numbers(rows: usize, columns: usize, range: usize) -> Matrix {
@@ -40,12 +41,8 @@ fn assert_exact(table: &Matrix, k: usize) {
     assert_true_neighbors(table, &queries, &cuda.download_neighbors(found.unwrap()).unwrap());
 }
 
-/// Small whole numbers are exact as halves, so probing every cell must give the true lists.
-fn assert_index_is_exact(table: &Matrix, k: usize, cells: usize) {
-    let Some((_turn, cuda)) = gpu() else { return };
-    let (loaded, queries, context) =
-        (cuda.upload(table.view()).unwrap(), some_rows(table), Context::default());
-    let plan = IvfPlan {
+fn plan(table: &Matrix, cells: usize) -> IvfPlan {
+    IvfPlan {
         measure: Measure::Euclidean,
         centre: vec![0.0; table.columns()],
         radius: 8.0,
@@ -53,8 +50,15 @@ fn assert_index_is_exact(table: &Matrix, k: usize, cells: usize) {
         quantized: false,
         cells,
         training_rows: Key(3).sample(table.rows(), 8 * cells),
-    };
-    let index = cuda.build_index(&loaded, &plan, context).unwrap();
+    }
+}
+
+/// Small whole numbers are exact as halves, so probing every cell must give the true lists.
+fn assert_index_is_exact(table: &Matrix, k: usize, cells: usize) {
+    let Some((_turn, cuda)) = gpu() else { return };
+    let (loaded, queries, context) =
+        (cuda.upload(table.view()).unwrap(), some_rows(table), Context::default());
+    let index = cuda.build_index(&loaded, &plan(table, cells), context).unwrap();
     let params = SearchParams { probes: cells, candidates: k };
     let found = cuda.search_index(&loaded, &index, Queries::Rows(&queries), k, params, context);
     assert_true_neighbors(table, &queries, &cuda.download_neighbors(found.unwrap()).unwrap());
@@ -107,4 +111,58 @@ fn a_list_that_overflows_loses_nothing() {
 #[test]
 fn more_cells_than_a_list_holds_are_all_considered() {
     assert_index_is_exact(&whole_numbers(900, 5, 12), 9, 600);
+}
+
+#[test]
+fn codes_lose_no_neighbor() {
+    for (rows, columns, k) in [(6101, 50, 15), (4003, 64, 90), (8200, 3, 5)] {
+        assert_index_is_exact(&whole_numbers(rows, columns, 16), k, rows / 2000);
+    }
+    // Far rows must not spoil the others' codes, and a cell of copies has no residuals at all.
+    let near = whole_numbers(6050, 20, 8);
+    let factor = |row: usize| if row.is_multiple_of(50) { 40.0 } else { f32::from(row % 3 != 1) };
+    assert_index_is_exact(
+        &Matrix::from_fn(6050, 20, |row, column| near.row(row)[column] * factor(row)),
+        10,
+        3,
+    );
+}
+
+/// Each query's list with so many `probes`, and the share of the true neighbours that it holds and should hold.
+fn probe(cuda: &Cuda, table: &Matrix, cells: usize, probes: usize) -> (Neighbors, [f64; 2]) {
+    const K: usize = 10;
+    let (loaded, queries, context) =
+        (cuda.upload(table.view()).unwrap(), some_rows(table), Context::default());
+    let truth = cuda.search_exact(&loaded, Measure::Euclidean, Queries::Rows(&queries), K, context);
+    let truth = cuda.download_neighbors(truth.unwrap()).unwrap();
+    let mut index = cuda.build_index(&loaded, &plan(table, cells), context).unwrap();
+    cuda.fit_probes(&mut index, &queries, truth.all_indices(), 0.2).unwrap();
+    let ranks = cuda.probe_ranks(&loaded, &index, &queries, truth.all_indices()).unwrap();
+    let params = SearchParams { probes, candidates: K };
+    let found = cuda.search_index(&loaded, &index, Queries::Rows(&queries), K, params, context);
+    let found = cuda.download_neighbors(found.unwrap()).unwrap();
+    let held =
+        (0..ranks.len()).filter(|&at| found.indices(at / K).contains(&truth.all_indices()[at])).count();
+    let predicted = ranks.iter().filter(|&&rank| (rank as usize) < probes).count();
+    (found, [held, predicted].map(|count| count as f64 / ranks.len() as f64))
+}
+
+#[test]
+fn tapered_probes_find_what_their_ranks_predict_in_any_batches() {
+    let Some((_turn, cuda)) = gpu() else { return };
+    // Every fourth row is shorter, and so nearer to all others.
+    let long = whole_numbers(20_000, 60, 16);
+    let table = Matrix::from_fn(20_000, 60, |row, column| {
+        ((long.row(row)[column] - 8.0) * if row.is_multiple_of(4) { 0.7 } else { 1.0 }).round()
+    });
+    let (found, [held, predicted]) = probe(&cuda, &table, 10, 5);
+    assert!((0.3..0.95).contains(&predicted) && (held - predicted).abs() < 0.01, "{held} of {predicted}");
+    assert_eq!(probe(&small(), &table, 10, 5).0, found);
+}
+
+#[test]
+fn probes_that_a_sample_of_the_cells_bounds_are_the_nearest() {
+    let Some((_turn, cuda)) = gpu() else { return };
+    let (_, [held, predicted]) = probe(&cuda, &whole_numbers(4300, 40, 16), 2100, 70);
+    assert!((0.3..1.0).contains(&predicted) && held == predicted, "{held} of {predicted}");
 }

@@ -11,6 +11,11 @@ use crate::neighbors::Duplicates;
 const STRIDE: usize = 10;
 /// Beyond this many rows, a stride on a few cores may take a second, so each step reports and can be the last.
 const SLOW_CPU_ROWS: usize = 10_000;
+/// On a GPU, a stride moves at most this many rows in all, unless it is a single step.
+const GPU_STRIDE_ROWS: usize = 40_000_000;
+/// Beyond this many rows, each report waits for the GPU. Otherwise all steps would be queued at once, and the run could
+/// no longer be stopped.
+const SLOW_GPU_ROWS: usize = 2_000_000;
 
 /// Runs all steps, unless the optimiser or the viewer of the snapshots ends them early.
 pub fn step<B: Kernels>(
@@ -20,7 +25,11 @@ pub fn step<B: Kernels>(
     context: Context<'_>,
 ) -> Result<()> {
     let (snapshots, mut total, mut done) = (run.call.settings.snapshots.as_ref(), optimizer.total(), 0);
-    let stride = if !run.on_gpu() && rows > SLOW_CPU_ROWS { 1 } else { STRIDE };
+    let stride = match run.on_gpu() {
+        true => (GPU_STRIDE_ROWS / rows.max(1)).clamp(1, STRIDE),
+        false if rows > SLOW_CPU_ROWS => 1,
+        false => STRIDE,
+    };
     let interval = snapshots.map_or(usize::MAX, |snapshots| snapshots.interval);
     if interval == 0 {
         return Err(Error::option("snapshots", "every 0", "the interval must be at least 1"));
@@ -39,6 +48,9 @@ pub fn step<B: Kernels>(
                 context.warn(Warning::Stopped { done, total });
                 break;
             }
+        }
+        if rows > SLOW_GPU_ROWS {
+            run.backend.synchronize()?;
         }
         context.report(done, total)?;
     }

@@ -50,6 +50,17 @@ impl<I> Trained<I> {
             backend
                 .download_neighbors(backend.search_sample(table, &index, measure, rows, request.k, context)?)
         })?;
+        Self::fitted(backend, table, index, plan, truth)
+    }
+
+    fn fitted<B: Search<Index = I>>(
+        backend: &B,
+        table: &B::Table<'_>,
+        mut index: I,
+        plan: IvfPlan,
+        truth: GroundTruth,
+    ) -> Result<Self> {
+        backend.fit_probes(&mut index, &truth.queries, truth.lists.all_indices(), 1.0 - truth.target)?;
         Ok(Self { ranks: ProbeRanks::own(backend, table, &index, &truth)?, index, plan, truth })
     }
 
@@ -85,7 +96,7 @@ impl<I> Trained<I> {
             }
             drop(index);
             let index = backend.build_index(table, &plan, context)?;
-            self = Self { ranks: ProbeRanks::own(backend, table, &index, &truth)?, index, plan, truth };
+            self = Self::fitted(backend, table, index, plan, truth)?;
         }
     }
 }

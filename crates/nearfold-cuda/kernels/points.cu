@@ -1,7 +1,7 @@
-// Bookkeeping of t-SNE's points: centring them, and numbering them along a Hilbert curve.
+// Bookkeeping of a layout's points: centring them, and numbering them along a Hilbert curve.
 //
-// `order` names the graph's row for each point. A point's motion is its velocity and then its gains, each as wide
-// as its position.
+// `order` names the graph's row for each point. In t-SNE, a point's motion is its velocity and then its gains, each
+// as wide as its position.
 #include "points.cuh"
 
 constexpr u32 THREADS = 256;
