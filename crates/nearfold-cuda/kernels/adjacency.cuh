@@ -10,9 +10,6 @@
 
 // A longer row is a hub.
 constexpr u32 MAX_PAIRS = 256;
-// Fewer hubs go to the first blocks, lest a long one end the launch alone. More are spread over all blocks in
-// order, so that a hub shares the cache with the rows around it.
-constexpr u32 MANY_HUBS = 4096;
 constexpr u32 SECTOR_EDGES = 4;
 
 DEVICE u32 padded_pairs(u32 length) { return (length + SECTOR_EDGES - 1) / SECTOR_EDGES * (SECTOR_EDGES / 2); }
@@ -26,6 +23,9 @@ struct Adjacency {
     uint4* pairs;
     const u32* hubs;
     u32 rows, hub_count;
+    // Hubs go to the first blocks, lest a long one end the launch alone. With this they are spread over all blocks in
+    // order instead, so that a hub shares the cache with the rows around it.
+    u64 spreads_hubs;
 
     DEVICE uint2* edges_of(u32 row) const { return reinterpret_cast<uint2*>(pairs + starts[row]); }
 };
@@ -70,7 +70,7 @@ template <u32 WIDTH = 1> struct BlockTeam {
 // Calls visit(team, row) in every thread of each row's team. Spare lanes get an empty row without a leader.
 template <u32 LANES, u32 WIDTH = 1, typename Visit> DEVICE void for_each_row(const Adjacency& graph, Visit visit, bool backwards = false) {
     u32 hub = blockIdx.x, end = graph.hub_count, stride = gridDim.x;
-    if (graph.hub_count >= MANY_HUBS) {
+    if (graph.spreads_hubs) {
         // Rounded up, so that the last block reaches the end.
         const float per_block = 1.0001f * graph.hub_count * fast_reciprocal(gridDim.x);
         hub = __fmul_rn(per_block, blockIdx.x), end = min((u32)__fmul_rn(per_block, blockIdx.x + 1), end), stride = 1;

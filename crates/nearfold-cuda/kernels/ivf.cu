@@ -95,9 +95,10 @@ KERNEL fill_bins(Probes probes, const u64* starts, u32* sizes, u32* binned) {
     if (probes.find(slot, bin)) binned[starts[bin + 1] - atomicSub(sizes + bin, 1u)] = slot;
 }
 
-// Writes (cell, row) for each row.
-KERNEL pair_with_cells(const u64* nearest, u32 rows, uint2* pairs) {
-    if (global_thread() < rows) pairs[global_thread()] = make_uint2(nearest[global_thread()], global_thread());
+// Writes (cell, row) for each of the listed rows.
+KERNEL pair_with_cells(const u64* nearest, const u32* rows, u32 count, uint2* pairs) {
+    const u64 at = global_thread();
+    if (at < count) pairs[at] = make_uint2(nearest[rows[at]], rows[at]);
 }
 
 KERNEL count_tasks(const u64* bin_starts, u32 bins, u32* tasks) {

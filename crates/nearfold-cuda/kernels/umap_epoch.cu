@@ -96,7 +96,8 @@ DEVICE void run_epoch(const Adjacency& graph, const Forces& forces, const Epoch 
     });
 }
 
-// The gathers wait on memory, so more BLOCKS on a multiprocessor gain more than registers do.
+// With many rows the gathers wait on memory, so more BLOCKS on a multiprocessor gain more than registers do. A GPU
+// that cannot hold so many ignores the number.
 #define EPOCH_KERNEL(name, COUNT, WIDTH, LANES, BLOCKS)                                                                \
     KERNEL __launch_bounds__(256, BLOCKS)                                                                              \
         name(Adjacency graph, Forces forces, const Epoch* epoch, u32 parts, const u32* rows,                           \
@@ -104,7 +105,8 @@ DEVICE void run_epoch(const Adjacency& graph, const Forces& forces, const Epoch 
              Part<COUNT>* squares, Part<COUNT>* next) {                                                                \
         run_epoch<COUNT, WIDTH, LANES>(graph, forces, *epoch, parts, rows, layout, pool, force, means, squares, next); \
     }
-EPOCH_KERNEL(epoch_up_to_2, 2, 1, 4, 8)
+EPOCH_KERNEL(many_rows_up_to_2, 2, 1, 4, 8)
+EPOCH_KERNEL(epoch_up_to_2, 2, 1, 4, 5)
 EPOCH_KERNEL(epoch_up_to_4, 4, 1, 4, 5)
 EPOCH_KERNEL(epoch_up_to_16, 4, 4, 8, 4)
 EPOCH_KERNEL(epoch_up_to_128, 4, 32, 32, 4)

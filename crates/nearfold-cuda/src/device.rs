@@ -127,6 +127,9 @@ impl Device for Cuda {
                 part.indices,
                 part.distances
             )?;
+            if parts.is_empty() && count < PICKED_ENTRIES {
+                return self.download_neighbors(NeighborLists { rows: count / k, k, ..part });
+            }
             parts.push(part);
             if count < PICKED_ENTRIES {
                 break;

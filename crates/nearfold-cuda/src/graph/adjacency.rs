@@ -32,6 +32,7 @@ struct Buffers {
     lengths: Buffer<u32>,
     edges: Buffer<Edge>,
     hubs: Buffer<u32>,
+    spreads_hubs: bool,
 }
 
 /// The kernels' `Adjacency`.
@@ -44,6 +45,7 @@ pub(crate) struct View {
     hubs: u64,
     rows: u32,
     hub_count: u32,
+    spreads_hubs: u64,
 }
 
 impl Adjacency {
@@ -59,7 +61,8 @@ impl Adjacency {
         let (starts, hub_count) = row_starts(cuda, &lengths)?;
         let (edges, hubs) =
             (cuda.alloc(2 * starts.get(rows)? as usize)?, cuda.alloc(hub_count.get(0)? as usize)?);
-        let graph = Self(Arc::new(Buffers { starts, lengths, edges, hubs }));
+        let spreads_hubs = rows * size_of::<[f32; 2]>() > cuda.limits().cache_bytes;
+        let graph = Self(Arc::new(Buffers { starts, lengths, edges, hubs, spreads_hubs }));
         launch!(cuda, ADJACENCY.pad_rows, config, graph.view())?;
         graph.list_hubs(cuda).map(|()| graph)
     }
@@ -168,7 +171,7 @@ impl Adjacency {
     }
 
     pub(crate) fn view(&self) -> ByValue<View> {
-        let Buffers { starts, lengths, edges, hubs } = &*self.0;
+        let Buffers { starts, lengths, edges, hubs, spreads_hubs } = &*self.0;
         ByValue(View {
             starts: starts.address(),
             lengths: lengths.address(),
@@ -176,6 +179,7 @@ impl Adjacency {
             hubs: hubs.address(),
             rows: self.rows() as u32,
             hub_count: hubs.len() as u32,
+            spreads_hubs: u64::from(*spreads_hubs),
         })
     }
 

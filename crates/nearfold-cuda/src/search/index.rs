@@ -92,9 +92,17 @@ impl IvfIndex {
         let mut largest_cell = rows;
         if coded {
             // The counting sort's order varies, and with it which lists overflow. Those are scanned again without the
-            // filter and the taper, and so may find more.
+            // filter and the taper, and so may find more. In shuffled order, a cell's first rows give a fair limit.
             let (pairs, config) = (cuda.alloc(rows)?, LaunchConfig::threads(rows, THREADS));
-            launch!(cuda, IVF.pair_with_cells, config, nearest, rows as u32, pairs)?;
+            launch!(
+                cuda,
+                IVF.pair_with_cells,
+                config,
+                nearest,
+                shuffled_rows(cuda, rows)?,
+                rows as u32,
+                pairs
+            )?;
             row_ids = cuda.drop_keys(&cuda.sort_pairs(pairs, cells as u32 - 1)?)?;
             let starts = cell_starts.download()?;
             largest_cell = starts.windows(2).map(|ends| (ends[1] - ends[0]) as usize).fold(0, usize::max);

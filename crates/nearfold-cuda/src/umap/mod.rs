@@ -21,21 +21,23 @@ const MAX_CAPTURED_STEPS: usize = 20;
 /// One of the epoch's kernels, as `umap_epoch.cu` declares it.
 struct Kernel {
     name: &'static str,
+    min_rows: usize,
     max_dims: usize,
     /// The coordinates that a lane holds.
     part: usize,
     lanes_per_row: usize,
 }
 
-const KERNELS: [Kernel; 4] = [
-    Kernel { name: "epoch_up_to_2", max_dims: 2, part: 2, lanes_per_row: 4 },
-    Kernel { name: "epoch_up_to_4", max_dims: 4, part: 4, lanes_per_row: 4 },
-    Kernel { name: "epoch_up_to_16", max_dims: 16, part: 4, lanes_per_row: 8 },
-    Kernel { name: "epoch_up_to_128", max_dims: 128, part: 4, lanes_per_row: 32 },
+const KERNELS: [Kernel; 5] = [
+    Kernel { name: "many_rows_up_to_2", min_rows: 500_000, max_dims: 2, part: 2, lanes_per_row: 4 },
+    Kernel { name: "epoch_up_to_2", min_rows: 0, max_dims: 2, part: 2, lanes_per_row: 4 },
+    Kernel { name: "epoch_up_to_4", min_rows: 0, max_dims: 4, part: 4, lanes_per_row: 4 },
+    Kernel { name: "epoch_up_to_16", min_rows: 0, max_dims: 16, part: 4, lanes_per_row: 8 },
+    Kernel { name: "epoch_up_to_128", min_rows: 0, max_dims: 128, part: 4, lanes_per_row: 32 },
 ];
 
-fn kernel_for(dims: usize) -> Option<&'static Kernel> {
-    KERNELS.iter().find(|kernel| dims <= kernel.max_dims)
+fn kernel_for(rows: usize, dims: usize) -> Option<&'static Kernel> {
+    KERNELS.iter().find(|kernel| rows >= kernel.min_rows && dims <= kernel.max_dims)
 }
 
 /// A UMAP run.
@@ -127,7 +129,7 @@ impl UmapKernels for Cuda {
 
     fn umap_begin(&self, adjacency: Adjacency, start: Dense, forces: UmapForces) -> Result<Umap> {
         let (rows, dims) = (start.rows, start.columns);
-        let kernel = kernel_for(dims).ok_or_else(|| {
+        let kernel = kernel_for(rows, dims).ok_or_else(|| {
             Error::Backend(format!("the CUDA back end cannot run UMAP in {dims} dimensions"))
         })?;
         let width = dims.next_multiple_of(kernel.part);
@@ -185,7 +187,7 @@ impl UmapKernels for Cuda {
 
     /// The [`Buffers`]: two layouts, Adam's two moments, the pool and any numbering.
     fn umap_bytes(&self, rows: usize, k: usize, dims: usize) -> f64 {
-        let width = kernel_for(dims).map_or(dims, |kernel| dims.next_multiple_of(kernel.part));
+        let width = kernel_for(rows, dims).map_or(dims, |kernel| dims.next_multiple_of(kernel.part));
         let pool = array_bytes::<f32>(&[UmapEpoch::pool_length(rows), width]);
         let numbering = if Numbering::is_needed(self, rows, width) {
             Numbering::bytes(self, rows, k, width)

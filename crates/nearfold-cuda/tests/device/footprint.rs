@@ -7,7 +7,7 @@ use nearfold_core::backend::{
 };
 use nearfold_core::random::Key;
 use nearfold_core::{Context, Measure, Neighbors, Result};
-use nearfold_cuda::Cuda;
+use nearfold_cuda::{Cuda, Limits};
 
 use crate::common::{gpu, random, small};
 
@@ -168,7 +168,8 @@ fn umap_takes_what_it_states() {
     let Some((_turn, cuda)) = gpu() else { return };
     let forces = UmapForces { a: 1.5, b: 0.9, repulsion: 1.0, negative_rate: 5.0 };
     let epoch = UmapEpoch { step: 1.0, repulsion_share: 1.0, key: 1, pool_first: 0, pool_stride: 1 };
-    for (cuda, dims) in [(&cuda, 2), (&cuda, 5), (&small(), 2), (&small(), 5)] {
+    let renumbering = Cuda::open_within(0, Limits { cache_bytes: 0, ..Limits::USUAL }).unwrap();
+    for (cuda, dims) in [(&cuda, 2), (&cuda, 5), (&renumbering, 2), (&renumbering, 5)] {
         // The optimiser frees its start, which would hide as many bytes of its peak.
         let (graph, start) = (ring_graph(cuda), random(ROWS, dims));
         assert_peak(cuda, cuda.umap_bytes(ROWS, K, dims) + size_of_val(start.values()) as f64, || {

@@ -1,4 +1,4 @@
-//! The paths that only large graphs take: thousands of hubs, and UMAP's renumbering.
+//! The paths that only large graphs take: hubs that are spread over all blocks, and UMAP's renumbering.
 
 use nearfold_core::Graph;
 use nearfold_core::backend::{Device, Graphs, UmapEpoch, UmapForces, UmapKernels};
@@ -20,10 +20,13 @@ fn ring(rows: usize, length: impl Fn(usize) -> usize) -> Graph {
 }
 
 #[test]
-fn a_sweep_reaches_each_of_many_hubs() {
-    let Some((_turn, cuda)) = gpu() else { return };
-    let graph = ring(5003, |row| if row % 7 == 0 { row % 5 } else { 513 + row % 3 });
-    assert!(cuda.download_graph(cuda.upload_graph(&graph).unwrap()).unwrap() == graph);
+fn a_sweep_reaches_each_hub_where_they_are_spread() {
+    let Some((_turn, _)) = gpu() else { return };
+    // Several hubs for each block, and then fewer hubs than blocks.
+    for (cuda, period) in [(small(), 2), (small(), 90)] {
+        let graph = ring(2003, |row| if row % period == 0 { 513 + row % 7 } else { row % 5 });
+        assert!(cuda.download_graph(cuda.upload_graph(&graph).unwrap()).unwrap() == graph);
+    }
 }
 
 #[test]
