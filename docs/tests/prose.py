@@ -167,7 +167,7 @@ OTHER_PROGRAMS = re.compile(r"(\w+=\S+ )*(cargo |bench/run|python -m bench|scrip
 THEIR_PAGES = {"benchmarks.md", "contributing.md", "performance.md"}
 
 # These need a GPU. The tests of the back ends run them.
-DEVICES = re.compile(r"--backend (cuda|metal|vulkan)")
+DEVICES = re.compile(r"--backend (cuda|metal|vulkan)|--gpu ")
 
 SPAN = re.compile(r"`([^`]+)`")
 FLAG = re.compile(r"(?<!\S)--?[a-z][a-z-]*")

@@ -50,12 +50,12 @@ pub fn reading(console: &Console) -> nearfold_io::Progress {
     })
 }
 
-pub fn refuse_device_limit(run: &RunArgs) -> Result<()> {
-    if run.device_memory_limit.is_some() {
-        return Err(Failure::new(
-            BAD_USAGE,
-            "--device-memory-limit does not apply: this command cannot limit its GPU memory",
-        ));
-    }
-    Ok(())
+/// For a command that cannot work in shards.
+pub fn refuse_shards(run: &RunArgs) -> Result<()> {
+    let cause = match (run.device_memory_limit, run.shard_rows) {
+        (Some(_), _) => "--device-memory-limit does not apply: this command cannot limit its GPU memory",
+        (_, Some(_)) => "--shard-rows does not apply: this command does not search in shards",
+        _ => return Ok(()),
+    };
+    Err(Failure::new(BAD_USAGE, cause))
 }

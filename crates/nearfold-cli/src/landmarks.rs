@@ -2,7 +2,7 @@
 
 use crate::arguments::LandmarksArgs;
 use crate::console::Console;
-use crate::engine::refuse_device_limit;
+use crate::engine::refuse_shards;
 use crate::failure::Result;
 use crate::files::Files;
 use crate::job::{Content, Job};
@@ -11,7 +11,7 @@ const LANDMARK: &str = "landmark";
 
 pub fn landmarks(arguments: &LandmarksArgs, console: &Console) -> Result<()> {
     let LandmarksArgs { output, landmarks, input, search, cells, run } = arguments;
-    refuse_device_limit(run)?;
+    refuse_shards(run)?;
     let files = Files { result: Some(output), column: Some(LANDMARK), ..Files::default() };
     let mut job = Job::start((input, cells), run, files, Content::rows(&search.0), console)?;
     let search = job.prepare(cells, search.0.clone())?;

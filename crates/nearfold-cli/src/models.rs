@@ -9,7 +9,7 @@ use nearfold_io::{MatrixFormat, NamedMatrix, Outputs, write_sparse};
 
 use crate::arguments::{CombineArgs, InverseArgs, RunArgs};
 use crate::console::Console;
-use crate::engine::{engine, refuse_device_limit};
+use crate::engine::{engine, refuse_shards};
 use crate::failure::{Failure, Result};
 use crate::files::Files;
 use crate::layouts::{numbered, read_layout};
@@ -54,7 +54,7 @@ fn write_all_or_none(
     console: &Console,
     work: impl FnOnce(&Outputs) -> Result<Report>,
 ) -> Result<()> {
-    refuse_device_limit(run)?;
+    refuse_shards(run)?;
     let (began, outputs) = (Instant::now(), Outputs::of_inputs(&files.inputs));
     interrupt::watch(outputs.clone(), console.clone())?;
     files.check(&outputs, run)?;

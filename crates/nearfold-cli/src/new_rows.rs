@@ -6,7 +6,7 @@ use nearfold_io::{Chunks, Columns, Counts, Dataset, Missing, ReadOptions, SAMPLE
 use crate::arguments::{InputArgs, NewRowArgs};
 use crate::console::Console;
 use crate::data::cofactors;
-use crate::engine::refuse_device_limit;
+use crate::engine::refuse_shards;
 use crate::failure::{BAD_USAGE, Failure, Result};
 use crate::files::Files;
 use crate::job::Job;
@@ -25,7 +25,7 @@ pub fn load(NewRowArgs { model, input, run, .. }: &NewRowArgs) -> Result<Model> 
         let cause = "--missing mean does not apply: a row's place would depend on the rows that come with it";
         return Err(Failure::new(BAD_USAGE, cause));
     }
-    refuse_device_limit(run)?;
+    refuse_shards(run)?;
     Ok(Model::load(model)?)
 }
 

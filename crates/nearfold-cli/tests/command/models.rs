@@ -27,6 +27,7 @@ fn a_saved_model_places_rows_and_refuses_other_columns() {
     folder.refuses("transform map.model other.csv -o none.csv", 1, "\"z\"");
     folder.refuses("transform map.model new.csv -o none.csv --memory-limit 1K", 1, "but the limit is");
     folder.refuses("landmarks fit.csv -n 50 -o none.csv --memory-limit 1K", 1, "but the limit is");
+    folder.refuses("transform map.model new.csv -o none.csv --shard-rows 500", 2, "does not apply");
     folder.run("transform map.model new.csv -o placed.csv --memory-limit 1G");
     folder.write("cut.model", &folder.bytes("map.model")[..2000]);
     folder.refuses("transform cut.model new.csv -o none.csv", 1, "cut short");
