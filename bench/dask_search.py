@@ -31,7 +31,7 @@ def search(arguments: argparse.Namespace, workers: int) -> tuple[float, Any, dic
     """The seconds from rows on the workers to lists on the workers, the lists' indices, and the report."""
     cores, (rows, columns) = sorted(os.sched_getaffinity(0)), np.load(arguments.data, mmap_mode="r").shape
     cluster = LocalCluster(
-        n_workers=workers, threads_per_worker=arguments.threads, memory_limit=0, dashboard_address=None
+        n_workers=workers, threads_per_worker=arguments.cores, memory_limit=0, dashboard_address=None
     )
     with cluster, Client(cluster) as client:
         for number, address in enumerate(client.nthreads()):
@@ -44,8 +44,7 @@ def search(arguments: argparse.Namespace, workers: int) -> tuple[float, Any, dic
 
         chunks = dask.array.empty((rows, columns), chunks=(-(-rows // PARTITIONS), -1)).chunks
         data = dask.array.map_blocks(read, chunks=chunks, meta=np.empty((0, 0), np.float32)).persist()
-        jobs = None if arguments.threads == arguments.cores else arguments.cores // arguments.threads
-        options: Any = {"metric": arguments.metric, "backend": arguments.backend, "n_jobs": jobs}
+        options: Any = {"metric": arguments.metric, "backend": arguments.backend}
         client.run(warm_up, options)
         wait(data)
         began = time.perf_counter()
@@ -58,7 +57,6 @@ def main() -> int:
     parser.add_argument("data", help="an NPY file of float32")
     parser.add_argument("--workers", type=int, nargs="+", default=[1, 4])
     parser.add_argument("--cores", type=int, default=4, help="for each worker")
-    parser.add_argument("--threads", type=int, default=1, help="the tasks that share a worker's cores")
     parser.add_argument("--metric", default="euclidean")
     parser.add_argument("--backend", default="cpu")
     arguments = parser.parse_args()

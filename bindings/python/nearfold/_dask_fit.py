@@ -10,6 +10,7 @@ import numpy as np
 from . import _native
 from ._arrays import Floats
 from ._dask_shards import Lists
+from ._dask_workers import turn
 from ._inputs import Inputs
 from ._map import MapEstimator
 from ._reports import Report
@@ -40,7 +41,8 @@ def check_options(estimator: MapEstimator, k: int, rows: int) -> None:
 def lay_out(
     estimator: MapEstimator, lists: Sequence[Lists], scores: Sequence[Floats]
 ) -> tuple[Floats, Report]:
-    made = _embed(estimator, lists, scores, (estimator.callback, estimator.callback_every))
+    with turn(estimator) as own:
+        made = _embed(own, lists, scores, (own.callback, own.callback_every))
     layout: Any = made.layout()
     estimator._hide_disconnected(layout, made.disconnected())
     return layout, json.loads(made.report())

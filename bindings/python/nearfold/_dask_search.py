@@ -20,6 +20,7 @@ from ._dask_partitions import merged, stack, take
 from ._dask_rows import Rows
 from ._dask_shards import Found, Lists, aligned, knn, merge, search_shards
 from ._dask_space import Space, components
+from ._dask_workers import turn
 from ._inputs import Inputs
 from ._parameters import Search
 from ._reports import Report, warn
@@ -44,9 +45,7 @@ class ShardedSearch:
         self.shard_rows = (
             self._usual_shard_rows() if rows.search.shard_rows is None else rows.search.shard_rows
         )
-        # No other task runs beside the plan.
-        cores = -1 if self.search.n_jobs is None else self.search.n_jobs
-        self.planning = self.search._search(shard_rows=self.shard_rows, n_jobs=cores)
+        self.planning = self.search._search(shard_rows=self.shard_rows)
         self.options = self.planning._options("knn", Inputs(), {}, k=k)
         self.began = time.perf_counter()
         # The client may have neither a GPU nor the workers' folder.
@@ -183,7 +182,7 @@ def _plan(
     *known: Matrix,
 ) -> tuple[list[NDArray[Any]] | None, float]:
     order, (rows, share) = np.argsort(numbers), problem
-    with search._running() as run:
+    with turn(search) as own, own._running() as run:
         return _native.plan_shards(
             rows, (numbers[order], space.of(stack(*known))[order]), aligned(truth), share, options, run
         )

@@ -1,7 +1,5 @@
 """The tasks that move rows to their shards, search those, and merge the lists in each partition."""
 
-import os
-import sys
 import uuid
 from collections.abc import Iterator
 from functools import partial
@@ -17,6 +15,7 @@ from . import _native
 from ._arrays import Floats, Matrix
 from ._dask_partitions import stack
 from ._dask_rows import Rows
+from ._dask_workers import shards_under_way, turn
 from ._inputs import Inputs
 from ._parameters import Search
 
@@ -24,9 +23,6 @@ from ._parameters import Search
 Lists: TypeAlias = tuple[NDArray[np.uint32], Floats]
 #: Some rising rows, and their lists.
 Found: TypeAlias = tuple[NDArray[np.uint32], Lists]
-
-# For each thread of the cluster, one shard is searched and two are on their way. The rest take no memory yet.
-SHARDS_PER_THREAD = 3
 
 
 def search_shards(
@@ -51,16 +47,17 @@ def search_shards(
         _searches(counts, shard_rows), key=lambda search: -sum(len(piece[1]) for piece in search[1])
     )
     offers: list[list[Any]] = [[] for _ in rows.sizes]
-    ahead, visits = SHARDS_PER_THREAD * _cluster_threads(), 0
+    ahead, visits = shards_under_way(), 0
     for number, (shard, pieces) in enumerate(searches):
-        turn, before = (done, number - ahead) if number >= ahead else None, 0
+        # Until an earlier search is done, its rows take no memory.
+        gate, before = (done, number - ahead) if number >= ahead else None, 0
         for at, (partition, stretch) in enumerate(pieces):
             cut = partial(_cut, shard, stretch, starts[partition])
             tasks[piece, number, at] = (
                 cut,
                 rows.partitions[partition].key,
                 routed and routed[partition].key,
-                turn,
+                gate,
             )
             own = slice(before, before := before + len(stretch))
             tasks[part, number, at] = (partial(_part, own, starts[partition]), (searched, number))
@@ -115,20 +112,13 @@ def _searches(counts: NDArray[Any], shard_rows: int) -> Iterator[tuple[int, list
             yield shard, [piece for piece in pieces if piece[1]]
 
 
-def _cluster_threads() -> int:
-    try:
-        return max(sum(sys.modules["distributed"].get_client().nthreads().values()), 1)
-    except (KeyError, ValueError):
-        return os.cpu_count() or 1
-
-
 def _cut(
     shard: int,
     stretch: range,
     start: int,
     partition: Matrix,
     routed: list[NDArray[Any]] | None,
-    _turn: object,
+    _gate: object,
 ) -> tuple[NDArray[np.uint32], Matrix]:
     rows = np.array(stretch, np.uint32) if routed is None else routed[shard][stretch.start : stretch.stop]
     return rows + np.uint32(start), partition[rows]
@@ -136,7 +126,9 @@ def _cut(
 
 def _search(search: Search, k: int, *pieces: tuple[NDArray[np.uint32], Matrix]) -> Found:
     members = np.concatenate([piece[0] for piece in pieces])
-    indices, distances = knn(search, stack(*(piece[1] for piece in pieces)), min(k, len(members) - 1))
+    rows = stack(*(piece[1] for piece in pieces))
+    with turn(search) as own:
+        indices, distances = knn(own, rows, min(k, len(members) - 1))
     return members, (members[indices], distances)
 
 

@@ -30,8 +30,6 @@ const PARTED_SHARE: f64 = 0.8;
 /// The share of the remaining loss that the shards' searches may use, so that the whole passes its own test.
 const SEARCH_SHARE: f64 = 0.7;
 
-/// Their misses are not independent, so it is never more than so many times the allowed loss.
-const MOST_SEARCH_LOSS: f64 = 1.2;
 /// The share of the allowed loss that each attempt plans for. A later one adds to the lists of those before it.
 pub const ATTEMPTS: [f64; 3] = [1.0, 0.4, 0.1];
 
@@ -126,9 +124,8 @@ impl ShardSample {
         else {
             return ShardPlan { router: None, recall: 1.0 - SEARCH_SHARE * loss };
         };
-        // A pair that meets in several shards has as many chances.
-        let allowed =
-            (SEARCH_SHARE * (loss - (1.0 - coverage)).max(0.0) * overlap).min(MOST_SEARCH_LOSS * loss);
+        // A pair that meets in several shards has as many chances, though not independent ones.
+        let allowed = SEARCH_SHARE * (loss - (1.0 - coverage)).max(0.0) * overlap.sqrt();
         ShardPlan {
             router: Some(Router { cells: self.cells.clone(), shard_of, floors }),
             recall: 1.0 - allowed.min(0.5),
