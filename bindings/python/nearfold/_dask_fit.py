@@ -6,6 +6,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import _native
 from ._arrays import Floats
@@ -39,13 +40,17 @@ def check_options(estimator: MapEstimator, k: int, rows: int) -> None:
 
 
 def lay_out(
-    estimator: MapEstimator, lists: Sequence[Lists], scores: Sequence[Floats]
+    estimator: MapEstimator,
+    lists: Sequence[Lists],
+    scores: Sequence[Floats],
+    places: NDArray[np.int64] | None,
 ) -> tuple[Floats, Report]:
+    """`places` has each row's number among those of the lists, if copies were left out."""
     with turn(estimator) as own:
         made = _embed(own, lists, scores, (own.callback, own.callback_every))
     layout: Any = made.layout()
     estimator._hide_disconnected(layout, made.disconnected())
-    return layout, json.loads(made.report())
+    return layout if places is None else layout[places], json.loads(made.report())
 
 
 def _embed(

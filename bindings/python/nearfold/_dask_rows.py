@@ -14,7 +14,7 @@ from dask.delayed import Delayed
 from . import _gpu, _origin
 from ._arcsinh import as_cofactors
 from ._arrays import Matrix, as_float32_rows
-from ._dask_partitions import numbers
+from ._dask_partitions import each_of, numbers
 from ._dask_steps import Steps, steps_of_all, steps_of_sample
 from ._inputs import Inputs, text_names
 from ._parameters import Search
@@ -86,6 +86,30 @@ def prepare(
     # The search takes several passes, and the scores are smaller than the rows.
     prepared = list(dask.persist(*prepared)) if search.pca else prepared
     return Rows(prepared, sizes, 4 * kept, (width, kept), search, first.warnings)
+
+
+def flat_row_warnings(rows: Rows) -> Delayed:
+    """As the engine warns, but of all rows."""
+    metric = rows.search._engine_metric()
+    counted = rows.partitions if metric in ("cosine", "correlation", "hellinger") else []
+    counts = each_of(partial(_count_flat, metric == "correlation"), counted)
+    warnings: Delayed = dask.delayed(partial(_flat_warnings, metric))(*counts)
+    return warnings
+
+
+def _count_flat(centred: bool, rows: Matrix) -> int:
+    low, high = (
+        each.toarray() if scipy.sparse.issparse(each) else each for each in (rows.min(1), rows.max(1))
+    )
+    return int(((low == high) & (centred | (low == 0))).sum())
+
+
+def _flat_warnings(metric: str, *counts: int) -> list[str]:
+    message = (
+        f"{sum(counts)} rows are {'constant' if metric == 'correlation' else 'all zero'} and have no "
+        f"direction: their {metric} distance is taken as 0 to each other and 1 to every other row"
+    )
+    return [message] if sum(counts) else []
 
 
 def _look_at(search: Search, may_shift: bool, partition: Matrix) -> FirstPartition:

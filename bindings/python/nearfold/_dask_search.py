@@ -17,7 +17,7 @@ from . import _native
 from ._arcsinh import as_cofactors
 from ._arrays import Floats, Matrix
 from ._dask_partitions import merged, stack, take
-from ._dask_rows import Rows
+from ._dask_rows import Rows, flat_row_warnings
 from ._dask_shards import Found, Lists, aligned, knn, merge, search_shards
 from ._dask_space import Space, components
 from ._dask_workers import turn
@@ -61,7 +61,10 @@ class ShardedSearch:
         lists: list[Delayed] = []
         is_whole = self.count <= self.shard_rows or self.search.search == "exact" or target >= 1
         attempts = [] if is_whole else _native.shard_attempts()
-        truth = self._exact(self.queries, self.sample[np.searchsorted(self.sampled, self.queries)])
+        exact = self._exact(self.queries, self.sample[np.searchsorted(self.sampled, self.queries)])
+        # In the same pass over the partitions.
+        truth, flat = dask.compute(exact, flat_row_warnings(self.rows), traverse=False)
+        truth, warnings = aligned(truth), warnings + flat
         for share in [*attempts, None]:
             routed, counts, search = self._route(truth, share)
             lists, tasks, visits = search_shards(
@@ -103,14 +106,13 @@ class ShardedSearch:
         fetched: Delayed = dask.delayed(stack)(*take(self.rows.partitions, self.rows.sizes, rows))
         return fetched
 
-    def _exact(self, numbers: NDArray[np.uint32], queries: Delayed) -> Lists:
+    def _exact(self, numbers: NDArray[np.uint32], queries: Delayed) -> Delayed:
         """The true neighbours of the rows with these `numbers`."""
         search = partial(_search_partition, self.search._search(search="exact"), self.k, numbers)
         parts = zip(self.rows.partitions, self.starts, strict=False)
         tasks = [dask.delayed(partial(search, start))(queries, part) for part, start in parts]
-        found: Found = merged(tasks, partial(merge, (len(numbers), self.k))).compute()
-        truth: Lists = aligned(found[1])
-        return truth
+        lists: Delayed = merged(tasks, partial(merge, (len(numbers), self.k)))[1]
+        return lists
 
     def _route(self, truth: Lists, share: float | None) -> tuple[list[Delayed] | None, NDArray[Any], Search]:
         """Each partition's rows in each shard, their numbers, and how to search the shards.
@@ -147,7 +149,7 @@ class ShardedSearch:
         short, indices, distances = (np.concatenate(each) for each in zip(*seen, strict=True))
         if not len(short):
             return lists, (indices, distances)
-        found = self._exact(short, self._fetch(short))
+        found = self._exact(short, self._fetch(short)).compute()
         for number, (start, end) in enumerate(zip(self.starts, self.starts[1:], strict=False)):
             if (own := (short >= start) & (short < end)).any():
                 patch = partial(_replaced, short[own] - start, (found[0][own], found[1][own]))

@@ -88,8 +88,8 @@ class Run:
     gpu : int, default=None
         Which of the back end's GPUs to use, counted from 0. None is the first, or the one that holds X.
     n_jobs : int, default=None
-        The number of threads; results do not depend on it. -1 is all available cores, and -2 all but one.
-        None is all of them, or OMP_NUM_THREADS if that is fewer.
+        The number of threads; results do not depend on it, except through the default `shard_rows`. -1 is
+        all available cores, and -2 all but one. None is all of them, or OMP_NUM_THREADS if that is fewer.
     memory_limit : int, default=None
         Use at most this many bytes, or raise MemoryError. X counts if it is a path or a memory map, and is
         then read in blocks if it does not fit. None is the free memory.

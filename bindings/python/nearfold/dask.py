@@ -31,6 +31,7 @@ try:
     from dask.delayed import Delayed
     from dask.highlevelgraph import HighLevelGraph
 
+    from ._dask_duplicates import distinct_rows
     from ._dask_fit import check_options, lay_out, neighbor_count
     from ._dask_landmarks import choose
     from ._dask_partitions import stack
@@ -88,10 +89,15 @@ def embed(estimator: TSNE | UMAP, data: Any) -> Embedding:
     dask.delayed(check_options)(dask.delayed(template, traverse=False), k, sum(rows.sizes)).compute()
     search = ShardedSearch(rows, k)
     lists, found = search.run()
+    starts, warnings = np.cumsum([0, *rows.sizes]).tolist(), found["warnings"]
+    if distinct := distinct_rows(rows, lists, bool(getattr(template, "unique", False))):
+        search = ShardedSearch(distinct[0], neighbor_count(template, sum(distinct[0].sizes)))
+        lists, found = search.run()
+        warnings = warnings + found["warnings"]
+    scores = search.scores(template.n_components)
     made = dask.delayed(lay_out)(
-        dask.delayed(template, traverse=False), lists, search.scores(template.n_components)
+        dask.delayed(template, traverse=False), lists, scores, distinct and distinct[1]
     )
-    starts = np.cumsum([0, *rows.sizes]).tolist()
     parts = [made[0][start:end] for start, end in pairwise(starts)]
     # Kept too, or a lost part would cost a whole layout.
     made, *parts = dask.persist(made, *parts)
@@ -99,12 +105,15 @@ def embed(estimator: TSNE | UMAP, data: Any) -> Embedding:
     for message in report["warnings"]:
         warn(message)
     report["options"] |= {name: found["options"][name] for name in ("arcsinh", "standardize", "pca")}
-    report |= {"columns": found["columns"], "search": found["search"]}
-    report["warnings"] = found["warnings"] + report["warnings"]
+    report |= {"rows": starts[-1], "columns": found["columns"], "search": found["search"]}
+    report |= {"distinct_rows": found["rows"]} if distinct else {}
+    report["warnings"] = warnings + report["warnings"]
     layout = _concatenate(parts, sizes, template.n_components, np.float32)
     if _is_frame(data):
         names = [f"{type(estimator).__name__.lower()}{axis}" for axis in range(layout.shape[1])]
-        layout = sys.modules["dask.dataframe"].from_dask_array(layout, names, data.index)
+        # Otherwise the frame would not keep the array's parts on the cluster.
+        frame = sys.modules["dask.dataframe"].from_dask_array(layout, names, data.index).persist()
+        return Embedding(frame, report)
     return Embedding(layout, report)
 
 

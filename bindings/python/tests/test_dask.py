@@ -1,7 +1,9 @@
 """A real cluster of two processes."""
 
+import gc
 import os
 import signal
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -125,6 +127,15 @@ def test_a_full_fit_is_the_same_on_any_cluster(client: Client) -> None:
     layout = nearfold.dask.embed(estimator, cloud()).layout.compute()
     with dask.config.set(scheduler="synchronous"):
         assert layout.tobytes() == nearfold.dask.embed(estimator, cloud()).layout.compute().tobytes()
+
+
+def test_a_frames_map_stays_on_the_cluster(client: Client, data: np.ndarray) -> None:
+    frame = pd.DataFrame(data, np.arange(len(data)) * 3, list("abcdefgh"))
+    layout = nearfold.dask.embed(UMAP(n_epochs=5), dd.from_pandas(frame, npartitions=4)).layout
+    gc.collect()
+    # A round trip, in which the scheduler drops what is no longer wanted.
+    client.submit(time.sleep, 0.5).result()
+    assert layout.compute().index.equals(frame.index)
 
 
 def test_no_worker_holds_all_rows_or_all_shards(client: Client) -> None:

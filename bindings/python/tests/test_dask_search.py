@@ -103,6 +103,20 @@ def test_a_full_fit_scores_as_one_in_memory(rows: np.ndarray, estimator: TSNE | 
     assert ours["distance_rank_correlation"] > theirs["distance_rank_correlation"] - 0.05
 
 
+def test_copies_count_as_one_row(rows: np.ndarray) -> None:
+    estimator = UMAP(n_epochs=30, random_state=1)
+    with pytest.warns(NearfoldWarning, match="3500 rows are copies"):
+        made = nearfold.dask.embed(estimator, in_parts(np.tile(rows[:500], (8, 1))))
+    distinct = nearfold.dask.embed(estimator, da.from_array(rows[:500])).layout.compute()
+    assert made.layout.compute().tobytes() == np.tile(distinct, (8, 1)).tobytes()
+    assert (made.report["rows"], made.report["distinct_rows"]) == (ROWS, 500)
+
+
+def test_rows_without_a_direction_are_counted(rows: np.ndarray) -> None:
+    with pytest.warns(NearfoldWarning, match="400 rows are all zero"):
+        nearfold.dask.neighbors(in_parts(rows * (np.arange(ROWS) % 10 > 0)[:, None]), metric="cosine")
+
+
 def test_an_id_column_is_named(rows: np.ndarray) -> None:
     frame = pd.DataFrame({"id": np.arange(300), "a": rows[:300, 0], "b": rows[:300, 1]})
     with pytest.warns(NearfoldWarning, match="look like ids"):

@@ -31,12 +31,17 @@ pub fn to_json(result: &impl Serialize, read_warnings: &[String]) -> Value {
     json
 }
 
-/// A line on the shards of the search, if it had any and no warning says so.
+/// A line on the shards or blocks of the run, if it had any and no warning says so.
 pub fn sharding(report: &Report) -> Option<String> {
     let is_said = report.warnings.iter().any(|warning| matches!(warning, Warning::Streamed { .. }));
-    let search = report.search.as_ref().filter(|_| !is_said)?;
-    let (shards, rows) = (counted(search.shards?, "shard"), search.shard_rows?);
-    Some(format!("searched in {shards} of at most {rows} rows; --shard-rows {rows} repeats this result"))
+    report.memory.block_rows.filter(|_| !is_said)?;
+    let search = report.search.as_ref();
+    let rows = search.and_then(|search| search.shard_rows).unwrap_or(report.rows);
+    let how = match search.and_then(|search| search.shards) {
+        Some(shards) => format!("searched in {} of at most {rows} rows", counted(shards, "shard")),
+        None => "worked on the rows in blocks".to_owned(),
+    };
+    Some(format!("{how}; --shard-rows {rows} repeats this result"))
 }
 
 pub fn summary(report: &Report, seconds: f64) -> String {

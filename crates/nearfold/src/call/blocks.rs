@@ -7,13 +7,17 @@ use std::sync::Arc;
 use nearfold_core::backend::Kernels;
 use nearfold_core::index::IndexRequest;
 use nearfold_core::index::shards::{check_shard_rows, least_shard_rows, shard_memory};
-use nearfold_core::memory::{Estimate, Memory, Peak};
+use nearfold_core::memory::{Estimate, Peak};
 use nearfold_core::{Log, Result, Stage};
 
-/// The most values in a block. A GPU spends a fixed time on each.
-const HOST_BLOCK_VALUES: usize = 1 << 22;
-const DEVICE_BLOCK_VALUES: usize = 1 << 24;
-const LEAST_BLOCK_ROWS: usize = 64;
+/// The values in a block of the input. Sums over blocks round by their size, so it does not follow from the memory.
+const HOST_BLOCK_VALUES: usize = 1 << 19;
+const DEVICE_BLOCK_VALUES: usize = 1 << 21;
+/// Products need so many rows to repay the cost of their result, unless that makes over `MOST_BLOCK_VALUES`.
+const LEAST_BLOCK_ROWS: usize = 1024;
+const MOST_BLOCK_VALUES: usize = 1 << 22;
+/// The most values in a block that is searched. A GPU spends a fixed time on each.
+const MOST_DEVICE_SEARCH_VALUES: usize = 1 << 24;
 /// A block as it is read, and a step's input and output.
 const BLOCK_COPIES: f64 = 3.0;
 /// On a GPU, its search takes a further one.
@@ -27,6 +31,10 @@ pub struct Blocks {
     pub shard_rows: usize,
     /// The most rows of the input that are read at a time.
     pub block_rows: usize,
+    /// The same for the passes of the search, whose results do not depend on it.
+    pub searched_rows: usize,
+    /// Whether there is room for all preprocessed rows, and for their search in one piece.
+    pub holds_all: bool,
     /// Whether the input is a file that the host has no room for.
     pub spills: bool,
     pub on_gpu: bool,
@@ -49,6 +57,9 @@ impl<B: Kernels> Planner<'_, B> {
         if let Some(asked) = asked {
             return check_shard_rows(asked, rows, self.estimate.k);
         }
+        if self.search(rows).is_none() {
+            return Ok(rows);
+        }
         // Sizes of four binary digits, so that small changes in the free memory change nothing.
         let smaller = |&size: &usize| {
             (size > least).then(|| (size - 1) >> ((size - 1).ilog2() - 3) << ((size - 1).ilog2() - 3))
@@ -59,18 +70,33 @@ impl<B: Kernels> Planner<'_, B> {
         Ok(largest.unwrap_or(0).max(least).min(rows))
     }
 
-    /// The blocks of all queues have no more values than a shard.
-    pub fn block_rows(&self, shard_rows: usize) -> usize {
-        let most = if self.estimate.on_gpu { DEVICE_BLOCK_VALUES } else { HOST_BLOCK_VALUES };
-        let rows = (shard_rows * self.estimate.columns / self.columns / self.queues() as usize)
-            .max(LEAST_BLOCK_ROWS);
-        rows.min(most / self.columns).clamp(1, shard_rows)
+    pub fn block_rows(&self) -> usize {
+        let usual = if self.estimate.on_gpu { DEVICE_BLOCK_VALUES } else { HOST_BLOCK_VALUES };
+        let rows = (usual / self.columns).max(LEAST_BLOCK_ROWS).min(MOST_BLOCK_VALUES / self.columns);
+        rows.clamp(1, self.estimate.rows)
+    }
+
+    /// Those of all queues have no more values than a shard, unless a usual block has.
+    pub fn searched_rows(&self, shard_rows: usize) -> usize {
+        let most = if self.estimate.on_gpu { MOST_DEVICE_SEARCH_VALUES } else { MOST_BLOCK_VALUES };
+        let values = (shard_rows * self.estimate.columns / self.queues() as usize).min(most);
+        (values / self.columns).max(self.block_rows()).min(self.estimate.rows)
+    }
+
+    pub fn holds_all(&self, shard_rows: usize) -> bool {
+        shard_rows == self.estimate.rows && self.search(shard_rows).is_some()
+    }
+
+    /// Such rows stay until the map has its start.
+    fn held_bytes(&self, shard_rows: usize) -> f64 {
+        self.estimate.dense_bytes(self.estimate.columns) * f64::from(self.holds_all(shard_rows))
     }
 
     pub fn host_peak(&self, shard_rows: usize) -> Peak {
         let (estimate, on_cpu) = (self.estimate, f64::from(!self.estimate.on_gpu));
         let blocks = BLOCK_COPIES * self.block_bytes(shard_rows);
-        let rest = estimate.peak(|memory| memory.host + on_cpu * memory.layout);
+        let rest =
+            estimate.peak(|memory| memory.host + on_cpu * (memory.layout + self.held_bytes(shard_rows)));
         let Some(search) = self.search(shard_rows) else {
             return Peak { bytes: rest.bytes.saturating_add(blocks as u64), ..rest };
         };
@@ -82,20 +108,19 @@ impl<B: Kernels> Planner<'_, B> {
     }
 
     fn device_bytes(&self, shard_rows: usize) -> f64 {
-        let on_device = |memory: Memory| memory.input + memory.layout;
-        let beside = match self.search(shard_rows) {
-            Some(search) => {
-                return (self.queues() * search.peak(on_device).bytes as f64)
-                    .max(DEVICE_BLOCK_COPIES * self.block_bytes(shard_rows));
-            }
-            None => self.estimate.peak(|memory| memory.layout).bytes as f64,
-        };
-        beside + BLOCK_COPIES * self.block_bytes(shard_rows)
+        let searching = self
+            .search(shard_rows)
+            .map_or(0, |search| search.peak(|memory| memory.input + memory.layout).bytes);
+        let later = self.estimate.peak(|memory| memory.layout).bytes as f64 + self.held_bytes(shard_rows);
+        let most = (self.queues() * searching as f64).max(DEVICE_BLOCK_COPIES * self.block_bytes(shard_rows));
+        most.max(later)
     }
 
     /// Of all queues.
     fn block_bytes(&self, shard_rows: usize) -> f64 {
-        self.queues() * (size_of::<f32>() * self.block_rows(shard_rows) * self.columns) as f64
+        let is_sharded = shard_rows < self.estimate.rows;
+        let rows = if is_sharded { self.searched_rows(shard_rows) } else { self.block_rows() };
+        self.queues() * (size_of::<f32>() * rows * self.columns) as f64
     }
 
     fn search(&self, shard_rows: usize) -> Option<Estimate> {

@@ -107,7 +107,8 @@ pub struct MemoryReport {
     /// On a GPU, for the neighbour lists or scores, the graph and the optimiser.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub device_layout_bytes: Option<u64>,
-    /// The rows that were read at a time, if the input did not fit.
+    /// The rows that were read at a time, if the input did not fit. Where the search has no `shard_rows`, the number of
+    /// all rows repeats the result.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub block_rows: Option<usize>,
 }

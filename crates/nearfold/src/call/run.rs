@@ -54,21 +54,24 @@ impl<'a, B: Kernels> Run<'a, B> {
 
         let planner = Planner { backend: self.backend, estimate, columns };
         let shard_rows = planner.shard_rows(settings.shard_rows, room)?;
-        let (block_rows, least) = (planner.block_rows(shard_rows), planner.host_peak(shard_rows));
+        let (block_rows, least) = (planner.block_rows(), planner.host_peak(shard_rows));
         if whole <= least.bytes as f64 && fits.1 && settings.shard_rows.is_none() {
             return self.call.check_memory(host.stage, whole);
         }
         let spills = mapped > 0.0 && least.bytes as f64 + mapped > room.0;
         self.call.check_memory(least.stage, least.bytes as f64 + if spills { 0.0 } else { mapped })?;
         self.call.raise_memory(MemoryReport { block_rows: Some(block_rows), ..MemoryReport::default() });
-        // A limit gives the same plan again, but the free memory may not.
+        // The same settings give the same plan again, but the free memory may not.
         let is_set = settings.memory_limit.is_some() || settings.device_memory_limit.is_some();
         if !is_set && settings.shard_rows.is_none() {
             self.call.context().warn(Warning::Streamed { shard_rows });
         }
+        let (searched_rows, holds_all) = (planner.searched_rows(shard_rows), planner.holds_all(shard_rows));
         self.blocks = Some(Blocks {
             shard_rows,
             block_rows,
+            searched_rows,
+            holds_all,
             spills,
             on_gpu: self.on_gpu(),
             log: self.call.log.clone(),

@@ -13,6 +13,9 @@ use crate::layout::{self, FittedMap};
 use crate::model::{self, Model, mapped};
 use crate::transform;
 
+/// The most of the memory at hand that a copy of dense rows takes while they are placed.
+const CHUNK_SHARE: f64 = 0.125;
+
 /// Through landmarks, if the options ask for them.
 pub fn fit_all(call: &Call, inputs: Inputs<'_>, options: &MapOptions) -> Result<FittedMap> {
     let Some(landmarks) = with_method!(options, |M, options| M::landmarks(options)) else {
@@ -79,7 +82,11 @@ fn place_others(
     let mut landmarks = landmarks.iter().copied().peekable();
     let others: Vec<u32> =
         (0..data.rows() as u32).filter(|row| landmarks.next_if_eq(row).is_none()).collect();
-    let (chunks, mut disconnected) = (others.chunks(transform::copied_rows(model, data)), Vec::new());
+    let fitting = call.available_memory() * CHUNK_SHARE / (size_of::<f32>() * data.columns()) as f64;
+    let chunk_rows = transform::copied_rows(model, data);
+    let chunk_rows =
+        if data.entries().is_none() { chunk_rows.min(fitting as usize).max(1) } else { chunk_rows };
+    let (chunks, mut disconnected) = (others.chunks(chunk_rows), Vec::new());
     for (at, chunk) in chunks.clone().enumerate() {
         let context = context.part(at as f64 / chunks.len() as f64, (at + 1) as f64 / chunks.len() as f64);
         let (places, findings) =

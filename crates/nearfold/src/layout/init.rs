@@ -15,7 +15,6 @@ use crate::preprocess::{Data, Streamed};
 
 /// Scores of streamed rows beyond the map's dimensions. They guide a spectral start, and sharpen the leading ones.
 const SPARE_SCORES: usize = 5;
-const BLOCK_SHARE: usize = 2;
 
 /// Takes the data, since no later stage needs it. A `supplied` start has a row for each duplicate too.
 pub(super) fn initialize<B: Kernels>(
@@ -76,11 +75,9 @@ pub(super) fn load_scores<'a, B: Kernels>(
 /// One pass gives them, since a sample is enough to find the axes.
 fn leading_scores<'a, B: Kernels>(
     backend: &B,
-    mut data: Streamed<'_>,
+    data: Streamed<'_>,
     plan: &InitPlan,
 ) -> Result<DenseTable<'a, B>> {
-    // The graph has taken much of the shards' room.
-    data.blocks.block_rows = data.blocks.block_rows.div_ceil(BLOCK_SHARE);
     let fetch = |rows: &[u32]| data.fetch(backend, rows).map(Rows::Dense);
     let sample = outliers::inliers(plan.rows, &data.stats, plan.seed, fetch)?
         .unwrap_or_else(|| Key::new(plan.seed, Purpose::PcaRows).sample(plan.rows, pca::SKETCH_ROWS));

@@ -189,6 +189,8 @@ mod tests {
         let blocks = |rows| Blocks {
             shard_rows: rows,
             block_rows: rows,
+            searched_rows: rows,
+            holds_all: false,
             spills: false,
             on_gpu: false,
             log: call.log.clone(),

@@ -167,6 +167,17 @@ impl<'a, B: Kernels> Data<'a, B> {
         })
     }
 
+    /// Streamed rows as one table, if the plan has room for that.
+    pub(super) fn held_if_planned(self, backend: &B) -> Result<Self> {
+        match self {
+            Self::Streamed(data) if data.blocks.holds_all => {
+                let rows = data.fetch(backend, &Vec::from_iter(0..data.row_count() as u32))?;
+                DenseTable::new(backend, backend.to_device(rows)?, data.unit).map(Self::Dense)
+            }
+            other => Ok(other),
+        }
+    }
+
     /// A sample without the outliers, if there are any.
     pub fn inliers(&self, backend: &B, seed: u64) -> Result<Option<Self>> {
         let near =

@@ -26,7 +26,10 @@ pub fn fit<'a, B: Kernels>(
     if let Some(dims) = plan.pca {
         fit = reduce(run, fit, dims, plan.standardize, seed)?;
     }
-    run.stage(Stage::Prepare, |context| fit.finish(run.backend, plan, seed, context))
+    run.stage(Stage::Prepare, |context| {
+        let fit = fit.finish(run.backend, plan, seed, context)?;
+        Ok(Preprocessing { data: fit.data.held_if_planned(run.backend)?, ..fit })
+    })
 }
 
 /// Begins a call's estimate with the memory of [`fit`].

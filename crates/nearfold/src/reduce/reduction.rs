@@ -68,6 +68,7 @@ impl Reduction {
         let (own, mut both) = (self.report.clone(), later.clone());
         both.options["reduction"] = self.reducer.options.clone();
         both.memory.host_bytes = both.memory.host_bytes.max(own.memory.host_bytes);
+        both.memory.block_rows = both.memory.block_rows.or(own.memory.block_rows);
         let mut stages = own.stages;
         for time in both.stages {
             match stages.iter_mut().find(|earlier| earlier.stage == time.stage) {

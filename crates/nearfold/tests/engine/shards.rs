@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use nearfold::{Error, Knn, KnnOptions, Mapping, Neighbors, Progress, Stage};
+use nearfold::{Error, Knn, KnnOptions, Mapping, Neighbors, PcaOptions, Progress, ReduceOptions, Stage};
 
 use super::*;
 
@@ -121,6 +121,22 @@ fn a_mapped_file_over_the_limit_is_spilled_and_its_shard_rows_repeat_the_map() {
     assert!(purity(map.layout(), 12) > 0.99);
     let again = Engine::new().threads(3).shard_rows(search.shard_rows).umap(&data, &options).unwrap();
     assert_eq!(bits(again.layout().values()), bits(map.layout().values()));
+}
+
+#[test]
+fn components_found_in_blocks_do_not_depend_on_the_limit_and_all_rows_repeat_them() {
+    let (data, file) = (wide(), Released::default());
+    let (mapped, search) = (data.view().mapped(&file), SearchOptions::new().pca(8));
+    let engines =
+        [engine().memory_limit(LIMIT), engine().memory_limit(LIMIT + (1 << 20)), engine().shard_rows(8000)];
+    let results = engines.map(|engine| {
+        let pca = engine.pca(mapped, &PcaOptions::new()).unwrap();
+        assert!(pca.report().memory.block_rows < Some(8000) && pca.report().memory.block_rows.is_some());
+        let scores = engine.reduce(mapped, &ReduceOptions::new(), &search).unwrap();
+        let map = engine.umap(scores.scores(), &short_umap()).unwrap();
+        (bits(pca.scores().values()), bits(map.layout().values()))
+    });
+    assert!(results[0] == results[1] && results[0] == results[2]);
 }
 
 #[test]

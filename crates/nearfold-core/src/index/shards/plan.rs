@@ -112,24 +112,27 @@ impl ShardSample {
     }
 
     /// A plan that should miss no more than this share of the true neighbours.
-    pub fn plan(&self, loss: f64, context: Context<'_>) -> ShardPlan {
+    pub fn plan(&self, loss: f64, context: Context<'_>) -> Result<ShardPlan> {
         let ShardSizes { rows, shard_rows } = self.sizes;
         let room = FILL * shard_rows as f64 / rows as f64 * self.measured.len() as f64;
         let parted = if self.exact { loss } else { PARTED_SHARE * loss };
         let homes = Vec::from_iter((0..HOME_SIZES).map(|step| (room * HOME_RATIO.powi(step)) as usize));
-        let trials = context.threads().map(homes, |home| self.trial(home, room as usize, parted));
+        let trials = context
+            .threads()
+            .map(homes, |home| context.report(1, 1).map(|()| self.trial(home, room as usize, parted)));
+        let trials: Vec<_> = trials.into_iter().collect::<Result<_>>()?;
         let whole = visits(rows, shard_rows) as f64 / rows as f64;
         let best = trials.into_iter().flatten().min_by(|a, b| a.overlap.total_cmp(&b.overlap));
         let Some(Trial { shard_of, floors, overlap, coverage }) = best.filter(|best| best.overlap < whole)
         else {
-            return ShardPlan { router: None, recall: 1.0 - SEARCH_SHARE * loss };
+            return Ok(ShardPlan { router: None, recall: 1.0 - SEARCH_SHARE * loss });
         };
         // A pair that meets in several shards has as many chances, though not independent ones.
         let allowed = SEARCH_SHARE * (loss - (1.0 - coverage)).max(0.0) * overlap.sqrt();
-        ShardPlan {
+        Ok(ShardPlan {
             router: Some(Router { cells: self.cells.clone(), shard_of, floors }),
             recall: 1.0 - allowed.min(0.5),
-        }
+        })
     }
 
     /// With homes of so many of the sample's rows, and `room` for so many in a shard. `None` if over the `parted` share

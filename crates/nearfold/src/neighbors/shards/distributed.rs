@@ -56,7 +56,7 @@ pub fn plan(
         let sample = on_backend!(call.open(sizes.shard_rows, None)?, |backend| {
             ShardSample::new(&*backend, (sizes, request(&plan)), &truth, fetch, context)?
         });
-        Ok(sample.plan(share * (1.0 - truth.target), context))
+        sample.plan(share * (1.0 - truth.target), context)
     })
 }
 

@@ -29,6 +29,9 @@ pub(super) fn search<B: Kernels>(
     request: IndexRequest<'_>,
     context: Context<'_>,
 ) -> Result<(Neighbors, SearchReport)> {
+    let mut data = data.clone();
+    data.blocks.block_rows = data.blocks.searched_rows;
+    let data = &data;
     let (backend, sizes) =
         (run.backend, ShardSizes { rows: data.row_count(), shard_rows: data.blocks.shard_rows });
     let (mut lists, target) = (Neighbors::empty(sizes.rows, request.k), request.plan.recall);
@@ -53,7 +56,7 @@ pub(super) fn search<B: Kernels>(
         context.part(PLANNING_BEGINS, ROUTING_BEGINS),
     )?;
     for share in ATTEMPTS {
-        let plan = sample.plan(share * (1.0 - target), context);
+        let plan = sample.plan(share * (1.0 - target), context.part(ROUTING_BEGINS, ROUTING_BEGINS))?;
         let shards = match &plan.router {
             Some(router) => Shards::route(run, data, router, context.part(ROUTING_BEGINS, SEARCH_BEGINS))?,
             None => Shards::whole(data),
