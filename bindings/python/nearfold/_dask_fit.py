@@ -34,7 +34,8 @@ def check_options(estimator: MapEstimator, k: int, rows: int) -> None:
         )
     rows = min(rows, k + TRIAL_ROWS)
     indices = (np.arange(rows)[:, None] + np.arange(1, k + 1)) % rows
-    lists = indices.astype(np.uint32), np.tile(np.arange(1, k + 1, dtype=np.float32) / (4 * k), (rows, 1))
+    distances = np.tile(np.linspace(0.1, 0.2, k), (rows, 1))
+    lists = indices.astype(np.uint32), distances.astype(np.float32)
     scores = np.random.default_rng(0).random((rows, 2), np.float32)
     _embed(estimator, [lists], [scores], (lambda *_: True, 1))
 

@@ -50,7 +50,7 @@ def choose(partitions: Sequence[Delayed], sizes: Sequence[int], count: int, sear
     members = np.array(dask.compute(*each_of(regions.sizes, partitions)))
     quotas = _quotas(members, count, random)
     return [
-        dask.delayed(partial(regions.draw, quota, random.integers(2**31)))(partition)
+        dask.delayed(partial(regions.draw, quota, int(random.integers(2**31))))(partition)
         for partition, quota in zip(partitions, quotas, strict=True)
         if quota.any()
     ]

@@ -26,7 +26,7 @@ SAMPLE_ROWS = 8192
 class Steps:
     """Arcsinh, and then `(rows - mean) / scale @ axes`."""
 
-    arcsinh: _arcsinh.Arcsinh
+    arcsinh: _arcsinh.Arcsinh | _arcsinh.Cofactors
     mean: Any = None
     scale: Any = None
     axes: Any = None

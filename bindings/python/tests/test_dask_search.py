@@ -126,9 +126,10 @@ def test_an_id_column_is_named(rows: np.ndarray) -> None:
 def test_mistakes_are_named(rows: np.ndarray) -> None:
     spoilt, parts = rows.copy(), in_parts(rows)
     spoilt[2500, 7] = np.nan
+    negative = in_parts(np.nan_to_num(spoilt, nan=-1))
     for call, message in [
         (lambda: nearfold.dask.neighbors(in_parts(spoilt)), "not finite, at row 2500, column 7"),
-        (lambda: nearfold.dask.neighbors(-parts, metric="hellinger"), "negative value.* at row 0, column 0"),
+        (lambda: nearfold.dask.neighbors(negative, metric="hellinger"), "negative.* at row 2500, column 7"),
         (lambda: nearfold.dask.neighbors(parts, ROWS), "k is 4000"),
         (lambda: nearfold.dask.neighbors(parts, shard_rows=5), "shard_rows is 5"),
         (lambda: nearfold.dask.neighbors(parts, pca=13), "pca is 13"),

@@ -128,7 +128,7 @@ fn components_found_in_blocks_do_not_depend_on_the_limit_and_all_rows_repeat_the
     let (data, file) = (wide(), Released::default());
     let (mapped, search) = (data.view().mapped(&file), SearchOptions::new().pca(8));
     let engines =
-        [engine().memory_limit(LIMIT), engine().memory_limit(LIMIT + (1 << 20)), engine().shard_rows(8000)];
+        [engine().memory_limit(14 << 20), engine().memory_limit(15 << 20), engine().shard_rows(8000)];
     let results = engines.map(|engine| {
         let pca = engine.pca(mapped, &PcaOptions::new()).unwrap();
         assert!(pca.report().memory.block_rows < Some(8000) && pca.report().memory.block_rows.is_some());

@@ -20,6 +20,9 @@ pub(super) struct Spill {
 impl Spill {
     pub fn create(folder: PathBuf) -> Result<Self> {
         let file = tempfile::tempfile_in(&folder).map_err(|cause| failed(&folder, "made", &cause))?;
+        // Without a name it is private even on a file system that knows no modes.
+        #[cfg(unix)]
+        let _ = file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600));
         Ok(Self { folder, file: Mutex::new((file, 0)) })
     }
 
