@@ -52,7 +52,9 @@ fn every_metric_and_preprocessing_reaches_the_recall() {
 #[test]
 fn the_overlap_follows_the_structure() {
     let search = SearchOptions::new();
-    assert!(overlap(&sharded(&blobs(6000, 20, 30), 1000, &search)) < 1.3);
+    let clusters = sharded(&blobs(6000, 20, 30), 1000, &search);
+    // Several clusters share each shard.
+    assert!(overlap(&clusters) < 1.3 && clusters.report().search.as_ref().unwrap().shards < Some(16));
     assert!(overlap(&sharded(&cloud(6000, 2), 1000, &search)) < 1.5);
     // Without any, each two of twelve parts must meet at worst.
     assert!((3.0..=11.0).contains(&overlap(&sharded(&cloud(6000, 100), 1000, &search))));

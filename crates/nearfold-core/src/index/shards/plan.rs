@@ -25,6 +25,8 @@ const FILL: f64 = 0.92;
 /// The homes that are tried: each is this much smaller than the last.
 const HOME_RATIO: f64 = 0.83;
 const HOME_SIZES: i32 = 16;
+/// Each search has a cost of its own, so the largest homes are taken whose overlap is within this factor of the least.
+const OVERLAP_SLACK: f64 = 1.03;
 /// The share of the allowed loss that may go to pairs that never meet, unless the shards' searches are exact.
 const PARTED_SHARE: f64 = 0.8;
 /// The share of the remaining loss that the shards' searches may use, so that the whole passes its own test.
@@ -122,7 +124,8 @@ impl ShardSample {
             .map(homes, |home| context.report(1, 1).map(|()| self.trial(home, room as usize, parted)));
         let trials: Vec<_> = trials.into_iter().collect::<Result<_>>()?;
         let whole = visits(rows, shard_rows) as f64 / rows as f64;
-        let best = trials.into_iter().flatten().min_by(|a, b| a.overlap.total_cmp(&b.overlap));
+        let least = trials.iter().flatten().fold(f64::INFINITY, |least, trial| trial.overlap.min(least));
+        let best = trials.into_iter().flatten().find(|trial| trial.overlap <= OVERLAP_SLACK * least);
         let Some(Trial { shard_of, floors, overlap, coverage }) = best.filter(|best| best.overlap < whole)
         else {
             return Ok(ShardPlan { router: None, recall: 1.0 - SEARCH_SHARE * loss });
