@@ -112,8 +112,10 @@ impl<B: Kernels> Planner<'_, B> {
             .search(shard_rows)
             .map_or(0, |search| search.peak(|memory| memory.input + memory.layout).bytes);
         let later = self.estimate.peak(|memory| memory.layout).bytes as f64 + self.held_bytes(shard_rows);
-        let most = (self.queues() * searching as f64).max(DEVICE_BLOCK_COPIES * self.block_bytes(shard_rows));
-        most.max(later)
+        // No shard is small enough to shrink the usual blocks, so those do not count against it.
+        let has_larger_blocks = self.searched_rows(shard_rows) > self.block_rows();
+        let blocks = DEVICE_BLOCK_COPIES * self.block_bytes(shard_rows) * f64::from(has_larger_blocks);
+        (self.queues() * searching as f64).max(blocks).max(later)
     }
 
     /// Of all queues.

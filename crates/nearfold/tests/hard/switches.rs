@@ -2,7 +2,9 @@
 //!
 //! Where the sizes at a switch are beyond the budget, a small input is sent down each side by an option.
 
-use nearfold::{Backend, Embedding, Inputs, Matrix, PcaSolver, RepulsionMethod, SearchMethod, SearchOptions};
+use nearfold::{
+    Backend, Embedding, Engine, Inputs, Matrix, PcaSolver, RepulsionMethod, SearchMethod, SearchOptions,
+};
 use nearfold_core::Measure;
 use nearfold_core::backend::{Search, SearchProfile, TsneKernels, TsneProfile};
 
@@ -147,15 +149,23 @@ pub fn between_numbers_of_epochs(on: &On) {
 pub fn between_whole_and_streamed_input(on: &On) {
     let data = sheet(on.size(300, 300, 20_000), 100);
     for (method, whole) in on.maps(&data, &on.usual()).iter().enumerate() {
-        let engine = on.engine().device_memory_limit(whole.report().memory.device_layout_bytes.unwrap_or(0));
         let Both { tsne, umap } = on.usual();
-        let tight = if method == 0 { engine.tsne(&data, &tsne) } else { engine.umap(&data, &umap) }.unwrap();
-        if on.backend == Backend::Cpu {
+        let fit = |engine: Engine| {
+            if method == 0 { engine.tsne(&data, &tsne) } else { engine.umap(&data, &umap) }.unwrap()
+        };
+        let shards = |map: &Embedding| map.report().search.as_ref().unwrap().shards;
+        let tight =
+            fit(on.engine().device_memory_limit(whole.report().memory.device_layout_bytes.unwrap_or(0)));
+        // t-SNE's mesh may take more than the input and its search ever do.
+        if on.backend == Backend::Cpu || (method == 0 && tight.report().memory.block_rows.is_none()) {
             assert!(tight.layout() == whole.layout());
         } else {
-            assert!(tight.report().search.as_ref().unwrap().shards > Some(1));
+            assert!((Some(2)..Some(200)).contains(&shards(&tight)), "{:?}", tight.report().search);
             assert_alike(on, [(&data, whole), (&data, &tight)]);
         }
+        let sharded = fit(on.engine().shard_rows(data.rows() * 2 / 3));
+        assert!(shards(&sharded) > Some(1));
+        assert_alike(on, [(&data, whole), (&data, &sharded)]);
     }
 }
 
