@@ -10,6 +10,7 @@ from dask.delayed import Delayed
 from numpy.typing import NDArray
 
 from ._arrays import Matrix
+from ._dask_partitions import starts_of
 from ._dask_rows import Rows
 from ._dask_shards import Lists
 
@@ -22,7 +23,7 @@ def distinct_rows(rows: Rows, lists: Sequence[Delayed], always: bool) -> tuple[R
     if rows.search._engine_metric() == "inner-product":
         # A row need not be its own nearest.
         return None
-    starts = np.cumsum([0, *rows.sizes]).tolist()
+    starts = starts_of(rows.sizes)
     earlier = [
         dask.delayed(partial(_earlier, start))(part) for start, part in zip(starts, lists, strict=False)
     ]

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import accumulate
 from typing import Any
 
 import dask
@@ -28,6 +29,11 @@ def numbers(partition: Matrix) -> Matrix:
     return as_numbers(_gpu.to_host(partition))
 
 
+def starts_of(sizes: Sequence[int]) -> list[int]:
+    """Each partition's first row, and then the number of all."""
+    return list(accumulate(map(int, sizes), initial=0))
+
+
 def each_of(function: Callable[[Matrix], Any], partitions: Sequence[Delayed]) -> list[Delayed]:
     # Each task carries its own arguments. With a shared task, Dask might load all partitions first.
     return [dask.delayed(function)(partition) for partition in partitions]
@@ -49,7 +55,7 @@ def sample(
 
 def take(partitions: Sequence[Delayed], sizes: Sequence[int], rows: NDArray[Any]) -> list[Delayed]:
     """Copies of these rising `rows`: a task for each partition that has any."""
-    starts = np.cumsum([0, *sizes])
+    starts = starts_of(sizes)
     shares = np.split(rows, np.searchsorted(rows, starts[1:-1]))
     return [
         dask.delayed(partial(_take, share - start))(partition)

@@ -14,7 +14,7 @@ from dask.delayed import Delayed
 from . import _gpu, _origin
 from ._arcsinh import as_cofactors
 from ._arrays import Matrix, as_float32_rows
-from ._dask_partitions import each_of, numbers
+from ._dask_partitions import each_of, numbers, starts_of
 from ._dask_steps import Steps, steps_of_all, steps_of_sample
 from ._inputs import Inputs, text_names
 from ._parameters import Search
@@ -24,7 +24,7 @@ MOST_COVARIANCE_COLUMNS = 2048
 
 
 class Rows(NamedTuple):
-    """Partitions of float32 rows, after every step but the metric's own. None is empty."""
+    """Partitions of float32 rows, after every step but the metric's own. Empty ones are left out."""
 
     partitions: list[Delayed]
     sizes: list[int]
@@ -66,7 +66,7 @@ def prepare(
     def checked(steps: Any) -> list[Delayed]:
         # A metric of shares takes no other step than arcsinh, which keeps each sign.
         check = partial(_checked, search._engine_metric() == "hellinger")
-        starts = np.cumsum([0, *sizes]).tolist()
+        starts = starts_of(sizes)
         return [
             dask.delayed(partial(check, at, steps))(part)
             for part, at in zip(partitions, starts, strict=False)

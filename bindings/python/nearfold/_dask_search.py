@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from . import _native
 from ._arcsinh import as_cofactors
 from ._arrays import Floats, Matrix
-from ._dask_partitions import merged, stack, take
+from ._dask_partitions import merged, stack, starts_of, take
 from ._dask_rows import Rows, flat_row_warnings
 from ._dask_shards import Found, Lists, aligned, knn, merge, search_shards
 from ._dask_space import Space, components
@@ -34,12 +34,14 @@ LEAST_SHARD_ROWS = 1024
 LEAST_SHARE = 1024
 # As for rows that the engine reads in blocks: components beyond the map's dimensions, to guide its start.
 SPARE_SCORES = 5
+# The index that pads a short list.
+MISSING = np.iinfo(np.uint32).max
 
 
 class ShardedSearch:
     def __init__(self, rows: Rows, k: int) -> None:
         self.rows, self.k, self.count = rows, k, sum(rows.sizes)
-        self.starts: list[int] = np.cumsum([0, *rows.sizes]).tolist()
+        self.starts = starts_of(rows.sizes)
         #: For the searches of prepared rows.
         self.search = rows.search._search(arcsinh=None, standardize=False, pca=None, shard_rows=None)
         self.shard_rows = (
@@ -122,9 +124,8 @@ class ShardedSearch:
         """
         whole = None, np.array(self.rows.sizes)[:, None]
         if share is None:
-            return *whole, self.search._search(
-                search="exact"
-            ) if self.count > self.shard_rows else self.search
+            has_parts = self.count > self.shard_rows
+            return *whole, self.search._search(search="exact") if has_parts else self.search
         others = np.setdiff1d(truth[0], self.sampled)
         known = [self.sample, self._fetch(others)] if len(others) else [self.sample]
         numbers = np.concatenate([self.sampled, others])
@@ -168,7 +169,7 @@ def _search_partition(
         indices, distances = knn(search, stack(partition, partition), 2 * rows - 1, queries)
     indices = indices % np.uint32(rows) + np.uint32(start)
     is_own = indices == numbers[:, None]
-    indices[is_own], distances[is_own] = np.iinfo(np.uint32).max, np.inf
+    indices[is_own], distances[is_own] = MISSING, np.inf
     order = np.argsort(is_own, axis=1, kind="stable")
     lists = np.take_along_axis(indices, order, 1), np.take_along_axis(distances, order, 1)
     return merge((len(numbers), k), (np.arange(len(numbers), dtype=np.uint32), lists))
@@ -199,7 +200,7 @@ def _look_at(
     queries: NDArray[np.uint32], start: int, lists: Lists
 ) -> tuple[NDArray[Any], NDArray[Any], Floats]:
     """The rows whose lists are short, and the lists of the `queries`."""
-    short = np.flatnonzero(lists[0][:, -1] == np.iinfo(np.uint32).max) + start
+    short = np.flatnonzero(lists[0][:, -1] == MISSING) + start
     return short.astype(np.uint32), lists[0][queries - start], lists[1][queries - start]
 
 

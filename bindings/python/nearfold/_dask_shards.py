@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._arrays import Floats, Matrix
-from ._dask_partitions import stack
+from ._dask_partitions import stack, starts_of
 from ._dask_rows import Rows
 from ._dask_workers import shards_under_way, turn
 from ._inputs import Inputs
@@ -37,7 +37,7 @@ def search_shards(
     `routed` has each partition's rows in each shard, unless all make one, and `counts` their numbers.
     `searching` has the options, k and the most rows in a search.
     """
-    (search, k, shard_rows), starts = searching, np.cumsum([0, *rows.sizes]).tolist()
+    (search, k, shard_rows), starts = searching, starts_of(rows.sizes)
     token, tasks = uuid.uuid4().hex, dict[Any, Any]()
     piece, searched, done, part, lists = (
         f"{step}-{token}" for step in ("piece", "search", "done", "part", "lists")

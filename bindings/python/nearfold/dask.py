@@ -34,7 +34,7 @@ try:
     from ._dask_duplicates import distinct_rows
     from ._dask_fit import check_options, lay_out, neighbor_count
     from ._dask_landmarks import choose
-    from ._dask_partitions import stack
+    from ._dask_partitions import stack, starts_of
     from ._dask_rows import prepare
     from ._dask_search import ShardedSearch
 except ImportError as error:
@@ -89,7 +89,7 @@ def embed(estimator: TSNE | UMAP, data: Any) -> Embedding:
     dask.delayed(check_options)(dask.delayed(template, traverse=False), k, sum(rows.sizes)).compute()
     search = ShardedSearch(rows, k)
     lists, found = search.run()
-    starts, warnings = np.cumsum([0, *rows.sizes]).tolist(), found["warnings"]
+    starts, warnings = starts_of(rows.sizes), found["warnings"]
     if distinct := distinct_rows(rows, lists, bool(getattr(template, "unique", False))):
         search = ShardedSearch(distinct[0], neighbor_count(template, sum(distinct[0].sizes)))
         lists, found = search.run()

@@ -1,6 +1,6 @@
 //! Passes over the rows that a model is made from, which leave no pages in memory if those lie in a mapped file.
 
-use nearfold_core::{Error, Matrix, MatrixView, Result, Rows, RowsView};
+use nearfold_core::{Error, Matrix, MatrixView, Result, Rows, RowsView, Threads};
 
 /// The values that a pass holds at a time: 4 MiB.
 const BLOCK_VALUES: usize = 1 << 20;
@@ -35,11 +35,7 @@ pub fn each_block(
 /// A copy of the `listed` rows.
 pub fn select(data: RowsView<'_>, listed: &[u32]) -> Rows {
     let Some(rows) = mapped(data) else { return data.select(listed) };
-    let (step, mut values) = (block_rows(rows.columns()), Vec::with_capacity(listed.len() * rows.columns()));
-    for near in listed.chunk_by(|&a, &b| a as usize / step == b as usize / step) {
-        near.iter().for_each(|&row| values.extend_from_slice(rows.row(row as usize)));
-        let first = near[0] as usize / step * step;
-        rows.slice(first..rows.rows().min(first + step)).release();
-    }
+    let mut values = vec![0.0; listed.len() * rows.columns()];
+    rows.gather(listed, &mut values, Threads::default());
     Rows::Dense(Matrix::new(values, listed.len(), rows.columns()).expect("each row has its values"))
 }

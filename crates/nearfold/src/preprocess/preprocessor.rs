@@ -46,7 +46,7 @@ pub enum Block<'a, B: Kernels> {
 }
 
 impl<'a, B: Kernels> Block<'a, B> {
-    pub(super) fn then<'any>(self, backend: &B, step: &AnyStep) -> Result<Block<'any, B>> {
+    fn then<'any>(self, backend: &B, step: &AnyStep) -> Result<Block<'any, B>> {
         if let Self::Host(rows) = &self
             && let RowsView::Sparse(rows) = rows.view()
         {
@@ -125,7 +125,16 @@ impl Preprocessor {
 
     /// Runs the steps on the back end, and leaves the result there.
     pub fn run<'a, B: Kernels>(&self, backend: &B, rows: RowsView<'a>) -> Result<Block<'a, B>> {
-        self.steps.iter().try_fold(Block::Host(self.convert(rows)), |block, step| block.then(backend, step))
+        self.run_converted(backend, Block::Host(self.convert(rows)))
+    }
+
+    /// The same for rows that are already at the fitted ones' origin, and in their storage.
+    pub(super) fn run_converted<'a, B: Kernels>(
+        &self,
+        backend: &B,
+        rows: Block<'a, B>,
+    ) -> Result<Block<'a, B>> {
+        self.steps.iter().try_fold(rows, |block, step| block.then(backend, step))
     }
 
     /// The same, with the result on the host.

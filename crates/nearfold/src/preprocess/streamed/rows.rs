@@ -95,8 +95,7 @@ impl Streamed<'_> {
     }
 
     fn run<'r, B: Kernels>(&self, backend: &B, block: Block<'r, B>) -> Result<Block<'r, B>> {
-        let block =
-            self.preprocessor.steps.iter().try_fold(block, |block, step| block.then(backend, step))?;
+        let block = self.preprocessor.run_converted(backend, block)?;
         let Some(step) = &self.unmarked else { return Ok(block) };
         block.with_table(backend, |table| Ok(Block::Backend(backend.unit_rows(table, step.centre, false)?.0)))
     }
