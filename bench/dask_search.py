@@ -1,4 +1,8 @@
-"""Times Dask's search of all rows on clusters of several sizes, each worker on cores of its own."""
+"""Times Dask's search of all rows on clusters of several sizes, each worker on cores of its own.
+
+A machine's cores may share units or memory channels. So all workers also search some rows of their own at
+once, without Dask, which shows the most that this machine could gain.
+"""
 
 import argparse
 import importlib
@@ -6,7 +10,7 @@ import os
 import sys
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import dask.array
 import nearfold
@@ -14,6 +18,16 @@ import numpy as np
 from distributed import Client, LocalCluster, wait
 
 PARTITIONS = 16
+OWN_SHARE, OWN_RUNS = 8, 3
+
+
+class Run(NamedTuple):
+    #: From rows on the workers to lists on the workers.
+    seconds: float
+    #: The searches of their own that the workers make in a second, together.
+    own_rate: float
+    indices: Any
+    report: dict[str, Any]
 
 
 def pin(cores: list[int]) -> None:
@@ -21,14 +35,18 @@ def pin(cores: list[int]) -> None:
         os.sched_setaffinity(int(thread.name), cores)
 
 
-def warm_up(options: dict[str, Any]) -> None:
-    """Imports all that the tasks need, and opens any GPU."""
+def own_rate(path: str, options: dict[str, Any]) -> float:
+    """This also imports all that the tasks need, and opens any GPU."""
     importlib.import_module("nearfold.dask")
+    rows = np.load(path, mmap_mode="r")[::OWN_SHARE].copy()
     nearfold.neighbors(np.eye(50), **options)
+    began = time.perf_counter()
+    for _ in range(OWN_RUNS):
+        nearfold.neighbors(rows, n_jobs=len(os.sched_getaffinity(0)), **options)
+    return OWN_RUNS / (time.perf_counter() - began)
 
 
-def search(arguments: argparse.Namespace, workers: int) -> tuple[float, Any, dict[str, Any]]:
-    """The seconds from rows on the workers to lists on the workers, the lists' indices, and the report."""
+def search(arguments: argparse.Namespace, workers: int) -> Run:
     cores, (rows, columns) = sorted(os.sched_getaffinity(0)), np.load(arguments.data, mmap_mode="r").shape
     cluster = LocalCluster(
         n_workers=workers, threads_per_worker=arguments.cores, memory_limit=0, dashboard_address=None
@@ -45,11 +63,11 @@ def search(arguments: argparse.Namespace, workers: int) -> tuple[float, Any, dic
         chunks = dask.array.empty((rows, columns), chunks=(-(-rows // PARTITIONS), -1)).chunks
         data = dask.array.map_blocks(read, chunks=chunks, meta=np.empty((0, 0), np.float32)).persist()
         options: Any = {"metric": arguments.metric, "backend": arguments.backend}
-        client.run(warm_up, options)
         wait(data)
+        rate = sum(client.run(own_rate, arguments.data, options).values())
         began = time.perf_counter()
         found = nearfold.dask.neighbors(data, **options)
-        return time.perf_counter() - began, found.indices.compute(), found.report["search"]
+        return Run(time.perf_counter() - began, rate, found.indices.compute(), found.report["search"])
 
 
 def main() -> int:
@@ -62,12 +80,14 @@ def main() -> int:
     arguments = parser.parse_args()
     first = None
     for workers in arguments.workers:
-        seconds, indices, report = search(arguments, workers)
-        first = first or (seconds, indices)
+        run = search(arguments, workers)
+        first = first or run
+        gain, most = first.seconds / run.seconds, run.own_rate / first.own_rate
         print(
-            f"{workers} workers: {seconds:.2f} s, {first[0] / seconds:.2f} times the first's speed; {report}"
+            f"{workers} workers: {run.seconds:.2f} s, {gain:.2f} times the first's speed, "
+            f"where the machine allows {most:.2f}; {run.report}"
         )
-        if not np.array_equal(indices, first[1]):
+        if not np.array_equal(run.indices, first.indices):
             print("the lists differ from the first cluster's")
             return 1
     return 0

@@ -126,16 +126,16 @@ def _checked(needs_positive: bool, start: int, steps: Steps | None, partition: M
     """After any `steps`. An error counts rows through all partitions, as a shard's search could not."""
     rows = numbers(partition)
     values = rows.data if scipy.sparse.issparse(rows) else rows
-    _refuse(~np.isfinite(values), rows, start, "a value that is not finite")
+    _require(np.isfinite(values), rows, start, "a value that is not finite")
     if needs_positive:
-        _refuse(values < 0, rows, start, "a negative value, which the metric hellinger does not take")
+        _require(values >= 0, rows, start, "a negative value, which the metric hellinger does not take")
     return rows if steps is None else as_float32_rows(steps.apply(rows), None, "X")
 
 
-def _refuse(is_bad: Any, rows: Matrix, start: int, what: str) -> None:
-    if not is_bad.any():
+def _require(is_good: Any, rows: Matrix, start: int, what: str) -> None:
+    if is_good.all():
         return
-    at = int(is_bad.argmax())
+    at = int(is_good.argmin())
     if scipy.sparse.issparse(rows):
         row, column = int(np.searchsorted(rows.indptr, at, "right")) - 1, rows.indices[at]
     else:

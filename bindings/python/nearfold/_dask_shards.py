@@ -1,6 +1,7 @@
 """The tasks that move rows to their shards, search those, and merge the lists in each partition."""
 
 import uuid
+from bisect import bisect_left
 from collections.abc import Iterator
 from functools import partial
 from typing import Any, TypeAlias
@@ -23,6 +24,12 @@ from ._parameters import Search
 Lists: TypeAlias = tuple[NDArray[np.uint32], Floats]
 #: Some rising rows, and their lists.
 Found: TypeAlias = tuple[NDArray[np.uint32], Lists]
+#: A shard, and its pieces in one search: a partition, and a stretch of that one's rows in the shard.
+Pieces: TypeAlias = tuple[int, list[tuple[int, range]]]
+
+# A partition merges once it has been offered this many lists for each of its rows, so that those take little
+# memory, and few are left for the end.
+WAITING_LISTS = 2
 
 
 def search_shards(
@@ -39,18 +46,28 @@ def search_shards(
     """
     (search, k, shard_rows), starts = searching, starts_of(rows.sizes)
     token, tasks = uuid.uuid4().hex, dict[Any, Any]()
-    piece, searched, done, part, lists = (
-        f"{step}-{token}" for step in ("piece", "search", "done", "part", "lists")
+    piece, searched, done, part, so_far, lists = (
+        f"{step}-{token}" for step in ("piece", "search", "done", "part", "merged", "lists")
     )
     # The largest first, so that the workers end together.
-    searches = sorted(
-        _searches(counts, shard_rows), key=lambda search: -sum(len(piece[1]) for piece in search[1])
-    )
-    offers: list[list[Any]] = [[] for _ in rows.sizes]
-    ahead, visits = shards_under_way(), 0
+    searches = sorted(_searches(counts, shard_rows), key=_size, reverse=True)
+    ends, room = starts_of(list(map(_size, searches)))[1:], shards_under_way() * shard_rows
+    # For each partition: its lists so far, the parts that wait to join them, and the rows in those.
+    kept: list[Any] = [part.key for part in earlier] or [None] * len(rows.sizes)
+    offers, offered = [list[Any]() for _ in rows.sizes], [0] * len(rows.sizes)
+
+    def merge_offers(partition: int, key: Any) -> None:
+        tasks[key] = (
+            partial(_merge_partition, (rows.sizes[partition], k)),
+            kept[partition],
+            *offers[partition],
+        )
+        kept[partition], offers[partition], offered[partition] = key, [], 0
+
     for number, (shard, pieces) in enumerate(searches):
-        # Until an earlier search is done, its rows take no memory.
-        gate, before = (done, number - ahead) if number >= ahead else None, 0
+        # Until an earlier search has made room, its rows take no memory.
+        gate = (done, bisect_left(ends, ends[number] - room)) if ends[number] > room else None
+        before = 0
         for at, (partition, stretch) in enumerate(pieces):
             cut = partial(_cut, shard, stretch, starts[partition])
             tasks[piece, number, at] = (
@@ -61,21 +78,22 @@ def search_shards(
             )
             own = slice(before, before := before + len(stretch))
             tasks[part, number, at] = (partial(_part, own, starts[partition]), (searched, number))
+            if offered[partition] >= WAITING_LISTS * rows.sizes[partition]:
+                merge_offers(partition, (so_far, number, at))
             offers[partition].append((part, number, at))
+            offered[partition] += len(stretch)
         tasks[searched, number] = (
             partial(_search, search, k),
             *((piece, number, at) for at in range(len(pieces))),
         )
         tasks[done, number] = (bool, (searched, number))
-        visits += before
-    for number, size in enumerate(rows.sizes):
-        kept = earlier[number].key if earlier else None
-        tasks[lists, number] = (partial(_merge_partition, (size, k)), kept, *offers[number])
+    for number in range(len(rows.sizes)):
+        merge_offers(number, (lists, number))
     graph = HighLevelGraph.from_collections(lists, tasks, [*rows.partitions, *(routed or ()), *earlier])
     merged = dask.persist(
         *(Delayed((lists, number), graph, layer=lists) for number in range(len(rows.sizes)))
     )
-    return list(merged), len(searches), visits
+    return list(merged), len(searches), sum(map(_size, searches))
 
 
 def aligned(value: Any) -> Any:
@@ -98,8 +116,7 @@ def merge(shape: tuple[int, int], *found: Found) -> Found:
     return np.arange(shape[0], dtype=np.uint32), (indices, distances)
 
 
-def _searches(counts: NDArray[Any], shard_rows: int) -> Iterator[tuple[int, list[tuple[int, range]]]]:
-    """Each search's shard, and its pieces: a partition, and a stretch of that one's rows in the shard."""
+def _searches(counts: NDArray[Any], shard_rows: int) -> Iterator[Pieces]:
     for shard, sizes in enumerate(counts.T):
         ends, members = np.cumsum(sizes).tolist(), int(sizes.sum())
         for first, second in _native.shard_stretches(members, shard_rows) if members > 1 else ():
@@ -110,6 +127,10 @@ def _searches(counts: NDArray[Any], shard_rows: int) -> Iterator[tuple[int, list
                 for partition, (end, size) in enumerate(zip(ends, sizes.tolist(), strict=True))
             )
             yield shard, [piece for piece in pieces if piece[1]]
+
+
+def _size(search: Pieces) -> int:
+    return sum(len(stretch) for _, stretch in search[1])
 
 
 def _cut(

@@ -95,9 +95,7 @@ pub fn merge_lists<'py>(
     let mut lists = Neighbors::empty(shape[0], shape[1]);
     for (rows, offered) in &found {
         let found = (rows.values(), &offered.to_neighbors()?);
-        py.detach(|| {
-            shards::merge_lists(&mut lists, found, |_, index| Some(index), shards::Threads::default())
-        });
+        py.detach(|| shards::merge_lists(&mut lists, found, |_, index| Some(index), shards::Threads::one()));
     }
     let (indices, distances) = lists.into_parts();
     Ok([arrays::array(py, indices, &shape)?, arrays::array(py, distances, &shape)?])

@@ -112,7 +112,7 @@ pub struct Context<'a> {
     to: f64,
 }
 
-impl Context<'_> {
+impl<'a> Context<'a> {
     /// For the work between these two fractions of this part.
     pub fn part(self, from: f64, to: f64) -> Self {
         Self { from: self.at(from), to: self.at(to), ..self }
@@ -141,8 +141,8 @@ impl Context<'_> {
         }
     }
 
-    pub fn threads(&self) -> Threads {
-        self.log.map_or_else(Threads::default, |log| log.threads)
+    pub fn threads(&self) -> &'a Threads {
+        self.log.map_or(Threads::one(), |log| &log.threads)
     }
 
     fn at(&self, fraction: f64) -> f64 {

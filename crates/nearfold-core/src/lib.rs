@@ -14,6 +14,7 @@ pub mod memory;
 pub mod method;
 mod metric;
 pub mod options;
+pub mod pages;
 mod progress;
 pub mod random;
 pub mod table;

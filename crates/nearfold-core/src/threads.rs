@@ -1,28 +1,38 @@
 //! Shares a pass over the host's data among threads, whatever the back end.
 
 use std::ops::Range;
-use std::sync::{Mutex, PoisonError};
-use std::thread;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
-/// Fewer values than this take less time than it does to start a thread.
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+/// Fewer values than this take less time than it does to wake a thread.
 const MIN_PART_VALUES: u64 = 1 << 18;
 /// These passes are bound by memory, so more threads gain nothing.
 const MAX_THREADS: usize = 16;
 
-/// How many threads a call may use.
-#[derive(Debug, Clone, Copy, Default)]
+/// They start with the first pass that is large enough to share, and end when this is dropped.
+#[derive(Debug, Default)]
 pub struct Threads {
     /// Beside the caller's.
     helpers: usize,
+    /// `None` if they could not start. The caller then does all the work.
+    pool: OnceLock<Option<ThreadPool>>,
 }
 
 impl Threads {
-    pub fn new(count: usize) -> Self {
-        Self { helpers: count.clamp(1, MAX_THREADS) - 1 }
+    pub const fn new(count: usize) -> Self {
+        let count = if count < MAX_THREADS { count } else { MAX_THREADS };
+        Self { helpers: count.saturating_sub(1), pool: OnceLock::new() }
+    }
+
+    /// Only the caller's.
+    pub fn one() -> &'static Self {
+        static ONE: Threads = Threads::new(1);
+        &ONE
     }
 
     /// Cuts `0..count` into parts with about as many values each, given how many come `before` an item.
-    pub fn split(self, count: usize, before: impl Fn(usize) -> u64) -> Vec<Range<usize>> {
+    pub fn split(&self, count: usize, before: impl Fn(usize) -> u64) -> Vec<Range<usize>> {
         let total = before(count);
         let (parts, mut start) = ((total / MIN_PART_VALUES).clamp(1, self.helpers as u64 + 1), 0);
         let part = |number: u64| {
@@ -37,17 +47,20 @@ impl Threads {
     }
 
     /// The result of `work` on each part, in order.
-    pub fn map<T: Send, R: Send>(self, parts: Vec<T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
+    pub fn map<T: Send, R: Send>(&self, parts: Vec<T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
         let mut results = Vec::from_iter(parts.iter().map(|_| None));
         let helpers = self.helpers.min(parts.len().saturating_sub(1));
         let queue = Mutex::new(parts.into_iter().zip(&mut results));
         let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
         let drain = || std::iter::from_fn(next).for_each(|(part, result)| *result = Some(work(part)));
-        thread::scope(|scope| {
-            // A thread that cannot start leaves its share to the others.
-            (0..helpers).for_each(|_| drop(thread::Builder::new().spawn_scoped(scope, drain)));
-            drain();
-        });
+        let start = || ThreadPoolBuilder::new().num_threads(self.helpers).build().ok();
+        match (helpers > 0).then(|| self.pool.get_or_init(start)) {
+            Some(Some(pool)) => pool.in_place_scope(|scope| {
+                (0..helpers).for_each(|_| scope.spawn(|_| drain()));
+                drain();
+            }),
+            _ => drain(),
+        }
         results.into_iter().flatten().collect()
     }
 }

@@ -3,10 +3,9 @@
 use std::ops::Range;
 
 use nearfold_core::backend::Device;
-use nearfold_core::{Error, Matrix, MatrixView, Neighbors, Result};
+use nearfold_core::{Error, Matrix, MatrixView, Neighbors, Result, pages};
 use rayon::prelude::*;
 
-use crate::pages;
 use crate::simd::SimdLevel;
 
 /// A pool of threads and the vector instructions that they use.

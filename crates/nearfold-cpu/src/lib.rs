@@ -7,7 +7,6 @@ mod density;
 mod device;
 mod graph;
 mod locality;
-mod pages;
 mod panels;
 mod parallel;
 mod pool;

@@ -6,12 +6,11 @@
 use std::ops::Range;
 
 use nearfold_core::backend::{Recurrence, Spectral, bytes_of};
-use nearfold_core::{Context, Graph, Matrix, Result};
+use nearfold_core::{Context, Graph, Matrix, Result, pages};
 use rayon::prelude::*;
 
 use crate::device::Cpu;
 use crate::locality::ranks;
-use crate::pages;
 use crate::parallel::{Disjoint, add_sums, reduce};
 use crate::pool::{Team, pieces};
 use crate::simd::{prefetch, with_simd};

@@ -188,7 +188,7 @@ DEVICE void rerank(const Shortlists& lists, const float* values, u64 columns, co
     const u64 start = results.outputs[slot] * results.k;
     for (u32 i = lane_index(); i < results.k; i += WARP) {
         const u64 key = i < count ? buffer[i] : NO_KEY;
-        results.indices[start + i] = key, results.distances[start + i] = cost_of(key);
+        results.indices[start + i] = key, results.distances[start + i] = key == NO_KEY ? infinity() : cost_of(key);
     }
 }
 
@@ -200,32 +200,56 @@ RERANK(rerank_by_ones, 1)
 RERANK(rerank_by_twos, 2)
 RERANK(rerank_by_fours, 4)
 
-// Whether every row within `distance` of a query has a coarse cost below `limit`, in the copy's units.
+// No row within `distance` of a query has a higher coarse cost than this, in the copy's units.
 //
 // Rounding to halves moves a row by at most ROUNDING times its length, plus `subnormal`; clamping only brings
 // rows closer. A sum of `width` terms, truncated on the tensor cores, is off by less than `summing` times the
 // sum of their sizes. A row that is that near is at most `distance` longer than the query.
-DEVICE bool is_proven(double distance, double query_bias, double limit, u32 width) {
+DEVICE double highest_cost(double distance, double query_bias, u32 width) {
     constexpr double ROUNDING = 1.01 / (1 << 11);
     const double summing = (width + 16.0) / (1 << 22), subnormal = sqrt((double)width) / (1 << 25);
     distance *= 1 + summing;
     const double query = sqrt(-2 * query_bias) * (1 + summing + 2 * ROUNDING) + 2 * subnormal;
     const double row = (query + distance) * (1 + ROUNDING) + subnormal;
     const double apart = distance + ROUNDING * (query + row) + 2 * subnormal;
-    return apart * apart / 2 + query_bias + summing * (query + row) * (query + row) / 2 < limit;
+    return apart * apart / 2 + query_bias + summing * (query + row) * (query + row) / 2;
 }
 
-// Collects the outputs whose list is short or, given the coarse copy's biases, not proven exact.
-KERNEL collect_retries(Shortlists lists, Results results, const float* biases, const u32* positions,
-                         float scale, u32 width, u32* retries, u32* count) {
+// What bounds the rounding error of the coarse copy.
+struct ErrorBound {
+    // Null if nothing is to be proven.
+    const float* biases;
+    // Where each slot's query is stored in the copy.
+    const u32* positions;
+    // For each row of the result, the distance beyond which no neighbour is wanted; null if all are.
+    const float* radii;
+    u64 width;
+    double scale;
+
+    DEVICE float radius(u32 output) const { return radii ? radii[output] : infinity(); }
+
+    DEVICE double cost_within(double distance, u32 slot, u32 measure) const {
+        const double length = measure == EUCLIDEAN ? distance : sqrt(2 * distance);
+        return highest_cost(length * scale, biases[positions[slot]], width);
+    }
+};
+
+// Gives each empty list the lowest limit that is sure to admit every row within its radius.
+KERNEL limit_to_radii(Shortlists lists, Results results, ErrorBound bound) {
     const u64 slot = global_thread();
     if (slot >= results.slots) return;
-    const u64 last = (results.outputs[slot] + 1ull) * results.k - 1;
-    bool is_final = results.indices[last] != MISSING;
-    if (is_final && biases) {
-        const double distance = results.distances[last],
-                     length = results.measure == EUCLIDEAN ? distance : sqrt(2 * distance);
-        is_final = is_proven(length * scale, biases[positions[slot]], cost_of(lists.limits[slot]), width);
-    }
-    if (!is_final) retries[atomicAdd(count, 1u)] = results.outputs[slot];
+    const float cost = bound.cost_within(bound.radius(results.outputs[slot]), slot, results.measure);
+    if (cost < 1e38f) lists.limits[slot] = make_key(cost + fabsf(cost) / (1 << 22) + 1e-30f, MISSING);
+}
+
+// Collects the outputs whose list is short of k and of its radius, or is not proven exact.
+KERNEL collect_retries(Shortlists lists, Results results, ErrorBound bound, u32* retries, u32* count) {
+    const u64 slot = global_thread();
+    if (slot >= results.slots) return;
+    const u32 output = results.outputs[slot];
+    const u64 last = (output + 1ull) * results.k - 1;
+    const float reach = fminf(results.distances[last], bound.radius(output));
+    const bool is_final = bound.biases ? bound.cost_within(reach, slot, results.measure) < cost_of(lists.limits[slot])
+                                       : results.indices[last] != MISSING;
+    if (!is_final) retries[atomicAdd(count, 1u)] = output;
 }

@@ -59,9 +59,9 @@ impl Device for Cuda {
         self.limit_scratch(bytes);
     }
 
-    fn second_queue(&self) -> Option<Box<dyn FnOnce() -> Result<Self> + Send>> {
-        let (ordinal, limit) = (self.info().ordinal, self.memory_limit());
-        Some(Box::new(move || Self::open(ordinal).inspect(|cuda| cuda.limit_scratch(limit))))
+    fn another_queue(&self) -> Option<Box<dyn FnOnce() -> Result<Self> + Send>> {
+        let (ordinal, limits) = (self.info().ordinal, self.limits());
+        Some(Box::new(move || Self::open_within(ordinal, limits)))
     }
 
     fn upload(&self, matrix: MatrixView<'_>) -> Result<Dense> {

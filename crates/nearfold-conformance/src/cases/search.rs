@@ -29,6 +29,7 @@ macro_rules! search {
             columns_of_very_different_scales_all_count,
             a_list_can_hold_every_other_row,
             long_lists_are_exact,
+            every_neighbor_within_a_radius_is_found,
             every_metric_follows_its_definition_at_any_scale,
             single_entries_are_read_and_single_lists_replaced,
             an_observer_can_cancel,
@@ -138,6 +139,33 @@ pub fn long_lists_are_exact<B: Kernels>(backend: &B) {
         check_exact(backend, &matrix, Measure::Euclidean, Some(&queries), k);
     }
     check_exact(backend, &data::normal(331, 3, 7), Measure::Manhattan, None, 301);
+}
+
+pub fn every_neighbor_within_a_radius_is_found<B: Kernels>(backend: &B) {
+    const K: usize = 7;
+    // Wide enough for a coarse copy. It resolves the first, has exact ties in the second, and fails on the third.
+    let tables =
+        [data::clusters(701, 131, 5, 1.0), data::lattice(701, 131), data::clusters(701, 131, 3, 1e5)];
+    for (matrix, measure) in tables.iter().zip([Measure::HalfSquared, Measure::Euclidean, Measure::Euclidean])
+    {
+        let (table, context) = (load(backend, matrix), Context::default());
+        let all = backend.search_exact(&table, measure, Queries::All, K, context).unwrap();
+        let all = backend.download_neighbors(all).unwrap();
+        let radius = |row: usize| match all.distances(row) {
+            distances if row % 11 < K => distances[row % 11],
+            distances => [0.0, 1.01 * distances[K - 1], f32::MAX, f32::INFINITY][row % 11 - K],
+        };
+        let radii = Vec::from_iter((0..matrix.rows()).map(radius));
+        let found = backend.search_within(&table, measure, &radii, K, context).unwrap();
+        let found = backend.download_neighbors(found).unwrap();
+        for (row, &radius) in radii.iter().enumerate() {
+            let within = |lists: &Neighbors| {
+                let entries = lists.distances(row).iter().copied().zip(lists.indices(row).iter().copied());
+                Vec::from_iter(entries.filter(|entry| entry.0 <= radius))
+            };
+            assert_eq!(within(&found), within(&all), "{measure:?}, row {row}");
+        }
+    }
 }
 
 pub fn every_metric_follows_its_definition_at_any_scale<B: Kernels>(backend: &B) {

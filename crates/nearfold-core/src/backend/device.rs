@@ -35,7 +35,7 @@ pub trait Device {
     fn plan_within(&self, _bytes: u64) {}
 
     /// Opens the device again from another thread, if one queue's copies can overlap another's work.
-    fn second_queue(&self) -> Option<Box<dyn FnOnce() -> Result<Self> + Send>>
+    fn another_queue(&self) -> Option<Box<dyn FnOnce() -> Result<Self> + Send>>
     where
         Self: Sized,
     {

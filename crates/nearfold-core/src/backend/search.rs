@@ -126,6 +126,19 @@ pub trait Search: Tables {
         context: Context<'_>,
     ) -> Result<Self::Neighbors>;
 
+    /// The exact search of all rows, for a caller who wants no neighbour beyond each row's distance in `radii`. Past
+    /// that, a list may have any rows, or be short.
+    fn search_within(
+        &self,
+        table: &Self::Table<'_>,
+        measure: Measure,
+        _radii: &[f32],
+        k: usize,
+        context: Context<'_>,
+    ) -> Result<Self::Neighbors> {
+        self.search_exact(table, measure, Queries::All, k, context)
+    }
+
     fn build_index(
         &self,
         table: &Self::Table<'_>,

@@ -179,7 +179,7 @@ impl<'a> MatrixView<'a> {
 
     /// The same into `copy`, by several threads. It leaves no pages of a mapped file in memory.
     #[doc(hidden)]
-    pub fn gather(&self, rows: &[u32], copy: &mut [f32], threads: Threads) {
+    pub fn gather(&self, rows: &[u32], copy: &mut [f32], threads: &Threads) {
         let mut rest = &mut copy[..rows.len() * self.columns];
         let parts = threads.split(rows.len(), |at| (at * self.columns) as u64).into_iter().map(|part| {
             let own = rest.split_off_mut(..part.len() * self.columns).expect("the parts cover the copy");

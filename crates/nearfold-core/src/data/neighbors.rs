@@ -1,6 +1,8 @@
 //! Neighbour lists in host memory, and the normal form of lists that other tools made.
 
 use crate::error::{Error, Result};
+use crate::pages::filled;
+use crate::threads::Threads;
 
 /// `k` neighbours for each row: distinct, without the row itself, sorted by (distance, index).
 ///
@@ -105,7 +107,25 @@ impl Neighbors {
     /// Lists in which every entry is missing.
     #[doc(hidden)]
     pub fn empty(rows: usize, k: usize) -> Self {
-        Self::from_sorted(vec![Self::MISSING; rows * k], vec![f32::INFINITY; rows * k], rows, k)
+        Self::empty_on(rows, k, Threads::one())
+    }
+
+    /// The same, by several threads.
+    #[doc(hidden)]
+    pub fn empty_on(rows: usize, k: usize, threads: &Threads) -> Self {
+        Self::from_sorted(
+            filled(Self::MISSING, rows * k, threads),
+            filled(f32::INFINITY, rows * k, threads),
+            rows,
+            k,
+        )
+    }
+
+    /// The rows whose lists have a missing entry.
+    #[doc(hidden)]
+    pub fn short_rows(&self) -> Vec<u32> {
+        let is_short = |&row: &u32| self.indices(row as usize).last() == Some(&Self::MISSING);
+        (0..self.rows as u32).filter(is_short).collect()
     }
 
     /// The number of rows.

@@ -226,19 +226,19 @@ impl<'a> SparseView<'a> {
 
     /// The rows, in parts with about as many entries each.
     #[doc(hidden)]
-    pub fn split(&self, threads: Threads) -> Vec<Range<usize>> {
+    pub fn split(&self, threads: &Threads) -> Vec<Range<usize>> {
         threads.split(self.rows(), |row| self.offsets[row] - self.offsets[0])
     }
 
     /// A copy with a row for each column. Panics if a `u32` cannot count the rows.
     #[doc(hidden)]
     pub fn transposed(&self) -> SparseMatrix {
-        self.transposed_on(Threads::default())
+        self.transposed_on(Threads::one())
     }
 
     /// The same. Each thread reads all rows, and fills its own columns.
     #[doc(hidden)]
-    pub fn transposed_on(&self, threads: Threads) -> SparseMatrix {
+    pub fn transposed_on(&self, threads: &Threads) -> SparseMatrix {
         let rows = u32::try_from(self.rows()).expect("rows are counted in 32 bits");
         let mut offsets = vec![0u64; self.columns + 1];
         self.indices().iter().for_each(|&column| offsets[column as usize + 1] += 1);
@@ -327,7 +327,7 @@ mod tests {
         let stored = |row: usize, column: usize| (row * 31 + column * column) % 7 < 3 + column % 2;
         let dense =
             Matrix::from_fn(2100, 900, |row, at| if stored(row, at) { (row + at + 1) as f32 } else { 0.0 });
-        let (whole, threads) = (SparseMatrix::from_dense(dense.view()), Threads::new(3));
+        let (whole, threads) = (SparseMatrix::from_dense(dense.view()), &Threads::new(3));
         let rows = whole.view().slice(5..2100);
         let expected = Matrix::from_fn(900, 2095, |column, row| dense.row(row + 5)[column]);
         assert_eq!(rows.transposed_on(threads), SparseMatrix::from_dense(expected.view()));

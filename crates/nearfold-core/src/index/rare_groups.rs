@@ -98,7 +98,7 @@ pub(super) fn refine<B: Search + SparseKernels>(
 
 /// From each list's last entry. A row that missed its group lists ordinary rows instead, whose own neighbours are much
 /// nearer to them.
-fn isolated_rows(lasts: &Neighbors, threads: Threads) -> Vec<u32> {
+fn isolated_rows(lasts: &Neighbors, threads: &Threads) -> Vec<u32> {
     let radii = lasts.all_distances();
     // It stands in for the radius of a row among its own copies.
     let typical =

@@ -29,10 +29,10 @@ pub struct SparseIndex {
 
 impl SparseIndex {
     pub fn new(rows: SparseView<'_>, measure: Measure) -> Self {
-        Self::new_on(rows, measure, Threads::default())
+        Self::new_on(rows, measure, Threads::one())
     }
 
-    pub fn new_on(rows: SparseView<'_>, measure: Measure, threads: Threads) -> Self {
+    pub fn new_on(rows: SparseView<'_>, measure: Measure, threads: &Threads) -> Self {
         let huge_columns = huge_columns(rows, measure);
         let (usual, huge_values) = split(rows, &huge_columns);
         let rows = usual.as_ref().map_or(rows, SparseMatrix::view);

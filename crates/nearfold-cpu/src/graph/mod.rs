@@ -6,11 +6,10 @@ mod weights;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use nearfold_core::backend::{Bytes, Fuzzy, Graphs, Perplexity, Weighing};
-use nearfold_core::{Context, Graph, Neighbors, Result};
+use nearfold_core::{Context, Graph, Neighbors, Result, pages};
 use rayon::prelude::*;
 
 use crate::device::Cpu;
-use crate::pages;
 use crate::simd::{SimdLevel, with_simd};
 use symmetrize::Directed;
 

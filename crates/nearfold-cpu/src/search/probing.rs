@@ -5,7 +5,7 @@
 //! most.
 
 use nearfold_core::backend::{SearchParams, SearchShape, bytes_of};
-use nearfold_core::{Context, Matrix, MatrixView, Neighbors, Result};
+use nearfold_core::{Context, Matrix, MatrixView, Neighbors, Result, pages};
 use rayon::prelude::*;
 
 use super::centres::Scores;
@@ -16,7 +16,6 @@ use super::queries::QuerySet;
 use super::rerank::{RerankScratch, rescore_all};
 use super::shortlist::Shortlist;
 use crate::device::Cpu;
-use crate::pages;
 use crate::panels::TILE_QUERIES;
 use crate::parallel::{Disjoint, PerThread, ProgressCounter};
 use crate::simd::{Vector, prefetch_all, with_simd};

@@ -21,7 +21,7 @@ impl Aligned {
     }
 
     pub fn in_huge_pages(len: usize) -> Self {
-        Self::within(crate::pages::zeros(len + LINE))
+        Self::within(nearfold_core::pages::zeros(len + LINE))
     }
 
     fn within(values: Vec<f32>) -> Self {

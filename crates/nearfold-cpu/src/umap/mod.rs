@@ -7,12 +7,11 @@ mod placing;
 mod repulsion;
 
 use nearfold_core::backend::{UmapEpoch, UmapForces, UmapKernels, bytes_of};
-use nearfold_core::{Graph, Matrix, Result};
+use nearfold_core::{Graph, Matrix, Result, pages};
 use rayon::prelude::*;
 
 use crate::device::Cpu;
 use crate::locality::{order_bytes, ranks, spatial_order};
-use crate::pages;
 use crate::parallel::{Disjoint, PerThread};
 use crate::pool::{SpinPool, Team, pieces};
 use crate::segments::{GraphSize, block_rows};

@@ -15,6 +15,7 @@ mod launch;
 mod module;
 mod pool;
 mod queue;
+mod staging;
 mod stream;
 mod transfer;
 

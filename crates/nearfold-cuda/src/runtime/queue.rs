@@ -1,12 +1,12 @@
 //! The handle of the back end: one GPU, and two streams on it.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
 use nearfold_core::{Context, Result};
 
 use super::driver::DeviceInfo;
-use super::gpu::Gpu;
+use super::gpu::{Gpu, lock};
 use super::stream::{self, Event, Stream};
 
 /// A batch takes at most this share of the GPU's memory.
@@ -43,12 +43,11 @@ pub(super) struct Queue {
     pub main: Stream,
     side: Stream,
     handover: Event,
-    limits: Limits,
+    limits: Mutex<Limits>,
     pub is_closed: AtomicBool,
     /// The bytes in this queue's buffers: now, and at most.
     pub allocated: AtomicUsize,
     pub peak: AtomicUsize,
-    limit: AtomicU64,
 }
 
 impl Cuda {
@@ -63,8 +62,8 @@ impl Cuda {
         limits.scratch_bytes = limits.scratch_bytes.min(gpu.info.memory_bytes as usize / SCRATCH_SHARE);
         let (main, side) = (Stream::new(gpu, stream::URGENT)?, Stream::new(gpu, stream::ORDINARY)?);
         let (is_closed, allocated, peak) = Default::default();
-        let (handover, limit) = (Event::new(gpu)?, u64::MAX.into());
-        let queue = Queue { main, side, handover, limits, is_closed, allocated, peak, limit };
+        let (handover, limits) = (Event::new(gpu)?, limits.into());
+        let queue = Queue { main, side, handover, limits, is_closed, allocated, peak };
         Ok(Self { queue: Arc::new(queue), is_clone: false })
     }
 
@@ -72,13 +71,10 @@ impl Cuda {
         &self.gpu().info
     }
 
-    /// The bytes that the job is to plan within, if that is less than the GPU has.
-    pub(crate) fn memory_limit(&self) -> u64 {
-        self.queue.limit.load(Relaxed)
-    }
-
+    /// For a job that is to plan within so many `bytes`.
     pub(crate) fn limit_scratch(&self, bytes: u64) {
-        self.queue.limit.store(bytes, Relaxed);
+        let scratch = &mut lock(&self.queue.limits).scratch_bytes;
+        *scratch = (bytes / LIMIT_SHARE).max(MIN_SCRATCH_BYTES).min(*scratch as u64) as usize;
     }
 
     pub(super) fn gpu(&self) -> &'static Gpu {
@@ -91,9 +87,7 @@ impl Cuda {
     }
 
     pub(crate) fn limits(&self) -> Limits {
-        let (limits, allowed) =
-            (self.queue.limits, (self.memory_limit() / LIMIT_SHARE).max(MIN_SCRATCH_BYTES));
-        Limits { scratch_bytes: limits.scratch_bytes.min(allowed as usize), ..limits }
+        *lock(&self.queue.limits)
     }
 
     /// Reports progress between passes over so many `values`. It waits for long ones, or else the host would queue

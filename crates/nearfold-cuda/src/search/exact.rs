@@ -7,7 +7,7 @@ use nearfold_core::{Context, Measure, Result};
 
 use super::coarse::{CoarseCopy, Normalization, Permutation, gather, shuffled_rows, width_for};
 use super::results::{ErrorBound, QueryCost, Results, Retries, batch_bytes};
-use super::scanner::Scanner;
+use super::scanner::{Keep, Scanner};
 use super::shortlists::Shortlists;
 use crate::device::Dense;
 use crate::runtime::{Buffer, Cuda};
@@ -48,7 +48,8 @@ pub(super) fn search_bytes(cuda: &Cuda, shape: SearchShape) -> f64 {
     copies + batch_bytes(cuda, queries, query_bytes(candidates_for(k), rows))
 }
 
-pub(super) fn search(results: &Results<'_>, context: Context<'_>) -> Result<()> {
+/// With `radii`, a list may end early, beyond its own.
+pub(super) fn search(results: &Results<'_>, radii: Option<&Buffer<f32>>, context: Context<'_>) -> Result<()> {
     let Results { cuda, table, reference_rows, measure, .. } = *results;
     let outputs = results.all_outputs()?;
     let keep = candidates_for(results.lists.k);
@@ -71,10 +72,15 @@ pub(super) fn search(results: &Results<'_>, context: Context<'_>) -> Result<()> 
         let row_ids = Some(&order.row_ids);
         let scanner =
             Scanner::Coarse { queries, positions: Some(positions), rows: coarse, row_ids, by_dot: false };
-        let lists = scanner.shortlists(cuda, positions.len(), keep)?;
+        let bound = ErrorBound { coarse: queries, positions, scale: normalization.scale, radii };
+        let lists = scanner.empty_lists(cuda, positions.len(), keep)?;
+        let first = match radii {
+            Some(_) => results.limit_to_radii(batch, &lists, &bound).map(|()| Keep::WithinLimit)?,
+            None => Keep::All,
+        };
+        let lists = scanner.fill(cuda, lists, first)?;
         results.rerank(batch, &lists)?;
-        let bound = ErrorBound { coarse: queries, positions, scale: normalization.scale };
-        results.collect_retries(batch, &lists, Some(bound), &retries)
+        results.collect_retries(batch, &lists, Some(&bound), &retries)
     })?;
     search_directly(results, &retries.into_outputs(cuda)?, context.part(COARSE_SHARE, 1.0))
 }

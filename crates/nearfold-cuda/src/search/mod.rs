@@ -83,7 +83,20 @@ impl Search for Cuda {
     ) -> Result<NeighborLists> {
         let concatenated = self.with_queries(table, queries)?;
         let results = Results::new(self, concatenated.as_ref().unwrap_or(table), measure, queries, k)?;
-        exact::search(&results, context)?;
+        exact::search(&results, None, context)?;
+        Ok(results.lists)
+    }
+
+    fn search_within(
+        &self,
+        table: &Dense,
+        measure: Measure,
+        radii: &[f32],
+        k: usize,
+        context: Context<'_>,
+    ) -> Result<NeighborLists> {
+        let results = Results::new(self, table, measure, Queries::All, k)?;
+        exact::search(&results, Some(&self.buffer_of(radii)?), context)?;
         Ok(results.lists)
     }
 

@@ -184,7 +184,12 @@ impl ProbeLists<'_> {
             );
         }
         let schedule = self.schedule(None, slots, &ends)?;
-        scanner.scan_first_cell(cuda, schedule.round(0), 2 * rows / self.index.cells(), lists)?;
+        scanner.scan_first_cell(
+            cuda,
+            (schedule.round(0), Keep::All),
+            2 * rows / self.index.cells(),
+            lists,
+        )?;
         for round in 1..ends.len() {
             let (work, depth) =
                 (schedule.round(round), taper.depth(ends[round - 1]..ends[round], self.probes));

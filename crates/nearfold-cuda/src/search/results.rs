@@ -57,6 +57,15 @@ pub(super) struct ErrorBound<'a> {
     /// Where each slot's query is stored in it.
     pub positions: &'a Buffer<u32>,
     pub scale: f32,
+    /// For each row of the result, the distance beyond which no neighbour is wanted.
+    pub radii: Option<&'a Buffer<f32>>,
+}
+
+impl ErrorBound<'_> {
+    fn argument(&self) -> ByValue<[u64; 5]> {
+        let Self { coarse, positions, scale, radii } = *self;
+        struct_arg![coarse.biases, positions, radii, coarse.width as u64, f64::from(scale).to_bits()]
+    }
 }
 
 /// Rows of the result that must be searched again.
@@ -162,25 +171,34 @@ impl<'a> Results<'a> {
         )
     }
 
+    /// Lets empty `lists` admit only what may lie within the `bound`'s radii.
+    pub fn limit_to_radii(&self, batch: &Batch, lists: &Shortlists, bound: &ErrorBound<'_>) -> Result<()> {
+        let config = LaunchConfig::threads(lists.slots(), THREADS);
+        launch!(
+            self.cuda,
+            SHORTLIST.limit_to_radii,
+            config,
+            lists.argument(),
+            self.argument(batch),
+            bound.argument()
+        )
+    }
+
     /// Adds a reranked query to `retries` if its list is too short, or if `bound` cannot prove it exact.
     pub fn collect_retries(
         &self,
         batch: &Batch,
         lists: &Shortlists,
-        bound: Option<ErrorBound<'_>>,
+        bound: Option<&ErrorBound<'_>>,
         retries: &Retries,
     ) -> Result<()> {
-        let bound = bound.as_ref();
         launch!(
             self.cuda,
             SHORTLIST.collect_retries,
             LaunchConfig::threads(lists.slots(), THREADS),
             lists.argument(),
             self.argument(batch),
-            bound.map(|bound| &bound.coarse.biases),
-            bound.map(|bound| bound.positions),
-            bound.map_or(0.0, |bound| bound.scale),
-            bound.map_or(0, |bound| bound.coarse.width as u32),
+            bound.map_or(ByValue([0; 5]), ErrorBound::argument),
             retries.outputs,
             retries.count,
         )

@@ -108,13 +108,20 @@ impl Scanner<'_> {
 
     /// Each slot's `keep` best among all rows, which should be in no meaningful order.
     pub fn shortlists(&self, cuda: &Cuda, slots: usize, keep: usize) -> Result<Shortlists> {
-        let rows = self.rows();
-        let lists = Shortlists::new(cuda, slots, keep, Shortlists::capacity(keep, rows))?;
-        self.scan_first_cell(cuda, Work::flat(slots), rows, &lists)?;
+        self.fill(cuda, self.empty_lists(cuda, slots, keep)?, Keep::All)
+    }
+
+    pub fn empty_lists(&self, cuda: &Cuda, slots: usize, keep: usize) -> Result<Shortlists> {
+        Shortlists::new(cuda, slots, keep, Shortlists::capacity(keep, self.rows()))
+    }
+
+    /// Fills them. The `first` round need only keep within their limits if they have any.
+    pub fn fill(&self, cuda: &Cuda, lists: Shortlists, first: Keep) -> Result<Shortlists> {
+        self.scan_first_cell(cuda, (Work::flat(lists.slots()), first), self.rows(), &lists)?;
         self.rescan_overflowed(cuda, lists)
     }
 
-    /// The same in two scans, of which the first only estimates the limit. Very few lists end up short.
+    /// As [`shortlists`](Self::shortlists), in two scans, of which the first only estimates the limit. Very few lists end up short.
     pub fn sampled_shortlists(&self, cuda: &Cuda, slots: usize, keep: usize) -> Result<Shortlists> {
         let rows = self.rows();
         let Some(Sampling { rank, capacity }) = Sampling::of(keep, rows) else {
@@ -142,12 +149,12 @@ impl Scanner<'_> {
     pub fn scan_first_cell(
         &self,
         cuda: &Cuda,
-        work: Work<'_>,
+        (work, first): (Work<'_>, Keep),
         typical: usize,
         lists: &Shortlists,
     ) -> Result<()> {
         let mut seen = lists.capacity;
-        self.scan(cuda, work, 0..seen, Keep::All, lists)?;
+        self.scan(cuda, work, 0..seen, first, lists)?;
         lists.trim(cuda, None, lists.slots())?;
         while seen < self.rows() {
             let end = if seen * lists.growth() >= typical { self.rows() } else { seen * lists.growth() };

@@ -1,5 +1,7 @@
 //! Memory, launches and graphs, on a GPU or the emulator.
 
+use nearfold_core::Matrix;
+use nearfold_core::backend::Device;
 use nearfold_cuda::runtime::{LaunchConfig, Module};
 use nearfold_cuda::{Cuda, launch, module};
 
@@ -13,6 +15,17 @@ fn copies_of_every_size_come_back_unchanged() {
     for length in [0, 1, 1001, 1 << 20, 5_000_003] {
         let values: Vec<u32> = (0..length).map(|i: u32| i.wrapping_mul(2_654_435_761)).collect();
         assert!(cuda.buffer_of(&values).unwrap().try_clone().unwrap().download().unwrap() == values);
+    }
+}
+
+#[test]
+fn listed_rows_arrive_whole_wherever_a_chunk_ends() {
+    let Some((_turn, cuda)) = gpu() else { return };
+    for (columns, count) in [(1, 0), (3, 5), (385, 4001), (300_001, 7)] {
+        let matrix = Matrix::from_fn(11, columns, |row, column| (row + 11 * column) as f32);
+        let rows = Vec::from_iter((0..count).map(|at| at * 7 % 11));
+        let uploaded = cuda.upload_rows(matrix.view(), &rows).unwrap();
+        assert!(cuda.download(&uploaded).unwrap() == matrix.view().select(&rows));
     }
 }
 

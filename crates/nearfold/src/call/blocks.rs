@@ -22,6 +22,10 @@ const MOST_DEVICE_SEARCH_VALUES: usize = 1 << 24;
 const BLOCK_COPIES: f64 = 3.0;
 /// On a GPU, its search takes a further one.
 const DEVICE_BLOCK_COPIES: f64 = 4.0;
+/// The most queues that read blocks. Each mostly waits for its copies and its small kernels.
+const MOST_QUEUES: usize = 4;
+/// On a device with several queues, one shard is copied while another is searched.
+pub const HELD_SHARDS: usize = 2;
 /// A row's number in each of its shards, for as many as text vectors take.
 const MEMBER_BYTES: f64 = 32.0;
 
@@ -33,6 +37,8 @@ pub struct Blocks {
     pub block_rows: usize,
     /// The same for the passes of the search, whose results do not depend on it.
     pub searched_rows: usize,
+    /// How many blocks are read at once.
+    pub queues: usize,
     /// Whether there is room for all preprocessed rows, and for their search in one piece.
     pub holds_all: bool,
     /// Whether the input is a file that the host has no room for.
@@ -76,10 +82,17 @@ impl<B: Kernels> Planner<'_, B> {
         rows.clamp(1, self.estimate.rows)
     }
 
+    /// More than for the shards only if each can have a usual block within a shard's values.
+    pub fn queues(&self, shard_rows: usize) -> usize {
+        let fitting = shard_rows * self.estimate.columns / (self.block_rows() * self.columns);
+        let most = if shard_rows < self.estimate.rows { MOST_QUEUES } else { HELD_SHARDS };
+        self.backend.another_queue().map_or(1, |_| fitting.clamp(HELD_SHARDS, most))
+    }
+
     /// Those of all queues have no more values than a shard, unless a usual block has.
     pub fn searched_rows(&self, shard_rows: usize) -> usize {
         let most = if self.estimate.on_gpu { MOST_DEVICE_SEARCH_VALUES } else { MOST_BLOCK_VALUES };
-        let values = (shard_rows * self.estimate.columns / self.queues() as usize).min(most);
+        let values = (shard_rows * self.estimate.columns / self.queues(shard_rows)).min(most);
         (values / self.columns).max(self.block_rows()).min(self.estimate.rows)
     }
 
@@ -100,10 +113,12 @@ impl<B: Kernels> Planner<'_, B> {
         let Some(search) = self.search(shard_rows) else {
             return Peak { bytes: rest.bytes.saturating_add(blocks as u64), ..rest };
         };
-        let lists = estimate.list_bytes(estimate.k) + MEMBER_BYTES * estimate.rows as f64;
-        let loading = blocks + self.queues() * search.dense_bytes(search.columns);
+        // With several queues, a further shard's lists are being merged.
+        let merged = (self.held_shards() - 1.0) * search.list_bytes(estimate.k);
+        let lists = estimate.list_bytes(estimate.k) + merged + MEMBER_BYTES * estimate.rows as f64;
+        let loading = blocks + self.held_shards() * search.dense_bytes(search.columns);
         let searching = search.peak(|memory| memory.host + on_cpu * (memory.input + memory.layout));
-        let bytes = (lists + loading.max(self.queues() * searching.bytes as f64)) as u64;
+        let bytes = (lists + loading.max(self.held_shards() * searching.bytes as f64)) as u64;
         if bytes > rest.bytes { Peak { bytes, stage: Stage::Neighbors } } else { rest }
     }
 
@@ -113,16 +128,17 @@ impl<B: Kernels> Planner<'_, B> {
             .map_or(0, |search| search.peak(|memory| memory.input + memory.layout).bytes);
         let later = self.estimate.peak(|memory| memory.layout).bytes as f64 + self.held_bytes(shard_rows);
         // No shard is small enough to shrink the usual blocks, so those do not count against it.
-        let has_larger_blocks = self.searched_rows(shard_rows) > self.block_rows();
-        let blocks = DEVICE_BLOCK_COPIES * self.block_bytes(shard_rows) * f64::from(has_larger_blocks);
-        (self.queues() * searching as f64).max(blocks).max(later)
+        let has_more =
+            self.searched_rows(shard_rows) > self.block_rows() || self.queues(shard_rows) > HELD_SHARDS;
+        let blocks = DEVICE_BLOCK_COPIES * self.block_bytes(shard_rows) * f64::from(has_more);
+        (self.held_shards() * searching as f64).max(blocks).max(later)
     }
 
     /// Of all queues.
     fn block_bytes(&self, shard_rows: usize) -> f64 {
         let is_sharded = shard_rows < self.estimate.rows;
         let rows = if is_sharded { self.searched_rows(shard_rows) } else { self.block_rows() };
-        self.queues() * (size_of::<f32>() * rows * self.columns) as f64
+        (self.queues(shard_rows) * size_of::<f32>() * rows * self.columns) as f64
     }
 
     fn search(&self, shard_rows: usize) -> Option<Estimate> {
@@ -131,7 +147,7 @@ impl<B: Kernels> Planner<'_, B> {
         Some(shard_memory(self.backend, (shard_rows, *columns), request, *on_gpu))
     }
 
-    fn queues(&self) -> f64 {
-        1.0 + f64::from(self.backend.second_queue().is_some())
+    fn held_shards(&self) -> f64 {
+        if self.backend.another_queue().is_some() { HELD_SHARDS as f64 } else { 1.0 }
     }
 }

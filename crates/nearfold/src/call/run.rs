@@ -71,6 +71,7 @@ impl<'a, B: Kernels> Run<'a, B> {
             shard_rows,
             block_rows,
             searched_rows,
+            queues: planner.queues(shard_rows),
             holds_all,
             spills,
             on_gpu: self.on_gpu(),

@@ -36,6 +36,6 @@ pub fn each_block(
 pub fn select(data: RowsView<'_>, listed: &[u32]) -> Rows {
     let Some(rows) = mapped(data) else { return data.select(listed) };
     let mut values = vec![0.0; listed.len() * rows.columns()];
-    rows.gather(listed, &mut values, Threads::default());
+    rows.gather(listed, &mut values, Threads::one());
     Rows::Dense(Matrix::new(values, listed.len(), rows.columns()).expect("each row has its values"))
 }

@@ -190,6 +190,7 @@ mod tests {
             shard_rows: rows,
             block_rows: rows,
             searched_rows: rows,
+            queues: 1,
             holds_all: false,
             spills: false,
             on_gpu: false,

@@ -146,8 +146,7 @@ fn fill_lists<B: Kernels>(
     plan: &KnnPlan,
 ) -> Result<B::Neighbors> {
     let (k, measure) = (merged.k(), Measure::of(plan.search.metric));
-    let is_short = |&row: &u32| merged.indices(row as usize).last() == Some(&Neighbors::MISSING);
-    let short: Vec<u32> = (0..merged.rows() as u32).filter(is_short).collect();
+    let short = merged.short_rows();
     if !short.is_empty() {
         let found = run.stage(Stage::Neighbors, |context| {
             search_rows(run.backend, data, &short, (measure, k), context.part(1.0, 1.0))

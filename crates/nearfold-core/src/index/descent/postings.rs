@@ -96,7 +96,7 @@ pub(super) fn shortest_first(norms: &[f64], leaders: usize) -> Groups {
 }
 
 /// A group for each set of rows whose entries hash alike, as those of copies do.
-pub(super) fn copies(rows: SparseView<'_>, threads: Threads) -> Groups {
+pub(super) fn copies(rows: SparseView<'_>, threads: &Threads) -> Groups {
     let key = |row: usize| {
         let hashes = rows
             .entries_of(row)

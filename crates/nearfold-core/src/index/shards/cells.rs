@@ -5,7 +5,9 @@ use crate::context::Context;
 use crate::data::{Input, Matrix, MatrixView, Neighbors};
 use crate::error::Result;
 use crate::metric::Measure;
+use crate::threads::Threads;
 
+pub(super) const SAMPLE_ROWS_PER_CELL: usize = 16;
 /// Further rounds do not lower the shards' overlap.
 const KMEANS_ROUNDS: usize = 2;
 /// So many of a row's nearest cells vote on its shards. Among more cells, it may need more shards.
@@ -29,19 +31,32 @@ impl Cells {
         let mut cells = Self { centres: sample.select(&seeds) };
         for round in 0..KMEANS_ROUNDS {
             let nearest = cells.search(backend, sample.into(), 1, context.share(round, KMEANS_ROUNDS))?;
-            let mut sizes = vec![0.0; count];
-            for (row, &cell) in nearest.all_indices().iter().enumerate() {
+            cells.move_to_means(sample, nearest.all_indices(), context.threads());
+        }
+        Ok(cells)
+    }
+
+    /// Each thread takes some of the cells, and looks through the `sample` for their rows.
+    fn move_to_means(&mut self, sample: MatrixView<'_>, cell_of: &[u32], threads: &Threads) {
+        let (count, columns) = (self.centres.rows(), sample.columns());
+        let share =
+            threads.split(count, |cell| (cell * SAMPLE_ROWS_PER_CELL * columns) as u64)[0].len().max(1);
+        let parts = (0..).step_by(share).zip(self.centres.values_mut().chunks_mut(share * columns));
+        threads.map(parts.collect(), |(first, centres)| {
+            let mut sizes = vec![0.0; share];
+            for (row, &cell) in cell_of.iter().enumerate() {
+                let Some(own) = (cell as usize).checked_sub(first).filter(|&own| own < share) else {
+                    continue;
+                };
                 // A running mean, so that a cell without rows keeps its place.
-                sizes[cell as usize] += 1.0;
-                let step = f32::recip(sizes[cell as usize]);
-                let centre = &mut cells.centres.values_mut()[cell as usize * sample.columns()..];
+                sizes[own] += 1.0;
+                let (step, centre) = (f32::recip(sizes[own]), &mut centres[own * columns..]);
                 centre
                     .iter_mut()
                     .zip(sample.row(row))
                     .for_each(|(mean, value)| *mean += step * (value - *mean));
             }
-        }
-        Ok(cells)
+        });
     }
 
     /// The cells that vote for each of the dense `rows`.

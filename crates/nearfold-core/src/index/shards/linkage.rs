@@ -75,7 +75,8 @@ impl CellGraph {
                 (sizes[kept] + sizes[gone], degrees[kept] + degrees[gone], low);
             for (other, link) in std::mem::take(&mut links[gone]) {
                 links[other as usize].remove(&high);
-                if other != low {
+                // Groups only grow, so a pair that is too large now needs no link.
+                if other != low && sizes[kept] + sizes[other as usize] <= capacity {
                     let sum = link + links[kept].get(&other).unwrap_or(&0.0);
                     links[kept].insert(other, sum);
                     links[other as usize].insert(low, sum);

@@ -12,7 +12,7 @@ pub fn merge_lists(
     lists: &mut Neighbors,
     (rows, found): (&[u32], &Neighbors),
     rename: impl Fn(usize, u32) -> Option<u32> + Sync,
-    threads: Threads,
+    threads: &Threads,
 ) {
     let k = lists.k();
     let ((mut indices, mut distances), mut first) = (lists.parts_mut(), 0);
@@ -71,7 +71,7 @@ mod tests {
         for order in [[&one, &other], [&other, &one]] {
             let mut lists = Neighbors::empty(2, 4);
             for found in order {
-                merge_lists(&mut lists, (&[1], found), |_, index| Some(index + 10), Threads::default());
+                merge_lists(&mut lists, (&[1], found), |_, index| Some(index + 10), Threads::one());
             }
             assert_eq!(
                 (lists.indices(1), lists.distances(1)),

@@ -2,7 +2,7 @@
 //!
 //! Smaller homes leave more room for rows from nearby, but cut more pairs apart. Each size is tried on a sample.
 
-use super::cells::Cells;
+use super::cells::{Cells, SAMPLE_ROWS_PER_CELL};
 use super::linkage::CellGraph;
 use super::router::{HOME_ONLY, Router, Tally, votes};
 use super::searches::{is_exact, visits};
@@ -17,7 +17,6 @@ use crate::random::{Key, Purpose};
 /// Cells for each full shard's worth of rows. On text vectors, more save next to no overlap.
 const CELLS_PER_SHARD: usize = 48;
 const CELLS: std::ops::RangeInclusive<usize> = 256..=16_384;
-const SAMPLE_ROWS_PER_CELL: usize = 16;
 /// A sample may be this large even if a shard is not.
 const LEAST_SAMPLE_ROWS: usize = 4096;
 /// Shards are planned this full, since their sizes are only estimates.

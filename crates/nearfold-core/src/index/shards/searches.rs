@@ -78,9 +78,10 @@ pub fn shard_memory<B: Descent>(
 ) -> Estimate {
     let mut estimate = Estimate::new(rows, columns, None, on_gpu);
     let table = estimate.dense_bytes(columns);
-    // The rows' numbers, and the lists that come back.
+    // The rows' numbers and radii, and the lists that come back.
     estimate.held = estimate.held
-        + Memory::host(estimate.dense_bytes(1))
+        + Memory::host(estimate.dense_bytes(2))
+        + Memory::layout(estimate.dense_bytes(1))
         + estimate.transfer(table + estimate.list_bytes(request.k));
     estimate.record_peak(Memory::input(2.0 * table * f64::from(on_gpu)));
     estimate.held.input = table;

@@ -5,13 +5,12 @@
 
 use std::ops::Range;
 
-use nearfold_core::Measure;
 use nearfold_core::backend::{SparseRows, bytes_of};
+use nearfold_core::{Measure, pages};
 use rayon::prelude::*;
 
 use super::join::{PANEL, Scorer, Tile};
 use super::sparse::to_scores;
-use crate::pages;
 use crate::simd::{Lanes, prefetch, prefetch_range};
 
 /// The words of a panel's column.

@@ -6,9 +6,9 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use nearfold_core::backend::{Groups, bytes_of};
+use nearfold_core::pages;
 use rayon::prelude::*;
 
-use crate::pages;
 use crate::parallel::Disjoint;
 use crate::search::select::{entry, score_of};
 use crate::simd::{Lanes, Vector, prefetch, prefetch_range};

@@ -1,11 +1,11 @@
 //! The groups of a round: each row's candidates, and the rows that list it.
 
 use nearfold_core::backend::bytes_of;
+use nearfold_core::pages;
 use rayon::prelude::*;
 
 use super::join::PANEL;
 use super::lists::{CandidateLists, Member};
-use crate::pages;
 use crate::simd::{SimdLevel, prefetch, prefetch_range, with_simd};
 
 /// Each part of the rows reads all lists to find its own, which more parts would not repay.

@@ -63,16 +63,19 @@ impl<'d, 'a> Shards<'d, 'a> {
         Ok(Self { data, members, spill, runs })
     }
 
-    /// These stretches of a shard's members, and their table, which may lie in the `buffer`.
+    /// These stretches of a shard's members.
+    pub fn rows(&self, (shard, stretches): (usize, &[Range<usize>])) -> Vec<u32> {
+        stretches.iter().flat_map(|stretch| &self.members[shard][stretch.clone()]).copied().collect()
+    }
+
+    /// The table of those `rows`, which may lie in the `buffer`.
     pub fn load<'b, B: Kernels>(
         &self,
         backend: &B,
         (shard, stretches): (usize, &[Range<usize>]),
+        rows: &[u32],
         buffer: &'b mut Vec<f32>,
-    ) -> Result<(Vec<u32>, DenseTable<'b, B>)> {
-        let rows = Vec::from_iter(
-            stretches.iter().flat_map(|stretch| &self.members[shard][stretch.clone()]).copied(),
-        );
+    ) -> Result<DenseTable<'b, B>> {
         let table = match &self.spill {
             Some(spill) => {
                 let (columns, runs) = (
@@ -83,10 +86,10 @@ impl<'d, 'a> Shards<'d, 'a> {
                 spill.read(runs, columns, values)?;
                 backend.load(MatrixView::new(values, rows.len(), columns)?)?
             }
-            None => self.data.select_rows(backend, &rows, buffer)?.into_table(backend)?,
+            None => self.data.select_rows(backend, rows, buffer)?.into_table(backend)?,
         };
         // The statistics of all rows serve the search as well, and take no pass.
-        Ok((rows, DenseTable { table, stats: self.data.stats.clone(), unit: self.data.unit }))
+        Ok(DenseTable { table, stats: self.data.stats.clone(), unit: self.data.unit })
     }
 }
 

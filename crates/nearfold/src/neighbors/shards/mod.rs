@@ -34,7 +34,8 @@ pub(super) fn search<B: Kernels>(
     let data = &data;
     let (backend, sizes) =
         (run.backend, ShardSizes { rows: data.row_count(), shard_rows: data.blocks.shard_rows });
-    let (mut lists, target) = (Neighbors::empty(sizes.rows, request.k), request.plan.recall);
+    let (mut lists, target) =
+        (Neighbors::empty_on(sizes.rows, request.k, context.threads()), request.plan.recall);
     let search_all = |lists: &mut Neighbors, plan: &SearchPlan, context| {
         search_shards(run, &Shards::whole(data), (IndexRequest { plan, ..request }, target), lists, context)
     };
@@ -73,8 +74,7 @@ pub(super) fn search<B: Kernels>(
         }
         drop(shards);
         // Those of a shard with few rows.
-        let is_short = |&row: &u32| lists.indices(row as usize).last() == Some(&Neighbors::MISSING);
-        for rows in Vec::from_iter((0..sizes.rows as u32).filter(is_short)).chunks(data.blocks.block_rows) {
+        for rows in lists.short_rows().chunks(data.blocks.block_rows) {
             let found = exactly(rows, context.part(1.0, 1.0))?;
             rows.iter()
                 .enumerate()

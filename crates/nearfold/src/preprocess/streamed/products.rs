@@ -4,7 +4,7 @@ use std::sync::{Mutex, PoisonError};
 
 use nearfold_core::backend::{ColumnMap, ColumnStats, Kernels};
 use nearfold_core::table::LinearOperator;
-use nearfold_core::{Matrix, MatrixView, Result};
+use nearfold_core::{Matrix, MatrixView, Result, pages};
 
 use super::state::Streamed;
 
@@ -41,7 +41,7 @@ impl<B: Kernels> LinearOperator<B> for Streamed<'_> {
     }
 
     fn project(&self, backend: &B, map: &ColumnMap, basis: MatrixView<'_>) -> Result<B::Dense> {
-        let all = Mutex::new(vec![0.0; self.row_count() * basis.columns()]);
+        let all = Mutex::new(pages::zeros(self.row_count() * basis.columns()));
         self.map_blocks(backend, self.context(), |backend, first, block, _| {
             let scores =
                 backend.to_host(block.with_table(backend, |table| backend.project(table, map, basis))?)?;

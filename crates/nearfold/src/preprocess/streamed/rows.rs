@@ -1,7 +1,7 @@
 //! Reads and preprocesses streamed rows: all of them in blocks, or those that are listed.
 
 use nearfold_core::backend::Kernels;
-use nearfold_core::{Context, Matrix, MatrixView, Result, RowsView};
+use nearfold_core::{Context, Matrix, MatrixView, Result, RowsView, pages};
 
 use super::state::Streamed;
 use crate::call::on_queues;
@@ -15,7 +15,7 @@ impl Streamed<'_> {
         context: Context<'_>,
         visit: impl Fn(&B, usize, Block<'_, B>, Context<'_>) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
-        on_queues(backend, self.first_rows().collect(), |backend, first, buffer| {
+        on_queues(backend, self.blocks.queues, self.first_rows().collect(), |backend, first, buffer| {
             let context = context.share(first / self.blocks.block_rows, self.first_rows().len());
             context.report(0, 1)?;
             self.with_block(backend, first, buffer, |block| visit(backend, first, block, context))
@@ -44,9 +44,11 @@ impl Streamed<'_> {
 
     /// A copy of the listed rows, preprocessed.
     pub fn fetch<B: Kernels>(&self, backend: &B, rows: &[u32]) -> Result<Matrix> {
-        let mut values = vec![0.0; rows.len() * self.columns()];
-        self.fetch_into(backend, rows, &mut values)?;
-        Matrix::new(values, rows.len(), self.columns())
+        if self.stays_on_gpu() && rows.len() <= self.blocks.searched_rows {
+            return backend.to_host(self.upload(backend, rows)?);
+        }
+        let mut copy = pages::matrix(rows.len(), self.columns());
+        self.fetch_into(backend, rows, copy.values_mut()).map(|()| copy)
     }
 
     /// The listed rows, preprocessed, on the back end or in the `buffer`.
@@ -56,12 +58,8 @@ impl Streamed<'_> {
         rows: &[u32],
         buffer: &'b mut Vec<f32>,
     ) -> Result<Block<'b, B>> {
-        // A GPU keeps what it has preprocessed. On the host, that would take a second copy of the table.
-        let goes_as_it_is = !self.input.is_mapped()
-            && RowsView::Dense(self.input).origin() == self.preprocessor.origin.as_deref();
-        if self.blocks.on_gpu && goes_as_it_is && self.input.columns() <= self.columns() {
-            return self
-                .run(backend, Block::Backend(backend.upload_rows(self.input, &self.input_rows(rows))?));
+        if self.stays_on_gpu() {
+            return self.upload(backend, rows).map(Block::Backend);
         }
         let values = room_in(buffer, rows.len() * self.columns());
         self.fetch_into(backend, rows, values)?;
@@ -70,6 +68,21 @@ impl Streamed<'_> {
             rows.len(),
             self.columns(),
         )?))))
+    }
+
+    /// Whether listed rows go straight to a GPU, which keeps what it has preprocessed. On the host, that would take a
+    /// second copy of them.
+    fn stays_on_gpu(&self) -> bool {
+        let goes_as_it_is = !self.input.is_mapped()
+            && RowsView::Dense(self.input).origin() == self.preprocessor.origin.as_deref();
+        self.blocks.on_gpu && goes_as_it_is && self.input.columns() <= self.columns()
+    }
+
+    fn upload<B: Kernels>(&self, backend: &B, rows: &[u32]) -> Result<B::Dense> {
+        match self.run(backend, Block::Backend(backend.upload_rows(self.input, &self.input_rows(rows))?))? {
+            Block::Backend(rows) => Ok(rows),
+            Block::Host(rows) => backend.upload(rows.view().dense()),
+        }
     }
 
     fn fetch_into<B: Kernels>(&self, backend: &B, rows: &[u32], values: &mut [f32]) -> Result<()> {
