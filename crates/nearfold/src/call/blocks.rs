@@ -113,9 +113,9 @@ impl<B: Kernels> Planner<'_, B> {
         let Some(search) = self.search(shard_rows) else {
             return Peak { bytes: rest.bytes.saturating_add(blocks as u64), ..rest };
         };
-        // With several queues, a further shard's lists are being merged.
-        let merged = (self.held_shards() - 1.0) * search.list_bytes(estimate.k);
-        let lists = estimate.list_bytes(estimate.k) + merged + MEMBER_BYTES * estimate.rows as f64;
+        let lists = estimate.list_bytes(estimate.k)
+            + self.merged_bytes(&search)
+            + MEMBER_BYTES * estimate.rows as f64;
         let loading = blocks + self.held_shards() * search.dense_bytes(search.columns);
         let searching = search.peak(|memory| memory.host + on_cpu * (memory.input + memory.layout));
         let bytes = (lists + loading.max(self.held_shards() * searching.bytes as f64)) as u64;
@@ -123,15 +123,16 @@ impl<B: Kernels> Planner<'_, B> {
     }
 
     fn device_bytes(&self, shard_rows: usize) -> f64 {
-        let searching = self
-            .search(shard_rows)
-            .map_or(0, |search| search.peak(|memory| memory.input + memory.layout).bytes);
+        let searching = self.search(shard_rows).map_or(0.0, |search| {
+            let one = search.peak(|memory| memory.input + memory.layout).bytes as f64;
+            self.held_shards() * one + self.merged_bytes(&search)
+        });
         let later = self.estimate.peak(|memory| memory.layout).bytes as f64 + self.held_bytes(shard_rows);
         // No shard is small enough to shrink the usual blocks, so those do not count against it.
         let has_more =
             self.searched_rows(shard_rows) > self.block_rows() || self.queues(shard_rows) > HELD_SHARDS;
         let blocks = DEVICE_BLOCK_COPIES * self.block_bytes(shard_rows) * f64::from(has_more);
-        (self.held_shards() * searching as f64).max(blocks).max(later)
+        searching.max(blocks).max(later)
     }
 
     /// Of all queues.
@@ -145,6 +146,11 @@ impl<B: Kernels> Planner<'_, B> {
         let Estimate { search, k, columns, on_gpu, .. } = self.estimate;
         let request = IndexRequest { plan: search.as_ref().filter(|_| *k > 0)?, k: *k, seed: 0 };
         Some(shard_memory(self.backend, (shard_rows, *columns), request, *on_gpu))
+    }
+
+    /// With several queues, the lists of a further shard are on their way to be merged.
+    fn merged_bytes(&self, search: &Estimate) -> f64 {
+        (self.held_shards() - 1.0) * search.list_bytes(self.estimate.k)
     }
 
     fn held_shards(&self) -> f64 {

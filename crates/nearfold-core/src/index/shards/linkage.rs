@@ -4,7 +4,7 @@
 //! gives the same overlap as spectral bisection.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap};
+use std::collections::BinaryHeap;
 
 use crate::data::Neighbors;
 
@@ -13,7 +13,8 @@ const LINKED_CELLS: usize = 3;
 /// Sweeps in which single cells change their group. Later ones move next to none.
 const SWEEPS: usize = 4;
 
-type Links = BTreeMap<u32, f32>;
+/// To other cells or groups, each with a positive weight.
+type Links = Vec<(u32, f32)>;
 
 pub(super) struct CellGraph {
     /// The sample's rows in each cell.
@@ -30,11 +31,12 @@ impl CellGraph {
             sizes[own as usize] += 1;
             for (rank, &other) in (1u8..).zip(next.iter().take(LINKED_CELLS)) {
                 for (from, to) in [(own, other), (other, own)] {
-                    *links[from as usize].entry(to).or_default() += f32::from(rank).recip();
+                    links[from as usize].push((to, f32::from(rank).recip()));
                 }
             }
         }
-        Self { sizes, links }
+        let mut zeros = vec![0.0; cells];
+        Self { sizes, links: links.iter().map(|links| by_group(links, |cell| cell, &mut zeros)).collect() }
     }
 
     /// Each cell's shard, counted from 0 without a gap. Only a single cell has more rows than the `capacity`.
@@ -49,56 +51,46 @@ impl CellGraph {
     /// Joins the groups with the highest `link / √(degree · degree)` first.
     fn agglomerate(&self, capacity: usize) -> Vec<u32> {
         let (mut sizes, mut links) = (self.sizes.clone(), self.links.clone());
-        let mut degrees = Vec::from_iter(links.iter().map(|links| links.values().sum::<f32>()));
+        let degree = |links: &Links| links.iter().map(|link| link.1).sum::<f32>();
+        let (mut degrees, mut zeros) = (Vec::from_iter(links.iter().map(degree)), vec![0.0; sizes.len()]);
         let mut joined = Vec::from_iter(0..sizes.len() as u32);
-        // The bits of positive floats rise with them.
-        let priority = |link: f32, degrees: [f32; 2]| (link / (degrees[0] * degrees[1]).sqrt()).to_bits();
-        let mut queue = BinaryHeap::new();
-        for (low, links) in (0u32..).zip(&links) {
-            let entry = |(&high, &link): (&u32, _)| {
-                (priority(link, [low, high].map(|end| degrees[end as usize])), low, high)
-            };
-            queue.extend(links.range(low..).map(entry));
-        }
-        while let Some((queued, low, high)) = queue.pop() {
-            let (kept, gone) = (low as usize, high as usize);
-            let Some(&link) = links[kept].get(&high).filter(|_| sizes[kept] + sizes[gone] <= capacity) else {
-                continue;
-            };
-            // A pair's priority has fallen if either group has grown since.
-            let current = priority(link, [degrees[kept], degrees[gone]]);
-            if current < queued {
-                queue.push((current, low, high));
-                continue;
+        let group_of = |joined: &[u32], mut cell: u32| {
+            while joined[cell as usize] != cell {
+                cell = joined[cell as usize];
             }
-            (sizes[kept], degrees[kept], joined[gone]) =
-                (sizes[kept] + sizes[gone], degrees[kept] + degrees[gone], low);
-            for (other, link) in std::mem::take(&mut links[gone]) {
-                links[other as usize].remove(&high);
-                // Groups only grow, so a pair that is too large now needs no link.
-                if other != low && sizes[kept] + sizes[other as usize] <= capacity {
-                    let sum = link + links[kept].get(&other).unwrap_or(&0.0);
-                    links[kept].insert(other, sum);
-                    links[other as usize].insert(low, sum);
-                    queue.push((
-                        priority(sum, [degrees[kept], degrees[other as usize]]),
-                        low.min(other),
-                        low.max(other),
-                    ));
+            cell
+        };
+        // Each group waits with the priority that its best link had. The bits of positive floats rise with them.
+        let mut queue = BinaryHeap::from_iter(joined.iter().map(|&cell| (u32::MAX, cell)));
+        while let Some((queued, group)) = queue.pop() {
+            let own = group as usize;
+            links[own] = by_group(&links[own], |cell| group_of(&joined, cell), &mut zeros);
+            // Groups only grow, so a pair that is too large now needs no link.
+            links[own].retain(|&(other, _)| other != group && sizes[own] + sizes[other as usize] <= capacity);
+            let priority = |&(other, link): &(u32, f32)| {
+                ((link / (degrees[own] * degrees[other as usize]).sqrt()).to_bits(), other as usize)
+            };
+            match links[own].iter().map(priority).max() {
+                Some((best, _)) if best < queued => queue.push((best, group)),
+                Some((_, gone)) => {
+                    (sizes[own], degrees[own]) = (sizes[own] + sizes[gone], degrees[own] + degrees[gone]);
+                    let more = std::mem::take(&mut links[gone]);
+                    links[own].extend(more);
+                    joined[gone] = group;
+                    queue.push((u32::MAX, group));
                 }
+                None => {}
             }
         }
-        // A group only ever joins a lower one.
-        (0..joined.len()).for_each(|cell| joined[cell] = joined[joined[cell] as usize]);
-        joined
+        (0..joined.len() as u32).map(|cell| group_of(&joined, cell)).collect()
     }
 
     /// Moves each cell to the group that it is most linked to, among those with room.
     fn sweep(&self, groups: &mut [u32], sizes: &mut [usize], capacity: usize) {
+        let mut zeros = vec![0.0; groups.len()];
         for (cell, (links, &size)) in self.links.iter().zip(&self.sizes).enumerate() {
-            let (own, mut pulls) = (groups[cell], Links::new());
-            links.iter().for_each(|(&other, link)| *pulls.entry(groups[other as usize]).or_default() += link);
-            let staying = pulls.get(&own).copied().unwrap_or(0.0);
+            let (own, pulls) = (groups[cell], by_group(links, |other| groups[other as usize], &mut zeros));
+            let staying = pulls.iter().find(|pull| pull.0 == own).map_or(0.0, |pull| pull.1);
             let better = pulls
                 .into_iter()
                 .filter(|&(group, pull)| pull > staying && sizes[group as usize] + size <= capacity);
@@ -109,6 +101,17 @@ impl CellGraph {
             }
         }
     }
+}
+
+/// One link to each group, with the sum of the weights. `zeros` has one for each group, and is left so.
+fn by_group(links: &Links, group_of: impl Fn(u32) -> u32, zeros: &mut [f32]) -> Links {
+    let mut groups = Vec::new();
+    for &(cell, link) in links {
+        let group = group_of(cell);
+        groups.extend((zeros[group as usize] == 0.0).then_some(group));
+        zeros[group as usize] += link;
+    }
+    groups.into_iter().map(|group| (group, std::mem::take(&mut zeros[group as usize]))).collect()
 }
 
 /// Puts small groups together, largest first, since each shard's search has a cost of its own.

@@ -4,7 +4,7 @@
 
 use super::cells::{Cells, SAMPLE_ROWS_PER_CELL};
 use super::linkage::CellGraph;
-use super::router::{HOME_ONLY, Router, Tally, votes};
+use super::router::{HIGHEST_FLOOR, Router, Tally, split, votes};
 use super::searches::{is_exact, visits};
 use crate::backend::Search;
 use crate::context::Context;
@@ -95,7 +95,9 @@ impl ShardSample {
             .enumerate()
             .flat_map(|(at, query)| [query].into_iter().chain(truth.lists.indices(at)));
         let all_votes = |nearest: &Neighbors| {
-            Vec::from_iter((0..nearest.rows()).map(|row| votes(nearest, row).collect()))
+            let (threads, of) = (context.threads(), |row| votes(nearest, row).collect());
+            let parts = threads.map(split(nearest, threads), |rows| Votes::from_iter(rows.map(of)));
+            Votes::from_iter(parts.into_iter().flatten())
         };
         let mut pairs = Vec::new();
         for rows in Vec::from_iter(paired.copied()).chunks(measuring.len()) {
@@ -149,12 +151,12 @@ impl ShardSample {
         }
         // A shard that many rows are near takes only those with the strongest claims.
         let when_full = |claims: &mut Vec<f32>| match claims.len() > room {
-            true => claims.select_nth_unstable_by(room, |a, b| b.total_cmp(a)).1.min(HOME_ONLY),
+            true => claims.select_nth_unstable_by(room, |a, b| b.total_cmp(a)).1.min(HIGHEST_FLOOR),
             false => 0.0,
         };
         let mut floors = Vec::from_iter(claims.iter_mut().map(when_full));
         let (least, coverage) = least_strength(&self.meeting_strengths(&shard_of, &floors), self.k, parted)?;
-        floors.iter_mut().for_each(|floor| *floor = floor.max(least.next_down()));
+        floors.iter_mut().for_each(|floor| *floor = floor.max(least.next_down().min(HIGHEST_FLOOR)));
 
         let ShardSizes { rows, shard_rows } = self.sizes;
         let work = |(claims, floor): (&Vec<f32>, &f32)| {

@@ -4,17 +4,21 @@
 //! distance less that of the nearest cell. A shard's *strength* is its votes over those of the winner, the row's *home*.
 //! So a row deep in a cluster joins one shard, and a row between clusters joins several.
 
+use std::ops::Range;
+
 use super::cells::Cells;
 use crate::backend::Search;
 use crate::context::Context;
 use crate::data::{Input, Neighbors};
 use crate::error::Result;
+use crate::threads::Threads;
 
 const STEEPNESS: f32 = 3.0;
 const SCALE_RANK: usize = 15;
-/// The highest floor, which admits only a shard's home rows.
-pub(super) const HOME_ONLY: f32 = 1f32.next_down();
-/// What [`Threads::split`](crate::Threads::split) counts a vote as.
+/// A shard takes every row with a stronger claim than this. Where the data has few dimensions, so few pairs cross a
+/// border that the recall could spare them all, but the map would then tear along it.
+pub(super) const HIGHEST_FLOOR: f32 = 0.5;
+/// What [`Threads::split`] counts a vote as.
 const VALUES_PER_VOTE: u64 = 8;
 
 #[derive(Debug, Clone)]
@@ -35,8 +39,7 @@ impl Router {
         context: Context<'_>,
     ) -> Result<Vec<Vec<u32>>> {
         let (nearest, threads) = (self.cells.nearest(backend, rows, context)?, context.threads());
-        let parts = threads.split(nearest.rows(), |row| (row * nearest.k()) as u64 * VALUES_PER_VOTE);
-        let parts = threads.map(parts, |rows| {
+        let parts = threads.map(split(&nearest, threads), |rows| {
             let mut members = vec![Vec::new(); self.floors.len()];
             let mut tally = Tally::new(&self.shard_of, members.len());
             for row in rows {
@@ -49,6 +52,11 @@ impl Router {
         let joined = |shard: usize| Vec::from_iter(parts.iter().map(|part| &part[shard][..])).concat();
         Ok((0..self.floors.len()).map(joined).collect())
     }
+}
+
+/// Shares out the rows whose votes are wanted.
+pub(super) fn split(nearest: &Neighbors, threads: &Threads) -> Vec<Range<usize>> {
+    threads.split(nearest.rows(), |row| (row * nearest.k()) as u64 * VALUES_PER_VOTE)
 }
 
 /// The votes of a row's `nearest` cells.

@@ -48,6 +48,7 @@ pub(super) fn search_shards<B: Kernels>(
             let table = shards.load(backend, (shard, &stretches), &members, &mut room)?;
             search(backend, &table, (request, recall), &radii, context)?
         };
+        let found = backend.download_neighbors(found)?;
         let rename = |_, index: u32| Some(members[index as usize]);
         merge_lists(&mut lists(), (&members, &found), rename, context.threads());
         Ok(report)
@@ -73,16 +74,14 @@ fn search<B: Kernels>(
     (request, recall): (IndexRequest<'_>, f64),
     radii: &[f32],
     context: Context<'_>,
-) -> Result<(Neighbors, SearchReport)> {
+) -> Result<(B::Neighbors, SearchReport)> {
     let request = IndexRequest { k: request.k.min(radii.len() - 1), ..request };
     let plan = &shard_search(backend, backend.shape(&shard.table), request, recall);
-    let (found, report) = if plan.method == SearchMethod::Exact {
-        (
-            backend.search_within(&shard.table, request.measure(), radii, request.k, context)?,
-            SearchReport::EXACT,
-        )
-    } else {
-        index::all_neighbors(backend, Table::Dense(shard), IndexRequest { plan, ..request }, context)?
-    };
-    Ok((backend.download_neighbors(found)?, report))
+    if plan.method != SearchMethod::Exact {
+        return index::all_neighbors(backend, Table::Dense(shard), IndexRequest { plan, ..request }, context);
+    }
+    Ok((
+        backend.search_within(&shard.table, request.measure(), radii, request.k, context)?,
+        SearchReport::EXACT,
+    ))
 }

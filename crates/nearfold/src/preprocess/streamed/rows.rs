@@ -44,7 +44,7 @@ impl Streamed<'_> {
 
     /// A copy of the listed rows, preprocessed.
     pub fn fetch<B: Kernels>(&self, backend: &B, rows: &[u32]) -> Result<Matrix> {
-        if self.stays_on_gpu() && rows.len() <= self.blocks.searched_rows {
+        if self.stays_on_gpu() && rows.len() <= self.blocks.shard_rows {
             return backend.to_host(self.upload(backend, rows)?);
         }
         let mut copy = pages::matrix(rows.len(), self.columns());
