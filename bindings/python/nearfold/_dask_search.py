@@ -30,8 +30,6 @@ from ._reports import Report, warn
 SHARD_SHARE = 8
 MOST_SHARD_BYTES = 2**30
 LEAST_SHARD_ROWS = 1024
-# The engine refuses shards of less than this share of the rows.
-LEAST_SHARE = 1024
 # As for rows that the engine reads in blocks: components beyond the map's dimensions, to guide its start.
 SPARE_SCORES = 5
 # The index that pads a short list.
@@ -102,7 +100,7 @@ class ShardedSearch:
     def _usual_shard_rows(self) -> int:
         fitting = min(self.count // SHARD_SHARE, int(MOST_SHARD_BYTES / self.rows.row_bytes))
         for_lists = 8 * self.k if isinstance(self.k, int | np.integer) else 0
-        return max(fitting, self.count // LEAST_SHARE, for_lists, LEAST_SHARD_ROWS)
+        return max(fitting, _native.least_shard_rows(self.count), for_lists, LEAST_SHARD_ROWS)
 
     def _fetch(self, rows: NDArray[Any]) -> Delayed:
         fetched: Delayed = dask.delayed(stack)(*take(self.rows.partitions, self.rows.sizes, rows))

@@ -55,7 +55,8 @@ mod _native {
     use crate::reduction::Reduction;
     #[pymodule_export]
     use crate::shards::{
-        merge_lists, plan_shards, recall, route, shard_attempts, shard_samples, shard_stretches,
+        least_shard_rows, merge_lists, plan_shards, recall, route, shard_attempts, shard_samples,
+        shard_stretches,
     };
     #[pymodule_export]
     use crate::stages::{

@@ -32,6 +32,12 @@ pub fn shard_attempts() -> Vec<f64> {
     shards::ATTEMPTS.to_vec()
 }
 
+/// Whatever the number of neighbours.
+#[pyfunction]
+pub fn least_shard_rows(rows: usize) -> usize {
+    shards::least_shard_rows(rows, 0)
+}
+
 #[pyfunction]
 pub fn shard_samples<'py>(
     py: Python<'py>,

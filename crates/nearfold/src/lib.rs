@@ -88,7 +88,9 @@ pub use update::Update;
 pub mod shards {
     pub use nearfold_core::Threads;
     pub use nearfold_core::index::recall;
-    pub use nearfold_core::index::shards::{ATTEMPTS, Cells, Router, merge_lists, stretches};
+    pub use nearfold_core::index::shards::{
+        ATTEMPTS, Cells, Router, least_shard_rows, merge_lists, stretches,
+    };
 
     pub use crate::neighbors::distributed::ShardedSearch;
 }

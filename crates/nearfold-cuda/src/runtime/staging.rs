@@ -17,7 +17,9 @@ use super::stream::{Event, Stream};
 /// Long enough to hide the cost of a call, short enough to stay in cache and to pin quickly.
 const CHUNK_BYTES: usize = 1 << 20;
 /// The least work that is worth waking a thread.
-const BYTES_PER_THREAD: usize = 2 * CHUNK_BYTES;
+const BYTES_PER_THREAD: usize = 4 * CHUNK_BYTES;
+/// A download usually fills fresh memory, whose page faults take longer than the copy.
+const DOWNLOADED_BYTES_PER_THREAD: usize = 2 * CHUNK_BYTES;
 /// Enough to fill a PCIe 5 link.
 const MAX_THREADS: usize = 8;
 
@@ -60,8 +62,8 @@ impl Staging {
     }
 }
 
-fn threads_for(bytes: usize) -> usize {
-    (bytes / BYTES_PER_THREAD).clamp(1, MAX_THREADS.min(*CORES))
+fn threads_for(bytes: usize, least: usize) -> usize {
+    (bytes / least).clamp(1, MAX_THREADS.min(*CORES))
 }
 
 /// Queues a copy of `total` bytes, at least one. `fill` writes each chunk of them, given where that starts.
@@ -88,7 +90,10 @@ pub(super) unsafe fn upload(
         }
         Ok(())
     };
-    THREADS.map(vec![(); threads_for(total)], |()| Staging::with(stream.gpu, copy)).into_iter().collect()
+    THREADS
+        .map(vec![(); threads_for(total, BYTES_PER_THREAD)], |()| Staging::with(stream.gpu, copy))
+        .into_iter()
+        .collect()
 }
 
 /// Waits for the work queued so far, and fills `bytes`, at least one.
@@ -97,7 +102,10 @@ pub(super) unsafe fn upload(
 ///
 /// The device has so many bytes at `address`.
 pub(super) unsafe fn download(stream: &Stream, address: u64, bytes: &mut [u8]) -> Result<()> {
-    let share = bytes.len().div_ceil(threads_for(bytes.len())).next_multiple_of(CHUNK_BYTES);
+    let share = bytes
+        .len()
+        .div_ceil(threads_for(bytes.len(), DOWNLOADED_BYTES_PER_THREAD))
+        .next_multiple_of(CHUNK_BYTES);
     let copy = |staging: &mut Staging, first: usize, own: &mut [u8]| {
         let length = own.len();
         let request = |staging: &mut Staging, step: usize| {

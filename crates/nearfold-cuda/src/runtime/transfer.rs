@@ -8,8 +8,8 @@ use super::driver::call;
 use super::queue::Cuda;
 use super::staging;
 
-/// Below this, the driver's own copy is as good.
-const LEAST_STAGED_BYTES: usize = 1 << 20;
+/// The driver sends less than this along with its commands.
+const LEAST_STAGED_BYTES: usize = 1 << 16;
 
 impl Cuda {
     /// Uploads `values`.
@@ -63,17 +63,11 @@ impl<T: Pod> Buffer<T> {
         assert!(start + values.len() <= self.len(), "a read beyond a buffer");
         let (stream, address) = (&self.cuda.queue.main, self.at(start).0);
         let bytes = bytemuck::cast_slice_mut::<T, u8>(values);
-        if bytes.len() >= LEAST_STAGED_BYTES {
-            // SAFETY: the range was checked.
-            return unsafe { staging::download(stream, address, bytes) };
+        if bytes.is_empty() {
+            return stream.synchronize();
         }
-        if !bytes.is_empty() {
-            // SAFETY: the range was checked, and the copy has ended before `bytes` is given back.
-            unsafe {
-                call!(cuMemcpyDtoHAsync_v2(bytes.as_mut_ptr().cast(), address, bytes.len(), stream.bind()?))
-            }?;
-        }
-        stream.synchronize()
+        // SAFETY: the range was checked.
+        unsafe { staging::download(stream, address, bytes) }
     }
 
     pub fn get(&self, index: usize) -> Result<T> {

@@ -10,6 +10,8 @@ use nearfold_core::index::shards::{check_shard_rows, least_shard_rows, shard_mem
 use nearfold_core::memory::{Estimate, Peak};
 use nearfold_core::{Log, Result, Stage};
 
+use crate::preprocess::MOST_EARLY_SCORES;
+
 /// The values in a block of the input. Sums over blocks round by their size, so it does not follow from the memory.
 const HOST_BLOCK_VALUES: usize = 1 << 19;
 const DEVICE_BLOCK_VALUES: usize = 1 << 21;
@@ -113,8 +115,15 @@ impl<B: Kernels> Planner<'_, B> {
         let Some(search) = self.search(shard_rows) else {
             return Peak { bytes: rest.bytes.saturating_add(blocks as u64), ..rest };
         };
+        // The start's scores wait from the search on.
+        let scores = estimate.dense_bytes(MOST_EARLY_SCORES);
+        let rest = Peak {
+            bytes: rest.bytes.saturating_add(scores as u64 * u64::from(rest.stage == Stage::Graph)),
+            ..rest
+        };
         let lists = estimate.list_bytes(estimate.k)
             + self.merged_bytes(&search)
+            + scores
             + MEMBER_BYTES * estimate.rows as f64;
         let loading = blocks + self.held_shards() * search.dense_bytes(search.columns);
         let searching = search.peak(|memory| memory.host + on_cpu * (memory.input + memory.layout));

@@ -3,7 +3,7 @@
 use nearfold_core::backend::Kernels;
 use nearfold_core::memory::{Estimate, Memory};
 use nearfold_core::method::Method;
-use nearfold_core::options::{InputShape, KnnPlan};
+use nearfold_core::options::{Init, InputShape, KnnPlan};
 use nearfold_core::{Neighbors, Result, Stage, Warning};
 
 use super::edges::{reaches, weigh_cut};
@@ -11,7 +11,7 @@ use super::supervision::supervise;
 use crate::call::Run;
 use crate::input::{Inputs, Source};
 use crate::neighbors::{self, Duplicates, NeighborLists, keep_distinct};
-use crate::preprocess::{self, Preprocessing};
+use crate::preprocess::{self, Data, Preprocessing};
 
 /// A graph on the back end, and what the earlier stages leave. With `duplicates`, the data, the lists, the graph and the
 /// method's options are those of the distinct rows.
@@ -54,6 +54,13 @@ pub fn build<'a, B: Kernels, M: Method>(
             repeated_rows: None,
             kept: None,
         });
+    }
+    let init = method.init(shape.rows, true);
+    if let Some(Data::Streamed(data)) = fit.as_mut().map(|fit| &mut fit.data)
+        && inputs.start.is_none()
+        && init.init != Init::Random
+    {
+        data.expect_scores(&init);
     }
     let NeighborLists { lists, k, unit, duplicates, repeated_rows, kept } =
         find_lists(run, inputs.source, fit.as_mut(), &plan)?;

@@ -4,17 +4,13 @@ use nearfold_core::backend::Kernels;
 use nearfold_core::init::{self, InitPlan, Supplied};
 use nearfold_core::memory::{Estimate, Memory};
 use nearfold_core::options::{Init, InputShape, PcaPlan};
-use nearfold_core::random::{Key, Purpose};
-use nearfold_core::table::pca::{self, Components};
-use nearfold_core::table::{DenseTable, LinearOperator, outliers};
-use nearfold_core::{MatrixView, Result, Rows, Stage, Warning};
+use nearfold_core::table::pca::Components;
+use nearfold_core::table::{DenseTable, LinearOperator};
+use nearfold_core::{MatrixView, Result, Stage, Warning};
 
 use crate::call::Run;
 use crate::neighbors::Duplicates;
-use crate::preprocess::{Data, Streamed};
-
-/// Scores of streamed rows beyond the map's dimensions. They guide a spectral start, and sharpen the leading ones.
-const SPARE_SCORES: usize = 5;
+use crate::preprocess::Data;
 
 /// Takes the data, since no later stage needs it. A `supplied` start has a row for each duplicate too.
 pub(super) fn initialize<B: Kernels>(
@@ -42,7 +38,7 @@ pub(super) fn initialize<B: Kernels>(
             Some(Data::Dense(data)) => Some(data),
             // The leading components stand in for sparse or streamed rows.
             Some(Data::Streamed(data)) if plan.init != Init::Random => {
-                Some(leading_scores(backend, data, plan)?)
+                Some(DenseTable::new(backend, backend.to_device(data.into_scores(backend, plan)?)?, 1.0)?)
             }
             Some(other) if plan.init == Init::Pca => {
                 let pca = PcaPlan::plain(plan.dims.min(plan.rows).min(other.stats().mean.len()), plan.seed);
@@ -70,21 +66,6 @@ pub(super) fn load_scores<'a, B: Kernels>(
     let distinct = duplicates.map(|duplicates| scores.select(&duplicates.distinct));
     DenseTable::new(backend, backend.upload(distinct.as_ref().map_or(scores, Into::into))?, 1.0)
         .map(Data::Dense)
-}
-
-/// One pass gives them, since a sample is enough to find the axes.
-fn leading_scores<'a, B: Kernels>(
-    backend: &B,
-    data: Streamed<'_>,
-    plan: &InitPlan,
-) -> Result<DenseTable<'a, B>> {
-    let fetch = |rows: &[u32]| data.fetch(backend, rows).map(Rows::Dense);
-    let sample = outliers::inliers(plan.rows, &data.stats, plan.seed, fetch)?
-        .unwrap_or_else(|| Key::new(plan.seed, Purpose::PcaRows).sample(plan.rows, pca::SKETCH_ROWS));
-    let sample = DenseTable::new(backend, backend.to_device(data.fetch(backend, &sample)?)?, 1.0)?;
-    let axes = pca::sketch(backend, &sample, (plan.dims + SPARE_SCORES, pca::Sketch::USUAL), plan.seed)?;
-    drop(sample);
-    DenseTable::new(backend, axes.scores(backend, &data, 1.0, axes.axes.columns())?, 1.0)
 }
 
 /// Adds the memory of [`initialize`].

@@ -61,6 +61,20 @@ fn the_overlap_follows_the_structure() {
 }
 
 #[test]
+fn a_sheet_is_not_cut_where_shards_meet() {
+    // So few pairs cross a border that the recall alone would let them all go.
+    let data = cloud(30_000, 2);
+    let options = KnnOptions::new().k(10).search(searching(SearchMethod::Exact));
+    let exact = engine().knn(&data, &options).unwrap();
+    for shard_rows in [20_000, 7000] {
+        let found = sharded(&data, shard_rows, &SearchOptions::new());
+        let reach = |lists: &Knn, row| lists.neighbors().distances(row)[9];
+        let cut = (0..data.rows()).filter(|&row| reach(&found, row) > 1.2 * reach(&exact, row)).count();
+        assert!(cut < 10, "{cut} rows in shards of {shard_rows}");
+    }
+}
+
+#[test]
 fn a_small_far_group_and_more_copies_than_a_shard_holds_keep_their_neighbours() {
     let base = cloud(5000, 5);
     let data = Matrix::from_fn(5000, 5, |row, column| match row {

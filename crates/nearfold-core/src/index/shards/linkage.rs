@@ -36,7 +36,8 @@ impl CellGraph {
             }
         }
         let mut zeros = vec![0.0; cells];
-        Self { sizes, links: links.iter().map(|links| by_group(links, |cell| cell, &mut zeros)).collect() }
+        links.iter_mut().for_each(|links| sum_by_group(links, |cell| cell, &mut zeros));
+        Self { sizes, links }
     }
 
     /// Each cell's shard, counted from 0 without a gap. Only a single cell has more rows than the `capacity`.
@@ -64,7 +65,7 @@ impl CellGraph {
         let mut queue = BinaryHeap::from_iter(joined.iter().map(|&cell| (u32::MAX, cell)));
         while let Some((queued, group)) = queue.pop() {
             let own = group as usize;
-            links[own] = by_group(&links[own], |cell| group_of(&joined, cell), &mut zeros);
+            sum_by_group(&mut links[own], |cell| group_of(&joined, cell), &mut zeros);
             // Groups only grow, so a pair that is too large now needs no link.
             links[own].retain(|&(other, _)| other != group && sizes[own] + sizes[other as usize] <= capacity);
             let priority = |&(other, link): &(u32, f32)| {
@@ -87,12 +88,15 @@ impl CellGraph {
 
     /// Moves each cell to the group that it is most linked to, among those with room.
     fn sweep(&self, groups: &mut [u32], sizes: &mut [usize], capacity: usize) {
-        let mut zeros = vec![0.0; groups.len()];
+        let (mut zeros, mut pulls) = (vec![0.0; groups.len()], Links::new());
         for (cell, (links, &size)) in self.links.iter().zip(&self.sizes).enumerate() {
-            let (own, pulls) = (groups[cell], by_group(links, |other| groups[other as usize], &mut zeros));
+            pulls.clone_from(links);
+            sum_by_group(&mut pulls, |other| groups[other as usize], &mut zeros);
+            let own = groups[cell];
             let staying = pulls.iter().find(|pull| pull.0 == own).map_or(0.0, |pull| pull.1);
             let better = pulls
-                .into_iter()
+                .iter()
+                .copied()
                 .filter(|&(group, pull)| pull > staying && sizes[group as usize] + size <= capacity);
             if let Some((group, _)) = better.max_by(|a, b| a.1.total_cmp(&b.1)) {
                 sizes[own as usize] -= size;
@@ -103,15 +107,15 @@ impl CellGraph {
     }
 }
 
-/// One link to each group, with the sum of the weights. `zeros` has one for each group, and is left so.
-fn by_group(links: &Links, group_of: impl Fn(u32) -> u32, zeros: &mut [f32]) -> Links {
-    let mut groups = Vec::new();
-    for &(cell, link) in links {
-        let group = group_of(cell);
-        groups.extend((zeros[group as usize] == 0.0).then_some(group));
-        zeros[group as usize] += link;
-    }
-    groups.into_iter().map(|group| (group, std::mem::take(&mut zeros[group as usize]))).collect()
+/// Leaves one link to each group, with the sum of the weights. `zeros` has one for each group, and is left so.
+fn sum_by_group(links: &mut Links, group_of: impl Fn(u32) -> u32, zeros: &mut [f32]) {
+    links.retain_mut(|(to, link)| {
+        *to = group_of(*to);
+        let is_first = zeros[*to as usize] == 0.0;
+        zeros[*to as usize] += *link;
+        is_first
+    });
+    links.iter_mut().for_each(|(group, link)| *link = std::mem::take(&mut zeros[*group as usize]));
 }
 
 /// Puts small groups together, largest first, since each shard's search has a cost of its own.

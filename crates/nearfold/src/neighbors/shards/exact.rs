@@ -18,12 +18,10 @@ pub fn search_rows<B: Kernels>(
 ) -> Result<Neighbors> {
     let (queries, places) = (data.fetch(backend, rows)?, Vec::from_iter(0..rows.len() as u32));
     let lists = Mutex::new(Neighbors::empty(rows.len(), k));
-    data.map_blocks(backend, context, |backend, first, block, context| {
-        let found = block.with_table(backend, |table| {
-            // One more, since a row finds itself in its own block.
-            let listed = backend.shape(table).0.min(k + 1);
-            backend.search_exact(table, measure, Queries::Others(queries.view()), listed, context)
-        })?;
+    data.visit_tables(backend, context, |backend, first, table, context| {
+        // One more, since a row finds itself in its own block.
+        let listed = backend.shape(table).0.min(k + 1);
+        let found = backend.search_exact(table, measure, Queries::Others(queries.view()), listed, context)?;
         let other = |query: usize, index: u32| Some(first as u32 + index).filter(|&row| row != rows[query]);
         let found = (&places[..], &backend.download_neighbors(found)?);
         merge_lists(

@@ -4,8 +4,10 @@
 
 mod products;
 mod rows;
+mod scores;
 mod state;
 mod steps;
 
 pub use rows::room_in;
+pub use scores::MOST_EARLY_SCORES;
 pub use state::Streamed;

@@ -1,8 +1,11 @@
 //! Where streamed rows lie, and what is known of them.
 
+use std::sync::Arc;
+
 use nearfold_core::backend::ColumnStats;
 use nearfold_core::{Context, MatrixView};
 
+use super::scores::Scores;
 use crate::call::Blocks;
 use crate::preprocess::preprocessor::Preprocessor;
 use crate::preprocess::steps::UnitRows;
@@ -19,6 +22,8 @@ pub struct Streamed<'a> {
     pub stats: ColumnStats,
     /// Those after normalising, if that was known to come next.
     pub(super) normalized_stats: Option<Box<ColumnStats>>,
+    /// Those of the rows as they are now, if a start will need them.
+    pub(super) scores: Option<Arc<Scores>>,
     /// A length in the preprocessed rows, times this, is a length in the input.
     pub unit: f64,
 }

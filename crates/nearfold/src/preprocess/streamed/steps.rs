@@ -26,6 +26,7 @@ impl<'a> Streamed<'a> {
             unmarked: None,
             stats,
             normalized_stats: None,
+            scores: None,
             unit: 1.0,
         }
         .measured(backend, next, Some(context))
@@ -92,7 +93,7 @@ impl<'a> Streamed<'a> {
             self.joined(stats).expect("there is a row"),
             self.joined(normalized.into_iter().flatten()).map(Box::new),
         );
-        Ok(Self { stats, normalized_stats, ..self })
+        Ok(Self { stats, normalized_stats, scores: None, ..self })
     }
 
     /// From the statistics of each block.

@@ -1,0 +1,90 @@
+//! The leading components of streamed rows, which stand in for them when a map starts.
+//!
+//! A sample gives the axes. The scores take a pass, so they join one that the search makes anyway.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use nearfold_core::backend::Kernels;
+use nearfold_core::init::InitPlan;
+use nearfold_core::random::{Key, Purpose};
+use nearfold_core::table::pca::{self, Components};
+use nearfold_core::table::{DenseTable, outliers};
+use nearfold_core::{Context, Matrix, Result, Rows, pages};
+
+use super::state::Streamed;
+
+/// Beyond the map's dimensions. They guide a spectral start, and sharpen the leading ones.
+const SPARE_SCORES: usize = 5;
+/// More would take room from the search.
+pub const MOST_EARLY_SCORES: usize = 3 + SPARE_SCORES;
+
+pub(super) struct Scores {
+    width: usize,
+    seed: u64,
+    found: Mutex<Option<Matrix>>,
+}
+
+impl Scores {
+    fn wanted(plan: &InitPlan) -> Arc<Self> {
+        Arc::new(Self { width: plan.dims + SPARE_SCORES, seed: plan.seed, found: Mutex::default() })
+    }
+}
+
+impl Streamed<'_> {
+    /// Says that [`into_scores`](Self::into_scores) will follow.
+    pub fn expect_scores(&mut self, plan: &InitPlan) {
+        self.scores = Some(Scores::wanted(plan)).filter(|scores| scores.width <= MOST_EARLY_SCORES);
+    }
+
+    pub fn into_scores<B: Kernels>(mut self, backend: &B, plan: &InitPlan) -> Result<Matrix> {
+        let scores = self.scores.get_or_insert_with(|| Scores::wanted(plan)).clone();
+        let take = || scores.found.lock().unwrap_or_else(PoisonError::into_inner).take();
+        take().map(Ok).unwrap_or_else(|| {
+            self.visit_tables(backend, self.context(), |_, _, _, _| Ok(()))?;
+            Ok(take().expect("the pass has found them"))
+        })
+    }
+
+    /// As [`map_blocks`](Self::map_blocks), with each block on the back end. This pass finds any scores that are wanted.
+    pub fn visit_tables<B: Kernels>(
+        &self,
+        backend: &B,
+        context: Context<'_>,
+        visit: impl Fn(&B, usize, &B::Table<'_>, Context<'_>) -> Result<()> + Sync,
+    ) -> Result<()> {
+        let pass = |also: &(dyn Fn(&B, usize, &B::Table<'_>) -> Result<()> + Sync)| {
+            self.map_blocks(backend, context, |backend, first, block, context| {
+                block.with_table(backend, |table| {
+                    also(backend, first, table).and_then(|()| visit(backend, first, table, context))
+                })
+            })
+        };
+        let found = self
+            .scores
+            .as_deref()
+            .map(|scores| (scores, scores.found.lock().unwrap_or_else(PoisonError::into_inner)));
+        let Some((scores, mut found)) = found.filter(|found| found.1.is_none()) else {
+            return pass(&|_, _, _| Ok(())).map(drop);
+        };
+        let axes = self.axes(backend, scores)?;
+        let basis = axes.basis(1.0, axes.axes.columns());
+        let all = Mutex::new(pages::matrix(self.row_count(), basis.columns()));
+        pass(&|backend, first, table| {
+            // The same bits from blocks of any size.
+            let own = backend.to_host(backend.project_rows(table, &axes.map, basis.view())?)?;
+            let mut all = all.lock().unwrap_or_else(PoisonError::into_inner);
+            all.values_mut()[first * basis.columns()..][..own.values().len()].copy_from_slice(own.values());
+            Ok(())
+        })?;
+        *found = Some(all.into_inner().unwrap_or_else(PoisonError::into_inner));
+        Ok(())
+    }
+
+    fn axes<B: Kernels>(&self, backend: &B, &Scores { width, seed, .. }: &Scores) -> Result<Components> {
+        let (rows, fetch) = (self.row_count(), |rows: &[u32]| self.fetch(backend, rows));
+        let sample = outliers::inliers(rows, &self.stats, seed, |rows| fetch(rows).map(Rows::Dense))?
+            .unwrap_or_else(|| Key::new(seed, Purpose::PcaRows).sample(rows, pca::SKETCH_ROWS));
+        let sample = DenseTable::new(backend, backend.to_device(fetch(&sample)?)?, 1.0)?;
+        pca::sketch(backend, &sample, (width, pca::Sketch::USUAL), seed)
+    }
+}
