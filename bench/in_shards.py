@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.neighbors import NearestNeighbors
 
-PROBES, KEPT = 2000, 15
+PROBES, KEPT = 5000, 15
 #: UMAP's default of 15 counts the row itself.
 LISTED = 14
 
@@ -43,7 +43,7 @@ def main() -> None:
         limits = {"device_memory_limit": int(arguments.gpu_share * data.nbytes)}
 
     runs: dict[str, list[tuple[float, Any, NDArray[Any]]]] = {"Whole": [], "In shards": []}
-    probes = np.random.default_rng(0).choice(len(data), PROBES, replace=False)
+    probes = np.random.default_rng(0).permutation(len(data))[:PROBES]
     for made, limited in zip(runs.values(), ({}, limits), strict=True):
         options = {"metric": arguments.metric, "backend": arguments.backend} | limited
         # The first call of a process opens the GPU and loads its kernels.
@@ -52,7 +52,8 @@ def main() -> None:
             began = time.perf_counter()
             fitted = nearfold.UMAP(random_state=seed, **options).fit(data)
             seconds = time.perf_counter() - began
-            lists = nearfold.neighbors(data, LISTED, random_state=seed, **options).indices[probes]
+            same = options | {"shard_rows": fitted.report_["search"].get("shard_rows")}
+            lists = nearfold.neighbors(data, LISTED, random_state=seed, **same).indices[probes]
             made.append((seconds, (fitted.embedding_, fitted.report_), lists))
 
     scale = np.linalg.norm(data, axis=1, keepdims=True) if arguments.metric == "cosine" else 1

@@ -19,9 +19,9 @@ impl Lists {
     }
 }
 
-/// The cells' centres, each cell's shard, and each shard's floor.
+/// The cells' centres, each cell's shard, each shard's floor, and where the outskirts begin.
 #[derive(FromPyObject)]
-pub struct RouterParts(Buffer<f32>, Buffer<u32>, Buffer<f32>);
+pub struct RouterParts(Buffer<f32>, Buffer<u32>, Buffer<f32>, Buffer<f32>);
 
 fn vectors(py: Python<'_>, all: impl IntoIterator<Item = Vec<u32>>) -> PyResult<Vec<Array<'_>>> {
     all.into_iter().map(|rows| arrays::vector(py, rows)).collect()
@@ -59,15 +59,16 @@ pub fn plan_shards<'py>(
     share: f64,
     options: Keywords<'_>,
     run: Run,
-) -> PyResult<(Option<[Array<'py>; 3]>, f64)> {
+) -> PyResult<(Option<[Array<'py>; 4]>, f64)> {
     let (known, truth) = ((known.0.values(), known.1.matrix()?), truth.to_neighbors()?);
     let search = ShardedSearch { rows, columns: known.1.columns(), options: &options.parse()? };
     let plan = run.call(py, |engine| engine.plan_shards(search, known, truth, share))?;
-    let parts = |Router { cells, shard_of, floors }| {
+    let parts = |Router { cells, shard_of, floors, outskirts }| {
         PyResult::Ok([
             arrays::matrix(py, cells.centres)?,
             arrays::vector(py, shard_of)?,
             arrays::vector(py, floors)?,
+            arrays::vector(py, vec![outskirts])?,
         ])
     };
     Ok((plan.router.map(parts).transpose()?, plan.recall))
@@ -81,7 +82,8 @@ pub fn route<'py>(
     run: Run,
 ) -> PyResult<Vec<Array<'py>>> {
     let (cells, rows) = (Cells { centres: router.0.matrix()?.to_matrix() }, rows.matrix()?);
-    let router = Router { cells, shard_of: router.1.values().to_vec(), floors: router.2.values().to_vec() };
+    let (shard_of, floors) = (router.1.values().to_vec(), router.2.values().to_vec());
+    let router = Router { cells, shard_of, floors, outskirts: router.3.values()[0] };
     vectors(py, run.call(py, |engine| engine.route(&router, rows))?)
 }
 

@@ -115,13 +115,13 @@ impl Scanner<'_> {
         Shortlists::new(cuda, slots, keep, Shortlists::capacity(keep, self.rows()))
     }
 
-    /// Fills them. The `first` round need only keep within their limits if they have any.
+    /// Fills empty `lists` from all rows. Where they have no limits yet, it is faster for the `first` round to keep all.
     pub fn fill(&self, cuda: &Cuda, lists: Shortlists, first: Keep) -> Result<Shortlists> {
         self.scan_first_cell(cuda, (Work::flat(lists.slots()), first), self.rows(), &lists)?;
         self.rescan_overflowed(cuda, lists)
     }
 
-    /// As [`shortlists`](Self::shortlists), in two scans, of which the first only estimates the limit. Very few lists end up short.
+    /// Shortlists from two scans, of which the first only estimates the limit. Very few end up short.
     pub fn sampled_shortlists(&self, cuda: &Cuda, slots: usize, keep: usize) -> Result<Shortlists> {
         let rows = self.rows();
         let Some(Sampling { rank, capacity }) = Sampling::of(keep, rows) else {

@@ -39,7 +39,7 @@ pub struct Blocks {
     pub block_rows: usize,
     /// The same for the passes of the search, whose results do not depend on it.
     pub searched_rows: usize,
-    /// How many blocks are read at once.
+    /// How many of the device's queues read blocks at once. With 1, shards also come one at a time.
     pub queues: usize,
     /// Whether there is room for all preprocessed rows, and for their search in one piece.
     pub holds_all: bool,
@@ -84,7 +84,7 @@ impl<B: Kernels> Planner<'_, B> {
         rows.clamp(1, self.estimate.rows)
     }
 
-    /// More than for the shards only if each can have a usual block within a shard's values.
+    /// Those beyond [`HELD_SHARDS`] are added only while all their blocks together are no larger than a shard.
     pub fn queues(&self, shard_rows: usize) -> usize {
         let fitting = shard_rows * self.estimate.columns / (self.block_rows() * self.columns);
         let most = if shard_rows < self.estimate.rows { MOST_QUEUES } else { HELD_SHARDS };

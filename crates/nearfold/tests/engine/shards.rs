@@ -75,6 +75,26 @@ fn a_sheet_is_not_cut_where_shards_meet() {
 }
 
 #[test]
+fn a_thin_bridge_between_two_shards_holds() {
+    const BRIDGE: usize = 40;
+    let base = cloud(30_000, 3);
+    let data = Matrix::from_fn(base.rows(), 3, |row, column| match (row < BRIDGE, column == 0) {
+        (true, along) => f32::from(along) * 30.0 * row as f32 / BRIDGE as f32,
+        (false, along) => f32::from(along) * 30.0 * (row % 2) as f32 + base.row(row)[column],
+    });
+    for seed in 0..4 {
+        let found = engine().shard_rows(18_000).knn(&data, &KnnOptions::new().k(4).seed(seed)).unwrap();
+        for row in 10..BRIDGE - 10 {
+            let listed = found.neighbors().indices(row);
+            assert!(
+                listed.contains(&(row as u32 - 1)) && listed.contains(&(row as u32 + 1)),
+                "seed {seed}, row {row}"
+            );
+        }
+    }
+}
+
+#[test]
 fn a_small_far_group_and_more_copies_than_a_shard_holds_keep_their_neighbours() {
     let base = cloud(5000, 5);
     let data = Matrix::from_fn(5000, 5, |row, column| match row {

@@ -11,6 +11,7 @@ use crate::context::Context;
 use crate::data::{Matrix, Neighbors};
 use crate::error::Result;
 use crate::index::recall::{GroundTruth, Recall};
+use crate::index::refined_row_count;
 use crate::index::traits::IndexRequest;
 use crate::random::{Key, Purpose};
 
@@ -58,6 +59,7 @@ pub struct ShardSample {
     sizes: ShardSizes,
     cells: Cells,
     graph: CellGraph,
+    outskirts: f32,
     /// For each row of the measuring sample.
     measured: Votes,
     /// The same for each query of the ground truth, followed by each of its `k` true neighbours.
@@ -106,6 +108,7 @@ impl ShardSample {
         Ok(Self {
             sizes,
             graph: CellGraph::new(&measured, count),
+            outskirts: outskirts(&measured, sizes),
             measured: all_votes(&measured),
             pairs,
             k: request.k,
@@ -134,7 +137,7 @@ impl ShardSample {
         // A pair that meets in several shards has as many chances, though not independent ones.
         let allowed = SEARCH_SHARE * (loss - (1.0 - coverage)).max(0.0) * overlap.sqrt();
         Ok(ShardPlan {
-            router: Some(Router { cells: self.cells.clone(), shard_of, floors }),
+            router: Some(Router { cells: self.cells.clone(), shard_of, floors, outskirts: self.outskirts }),
             recall: 1.0 - allowed.min(0.5),
         })
     }
@@ -188,6 +191,13 @@ impl ShardSample {
         }
         met
     }
+}
+
+/// The distance from the nearest cell beyond which a few rows lie, as far as those `measured` show.
+fn outskirts(measured: &Neighbors, ShardSizes { rows, shard_rows }: ShardSizes) -> f32 {
+    let beyond = (refined_row_count(rows).min(shard_rows / 2) * measured.rows()).div_ceil(rows);
+    let mut distances = Vec::from_iter((0..measured.rows()).map(|row| measured.distances(row)[0]));
+    *distances.select_nth_unstable_by(beyond, |a, b| b.total_cmp(a)).1
 }
 
 struct Trial {

@@ -3,6 +3,9 @@
 //! A row's nearest cells vote for their shards, each with `exp(−STEEPNESS · gap / sixteenth gap)`, where a gap is a squared
 //! distance less that of the nearest cell. A shard's *strength* is its votes over those of the winner, the row's *home*.
 //! So a row deep in a cluster joins one shard, and a row between clusters joins several.
+//!
+//! The rows that lie far from every cell also join a last shard. A thin bridge has too few rows to get cells, or to have
+//! one at the border of two shards, and would be cut there.
 
 use std::ops::Range;
 
@@ -28,9 +31,15 @@ pub struct Router {
     pub shard_of: Vec<u32>,
     /// A row joins each shard whose strength is above its floor.
     pub floors: Vec<f32>,
+    /// A row beyond this distance from its nearest cell joins the last shard, which has no floor.
+    pub outskirts: f32,
 }
 
 impl Router {
+    pub fn shard_count(&self) -> usize {
+        self.floors.len() + 1
+    }
+
     /// For each shard, those of the dense `rows` that join it, in rising order.
     pub fn route<B: Search>(
         &self,
@@ -40,17 +49,20 @@ impl Router {
     ) -> Result<Vec<Vec<u32>>> {
         let (nearest, threads) = (self.cells.nearest(backend, rows, context)?, context.threads());
         let parts = threads.map(split(&nearest, threads), |rows| {
-            let mut members = vec![Vec::new(); self.floors.len()];
+            let mut members = vec![Vec::new(); self.shard_count()];
             let mut tally = Tally::new(&self.shard_of, members.len());
             for row in rows {
                 let Tally { strengths, voted, .. } = tally.count(votes(&nearest, row));
                 let admitted = voted.iter().filter(|&&shard| strengths[shard] > self.floors[shard]);
                 admitted.for_each(|&shard| members[shard].push(row as u32));
+                if nearest.distances(row)[0] > self.outskirts {
+                    members[self.floors.len()].push(row as u32);
+                }
             }
             members
         });
         let joined = |shard: usize| Vec::from_iter(parts.iter().map(|part| &part[shard][..])).concat();
-        Ok((0..self.floors.len()).map(joined).collect())
+        Ok((0..self.shard_count()).map(joined).collect())
     }
 }
 

@@ -51,7 +51,7 @@ impl<'d, 'a> Shards<'d, 'a> {
         })?;
         let size = |shard: usize| blocks.iter().map(|block| block.1[shard].len()).sum();
         let mut members =
-            Vec::from_iter((0..router.floors.len()).map(|shard| Vec::with_capacity(size(shard))));
+            Vec::from_iter((0..router.shard_count()).map(|shard| Vec::with_capacity(size(shard))));
         let mut runs = vec![Vec::new(); members.len()];
         for (first, joined, mut written) in blocks {
             for (shard, joined) in joined.into_iter().enumerate().filter(|shard| !shard.1.is_empty()) {

@@ -34,6 +34,7 @@ pub(super) fn search_shards<B: Kernels>(
     }
     let (count, lists) = (tasks.len(), Mutex::new(lists));
     let lists = || lists.lock().unwrap_or_else(PoisonError::into_inner);
+    // A room is the right to hold a shard's rows, with the buffer for them.
     let rooms =
         Vec::from_iter((0..shards.data.blocks.queues.min(HELD_SHARDS)).map(|_| Mutex::new(Vec::new())));
     let tasks = Vec::from_iter(rooms.iter().cycle().zip(tasks));

@@ -2,7 +2,7 @@
 //!
 //! A sample gives the axes. The scores take a pass, so they join one that the search makes anyway.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use nearfold_core::backend::Kernels;
 use nearfold_core::init::InitPlan;
@@ -28,6 +28,10 @@ impl Scores {
     fn wanted(plan: &InitPlan) -> Arc<Self> {
         Arc::new(Self { width: plan.dims + SPARE_SCORES, seed: plan.seed, found: Mutex::default() })
     }
+
+    fn found(&self) -> MutexGuard<'_, Option<Matrix>> {
+        self.found.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 impl Streamed<'_> {
@@ -38,11 +42,10 @@ impl Streamed<'_> {
 
     pub fn into_scores<B: Kernels>(mut self, backend: &B, plan: &InitPlan) -> Result<Matrix> {
         let scores = self.scores.get_or_insert_with(|| Scores::wanted(plan)).clone();
-        let take = || scores.found.lock().unwrap_or_else(PoisonError::into_inner).take();
-        take().map(Ok).unwrap_or_else(|| {
+        if scores.found().is_none() {
             self.visit_tables(backend, self.context(), |_, _, _, _| Ok(()))?;
-            Ok(take().expect("the pass has found them"))
-        })
+        }
+        Ok(scores.found().take().expect("a pass has found them"))
     }
 
     /// As [`map_blocks`](Self::map_blocks), with each block on the back end. This pass finds any scores that are wanted.
@@ -59,11 +62,7 @@ impl Streamed<'_> {
                 })
             })
         };
-        let found = self
-            .scores
-            .as_deref()
-            .map(|scores| (scores, scores.found.lock().unwrap_or_else(PoisonError::into_inner)));
-        let Some((scores, mut found)) = found.filter(|found| found.1.is_none()) else {
+        let Some(scores) = self.scores.as_deref().filter(|scores| scores.found().is_none()) else {
             return pass(&|_, _, _| Ok(())).map(drop);
         };
         let axes = self.axes(backend, scores)?;
@@ -76,7 +75,7 @@ impl Streamed<'_> {
             all.values_mut()[first * basis.columns()..][..own.values().len()].copy_from_slice(own.values());
             Ok(())
         })?;
-        *found = Some(all.into_inner().unwrap_or_else(PoisonError::into_inner));
+        *scores.found() = Some(all.into_inner().unwrap_or_else(PoisonError::into_inner));
         Ok(())
     }
 
