@@ -15,6 +15,7 @@ pub mod method;
 mod metric;
 pub mod options;
 pub mod pages;
+pub mod prefetch;
 mod progress;
 pub mod random;
 pub mod table;

@@ -64,7 +64,18 @@ pub(crate) fn widen(matrix: &Matrix) -> SmallMatrix {
 }
 
 pub(crate) fn narrow(matrix: MatRef<'_, f64>) -> Matrix {
+    end_wide_vectors();
     Matrix::from_fn(matrix.nrows(), matrix.ncols(), |row, column| matrix[(row, column)] as f32)
+}
+
+/// faer's products leave the upper halves of the vector registers in use. On recent Intel processors each call of `exp`
+/// then takes dozens of times as long, in this thread and in those that it starts.
+fn end_wide_vectors() {
+    #[cfg(target_arch = "x86_64")]
+    if std::arch::is_x86_feature_detected!("avx") {
+        // SAFETY: the processor has the instruction.
+        unsafe { std::arch::x86_64::_mm256_zeroupper() }
+    }
 }
 
 pub(crate) fn column_medians(sample: &Matrix) -> Vec<f32> {

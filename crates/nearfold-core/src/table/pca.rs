@@ -251,5 +251,7 @@ fn with_fixed_signs(vectors: &SmallMatrix, dims: usize) -> Matrix {
         vectors.col(axis).iter().fold(0.0, |best: f64, &x| if x.abs() > best.abs() { x } else { best })
     };
     let signs: Vec<f64> = (0..dims).map(|axis| largest(axis).signum()).collect();
-    Matrix::from_fn(vectors.nrows(), dims, |row, axis| (vectors[(row, axis)] * signs[axis]) as f32)
+    narrow(
+        SmallMatrix::from_fn(vectors.nrows(), dims, |row, axis| vectors[(row, axis)] * signs[axis]).as_ref(),
+    )
 }

@@ -2,8 +2,8 @@
 
 use std::ops::{Deref, DerefMut};
 
+use super::LINE;
 use super::lanes::Lanes;
-use super::prefetch::LINE;
 use super::vector::Vector;
 
 const LINE_BYTES: usize = LINE * size_of::<f32>();

@@ -7,7 +7,6 @@ mod aligned;
 mod lanes;
 pub(crate) mod level;
 mod math;
-mod prefetch;
 mod vector;
 mod words;
 #[cfg(target_arch = "x86_64")]
@@ -18,5 +17,5 @@ pub(crate) use lanes::{Lanes, MAX_LANES};
 pub use level::SimdLevel;
 pub(crate) use level::{lane_count, with_simd};
 pub(crate) use math::RoughPower;
-pub(crate) use prefetch::{LINE, prefetch, prefetch_all, prefetch_far, prefetch_range};
+pub(crate) use nearfold_core::prefetch::{LINE, prefetch, prefetch_all, prefetch_far, prefetch_range};
 pub(crate) use vector::Vector;

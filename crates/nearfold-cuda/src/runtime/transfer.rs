@@ -1,6 +1,7 @@
 //! Copies between host and device.
 
 use bytemuck::Pod;
+use nearfold_core::prefetch::prefetch_all;
 use nearfold_core::{Result, pages};
 
 use super::buffer::Buffer;
@@ -10,6 +11,8 @@ use super::staging;
 
 /// The driver sends less than this along with its commands.
 const LEAST_STAGED_BYTES: usize = 1 << 16;
+/// Scattered rows are fetched so many before they are copied.
+const ROWS_AHEAD: usize = 2;
 
 impl Cuda {
     /// Uploads `values`.
@@ -48,7 +51,9 @@ impl<T: Pod> Buffer<T> {
         let row_bytes = bytes / rows.len();
         let fill = |start: usize, mut piece: &mut [u8]| {
             let mut skipped = start % row_bytes;
-            for &row in &rows[start / row_bytes..(start + piece.len()).div_ceil(row_bytes)] {
+            let rows = &rows[start / row_bytes..(start + piece.len()).div_ceil(row_bytes)];
+            for (at, &row) in rows.iter().enumerate() {
+                rows.get(at + ROWS_AHEAD).into_iter().for_each(|&ahead| prefetch_all(values(ahead)));
                 let own = &bytemuck::cast_slice(values(row))[std::mem::take(&mut skipped)..row_bytes];
                 let place = piece.split_off_mut(..own.len().min(piece.len())).expect("it is no longer");
                 place.copy_from_slice(&own[..place.len()]);

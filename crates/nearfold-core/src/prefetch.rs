@@ -1,23 +1,23 @@
 //! Hints that fetch memory into cache before it is needed.
 
 /// The `f32` values in a cache line.
-pub(crate) const LINE: usize = 16;
+pub const LINE: usize = 16;
 
 /// Asks for the cache line that holds `value`.
 #[inline(always)]
-pub(crate) fn prefetch<T>(value: *const T) {
+pub fn prefetch<T>(value: *const T) {
     prefetch_to::<3, T>(value);
 }
 
 /// The same, as far as the second-level cache.
 #[inline(always)]
-pub(crate) fn prefetch_far<T>(value: *const T) {
+pub fn prefetch_far<T>(value: *const T) {
     prefetch_to::<2, T>(value);
 }
 
 /// The same for each line of `values`.
 #[inline(always)]
-pub(crate) fn prefetch_all<T>(values: &[T]) {
+pub fn prefetch_all<T>(values: &[T]) {
     for value in values.iter().step_by(4 * LINE / size_of::<T>()) {
         prefetch_far(value);
     }
@@ -25,7 +25,7 @@ pub(crate) fn prefetch_all<T>(values: &[T]) {
 
 /// The same for every line that `count` values from `first` touch, wherever they start.
 #[inline(always)]
-pub(crate) fn prefetch_range<T>(first: *const T, count: usize) {
+pub fn prefetch_range<T>(first: *const T, count: usize) {
     let (mut line, end) =
         (first.cast::<u8>().map_addr(|address| address & !(4 * LINE - 1)), first.wrapping_add(count).cast());
     while line < end {
