@@ -55,28 +55,34 @@ impl Streamed<'_> {
         context: Context<'_>,
         visit: impl Fn(&B, usize, &B::Table<'_>, Context<'_>) -> Result<()> + Sync,
     ) -> Result<()> {
-        let pass = |also: &(dyn Fn(&B, usize, &B::Table<'_>) -> Result<()> + Sync)| {
-            self.map_blocks(backend, context, |backend, first, block, context| {
-                block.with_table(backend, |table| {
-                    also(backend, first, table).and_then(|()| visit(backend, first, table, context))
-                })
-            })
-        };
         let Some(scores) = self.scores.as_deref().filter(|scores| scores.found().is_none()) else {
-            return pass(&|_, _, _| Ok(())).map(drop);
+            return self.each_table(backend, context, visit);
         };
         let axes = self.axes(backend, scores)?;
         let basis = axes.basis(1.0, axes.axes.columns());
         let all = Mutex::new(pages::matrix(self.row_count(), basis.columns()));
-        pass(&|backend, first, table| {
+        self.each_table(backend, context, |backend, first, table, context| {
             // The same bits from blocks of any size.
             let own = backend.to_host(backend.project_rows(table, &axes.map, basis.view())?)?;
-            let mut all = all.lock().unwrap_or_else(PoisonError::into_inner);
-            all.values_mut()[first * basis.columns()..][..own.values().len()].copy_from_slice(own.values());
-            Ok(())
+            let place = first * basis.columns()..(first + own.rows()) * basis.columns();
+            all.lock().unwrap_or_else(PoisonError::into_inner).values_mut()[place]
+                .copy_from_slice(own.values());
+            visit(backend, first, table, context)
         })?;
         *scores.found() = Some(all.into_inner().unwrap_or_else(PoisonError::into_inner));
         Ok(())
+    }
+
+    fn each_table<B: Kernels>(
+        &self,
+        backend: &B,
+        context: Context<'_>,
+        visit: impl Fn(&B, usize, &B::Table<'_>, Context<'_>) -> Result<()> + Sync,
+    ) -> Result<()> {
+        let visited = self.map_blocks(backend, context, |backend, first, block, context| {
+            block.with_table(backend, |table| visit(backend, first, table, context))
+        });
+        visited.map(drop)
     }
 
     fn axes<B: Kernels>(&self, backend: &B, &Scores { width, seed, .. }: &Scores) -> Result<Components> {
