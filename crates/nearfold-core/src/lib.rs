@@ -14,7 +14,6 @@ pub mod memory;
 pub mod method;
 mod metric;
 pub mod options;
-pub mod pages;
 pub mod prefetch;
 mod progress;
 pub mod random;
@@ -25,7 +24,7 @@ mod warning;
 pub use context::{Context, Log, StageTime};
 pub use data::{
     DeviceMatrix, DeviceView, Graph, Input, Mapping, Matrix, MatrixView, Neighbors, Rows, RowsView,
-    SparseMatrix, SparseView, choose_origin,
+    SparseMatrix, SparseView, choose_origin, pages,
 };
 pub use error::{Error, Result};
 pub use metric::{Measure, Metric};

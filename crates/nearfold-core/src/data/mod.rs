@@ -6,6 +6,7 @@ mod input;
 mod matrix;
 mod neighbors;
 mod origin;
+pub mod pages;
 mod sparse_matrix;
 
 pub use device_matrix::{DeviceBuffer, DeviceMatrix, DeviceView, needs_cuda, needs_host};

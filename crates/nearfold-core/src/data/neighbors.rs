@@ -1,7 +1,7 @@
 //! Neighbour lists in host memory, and the normal form of lists that other tools made.
 
+use super::pages::filled;
 use crate::error::{Error, Result};
-use crate::pages::filled;
 use crate::threads::Threads;
 
 /// `k` neighbours for each row: distinct, without the row itself, sorted by (distance, index).

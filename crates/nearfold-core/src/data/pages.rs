@@ -4,7 +4,7 @@
 //! On the CPU they pay for the spectral initialisation and the optimisers, but not for the graph, the projection or the
 //! search's scan.
 
-use crate::data::Matrix;
+use super::matrix::Matrix;
 use crate::threads::Threads;
 
 const HUGE_PAGE: usize = 2 << 20;
