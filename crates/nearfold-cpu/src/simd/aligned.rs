@@ -2,9 +2,9 @@
 
 use std::ops::{Deref, DerefMut};
 
-use super::LINE;
 use super::lanes::Lanes;
 use super::vector::Vector;
+use nearfold_core::prefetch::LINE;
 
 const LINE_BYTES: usize = LINE * size_of::<f32>();
 

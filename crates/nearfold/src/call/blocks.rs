@@ -10,8 +10,6 @@ use nearfold_core::index::shards::{check_shard_rows, least_shard_rows, shard_mem
 use nearfold_core::memory::{Estimate, Peak};
 use nearfold_core::{Log, Result, Stage};
 
-use crate::preprocess::MOST_EARLY_SCORES;
-
 /// The values in a block of the input. Sums over blocks round by their size, so it does not follow from the memory.
 const HOST_BLOCK_VALUES: usize = 1 << 19;
 const DEVICE_BLOCK_VALUES: usize = 1 << 21;
@@ -28,6 +26,8 @@ const DEVICE_BLOCK_COPIES: f64 = 4.0;
 const MOST_QUEUES: usize = 4;
 /// On a device with several queues, one shard is copied while another is searched.
 pub const HELD_SHARDS: usize = 2;
+/// The most scores for a map's start that a row keeps during the search: enough for three dimensions.
+pub const MOST_EARLY_SCORES: usize = 8;
 /// A row's number in each of its shards, for as many as text vectors take.
 const MEMBER_BYTES: f64 = 32.0;
 

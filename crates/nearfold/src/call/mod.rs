@@ -11,7 +11,7 @@ mod run;
 mod settings;
 mod state;
 
-pub use blocks::{Blocks, HELD_SHARDS};
+pub use blocks::{Blocks, HELD_SHARDS, MOST_EARLY_SCORES};
 pub use delivery::{to_device, to_host};
 pub use devices::{Backend, DeviceInfo, devices};
 pub use dispatch::AnyBackend;

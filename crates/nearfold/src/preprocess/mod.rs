@@ -18,4 +18,4 @@ pub use fit::Preprocessing;
 pub use pca::{Pca, pca, pca_on_device};
 pub use preprocessor::{Block, Preprocessed, Preprocessor, check_non_negative};
 pub use stage::{estimate, fit, note_components};
-pub use streamed::{MOST_EARLY_SCORES, Streamed, room_in};
+pub use streamed::{Streamed, room_in};

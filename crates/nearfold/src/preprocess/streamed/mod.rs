@@ -9,5 +9,4 @@ mod state;
 mod steps;
 
 pub use rows::room_in;
-pub use scores::MOST_EARLY_SCORES;
 pub use state::Streamed;

@@ -11,18 +11,11 @@ use nearfold_core::table::pca::{self, Components};
 use nearfold_core::table::{DenseTable, outliers};
 use nearfold_core::{Context, Matrix, Result, Rows, pages};
 
-use super::state::Streamed;
+use super::state::{Scores, Streamed};
+use crate::call::MOST_EARLY_SCORES;
 
 /// Beyond the map's dimensions. They guide a spectral start, and sharpen the leading ones.
 const SPARE_SCORES: usize = 5;
-/// More would take room from the search.
-pub const MOST_EARLY_SCORES: usize = 3 + SPARE_SCORES;
-
-pub(super) struct Scores {
-    width: usize,
-    seed: u64,
-    found: Mutex<Option<Matrix>>,
-}
 
 impl Scores {
     fn wanted(plan: &InitPlan) -> Arc<Self> {

@@ -1,11 +1,10 @@
 //! Where streamed rows lie, and what is known of them.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use nearfold_core::backend::ColumnStats;
-use nearfold_core::{Context, MatrixView};
+use nearfold_core::{Context, Matrix, MatrixView};
 
-use super::scores::Scores;
 use crate::call::Blocks;
 use crate::preprocess::preprocessor::Preprocessor;
 use crate::preprocess::steps::UnitRows;
@@ -26,6 +25,13 @@ pub struct Streamed<'a> {
     pub(super) scores: Option<Arc<Scores>>,
     /// A length in the preprocessed rows, times this, is a length in the input.
     pub unit: f64,
+}
+
+/// The rows' leading components, once a pass has found them.
+pub(super) struct Scores {
+    pub width: usize,
+    pub seed: u64,
+    pub found: Mutex<Option<Matrix>>,
 }
 
 impl Streamed<'_> {
