@@ -163,7 +163,7 @@ fn tight_groups<B: Search>(
 }
 
 /// The root of a row's tree in a union-find forest. It halves the path there.
-fn root(parents: &mut [u32], mut row: u32) -> u32 {
+pub(super) fn root(parents: &mut [u32], mut row: u32) -> u32 {
     while parents[row as usize] != row {
         parents[row as usize] = parents[parents[row as usize] as usize];
         row = parents[row as usize];

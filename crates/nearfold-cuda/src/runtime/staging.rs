@@ -1,8 +1,7 @@
 //! Copies between host and device through pinned memory.
 //!
 //! The driver moves pageable memory through one thread, at a fraction of the bus's speed. Here each of several threads
-//! takes a share, with two pinned chunks: one is filled while the other travels. Threads that met after each chunk
-//! would spend half their time waking.
+//! takes a share, with two pinned chunks: one is filled while the other travels.
 
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};

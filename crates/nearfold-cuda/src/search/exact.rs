@@ -48,7 +48,7 @@ pub(super) fn search_bytes(cuda: &Cuda, shape: SearchShape) -> f64 {
     copies + batch_bytes(cuda, queries, query_bytes(candidates_for(k), rows))
 }
 
-/// With `radii`, a list may end early, beyond its own.
+/// With `radii`, a list is sure to have only the neighbours within its row's radius.
 pub(super) fn search(results: &Results<'_>, radii: Option<&Buffer<f32>>, context: Context<'_>) -> Result<()> {
     let Results { cuda, table, reference_rows, measure, .. } = *results;
     let outputs = results.all_outputs()?;

@@ -7,6 +7,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use crate::data::Neighbors;
+use crate::index::rare_groups::root;
 
 /// A row links its nearest cell to so many of the next.
 const LINKED_CELLS: usize = 3;
@@ -55,17 +56,11 @@ impl CellGraph {
         let degree = |links: &Links| links.iter().map(|link| link.1).sum::<f32>();
         let (mut degrees, mut zeros) = (Vec::from_iter(links.iter().map(degree)), vec![0.0; sizes.len()]);
         let mut joined = Vec::from_iter(0..sizes.len() as u32);
-        let group_of = |joined: &[u32], mut cell: u32| {
-            while joined[cell as usize] != cell {
-                cell = joined[cell as usize];
-            }
-            cell
-        };
         // Each group waits with the priority that its best link had. The bits of positive floats rise with them.
         let mut queue = BinaryHeap::from_iter(joined.iter().map(|&cell| (u32::MAX, cell)));
         while let Some((queued, group)) = queue.pop() {
             let own = group as usize;
-            sum_by_group(&mut links[own], |cell| group_of(&joined, cell), &mut zeros);
+            sum_by_group(&mut links[own], |cell| root(&mut joined, cell), &mut zeros);
             // Groups only grow, so a pair that is too large now needs no link.
             links[own].retain(|&(other, _)| other != group && sizes[own] + sizes[other as usize] <= capacity);
             let priority = |&(other, link): &(u32, f32)| {
@@ -83,7 +78,7 @@ impl CellGraph {
                 None => {}
             }
         }
-        (0..joined.len() as u32).map(|cell| group_of(&joined, cell)).collect()
+        (0..joined.len() as u32).map(|cell| root(&mut joined, cell)).collect()
     }
 
     /// Moves each cell to the group that it is most linked to, among those with room.
@@ -108,7 +103,7 @@ impl CellGraph {
 }
 
 /// Leaves one link to each group, with the sum of the weights. `zeros` has one for each group, and is left so.
-fn sum_by_group(links: &mut Links, group_of: impl Fn(u32) -> u32, zeros: &mut [f32]) {
+fn sum_by_group(links: &mut Links, mut group_of: impl FnMut(u32) -> u32, zeros: &mut [f32]) {
     links.retain_mut(|(to, link)| {
         *to = group_of(*to);
         let is_first = zeros[*to as usize] == 0.0;

@@ -18,7 +18,7 @@ use crate::threads::Threads;
 
 const STEEPNESS: f32 = 3.0;
 const SCALE_RANK: usize = 15;
-/// A shard takes every row with a stronger claim than this. Where the data has few dimensions, so few pairs cross a
+/// A shard takes every row for which its strength is above this. On a sheet or a line, so few pairs cross a
 /// border that the recall could spare them all, but the map would then tear along it.
 pub(super) const HIGHEST_FLOOR: f32 = 0.5;
 /// What [`Threads::split`] counts a vote as.

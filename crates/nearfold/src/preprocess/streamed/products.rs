@@ -4,11 +4,30 @@ use std::sync::{Mutex, PoisonError};
 
 use nearfold_core::backend::{ColumnMap, ColumnStats, Kernels};
 use nearfold_core::table::LinearOperator;
-use nearfold_core::{Matrix, MatrixView, Result, pages};
+use nearfold_core::{Context, Matrix, MatrixView, Result, pages};
 
 use super::state::Streamed;
 
 impl Streamed<'_> {
+    /// The rows of this `width` that `make` gives for each block, one below the other.
+    pub(super) fn stack_blocks<B: Kernels>(
+        &self,
+        backend: &B,
+        width: usize,
+        context: Context<'_>,
+        make: impl Fn(&B, usize, &B::Table<'_>, Context<'_>) -> Result<B::Dense> + Sync,
+    ) -> Result<Matrix> {
+        let all = Mutex::new(pages::matrix(self.row_count(), width));
+        self.map_blocks(backend, context, |backend, first, block, context| {
+            let own =
+                backend.to_host(block.with_table(backend, |table| make(backend, first, table, context))?)?;
+            let mut all = all.lock().unwrap_or_else(PoisonError::into_inner);
+            all.values_mut()[first * width..][..own.values().len()].copy_from_slice(own.values());
+            Ok(())
+        })?;
+        Ok(all.into_inner().unwrap_or_else(PoisonError::into_inner))
+    }
+
     /// On one queue, so that the sums have a fixed order.
     fn sum_over_blocks<B: Kernels>(
         &self,
@@ -41,16 +60,9 @@ impl<B: Kernels> LinearOperator<B> for Streamed<'_> {
     }
 
     fn project(&self, backend: &B, map: &ColumnMap, basis: MatrixView<'_>) -> Result<B::Dense> {
-        let all = Mutex::new(pages::zeros(self.row_count() * basis.columns()));
-        self.map_blocks(backend, self.context(), |backend, first, block, _| {
-            let scores =
-                backend.to_host(block.with_table(backend, |table| backend.project(table, map, basis))?)?;
-            let mut all = all.lock().unwrap_or_else(PoisonError::into_inner);
-            all[first * basis.columns()..][..scores.values().len()].copy_from_slice(scores.values());
-            Ok(())
-        })?;
-        let all = all.into_inner().unwrap_or_else(PoisonError::into_inner);
-        backend.to_device(Matrix::new(all, self.row_count(), basis.columns())?)
+        let project =
+            |backend: &B, _, table: &B::Table<'_>, _: Context<'_>| backend.project(table, map, basis);
+        backend.to_device(self.stack_blocks(backend, basis.columns(), self.context(), project)?)
     }
 
     fn gram_times(&self, backend: &B, map: &ColumnMap, basis: MatrixView<'_>) -> Result<Matrix> {

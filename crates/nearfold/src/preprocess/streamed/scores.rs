@@ -9,7 +9,7 @@ use nearfold_core::init::InitPlan;
 use nearfold_core::random::{Key, Purpose};
 use nearfold_core::table::pca::{self, Components};
 use nearfold_core::table::{DenseTable, outliers};
-use nearfold_core::{Context, Matrix, Result, Rows, pages};
+use nearfold_core::{Context, Matrix, Result, Rows};
 
 use super::state::{Scores, Streamed};
 use crate::call::MOST_EARLY_SCORES;
@@ -49,33 +49,21 @@ impl Streamed<'_> {
         visit: impl Fn(&B, usize, &B::Table<'_>, Context<'_>) -> Result<()> + Sync,
     ) -> Result<()> {
         let Some(scores) = self.scores.as_deref().filter(|scores| scores.found().is_none()) else {
-            return self.each_table(backend, context, visit);
+            let visited = self.map_blocks(backend, context, |backend, first, block, context| {
+                block.with_table(backend, |table| visit(backend, first, table, context))
+            });
+            return visited.map(drop);
         };
         let axes = self.axes(backend, scores)?;
         let basis = axes.basis(1.0, axes.axes.columns());
-        let all = Mutex::new(pages::matrix(self.row_count(), basis.columns()));
-        self.each_table(backend, context, |backend, first, table, context| {
-            // The same bits from blocks of any size.
-            let own = backend.to_host(backend.project_rows(table, &axes.map, basis.view())?)?;
-            let place = first * basis.columns()..(first + own.rows()) * basis.columns();
-            all.lock().unwrap_or_else(PoisonError::into_inner).values_mut()[place]
-                .copy_from_slice(own.values());
-            visit(backend, first, table, context)
-        })?;
-        *scores.found() = Some(all.into_inner().unwrap_or_else(PoisonError::into_inner));
+        let all =
+            self.stack_blocks(backend, basis.columns(), context, |backend, first, table, context| {
+                visit(backend, first, table, context)?;
+                // The same bits from blocks of any size.
+                backend.project_rows(table, &axes.map, basis.view())
+            })?;
+        *scores.found() = Some(all);
         Ok(())
-    }
-
-    fn each_table<B: Kernels>(
-        &self,
-        backend: &B,
-        context: Context<'_>,
-        visit: impl Fn(&B, usize, &B::Table<'_>, Context<'_>) -> Result<()> + Sync,
-    ) -> Result<()> {
-        let visited = self.map_blocks(backend, context, |backend, first, block, context| {
-            block.with_table(backend, |table| visit(backend, first, table, context))
-        });
-        visited.map(drop)
     }
 
     fn axes<B: Kernels>(&self, backend: &B, &Scores { width, seed, .. }: &Scores) -> Result<Components> {
