@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from . import dictionaries, families, molecules, sources
+from . import dictionaries, families, molecules, shapes, sources
 from .common import BenchError, file_digest, replacing, say
 from .tasks import Task
 
@@ -127,10 +127,14 @@ class DatasetStore:
             return sources.FROM_MNIST[name](np.load(mnist), np.load(labels_file(mnist)))
         if name in sources.LOCAL:
             return sources.LOCAL[name]()
+        if name in shapes.SHAPES:
+            return shapes.SHAPES[name](), None
         family, count = families.split_size(name)
         if count is None:
             sized = (f"{family}N" for family in families.SIZED)
-            known = ", ".join([*sources.IMAGE_SETS, *sources.FROM_MNIST, *sources.LOCAL, *sized])
+            known = ", ".join(
+                [*sources.IMAGE_SETS, *sources.FROM_MNIST, *sources.LOCAL, *shapes.SHAPES, *sized]
+            )
             raise BenchError(
                 f"there is no data set {name}: name one of {known}, or a NAME.npy or NAME.npz in --data DIR"
             )

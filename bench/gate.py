@@ -6,7 +6,7 @@ from .tasks import Task
 
 Scores = dict[str, float]
 
-LOWER_IS_BETTER = {"kl", "kl_sampled", "stray", "variance_error"}
+LOWER_IS_BETTER = {"kl", "kl_sampled", "stray", "tears", "variance_error"}
 MAX_STRAY = 1.3
 
 # Just under the results of openTSNE and umap-learn with their defaults.
@@ -17,9 +17,24 @@ FIXED = {
     ("mnist", "umap"): {"keep15": 0.115, "accuracy": 0.964, "global": 0.24, "stray": 1.3},
     ("fashion", "umap"): {"keep15": 0.129, "accuracy": 0.768, "global": 0.52, "stray": 1.3},
     ("text", "umap"): {"keep15": 0.260, "accuracy": 0.465, "global": 0.00, "stray": 2.0},
+    # Tears vary with the seed, so their limit is one more than the peer's median.
+    ("line", "tsne"): {"keep15": 0.958, "tears": 4},
+    ("tree", "tsne"): {"keep15": 0.828, "tears": 3, "global": 0.61},
+    ("line", "umap"): {"keep15": 0.892, "tears": 8},
+    ("tree", "umap"): {"keep15": 0.793, "tears": 5, "global": 0.61},
+    ("cloud2d", "umap"): {"keep15": 0.762, "trust": 0.9997, "global": 0.88},
+    ("cloud3d", "umap"): {"keep15": 0.326, "trust": 0.91, "global": 0.64},
 }
 # The sizes that the fixed limits were measured at. `text` follows the package index, so it may drift a bit.
-FIXED_ROWS = {"mnist": 70_000, "fashion": 70_000, "text": 63_596}
+FIXED_ROWS = {
+    "mnist": 70_000,
+    "fashion": 70_000,
+    "text": 63_596,
+    "line": 3000,
+    "tree": 6300,
+    "cloud2d": 12_000,
+    "cloud3d": 30_000,
+}
 MAX_DRIFT = 0.01
 # What nearfold's search aims for by default, and what the peers' searches are tuned to.
 TARGET_RECALL = 0.99

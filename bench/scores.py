@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 from scipy import spatial, stats
 
+from . import shapes
 from .common import BenchError
 from .kernels import similarity_sums
 from .reference import Array, Reference
@@ -93,6 +94,10 @@ def local_scores(reference: Reference, layout: Array) -> dict[str, float]:
         blocks = np.array_split(tree.indices, -(-len(layout) // BLOCK_ROWS))
         kept = sum(count_shared(drawn_neighbors(tree, rows), exact[rows]) for rows in blocks)
         scores["keep15_all"] = kept / exact.size
+    if reference.dataset.name in shapes.SHAPES:
+        scores["trust"] = shapes.trustworthiness(reference.points, sample, drawn)
+    if reference.dataset.name in shapes.CURVES:
+        scores["tears"] = shapes.tears(reference.points, layout)
     if labels is not None:
         winners = [np.bincount(labels[near[:VOTERS]]).argmax() for near in drawn]
         scores["accuracy"] = float(np.mean(labels[sample] == winners))

@@ -66,6 +66,10 @@ SUITES = {
         "fashion": _IMAGE_TASKS,
         "text": ["tsne", "umap"],
         "wide": ["tsne", "umap", "pca"],
+        "line": ["tsne", "umap"],
+        "tree": ["tsne", "umap"],
+        "cloud2d": ["umap"],
+        "cloud3d": ["umap"],
     },
     "cuda": {
         "mnist": ["tsne", "tsne-layout", "tsne-layout-15", "tsne-file", "umap", "umap-layout", "umap-file"],

@@ -24,6 +24,8 @@ MIN_SPREAD = {
     "accuracy": 0.002,
     "global": 0.02,
     "stray": 0.05,
+    "trust": 1e-4,
+    "tears": 1,
     "recall": 0.001,
     "variance_error": 1e-5,
 }

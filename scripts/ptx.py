@@ -1,22 +1,26 @@
-"""Compile the CUDA kernels to the PTX that is committed in crates/nearfold-cuda/generated.
+"""Compile the CUDA kernels to the PTX and machine code that are committed in crates/nearfold-cuda/generated.
 
 Run it with a Python that has the dependency group `ptx` installed. Each NAME.cu gives NAME.ptx for
-compute capability 7.5, and also NAME.sm80.ptx if it holds the line "// Also built for compute_80."
+compute capability 7.5, and also NAME.sm80.ptx if it holds the line "// Also built for compute_80." The
+folder sm_CHIP holds NAME.cubin.gz, assembled for that chip.
 """
 
 import argparse
 import ctypes
+import gzip
 import os
 import subprocess
 import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import distribution
 from pathlib import Path
 
 KERNELS = Path(__file__).resolve().parent.parent / "crates" / "nearfold-cuda" / "kernels"
 GENERATED = KERNELS.with_name("generated")
 VARIANT_MARK = b"// Also built for compute_80."
-# The oldest supported chip, a common one, and the newest.
-ASSEMBLED_FOR = (75, 89, 120)
+# As in src/runtime/module.rs. Code for a chip also runs on later ones of its generation.
+CHIPS = (75, 80, 86, 90, 100, 120)
 
 
 def package_file(package: str, path: str) -> str:
@@ -56,42 +60,69 @@ def compile_ptx(nvrtc: ctypes.CDLL, source: Path, capability: int) -> str:
     return f"// Generated from {source.name} by scripts/ptx.py.\n{code}"
 
 
-def assembles(ptx: Path, capability: int, *, verbose: bool) -> bool:
+def assemble(name: str, chip: int, *, verbose: bool = False) -> bytes:
+    variant = GENERATED / f"{name}.sm80.ptx"
+    ptx = variant if chip >= 80 and variant.exists() else GENERATED / f"{name}.ptx"
     ptxas = package_file("nvidia-cuda-nvcc-cu12", "nvidia/cuda_nvcc/bin/ptxas")
-    command = [ptxas, f"--gpu-name=sm_{capability}", "--output-file", os.devnull, str(ptx)]
-    return subprocess.run(command + ["--verbose"] * verbose, check=False).returncode == 0
+    with tempfile.TemporaryDirectory() as folder:
+        cubin = Path(folder) / "cubin"
+        command = [ptxas, f"--gpu-name=sm_{chip}", "--output-file", str(cubin), str(ptx)]
+        # It warns of launch bounds that a smaller chip cannot meet, and ignores them as intended.
+        subprocess.run([*command, "--verbose" if verbose else "--disable-warnings"], check=True)
+        return cubin.read_bytes()
+
+
+def compile_all(sources: list[Path]) -> dict[Path, bytes]:
+    nvrtc, files = load_nvrtc(), {}
+    for source in sources:
+        files[GENERATED / f"{source.stem}.ptx"] = compile_ptx(nvrtc, source, 75).encode()
+        if VARIANT_MARK in source.read_bytes():
+            files[GENERATED / f"{source.stem}.sm80.ptx"] = compile_ptx(nvrtc, source, 80).encode()
+    return files
+
+
+def assemble_all(sources: list[Path]) -> dict[Path, bytes]:
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        jobs = {
+            GENERATED / f"sm_{chip}" / f"{source.stem}.cubin.gz": pool.submit(assemble, source.stem, chip)
+            for source in sources
+            for chip in CHIPS
+        }
+    return {path: job.result() for path, job in jobs.items()}
+
+
+def content(path: Path) -> bytes | None:
+    """Unpacked, since compressors differ."""
+    if not path.exists():
+        return None
+    return gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+
+
+def refresh(pattern: str, fresh: dict[Path, bytes], *, write: bool) -> list[Path]:
+    """Returns the files of this kind that were stale, missing or without a source."""
+    stale = [path for path in sorted({*fresh, *GENERATED.glob(pattern)}) if content(path) != fresh.get(path)]
+    for path in stale if write else []:
+        if path in fresh:
+            path.parent.mkdir(exist_ok=True)
+            path.write_bytes(gzip.compress(fresh[path], mtime=0) if path.suffix == ".gz" else fresh[path])
+        else:
+            path.unlink()
+    return stale
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help="kernel files without .cu; all by default")
-    parser.add_argument("--check", action="store_true", help="fail if PTX is stale or does not assemble")
-    parser.add_argument("--resources", type=int, metavar="SM", help="print registers and spills on this chip")
+    parser.add_argument("--check", action="store_true", help="change nothing, and fail if anything is stale")
+    parser.add_argument("--resources", nargs=2, metavar=("NAME", "CHIP"), help="print registers and spills")
     arguments = parser.parse_args()
 
-    nvrtc = load_nvrtc()
-    problems = []
-    orphans = set() if arguments.names else set(GENERATED.glob("*.ptx"))
-    for source in [KERNELS / f"{name}.cu" for name in arguments.names] or sorted(KERNELS.glob("*.cu")):
-        outputs = {75: GENERATED / f"{source.stem}.ptx"}
-        if VARIANT_MARK in source.read_bytes():
-            outputs[80] = GENERATED / f"{source.stem}.sm80.ptx"
-        for capability, output in outputs.items():
-            orphans.discard(output)
-            ptx = compile_ptx(nvrtc, source, capability)
-            if output.exists() and output.read_text() == ptx:
-                continue
-            if arguments.check:
-                problems.append(f"{output.name} is stale: run scripts/ptx.py")
-            else:
-                output.write_text(ptx)
-        for chip in [arguments.resources] if arguments.resources else ASSEMBLED_FOR * arguments.check:
-            loaded = outputs[max(capability for capability in outputs if capability <= chip)]
-            if not assembles(loaded, chip, verbose=bool(arguments.resources)):
-                problems.append(f"{loaded.name} does not assemble for sm_{chip}")
-    problems += [f"{ptx.name} has no source: delete it" for ptx in sorted(orphans)]
-    if problems:
-        sys.exit("\n".join(problems))
+    sources, write = sorted(KERNELS.glob("*.cu")), not arguments.check
+    stale = refresh("*.ptx", compile_all(sources), write=write)
+    stale += refresh("*/*.cubin.gz", assemble_all(sources), write=write)
+    if arguments.resources:
+        assemble(arguments.resources[0], int(arguments.resources[1]), verbose=True)
+    if stale and arguments.check:
+        sys.exit("\n".join(f"{path.relative_to(GENERATED)} is stale: run scripts/ptx.py" for path in stale))
 
 
 if __name__ == "__main__":

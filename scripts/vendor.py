@@ -49,6 +49,9 @@ def copy_members(members: list[Path], workspace: Path) -> None:
     for member in members:
         copy = workspace / member.relative_to(ROOT)
         shutil.copytree(member, copy, ignore=shutil.ignore_patterns("tests", "examples", "emulator", ".*"))
+        # CRAN takes no machine code. Without it, the driver compiles the PTX.
+        for cubin in copy.rglob("*.cubin.gz"):
+            cubin.write_bytes(b"")
         manifest = copy / "Cargo.toml"
         manifest.write_text(without_tables(manifest.read_text(), r".*dev-dependencies|\[(?:test|example)\]"))
     for name in ("Cargo.lock", "LICENSE"):

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 from scipy.spatial.distance import pdist, squareform
-from sklearn.manifold import TSNE
+from sklearn.manifold import TSNE, trustworthiness
 from sklearn.neighbors import NearestNeighbors
 
+from bench import shapes
 from bench.common import BenchError
 from bench.datasets import DatasetStore
 from bench.gate import fixed_gate
@@ -33,6 +34,23 @@ def test_keep15_counts_shared_neighbors(reference):
     )
     shared = np.mean([len(set(a) & set(b)) / 15 for a, b in zip(near, drawn, strict=True)])
     assert score(TASKS["umap"], reference, layout)["keep15"] == pytest.approx(shared)
+
+
+def test_trustworthiness_is_that_of_scikit_learn(reference):
+    points, layout = reference.points, reference.points[:, :2]
+    drawn = NearestNeighbors().fit(layout).kneighbors(None, 15)[1]
+    expected = trustworthiness(points, layout, n_neighbors=15)
+    assert shapes.trustworthiness(points, np.arange(ROWS), drawn) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("name", shapes.CURVES)
+def test_each_cut_is_one_tear(name):
+    points = shapes.SHAPES[name]()
+    layout, stretch = points.copy(), len(points) // shapes.STRETCHES
+    assert shapes.tears(points, layout) == 0
+    for cuts, first in enumerate([290, 280], 1):
+        layout[first * stretch :] += 10
+        assert shapes.tears(points, layout) == cuts
 
 
 def test_recall_counts_only_true_neighbors(reference):

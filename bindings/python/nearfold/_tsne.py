@@ -50,7 +50,7 @@ def gradient_factor(dims: object) -> float:
 
 @dataclass(repr=False, eq=False)
 class TSNE(MapEstimator):
-    """t-distributed stochastic neighbour embedding, with scikit-learn's parameters and openTSNE's schedule.
+    """t-distributed stochastic neighbour embedding, with scikit-learn's parameters and openTSNE's phases.
 
     Parameters
     ----------
@@ -59,7 +59,7 @@ class TSNE(MapEstimator):
     perplexity : float or sequence of floats, default=30.0
         The effective number of neighbours. The affinities of several are averaged.
     early_exaggeration : float, default=12.0
-        The factor on attraction in the early phase.
+        The factor on attraction in the early phase. It fades out around the end of that phase.
     learning_rate : float or "auto", default="auto"
         As in scikit-learn: openTSNE's 800 is 200 here. "auto" is `n_samples / exaggeration / 4` in each
         phase.
@@ -83,8 +83,10 @@ class TSNE(MapEstimator):
         The factor on attraction in the late phase.
     late_exaggeration_iter : int, default=0
         The iterations of a late phase, which makes clusters tighter.
-    initial_momentum, final_momentum : float, default=0.8
-        Momentum in the early phase, and after it.
+    initial_momentum : float, default=0.8
+        Momentum in the early phase.
+    final_momentum : float, default=None
+        Momentum after it. None is 0.85 up to 100,000 rows, rising to 0.97 at a million.
     dof : float, default=None
         The kernel's degrees of freedom, as in openTSNE. Below 1 shows finer clusters. None is
         scikit-learn's kernel: 1, or 1.5 in three dimensions.
@@ -96,7 +98,8 @@ class TSNE(MapEstimator):
         End the fit once the divergence has not fallen for more than this many iterations.
     min_grad_norm : float, default=1e-07
         End the fit once the gradient's norm is this small. Both rules are checked every 50 iterations of the
-        last phase, but only if either differs from its default, since the checks take time.
+        last phase, once the early exaggeration has faded. They apply only if either differs from its default,
+        since the checks take time.
     density : bool, default=False
         den-SNE: give dense groups less room on the map than diffuse ones.
     dens_lambda : float, default=0.1
@@ -145,7 +148,7 @@ class TSNE(MapEstimator):
     late_exaggeration: float = 4.0
     late_exaggeration_iter: int = 0
     initial_momentum: float = 0.8
-    final_momentum: float = 0.8
+    final_momentum: float | None = None
     dof: float | None = None
     max_step_norm: float | None = 5.0
     grid_spacing: float | None = None

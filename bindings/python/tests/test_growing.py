@@ -81,7 +81,8 @@ def test_points_go_back_to_rows_of_their_cluster(kind: type, data: Any, labels: 
 
 
 def test_tsne_stops_early_only_on_request(data: Any) -> None:
-    assert TSNE(min_grad_norm=1.0).fit(data).n_iter_ == 300 < TSNE().fit(data).n_iter_
+    # The first check comes once the exaggeration has faded, after 350 iterations.
+    assert TSNE(min_grad_norm=1.0).fit(data).n_iter_ == 400 < TSNE().fit(data).n_iter_
 
 
 def test_maps_are_combined_by_their_index() -> None:

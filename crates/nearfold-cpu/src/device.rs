@@ -126,14 +126,10 @@ impl Device for Cpu {
         Ok(Neighbors::from_sorted(indices, distances, rows, k))
     }
 
-    fn replace_list(
-        &self,
-        lists: &mut Neighbors,
-        row: usize,
-        indices: &[u32],
-        distances: &[f32],
-    ) -> Result<()> {
-        lists.replace(row, indices, distances);
+    fn replace_lists(&self, lists: &mut Neighbors, rows: &[u32], new: &Neighbors) -> Result<()> {
+        for (at, &row) in rows.iter().enumerate() {
+            lists.replace(row as usize, new.indices(at), new.distances(at));
+        }
         Ok(())
     }
 }

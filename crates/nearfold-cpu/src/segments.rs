@@ -7,7 +7,6 @@ use std::cmp::Reverse;
 
 use nearfold_core::Graph;
 
-const MAX_BLOCK_ROWS: usize = 1024;
 const MIN_BLOCK_ROWS: usize = 128;
 /// With fewer, threads would wait long for the last one.
 const BLOCKS_PER_THREAD: usize = 8;
@@ -19,8 +18,8 @@ pub(crate) struct Segment<'a> {
     pub weights: &'a [f32],
 }
 
-pub(crate) fn block_rows(rows: usize, threads: usize) -> usize {
-    (rows / (BLOCKS_PER_THREAD * threads)).clamp(MIN_BLOCK_ROWS, MAX_BLOCK_ROWS)
+pub(crate) fn block_rows(rows: usize, threads: usize, most: usize) -> usize {
+    (rows / (BLOCKS_PER_THREAD * threads)).clamp(MIN_BLOCK_ROWS, most)
 }
 
 /// Upper bounds for a graph that joins `k` neighbours for each row with their reverses.
@@ -31,8 +30,8 @@ pub(crate) struct GraphSize {
 }
 
 impl GraphSize {
-    pub fn new(threads: usize, rows: usize, k: usize) -> Self {
-        let blocks = rows.div_ceil(block_rows(rows, threads)) as f64;
+    pub fn new(rows: usize, k: usize, block_rows: usize) -> Self {
+        let blocks = rows.div_ceil(block_rows) as f64;
         Self { rows: rows as f64, edges: 2.0 * rows as f64 * k as f64, blocks }
     }
 

@@ -181,15 +181,19 @@ impl Spectral for Cpu {
 
     fn pack_block(&self, walk: &Walk, matrix: &Matrix) -> Result<Matrix> {
         let mut block = pages::matrix(matrix.rows(), matrix.columns() + 1);
-        let rows =
-            block.values_mut().par_chunks_mut(matrix.columns() + 1).zip(&walk.order).with_min_len(TASK_ROWS);
+        self.refill_block(walk, &mut block, 1, matrix).map(|()| block)
+    }
+
+    fn refill_block(&self, walk: &Walk, block: &mut Matrix, first: usize, matrix: &Matrix) -> Result<()> {
+        let width = block.columns();
+        let rows = block.values_mut().par_chunks_mut(width).zip(&walk.order).with_min_len(TASK_ROWS);
         self.install(|| {
             rows.for_each(|(out, &row)| {
                 out[0] = 1.0;
-                out[1..].copy_from_slice(matrix.row(row as usize));
+                out[first..].copy_from_slice(&matrix.row(row as usize)[..width - first]);
             });
         });
-        Ok(block)
+        Ok(())
     }
 
     fn unpack_block(&self, walk: &Walk, block: &Matrix, columns: usize) -> Result<Matrix> {

@@ -1,5 +1,5 @@
-// Makes, copies and renumbers a graph that is laid out for sweeps. All are bound by memory.
-#include "adjacency.cuh"
+// Makes, copies, packs and renumbers a graph that is laid out for sweeps. All are bound by memory.
+#include "packed_edges.cuh"
 
 constexpr u32 LANES = 8;
 
@@ -55,4 +55,24 @@ KERNEL gather_rows(const uint2* order, u32 rows, const u64* old_starts, const u3
     if (global_thread() >= rows) return;
     const u32 row = global_thread(), old = order[row].y;
     starts[row] = old_starts[old], lengths[row] = old_lengths[old], numbers[old] = row;
+}
+
+// A thread owns a row, and gives it the length of as many pairs as its packed edges take.
+KERNEL packed_lengths(Adjacency graph, u32* lengths) {
+    if (global_thread() < graph.rows) lengths[global_thread()] = (graph.lengths[global_thread()] + 2) / 3 * 2;
+}
+
+KERNEL pack_rows(Adjacency source, Adjacency target) {
+    for_each_row<LANES>(target, [&](auto team, const Row& row) {
+        const uint2* from = source.edges_of(row.index);
+        const u32 length = source.lengths[row.index];
+        for (u32 at = team.rank(); at < row.pair_count; at += team.size()) {
+            uint2 edges[3];
+#pragma unroll
+            for (u32 part = 0; part < 3; ++part) {
+                edges[part] = 3 * at + part < length ? from[3 * at + part] : make_uint2(row.index, 0);
+            }
+            row.pairs[at] = pack_edges(edges);
+        }
+    });
 }

@@ -92,21 +92,27 @@ template <u32 LANES, u32 WIDTH = 1, typename Visit> DEVICE void for_each_row(con
     }
 }
 
-// Calls visit(column, weight) for this thread's share of a row, with BATCH loads in flight. The last batch is
-// padded with self-loops of weight 0.
-template <u32 BATCH, typename Team, typename Visit> DEVICE void for_each_edge(Team team, const Row& row, Visit visit) {
+// Calls visit(pair) for this thread's share of a row, with BATCH loads in flight.
+template <u32 BATCH, typename Team, typename Visit> DEVICE void for_each_pair(Team team, const Row& row, Visit visit) {
 #pragma unroll 1
     for (u32 start = team.rank(); start < row.pair_count; start += BATCH * team.size()) {
         uint4 pairs[BATCH];
 #pragma unroll
         for (u32 step = 0; step < BATCH; ++step) {
             const u32 at = start + step * team.size();
-            pairs[step] = at < row.pair_count ? load_once(row.pairs + at) : make_uint4(row.index, 0, row.index, 0);
+            if (at < row.pair_count) pairs[step] = load_once(row.pairs + at);
         }
 #pragma unroll
         for (u32 step = 0; step < BATCH; ++step) {
-            visit(pairs[step].x, __uint_as_float(pairs[step].y));
-            visit(pairs[step].z, __uint_as_float(pairs[step].w));
+            if (start + step * team.size() < row.pair_count) visit(pairs[step]);
         }
     }
+}
+
+// The same for each edge, with visit(column, weight).
+template <u32 BATCH, typename Team, typename Visit> DEVICE void for_each_edge(Team team, const Row& row, Visit visit) {
+    for_each_pair<BATCH>(team, row, [&](uint4 pair) {
+        visit(pair.x, __uint_as_float(pair.y));
+        visit(pair.z, __uint_as_float(pair.w));
+    });
 }

@@ -20,3 +20,12 @@ KERNEL pick_entries(const u32* indices, const float* distances, const u64* entri
     const u64 at = global_thread();
     if (at < count) picked_indices[at] = indices[entries[at]], picked_distances[at] = distances[entries[at]];
 }
+
+// List i of the new ones becomes that of `rows[i]`.
+KERNEL place_lists(const u32* rows, const u32* new_indices, const float* new_distances, u64 count, u32 k, u32* indices,
+                   float* distances) {
+    const u64 at = global_thread();
+    if (at >= count) return;
+    const u64 place = (u64)rows[at / k] * k + at % k;
+    indices[place] = new_indices[at], distances[place] = new_distances[at];
+}

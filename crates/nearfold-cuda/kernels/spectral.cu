@@ -16,10 +16,10 @@ DEVICE u64 entry_of(u32 row, u32 column, u32 rows) { return ((u64)(column / SLAB
 DEVICE u64 own_row() { return global_thread() / SLAB; }
 DEVICE u32 own_column() { return blockIdx.y * SLAB + threadIdx.x % SLAB; }
 
-KERNEL pack_block(const float* matrix, u32 rows, u32 columns, float* block) {
-    if (own_row() >= rows) return;
-    const u32 column = own_column();
-    block[entry_of(own_row(), column, rows)] = column == 0 ? 1 : column <= columns ? matrix[own_row() * columns + column - 1] : 0;
+KERNEL fill_block(const float* matrix, u32 rows, u32 columns, u32 first, float* block) {
+    const u32 column = own_column(), source = column - first;
+    if (own_row() >= rows || (0 < column && column < first)) return;
+    block[entry_of(own_row(), column, rows)] = column == 0 ? 1 : source < columns ? matrix[own_row() * columns + source] : 0;
 }
 
 KERNEL unpack_block(const float* block, u32 rows, u32 columns, float* matrix) {

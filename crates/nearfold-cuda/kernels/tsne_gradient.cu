@@ -1,5 +1,5 @@
 // t-SNE's sums over edges and over all pairs: the attraction, the divergence and the exact repulsion.
-#include "adjacency.cuh"
+#include "packed_edges.cuh"
 #include "tsne_forces.cuh"
 
 // Lanes for each row. 4 or 8 are slower, as are batches of 2 or 4 loads, and loads that bypass the cache.
@@ -8,27 +8,33 @@ constexpr u32 LANES = 16;
 DEVICE Point point_of(float2 stored) { return {stored.x, stored.y, 0}; }
 DEVICE Point point_of(float4 stored) { return {stored.x, stored.y, stored.z}; }
 
-// Sum of p w (y_i - y_j). Streams 8 bytes per edge while positions come from L1, so it is bound by memory.
+// Sum of p w (y_i - y_j). Streams the edges while positions come from L1, so it is bound by memory.
+// A copy of the nearby positions in shared memory is no faster, nor are columns in rising order.
 // Successive iterations sweep in opposite directions, and start on the edges that are still in L2.
-template <u32 AXES, typename Stored> DEVICE void sum_attraction(const Adjacency& graph, const Stored* positions, float dof, u32 backwards, float* forces) {
+template <u32 AXES, bool PACKED, typename Stored>
+DEVICE void sum_attraction(const Adjacency& graph, const Stored* positions, float dof, u32 backwards, float* forces) {
     for_each_row<LANES>(graph, [&](auto team, const Row& row) {
         const Point own = point_of(__ldg(positions + row.index));
         Point sum = {};
-        for_each_edge<3>(team, row, [&](u32 column, float weight) {
+        const auto add = [&](u32 column, float weight) {
             add_attraction<AXES>(sum, own, point_of(__ldg(positions + column)), weight, dof);
-        });
+        };
+        if (PACKED) for_each_packed_edge<3>(team, row, add);
+        else for_each_edge<3>(team, row, add);
         FOR_EACH_AXIS if (axis < AXES) sum[axis] = dof * team.sum(sum[axis]);
         if (row.is_leader) store_point(forces, row.index, sizeof(Stored) / sizeof(float), sum);
     }, backwards);
 }
 
-KERNEL attraction_2d(Adjacency graph, const float2* positions, float dof, u32 backwards, float* forces) {
-    sum_attraction<2>(graph, positions, dof, backwards, forces);
-}
-
-KERNEL attraction_3d(Adjacency graph, const float4* positions, float dof, u32 backwards, float* forces) {
-    sum_attraction<3>(graph, positions, dof, backwards, forces);
-}
+#define ATTRACTION_KERNEL(name, AXES, PACKED, Stored, BLOCKS)                                       \
+    KERNEL __launch_bounds__(1024, BLOCKS)                                                          \
+        name(Adjacency graph, const Stored* positions, float dof, u32 backwards, float* forces) {   \
+        sum_attraction<AXES, PACKED>(graph, positions, dof, backwards, forces);                     \
+    }
+ATTRACTION_KERNEL(attraction_2d, 2, false, float2, 2)
+ATTRACTION_KERNEL(attraction_3d, 3, false, float4, 1)
+ATTRACTION_KERNEL(attraction_2d_packed, 2, true, float2, 2)
+ATTRACTION_KERNEL(attraction_3d_packed, 3, true, float4, 1)
 
 // Each block's partial sums of p ln(p / q) and of p. They are in fixed point, in units of 1 / scale, so that the total
 // does not depend on which block gets a hub.

@@ -143,15 +143,22 @@ impl Device for Cuda {
         self.download_neighbors(picked)
     }
 
-    fn replace_list(
-        &self,
-        lists: &mut NeighborLists,
-        row: usize,
-        indices: &[u32],
-        distances: &[f32],
-    ) -> Result<()> {
-        lists.indices.write(row * lists.k, indices)?;
-        lists.distances.write(row * lists.k, distances)
+    fn replace_lists(&self, lists: &mut NeighborLists, rows: &[u32], new: &Neighbors) -> Result<()> {
+        let (rows, count, k) = (self.buffer_of(rows)?, new.all_indices().len(), lists.k as u32);
+        let (indices, distances) = (self.buffer_of(new.all_indices())?, self.buffer_of(new.all_distances())?);
+        let config = LaunchConfig::threads(count, THREADS);
+        launch!(
+            self,
+            INDICES.place_lists,
+            config,
+            rows,
+            indices,
+            distances,
+            count as u64,
+            k,
+            lists.indices,
+            lists.distances
+        )
     }
 }
 

@@ -1,7 +1,7 @@
 //! The bounds of a layout, and the order of its points along a Hilbert curve through them.
 
 use nearfold_core::Result;
-use nearfold_core::backend::{Tree, array_bytes};
+use nearfold_core::backend::array_bytes;
 
 use crate::runtime::{Buffer, Cuda, LaunchConfig, Module};
 
@@ -49,9 +49,15 @@ impl Curve {
         )
     }
 
-    /// Each point's index on the curve through `dims` axes of the last bounds, and its number, sorted.
-    pub fn sorted(&self, cuda: &Cuda, positions: &Buffer<f32>, dims: u32) -> Result<Buffer<[u32; 2]>> {
-        let (bits, pairs) = (Tree::curve_bits(dims as usize), cuda.alloc(self.rows)?);
+    /// Each point's index on the curve through `dims` axes of the last bounds, in `bits` each, and its number, sorted.
+    pub fn sorted(
+        &self,
+        cuda: &Cuda,
+        positions: &Buffer<f32>,
+        dims: u32,
+        bits: u32,
+    ) -> Result<Buffer<[u32; 2]>> {
+        let pairs = cuda.alloc(self.rows)?;
         let (config, rows) = (LaunchConfig::threads(self.rows, THREADS), self.rows as u32);
         launch!(
             cuda,
@@ -65,6 +71,6 @@ impl Curve {
             self.bounds,
             pairs
         )?;
-        cuda.sort_pairs(pairs, (1 << (dims * bits)) - 1)
+        cuda.sort_pairs(pairs, u32::MAX >> (u32::BITS - dims * bits))
     }
 }

@@ -1,7 +1,7 @@
 //! Internal to nearfold: the CUDA back end.
 //!
 //! It needs only NVIDIA's driver. The kernels are in `kernels/*.cu`; `scripts/ptx.py` compiles them to the
-//! PTX in `generated/`, which is embedded here. `scripts/build-emulator` builds a stand-in driver that runs
+//! PTX and machine code in `generated/`, which are embedded here. `scripts/build-emulator` builds a stand-in driver that runs
 //! them on a CPU.
 
 // First, so that its macros are in scope everywhere.

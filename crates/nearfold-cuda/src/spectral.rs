@@ -95,11 +95,15 @@ impl Spectral for Cuda {
     }
 
     fn pack_block(&self, walk: &Walk, matrix: &Dense) -> Result<Block> {
-        let Dense { values: entries, rows, columns } = matrix;
-        let slabs = (columns + 1).div_ceil(SLAB);
-        let (values, config) = (self.alloc(rows * slabs * SLAB)?, walk.entry_config(slabs));
-        launch!(self, SPECTRAL.pack_block, config, entries, *rows as u32, *columns as u32, values)?;
-        Ok(Block { values, slabs })
+        let slabs = (matrix.columns + 1).div_ceil(SLAB);
+        let mut block = Block { values: self.alloc(matrix.rows * slabs * SLAB)?, slabs };
+        self.refill_block(walk, &mut block, 1, matrix).map(|()| block)
+    }
+
+    fn refill_block(&self, walk: &Walk, block: &mut Block, first: usize, matrix: &Dense) -> Result<()> {
+        let (config, rows, columns) =
+            (walk.entry_config(block.slabs), matrix.rows as u32, matrix.columns as u32);
+        launch!(self, SPECTRAL.fill_block, config, matrix.values, rows, columns, first as u32, block.values)
     }
 
     fn unpack_block(&self, walk: &Walk, block: &Block, columns: usize) -> Result<Dense> {

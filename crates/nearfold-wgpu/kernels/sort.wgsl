@@ -5,11 +5,13 @@ struct Params {
     count: u32,
     keys: u32,
     shift: u32,
+    width: u32,
 }
 
 var<storage, read_write> values: array<u32>;
 var<storage, read_write> totals: array<u32>;
 var<storage> entries: array<u32>;
+var<storage> rows: array<u32>;
 var<storage> pairs: array<vec2u>;
 var<storage, read_write> sorted: array<vec2u>;
 
@@ -30,6 +32,13 @@ fn iota(ids: Ids) {
 @compute @workgroup_size(THREADS)
 fn look_up(ids: Ids) {
     if thread_of(ids) < params.count { values[thread_of(ids)] = entries[values[thread_of(ids)]]; }
+}
+
+// Row i of the entries replaces row `rows[i]` of the values.
+@compute @workgroup_size(THREADS)
+fn place_rows(ids: Ids) {
+    let at = thread_of(ids);
+    if at < params.count { values[rows[at / params.width] * params.width + at % params.width] = entries[at]; }
 }
 
 // Replaces each value by the sum of those before it in its run.

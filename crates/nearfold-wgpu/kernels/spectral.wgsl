@@ -5,6 +5,7 @@ struct Params {
     rows: u32,
     width: u32,
     columns: u32,
+    first_column: u32,
     first_step: u32,
     chunks: u32,
 }
@@ -27,14 +28,14 @@ var<storage, read_write> partial_sums: array<vec4f>;
 
 // A thread owns an entry. `block` has `columns` columns here.
 @compute @workgroup_size(THREADS)
-fn prepend_ones(ids: Ids) {
+fn fill_block(ids: Ids) {
     let row = thread_of(ids) / params.width;
     let column = thread_of(ids) % params.width;
-    if row >= params.rows || column > params.columns { return; }
+    if row >= params.rows { return; }
     if column == 0u {
         result[thread_of(ids)] = 1.0;
-    } else {
-        result[thread_of(ids)] = block[row * params.columns + column - 1u];
+    } else if column >= params.first_column && column < params.first_column + params.columns {
+        result[thread_of(ids)] = block[row * params.columns + column - params.first_column];
     }
 }
 

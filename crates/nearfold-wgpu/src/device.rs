@@ -3,7 +3,7 @@
 use nearfold_core::backend::{Device, Tables, array_bytes};
 use nearfold_core::{Matrix, MatrixView, Neighbors, Result};
 
-use crate::kernels::TABLES;
+use crate::kernels::{SORT, TABLES};
 use crate::runtime::{Buffer, LaunchConfig, Wgpu, launch};
 
 /// A row-major matrix. A clone shares its values.
@@ -110,14 +110,11 @@ impl Device for Wgpu {
         self.download_neighbors(NeighborLists { indices, distances, rows: places.len() / k, k })
     }
 
-    fn replace_list(
-        &self,
-        lists: &mut NeighborLists,
-        row: usize,
-        indices: &[u32],
-        distances: &[f32],
-    ) -> Result<()> {
-        self.write(&lists.indices, row * lists.k, indices)?;
-        self.write(&lists.distances, row * lists.k, distances)
+    fn replace_lists(&self, lists: &mut NeighborLists, rows: &[u32], new: &Neighbors) -> Result<()> {
+        let (rows, count, width) = (self.buffer_of(rows)?, new.all_indices().len(), lists.k);
+        launch!(self, SORT => place_rows, LaunchConfig::threads(count);
+            rows, entries = self.buffer_of(new.all_indices())?, values = lists.indices, count, width)?;
+        launch!(self, SORT => place_rows, LaunchConfig::threads(count);
+            rows, entries = self.buffer_of(new.all_distances())?, values = lists.distances, count, width)
     }
 }

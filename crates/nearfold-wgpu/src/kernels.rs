@@ -89,7 +89,6 @@ fn constants() -> String {
         ("TINY", UmapForces::TINY),
         ("SOFTENING", UmapForces::SOFTENING),
         ("CLIP", UmapForces::CLIP),
-        ("BETA_1", UmapForces::BETA_1),
         ("BETA_2", UmapForces::BETA_2),
         ("EPSILON", UmapForces::EPSILON),
         ("RADIUS_FLOOR", RadiusWeights::FLOOR),

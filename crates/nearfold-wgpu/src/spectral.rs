@@ -79,12 +79,15 @@ impl Spectral for Wgpu {
         walk.sizes.clone()
     }
 
-    fn pack_block(&self, _walk: &Walk, matrix: &Dense) -> Result<Dense> {
-        let Dense { values: ref block, rows, columns } = *matrix;
-        let result = self.dense(rows, (columns + 1).next_multiple_of(8))?;
-        launch!(self, SPECTRAL => prepend_ones, LaunchConfig::threads(result.values.len());
-            block, result = result.values, rows, columns, width = result.columns)?;
-        Ok(result)
+    fn pack_block(&self, walk: &Walk, matrix: &Dense) -> Result<Dense> {
+        let mut block = self.dense(matrix.rows, (matrix.columns + 1).next_multiple_of(8))?;
+        self.refill_block(walk, &mut block, 1, matrix).map(|()| block)
+    }
+
+    fn refill_block(&self, _walk: &Walk, block: &mut Dense, first: usize, matrix: &Dense) -> Result<()> {
+        let Dense { ref values, rows, columns } = *matrix;
+        launch!(self, SPECTRAL => fill_block, LaunchConfig::threads(block.values.len());
+            block = values, result = block.values, rows, columns, width = block.columns, first_column = first)
     }
 
     fn unpack_block(&self, _walk: &Walk, block: &Dense, columns: usize) -> Result<Dense> {

@@ -297,7 +297,7 @@ fn graphs_and_layouts_take_the_memory_that_they_state() {
     });
     for dims in [2, 5] {
         let init = gpu.upload(noise(rows, dims).view()).unwrap();
-        let forces = UmapForces { a: 1.0, b: 1.0, repulsion: 1.0, negative_rate: 5.0 };
+        let forces = UmapForces { a: 1.0, b: 1.0, repulsion: 1.0, negative_rate: 5.0, momentum: 0.8 };
         check_peak(&gpu, "UMAP", gpu.umap_bytes(rows, k, dims), || {
             gpu.umap_layout(&gpu.umap_begin(graph.clone(), init, forces)?)
         });

@@ -173,7 +173,7 @@ fn umap_epoch(cpu: &Cpu, ceilings: &Ceilings, lists: Neighbors, layout: Matrix) 
         Fuzzy { local_connectivity: 1.0, mix: 1.0, binary: false, signed: false },
         Context::default(),
     )?;
-    let forces = UmapForces { a: 1.577, b: 0.895, repulsion: 1.0, negative_rate: 5.0 };
+    let forces = UmapForces { a: 1.577, b: 0.895, repulsion: 1.0, negative_rate: 5.0, momentum: 0.8 };
     let negatives: usize = (0..graph.rows()).map(|row| forces.negatives(graph.row(row).1.iter().sum())).sum();
     let edges = graph.columns().len();
     let epoch = UmapEpoch { step: 0.01, repulsion_share: 1.0, key: 1, pool_first: 0, pool_stride: 1 };

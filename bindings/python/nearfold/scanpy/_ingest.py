@@ -140,7 +140,10 @@ def _placed(reference: AnnData, rows: tuple[Matrix, Matrix], n_neighbors: int, s
     scale = width / LEAST_WIDTH if 0 < width < LEAST_WIDTH else 1.0
     layout, parameters = (layout - centre) / scale, reference.uns.get("umap", {}).get("params", {})
     curve: Any = {name: float(parameters[name]) for name in "ab"} if "a" in parameters else {"min_dist": 0.5}
-    model = UMAP(n_neighbors, layout.shape[1], init=layout, n_epochs=0, **curve | search)
+    # The map may be scanpy's own, whose forces have half our repulsion.
+    model = UMAP(
+        n_neighbors, layout.shape[1], init=layout, n_epochs=0, repulsion_strength=0.5, **curve | search
+    )
     # The fit may shift or scale its start.
     model.fit(rows[0]).embedding_ = layout
     return {Slot("obsm", keys[0]): (model.transform(rows[1]) * scale + centre).astype(np.float32)}

@@ -120,7 +120,7 @@ pub fn pinned_rows_of_tsne_stay_together<B: Kernels>(backend: &B) {
 pub fn a_row_of_umap_without_edges_follows_only_its_force<B: Kernels>(backend: &B) {
     let plan = UmapOptions::new().resolve(InputShape::data(ROWS, 3), Context::default()).unwrap();
     for dims in [2, 3, 5] {
-        let (start, mut averages) = (data::normal(ROWS, dims, 1), Averages::new(ROWS, dims));
+        let (start, mut averages) = (data::normal(ROWS, dims, 1), Averages::new(ROWS, dims, &plan.forces()));
         let graph = moving(backend, &affinities(ROWS));
         let (mut state, mut expected) =
             (backend.umap_begin(graph, upload(backend, &start), plan.forces()).unwrap(), widen(&start));

@@ -217,6 +217,6 @@ fn tsne_case(dims: usize, k: usize, dof: f32) -> (Matrix, Anchors, Matrix, TsneP
 fn umap_case(dims: usize, k: usize) -> (Matrix, Anchors, Matrix, UmapPlacing) {
     let (map, anchors) = map_and_anchors(dims, k);
     let pool = data::scaled(&data::normal(dims, UmapPlacing::WINDOWS + UmapForces::MAX_NEGATIVES, 7), 4.0);
-    let forces = UmapForces { a: 1.58, b: 0.9, repulsion: 1.2, negative_rate: 11.0 };
+    let forces = UmapForces { a: 1.58, b: 0.9, repulsion: 1.2, negative_rate: 11.0, momentum: 0.6 };
     (map, anchors, pool, UmapPlacing { forces, steps: vec![0.02, 0.015, 0.01] })
 }

@@ -204,10 +204,12 @@ pub fn single_entries_are_read_and_single_lists_replaced<B: Kernels>(backend: &B
         places.iter().map(|&at| (expected.all_indices()[at], expected.all_distances()[at])).unzip();
     assert_eq!(picked, Neighbors::from_sorted(indices, distances, 3, 2));
 
-    let (indices, distances) = ([9, 8, 7, 6, 5, 4, 3], [0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0]);
-    for row in [0, 157, 300] {
-        backend.replace_list(&mut lists, row, &indices, &distances).unwrap();
-        expected.replace(row, &indices, &distances);
+    let (rows, new) = ([157, 0, 300], data::neighbors_by(&data::normal(8, 3, 1), Measure::Euclidean, 7));
+    let new =
+        Neighbors::from_sorted(new.all_indices()[..21].to_vec(), new.all_distances()[..21].to_vec(), 3, 7);
+    backend.replace_lists(&mut lists, &rows, &new).unwrap();
+    for (at, row) in rows.into_iter().enumerate() {
+        expected.replace(row as usize, new.indices(at), new.distances(at));
     }
     assert_eq!(backend.download_neighbors(lists).unwrap(), expected);
 }

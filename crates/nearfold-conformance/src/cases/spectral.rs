@@ -20,6 +20,7 @@ macro_rules! spectral {
         $crate::stage! { spectral, $open:
             components_are_numbered_by_their_lowest_rows,
             a_block_keeps_the_order_of_rows,
+            a_refilled_block_keeps_its_earlier_columns,
             each_component_follows_its_own_recurrence,
             moments_match_the_reference,
             each_component_has_its_own_rotation,
@@ -51,6 +52,17 @@ pub fn a_block_keeps_the_order_of_rows<B: Spectral>(backend: &B) {
             let expected = scene.values.iter().map(|row| row[..columns].to_vec()).collect();
             check::entries(&scene.what, &found, &expected, |_, _| 0.0);
         }
+    }
+}
+
+pub fn a_refilled_block_keeps_its_earlier_columns<B: Spectral>(backend: &B) {
+    for mut scene in Scene::all(backend) {
+        let (matrix, first) = (data::normal(scene.values.len(), scene.width - 1, 3), scene.width / 2 - 1);
+        backend.refill_block(&scene.walk, &mut scene.block, first, &upload(backend, &matrix)).unwrap();
+        for (row, new) in scene.values.iter_mut().zip(widen(&matrix)) {
+            row[first..].copy_from_slice(&new[..scene.width - first]);
+        }
+        check::entries(&scene.what, &scene.leave(backend), &scene.values, |_, _| 0.0);
     }
 }
 

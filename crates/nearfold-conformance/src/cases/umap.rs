@@ -196,10 +196,10 @@ fn follow_for<B: UmapKernels>(
     assert!(before == widen(start), "{what}: the start has changed");
 
     // The same averages of the gradients' error bounds are bounds on the errors of the averages.
-    let (mut averages, mut doubts) = (Averages::new(rows, dims), Averages::new(rows, dims));
+    let [mut averages, mut doubts] = [(); 2].map(|()| Averages::new(rows, dims, &plan.forces()));
     let mut vague = 0;
     for number in 0..epochs {
-        // Spread over the schedule, so that the repulsion runs from its weakest to its full strength.
+        // Spread over the schedule, so that the repulsion and the step both vary.
         let epoch = umap::epoch(&plan, rows, number * plan.epochs / (2 * epochs));
         backend.umap_iterate(&mut state, &[epoch]).unwrap();
         let after = fetch_rows(backend, backend.umap_layout(&state));

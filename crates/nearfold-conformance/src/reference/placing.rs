@@ -51,7 +51,7 @@ pub fn umap(map: &Rows, pool: &Rows, anchors: &Anchors, spec: &UmapPlacing) -> R
     for (row, place) in places.iter_mut().enumerate() {
         let degree: f64 = anchors_of(map, anchors, row).map(|anchor| anchor.1).sum();
         let (count, mut moments) =
-            (forces.negatives(degree as f32), super::umap::Averages::new(1, place.len()));
+            (forces.negatives(degree as f32), super::umap::Averages::new(1, place.len(), &spec.forces));
         for (epoch, &step) in (0..).zip(&spec.steps) {
             let mut gradient = vec![0.0; place.len()];
             let mut add = |other: &Vec<f64>, scale: f64, limit: f64, force: &dyn Fn(f64, f64) -> f64| {

@@ -43,19 +43,23 @@ pub fn gradient(graph: &Weights, layout: &Rows, forces: &UmapForces, epoch: &Uma
 pub struct Averages {
     pub mean: Rows,
     pub square: Rows,
+    momentum: f32,
 }
 
 impl Averages {
-    pub fn new(rows: usize, dims: usize) -> Self {
-        Self { mean: vec![vec![0.0; dims]; rows], square: vec![vec![0.0; dims]; rows] }
+    pub fn new(rows: usize, dims: usize, forces: &UmapForces) -> Self {
+        Self {
+            mean: vec![vec![0.0; dims]; rows],
+            square: vec![vec![0.0; dims]; rows],
+            momentum: forces.momentum,
+        }
     }
 
     pub fn add(&mut self, gradient: &Rows) {
         let (rows, dims) = (gradient.len(), gradient[0].len());
         let blend = |beta: f32, old: f64, new: f64| f64::from(beta) * old + (1.0 - f64::from(beta)) * new;
-        let Self { mean, square } = self;
-        *mean =
-            from_fn(rows, dims, |row, axis| blend(UmapForces::BETA_1, mean[row][axis], gradient[row][axis]));
+        let Self { mean, square, momentum } = self;
+        *mean = from_fn(rows, dims, |row, axis| blend(*momentum, mean[row][axis], gradient[row][axis]));
         *square = from_fn(rows, dims, |row, axis| {
             blend(UmapForces::BETA_2, square[row][axis], gradient[row][axis].powi(2))
         });

@@ -88,12 +88,6 @@ pub trait Device {
         k: usize,
     ) -> Result<Neighbors>;
 
-    /// Overwrites one row's list, after [`Device::list_entries`] and before any other use of the lists.
-    fn replace_list(
-        &self,
-        lists: &mut Self::Neighbors,
-        row: usize,
-        indices: &[u32],
-        distances: &[f32],
-    ) -> Result<()>;
+    /// Overwrites the lists of some distinct `rows` with the `new` ones, in that order.
+    fn replace_lists(&self, lists: &mut Self::Neighbors, rows: &[u32], new: &Neighbors) -> Result<()>;
 }

@@ -28,7 +28,7 @@ pub use spectral::{Recurrence, Spectral, USUAL_COMPONENTS};
 pub use tables::{ColumnMap, ColumnStats, Tables};
 pub use tsne::{
     Bounds, Grid, Lattice, Repulsion, Tree, TsneKernels, TsnePlacing, TsnePlacingKernels, TsneProfile,
-    TsneStep,
+    TsneStep, renumbering_bits,
 };
 pub use umap::{UmapEpoch, UmapForces, UmapKernels, UmapPlacing, UmapPlacingKernels};
 

@@ -33,6 +33,15 @@ pub trait Spectral: Graphs {
     /// A column of ones, then the columns of `matrix`.
     fn pack_block(&self, walk: &Self::Walk, matrix: &Self::Dense) -> Result<Self::Block>;
 
+    /// Writes ones to the first column, and the leading columns of `matrix` to all those from `first` on. It has enough.
+    fn refill_block(
+        &self,
+        walk: &Self::Walk,
+        block: &mut Self::Block,
+        first: usize,
+        matrix: &Self::Dense,
+    ) -> Result<()>;
+
     /// The block's first `columns` columns, in the graph's order of rows.
     fn unpack_block(&self, walk: &Self::Walk, block: &Self::Block, columns: usize) -> Result<Self::Dense>;
 

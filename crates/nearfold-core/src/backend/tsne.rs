@@ -77,6 +77,12 @@ impl Tree {
     }
 }
 
+/// As [`Tree::curve_bits`], for a GPU that renumbers its rows. Under exaggeration, whole clusters would share one cell of
+/// the tree's curve.
+pub fn renumbering_bits(dims: usize) -> u32 {
+    [24, 16, 10][dims - 1]
+}
+
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct TsneStep {
     pub exaggeration: f32,

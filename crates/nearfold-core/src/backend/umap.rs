@@ -31,6 +31,8 @@ pub struct UmapForces {
     pub b: f32,
     pub repulsion: f32,
     pub negative_rate: f32,
+    /// Adam's `β₁`.
+    pub momentum: f32,
 }
 
 impl UmapForces {
@@ -40,7 +42,8 @@ impl UmapForces {
     pub const SOFTENING: f32 = 1e-3;
     /// As in umap-learn.
     pub const CLIP: f32 = 4.0;
-    pub const BETA_1: f32 = 0.5;
+    /// For new rows, and for a run too short for a higher one to settle. Stored models depend on it.
+    pub const LOW_MOMENTUM: f32 = 0.5;
     pub const BETA_2: f32 = 0.9;
     pub const EPSILON: f32 = 1e-7;
     /// Negatives come in whole groups, which fill vector lanes.
@@ -61,7 +64,7 @@ impl UmapForces {
 pub struct UmapEpoch {
     /// The learning rate, with Adam's corrections for bias folded in.
     pub step: f32,
-    /// The share of the repulsion that acts in this epoch.
+    /// Multiplies the repulsion in this epoch.
     pub repulsion_share: f32,
     pub key: u32,
     pub pool_first: u32,

@@ -9,7 +9,6 @@
 //!
 //! The rows that are likeliest to be in either are compared exactly.
 
-use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use super::sparse::SparseIndex;
@@ -84,16 +83,32 @@ pub(super) fn refine<B: Search + SparseKernels>(
         context.report(1, 1)?;
         let places = suspects.iter().flat_map(|&row| row as usize * k..(row as usize + 1) * k);
         let listed = backend.list_entries(lists, places, k)?;
-        for (at, &row) in suspects.iter().enumerate() {
-            if at.is_multiple_of(BATCH_ROWS) {
-                context.report(1, 1)?;
-            }
-            if let Some((indices, distances)) = merged((&listed, at), (&found, at)) {
-                backend.replace_list(lists, row as usize, &indices, &distances)?;
-            }
-        }
+        let (rows, improved) = improved_lists(&suspects, &listed, &found, context.threads());
+        context.report(1, 1)?;
+        backend.replace_lists(lists, &rows, &improved)?;
     }
     Ok(())
+}
+
+/// The `rows` whose `listed` neighbours gain from those `found`, and their new lists.
+fn improved_lists(
+    rows: &[u32],
+    listed: &Neighbors,
+    found: &Neighbors,
+    threads: &Threads,
+) -> (Vec<u32>, Neighbors) {
+    let improve = |at: usize| Some((rows[at], merged((listed, at), (found, at))?));
+    let parts = threads.split(rows.len(), |row| (row * listed.k()) as u64);
+    let (mut changed, mut indices, mut distances) = (Vec::new(), Vec::new(), Vec::new());
+    for (row, list) in
+        threads.map(parts, |part| Vec::from_iter(part.filter_map(improve))).into_iter().flatten()
+    {
+        changed.push(row);
+        indices.extend(list.0);
+        distances.extend(list.1);
+    }
+    let count = changed.len();
+    (changed, Neighbors::from_sorted(indices, distances, count, listed.k()))
 }
 
 /// From each list's last entry. A row that missed its group lists ordinary rows instead, whose own neighbours are much
@@ -184,7 +199,8 @@ pub(super) fn search_memory<B: Search>(backend: &B, estimate: &Estimate, k: usiz
     let search =
         backend.search_bytes(SearchShape { rows, columns, queries: rows, others: 0, k, index: None });
     let copies = rows as f64 * (4.0 * columns as f64 + 12.0 * k as f64);
-    Memory::input(search + copies) + Memory::host(copies)
+    // The host also holds the improved lists, apart and then together.
+    Memory::input(search + copies) + Memory::host(copies + 24.0 * (rows * k) as f64)
 }
 
 /// The `count` rows with the largest scores, in rising order. No score is negative.
@@ -242,13 +258,15 @@ pub(super) fn merged(
         return None;
     }
     // By index alone, since two kernels may round one distance differently.
-    let listed: HashSet<u32> = indices.iter().copied().collect();
+    let mut listed = indices.to_vec();
+    listed.sort_unstable();
     let offered = others.distances(other).iter().zip(&others.indices(other)[..nearer]);
-    let mut entries = Vec::from_iter(offered.filter(|(_, index)| !listed.contains(index)));
+    let mut entries = Vec::from_iter(offered.filter(|(_, index)| listed.binary_search(index).is_err()));
     if entries.is_empty() {
         return None;
     }
     entries.extend(distances.iter().zip(indices));
-    entries.sort_unstable_by(|a, b| a.0.total_cmp(b.0).then(a.1.cmp(b.1)));
+    // This sort merges the two runs.
+    entries.sort_by(|a, b| a.0.total_cmp(b.0).then(a.1.cmp(b.1)));
     Some(entries[..lists.k()].iter().map(|&(&distance, &index)| (index, distance)).unzip())
 }

@@ -69,8 +69,9 @@ impl PlacePlan {
             Self::Tsne(_) => {
                 MapOptions::Tsne(TsneRecord::deserialize(record)?.into_options(rows).search(search))
             }
-            Self::Umap(_) => {
-                MapOptions::Umap(UmapRecord::deserialize(record)?.into_options(rows).search(search))
+            Self::Umap(plan) => {
+                let options = UmapRecord::deserialize(record)?.into_options(rows);
+                MapOptions::Umap(plan.with_own_repulsion(options).search(search))
             }
         })
     }

@@ -41,6 +41,7 @@ pub use reduce::{ReduceOptions, ReducePlan};
 pub use search::{SearchMethod, SearchOptions, SearchPlan};
 pub use shape::{InputShape, MAX_ROWS};
 pub use tsne::{AffinityKind, RepulsionMethod, TsneOptions, TsnePhase, TsnePlan};
+pub(crate) use umap::REPULSION_GAIN;
 pub use umap::{GraphKind, TargetMetric, TargetPlan, UmapOptions, UmapPlan};
 pub use update::{UpdateOptions, UpdatePlan};
 pub use value::{OptionKind, OptionValue};

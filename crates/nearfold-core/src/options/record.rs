@@ -72,7 +72,6 @@ pub(crate) struct UmapRecord {
     epochs: usize,
     learning_rate: f32,
     negative_samples: usize,
-    repulsion_strength: f32,
     graph: GraphKind,
     local_connectivity: f32,
     mix_ratio: f32,
@@ -95,7 +94,6 @@ impl UmapRecord {
             .b(self.b)
             .learning_rate(self.learning_rate)
             .negative_samples(self.negative_samples)
-            .repulsion_strength(self.repulsion_strength)
             .graph(self.graph)
             .local_connectivity(self.local_connectivity)
             .mix_ratio(self.mix_ratio)

@@ -49,6 +49,12 @@ choice_options!(GraphKind, TargetMetric);
 
 /// As in umap-learn, densMAP runs this many more epochs.
 const DENSITY_EPOCHS: usize = 200;
+/// The kernels count an edge twice at each end, as umap-learn's older optimiser does. Its newer one counts it once, and
+/// keeps more neighbours. Adam ignores the forces' scale, so twice the repulsion gives about that balance.
+pub(crate) const REPULSION_GAIN: f32 = 2.0;
+/// In a fit of so many epochs or more. It lets sheets and branches spread out without tearing.
+const MOMENTUM: f32 = 0.8;
+const MOMENTUM_EPOCHS: usize = 150;
 
 options! {
     /// Options of UMAP.
@@ -125,7 +131,7 @@ options! {
         disconnection_distance: Option<f32>,
         #[serde(skip_serializing_if = "Option::is_none")]
         density: Option<DensityPlan>,
-        /// Whether the run goes on from a finished map, and so repels at full strength from the first.
+        /// Whether the run goes on from a finished map, and so takes short steps at the full repulsion.
         #[serde(skip)]
         resumes: bool,
         /// `None` when the initial layout is supplied.
@@ -153,7 +159,17 @@ impl UmapPlan {
 
     pub fn forces(&self) -> UmapForces {
         let negative_rate = self.negative_samples as f32;
-        UmapForces { a: self.a, b: self.b, repulsion: self.repulsion_strength, negative_rate }
+        UmapForces {
+            a: self.a,
+            b: self.b,
+            repulsion: REPULSION_GAIN * self.repulsion_strength,
+            negative_rate,
+            momentum: if self.resumes || self.epochs < MOMENTUM_EPOCHS {
+                UmapForces::LOW_MOMENTUM
+            } else {
+                MOMENTUM
+            },
+        }
     }
 }
 

@@ -63,7 +63,8 @@ pub(crate) trait Lanes: pulp::Simd {
 
     /// The first and the second halves of `pair(lane)`, for each lane.
     ///
-    /// Plain 64-bit loads and masked broadcasts are at least twice as fast as the processor's gather instruction.
+    /// Plain 64-bit loads and masked broadcasts are at least as fast as the processor's gather instruction, and on
+    /// many twice as fast.
     #[inline(always)]
     fn gather_pairs(self, pair: impl Fn(usize) -> [f32; 2]) -> [Self::f32s; 2] {
         let mut halves = [self.splat_f32s(0.0); 2];

@@ -4,7 +4,7 @@
 //! local copy of the points that a block of rows reaches. That copy stays in cache however large the layout is.
 //!
 //! With AVX2 the inner loop is bound by its instructions, even from the first-level cache. Pipelining the gather,
-//! sorting a tile's targets, sweeping back and forth, and a reciprocal estimate in place of the division are no faster.
+//! sweeping back and forth, fetching further ahead, and a reciprocal estimate in place of the division are no faster.
 
 use std::ops::Range;
 
@@ -18,6 +18,8 @@ use crate::parallel::{Disjoint, PerThread};
 use crate::segments::{GraphSize, Segment, block_rows, segments};
 use crate::simd::{Aligned, Lanes, MAX_LANES, Vector, prefetch, prefetch_all};
 
+/// The rows of a larger block share more of the points that it copies.
+pub(super) const MAX_BLOCK_ROWS: usize = 4096;
 const MAX_TARGETS: usize = 1 << 16;
 const MAX_SEGMENT: usize = 192;
 /// How many edges ahead the stream is fetched.
@@ -69,7 +71,7 @@ struct Bundle {
 impl Edges {
     /// Room for the graph's edges in vectors of `lanes`. Call it inside the pool.
     pub fn new(graph: &Graph, lanes: usize) -> Self {
-        let block_rows = block_rows(graph.rows(), rayon::current_num_threads());
+        let block_rows = block_rows(graph.rows(), rayon::current_num_threads(), MAX_BLOCK_ROWS);
         let room = graph.columns().len() + graph.rows().div_ceil(block_rows) * most_padding(lanes);
         Self { lanes, block_rows, blocks: Vec::new(), edge_vectors: Aligned::in_huge_pages(room) }
     }
@@ -109,8 +111,11 @@ impl Edges {
                 bytemuck::cast_slice_mut(unsafe { edge_vectors.slice(place.start, place.len()) });
             let mut tiles =
                 locals.with(|locals| tiles(&segments(graph, rows, MAX_SEGMENT), lanes, locals, edge_vectors));
-            for target in tiles.iter_mut().flat_map(|tile| &mut tile.targets) {
-                *target = ranks[*target as usize];
+            let mut rest = edge_vectors;
+            for tile in &mut tiles {
+                let length: usize = tile.bundles.iter().map(|bundle| usize::from(bundle.length)).sum();
+                let edge_vectors = rest.split_off_mut(..2 * lanes * length).expect("they were just written");
+                sort_targets(&mut tile.targets, &ranks, edge_vectors, lanes);
             }
             Block { start: place.start, tiles }
         }));
@@ -207,6 +212,20 @@ fn tiles(segments: &[Segment<'_>], lanes: usize, locals: &mut [u16], mut out: &m
         tiles.push(Tile { targets, bundles });
     }
     tiles
+}
+
+/// Turns a tile's targets from rows into points, and numbers them in rising order, so that they are copied in one sweep.
+fn sort_targets(targets: &mut [u32], ranks: &[u32], edge_vectors: &mut [u16], lanes: usize) {
+    let key = |(&row, local): (&u32, u64)| u64::from(ranks[row as usize]) << u16::BITS | local;
+    let (mut keys, mut renumbered) =
+        (Vec::from_iter(targets.iter().zip(0..).map(key)), vec![0; targets.len()]);
+    keys.sort_unstable();
+    for ((target, key), local) in targets.iter_mut().zip(keys).zip(0..=u16::MAX) {
+        (*target, renumbered[usize::from(key as u16)]) = ((key >> u16::BITS) as u32, local);
+    }
+    for indices in edge_vectors.chunks_exact_mut(lanes).step_by(2) {
+        indices.iter_mut().for_each(|index| *index = renumbered[usize::from(*index)]);
+    }
 }
 
 /// For each lane's point, axis by axis, the sum over its segment of `share · δ / (dof + ‖δ‖²)`.

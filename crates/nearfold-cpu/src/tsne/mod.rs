@@ -24,9 +24,9 @@ use crate::device::Cpu;
 use crate::locality::{EMPTY_BOX, enclose, order_bytes, ranks, spatial_order};
 use crate::parallel::{PerThread, reduce};
 use crate::pool::{SpinPool, Team, pieces};
-use crate::segments::GraphSize;
+use crate::segments::{GraphSize, block_rows};
 use crate::simd::{SimdLevel, with_simd};
-use attraction::{Edges, TargetPoints};
+use attraction::{Edges, MAX_BLOCK_ROWS, TargetPoints};
 use exact::Exact;
 use forces::{descend, repulsion_scale};
 use mesh::Mesh;
@@ -41,8 +41,8 @@ const GRID_NODES: &[usize] = &[
     48, 64, 80, 96, 108, 128, 144, 160, 192, 216, 240, 256, 288, 320, 360, 384, 432, 480, 512, 576, 640, 720,
     768, 864, 960, 1024, 1152, 1280, 1440, 1536, 1728, 1920, 2048,
 ];
-/// Rows are renumbered when clusters have formed, and again when they have spread out after early exaggeration.
-const RENUMBER_AT: [usize; 2] = [50, 320];
+/// Rows are renumbered when clusters have formed, and again when they have spread out.
+const RENUMBER_AT: [usize; 2] = [50, 300];
 const SUM_ROWS: usize = 8192;
 
 pub struct Tsne {
@@ -354,7 +354,8 @@ impl TsneKernels for Cpu {
     }
 
     fn tsne_bytes(&self, rows: usize, k: usize, dims: usize, nodes: usize) -> f64 {
-        let (threads, graph) = (self.threads(), GraphSize::new(self.threads(), rows, k));
+        let threads = self.threads();
+        let graph = GraphSize::new(rows, k, block_rows(rows, threads, MAX_BLOCK_ROWS));
         let state = if dims == 3 { State::<4>::bytes } else { State::<2>::bytes };
         let repulsion = match nodes {
             0 => BarnesHutTree::bytes(graph.rows) + Exact::bytes(graph.rows),

@@ -67,8 +67,8 @@ pub(super) fn negative_samples(forces: &UmapForces, degree: f32) -> (usize, f32)
 
 /// Updates Adam's running `mean` and mean `square` of one coordinate's force, and returns the coordinate's move.
 #[inline(always)]
-pub(super) fn adam_move(step: f32, force: f32, mean: &mut f32, square: &mut f32) -> f32 {
-    *mean = UmapForces::BETA_1 * *mean + (1.0 - UmapForces::BETA_1) * force;
+pub(super) fn adam_move(step: f32, momentum: f32, force: f32, mean: &mut f32, square: &mut f32) -> f32 {
+    *mean = momentum * *mean + (1.0 - momentum) * force;
     *square = UmapForces::BETA_2 * *square + (1.0 - UmapForces::BETA_2) * force * force;
     step * *mean / (square.sqrt() + UmapForces::EPSILON)
 }

@@ -1,4 +1,6 @@
 //! The UMAP optimiser. One worker owns a block of vertices, and reads the others from the last epoch.
+//!
+//! It is bound by arithmetic. Renumbering the vertices as they move gains nothing, even at a million rows.
 
 mod attraction;
 mod epoch;
@@ -21,6 +23,8 @@ use attraction::Attraction;
 use epoch::{Axis, EpochInputs, UNROLL};
 use repulsion::Repulsion;
 
+/// A larger block drives the pool out of the cache.
+const MAX_BLOCK_ROWS: usize = 1024;
 const POOL_TASK_ENTRIES: usize = 2048;
 /// The vectors in an [`Axis`].
 const AXIS_VECTORS: usize = 3 * UNROLL;
@@ -72,7 +76,7 @@ impl Block {
         for (((next, own), mean), square) in
             next.iter_mut().zip(own).zip(&mut self.means).zip(&mut self.squares)
         {
-            *next = own + forces::adam_move(inputs.epoch.step, *next, mean, square);
+            *next = own + forces::adam_move(inputs.epoch.step, inputs.forces.momentum, *next, mean, square);
         }
     }
 }
@@ -82,7 +86,7 @@ impl State {
         let (rows, dims) = (start.rows(), start.columns());
         let order = spatial_order(rows, |row| [start.row(row)[0], start.row(row)[1 % dims]]);
         let ranks = ranks(&order);
-        let block_rows = block_rows(rows, rayon::current_num_threads());
+        let block_rows = block_rows(rows, rayon::current_num_threads(), MAX_BLOCK_ROWS);
         let blocks = order.par_chunks(block_rows).map(|rows| Block {
             attraction: Attraction::new(graph, rows, &ranks, simd.lanes()),
             repulsion: Repulsion::new(graph, rows, &forces),
@@ -184,7 +188,7 @@ impl UmapKernels for Cpu {
 
     /// What a [`State`] takes.
     fn umap_bytes(&self, rows: usize, k: usize, dims: usize) -> f64 {
-        let graph = GraphSize::new(self.threads(), rows, k);
+        let graph = GraphSize::new(rows, k, block_rows(rows, self.threads(), MAX_BLOCK_ROWS));
         let forces = Attraction::bytes(&graph, self.simd.lanes()) + Repulsion::bytes(graph.rows);
         // `points`, `next`, `means` and `squares`; the pool; and the scratch space.
         let axis = 4.0 * graph.rows

@@ -70,7 +70,7 @@ fn optimize_row<S: Lanes>(
         for (axis, [force, mean, square]) in moments.iter_mut().enumerate() {
             *force +=
                 negative_weight * negatives.sum(simd, axis, position[axis], repulsions, UmapForces::CLIP);
-            position[axis] += forces::adam_move(step, *force, mean, square);
+            position[axis] += forces::adam_move(step, spec.forces.momentum, *force, mean, square);
         }
     }
 }

@@ -1,6 +1,7 @@
 //! A graph as it lies on the GPU: laid out for the kernels that sweep over its rows; see `kernels/adjacency.cuh`.
 //!
-//! Every stage works on this one copy, since the largest graphs take most of a GPU's memory.
+//! Every stage works on this one copy, since the largest graphs take most of a GPU's memory. Only t-SNE's
+//! attraction has a [`PackedEdges`] copy of one that is not so large.
 
 use std::sync::Arc;
 
@@ -34,6 +35,9 @@ struct Buffers {
     hubs: Buffer<u32>,
     spreads_hubs: bool,
 }
+
+/// A copy with three edges in each pair, which only `for_each_packed_edge` can read; see `kernels/packed_edges.cuh`.
+pub(crate) struct PackedEdges(Adjacency);
 
 /// The kernels' `Adjacency`.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -126,28 +130,11 @@ impl Adjacency {
     ///
     /// Sweeps are a little faster if the rows also lie in that order, so those of a small graph are moved.
     pub(crate) fn renumber(&self, cuda: &Cuda, order: &Buffer<[u32; 2]>) -> Result<()> {
-        let Buffers { starts, lengths, edges, .. } = &*self.0;
-        let (config, rows, numbers) = (self.config(1), self.rows() as u32, cuda.alloc::<u32>(self.rows())?);
-        {
-            let old = (starts.try_clone()?, lengths.try_clone()?);
-            launch!(
-                cuda,
-                ADJACENCY.gather_rows,
-                config,
-                order,
-                rows,
-                old.0,
-                old.1,
-                starts,
-                lengths,
-                numbers
-            )?;
-        }
-        self.list_hubs(cuda)?;
-        let (sweep, view) = (self.config(COPY_LANES), self.view());
         if (self.edges() * size_of::<Edge>()) as f64 > most_moved_bytes(cuda) {
-            return launch!(cuda, ADJACENCY.copy_rows, sweep, view, view, numbers);
+            return self.renumber_in_place(cuda, order);
         }
+        let Buffers { starts, lengths, edges, .. } = &*self.0;
+        let (numbers, sweep, view) = (self.reorder_rows(cuda, order)?, self.config(COPY_LANES), self.view());
         let (new_starts, moved) = (row_starts(cuda, lengths)?.0, cuda.alloc(edges.len())?);
         let target = ByValue(View { starts: new_starts.address(), pairs: moved.address(), ..view.0 });
         launch!(cuda, ADJACENCY.copy_rows, sweep, view, target, numbers)?;
@@ -155,10 +142,30 @@ impl Adjacency {
         edges.copy_from(0, &moved, 0..edges.len())
     }
 
-    /// The scratch space of [`renumber`](Self::renumber): the new numbers, the rows' places, and any moved edges.
+    /// The same, where every row's edges stay where they lie.
+    pub(crate) fn renumber_in_place(&self, cuda: &Cuda, order: &Buffer<[u32; 2]>) -> Result<()> {
+        let numbers = self.reorder_rows(cuda, order)?;
+        launch!(cuda, ADJACENCY.copy_rows, self.config(COPY_LANES), self.view(), self.view(), numbers)
+    }
+
+    /// Leaves the columns as they are, and returns each old row's new number.
+    fn reorder_rows(&self, cuda: &Cuda, order: &Buffer<[u32; 2]>) -> Result<Buffer<u32>> {
+        let Buffers { starts, lengths, .. } = &*self.0;
+        let (config, rows, numbers) = (self.config(1), self.rows() as u32, cuda.alloc(self.rows())?);
+        let old = (starts.try_clone()?, lengths.try_clone()?);
+        launch!(cuda, ADJACENCY.gather_rows, config, order, rows, old.0, old.1, starts, lengths, numbers)?;
+        self.list_hubs(cuda).map(|()| numbers)
+    }
+
+    /// The scratch space of [`renumber`](Self::renumber), with any moved edges.
     pub(crate) fn renumbering_bytes(cuda: &Cuda, rows: usize, k: usize) -> f64 {
         let moved = array_bytes::<Edge>(&[rows, 2 * k + SECTOR_EDGES - 1]).min(most_moved_bytes(cuda));
-        array_bytes::<u32>(&[2, rows + 1]) + offsets_bytes(rows) + moved
+        Self::in_place_renumbering_bytes(rows) + moved
+    }
+
+    /// The new numbers, and the rows' places.
+    pub(crate) fn in_place_renumbering_bytes(rows: usize) -> f64 {
+        array_bytes::<u32>(&[2, rows + 1]) + offsets_bytes(rows)
     }
 
     pub(crate) fn rows(&self) -> usize {
@@ -186,6 +193,32 @@ impl Adjacency {
     /// A launch in which each team of `lanes` lanes owns one row.
     pub(crate) fn config(&self, lanes: usize) -> LaunchConfig {
         LaunchConfig::threads(self.rows() * lanes, THREADS)
+    }
+}
+
+impl PackedEdges {
+    pub fn bytes(rows: usize, k: usize) -> f64 {
+        Adjacency::bytes(rows, (2 * k).div_ceil(3))
+    }
+
+    pub fn new(cuda: &Cuda, graph: &Adjacency) -> Result<Self> {
+        let lengths = cuda.alloc(graph.rows())?;
+        launch!(cuda, ADJACENCY.packed_lengths, graph.config(1), graph.view(), lengths)?;
+        let packed = Self(Adjacency::alloc(cuda, lengths)?);
+        packed.follow(cuda, graph).map(|()| packed)
+    }
+
+    /// Copies the `graph` again after a renumbering. The view stays the same.
+    pub fn follow(&self, cuda: &Cuda, graph: &Adjacency) -> Result<()> {
+        let Buffers { starts, lengths, .. } = &*self.0.0;
+        launch!(cuda, ADJACENCY.packed_lengths, graph.config(1), graph.view(), lengths)?;
+        starts.copy_from(0, &row_starts(cuda, lengths)?.0, 0..starts.len())?;
+        self.0.list_hubs(cuda)?;
+        launch!(cuda, ADJACENCY.pack_rows, graph.config(COPY_LANES), graph.view(), self.view())
+    }
+
+    pub fn view(&self) -> ByValue<View> {
+        self.0.view()
     }
 }
 

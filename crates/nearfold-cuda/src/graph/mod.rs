@@ -4,6 +4,7 @@ mod adjacency;
 mod symmetrize;
 
 pub(crate) use adjacency::Adjacency;
+pub(crate) use adjacency::PackedEdges;
 
 use nearfold_core::backend::{Bytes, Fuzzy, Graphs, Perplexity};
 use nearfold_core::{Context, Graph, Result};

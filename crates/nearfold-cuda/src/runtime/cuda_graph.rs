@@ -69,25 +69,22 @@ impl Drop for CudaGraph {
 
 /// Sequences of launches, each under a key that determines all its launches and their arguments. Replaying a
 /// sequence is faster than launching its kernels one by one.
-pub(crate) struct CudaGraphCache<Key>(HashMap<Key, Option<CudaGraph>>);
+pub(crate) struct CudaGraphCache<Key>(HashMap<Key, CudaGraph>);
 
 impl<Key: Hash + Eq> CudaGraphCache<Key> {
     pub fn new() -> Self {
         Self(HashMap::new())
     }
 
-    /// Queues `work`. Recording costs more than launching, so it waits for a key's second use, when the GPU
-    /// may still be busy with the first.
-    pub fn run(&mut self, cuda: &Cuda, key: Key, work: impl FnOnce() -> Result<()>) -> Result<()> {
+    /// Queues `work`. Recording takes long, so a key's first use launches it directly, and records while the GPU is busy.
+    pub fn run(&mut self, cuda: &Cuda, key: Key, work: impl Fn() -> Result<()>) -> Result<()> {
         match self.0.entry(key) {
             Entry::Vacant(first) => {
-                first.insert(None);
-                work()
+                work()?;
+                first.insert(cuda.capture(work)?);
+                Ok(())
             }
-            Entry::Occupied(known) => match known.into_mut() {
-                Some(graph) => graph.replay(),
-                second => second.insert(cuda.capture(work)?).replay(),
-            },
+            Entry::Occupied(known) => known.get().replay(),
         }
     }
 }

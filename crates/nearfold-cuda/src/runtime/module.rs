@@ -1,11 +1,13 @@
-//! Embedded PTX, loaded on its first use.
+//! Embedded kernels, loaded on their first use.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::ffi::CString;
+use std::io::Read;
 use std::ptr::null_mut;
 
 use cudarc::driver::sys;
+use flate2::bufread::GzDecoder;
 use nearfold_core::Result;
 
 use super::driver::{Handle, call, check};
@@ -18,17 +20,38 @@ pub struct Module {
     pub ptx: &'static str,
     /// The same for 8.0 and later, where that pays.
     pub ptx_80: Option<&'static str>,
+    /// Compressed machine code, by rising compute capability. The driver takes seconds to compile the PTX, and its cache
+    /// does not outlive a container.
+    pub cubins: &'static [(u32, &'static [u8])],
 }
 
-/// Embeds `generated/NAME.ptx`: `static SORT: Module = module!("sort");`. With `module!("sort", sm80)` newer
-/// GPUs load `sort.sm80.ptx` instead.
+impl Module {
+    /// `None` unless some runs on this chip. It does on a later one of the same major version.
+    fn cubin(&self, (major, minor): (u32, u32)) -> Option<Vec<u8>> {
+        let (_, packed) = self.cubins.iter().rfind(|(chip, _)| chip / 10 == major && chip % 10 <= minor)?;
+        let mut cubin = Vec::new();
+        // The R package's files are empty.
+        GzDecoder::new(*packed).read_to_end(&mut cubin).is_ok_and(|length| length > 0).then_some(cubin)
+    }
+}
+
+/// Embeds what `scripts/ptx.py` made of `NAME.cu`: `static SORT: Module = module!("sort");`. With
+/// `module!("sort", sm80)` newer GPUs have `sort.sm80.ptx` instead of `sort.ptx`.
 #[macro_export]
 macro_rules! module {
     (@text $name:literal, $ending:literal) => {
         concat!(include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/generated/", $name, $ending)), "\0")
     };
+    (@cubins $name:literal, $($chip:literal)*) => {
+        &[$(($chip, include_bytes!(concat!(env!("CARGO_MANIFEST_DIR"), "/generated/sm_", $chip, "/", $name, ".cubin.gz")))),*]
+    };
     ($name:literal) => {
-        $crate::runtime::Module { name: $name, ptx: $crate::module!(@text $name, ".ptx"), ptx_80: None }
+        $crate::runtime::Module {
+            name: $name,
+            ptx: $crate::module!(@text $name, ".ptx"),
+            ptx_80: None,
+            cubins: $crate::module!(@cubins $name, 75 80 86 90 100 120),
+        }
     };
     ($name:literal, sm80) => {
         $crate::runtime::Module { ptx_80: Some($crate::module!(@text $name, ".sm80.ptx")), ..$crate::module!($name) }
@@ -85,7 +108,7 @@ impl ModuleCache {
                 let ptx = module.ptx_80.filter(|_| capability >= (8, 0)).unwrap_or(module.ptx);
                 let loaded = match self.modules.entry(module.name) {
                     Entry::Occupied(known) => *known.get(),
-                    Entry::Vacant(place) => *place.insert(load(module.name, ptx)?),
+                    Entry::Vacant(place) => *place.insert(load(module.name, module.cubin(capability), ptx)?),
                 };
                 place.insert(find(loaded, ptx, kernel)?)
             }
@@ -102,12 +125,16 @@ impl ModuleCache {
     }
 }
 
-fn load(name: &str, ptx: &str) -> Result<Handle<sys::CUmodule>> {
+/// The driver compiles the PTX only if it has no machine code that it accepts.
+fn load(name: &str, cubin: Option<Vec<u8>>, ptx: &str) -> Result<Handle<sys::CUmodule>> {
     assert!(ptx.ends_with('\0'));
-    let mut handle = null_mut();
-    // SAFETY: the pointer is to a local, and the text ends in a zero byte.
-    let status = unsafe { sys::cuModuleLoadData(&mut handle, ptx.as_ptr().cast()) };
-    check(status, &format!("loading the kernels of {name}.cu")).map(|()| Handle(handle))
+    let load_image = |image: &[u8]| {
+        let mut handle = null_mut();
+        // SAFETY: the pointer is to a local, and the image is a whole cubin or a text that ends in a zero byte.
+        let status = unsafe { sys::cuModuleLoadData(&mut handle, image.as_ptr().cast()) };
+        check(status, &format!("loading the kernels of {name}.cu")).map(|()| Handle(handle))
+    };
+    cubin.and_then(|code| load_image(&code).ok()).map_or_else(|| load_image(ptx.as_bytes()), Ok)
 }
 
 fn find(module: Handle<sys::CUmodule>, ptx: &str, kernel: &str) -> Result<Function> {
@@ -132,4 +159,17 @@ fn parameters(ptx: &str, kernel: &str) -> Option<Vec<ParameterType>> {
         bits.parse().ok().map(if class == ".f" { ParameterType::Float } else { ParameterType::Integer })
     };
     list.split(',').filter(|parameter| !parameter.trim().is_empty()).map(kind).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_chip_gets_the_latest_code_of_its_own_generation() {
+        let code = |capability| crate::module!("sort").cubin(capability);
+        for capability in [(7, 5), (8, 0), (8, 6), (9, 0), (10, 0), (12, 0)] {
+            assert!(code(capability).is_some_and(|code| code.starts_with(b"\x7fELF")), "{capability:?}");
+        }
+        assert!(code((8, 9)) == code((8, 6)) && code((8, 6)) != code((8, 0)));
+        assert_eq!([code((7, 0)), code((11, 0)), code((13, 0))], [None, None, None]);
+    }
 }

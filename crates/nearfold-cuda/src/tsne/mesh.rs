@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use nearfold_core::backend::array_bytes;
 use nearfold_core::{Error, Result};
 
-use super::kernels::CARVEOUT;
+use super::kernels::carveout;
 use crate::runtime::{Buffer, ByValue, Cuda, LaunchConfig, Module};
 
 static MESH: Module = module!("tsne_mesh");
@@ -93,7 +93,8 @@ impl Mesh {
     fn config(&self, transforms: usize) -> LaunchConfig {
         let size = 2 * self.nodes;
         let threads = (size / LAST_RADIX).next_multiple_of(32);
-        LaunchConfig::blocks(transforms, threads).shared(size * size_of::<[f32; 2]>()).carveout(CARVEOUT)
+        let bytes = size * size_of::<[f32; 2]>();
+        LaunchConfig::blocks(transforms, threads).shared(bytes).carveout(carveout(bytes))
     }
 }
 

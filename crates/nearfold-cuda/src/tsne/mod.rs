@@ -3,6 +3,7 @@
 //! In one iteration the attraction runs beside the tree or the mesh's three transforms, and then one kernel takes the
 //! step and spreads the next charges. The host waits for the GPU only when the layout is centred.
 
+mod attraction;
 mod kernels;
 mod mesh;
 mod placing;
@@ -12,12 +13,13 @@ mod settings;
 mod tree;
 
 use nearfold_core::Result;
-use nearfold_core::backend::{Bounds, Repulsion, TsneKernels, TsneProfile, TsneStep, array_bytes};
+use nearfold_core::backend::{Bounds, Repulsion, TsneKernels, TsneProfile, TsneStep, renumbering_bits};
 
 use crate::device::Dense;
 use crate::graph::Adjacency;
 use crate::runtime::{Buffer, ByValue, Cuda, CudaGraphCache, LaunchConfig, Module, Stream};
-use kernels::{CARVEOUT, GRADIENT};
+use attraction::Attraction;
+use kernels::GRADIENT;
 use points::Points;
 use repulsion::{Solver, SolverKey, Solvers};
 use settings::Settings;
@@ -32,14 +34,14 @@ const MAX_CAPTURED_STEPS: usize = 10;
 
 /// Affinities sum to 1 and the logarithm of a float is below 2⁷, so the divergence fits in 63 bits.
 const FIXED_POINT: f32 = (1u64 << 55) as f32;
-/// Small blocks of few rows balance the multiprocessors' loads. Blocks of 64 rows or more are slower.
+/// In each block that sums the divergence.
 const SWEEP_THREADS: usize = 256;
 const SWEEP_ROWS: usize = 32;
 
 /// Renumbering keeps neighbours close in memory; without it a fit takes about 1.7 times as long. The order goes stale
-/// fastest at first and when the exaggeration ends.
+/// fastest at first.
 fn renumbers_at(iteration: usize) -> bool {
-    matches!(iteration, 0 | 20 | 50 | 100 | 200 | 280 | 350) || iteration.is_multiple_of(500)
+    matches!(iteration, 0 | 10 | 50 | 150) || iteration % 500 == 400
 }
 
 /// A t-SNE run.
@@ -52,10 +54,8 @@ pub struct Tsne {
 /// What an iteration needs, whatever its repulsion.
 struct Buffers {
     points: Points,
-    /// The affinities, in the points' order.
-    adjacency: Adjacency,
+    attraction: Attraction,
     dof: f32,
-    attraction: Buffer<f32>,
     /// The caller's, if it has set one.
     force: Option<Buffer<f32>>,
     settings: Buffer<Settings>,
@@ -63,11 +63,7 @@ struct Buffers {
 
 impl Buffers {
     fn point_config(&self) -> LaunchConfig {
-        LaunchConfig::threads(self.adjacency.rows(), POINTS_PER_BLOCK).carveout(CARVEOUT)
-    }
-
-    fn sweep_blocks(&self) -> usize {
-        self.adjacency.rows().div_ceil(SWEEP_ROWS)
+        LaunchConfig::threads(self.points.order.len(), POINTS_PER_BLOCK)
     }
 
     fn begin_run(&self, cuda: &Cuda, settings: Settings, solver: &Solver) -> Result<()> {
@@ -86,17 +82,9 @@ impl Buffers {
 
     /// `left` iterations of the run follow this one. The last leaves the mesh without charges.
     fn iterate(&self, cuda: &Cuda, solver: &Solver, left: usize) -> Result<()> {
-        let Self { points, adjacency, dof, attraction, force, settings } = self;
+        let Self { points, attraction: Attraction { forces: attraction, .. }, dof, force, settings } = self;
         let is_2d = points.width == 2;
-        let launch_attraction = |side: &Stream| {
-            let config = LaunchConfig::blocks(self.sweep_blocks(), SWEEP_THREADS).carveout(CARVEOUT);
-            side.launch(
-                &GRADIENT,
-                if is_2d { "attraction_2d" } else { "attraction_3d" },
-                config,
-                &[&adjacency.view(), &points.positions, dof, &(left as u32 % 2), attraction],
-            )
-        };
+        let launch_attraction = |side: &Stream| self.attraction.sum(side, points, *dof, left % 2 == 1);
         cuda.fork(launch_attraction, || solver.compute_repulsion(cuda, points))?;
         if let Some(force) = force {
             let (config, Points { order, dims, width, .. }, rows) =
@@ -148,10 +136,9 @@ impl TsneKernels for Cuda {
         let points = Points::new(self, &start)?;
         let buffers = Buffers {
             dof,
-            attraction: self.alloc(points.positions.len())?,
+            attraction: Attraction::new(self, affinities, &points)?,
             force: None,
             points,
-            adjacency: affinities,
             settings: self.alloc(1)?,
         };
         Ok(Tsne { buffers, solvers: Solvers::default(), cuda_graphs: CudaGraphCache::new() })
@@ -167,13 +154,13 @@ impl TsneKernels for Cuda {
     }
 
     fn tsne_centre(&self, state: &mut Tsne, iteration: usize) -> Result<Bounds> {
-        let Buffers { points, adjacency, .. } = &state.buffers;
+        let Buffers { points, attraction, .. } = &state.buffers;
         let bounds = points.centre(self)?;
         state.solvers.forget_orders();
         if renumbers_at(iteration) {
-            let order = points.sorted(self)?;
+            let order = points.sorted(self, renumbering_bits(points.dims as usize))?;
             points.renumber(self, &order)?;
-            adjacency.renumber(self, &order)?;
+            attraction.renumber(self, &order)?;
         }
         Ok(bounds)
     }
@@ -195,10 +182,10 @@ impl TsneKernels for Cuda {
         let (_, solver) = solvers.prepare(self, repulsion, &buffers.points, buffers.dof)?;
         buffers.begin_run(self, Settings::for_repulsion(repulsion), solver)?;
         solver.compute_repulsion(self, &buffers.points)?;
+        let affinities = &buffers.attraction.affinities;
         let (partial_sums, overflowed) =
-            (self.alloc::<[i64; 2]>(buffers.sweep_blocks())?, self.zeros::<u32>(1)?);
-        let (config, graph) =
-            (LaunchConfig::blocks(partial_sums.len(), SWEEP_THREADS), buffers.adjacency.view());
+            (self.alloc::<[i64; 2]>(affinities.rows().div_ceil(SWEEP_ROWS))?, self.zeros::<u32>(1)?);
+        let (config, graph) = (LaunchConfig::blocks(partial_sums.len(), SWEEP_THREADS), affinities.view());
         launch!(
             self,
             GRADIENT.sum_divergence,
@@ -226,8 +213,8 @@ impl TsneKernels for Cuda {
 
     /// The [`Buffers`] beside the graph, the solvers and the scratch space of renumbering. `nodes` is 0 without a mesh.
     fn tsne_bytes(&self, rows: usize, k: usize, dims: usize, nodes: usize) -> f64 {
-        let buffers = Points::bytes(rows, dims) + Points::force_bytes(rows, dims);
-        let graph = array_bytes::<[u32; 2]>(&[rows]) + Adjacency::renumbering_bytes(self, rows, k);
+        let buffers = Points::bytes(rows, dims) + Attraction::bytes(rows, k, dims);
+        let graph = Attraction::renumbering_bytes(self, rows, k);
         buffers + Solvers::bytes(rows, dims, nodes) + Points::renumbering_bytes(rows, dims).max(graph)
     }
 }

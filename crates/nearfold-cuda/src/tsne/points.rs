@@ -81,8 +81,8 @@ impl Points {
     }
 
     /// Each point's index on the Hilbert curve through the last bounds, and its number, sorted.
-    pub fn sorted(&self, cuda: &Cuda) -> Result<Buffer<[u32; 2]>> {
-        self.curve.sorted(cuda, &self.positions, self.dims)
+    pub fn sorted(&self, cuda: &Cuda, bits: u32) -> Result<Buffer<[u32; 2]>> {
+        self.curve.sorted(cuda, &self.positions, self.dims, bits)
     }
 
     /// Into the order of the [`sorted`](Self::sorted) `pairs`.

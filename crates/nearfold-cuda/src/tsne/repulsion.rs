@@ -6,7 +6,7 @@ use std::collections::hash_map::Entry;
 use nearfold_core::Result;
 use nearfold_core::backend::{Repulsion, Tree};
 
-use super::kernels::{CARVEOUT, GRADIENT};
+use super::kernels::{BLOCK_SUM_BYTES, GRADIENT, carveout};
 use super::mesh::{self, Mesh};
 use super::points::Points;
 use super::tree::BarnesHutTree;
@@ -107,7 +107,8 @@ impl Solver {
     pub fn compute_repulsion(&self, cuda: &Cuda, points: &Points) -> Result<()> {
         match self {
             Self::Exact { forces, normalizer } => {
-                let config = LaunchConfig::blocks(normalizer.len(), EXACT_THREADS).carveout(CARVEOUT);
+                let config = LaunchConfig::blocks(normalizer.len(), EXACT_THREADS)
+                    .carveout(carveout(2 * BLOCK_SUM_BYTES));
                 launch!(
                     cuda,
                     GRADIENT.exact_repulsion,

@@ -3,7 +3,7 @@
 use nearfold_core::Result;
 use nearfold_core::backend::{Tree, array_bytes};
 
-use super::kernels::CARVEOUT;
+use super::kernels::carveout;
 use super::points::Points;
 use crate::device::Dense;
 use crate::runtime::{Buffer, ByValue, Cuda, LaunchConfig, Module};
@@ -11,6 +11,8 @@ use crate::runtime::{Buffer, ByValue, Cuda, LaunchConfig, Module};
 static TREE: Module = module!("tsne_tree");
 /// As in the kernels.
 const THREADS: usize = 128;
+/// A block's stacks and lists of nodes, in shared memory.
+const TRAVERSAL_BYTES: usize = 12 << 10;
 
 pub(super) struct BarnesHutTree {
     /// Where each level starts among the nodes, and the last ends.
@@ -64,7 +66,8 @@ impl BarnesHutTree {
     /// Sorts the points, unless they are sorted already.
     pub fn sort(&mut self, cuda: &Cuda, points: &Points) -> Result<()> {
         if !std::mem::replace(&mut self.is_sorted, true) {
-            self.sorted.copy_from(0, &points.sorted(cuda)?, 0..self.sorted.len())?;
+            let bits = Tree::curve_bits(points.dims as usize);
+            self.sorted.copy_from(0, &points.sorted(cuda, bits)?, 0..self.sorted.len())?;
         }
         Ok(())
     }
@@ -83,7 +86,7 @@ impl BarnesHutTree {
             forces,
             partial_sums
         )?;
-        let config = LaunchConfig::blocks(1, 1024).carveout(CARVEOUT);
+        let config = LaunchConfig::blocks(1, 1024);
         launch!(cuda, TREE.add_partial_sums, config, partial_sums, partial_sums.len() as u32, normalizer)
     }
 
@@ -145,7 +148,7 @@ impl BarnesHutTree {
 }
 
 fn config(threads: usize) -> LaunchConfig {
-    LaunchConfig::threads(threads, THREADS).carveout(CARVEOUT)
+    LaunchConfig::threads(threads, THREADS).carveout(carveout(TRAVERSAL_BYTES))
 }
 
 /// The kernels' `TreeParams`.

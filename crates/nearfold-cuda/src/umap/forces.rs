@@ -22,7 +22,7 @@ pub(super) struct Forces {
 }
 
 impl Forces {
-    pub fn new(UmapForces { a, b, repulsion, negative_rate }: UmapForces, windows: usize) -> Self {
+    pub fn new(UmapForces { a, b, repulsion, negative_rate, momentum }: UmapForces, windows: usize) -> Self {
         Self {
             a,
             b,
@@ -31,7 +31,7 @@ impl Forces {
             tiny: UmapForces::TINY,
             softening: UmapForces::SOFTENING,
             clip: UmapForces::CLIP,
-            beta_1: UmapForces::BETA_1,
+            beta_1: momentum,
             beta_2: UmapForces::BETA_2,
             epsilon: UmapForces::EPSILON,
             group: UmapForces::GROUP as u32,

@@ -4,7 +4,7 @@
 //! rows, so no bit of the result changes.
 
 use nearfold_core::Result;
-use nearfold_core::backend::array_bytes;
+use nearfold_core::backend::{array_bytes, renumbering_bits};
 
 use crate::device::Dense;
 use crate::graph::Adjacency;
@@ -51,7 +51,7 @@ impl Numbering {
     ) -> Result<()> {
         let curve = Curve::new(cuda, layout.rows, layout.columns)?;
         curve.measure(cuda, &layout.values, false)?;
-        let pairs = curve.sorted(cuda, &layout.values, 2)?;
+        let pairs = curve.sorted(cuda, &layout.values, 2, renumbering_bits(2))?;
         graph.renumber(cuda, &pairs)?;
         let order = cuda.drop_keys(&pairs)?;
         for values in matrices.chain([&layout.values]) {

@@ -166,7 +166,7 @@ fn tsne_takes_what_it_states() {
 #[test]
 fn umap_takes_what_it_states() {
     let Some((_turn, cuda)) = gpu() else { return };
-    let forces = UmapForces { a: 1.5, b: 0.9, repulsion: 1.0, negative_rate: 5.0 };
+    let forces = UmapForces { a: 1.5, b: 0.9, repulsion: 1.0, negative_rate: 5.0, momentum: 0.8 };
     let epoch = UmapEpoch { step: 1.0, repulsion_share: 1.0, key: 1, pool_first: 0, pool_stride: 1 };
     let renumbering = Cuda::open_within(0, Limits { cache_bytes: 0, ..Limits::USUAL }).unwrap();
     for (cuda, dims) in [(&cuda, 2), (&cuda, 5), (&renumbering, 2), (&renumbering, 5)] {

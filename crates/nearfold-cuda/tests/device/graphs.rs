@@ -32,7 +32,8 @@ fn a_sweep_reaches_each_hub_where_they_are_spread() {
 #[test]
 fn renumbering_changes_no_bit_of_umap() {
     let Some((_turn, usual)) = gpu() else { return };
-    let (rows, forces) = (601, UmapForces { a: 1.5, b: 0.9, repulsion: 1.0, negative_rate: 5.0 });
+    let (rows, forces) =
+        (601, UmapForces { a: 1.5, b: 0.9, repulsion: 1.0, negative_rate: 5.0, momentum: 0.8 });
     let graph = ring(rows, |row| if row % 200 == 0 { 550 } else { row % 6 });
     let epoch = |key| UmapEpoch { step: 0.1, repulsion_share: 1.0, key, pool_first: key, pool_stride: 7 };
     for dims in [1, 5] {

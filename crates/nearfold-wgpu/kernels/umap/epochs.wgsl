@@ -8,6 +8,7 @@ struct Params {
     b: f32,
     repulsion: f32,
     negative_rate: f32,
+    momentum: f32,
     rate: f32,
     repulsion_share: f32,
     key: u32,
@@ -47,7 +48,7 @@ fn fill_pool(ids: Ids) {
 }
 
 fn adam_step(at: u32, point: Point, force: Point) {
-    let mean = BETA_1 * moments[2u * at] + (1.0 - BETA_1) * force;
+    let mean = params.momentum * moments[2u * at] + (1.0 - params.momentum) * force;
     let square = BETA_2 * moments[2u * at + 1u] + (1.0 - BETA_2) * force * force;
     moments[2u * at] = mean;
     moments[2u * at + 1u] = square;

@@ -60,6 +60,11 @@ impl Wgpu {
         Ok(lock(&self.stream).peak_bytes.take().zip(before).map(|(peak, before)| peak - before))
     }
 
+    /// Starts the launches so far.
+    pub(crate) fn flush(&self) -> Result<()> {
+        lock(&self.stream).submit(&self.gpu)
+    }
+
     pub(crate) fn wait(&self) -> Result<()> {
         lock(&self.stream).synchronize(&self.gpu)
     }

@@ -1,6 +1,8 @@
 //! One call's launches, batched into command buffers that are long enough to be cheap and too short for a watchdog.
 
-use nearfold_core::Result;
+use std::sync::LazyLock;
+
+use nearfold_core::{Result, Threads};
 
 use super::batch_counter::BatchCounter;
 use super::gpu::Gpu;
@@ -14,6 +16,8 @@ const MAX_DISPATCHES: usize = 128;
 const MAX_IN_FLIGHT: usize = 4;
 /// A dropped buffer is freed only once its launches have run. They are waited for after this many new bytes.
 const MAX_NEW_BYTES: usize = 512 << 20;
+/// The least of an upload that is worth waking a thread.
+const THREAD_BYTES: usize = 2 << 20;
 
 pub(super) struct Stream {
     recorded: Vec<Dispatch>,
@@ -48,7 +52,7 @@ impl Stream {
     /// The bytes arrive before the launches of the next batch.
     pub fn upload(&mut self, gpu: &Gpu, target: &wgpu::Buffer, at: u64, bytes: &[u8]) -> Result<()> {
         if *self.uploading.get_or_insert_with(|| escapes_abort(&mut self.until_abort)) {
-            gpu.queue.write_buffer(target, at, bytes);
+            write_in_parallel(&gpu.queue, target, at, bytes);
         }
         gpu.check()
     }
@@ -163,6 +167,20 @@ impl Stream {
         self.new_bytes += bytes;
         Ok(())
     }
+}
+
+/// One thread fills wgpu's staging memory at a fraction of the bus's speed.
+fn write_in_parallel(queue: &wgpu::Queue, target: &wgpu::Buffer, at: u64, bytes: &[u8]) {
+    // They may last, since a forked process cannot use the GPU anyway.
+    static THREADS: LazyLock<Threads> =
+        LazyLock::new(|| Threads::new(std::thread::available_parallelism().map_or(1, usize::from)));
+    let size = wgpu::BufferSize::new(bytes.len() as u64);
+    // A failure is reported to the device.
+    let Some(mut staging) = size.and_then(|size| queue.write_buffer_with(target, at, size)) else { return };
+    let mut rest = staging.slice(..);
+    let part = |source: &'_ [u8]| rest.split_off(..source.len()).expect("it is as long as the bytes");
+    let parts = bytes.chunks(THREAD_BYTES).map(part).zip(bytes.chunks(THREAD_BYTES)).collect();
+    THREADS.map(parts, |(mut place, source)| place.copy_from_slice(source));
 }
 
 /// Counts a command buffer, and says whether a test lets it run.

@@ -9,8 +9,8 @@ use crate::device::NeighborLists;
 use crate::kernels::{TILE, TOP_K};
 use crate::runtime::{Buffer, LaunchConfig, Wgpu, launch};
 
-/// The scores that are held at a time, unless one query has more.
-const MAX_BATCH_WORDS: usize = 1 << 26;
+/// The scores that are held at a time, unless one query has more. A larger buffer takes longer to allocate than it saves.
+const MAX_BATCH_WORDS: usize = 1 << 25;
 /// A small device gives them at most this share of its memory.
 const MEMORY_SHARE: u64 = 16;
 

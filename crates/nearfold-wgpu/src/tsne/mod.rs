@@ -55,8 +55,7 @@ impl Tsne {
                 return mesh.repel(gpu, &points.positions, grid, dof, repulsive_forces, normalizer);
             }
             Repulsion::Tree(tree) => {
-                let sorted =
-                    || BarnesHutTree::new(gpu, points.curve_order(gpu, &points.find_corners(gpu, false)?)?);
+                let sorted = || BarnesHutTree::new(gpu, points.tree_order(gpu)?);
                 let built = self.tree.take().map_or_else(sorted, Ok)?;
                 let built = self.tree.insert(built);
                 built.repel_points(gpu, points, dof, tree, repulsive_forces, partial_sums)?
@@ -112,7 +111,7 @@ impl TsneKernels for Wgpu {
         state.tree = None;
         let corners = state.moving.points.find_corners(self, true)?;
         // The layout changes fastest at first.
-        if iteration.is_multiple_of(if iteration < 100 { 20 } else { 100 }) {
+        if matches!(iteration, 0 | 50 | 150) || iteration % 500 == 400 {
             state.moving.renumber(self, &corners)?;
         }
         let corners = self.read(&corners)?;
@@ -124,7 +123,11 @@ impl TsneKernels for Wgpu {
 
     fn tsne_iterate(&self, state: &mut Tsne, step: &TsneStep, count: usize) -> Result<()> {
         let TsneStep { exaggeration, learning_rate, momentum, max_step, .. } = *step;
-        for _ in 0..count {
+        for done in 0..count {
+            // The GPU has been idle since the last centring, and can work while the rest is recorded.
+            if matches!(done, 1 | 4) {
+                self.flush()?;
+            }
             state.repel(self, &step.repulsion)?;
             let Tsne { moving, dof, repulsive_forces, normalizer, next, force, .. } = &*state;
             let MovingPoints { graph, points, motions, order } = moving;

@@ -12,7 +12,7 @@ use crate::runtime::{LaunchConfig, Wgpu, launch};
 impl TsnePlacingKernels for Wgpu {
     fn repulsion_at(&self, map: &Dense, targets: &Dense, dof: f32, tree: Tree) -> Result<Matrix> {
         let points = Points::new(self, map)?;
-        let order = points.curve_order(self, &points.find_corners(self, false)?)?;
+        let order = points.tree_order(self)?;
         let targets = self.with_width(targets, points.positions.columns)?;
         let repulsive_forces =
             BarnesHutTree::new(self, order)?.repel_targets(self, &points, &targets, dof, tree)?;

@@ -1,7 +1,7 @@
 //! t-SNE's points: their bounding box, their order along a Hilbert curve, and renumbering them in that order.
 
 use nearfold_core::Result;
-use nearfold_core::backend::{Tree, array_bytes};
+use nearfold_core::backend::{Tree, array_bytes, renumbering_bits};
 
 use crate::device::{Dense, padded_width};
 use crate::graph::SparseGraph;
@@ -42,10 +42,15 @@ impl Points {
         Ok(corners)
     }
 
-    /// The points' numbers along a Hilbert curve.
-    pub fn curve_order(&self, gpu: &Wgpu, corners: &Corners) -> Result<Buffer<u32>> {
+    /// The order of a Barnes-Hut tree.
+    pub fn tree_order(&self, gpu: &Wgpu) -> Result<Buffer<u32>> {
+        self.curve_order(gpu, &self.find_corners(gpu, false)?, Tree::curve_bits(self.dims))
+    }
+
+    /// The points' numbers along a Hilbert curve with so many `bits` for each axis.
+    fn curve_order(&self, gpu: &Wgpu, corners: &Corners, bits: u32) -> Result<Buffer<u32>> {
         let (Dense { values: positions, rows, .. }, dims) = (&self.positions, self.dims);
-        let (places, bits) = (gpu.alloc(*rows)?, Tree::curve_bits(dims));
+        let places = gpu.alloc(*rows)?;
         launch!(gpu, self.module() => hilbert_index, LaunchConfig::threads(*rows).with_cost(500);
             positions, corners, places, rows, dims, bits)?;
         gpu.argsort(&places, (1 << (bits as usize * dims)) - 1)
@@ -84,7 +89,8 @@ impl MovingPoints {
     /// Numbers the points along the curve, so that the attraction finds a point's neighbours in the caches.
     pub fn renumber(&mut self, gpu: &Wgpu, corners: &Corners) -> Result<()> {
         let (module, rows, old_offsets) = (self.points.module(), self.graph.rows(), &self.graph.offsets);
-        let (sorted, places) = (self.points.curve_order(gpu, corners)?, gpu.alloc::<u32>(rows)?);
+        let sorted = self.points.curve_order(gpu, corners, renumbering_bits(self.points.dims))?;
+        let places = gpu.alloc::<u32>(rows)?;
         let (positions, motions) = (gpu.alloc(self.motions.len() / 2)?, gpu.alloc(self.motions.len())?);
         let (order, offsets, edges) =
             (gpu.alloc(rows)?, gpu.alloc(rows + 1)?, gpu.alloc(self.graph.edges.len())?);

@@ -51,7 +51,7 @@ impl UmapKernels for Wgpu {
                 offsets = graph.offsets, edges = graph.edges, positions = layout.values, pool = *pool,
                 moments = *moments, next = *next, rows, parts, windows, rate = step, repulsion_share, key,
                 log_a = forces.a.log2(), b = forces.b, repulsion = forces.repulsion,
-                negative_rate = forces.negative_rate,
+                negative_rate = forces.negative_rate, momentum = forces.momentum,
                 has_force = force.is_some(), added_force = force.as_ref().unwrap_or(pool))?;
             std::mem::swap(&mut layout.values, next);
         }

@@ -10,7 +10,7 @@ use crate::runtime::{LaunchConfig, Wgpu, launch};
 
 impl UmapPlacingKernels for Wgpu {
     fn place_umap(&self, map: &Dense, pool: &Dense, anchors: &Anchors, spec: &UmapPlacing) -> Result<Matrix> {
-        let UmapForces { a, b, repulsion, negative_rate } = spec.forces;
+        let UmapForces { a, b, repulsion, negative_rate, momentum } = spec.forces;
         let (shape, k, rows) = (PaddedShape::new(map.columns)?, anchors.k, anchors.start.rows());
         let positions = self.with_width(map, shape.width)?.values;
         let new_rows = self.with_width(&self.upload(anchors.start.view())?, shape.width)?;
@@ -26,7 +26,8 @@ impl UmapPlacingKernels for Wgpu {
             launch!(self, shape.module => run_placing_epoch,
                 LaunchConfig::threads(rows).with_cost(pairs * shape.pair_work());
                 positions, pool = by_points, anchors, weights, keys, moments, next = new_rows.values,
-                rows, parts = shape.parts, k, epoch, rate, log_a = a.log2(), b, repulsion, negative_rate)?;
+                rows, parts = shape.parts, k, epoch, rate, log_a = a.log2(), b, repulsion, negative_rate,
+                momentum)?;
         }
         self.download(&self.with_width(&new_rows, map.columns)?)
     }

@@ -93,7 +93,7 @@ fn spelling_out_the_documented_defaults_changes_nothing() {
     let spelled = TsneOptions::new().dims(2).perplexity(30.0).neighbors(90).init(Init::Pca).max_step(5.0);
     let spelled = spelled.early_iterations(250).early_exaggeration(12.0).early_momentum(0.8);
     assert!(
-        tsne(spelled.iterations(500).exaggeration(1.0).momentum(0.8).seed(0)) == tsne(TsneOptions::new())
+        tsne(spelled.iterations(500).exaggeration(1.0).momentum(0.85).seed(0)) == tsne(TsneOptions::new())
     );
 
     let umap = |options| bits(engine().umap(&data, &options).unwrap().layout().values());

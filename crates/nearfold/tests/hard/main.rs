@@ -13,6 +13,7 @@
 mod common;
 
 mod components;
+mod continua;
 mod copies;
 mod crowding;
 mod flat;
@@ -101,6 +102,10 @@ on_every_backend! {
         an_isolated_point_leaves_the_rest_alone,
         rows_without_edges_still_get_a_place,
         a_start_that_is_not_the_usual_one_is_announced,
+    }
+    continua {
+        the_rim_of_a_cloud_stays_outside,
+        a_thin_line_is_seldom_torn,
     }
     shapes {
         defaults_are_lowered_for_few_rows_with_a_warning,

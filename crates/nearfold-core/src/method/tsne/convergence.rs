@@ -1,5 +1,6 @@
 //! Ends a t-SNE run early, by scikit-learn's two rules.
 
+use super::schedule::stretches;
 use crate::data::Matrix;
 use crate::options::{TsnePhase, TsnePlan};
 
@@ -23,8 +24,8 @@ pub(super) struct Convergence {
 impl Convergence {
     /// `None` unless the plan has a rule.
     pub fn of(plan: &TsnePlan) -> Option<Self> {
-        let (min_grad_norm, patience, phase) =
-            (plan.min_grad_norm, plan.iterations_without_progress, plan.last_phase());
+        let (min_grad_norm, patience) = (plan.min_grad_norm, plan.iterations_without_progress);
+        let phase = stretches(plan).last()?.phase;
         let first = (plan.iterations() - phase.iterations + 3).next_multiple_of(CHECK_INTERVAL);
         (min_grad_norm.is_some() || patience.is_some()).then_some(Self {
             min_grad_norm,

@@ -1,9 +1,10 @@
-//! t-SNE (van der Maaten and Hinton 2008), with openTSNE's schedule.
+//! t-SNE (van der Maaten and Hinton 2008), with openTSNE's phases and learning rates.
 
 mod convergence;
 mod grid;
 mod optimizer;
 pub(super) mod placing;
+mod schedule;
 
 pub use grid::fit_grid;
 pub use optimizer::TsneOptimizer;
@@ -20,6 +21,8 @@ use crate::options::{DensityPlan, Init, InputShape, KnnPlan, Landmarks, TsneOpti
 /// As in openTSNE. The jitter separates identical rows, and lifts flat data off its line.
 const INIT_SCALE: Scale = Scale::Deviation(1e-4);
 const INIT_JITTER: f32 = 1e-6;
+/// A pass over a grown map is too short for a higher momentum to settle.
+const MOST_PASS_MOMENTUM: f32 = 0.8;
 
 impl Method for TsnePlan {
     type Options = TsneOptions;
@@ -106,6 +109,7 @@ impl Method for TsnePlan {
         let phase = |phase: TsnePhase, share: f64| TsnePhase {
             iterations: (self.main.iterations as f64 * (share * effort)).ceil() as usize,
             learning_rate: rows as f32 / phase.exaggeration,
+            momentum: phase.momentum.min(MOST_PASS_MOMENTUM),
             ..phase
         };
         let density = self

@@ -1,20 +1,19 @@
-//! The t-SNE optimiser's schedule: its phases, with the layout centred and the mesh fitted at fixed iterations.
+//! Runs t-SNE's schedule on a back end, with the layout centred and the mesh fitted at fixed iterations.
 
 use super::convergence::Convergence;
 use super::grid::{fit_grid, forecast};
+use super::schedule::{RECENTRING_INTERVAL, Stretch, stretches};
 use crate::backend::{Bounds, Repulsion, Tree, TsneKernels, TsneProfile, TsneStep};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::method::traits::{Finished, Optimizer, TsneReport};
-use crate::options::{RepulsionMethod, TsnePhase, TsnePlan};
+use crate::options::{RepulsionMethod, TsnePlan};
 use crate::warning::Warning;
-
-/// Iterations between recentrings of the layout. Each makes a GPU wait for the host.
-const CHECK_INTERVAL: usize = 10;
 
 pub struct TsneOptimizer<'a, B: TsneKernels> {
     backend: &'a B,
     plan: &'a TsnePlan,
+    stretches: Vec<Stretch>,
     state: B::Tsne,
     meshed: bool,
     done: usize,
@@ -42,6 +41,7 @@ impl<'a, B: TsneKernels> TsneOptimizer<'a, B> {
         Ok(Self {
             backend,
             plan,
+            stretches: stretches(plan),
             state,
             meshed,
             done: 0,
@@ -53,23 +53,14 @@ impl<'a, B: TsneKernels> TsneOptimizer<'a, B> {
         })
     }
 
-    /// The phase of the next iteration, and where it ends.
-    fn phase(&self) -> (TsnePhase, usize) {
-        let ends = self.plan.phases().into_iter().scan(0, |end, phase| {
-            *end += phase.iterations;
-            Some((phase, *end))
-        });
-        ends.into_iter().find(|&(_, end)| self.done < end).expect("an iteration is left")
-    }
-
     /// Centres the layout, and fits the mesh to where it may be by the next time.
-    fn recentre(&mut self, phase_begins: bool) -> Result<()> {
+    fn recentre(&mut self, forces_jump: bool) -> Result<()> {
         let bounds = self.backend.tsne_centre(&mut self.state, self.done)?;
         if !bounds.min.iter().chain(&bounds.max).all(|edge| edge.is_finite()) {
             return Err(Error::Diverged);
         }
         if self.meshed {
-            let earlier = self.bounds.filter(|_| !phase_begins);
+            let earlier = self.bounds.filter(|_| !forces_jump);
             let sizes = self.backend.tsne_profile().grid_nodes;
             let grid = fit_grid(forecast(bounds, earlier), self.plan.grid_spacing, sizes);
             self.coarsest_spacing = self.coarsest_spacing.max(grid.spacing);
@@ -108,13 +99,15 @@ impl<B: TsneKernels> Optimizer<B> for TsneOptimizer<'_, B> {
     fn advance(&mut self, count: usize) -> Result<()> {
         let end = self.done.saturating_add(count);
         while self.done < end.min(self.total) {
-            let (phase, phase_end) = self.phase();
+            let current = self.stretches.partition_point(|stretch| stretch.end <= self.done);
+            let Stretch { phase, end: phase_end, is_abrupt } = self.stretches[current];
             let phase_begins = self.done == phase_end - phase.iterations;
-            if phase_begins || self.done.is_multiple_of(CHECK_INTERVAL) {
-                self.recentre(phase_begins)?;
+            if phase_begins || self.done.is_multiple_of(RECENTRING_INTERVAL) {
+                self.recentre(phase_begins && is_abrupt)?;
             }
             let look = self.convergence.as_ref().map_or(usize::MAX, |rules| rules.next_look(self.done));
-            let stop = (self.done + 1).next_multiple_of(CHECK_INTERVAL).min(phase_end).min(end).min(look);
+            let stop =
+                (self.done + 1).next_multiple_of(RECENTRING_INTERVAL).min(phase_end).min(end).min(look);
             let step = TsneStep {
                 exaggeration: phase.exaggeration,
                 learning_rate: phase.learning_rate,
@@ -169,10 +162,11 @@ pub(super) fn likely_nodes(plan: &TsnePlan, rows: usize, profile: TsneProfile) -
     if plan.repulsion_for(rows, profile) != RepulsionMethod::Fft {
         return 0;
     }
-    // A generous forecast of the map's width: with the defaults it is 257 for MNIST, whose map is about 206 wide.
+    // A generous forecast of the map's width: with the defaults it is 276 for MNIST, whose map is about 220 wide.
     let width = 40.0
         * (rows as f64).powf(1.0 / 6.0)
         * (plan.iterations() as f64 / 750.0).sqrt()
+        * (0.2 / f64::from(1.0 - plan.main.momentum)).sqrt().sqrt().max(1.0)
         * (30.0 / f64::from(plan.perplexity.max(1.0))).cbrt().max(1.0);
     // A supplied start may have any width.
     let covers = |&nodes: &usize| plan.init.is_some() && nodes as f64 * f64::from(plan.grid_spacing) >= width;

@@ -3,11 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::memberships::memberships;
-use super::schedule::step;
+use super::schedule::settling_step;
 use crate::backend::{Bytes, Fuzzy, UmapForces, UmapPlacing, Weighing};
 use crate::data::{Matrix, MatrixView};
 use crate::metric::Metric;
-use crate::options::{GraphKind, UmapPlan};
+use crate::options::{GraphKind, REPULSION_GAIN, UmapOptions, UmapPlan};
 use crate::random::{Key, Purpose};
 
 /// As in umap-learn: a share of the fit's epochs, within these bounds, at a share of its learning rate.
@@ -44,7 +44,7 @@ impl Plan {
             local_connectivity: fit.local_connectivity,
             a: fit.a,
             b: fit.b,
-            repulsion_strength: fit.repulsion_strength * fit.density.map_or(1.0, |_| DENSITY_REPULSION),
+            repulsion_strength: fit.forces().repulsion * fit.density.map_or(1.0, |_| DENSITY_REPULSION),
             negative_samples: fit.negative_samples as u32,
             learning_rate: fit.learning_rate / RATE_DIVISOR,
             epochs: (fit.epochs / EPOCH_DIVISOR).clamp(*EPOCHS.start(), *EPOCHS.end()) as u32,
@@ -52,6 +52,12 @@ impl Plan {
                 .disconnection_distance
                 .map(|distance| ((f64::from(distance) / unit) as f32).min(f32::MAX)),
         }
+    }
+
+    /// The `options` of the fit, with the forces that laid its map out. Those of a version 1 model had no gain.
+    pub fn with_own_repulsion(&self, options: UmapOptions) -> UmapOptions {
+        let weakened = if options.density == Some(true) { DENSITY_REPULSION } else { 1.0 };
+        options.repulsion_strength(self.repulsion_strength / (REPULSION_GAIN * weakened))
     }
 
     pub fn is_valid(&self, dims: usize) -> bool {
@@ -82,8 +88,9 @@ impl Plan {
             b,
             repulsion: self.repulsion_strength,
             negative_rate: self.negative_samples as f32,
+            momentum: UmapForces::LOW_MOMENTUM,
         };
-        let steps = (0..epochs).map(|epoch| step(self.learning_rate, epoch, epochs)).collect();
+        let steps = (0..epochs).map(|epoch| settling_step(self.learning_rate, epoch, epochs)).collect();
         let key = Key::new(seed, Purpose::Negatives);
         let entry = |axis: usize, at: usize| map.row(key.below(at as u64, map.rows()))[axis];
         (Matrix::from_fn(map.columns(), POOL_LENGTH, entry), UmapPlacing { forces, steps })
@@ -92,5 +99,30 @@ impl Plan {
     pub fn bytes(&self, map: MatrixView<'_>) -> Bytes {
         let pool = (size_of::<f32>() * map.columns() * POOL_LENGTH) as f64;
         Bytes { peak: pool, kept: pool }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Context;
+    use crate::options::InputShape;
+
+    #[test]
+    fn a_map_grows_under_the_repulsion_that_its_model_stores() {
+        for density in [false, true] {
+            let options = || UmapOptions::new().density(density);
+            let resolve =
+                |options: UmapOptions| options.resolve(InputShape::data(500, 5), Context::default()).unwrap();
+            let fit = resolve(options().repulsion_strength(3.0));
+            let stored = Plan::after(&fit, 1.0);
+            let released =
+                Plan { repulsion_strength: stored.repulsion_strength / REPULSION_GAIN, ..stored.clone() };
+            for (plan, expected) in [(stored, fit.forces().repulsion), (released, 3.0)] {
+                assert!(
+                    (resolve(plan.with_own_repulsion(options())).forces().repulsion - expected).abs() < 1e-5
+                );
+            }
+        }
     }
 }

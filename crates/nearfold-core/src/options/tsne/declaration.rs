@@ -57,7 +57,7 @@ options! {
         init: Init, default: Init::Pca;
         /// Iterations of the early phase, in which clusters form.
         early_iterations: usize, default: 250, check: within(0, MAX_ITERATIONS);
-        /// Multiplies the attraction in the early phase.
+        /// Multiplies the attraction in the early phase. It fades out around the end of that phase.
         early_exaggeration: f32, default: 12.0, check: positive;
         /// Momentum in the early phase.
         early_momentum: f32, default: 0.8, check: below_one;
@@ -66,7 +66,7 @@ options! {
         /// Multiplies the attraction in the main phase.
         exaggeration: f32, default: 1.0, check: positive;
         /// Momentum in the main phase.
-        momentum: f32, default: 0.8, check: below_one;
+        momentum: f32, default_text: "0.85 up to 100,000 rows, rising to 0.97 at a million", check: below_one;
         /// Iterations of a late phase, after the main ones.
         late_iterations: usize, default_text: "none, or 100 with `late_exaggeration`", check: within(0, MAX_ITERATIONS);
         /// Multiplies the attraction in the late phase, which makes clusters tighter.

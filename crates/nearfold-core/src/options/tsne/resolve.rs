@@ -45,6 +45,12 @@ fn usual_spacing(rows: usize, dof: f32) -> f32 {
     (0.4 * (rows as f32 / 40_000.0).powf(0.25)).clamp(0.25, 0.4) * dof.min(1.0).sqrt()
 }
 
+/// The more rows a map has, the farther it must spread, and momentum takes it there in as many iterations.
+fn usual_momentum(rows: usize) -> f32 {
+    let friction = (0.15 * (100_000.0 / rows as f32).powf(0.7)).clamp(0.03, 0.15);
+    (100.0 - (100.0 * friction).round()) / 100.0
+}
+
 impl TsneOptions {
     #[doc(hidden)]
     pub fn resolve(&self, shape: InputShape, context: Context<'_>) -> Result<TsnePlan> {
@@ -73,7 +79,7 @@ impl TsneOptions {
             TsnePhase { iterations, exaggeration, momentum, learning_rate }
         };
         let [early, main, late] = self.phase_iterations();
-        let momentum = self.momentum.unwrap_or(default::momentum);
+        let momentum = self.momentum.unwrap_or(usual_momentum(shape.rows));
         Ok(TsnePlan {
             perplexity: perplexities.iter().copied().fold(0.0, f32::max),
             perplexities,
