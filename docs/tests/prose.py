@@ -92,6 +92,7 @@ SAMPLES = {
     "--shard-rows": "100000",
     "--temp-dir": ".",
     "--metadata": "layout.csv",
+    "--momentum": "0.8",
     "--metric": "cosine",
     "--missing": "drop",
     "--neighbors": "10",

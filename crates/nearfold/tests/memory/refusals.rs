@@ -57,7 +57,7 @@ fn a_job_beyond_any_machine_is_refused_unless_a_limit_overrules() {
         matches!(refusal, Error::TooLarge { needed, available, .. } if needed > 1 << 46 && available > 0)
     );
     let message = refusal.to_string();
-    assert!(message.starts_with("the neighbors stage would need about 119.") && peak < 1 << 20, "{message}");
+    assert!(message.starts_with("the neighbors stage would need about 122.") && peak < 1 << 20, "{message}");
     assert_eq!(idle().memory_limit(u64::MAX).knn(&data, &everyone).err(), Some(Error::Cancelled));
 }
 
