@@ -33,7 +33,8 @@ pub trait Spectral: Graphs {
     /// A column of ones, then the columns of `matrix`.
     fn pack_block(&self, walk: &Self::Walk, matrix: &Self::Dense) -> Result<Self::Block>;
 
-    /// Writes ones to the first column, and the leading columns of `matrix` to all those from `first` on. It has enough.
+    /// Writes ones to column 0, and fills the columns from `first` on with the leading ones of `matrix`, which must have
+    /// enough.
     fn refill_block(
         &self,
         walk: &Self::Walk,

@@ -52,7 +52,7 @@ const DENSITY_EPOCHS: usize = 200;
 /// The kernels count an edge twice at each end, as umap-learn's older optimiser does. Its newer one counts it once, and
 /// keeps more neighbours. Adam ignores the forces' scale, so twice the repulsion gives about that balance.
 pub(crate) const REPULSION_GAIN: f32 = 2.0;
-/// In a fit of so many epochs or more. It lets sheets and branches spread out without tearing.
+/// Adam's, in a fit of [`MOMENTUM_EPOCHS`] or more. It lets sheets and branches spread out without tearing.
 const MOMENTUM: f32 = 0.8;
 const MOMENTUM_EPOCHS: usize = 150;
 

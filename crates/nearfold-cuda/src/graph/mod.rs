@@ -3,8 +3,7 @@
 mod adjacency;
 mod symmetrize;
 
-pub(crate) use adjacency::Adjacency;
-pub(crate) use adjacency::PackedEdges;
+pub(crate) use adjacency::{Adjacency, PackedEdges};
 
 use nearfold_core::backend::{Bytes, Fuzzy, Graphs, Perplexity};
 use nearfold_core::{Context, Graph, Result};

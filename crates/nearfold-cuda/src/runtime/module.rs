@@ -26,7 +26,7 @@ pub struct Module {
 }
 
 impl Module {
-    /// `None` unless some runs on this chip. It does on a later one of the same major version.
+    /// The newest machine code that this chip can run: that for itself, or for an earlier chip of its major version.
     fn cubin(&self, (major, minor): (u32, u32)) -> Option<Vec<u8>> {
         let (_, packed) = self.cubins.iter().rfind(|(chip, _)| chip / 10 == major && chip % 10 <= minor)?;
         let mut cubin = Vec::new();

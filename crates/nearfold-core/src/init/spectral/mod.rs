@@ -64,6 +64,7 @@ pub fn layout<B: Spectral + Tables>(
         };
     backend.add_noise(&mut guide, NOISE, key)?;
     let mut block = backend.pack_block(&walk, &guide)?;
+    // Without data it is only noise, and nothing to blend in.
     let guide = data.map(|_| guide);
 
     let solve = |block: &B::Block| -> Result<Vec<Modes>> {

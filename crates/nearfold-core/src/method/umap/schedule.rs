@@ -6,6 +6,10 @@ use crate::random::{Key, Purpose, even_stride};
 
 /// A long fit of many rows takes steps of up to this many times the learning rate. Shorter ones leave a sheet crumpled.
 const MOST_STEP: f64 = 4.0;
+/// Steps lengthen between these numbers of rows and of epochs. Long ones would melt a small map, and a short run could not
+/// settle after them.
+const BOOST_ROWS: [f64; 2] = [1000.0, 6000.0];
+const BOOST_EPOCHS: [f64; 2] = [50.0, 200.0];
 /// The step rises over this share of the epochs. A long first one would scatter the start's arrangement.
 const STEP_RISE: f64 = 0.2;
 /// It falls as this power of the share of epochs left. A long, quiet end keeps more neighbours.
@@ -50,9 +54,9 @@ fn between([from, to]: [f64; 2], share: f64) -> f64 {
     from + (to - from) * share
 }
 
-/// From 0 to 1. Long steps would melt a small map, and a short run could not settle after them.
+/// How far the fit is large and long enough for long steps, from 0 to 1.
 fn boost(plan: &UmapPlan, rows: usize) -> f64 {
-    progress(rows as f64, [1000.0, 6000.0]).min(progress(plan.epochs as f64, [50.0, 200.0]))
+    progress(rows as f64, BOOST_ROWS).min(progress(plan.epochs as f64, BOOST_EPOCHS))
 }
 
 fn repulsion_share(plan: &UmapPlan, rows: usize, number: usize) -> f32 {
