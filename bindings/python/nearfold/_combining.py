@@ -8,6 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from . import _native
 from ._arrays import as_host_rows, to_native
+from ._ids import RowIds, only_counts
 from ._parameters import Run
 from ._stages import as_csr
 
@@ -17,7 +18,7 @@ def combine(left: Any, right: Any, operation: str) -> Any:
     if not isinstance(right, type(left)) and not isinstance(left, type(right)):
         return NotImplemented
     graphs = [graph_of(left), graph_of(right)]
-    if (order := matching_rows(left._row_ids, right._row_ids)) is not None:
+    if (order := matching_rows(own_ids(left._row_ids), own_ids(right._row_ids))) is not None:
         graphs[1] = graphs[1][order][:, order]
     with left._running() as run:
         first, second = (to_native(as_host_rows(each)) for each in graphs)
@@ -26,6 +27,11 @@ def combine(left: Any, right: Any, operation: str) -> Any:
     combined = type(left)(**how, **layout_parameters(left, right)).fit(None, graph=graph)
     combined._graph, combined._row_ids = graph, left._row_ids
     return combined
+
+
+def own_ids(ids: RowIds) -> RowIds:
+    """None if they only count the rows, or if some rows have none."""
+    return None if ids is None or only_counts(ids) or any(each is None for each in ids) else ids
 
 
 def matching_rows(ours: Any, theirs: Any) -> list[int] | None:

@@ -19,10 +19,8 @@ CHANGED = (
 class Source:
     """What a map was fitted to. Its rows may be the caller's own memory."""
 
-    def __init__(self, inputs: Inputs, checksum: object, options: dict[str, Any], X: Any) -> None:
+    def __init__(self, inputs: Inputs, checksum: object, options: dict[str, Any]) -> None:
         self._inputs, self._checksum, self.options = inputs, checksum, options
-        #: A pandas data frame's index, as a frame without columns.
-        self.ids = X.iloc[:, :0].copy() if hasattr(X, "iloc") else None
         #: The rows' neighbours, once they have been asked for.
         self.lists: tuple[Any, Any] | None = None
 

@@ -1,9 +1,13 @@
 """Matches the rows and columns of pandas objects by name."""
 
-from typing import Any
+import sys
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+
+#: A pandas index, in a form whose pickle needs no pandas. The default index is a range.
+RowIds: TypeAlias = NDArray[Any] | range | None
 
 
 def only_counts(index: Any) -> bool:
@@ -53,8 +57,25 @@ def as_square(matrix: Any) -> Any:
     return with_columns(matrix, matrix.index)
 
 
-def row_ids(matrix: Any) -> NDArray[np.object_] | None:
-    """A pandas data frame's index, unless it only counts the rows. A pickle of this needs no pandas."""
-    if not hasattr(matrix, "iloc") or only_counts(matrix.index):
+def row_ids(matrix: Any) -> RowIds:
+    if not hasattr(matrix, "iloc"):
         return None
-    return np.array(matrix.index.to_numpy(), dtype=object)
+    return range(len(matrix)) if only_counts(matrix.index) else np.array(matrix.index.to_numpy())
+
+
+def joined_ids(*parts: tuple[RowIds, int]) -> RowIds:
+    """The ids of stacked parts, each given with its number of rows. A row that has no id gets None."""
+    if all(ids is None for ids, _ in parts):
+        return None
+    arrays = [np.full(rows, None) if ids is None else np.asarray(ids) for ids, rows in parts]
+    is_mixed = len({ids.dtype.kind for ids in arrays}) > 1
+    return np.concatenate([ids.astype(object) for ids in arrays] if is_mixed else arrays)
+
+
+def frame_of(ids: RowIds) -> Any:
+    """A reference for `in_order_of`. If pandas has not been imported, there is nothing to put in order."""
+    if ids is None or (pandas := sys.modules.get("pandas")) is None:
+        return None
+    # Only from a list do tuples become a MultiIndex again.
+    is_object = isinstance(ids, np.ndarray) and ids.dtype == object
+    return pandas.DataFrame(index=pandas.Index(list(ids) if is_object else ids))

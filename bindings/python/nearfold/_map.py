@@ -109,15 +109,12 @@ class MapEstimator(GrowingMap):
         self._origin, self._classes = given.origin, {}
         self._external = given.external
         names = None if given.external else getattr(self, "feature_names_in_", None)
-        self._fitted = Fitted(
-            made, Source(inputs, checksum, options, X), None if names is None else list(names)
-        )
+        self._fitted = Fitted(made, Source(inputs, checksum, options), None if names is None else list(names))
         self.embedding_ = _gpu.as_result(
             X if given.external else given.rows, made.layout(), report["options"]["dims"]
         )
         self._hide_disconnected(self.embedding_, made.disconnected())
-        # Only UMAPs are combined.
-        self._row_ids = row_ids(X) if self._method == "umap" else None
+        self._row_ids = row_ids(X)
         chosen, self.disconnected_ = made.landmarks(), np.array(made.disconnected(), np.intp)
         self.landmarks_ = None if chosen is None else chosen.astype(np.intp)
         self.report_, found = report, inputs.reduction

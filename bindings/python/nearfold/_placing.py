@@ -15,6 +15,7 @@ from ._estimator import Estimator
 from ._external_search import Finite, lists_as_distances
 from ._fitted import Fitted
 from ._genes import with_genes
+from ._ids import RowIds, frame_of
 from ._inputs import Inputs, read_new_data, text_names, without_infinite
 from ._labels import as_batches, as_label_columns, predicted_labels
 from ._paths import as_paths
@@ -42,8 +43,8 @@ class FittedMap(Estimator, Cells):
     scores_: NDArray[np.float32] | None = None
     variable_genes_: NDArray[np.bool_] | None = None
     _fitted: Fitted
-    #: By which two maps' rows are paired.
-    _row_ids: NDArray[np.object_] | None = None
+    #: By which labels, pins and another map's rows are paired with the rows of `embedding_`.
+    _row_ids: RowIds = None
     #: The classes of each added column of labels, in their own types. The model has them as text.
     _classes: Mapping[str, list[Any]] = MappingProxyType({})
 
@@ -88,13 +89,12 @@ class FittedMap(Estimator, Cells):
         if it has none. -1, None and NaN mean unlabelled.
         """
         check_is_fitted(self)
-        source = self._fitted.source
-        columns = as_label_columns(labels, source and source.ids, len(self.embedding_))
+        columns = as_label_columns(labels, frame_of(self._row_ids), len(self.embedding_))
         if self.landmarks_ is not None:
             columns = [column._replace(codes=column.codes[self.landmarks_]) for column in columns]
         with self._running() as run:
             model = self._fitted.model(run).with_labels([column.to_native() for column in columns])
-        self._fitted = Fitted(model, source)
+        self._fitted = Fitted(model, self._fitted.source)
         self._classes = {**self._classes, **{column.name: column.classes for column in columns}}
         return self
 

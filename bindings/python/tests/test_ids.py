@@ -1,5 +1,6 @@
 """Rows and columns of pandas objects are matched by name, not by position."""
 
+import pickle
 from typing import Any
 
 import numpy as np
@@ -95,3 +96,40 @@ def test_columns_of_queries_and_distances_are_matched(data: np.ndarray) -> None:
     expected = estimator.fit_transform(distances)
     assert np.array_equal(estimator.fit_transform(distances[sorted(ids)]), expected)
     assert list(estimator.feature_names_in_) == ids
+
+
+@pytest.mark.parametrize("kind", [TSNE, UMAP])
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.Index([f"cell{row}" for row in range(240)]),
+        pd.date_range("2020-01-01", periods=240),
+        pd.MultiIndex.from_product([["ann", "bo"], range(120)]),
+    ],
+)
+def test_labels_are_matched_after_a_pickle_and_an_update(
+    kind: type, index: pd.Index, data: np.ndarray, labels: np.ndarray
+) -> None:
+    frame, classes = pd.DataFrame(data, index), pd.Series(labels, index)
+    fitted = pickle.loads(pickle.dumps(kind(random_state=0).fit(frame.iloc[:200])))
+    fitted.add_labels(shuffled(classes.iloc[:200]))
+    assert (fitted.predict_labels(data)["predicted_label"] == labels).all()
+    fitted.update(frame.iloc[200:], effort=0.1).add_labels(shuffled(classes))
+    assert (fitted.predict_labels(data)["predicted_label"] == labels).all()
+
+
+def test_labels_that_a_grown_map_cannot_match_are_refused(frame: pd.DataFrame, labels: np.ndarray) -> None:
+    named, numbered = frame.set_axis(range(8), axis=1), pd.DataFrame(frame.to_numpy())
+    for rows, new in ((named, named[200:].to_numpy()), (numbered, numbered[200:])):
+        grown = UMAP(n_epochs=5).fit(rows[:200]).update(new)
+        classes = pd.Series(labels, rows.index)
+        grown.add_labels(classes)
+        with pytest.raises(ValueError, match="by position"):
+            grown.add_labels(shuffled(classes))
+
+
+def test_a_mask_of_pins_is_matched(frame: pd.DataFrame, labels: np.ndarray) -> None:
+    fitted, mask = UMAP(n_epochs=20, random_state=0).fit(frame[:200]), labels[:200] == 0
+    before = fitted.embedding_.copy()
+    fitted.update(frame[200:], pinned=shuffled(pd.Series(mask, frame.index[:200])))
+    assert np.array_equal(fitted.embedding_[:200][mask], before[mask])
