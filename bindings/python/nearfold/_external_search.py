@@ -114,7 +114,10 @@ class ExternalIndex:
         # Rounding leaves a function such as 1 - cos slightly below 0.
         if (is_bad := ~(found >= -1e-5)).any():
             value = found[is_bad][0]
-            raise ValueError(f"metric={self.metric.metric!r} gave {value}, but a distance must be 0 or more")
+            message = f"metric={self.metric.metric!r} gave {value}, but a distance must be 0 or more"
+            if np.isnan(value) and not (is_finite(block) and is_finite(self.rows)):
+                message += "; fill the missing values, drop their rows, or use metric='nan_euclidean'"
+            raise ValueError(message)
         indices = np.sort(np.argpartition(found, k - 1)[:, :k])
         found = np.take_along_axis(found, indices, 1).clip(0)
         order = np.argsort(found, kind="stable")

@@ -56,8 +56,12 @@ def named_distances(name: str, arguments: dict[str, Any], first: Any, second: An
         found = pairwise_distances(first.astype(float), second.astype(float), name, **arguments)
     else:
         found = cdist(first, second, SCIPY_NAMES.get(name, name), **arguments)
-    # NaN is from two rows with no value in common under nan_euclidean, and otherwise from two empty rows.
-    return np.where(np.isnan(found), np.inf if name == "nan_euclidean" else 0.0, found)
+    if name == "nan_euclidean":
+        # These rows have no value in common.
+        return np.where(np.isnan(found), np.inf, found)
+    # Two empty rows may give 0 / 0. The search refuses any other NaN.
+    are_empty = np.outer(~first.any(axis=1), ~second.any(axis=1))
+    return np.where(np.isnan(found) & are_empty, 0.0, found)
 
 
 def takes_entries(function: Callable[..., Any], arguments: dict[str, Any]) -> bool:

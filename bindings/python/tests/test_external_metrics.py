@@ -158,3 +158,16 @@ def test_values_that_are_not_finite_need_permission() -> None:
     rows, columns = model.graph_.nonzero()
     assert (CLASSES[rows] == CLASSES[columns]).all()
     np.testing.assert_array_equal(model.transform(apart[:5], ensure_all_finite=False), model.embedding_[:5])
+
+
+@pytest.mark.parametrize(
+    ("metric", "arguments"), [("canberra", {}), ("braycurtis", {}), ("minkowski", {"p": 3})]
+)
+def test_only_two_empty_rows_may_have_no_distance(metric: str, arguments: dict[str, Any]) -> None:
+    rows = ROWS.copy()
+    rows[:2] = 0
+    found = nearfold.neighbors(rows, 1, metric=metric, metric_params=arguments)
+    assert (found.indices[0, 0], found.distances[0, 0]) == (1, 0)
+    rows[5, 2] = np.nan
+    with pytest.raises(ValueError, match=r"gave nan.*nan_euclidean"):
+        UMAP(metric=metric, metric_params=arguments).fit(rows, ensure_all_finite=False)
