@@ -18,8 +18,8 @@ from numpy.typing import NDArray
 
 from . import _gpu, _native
 from ._arrays import Matrix
-from ._dask_partitions import each_of, merged, numbers, sample, stack
-from ._dask_steps import Steps, steps_of_sample
+from ._dask_partitions import each_of, merged, numbers, sample, stack, take
+from ._dask_steps import Steps, fit_steps
 from ._inputs import as_new_data
 from ._parameters import Search
 
@@ -42,7 +42,8 @@ def choose(partitions: Sequence[Delayed], sizes: Sequence[int], count: int, sear
     centres = dask.delayed(stack)(*sample(partitions, sizes, each, random))
     steps: Any = Steps(search.arcsinh)
     if search.standardize or search.pca is not None:
-        steps = steps_of_sample(partitions, sizes, search, random)
+        pivot = take(partitions, sizes, np.array([0]))[0].compute()
+        steps = fit_steps(partitions, sizes, search, pivot)
     regions = Regions(search, *dask.compute(centres, steps, traverse=False))
     for _ in range(ROUNDS - 1):
         found = merged(each_of(regions.farthest, partitions), partial(_farthest_of, each)).compute()

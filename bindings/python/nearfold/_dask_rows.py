@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import partial
 from itertools import compress
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import dask
@@ -15,12 +14,9 @@ from . import _gpu, _origin
 from ._arcsinh import as_cofactors
 from ._arrays import Matrix, as_float32_rows
 from ._dask_partitions import each_of, numbers, starts_of
-from ._dask_steps import Steps, steps_of_all, steps_of_sample
+from ._dask_steps import Steps, fit_steps
 from ._inputs import Inputs, text_names
 from ._parameters import Search
-
-# With more columns, each partition's covariance would outweigh its rows. PCA is then fitted to a sample.
-MOST_COVARIANCE_COLUMNS = 2048
 
 
 class Rows(NamedTuple):
@@ -53,10 +49,6 @@ def prepare(
     search = search._search(arcsinh=cofactors, random_state=search._seed(), verbose=False)
     if rows < 2 or not width:
         raise ValueError(f"the data has {rows} rows and {width} columns, but a search needs at least 2 and 1")
-    if search.pca is not None and not (
-        isinstance(search.pca, Integral) and 0 < search.pca <= min(rows, width)
-    ):
-        raise ValueError(f"pca is {search.pca!r}, but it must be from 1 to {min(rows, width)}")
     look = partial(_look_at, search, search._may_shift())
     first: FirstPartition = dask.delayed(look)(partitions[0]).compute()
     is_sparse = scipy.sparse.issparse(first.row)
@@ -77,11 +69,7 @@ def prepare(
         origin = None if is_sparse else first.origin
         steps = Steps(cofactors) if origin is None else Steps(cofactors, origin, 1.0)
         return Rows(checked(steps), sizes, first.row_bytes, (width, width), search, first.warnings)
-    raw = checked(None)
-    if is_sparse or (search.pca and width > MOST_COVARIANCE_COLUMNS):
-        fitted = steps_of_sample(raw, sizes, search, np.random.default_rng(search._seed()))
-    else:
-        fitted = steps_of_all(raw, rows, search, first.row)
+    fitted = fit_steps(checked(None), sizes, search, first.row)
     prepared, kept = checked(fitted.compute()), search.pca or width
     # The search takes several passes, and the scores are smaller than the rows.
     prepared = list(dask.persist(*prepared)) if search.pca else prepared

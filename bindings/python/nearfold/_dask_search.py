@@ -19,7 +19,8 @@ from ._arrays import Floats, Matrix
 from ._dask_partitions import merged, stack, starts_of, take
 from ._dask_rows import Rows, flat_row_warnings
 from ._dask_shards import Found, Lists, aligned, knn, merge, search_shards
-from ._dask_space import Space, components
+from ._dask_space import Space
+from ._dask_steps import components
 from ._dask_workers import turn
 from ._inputs import Inputs
 from ._parameters import Search

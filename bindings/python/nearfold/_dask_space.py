@@ -11,7 +11,7 @@ import scipy.sparse
 from sklearn.preprocessing import normalize
 
 from ._arrays import Floats, Matrix
-from ._dask_steps import Steps, fit_steps
+from ._dask_steps import Steps, components
 from ._parameters import Search
 
 # Sparse rows are routed by this many principal components.
@@ -49,9 +49,3 @@ class Space:
         elif self.metric not in ("cosine", "correlation"):
             return rows
         return normalize(rows)
-
-
-def components(search: Search, sample: Matrix, count: int) -> Steps:
-    """Projects onto the sample's leading principal components."""
-    plain = search._search(metric="euclidean", metric_params=None, pca=min(count, *sample.shape))
-    return fit_steps(plain, sample)

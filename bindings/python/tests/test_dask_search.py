@@ -140,3 +140,23 @@ def test_mistakes_are_named(rows: np.ndarray) -> None:
     ]:
         with pytest.raises(ValueError, match=message):
             call()
+
+
+@pytest.mark.parametrize("standardize", [False, True])
+def test_sparse_components_are_those_of_all_rows(standardize: bool) -> None:
+    random, options = np.random.default_rng(0), {"pca": 10, "standardize": standardize}
+    rates = np.where(np.arange(600) % 50 == random.integers(5, size=(800, 1)), 0.25, 0.02)
+    counts = scipy.sparse.csr_matrix(random.poisson(rates))
+    found = nearfold.dask.neighbors(da.from_array(counts, (300, -1), asarray=False), **options)
+    expected = nearfold.neighbors(counts, **options).distances
+    np.testing.assert_allclose(found.distances.compute(), expected, rtol=0.01)
+
+
+@pytest.mark.parametrize("standardize", [False, True])
+def test_markers_that_the_sample_lacks_get_a_component(standardize: bool, monkeypatch: Any) -> None:
+    monkeypatch.setattr("nearfold._dask_steps.SAMPLE_ROWS", 20)
+    rows = np.pad(np.random.default_rng(0).poisson(1.0, (ROWS, 8)), ((0, 0), (0, 4)))
+    rows[:4, 8:] = 100
+    sparse = scipy.sparse.csr_matrix(rows)
+    found = nearfold.dask.neighbors(in_parts(sparse), 3, pca=3, standardize=standardize)
+    assert (found.indices[:4].compute() < 4).all()
