@@ -1,5 +1,6 @@
 """File permissions. A saved file is readable by no more people than its source, or the file it replaces."""
 
+import errno
 import os
 import tempfile
 from collections.abc import Iterator
@@ -10,7 +11,7 @@ from pathlib import Path
 from ._mapped import memmap_of
 from ._paths import as_paths
 
-OPEN, OWNER, GROUP, READERS = 0o666, 0o600, 0o060, 0o044
+OPEN, OWNER, GROUP, READERS, WRITERS = 0o666, 0o600, 0o060, 0o044, 0o222
 
 
 def allowed_by(path: str | PathLike[str] | None) -> int:
@@ -35,14 +36,20 @@ def allowed_for(rows: object) -> int:
 
 @contextmanager
 def writing(path: str | PathLike[str], allowed: int = OPEN) -> Iterator[str | PathLike[str]]:
-    """Yields where to write the file that is to end up at `path`."""
-    allowed &= allowed_by(path)
-    if allowed & READERS == READERS:
+    """Yields where to write the file that is to end up at `path`, or where that links to."""
+    target = Path(os.path.realpath(path))
+    # Renaming over a file ignores its permissions.
+    if target.exists() and not (target.stat().st_mode & WRITERS and os.access(target, os.W_OK)):
+        raise PermissionError(errno.EACCES, "the file is read-only", os.fspath(path))
+    allowed &= allowed_by(target)
+    if allowed & READERS == READERS and not Path(path).is_symlink():
         yield path
         return
+    if target.exists() and not target.is_file():
+        raise OSError(f"{path} cannot be written, since {target} is not a regular file")
     # Nobody else can enter this folder, so the file is never open to them.
-    with tempfile.TemporaryDirectory(prefix=".", dir=Path(path).absolute().parent) as folder:
+    with tempfile.TemporaryDirectory(prefix=".", dir=target.parent) as folder:
         written = Path(folder, Path(path).name)
         yield written
         written.chmod(written.stat().st_mode & allowed)
-        written.replace(path)
+        written.replace(target)

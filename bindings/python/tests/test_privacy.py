@@ -3,6 +3,7 @@
 import os
 import stat
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -54,3 +55,20 @@ def test_rows_that_were_filtered_out_leave_no_names(
     nearfold.plot(data[kept, :2], tmp_path / "filtered.html", color=patient[kept])
     nearfold.plot(data[kept, :2], tmp_path / "own.html", color=patient[kept].cat.remove_unused_categories())
     assert (tmp_path / "filtered.html").read_bytes() == (tmp_path / "own.html").read_bytes()
+
+
+@pytest.mark.parametrize("permissions", [0o644, 0o640])
+@pytest.mark.parametrize("name", ["map.svg", "model"])
+def test_links_are_followed_and_read_only_files_are_kept(
+    name: str, permissions: int, data: np.ndarray, tmp_path: Path
+) -> None:
+    write = UMAP(n_epochs=2).fit(data).save if name == "model" else partial(nearfold.plot, data[:, :2])
+    (target := tmp_path / name).touch(permissions & 0o444)
+    (link := tmp_path / f"latest-{name}").symlink_to(name)
+    for path in (target, link):
+        with pytest.raises(PermissionError, match="read-only"):
+            write(path)
+    assert target.stat().st_size == 0
+    target.chmod(permissions)
+    write(link)
+    assert (link.is_symlink(), mode(target), target.stat().st_size > 0) == (True, permissions, True)
