@@ -26,7 +26,12 @@ def as_native(values: Any, name: str, rows: NDArray[np.intp] | None) -> object:
     """A column, or these `rows` of it, as the extension takes it."""
     kept = slice(None) if rows is None else rows
     if not hasattr(getattr(values, "array", values), "categories"):
-        column = as_column(values, name)
+        # As floats, pandas' nullable integers might lose digits.
+        has_gaps = getattr(values, "hasnans", False) and values.dtype.kind in "iu"
+        column = as_column(values.astype(object) if has_gaps else values, name)
+        if column.dtype.kind == "f" and are_whole_with_gaps(column):
+            # The engine tells clusters from counts in text, as it does in integers.
+            return ["" if value != value else str(int(value)) for value in column[kept].tolist()]
         if column.dtype.kind == "f":
             return np.ascontiguousarray(column[kept], np.float64)
         if column.dtype.kind in "iu" and column.min(initial=0) >= -(2**53) and column.max(initial=0) <= 2**53:
@@ -39,6 +44,12 @@ def as_native(values: Any, name: str, rows: NDArray[np.intp] | None) -> object:
     # Drop unused categories, so that a shared picture does not reveal rows that were filtered out.
     used = np.unique(codes[codes >= 0])
     return [str(levels[code]) for code in used], np.where(codes < 0, -1, np.searchsorted(used, codes))
+
+
+def are_whole_with_gaps(column: NDArray[Any]) -> bool:
+    """Whether these floats may be integers, which pandas converts as soon as one is missing."""
+    known = column[~np.isnan(column)].astype(np.float64)
+    return 0 < len(known) < len(column) and bool(((known == known.round()) & (abs(known) <= 2**53)).all())
 
 
 class NativeFeatures(NamedTuple):

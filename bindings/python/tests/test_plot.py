@@ -116,3 +116,12 @@ def test_a_summary_is_drawn_as_its_file_is(cells: anndata.AnnData) -> None:
     assert Path("python.svg").read_text() == Path("command.svg").read_text()
     with pytest.raises(ValueError, match="summarize"):
         nearfold.plot_summary(cells.obs)
+
+
+@pytest.mark.parametrize("kind", ["Int64", "float64"])
+def test_cluster_numbers_with_a_missing_one_are_classes(kind: str) -> None:
+    layout, clusters = np.random.default_rng(0).normal(size=(150, 2)), pd.Series(GROUPS, name="cluster")
+    numbers, text = (clusters.astype(each).mask(clusters.index == 7) for each in (kind, str))
+    for argument in ("color", "split"):
+        expected = nearfold.plot(layout, dpi=50, **{argument: text})
+        assert nearfold.plot(layout, dpi=50, **{argument: numbers}) == expected
