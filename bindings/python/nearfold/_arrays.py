@@ -10,6 +10,7 @@ from sklearn.utils import check_array
 from . import _gpu, _mapped, _native, _origin, _paths
 from ._mapped import DEFAULT_STORAGE, Storage
 from ._origin import Origin
+from ._vectors import holds_vectors, stack_vectors
 
 #: A NumPy, SciPy sparse, pandas, Polars, CuPy or PyTorch matrix, or the paths of files.
 Matrix: TypeAlias = Any
@@ -30,6 +31,8 @@ def as_numbers(matrix: Matrix, name: str = "X", storage: Storage = DEFAULT_STORA
         raise TypeError(f"{name} is a GPU array of an unknown library; pass cupy.from_dlpack({name})")
     if np.ma.isMaskedArray(matrix) and np.ma.is_masked(matrix):
         raise ValueError(f"{name} has masked values; fill them, or drop their rows")
+    if holds_vectors(matrix):
+        matrix = stack_vectors(matrix, name)
     if isinstance(matrix, np.matrix):
         matrix = np.asarray(matrix)
     # The engine checks that values are finite, on all its threads.

@@ -17,6 +17,7 @@ from ._inputs import Inputs
 from ._origin import Origin
 from ._parameters import Run
 from ._paths import as_paths
+from ._vectors import holds_vectors
 
 SHARED_MARK = "(shared parameters)"
 
@@ -65,7 +66,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             if data.names:
                 self.feature_names_in_ = np.array(data.names, dtype=object)
         elif matrix is not None:
-            validate_data(self, matrix, skip_check_array=True)
+            validate_data(self, data.rows if holds_vectors(matrix) else matrix, skip_check_array=True)
 
     def _fitted_columns(self) -> tuple[list[str] | None, int]:
         """Their names and number."""
@@ -78,8 +79,8 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             rows = Inputs(as_external_rows(matrix, self._external.metric, finite))
         else:
             rows = cast(Run, self)._new_data(matrix, self._origin, self._fitted_columns())
-        if not as_paths(matrix):
-            validate_data(self, matrix, reset=False, skip_check_array=True)
-        elif self._external:
+        if holds_vectors(matrix) or (self._external and as_paths(matrix)):
             validate_data(self, rows.rows, reset=False, skip_check_array=True)
+        elif not as_paths(matrix):
+            validate_data(self, matrix, reset=False, skip_check_array=True)
         return rows

@@ -15,6 +15,7 @@ from ._ids import as_square
 from ._mapped import DEFAULT_STORAGE, Storage
 from ._origin import Origin
 from ._reports import warn
+from ._vectors import column_names
 
 
 class NativeInputs(NamedTuple):
@@ -94,7 +95,7 @@ def require_one_source(metric: object, **stages: Any) -> None:
 
 
 def text_names(matrix: Matrix) -> list[str] | None:
-    names = list(getattr(matrix, "columns", ()))
+    names = column_names(matrix)
     return names if names and all(isinstance(name, str) for name in names) else None
 
 
@@ -104,7 +105,7 @@ def as_data(
     """Rows of data. With `may_shift`, columns far from 0 get an origin."""
     if _paths.as_paths(matrix):
         return file_as_data(_paths.read(matrix, storage), may_shift, arcsinh)
-    numbers, names = as_numbers(matrix), list(getattr(matrix, "columns", ()))
+    numbers, names = as_numbers(matrix), column_names(matrix)
     cofactors = as_cofactors(arcsinh, numbers.shape[1], names)
     origin = _origin.choose(numbers, cofactors) if may_shift else None
     rows = as_float32_rows(numbers, origin, "X", storage)

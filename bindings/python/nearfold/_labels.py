@@ -43,7 +43,7 @@ def classes(values: Any, name: str) -> tuple[list[Any], NDArray[np.int64]]:
 
 def is_missing(label: Any) -> bool:
     try:
-        return label is None or bool(label != label)
+        return label is None or (not isinstance(label, np.ndarray) and bool(label != label))
     except TypeError:  # pandas' NA is neither true nor false.
         return True
 

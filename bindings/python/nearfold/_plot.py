@@ -13,6 +13,7 @@ from ._arrays import Matrix, as_layout
 from ._ids import in_order_of
 from ._picture import Picture, draw
 from ._plot_columns import Features, as_native, find
+from ._vectors import column_names, holds_vectors
 
 if TYPE_CHECKING:
     from ._widget import MapWidget
@@ -57,7 +58,7 @@ def plot(
         and cluster numbers are classes; other numbers get a colour scale.
     columns : mapping or data frame, default=None
         More values for each row, which the page shows, searches, exports and offers as colourings. For an
-        AnnData they replace `obs`.
+        AnnData they replace `obs`. A column of vectors is left out.
     features : matrix, default=None
         The genes or markers behind the map, dense or sparse. The page colours by them, and lists those that
         set a selection apart.
@@ -136,7 +137,7 @@ def plot(
     options = {
         "title": title,
         "axes": None if axes is None else list(axes),
-        "axis_names": [str(name) for name in getattr(layout, "columns", [])] or None,
+        "axis_names": [str(name) for name in column_names(layout)] or None,
         "point_size": point_size,
         "names": names,
         "split": split_at,
@@ -161,12 +162,13 @@ def plot(
 
 def _named_columns(layout: Any, columns: Any) -> dict[str, Any]:
     columns = in_order_of(layout, columns, ("layout", "columns"))
-    return {
+    named = {
         str(name): in_order_of(layout, columns[name], ("layout", f"columns[{name!r}]"))
         if isinstance(columns, Mapping)
         else columns[name]
         for name in (() if columns is None else getattr(columns, "columns", columns))
     }
+    return {name: values for name, values in named.items() if not holds_vectors(values)}
 
 
 def _named_array(layout: Any, values: Any, argument: str, unnamed: str) -> tuple[str, Any]:

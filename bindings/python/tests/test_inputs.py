@@ -141,3 +141,28 @@ def test_labels_of_any_type_supervise_alike(data: np.ndarray) -> None:
         assert np.array_equal(embed(data, y), expected)
     with pytest.raises(ValueError, match="continuous"):
         embed(data, codes + 0.5)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda rows: pd.Series(list(rows)),
+        lambda rows: pd.DataFrame({"embedding": rows.tolist()}),
+        lambda rows: pd.Series(list(rows)).to_numpy(),
+        lambda rows: pl.Series(rows.tolist()),
+        lambda rows: pl.DataFrame({"embedding": rows}),
+    ],
+)
+def test_a_column_of_vectors_is_a_matrix(form: Callable[[Any], Any], data: np.ndarray) -> None:
+    fitted, expected = (UMAP(n_epochs=10, random_state=0).fit(rows) for rows in (form(data), data))
+    assert np.array_equal(fitted.embedding_, expected.embedding_)
+    assert (fitted.n_features_in_, hasattr(fitted, "feature_names_in_")) == (8, False)
+    assert np.array_equal(fitted.transform(form(data[:9] + 1)), expected.transform(data[:9] + 1))
+    with pytest.raises(ValueError, match="7 features"):
+        fitted.transform(form(data[:, :7]))
+
+
+@pytest.mark.parametrize("odd", [None, [1.0]])
+def test_a_missing_or_short_vector_is_named(odd: Any, data: np.ndarray) -> None:
+    with pytest.raises(ValueError, match=r"vectors of 8 numbers, but [01] in row 0"):
+        embed(pd.Series([odd, *data]))

@@ -125,3 +125,11 @@ def test_cluster_numbers_with_a_missing_one_are_classes(kind: str) -> None:
     for argument in ("color", "split"):
         expected = nearfold.plot(layout, dpi=50, **{argument: text})
         assert nearfold.plot(layout, dpi=50, **{argument: numbers}) == expected
+
+
+def test_a_column_of_vectors_is_left_out(tmp_path: Path) -> None:
+    layout = np.random.default_rng(0).normal(size=(150, 2))
+    frame = pd.DataFrame({"group": GROUPS, "tags": [np.array(["a", "b"])] * 150, "embedding": list(layout)})
+    nearfold.plot(layout, tmp_path / "all.html", color="group", columns=frame)
+    nearfold.plot(layout, tmp_path / "rest.html", color="group", columns=frame[["group", "tags"]])
+    assert (tmp_path / "all.html").read_bytes() == (tmp_path / "rest.html").read_bytes()
