@@ -52,6 +52,12 @@ def unless_default(value: Any, default: Any) -> Any:
     return None if np.isscalar(value) and value == default else value
 
 
+def require_cpu(backend: object, work: str) -> None:
+    """For a call that does not reach the engine, and so would ignore any other back end."""
+    if backend not in (None, "auto", "cpu"):
+        raise ValueError(f"backend is {backend!r}, but {work} runs only on the CPU; use backend='cpu'")
+
+
 class RunOptions(TypedDict, total=False):
     """The fields of `Run`, as a function's keywords."""
 

@@ -17,7 +17,7 @@ from ._arrays import Floats, Matrix
 from ._external_search import ExternalIndex, as_external_rows
 from ._ids import with_columns
 from ._inputs import Inputs
-from ._parameters import Search, unless_default
+from ._parameters import Search, require_cpu, unless_default
 from ._reduction import CellOptions, Cells
 from ._reports import Report, read_report
 from ._tsne import PERPLEXITY, neighbors_needed, perplexity_options
@@ -96,6 +96,7 @@ def find_neighbors(data: Inputs, k: int, queries: Inputs | None, search: Search)
 
 
 def external_neighbors(index: ExternalIndex, k: int, query: Matrix | None, search: Search) -> Neighbors:
+    require_cpu(search.backend, f"a search under metric={search.metric!r}")
     rows, columns = index.rows.shape
     if not isinstance(k, Integral) or not 0 < k <= rows - (query is None):
         raise ValueError(f"k is {k!r}, but it must be from 1 to {rows - (query is None)}, with {rows} rows")

@@ -119,7 +119,7 @@ class UmapAttributes(MapEstimator):
     def _knn_search_index(self) -> SearchIndex:
         data = self._data_inputs()
         if data.external:
-            return SearchIndex(data, self._search())
+            return SearchIndex(data, self._search(backend="cpu"))
         options = self._source().options
         fitted = {name: options[name] for name in ("metric", "standardize", "pca", "search", "recall")}
         search = self._search(**fitted, metric_params=None, random_state=options["seed"], verbose=False)

@@ -171,3 +171,10 @@ def test_only_two_empty_rows_may_have_no_distance(metric: str, arguments: dict[s
     rows[5, 2] = np.nan
     with pytest.raises(ValueError, match=r"gave nan.*nan_euclidean"):
         UMAP(metric=metric, metric_params=arguments).fit(rows, ensure_all_finite=False)
+
+
+@pytest.mark.parametrize("backend", ["cuda", "nonsense"])
+def test_a_search_alone_refuses_another_back_end(backend: str) -> None:
+    with pytest.raises(ValueError, match=f"backend is '{backend}'"):
+        nearfold.neighbors(ROWS, metric="canberra", backend=backend)
+    assert nearfold.neighbors(ROWS, metric="canberra", backend="auto").report["backend"] == "cpu"

@@ -8,6 +8,7 @@ import scipy.sparse
 
 from nearfold import _stages
 from nearfold._arrays import Matrix
+from nearfold._parameters import require_cpu
 from nearfold._umap import UMAP
 
 from ._graph import neighbors_entry
@@ -46,6 +47,8 @@ def ingest(
     if not adata.var_names.str.upper().equals(adata_ref.var_names.str.upper()):
         raise ValueError("adata and adata_ref must have the same var_names, in the same order")
     columns = {name: stored(adata_ref, Slot("obs", name), "obs") for name in _as_list(obs)}
+    if not columns and "umap" not in methods:
+        require_cpu(run.get("backend"), "a projection onto the components")
 
     results: Results = {}
     if "pca" in methods:

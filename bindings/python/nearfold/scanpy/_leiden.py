@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from nearfold import _stages
 from nearfold._arrays import Matrix
+from nearfold._parameters import require_cpu
 from nearfold._reports import warn
 
 from ._graph import connectivities
@@ -71,6 +72,7 @@ def leiden(
     is_symmetric = not (graph != graph.T).nnz or abs(graph - graph.T).max() <= 1e-6 * graph.max()
     foreign += ["directed=True, on an asymmetric graph"] if is_directed and not is_symmetric else []
     if foreign:
+        require_cpu(run.get("backend"), f"Leiden with {foreign[0]}")
         warn(f"nearfold's Leiden does not have {foreign[0]}, so scanpy's is used")
         passed = given(directed=directed, partition_type=partition_type, flavor=flavor) | clustering_args
         passed |= {"n_iterations": n_iterations, "use_weights": use_weights}

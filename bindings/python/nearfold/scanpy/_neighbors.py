@@ -9,6 +9,7 @@ import scipy.sparse
 
 from nearfold import _map_record, _stages
 from nearfold._arrays import Matrix
+from nearfold._parameters import require_cpu
 from nearfold._reports import warn
 from nearfold._transformer import lists_as_csr
 
@@ -61,6 +62,8 @@ def neighbors(
     arguments = dict(metric_kwds or keywords.get("metric_params") or {})
     metric, is_object = keywords.get("metric") or "euclidean", not isinstance(transformer, str | None)
     _check_search(method, knn, transformer, distances, steps_of(keywords) | given(batch=batch))
+    if method != "umap" and (is_object or distances is not None):
+        require_cpu(keywords.get("backend"), f"method={method!r} without nearfold's search")
     if is_object:
         own = transformer.get_params()
         n_neighbors, metric = own.get("n_neighbors", n_neighbors), own.get("metric", metric)

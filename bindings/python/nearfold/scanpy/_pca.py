@@ -10,6 +10,7 @@ from sklearn.utils import gen_batches
 
 from nearfold._arrays import Matrix
 from nearfold._pairwise import dense
+from nearfold._parameters import require_cpu
 from nearfold._pca import PCA
 from nearfold._reports import warn
 
@@ -108,6 +109,8 @@ def pca(
         raise ValueError(f"svd_solver is {svd_solver!r}, but it must be one of {list(SOLVERS)}")
     # Older releases of scanpy took None for centring only dense data.
     is_centred = chunked or (isinstance(matrix, np.ndarray) if zero_center is None else bool(zero_center))
+    if chunked or not is_centred:
+        require_cpu(run.get("backend"), "chunked=True" if chunked else "zero_center=False")
     if chunked:
         model, scores = _in_chunks(matrix, genes, int(count), chunk_size)
     else:
