@@ -22,7 +22,8 @@ def load(path: str | PathLike[str], *, backend: str | None = None, n_jobs: int |
     """Read a model file as a fitted estimator, which transforms on `backend` with `n_jobs` threads.
 
     Its `embedding_` has the fitted rows, and its `report_` has only the fit's options. `scores_` and
-    `variable_genes_` are None. Unlike a pickle, the file cannot run code.
+    `variable_genes_` are None. Unlike a pickle, the file cannot run code. With a `disconnection_distance`,
+    the graph is made again, to find the rows that have no edge.
     """
     try:
         model = _native.Model(Path(path).read_bytes())
@@ -47,4 +48,6 @@ def load(path: str | PathLike[str], *, backend: str | None = None, n_jobs: int |
     if columns := model.column_names():
         estimator.feature_names_in_ = np.array(columns, dtype=object)
     estimator._set_attributes(options)
+    if isinstance(estimator, UMAP) and estimator.disconnection_distance is not None:
+        estimator._hide_disconnected(estimator.embedding_, estimator.disconnected_.tolist())
     return estimator

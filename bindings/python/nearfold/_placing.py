@@ -1,6 +1,7 @@
 """What a fitted map does with new rows: it places them, scores their novelty and predicts their labels."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from types import MappingProxyType
 from typing import Any, NamedTuple, Self
 
@@ -39,7 +40,6 @@ class FittedMap(Estimator, Cells):
     embedding_: Matrix
     landmarks_: NDArray[np.intp] | None
     report_: Report
-    disconnected_: NDArray[np.intp] = np.empty(0, np.intp)
     scores_: NDArray[np.float32] | None = None
     variable_genes_: NDArray[np.bool_] | None = None
     _fitted: Fitted
@@ -47,6 +47,12 @@ class FittedMap(Estimator, Cells):
     _row_ids: RowIds = None
     #: The classes of each added column of labels, in their own types. The model has them as text.
     _classes: Mapping[str, list[Any]] = MappingProxyType({})
+
+    @cached_property
+    def disconnected_(self) -> NDArray[np.intp]:
+        """A fit sets this. A model file does not list the rows, so they are found from its graph."""
+        check_is_fitted(self)
+        return self._find_disconnected()
 
     def transform(self, X: Matrix, ensure_all_finite: Finite = True, *, batch: Any = None) -> Matrix:
         """Place new rows on the fitted map, which does not move. Give raw rows, as for `fit`.
@@ -121,6 +127,9 @@ class FittedMap(Estimator, Cells):
     def _model(self, run: dict[str, Any]) -> _native.Model:
         """The model of `embedding_` as it now stands."""
         return self._fitted.model_of(self.embedding_, self.landmarks_, run)
+
+    def _find_disconnected(self) -> NDArray[np.intp]:
+        return np.empty(0, np.intp)
 
     def _hide_disconnected(self, layout: Matrix, rows: list[int]) -> None:
         """Changes the places of rows that have no neighbour, if the method has a rule for them."""

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal, Self, cast
 
 import numpy as np
 import scipy.sparse
+from numpy.typing import NDArray
 
 from . import _density, _gpu, _native
 from ._arrays import Floats, Matrix
@@ -288,6 +289,27 @@ class UMAP(UmapAttributes, Unsupported, Ignored):
         if rows and self.disconnection_distance is not None:
             layout[rows] = np.nan
 
+    def _find_disconnected(self) -> NDArray[np.intp]:
+        options = self.report_["options"]
+        if options.get("disconnection_distance") is None:
+            return super()._find_disconnected()
+        try:
+            if options.get("mix_ratio") == 0:
+                raise ValueError("with set_op_mix_ratio=0, other rows lack edges too")
+            with self._running() as run:
+                model = self._fitted.model(run)
+                edges = as_csr(model.graph(run)[0]).tocoo()
+        except (ValueError, MemoryError) as error:
+            warn(
+                f"the model's disconnected rows cannot be found again ({error}), so any such rows are not in "
+                "disconnected_, and lie beyond the map's rim; pickle the estimator to keep them"
+            )
+            return super()._find_disconnected()
+        # Copies of a disconnected row share its place, and have edges only to each other.
+        places = model.layout()
+        is_apart = (places[edges.row] != places[edges.col]).any(axis=1)
+        return np.setdiff1d(np.arange(len(places)), edges.row[is_apart])
+
     def _radii(self, source: Source) -> tuple[Floats, Floats]:
         layout = _gpu.to_host(self.embedding_)
         known, of_map = np.isfinite(layout[:, 0]), np.full(len(layout), np.nan, np.float32)
@@ -362,7 +384,8 @@ class UMAP(UmapAttributes, Unsupported, Ignored):
 
     def __dir__(self) -> list[str]:
         # A tool that reads every attribute, such as a debugger, would otherwise start a search.
-        return [name for name in super().__dir__() if name != "graph_" and name not in COSTLY]
+        costly = {*COSTLY, "graph_"} | {"disconnected_"}.difference(vars(self))
+        return [name for name in super().__dir__() if name not in costly]
 
     @staticmethod
     def _parameters(options: Mapping[str, Any]) -> dict[str, Any]:
