@@ -25,7 +25,7 @@ predict.nearfold_model <- function(object, newdata, details = FALSE, backend = N
   check_no_dots(...)
   check_flag(details, "details")
   newdata <- describe_newdata(object, newdata)
-  model <- model_of(object)
+  model <- unchanged_model(object)
   placed <- with_model("predict", model, options, newdata = newdata)
   placed$labels <- if (length(placed$labels)) as_predictions(placed$labels, row_names(newdata))
   placed$layout <- with_dimnames(placed$layout, row_names(newdata), model$method)
@@ -110,10 +110,15 @@ class_columns <- function(reference, labels) {
 }
 
 predict_labels <- function(object, newdata, batch = NULL, backend = NULL, threads = NULL, verbose = FALSE) {
-  if (!length(model_of(object)[["labels"]])) {
+  options <- arguments_except("object", "newdata")
+  model <- model_of(object)
+  if (!length(model[["labels"]])) {
     fail("model", "the model has no labels to predict; give it some with add_labels()")
   }
-  predict(object, newdata, TRUE, backend, threads, verbose, batch)$labels
+  # The vote is in the data, so a changed layout does not matter.
+  newdata <- describe_newdata(object, newdata)
+  placed <- with_model("predict", model, options, newdata = newdata)
+  as_predictions(placed$labels, row_names(newdata))
 }
 
 # A method must take `...`, where a misspelt argument would otherwise vanish.

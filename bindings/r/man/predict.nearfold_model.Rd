@@ -48,6 +48,7 @@ write_model(object, path)
 \code{predict} gives a matrix of coordinates; with \code{details}, a list of \code{layout}, \code{novelty}, a
 \code{report} and any \code{labels}, as from \code{\link{predict_labels}}.
 Novelty is about 1 for a row like the fitted ones, and larger for an unusual one.
+A map whose \code{layout} was changed is refused; pass its \code{model} for coordinates on the fitted layout.
 
 \code{predict_graph} gives the weights of the edges from the new rows to a UMAP's fitted ones, as a sparse matrix.
 

@@ -72,3 +72,11 @@ test_that("a far row is disconnected", {
   expect_warning(map <- umap(far, disconnection_distance = 1e3, epochs = 5), "disconnection distance")
   expect_identical(map$disconnected, nrow(far))
 })
+
+test_that("predict refuses a changed layout, on which labels do not depend", {
+  map <- add_labels(umap(old, epochs = 2, seed = 1), classes[known])
+  changed <- replace(map, "layout", list(2 * map$layout))
+  expect_error(predict(changed, new), "layout was changed", class = "nearfold_model_error")
+  expect_identical(predict(changed$model, new), predict(map, new))
+  expect_identical(predict_labels(changed, new), predict_labels(map, new))
+})
