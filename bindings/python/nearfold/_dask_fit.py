@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Sequence
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -11,9 +10,10 @@ from numpy.typing import NDArray
 from . import _native
 from ._arrays import Floats
 from ._dask_shards import Lists
-from ._dask_workers import turn
+from ._dask_workers import worker_lock
 from ._inputs import Inputs
 from ._map import MapEstimator
+from ._parameters import clamp_neighbors
 from ._reports import Report
 
 # A trial map has this many rows beyond a list's length.
@@ -22,8 +22,7 @@ TRIAL_ROWS = 200
 
 def neighbor_count(estimator: MapEstimator, rows: int) -> int:
     k = estimator._external_plan(_options(estimator, Inputs()))[0]
-    # The engine refuses a bad number, in its own words.
-    return min(max(int(k), 1) if isinstance(k, Integral) else 1, rows - 1)
+    return clamp_neighbors(k, rows)
 
 
 def check_options(estimator: MapEstimator, k: int, rows: int) -> None:
@@ -47,7 +46,7 @@ def lay_out(
     places: NDArray[np.int64] | None,
 ) -> tuple[Floats, Report]:
     """`places` has each row's number among those of the lists, if copies were left out."""
-    with turn(estimator) as own:
+    with worker_lock(estimator) as own:
         made = _embed(own, lists, scores, (own.callback, own.callback_every))
     layout: Any = made.layout()
     estimator._hide_disconnected(layout, made.disconnected())

@@ -17,11 +17,11 @@ from . import _native
 from ._arcsinh import as_cofactors
 from ._arrays import Floats, Matrix
 from ._dask_partitions import merged, stack, starts_of, take
+from ._dask_projection import Projection
 from ._dask_rows import Rows, flat_row_warnings
 from ._dask_shards import Found, Lists, aligned, knn, merge, search_shards
-from ._dask_space import Space
 from ._dask_steps import components
-from ._dask_workers import turn
+from ._dask_workers import worker_lock
 from ._inputs import Inputs
 from ._parameters import Search
 from ._reports import Report, warn
@@ -54,7 +54,7 @@ class ShardedSearch:
             self.queries, *samples = _native.shard_samples((self.count, rows.widths[1]), self.options, run)
         self.sampled = np.unique(np.concatenate([self.queries, *samples]))
         self.sample = self._fetch(self.sampled).persist()
-        self.space = dask.delayed(partial(Space.fitted, self.search))(self.sample).persist()
+        self.projection = dask.delayed(partial(Projection.fitted, self.search))(self.sample).persist()
 
     def run(self) -> tuple[list[Delayed], Report]:
         """Each partition's lists, which stay on the cluster, and the report."""
@@ -95,8 +95,10 @@ class ShardedSearch:
 
     def scores(self, dims: int) -> list[Delayed]:
         """Each partition's leading principal components."""
-        axes = dask.delayed(partial(components, self.search))(self.space.of(self.sample), dims + SPARE_SCORES)
-        return [axes.apply(self.space.of(part)).astype(np.float32) for part in self.rows.partitions]
+        axes = dask.delayed(partial(components, self.search))(
+            self.projection.apply(self.sample), dims + SPARE_SCORES
+        )
+        return [axes.apply(self.projection.apply(part)).astype(np.float32) for part in self.rows.partitions]
 
     def _usual_shard_rows(self) -> int:
         fitting = min(self.count // SHARD_SHARE, int(MOST_SHARD_BYTES / self.rows.row_bytes))
@@ -129,13 +131,13 @@ class ShardedSearch:
         known = [self.sample, self._fetch(others)] if len(others) else [self.sample]
         numbers = np.concatenate([self.sampled, others])
         plan = partial(_plan, self.planning, self.options, (self.count, share), numbers, truth)
-        planned = dask.delayed(plan)(self.space, *known).persist()
+        planned = dask.delayed(plan)(self.projection, *known).persist()
         is_routed, recall = dask.delayed(lambda plan: (plan[0] is not None, plan[1]))(planned).compute()
         search = self.search._search(recall=recall)
         if not is_routed:
             return *whole, search
         route = dask.delayed(partial(_route, self.search))
-        routed = list(dask.persist(*(route(planned, self.space, part) for part in self.rows.partitions)))
+        routed = list(dask.persist(*(route(planned, self.projection, part) for part in self.rows.partitions)))
         counts = dask.compute(*(dask.delayed(lambda shards: list(map(len, shards)))(part) for part in routed))
         return routed, np.array(counts), search
 
@@ -180,19 +182,24 @@ def _plan(
     problem: tuple[int, float],
     numbers: NDArray[np.uint32],
     truth: Lists,
-    space: Space,
+    projection: Projection,
     *known: Matrix,
 ) -> tuple[list[NDArray[Any]] | None, float]:
     order, (rows, share) = np.argsort(numbers), problem
-    with turn(search) as own, own._running() as run:
+    with worker_lock(search) as own, own._running() as run:
         return _native.plan_shards(
-            rows, (numbers[order], space.of(stack(*known))[order]), aligned(truth), share, options, run
+            rows,
+            (numbers[order], projection.apply(stack(*known))[order]),
+            aligned(truth),
+            share,
+            options,
+            run,
         )
 
 
-def _route(search: Search, plan: Any, space: Space, partition: Matrix) -> list[NDArray[np.uint32]]:
+def _route(search: Search, plan: Any, projection: Projection, partition: Matrix) -> list[NDArray[np.uint32]]:
     with search._running() as run:
-        return _native.route(aligned(tuple(plan[0])), aligned(space.of(partition)), run)
+        return _native.route(aligned(tuple(plan[0])), aligned(projection.apply(partition)), run)
 
 
 def _look_at(

@@ -16,7 +16,7 @@ from . import _native
 from ._arrays import Floats, Matrix
 from ._dask_partitions import stack, starts_of
 from ._dask_rows import Rows
-from ._dask_workers import shards_under_way, turn
+from ._dask_workers import shards_under_way, worker_lock
 from ._inputs import Inputs
 from ._parameters import Search
 
@@ -148,7 +148,7 @@ def _cut(
 def _search(search: Search, k: int, *pieces: tuple[NDArray[np.uint32], Matrix]) -> Found:
     members = np.concatenate([piece[0] for piece in pieces])
     rows = stack(*(piece[1] for piece in pieces))
-    with turn(search) as own:
+    with worker_lock(search) as own:
         indices, distances = knn(own, rows, min(k, len(members) - 1))
     return members, (members[indices], distances)
 

@@ -16,12 +16,12 @@ from ._parameters import Run
 Settings = TypeVar("Settings", bound=Run)
 
 # By worker, since one process may have several.
-_turns: dict[str | None, threading.Lock] = {}
+_locks: dict[str | None, threading.Lock] = {}
 
 
 @contextmanager
-def turn(settings: Settings) -> Iterator[Settings]:
-    """Waits for the worker's turn. Unless `n_jobs` is set, it becomes the worker's number of threads."""
+def worker_lock(settings: Settings) -> Iterator[Settings]:
+    """Holds this worker's lock. Yields `settings`, with the worker's threads as the default `n_jobs`."""
     try:
         worker = sys.modules["distributed"].get_worker()
         address, threads = worker.address, worker.state.nthreads
@@ -29,7 +29,7 @@ def turn(settings: Settings) -> Iterator[Settings]:
         address, threads = None, None
     own = copy(settings)
     own.n_jobs = threads if settings.n_jobs is None else settings.n_jobs
-    with _turns.setdefault(address, threading.Lock()):
+    with _locks.setdefault(address, threading.Lock()):
         yield own
 
 

@@ -15,7 +15,7 @@ from ._arrays import Floats, Matrix, as_numbers
 from ._metrics import ExternalMetric
 from ._pairwise import Pairwise, dense, is_compiled, pairwise
 
-Lists: TypeAlias = tuple[NDArray[np.int64], Floats]
+ExternalLists: TypeAlias = tuple[NDArray[np.int64], Floats]
 Finite: TypeAlias = bool | Literal["allow-nan"]
 
 #: A tree prunes by the triangle inequality, and only in few dimensions. The limit is scikit-learn's.
@@ -42,7 +42,7 @@ def as_external_rows(matrix: Matrix, metric: ExternalMetric, finite: Finite = Tr
     return rows
 
 
-def lists_as_distances(lists: Lists, columns: int) -> Matrix:
+def lists_as_distances(lists: ExternalLists, columns: int) -> Matrix:
     """A CSR matrix with sorted rows, and without the places that are empty or infinitely far."""
     indices, distances = lists
     known = (indices >= 0) & (distances != np.inf)
@@ -67,7 +67,7 @@ class ExternalIndex:
         """`rows` come from `as_external_rows`."""
         self.rows, self.metric = rows, with_statistics(metric, rows)
 
-    def search(self, k: int, queries: Any = None, threads: int | None = None) -> Lists:
+    def search(self, k: int, queries: Any = None, threads: int | None = None) -> ExternalLists:
         """Each query's `k` nearest rows, or each row's `k` nearest others."""
         if queries is not None:
             return self._nearest(queries, k, threads)
@@ -82,7 +82,7 @@ class ExternalIndex:
         first = {key: row for row, key in reversed(list(enumerate(row_keys(self.rows))))}
         return np.array([first.get(key, -1) for key in row_keys(queries)], np.intp)
 
-    def _nearest(self, queries: Any, k: int, threads: int | None) -> Lists:
+    def _nearest(self, queries: Any, k: int, threads: int | None) -> ExternalLists:
         (name, arguments), (count, width) = self.metric, self.rows.shape
         try:
             distances = pairwise(self.metric, self.rows[:1])

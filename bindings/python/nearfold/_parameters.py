@@ -52,6 +52,11 @@ def unless_default(value: Any, default: Any) -> Any:
     return None if np.isscalar(value) and value == default else value
 
 
+def clamp_neighbors(k: Any, rows: int) -> int:
+    """A count that a search can take. The engine refuses a bad `k` later, in its own words."""
+    return min(max(int(k), 1) if isinstance(k, Integral) else 1, rows - 1)
+
+
 def require_cpu(backend: object, work: str) -> None:
     """For a call that does not reach the engine, and so would ignore any other back end."""
     if backend not in (None, "auto", "cpu"):
@@ -300,9 +305,7 @@ class Search(Run):
         rows = inputs.rows.shape[0]
         if inputs.neighbors is not None and len(inputs.neighbors[0]) != rows:
             raise ValueError(f"the neighbours have {len(inputs.neighbors[0])} rows, but X has {rows}")
-        # The engine refuses a bad number, in its own words.
-        k = min(max(int(k), 1) if isinstance(k, Integral) else 1, rows - 1)
-        lists = inputs.neighbors or inputs.external.search(k, threads=self._threads())
+        lists = inputs.neighbors or inputs.external.search(clamp_neighbors(k, rows), threads=self._threads())
         distances = lists_as_distances(lists, rows)
         return inputs._replace(rows=distances, are_distances=True, neighbors=None, names=None)
 

@@ -87,7 +87,8 @@ def plot(
     names : bool, default=True
         Write each class's name on the map.
     feature_size : int, default=None
-        The most bytes that a page spends on features. None is 50 MiB. With 0 it has only those of `color`.
+        The most bytes that a page spends on features, though a panel of up to 64 is always held whole. None
+        is 50 MiB. With 0 the page has only those of `color`.
     interactive : bool, default=False
         Return the page as a widget for Jupyter, whose `selection` has the numbers of the selected rows. It
         needs the extra `nearfold[widget]`.

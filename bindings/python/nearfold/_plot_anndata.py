@@ -8,7 +8,8 @@ import numpy as np
 from . import _map_record
 from ._arcsinh import Arcsinh
 from ._arrays import as_host_rows
-from ._plot_columns import USUAL_TARGET_SUM, Features, are_counts
+from ._plot_columns import Features, are_counts
+from ._reduction import Cells
 from ._reports import warn
 
 #: Where scanpy keeps all genes once `X` has only the variable ones.
@@ -74,14 +75,14 @@ def features(
     def load() -> tuple[Any, float | None, Arcsinh]:
         matrix = part.X if key in ("X", RAW) else part.layers[key]
         rows = as_host_rows(matrix[:] if adata.isbacked else matrix, "the AnnData's matrix")
-        target_sum = scale["target_sum"] if scale else USUAL_TARGET_SUM if noun == "gene" else None
+        target_sum = scale["target_sum"] if scale else Cells.target_sum if noun == "gene" else None
         if counts or (counts is None and arcsinh is None and target_sum and are_counts(rows)):
             if scale and len(names) < scale.get("genes", 0):
                 warn(
                     f"the AnnData has only {len(names)} of the map's {scale['genes']} genes, "
                     "so normalised values are higher than the map's"
                 )
-            return rows, target_sum or USUAL_TARGET_SUM, arcsinh
+            return rows, target_sum or Cells.target_sum, arcsinh
         if arcsinh is not None or not scale:
             return rows, None, arcsinh
         cofactors = np.array([scale["cofactors"].get(name, scale["cofactor"]) for name in names])

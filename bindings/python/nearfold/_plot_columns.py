@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 from ._arcsinh import Arcsinh, as_cofactors
 from ._arrays import Matrix, as_host_rows, to_native
 from ._labels import as_column, classes, is_missing
-
-USUAL_TARGET_SUM = 1e4
+from ._reduction import Cells
 
 
 def find(wanted: str, names: Sequence[str]) -> list[int]:
@@ -82,7 +81,7 @@ class Features:
         if names is None and not hasattr(matrix, "columns"):
             raise ValueError("features has no column names; give a data frame, or feature_names")
         return cls(
-            lambda: (as_host_rows(matrix, "features"), USUAL_TARGET_SUM if counts else None, arcsinh),
+            lambda: (as_host_rows(matrix, "features"), Cells.target_sum if counts else None, arcsinh),
             [str(name) for name in (matrix.columns if names is None else names)],
             "gene" if counts else "feature",
         )

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from nearfold import _map_record
 from nearfold._arcsinh import as_cofactors
 from nearfold._arrays import Matrix
-from nearfold._plot_columns import USUAL_TARGET_SUM
+from nearfold._reduction import Cells
 
 from ._pca import default_components
 from ._settings import default_pcs, is_scanpy_2, require_at_most_one, run_options
@@ -64,7 +64,7 @@ def representation(adata: AnnData, slot: Slot | None, n_pcs: int | None, options
             )
         return Representation(first_columns(rows, n_pcs), options, _map_record.features_of(adata, None), {})
     cofactors = as_cofactors(options.get("arcsinh"), adata.n_vars, list(adata.var_names))
-    target_sum = float(options.get("target_sum") or USUAL_TARGET_SUM) if options.get("counts") else None
+    target_sum = float(options.get("target_sum") or Cells.target_sum) if options.get("counts") else None
     features = _map_record.describe(rows, list(adata.var_names), target_sum, cofactors)
     features |= {} if slot == X else {"key": f"layers/{slot.key}"}
     return Representation(rows, options | {"arcsinh": cofactors}, features, {})

@@ -1,7 +1,7 @@
-"""The Euclidean space in which rows are routed to shards, and from which a map starts.
+"""The Euclidean coordinates by which they are routed to shards, and from which a map starts.
 
-It only has to resemble the metric: a plan measures how many true neighbours meet, and the shards are searched
-in the metric itself.
+They only have to resemble the metric: a plan measures how many true neighbours meet, and the shards are
+searched in the metric itself.
 """
 
 from dataclasses import dataclass, replace
@@ -19,24 +19,24 @@ SPARSE_COMPONENTS = 128
 
 
 @dataclass(frozen=True)
-class Space:
+class Projection:
     metric: str
     #: Makes sparse rows dense.
-    projection: Steps | None = None
+    pca: Steps | None = None
     #: A power of two that keeps squared distances in range.
     scale: float = 1.0
 
     @classmethod
-    def fitted(cls, search: Search, sample: Matrix) -> "Space":
-        space = cls(search._engine_metric())
-        rows = space._as_the_metric_sees(sample)
+    def fitted(cls, search: Search, sample: Matrix) -> "Projection":
+        projection = cls(search._engine_metric())
+        rows = projection._as_the_metric_sees(sample)
         if scipy.sparse.issparse(rows):
-            space = replace(space, projection=components(search, rows, SPARSE_COMPONENTS))
-        return replace(space, scale=2.0 ** -np.frexp(float(abs(rows).max()))[1].item())
+            projection = replace(projection, pca=components(search, rows, SPARSE_COMPONENTS))
+        return replace(projection, scale=2.0 ** -np.frexp(float(abs(rows).max()))[1].item())
 
-    def of(self, rows: Matrix) -> Floats:
+    def apply(self, rows: Matrix) -> Floats:
         rows = self._as_the_metric_sees(rows)
-        rows = rows if self.projection is None else self.projection.apply(rows)
+        rows = rows if self.pca is None else self.pca.apply(rows)
         return np.ascontiguousarray(rows * self.scale if abs(np.log2(self.scale)) > 20 else rows, np.float32)
 
     def _as_the_metric_sees(self, rows: Matrix) -> Matrix:
