@@ -51,7 +51,8 @@ def prepare(
         raise ValueError(f"the data has {rows} rows and {width} columns, but a search needs at least 2 and 1")
     look = partial(_look_at, search, search._may_shift())
     first: FirstPartition = dask.delayed(look)(partitions[0]).compute()
-    is_sparse = scipy.sparse.issparse(first.row)
+    # A column of vectors is wider than its frame.
+    is_sparse, width = scipy.sparse.issparse(first.row), first.row.shape[1]
     if is_sparse and search.standardize and search.pca is None:
         raise ValueError("with Dask, standardize needs pca too if the partitions are sparse")
 
