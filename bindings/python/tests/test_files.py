@@ -189,7 +189,7 @@ def test_a_large_map_is_searched_in_shards_which_a_parameter_repeats() -> None:
     assert np.array_equal(found.indices, again.indices)
 
 
-@pytest.mark.filterwarnings("ignore:.*disconnection distance", "ignore:.*variance")
+@pytest.mark.filterwarnings("ignore:.*disconnection distance", "ignore:.*variance", "ignore:.*set of copies")
 def test_a_loaded_map_finds_its_disconnected_rows(data: np.ndarray, tmp_path: Path) -> None:
     rows, path = np.vstack([data, np.full(8, 500), np.full(8, -500)]), tmp_path / "model"
     fitted = nearfold.UMAP(disconnection_distance=100, unique=True, n_epochs=10).fit(rows)
