@@ -12,6 +12,7 @@ use super::groups::{Covariate, Groups, PIECE_ROWS, Piece};
 use super::kernels::padded;
 use super::passes::{self, Summand, Totals};
 use super::ridge::{self, Table};
+use super::shrinkage::Shrinkage;
 use super::symphony::Reference;
 
 const MOST_CLUSTERS: usize = 100;
@@ -73,7 +74,7 @@ pub fn correct(
         let round = context.part(done(iterations), done(iterations + 1));
         let unpenalized = if iterations == 0 { START_STEPS } else { 0 };
         for step in 0..unpenalized + CLUSTER_STEPS {
-            let Totals { counts, sums } =
+            let Totals { counts, sums, .. } =
                 passes::sum(&cells, &clusters, Summand::Directions, round.part(0.0, 0.0))?;
             turn(&mut centroids, &sums);
             clusters.move_to(&centroids);
@@ -81,13 +82,14 @@ pub fn correct(
                 clusters.penalize(&groups, &counts, diversity);
             }
         }
-        let Totals { counts, sums } =
-            passes::sum(&cells, &clusters, Summand::Original, round.part(0.0, 0.5))?;
+        let totals = passes::sum(&cells, &clusters, Summand::Original, round.part(0.0, 0.5))?;
+        let shrinkage = Shrinkage::new(&totals, &groups);
         let ridge = |_, term, size: f64| match term {
             0 => 0.0,
             _ => LEAST_RIDGE.max(RIDGE_SHARE * size * groups.share(term)),
         };
-        let effects = ridge::solve(sums, &groups, &counts, ridge, round.part(0.5, 0.5))?;
+        let mut effects = ridge::solve(totals.sums, &groups, &totals.counts, ridge, round.part(0.5, 0.5))?;
+        shrinkage.apply(&mut effects);
         iterations += 1;
         if passes::subtract(&mut cells, &clusters, &effects, round.part(0.5, 1.0))? < TOLERANCE {
             break;
@@ -103,7 +105,7 @@ pub fn correct(
 /// The most memory that [`correct`] takes for so many `batches` in all, with its result.
 ///
 /// Several covariates may cross in more than four combinations for each batch. Each further one takes about
-/// 700 bytes.
+/// 1,500 bytes.
 pub fn bytes(rows: usize, columns: usize, batches: usize) -> f64 {
     let (clusters, width, terms) = (cluster_count(rows), padded(columns), 1 + batches);
     let groups = rows.min(GROUPS_PER_BATCH * batches.max(1));
@@ -112,7 +114,7 @@ pub fn bytes(rows: usize, columns: usize, batches: usize) -> f64 {
     let lists = 4 * size_of::<Piece>() * pieces + 8 * terms;
     let held = rows * (4 * columns + 4 + size_of::<&[f32]>()) + lists + 3 * 4 * padded(clusters) * width;
     let start = 4 * rows.max(SEED_ROWS * clusters * (width + 2));
-    let tables = 4 * clusters * (terms * (width + 1) + groups);
+    let tables = 4 * clusters * (terms * (width + 2) + 3 * groups);
     let scratch = passes::bytes(pieces, columns, clusters).max(ridge::bytes(groups, terms, width, clusters));
     (held + start.max(tables + scratch)) as f64
 }

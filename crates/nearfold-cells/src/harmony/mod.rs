@@ -10,6 +10,7 @@ mod groups;
 mod kernels;
 mod passes;
 mod ridge;
+mod shrinkage;
 mod symphony;
 
 pub use fit::{Corrected, bytes, correct};

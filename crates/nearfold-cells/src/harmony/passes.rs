@@ -40,6 +40,8 @@ pub struct Totals {
     pub counts: Vec<f32>,
     /// Sums weighted by membership, in the frame. Only [`Summand::Original`] has terms beyond the intercept.
     pub sums: Table,
+    /// Like `counts`, of the squared memberships and of the weighted squared lengths. Only [`Summand::Original`] has any.
+    pub squares: [Vec<f32>; 2],
 }
 
 pub fn sum(cells: &Cells<'_>, clusters: &Clusters, summand: Summand, context: Context<'_>) -> Result<Totals> {
@@ -47,7 +49,8 @@ pub fn sum(cells: &Cells<'_>, clusters: &Clusters, summand: Summand, context: Co
     let pieces = if summand == Summand::Directions { &groups.sample } else { &groups.all };
     let terms = if summand == Summand::Original { groups.sizes.len() } else { 1 };
     let mut sums = Table::zeros(clusters.count, terms, width);
-    let mut counts = vec![0.0; groups.count() * clusters.count];
+    let [mut counts, mut memberships, mut lengths] =
+        [(); 3].map(|()| vec![0.0; groups.count() * clusters.count]);
     for (at, wave) in pieces.chunks(WAVE).enumerate() {
         context.report(at * WAVE, pieces.len())?;
         let of_piece = |piece| Arch::new().dispatch(Sum { cells, clusters, summand, piece });
@@ -56,7 +59,10 @@ pub fn sum(cells: &Cells<'_>, clusters: &Clusters, summand: Summand, context: Co
             let add = |totals: &mut [f32], parts: &[f32]| {
                 totals.iter_mut().zip(parts).for_each(|(total, part)| *total += piece.weight * part);
             };
-            add(&mut counts[piece.group * clusters.count..][..clusters.count], &part_counts);
+            for (totals, parts) in [&mut counts, &mut memberships, &mut lengths].into_iter().zip(&part_counts)
+            {
+                add(&mut totals[piece.group * clusters.count..][..clusters.count], parts);
+            }
             for &term in groups.terms(piece.group).iter().filter(|&&term| (term as usize) < terms) {
                 for (cluster, part) in part_sums.chunks_exact(width).take(clusters.count).enumerate() {
                     add(sums.row_mut(cluster, term as usize), part);
@@ -64,7 +70,7 @@ pub fn sum(cells: &Cells<'_>, clusters: &Clusters, summand: Summand, context: Co
             }
         }
     }
-    Ok(Totals { counts, sums })
+    Ok(Totals { counts, sums, squares: [memberships, lengths] })
 }
 
 /// Corrects the original rows anew. Returns how far that moved the least settled batch, relative to the rows' length.
@@ -97,7 +103,7 @@ pub fn subtract(
 /// The most scratch space that a pass over so many pieces takes.
 pub fn bytes(pieces: usize, columns: usize, clusters: usize) -> usize {
     let (width, stride) = (padded(columns), padded(clusters));
-    let part = 4 * (clusters.next_multiple_of(UNROLL) * width + stride) + size_of::<Subtract<'_, '_>>();
+    let part = 4 * (clusters.next_multiple_of(UNROLL) * width + 3 * stride) + size_of::<Subtract<'_, '_>>();
     let tile = 4 * (TILE_ROWS * (3 * width + stride) + 4 * stride);
     pieces.min(WAVE) * part + pieces.min(TASKS) * tile
 }
@@ -168,16 +174,16 @@ struct Sum<'a, 'c> {
 }
 
 impl WithSimd for Sum<'_, '_> {
-    /// Each cluster's count, and its sum.
-    type Output = (Vec<f32>, Vec<f32>);
+    /// Each cluster's count and squares, and its sum.
+    type Output = ([Vec<f32>; 3], Vec<f32>);
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
         let Self { cells, clusters, summand, piece } = self;
         let (width, stride) = (cells.frame.width(), clusters.stride());
         let mut tile = Tile::new(clusters, cells.frame, cells.groups, piece);
-        let (mut counts, mut sums) =
-            (vec![0.0; stride], vec![0.0; clusters.count.next_multiple_of(UNROLL) * width]);
+        let [mut counts, mut squares, mut lengths] = [(); 3].map(|()| vec![0.0; stride]);
+        let mut sums = vec![0.0; clusters.count.next_multiple_of(UNROLL) * width];
         let order = cells.groups.order[piece.places.clone()].chunks(TILE_ROWS);
         for (corrected, order) in cells.corrected[piece.places.clone()].chunks(TILE_ROWS).zip(order) {
             tile.load(simd, corrected.iter().map(|row| &**row));
@@ -190,12 +196,16 @@ impl WithSimd for Sum<'_, '_> {
                 Summand::Corrected => tile.load(simd, corrected.iter().map(|row| &**row)),
             }
             let memberships = &tile.memberships[..order.len() * stride];
-            for row in memberships.chunks_exact(stride) {
-                add_scaled(simd, &mut counts, 1.0, row);
+            for (shares, row) in memberships.chunks_exact(stride).zip(tile.rows.chunks_exact(width)) {
+                add_scaled(simd, &mut counts, 1.0, shares);
+                if summand == Summand::Original {
+                    squares.iter_mut().zip(shares).for_each(|(sum, share)| *sum += share * share);
+                    add_scaled(simd, &mut lengths, squared_length(simd, row), shares);
+                }
             }
             add_transposed_product(simd, &mut sums, (memberships, stride), (&tile.rows, width));
         }
-        (counts, sums)
+        ([counts, squares, lengths], sums)
     }
 }
 

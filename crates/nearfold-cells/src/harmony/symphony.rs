@@ -43,7 +43,7 @@ impl Reference {
         context: Context<'_>,
     ) -> Result<Self> {
         let clusters = Clusters::new(&centroids);
-        let Totals { counts, sums } = passes::sum(cells, &clusters, Summand::Corrected, context)?;
+        let Totals { counts, sums, .. } = passes::sum(cells, &clusters, Summand::Corrected, context)?;
         let size =
             |cluster| counts[cluster..].iter().step_by(clusters.count).map(|&count| f64::from(count)).sum();
         let sizes: Vec<f64> = (0..clusters.count).map(size).collect();
@@ -78,7 +78,7 @@ impl Reference {
         let mut mean = vec![0.0; frame.width()];
         for round in 0..ROUNDS {
             let round = context.part(round as f64 / ROUNDS as f64, (round + 1) as f64 / ROUNDS as f64);
-            let Totals { counts, mut sums } =
+            let Totals { counts, mut sums, .. } =
                 passes::sum(&cells, &clusters, Summand::Original, round.part(0.0, 0.5))?;
             for (cluster, &size) in self.sizes.iter().enumerate() {
                 frame.enter(Scalar, self.means.row(cluster), &mut mean);

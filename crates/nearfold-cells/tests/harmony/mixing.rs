@@ -48,6 +48,17 @@ fn a_type_of_one_batch_stays_apart() {
     }
 }
 
+/// As in the components of one cell type, where each of a few cells has a direction of its own.
+#[test]
+fn a_few_far_rows_lend_their_batches_no_effect() {
+    let mut rows = Cells::new(vec![0; 200], Vec::new(), 30, 1).rows;
+    (0..30).for_each(|row| rows.values_mut()[row * 31] += 60.0);
+    let found = fit(&rows, &[labels(200, 2, Key(2))]).rows;
+    let [before, after] = [&rows, &found].map(|rows| rows.view().slice(30..200).to_matrix());
+    // Unshrunk effects move the other rows by more than their whole spread.
+    assert_below(distance(&before, &after), 0.25 * spread(&before));
+}
+
 #[test]
 fn crossed_nested_and_repeated_covariates_are_all_removed() {
     let (types, samples) = (labels(4000, TYPES, Key(1)), labels(4000, 4, Key(2)));

@@ -18,8 +18,15 @@ fn design(rows: usize, covariates: &[Covariate<'_>]) -> Mat<f64> {
     })
 }
 
-/// What one cluster takes from each row. The ridge draws the intercept towards `target`, and the effects towards 0.
-fn shifts(rows: &Matrix, design: &Mat<f64>, memberships: &[f64], ridges: &[f64], target: &[f32]) -> Mat<f64> {
+/// What one cluster takes from each row. The ridge draws the intercept towards `target`, and the effects towards 0. Each
+/// effect is then multiplied by its term's factor, if there are any.
+fn shifts(
+    rows: &Matrix,
+    design: &Mat<f64>,
+    memberships: &[f64],
+    (ridges, factors): (&[f64], &[f64]),
+    target: &[f32],
+) -> Mat<f64> {
     let values = Mat::from_fn(rows.rows(), rows.columns(), |row, column| f64::from(rows.row(row)[column]));
     let weighted =
         Mat::from_fn(design.nrows(), design.ncols(), |row, term| memberships[row] * design[(row, term)]);
@@ -28,7 +35,20 @@ fn shifts(rows: &Matrix, design: &Mat<f64>, memberships: &[f64], ridges: &[f64],
     target.iter().enumerate().for_each(|(column, &value)| sums[(0, column)] += ridges[0] * f64::from(value));
     let mut effects = gram.partial_piv_lu().solve(sums);
     effects.row_mut(0).fill(0.0);
+    factors
+        .iter()
+        .enumerate()
+        .for_each(|(term, factor)| effects.row_mut(term).iter_mut().for_each(|it| *it *= factor));
     weighted * effects
+}
+
+/// Where all rows are in one cluster. A batch's offset is a weighted sum of the rows, so its variance is one of squares.
+fn shrinkage(rows: &Matrix, is_in_batch: impl Fn(usize) -> bool) -> f64 {
+    let (centre, count) = (mean(rows, |_| true), (0..rows.rows()).filter(|&row| is_in_batch(row)).count());
+    let weight = |row| f64::from(is_in_batch(row)) / count as f64 - 1.0 / rows.rows() as f64;
+    let chance: f64 =
+        (0..rows.rows()).map(|row| weight(row).powi(2) * squared_distance(rows.row(row), &centre)).sum();
+    (1.0 - (chance / squared_distance(&mean(rows, &is_in_batch), &centre)).powi(2)).max(0.0)
 }
 
 fn subtract(rows: &Matrix, shifts: &Mat<f64>) -> Matrix {
@@ -53,7 +73,9 @@ fn a_fit_with_one_cluster_is_one_regression() {
         let design = design(59, &covariates(&cells.batches));
         let mut ridges = Vec::from_iter(design.col_iter().map(|batch| (0.2 * batch.sum()).max(1.0)));
         ridges[0] = 0.0;
-        let extended = Scale(1.1) * shifts(&cells.rows, &design, &[1.0; 59], &ridges, &[]);
+        let factors =
+            Vec::from_iter(design.col_iter().map(|batch| shrinkage(&cells.rows, |row| batch[row] > 0.0)));
+        let extended = Scale(1.1) * shifts(&cells.rows, &design, &[1.0; 59], (&ridges, &factors), &[]);
         let expected = subtract(&cells.rows, &extended);
         assert_below(distance(&cells.corrected().rows, &expected), 1e-5 * distance(&cells.rows, &expected));
     }
@@ -91,7 +113,8 @@ fn new_rows_get_two_rounds_of_regressions_that_the_reference_anchors() {
             for (cluster, &size) in reference.sizes.iter().enumerate() {
                 let memberships = Vec::from_iter(memberships.iter().map(|row| row[cluster]));
                 ridges[0] = f64::from(size);
-                total += shifts(&cells.rows, &design, &memberships, &ridges, reference.means.row(cluster));
+                total +=
+                    shifts(&cells.rows, &design, &memberships, (&ridges, &[]), reference.means.row(cluster));
             }
             expected = subtract(&cells.rows, &total);
         }
