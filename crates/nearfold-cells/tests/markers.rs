@@ -181,5 +181,7 @@ fn only_varied_text_of_several_words_is_prose() {
     assert!(!column(|row| format!("naive CD{} T cell", row % 7)));
     assert!(!column(|row| format!("https://example.org/some/long/path/{row}")));
     assert!(!column(|row| format!("Mon 5 Jan {row} 10:00")));
+    assert!(!column(|row| format!("the team of project {}", row % 401)));
+    assert!(!column(|row| format!("Ada Augusta King Lovelace <ada{row}@example.org>")));
     assert!(!column(|_| String::new()));
 }

@@ -7,6 +7,7 @@ use std::collections::HashSet;
 
 /// Enough rows to judge a column by.
 const SAMPLED_ROWS: usize = 200;
+const COMPARED_ROWS: usize = 20_000;
 /// A title has this many words or more, and an id or a name has fewer.
 const FEWEST_WORDS: usize = 3;
 
@@ -54,7 +55,8 @@ pub(super) fn for_each_word(text: &str, mut visit: impl FnMut(&str)) {
     }
 }
 
-/// Whether a column holds free text, such as titles, and not ids, paths, dates or the names of classes.
+/// Whether a column holds free text, such as titles, and not ids, paths, dates, people's addresses or the names of
+/// classes.
 pub fn is_prose(cells: &[impl AsRef<str>]) -> bool {
     let filled = || cells.iter().map(AsRef::as_ref).filter(|cell| !cell.is_empty());
     let sample: Vec<_> = filled().step_by(filled().count().div_ceil(SAMPLED_ROWS).max(1)).collect();
@@ -62,8 +64,12 @@ pub fn is_prose(cells: &[impl AsRef<str>]) -> bool {
         let spaced = cell.split_whitespace().filter(|word| word.contains(char::is_alphabetic)).count();
         spaced + cell.chars().filter(|&character| class(character) == Class::Unspaced).count() / 2
     };
-    let is_varied = 2 * HashSet::<&str>::from_iter(sample.iter().copied()).len() > sample.len();
-    is_varied && sample.iter().map(words).sum::<usize>() >= FEWEST_WORDS * sample.len()
+    let is_address =
+        |cell: &&&str| cell.split_whitespace().next_back().is_some_and(|last| last.contains('@'));
+    // In so small a sample, a few hundred classes would seem varied too.
+    let many = || filled().step_by(filled().count().div_ceil(COMPARED_ROWS).max(1));
+    sample.iter().filter(|cell| !is_address(cell)).map(words).sum::<usize>() >= FEWEST_WORDS * sample.len()
+        && 2 * HashSet::<&str>::from_iter(many()).len() > many().count()
 }
 
 #[cfg(test)]

@@ -10,8 +10,8 @@ import { ClassColumn, ScaleColumn } from "page/data/columns.js";
  */
 
 /**
- * Marks the rows that contain `query`, ignoring case. A query in quotes must match a whole value. One that starts with
- * a column's name and a colon looks only there, unless that finds nothing.
+ * Marks the rows that contain `query`, ignoring case, and in free text the order of its words. A query in quotes must
+ * match a whole value. One that starts with a column's name and a colon looks only there, unless that finds nothing.
  * @param {Column[]} columns @param {number} rows @param {string} query
  * @returns {Found}
  */
@@ -66,7 +66,9 @@ function markMatches(column, query, isLimited, marks) {
     else if (isLimited) isMatch = (row) => column.display(row) === wanted;
     else return { column, count: 0, codes };
   } else {
-    isMatch = (row) => matches(text?.[row] ?? "");
+    const words = wanted.split(/\s+/);
+    const hasAll = (/** @type {string} */ lower) => words.every((word) => lower.includes(word));
+    isMatch = (row) => (isExact ? equals(text?.[row] ?? "") : hasAll((text?.[row] ?? "").toLowerCase()));
   }
   let count = 0;
   for (let row = 0; row < marks.length; row++) {

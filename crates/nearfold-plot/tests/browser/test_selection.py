@@ -40,6 +40,7 @@ def test_search_keeps_to_a_column_and_says_what_matched(plot: Callable[..., MapP
         "3": ["15 in id", "30 in remark: see also: 3", "6 in cluster: 3, 13"],
         "Cluster:3": ["3 in cluster: 3"],
         "id: 33": ["1 in id"],
+        "33 cell": ["1 in id"],
         "also: 3": ["30 in remark: see also: 3"],
         "cluster: no": ["30 in remark: cluster: none"],
         "id: see": ["Nothing matches."],
