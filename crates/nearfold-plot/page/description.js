@@ -38,6 +38,7 @@
  * @property {number | null} high
  * @property {[boolean, boolean]} isCut Whether values lie below `low`, and above `high`.
  * @property {Color | null} zero The colour of step 0, if it stands apart as "not detected".
+ * @property {boolean} [raisesHigh] Whether high values are drawn on top, as a feature's always are.
  */
 
 /**

@@ -128,7 +128,7 @@ export class ScaleColumn extends Column {
    * @param {Float64Array | null} values A feature has none: its steps give them only roughly.
    * @param {Pick<Description, "scale" | "missing">} palette
    */
-  constructor(heading, { low, high, isCut, zero }, steps, values, palette) {
+  constructor(heading, { low, high, isCut, zero, raisesHigh = true }, steps, values, palette) {
     super(heading);
     this.low = low ?? NaN;
     this.high = high ?? NaN;
@@ -136,6 +136,7 @@ export class ScaleColumn extends Column {
     this.codes = steps;
     this.values = values;
     this.zero = zero;
+    this.raisesHigh = raisesHigh;
     this.colors = [zero ?? palette.scale[0], ...palette.scale.slice(1), palette.missing.color];
     this.blank = palette.missing.value;
   }

@@ -58,7 +58,7 @@ export function colorsOf({ coloring, data }) {
 export function layersOf({ coloring, isShown, selected }, order) {
   const ranks = new Uint16Array(order.length).fill(1);
   if (coloring) {
-    const [{ codes }, rise] = [coloring, Number(coloring instanceof ScaleColumn)];
+    const [{ codes }, rise] = [coloring, Number(coloring instanceof ScaleColumn && coloring.raisesHigh)];
     const rankOf = Uint8Array.from(coloring.colors, (_, code) =>
       coloring.isBehind(code) ? 0 : 1 + rise * code,
     );

@@ -37,19 +37,21 @@ pub(crate) fn choose(
 
     let groupings =
         Vec::from_iter(groupings.iter().filter(|classes| (2..=MOST_CLASSES).contains(&classes.names.len())));
-    let survey =
-        Survey::of(features, &sampled(features.picture_rows(), groupings.first().map(|first| **first)))?;
-    let size = |feature: usize| stored_bytes(survey.entries[feature], features.picture_rows());
+    let statistics = FeatureStatistics::of(
+        features,
+        &sampled(features.picture_rows(), groupings.first().map(|first| **first)),
+    )?;
+    let size = |feature: usize| stored_bytes(statistics.entries[feature], features.picture_rows());
     let mut order = offered;
     if order.iter().map(|&feature| size(feature)).sum::<u64>() > bytes {
-        let variances = survey.variances();
+        let variances = statistics.variances();
         let is_variable = |feature: usize| features.variable.get(feature) == Some(&true);
         order.sort_by(|&a, &b| {
             is_variable(b).cmp(&is_variable(a)).then(variances[b].total_cmp(&variances[a]))
         });
         let mut markers = Vec::new();
         for classes in groupings {
-            markers.extend(survey.markers(classes)?);
+            markers.extend(statistics.markers(classes)?);
         }
         markers.sort_by_key(|&(rank, _)| rank);
         order.splice(..0, markers.into_iter().map(|(_, feature)| feature).filter(is_offered));
@@ -87,7 +89,7 @@ fn sampled(rows: usize, classes: Option<&Classes>) -> Vec<bool> {
 }
 
 /// What one pass over the matrix shows.
-struct Survey {
+struct FeatureStatistics {
     /// For each feature, how many of its values are not 0, and whether any is below.
     entries: Vec<(usize, bool)>,
     /// The sampled rows, transformed, and their places in the picture.
@@ -95,7 +97,7 @@ struct Survey {
     places: Vec<u32>,
 }
 
-impl Survey {
+impl FeatureStatistics {
     fn of(features: &Features<'_>, is_sampled: &[bool]) -> io::Result<Self> {
         let columns = features.matrix.columns();
         let empty = || Self {

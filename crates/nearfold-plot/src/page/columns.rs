@@ -45,13 +45,15 @@ pub(super) fn describe(picture: &Picture<'_>, at: usize, blocks: &mut Blocks<'_>
             });
         }
         Coloring::Values { values, scale } => {
+            let emphasis = Emphasis::of(values.iter().copied(), 0, &scale, false, &picture.palette);
             described["scale"] = json!({
                 "values": blocks.add(values.iter().flat_map(|value| value.to_le_bytes()).collect())?,
                 "steps": blocks.add(values.iter().map(|&value| step(&scale, value)).collect())?,
                 "low": scale.low,
                 "high": scale.high,
                 "isCut": scale.is_cut,
-                "zero": Emphasis::of(values.iter().copied(), 0, &scale, false, &picture.palette).zero,
+                "zero": emphasis.zero,
+                "raisesHigh": emphasis.raises_high,
             });
         }
     }
