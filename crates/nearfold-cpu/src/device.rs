@@ -58,7 +58,8 @@ impl Cpu {
     ) -> Neighbors {
         let (mut indices, mut distances) = (pages::zeros(rows * k), pages::zeros(rows * k));
         let step = rows.div_ceil(self.threads());
-        let parts = indices.par_chunks_mut(step * k).zip(distances.par_chunks_mut(step * k)).enumerate();
+        let entries = (step * k).max(1);
+        let parts = indices.par_chunks_mut(entries).zip(distances.par_chunks_mut(entries)).enumerate();
         self.install(|| {
             parts.for_each(|(part, (indices, distances))| {
                 fill(part * step..rows.min((part + 1) * step), indices, distances)
@@ -103,7 +104,12 @@ impl Device for Cpu {
     }
 
     fn copy_neighbors(&self, neighbors: &Neighbors) -> Result<Neighbors> {
-        Ok(neighbors.clone())
+        // One thread would spend longer on the page faults than all of them spend on the graph.
+        let k = neighbors.k();
+        Ok(self.lists(neighbors.rows(), k, |rows, indices, distances| {
+            indices.copy_from_slice(&neighbors.all_indices()[rows.start * k..rows.end * k]);
+            distances.copy_from_slice(&neighbors.all_distances()[rows.start * k..rows.end * k]);
+        }))
     }
 
     fn upload_neighbors(&self, neighbors: Neighbors) -> Result<Neighbors> {

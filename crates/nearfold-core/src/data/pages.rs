@@ -1,7 +1,7 @@
 //! Huge pages, for memory that is read at random or that a GPU fills. In ordinary pages, a million rows would miss the
 //! TLB at every read, and a download would wait for its page faults.
 //!
-//! On the CPU they pay for the spectral initialisation and the optimisers, but not for the graph, the projection or the
+//! On the CPU they pay for the graph, the spectral initialisation and the optimisers, but not for the projection or the
 //! search's scan.
 
 use super::matrix::Matrix;

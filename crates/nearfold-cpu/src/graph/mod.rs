@@ -76,7 +76,7 @@ impl Graphs for Cpu {
     }
 
     fn graph_bytes(&self, rows: usize, k: usize) -> Bytes {
-        Directed::bytes(self.threads(), rows, k)
+        Directed::bytes(rows, k)
     }
 }
 

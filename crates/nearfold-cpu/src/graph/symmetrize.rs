@@ -1,27 +1,30 @@
 //! Joins a directed graph with its transpose.
 //!
-//! A task owns a partition of rows, and collects the edges into it in the order of their sources. So nothing is
-//! shared or sorted, and only a few partitions' worth of the transpose exists at a time.
+//! The transpose is a counting sort in two passes: tasks that own sources group their edges by partition of targets, and
+//! then a task that owns a partition groups its edges by row. Both keep the order of the sources, so nothing is compared
+//! or shared. The targets are taken in waves, so that only a part of the transpose exists at a time.
 
 use std::ops::Range;
 
 use nearfold_core::backend::{Bytes, bytes_of};
-use nearfold_core::{Context, Graph, Neighbors, Result};
+use nearfold_core::{Context, Graph, Neighbors, Result, pages};
 use rayon::prelude::*;
 
-/// Every partition looks through every row, so their number is bounded.
-const MAX_PARTITIONS: usize = 8;
-/// Smaller partitions would save no memory worth saving.
-const PARTITION_EDGES: usize = 4 << 20;
-/// Rows between checks for cancellation.
-const CANCEL_CHECK_ROWS: usize = 1 << 14;
+/// Every wave visits every row, so their number is bounded.
+const MAX_WAVES: usize = 16;
+/// Smaller waves would save no memory worth saving.
+const WAVE_EDGES: usize = 1 << 15;
+/// Of sources, and of a wave's targets. Every pair of them has an offset.
+const MAX_PARTITIONS: usize = 128;
+const MIN_PARTITION_ROWS: usize = 64;
 
-fn least_partitions(edges: usize) -> usize {
-    (edges / PARTITION_EDGES).clamp(1, MAX_PARTITIONS)
+fn waves(edges: usize) -> usize {
+    (edges / WAVE_EDGES).clamp(1, MAX_WAVES)
 }
 
-fn check_cancelled(context: Context<'_>, row: usize) -> Result<()> {
-    if row.is_multiple_of(CANCEL_CHECK_ROWS) { context.report(0, 1) } else { Ok(()) }
+/// A power of two, so that a row's partition takes no division.
+fn partition_rows(rows: usize) -> usize {
+    rows.div_ceil(MAX_PARTITIONS).max(MIN_PARTITION_ROWS).next_power_of_two()
 }
 
 /// `k` edges from each row, sorted by target; missing ones last.
@@ -32,144 +35,166 @@ pub(crate) struct Directed {
     pub k: usize,
 }
 
-/// The edges into a partition of rows, as (source, weight).
-struct Incoming {
-    rows: Range<usize>,
+#[derive(Clone, Copy, Default)]
+struct Edge {
+    source: u32,
+    target: u32,
+    weight: f32,
+}
+
+/// Values in numbered groups, each in the order that they came.
+struct Groups<T> {
     offsets: Vec<usize>,
-    edges: Vec<(u32, f32)>,
-    /// Each row's degree in the result.
+    values: Vec<T>,
+}
+
+impl<T: Clone + Default> Groups<T> {
+    fn new(count: usize, entries: impl Iterator<Item = (usize, T)> + Clone) -> Self {
+        // Each group's size goes two places on. After the running sum, the place one on is its cursor.
+        let mut offsets = vec![0; count + 2];
+        entries.clone().for_each(|(group, _)| offsets[group + 2] += 1);
+        (1..offsets.len()).for_each(|at| offsets[at] += offsets[at - 1]);
+        let mut values = vec![T::default(); offsets[count + 1]];
+        entries.for_each(|(group, value)| {
+            values[offsets[group + 1]] = value;
+            offsets[group + 1] += 1;
+        });
+        Self { offsets, values }
+    }
+
+    fn get(&self, group: usize) -> &[T] {
+        &self.values[self.offsets[group]..self.offsets[group + 1]]
+    }
+}
+
+/// A partition's rows of the result.
+struct Joined {
     degrees: Vec<usize>,
+    columns: Vec<u32>,
+    weights: Vec<f32>,
 }
 
 impl Directed {
-    /// The directed graph, the part of its transpose that exists at one time, and the result.
-    pub fn bytes(threads: usize, rows: usize, k: usize) -> Bytes {
-        /// How much hubs may add to a partition's share of the edges.
+    /// The directed graph, one wave, and the result.
+    pub fn bytes(rows: usize, k: usize) -> Bytes {
+        /// How much hubs may add to a wave's share of the edges.
         const IMBALANCE: f64 = 1.5;
-        let partitions = least_partitions(rows.saturating_mul(k)) as f64;
-        let (rows, edges) = (rows as f64, bytes_of::<(u32, f32)>(rows as f64 * k as f64));
+        let share = (IMBALANCE / waves(rows.saturating_mul(k)) as f64).min(1.0);
+        let (rows, count) = (rows as f64, rows as f64 * k as f64);
+        let edges = bytes_of::<(u32, f32)>(count);
         // Both directions of each edge, and offsets in a vector that doubles as it grows.
         let kept = 2.0 * (edges + bytes_of::<u64>(rows));
-        let transpose = edges + 2.0 * bytes_of::<usize>(rows);
-        Bytes { peak: edges + transpose * (IMBALANCE * threads as f64 / partitions).min(1.0) + kept, kept }
+        let wave = share * (bytes_of::<Edge>(count) + edges + kept);
+        Bytes { peak: edges + 2.0 * bytes_of::<u32>(rows) + wave + kept, kept }
     }
 
     /// An edge weighs `join(forward, backward)`, where an absent direction is 0.
     pub fn symmetrize(&self, join: impl Fn(f32, f32) -> f32 + Sync, context: Context<'_>) -> Result<Graph> {
-        let threads = rayon::current_num_threads();
-        let partitions = least_partitions(self.targets.len()).next_multiple_of(threads);
-        let edge = |partition: usize| partition * self.rows / partitions;
+        let waves = waves(self.targets.len());
         // Pages that are never written are never backed by memory.
-        let (mut columns, mut weights) = (vec![0; 2 * self.targets.len()], vec![0.0; 2 * self.targets.len()]);
-        let (mut offsets, mut total) = (vec![0], 0);
-        for first in (0..partitions).step_by(threads) {
-            let context = context.part(first as f64 / partitions as f64, 1.0);
-            let wave = (first..first + threads).into_par_iter();
-            let wave: Vec<_> = wave
-                .map(|partition| self.incoming(edge(partition)..edge(partition + 1), &join, context))
-                .collect::<Result<_>>()?;
+        let (mut columns, mut weights) =
+            (pages::zeros(2 * self.targets.len()), pages::zeros(2 * self.targets.len()));
+        let (mut offsets, mut total, mut taken) = (vec![0], 0, vec![0; self.rows]);
+        for wave in 0..waves {
+            let rows = wave * self.rows / waves..(wave + 1) * self.rows / waves;
+            let partitions = self.join_wave(rows, &mut taken, &join, context.share(wave, waves))?;
             let (mut columns, mut weights) = (&mut columns[total..], &mut weights[total..]);
-            let mut tasks = Vec::new();
-            for incoming in &wave {
-                let start = total;
-                offsets.extend(incoming.degrees.iter().map(|degree| {
+            let mut copies = Vec::new();
+            for joined in &partitions {
+                offsets.extend(joined.degrees.iter().map(|degree| {
                     total += degree;
                     total as u64
                 }));
-                tasks.push((
-                    incoming,
-                    columns.split_off_mut(..total - start),
-                    weights.split_off_mut(..total - start),
-                ));
+                let place = ..joined.columns.len();
+                let places = columns.split_off_mut(place).zip(weights.split_off_mut(place));
+                copies.push((joined, places.expect("there is room for both directions of every edge")));
             }
-            tasks.into_par_iter().try_for_each(|(incoming, columns, weights)| {
-                let mut outputs = columns.into_iter().flatten().zip(weights.into_iter().flatten());
-                for row in incoming.rows.clone() {
-                    check_cancelled(context, row)?;
-                    self.merge(incoming, row, &join, |column, weight| {
-                        let output = outputs.next().expect("the edges were counted");
-                        (*output.0, *output.1) = (column, weight);
-                    });
-                }
-                Ok(())
-            })?;
+            copies.into_par_iter().for_each(|(joined, (columns, weights))| {
+                columns.copy_from_slice(&joined.columns);
+                weights.copy_from_slice(&joined.weights);
+            });
         }
         columns.truncate(total);
         weights.truncate(total);
         Ok(Graph::from_sorted(offsets, columns, weights))
     }
 
-    fn incoming(
+    /// These `rows` of the result. `taken` counts each source's edges into earlier rows, and then into these too.
+    fn join_wave(
         &self,
         rows: Range<usize>,
-        join: &impl Fn(f32, f32) -> f32,
+        taken: &mut [u32],
+        join: &(impl Fn(f32, f32) -> f32 + Sync),
         context: Context<'_>,
-    ) -> Result<Incoming> {
-        // One binary search and a scan are slower than two binary searches.
-        let edges_into = |source: usize| {
-            let targets = &self.targets[source * self.k..][..self.k];
-            let before =
-                |row: usize| source * self.k + targets.partition_point(|&target| (target as usize) < row);
-            before(rows.start)..before(rows.end)
+    ) -> Result<Vec<Joined>> {
+        let (source_rows, size) = (partition_rows(self.rows), partition_rows(rows.len()));
+        let count = rows.len().div_ceil(size);
+        let by_partition = |(part, taken): (usize, &mut [u32])| {
+            let edges = self.take_edges(part * source_rows, taken, rows.end);
+            let keyed = |&edge: &Edge| ((edge.target as usize - rows.start) >> size.ilog2(), edge);
+            context.report(0, 2).map(|()| Groups::new(count, edges.iter().map(keyed)))
         };
-        // Each row's count goes two places on. After the running sum, the place one on is its cursor.
-        let mut offsets = vec![0; rows.len() + 2];
-        for source in 0..self.rows {
-            check_cancelled(context, source)?;
-            self.targets[edges_into(source)]
-                .iter()
-                .for_each(|&target| offsets[target as usize - rows.start + 2] += 1);
-        }
-        (1..offsets.len()).for_each(|row| offsets[row] += offsets[row - 1]);
-        let mut edges = vec![(0, 0.0); offsets[rows.len() + 1]];
-        for source in 0..self.rows {
-            check_cancelled(context, source)?;
-            for edge in edges_into(source) {
-                let cursor = &mut offsets[self.targets[edge] as usize - rows.start + 1];
-                edges[*cursor] = (source as u32, self.weights[edge]);
-                *cursor += 1;
-            }
-        }
-        let mut incoming = Incoming { rows: rows.clone(), offsets, edges, degrees: Vec::new() };
-        let degree = |row: usize| {
-            let mut count = 0;
-            self.merge(&incoming, row, join, |_, _| count += 1);
-            check_cancelled(context, row).map(|()| count)
+        let sources: Vec<_> =
+            taken.par_chunks_mut(source_rows).enumerate().map(by_partition).collect::<Result<_>>()?;
+        let join_partition = |partition: usize| {
+            let first = rows.start + partition * size;
+            let edges = sources.iter().flat_map(|edges| edges.get(partition));
+            let incoming = Groups::new(
+                size,
+                edges.map(|edge| (edge.target as usize - first, (edge.source, edge.weight))),
+            );
+            context.report(1, 2).map(|()| self.merge(first..rows.end.min(first + size), &incoming, join))
         };
-        incoming.degrees = rows.map(degree).collect::<Result<_>>()?;
-        Ok(incoming)
+        (0..count).into_par_iter().map(join_partition).collect()
     }
 
-    /// Emits a row's edges of positive weight, in order.
-    #[inline(always)]
+    /// The edges that are not yet `taken` and end before the row `end`, of the sources from `first` on.
+    fn take_edges(&self, first: usize, taken: &mut [u32], end: usize) -> Vec<Edge> {
+        let mut edges = Vec::new();
+        for (source, taken) in (first..).zip(taken) {
+            let left = source * self.k + *taken as usize..(source + 1) * self.k;
+            let (targets, before) = (self.targets[left.clone()].iter(), edges.len());
+            let within = targets.take_while(|&&target| (target as usize) < end).zip(&self.weights[left]);
+            edges.extend(within.map(|(&target, &weight)| Edge { source: source as u32, target, weight }));
+            *taken += (edges.len() - before) as u32;
+        }
+        edges
+    }
+
+    /// Joins the edges out of some `rows` with the `incoming` ones, and keeps those of positive weight.
     fn merge(
         &self,
-        incoming: &Incoming,
-        row: usize,
+        rows: Range<usize>,
+        incoming: &Groups<(u32, f32)>,
         join: &impl Fn(f32, f32) -> f32,
-        mut emit: impl FnMut(u32, f32),
-    ) {
-        let (targets, weights) =
-            (&self.targets[row * self.k..][..self.k], &self.weights[row * self.k..][..self.k]);
-        let local = row - incoming.rows.start;
-        let sources = &incoming.edges[incoming.offsets[local]..incoming.offsets[local + 1]];
-        let (mut out, mut back) = (0, 0);
-        loop {
-            let forward = if out < self.k { (targets[out], weights[out]) } else { (Neighbors::MISSING, 0.0) };
-            let backward = sources.get(back).copied().unwrap_or((Neighbors::MISSING, 0.0));
-            let column = forward.0.min(backward.0);
-            if column == Neighbors::MISSING {
-                return;
+    ) -> Joined {
+        let room = rows.len() * self.k + incoming.values.len();
+        let (mut degrees, mut columns, mut weights) =
+            (Vec::new(), Vec::with_capacity(room), Vec::with_capacity(room));
+        for (local, row) in rows.enumerate() {
+            let own = (&self.targets[row * self.k..][..self.k], &self.weights[row * self.k..][..self.k]);
+            let (sources, before, mut out, mut back) = (incoming.get(local), columns.len(), 0, 0);
+            loop {
+                let forward = if out < self.k { (own.0[out], own.1[out]) } else { (Neighbors::MISSING, 0.0) };
+                let backward = sources.get(back).copied().unwrap_or((Neighbors::MISSING, 0.0));
+                let column = forward.0.min(backward.0);
+                if column == Neighbors::MISSING {
+                    break;
+                }
+                // Which list comes next is a coin toss, so it is decided by masks and not by a branch.
+                let taken = |(index, weight): (u32, f32)| {
+                    f32::from_bits(weight.to_bits() & u32::from(index == column).wrapping_neg())
+                };
+                let weight = join(taken(forward), taken(backward));
+                (out, back) =
+                    (out + usize::from(forward.0 == column), back + usize::from(backward.0 == column));
+                if weight > 0.0 {
+                    columns.push(column);
+                    weights.push(weight);
+                }
             }
-            // Which list comes next is a coin toss, so it is decided by masks and not by a branch.
-            let taken = |(index, weight): (u32, f32)| {
-                f32::from_bits(weight.to_bits() & u32::from(index == column).wrapping_neg())
-            };
-            let weight = join(taken(forward), taken(backward));
-            (out, back) = (out + usize::from(forward.0 == column), back + usize::from(backward.0 == column));
-            if weight > 0.0 {
-                emit(column, weight);
-            }
+            degrees.push(columns.len() - before);
         }
+        Joined { degrees, columns, weights }
     }
 }
