@@ -4,7 +4,7 @@ from argparse import Namespace
 from dataclasses import asdict
 from typing import Any
 
-from . import builds, markdown, plots
+from . import builds, chart, markdown, plots
 from .common import ROOT, BenchError, file_digest, say, write_json, write_text
 from .datasets import Dataset, DatasetStore
 from .gate import EXACT_TOOL, TARGET_RECALL
@@ -161,6 +161,8 @@ class Benchmark:
         results |= {"summaries": [*map(asdict, summaries)], "runs": [*map(asdict, self.runs)]}
         write_json(self.options.out / "results.json", results)
         text = markdown.report(self.manifest, summaries, [*map(self.pictures.get, self.summaries)], done)
+        charts = chart.draw(summaries, self.options.out) if done else {}
+        text += "".join(f"\n![Time against quality on {name}]({path})\n" for name, path in charts.items())
         write_text(self.options.out / "results.md", text)
         return text
 

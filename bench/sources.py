@@ -6,6 +6,8 @@ import itertools
 import urllib.request
 import zlib
 from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
 from http.client import HTTPException
 from typing import Any
 
@@ -57,13 +59,13 @@ def download_images(url: str, sha256: str) -> Labelled:
     return table / 255, np.frombuffer(labels, np.uint8)
 
 
-def shifted(table: Array, labels: Array) -> Labelled:
-    """Every image at 3 x 5 offsets, on the originals' 50 principal axes, shuffled."""
+def shifted(table: Array, labels: Array, reach: tuple[int, int] = (1, 2)) -> Labelled:
+    """Every image at each offset within `reach`, on the originals' 50 principal axes, shuffled."""
     centre = table.mean(axis=0)
     _, eigenvectors = np.linalg.eigh((table - centre).T @ (table - centre))
     basis = np.flip(eigenvectors, axis=1)[:, :50]
     copies = []
-    for shift in itertools.product(range(-1, 2), range(-2, 3)):
+    for shift in itertools.product(*(range(-pixels, pixels + 1) for pixels in reach)):
         moved = np.roll(table.reshape(-1, SIDE, SIDE), shift, axis=(1, 2))
         copies.append((moved.reshape(table.shape) - centre) @ basis)
     shuffle = np.random.default_rng(0).permutation(len(copies) * len(table))
@@ -147,5 +149,9 @@ def text() -> Labelled:
     return sentence_vectors(list(summaries)), np.unique(sections, return_inverse=True)[1]
 
 
-FROM_MNIST = {"mnist1m": shifted, "wide": enlarged}
+FROM_MNIST: dict[str, Callable[[Array, Array], Labelled]] = {
+    "mnist1m": shifted,
+    "mnist6m": partial(shifted, reach=(4, 4)),
+    "wide": enlarged,
+}
 LOCAL = {"digits": digits, "text": text}

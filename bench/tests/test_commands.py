@@ -35,6 +35,8 @@ def test_sparse_data_is_searched_and_mapped_but_has_no_pca(tmp_path):
     knn, umap = (summary["rows"][0]["scores"] for summary in results["summaries"])
     assert (status, knn) == (0, {"recall": 1.0})
     assert umap["keep15"] > 0.4
+    assert "(plots/digits-300-speed.png)" in (tmp_path / "out" / "results.md").read_text()
+    assert (tmp_path / "out" / "plots" / "digits-300-speed.png").read_bytes().startswith(b"\x89PNG")
     assert results["manifest"]["skipped"] == ["digits:300, pca: PCA is scored on dense data only"]
 
 
