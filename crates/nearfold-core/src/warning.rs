@@ -86,7 +86,7 @@ pub enum Warning {
     InitIgnored { instead: String },
     #[error(
         "the spectral initialisation did not converge, so the distances between clusters mean less than usual; give \
-         the data too, or a starting layout"
+         dense data too, or a starting layout"
     )]
     SpectralNotConverged,
     #[error(

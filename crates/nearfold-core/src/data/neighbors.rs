@@ -4,6 +4,9 @@ use super::pages::filled;
 use crate::error::{Error, Result};
 use crate::threads::Threads;
 
+/// Enough to tell whether supplied lists count from 0 or from 1.
+const SAMPLED_LISTS: usize = 1000;
+
 /// `k` neighbours for each row: distinct, without the row itself, sorted by (distance, index).
 ///
 /// A supplied row may be short. It then ends in [`Neighbors::MISSING`] at infinite distance.
@@ -22,7 +25,7 @@ impl Neighbors {
     /// Takes `rows` equally long lists as any tool writes them: with or without the row itself, counted
     /// from 0 or from 1, in any order, with a negative index or an infinite distance for a missing entry.
     ///
-    /// Lists count from 1 if they name row `rows` and never row 0.
+    /// Lists that never name row 0 count from 1 if they name row `rows`, or if more rows then list each other.
     pub fn from_lists(indices: &[i64], distances: &[f32], rows: usize) -> Result<Self> {
         if rows == 0
             || indices.is_empty()
@@ -37,8 +40,18 @@ impl Neighbors {
         let width = indices.len() / rows;
         let present = |at: usize| indices[at] >= 0 && distances[at] != f32::INFINITY;
         let named = |row: usize| (0..indices.len()).any(|at| indices[at] == row as i64 && present(at));
-        let lists_self = |row: usize| indices[row * width..][..width].contains(&(row as i64 + 1));
-        let base = i64::from(!named(0) && (named(rows) || (0..rows).all(lists_self)));
+        let list = |row: usize| &indices[row * width..][..width];
+        let mutual = |base: i64| {
+            let lists_back = |row: usize, other: i64| {
+                (base..rows as i64 + base).contains(&other)
+                    && list((other - base) as usize).contains(&(row as i64 + base))
+            };
+            let sample = (0..rows).step_by(rows.div_ceil(SAMPLED_LISTS));
+            sample.map(|row| list(row).iter().filter(|&&other| lists_back(row, other)).count()).sum::<usize>()
+        };
+        let lists_self = |row: usize| list(row).contains(&(row as i64 + 1));
+        let base =
+            i64::from(!named(0) && (named(rows) || (0..rows).all(lists_self) || mutual(1) > mutual(0)));
 
         let mut lists = Self::empty(rows, width);
         let mut longest = 0;
@@ -76,7 +89,7 @@ impl Neighbors {
         // Among copies of a row, a search that counts the row itself may leave it out, and list one more.
         let mostly_shorter =
             (0..rows).filter(|&row| lists.indices(row)[width - 1] == Self::MISSING).count() * 2 > rows;
-        let with_self = (0..rows).any(|row| indices[row * width..][..width].contains(&(row as i64 + base)));
+        let with_self = (0..rows).any(|row| list(row).contains(&(row as i64 + base)));
         Ok(lists.nearest(if with_self && mostly_shorter { longest.min(width - 1) } else { longest }))
     }
 
@@ -226,6 +239,16 @@ mod tests {
         let distances = [0.0, 1.0, 3.0, 0.0, 1.0, 2.0, 0.0, 2.0, 3.0];
         assert_eq!(Neighbors::from_lists(&[0, 1, 2, 1, 0, 2, 2, 1, 0], &distances, 3), Ok(plain()));
         assert_eq!(Neighbors::from_lists(&[1, 2, 3, 2, 1, 3, 3, 2, 1], &distances, 3), Ok(plain()));
+    }
+
+    #[test]
+    fn an_outlier_at_either_end_does_not_hide_the_base() {
+        for indices in [[1, 0, 3, 2, 0], [4, 2, 1, 4, 3]] {
+            for base in [0, 1] {
+                let lists = Neighbors::from_lists(&indices.map(|index| index + base), &[1.0; 5], 5).unwrap();
+                assert_eq!(lists.all_indices(), indices.map(|index| index as u32));
+            }
+        }
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! A call on one back end: what each stage is handed.
 
 use nearfold_core::backend::Kernels;
-use nearfold_core::memory::Estimate;
+use nearfold_core::memory::{Estimate, Peak};
 use nearfold_core::options::InputShape;
 use nearfold_core::{Context, Error, Result, Stage, Warning};
 
@@ -31,19 +31,26 @@ impl<'a, B: Kernels> Run<'a, B> {
         self.device_bytes.is_some()
     }
 
+    fn host_peak(&self, estimate: &Estimate) -> Peak {
+        let on_cpu = f64::from(!self.on_gpu());
+        estimate.peak(|memory| memory.host + on_cpu * (memory.input + memory.layout))
+    }
+
+    /// What the host needs if the `input` is not streamed, and the part of that which is a mapped file.
+    pub fn host_bytes(&self, estimate: &Estimate, input: Option<InputShape>) -> (f64, f64) {
+        let columns = input.filter(|shape| shape.mapped).and_then(|shape| shape.columns);
+        let mapped = estimate.dense_bytes(columns.unwrap_or(0));
+        (self.host_peak(estimate).bytes as f64 + mapped, mapped)
+    }
+
     /// Refuses the call unless its estimate fits. If only its dense `input` is too large, that will be streamed.
     pub fn check_memory(&mut self, estimate: &Estimate, input: Option<InputShape>) -> Result<()> {
         self.check_device(estimate)?;
-        let on_cpu = f64::from(!self.on_gpu());
-        let host = estimate.peak(|memory| memory.host + on_cpu * (memory.input + memory.layout));
+        let ((whole, mapped), host) = (self.host_bytes(estimate, input), self.host_peak(estimate));
         let dense = input
             .filter(|shape| shape.entries.is_none() && shape.gpu.is_none())
             .and_then(|shape| shape.columns);
-        let mapped = input
-            .filter(|shape| shape.mapped)
-            .and_then(|shape| shape.columns)
-            .map_or(0.0, |columns| estimate.dense_bytes(columns));
-        let (settings, whole) = (&self.call.settings, host.bytes as f64 + mapped);
+        let settings = &self.call.settings;
         let room =
             (self.call.available_memory(), self.device_bytes.map_or(f64::INFINITY, |free| free as f64));
         let fits =

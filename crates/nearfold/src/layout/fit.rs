@@ -66,7 +66,7 @@ fn lay_out<B: Kernels, M: Method>(
 ) -> Result<FittedMap<B::Dense>> {
     let (backend, call, mut keeps_lists) = (run.backend, run.call, keeps_lists(run, inputs, method.knn().k));
     call.describe(shape, &method);
-    let mut check_memory = |keeps_lists: bool| {
+    let estimate = |keeps_lists: bool| {
         let mut estimate = graph::estimate(run, shape, &method, keeps_lists || method.density().is_some());
         let init = method.init(shape.rows, shape.columns.is_some() || shape.scores);
         if let Some(scores) = inputs.scores {
@@ -75,16 +75,13 @@ fn lay_out<B: Kernels, M: Method>(
         }
         super::init::estimate(backend, &mut estimate, &init, shape);
         estimate_optimizer(backend, &mut estimate, &method, init.dims);
-        run.check_memory(&estimate, Some(shape))
+        estimate
     };
-    match check_memory(keeps_lists) {
-        // Lists that nobody asked for are no reason to refuse a map.
-        Err(Error::TooLarge { .. }) if keeps_lists && call.settings.keep_graph.is_none() => {
-            keeps_lists = false;
-            check_memory(false)?;
-        }
-        outcome => outcome?,
-    }
+    // Lists that nobody asked for are no reason to refuse a map, or to search in shards.
+    keeps_lists &= call.settings.keep_graph.is_some()
+        || run.host_bytes(&estimate(true), Some(shape)).0 <= call.available_memory();
+    let estimate = estimate(keeps_lists);
+    run.check_memory(&estimate, Some(shape))?;
     let wants_lists = keeps_lists || method.density().is_some();
 
     let BuiltGraph { mut graph, method, fit, lists, disconnected, duplicates, repeated_rows, kept } =

@@ -17,6 +17,9 @@ use crate::preprocess::Preprocessor;
 use crate::preprocess::steps::AnyStep;
 use crate::reduce::{Reducer, Reduction};
 
+/// A header holds 100 MB, and quoting it may double this.
+const MAX_CLASS_NAME_BYTES: usize = 40_000_000;
+
 /// A back end, and the number of its GPU.
 type Device = (Backend, usize);
 
@@ -162,6 +165,18 @@ impl Model {
         }
         self.labels.retain(|kept| kept.name != labels.name);
         self.labels.push(labels);
+        self.within_limit()
+    }
+
+    /// The names of the classes are stored in the file's header.
+    fn within_limit(self) -> Result<Self> {
+        let bytes: usize =
+            self.labels.iter().map(|labels| serde_json::json!(labels.classes).to_string().len()).sum();
+        if bytes > MAX_CLASS_NAME_BYTES {
+            return Err(Error::Data(format!(
+                "the names of the labels' classes take {bytes} bytes, but a model holds at most {MAX_CLASS_NAME_BYTES}; leave out any column of ids or texts"
+            )));
+        }
         Ok(self)
     }
 
@@ -181,7 +196,7 @@ impl Model {
             self.labels.len() - 1
         });
         self.labels[at].set_last(labels);
-        Ok(self)
+        self.within_limit()
     }
 
     /// What [`with_labels`](Self::with_labels) has kept.

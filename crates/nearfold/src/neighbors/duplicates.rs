@@ -99,6 +99,21 @@ impl Duplicates {
         (0..).zip(&self.groups).filter(|row| sets.binary_search(row.1).is_ok()).map(|row| row.0).collect()
     }
 
+    /// The same for several lists that share no set, in one pass.
+    pub fn members_of_each(&self, lists: &[Vec<u32>]) -> Vec<Vec<u32>> {
+        let (mut list_of, mut members) =
+            (vec![usize::MAX; self.distinct.len()], vec![Vec::new(); lists.len()]);
+        for (list, sets) in lists.iter().enumerate() {
+            sets.iter().for_each(|&set| list_of[set as usize] = list);
+        }
+        for (row, &set) in (0..).zip(&self.groups) {
+            if let Some(members) = members.get_mut(list_of[set as usize]) {
+                members.push(row);
+            }
+        }
+        members
+    }
+
     /// The distinct rows' lists of up to `k`, among and in the numbering of those. Crowded ones come out short.
     pub fn merge_lists(&self, lists: &Neighbors, k: usize) -> Neighbors {
         let rows = self.distinct.len();

@@ -2,7 +2,7 @@
 
 use nearfold_core::backend::{Device, Kernels};
 use nearfold_core::options::KnnPlan;
-use nearfold_core::{Input, Measure, Metric, Neighbors, Result, Stage, Warning};
+use nearfold_core::{Error, Input, Measure, Metric, Neighbors, Result, Stage, Warning};
 
 use super::duplicates::Duplicates;
 use super::search::{search, search_rows};
@@ -133,7 +133,15 @@ pub fn keep_distinct<B: Kernels>(
     if !run.on_gpu() && !matches!(data, Data::Streamed(_)) {
         let held = run.call.settings.memory_limit.map_or(0, |_| run.call.memory().host_bytes);
         let bytes = held as f64 + data.row_bytes() * duplicates.distinct.len() as f64;
-        crate::call::memory::check_memory(Stage::Neighbors, bytes, run.call.settings.memory_limit)?;
+        crate::call::memory::check_memory(Stage::Neighbors, bytes, run.call.settings.memory_limit).map_err(
+            |mut error| {
+                if let Error::TooLarge { advice, .. } = &mut error {
+                    *advice = "merging duplicate rows takes a copy of the rest; drop them, or set shard_rows"
+                        .into();
+                }
+                error
+            },
+        )?;
     }
     data.select(run.backend, &duplicates.distinct).map(|distinct| *data = distinct)
 }

@@ -1,4 +1,4 @@
-//! The rows during a fit, in any storage, with their statistics. This file decides nothing.
+//! The rows during a fit, in any storage, with their statistics.
 
 use nearfold_core::backend::{ColumnStats, Kernels};
 use nearfold_core::options::PcaPlan;

@@ -43,7 +43,7 @@ impl<B: Kernels> TransformCache<B> {
         reference: Option<&Reference<'_, B>>,
         context: Context<'_>,
     ) -> Result<Self> {
-        let (backend, request) = (run.backend, request(model));
+        let (backend, request, earlier) = (run.backend, request(model), run.call.log.warnings().len());
         let repulsion = RepulsionCache::new(backend, model.anchors().view(), &model.placing, model.seed)?;
         let mut typical = if let FittedRows::Distances(typical) = *model.rows { typical } else { 0.0 };
         let index = |reference: &Reference<'_, B>| {
@@ -66,7 +66,8 @@ impl<B: Kernels> TransformCache<B> {
             })
         };
         let indexes = reference.map(index).transpose()?;
-        Ok(Self { repulsion, indexes, typical_distance: typical, warnings: run.call.log.warnings() })
+        let warnings = run.call.log.warnings().split_off(earlier);
+        Ok(Self { repulsion, indexes, typical_distance: typical, warnings })
     }
 
     /// The memory of [`new`](Self::new), unless it `exists`, and that of a search for so many `queries` at once.

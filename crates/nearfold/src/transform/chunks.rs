@@ -1,5 +1,6 @@
 //! A model on one back end, which places rows a chunk at a time.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -223,7 +224,18 @@ impl<'m, B: Kernels> BackendPlacer<'m, B> {
 
     fn read_distances(&self, rows: RowsView<'_>, first: usize, k: usize) -> Result<ChunkNeighbors> {
         let distinct = self.model.duplicates().map(|duplicates| &duplicates.distinct[..]);
-        let lists = Distances::to_fitted(rows).nearest(&self.cpu, k, distinct)?;
+        // A sparse row may store its distance to any of a set of copies, and not to the first.
+        let moved = self.model.duplicates().filter(|_| rows.entries().is_some()).map(|sets| {
+            let (mut moved, first) = (SparseMatrix::empty(rows.columns()), |(at, distance): (u32, f32)| {
+                (sets.distinct[sets.groups[at as usize] as usize], distance)
+            });
+            (0..rows.rows()).for_each(|row| {
+                moved.push_row(BTreeMap::from_iter(rows.sparse().entries_of(row).map(first)))
+            });
+            moved
+        });
+        let compared = moved.as_ref().map_or(rows, |moved| RowsView::Sparse(moved.view()));
+        let lists = Distances::to_fitted(compared).nearest(&self.cpu, k, distinct)?;
         if let Some(row) = (0..lists.rows()).find(|&row| lists.indices(row)[0] == Neighbors::MISSING) {
             return Err(Error::Data(format!(
                 "row {} (counted from 0) stores no distance to a fitted row",

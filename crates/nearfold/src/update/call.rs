@@ -119,9 +119,10 @@ fn grow<B: Kernels, M: Method>(
     }
     let layout =
         duplicates.as_ref().map(|duplicates| places.view().select(&duplicates.groups)).unwrap_or(places);
-    let with_copies = |rows: Vec<u32>| duplicates.as_ref().map(|sets| sets.members(&rows)).unwrap_or(rows);
-    let (disconnected, novel_groups) =
-        (with_copies(disconnected), Vec::from_iter(novel_groups.into_iter().map(with_copies)));
+    let (disconnected, novel_groups) = match &duplicates {
+        Some(sets) => (sets.members(&disconnected), sets.members_of_each(&novel_groups)),
+        None => (disconnected, novel_groups),
+    };
     if !disconnected.is_empty() {
         call.context().warn(Warning::Disconnected(disconnected.len()));
     }

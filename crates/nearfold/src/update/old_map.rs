@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use crate::layout::distance;
 
 /// So many rows give a shift to within a hundredth of their own moves.
-const LANDMARKS: usize = 1 << 14;
+const ALIGNMENT_ROWS: usize = 1 << 14;
 /// Any other factor comes from a degenerate map.
 const EXPANSIONS: std::ops::RangeInclusive<f64> = 0.1..=10.0;
 /// Fewer rows are not worth waking a thread.
@@ -42,11 +42,12 @@ impl<'a> OldMap<'a> {
     pub fn align(&self, layout: &mut Matrix, start: &Matrix, pinned: &[bool]) -> f32 {
         // Pinned rows move as one, so the first few show their shift.
         let mut landmarks =
-            Vec::from_iter((0..self.places.rows()).filter(|&row| pinned[row]).take(LANDMARKS));
+            Vec::from_iter((0..self.places.rows()).filter(|&row| pinned[row]).take(ALIGNMENT_ROWS));
         let (dims, has_pins) = (layout.columns(), !landmarks.is_empty());
         if !has_pins {
-            landmarks
-                .extend(Key(0).sample(self.places.rows(), LANDMARKS).into_iter().map(|row| row as usize));
+            landmarks.extend(
+                Key(0).sample(self.places.rows(), ALIGNMENT_ROWS).into_iter().map(|row| row as usize),
+            );
         }
         let centre = |places: &Matrix, axis: usize| {
             landmarks.iter().map(|&row| f64::from(places.row(row)[axis])).sum::<f64>()

@@ -5,6 +5,8 @@ use nearfold_core::random::Key;
 use nearfold_cpu::Cpu;
 use rayon::prelude::*;
 
+use crate::layout::distance;
+
 /// Rays from the group's anchor along which room is sought.
 const DIRECTIONS: usize = 48;
 /// The ball may hold this share of the group's number of rows, since a map has strays between its clusters.
@@ -20,14 +22,24 @@ pub struct Need<'a> {
 
 /// The centre of a free ball, among the `placed` rows of the `layout`.
 pub fn find(cpu: &Cpu, (layout, placed): (MatrixView<'_>, &[bool]), need: &Need<'_>, key: Key) -> Vec<f32> {
-    let along_ray = |number: usize| {
-        let direction = direction(layout.columns(), number, key);
-        let points = (0..layout.rows()).filter(|&row| placed[row]).map(|row| layout.row(row));
-        (first_free(points, &direction, need), direction)
-    };
-    let rays: Vec<_> = cpu.install(|| (0..DIRECTIONS).into_par_iter().map(along_ray).collect());
-    let (length, direction) = rays.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).expect("there are rays");
-    need.anchor.iter().zip(direction).map(|(start, along)| start + length * along).collect()
+    let points = (0..layout.rows()).filter(|&row| placed[row]).map(|row| layout.row(row));
+    let distances = Vec::from_iter(points.map(|point| (distance(point, need.anchor), point)));
+    // Only the points near the anchor can fill a ball near it, so the search widens until it succeeds.
+    let mut reach = 2.0 * need.radius.max(f32::MIN_POSITIVE);
+    loop {
+        let near = Vec::from_iter(distances.iter().filter(|it| it.0 <= reach + need.radius).map(|it| it.1));
+        let along_ray = |number: usize| {
+            let direction = direction(layout.columns(), number, key);
+            (first_free(near.iter().copied(), &direction, need), direction)
+        };
+        let rays: Vec<_> = cpu.install(|| (0..DIRECTIONS).into_par_iter().map(along_ray).collect());
+        let (length, direction) =
+            rays.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).expect("there are rays");
+        if length <= reach || !length.is_finite() {
+            return need.anchor.iter().zip(direction).map(|(start, along)| start + length * along).collect();
+        }
+        reach = length.max(1.5 * reach);
+    }
 }
 
 /// A unit vector. Those in a plane are evenly spaced.

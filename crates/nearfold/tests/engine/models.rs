@@ -143,3 +143,39 @@ fn a_query_finds_its_copy_and_then_that_row_s_neighbours() {
         engine().knn_query(&data, data.view().slice(0..9), &KnnOptions::new().k(5).search(search)).unwrap();
     assert!((0..9).all(|row| found.neighbors().indices(row) == [&[row as u32], own.indices(row)].concat()));
 }
+
+#[test]
+fn class_names_too_long_for_a_file_are_refused() {
+    let texts = nearfold::Labels::new("text", (0..60).map(|row| row.to_string().repeat(1 << 20)));
+    assert!(small_model().1.with_labels(texts).unwrap_err().to_string().contains("ids or texts"));
+}
+
+#[cfg(unix)]
+#[test]
+fn saving_follows_a_link_and_respects_permissions() {
+    use std::fs::{Permissions, metadata, set_permissions};
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    let (folder, model) = (tempfile::tempdir().unwrap(), small_model().1);
+    let [target, link] = ["target", "link"].map(|name| folder.path().join(name));
+    std::fs::write(&target, "old").and_then(|()| symlink(&target, &link)).unwrap();
+    set_permissions(&target, Permissions::from_mode(0o600)).unwrap();
+    model.save(&link).unwrap();
+    assert!(Model::load(&target).is_ok() && link.is_symlink());
+    assert_eq!(metadata(&target).unwrap().permissions().mode() & 0o777, 0o600);
+    set_permissions(&target, Permissions::from_mode(0o400)).unwrap();
+    assert!(model.save(&link).unwrap_err().to_string().contains("read-only"));
+}
+
+#[test]
+fn a_sparse_distance_to_any_copy_counts() {
+    let line = |row: usize| row.max(30) as f32;
+    let distances = Matrix::from_fn(90, 90, |a, b| (line(a) - line(b)).abs());
+    let inputs = Inputs::from_distances(&distances);
+    let model = engine().model(inputs, &engine().umap(inputs, &short_umap()).unwrap()).unwrap();
+    let places = [0, 17].map(|copy| {
+        let new = SparseMatrix::new(vec![0, 2], vec![copy, 60], vec![0.5, 29.5], 90).unwrap();
+        engine().transform(&model, &new).unwrap().novelty()[0]
+    });
+    assert_eq!(places[0], places[1]);
+}

@@ -247,3 +247,14 @@ fn a_class_with_few_distinct_rows_is_predicted_for_their_copies() {
     let placed = engine().transform(&Model::from_bytes(&model.to_bytes()).unwrap(), &distinct).unwrap();
     assert!((0..12).all(|row| placed.predictions()[0].labels().get(row) == Some(class(row))));
 }
+
+#[test]
+fn a_warning_about_new_rows_is_not_repeated_for_later_ones() {
+    let (data, batches) = two_batches(900);
+    let model = model(&reduce(RawData::new(&data).batches(&batches), &of_counts()).unwrap());
+    let lone = [Labels::new("plate", (0..900).map(|cell| if cell == 0 { "c" } else { "a" }))];
+    let warnings = [&lone, &batches].map(|batches| {
+        engine().transform(&model, RawData::new(&data).batches(batches)).unwrap().report().warnings.len()
+    });
+    assert_eq!(warnings, [1, 0]);
+}

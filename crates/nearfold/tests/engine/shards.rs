@@ -233,3 +233,12 @@ fn too_few_shard_rows_are_refused_and_a_search_can_be_stopped_anywhere() {
         );
     }
 }
+
+#[test]
+fn lists_that_nobody_asked_for_do_not_force_shards() {
+    let (data, options) =
+        (blobs(2000, 400, 4), short_umap().neighbors(100).search(SearchOptions::new().standardize(true)));
+    let needed = engine().keep_graph(false).umap(&data, &options).unwrap().report().memory.host_bytes;
+    let map = engine().memory_limit(needed).umap(&data, &options).unwrap();
+    assert_eq!(map.report().search.as_ref().unwrap().shard_rows, None);
+}

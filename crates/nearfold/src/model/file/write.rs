@@ -20,11 +20,18 @@ impl Model {
             let mut builder = tempfile::Builder::new();
             #[cfg(unix)]
             builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-            let mut file =
-                builder.tempfile_in(std::path::absolute(path)?.parent().unwrap_or(Path::new(".")))?;
+            // A link is followed, and the file that is replaced keeps its permissions.
+            let target = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+            let mut file = builder.tempfile_in(target.parent().unwrap_or(&target))?;
+            if let Ok(existing) = target.metadata() {
+                if existing.permissions().readonly() {
+                    return Err(std::io::Error::other("it is read-only"));
+                }
+                file.as_file().set_permissions(existing.permissions())?;
+            }
             file.write_all(&self.to_bytes())?;
             file.as_file().sync_all()?;
-            Ok(file.persist(path).map(drop)?)
+            Ok(file.persist(target).map(drop)?)
         };
         write().map_err(|cause| Error::Model(format!("{} cannot be written: {cause}", path.display())))
     }
