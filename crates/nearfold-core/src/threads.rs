@@ -1,7 +1,7 @@
 //! Shares a pass over the host's data among threads, whatever the back end.
 
 use std::ops::Range;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{LazyLock, Mutex, OnceLock, PoisonError};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -9,6 +9,8 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 const MIN_PART_VALUES: u64 = 1 << 18;
 /// These passes are bound by memory, so more threads gain nothing.
 const MAX_THREADS: usize = 16;
+/// Enough to fill a PCIe 5 link.
+const TRANSFER_THREADS: usize = 8;
 
 /// They start with the first pass that is large enough to share, and end when this is dropped.
 #[derive(Debug, Default)]
@@ -31,10 +33,22 @@ impl Threads {
         &ONE
     }
 
+    /// For copies to and from a GPU. They last as long as the process, since a forked one cannot use the GPU anyway.
+    pub fn for_transfers() -> &'static Self {
+        static SHARED: LazyLock<Threads> = LazyLock::new(|| {
+            Threads::new(std::thread::available_parallelism().map_or(1, usize::from).min(TRANSFER_THREADS))
+        });
+        &SHARED
+    }
+
+    pub fn count(&self) -> usize {
+        self.helpers + 1
+    }
+
     /// Cuts `0..count` into parts with about as many values each, given how many come `before` an item.
     pub fn split(&self, count: usize, before: impl Fn(usize) -> u64) -> Vec<Range<usize>> {
         let total = before(count);
-        let (parts, mut start) = ((total / MIN_PART_VALUES).clamp(1, self.helpers as u64 + 1), 0);
+        let (parts, mut start) = ((total / MIN_PART_VALUES).clamp(1, self.count() as u64), 0);
         let part = |number: u64| {
             let (mut low, mut high) = (start, count);
             while number < parts && low < high {

@@ -15,8 +15,8 @@ const TASK_ROWS: usize = 64;
 const START_CANDIDATES: usize = 16;
 
 impl Cpu {
-    /// Weighs each new row's neighbours, and starts it at their weighted medoid on the map, or without any at its first
-    /// row. Their mean would lie between clusters whenever they disagree.
+    /// Weighs each new row's neighbours, and starts it at their weighted medoid on the map, since their mean would lie
+    /// between clusters whenever they disagree. A row without neighbours starts at the map's first row.
     pub fn anchors(
         &self,
         lists: Neighbors,
@@ -129,7 +129,7 @@ impl Planes<'_> {
         }
     }
 
-    /// `Σ clamp(factor · δ, ±limit)` coordinate one axis.
+    /// `Σ clamp(factor · δ, ±limit)` along one axis.
     #[inline(always)]
     pub fn sum<S: Lanes>(self, simd: S, axis: usize, coordinate: f32, factors: &[f32], limit: f32) -> f32 {
         let (mut sum, limit) = (Vector::splat(simd, 0.0), Vector::splat(simd, limit));

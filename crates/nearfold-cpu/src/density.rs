@@ -5,10 +5,12 @@ use nearfold_core::{Graph, Matrix, Result};
 use rayon::prelude::*;
 
 use crate::device::Cpu;
-use crate::simd::{Lanes, MAX_LANES, RoughPower, Vector, with_simd};
+use crate::simd::{Lanes, MAX_LANES, RoughPower, Vector, prefetch, with_simd};
 use crate::tables::blocks::Table;
 
 const TASK_ROWS: usize = 256;
+/// How many rows ahead the edges' ends are fetched, since the rows are in the input's order.
+const LOOK_AHEAD: usize = 2;
 /// A window on this marks the lanes that hold an edge.
 const LANE_MASKS: [[f32; MAX_LANES]; 2] = [[1.0; MAX_LANES], [0.0; MAX_LANES]];
 
@@ -81,7 +83,14 @@ impl<'a> Sweep<'a> {
     }
 
     #[inline(always)]
+    fn prefetch_ends(&self, row: usize, values: &[f32], width: usize) {
+        let ends = self.graph.row((row + LOOK_AHEAD).min(self.graph.rows() - 1)).0;
+        ends.iter().for_each(|&end| prefetch(values.as_ptr().wrapping_add(end as usize * width)));
+    }
+
+    #[inline(always)]
     fn radii<S: Lanes>(&self, simd: S, row: usize, target: f32) -> [f32; 4] {
+        self.prefetch_ends(row, self.layout.values(), self.layout.columns());
         let columns = self.graph.row(row).0;
         if columns.is_empty() {
             return [0.0; 4];
@@ -100,6 +109,8 @@ impl<'a> Sweep<'a> {
     /// `terms` has each row's `c u` and `c v`.
     #[inline(always)]
     fn add_force<S: Lanes>(&self, simd: S, row: usize, terms: &[[f32; 2]], force: &mut [f32]) {
+        self.prefetch_ends(row, self.layout.values(), self.layout.columns());
+        self.prefetch_ends(row, terms.as_flattened(), 2);
         let (one, b) = (Vector::splat(simd, 1.0), Vector::splat(simd, self.b));
         let (own_u, own_v) = (Vector::splat(simd, terms[row][0]), Vector::splat(simd, terms[row][1]));
         let mut planar = [Vector::splat(simd, 0.0); 2];
@@ -150,7 +161,8 @@ impl DensityKernels for Cpu {
             let c = weights.radius * r + weights.sum * sum + weights.constant;
             [c * u, c * v]
         };
-        let terms = Vec::from_iter(radii.view().values().as_chunks().0.iter().map(weigh));
+        let radii = radii.view().values().as_chunks().0.par_iter().with_min_len(TASK_ROWS);
+        let terms: Vec<_> = self.install(|| radii.map(weigh).collect());
         let (sweep, dims) = (Sweep::new(graph, layout, curve), layout.columns());
         let mut forces = vec![0.0; layout.values().len()];
         self.install(|| {

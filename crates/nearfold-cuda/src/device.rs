@@ -5,7 +5,7 @@ use nearfold_core::data::DeviceBuffer;
 use nearfold_core::{DeviceMatrix, DeviceView, Matrix, MatrixView, Neighbors, Result};
 
 use crate::indices::{INDICES, THREADS};
-use crate::runtime::{Buffer, ContextGuard, Cuda, LaunchConfig, Outliving};
+use crate::runtime::{Buffer, ContextGuard, Cuda, DropInContext, LaunchConfig};
 
 /// Entries of lists are picked so many at a time, since fresh host memory for all their places would take longer.
 const PICKED_ENTRIES: usize = 1 << 17;
@@ -83,7 +83,7 @@ impl Device for Cuda {
     }
 
     fn export(&self, matrix: Dense) -> Result<DeviceMatrix> {
-        Ok(DeviceMatrix::new(Exported(Outliving::new((self.clone(), matrix)))))
+        Ok(DeviceMatrix::new(Exported(DropInContext::new((self.clone(), matrix)))))
     }
 
     fn copy_neighbors(&self, neighbors: &Neighbors) -> Result<NeighborLists> {
@@ -163,7 +163,7 @@ impl Device for Cuda {
 }
 
 /// A result that stays on the GPU after its job.
-struct Exported(Outliving<(Cuda, Dense)>);
+struct Exported(DropInContext<(Cuda, Dense)>);
 
 impl Exported {
     fn with<T>(&self, work: impl FnOnce(&Cuda, &Dense) -> Result<T>) -> Result<T> {

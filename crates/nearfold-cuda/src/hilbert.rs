@@ -13,7 +13,7 @@ pub(crate) const THREADS: usize = 256;
 type Summary = [f64; 6];
 
 /// For `rows` points that are stored `width` floats apart. Only their first three axes count.
-pub(crate) struct Curve {
+pub(crate) struct HilbertOrder {
     rows: usize,
     width: u32,
     /// One for each block of `summarize_points`.
@@ -21,7 +21,7 @@ pub(crate) struct Curve {
     pub bounds: Buffer<[[f32; 3]; 2]>,
 }
 
-impl Curve {
+impl HilbertOrder {
     pub fn bytes() -> f64 {
         array_bytes::<Summary>(&[THREADS + 1])
     }

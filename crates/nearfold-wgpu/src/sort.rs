@@ -17,7 +17,7 @@ pub(crate) fn bytes(count: usize) -> f64 {
 }
 
 /// Items by their keys.
-pub(crate) struct Groups {
+pub(crate) struct Buckets {
     /// Key after key, each key's items in rising order.
     pub members: Buffer<u32>,
     /// Where each key's members start, and the last end.
@@ -76,9 +76,9 @@ impl Wgpu {
     }
 
     /// Groups the indices of `keys`, which are below `count`.
-    pub(crate) fn group(&self, keys: &Buffer<u32>, count: usize) -> Result<Groups> {
+    pub(crate) fn group(&self, keys: &Buffer<u32>, count: usize) -> Result<Buckets> {
         let pairs = self.sorted_with_indices(keys, count - 1)?;
-        Ok(Groups { members: self.indices_of(&pairs)?, starts: self.key_starts(&pairs, count)? })
+        Ok(Buckets { members: self.indices_of(&pairs)?, starts: self.key_starts(&pairs, count)? })
     }
 
     fn sorted_with_indices(&self, values: &Buffer<u32>, largest: usize) -> Result<Buffer<[u32; 2]>> {

@@ -7,7 +7,7 @@ use crate::device::Dense;
 use crate::graph::SparseGraph;
 use crate::kernels::{COMPONENTS, SPECTRAL};
 use crate::runtime::{Buffer, LaunchConfig, Wgpu, launch};
-use crate::sort::{self, Groups};
+use crate::sort::{self, Buckets};
 
 /// As in `take_step`.
 const LANES: usize = 4;
@@ -63,7 +63,7 @@ impl Spectral for Wgpu {
         let degrees = self.alloc(rows)?;
         launch!(self, SPECTRAL => sum_degrees, graph.edge_config(1, 1, 10); offsets, edges, degrees, rows)?;
         let (components, count) = self.components(graph)?;
-        let Groups { members, starts } = self.group(&components, count)?;
+        let Buckets { members, starts } = self.group(&components, count)?;
         let (mut sizes, mut chunk_starts, mut chunk_components) = (Vec::new(), Vec::new(), Vec::new());
         for ends in self.read(&starts)?.windows(2) {
             chunk_starts.extend((ends[0]..ends[1]).step_by(chunk_rows(rows)));

@@ -9,7 +9,7 @@ use nearfold_core::Result;
 use rayon::prelude::*;
 
 use super::pairs::Pairs;
-use super::walks::{Chain, LANES, Lanes, Walker};
+use super::walks::{Chain, LANES, WalkValues, Walker};
 use crate::network::{Checkpoint, Network};
 
 /// Each takes memory for every vertex, so the call's memory stops growing at this many threads.
@@ -83,7 +83,7 @@ fn walk_group(
             pairs.members(target).iter().for_each(|&vertex| targets.insert(vertex));
         }
     }
-    let read = |values: &[Lanes]| {
+    let read = |values: &[WalkValues]| {
         let of_lane = |(lane, &community): (usize, &u32)| {
             let product = |other| pairs.members(other).iter().map(|&at| values[at as usize].0[lane]).sum();
             let mut products = Vec::with_capacity(pairs.unknown(community).count());

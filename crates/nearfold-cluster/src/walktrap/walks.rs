@@ -15,9 +15,9 @@ pub(super) const LANES: usize = 16;
 /// A value for each walk. A distance is a small difference of products, for which `f32` is too coarse.
 #[derive(Clone, Copy, Default)]
 #[repr(align(64))]
-pub(super) struct Lanes(pub [f64; LANES]);
+pub(super) struct WalkValues(pub [f64; LANES]);
 
-impl Lanes {
+impl WalkValues {
     #[inline(always)]
     fn times(mut self, factor: f64) -> Self {
         self.0.iter_mut().for_each(|value| *value *= factor);
@@ -62,7 +62,7 @@ impl<'a> Chain<'a> {
     }
 
     /// Moves the probabilities in `from`, which it leaves 0, one step on.
-    fn push(&self, reached: &VertexSet, from: &mut [Lanes], to: &mut [Lanes]) {
+    fn push(&self, reached: &VertexSet, from: &mut [WalkValues], to: &mut [WalkValues]) {
         with_simd(
             #[inline(always)]
             || {
@@ -79,7 +79,7 @@ impl<'a> Chain<'a> {
     }
 
     /// One step into the `wanted` vertices, on probabilities that are divided by their degrees.
-    fn pull(&self, wanted: &VertexSet, from: &[Lanes], to: &mut [Lanes]) {
+    fn pull(&self, wanted: &VertexSet, from: &[WalkValues], to: &mut [WalkValues]) {
         with_simd(
             #[inline(always)]
             || {
@@ -105,13 +105,13 @@ fn with_simd(work: impl FnOnce()) {
 /// One thread's values at each vertex, before and after a step. All are 0 between walks.
 #[derive(Default)]
 pub(super) struct Walker {
-    values: [Vec<Lanes>; 2],
+    values: [Vec<WalkValues>; 2],
 }
 
 impl Walker {
     /// With a set of vertices for each step.
     pub fn bytes(vertices: f64, steps: usize) -> f64 {
-        vertices * (2.0 * size_of::<Lanes>() as f64 + (2 * steps + 4) as f64 / 8.0)
+        vertices * (2.0 * size_of::<WalkValues>() as f64 + (2 * steps + 4) as f64 / 8.0)
     }
 
     /// Gives `read` the product of each of the `targets` with the summed vectors of each lane's `sources`.
@@ -121,9 +121,9 @@ impl Walker {
         sources: impl Iterator<Item = &'a [u32]>,
         targets: VertexSet,
         checkpoint: Checkpoint<'_>,
-        read: impl FnOnce(&[Lanes]) -> T,
+        read: impl FnOnce(&[WalkValues]) -> T,
     ) -> Result<T> {
-        self.values.iter_mut().for_each(|values| values.resize(chain.loops.len(), Lanes::default()));
+        self.values.iter_mut().for_each(|values| values.resize(chain.loops.len(), WalkValues::default()));
         let [mut now, mut next] = self.values.each_mut().map(|values| &mut values[..]);
         let mut reached = chain.empty_set();
         for (lane, vertices) in sources.enumerate() {
@@ -159,7 +159,7 @@ impl Walker {
         let result = read(now);
         // Later pulls wrote within the vertices of the first two.
         for &(side, vertices) in written.iter().take(3) {
-            vertices.iter().for_each(|vertex| self.values[side][vertex as usize] = Lanes::default());
+            vertices.iter().for_each(|vertex| self.values[side][vertex as usize] = WalkValues::default());
         }
         Ok(result)
     }

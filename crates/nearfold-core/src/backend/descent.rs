@@ -137,8 +137,8 @@ pub trait Candidates<B: Device> {
     /// Joins each group. Its members at these places lead, and earlier ones take no part.
     fn join(&mut self, groups: &Groups, leaders: Range<usize>, context: Context<'_>) -> Result<()>;
 
-    /// A round: for each row, joins its candidates and the rows that list it. Its first [`Groups::PANEL`] candidates
-    /// lead, or in a long list half as many. Pairs that have met before may be left out, and so may
+    /// A round: for each row, joins its candidates and the rows that list it. At least half a [`Groups::PANEL`] of
+    /// its first candidates lead. Pairs that have met before may be left out, and so may
     /// candidates that are farther than a list's first `wanted`.
     fn join_neighbors(&mut self, wanted: usize, context: Context<'_>) -> Result<()>;
 

@@ -258,15 +258,10 @@ pub(super) fn merged(
         return None;
     }
     // By index alone, since two kernels may round one distance differently.
-    let mut listed = indices.to_vec();
-    listed.sort_unstable();
     let offered = others.distances(other).iter().zip(&others.indices(other)[..nearer]);
-    let mut entries = Vec::from_iter(offered.filter(|(_, index)| listed.binary_search(index).is_err()));
-    if entries.is_empty() {
-        return None;
-    }
-    entries.extend(distances.iter().zip(indices));
-    // This sort merges the two runs.
-    entries.sort_by(|a, b| a.0.total_cmp(b.0).then(a.1.cmp(b.1)));
-    Some(entries[..lists.k()].iter().map(|&(&distance, &index)| (index, distance)).unzip())
+    let mut new = offered.filter(|(_, index)| !indices.contains(index)).peekable();
+    new.peek()?;
+    let mut old = distances.iter().zip(indices).peekable();
+    let nearest = || new.next_if(|new| old.peek().is_none_or(|old| new < old)).or_else(|| old.next());
+    Some(std::iter::from_fn(nearest).take(lists.k()).map(|(&distance, &index)| (index, distance)).unzip())
 }

@@ -45,15 +45,15 @@ impl Buffer<f32> {
 
 /// Buffers that may outlive their call, and be dropped on the caller's thread. That leaves its context as it was.
 /// `None` only while it is dropped.
-pub struct Outliving<T>(Option<T>);
+pub struct DropInContext<T>(Option<T>);
 
-impl<T> Outliving<T> {
+impl<T> DropInContext<T> {
     pub(crate) fn new(buffers: T) -> Self {
         Self(Some(buffers))
     }
 }
 
-impl<T> std::ops::Deref for Outliving<T> {
+impl<T> std::ops::Deref for DropInContext<T> {
     type Target = T;
 
     fn deref(&self) -> &T {
@@ -61,13 +61,13 @@ impl<T> std::ops::Deref for Outliving<T> {
     }
 }
 
-impl<T> std::ops::DerefMut for Outliving<T> {
+impl<T> std::ops::DerefMut for DropInContext<T> {
     fn deref_mut(&mut self) -> &mut T {
         self.0.as_mut().expect("it is not dropped yet")
     }
 }
 
-impl<T> Drop for Outliving<T> {
+impl<T> Drop for DropInContext<T> {
     fn drop(&mut self) {
         let _context = ContextGuard::new();
         self.0 = None;

@@ -23,7 +23,7 @@ pub use buffer::{Buffer, Pointer};
 pub(crate) use cuda_graph::CudaGraphCache;
 pub use driver::{DeviceInfo, devices};
 pub(crate) use interop::ContextGuard;
-pub use interop::Outliving;
+pub use interop::DropInContext;
 pub use launch::{Argument, ByValue, LaunchConfig};
 pub use module::Module;
 pub use queue::{Cuda, Limits};

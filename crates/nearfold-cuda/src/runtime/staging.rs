@@ -4,8 +4,8 @@
 //! takes a share, with two pinned chunks: one is filled while the other travels.
 
 use std::ptr::null_mut;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{LazyLock, Mutex};
 
 use nearfold_core::{Result, Threads};
 
@@ -19,13 +19,6 @@ const CHUNK_BYTES: usize = 1 << 20;
 const BYTES_PER_THREAD: usize = 4 * CHUNK_BYTES;
 /// A download usually fills fresh memory, whose page faults take longer than the copy.
 const DOWNLOADED_BYTES_PER_THREAD: usize = 2 * CHUNK_BYTES;
-/// Enough to fill a PCIe 5 link.
-const MAX_THREADS: usize = 8;
-
-/// Asking reads several files.
-static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
-/// They may last, since a forked process cannot use the GPU anyway.
-static THREADS: LazyLock<Threads> = LazyLock::new(|| Threads::new(*CORES));
 
 /// Two pinned chunks, each with the event of its last copy. Kept for the life of the process.
 struct Staging {
@@ -62,7 +55,7 @@ impl Staging {
 }
 
 fn threads_for(bytes: usize, least: usize) -> usize {
-    (bytes / least).clamp(1, MAX_THREADS.min(*CORES))
+    (bytes / least).clamp(1, Threads::for_transfers().count())
 }
 
 /// Queues a copy of `total` bytes, at least one. `fill` writes each chunk of them, given where that starts.
@@ -89,7 +82,7 @@ pub(super) unsafe fn upload(
         }
         Ok(())
     };
-    THREADS
+    Threads::for_transfers()
         .map(vec![(); threads_for(total, BYTES_PER_THREAD)], |()| Staging::with(stream.gpu, copy))
         .into_iter()
         .collect()
@@ -132,7 +125,7 @@ pub(super) unsafe fn download(stream: &Stream, address: u64, bytes: &mut [u8]) -
         stream.synchronize()?;
     }
     let parts = (0..).step_by(share).zip(bytes.chunks_mut(share)).collect();
-    THREADS
+    Threads::for_transfers()
         .map(parts, |(first, own)| Staging::with(stream.gpu, |staging| copy(staging, first, own)))
         .into_iter()
         .collect()

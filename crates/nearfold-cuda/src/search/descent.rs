@@ -16,7 +16,7 @@ use super::results::{QueryCost, Results};
 use super::shortlists::Shortlists;
 use crate::device::{Dense, NeighborLists};
 use crate::prefix_sum::offsets_bytes;
-use crate::runtime::{Buffer, ByValue, Cuda, LaunchConfig, Module, Outliving};
+use crate::runtime::{Buffer, ByValue, Cuda, DropInContext, LaunchConfig, Module};
 use crate::sort::sort_bytes;
 use crate::sparse::Sparse;
 
@@ -71,7 +71,7 @@ impl Descent for Cuda {
 }
 
 enum Rows<'a> {
-    Dense(&'a Dense, Box<Outliving<IvfIndex>>),
+    Dense(&'a Dense, Box<DropInContext<IvfIndex>>),
     /// With their copy and their norms on the GPU.
     Sparse(SparseRows<'a>, Box<Sparse>, Buffer<f64>),
 }

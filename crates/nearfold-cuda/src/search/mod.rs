@@ -22,7 +22,7 @@ use nearfold_core::backend::{
 use nearfold_core::{Context, Measure, Result};
 
 use crate::device::{Dense, NeighborLists};
-use crate::runtime::{Cuda, Outliving};
+use crate::runtime::{Cuda, DropInContext};
 use codes::Codes;
 use index::IvfIndex;
 use results::Results;
@@ -56,7 +56,7 @@ impl Cuda {
 }
 
 impl Search for Cuda {
-    type Index = Outliving<IvfIndex>;
+    type Index = DropInContext<IvfIndex>;
 
     fn search_profile(&self, rows: usize, columns: usize, k: usize, measure: Measure) -> SearchProfile {
         let work = (rows as f64).powi(2) * exact::cost_of_pair(columns, measure);
@@ -101,7 +101,7 @@ impl Search for Cuda {
     }
 
     fn build_index(&self, table: &Dense, plan: &IvfPlan, context: Context<'_>) -> Result<Self::Index> {
-        IvfIndex::build(self, table, plan, context).map(Outliving::new)
+        IvfIndex::build(self, table, plan, context).map(DropInContext::new)
     }
 
     fn fit_probes(

@@ -4,7 +4,7 @@ use nearfold_core::Result;
 use nearfold_core::backend::{Bounds, array_bytes};
 
 use crate::device::Dense;
-use crate::hilbert::{Curve, POINTS, THREADS};
+use crate::hilbert::{HilbertOrder, POINTS, THREADS};
 use crate::runtime::{Buffer, Cuda, LaunchConfig};
 use crate::sort::sort_bytes;
 
@@ -22,7 +22,7 @@ pub(super) struct Points {
     pub motions: Buffer<f32>,
     /// The graph's row for each point.
     pub order: Buffer<u32>,
-    curve: Curve,
+    curve: HilbertOrder,
 }
 
 impl Points {
@@ -33,7 +33,7 @@ impl Points {
 
     /// Positions, velocities and gains; the order; and the curve.
     pub fn bytes(rows: usize, dims: usize) -> f64 {
-        3.0 * Self::force_bytes(rows, dims) + array_bytes::<u32>(&[rows]) + Curve::bytes()
+        3.0 * Self::force_bytes(rows, dims) + array_bytes::<u32>(&[rows]) + HilbertOrder::bytes()
     }
 
     /// The sorted pairs, beside the sort's scratch space and then beside a copy of the points.
@@ -49,7 +49,7 @@ impl Points {
             positions: cuda.alloc(rows * width)?,
             motions: cuda.alloc(2 * rows * width)?,
             order: cuda.alloc(rows)?,
-            curve: Curve::new(cuda, rows, width)?,
+            curve: HilbertOrder::new(cuda, rows, width)?,
         };
         let Self { dims, width, positions, motions, order, .. } = &points;
         launch!(

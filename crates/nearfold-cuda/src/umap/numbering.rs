@@ -8,7 +8,7 @@ use nearfold_core::backend::{array_bytes, renumbering_bits};
 
 use crate::device::Dense;
 use crate::graph::Adjacency;
-use crate::hilbert::Curve;
+use crate::hilbert::HilbertOrder;
 use crate::runtime::{Buffer, Cuda};
 use crate::sort::sort_bytes;
 
@@ -33,7 +33,7 @@ impl Numbering {
         let scratch = sort_bytes(rows)
             .max(array_bytes::<f32>(&[rows, width]))
             .max(Adjacency::renumbering_bytes(cuda, rows, k));
-        array_bytes::<u32>(&[5, rows]) + Curve::bytes() + scratch
+        array_bytes::<u32>(&[5, rows]) + HilbertOrder::bytes() + scratch
     }
 
     /// The graph's own.
@@ -49,7 +49,7 @@ impl Numbering {
         (graph, layout): (&Adjacency, &'a Dense),
         matrices: impl Iterator<Item = &'a Buffer<f32>>,
     ) -> Result<()> {
-        let curve = Curve::new(cuda, layout.rows, layout.columns)?;
+        let curve = HilbertOrder::new(cuda, layout.rows, layout.columns)?;
         curve.measure(cuda, &layout.values, false)?;
         let pairs = curve.sorted(cuda, &layout.values, 2, renumbering_bits(2))?;
         graph.renumber(cuda, &pairs)?;

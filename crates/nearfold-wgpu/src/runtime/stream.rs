@@ -1,7 +1,5 @@
 //! One call's launches, batched into command buffers that are long enough to be cheap and too short for a watchdog.
 
-use std::sync::LazyLock;
-
 use nearfold_core::{Result, Threads};
 
 use super::batch_counter::BatchCounter;
@@ -171,16 +169,13 @@ impl Stream {
 
 /// One thread fills wgpu's staging memory at a fraction of the bus's speed.
 fn write_in_parallel(queue: &wgpu::Queue, target: &wgpu::Buffer, at: u64, bytes: &[u8]) {
-    // They may last, since a forked process cannot use the GPU anyway.
-    static THREADS: LazyLock<Threads> =
-        LazyLock::new(|| Threads::new(std::thread::available_parallelism().map_or(1, usize::from)));
     let size = wgpu::BufferSize::new(bytes.len() as u64);
     // A failure is reported to the device.
     let Some(mut staging) = size.and_then(|size| queue.write_buffer_with(target, at, size)) else { return };
     let mut rest = staging.slice(..);
     let part = |source: &'_ [u8]| rest.split_off(..source.len()).expect("it is as long as the bytes");
     let parts = bytes.chunks(THREAD_BYTES).map(part).zip(bytes.chunks(THREAD_BYTES)).collect();
-    THREADS.map(parts, |(mut place, source)| place.copy_from_slice(source));
+    Threads::for_transfers().map(parts, |(mut place, source)| place.copy_from_slice(source));
 }
 
 /// Counts a command buffer, and says whether a test lets it run.

@@ -108,7 +108,9 @@ impl<'a> DescentState<'a> {
     }
 
     fn merge_offers(&self) -> Result<()> {
-        launch_on_rows!(self, [MERGE_DENSE, MERGE_SPARSE] => merge_offers, self.lists.rows, self.slots;)
+        // Unlike a tile's, these pairs are read from memory; and ranking compares all entries.
+        let pairs = 10 * self.slots + (self.lists.k + self.slots).pow(2) / 16;
+        launch_on_rows!(self, [MERGE_DENSE, MERGE_SPARSE] => merge_offers, self.lists.rows, pairs;)
     }
 
     /// Joins the groups a panel at a time. Merging after each lowers the limits for the next.

@@ -8,7 +8,7 @@ use super::queries::QuerySet;
 use crate::device::{Dense, NeighborLists};
 use crate::kernels::{IVF, TILE};
 use crate::runtime::{Buffer, LaunchConfig, Wgpu, launch};
-use crate::sort::{self, Groups};
+use crate::sort::{self, Buckets};
 
 /// Later rounds of k-means hardly lower the probes needed.
 const KMEANS_ROUNDS: usize = 6;
@@ -21,7 +21,7 @@ pub struct IvfIndex {
     pub(super) coarse: Dense,
     pub(super) centres: Dense,
     pub(super) cell_of: Buffer<u32>,
-    pub(super) cells: Groups,
+    pub(super) cells: Buckets,
     /// The cells' sizes, in rising order.
     pub(super) sizes: Vec<usize>,
     /// Each tile's cell, and its first member.
@@ -90,7 +90,7 @@ fn learn_centres(gpu: &Wgpu, coarse: &Dense, plan: &IvfPlan, context: Context<'_
     let centres = gpu.select_rows(&training, &seeds)?;
     for round in 0..KMEANS_ROUNDS {
         context.report(round, KMEANS_ROUNDS)?;
-        let Groups { members, starts } =
+        let Buckets { members, starts } =
             gpu.group(&nearest_centres(gpu, &training, &centres, plan.measure)?, cells)?;
         launch!(gpu, IVF => move_centres,
             LaunchConfig::threads(centres.values.len()).with_cost(20 * training.rows / cells);

@@ -23,10 +23,10 @@ const FIRST_REPULSION: f64 = 0.1;
 const REPULSION_RISE: f64 = 0.7;
 /// Among millions of rows, groups that lie on top of each other would not part in time. Between these numbers of rows,
 /// the rise becomes quicker and goes beyond the full strength, to which it then falls back.
-const VAST_ROWS: [f64; 2] = [1e6, 4e6];
-const VAST_RISE: f64 = 0.15;
-const VAST_REPULSION: f64 = 3.0;
-const VAST_FALL: [f64; 2] = [0.5, 0.75];
+const HUGE_ROWS: [f64; 2] = [1e6, 4e6];
+const HUGE_RISE: f64 = 0.15;
+const HUGE_REPULSION: f64 = 3.0;
+const HUGE_FALL: [f64; 2] = [0.5, 0.75];
 
 /// The settings of epoch `number`, counted from 0.
 pub fn epoch(plan: &UmapPlan, rows: usize, number: usize) -> UmapEpoch {
@@ -61,11 +61,11 @@ fn boost(plan: &UmapPlan, rows: usize) -> f64 {
 
 fn repulsion_share(plan: &UmapPlan, rows: usize, number: usize) -> f32 {
     let elapsed = number as f64 / plan.epochs as f64;
-    let vastness = progress(rows as f64, VAST_ROWS).min(boost(plan, rows));
+    let huge_share = progress(rows as f64, HUGE_ROWS).min(boost(plan, rows));
     let (most, rise) =
-        (between([1.0, VAST_REPULSION], vastness), between([REPULSION_RISE, VAST_RISE], vastness));
+        (between([1.0, HUGE_REPULSION], huge_share), between([REPULSION_RISE, HUGE_RISE], huge_share));
     let rising = between([FIRST_REPULSION, most], progress(elapsed, [0.0, rise]));
-    rising.min(between([most, 1.0], progress(elapsed, VAST_FALL))) as f32
+    rising.min(between([most, 1.0], progress(elapsed, HUGE_FALL))) as f32
 }
 
 fn fitting_step(plan: &UmapPlan, rows: usize, number: usize) -> f32 {

@@ -37,7 +37,7 @@ use join::{Joiner, PANEL, Scorer};
 use lists::{CandidateLists, Member};
 use round::Round;
 use sparse::{Agreement, Overlap, Product, SparseScorer};
-use unmet::UnmetJoiner;
+use unmet::NewPairJoiner;
 use whole_joins::WholeJoins;
 
 /// In the time of scanning one byte of a cell: what the rounds take for each value of a row, and for its list.
@@ -124,7 +124,7 @@ impl Descent for Cpu {
                     let panels = threads * bytes_of::<f32>((PANEL * columns) as f64);
                     Cells::bytes(count, profile.widest_projection)
                         + WholeJoins::bytes(profile.cells as f64)
-                        + (round + UnmetJoiner::bytes(count, length, threads))
+                        + (round + NewPairJoiner::bytes(count, length, threads))
                             .max(Cells::probing_bytes(count))
                         + ByteScorer::bytes(count, columns)
                         + panels
@@ -197,7 +197,7 @@ impl<'a, T: Scorer + Send + 'a> DescentState<'a, T> {
 impl<'a, T: Scorer + Send + 'a> Candidates<Cpu> for DescentState<'a, T> {
     fn seed(&mut self, steps: Range<usize>, context: Context<'_>) -> Result<()> {
         let Self { cpu, rows, scorer, lists, order, round, .. } = self;
-        // So as not to hold both its groups and these.
+        // Frees the round's groups before seeding allocates its own.
         *round = Round::default();
         cpu.install(|| match rows {
             Rows::Dense(_, _, cells) => cells.probe((scorer, lists), steps, context),
@@ -232,9 +232,9 @@ impl<'a, T: Scorer + Send + 'a> Candidates<Cpu> for DescentState<'a, T> {
             };
             if let (Rows::Dense(_, _, cells), Some(scorer)) = (rows, for_pairs(scorer)) {
                 let (usual, hubs): (Vec<_>, Vec<_>) =
-                    order.par_iter().partition(|&&row| round.listed_by(row) <= UnmetJoiner::MAX_LISTED_BY);
+                    order.par_iter().partition(|&&row| round.listed_by(row) <= NewPairJoiner::MAX_LISTED_BY);
                 let (joiner, share) = (
-                    UnmetJoiner { simd, scorer, lists: lists.share(), probed: &cells.probed },
+                    NewPairJoiner { simd, scorer, lists: lists.share(), probed: &cells.probed },
                     usual.len() as f64 / order.len() as f64,
                 );
                 joiner.join(round, &usual, context.part(0.0, share))?;

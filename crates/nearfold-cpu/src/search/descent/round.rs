@@ -8,12 +8,12 @@ use super::join::PANEL;
 use super::lists::{CandidateLists, Member};
 use crate::simd::{SimdLevel, prefetch, prefetch_range, with_simd};
 
-/// Each part of the rows reads all lists to find its own, which more parts would not repay.
+/// Each part scans every list, so more parts are no faster.
 const MAX_PARTS: usize = 16;
 /// In a longer list most pairs are listed already, and half a panel of leaders finds nearly as many new ones.
 const LONG: usize = 2 * PANEL;
 const BLOCK: usize = 1024;
-/// A part has room for this fraction more members, since their number varies a little between rounds.
+/// A part has `1 / SPARE` more room than members, since their number varies a little between rounds.
 const SPARE: usize = 32;
 
 /// Its memory serves one round after another.

@@ -45,7 +45,7 @@ impl Probed {
     }
 }
 
-pub(super) struct UnmetJoiner<'a> {
+pub(super) struct NewPairJoiner<'a> {
     pub simd: SimdLevel,
     pub scorer: &'a ByteScorer,
     pub lists: SharedLists<'a>,
@@ -59,7 +59,7 @@ type Leaders = [u64; 1 << u16::BITS];
 /// A group's members, and how many of the first lead.
 type Group = (Vec<Member>, usize);
 
-impl UnmetJoiner<'_> {
+impl NewPairJoiner<'_> {
     /// A group's pairs are all held at once. So the group of a row that is in more lists than this is joined in tiles.
     pub const MAX_LISTED_BY: usize = 128;
 
