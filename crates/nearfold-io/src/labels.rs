@@ -7,7 +7,7 @@ use std::path::Path;
 use nearfold_annotations::is_id;
 
 use crate::data::{Dataset, TextColumn, remove_rows};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, counted};
 use crate::formats::array::Array;
 use crate::formats::detect::Format;
 use crate::ids::{RowIds, RowMatch};
@@ -93,18 +93,19 @@ fn read_columns(path: &Path, rows: usize, warnings: &mut Vec<String>) -> Result<
     let mut stream = TextStream::new(stream, None);
     let text = stream.read_all()?;
     warnings.extend(stream.warning);
-    let columns = match extension(&uncompressed(path)).as_str() {
-        "csv" => from_table(path, &text, b',')?,
-        "tsv" => from_table(path, &text, b'\t')?,
-        _ => vec![lines(&text)],
+    let mut columns = match delimiter(path, &text) {
+        Some(delimiter) => from_table(path, &text, delimiter)?,
+        None => vec![lines(&text)],
     };
+    if let [labels] = &mut columns[..]
+        && let Some(all) = with_empty_labels(path, &text, labels, rows)
+    {
+        *labels = all;
+    }
     let (first, is_pair) = (&columns[0], columns.len() == 2);
     let has_row_names = is_pair && first[0].is_empty();
-    // A first line that is a number, or is also a label below, is one label too many, not a name.
-    let is_name = |cell: &String| cell.parse::<f64>().is_err() && !first[1..].contains(cell);
     let has_header = has_row_names
-        || ((first.len() == rows + 1 || is_pair && first.len() != rows)
-            && first.first().is_some_and(is_name));
+        || ((first.len() == rows + 1 || is_pair && first.len() != rows) && starts_with_name(first));
     let names = ["id", DEFAULT_NAME].into_iter().skip(usize::from(!is_pair));
     let named = |(mut cells, usual): (Vec<String>, &str)| {
         let name = has_header.then(|| cells.remove(0)).filter(|name| !name.is_empty());
@@ -115,6 +116,45 @@ fn read_columns(path: &Path, rows: usize, warnings: &mut Vec<String>) -> Result<
         columns.swap(0, 1);
     }
     Ok(Table { columns, has_header, has_row_names })
+}
+
+/// A first line that is a number, or is also a label below, is one label too many, not a name.
+fn starts_with_name(cells: &[String]) -> bool {
+    cells.split_first().is_some_and(|(first, rest)| first.parse::<f64>().is_err() && !rest.contains(first))
+}
+
+/// A table's empty lines are skipped, but in a single column they are missing labels, if that gives each row one.
+fn with_empty_labels(path: &Path, text: &str, labels: &[String], rows: usize) -> Option<Vec<String>> {
+    let is_empty = |text: &String| {
+        let records = Records { path, text, delimiter: Delimiter::Byte(b','), lines_before: 0 };
+        records.fields(0).all(|field| field.is_empty())
+    };
+    let (mut filled, mut all) = (labels.iter(), Vec::new());
+    for line in lines(text.trim_start_matches(['\n', '\r'])) {
+        all.push(if is_empty(&line) { String::new() } else { filled.next()?.clone() });
+    }
+    let fits = all.len() == rows || (all.len() == rows + 1 && starts_with_name(&all));
+    (fits && filled.next().is_none()).then_some(all)
+}
+
+/// The extension's, unless another cuts ids from every line: spreadsheets also save CSV with semicolons, and text with
+/// tabs. A label may itself hold such a mark, but its parts then repeat.
+fn delimiter(path: &Path, text: &str) -> Option<u8> {
+    let usual = match extension(&uncompressed(path)).as_str() {
+        "csv" => Some(b','),
+        "tsv" => Some(b'\t'),
+        _ => None,
+    };
+    let cuts_ids = |&byte: &u8| {
+        let records = Records { path, text, delimiter: Delimiter::Byte(byte), lines_before: 0 };
+        let Ok((starts, _)) = records.starts(true) else { return false };
+        let has_ids = |at: usize| {
+            let mut seen = HashSet::new();
+            starts.iter().all(|&start| records.fields(start).nth(at).is_some_and(|id| seen.insert(id)))
+        };
+        starts.iter().all(|&start| records.fields(start).nth(1).is_some()) && (has_ids(0) || has_ids(1))
+    };
+    usual.into_iter().chain(*b"\t;,").find(cuts_ids).or(usual)
 }
 
 fn is_distinct(cells: &[String]) -> bool {
@@ -129,12 +169,19 @@ fn lines(text: &str) -> Vec<String> {
 fn from_table(path: &Path, text: &str, delimiter: u8) -> Result<Vec<Vec<String>>> {
     let records = Records { path, text, delimiter: Delimiter::Byte(delimiter), lines_before: 0 };
     let starts = records.starts(true)?.0;
-    let mut columns =
-        vec![Vec::new(); starts.first().map_or(1, |&start| records.split(start).len().clamp(1, 2))];
+    let first = starts.first().map_or(1, |&start| records.fields(start).count());
+    // A delimiter at the end of each line starts no column.
+    let is_used = |at: usize| {
+        starts.iter().any(|&start| records.fields(start).nth(at).is_some_and(|cell| !cell.is_empty()))
+    };
+    let mut columns = vec![Vec::new(); if first > 1 && is_used(1) { 2 } else { 1 }];
     for start in starts {
         let cells = records.split(start);
-        if cells.len() != columns.len() {
-            return Err(records.error(start, format!("{SHAPE}, but there are {} columns", cells.len())));
+        if cells.len() < columns.len() || cells[columns.len()..].iter().any(|extra| !extra.is_empty()) {
+            let cause = format!("{SHAPE}, but this line has {}", counted(cells.len(), "field"));
+            let help =
+                "to use a column of a wider table, give the table to --metadata and the column to --labels";
+            return Err(records.error(start, cause).with_help(help));
         }
         columns.iter_mut().zip(cells).for_each(|(column, cell)| column.push(cell.into_owned()));
     }

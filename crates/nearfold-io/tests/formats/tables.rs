@@ -197,6 +197,25 @@ fn labels_come_from_a_text_file_of_the_right_length() {
 }
 
 #[test]
+fn labels_keep_to_their_rows_however_they_are_saved() {
+    let labels = |name, text: &str| {
+        let (folder, mut data) = (Folder::new(), read("id,x\na,1\nb,2\nc,3\n").unwrap());
+        nearfold_io::attach_labels(&folder.file(name, text), &mut data, &ReadOptions::default()).unwrap();
+        data.labels.unwrap().cells
+    };
+    for name in ["l.csv", "l.tsv", "l.txt"] {
+        for (delimiter, end) in [(",", "\n"), (";", "\r\n"), ("\t", "\n"), (",", ",\n")] {
+            let text = "id,type\nc,T\na,B\nb,T\n".replace(',', delimiter).replace('\n', end);
+            assert_eq!(labels(name, &text), ["B", "T", "T"], "{name}: {text}");
+        }
+        assert_eq!(labels(name, "A;x\nA;y\nB;x\n"), ["A;x", "A;y", "B;x"]);
+        assert_eq!(labels(name, "type\nB\n\nT\n"), ["B", "", "T"], "{name}");
+    }
+    assert_eq!(labels("l.csv", "type\nB\nT\n\"\"\n"), ["B", "T", ""]);
+    assert_eq!(labels("l.csv", "B\n\nT\nB\n"), ["B", "T", "B"]);
+}
+
+#[test]
 fn files_are_stacked_by_rows_if_their_columns_agree() {
     let folder = Folder::new();
     let stack = |more| {
