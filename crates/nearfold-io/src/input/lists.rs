@@ -14,7 +14,9 @@ use crate::text::{Delimiter, Records, TextStream};
 
 pub(super) fn read_metadata(path: &Path) -> Result<Dataset> {
     let (text, warning) = read_as_text(path)?;
-    Ok(Dataset { warnings: Vec::from_iter(warning), ..table::read_text(path, &text)? })
+    let mut table = table::read_text(path, &text)?;
+    table.warnings.extend(warning);
+    Ok(table)
 }
 
 /// Also gives a warning if the encoding is a guess.

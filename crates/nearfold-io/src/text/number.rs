@@ -17,7 +17,7 @@ const MISSING: [&str; 16] = [
     "#div/0!", "#value!",
 ];
 
-const SPACES_IN_NUMBERS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '\u{2019}'];
+pub(crate) const SPACES_IN_NUMBERS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '\u{2019}'];
 
 pub(crate) fn is_missing(field: &str) -> bool {
     MISSING.iter().any(|mark| field.eq_ignore_ascii_case(mark))

@@ -216,3 +216,22 @@ fn a_map_of_rows_without_ids_is_joined_by_its_row_numbers_or_by_position() {
         assert_refused(read(inputs, whole), "several rows have the id");
     }
 }
+
+#[test]
+fn numbers_are_read_with_the_decimal_mark_of_the_whole_table() {
+    for text in [
+        "sample;dose;cells\ns1;1,5;10.366\ns2;2;980\n",
+        "sample;dose;cells\ns1;1,5;10\u{a0}366\ns2;2;980\n",
+        "sample,dose,cells\ns1,1.5,\"10,366\"\ns2,2,980\n",
+        "Sample,Measured,\nsample,dose,cells\ns1,1.5,10366\ns2,2,980\n",
+    ] {
+        let data = joined("s1 s2", text).unwrap();
+        assert_eq!(cells(&data, "dose"), strings("1.5 1.5 2 2"), "{text}");
+        assert_eq!(cells(&data, "cells"), strings("10366 10366 980 980"), "{text}");
+        assert!(data.warnings.is_empty(), "{text}: {:?}", data.warnings);
+    }
+    let mixed = joined("s1 s2", "sample;dose\ns1;1,5\ns2;2.5\n").unwrap();
+    assert_eq!(cells(&mixed, "dose"), strings("1.5 1.5 2.5 2.5"));
+    let doubtful = joined("s1 s2", "sample;dose\ns1;1,250\ns2;2\n").unwrap();
+    assert!(doubtful.warnings[0].contains("the comma of \"1,250\" in \"dose\""), "{:?}", doubtful.warnings);
+}

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use crate::data::{Dataset, TextColumn};
 use crate::error::{Error, Result, counted, quoted};
-use crate::text::{Delimiter, Records, number};
+use crate::text::number::{self, DecimalMark};
+use crate::text::{Delimiter, Records};
 
 /// On a tie the later wins: tabs and semicolons are rarer in text than commas.
 const DELIMITERS: [u8; 4] = [b'|', b',', b';', b'\t'];
@@ -23,7 +24,8 @@ pub(crate) fn read_text(path: &Path, text: &str) -> Result<Dataset> {
         text[start..].starts_with("# ")
             || (filled(start) == 1 && records.fields(start).next().is_some_and(|first| !first.is_empty()))
     };
-    let [header, rows @ ..] = &starts[starts.iter().take_while(is_title).count()..] else {
+    let starts = &starts[starts.iter().take_while(is_title).count()..];
+    let [header, rows @ ..] = &starts[usize::from(starts_with_groups(&records, starts))..] else {
         return Err(Error::new(path, "it must have a column of ids or samples, and at least one more"));
     };
     let mut names = Vec::from_iter(records.fields(*header).map(String::from));
@@ -52,6 +54,13 @@ pub(crate) fn read_text(path: &Path, text: &str) -> Result<Dataset> {
         columns.iter_mut().zip(cells).for_each(|(column, cell)| column.push(cell));
     }
     let mut table = Dataset { has_row_names: names[0].is_empty(), ..Dataset::default() };
+    let marks = Vec::from_iter(columns.iter().map(|cells| proven_mark(cells, byte)));
+    let proves = |mark| marks.contains(&Some(mark));
+    let shared = match (proves(DecimalMark::Point), proves(DecimalMark::Comma)) {
+        (true, false) => Some(DecimalMark::Point),
+        (false, true) => Some(DecimalMark::Comma),
+        _ => None,
+    };
     for (at, (name, mut cells)) in names.iter().zip(columns).enumerate() {
         let name = match name.as_str() {
             "" if cells.iter().all(String::is_empty) => continue,
@@ -63,7 +72,20 @@ pub(crate) fn read_text(path: &Path, text: &str) -> Result<Dataset> {
             }
             name => name.into(),
         };
-        respell_numbers(&mut cells, byte != b',');
+        if is_numeric(&cells) {
+            // The first column is the key, where `1.100` may be a name.
+            let mark = marks[at].or(shared.filter(|_| at > 0));
+            let is_in_doubt = |cell: &&String| cell.contains(',') && number::readings(cell)[0].is_some();
+            if let (None, Some(cell)) = (mark, cells.iter().find(is_in_doubt).filter(|_| byte != b',')) {
+                table.warnings.push(format!(
+                    "{}: took the comma of {} in {} for a thousands separator; if it is not, write a decimal point",
+                    path.display(),
+                    quoted(cell),
+                    quoted(&name)
+                ));
+            }
+            cells.iter_mut().for_each(|cell| respell(cell, mark));
+        }
         table.carried.push(TextColumn { name, cells });
     }
     table.has_row_names &= table.carried.first().is_some_and(|first| !names.contains(&first.name));
@@ -80,19 +102,45 @@ fn fit(records: &Records<'_>) -> (usize, usize) {
     (widths.len(), widths.into_iter().min().unwrap_or(0))
 }
 
-/// In a column of numbers, makes `NA` empty, and a decimal comma a point.
-fn respell_numbers(cells: &mut [String], may_have_commas: bool) {
-    let is_numeric = cells.iter().all(|cell| number::is_number(cell) || number::is_missing(cell));
-    if !is_numeric || !cells.iter().any(|cell| number::is_number(cell)) {
-        return;
+/// Whether the first record has headings that span several columns, as merged cells are saved, above the real header.
+fn starts_with_groups(records: &Records<'_>, starts: &[usize]) -> bool {
+    let [groups, header, rows @ ..] = starts else { return false };
+    let (groups, names) = (records.split(*groups), records.split(*header));
+    let is_unnamed = |at: usize| groups.get(at).is_some_and(|group| group.is_empty());
+    let heads_numbers = |at: usize| {
+        let cells = rows.iter().take(PROBED_RECORDS).filter_map(|&start| records.fields(start).nth(at));
+        is_numeric(&Vec::from_iter(cells.map(String::from)))
+    };
+    names.iter().all(|name| number::is_word(name))
+        && (1..names.len()).any(is_unnamed)
+        && (0..names.len()).any(heads_numbers)
+}
+
+fn is_numeric(cells: &[String]) -> bool {
+    cells.iter().all(|cell| number::is_number(cell) || number::is_missing(cell))
+        && cells.iter().any(|cell| number::is_number(cell))
+}
+
+/// The decimal mark that a column of numbers needs. Between commas, `1,5` is more likely a list.
+fn proven_mark(cells: &[String], delimiter: u8) -> Option<DecimalMark> {
+    let rules_out = |mark| {
+        let is_marked = |cell: &&String| cell.contains(['.', ',']) && !number::is_missing(cell);
+        cells.iter().filter(is_marked).any(|cell| number::parse::<f64>(cell, Some(mark)).is_none())
+    };
+    match is_numeric(cells) {
+        true if rules_out(DecimalMark::Point) => (delimiter != b',').then_some(DecimalMark::Comma),
+        true if rules_out(DecimalMark::Comma) => Some(DecimalMark::Point),
+        _ => None,
     }
-    let is_decimal = |cell: &String| cell.contains(',') && number::readings(cell)[0].is_none();
-    let has_commas = may_have_commas && cells.iter().any(is_decimal);
-    for cell in cells {
-        if number::is_missing(cell) {
-            cell.clear();
-        } else if has_commas {
-            *cell = cell.replace('.', "").replace(',', ".");
-        }
+}
+
+/// Makes `NA` empty, and writes a number with a decimal point and no groups. Its digits stay as they are.
+fn respell(cell: &mut String, mark: Option<DecimalMark>) {
+    if number::is_missing(cell) {
+        return cell.clear();
     }
+    let Some(mark) = mark.filter(|&mark| number::parse::<f64>(cell, Some(mark)).is_some()) else { return };
+    let (decimal, grouping) = if mark == DecimalMark::Comma { (',', '.') } else { ('.', ',') };
+    cell.retain(|letter| letter != grouping && !number::SPACES_IN_NUMBERS.contains(&letter));
+    *cell = cell.replace(decimal, ".");
 }
