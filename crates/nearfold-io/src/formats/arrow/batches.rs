@@ -135,7 +135,7 @@ pub(super) fn open(request: &Request, mut stream: Stream, format: Format) -> Res
     })
 }
 
-fn damaged(request: &Request, format: Format, cause: impl Display) -> Error {
+pub(super) fn damaged(request: &Request, format: Format, cause: impl Display) -> Error {
     request.error(format!("this {format:?} file is damaged or cut short: {cause}"))
 }
 
@@ -145,10 +145,13 @@ fn arrow_file(mut stream: Stream, request: &Request) -> Loaded<Opened> {
         whole(reader, share)
     }
     let Some(file) = stream.file.take() else {
-        return Ok(counted(FileReader::try_new(Cursor::new(stream.into_source()?), None).map_err(text)?));
+        let source = stream.into_source()?;
+        mapped::check_lengths(&source)?;
+        return Ok(counted(FileReader::try_new(Cursor::new(source), None).map_err(text)?));
     };
-    let is_large = file.metadata().is_ok_and(|file| file.len() > request.options.budget.share() as u64);
-    let source = is_large.then(|| Source::map(&file).ok()).flatten();
+    let source = Source::map(&file).ok();
+    source.iter().try_for_each(mapped::check_lengths)?;
+    let source = source.filter(|source| source.len() > request.options.budget.share());
     let opened = counted(FileReader::try_new_buffered(file, None).map_err(text)?);
     let Some(source) = source else { return Ok(opened) };
     let batches = mapped::batches(source, opened.schema.clone())?;

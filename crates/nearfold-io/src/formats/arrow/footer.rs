@@ -6,9 +6,10 @@ use std::sync::Arc;
 use arrow_schema::{Schema, SchemaRef};
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
 use parquet::basic::Type;
-use parquet::errors::Result;
+use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::{
-    FileMetaData, ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader, ParquetStatisticsPolicy,
+    ColumnChunkMetaData, FileMetaData, ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader,
+    ParquetStatisticsPolicy,
 };
 use parquet::file::reader::ChunkReader;
 
@@ -23,6 +24,14 @@ pub(super) fn load(input: &impl ChunkReader) -> Result<(ArrowReaderMetadata, Sch
         .with_column_stats_policy(ParquetStatisticsPolicy::SkipAll)
         .with_size_stats_policy(ParquetStatisticsPolicy::SkipAll);
     let footer = ParquetMetaDataReader::new().with_metadata_options(Some(options)).parse_and_finish(input)?;
+    // The library panics at these.
+    let is_negative = |column: &ColumnChunkMetaData| {
+        column.dictionary_page_offset().unwrap_or(column.data_page_offset()) < 0
+            || column.compressed_size() < 0
+    };
+    if footer.row_groups().iter().flat_map(|group| group.columns()).any(is_negative) {
+        return Err(ParquetError::General("a column lies outside the file".into()));
+    }
     let file = footer.file_metadata();
     let notes = file.key_value_metadata().into_iter().flatten().find(|entry| entry.key == PANDAS);
     let notes = notes.and_then(|entry| entry.value.as_deref());

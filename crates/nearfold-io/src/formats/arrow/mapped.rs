@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use arrow_array::RecordBatch;
-use arrow_ipc::Block;
 use arrow_ipc::reader::{FileDecoder, read_footer_length};
+use arrow_ipc::{Block, Footer};
 use arrow_schema::SchemaRef;
 
 use crate::error::Parsed;
@@ -20,10 +20,7 @@ pub(super) fn batches(
     source: Source,
     schema: SchemaRef,
 ) -> Parsed<impl ExactSizeIterator<Item = Parsed<(RecordBatch, Source)>>> {
-    let (rest, trailer) = source.split_last_chunk::<TRAILER_BYTES>().ok_or(CUT_SHORT)?;
-    let length = read_footer_length(*trailer).map_err(|cause| cause.to_string())?;
-    let footer = &rest[rest.len().checked_sub(length).ok_or(CUT_SHORT)?..];
-    let footer = arrow_ipc::root_as_footer(footer).map_err(|cause| cause.to_string())?;
+    let footer = footer(&source)?;
     let mut decoder = FileDecoder::new(schema, footer.version());
     let buffer = |part: &Source| bytes::Bytes::from_owner(part.clone()).into();
     for block in footer.dictionaries().into_iter().flatten() {
@@ -35,6 +32,20 @@ pub(super) fn batches(
         let batch = decoder.read_record_batch(&block, &buffer(&part)).map_err(|cause| cause.to_string())?;
         Ok((batch.ok_or("a batch has no rows or columns")?, part))
     }))
+}
+
+fn footer(file: &[u8]) -> Parsed<Footer<'_>> {
+    let (rest, trailer) = file.split_last_chunk::<TRAILER_BYTES>().ok_or(CUT_SHORT)?;
+    let length = read_footer_length(*trailer).map_err(|cause| cause.to_string())?;
+    let footer = &rest[rest.len().checked_sub(length).ok_or(CUT_SHORT)?..];
+    arrow_ipc::root_as_footer(footer).map_err(|cause| cause.to_string())
+}
+
+/// Arrow's own reader takes as much memory as the footer claims, before it finds that the file has less.
+pub(super) fn check_lengths(source: &Source) -> Parsed<()> {
+    let footer = footer(source)?;
+    let mut blocks = [footer.dictionaries(), footer.recordBatches()].into_iter().flatten().flatten();
+    blocks.try_for_each(|block| part(source, block).map(drop))
 }
 
 fn part(source: &Source, block: &Block) -> Parsed<Source> {

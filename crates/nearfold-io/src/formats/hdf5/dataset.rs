@@ -59,8 +59,9 @@ pub(super) fn array(path: &str, dataset: Dataset, field: Option<&str>, source: &
         return Err(format!("the type of {} is damaged", quoted(path)));
     }
     let row_bytes = shape.iter().skip(1).product::<usize>() * record_bytes;
+    let (pieces, chunks_fit) = Default::default();
     let storage =
-        InFile { dataset, source: source.clone(), shape: shape.clone(), row_bytes, pieces: OnceLock::new() };
+        InFile { dataset, source: source.clone(), shape: shape.clone(), row_bytes, pieces, chunks_fit };
     let mut array = Array::new(path, shape, None, record_bytes, storage);
     if let Datatype::Array { base_type, dimensions } = datatype {
         array.shape.extend(dimensions.iter().map(|&length| length as usize));
@@ -76,6 +77,7 @@ struct InFile {
     shape: Vec<usize>,
     row_bytes: usize,
     pieces: OnceLock<Option<Pieces>>,
+    chunks_fit: OnceLock<bool>,
 }
 
 /// Where the bytes of a dataset lie that has no filter: in order, in pieces of one length.
@@ -91,6 +93,15 @@ impl InFile {
 
     fn pieces(&self) -> Option<&Pieces> {
         self.pieces.get_or_init(|| self.find_pieces().filter(|pieces| pieces.bytes > 0)).as_ref()
+    }
+
+    /// The library takes as much memory as a chunk claims, before it finds that the file has less.
+    fn check_chunks(&self) -> Parsed<()> {
+        let fit = || {
+            let chunks = self.dataset.chunks().unwrap_or_default();
+            chunks.iter().all(|chunk| chunk.storage_size <= self.source[..].len() as u64)
+        };
+        if *self.chunks_fit.get_or_init(fit) { Ok(()) } else { Err("a chunk is longer than the file".into()) }
     }
 
     fn find_pieces(&self) -> Option<Pieces> {
@@ -120,6 +131,7 @@ impl InFile {
 impl Storage for InFile {
     fn read(&self, rows: Range<usize>, mut into: &mut [u8]) -> Parsed<()> {
         let Some(Pieces { bytes, addresses }) = self.pieces() else {
+            self.check_chunks()?;
             let read = self.dataset.read_raw_rows(rows.start as u64, rows.len() as u64);
             let read = read.map_err(|cause| cause.to_string())?;
             if read.len() != into.len() {
@@ -143,6 +155,7 @@ impl Storage for InFile {
     }
 
     fn strings(&self) -> Parsed<Vec<String>> {
+        self.check_chunks()?;
         let step = STRINGS_AT_A_TIME.next_multiple_of(self.chunk_rows().unwrap_or(1));
         let read = |start| self.dataset.read_string_rows(start as u64, step as u64);
         let runs: Vec<_> = (0..self.rows()).into_par_iter().step_by(step).map(read).collect();

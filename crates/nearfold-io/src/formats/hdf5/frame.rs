@@ -59,7 +59,7 @@ impl<'a> Frame<'a> {
     }
 
     fn is_categorical(&self, column: &str) -> bool {
-        self.parts(column).1.is_some() || self.file.is_group(&format!("{}/{column}/categories", self.path))
+        self.parts(column).1.is_some() || self.file.is_array(&format!("{}/{column}/codes", self.path))
     }
 
     pub(super) fn column_type(&self, column: &str) -> Parsed<ColumnType> {

@@ -39,6 +39,12 @@ pub(crate) fn read(request: &Request, source: Source) -> Result<Dataset> {
 }
 
 pub(super) fn read_store(request: &Request, file: &dyn Store) -> Result<Dataset> {
+    let read = by_convention(request, file);
+    // A part that is damaged looks absent, so that the result, or the error, would mislead.
+    file.damage().map_or(read, |damage| Err(request.error(damage)))
+}
+
+fn by_convention(request: &Request, file: &dyn Store) -> Result<Dataset> {
     let (fail, options) = (|cause| request.error(cause), &request.options);
     let convention = Convention::of(file).map_err(fail)?;
     if let Convention::TenX(runs) = &convention {

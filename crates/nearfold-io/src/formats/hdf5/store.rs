@@ -17,6 +17,9 @@ pub(crate) trait Store {
     /// The format's name.
     fn format(&self) -> &'static str;
 
+    /// Why the first part that could not be looked at is damaged.
+    fn damage(&self) -> Option<&String>;
+
     fn is_group(&self, path: &str) -> bool;
 
     fn is_array(&self, path: &str) -> bool;

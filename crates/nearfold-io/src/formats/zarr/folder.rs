@@ -65,11 +65,6 @@ impl Folder {
         Some(Self { root: root.to_owned(), version, damage: OnceCell::new(), bytes: OnceCell::new() })
     }
 
-    /// Why the first part that could not be looked at is damaged.
-    pub(super) fn damage(&self) -> Option<&String> {
-        self.damage.get()
-    }
-
     fn has(&self, path: &str, name: &str) -> bool {
         self.root.join(path).join(name).is_file()
     }
@@ -140,6 +135,10 @@ impl Folder {
 impl Store for Folder {
     fn format(&self) -> &'static str {
         "Zarr"
+    }
+
+    fn damage(&self) -> Option<&String> {
+        self.damage.get()
     }
 
     fn is_group(&self, path: &str) -> bool {

@@ -146,7 +146,7 @@ impl Metadata {
     fn take_shards(&mut self, settings: &Value) -> Parsed<()> {
         let inner = lengths(&settings["chunk_shape"])?;
         let count = |(outer, inner): (&usize, &usize)| {
-            outer.checked_div(*inner).filter(|count| count * inner == *outer)
+            outer.checked_div(*inner).filter(|&count| count > 0 && count * inner == *outer)
         };
         let chunks = self.chunk_shape.iter().zip(&inner).map(count).collect::<Option<Vec<_>>>();
         let chunks = chunks.filter(|chunks| chunks.len() == inner.len() && fits(chunks, 32));

@@ -39,12 +39,7 @@ pub(crate) fn read(request: &Request) -> Result<Dataset> {
             .error("the folder has no zarr.json or .zgroup, so it is not a whole Zarr store")
             .with_help("copy the store with its hidden files"));
     };
-    let read = hdf5::read_store(request, &folder);
-    // A part that is damaged looks absent, so that the result, or the error, would mislead.
-    if let Some(damage) = folder.damage() {
-        return Err(request.error(damage));
-    }
-    let mut dataset = read?;
+    let mut dataset = hdf5::read_store(request, &folder)?;
     dataset.notes.push(format!("Zarr version {}", folder.version));
     Ok(dataset)
 }
