@@ -16,5 +16,5 @@ fuzz_target!(|input: &[u8]| -> Corpus {
         }
     }
     let arrays: Vec<_> = arrays.iter().map(|(name, array)| (&name[..], &array[..])).collect();
-    nearfold_fuzz::fuzz(&[npz(&arrays, false), vec![choices]].concat(), |_| true)
+    nearfold_fuzz::fuzz("archive", &[npz(&arrays, false), vec![choices]].concat(), |_| true)
 });

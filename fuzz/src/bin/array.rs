@@ -4,5 +4,5 @@
 use libfuzzer_sys::{Corpus, fuzz_target};
 
 fuzz_target!(|input: &[u8]| -> Corpus {
-    nearfold_fuzz::fuzz(input, |file| file.starts_with(b"\x93NUMPY") || file.starts_with(b"\0\0"))
+    nearfold_fuzz::fuzz("array", input, |file| file.starts_with(b"\x93NUMPY") || file.starts_with(b"\0\0"))
 });

@@ -3,4 +3,4 @@
 
 use libfuzzer_sys::{Corpus, fuzz_target};
 
-fuzz_target!(|input: &[u8]| -> Corpus { nearfold_fuzz::fuzz(input, |file| file.starts_with(b"FCS")) });
+fuzz_target!(|input: &[u8]| -> Corpus { nearfold_fuzz::fuzz("fcs", input, |file| file.starts_with(b"FCS")) });

@@ -4,5 +4,5 @@
 use libfuzzer_sys::{Corpus, fuzz_target};
 
 fuzz_target!(|input: &[u8]| -> Corpus {
-    nearfold_fuzz::fuzz(input, |file| file.starts_with(b"%%MatrixMarket"))
+    nearfold_fuzz::fuzz("market", input, |file| file.starts_with(b"%%MatrixMarket"))
 });

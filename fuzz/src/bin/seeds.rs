@@ -12,6 +12,7 @@ const ARCHIVES: [&[u8]; 3] = [
 fn main() -> io::Result<()> {
     let folder = PathBuf::from(env::args_os().nth(1).ok_or_else(|| io::Error::other("usage: seeds FOLDER"))?);
     let files = nearfold_fuzz::samples::seeds().into_iter().filter(|(target, _)| *target != "archive");
+    let files = files.chain(nearfold_fuzz::containers::seeds());
     for (number, (target, file)) in files.chain(ARCHIVES.map(|lines| ("archive", lines.to_vec()))).enumerate()
     {
         fs::create_dir_all(folder.join(target))?;

@@ -3,9 +3,11 @@
 
 use libfuzzer_sys::{Corpus, fuzz_target};
 
-fuzz_target!(|input: &[u8]| -> Corpus { nearfold_fuzz::fuzz(input, |file| !is_parsed_by_library(file)) });
+fuzz_target!(|input: &[u8]| -> Corpus {
+    nearfold_fuzz::fuzz("table", input, |file| !is_parsed_by_library(file))
+});
 
-/// HDF5, Parquet, Arrow and the compressed formats are parsed by libraries.
+/// HDF5, Parquet, Arrow and the compressed formats have other targets, or only a library's parser.
 fn is_parsed_by_library(file: &[u8]) -> bool {
     let signatures: [&[u8]; 7] =
         [b"\x89HDF", b"PAR1", b"ARROW1", b"\xff\xff\xff\xff", b"\x1f\x8b", b"\x28\xb5", b"PK"];

@@ -4,6 +4,7 @@ mod annotations;
 mod arrays;
 mod choosing;
 mod chunks;
+mod containers;
 mod counts;
 mod cytometry;
 mod damage;
