@@ -84,6 +84,14 @@ def as_floats(values: Any) -> Floats:
         return np.require(values, np.float32, ["C", "A", "E"]).view(np.float32)
 
 
+def are_counts(rows: Any) -> bool:
+    """Whether a NumPy array or a compressed sparse matrix holds only whole numbers from 0 up."""
+    values = rows.data if scipy.sparse.issparse(rows) else np.asarray(rows).ravel("K")
+    # In parts, which takes little memory and mostly ends at the first.
+    parts = (values[start : start + 2**20] for start in range(0, len(values), 2**20))
+    return all(((part >= 0) & (part == np.floor(part))).all() for part in parts)
+
+
 def to_native(rows: Any) -> object:
     """The result of `as_rows`, or None, as the extension takes it."""
     if _gpu.is_on_gpu(rows):

@@ -7,8 +7,8 @@ import numpy as np
 
 from . import _map_record
 from ._arcsinh import Arcsinh
-from ._arrays import as_host_rows
-from ._plot_columns import Features, are_counts
+from ._arrays import are_counts, as_host_rows
+from ._plot_columns import Features
 from ._reduction import Cells
 from ._reports import warn
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._arcsinh import Arcsinh, as_cofactors
-from ._arrays import Matrix, as_host_rows, to_native
+from ._arrays import Matrix, are_counts, as_host_rows, to_native
 from ._labels import as_column, classes, is_missing
 from ._reduction import Cells
 
@@ -123,10 +123,3 @@ class Features:
             self.private,
             self.variable,
         )
-
-
-def are_counts(rows: Any) -> bool:
-    values = rows.reshape(-1) if isinstance(rows, np.ndarray) else rows.data
-    # In parts, which takes little memory and mostly ends at the first.
-    parts = (values[start : start + 2**20] for start in range(0, len(values), 2**20))
-    return all(((part >= 0) & (part == np.floor(part))).all() for part in parts)

@@ -11,7 +11,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import scipy.sparse
-from anndata import AnnData
+from anndata import AnnData, read_h5ad
 from scipy.spatial.distance import cdist
 from sklearn.base import clone
 
@@ -230,3 +230,36 @@ def test_scanpys_batches_are_columns_of_obs() -> None:
         nearfold.scanpy.tsne(cells, batch=["plate", "donor"])
     with pytest.raises(ValueError, match="counts would apply to X_pca"):
         nearfold.scanpy.tsne(cells, counts=True)
+
+
+def scaled_cells(counts: pd.DataFrame) -> AnnData:
+    logs = np.log1p(1e4 * counts.div(counts.sum(axis=1), axis=0))
+    return AnnData(((logs - logs.mean()) / logs.std()).clip(-10, 10))
+
+
+def test_ingest_refuses_a_file_of_raw_counts_until_it_is_scaled(command: Callable, tmp_path: Path) -> None:
+    cells = AnnData(
+        scipy.sparse.csr_matrix(CELLS, dtype=np.float32), {"type": TYPES}, pd.DataFrame(index=GENES)
+    )
+    cells.write_h5ad(tmp_path / "cells.h5ad")
+    command("umap cells.h5ad --counts --pca 8 -o mapped.h5ad")
+    reference, new = read_h5ad(tmp_path / "mapped.h5ad"), scaled_cells(NEW)
+    with pytest.raises(ValueError, match=r"raw counts; give both .* normalize_total"):
+        nearfold.scanpy.ingest(new, reference, obs="type")
+    reference.X = scaled_cells(CELLS).X
+    nearfold.scanpy.ingest(new, reference, obs="type")
+    assert list(new.obs["type"]) == list(TYPES)
+    with pytest.warns(NearfoldWarning, match="give both the same steps"):
+        nearfold.scanpy.ingest(AnnData(NEW), reference, embedding_method="pca")
+
+
+def test_ingest_projects_as_the_references_pca_did_or_refuses() -> None:
+    cells = scaled_cells(CELLS)
+    nearfold.scanpy.pca(cells, 8)
+    reference, new = cells[TYPES == "B"].copy(), scaled_cells(CELLS)
+    reference.obsm["X_pca"][0] = np.nan
+    nearfold.scanpy.ingest(new, reference, embedding_method="pca")
+    assert new.obsm["X_pca"] == pytest.approx(cells.obsm["X_pca"], abs=1e-3)
+    cells.obsm["X_pca"] = nearfold.reduce(cells.obsm["X_pca"], batch=PLATES).scores
+    with pytest.raises(ValueError, match="run pca and neighbors on adata_ref again"):
+        nearfold.scanpy.ingest(new, cells, embedding_method="pca")

@@ -7,8 +7,9 @@ import numpy as np
 import scipy.sparse
 
 from nearfold import _stages
-from nearfold._arrays import Matrix
+from nearfold._arrays import Matrix, are_counts
 from nearfold._parameters import require_cpu
+from nearfold._reports import warn
 from nearfold._umap import UMAP
 
 from ._graph import neighbors_entry
@@ -18,6 +19,9 @@ from ._slots import AnnData, Results, Slot, X, read, stored, write
 
 #: UMAP's forces would push new cells off a narrower map, such as one that was scaled to a unit square.
 LEAST_WIDTH = 10.0
+#: How far a reference's scores may be from its projected rows, as a share of their spread. scanpy's
+#: randomised solver leaves about 0.04, while Harmony or a missing `scale` leaves over 0.3.
+PROJECTION_TOLERANCE = 0.15
 
 
 def ingest(
@@ -108,12 +112,45 @@ def _project(adata: AnnData, reference: AnnData, slot: Slot) -> Matrix:
         )
     # Old files mark the unused genes by NaN.
     loadings = np.nan_to_num(loadings)
-    scores = np.asarray(read(adata, source, "the reference's PCA") @ loadings)
-    if parameters.get("zero_center", True):
-        scores = scores - np.asarray(read(reference, source, "the reference's PCA") @ loadings).mean(axis=0)
+    known = np.asarray(read(reference, slot, "the reference's PCA"))
+    loadings = loadings[:, : known.shape[1]]
+    old, new = (read(each, source, "the reference's PCA") for each in (reference, adata))
+    offset = _offset(np.asarray(old @ loadings), known[:, : loadings.shape[1]])
+    if offset is None:
+        raise ValueError(_mismatch(source, slot, are_counts(old)))
+    scores = np.asarray(new @ loadings) - offset
     if not np.isfinite(scores).all():
         raise ValueError(f"{source} holds NaN or infinity")
+    if are_counts(new) and not are_counts(old):
+        warn(f"adata.{source} looks like raw counts, but adata_ref's does not; give both the same steps")
     return scores.astype(np.float32)
+
+
+def _offset(projected: Any, scores: Any) -> Any:
+    """What the PCA's centring took from the `projected` rows. None if no shift turns them into the `scores`.
+
+    It differs from their mean if cells were removed after the PCA.
+    """
+    # The command gives NaN to the rows that it dropped.
+    kept = np.isfinite(scores).all(axis=1)
+    scores = scores[kept].astype(np.float64)
+    shifts = projected[kept] - scores
+    is_close = shifts.var(axis=0).sum() <= PROJECTION_TOLERANCE**2 * scores.var(axis=0).sum()
+    return shifts.mean(axis=0) if is_close else None
+
+
+def _mismatch(source: Slot, slot: Slot, are_raw: bool) -> str:
+    fault = f"adata_ref.{slot} is not the projection of adata_ref.{source}"
+    if are_raw:
+        return (
+            f"{fault}, which holds raw counts; give both adata_ref and adata the steps before the PCA, by "
+            "default normalize_total(target_sum=1e4), log1p and scale(max_value=10), or pass the raw counts "
+            "to a model's transform and predict_labels"
+        )
+    return (
+        f"{fault}, so new cells cannot be projected alike; restore the values that the PCA was run on, "
+        "or run pca and neighbors on adata_ref again"
+    )
 
 
 def _rows(
