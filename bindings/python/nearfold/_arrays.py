@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 from sklearn.utils import check_array
 
 from . import _gpu, _mapped, _native, _origin, _paths
+from ._anndata import is_anndata, values_of
 from ._mapped import DEFAULT_STORAGE, Storage
 from ._origin import Origin
 from ._vectors import holds_vectors, stack_vectors
 
-#: A NumPy, SciPy sparse, pandas, Polars, CuPy or PyTorch matrix, or the paths of files.
+#: A NumPy, SciPy sparse, pandas, Polars, CuPy or PyTorch matrix, an AnnData, or the paths of files.
 Matrix: TypeAlias = Any
 Floats: TypeAlias = NDArray[np.float32]
 
@@ -24,6 +25,7 @@ def as_numbers(matrix: Matrix, name: str = "X", storage: Storage = DEFAULT_STORA
     """A NumPy array, a CSR matrix or an array on a GPU, in the matrix's own precision."""
     if _paths.as_paths(matrix):
         return _paths.take_rows(_paths.read(matrix, storage))[0]
+    matrix = values_of(matrix, name)
     if _gpu.is_on_gpu(matrix):
         return _gpu.as_matrix(matrix, name)
     matrix = _gpu.to_host(matrix)
@@ -72,6 +74,8 @@ def as_layout(matrix: Matrix, name: str) -> tuple[Floats, Origin]:
     """Coordinates on the host, and their origin."""
     if scipy.sparse.issparse(matrix):
         raise TypeError(f"{name} must be dense")
+    if is_anndata(matrix):
+        raise TypeError(f"{name} must be coordinates, not an AnnData; pass an entry of its obsm")
     numbers = as_numbers(_gpu.to_host(matrix), name)
     origin = _origin.choose(numbers)
     return as_float32_rows(numbers, origin, name), origin

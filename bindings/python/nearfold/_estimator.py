@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ._anndata import is_anndata
 from ._arcsinh import Cofactors
 from ._arrays import Matrix
 from ._external_search import ExternalIndex, Finite, as_external_rows
@@ -61,7 +62,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     def _record_columns(self, matrix: Matrix | None, data: Inputs) -> None:
         for name in ("n_features_in_", "feature_names_in_"):
             self.__dict__.pop(name, None)
-        if as_paths(matrix):
+        if as_paths(matrix) or is_anndata(matrix):
             self.n_features_in_ = data.rows.shape[1]
             if data.names:
                 self.feature_names_in_ = np.array(data.names, dtype=object)
@@ -81,6 +82,10 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             rows = cast(Run, self)._new_data(matrix, self._origin, self._fitted_columns())
         if holds_vectors(matrix) or (self._external and as_paths(matrix)):
             validate_data(self, rows.rows, reset=False, skip_check_array=True)
+        elif is_anndata(matrix):
+            # scikit-learn reads names only from a data frame, and refuses one that repeats a name.
+            if list(matrix.var_names) != self._fitted_columns()[0]:
+                validate_data(self, matrix.var[[]].T, reset=False, skip_check_array=True)
         elif not as_paths(matrix):
             validate_data(self, matrix, reset=False, skip_check_array=True)
         return rows

@@ -8,7 +8,8 @@ import numpy as np
 import scipy.sparse
 
 from . import _gpu
-from ._arrays import Matrix, as_rows
+from ._anndata import values_of
+from ._arrays import Matrix, as_host_rows
 
 
 def _places(wanted: Iterable[str], given: Iterable[str]) -> list[int | None]:
@@ -41,7 +42,7 @@ def as_marks(genes: Any, names: Sequence[str] | None, width: int) -> list[bool]:
 
 
 def with_genes(frame: Matrix, given: Sequence[str], wanted: Sequence[str]) -> tuple[Any, list[int]]:
-    """A data frame's counts in the `wanted` columns, and those of them that it lacks, which hold zeros."""
+    """The counts in the `wanted` columns, and those of them that the frame or AnnData lacks, as zeros."""
     places = _places(wanted, given)
     present = [at for at, place in enumerate(places) if place is not None]
     if not present:
@@ -49,8 +50,8 @@ def with_genes(frame: Matrix, given: Sequence[str], wanted: Sequence[str]) -> tu
             f"X has none of the model's genes: it has {list(given[:3])}, ..., and the model has "
             f"{list(wanted[:3])}, ...; name the genes alike"
         )
-    by_position: Any = frame.iloc if hasattr(frame, "iloc") else frame
-    shared = scipy.sparse.csr_matrix(as_rows(by_position[:, [places[at] for at in present]]))
+    by_position: Any = frame.iloc if hasattr(frame, "iloc") else values_of(frame)
+    shared = scipy.sparse.csr_matrix(as_host_rows(by_position[:, [places[at] for at in present]]))
     columns = np.array(present, np.int32)[shared.indices]
     rows = scipy.sparse.csr_matrix((shared.data, columns, shared.indptr), (shared.shape[0], len(wanted)))
     return rows, [at for at, place in enumerate(places) if place is None]

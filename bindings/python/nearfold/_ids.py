@@ -6,6 +6,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from ._anndata import indexed, is_anndata
+from ._vectors import column_names
+
 #: A pandas index, in a form whose pickle needs no pandas. The default index is a range.
 RowIds: TypeAlias = NDArray[Any] | range | None
 
@@ -17,6 +20,7 @@ def only_counts(index: Any) -> bool:
 
 def in_order_of(reference: Any, values: Any, names: tuple[str, str]) -> Any:
     """`values`, with its rows in the order of `reference`'s index. `names` is what errors call the two."""
+    reference = indexed(reference)
     if not (hasattr(reference, "iloc") and hasattr(values, "iloc")):
         return values
     ours, theirs, both = reference.index, values.index, " and ".join(names)
@@ -40,14 +44,16 @@ def in_order_of(reference: Any, values: Any, names: tuple[str, str]) -> Any:
 
 
 def with_columns(matrix: Any, wanted: Any) -> Any:
-    """A data frame with its columns in the order `wanted`, if those are its names. Else `matrix` itself."""
-    if wanted is None or not hasattr(matrix, "columns"):
+    """The matrix with its columns in the order `wanted`, if those are its names. Else `matrix` itself."""
+    if wanted is None or not (hasattr(matrix, "columns") or is_anndata(matrix)):
         return matrix
-    given, wanted = list(matrix.columns), list(wanted)
+    given, wanted = column_names(matrix), list(wanted)
     is_reordered = (
         given != wanted and len(given) == len(wanted) == len(set(given)) and set(given) == set(wanted)
     )
-    return matrix[wanted] if is_reordered else matrix
+    if not is_reordered:
+        return matrix
+    return matrix[:, wanted] if is_anndata(matrix) else matrix[wanted]
 
 
 def as_square(matrix: Any) -> Any:
@@ -58,6 +64,7 @@ def as_square(matrix: Any) -> Any:
 
 
 def row_ids(matrix: Any) -> RowIds:
+    matrix = indexed(matrix)
     if not hasattr(matrix, "iloc"):
         return None
     return range(len(matrix)) if only_counts(matrix.index) else np.array(matrix.index.to_numpy())

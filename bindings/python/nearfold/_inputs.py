@@ -8,6 +8,7 @@ import scipy.sparse
 from numpy.typing import NDArray
 
 from . import _gpu, _native, _origin, _paths
+from ._anndata import is_anndata
 from ._arcsinh import Arcsinh, Cofactors, as_cofactors
 from ._arrays import Floats, Matrix, as_float32_rows, as_floats, as_host_rows, as_numbers, to_native
 from ._external_search import ExternalIndex, Finite
@@ -16,6 +17,8 @@ from ._mapped import DEFAULT_STORAGE, Storage
 from ._origin import Origin
 from ._reports import warn
 from ._vectors import column_names
+
+RAW_COUNTS = "X looks like raw counts, which are used as they are; counts=True normalises them"
 
 
 class NativeInputs(NamedTuple):
@@ -110,7 +113,8 @@ def as_data(
     origin = _origin.choose(numbers, cofactors) if may_shift else None
     rows = as_float32_rows(numbers, origin, "X", storage)
     data = Inputs(rows, origin=origin, names=text_names(matrix), cofactors=cofactors)
-    for message in data.column_warnings():
+    # An AnnData keeps its annotations in obs, and a gene may be called ID1.
+    for message in [] if is_anndata(matrix) else data.column_warnings():
         warn(message)
     return data
 

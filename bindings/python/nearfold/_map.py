@@ -77,7 +77,7 @@ class MapEstimator(GrowingMap):
         X : matrix of shape (n_samples, n_features), path, list of paths, or None
             NumPy, SciPy sparse, pandas, Polars, CuPy or PyTorch. C-ordered float32 is not copied, so leave
             it unchanged until the first `transform`, `save` or pickling. None needs `neighbors` or `graph`.
-            Files and memory maps may be larger than memory.
+            Files and memory maps may be larger than memory. An AnnData gives its X, with its names.
         y : array of shape (n_samples,), default=None
             Class labels for supervised UMAP, where -1, None and NaN mean unlabelled; or with `target_metric`,
             one or more numbers for each row. TSNE ignores it.

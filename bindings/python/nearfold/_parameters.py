@@ -11,11 +11,13 @@ from typing import Any, Literal, TypeAlias, TypedDict
 import numpy as np
 
 from . import _gpu, _native, _paths
+from ._anndata import is_anndata
 from ._arcsinh import Arcsinh
-from ._arrays import Matrix
+from ._arrays import Matrix, are_counts
 from ._errors import translate_errors
 from ._external_search import ExternalIndex, Finite, as_external_rows, lists_as_distances
 from ._inputs import (
+    RAW_COUNTS,
     Inputs,
     as_data,
     as_distances,
@@ -282,11 +284,16 @@ class Search(Run):
             raise ValueError("metric='precomputed' is not supported here")
         if isinstance(metric, str):
             may_shift = self._may_shift()
+            may_need_counts = not (getattr(self, "counts", True) or self._takes_booleans())
             if not _paths.as_paths(matrix):
-                return as_data(matrix, may_shift, self.arcsinh, self._storage())
+                data = as_data(matrix, may_shift, self.arcsinh, self._storage())
+                is_plain = self.arcsinh is None and not _gpu.is_on_gpu(data.rows)
+                if may_need_counts and is_anndata(matrix) and is_plain and are_counts(data.rows):
+                    warn(RAW_COUNTS)
+                return data
             file = _paths.read(matrix, self._storage(), booleans=self._takes_booleans())
-            if not (getattr(self, "counts", True) or self._takes_booleans()) and file.looks_like_counts():
-                warn("X looks like raw counts, which are used as they are; counts=True normalises them")
+            if may_need_counts and file.looks_like_counts():
+                warn(RAW_COUNTS)
             return file_as_data(file, may_shift, self.arcsinh)
         self._refuse_with_external(
             arcsinh=self.arcsinh is not None,

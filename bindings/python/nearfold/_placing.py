@@ -61,9 +61,9 @@ class FittedMap(Estimator, Cells):
         holds if the fit had a `batch`: then X is corrected onto the fitted rows, as one batch unless `batch`
         is given, so pass each batch whole.
 
-        With `counts`, a data frame's genes are matched by name, and a few missing ones count as zeros. With
-        `metric="precomputed"`, X holds the distances from the new rows to the fitted ones.
-        `ensure_all_finite` is as for `fit`.
+        With `counts`, the genes of a data frame or an AnnData are matched by name, and a few missing ones
+        count as zeros. With `metric="precomputed"`, X holds the distances from the new rows to the fitted
+        ones. `ensure_all_finite` is as for `fit`.
         """
         return self._transform(X, batch, ensure_all_finite)
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _native, _plot_anndata
+from . import _anndata, _native, _plot_anndata
 from ._arcsinh import Arcsinh
 from ._arrays import Matrix, as_layout
 from ._ids import in_order_of
@@ -96,7 +96,7 @@ def plot(
     if interactive and path is not None:
         raise ValueError("interactive=True shows the page in a notebook; to save it, give only the path")
     is_page = interactive or (path is not None and Path(path).suffix.lower() == ".html")
-    source, noun, is_anndata = None, None, _plot_anndata.is_anndata(layout)
+    source, noun, is_anndata = None, None, _anndata.is_anndata(layout)
     adata, layout = layout, _plot_anndata.layout(layout, basis) if is_anndata else layout
     if features is not None:
         features = in_order_of(layout, features, ("layout", "features"))

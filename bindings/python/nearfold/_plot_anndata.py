@@ -19,10 +19,6 @@ MAPS = ("tsne", "umap", "pca")
 ALIASES = ("gene_ids", "gene_id", "ensembl_id", "gene_symbols", "gene_symbol", "feature_name", "gene_name")
 
 
-def is_anndata(value: Any) -> bool:
-    return hasattr(value, "obsm") and hasattr(value, "var_names")
-
-
 def layout(adata: Any, basis: str | None) -> Any:
     """As a data frame, with the axes' names and the cells' ids."""
     import pandas as pd

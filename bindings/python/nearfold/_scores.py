@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from . import _native
+from ._anndata import indexed
 from ._arcsinh import Arcsinh
 from ._arrays import Matrix, as_layout
 from ._ids import in_order_of
@@ -60,7 +61,7 @@ def evaluate(
     search = Cells(backend="cpu", **{name: parameters[name] for name in parameters if hasattr(Cells, name)})
     search._check_metric("evaluate")
     rows, layout = search._data(X).on_host(), in_order_of(X, layout, ("X", "layout"))
-    holder, name = (X, "X") if hasattr(X, "iloc") else (layout, "layout")
+    holder, name = (X, "X") if hasattr(indexed(X), "iloc") else (layout, "layout")
     labels = in_order_of(holder, labels, (name, "labels"))
     codes = None if labels is None else classes(labels, "labels")[1]
     if codes is not None and (codes < 0).any():

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ._anndata import is_anndata
+
 
 def holds_vectors(matrix: Any) -> bool:
     """Whether it is such a column, or a data frame of just one."""
@@ -34,7 +36,9 @@ def stack_vectors(matrix: Any, name: str) -> NDArray[Any]:
 
 
 def column_names(matrix: Any) -> list[Any]:
-    """Those of a data frame. The entries of a vector have none."""
+    """Those of a data frame or an AnnData. The entries of a vector have none."""
+    if is_anndata(matrix):
+        return list(matrix.var_names)
     return [] if holds_vectors(matrix) else list(getattr(matrix, "columns", ()))
 
 

@@ -263,3 +263,39 @@ def test_ingest_projects_as_the_references_pca_did_or_refuses() -> None:
     cells.obsm["X_pca"] = nearfold.reduce(cells.obsm["X_pca"], batch=PLATES).scores
     with pytest.raises(ValueError, match="run pca and neighbors on adata_ref again"):
         nearfold.scanpy.ingest(new, cells, embedding_method="pca")
+
+
+def annotated(counts: pd.DataFrame) -> AnnData:
+    return AnnData(scipy.sparse.csr_matrix(counts, dtype=np.float32), counts[[]], counts.T[[]])
+
+
+def test_an_anndata_brings_its_gene_names_and_ids(atlas: UMAP, command: Callable, tmp_path: Path) -> None:
+    plates, types = (pd.Series(each, CELLS.index)[::-1] for each in (PLATES, TYPES))
+    fitted = UMAP(n_epochs=30, **SHORT).fit(annotated(CELLS), batch=plates).add_labels({"type": types})
+    assert np.array_equal(fitted.embedding_, atlas.embedding_)
+    new, expected = annotated(NEW)[:, ::-1], atlas.transform(NEW)
+    new.write_h5ad(tmp_path / "new.h5ad")
+    for cells in (new, read_h5ad(tmp_path / "new.h5ad", backed="r")):
+        assert np.array_equal(fitted.transform(cells), expected)
+    assert list(fitted.predict_labels(new)["predicted_type"]) == list(TYPES)
+    fitted.save(tmp_path / "model")
+    command("transform model new.h5ad -o placed.h5ad")
+    assert read_h5ad(tmp_path / "placed.h5ad").obsm["X_umap"] == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore:Variable names are not unique")
+def test_an_anndata_without_counts_is_checked_as_a_data_frame_is() -> None:
+    cells = scaled_cells(CELLS)
+    fitted = nearfold.PCA(3).fit(cells)
+    assert np.array_equal(fitted.transform(cells), fitted.transform(cells.to_df()))
+    with pytest.raises(ValueError, match="same order"):
+        fitted.transform(cells[:, ::-1])
+    assert list(nearfold.neighbors(cells, 1, query=cells[:3, ::-1]).indices[:, 0]) == [0, 1, 2]
+    with pytest.raises(TypeError, match="entry of its obsm"):
+        nearfold.evaluate(cells, cells)
+    with pytest.raises(ValueError, match="AnnData without X"):
+        fitted.transform(AnnData(obs=cells.obs))
+    with pytest.warns(NearfoldWarning, match="looks like raw counts"):
+        nearfold.neighbors(annotated(CELLS), 3)
+    cells.var_names = ["G1", *GENES[1:]]
+    assert nearfold.PCA(3).fit(cells).transform(cells).shape == (240, 3)

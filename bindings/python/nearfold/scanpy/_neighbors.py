@@ -8,6 +8,7 @@ import numpy as np
 import scipy.sparse
 
 from nearfold import _map_record, _stages
+from nearfold._anndata import in_memory
 from nearfold._arrays import Matrix
 from nearfold._parameters import require_cpu
 from nearfold._reports import warn
@@ -16,7 +17,7 @@ from nearfold._transformer import lists_as_csr
 from . import _connectivities
 from ._representation import Representation, batches, chosen_slot, representation, slot_parameters
 from ._settings import RowOptions, given, require_at_most_one, run_options, seeded, steps_of
-from ._slots import Accessor, AnnData, Slot, as_slot, in_memory, is_default, named_slots, write
+from ._slots import Accessor, AnnData, Slot, as_slot, is_default, named_slots, write
 
 #: What stands here for each search that scanpy names.
 TRANSFORMERS: dict[str | None, dict[str, str]] = {

@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike, NDArray
 from sklearn.decomposition import IncrementalPCA, TruncatedSVD
 from sklearn.utils import gen_batches
 
+from nearfold._anndata import in_memory
 from nearfold._arrays import Matrix
 from nearfold._pairwise import dense
 from nearfold._parameters import require_cpu
@@ -23,7 +24,6 @@ from ._slots import (
     X,
     as_slot,
     embedding_slots,
-    in_memory,
     is_default,
     key_or_slot,
     named_slots,

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeAlias
 
-import scipy.sparse
+from nearfold._anndata import in_memory
 
 from ._settings import is_scanpy_2, require_at_most_one
 
@@ -59,13 +59,6 @@ def stored(adata: AnnData, slot: Slot, parameter: str) -> Any:
         keys = [key for key in part if key is not None]
         raise ValueError(f"{parameter} names {slot.key!r}, but {slot.part} has only {keys}")
     return part[slot.key]
-
-
-def in_memory(matrix: Any) -> Any:
-    if hasattr(matrix, "compute"):
-        return matrix.compute()
-    is_on_disk = type(matrix).__module__.partition(".")[0] in ("h5py", "zarr") or hasattr(matrix, "to_memory")
-    return matrix[:] if is_on_disk and not scipy.sparse.issparse(matrix) else matrix
 
 
 def read(adata: AnnData, slot: Slot, parameter: str) -> Any:
