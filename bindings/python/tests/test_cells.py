@@ -299,3 +299,22 @@ def test_an_anndata_without_counts_is_checked_as_a_data_frame_is() -> None:
         nearfold.neighbors(annotated(CELLS), 3)
     cells.var_names = ["G1", *GENES[1:]]
     assert nearfold.PCA(3).fit(cells).transform(cells).shape == (240, 3)
+
+
+def test_scanpys_calls_take_raw_counts() -> None:
+    cells = annotated(CELLS)
+    cells.obs["plate"] = PLATES
+    nearfold.scanpy.neighbors(cells, 6, 8, counts=True, batch="plate")
+    expected = nearfold.neighbors(CELLS, 5, counts=True, pca=8, batch=PLATES).indices
+    assert np.array_equal(cells.obsp["distances"].indices, expected.ravel())
+    assert cells.uns["neighbors"]["params"]["use_rep"] == "X"
+    assert share_alike(nearfold.scanpy.tsne(cells, counts=True, out=True), TYPES) == 1
+
+    with pytest.warns(NearfoldWarning, match="counts=True normalises"):
+        nearfold.scanpy.pca(cells, 8)
+    cells.var["highly_variable"] = marks = np.arange(120) % 2 == 0
+    nearfold.scanpy.pca(cells, 8, counts=True)
+    found = nearfold.reduce(CELLS, counts=True, pca=8, genes=marks)
+    assert np.array_equal(cells.obsm["X_pca"], found.scores)
+    assert np.array_equal(cells.varm["PCs"], found.loadings)
+    assert cells.uns["pca"]["variance"] == pytest.approx(found.scores.var(axis=0, ddof=1), rel=1e-3)

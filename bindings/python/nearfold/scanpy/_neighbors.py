@@ -15,7 +15,7 @@ from nearfold._reports import warn
 from nearfold._transformer import lists_as_csr
 
 from . import _connectivities
-from ._representation import Representation, batches, chosen_slot, representation, slot_parameters
+from ._representation import Representation, batches, representation, slot_parameters, source_slot
 from ._settings import RowOptions, given, require_at_most_one, run_options, seeded, steps_of
 from ._slots import Accessor, AnnData, Slot, as_slot, is_default, named_slots, write
 
@@ -57,7 +57,7 @@ def neighbors(
     `nearfold.neighbors`, but `batch` names columns of `obs`. A `transformer` that is an object does the
     search, with its own metric and number of neighbours.
     """
-    keywords, slot = seeded(options, RowOptions), chosen_slot(adata, use, use_rep)
+    slot, keywords = source_slot(adata, use, use_rep, n_pcs, seeded(options, RowOptions))
     slots, entry = _slots(out, key_added, copy)
     require_at_most_one(metric_kwds=metric_kwds or None, metric_params=keywords.get("metric_params") or None)
     arguments = dict(metric_kwds or keywords.get("metric_params") or {})

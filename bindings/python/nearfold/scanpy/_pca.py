@@ -8,11 +8,14 @@ from numpy.typing import DTypeLike, NDArray
 from sklearn.decomposition import IncrementalPCA, TruncatedSVD
 from sklearn.utils import gen_batches
 
+from nearfold import _gpu
 from nearfold._anndata import in_memory
-from nearfold._arrays import Matrix
+from nearfold._arrays import Matrix, are_counts
+from nearfold._inputs import RAW_COUNTS
 from nearfold._pairwise import dense
 from nearfold._parameters import require_cpu
 from nearfold._pca import PCA
+from nearfold._reduction import reduce
 from nearfold._reports import warn
 
 from ._settings import Options, default_pcs, given, is_scanpy_2, require_at_most_one, seeded
@@ -74,12 +77,16 @@ def pca(
     out: Any = False,
     key_added: str | None = None,
     copy: bool = False,
+    counts: bool = False,
     **options: Unpack[Options],
 ) -> Any:
     """Fill `obsm["X_pca"]`, `varm["PCs"]` and `uns["pca"]`, as `sc.pp.pca` does.
 
     For a matrix, return its scores or, with `return_info`, also the components, variance ratios and
     variances. scikit-learn computes `zero_center=False` and `chunked`, on the CPU.
+
+    With `counts`, the data is raw counts, and the components are those of `nearfold.reduce`: of the masked
+    genes, or else of the variable ones that it chooses. The data itself is left as it is.
     """
     run, is_annotated = seeded(options), hasattr(data, "obsm")
     require_at_most_one(use=use, layer=layer, obsm=obsm)
@@ -107,22 +114,35 @@ def pca(
         raise ValueError(f"n_comps is {count!r}, but it must be from 1 to {most}, for these cells and genes")
     if svd_solver not in SOLVERS:
         raise ValueError(f"svd_solver is {svd_solver!r}, but it must be one of {list(SOLVERS)}")
+    if counts:
+        _check_counts(chunked, zero_center, svd_solver)
     # Older releases of scanpy took None for centring only dense data.
-    is_centred = chunked or (isinstance(matrix, np.ndarray) if zero_center is None else bool(zero_center))
+    is_centred = (
+        bool(counts)
+        or chunked
+        or (isinstance(matrix, np.ndarray) if zero_center is None else bool(zero_center))
+    )
     if chunked or not is_centred:
         require_cpu(run.get("backend"), "chunked=True" if chunked else "zero_center=False")
-    if chunked:
-        model, scores = _in_chunks(matrix, genes, int(count), chunk_size)
+    if counts:
+        scores, loadings, variances = _of_counts(in_memory(matrix), genes, int(count), run)
     else:
-        model = (
-            PCA(count, svd_solver=SOLVERS[svd_solver], **run)
-            if is_centred
-            else _uncentred(int(count), most, run)
-        )
-        scores = model.set_output(transform="default").fit_transform(_columns(in_memory(matrix), genes))
-    scores, loadings = np.ascontiguousarray(scores, dtype), np.zeros((matrix.shape[1], count))
-    loadings[slice(None) if genes is None else genes] = model.components_.T
-    variances = {"variance_ratio": model.explained_variance_ratio_, "variance": model.explained_variance_}
+        if chunked:
+            model, scores = _in_chunks(matrix, genes, int(count), chunk_size)
+        else:
+            rows = _columns(in_memory(matrix), genes)
+            model = (
+                PCA(count, svd_solver=SOLVERS[svd_solver], **run)
+                if is_centred
+                else _uncentred(int(count), most, run)
+            )
+            scores = model.set_output(transform="default").fit_transform(rows)
+            if var is not None and not _gpu.is_on_gpu(rows) and are_counts(rows):
+                warn(RAW_COUNTS)
+        loadings = np.zeros((matrix.shape[1], count))
+        loadings[slice(None) if genes is None else genes] = model.components_.T
+        variances = {"variance_ratio": model.explained_variance_ratio_, "variance": model.explained_variance_}
+    scores = np.ascontiguousarray(scores, dtype)
 
     if not is_annotated:
         return (scores, loadings.T, *variances.values()) if return_info else scores
@@ -203,6 +223,25 @@ def _mask(
 def _columns(rows: Matrix, genes: Any) -> Matrix:
     rows = rows.to_numpy() if hasattr(rows, "iloc") else rows
     return rows if genes is None else rows[:, np.flatnonzero(genes)]
+
+
+def _check_counts(chunked: bool, zero_center: bool | None, svd_solver: str | None) -> None:
+    conflicts = {
+        "chunked=True": chunked,
+        "zero_center=False": zero_center is not None and not zero_center,
+        f"svd_solver={svd_solver!r}": SOLVERS[svd_solver] != "auto",
+    }
+    if name := next((name for name, is_set in conflicts.items() if is_set), None):
+        raise ValueError(f"counts does not go with {name}; leave that out, or normalise the counts yourself")
+
+
+def _of_counts(matrix: Matrix, genes: Any, count: int, run: Any) -> tuple[Any, Any, dict[str, Any]]:
+    """The scores, loadings and variances. A cell's total needs all genes, so the engine applies the mask."""
+    scores, loadings, _, report = reduce(matrix, counts=True, pca=count, genes=genes, **run)
+    variances = {
+        name: np.array(report["pca"][f"explained_{name}"]) for name in ("variance_ratio", "variance")
+    }
+    return scores, np.asarray(loadings, np.float64), variances
 
 
 def _uncentred(count: int, most: int, run: Any) -> Any:

@@ -9,7 +9,7 @@ from nearfold._arrays import Matrix
 from nearfold._reduction import Cells
 
 from ._pca import default_components
-from ._settings import default_pcs, is_scanpy_2, require_at_most_one, run_options
+from ._settings import default_pcs, given, is_scanpy_2, require_at_most_one, run_options
 from ._slots import Accessor, AnnData, Results, Slot, X, as_slot, key_or_slot, read
 
 
@@ -21,6 +21,19 @@ class Representation(NamedTuple):
     features: dict[str, Any]
     #: The components, if they were missing.
     results: Results
+
+
+def source_slot(
+    adata: AnnData, use: Accessor, use_rep: Accessor, n_pcs: int | None, options: Any
+) -> tuple[Slot | None, Any]:
+    """The chosen slot, and the keywords to go on with."""
+    slot = chosen_slot(adata, use, use_rep)
+    lacks_components = slot is None and uses_components(adata, n_pcs) and components_slot(adata) is None
+    # `counts` finds its own components, from X.
+    if lacks_components and options.get("counts"):
+        require_at_most_one(n_pcs=n_pcs, pca=options.get("pca"))
+        return X, options | given(pca=n_pcs)
+    return slot, options
 
 
 def chosen_slot(adata: AnnData, use: Accessor, use_rep: Accessor) -> Slot | None:
@@ -50,7 +63,7 @@ def representation(adata: AnnData, slot: Slot | None, n_pcs: int | None, options
         if options.get("arcsinh") is not None:
             raise ValueError("arcsinh would apply to X_pca; pass use_rep='X', and pca=50 to reduce it after")
         if options.get("counts"):
-            raise ValueError("counts would apply to X_pca; pass use_rep='X'")
+            raise ValueError("counts would apply to X_pca; leave it out, or pass use_rep='X' to start from X")
         if (slot := components_slot(adata)) is None:
             results = default_components(adata, n_pcs or default_pcs(), run_options(options))
             scores = next(iter(results.values()))

@@ -6,7 +6,7 @@ from typing import Any, Literal, Unpack
 from nearfold import _map_record
 from nearfold._tsne import TSNE
 
-from ._representation import batches, chosen_slot, representation, slot_parameters
+from ._representation import batches, representation, slot_parameters, source_slot
 from ._settings import RowOptions, given, seeded
 from ._slots import Accessor, AnnData, embedding_slots, write
 
@@ -34,10 +34,11 @@ def tsne(
     another package in scanpy, and has no effect here.
     """
     embedding, entry = embedding_slots("tsne", out, key_added, copy)
-    names, slot = batches(adata, batch), chosen_slot(adata, use, use_rep)
+    names = batches(adata, batch)
     # Any parameter of the estimator may be passed on.
     others = {name: value for name, value in options.items() if name not in RowOptions.__annotations__}
     shared = seeded({name: value for name, value in options.items() if name not in others}, RowOptions)
+    slot, shared = source_slot(adata, use, use_rep, n_pcs, shared)
     source = representation(adata, slot, n_pcs, shared)
     shape: Any = {
         "perplexity": perplexity,
