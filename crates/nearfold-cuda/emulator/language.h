@@ -42,6 +42,7 @@ template <typename A, typename B> std::common_type_t<A, B> max(A a, B b) {
 inline unsigned __float_as_uint(float value) { return __builtin_bit_cast(unsigned, value); }
 inline float __uint_as_float(unsigned bits) { return __builtin_bit_cast(float, bits); }
 inline int __float2int_rd(float value) { return floorf(value); }
+inline int __float2int_rn(float value) { return llrintf(value); }
 inline unsigned __float2uint_rn(float value) { return llrintf(value); }
 inline long long __float2ll_rn(float value) { return llrintf(value); }
 

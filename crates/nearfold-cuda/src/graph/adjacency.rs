@@ -1,7 +1,7 @@
 //! A graph as it lies on the GPU: laid out for the kernels that sweep over its rows; see `kernels/adjacency.cuh`.
 //!
 //! Every stage works on this one copy, since the largest graphs take most of a GPU's memory. Only t-SNE's
-//! attraction has a [`PackedEdges`] copy of one that is not so large.
+//! attraction has a copy of its own, where there is room.
 
 use std::sync::Arc;
 
@@ -55,8 +55,19 @@ pub(crate) struct View {
 impl Adjacency {
     /// For a graph made from lists of `k`, and so with up to `2k` edges a row on average.
     pub(super) fn bytes(rows: usize, k: usize) -> f64 {
-        let edges = array_bytes::<Edge>(&[rows, 2 * k + SECTOR_EDGES - 1]);
-        edges * (1.0 + 1.0 / HUB_EDGES as f64) + offsets_bytes(rows) + array_bytes::<u32>(&[rows])
+        Self::edge_bytes(rows, k) * (1.0 + 1.0 / HUB_EDGES as f64)
+            + offsets_bytes(rows)
+            + array_bytes::<u32>(&[rows])
+    }
+
+    /// Its edges alone.
+    pub(crate) fn edge_bytes(rows: usize, k: usize) -> f64 {
+        array_bytes::<Edge>(&[rows, 2 * k + SECTOR_EDGES - 1])
+    }
+
+    /// Each row's first pair of edges if the rows lay in order, and the end of the last.
+    pub(crate) fn starts_in_order(&self, cuda: &Cuda) -> Result<Buffer<u64>> {
+        Ok(row_starts(cuda, &self.0.lengths)?.0)
     }
 
     /// Rows of these lengths. Their padding is written, but not their edges.
@@ -133,9 +144,9 @@ impl Adjacency {
         if (self.edges() * size_of::<Edge>()) as f64 > most_moved_bytes(cuda) {
             return self.renumber_in_place(cuda, order);
         }
-        let Buffers { starts, lengths, edges, .. } = &*self.0;
+        let Buffers { starts, edges, .. } = &*self.0;
         let (numbers, sweep, view) = (self.reorder_rows(cuda, order)?, self.config(COPY_LANES), self.view());
-        let (new_starts, moved) = (row_starts(cuda, lengths)?.0, cuda.alloc(edges.len())?);
+        let (new_starts, moved) = (self.starts_in_order(cuda)?, cuda.alloc(edges.len())?);
         let target = ByValue(View { starts: new_starts.address(), pairs: moved.address(), ..view.0 });
         launch!(cuda, ADJACENCY.copy_rows, sweep, view, target, numbers)?;
         starts.copy_from(0, &new_starts, 0..starts.len())?;
@@ -159,7 +170,7 @@ impl Adjacency {
 
     /// The scratch space of [`renumber`](Self::renumber), with any moved edges.
     pub(crate) fn renumbering_bytes(cuda: &Cuda, rows: usize, k: usize) -> f64 {
-        let moved = array_bytes::<Edge>(&[rows, 2 * k + SECTOR_EDGES - 1]).min(most_moved_bytes(cuda));
+        let moved = Self::edge_bytes(rows, k).min(most_moved_bytes(cuda));
         Self::in_place_renumbering_bytes(rows) + moved
     }
 
@@ -201,18 +212,18 @@ impl PackedEdges {
         Adjacency::bytes(rows, (2 * k).div_ceil(3))
     }
 
+    /// Room for the `graph`.
     pub fn new(cuda: &Cuda, graph: &Adjacency) -> Result<Self> {
         let lengths = cuda.alloc(graph.rows())?;
         launch!(cuda, ADJACENCY.packed_lengths, graph.config(1), graph.view(), lengths)?;
-        let packed = Self(Adjacency::alloc(cuda, lengths)?);
-        packed.follow(cuda, graph).map(|()| packed)
+        Adjacency::alloc(cuda, lengths).map(Self)
     }
 
-    /// Copies the `graph` again after a renumbering. The view stays the same.
-    pub fn follow(&self, cuda: &Cuda, graph: &Adjacency) -> Result<()> {
+    /// Copies the `graph` in its present order. The view stays the same.
+    pub fn fill(&self, cuda: &Cuda, graph: &Adjacency) -> Result<()> {
         let Buffers { starts, lengths, .. } = &*self.0.0;
         launch!(cuda, ADJACENCY.packed_lengths, graph.config(1), graph.view(), lengths)?;
-        starts.copy_from(0, &row_starts(cuda, lengths)?.0, 0..starts.len())?;
+        starts.copy_from(0, &self.0.starts_in_order(cuda)?, 0..starts.len())?;
         self.0.list_hubs(cuda)?;
         launch!(cuda, ADJACENCY.pack_rows, graph.config(COPY_LANES), graph.view(), self.view())
     }

@@ -14,20 +14,24 @@ const SCRATCH_SHARE: usize = 16;
 /// It takes this share of a limit that the caller sets, unless it would then be all launches.
 const LIMIT_SHARE: u64 = 8;
 const MIN_SCRATCH_BYTES: u64 = 16 << 20;
+/// A copy that only saves time takes at most this share of the GPU's memory, or of the caller's limit.
+const SPARE_SHARE: u64 = 4;
 /// A pass over fewer values takes no more than milliseconds, so the host need not wait for it.
 const LONG_PASS_VALUES: usize = 1 << 27;
 
-/// The sizes from which work is arranged for large inputs. No result depends on them.
+/// The sizes from which work is arranged for large inputs. Only the rounding of t-SNE's attraction depends on them.
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
     /// What work in batches may take for one of them.
     pub scratch_bytes: usize,
     /// An array that is read at random stays in the cache up to this size.
     pub cache_bytes: usize,
+    /// What a copy that only saves time may take.
+    pub spare_bytes: u64,
 }
 
 impl Limits {
-    pub const USUAL: Self = Self { scratch_bytes: 1 << 30, cache_bytes: 32 << 20 };
+    pub const USUAL: Self = Self { scratch_bytes: 1 << 30, cache_bytes: 32 << 20, spare_bytes: u64::MAX };
 }
 
 /// The CUDA back end. Clones share one queue; use a separate [`Cuda::open`] for each concurrent job.
@@ -60,6 +64,7 @@ impl Cuda {
     pub fn open_within(ordinal: usize, mut limits: Limits) -> Result<Self> {
         let gpu = Gpu::shared(ordinal)?;
         limits.scratch_bytes = limits.scratch_bytes.min(gpu.info.memory_bytes as usize / SCRATCH_SHARE);
+        limits.spare_bytes = limits.spare_bytes.min(gpu.info.memory_bytes / SPARE_SHARE);
         let (main, side) = (Stream::new(gpu, stream::URGENT)?, Stream::new(gpu, stream::ORDINARY)?);
         let (is_closed, allocated, peak) = Default::default();
         let (handover, limits) = (Event::new(gpu)?, limits.into());
@@ -73,8 +78,9 @@ impl Cuda {
 
     /// For a job that is to plan within so many `bytes`.
     pub(crate) fn limit_scratch(&self, bytes: u64) {
-        let scratch = &mut lock(&self.queue.limits).scratch_bytes;
-        *scratch = (bytes / LIMIT_SHARE).max(MIN_SCRATCH_BYTES).min(*scratch as u64) as usize;
+        let Limits { scratch_bytes, spare_bytes, .. } = &mut *lock(&self.queue.limits);
+        *scratch_bytes = (bytes / LIMIT_SHARE).max(MIN_SCRATCH_BYTES).min(*scratch_bytes as u64) as usize;
+        *spare_bytes = (bytes / SPARE_SHARE).min(*spare_bytes);
     }
 
     pub(super) fn gpu(&self) -> &'static Gpu {

@@ -7,10 +7,11 @@ use nearfold_core::backend::array_bytes;
 
 use super::kernels::{BLOCK_SUM_BYTES, GRADIENT, carveout};
 use super::points::Points;
+use super::tiles::TiledEdges;
 use crate::graph::{Adjacency, PackedEdges};
 use crate::runtime::{Buffer, Cuda, LaunchConfig, Stream};
 
-/// These graphs are swept in a packed copy. A smaller one gains nothing, and a larger one needs the memory.
+/// These graphs are swept in a packed copy, unless in tiles. A smaller one gains nothing, and a larger one needs the memory.
 const PACKED_ROWS: RangeInclusive<usize> = 1000..=1 << 23;
 /// Small blocks of few rows balance the multiprocessors' loads, and leave room for the mesh's kernels beside them.
 const BLOCK_ROWS: usize = 64;
@@ -24,15 +25,25 @@ const LARGE_THREADS: usize = 1024;
 
 pub(super) struct Attraction {
     pub affinities: Adjacency,
-    packed: Option<PackedEdges>,
+    swept: Swept,
+    /// Whether any copy has the present order.
+    is_filled: bool,
     pub forces: Buffer<f32>,
+}
+
+/// The form in which the affinities are read.
+enum Swept {
+    AsTheyAre,
+    Packed(PackedEdges),
+    Tiled(TiledEdges),
 }
 
 impl Attraction {
     /// Beside the affinities.
-    pub fn bytes(rows: usize, k: usize, dims: usize) -> f64 {
+    pub fn bytes(cuda: &Cuda, rows: usize, k: usize, dims: usize) -> f64 {
         // More rows may be few enough once their duplicates are merged.
-        PackedEdges::bytes(rows.min(*PACKED_ROWS.end()), k) + Points::force_bytes(rows, dims)
+        let packed = PackedEdges::bytes(rows.min(*PACKED_ROWS.end()), k);
+        packed.max(TiledEdges::bytes(cuda, rows, k, dims)) + Points::force_bytes(rows, dims)
     }
 
     /// With the order.
@@ -45,24 +56,40 @@ impl Attraction {
     }
 
     pub fn new(cuda: &Cuda, affinities: Adjacency, points: &Points) -> Result<Self> {
-        let packed = PACKED_ROWS
-            .contains(&affinities.rows())
-            .then(|| PackedEdges::new(cuda, &affinities))
-            .transpose()?;
-        Ok(Self { affinities, packed, forces: cuda.alloc(points.positions.len())? })
+        let rows = affinities.rows();
+        let swept = if TiledEdges::suits(cuda, rows, points.dims as usize, affinities.edges()) {
+            Swept::Tiled(TiledEdges::new(cuda, &affinities)?)
+        } else if PACKED_ROWS.contains(&rows) {
+            Swept::Packed(PackedEdges::new(cuda, &affinities)?)
+        } else {
+            Swept::AsTheyAre
+        };
+        Ok(Self { affinities, swept, is_filled: false, forces: cuda.alloc(points.positions.len())? })
     }
 
-    pub fn renumber(&self, cuda: &Cuda, order: &Buffer<[u32; 2]>) -> Result<()> {
-        let Some(packed) = &self.packed else { return self.affinities.renumber(cuda, order) };
-        self.affinities.renumber_in_place(cuda, order)?;
-        packed.follow(cuda, &self.affinities)
+    pub fn renumber(&mut self, cuda: &Cuda, order: &Buffer<[u32; 2]>) -> Result<()> {
+        self.is_filled = false;
+        match self.swept {
+            Swept::AsTheyAre => self.affinities.renumber(cuda, order),
+            _ => self.affinities.renumber_in_place(cuda, order),
+        }
+    }
+
+    /// Comes before [`sum`](Self::sum), which may be recorded and so cannot allocate.
+    pub fn prepare(&mut self, cuda: &Cuda) -> Result<()> {
+        match (std::mem::replace(&mut self.is_filled, true), &self.swept) {
+            (false, Swept::Packed(copy)) => copy.fill(cuda, &self.affinities),
+            (false, Swept::Tiled(copy)) => copy.fill(cuda, &self.affinities),
+            _ => Ok(()),
+        }
     }
 
     /// Fills `forces`.
     pub fn sum(&self, stream: &Stream, points: &Points, dof: f32, backwards: bool) -> Result<()> {
-        let (graph, [planar, spatial]) = match &self.packed {
-            Some(packed) => (packed.view(), ["attraction_2d_packed", "attraction_3d_packed"]),
-            None => (self.affinities.view(), ["attraction_2d", "attraction_3d"]),
+        let (graph, [planar, spatial]) = match &self.swept {
+            Swept::AsTheyAre => (self.affinities.view(), ["attraction_2d", "attraction_3d"]),
+            Swept::Packed(copy) => (copy.view(), ["attraction_2d_packed", "attraction_3d_packed"]),
+            Swept::Tiled(copy) => return copy.sum(stream, &points.positions, dof, &self.forces),
         };
         let rows = self.affinities.rows();
         let shared = carveout(BLOCK_SUM_BYTES);

@@ -10,6 +10,7 @@ mod placing;
 mod points;
 mod repulsion;
 mod settings;
+mod tiles;
 mod tree;
 
 use nearfold_core::Result;
@@ -154,7 +155,7 @@ impl TsneKernels for Cuda {
     }
 
     fn tsne_centre(&self, state: &mut Tsne, iteration: usize) -> Result<Bounds> {
-        let Buffers { points, attraction, .. } = &state.buffers;
+        let Buffers { points, attraction, .. } = &mut state.buffers;
         let bounds = points.centre(self)?;
         state.solvers.forget_orders();
         if renumbers_at(iteration) {
@@ -167,6 +168,7 @@ impl TsneKernels for Cuda {
 
     fn tsne_iterate(&self, state: &mut Tsne, step: &TsneStep, count: usize) -> Result<()> {
         let Tsne { buffers, solvers, cuda_graphs, .. } = state;
+        buffers.attraction.prepare(self)?;
         let (key, solver) = solvers.prepare(self, &step.repulsion, &buffers.points, buffers.dof)?;
         for done in (0..count).step_by(MAX_CAPTURED_STEPS) {
             let length = MAX_CAPTURED_STEPS.min(count - done);
@@ -213,7 +215,7 @@ impl TsneKernels for Cuda {
 
     /// The [`Buffers`] beside the graph, the solvers and the scratch space of renumbering. `nodes` is 0 without a mesh.
     fn tsne_bytes(&self, rows: usize, k: usize, dims: usize, nodes: usize) -> f64 {
-        let buffers = Points::bytes(rows, dims) + Attraction::bytes(rows, k, dims);
+        let buffers = Points::bytes(rows, dims) + Attraction::bytes(self, rows, k, dims);
         let graph = Attraction::renumbering_bytes(self, rows, k);
         buffers + Solvers::bytes(rows, dims, nodes) + Points::renumbering_bytes(rows, dims).max(graph)
     }

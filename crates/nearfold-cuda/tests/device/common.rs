@@ -24,7 +24,7 @@ pub fn gpu() -> Option<(MutexGuard<'static, ()>, Cuda)> {
 
 /// The same GPU, on which small inputs take the paths of large ones.
 pub fn small() -> Cuda {
-    Cuda::open_within(0, Limits { scratch_bytes: 20 << 10, cache_bytes: 0 }).unwrap()
+    Cuda::open_within(0, Limits { scratch_bytes: 20 << 10, cache_bytes: 0, ..Limits::USUAL }).unwrap()
 }
 
 pub fn random(rows: usize, columns: usize) -> Matrix {

@@ -140,11 +140,18 @@ fn tsne_takes_what_it_states() {
     let Some((_turn, cuda)) = gpu() else { return };
     let mesh = |nodes| Repulsion::Grid(Grid { nodes, spacing: 0.1, origin: [-3.0; 2] });
     let tree = Repulsion::Tree(Tree { theta: 0.5 });
-    for (dims, nodes, repulsions) in [(2, 80, &[mesh(64), mesh(80)][..]), (2, 0, &[tree]), (3, 0, &[tree])] {
+    let (tiling, meshes) =
+        (Cuda::open_within(0, Limits { cache_bytes: 0, ..Limits::USUAL }).unwrap(), [mesh(64), mesh(80)]);
+    for (cuda, dims, nodes, repulsions) in [
+        (&cuda, 2, 80, &meshes[..]),
+        (&tiling, 2, 80, &meshes),
+        (&cuda, 2, 0, &[tree]),
+        (&cuda, 3, 0, &[tree]),
+    ] {
         // The optimiser frees its start, which would hide as many bytes of its peak.
         let start = random(ROWS, dims);
-        let (graph, start_bytes) = (ring_graph(&cuda), size_of_val(start.values()) as f64);
-        assert_peak(&cuda, cuda.tsne_bytes(ROWS, K, dims, nodes) + start_bytes, || {
+        let (graph, start_bytes) = (ring_graph(cuda), size_of_val(start.values()) as f64);
+        assert_peak(cuda, cuda.tsne_bytes(ROWS, K, dims, nodes) + start_bytes, || {
             let mut state = cuda.tsne_begin(graph, cuda.upload(start.view())?, 1.0)?;
             let _in_place_of_start = cuda.upload(start.view())?;
             for &repulsion in repulsions {

@@ -1,7 +1,9 @@
-//! The paths that only large graphs take: hubs that are spread over all blocks, and UMAP's renumbering.
+//! The paths that only large graphs take: hubs that are spread over all blocks, UMAP's renumbering, and t-SNE's tiles.
 
-use nearfold_core::Graph;
-use nearfold_core::backend::{Device, Graphs, UmapEpoch, UmapForces, UmapKernels};
+use nearfold_core::backend::{
+    Device, Graphs, Grid, Repulsion, TsneKernels, TsneStep, UmapEpoch, UmapForces, UmapKernels,
+};
+use nearfold_core::{Graph, Matrix};
 use nearfold_cuda::Cuda;
 
 use crate::common::{gpu, random, small};
@@ -48,5 +50,34 @@ fn renumbering_changes_no_bit_of_umap() {
             })
         };
         assert_eq!(layouts(&usual), layouts(&small()));
+    }
+}
+
+/// Several tiles, with hubs and empty rows, at the size of a start and at that of a map.
+#[test]
+fn tiles_move_points_as_a_sweep_by_rows_does() {
+    let Some((_turn, usual)) = gpu() else { return };
+    let (rows, graph) = (7001, ring(7001, |row| if row % 3500 == 0 { 550 } else { row % 6 }));
+    for size in [1e-12, 30.0] {
+        let start = Matrix::from_fn(rows, 2, |row, axis| size * (0.3 * (2 * row + axis) as f32).sin());
+        let repulsion = Repulsion::Grid(Grid { nodes: 64, spacing: 2.0, origin: [-64.0; 2] });
+        // So exaggerated that the repulsion does not count.
+        let step =
+            TsneStep { exaggeration: 1e14, learning_rate: 1e-14, momentum: 0.0, max_step: 1e3, repulsion };
+        let layouts = |cuda: &Cuda| {
+            let mut state = cuda
+                .tsne_begin(cuda.upload_graph(&graph).unwrap(), cuda.upload(start.view()).unwrap(), 1.0)
+                .unwrap();
+            cuda.tsne_centre(&mut state, 0).unwrap();
+            [0, 1].map(|count| {
+                cuda.tsne_iterate(&mut state, &step, count).unwrap();
+                cuda.download(&cuda.tsne_layout(&state).unwrap()).unwrap()
+            })
+        };
+        let ([before, by_rows], [_, by_tiles]) = (layouts(&usual), layouts(&small()));
+        let gap = |a: &Matrix, b: &Matrix| {
+            a.values().iter().zip(b.values()).map(|(a, b)| f64::from(a - b).powi(2)).sum::<f64>().sqrt()
+        };
+        assert!(by_rows != by_tiles && gap(&by_rows, &by_tiles) < 1e-3 * gap(&before, &by_rows), "{size}");
     }
 }
