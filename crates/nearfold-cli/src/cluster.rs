@@ -32,6 +32,9 @@ pub fn cluster(arguments: &ClusterArgs, console: &Console) -> Result<()> {
             .transpose()?;
         analysis::store(&mut job, &search, knn.as_ref().map(Knn::neighbors), found.report())?;
     }
+    if job.data.is_events() {
+        job.record_map(CLUSTER)?;
+    }
     job.write_numbers(found.membership(), CLUSTER)?;
     job.finish(found.report())
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use nearfold_io::{Dataset, MatrixFormat};
+use nearfold_io::{Dataset, MatrixFormat, ReadOptions};
 use serde_json::json;
 
 use crate::arguments::InspectArgs;
@@ -20,8 +20,10 @@ pub fn inspect(arguments: &InspectArgs, console: &Console) -> Result<()> {
         |path: &&Path| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npz"));
     let (archive, matrix) = (output.filter(is_archive), output.filter(|path| !is_archive(path)));
     let files = Files { archive, matrices: Vec::from_iter(matrix), ..Files::default() };
-    let mut job =
-        Job::open(&arguments.input, &run, files, console, |options| arguments.input.read(&options, console))?;
+    // As with the arcsinh, only a flag changes the values.
+    let read =
+        |options| arguments.input.read(&ReadOptions { compensate_as_recorded: false, ..options }, console);
+    let mut job = Job::open(&arguments.input, &run, files, console, read)?;
     job.apply_arcsinh()?;
     let data = &job.data;
     console.warn(&data.warnings);

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use nearfold::Matrix;
+use nearfold_annotations::is_suggested;
 use nearfold_io::{Columns, Dataset, ReadOptions, RowIds};
 
 use crate::console::Console;
@@ -48,4 +49,9 @@ pub fn in_order(
     let rows = found.map_or_else(|| (0..layout.rows()).collect(), |found| found.rows);
     let (values, dims) = (layout.values(), layout.columns());
     Ok(Matrix::from_fn(rows.len(), dims, |row, axis| values[rows[row] * dims + axis]))
+}
+
+/// Whether an FCS file's channel of this name says something of an event, and measures nothing.
+pub fn is_annotation(name: &str) -> bool {
+    is_suggested(name) || name.starts_with("predicted_") || name == NOVELTY
 }

@@ -8,7 +8,7 @@ use nearfold::{Clustering, Labels, Matrix, Model};
 use nearfold_io::{ColumnType, Dataset, MatrixFormat, TextColumn};
 
 use crate::arguments::{MapArgs, Method, Supervision};
-use crate::classes::classes;
+use crate::classes::{UNKNOWN_LABELS, classes};
 use crate::console::Console;
 use crate::failure::{BAD_USAGE, FAILED, Failure, Result};
 use crate::files::Files;
@@ -17,9 +17,6 @@ use crate::layouts::CLUSTER;
 use crate::snapshots::Snapshots;
 use crate::source::{Source, content};
 use crate::{analysis, pictures, predictions, provenance};
-
-/// Beside missing values. scikit-learn's is −1.
-const UNKNOWN_LABELS: [&str; 4] = ["None", "null", "-1", "-1.0"];
 
 pub fn embed<M: Method>(arguments: &MapArgs<M>, console: &Console) -> Result<()> {
     let MapArgs { input, output, source, method, cells, run, .. } = arguments;
@@ -102,7 +99,7 @@ pub fn embed<M: Method>(arguments: &MapArgs<M>, console: &Console) -> Result<()>
             job.reduction.iter().try_fold(job.engine().model(inputs, &map)?, Model::with_reduction)?;
         let fitted =
             predictions::keep(fitted, job.data.labels.iter().chain(&as_text), map.landmarks(), console)?;
-        let fitted = provenance::record(fitted, &job.data, input.compensate)?;
+        let fitted = provenance::record(fitted, &job.data, &input.options().conditions)?;
         job.outputs.stage(path, |file| file.write_all(&fitted.to_bytes()))?;
     }
     if let Some(clusters) = as_text {

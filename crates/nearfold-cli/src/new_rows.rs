@@ -57,8 +57,15 @@ pub fn open<'a>(
     check(&job.data, model, input)?;
     console.note(job.data.describe_columns());
     console.warn(&job.data.warnings);
-    if input.compensate && model.metadata(COMPENSATED).is_none() {
+    if job.data.is_compensated() && model.metadata(COMPENSATED).is_none() {
         job.warn(&["the model was not fitted with --compensate, so these rows may be misplaced".into()]);
+    }
+    let conditions = provenance::listed(model, path, provenance::CONDITIONS)?;
+    if !conditions.is_empty() && input.options().conditions.is_empty() {
+        let fitted = conditions.join(" and ");
+        console.note(format!(
+            "the model has only rows where {fitted}, but all new rows are placed; --where chooses"
+        ));
     }
     job.follow(model);
     Ok((job, rest))
@@ -72,6 +79,7 @@ fn as_fitted(model: &Model, mut options: ReadOptions) -> ReadOptions {
     options.booleans = model.metric().counts_columns();
     options.exact = model.origin().is_some();
     options.must_be_compensated = model.metadata(COMPENSATED).is_some();
+    options.compensate_as_recorded = false;
     options.streamed = model.takes_counts();
     options.counts = match model.metadata(SCALE) {
         _ if model.takes_counts() => Counts::Always,

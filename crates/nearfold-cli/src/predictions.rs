@@ -3,13 +3,10 @@
 use nearfold::{Labels, Model, Placement};
 use nearfold_io::TextColumn;
 
-use crate::classes::classes;
+use crate::classes::{UNKNOWN_LABELS, classes};
 use crate::console::Console;
 use crate::failure::Result;
 use crate::layouts::CLUSTER;
-
-/// scikit-learn's label for an unknown class.
-const UNKNOWN: [&str; 2] = ["-1", "-1.0"];
 
 /// Keeps the `columns` that hold classes, and not ids or measurements. A model of `landmarks` has only those rows.
 pub fn keep<'a>(
@@ -20,15 +17,18 @@ pub fn keep<'a>(
 ) -> Result<Model> {
     let count = model.layout().rows();
     Ok(columns.try_fold(model, |model, column| {
-        let labels =
-            classes(column, (0..count).map(|at| landmarks.map_or(at, |rows| rows[at] as usize)), &UNKNOWN);
+        let labels = classes(
+            column,
+            (0..count).map(|at| landmarks.map_or(at, |rows| rows[at] as usize)),
+            &UNKNOWN_LABELS,
+        );
         if are_classes(&labels, console) { model.with_labels(labels) } else { Ok(model) }
     })?)
 }
 
 /// The same for the rows that an update has added. Labels that the model keeps already take any class.
 pub fn keep_last(model: Model, column: &TextColumn, console: &Console) -> Result<Model> {
-    let labels = classes(column, 0..column.cells.len(), &UNKNOWN);
+    let labels = classes(column, 0..column.cells.len(), &UNKNOWN_LABELS);
     let is_kept = model.labels().iter().any(|kept| kept.name() == labels.name());
     Ok(if is_kept || are_classes(&labels, console) { model.with_last_labels(&labels)? } else { model })
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use nearfold::Model;
-use nearfold_io::{Dataset, Provenance};
+use nearfold_io::{Condition, Dataset, Provenance};
 
 use crate::failure::{Failure, Result};
 use crate::scale;
@@ -24,15 +24,20 @@ pub const COMPENSATED: &str = "nearfold.compensated";
 /// Whether the fitted values were raw or transformed, if that could be told.
 pub const SCALE: &str = "nearfold.scale";
 
-pub fn record(model: Model, data: &Dataset, is_compensated: bool) -> Result<Model> {
+/// Those of `--where`, as a JSON list. They are not repeated, since new rows may need other gates.
+pub const CONDITIONS: &str = "nearfold.conditions";
+
+pub fn record(model: Model, data: &Dataset, conditions: &[Condition]) -> Result<Model> {
     let list = |names: Vec<&String>| (!names.is_empty()).then(|| serde_json::json!(names).to_string());
     let carried = data.text().into_iter().map(|text| &text.name).filter(|_| data.names().is_none());
+    let conditions = Vec::from_iter(conditions.iter().map(Condition::to_string));
     let records = [
         (KEY, data.provenance.to_record()),
         (EXCLUDED, list(data.excluded.iter().collect())),
         (CARRIED, list(carried.collect())),
         (SCALE, scale::name(data).map(str::to_owned)),
-        (COMPENSATED, is_compensated.then(|| "yes".into())),
+        (COMPENSATED, data.is_compensated().then(|| "yes".into())),
+        (CONDITIONS, list(conditions.iter().collect())),
     ];
     let records = records.into_iter().filter_map(|(key, record)| Some((key, record?)));
     let model = records.fold(model, |model, (key, record)| model.with_metadata(key, record));
@@ -51,6 +56,16 @@ pub fn also_exclude(model: Model, path: &Path, new: &Dataset) -> Result<Model> {
     } else {
         model.with_metadata(EXCLUDED, serde_json::json!(names).to_string())
     })
+}
+
+/// Excludes the columns of `new` rows that were excluded from those of the model from `path`.
+pub fn exclude_as_fitted(model: &Model, path: &Path, new: &mut Dataset) -> Result<()> {
+    let excluded = listed(model, path, EXCLUDED)?;
+    let is_excluded =
+        |name: &String| excluded.iter().any(|known| known.to_lowercase() == name.to_lowercase());
+    new.excluded.extend(new.carried.iter().map(|text| text.name.clone()).filter(is_excluded));
+    new.exclude_namesakes();
+    Ok(())
 }
 
 /// What the columns of new rows must measure, for the model that was loaded from `path`.

@@ -1,19 +1,27 @@
 //! Whether values are raw or transformed: cytometry's default arcsinh goes by it, and new rows must match their model.
 
-use std::ops::Range;
-
 use nearfold_cells::blocks::BLOCK_ROWS;
-use nearfold_io::{Assay, Dataset, SAMPLE_COLUMN, SparseRows};
+use nearfold_io::{
+    Assay, Dataset, FeatureRecord, ScaleRecord, SparseRows, TRANSFORMED_RANGE, is_bookkeeping,
+};
 
 use crate::arguments::Cofactor;
 use crate::console::Console;
 use crate::data::{cofactors, cofactors_or};
 use crate::failure::{FAILED, Failure, Result};
+use crate::layouts::is_annotation;
 
 const MASS_COFACTOR: f32 = 5.0;
 const FLUORESCENCE_COFACTOR: f32 = 150.0;
-/// An arcsinh, logicle or logarithm stays within this, and no instrument's own scale does.
-const TRANSFORMED_RANGE: f32 = 20.0;
+
+/// A channel's spread about zero is judged from so many events, if one in so many of them is negative.
+const SPREAD_EVENTS: usize = 10_000;
+const NEGATIVE_ONE_IN: usize = 20;
+
+/// The arcsinh gives noise two peaks if its deviation exceeds the cofactor, and a plain valley from this multiple on.
+const SPLITTING_DEVIATION: f32 = 2.0;
+
+pub const TRANSFORMED_SINCE: &str = "no arcsinh: the values have been transformed since the map was made";
 
 /// Fewer raw events, as of an empty well, may lie within that by chance.
 const LEAST_JUDGED_EVENTS: usize = 50;
@@ -24,16 +32,40 @@ pub const NORMALIZED: &str = "normalised genes";
 const LINEAR: &str = "untransformed events";
 const TRANSFORMED: &str = "transformed events";
 
-/// Each column's cofactor, unless none has one. It says when the default decides.
+/// Each column's cofactor, unless none has one. It says when the file's map or the default decides.
 pub fn cofactors_or_default(
     data: &Dataset,
     given: &[Cofactor],
     console: &Console,
 ) -> Result<Option<Vec<f32>>> {
     let is_overruled = given.iter().any(|cofactor| cofactor.column.is_none());
+    if !is_overruled && !data.is_events() && data.scale.is_raw() {
+        let cause = "raw events are pooled with a file that does not say what its scale is";
+        return Err(Failure::new(FAILED, cause).with_help(format!(
+            "if both are raw, give --arcsinh {MASS_COFACTOR} for mass cytometry or {FLUORESCENCE_COFACTOR} for \
+             fluorescence; 0 leaves all values as they are"
+        )));
+    }
     let Some((usual, assay)) = usual_cofactor(data).filter(|_| !is_overruled) else {
         return cofactors(data, given);
     };
+    if let Some((record, scale)) = recorded(data) {
+        if scale.cofactor == 0.0 && scale.cofactors.is_empty() {
+            console.note("no arcsinh, as for the file's map; --arcsinh changes that");
+        } else if is_transformed(data) {
+            console.note(TRANSFORMED_SINCE);
+        } else {
+            let others = scale.cofactors.iter().map(|(name, cofactor)| format!(",{name}={cofactor}"));
+            let all = String::from_iter([scale.cofactor.to_string()].into_iter().chain(others));
+            console.note(format!(
+                "arcsinh with the cofactor {all}, as for the file's map; --arcsinh changes it"
+            ));
+            let own = cofactors_or(data, given, f32::NAN)?.into_iter();
+            let both = own.zip(recorded_cofactors(scale, data, &embedded(record, data)));
+            return Ok(Some(both.map(|(own, recorded)| if own.is_nan() { recorded } else { own }).collect()));
+        }
+        return cofactors(data, given);
+    }
     check_samples_agree(data)?;
     if is_transformed(data) {
         console.note(format!(
@@ -44,7 +76,59 @@ pub fn cofactors_or_default(
     console.note(format!(
         "arcsinh with the cofactor {usual}, as for {assay}; --arcsinh changes it, and 0 turns it off"
     ));
+    if data.assay == Assay::Fluorescence && !data.is_sparse() {
+        warn_of_split_peaks(data, &cofactors_or(data, given, f32::NAN)?, usual, console);
+    }
     cofactors_or(data, given, usual).map(Some)
+}
+
+/// Of the channels whose `given` cofactor is NaN, and which therefore have the `usual` one.
+fn warn_of_split_peaks(data: &Dataset, given: &[f32], usual: f32, console: &Console) {
+    let rows = (0..data.rows()).step_by(data.rows().div_ceil(SPREAD_EVENTS).max(1));
+    let events = Vec::from_iter(rows.map(|row| data.dense_rows(row..row + 1)));
+    let better = |(column, name): (usize, &String)| {
+        let mut negative =
+            Vec::from_iter(events.iter().map(|event| -event[column]).filter(|&size| size > 0.0));
+        negative.sort_unstable_by(f32::total_cmp);
+        // The median of a half-normal distribution is two thirds of its deviation.
+        let deviation = 1.5 * negative.get(negative.len() / 2)?;
+        let is_common = negative.len() * NEGATIVE_ONE_IN >= events.len().max(LEAST_JUDGED_EVENTS);
+        (given[column].is_nan() && is_common && deviation > SPLITTING_DEVIATION * usual)
+            .then(|| format!("{name}={}", (deviation / 50.0).round() * 100.0))
+    };
+    let better = Vec::from_iter(data.names().unwrap_or_default().iter().enumerate().filter_map(better));
+    if !better.is_empty() {
+        console.warn(&[format!(
+            "negative values spread far beyond the cofactor {usual}, which splits the unstained events into two \
+             peaks; try --arcsinh '{}'",
+            better.join(",")
+        )]);
+    }
+}
+
+/// How the map in the events' own file was made.
+fn recorded(data: &Dataset) -> Option<(&FeatureRecord, &ScaleRecord)> {
+    let record = data.scale.record.as_ref()?;
+    Some((record, record.scale.as_ref().filter(|scale| scale.target_sum.is_none())?))
+}
+
+/// For each column, whether the map with this `record` used it; or empty for all.
+pub fn embedded(record: &FeatureRecord, data: &Dataset) -> Vec<bool> {
+    let Some((used, names)) = record.columns.as_ref().zip(data.names()) else { return Vec::new() };
+    let has_alias = |at: usize| data.aliases().get(at).is_some_and(|alias| used.contains(alias));
+    (0..names.len()).map(|at| used.contains(&names[at]) || has_alias(at)).collect()
+}
+
+/// A marker that was not embedded gets the others' cofactor, but scatter, time and the results get none.
+pub fn recorded_cofactors(record: &ScaleRecord, data: &Dataset, embedded: &[bool]) -> Vec<f32> {
+    let of = |column: usize| {
+        let names = [data.names().unwrap_or_default(), data.aliases()].map(|names| names.get(column));
+        let is_marker = embedded.get(column) != Some(&false)
+            || names[0].is_some_and(|name| !is_bookkeeping(name) && !is_annotation(name));
+        let own = names.into_iter().find_map(|name| record.cofactors.get(name?).copied());
+        own.unwrap_or(if is_marker { record.cofactor } else { 0.0 })
+    };
+    (0..data.columns()).map(of).collect()
 }
 
 /// What a model records of its data's scale, where the data shows it.
@@ -84,7 +168,11 @@ pub fn check_new_rows(data: &Dataset, fitted: &str, has_arcsinh: bool) -> Result
 
 /// Whether these are events that some program has put on a logarithmic scale already.
 fn is_transformed(data: &Dataset) -> bool {
-    usual_cofactor(data).is_some() && is_in_range(data, 0..data.rows())
+    match recorded(data).filter(|(_, scale)| scale.cofactor > 0.0 || !scale.cofactors.is_empty()) {
+        // The file may have only the dim events of a raw one.
+        Some((_, scale)) => scale.is_wide && !data.scale.has_wide_marker && !data.scale.is_raw(),
+        None => data.is_events() && !data.scale.is_raw(),
+    }
 }
 
 /// Whether any value in the columns that are `used` lies beyond the range of transformed ones.
@@ -101,23 +189,15 @@ pub fn is_wide(data: &Dataset, is_used: impl Fn(usize) -> bool) -> Result<bool> 
     Ok(false)
 }
 
-fn is_in_range(data: &Dataset, rows: Range<usize>) -> bool {
-    data.all_values(rows, |value| value.abs() <= TRANSFORMED_RANGE)
-}
-
 /// Refuses a pool of raw and transformed events, whose map would show only that.
 fn check_samples_agree(data: &Dataset) -> Result<()> {
-    let samples =
-        data.find_text(SAMPLE_COLUMN).filter(|_| usual_cofactor(data).is_some() && !data.is_sparse());
-    let Some(samples) = samples else { return Ok(()) };
-    let (mut end, mut firsts) = (0, [None, None]);
-    for events in samples.cells.chunk_by(|a, b| a == b) {
-        end += events.len();
-        if events.len() >= LEAST_JUDGED_EVENTS {
-            firsts[usize::from(is_in_range(data, end - events.len()..end))].get_or_insert(&events[0]);
-        }
-    }
-    let [Some(raw), Some(done)] = firsts else { return Ok(()) };
+    let first = |is_raw| {
+        let mut judged = data.scale.samples.iter().filter(|(_, sample)| sample.events >= LEAST_JUDGED_EVENTS);
+        judged.find(|(_, sample)| sample.is_raw == is_raw).map(|(name, _)| name)
+    };
+    let Some((raw, done)) = first(true).zip(first(false)).filter(|_| recorded(data).is_none()) else {
+        return Ok(());
+    };
     let cause = format!(
         "the values of {done:?} lie within ±{TRANSFORMED_RANGE}, as transformed ones do, but not those of {raw:?}"
     );

@@ -5,7 +5,7 @@ use nearfold::{Graph, Inputs, Neighbors, SearchOptions};
 use crate::arguments::SourceArgs;
 use crate::data;
 use crate::failure::{Failure, Result};
-use crate::job::{Content, Job};
+use crate::job::{Content, Job, SAME_ROWS};
 
 /// What the input holds, by these flags.
 pub fn content(flags: &SourceArgs, search: &SearchOptions) -> Content {
@@ -24,6 +24,10 @@ impl Source {
         Ok(if let Some(path) = &flags.knn {
             let lists = nearfold_io::read_neighbors(path)?;
             job.check_rows(path, lists.rows)?;
+            if job.has_other_rows(lists.dropped) {
+                return Err(Failure::in_file(path, "its rows are not those that are chosen here")
+                    .with_help(SAME_ROWS));
+            }
             let neighbors = Neighbors::from_lists(&lists.indices, &lists.distances, lists.rows);
             Self::Rows(Some(neighbors.map_err(|cause| Failure::in_file(path, cause))?))
         } else if flags.from_graph {

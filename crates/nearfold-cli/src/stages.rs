@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use nearfold::{Matrix, Metric, PcaReport, Report};
-use nearfold_io::{NamedMatrix, TextColumn};
+use nearfold_io::{MapRecord, NamedMatrix, TextColumn};
 
 use crate::analysis;
 use crate::arguments::{KnnArgs, PcaArgs};
@@ -24,8 +24,9 @@ pub fn knn(arguments: &KnnArgs, console: &Console) -> Result<()> {
     let lists = knn.neighbors();
     let indices = lists.all_indices().iter().map(|&index| i64::from(index));
     let distances = lists.all_distances().iter().copied();
-    let shape = [lists.rows(), lists.k()];
-    job.outputs.stage(output, |file| nearfold_io::write_neighbors(file, shape, indices, distances))?;
+    let (shape, dropped) = ([lists.rows(), lists.k()], MapRecord::checksum(&job.data.dropped));
+    job.outputs
+        .stage(output, |file| nearfold_io::write_neighbors(file, shape, indices, distances, dropped))?;
     job.finish(knn.report())
 }
 

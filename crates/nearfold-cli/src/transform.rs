@@ -37,6 +37,7 @@ pub fn transform(arguments: &TransformArgs, console: &Console) -> Result<()> {
     let (engine, mut last, mut earlier) = (job.engine(), None, 0);
     let mut placer = engine.placer(&model)?;
     loop {
+        provenance::exclude_as_fitted(&model, &rows.model, &mut job.data)?;
         new_rows::prepare(&mut job, &model)?;
         if let Some(path) = archive {
             let edges = with_raw_data(&job.data, &batches, |rows| engine.transform_graph(&model, rows))?;
@@ -62,11 +63,7 @@ pub fn transform(arguments: &TransformArgs, console: &Console) -> Result<()> {
     job.record_map(model.method())?;
     console.note(format!("rows placed: {}", placed.report().rows));
     let novelty = Column::values(NOVELTY, placed.novelty());
-    let excluded = provenance::listed(&model, &rows.model, provenance::EXCLUDED)?;
-    let is_excluded =
-        |name: &String| excluded.iter().any(|known| known.to_lowercase() == name.to_lowercase());
     let data = &mut *job.data;
-    data.excluded.extend(data.carried.iter().map(|text| text.name.clone()).filter(is_excluded));
     if plot.is_some() {
         data.carried.extend(predictions::text_columns(&placed));
         if data.labels.is_none() && !model.labels().is_empty() {

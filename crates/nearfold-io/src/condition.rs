@@ -4,7 +4,24 @@ use std::cmp::Ordering;
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
-use crate::text::number;
+use crate::text::number::{self, DecimalMark};
+
+/// How the cells of a tested column are written.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Notation {
+    /// A cell is a number if it can be read as one, by preference with this mark.
+    Numbers(DecimalMark),
+    /// The file says that they are text, so `1.10` is not `1.1`.
+    Text,
+}
+
+impl Notation {
+    pub(crate) fn number(self, cell: &str) -> Option<f64> {
+        let with_comma = (self == Self::Numbers(DecimalMark::Comma))
+            .then(|| number::parse(cell, Some(DecimalMark::Comma)));
+        with_comma.flatten().or_else(|| cell.parse().ok()).or_else(|| number::parse_any(cell))
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Comparison {
@@ -52,19 +69,16 @@ impl Value {
     }
 
     /// Numbers are equal however they are written. Whole ones are compared in full, since ids may exceed an `f64`.
-    fn is(&self, cell: &str) -> bool {
+    fn is(&self, cell: &str, notation: Notation) -> bool {
         let is_boolean = || ["true", "false"].iter().any(|word| cell.eq_ignore_ascii_case(word));
         match (self.number, self.text.parse::<i128>(), cell.parse::<i128>()) {
             _ if cell == self.text => true,
+            (Some(_), ..) if notation == Notation::Text => false,
             (_, Ok(ours), Ok(theirs)) => ours == theirs,
-            (Some(ours), ..) => number_in(cell) == Some(ours),
+            (Some(ours), ..) => notation.number(cell) == Some(ours),
             _ => cell.eq_ignore_ascii_case(&self.text) && is_boolean(),
         }
     }
-}
-
-fn number_in(cell: &str) -> Option<f64> {
-    cell.parse().ok().or_else(|| number::parse_any(cell))
 }
 
 /// A name or a value without the spaces and the quotes around it.
@@ -120,13 +134,13 @@ impl Condition {
     }
 
     /// Whether the `cell` has this one of the values.
-    pub(crate) fn has_value(&self, value: usize, cell: &str) -> bool {
-        self.values[value].is(cell.trim()) || cell.trim() == self.whole.text
+    pub(crate) fn has_value(&self, value: usize, cell: &str, notation: Notation) -> bool {
+        self.values[value].is(cell.trim(), notation) || cell.trim() == self.whole.text
     }
 
     /// `None` if it takes a number and the `cell` is text. A missing value is neither less nor greater than any.
-    pub(crate) fn holds(&self, cell: &str) -> Option<bool> {
-        let is_listed = || (0..self.values.len()).any(|value| self.has_value(value, cell));
+    pub(crate) fn holds(&self, cell: &str, notation: Notation) -> Option<bool> {
+        let is_listed = || (0..self.values.len()).any(|value| self.has_value(value, cell, notation));
         let accepts = match self.comparison {
             Comparison::Equal => return Some(is_listed()),
             Comparison::NotEqual => return Some(!is_listed()),
@@ -135,7 +149,7 @@ impl Condition {
             Comparison::Greater => Ordering::is_gt,
             Comparison::AtLeast => Ordering::is_ge,
         };
-        match number_in(cell.trim()) {
+        match notation.number(cell.trim()) {
             Some(value) => Some(value.partial_cmp(&self.whole.number?).is_some_and(accepts)),
             None => number::is_missing(cell.trim()).then_some(false),
         }

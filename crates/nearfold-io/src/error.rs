@@ -158,15 +158,27 @@ pub(crate) fn choices(names: &[String]) -> String {
     names.iter().map(|name| quoted(name)).collect::<Vec<_>>().join(", ")
 }
 
-/// The `names` that look like a mistyped one, or else all.
-pub(crate) fn near_choices(wanted: &str, names: &[String]) -> String {
+/// The few `names` that may have been meant, the likeliest first.
+pub fn similar<'a>(wanted: &str, names: impl IntoIterator<Item = &'a str>) -> Vec<String> {
     const MOST: usize = 5;
     const MIN_SIMILARITY: f64 = 0.8;
-    let similarity = |name: &String| strsim::jaro_winkler(&wanted.to_lowercase(), &name.to_lowercase());
-    let mut near = Vec::from_iter(names.iter().map(|name| (similarity(name), name)));
+    let wanted = wanted.to_lowercase();
+    let similarity = |name: &str| {
+        let name = name.to_lowercase();
+        // A marker may follow its metal, as in `168Er_CD8a`.
+        let parts = [&name[..], name.split_once('_').map_or("", |parts| parts.1)];
+        parts.into_iter().map(|part| strsim::jaro_winkler(&wanted, part)).fold(0.0, f64::max)
+    };
+    let mut near = Vec::from_iter(names.into_iter().map(|name| (similarity(name), name)));
     near.retain(|(similarity, _)| *similarity >= MIN_SIMILARITY);
     near.sort_by(|a, b| b.0.total_cmp(&a.0));
-    match &Vec::from_iter(near.into_iter().take(MOST).map(|(_, name)| name.clone()))[..] {
+    near.dedup();
+    near.into_iter().take(MOST).map(|(_, name)| name.into()).collect()
+}
+
+/// The `names` that look like a mistyped one, or else all.
+pub(crate) fn near_choices(wanted: &str, names: &[String]) -> String {
+    match &similar(wanted, names.iter().map(String::as_str))[..] {
         [] => choices(names),
         near if near.len() == names.len() => choices(near),
         near => format!("{}, among others", choices(near)),

@@ -41,8 +41,11 @@ pub use analysis::{Analysis, Components, NeighborGraph};
 pub use budget::Budget;
 pub use columns::lookup::matching;
 pub use condition::Condition;
-pub use data::{Assay, ColumnType, Dataset, Sparse, SparseRows, TextColumn};
-pub use error::{Error, Result, counted};
+pub use data::{
+    Assay, ColumnType, Dataset, EventScale, SampleScale, Sparse, SparseRows, Spillover, TRANSFORMED_RANGE,
+    TextColumn, thread_pool,
+};
+pub use error::{Error, Result, counted, similar};
 pub use formats::array::write_sparse;
 pub use ids::{RowIds, RowMatch};
 pub use input::{Chunks, expand_lists, list_file, read, read_bytes, read_chunks};

@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 /// The stem of principal components, which a map may have been made from.
 const COMPONENTS: &str = "pc";
 
+/// What stands for a stem if there are clusters but no coordinates.
+const CLUSTERS: &str = "cluster";
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct MapRecord {
@@ -52,6 +55,20 @@ pub struct ScaleRecord {
     pub is_wide: bool,
 }
 
+impl FeatureRecord {
+    /// Keeps what holds for the rows of both files.
+    pub(crate) fn keep_shared(&mut self, other: Self) {
+        self.key.take_if(|key| other.key.as_ref() != Some(key));
+        self.scale = self.scale.take().zip(other.scale).and_then(|(ours, theirs)| {
+            let is_wide = ours.is_wide || theirs.is_wide;
+            let [ours, theirs] = [ours, theirs].map(|scale| ScaleRecord { is_wide, ..scale });
+            (ours == ScaleRecord { genes: ours.genes, ..theirs }).then_some(ours)
+        });
+        self.is_compensated &= other.is_compensated;
+        self.columns = [self.columns.take(), other.columns].into_iter().flatten().reduce(|a, b| &a & &b);
+    }
+}
+
 impl MapRecord {
     /// `None` for no rows.
     pub fn checksum(rows: &[usize]) -> Option<u32> {
@@ -63,6 +80,11 @@ impl MapRecord {
     /// A map without a record of its own was most likely made from the components, or as the latest was.
     pub fn features_of(&self, stem: Option<&str>) -> Option<&FeatureRecord> {
         [stem, Some(COMPONENTS), self.map.as_deref()].into_iter().find_map(|stem| self.features.get(stem?))
+    }
+
+    /// Those of the latest map, or else of the components or the clusters.
+    pub(crate) fn latest_features(&self) -> Option<&FeatureRecord> {
+        self.features_of(self.map.as_deref()).or(self.features.get(CLUSTERS))
     }
 
     /// A record that is damaged says nothing.
@@ -84,16 +106,7 @@ impl MapRecord {
     /// What holds for the rows of both files.
     pub(crate) fn shared_with(mut self, other: &Self) -> Self {
         for (stem, ours) in &mut self.features {
-            let theirs = other.features_of(Some(stem)).cloned().unwrap_or_default();
-            ours.key.take_if(|key| theirs.key.as_ref() != Some(key));
-            ours.scale.take_if(|scale| {
-                !theirs
-                    .scale
-                    .as_ref()
-                    .is_some_and(|theirs| *theirs == ScaleRecord { genes: theirs.genes, ..scale.clone() })
-            });
-            ours.is_compensated &= theirs.is_compensated;
-            ours.columns = [ours.columns.take(), theirs.columns].into_iter().flatten().reduce(|a, b| &a & &b);
+            ours.keep_shared(other.features_of(Some(stem)).cloned().unwrap_or_default());
         }
         self.excluded.extend(other.excluded.iter().cloned());
         Self { files: Vec::new(), dropped: self.dropped.or(other.dropped), ..self }

@@ -82,6 +82,8 @@ pub struct ReadOptions {
     /// If a table has at least so many columns of measurements beside a [`Columns::Numbered`] map, they join the map in
     /// the matrix, and are not carried as text.
     pub features_beside_map: Option<usize>,
+    /// Whether a table with a map and one other column of numbers gives the map, and is not refused.
+    pub prefers_map: bool,
     /// Whether the variable genes that an earlier run chose count as marked.
     pub earlier_genes: bool,
     pub counts: Counts,
@@ -89,6 +91,8 @@ pub struct ReadOptions {
     pub streamed: bool,
     /// A table whose columns are joined to the rows, by id or by sample.
     pub metadata: Option<PathBuf>,
+    /// More such tables, which are joined after it.
+    pub more_metadata: Vec<PathBuf>,
     /// What a row must meet, all of them, to be kept.
     pub conditions: Vec<Condition>,
     /// The most rows to keep of each input.
@@ -97,7 +101,7 @@ pub struct ReadOptions {
     pub seed: u64,
     /// The column that holds the labels.
     pub labels: Option<String>,
-    /// Whether a file of labels is matched by position, even if it has ids.
+    /// Whether a file of labels is matched by position even if it has ids, and metadata if its ids match none.
     pub ignore_ids: bool,
     /// The sheet, array, HDF5 element or kind of 10x feature to read.
     pub key: Option<String>,
@@ -106,6 +110,8 @@ pub struct ReadOptions {
     pub missing: Missing,
     /// Whether to undo the spillover that an FCS file records.
     pub compensate: bool,
+    /// Whether an FCS file is compensated if the map that it holds was made so.
+    pub compensate_as_recorded: bool,
     /// Whether a model needs compensated rows: FCS files are then compensated, and others get a warning.
     pub must_be_compensated: bool,
     /// The channels or principal components that a model was fitted on.

@@ -67,10 +67,7 @@ fn without_matrix_name(mut parts: Vec<String>) -> Vec<String> {
 pub(crate) fn named_input(text: &str, inputs: &[Vec<String>]) -> Option<usize> {
     let text = text.replace('\\', "/");
     let is_whole = text.starts_with('/') || text.contains(":/");
-    // In `donor1.2`, what follows the point is no extension.
-    let has_extension = extension(&uncompressed(text.as_ref())).starts_with(char::is_alphabetic);
-    let bare =
-        has_extension.then(|| uncompressed(text.as_ref()).with_extension("").to_string_lossy().into_owned());
+    let bare = without_extension(&text);
     [text].into_iter().chain(bare).find_map(|text| {
         let parts = text.split('/').filter(|part| !["", ".", ".."].contains(part));
         let mut parts = without_matrix_name(parts.map(str::to_owned).collect());
@@ -83,6 +80,22 @@ pub(crate) fn named_input(text: &str, inputs: &[Vec<String>]) -> Option<usize> {
         let mut best = (0..inputs.len()).filter(|&at| shared(&inputs[at]) == most);
         best.next().filter(|_| best.next().is_none())
     })
+}
+
+fn without_extension(text: &str) -> Option<String> {
+    let path = uncompressed(text.as_ref());
+    // In `donor1.2`, what follows the point is no extension.
+    extension(&path)
+        .starts_with(char::is_alphabetic)
+        .then(|| path.with_extension("").to_string_lossy().into_owned())
+}
+
+/// The names that the sample of a file may have been given, if a user's `text` is its path.
+pub(crate) fn sample_spellings(text: &str) -> Vec<String> {
+    let text = text.trim().replace('\\', "/");
+    let bare = without_extension(&text).unwrap_or(text);
+    let starts = [0].into_iter().chain(bare.match_indices('/').map(|(at, _)| at + 1));
+    starts.map(|start| bare[start..].to_owned()).collect()
 }
 
 /// The files' names without their extensions. If those would not tell them apart, the parts in which the paths differ.

@@ -67,6 +67,8 @@ pub(crate) struct Pool {
     pub(crate) added: Vec<String>,
     /// The columns of the metadata, as it names them.
     pub(crate) metadata: Vec<String>,
+    /// The first column of each table of metadata.
+    pub(crate) metadata_keys: Vec<String>,
     droplets: Mutex<Vec<Droplets>>,
     /// Whether each column of the first table is an annotation. The other tables follow it.
     pub(crate) is_annotation: OnceLock<HashMap<String, bool>>,

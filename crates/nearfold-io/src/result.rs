@@ -28,6 +28,8 @@ pub(crate) struct ResultTable {
     pub(crate) values: Vec<f32>,
     /// If it has coordinates.
     pub(crate) record: Option<MapRecord>,
+    /// Whether it is of compensated events.
+    pub(crate) is_compensated: bool,
 }
 
 impl ResultTable {

@@ -22,7 +22,8 @@ pub struct InputArgs {
     /// a file
     #[arg(long, value_name = "COLUMN|FILE", value_parser = OsStringValueParser::new().map(LabelSource::of))]
     pub labels: Option<LabelSource>,
-    /// Match the rows of a map or a file of labels to the data by position, even if they have ids
+    /// Match the rows of a map or a file of labels to the data by position, even if they have ids; and those of
+    /// --metadata, if its ids match none
     #[arg(long)]
     pub ignore_ids: bool,
     /// Use only these columns: names, numbers from 1, ranges such as 3-10, patterns such as 'CD*', @FILE with a name on each line, or all [default: those that hold
@@ -32,9 +33,9 @@ pub struct InputArgs {
     /// Do not use these columns, such as 'MT-*'. They are still copied to an output table, but not to an HTML page
     #[arg(long, value_name = "A,B,...", value_delimiter = ',')]
     exclude: Vec<String>,
-    /// Join this table's columns to the rows, by id or by sample: CSV, TSV or xlsx
+    /// Join this table's columns to the rows, by id or by sample: CSV, TSV, xlsx or Parquet. Repeat it for several
     #[arg(long, value_name = "FILE")]
-    metadata: Option<PathBuf>,
+    metadata: Vec<PathBuf>,
     /// Keep only the rows that meet this, such as cluster=3,5, type!=doublet or 'CD45>100'. Values are the file's own,
     /// before any arcsinh or normalising. Repeat it for several conditions
     #[arg(long = "where", value_name = "CONDITION")]
@@ -121,7 +122,8 @@ impl InputArgs {
                 _ => None,
             },
             key: self.key.clone().or(within("obsm", &self.obsm)).or(self.layer_key()),
-            metadata: self.metadata.clone(),
+            metadata: self.metadata.first().cloned(),
+            more_metadata: self.metadata.iter().skip(1).cloned().collect(),
             conditions: self.conditions.clone(),
             subsample: self.subsample.map(usize::from),
             ignore_ids: self.ignore_ids,
@@ -132,6 +134,7 @@ impl InputArgs {
                 Some(MissingArg::Mean) => Missing::Mean,
             },
             compensate: self.compensate,
+            compensate_as_recorded: true,
             header: self.header,
             delimiter: self.delimiter.map(|mark| match mark {
                 Separator::Comma => Delimiter::Byte(b','),

@@ -5,4 +5,4 @@ mod record;
 mod state;
 
 pub use prepare::Content;
-pub use state::Job;
+pub use state::{Job, SAME_ROWS};

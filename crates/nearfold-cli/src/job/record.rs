@@ -1,13 +1,13 @@
 //! What the run did to its features: for its own picture, and for one that is drawn later from its output.
 
 use nearfold::Model;
-use nearfold_io::{Assay, FeatureRecord, MapRecord, ScaleRecord};
+use nearfold_io::{FeatureRecord, MapRecord, ScaleRecord};
 use nearfold_plot::{Features, Transform};
 
 use super::state::Job;
 use crate::data::Blocks;
 use crate::failure::Result;
-use crate::layouts::COMPONENT;
+use crate::layouts::{CLUSTER, COMPONENT};
 use crate::provenance::COMPENSATED;
 use crate::{features, scale};
 
@@ -29,13 +29,13 @@ impl Job<'_> {
         Some(features)
     }
 
-    /// For a result whose coordinates are named for `stem`.
+    /// For a result whose coordinates are named for `stem`, or for clusters alone.
     pub fn record_map(&mut self, stem: &str) -> Result<()> {
         let data = &self.data;
         let is_whole = data.dropped.is_empty() && data.ends.len() > 1;
         let starts = [0].into_iter().chain(data.ends.iter().copied());
         let record = MapRecord {
-            map: (stem != COMPONENT).then(|| stem.into()),
+            map: (![COMPONENT, CLUSTER].contains(&stem)).then(|| stem.into()),
             features: self.feature_record()?.map(|record| (stem.into(), record)).into_iter().collect(),
             excluded: data
                 .carried
@@ -59,11 +59,10 @@ impl Job<'_> {
 
     fn feature_record(&self) -> Result<Option<FeatureRecord>> {
         let (data, options) = (&self.data, self.input.options());
-        let is_events = matches!(data.assay, Assay::MassCytometry | Assay::Fluorescence);
         // An entry of `obsm` is not what `plot` takes for the features.
         let names = data
             .names()
-            .filter(|_| features::meaningless(data).is_none() && (is_events || data.map.is_none()));
+            .filter(|_| features::meaningless(data).is_none() && (data.is_events() || data.map.is_none()));
         let Some((names, transform)) = names.zip(self.transform.as_ref()) else { return Ok(None) };
         let scale = match transform {
             Transform::None => ScaleRecord::default(),
@@ -82,7 +81,7 @@ impl Job<'_> {
             // A data set of an FCS file is the output's only one.
             key: options.key.filter(|key| data.map.is_none() && key != "X"),
             columns: (!data.left_out.is_empty()).then(|| names.iter().cloned().collect()),
-            is_compensated: options.compensate || self.is_compensated_for_model,
+            is_compensated: data.is_compensated() || self.is_compensated_for_model,
             // The output may or may not hold values that have had their arcsinh already.
             scale: (!self.is_arcsinh_applied || self.cofactors.is_none()).then_some(scale),
         }))

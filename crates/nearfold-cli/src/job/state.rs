@@ -7,6 +7,7 @@ use std::time::Instant;
 use nearfold::{Engine, Error, Input, Matrix, Reduction, Report};
 use nearfold_io::{
     Assay, Dataset, LayoutFile, MapRecord, MatrixFormat, NamedMatrix, Outputs, ReadOptions, RowIds, counted,
+    thread_pool,
 };
 use nearfold_plot::Transform;
 
@@ -18,6 +19,8 @@ use crate::failure::{FAILED, Failure, Result, with_flags};
 use crate::files::Files;
 use crate::layouts::{self, CLUSTER, numbered};
 use crate::{data, interrupt, report};
+
+pub const SAME_ROWS: &str = "give the inputs, --where, --subsample and --seed of the run that wrote it";
 
 pub struct Job<'a> {
     pub data: ReadData,
@@ -102,20 +105,14 @@ impl<'a> Job<'a> {
 
     /// Runs `work` on as many threads as the flags allow.
     pub fn on_threads<T: Send>(&self, work: impl FnOnce() -> T + Send) -> Result<T> {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let pool =
-            rayon::ThreadPoolBuilder::new().num_threads(self.run.threads.unwrap_or(cores).min(cores)).build();
-        let pool =
-            pool.map_err(|cause| Failure::new(FAILED, format!("cannot start the threads: {cause}")))?;
-        Ok(pool.install(work))
+        Ok(thread_pool(&self.input.inputs[0], self.run.threads)?.install(work))
     }
 
     /// The engine's error, with a place in the data named as the readers name it. The data follows so many `earlier`
     /// rows of the input.
     pub fn locate(&self, error: Error, earlier: usize) -> Failure {
         let Error::Negative { row, column } = error else { return error.into() };
-        let row = self.data.dropped.iter().fold(row, |row, &dropped| row + usize::from(dropped <= row));
-        let (row, column) = (earlier + row + 1, self.data.reference(column));
+        let (row, column) = (earlier + self.data.input_row(row) + 1, self.data.reference(column));
         let cause = format!("the value is negative, but {}", Error::NEEDS_NON_NEGATIVE);
         Failure::new(FAILED, format!("row {row}, column {column} (counting from 1): {cause}"))
             .with_help("choose another --metric, or leave the column out with --exclude")
@@ -132,6 +129,11 @@ impl<'a> Job<'a> {
         Ok(())
     }
 
+    /// Whether a file with this checksum of its `dropped` rows is of another choice from the input than the data is.
+    pub fn has_other_rows(&self, dropped: Option<u32>) -> bool {
+        dropped.zip(MapRecord::checksum(&self.data.dropped)).is_some_and(|(theirs, ours)| theirs != ours)
+    }
+
     /// The layout in `path`, with its rows in the data's order.
     pub fn read_layout(&mut self, path: &Path) -> Result<Matrix> {
         let layout = layouts::read_layout(path, self.run.threads)?;
@@ -140,11 +142,10 @@ impl<'a> Job<'a> {
         // The events of an FCS file have no ids that would show it.
         let theirs =
             layout.map.as_ref().filter(|_| layout.assay != Assay::Unknown).and_then(|map| map.dropped);
-        if ids.is_some()
-            && theirs.zip(MapRecord::checksum(&self.data.dropped)).is_some_and(|both| both.0 != both.1)
-        {
-            return Err(Failure::in_file(path, "its events are not those that are chosen here")
-                .with_help("give the inputs, --where, --subsample and --seed of the run that wrote it"));
+        if ids.is_some() && self.has_other_rows(theirs) {
+            return Err(
+                Failure::in_file(path, "its events are not those that are chosen here").with_help(SAME_ROWS)
+            );
         }
         let layout = layouts::in_order(ids, (path, &layout), self.console)?;
         self.check_rows(path, layout.rows()).map(|()| layout)
@@ -231,8 +232,12 @@ impl<'a> Job<'a> {
         Ok(())
     }
 
+    pub fn cofactors(&self) -> Option<&[f32]> {
+        self.cofactors.as_deref()
+    }
+
     pub fn input_report(&self) -> serde_json::Value {
-        report::input(self.input, &self.data, self.cofactors.as_deref())
+        report::input(self.input, &self.data, self.cofactors())
     }
 }
 

@@ -54,6 +54,7 @@ impl DataFlags<'_> {
             key,
             transpose,
             compensate,
+            compensate_as_recorded: true,
             counts,
             streamed,
             sparse: true,

@@ -8,4 +8,4 @@ mod scale;
 pub use flags::{DataFlags, can_be_read_twice};
 pub use read::Data;
 pub use rows::files;
-pub use scale::{is_annotation, transform};
+pub use scale::transform;

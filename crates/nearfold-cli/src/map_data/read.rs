@@ -12,8 +12,8 @@ use crate::console::Console;
 use crate::data::Blocks;
 use crate::engine::budget;
 use crate::failure::{BAD_USAGE, Failure, Result};
-use crate::features;
 use crate::job::Job;
+use crate::{features, scale};
 
 /// Where scanpy keeps all genes once `X` has only the variable ones.
 const ALL_GENES: &str = "raw/X";
@@ -97,19 +97,11 @@ impl Data {
             (options.key, options.exclude) = (key, exclude.into_iter().filter(is_channel).collect());
         }
         let inputs = &flags.input.inputs;
-        let compensated = (record.is_compensated && !options.compensate)
-            .then(|| read(inputs, ReadOptions { compensate: true, ..options.clone() }));
-        let matrix = match compensated {
-            Some(Ok(matrix)) => matrix,
-            Some(Err(failure)) => {
-                job.console.warn(&[format!(
-                    "the map was made with --compensate, but its colours are not: {}",
-                    failure.message
-                )]);
-                read(inputs, options)?
-            }
-            None => read(inputs, options)?,
-        };
+        // The file's latest map, which the reader follows, may be another than this one.
+        options.compensate_as_recorded = record.is_compensated;
+        let compensated = (record.is_compensated && job.data.is_events() && !job.data.is_compensated())
+            .then(|| read_shared(inputs, ReadOptions { compensate: true, ..options.clone() }, &record).ok());
+        let matrix = compensated.flatten().map_or_else(|| read_shared(inputs, options, &record), Ok)?;
         let genes =
             record.scale.as_ref().filter(|scale| scale.target_sum.is_some()).map_or(0, |scale| scale.genes);
         if matrix.is_counts && matrix.columns() < genes {
@@ -140,12 +132,9 @@ impl Data {
 
     /// For each column, whether the map used it; or empty for all.
     fn embedded(&self, console: &Console) -> Vec<bool> {
-        let (Some(used), Some(names)) = (&self.record.columns, self.matrix.names()) else {
-            return Vec::new();
-        };
-        let has_alias = |at: usize| self.matrix.aliases().get(at).is_some_and(|alias| used.contains(alias));
-        let embedded = Vec::from_iter((0..names.len()).map(|at| used.contains(&names[at]) || has_alias(at)));
-        if 2 * embedded.iter().filter(|&&is_used| is_used).count() < used.len().min(names.len()) {
+        let Some(used) = &self.record.columns else { return Vec::new() };
+        let embedded = scale::embedded(&self.record, &self.matrix);
+        if 2 * embedded.iter().filter(|&&is_used| is_used).count() < used.len().min(embedded.len()) {
             console.warn(&["the features have been renamed since the map was made, so those that it left out are used too"]);
             return Vec::new();
         }
@@ -171,6 +160,19 @@ impl Data {
         }
         Ok(found.concat())
     }
+}
+
+/// A map and the rows that were placed on it have different results among their channels, so only their markers pool.
+fn read_shared(paths: &[PathBuf], options: ReadOptions, record: &FeatureRecord) -> Result<Dataset> {
+    let with = |columns| read(paths, ReadOptions { columns, ..options.clone() });
+    with(options.columns.clone()).or_else(|failure| {
+        match record.columns.as_ref().filter(|_| paths.len() > 1) {
+            Some(used) => with(Columns::Numeric)
+                .or_else(|_| with(Columns::Only(used.iter().cloned().collect())))
+                .map_err(|_| failure),
+            None => Err(failure),
+        }
+    })
 }
 
 fn read(paths: &[PathBuf], options: ReadOptions) -> Result<Dataset> {

@@ -1,15 +1,13 @@
 //! The scale on which features colour a map.
 
-use nearfold_annotations::is_suggested;
 use nearfold_core::options::ReducePlan;
-use nearfold_io::{Assay, Counts, Dataset, ScaleRecord, counted, is_bookkeeping};
+use nearfold_io::{Assay, Counts, Dataset, ScaleRecord, counted};
 use nearfold_plot::Transform;
 
 use super::flags::DataFlags;
 use crate::console::Console;
 use crate::data::cofactors_or;
 use crate::failure::Result;
-use crate::layouts::NOVELTY;
 use crate::scale;
 
 /// By the flags, or else as the map's `record` says, or else as a map would do by default. Only the columns that are
@@ -41,29 +39,12 @@ pub fn transform(
             scale::cofactors_or_default(data, given, console)?.map_or(Transform::None, Transform::Arcsinh)
         );
     };
-    let mut recorded = cofactors(record, data, embedded);
+    let mut recorded = scale::recorded_cofactors(record, data, embedded);
     let is_used = |column: usize| embedded.get(column) != Some(&false) && recorded[column] > 0.0;
     if record.is_wide && !scale::is_wide(data, is_used)? {
-        console.note("no arcsinh: the values have been transformed since the map was made");
+        console.note(scale::TRANSFORMED_SINCE);
         recorded.fill(0.0);
     }
     let own = cofactors_or(data, given, f32::NAN)?.into_iter().zip(recorded);
     Ok(Transform::Arcsinh(own.map(|(own, recorded)| if own.is_nan() { recorded } else { own }).collect()))
-}
-
-/// A marker that was not embedded gets the others' cofactor, but scatter, time and the results get none.
-fn cofactors(record: &ScaleRecord, data: &Dataset, embedded: &[bool]) -> Vec<f32> {
-    let of = |column: usize| {
-        let names = [data.names().unwrap_or_default(), data.aliases()].map(|names| names.get(column));
-        let is_marker = embedded.get(column) != Some(&false)
-            || names[0].is_some_and(|name| !is_bookkeeping(name) && !is_annotation(name));
-        let own = names.into_iter().find_map(|name| record.cofactors.get(name?).copied());
-        own.unwrap_or(if is_marker { record.cofactor } else { 0.0 })
-    };
-    (0..data.columns()).map(of).collect()
-}
-
-/// Whether an FCS file's channel of this name says something of an event, and measures nothing.
-pub fn is_annotation(name: &str) -> bool {
-    is_suggested(name) || name.starts_with("predicted_") || name == NOVELTY
 }

@@ -4,22 +4,17 @@ use std::collections::HashSet;
 
 use nearfold::arcsinh;
 use nearfold_annotations::is_suggested;
-use nearfold_io::{Assay, Dataset, TextColumn, matching};
+use nearfold_io::{Assay, Dataset, TextColumn, matching, similar};
 use nearfold_plot::{Column, Features, Picture};
 
 use super::scores::Score;
 use crate::arguments::PlotArgs;
 use crate::failure::{BAD_USAGE, Failure, Result};
-use crate::layouts::CLUSTERINGS;
-use crate::map_data::is_annotation;
+use crate::layouts::{CLUSTERINGS, is_annotation};
 use crate::pictures::{column, undrawn};
 
 /// A page offers so many of the colours first, and only holds any others.
 const OFFERED_FIRST: usize = 20;
-
-const SUGGESTIONS: usize = 5;
-/// Jaro and Winkler's, of a name that may have been meant.
-const SIMILARITY: f64 = 0.85;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Color {
@@ -196,13 +191,8 @@ impl<'a> Colors<'a> {
 
     fn unknown(&self, flag: &str, wanted: &str, features: Option<&Features<'_>>) -> Failure {
         let others = features.into_iter().flat_map(|features| features.names).map(String::as_str);
-        let similarity = |name: &str| strsim::jaro_winkler(&name.to_lowercase(), &wanted.to_lowercase());
-        let mut near =
-            Vec::from_iter(self.names.iter().copied().chain(others).map(|name| (similarity(name), name)));
-        near.retain(|near| near.0 >= SIMILARITY);
-        near.sort_by(|a, b| b.0.total_cmp(&a.0));
-        near.dedup();
-        let near = Vec::from_iter(near.iter().take(SUGGESTIONS).map(|near| format!("{:?}", near.1)));
+        let near = similar(wanted, self.names.iter().copied().chain(others));
+        let near = Vec::from_iter(near.iter().map(|name| format!("{name:?}")));
         let columns = format!("the columns beside the coordinates are {:?}", self.names);
         let help = match features {
             _ if !near.is_empty() => format!("did you mean {}? Otherwise, {columns}", near.join(", ")),

@@ -30,6 +30,7 @@ pub fn plot(arguments: &PlotArgs, console: &Console) -> Result<()> {
     })?;
     if let Some(record) = job.data.map.clone() {
         job.data.excluded.extend(record.excluded);
+        job.data.exclude_namesakes();
         // The channels beside a map are its data, which is read next.
         job.data.left_out.clear();
     }

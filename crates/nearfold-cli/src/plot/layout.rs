@@ -6,8 +6,8 @@ use nearfold_io::{Assay, Columns, Dataset, FILE_COLUMN, Missing, ReadOptions, ex
 
 use crate::arguments::PlotArgs;
 use crate::console::Console;
-use crate::layouts::{CLUSTERINGS, COORDINATE_STEMS, coordinate_stem};
-use crate::map_data::{DataFlags, can_be_read_twice, is_annotation};
+use crate::layouts::{CLUSTERINGS, COORDINATE_STEMS, coordinate_stem, is_annotation};
+use crate::map_data::{DataFlags, can_be_read_twice};
 
 /// A table has features from so many columns of measurements on. Fewer stay exact, and are exported.
 const FEATURES_OF_A_SMALL_TABLE: usize = 50;

@@ -8,7 +8,7 @@ use nearfold_io::{Assay, Columns, Dataset, TextColumn};
 use nearfold_plot::{SummaryLine, SummaryPlot};
 
 use crate::arguments::{InputArgs, SummarizeArgs};
-use crate::data::{Blocks, cofactors_or};
+use crate::data::Blocks;
 use crate::failure::{BAD_USAGE, FAILED, Failure, Result};
 use crate::job::Job;
 use crate::layouts::numbered;
@@ -39,9 +39,7 @@ impl<'a> Features<'a> {
             )
             .with_help("add --counts, or leave out --target-sum"));
         }
-        // Events have had the default, or are so small that they must have had an arcsinh before.
-        let is_cytometry = matches!(data.assay, Assay::MassCytometry | Assay::Fluorescence);
-        let cofactors = cofactors_or(data, &arguments.input.arcsinh, is_cytometry.into())?;
+        let cofactors = job.cofactors().map_or_else(|| vec![0.0; data.columns()], <[f32]>::to_vec);
         let others = match target_sum {
             Some(sum) => {
                 job.console.note(format!("counts: each cell is normalised to {sum}, and log1p is taken"));
@@ -56,6 +54,8 @@ impl<'a> Features<'a> {
                 job.console.note(format!("the genes are used as they are, and taken for {kind} values"));
                 scale
             }
+            // They are so small that they must have had an arcsinh before.
+            None if data.is_events() && job.cofactors().is_none() => Scale::Arcsinh,
             None => Scale::Linear,
         };
         let scales =

@@ -51,7 +51,10 @@ pub fn summarize(arguments: &SummarizeArgs, console: &Console) -> Result<()> {
             && options.missing == Missing::Error;
         let missing = if is_unused { Missing::Keep } else { options.missing };
         let (counts, carry) = (arguments.counts(), columns::to_carry(arguments));
-        arguments.input.read(&ReadOptions { counts, carry, missing, streamed: true, ..options }, console)
+        arguments.input.read(
+            &ReadOptions { counts, carry, missing, streamed: true, prefers_map: true, ..options },
+            console,
+        )
     };
     let files = Files { matrices: outputs, plot, ..Files::default() };
     let mut job = Job::open(&arguments.input, &run, files, console, read).map_err(with_way_out)?;

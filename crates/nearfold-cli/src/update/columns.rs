@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use nearfold::Model;
-use nearfold_io::{Dataset, TextColumn};
+use nearfold_io::{ColumnType, Dataset, TextColumn};
 
 use crate::failure::{Failure, Result};
-use crate::layouts::read_layout;
+use crate::layouts::{CLUSTER, read_layout};
 use crate::predictions;
 
 /// Says whether a row is `old`, `new`, or new and `novel`.
@@ -33,21 +33,41 @@ pub fn status(first_new: usize, rows: usize, novel_groups: &[Vec<u32>]) -> TextC
 }
 
 /// Those of the `old` and the `new` rows, which are empty where only the others have them; and then the model's labels.
-pub fn of_all_rows(model: &Model, old: Option<&Dataset>, new: &Dataset) -> Vec<TextColumn> {
-    let (rows, labels) = (model.layout().rows(), model.labels());
-    let mut columns: Vec<TextColumn> = Vec::new();
+pub fn of_all_rows(model: &Model, old: Option<&Dataset>, new: &Dataset) -> Dataset {
+    let (rows, mut table) = (model.layout().rows(), Dataset::default());
+    let mut labels = Vec::from_iter(
+        model.labels().iter().map(|labels| predictions::as_text(labels, labels.name().into())),
+    );
+    let mut mixed = Vec::new();
     for (data, first) in old.map(|old| (old, 0)).into_iter().chain([(new, rows - new.rows())]) {
-        let is_own = |text: &&TextColumn| {
-            text.name != STATUS && labels.iter().all(|labels| labels.name() != text.name)
-        };
-        for text in data.text().into_iter().filter(is_own) {
-            let at = columns.iter().position(|column| column.name == text.name).unwrap_or_else(|| {
-                columns.push(TextColumn { name: text.name.clone(), cells: vec![String::new(); rows] });
+        for text in data.text().into_iter().filter(|text| text.name != STATUS) {
+            let mut name = text.name.clone();
+            // An input's own clusters are of another clustering.
+            let is_own =
+                first > 0 && name == CLUSTER && data.labels.as_ref().is_none_or(|own| own.name != name);
+            if is_own && labels.iter().any(|labels| labels.name == name) {
+                name += "_input";
+            }
+            table.excluded.extend(data.excluded.contains(&text.name).then(|| name.clone()));
+            let kind = data.types.get(&text.name).copied().unwrap_or(ColumnType::Text);
+            let is_labels = labels.iter().any(|labels| labels.name == name);
+            // The model's classes need not fit the type of numbers that a file has.
+            if *table.types.entry(name.clone()).or_insert(kind) != kind
+                || is_labels && kind != ColumnType::Text
+            {
+                mixed.push(name.clone());
+            }
+            let columns = if is_labels { &mut labels } else { &mut table.carried };
+            let at = columns.iter().position(|column| column.name == name).unwrap_or_else(|| {
+                columns.push(TextColumn { name, cells: vec![String::new(); rows] });
                 columns.len() - 1
             });
-            columns[at].cells[first..][..data.rows()].clone_from_slice(&text.cells);
+            let cells = columns[at].cells[first..].iter_mut().zip(&text.cells);
+            cells.filter(|(cell, _)| cell.is_empty()).for_each(|(cell, own)| cell.clone_from(own));
         }
     }
-    columns.extend(labels.iter().map(|labels| predictions::as_text(labels, labels.name().into())));
-    columns
+    table.carried.extend(labels);
+    table.types.retain(|name, _| !mixed.contains(name));
+    table.infer_types();
+    table
 }

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::Path;
 
 use nearfold::{Model, RawData, UpdateReport};
-use nearfold_io::{MatrixFormat, NamedMatrix, TextColumn, counted};
+use nearfold_io::{Dataset, LayoutFile, MatrixFormat, ReadOptions, counted};
 use nearfold_plot::Picture;
 
 use super::columns::{self, STATUS};
@@ -41,45 +41,42 @@ pub fn update(arguments: &UpdateArgs, console: &Console) -> Result<()> {
     let (update, placed) = with_raw_data(&job.data, &batches, grow)?.map_err(|error| job.locate(error, 0))?;
     let (report, first_new) = (update.report().clone(), model.layout().rows());
     let status = columns::status(first_new, update.model().layout().rows(), update.novel_groups());
-    let grown = labels::keep(update, &job.data, placed.as_ref(), console)?;
+    let grown = labels::keep(update, old_map.as_ref(), &job.data, placed.as_ref(), console)?;
     let grown = provenance::also_exclude(grown, &rows.model, &job.data)?;
+    provenance::exclude_as_fitted(&grown, &rows.model, &mut job.data)?;
     if let Some(path) = saved {
         job.outputs.stage(path, |file| file.write_all(&grown.to_bytes()))?;
     }
 
     let (layout, names) = (grown.layout(), numbered(grown.method(), grown.layout().columns()));
-    let mut text = columns::of_all_rows(&grown, old_map.as_ref(), &job.data);
-    text.push(status);
+    let mut table = columns::of_all_rows(&grown, old_map.as_ref(), &job.data);
+    table.carried.push(status);
+    provenance::exclude_as_fitted(&grown, &rows.model, &mut table)?;
     if result.is_some() {
         job.record_map(grown.method())?;
         job.write_result(&layout.values()[first_new * layout.columns()..], &names)?;
     }
     if let Some(path) = plot {
-        let excluded = provenance::listed(&grown, &rows.model, provenance::EXCLUDED)?;
-        draw(&mut job, path, &grown, &text, &excluded)?;
+        draw(&mut job, path, &grown, &table)?;
     }
     if let Some(path) = output {
-        job.write_matrix(path, &NamedMatrix { values: layout.values(), names, text: text.iter().collect() })?;
+        let mut file = LayoutFile::new(path, &[], &ReadOptions::default())?;
+        file.write(&job.outputs, &table, layout.values(), &names)?;
+        file.finish(&job.outputs)?;
     }
     report.update.iter().for_each(|facts| describe(&mut job, facts, first_new, pinned.len()));
     job.finish(&report)
 }
 
 /// Coloured by the `--labels`, or else by which rows are new.
-fn draw(
-    job: &mut Job<'_>,
-    path: &Path,
-    model: &Model,
-    text: &[TextColumn],
-    excluded: &[String],
-) -> Result<()> {
+fn draw(job: &mut Job<'_>, path: &Path, model: &Model, table: &Dataset) -> Result<()> {
     let (layout, color) = (model.layout(), job.data.labels.as_ref().map_or(STATUS, |labels| &labels.name));
     let mut picture = Picture::new(layout.values(), layout.columns())
         .axis_names(numbered(model.method(), layout.columns()));
-    for column in text {
+    for column in &table.carried {
         if column.name == color {
             picture = picture.color(pictures::column(column));
-        } else if !excluded.iter().any(|name| name.to_lowercase() == column.name.to_lowercase()) {
+        } else if !table.excluded.contains(&column.name) {
             picture = picture.column(pictures::column(column));
         }
     }

@@ -1,7 +1,7 @@
 //! The classes that a grown model keeps for its new rows.
 
 use nearfold::{Labels, Model, Placement, Update};
-use nearfold_io::Dataset;
+use nearfold_io::{Dataset, TextColumn};
 
 use crate::console::Console;
 use crate::failure::Result;
@@ -13,8 +13,15 @@ pub fn has_clusters(model: &Model) -> bool {
 }
 
 /// The grown model, with the new rows' `--labels` and their columns that are named as its labels are. Unless those are
-/// the clusters, each row gets that of its old neighbours, as they were `placed`.
-pub fn keep(update: Update, new: &Dataset, placed: Option<&Placement>, console: &Console) -> Result<Model> {
+/// the clusters, each row gets that of its old neighbours, as they were `placed`. Labels that are new to the model
+/// start with those of the `old` rows.
+pub fn keep(
+    update: Update,
+    old: Option<&Dataset>,
+    new: &Dataset,
+    placed: Option<&Placement>,
+    console: &Console,
+) -> Result<Model> {
     let first_new = update.model().layout().rows() - new.rows();
     let clusters = placed.and_then(|placed| clusters(placed, &update, first_new));
     let mut model = clusters.iter().try_fold(update.into_model(), Model::with_last_labels)?;
@@ -22,7 +29,10 @@ pub fn keep(update: Update, new: &Dataset, placed: Option<&Placement>, console: 
     let kept = Vec::from_iter(model.labels().iter().map(|labels| labels.name().to_owned()));
     let namesakes = new.carried.iter().filter(|text| text.name != CLUSTER && kept.contains(&text.name));
     for column in namesakes.filter(|text| !new.excluded.contains(&text.name)).chain(&new.labels) {
-        model = predictions::keep_last(model, column, console)?;
+        let earlier =
+            old.and_then(|old| old.find_text(&column.name)).filter(|_| !kept.contains(&column.name));
+        let cells = earlier.into_iter().chain([column]).flat_map(|text| text.cells.clone()).collect();
+        model = predictions::keep_last(model, &TextColumn { name: column.name.clone(), cells }, console)?;
     }
     Ok(model)
 }

@@ -55,7 +55,7 @@ pub(crate) fn carry_by_name(
     for (&column, is_carried) in embedded.iter().chain(&ids).zip(found) {
         roles[column] = if is_carried { Role::Carried } else { Role::Embedded };
     }
-    let embedded = with_role(roles, Role::Embedded);
+    let mut embedded = with_role(roles, Role::Embedded);
     if embedded.is_empty() {
         return Err(request.error("no column of numbers is left to embed"));
     }
@@ -64,11 +64,16 @@ pub(crate) fn carry_by_name(
     if let ([only], [_, _, ..]) = (&embedded[..], &map[..])
         && map_of(&names[*only]).is_none()
     {
-        let (only, map) = (&names[*only], map.join(","));
-        let cause = format!("the table has a map and one other column of numbers, {}", quoted(only));
-        return Err(request
-            .error(cause)
-            .with_help(format!("choose with --columns {map} or --columns {only}")));
+        if !options.prefers_map {
+            let (only, map) = (&names[*only], map.join(","));
+            let cause = format!("the table has a map and one other column of numbers, {}", quoted(only));
+            return Err(request
+                .error(cause)
+                .with_help(format!("choose with --columns {map} or --columns {only}")));
+        }
+        roles[*only] = Role::Carried;
+        embedded = (0..names.len()).filter(|&column| map.contains(&&names[column][..])).collect();
+        embedded.iter().for_each(|&column| roles[column] = Role::Embedded);
     }
     Ok(Some(Arc::new(DefaultColumns { names, embedded })))
 }

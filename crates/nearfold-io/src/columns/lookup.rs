@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use wildmatch::WildMatch;
 
 use crate::data::Dataset;
-use crate::error::{Error, Result, choices, quoted};
+use crate::error::{Error, Result, choices, quoted, similar};
 use crate::options::Counts;
 use crate::request::{Pool, Request};
 
@@ -177,10 +177,18 @@ impl Selection {
             (&[column], _) => return Ok(column),
             ([], Ok(number @ 1..)) if number <= self.width => return Ok(number - 1),
             ([], _) if wanted.starts_with('@') => ("there is no file or column", self.describe_names()),
-            ([], _) => ("there is no column", self.describe_names()),
+            ([], _) => ("there is no column", self.suggest(wanted)),
             _ => ("several columns are named", "give the column's number, counting from 1".to_owned()),
         };
         Err(Error::new(&self.path, format!("{cause} {}", quoted(wanted))).with_help(help).usage())
+    }
+
+    fn suggest(&self, wanted: &str) -> String {
+        let names = self.names.as_deref().unwrap_or_default();
+        match &similar(wanted, names.iter().chain(&self.aliases).map(String::as_str))[..] {
+            near if near.is_empty() || near.len() >= names.len() => self.describe_names(),
+            near => format!("did you mean {}? Otherwise, {}", choices(near), self.describe_names()),
+        }
     }
 
     pub(super) fn describe_names(&self) -> String {
@@ -216,6 +224,7 @@ impl Dataset {
         self.excluded.extend(
             wanted.iter().flat_map(|wanted| names.iter().filter(|name| matcher(wanted)(name))).cloned(),
         );
+        self.exclude_namesakes();
     }
 
     /// Other names for the matrix's columns, such as genes' ids; one for each, or none.

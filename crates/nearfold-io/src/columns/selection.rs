@@ -193,13 +193,19 @@ pub(crate) fn apply(request: &Request, mut dataset: Dataset, on_request: &[usize
     unlisted::copy_key(request, &mut dataset);
     let takes_all =
         options.columns == Columns::Numeric && options.exclude.is_empty() && options.carry.is_empty();
-    if !(takes_all && options.labels.is_none() && on_request.is_empty()) {
-        let roles = selection.roles(&options, |column| !on_request.contains(&column))?;
-        let embedded = with_role(&roles, Role::Embedded);
-        if embedded.len() < dataset.columns {
-            counts::before_choosing_genes(request, &mut dataset)?;
-        }
-        if embedded.len() < dataset.columns && dataset.names.is_some() {
+    let roles = match takes_all && options.labels.is_none() && on_request.is_empty() {
+        true => vec![Role::Embedded; dataset.columns],
+        false => selection.roles(&options, |column| !on_request.contains(&column))?,
+    };
+    let embedded = with_role(&roles, Role::Embedded);
+    if dataset.is_events() {
+        let others = [on_request, &selection.find_all(&options.exclude, &[])?.columns].concat();
+        let markers = Vec::from_iter((0..dataset.columns).filter(|column| !others.contains(column)));
+        dataset.judge_scale(&request.sample, &embedded, &markers)?;
+    }
+    if embedded.len() < dataset.columns {
+        counts::before_choosing_genes(request, &mut dataset)?;
+        if dataset.names.is_some() {
             let is_left_out = |column: &usize| roles[*column] != Role::Embedded && !carried.contains(column);
             dataset.left_out =
                 (0..dataset.columns).filter(is_left_out).map(|column| selection.name(column)).collect();

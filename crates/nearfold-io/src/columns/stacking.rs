@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::data::{Assay, Dataset, positions};
+use crate::data::{Assay, Dataset, Spillover, positions};
 use crate::error::{Error, Result, quoted};
 use crate::options::{Columns, ReadOptions};
 use crate::provenance::{Provenance, channels};
@@ -51,6 +51,7 @@ impl FirstFile {
 pub(crate) struct Kinds {
     is_counts: Option<(bool, PathBuf)>,
     cytometer: Option<(Assay, PathBuf)>,
+    spillover: Option<(Spillover, PathBuf)>,
 }
 
 impl Kinds {
@@ -69,7 +70,7 @@ impl Kinds {
             )));
         }
         let kind = |assay| if assay == Assay::MassCytometry { "mass" } else { "fluorescence" };
-        if matches!(part.assay, Assay::MassCytometry | Assay::Fluorescence) {
+        if part.is_events() {
             let (assay, first) = self.cytometer.get_or_insert_with(|| (part.assay, path.to_owned()));
             if *assay != part.assay {
                 let (ours, first, theirs) = (kind(part.assay), first.display(), kind(*assay));
@@ -77,6 +78,16 @@ impl Kinds {
                 return Err(
                     Error::new(path, cause).with_help("their scales differ, so make a map of each kind")
                 );
+            }
+        }
+        // Coordinates do not depend on it.
+        if part.scale.spillover != Spillover::Unknown && !matches!(options.columns, Columns::Numbered(_)) {
+            let (state, first) =
+                self.spillover.get_or_insert_with(|| (part.scale.spillover, path.to_owned()));
+            if *state != part.scale.spillover {
+                let (done, raw) = if part.is_compensated() { (path, &**first) } else { (&**first, path) };
+                let cause = format!("it is not compensated, but {} is, as its map was", done.display());
+                return Err(Error::new(raw, cause).with_help("add --compensate"));
             }
         }
         Ok(())

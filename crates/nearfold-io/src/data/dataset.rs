@@ -7,6 +7,7 @@ use std::sync::Arc;
 use nearfold_annotations::SAMPLED_ROWS;
 use rayon::prelude::*;
 
+use super::event_scale::EventScale;
 use super::residuals::Residuals;
 use super::sparse::Sparse;
 use super::values::Values;
@@ -14,7 +15,7 @@ use crate::budget::Budget;
 use crate::error::{Error, Parsed, Result, choices, counted, listed, quoted};
 use crate::map_record::MapRecord;
 use crate::provenance::Provenance;
-use crate::text::number::is_number;
+use crate::text::number::{DecimalMark, is_number};
 
 /// A column that is carried to the output and not embedded.
 #[derive(Clone, Debug, PartialEq)]
@@ -44,9 +45,6 @@ pub enum Assay {
     Fluorescence,
 }
 
-/// By the column's name. One that is not listed is text.
-pub(crate) type ColumnTypes = BTreeMap<String, ColumnType>;
-
 /// A table's header, and the columns that are embedded because the user has chosen none.
 pub(crate) struct DefaultColumns {
     pub(crate) names: Vec<String>,
@@ -70,6 +68,7 @@ pub struct Dataset {
     /// Text, id and excluded columns, in the file's order.
     pub carried: Vec<TextColumn>,
     pub labels: Option<TextColumn>,
+    /// By the column's name. One that is not listed is text.
     pub types: BTreeMap<String, ColumnType>,
     /// The names of the columns that the user excluded.
     pub excluded: BTreeSet<String>,
@@ -84,6 +83,9 @@ pub struct Dataset {
     /// If the matrix may be a map whose file holds its data too.
     pub map: Option<MapRecord>,
     pub assay: Assay,
+    pub scale: EventScale,
+    /// Of the numbers among the carried columns, if the file is a table that shows it.
+    pub(crate) decimal: Option<DecimalMark>,
     /// Whether the matrix is taken as raw counts, as [`Counts`](crate::Counts) decides.
     pub is_counts: bool,
     /// Whether the columns are the entries of a column of vectors, which mean nothing one by one.
@@ -180,7 +182,7 @@ impl Dataset {
     }
 
     /// Gives a carried column a numeric type if its text survives the round trip unchanged.
-    pub(crate) fn infer_types(&mut self) {
+    pub fn infer_types(&mut self) {
         for column in self.carried.iter().chain(&self.labels) {
             let filled = || column.cells.par_iter().filter(|cell| !cell.is_empty());
             let is_float = |cell: &String| {
@@ -247,10 +249,11 @@ pub(crate) fn try_allocate<T>(rows: usize, columns: usize) -> Parsed<Vec<T>> {
     }
 }
 
-pub(crate) fn thread_pool(path: &Path, threads: Option<usize>) -> Result<rayon::ThreadPool> {
+/// No more `threads` than cores, for work on the file at `path`.
+pub fn thread_pool(path: &Path, threads: Option<usize>) -> Result<rayon::ThreadPool> {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     rayon::ThreadPoolBuilder::new()
         .num_threads(threads.unwrap_or(cores).clamp(1, cores))
         .build()
-        .map_err(|cause| Error::new(path, format!("cannot start the threads to read it: {cause}")))
+        .map_err(|cause| Error::new(path, format!("cannot start the threads: {cause}")))
 }

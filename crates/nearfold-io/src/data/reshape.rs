@@ -51,6 +51,8 @@ impl Dataset {
             self.assay = Assay::Unknown;
         }
         self.map = self.map.take().map(|ours| ours.shared_with(&other.map.unwrap_or_default()));
+        self.scale.merge(other.scale);
+        self.decimal = self.decimal.or(other.decimal);
         if self.variable != other.variable {
             self.variable.clear();
         }
@@ -246,7 +248,7 @@ impl Dataset {
         let ids = self.names.take().map(|cells| TextColumn { name: "id".into(), cells });
         let carried = std::mem::replace(&mut self.carried, ids.into_iter().collect());
         self.names = carried.into_iter().next().map(|column| column.cells);
-        (self.aliases, self.types, self.added) = Default::default();
+        (self.aliases, self.types, self.added, self.scale, self.decimal) = Default::default();
         (self.assay, self.is_counts, self.variable, self.absent) = Default::default();
         self.notes.push("transposed: each column of the file is a point".into());
         Ok(())

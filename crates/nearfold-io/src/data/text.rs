@@ -25,6 +25,19 @@ impl Dataset {
         self.added.insert(name.into());
     }
 
+    /// Excludes the columns that were renamed beside an excluded one, since they may hold the same.
+    pub fn exclude_namesakes(&mut self) {
+        for TextColumn { name, .. } in &self.carried {
+            let earlier = |name: &&str| {
+                ["_metadata", "_input"].iter().find_map(|end| name.strip_suffix(end)).map(str::len)
+            };
+            let mut names = std::iter::successors(Some(&name[..]), |own| Some(&name[..earlier(own)?]));
+            if names.any(|name| self.excluded.contains(name)) {
+                self.excluded.insert(name.clone());
+            }
+        }
+    }
+
     /// Whether a column has this name, whatever its role.
     pub(crate) fn has_column(&self, name: &str) -> bool {
         let text = self.text().into_iter().map(|column| &column.name);

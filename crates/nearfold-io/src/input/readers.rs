@@ -6,12 +6,12 @@ use std::path::Path;
 
 use super::stack;
 use crate::columns::{annotations, barcodes, selection};
-use crate::data::Dataset;
+use crate::data::{Dataset, Spillover};
 use crate::error::{Error, Result, catch_panics};
 use crate::formats::array::{self, Array};
 use crate::formats::detect::Format;
 use crate::formats::{arrow, fcs, hdf5, table, tenx, workbook, zarr};
-use crate::options::{Columns, Counts, ReadOptions};
+use crate::options::{Columns, Counts, Missing, ReadOptions};
 use crate::request::{Parts, Request, one_part};
 use crate::rows::unlisted::mark_annotations;
 use crate::source::Stream;
@@ -72,13 +72,31 @@ fn transposed(request: &Request, open: impl FnOnce(&Request) -> Result<Parts>) -
 
 pub(super) fn open(request: &Request) -> Result<Parts> {
     if zarr::is_store(&request.path) {
-        let dataset = catch_panics(&request.path, || zarr::read(&request.with_annotations()))?;
-        return Ok(one_part(mark_annotations(request, dataset)));
+        return annotated(request, zarr::read);
     }
     if request.path.is_dir() {
         return tenx::read_folder(request).map(one_part);
     }
     by_format(request, Stream::open(&request.path)?)
+}
+
+/// Reads AnnData or its like. Events come with the record of their map, which is read with the map.
+fn annotated(request: &Request, read: impl Fn(&Request) -> Result<Dataset>) -> Result<Parts> {
+    let read = |request: &Request| catch_panics(&request.path, || read(request));
+    let mut dataset = read(&request.with_annotations())?;
+    if dataset.is_events() {
+        let columns = Columns::Numbered(&["umap", "tsne", "pc"]);
+        let options = ReadOptions { columns, missing: Missing::Keep, ..Default::default() };
+        let map = read(&Request { options, ..request.clone() }).ok().and_then(|layout| layout.map);
+        let key = request.options.key.clone().filter(|key| key != "X");
+        let record = map.and_then(|map| map.latest_features().cloned()).filter(|record| record.key == key);
+        // Unlike FCS, such a file holds the values after their compensation.
+        if record.as_ref().is_some_and(|record| record.is_compensated) {
+            dataset.scale.spillover = Spillover::Compensated;
+        }
+        dataset.scale.record = record;
+    }
+    Ok(one_part(mark_annotations(request, dataset)))
 }
 
 pub(super) fn by_format(request: &Request, stream: Stream) -> Result<Parts> {
@@ -113,14 +131,14 @@ pub(super) fn by_format(request: &Request, stream: Stream) -> Result<Parts> {
         }
         Format::MatrixMarket => tenx::read_market(request, stream).map(one_part),
         Format::Hdf5 => {
-            catch_panics(&request.path, || hdf5::read(&request.with_annotations(), stream.into_source()?))
-                .map(|dataset| one_part(mark_annotations(request, dataset)))
+            let source = stream.into_source()?;
+            annotated(request, |request| hdf5::read(request, source.clone()))
         }
         Format::Parquet | Format::Arrow => arrow::read(request, stream, format),
         Format::Fcs => fcs::read(request, stream.into_source()?).map(one_part),
     }?;
     let text = "the model was fitted on compensated events, so these rows must be compensated already";
-    let mut warning = (options.must_be_compensated && format != Format::Fcs).then(|| request.warning(text));
+    let mut warning = options.must_be_compensated.then(|| request.warning(text));
     let ReadOptions { budget, progress, .. } = options.clone();
     Ok(Box::new(parts.map(move |part| {
         let mut part = part?;
@@ -129,7 +147,8 @@ pub(super) fn by_format(request: &Request, stream: Stream) -> Result<Parts> {
             progress.report(done, total)?;
         }
         part.budget = budget.clone();
-        part.warnings.extend(warning.take());
+        let is_in_doubt = !part.is_compensated();
+        part.warnings.extend(warning.take().filter(|_| is_in_doubt));
         Ok(part)
     })))
 }

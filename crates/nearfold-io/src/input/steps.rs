@@ -9,7 +9,9 @@ use crate::columns::genes::Genes;
 use crate::columns::missing;
 use crate::columns::stacking::{FirstFile, Kinds};
 use crate::data::Dataset;
-use crate::error::{Error, Result, counted, shortened};
+use crate::error::{Error, Result, catch_panics, counted, shortened};
+use crate::formats::arrow;
+use crate::formats::detect::Format;
 use crate::options::{Columns, Counts, Missing, ReadOptions};
 use crate::paths::is_standard_input;
 use crate::provenance::Provenance;
@@ -18,6 +20,7 @@ use crate::rows::added::AddedColumns;
 use crate::rows::filter::{self, Filter};
 use crate::rows::metadata::Metadata;
 use crate::rows::{counts, samples, unlisted};
+use crate::source::Stream;
 
 pub(super) struct Steps {
     options: ReadOptions,
@@ -26,7 +29,7 @@ pub(super) struct Steps {
     pub(super) drops_rows_early: bool,
     counters: Counters,
     added: AddedColumns,
-    metadata: Option<Metadata>,
+    metadata: Vec<Metadata>,
     filter: Filter,
     kinds: Kinds,
     known: Provenance,
@@ -49,12 +52,13 @@ impl Steps {
         let mut options = options.clone();
         let mut pool = Pool::of(inputs);
         pool.listed = lists::expand_lists(&mut options)?;
-        let read =
-            |path: &PathBuf| Ok(Metadata::new(path.clone(), lists::read_metadata(path)?, &pool, &options));
-        let metadata = options.metadata.as_ref().map(read).transpose()?;
+        let read = |path: &PathBuf| Ok(Metadata::new(path.clone(), read_metadata(path)?, &pool, &options));
+        let metadata =
+            options.metadata.iter().chain(&options.more_metadata).map(read).collect::<Result<Vec<_>>>()?;
         pool.added = samples::columns(&pool.inputs);
         pool.added.extend(metadata.iter().flat_map(Metadata::names));
         pool.metadata.extend(metadata.iter().flat_map(Metadata::columns));
+        pool.metadata_keys.extend(metadata.iter().filter_map(|table| table.columns().next()));
         let added = AddedColumns::take(&mut options, &pool.added);
         let requests = Request::for_inputs(pool, &options, chunked);
         let steps = Self {
@@ -79,11 +83,12 @@ impl Steps {
     /// Whether all inputs must be read again, since the latest has changed how the metadata is joined. The steps are
     /// then ready for the first.
     pub(super) fn restart(&mut self) -> Result<bool> {
-        let Some(reason) = self.metadata.as_mut().and_then(Metadata::restart) else { return Ok(false) };
+        let Some(reason) = self.metadata.iter_mut().find_map(Metadata::outdated) else { return Ok(false) };
         // A pipe can be read only once.
         if self.pool.files.iter().any(|file| is_standard_input(file) || !(file.is_file() || file.is_dir())) {
             return Err(reason);
         }
+        self.metadata.iter_mut().for_each(Metadata::restart);
         self.pool.droplets().clear();
         self.filter = Filter::new(&self.options.conditions);
         (self.place, self.incomplete, self.empty, self.unsampled) = Default::default();
@@ -114,9 +119,8 @@ impl Steps {
         self.place.1 += part.input_rows();
         self.kinds.check(&part, path, options)?;
         samples::name_rows(request, &mut part);
-        if let Some(metadata) = &mut self.metadata {
-            metadata.join(request, &mut part)?;
-        }
+        self.metadata.iter_mut().try_for_each(|metadata| metadata.join(request, &mut part))?;
+        unlisted::remove(&mut part);
         self.filter.apply(request, &mut part)?;
 
         self.known.align(&mut part, path, &options.columns)?;
@@ -130,6 +134,7 @@ impl Steps {
     /// Puts the rows in the form that the caller asked for.
     pub(super) fn complete(&self, path: &Path, dataset: &mut Dataset) -> Result<()> {
         self.added.give_roles(path, dataset)?;
+        dataset.exclude_namesakes();
         if !self.options.sparse {
             dataset.load()?;
             dataset.make_dense().map_err(|stopped| stopped.in_file(path))?;
@@ -167,6 +172,17 @@ impl Steps {
         }
         Ok(())
     }
+}
+
+fn read_metadata(path: &Path) -> Result<Dataset> {
+    // A pipe can be opened only once.
+    if path.is_file() {
+        let stream = Stream::open(path)?;
+        if let format @ (Format::Parquet | Format::Arrow) = Format::of(&stream)? {
+            return catch_panics(path, || arrow::read_text(stream, format));
+        }
+    }
+    lists::read_metadata(path)
 }
 
 /// Puts the columns in the model's order. A gene that the input lacks becomes zeros, and an extra one is left out.

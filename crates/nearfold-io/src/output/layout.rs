@@ -171,6 +171,7 @@ impl LayoutFile {
                 ));
             }
         }
+        self.result.is_compensated |= data.is_compensated();
         if self.is_copy() {
             let earlier = self.result.rows().len() + self.dropped.len();
             self.dropped.extend(data.dropped.iter().map(|row| earlier + row));
@@ -182,7 +183,7 @@ impl LayoutFile {
             Target::Matrix(format, writer) => {
                 let (file, kinds) =
                     (BufWriter::new(outputs.create(&self.path)?.0), self.result.kinds.clone());
-                writer.insert(MatrixWriter::new(*format, file, &chunk, kinds, &data.types)?).write(&chunk)
+                writer.insert(MatrixWriter::new(*format, file, &chunk, kinds, data)?).write(&chunk)
             }
             Target::AnnData(_, writer) => writer.iter_mut().try_for_each(|writer| writer.write(data)),
             Target::Fcs(_) => Ok(()),
@@ -204,7 +205,7 @@ impl LayoutFile {
             }
             Target::Fcs(pool) if !result.names.is_empty() => {
                 result.values = with_gaps(result.values, result.names.len(), &dropped, f32::NAN);
-                warnings.extend(pool.warning(&result));
+                warnings.extend(pool.warnings(&result));
                 outputs.stage(&path, |file| pool.write(file, &result))?;
             }
             Target::AnnData(_, Some(writer)) if !result.values.is_empty() => {

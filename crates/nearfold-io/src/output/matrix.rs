@@ -7,7 +7,7 @@ use std::path::Path;
 use super::named_matrix::{Doubles, NamedMatrix};
 use super::parquet::ParquetWriter;
 use super::staging::require_extension;
-use crate::data::{ColumnTypes, Dataset, TextColumn};
+use crate::data::{Dataset, TextColumn};
 use crate::error::Result;
 use crate::formats::array::write_header;
 use crate::result::{Numbers, class_of};
@@ -47,7 +47,7 @@ impl NamedMatrix<'_> {
         let (width, centre) = (self.names.len(), |column| origin.get(column).copied().unwrap_or(0.0));
         let kinds =
             (0..width).map(|column| if centre(column) == 0.0 { Numbers::Real } else { Numbers::Double });
-        let mut writer = MatrixWriter::new(format, file, self, kinds.collect(), &ColumnTypes::new())?;
+        let mut writer = MatrixWriter::new(format, file, self, kinds.collect(), &Dataset::default())?;
         writer.write_with_doubles(self, &|row, column| {
             f64::from(self.values[row * width + column]) + centre(column)
         })?;
@@ -63,7 +63,7 @@ pub fn write_dataset(data: &Dataset, format: MatrixFormat, file: impl Write + Se
 
     let mut kinds = vec![Numbers::Real; data.columns()];
     data.precise_columns().into_iter().for_each(|column| kinds[column] = Numbers::Double);
-    let mut writer = MatrixWriter::new(format, file, &template, kinds, &data.types)?;
+    let mut writer = MatrixWriter::new(format, file, &template, kinds, data)?;
     let step = CHUNK_VALUES.div_ceil(data.columns());
     for rows in (0..data.rows()).step_by(step).map(|first| first..data.rows().min(first + step)) {
         let part = |whole: &&TextColumn| TextColumn {
@@ -93,13 +93,14 @@ pub(super) struct MatrixWriter<W: Write + Send> {
 }
 
 impl<W: Write + Seek + Send> MatrixWriter<W> {
-    /// Starts a file whose chunks all have the columns of `template`, whose rows are not written.
+    /// Starts a file whose chunks all have the columns of `template`, whose rows are not written. The `data` says
+    /// of which type its text is, and which is excluded.
     pub(super) fn new(
         format: MatrixFormat,
         mut file: W,
         template: &NamedMatrix<'_>,
         kinds: Vec<Numbers>,
-        types: &ColumnTypes,
+        data: &Dataset,
     ) -> io::Result<Self> {
         let (text_names, shape) = (template.text_names(), [0, template.names.len()]);
         let sink = match format {
@@ -115,7 +116,7 @@ impl<W: Write + Seek + Send> MatrixWriter<W> {
                 Sink::Npy(file)
             }
             MatrixFormat::Parquet => {
-                Sink::Parquet(Box::new(ParquetWriter::new(file, template, &kinds, types)?))
+                Sink::Parquet(Box::new(ParquetWriter::new(file, template, &kinds, data)?))
             }
         };
         Ok(Self { sink, kinds, text_names, shape })

@@ -1,5 +1,6 @@
 //! Writes Parquet. Carried columns keep their kind, so that the file joins with the input on its ids.
 
+use std::collections::HashMap;
 use std::io::{self, Write};
 use std::str::FromStr;
 use std::sync::Arc;
@@ -10,11 +11,13 @@ use arrow_array::{
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
+use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;
 
 use super::named_matrix::{Doubles, NamedMatrix};
-use crate::data::{ColumnType, ColumnTypes, TextColumn};
+use crate::data::{ColumnType, Dataset, TextColumn};
 use crate::error::quoted;
+use crate::formats::arrow::EXCLUDED;
 use crate::result::{Numbers, class_of};
 
 /// A row group is held in memory until it is this large.
@@ -33,10 +36,10 @@ impl<W: Write + Send> ParquetWriter<W> {
         file: W,
         template: &NamedMatrix<'_>,
         kinds: &[Numbers],
-        types: &ColumnTypes,
+        data: &Dataset,
     ) -> io::Result<Self> {
         let text = template.text.iter().zip(template.text_names()).map(|(column, name)| {
-            let datatype = match types.get(&column.name) {
+            let datatype = match data.types.get(&column.name) {
                 Some(ColumnType::Integer) => DataType::Int64,
                 Some(ColumnType::Unsigned) => DataType::UInt64,
                 Some(ColumnType::Float) => DataType::Float64,
@@ -48,10 +51,21 @@ impl<W: Write + Send> ParquetWriter<W> {
             Numbers::Real => Field::new(name, DataType::Float32, false),
             Numbers::Double => Field::new(name, DataType::Float64, false),
             Numbers::Whole => Field::new(name, DataType::Int64, false),
+            Numbers::Classes(classes) if are_whole(classes) => Field::new(name, DataType::Int64, true),
             Numbers::Classes(_) => Field::new(name, DataType::LargeUtf8, true),
         });
-        let schema = Arc::new(Schema::new(text.chain(values).collect::<Vec<_>>()));
-        let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
+        let names = template.text.iter().zip(template.text_names());
+        let excluded =
+            Vec::from_iter(names.filter(|both| data.excluded.contains(&both.0.name)).map(|both| both.1));
+        let note =
+            (!excluded.is_empty()).then(|| (EXCLUDED.to_owned(), serde_json::json!(excluded).to_string()));
+        // Arrow's libraries pass on the schema's copy, and a wide table is read without its schema.
+        let fields = Vec::from_iter(text.chain(values));
+        let schema = Arc::new(Schema::new_with_metadata(fields, HashMap::<_, _>::from_iter(note.clone())));
+        let properties = WriterProperties::builder()
+            .set_compression(Compression::SNAPPY)
+            .set_key_value_metadata(note.map(|(key, value)| vec![KeyValue::new(key, value)]))
+            .build();
         Ok(Self { writer: ArrowWriter::try_new(file, schema.clone(), Some(properties))?, schema })
     }
 
@@ -82,6 +96,9 @@ impl<W: Write + Send> ParquetWriter<W> {
                         Arc::new(Float64Array::from_iter_values(rows.clone().map(|row| doubles(row, column))))
                     }
                     Numbers::Whole => Arc::new(Int64Array::from_iter_values(cells.map(|cell| cell as i64))),
+                    Numbers::Classes(classes) if are_whole(classes) => Arc::new(Int64Array::from_iter(
+                        cells.map(|cell| class_of(classes, cell)?.parse::<i64>().ok()),
+                    )),
                     Numbers::Classes(classes) => {
                         Arc::new(LargeStringArray::from_iter(cells.map(|cell| class_of(classes, cell))))
                     }
@@ -99,6 +116,11 @@ impl<W: Write + Send> ParquetWriter<W> {
     pub(super) fn finish(self) -> io::Result<W> {
         Ok(self.writer.into_inner()?)
     }
+}
+
+/// Such as the numbers of clusters, which the map has as integers too.
+fn are_whole(classes: &[String]) -> bool {
+    classes.iter().all(|class| class.parse().is_ok_and(|number: i64| number.to_string() == *class))
 }
 
 fn parse<T: FromStr>(column: &TextColumn, cells: &[String]) -> io::Result<Vec<Option<T>>> {

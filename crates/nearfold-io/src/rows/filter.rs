@@ -3,18 +3,19 @@
 //! A condition is tested on text. A column of the matrix is first copied to a hidden carried column, which is done
 //! before the columns are chosen, so that it need not be embedded.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use rayon::prelude::*;
 
 use super::counts;
 use crate::columns::lookup::Selection;
-use crate::condition::Condition;
-use crate::data::{Dataset, MIN_RESIDUAL_ENTRY, TextColumn};
-use crate::error::{Error, Result, counted, near_choices, quoted};
+use crate::condition::{Condition, Notation};
+use crate::data::{ColumnType, Dataset, MIN_RESIDUAL_ENTRY, TextColumn};
+use crate::error::{Error, Result, counted, listed, near_choices, quoted};
+use crate::options::SAMPLE_COLUMN;
 use crate::request::Request;
-use crate::text::number::parse_any;
+use crate::text::number::{DecimalMark, readings};
 
 /// No file's column starts with it.
 const HIDDEN: char = '\0';
@@ -85,6 +86,8 @@ struct Seen {
 
 pub(crate) struct Filter {
     conditions: Vec<(Condition, Seen)>,
+    /// For each sample that no condition leaves out as a whole, whether any of its rows is kept.
+    samples: BTreeMap<String, bool>,
     kept: usize,
     pub(crate) dropped: usize,
 }
@@ -95,7 +98,12 @@ impl Filter {
             let has_value = vec![condition.needs_numbers(); condition.values.len()];
             (condition.clone(), Seen { rows: 0, has_value, values: BTreeSet::new(), range: None })
         };
-        Self { conditions: conditions.iter().map(unseen).collect(), kept: 0, dropped: 0 }
+        Self {
+            conditions: conditions.iter().map(unseen).collect(),
+            samples: BTreeMap::new(),
+            kept: 0,
+            dropped: 0,
+        }
     }
 
     pub(crate) fn apply(&mut self, request: &Request, dataset: &mut Dataset) -> Result<()> {
@@ -103,9 +111,11 @@ impl Filter {
             return Ok(());
         }
         let mut is_kept = vec![true; dataset.rows];
+        let mut tested = Vec::new();
         for (condition, seen) in &mut self.conditions {
-            let cells = &tested_column(request, dataset, &condition.column)?.cells;
-            let holds: Vec<_> = cells.par_iter().map(|cell| condition.holds(cell)).collect();
+            let column = tested_column(request, dataset, &condition.column)?;
+            let (cells, notation) = (&column.cells, notation(dataset, column));
+            let holds: Vec<_> = cells.par_iter().map(|cell| condition.holds(cell, notation)).collect();
             if let Some(row) = holds.iter().position(Option::is_none) {
                 let cause =
                     format!("--where {condition} compares numbers, but {} is not one", quoted(&cells[row]));
@@ -115,7 +125,22 @@ impl Filter {
             }
             is_kept.iter_mut().zip(&holds).for_each(|(is_kept, holds)| *is_kept &= *holds == Some(true));
             seen.rows += holds.iter().filter(|holds| **holds == Some(true)).count();
-            seen.update(condition, cells);
+            seen.update(condition, cells, notation);
+            tested.push((cells, holds));
+        }
+        let mut first = 0;
+        for run in
+            dataset.find_text(SAMPLE_COLUMN).iter().flat_map(|column| column.cells.chunk_by(|a, b| a == b))
+        {
+            let rows = first..first + run.len();
+            // A condition on what all its rows share, such as the donor, is meant to drop the sample.
+            let is_meant = tested.iter().any(|(cells, holds)| {
+                holds[first] == Some(false) && cells[rows.clone()].iter().all(|cell| *cell == cells[first])
+            });
+            if !is_meant {
+                *self.samples.entry(run[0].clone()).or_default() |= is_kept[rows.clone()].contains(&true);
+            }
+            first = rows.end;
         }
         dataset.carried.retain(|column| !is_hidden(&column.name));
         self.dropped += dataset.keep_rows(|row| is_kept[row])?;
@@ -151,6 +176,13 @@ impl Filter {
                 dataset.warnings.push(format!("--where {condition}: no row has the value {wanted}; {found}"));
             }
         }
+        let emptied = Vec::from_iter(
+            self.samples.iter().filter(|(_, is_kept)| !**is_kept).map(|(name, _)| name.clone()),
+        );
+        if !emptied.is_empty() {
+            let count = counted(emptied.len(), "sample");
+            dataset.warnings.push(format!("--where leaves no row of {count}: {}", listed(&emptied)));
+        }
         let rows = counted(self.kept + self.dropped, "row");
         dataset.changes.push(format!("kept {} of {rows}, where {all}", self.kept));
         Ok(())
@@ -158,9 +190,10 @@ impl Filter {
 }
 
 impl Seen {
-    fn update(&mut self, condition: &Condition, cells: &[String]) {
+    fn update(&mut self, condition: &Condition, cells: &[String], notation: Notation) {
         for (value, has_value) in self.has_value.iter_mut().enumerate() {
-            *has_value = *has_value || cells.par_iter().any(|cell| condition.has_value(value, cell));
+            *has_value =
+                *has_value || cells.par_iter().any(|cell| condition.has_value(value, cell, notation));
         }
         if self.rows > 0 && !self.has_value.contains(&false) {
             return;
@@ -169,7 +202,7 @@ impl Seen {
             if self.values.len() < REMEMBERED && !self.values.contains(cell) {
                 self.values.insert(cell.clone());
             }
-            if let Some(number) = parse_any(cell) {
+            if let Some(number) = notation.number(cell).filter(|number| number.is_finite()) {
                 let (least, most) = self.range.unwrap_or((number, number));
                 self.range = Some((least.min(number), most.max(number)));
             }
@@ -188,12 +221,34 @@ impl Seen {
     }
 }
 
+/// Copies from the matrix have decimal points, and so has metadata.
+fn notation(dataset: &Dataset, column: &TextColumn) -> Notation {
+    if is_hidden(&column.name) || dataset.added.contains(&column.name) {
+        return Notation::Numbers(DecimalMark::Point);
+    }
+    if dataset.types.get(&column.name) == Some(&ColumnType::Text) {
+        return Notation::Text;
+    }
+    let needs_comma = |cell: &String| cell.contains(',') && matches!(readings(cell), [None, Some(_)]);
+    match column.cells.par_iter().any(needs_comma) {
+        true => Notation::Numbers(DecimalMark::Comma),
+        false => Notation::Numbers(dataset.decimal.unwrap_or(DecimalMark::Point)),
+    }
+}
+
 fn tested_column<'a>(request: &Request, dataset: &'a Dataset, wanted: &str) -> Result<&'a TextColumn> {
     let (text, copy) = (dataset.text(), hidden(wanted));
     let found = (text.iter().find(|column| column.name == wanted))
         .or_else(|| text.iter().find(|column| column.name == copy))
         .or_else(|| text.iter().find(|column| column.name.to_lowercase() == wanted.to_lowercase()));
     found.copied().ok_or_else(|| {
+        if dataset.left_out.iter().any(|name| name.eq_ignore_ascii_case(wanted)) {
+            let cause = format!(
+                "--where cannot test the column {}, which holds neither numbers nor text",
+                quoted(wanted)
+            );
+            return request.error(cause).with_help("save it as a column with one value in each row").usage();
+        }
         let carried = text.iter().map(|column| &column.name).filter(|name| !is_hidden(name));
         let names = carried.chain(dataset.names().unwrap_or_default()).chain(&dataset.left_out);
         let help = match &Vec::from_iter(names.cloned())[..] {

@@ -34,7 +34,8 @@ impl Dataset {
         self.rows + self.dropped.len()
     }
 
-    pub(crate) fn input_row(&self, row: usize) -> usize {
+    /// The place of a `row` in the input.
+    pub fn input_row(&self, row: usize) -> usize {
         self.dropped.iter().fold(row, |row, &dropped| row + usize::from(dropped <= row))
     }
 

@@ -18,15 +18,16 @@ pub(crate) fn find<'a>(dataset: &'a Dataset, name: &str) -> Option<&'a TextColum
     dataset.find_text(name).or_else(|| dataset.carried.iter().find(|column| unmarked(&column.name) == name))
 }
 
-/// Copies the column of the matrix that has the name of the metadata's first.
+/// Copies the columns of the matrix that are named as the first of a table of metadata is.
 pub(crate) fn copy_key(request: &Request, dataset: &mut Dataset) {
-    let Some(key) = request.metadata_columns().first() else { return };
-    if dataset.text().iter().any(|text| unmarked(&text.name).eq_ignore_ascii_case(key)) {
-        return;
-    }
-    if let [column] = Selection::of(request, dataset).named(key)[..] {
-        let cells = dataset.column_text(column);
-        dataset.carried.push(TextColumn { name: format!("{MARK}{key}"), cells });
+    for key in request.pool.metadata_keys.iter().filter(|_| request.options.metadata.is_some()) {
+        if dataset.text().iter().any(|text| unmarked(&text.name).eq_ignore_ascii_case(key)) {
+            continue;
+        }
+        if let [column] = Selection::of(request, dataset).named(key)[..] {
+            let cells = dataset.column_text(column);
+            dataset.carried.push(TextColumn { name: format!("{MARK}{key}"), cells });
+        }
     }
 }
 

@@ -81,14 +81,19 @@ fn labels_come_from_an_array_or_one_of_its_columns() {
 fn neighbour_files_are_read_whatever_their_types_and_compression() {
     let folder = Folder::new();
     let compressed = |arrays: &[(&str, &[u8])]| read_neighbors(&folder.file("n.npz", npz(arrays, true)));
-    let expected =
-        NeighborLists { rows: 2, per_row: 1, indices: vec![1, -1], distances: vec![0.5, f32::INFINITY] };
+    let expected = NeighborLists {
+        rows: 2,
+        per_row: 1,
+        indices: vec![1, -1],
+        distances: vec![0.5, f32::INFINITY],
+        dropped: None,
+    };
     let indices = npy(">i2", "False", "(2, 1)", &bytes([1, -1], i16::to_be_bytes));
     let distances = npy("<f8", "False", "(2, 1)", &bytes([0.5, f64::INFINITY], f64::to_le_bytes));
     assert_eq!(compressed(&[("distances", &distances), ("indices", &indices)]).unwrap(), expected);
 
     let mut ours = Cursor::new(Vec::new());
-    write_neighbors(&mut ours, [2, 1], expected.indices.clone(), expected.distances.clone()).unwrap();
+    write_neighbors(&mut ours, [2, 1], expected.indices.clone(), expected.distances.clone(), None).unwrap();
     assert_eq!(read_neighbors(&folder.file("ours.npz", ours.into_inner())).unwrap(), expected);
 
     assert_refused(compressed(&[("indices", &indices)]), "no array named `distances`");

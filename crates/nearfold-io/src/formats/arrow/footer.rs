@@ -1,6 +1,6 @@
 //! A Parquet file's footer, which in a wide table of few rows is larger than the values.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use arrow_schema::{Schema, SchemaRef};
@@ -18,7 +18,10 @@ pub(super) const WIDE_COLUMNS: usize = 1024;
 /// The key of pandas' metadata in a schema.
 pub(super) const PANDAS: &str = "pandas";
 
-/// The reader's metadata, and the schema with pandas' metadata if there is any.
+/// The key of a JSON list of the columns that were given to `--exclude`, which stay off a page.
+pub(crate) const EXCLUDED: &str = "nearfold.excluded";
+
+/// The reader's metadata, and the schema with those two keys if the file has them.
 pub(super) fn load(input: &impl ChunkReader) -> Result<(ArrowReaderMetadata, SchemaRef)> {
     let options = ParquetMetaDataOptions::new()
         .with_column_stats_policy(ParquetStatisticsPolicy::SkipAll)
@@ -33,23 +36,30 @@ pub(super) fn load(input: &impl ChunkReader) -> Result<(ArrowReaderMetadata, Sch
         return Err(ParquetError::General("a column lies outside the file".into()));
     }
     let file = footer.file_metadata();
-    let notes = file.key_value_metadata().into_iter().flatten().find(|entry| entry.key == PANDAS);
-    let notes = notes.and_then(|entry| entry.value.as_deref());
+    let note = |key| file.key_value_metadata()?.iter().find(|entry| entry.key == key)?.value.as_deref();
+    let notes = note(PANDAS);
     if file.schema_descr().num_columns() <= WIDE_COLUMNS || needs_arrow_types(file, notes) {
         let footer = ArrowReaderMetadata::try_new(Arc::new(footer), ArrowReaderOptions::new())?;
         let schema = footer.schema().clone();
         return Ok((footer, schema));
     }
-    let notes = notes.map(|notes| (PANDAS.to_owned(), notes.to_owned()));
+    let notes = [PANDAS, EXCLUDED].map(|key| Some((key.to_owned(), note(key)?.to_owned())));
     let bare = FileMetaData::new(file.version(), file.num_rows(), None, None, file.schema_descr_ptr(), None);
     let groups = footer.into_builder().take_row_groups();
     let footer = ArrowReaderMetadata::try_new(
         Arc::new(ParquetMetaData::new(bare, groups)),
         ArrowReaderOptions::new(),
     )?;
-    let schema =
-        Schema::new_with_metadata(footer.schema().fields().clone(), HashMap::<_, _>::from_iter(notes));
+    let schema = Schema::new_with_metadata(
+        footer.schema().fields().clone(),
+        HashMap::<_, _>::from_iter(notes.into_iter().flatten()),
+    );
     Ok((footer, Arc::new(schema)))
+}
+
+/// The columns that the run which wrote the file had excluded.
+pub(super) fn recorded_exclusions(schema: &Schema) -> BTreeSet<String> {
+    schema.metadata().get(EXCLUDED).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
 }
 
 /// Whether integers may stand for categories or durations, which only the stored Arrow schema shows.

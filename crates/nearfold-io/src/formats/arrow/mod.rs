@@ -5,8 +5,10 @@ mod columns;
 mod footer;
 mod mapped;
 mod spooled;
+mod text;
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use arrow_array::ArrayRef;
@@ -26,6 +28,8 @@ use batches::{Batch, Opened, Share};
 use columns::Content;
 
 pub(crate) use batches::is_file;
+pub(crate) use footer::EXCLUDED;
+pub(crate) use text::read_text;
 
 pub(crate) fn read(request: &Request, stream: Stream, format: Format) -> Result<Parts> {
     let Opened { schema, batches, share } =
@@ -70,6 +74,7 @@ struct Table {
     contents: Vec<Content>,
     roles: Vec<Role>,
     embedded: Vec<usize>,
+    excluded: BTreeSet<String>,
     default_columns: Option<Arc<DefaultColumns>>,
     /// Where each embedded column starts in a row of the matrix, and where the last ends; known from the
     /// first batch on.
@@ -83,7 +88,9 @@ impl Table {
         let contents: Vec<_> = schema.fields().iter().map(|field| Content::of(field.data_type())).collect();
         let selection = Selection::new(request, Some(names.clone()), names.len());
         let (has_vectors, index) = (contents.contains(&Content::Vector), pandas_index(schema));
+        let mut excluded = footer::recorded_exclusions(schema);
         let is_data = |column: usize| match contents[column] {
+            _ if excluded.contains(&names[column]) => false,
             Content::Vector => true,
             Content::Number(_) if has_vectors || index.contains(&names[column]) => false,
             Content::Number(kind) => kind == ColumnType::Float || !selection.is_named_as_id(column),
@@ -120,7 +127,10 @@ impl Table {
             let cause = format!("the column {name} holds {datatype}, so it cannot be {purpose}");
             return Err(request.error(cause).usage());
         }
+        excluded.retain(|name| (0..names.len()).any(|at| names[at] == *name && roles[at] != Role::Embedded));
+        excluded.extend(selection.excluded(&request.options));
         Ok(Self {
+            excluded,
             request: request.clone(),
             format,
             selection,
@@ -146,7 +156,7 @@ impl Table {
 
     fn convert(&mut self, batch: &Batch) -> Result<Dataset> {
         let mut dataset = Dataset::new(Values::default(), batch.rows, 0);
-        dataset.excluded = self.selection.excluded(&self.request.options);
+        dataset.excluded.clone_from(&self.excluded);
         for first in (0..self.roles.len()).step_by(batch.stripe) {
             let range = first..self.roles.len().min(first + batch.stripe);
             let arrays =

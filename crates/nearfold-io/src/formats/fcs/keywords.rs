@@ -12,6 +12,12 @@ pub(super) const HEADER_BYTES: usize = 58;
 /// Holds a [`MapRecord`](crate::MapRecord).
 pub(super) const MAP_RECORD: &str = "NEARFOLD_MAP";
 
+/// Present if the stored values are compensated, since no one matrix holds for all of them.
+pub(super) const COMPENSATED: &str = "NEARFOLD_COMPENSATED";
+
+/// The name of the one sample that an output has, which the output's own name no longer says.
+pub(super) const SAMPLE: &str = "NEARFOLD_SAMPLE";
+
 /// Whether a data set starts here.
 pub(crate) fn is_header(bytes: &[u8]) -> bool {
     matches!(bytes, [b'F', b'C', b'S', b'1'..=b'9', b'.', _, b' ', b' ', b' ', b' ', b' ' | b'0'..=b'9', ..])

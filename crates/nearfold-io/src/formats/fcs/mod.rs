@@ -15,9 +15,9 @@ use nearfold_annotations::is_suggested;
 use rayon::prelude::*;
 
 use crate::columns::selection;
-use crate::data::{ColumnType, Dataset, Residuals, Values, positions, row_blocks, sampled_rows};
-use crate::error::{Error, Result, counted, quoted};
-use crate::map_record::MapRecord;
+use crate::data::{ColumnType, Dataset, Residuals, Spillover, Values, positions, row_blocks, sampled_rows};
+use crate::error::{Error, Parsed, Result, counted, quoted};
+use crate::map_record::{FeatureRecord, MapRecord};
 use crate::options::{ReadOptions, SAMPLE_COLUMN};
 use crate::provenance::channels::{self, ChannelId};
 use crate::request::Request;
@@ -57,13 +57,29 @@ fn read_set(
     panels: &[Vec<ChannelId>],
 ) -> Result<Dataset> {
     let (options, channels) = (&request.options, &events.channels);
-    let compensate = options.compensate || options.must_be_compensated;
-    let compensation = compensate.then(|| Compensation::of(events)).transpose();
-    let compensation = compensation.map_err(|cause| request.error(cause))?;
-    let mut dataset = matrix(events, compensation.as_ref(), options)?;
-
     let Panel { mut channel_ids, mut on_request, assay } = Panel::of(events, source);
-    (dataset.assay, dataset.map) = (assay, Some(MapRecord::parse(events.keywords.get(keywords::MAP_RECORD))));
+    let (map, mut warnings) =
+        (MapRecord::parse(events.keywords.get(keywords::MAP_RECORD)), events.warnings.clone());
+    let record = map.latest_features().cloned();
+    let is_asked = options.compensate || options.must_be_compensated;
+    let compensation = match record.as_ref().filter(|record| record.is_compensated) {
+        _ if spillover::is_stored_compensated(events) => None,
+        _ if is_asked => Some(Compensation::of(events).map_err(|cause| request.error(cause))?),
+        Some(record) if options.compensate_as_recorded => as_recorded(events, &channel_ids, record)
+            .map_err(|cause| warnings.push(format!("its map was made with --compensate, but {cause}")))
+            .ok(),
+        _ => None,
+    };
+    let mut dataset = matrix(events, compensation.as_ref(), options)?;
+    (dataset.assay, dataset.map, dataset.scale.record) = (assay, Some(map), record);
+    if compensation.is_some() || spillover::is_stored_compensated(events) {
+        dataset.scale.spillover = Spillover::Compensated;
+    } else if spillover::recorded(events).is_some() && warnings.len() == events.warnings.len() {
+        dataset.scale.spillover = Spillover::Recorded;
+    }
+    if compensation.is_some() && !is_asked {
+        dataset.changes.push("compensated, as for the file's map".into());
+    }
     // A channel such as `batch` that is to be carried measures nothing.
     let is_annotation = |id: &ChannelId| {
         options.carry.iter().any(|name| name.trim().eq_ignore_ascii_case(&id.column))
@@ -84,7 +100,7 @@ fn read_set(
 
     let cells = pooled_samples(events, &dataset).unwrap_or_else(|| vec![sample.clone(); dataset.rows]);
     dataset.add_column(SAMPLE_COLUMN, cells, ColumnType::Text);
-    dataset.warnings = events.warnings.iter().map(|warning| format!("{source}: {warning}")).collect();
+    dataset.warnings = warnings.iter().map(|warning| format!("{source}: {warning}")).collect();
     dataset.notes = notes(events, &channel_ids, compensation.as_ref());
     let mut own = request.clone();
     own.options.exclude = exclusions::local_exclusions(request, &channel_ids, panels, &mut dataset.warnings);
@@ -93,7 +109,7 @@ fn read_set(
 
     let embedded = positions(&names, dataset.names().unwrap_or_default()).unwrap_or_default();
     if let Some((channel, share)) =
-        compensation.and_then(|matrix| matrix.worst_overcompensation(events, &embedded))
+        compensation.filter(|_| is_asked).and_then(|matrix| matrix.worst_overcompensation(events, &embedded))
     {
         return Err(overcompensated(request, &names[channel], share));
     }
@@ -109,6 +125,19 @@ fn read_set(
         labels.name.clone_from(name);
     }
     Ok(dataset)
+}
+
+/// The compensation that the file's map had, unless another program has applied or removed its matrix since.
+fn as_recorded(events: &Events, ids: &[ChannelId], record: &FeatureRecord) -> Parsed<Compensation> {
+    let compensation = Compensation::of(events)?;
+    let is_used = |id: &ChannelId| {
+        record.columns.as_ref().is_none_or(|used| used.contains(&id.column) || used.contains(&id.detector))
+    };
+    let used = Vec::from_iter((0..ids.len()).filter(|&at| is_used(&ids[at])));
+    match compensation.worst_overcompensation(events, &used) {
+        Some(_) => Err("its events look compensated by now, so they are used as they are".into()),
+        None => Ok(compensation),
+    }
 }
 
 fn matrix(events: &Events, compensation: Option<&Compensation>, options: &ReadOptions) -> Result<Dataset> {
@@ -186,6 +215,7 @@ fn pooled_samples(events: &Events, dataset: &Dataset) -> Option<Vec<String>> {
 fn notes(events: &Events, channel_ids: &[ChannelId], compensation: Option<&Compensation>) -> Vec<String> {
     let state = match (compensation, spillover::recorded(events)) {
         (Some(compensation), _) => format!("{} compensated", counted(compensation.channels(), "channel")),
+        _ if spillover::is_stored_compensated(events) => "stored compensated".into(),
         (None, Some(_)) => "with a spillover matrix, which only --compensate uses".into(),
         (None, None) => "no spillover matrix".into(),
     };

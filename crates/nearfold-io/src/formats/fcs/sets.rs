@@ -66,7 +66,10 @@ pub(super) fn chosen(request: &Request, source: &Source) -> Result<(Vec<DataSet>
             Err(cause) => return Err(request.error(cause).at(format!("data set {number}")).with_help(help)),
         };
         chosen.push(match numbers.len() {
-            1 => DataSet { events, sample: request.sample.clone(), source: path.to_string() },
+            1 => {
+                let sample = events.keywords.get(super::keywords::SAMPLE).unwrap_or(&request.sample).into();
+                DataSet { events, sample, source: path.to_string() }
+            }
             _ => DataSet {
                 events,
                 sample: format!("{}-{number}", request.sample),

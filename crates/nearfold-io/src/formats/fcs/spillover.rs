@@ -2,6 +2,7 @@
 //! true values are its measured ones times `S⁻¹`.
 
 use super::events::Events;
+use super::keywords::COMPENSATED;
 use crate::data::positions;
 use crate::error::{Parsed, quoted};
 
@@ -21,6 +22,10 @@ const OVERCOMPENSATED_EVENTS: usize = 10;
 
 pub(super) fn recorded(events: &Events) -> Option<&str> {
     KEYWORDS.iter().find_map(|keyword| events.keywords.get(keyword))
+}
+
+pub(super) fn is_stored_compensated(events: &Events) -> bool {
+    events.keywords.get(COMPENSATED).is_some()
 }
 
 pub(super) struct Compensation {
@@ -58,6 +63,10 @@ impl Compensation {
 
     pub(super) fn channels(&self) -> usize {
         self.channels.len()
+    }
+
+    pub(super) fn changes(&self, channel: usize) -> bool {
+        self.channels.contains(&channel)
     }
 
     /// The channel `among` these that is most overcompensated, if any, and the share of its events.

@@ -1,4 +1,6 @@
-//! Writes FCS 3.1: the inputs' events, uncompensated and with all their channels, plus the result.
+//! Writes FCS 3.1: the inputs' events with all their channels, plus the result.
+//!
+//! The events stay uncompensated beside their spillover matrix, unless they were compensated with different ones.
 
 use std::collections::HashSet;
 use std::io::{self, Write};
@@ -6,10 +8,10 @@ use std::path::PathBuf;
 
 use super::classes;
 use super::events::{Events, is_time};
-use super::keywords::{HEADER_BYTES, MAP_RECORD};
+use super::keywords::{COMPENSATED, HEADER_BYTES, MAP_RECORD, SAMPLE};
 use super::panel::Panel;
 use super::sets::{self, DataSet};
-use super::spillover;
+use super::spillover::{self, Compensation};
 use crate::data::F32_INTEGER_LIMIT;
 use crate::error::{Parsed, Result, choices};
 use crate::map_record::MapRecord;
@@ -29,7 +31,7 @@ const OFFSET_DIGITS: usize = 16;
 const LAST_HEADER_OFFSET: usize = 99_999_999;
 
 /// Keywords that describe an input file and not its sample, so they are not copied.
-const STALE: [&str; 3] = ["$FIL", "$UNICODE", "$COMP"];
+const STALE: [&str; 4] = [SAMPLE, "$FIL", "$UNICODE", "$COMP"];
 
 /// A channel of the result, or that of the samples.
 struct NewChannel<'a> {
@@ -145,13 +147,30 @@ impl FcsWriter {
         own.into_iter().map(rename).collect()
     }
 
-    /// Says which of the input's channels make way for the `result`.
-    pub(crate) fn warning(&self, result: &ResultTable) -> Option<String> {
+    /// A keyword is true of the pool only if all files share it, or if their values were converted to it.
+    fn is_shared(&self, name: &str) -> bool {
+        self.files.iter().all(|(events, _)| events.keywords.get(name) == self.files[0].0.keywords.get(name))
+    }
+
+    fn has_one_matrix(&self) -> bool {
+        !self.is_rearranged && spillover::KEYWORDS.into_iter().all(|name| self.is_shared(name))
+    }
+
+    fn stores_compensated(&self, result: &ResultTable) -> bool {
+        result.is_compensated && !self.has_one_matrix()
+    }
+
+    /// Says which of the input's channels make way for the `result`, and whether they are compensated.
+    pub(crate) fn warnings(&self, result: &ResultTable) -> impl Iterator<Item = String> {
         let names = self.input_names(result).into_iter().zip(&self.files[0].0.channels);
         let renamed =
             Vec::from_iter(names.filter(|(name, channel)| *name != channel.name).map(|(name, _)| name));
         (!renamed.is_empty())
             .then(|| format!("the input's earlier results are now called {}", choices(&renamed)))
+            .into_iter()
+            .chain(self.stores_compensated(result).then(|| {
+                "it holds compensated values, since the samples have different spillover matrices".into()
+            }))
     }
 
     /// The `result` has a row for each event; an event whose row is NaN is left out.
@@ -175,17 +194,31 @@ impl FcsWriter {
             MapRecord::parse(keywords.iter().find(|pair| pair.0 == MAP_RECORD).map(|pair| &pair.1[..]));
         let record = result.record.clone().unwrap_or_default().after(earlier);
         keywords.insert(0, (MAP_RECORD.into(), record));
+        let compensates = self.stores_compensated(result);
+        keywords.extend(compensates.then(|| (COMPENSATED.into(), "yes".into())));
         write_start(writer, keywords, count, first.channels.len() + added.len())?;
 
         for (sample, (events, places)) in (1_u32..).zip(&self.files) {
+            let is_due = compensates && !spillover::is_stored_compensated(events);
+            let compensation = is_due.then(|| Compensation::of(events).ok()).flatten();
+            let (mut measured, mut compensated) = (Vec::new(), Vec::new());
             for (event, row) in (0..events.count()).map(|row| events.event(row)).zip(&mut rows) {
                 if row[0].is_nan() {
                     continue;
                 }
+                if let Some(compensation) = &compensation {
+                    measured.clear();
+                    measured.extend(events.channels.iter().map(|channel| channel.measured(event)));
+                    compensated.resize(measured.len(), 0.0);
+                    compensation.apply(&measured, &mut compensated);
+                }
                 // The first file's gains are the ones written, so the others' values are put in its units.
                 let stored = places.iter().zip(&first.channels).map(|(&place, first_channel)| {
                     let channel = &events.channels[place];
-                    (channel.linear(event) * (channel.factor / first_channel.factor)) as f32
+                    match compensation.as_ref().is_some_and(|compensation| compensation.changes(place)) {
+                        true => (f64::from(compensated[place]) / first_channel.factor) as f32,
+                        false => (channel.linear(event) * (channel.factor / first_channel.factor)) as f32,
+                    }
                 });
                 let new = is_pooled.then_some(sample as f32).into_iter().chain(row.iter().copied());
                 let mut values = stored.chain(new.zip(&added).map(|(value, channel)| channel.stored(value)));
@@ -248,22 +281,20 @@ impl FcsWriter {
             pairs.extend(
                 (1..).zip(&self.samples).map(|(number, name)| (format!("SAMPLE{number}"), name.clone())),
             );
+        } else if first.keywords.get("SAMPLE1").is_none() {
+            pairs.push((SAMPLE.into(), self.samples[0].clone()));
         }
-        // A keyword is true of the pool only if all files share it, or if their values were converted to it.
-        let is_shared = |name: &str| {
-            self.files.iter().all(|(events, _)| events.keywords.get(name) == first.keywords.get(name))
-        };
         let describes_channel = |name: &str| {
             let number = name.strip_prefix("$P").map(|rest| rest.trim_end_matches(char::is_alphabetic));
             number.and_then(|number| first.channels.get(number.parse::<usize>().ok()?.checked_sub(1)?))
         };
-        let has_one_matrix = !self.is_rearranged && spillover::KEYWORDS.into_iter().all(is_shared);
+        let has_one_matrix = self.has_one_matrix();
         let is_kept = |name: &str| match describes_channel(name) {
             Some(_) if name.ends_with("DATATYPE") => false,
             Some(channel) => !(name.ends_with('G') && is_time(&channel.name)),
             None if spillover::KEYWORDS.contains(&name) => has_one_matrix,
             None if name == "$TIMESTEP" => first.keywords.number::<f64>(name).is_ok(),
-            None => is_shared(name) && !STALE.contains(&name) && !old_keywords.contains(name),
+            None => self.is_shared(name) && !STALE.contains(&name) && !old_keywords.contains(name),
         };
         if let Some(matrix) = spillover::recorded(first).filter(|_| has_one_matrix) {
             pairs.push(("$SPILLOVER".into(), matrix.into()));

@@ -184,6 +184,7 @@ impl Table {
         let mut dataset = Dataset::new(Values::Owned(values), starts.len(), self.embedded.len());
         (dataset.residuals, dataset.default_columns) = (residuals, self.default_columns.clone());
         dataset.warnings = std::mem::take(&mut self.warnings);
+        dataset.decimal = self.mark;
         dataset.names = selection.names_of(&self.embedded);
         dataset.excluded = selection.excluded(&self.request.options);
         dataset.has_row_names = selection.is_unnamed(0) && self.roles[0] == Role::Carried;

@@ -8,7 +8,7 @@ use nearfold_annotations::is_id;
 use crate::data::{Dataset, TextColumn, remove_rows};
 use crate::ids::normalized;
 use crate::options::{FILE_COLUMN, SAMPLE_COLUMN};
-use crate::paths::{named_input, telling_parts};
+use crate::paths::{named_input, sample_spellings, telling_parts};
 use crate::request::Pool;
 use crate::rows::kept::{EXPORTED_ROWS, ROW_COLUMNS, row_headings};
 use crate::rows::unlisted::{self, unmarked};
@@ -71,6 +71,8 @@ pub(super) struct Table {
     pub(super) lines: Vec<usize>,
     has_row_names: bool,
     indexes: Vec<OnceLock<Index>>,
+    /// The same, by the samples that the values stand for as paths.
+    path_indexes: Vec<OnceLock<Index>>,
     /// For each column, the input that each of its values names, if any.
     inputs: Vec<HashMap<String, usize>>,
 }
@@ -90,7 +92,7 @@ impl Table {
             values.into_iter().filter_map(|value| Some((value.to_owned(), input(value)?))).collect()
         });
         let (inputs, indexes) = (inputs.collect(), vec![OnceLock::new(); columns.len()]);
-        Self { columns, lines, has_row_names, indexes, inputs }
+        Self { columns, lines, has_row_names, path_indexes: indexes.clone(), indexes, inputs }
     }
 
     pub(super) fn rows(&self) -> usize {
@@ -100,6 +102,23 @@ impl Table {
     /// The rows that have this value in the column.
     pub(super) fn rows_with(&self, column: usize, value: &str) -> &[usize] {
         self.index(column).get(normalized(value)).map_or(&[], Vec::as_slice)
+    }
+
+    /// The rows that name a sample within an input, as it is or with its file's folder or extension.
+    pub(super) fn rows_of_sample(&self, column: usize, sample: &str) -> &[usize] {
+        let by_path = || {
+            let mut index = Index::new();
+            for (row, cell) in self.columns[column].cells.iter().enumerate() {
+                sample_spellings(cell).into_iter().for_each(|name| index.entry(name).or_default().push(row));
+            }
+            index
+        };
+        match self.rows_with(column, sample) {
+            [] if self.index(column).len() <= MAX_SAMPLES => {
+                self.path_indexes[column].get_or_init(by_path).get(sample).map_or(&[], Vec::as_slice)
+            }
+            rows => rows,
+        }
     }
 
     /// The input that a row's value in the column names.
@@ -161,10 +180,10 @@ impl Table {
             let is_named = names_samples(name);
             let is_likely = is_named || column == self.first();
             let own = Vec::from_iter(
-                own.iter().filter(|sample| is_likely && !self.rows_with(column, sample).is_empty()),
+                own.iter().filter(|sample| is_likely && !self.rows_of_sample(column, sample).is_empty()),
             );
             let found = own.len().max(self.inputs[column].len());
-            let rows = |value: &String| self.rows_with(column, value).len();
+            let rows = |value: &String| self.rows_of_sample(column, value).len();
             let entries = usize::max(
                 own.iter().map(|sample| rows(sample)).sum(),
                 self.inputs[column].keys().map(rows).sum(),

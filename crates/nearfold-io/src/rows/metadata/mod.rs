@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
 
 use super::kept::EXPORTED_ROWS;
-use super::unlisted::{self, unmarked};
+use super::unlisted::unmarked;
 use crate::columns::barcodes::are_barcodes;
 use crate::data::{Assay, ColumnType, Dataset, TextColumn};
 use crate::error::{Error, Result, counted, listed, quoted};
@@ -34,6 +34,10 @@ pub(crate) struct Metadata {
     taken: BTreeSet<String>,
     /// The table's columns that were added, each with its name in the data.
     added: BTreeMap<usize, String>,
+    /// For each column that the data has too, whether the two have been identical in all inputs so far.
+    is_copy: BTreeMap<usize, bool>,
+    /// The columns that the table's own run had excluded.
+    excluded: BTreeSet<String>,
     /// Why the earlier inputs must be joined anew, after what a later one has shown.
     outdated: Option<Error>,
     warnings: Vec<String>,
@@ -42,7 +46,9 @@ pub(crate) struct Metadata {
 impl Metadata {
     /// The `table` has only carried columns.
     pub(crate) fn new(path: PathBuf, mut table: Dataset, pool: &Pool, options: &ReadOptions) -> Self {
+        order::renumber_scores(&mut table);
         table.infer_types();
+        let (excluded, is_copy) = (std::mem::take(&mut table.excluded), BTreeMap::new());
         let types = table.carried.iter().map(|column| table.types[&column.name]).collect();
         let (table, warnings) = (Table::new(table.carried, table.has_row_names, pool), table.warnings);
         // A condition on `NAME_metadata` is tested before a later input shows that the name is taken.
@@ -64,6 +70,8 @@ impl Metadata {
             rows_before,
             taken,
             added,
+            is_copy,
+            excluded,
             outdated,
             warnings,
         }
@@ -79,11 +87,14 @@ impl Metadata {
         self.columns().flat_map(|name| [renamed(&name), name])
     }
 
-    /// If the inputs must be joined again from the first, makes ready for that, and gives the reason.
-    pub(crate) fn restart(&mut self) -> Option<Error> {
-        let reason = self.outdated.take()?;
+    /// Why the inputs must be joined again from the first, if they must.
+    pub(crate) fn outdated(&mut self) -> Option<Error> {
+        self.outdated.take()
+    }
+
+    pub(crate) fn restart(&mut self) {
         (self.tally, self.rows_before, self.added) = (Tally::new(&self.table), 0, BTreeMap::new());
-        Some(reason)
+        self.outdated = None;
     }
 
     pub(crate) fn join(&mut self, request: &Request, dataset: &mut Dataset) -> Result<()> {
@@ -100,6 +111,20 @@ impl Metadata {
             if is_repeat {
                 continue;
             }
+            let cell = |entry: &Option<usize>| entry.map_or("", |row| unguarded(&column.cells[row]));
+            let is_wanted = request.options.named_columns().any(|wanted| *wanted == renamed(&column.name));
+            let is_same =
+                |own: &TextColumn| own.name == column.name && own.cells.iter().eq(entries.iter().map(cell));
+            let is_same = !is_wanted && dataset.text().into_iter().any(is_same);
+            match (self.is_copy.entry(at).or_insert(is_same), is_same) {
+                (true, true) => continue,
+                (is_copy @ true, false) => {
+                    let cause = format!("only some inputs have its column {} too", quoted(&column.name));
+                    self.outdated = Some(Error::new(&self.path, cause).with_help("rename one of the two"));
+                    *is_copy = false;
+                }
+                (false, _) => {}
+            }
             let mut name = column.name.clone();
             let is_another = |name: &str| name != column.name && self.columns().any(|own| own == name);
             while self.taken.contains(&name) || has_column(dataset, &name) || is_another(&name) {
@@ -112,12 +137,13 @@ impl Metadata {
             let passed = std::iter::successors(Some(column.name.clone()), |name| Some(renamed(name)));
             self.taken
                 .extend(passed.take_while(|passed| *passed != name).filter(|name| has_column(dataset, name)));
-            let cells = entries
-                .iter()
-                .map(|entry| entry.map_or_else(String::new, |row| unguarded(&column.cells[row]).into()));
-            dataset.add_column(&name, cells.collect(), self.types[at]);
+            dataset.add_column(
+                &name,
+                entries.iter().map(|entry| cell(entry).into()).collect(),
+                self.types[at],
+            );
+            dataset.excluded.extend(self.excluded.contains(&column.name).then_some(name));
         }
-        unlisted::remove(dataset);
         Ok(())
     }
 
@@ -136,7 +162,8 @@ impl Metadata {
         }
         let fits =
             |order: &Order| order.entries((&self.path, &self.table), dataset, (0, request.is_last)).is_ok();
-        let order = Order::of(&self.table, dataset).filter(|order| order.numbers.is_some() || fits(order));
+        let order = Order::of(&self.table, dataset, request.options.ignore_ids)
+            .filter(|order| order.numbers.is_some() || fits(order));
         let Some(order) = order else { return by_keys };
         (self.order, self.tally) = (Some(order), Tally::new(&self.table));
         self.in_order(request, dataset)
@@ -193,7 +220,11 @@ impl Metadata {
                 (samples.map_or(&request.sample, |cells| &cells[row]), ids.map(|cells| &cells[row]));
             let in_sample = self.keys.samples.zip(of_input.as_deref()).map(|(column, of_input)| {
                 let own = || Some(table.rows_with(column, sample)).filter(|own| !own.is_empty());
-                *of_sample.entry(sample).or_insert_with(|| own().unwrap_or(of_input))
+                let by_path = || {
+                    Some(table.rows_of_sample(column, sample))
+                        .filter(|own| !own.is_empty() && *sample != request.sample)
+                };
+                *of_sample.entry(sample).or_insert_with(|| own().or_else(by_path).unwrap_or(of_input))
             });
             let (candidates, key) = match (&self.keys.ids, id, in_sample) {
                 (Some((column, _)), Some(id), _) => (table.rows_with(*column, id), id),
@@ -254,7 +285,7 @@ impl Metadata {
         if *joined == 0 && *unjoined > 0 {
             let cause = format!("it has an entry for none of the {rows}{}", self.both_sides());
             return Err(Error::new(&self.path, cause)
-                .with_help("give it a header, and a first column with the data's ids or the inputs' names"));
+                .with_help("give it a header, and a first column with the data's ids or the inputs' names; or, if it has a row for each of the data's, join by position with --ignore-ids"));
         }
         dataset.warnings.extend(self.warnings.clone());
         if *unjoined > 0 {

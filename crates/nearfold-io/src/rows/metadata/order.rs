@@ -1,7 +1,7 @@
 //! Joins a table that has no key, such as a map of rows without ids: by its row numbers, or else by position.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
 use nearfold_annotations::map_of;
@@ -11,7 +11,7 @@ use crate::data::Dataset;
 use crate::error::{Error, Result, counted, quoted};
 use crate::ids::normalized;
 use crate::options::{FILE_COLUMN, SAMPLE_COLUMN};
-use crate::rows::kept::EXPORTED_ROWS;
+use crate::rows::kept::{EXPORTED_ROWS, ROW_COLUMNS};
 use crate::rows::unlisted;
 use crate::text::number::{is_missing, parse_any};
 
@@ -29,7 +29,7 @@ pub(super) struct Order {
 }
 
 impl Order {
-    pub(super) fn of(table: &Table, dataset: &Dataset) -> Option<Self> {
+    pub(super) fn of(table: &Table, dataset: &Dataset, ignore_ids: bool) -> Option<Self> {
         let (columns, name) = (table.first()..table.columns.len(), |at: usize| &table.columns[at].name[..]);
         // Each run gives clusters and coordinates anew.
         let is_result = |name: &str| name == "cluster" || map_of(name).is_some();
@@ -59,7 +59,12 @@ impl Order {
         // Keys that match nothing are more likely misspelt than in order.
         let has_keys = is_export || own.iter().any(|&at| is_id_like(name(at)) || names_samples(name(at)));
         let entries = table.lines.iter().copied().enumerate().collect();
-        (!has_keys).then_some(Self { numbers: None, shared, entries, of_inputs: BTreeMap::new() })
+        (!has_keys || ignore_ids).then_some(Self {
+            numbers: None,
+            shared,
+            entries,
+            of_inputs: BTreeMap::new(),
+        })
     }
 
     /// Says that this `input` starts after so many rows of the others.
@@ -107,6 +112,28 @@ impl Order {
             }
         }
         Ok(entries)
+    }
+}
+
+/// The `row` of `evaluate --per-row` counts from 0, and only the rows that were kept. Makes it count as a map's does.
+pub(super) fn renumber_scores(table: &mut Dataset) {
+    let has_scores = table.carried.iter().any(|column| column.name.starts_with("trustworthiness_"));
+    if table.carried[0].name != ROW_COLUMNS[0] || !has_scores {
+        return;
+    }
+    let Ok(rows) =
+        table.carried[0].cells.iter().map(|cell| cell.parse()).collect::<std::result::Result<Vec<u32>, _>>()
+    else {
+        return;
+    };
+    table.carried[0].cells = rows.iter().map(|&row| (u64::from(row) + 1).to_string()).collect();
+    // The data's own `row` made way for it. That numbers the kept rows in their input, unless it is a plate's.
+    let Some(own) = table.carried.iter().position(|column| column.name == "row_input") else { return };
+    table.carried[own].name = ROW_COLUMNS[0].into();
+    let is_distinct = HashSet::<&String>::from_iter(&table.carried[own].cells).len() == rows.len();
+    match is_distinct || table.has_column(ROW_COLUMNS[1]) {
+        true => drop(table.carried.remove(0)),
+        false => table.carried[0].name = ROW_COLUMNS[1].into(),
     }
 }
 
