@@ -2,8 +2,7 @@
 
 use nearfold_cuda::{Cuda, Limits};
 
-/// So small that the searches and graphs of the suite take several batches, UMAP renumbers its rows, and
-/// t-SNE sweeps its edges in tiles.
+/// So small that the searches and graphs of the suite take several batches, and UMAP renumbers its rows.
 const SMALL: Limits = Limits { scratch_bytes: 200 << 10, cache_bytes: 0, ..Limits::USUAL };
 
 /// Nothing, if no GPU can be opened; but `NEARFOLD_REQUIRE_GPU=1` makes that a failure.

@@ -19,19 +19,22 @@ const SPARE_SHARE: u64 = 4;
 /// A pass over fewer values takes no more than milliseconds, so the host need not wait for it.
 const LONG_PASS_VALUES: usize = 1 << 27;
 
-/// The sizes from which work is arranged for large inputs. Only the rounding of t-SNE's attraction depends on them.
+/// The sizes from which work is arranged for large inputs. Only the last two change a result, and only its rounding.
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
     /// What work in batches may take for one of them.
     pub scratch_bytes: usize,
     /// An array that is read at random stays in the cache up to this size.
     pub cache_bytes: usize,
-    /// What a copy that only saves time may take.
+    /// With more rows, t-SNE sweeps its edges in tiles.
+    pub untiled_rows: usize,
+    /// What the copy for that may take.
     pub spare_bytes: u64,
 }
 
 impl Limits {
-    pub const USUAL: Self = Self { scratch_bytes: 1 << 30, cache_bytes: 32 << 20, spare_bytes: u64::MAX };
+    pub const USUAL: Self =
+        Self { scratch_bytes: 1 << 30, cache_bytes: 32 << 20, untiled_rows: 1 << 20, spare_bytes: u64::MAX };
 }
 
 /// The CUDA back end. Clones share one queue; use a separate [`Cuda::open`] for each concurrent job.

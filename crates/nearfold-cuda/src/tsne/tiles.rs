@@ -11,8 +11,6 @@ static TILES: Module = module!("tsne_tiles");
 const TILE_ROWS: usize = 3072;
 const THREADS: usize = 1024;
 const REACH_BLOCKS: usize = 256;
-/// Tiles gain once the positions take this share of the cache, since a cluster's are then far more than L1 holds.
-const CACHE_SHARE: usize = 4;
 /// More would shorten the last wave of blocks, but load each tile more often.
 const BLOCKS_PER_TILE: usize = 2;
 
@@ -30,7 +28,7 @@ impl TiledEdges {
     pub fn suits(cuda: &Cuda, rows: usize, dims: usize, edges: usize) -> bool {
         let limits = cuda.limits();
         dims <= 2
-            && rows * size_of::<[f32; 2]>() > limits.cache_bytes / CACHE_SHARE
+            && rows > limits.untiled_rows
             && array_bytes::<[u32; 2]>(&[edges]) <= limits.spare_bytes as f64
     }
 

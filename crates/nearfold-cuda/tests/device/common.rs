@@ -30,3 +30,8 @@ pub fn small() -> Cuda {
 pub fn random(rows: usize, columns: usize) -> Matrix {
     Matrix::from_fn(rows, columns, |row, column| Key(1).signed_unit((row * columns + column) as u64))
 }
+
+/// The same GPU, on which any t-SNE sweeps its edges in tiles.
+pub fn tiling() -> Cuda {
+    Cuda::open_within(0, Limits { untiled_rows: 0, ..Limits::USUAL }).unwrap()
+}

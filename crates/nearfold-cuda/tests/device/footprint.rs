@@ -9,7 +9,7 @@ use nearfold_core::random::Key;
 use nearfold_core::{Context, Measure, Neighbors, Result};
 use nearfold_cuda::{Cuda, Limits};
 
-use crate::common::{gpu, random, small};
+use crate::common::{gpu, random, small, tiling};
 
 const ROWS: usize = 1200;
 const K: usize = 6;
@@ -140,8 +140,7 @@ fn tsne_takes_what_it_states() {
     let Some((_turn, cuda)) = gpu() else { return };
     let mesh = |nodes| Repulsion::Grid(Grid { nodes, spacing: 0.1, origin: [-3.0; 2] });
     let tree = Repulsion::Tree(Tree { theta: 0.5 });
-    let (tiling, meshes) =
-        (Cuda::open_within(0, Limits { cache_bytes: 0, ..Limits::USUAL }).unwrap(), [mesh(64), mesh(80)]);
+    let (tiling, meshes) = (tiling(), [mesh(64), mesh(80)]);
     for (cuda, dims, nodes, repulsions) in [
         (&cuda, 2, 80, &meshes[..]),
         (&tiling, 2, 80, &meshes),

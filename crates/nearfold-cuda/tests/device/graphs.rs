@@ -6,7 +6,7 @@ use nearfold_core::backend::{
 use nearfold_core::{Graph, Matrix};
 use nearfold_cuda::Cuda;
 
-use crate::common::{gpu, random, small};
+use crate::common::{gpu, random, small, tiling};
 
 /// Each row is joined to the next ones in a ring, as many as `length` says.
 fn ring(rows: usize, length: impl Fn(usize) -> usize) -> Graph {
@@ -74,7 +74,8 @@ fn tiles_move_points_as_a_sweep_by_rows_does() {
                 cuda.download(&cuda.tsne_layout(&state).unwrap()).unwrap()
             })
         };
-        let ([before, by_rows], [_, by_tiles]) = (layouts(&usual), layouts(&small()));
+        let ([before, by_rows], [_, by_tiles]) = (layouts(&usual), layouts(&tiling()));
+        assert!(layouts(&tiling())[1] == by_tiles, "the order of the sums shows");
         let gap = |a: &Matrix, b: &Matrix| {
             a.values().iter().zip(b.values()).map(|(a, b)| f64::from(a - b).powi(2)).sum::<f64>().sqrt()
         };
