@@ -81,6 +81,20 @@ impl Value {
     }
 }
 
+/// The start of a day in full. A `0` stands for any digit.
+const MIDNIGHT: &str = "0000-00-00 00:00:00.000000000";
+const DATE_LENGTH: usize = "0000-00-00".len();
+
+/// The ISO date, with any time, that `text` starts with, spelt so that it sorts as text; and what follows it.
+fn split_date(text: &str) -> Option<(String, &str)> {
+    let fits = |&(own, usual): &(u8, u8)| match usual {
+        b'0' => own.is_ascii_digit(),
+        _ => own == usual || (own, usual) == (b'T', b' '),
+    };
+    let length = text.bytes().zip(MIDNIGHT.bytes()).take_while(fits).count();
+    (length >= DATE_LENGTH).then(|| (text[..length].replace('T', " "), &text[length..]))
+}
+
 /// A name or a value without the spaces and the quotes around it.
 pub(crate) fn unquoted(text: &str) -> &str {
     let text = text.trim();
@@ -112,8 +126,10 @@ impl FromStr for Condition {
         let values = if is_quoted { vec![whole.clone()] } else { rest.split(',').map(Value::of).collect() };
         let condition =
             Self { text: text.into(), column: unquoted(&text[..at]).into(), comparison, whole, values };
-        if condition.needs_numbers() && condition.whole.number.is_none() {
-            return Err(format!("{sign} must be followed by one number; for a range, give --where twice"));
+        if condition.needs_numbers() && condition.whole.number.is_none() && !condition.compares_dates() {
+            return Err(format!(
+                "{sign} must be followed by one number, or a date such as 2024-06-01; for a range, give --where twice"
+            ));
         }
         if condition.values.len() > 1 && condition.values.iter().any(|value| value.text.is_empty()) {
             return Err("a value beside a comma is missing".into());
@@ -133,12 +149,22 @@ impl Condition {
         !matches!(self.comparison, Comparison::Equal | Comparison::NotEqual)
     }
 
+    /// The bound, if it is a date. Cells are compared as they are written, so it can have no other zone than `Z`.
+    fn date(&self) -> Option<String> {
+        let found = split_date(&self.whole.text).filter(|(_, rest)| ["", "Z"].contains(rest));
+        found.map(|(date, _)| date)
+    }
+
+    pub(crate) fn compares_dates(&self) -> bool {
+        self.date().is_some()
+    }
+
     /// Whether the `cell` has this one of the values.
     pub(crate) fn has_value(&self, value: usize, cell: &str, notation: Notation) -> bool {
         self.values[value].is(cell.trim(), notation) || cell.trim() == self.whole.text
     }
 
-    /// `None` if it takes a number and the `cell` is text. A missing value is neither less nor greater than any.
+    /// `None` if it takes a number or a date, and the `cell` is none. A missing value is neither less nor greater than any.
     pub(crate) fn holds(&self, cell: &str, notation: Notation) -> Option<bool> {
         let is_listed = || (0..self.values.len()).any(|value| self.has_value(value, cell, notation));
         let accepts = match self.comparison {
@@ -149,6 +175,14 @@ impl Condition {
             Comparison::Greater => Ordering::is_gt,
             Comparison::AtLeast => Ordering::is_ge,
         };
+        if let Some(bound) = self.date() {
+            let Some((own, _)) = split_date(cell.trim()) else {
+                return number::is_missing(cell.trim()).then_some(false);
+            };
+            // Only as finely as the bound is written, so that a day includes all its times.
+            let own = own.bytes().chain(MIDNIGHT.bytes().skip(own.len())).take(bound.len());
+            return Some(accepts(own.cmp(bound.bytes())));
+        }
         match notation.number(cell.trim()) {
             Some(value) => Some(value.partial_cmp(&self.whole.number?).is_some_and(accepts)),
             None => number::is_missing(cell.trim()).then_some(false),

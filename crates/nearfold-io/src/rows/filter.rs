@@ -117,8 +117,9 @@ impl Filter {
             let (cells, notation) = (&column.cells, notation(dataset, column));
             let holds: Vec<_> = cells.par_iter().map(|cell| condition.holds(cell, notation)).collect();
             if let Some(row) = holds.iter().position(Option::is_none) {
+                let kind = if condition.compares_dates() { "dates written as 2024-06-01" } else { "numbers" };
                 let cause =
-                    format!("--where {condition} compares numbers, but {} is not one", quoted(&cells[row]));
+                    format!("--where {condition} compares {kind}, but {} is not one", quoted(&cells[row]));
                 let place =
                     format!("row {}, column {}", dataset.input_row(row) + 1, quoted(&condition.column));
                 return Err(request.error(cause).at(place).with_help("compare text with = or !=").usage());
