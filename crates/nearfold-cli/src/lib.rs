@@ -56,6 +56,7 @@ pub fn grammar() -> clap::Command {
 /// It takes over Ctrl-C and other signals, and may end the process, so a process calls it once, as its last act.
 pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
     let (command, flags) = Command::from_words(words);
+    nearfold_io::silence_caught_panics();
     let console = Console::new(command.is_quiet());
     let outcome = match &command {
         Command::Tsne(arguments) => maps::embed(arguments, &console),

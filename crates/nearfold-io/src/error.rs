@@ -1,8 +1,10 @@
 //! The error of every reader and writer: the file, the place in it, the cause and the way out.
 
+use std::cell::Cell;
 use std::fmt::{self, Display};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use crate::paths::is_standard_input;
 
@@ -123,9 +125,33 @@ pub(crate) fn unwritable(path: &Path, cause: impl Display) -> Error {
     Error::new(path, format!("cannot be written: {cause}"))
 }
 
+thread_local! {
+    static IS_CATCHING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// The calls of [`catch_panics`] that are under way, on any thread.
+static CATCHING: AtomicUsize = AtomicUsize::new(0);
+
 /// Runs a format's library, which may panic where a damaged file breaks its assumptions.
 pub(crate) fn catch_panics<T>(path: &Path, work: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(Error::new(path, "the file is damaged")))
+    let was_catching = IS_CATCHING.replace(true);
+    CATCHING.fetch_add(1, SeqCst);
+    let outcome = catch_unwind(AssertUnwindSafe(work));
+    CATCHING.fetch_sub(1, SeqCst);
+    IS_CATCHING.set(was_catching);
+    outcome.unwrap_or_else(|_| Err(Error::new(path, "the file is damaged")))
+}
+
+/// Prints nothing for the panics that become an [`Error`]. It sets the process's hook, and is only for a program that
+/// runs no other Rayon work while it reads: a worker's panic is then passed on to the reader.
+pub fn silence_caught_panics() {
+    let usual = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        let is_helping = rayon::current_thread_index().is_some() && CATCHING.load(SeqCst) > 0;
+        if !(IS_CATCHING.get() || is_helping) {
+            usual(panic);
+        }
+    }));
 }
 
 pub fn counted(number: usize, noun: &str) -> String {

@@ -45,7 +45,7 @@ pub use data::{
     Assay, ColumnType, Dataset, EventScale, SampleScale, Sparse, SparseRows, Spillover, TRANSFORMED_RANGE,
     TextColumn, thread_pool,
 };
-pub use error::{Error, Result, counted, similar};
+pub use error::{Error, Result, counted, silence_caught_panics, similar};
 pub use formats::array::write_sparse;
 pub use ids::{RowIds, RowMatch};
 pub use input::{Chunks, expand_lists, list_file, read, read_bytes, read_chunks};
