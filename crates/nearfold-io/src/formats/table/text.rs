@@ -24,7 +24,9 @@ pub(crate) fn read_text(path: &Path, text: &str) -> Result<Dataset> {
         text[start..].starts_with("# ")
             || (filled(start) == 1 && records.fields(start).next().is_some_and(|first| !first.is_empty()))
     };
-    let starts = &starts[starts.iter().take_while(is_title).count()..];
+    let titles = starts.iter().take_while(is_title).count();
+    let is_last_a_header = titles > 0 && starts_with_lone_name(&records, &starts[titles - 1..]);
+    let starts = &starts[titles - usize::from(is_last_a_header)..];
     let [header, rows @ ..] = &starts[usize::from(starts_with_groups(&records, starts))..] else {
         return Err(Error::new(path, "it must have a column of ids or samples, and at least one more"));
     };
@@ -100,6 +102,20 @@ fn fit(records: &Records<'_>) -> (usize, usize) {
     let widths = records.first_starts(PROBED_RECORDS).map(|start| records.fields(start).count());
     let widths = Vec::from_iter(widths.filter(|&width| width > 1));
     (widths.len(), widths.into_iter().min().unwrap_or(0))
+}
+
+/// Whether the first record names the one column beside R's row names. It looks like a title, but no header follows.
+fn starts_with_lone_name(records: &Records<'_>, starts: &[usize]) -> bool {
+    let [name, first, rest @ ..] = starts else { return false };
+    let ([lone], [id, value]) = (&records.split(*name)[..], &records.split(*first)[..]) else { return false };
+    let is_repeated = || rest.iter().any(|&start| records.fields(start).nth(1).as_ref() == Some(value));
+    // R's names have no spaces, and are quoted by default.
+    let is_like_r =
+        !lone.contains(' ') && (records.text[*name..].starts_with('"') || id.contains(char::is_numeric));
+    !lone.starts_with('#')
+        && !lone.starts_with("sep=")
+        && !id.is_empty()
+        && (is_like_r || !number::is_word(value) || is_repeated())
 }
 
 /// Whether the first record has headings that span several columns, as merged cells are saved, above the real header.
