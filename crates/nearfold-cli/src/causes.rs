@@ -44,6 +44,17 @@ const DATA_CAUSES: &[(&str, &[&str])] = &[
 
 /// Adds to the help those of the `given` flags that bear on the failure, unless it names them all.
 pub fn explain(mut failure: Failure, given: &[String], is_pca: bool) -> Failure {
+    if failure.option.is_some() && failure.message.contains("not taken as counts") {
+        let others = if failure.option == Some("genes") {
+            "choose genes with --columns @FILE"
+        } else {
+            "leave the flag out"
+        };
+        failure.help = Some(format!(
+            "read raw counts with --layer counts or --key raw/X, or pass --counts for a table of them; for normalised \
+             values, {others}"
+        ));
+    }
     let by_words = DATA_CAUSES.iter().filter(|(words, _)| failure.message.contains(words));
     let mut causes = match failure.option {
         Some(option) => limiting(option, is_pca),

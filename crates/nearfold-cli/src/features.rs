@@ -15,7 +15,7 @@ pub fn meaningless(data: &Dataset) -> Option<&'static str> {
         |name: &String| coordinate_stem(&name.to_lowercase().replace(['_', '-', ' '], "")).is_some();
     match data.names() {
         Some(names) => names.iter().all(is_coordinate).then_some("coordinates"),
-        None => data.is_vectors.then_some("vectors"),
+        None => (!data.vector_columns.is_empty()).then_some("vectors"),
     }
 }
 

@@ -11,7 +11,7 @@ use crate::failure::{BAD_USAGE, Failure, Result};
 use crate::files::Files;
 use crate::job::Job;
 use crate::provenance::{self, COMPENSATED, SCALE};
-use crate::{reduction, scale};
+use crate::{features, reduction, scale};
 
 /// Chunks of this size give the engine enough rows at once, however wide they are.
 const CHUNK_BYTES: usize = 8 << 20;
@@ -41,9 +41,11 @@ pub fn open<'a>(
     let NewRowArgs { model: path, batch, input, run } = arguments;
     let (mut rest, fitted) = (None, provenance::recorded(model, path)?);
     let expected_carried = provenance::listed(model, path, provenance::CARRIED)?;
+    let expected_vectors = provenance::listed(model, path, provenance::VECTORS)?;
     let files = Files { inputs: [&files.inputs[..], &[path]].concat(), ..files };
     let mut job = Job::open(input, run, files, console, |options| {
-        let mut options = as_fitted(model, ReadOptions { fitted, expected_carried, ..options });
+        let mut options =
+            as_fitted(model, ReadOptions { fitted, expected_carried, expected_vectors, ..options });
         options.carry = [batch, model.batch_columns().unwrap_or_default()].concat();
         if at_once || model.takes_counts() || !options.carry.is_empty() || input.labels_file().is_some() {
             return input.read(&options, console);
@@ -59,6 +61,10 @@ pub fn open<'a>(
     console.warn(&job.data.warnings);
     if job.data.is_compensated() && model.metadata(COMPENSATED).is_none() {
         job.warn(&["the model was not fitted with --compensate, so these rows may be misplaced".into()]);
+    }
+    let has_names = job.data.names().is_some() && features::meaningless(&job.data).is_none();
+    if has_names && model.column_names().is_none() && job.data.columns() == model.columns() {
+        job.warn(&["the model has no column names, so these are matched by position; they must be in the order of the fit".into()]);
     }
     let conditions = provenance::listed(model, path, provenance::CONDITIONS)?;
     if !conditions.is_empty() && input.options().conditions.is_empty() {

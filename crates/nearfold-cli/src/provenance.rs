@@ -17,6 +17,9 @@ pub const EXCLUDED: &str = "nearfold.excluded";
 /// The columns that were not embedded, as a JSON list, if the embedded ones have no names to be found by.
 pub const CARRIED: &str = "nearfold.carried";
 
+/// The embedded columns, as a JSON list, if any holds vectors.
+pub const VECTORS: &str = "nearfold.vectors";
+
 /// Present if the data was read with `--compensate`. That is no step of the model's, since each FCS file has its own
 /// spillover matrix. Python and R look for it too.
 pub const COMPENSATED: &str = "nearfold.compensated";
@@ -35,6 +38,7 @@ pub fn record(model: Model, data: &Dataset, conditions: &[Condition]) -> Result<
         (KEY, data.provenance.to_record()),
         (EXCLUDED, list(data.excluded.iter().collect())),
         (CARRIED, list(carried.collect())),
+        (VECTORS, list(data.vector_columns.iter().collect())),
         (SCALE, scale::name(data).map(str::to_owned)),
         (COMPENSATED, data.is_compensated().then(|| "yes".into())),
         (CONDITIONS, list(conditions.iter().collect())),

@@ -23,7 +23,7 @@ const SHAPE: &str = "labels must be one column, or two of which one has ids";
 /// rows are matched by them. Returns a note if that changed the order.
 pub fn attach_labels(path: &Path, dataset: &mut Dataset, options: &ReadOptions) -> Result<Option<String>> {
     let rows = dataset.rows + dataset.dropped.len();
-    let mut table = read_columns(path, rows, &mut dataset.warnings)?;
+    let mut table = read_columns(path, rows, options, &mut dataset.warnings)?;
     let (columns, has_row_names) = (table.columns.iter().collect(), table.has_row_names || !table.has_header);
     let found = if table.columns.len() == 1 || options.ignore_ids {
         None
@@ -75,7 +75,12 @@ impl Table {
     }
 }
 
-fn read_columns(path: &Path, rows: usize, warnings: &mut Vec<String>) -> Result<Table> {
+fn read_columns(
+    path: &Path,
+    rows: usize,
+    options: &ReadOptions,
+    warnings: &mut Vec<String>,
+) -> Result<Table> {
     let stream = Stream::open(path)?;
     let format = Format::of(&stream)?;
     if matches!(format, Format::Npy | Format::Idx) {
@@ -90,7 +95,7 @@ fn read_columns(path: &Path, rows: usize, warnings: &mut Vec<String>) -> Result<
     } else if format != Format::Table {
         return Err(Error::new(path, "a file of labels must be text, NPY or IDX"));
     }
-    let mut stream = TextStream::new(stream, None);
+    let mut stream = TextStream::beside_data(stream, options.encoding)?;
     let text = stream.read_all()?;
     warnings.extend(stream.warning);
     let mut columns = match delimiter(path, &text) {

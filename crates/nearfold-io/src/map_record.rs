@@ -23,6 +23,9 @@ pub struct MapRecord {
     pub dropped: Option<u32>,
     /// The carried columns that were excluded, which stay off a page.
     pub excluded: BTreeSet<String>,
+    /// The columns of batches that the latest run corrected.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub batches: Vec<String>,
     /// The modality of a MuData file whose map was read.
     #[serde(skip)]
     pub modality: Option<String>,

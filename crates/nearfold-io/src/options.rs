@@ -71,6 +71,8 @@ pub struct ReadOptions {
     pub expected_columns: Option<usize>,
     /// The columns, such as `column3`, that were carried when a model was fitted on a table without a header.
     pub expected_carried: Vec<String>,
+    /// The columns that a model was fitted on, if they include one of vectors.
+    pub expected_vectors: Vec<String>,
     /// Whether a table's columns of true and false are data, as 1 and 0.
     pub booleans: bool,
     /// Columns not to embed.
@@ -84,15 +86,15 @@ pub struct ReadOptions {
     pub features_beside_map: Option<usize>,
     /// Whether a table with a map and one other column of numbers gives the map, and is not refused.
     pub prefers_map: bool,
+    /// Whether AnnData gives `raw/X`, if it has that and no matrix is named.
+    pub prefers_raw: bool,
     /// Whether the variable genes that an earlier run chose count as marked.
     pub earlier_genes: bool,
     pub counts: Counts,
     /// Whether a large matrix of counts may stay in its file, for [`Dataset::with_sparse_rows`](crate::Dataset).
     pub streamed: bool,
-    /// A table whose columns are joined to the rows, by id or by sample.
-    pub metadata: Option<PathBuf>,
-    /// More such tables, which are joined after it.
-    pub more_metadata: Vec<PathBuf>,
+    /// Tables whose columns are joined to the rows in turn, by id or by sample.
+    pub metadata: Vec<PathBuf>,
     /// What a row must meet, all of them, to be kept.
     pub conditions: Vec<Condition>,
     /// The most rows to keep of each input.
@@ -146,7 +148,7 @@ impl ReadOptions {
     }
 
     pub(crate) fn needs_whole_inputs(&self) -> bool {
-        self.chooses_rows() || self.metadata.is_some()
+        self.chooses_rows() || !self.metadata.is_empty()
     }
 
     /// The columns that must be carried or tested.

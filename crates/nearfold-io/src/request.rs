@@ -72,6 +72,8 @@ pub(crate) struct Pool {
     droplets: Mutex<Vec<Droplets>>,
     /// Whether each column of the first table is an annotation. The other tables follow it.
     pub(crate) is_annotation: OnceLock<HashMap<String, bool>>,
+    /// Whether the first AnnData input gave its `raw/X` unasked. The others must do the same.
+    pub(crate) takes_raw: OnceLock<bool>,
     /// The channels of every FCS data set. They are read only if one lacks an excluded channel.
     pub(crate) panels: OnceLock<Vec<Vec<ChannelId>>>,
 }
@@ -116,7 +118,7 @@ impl Request {
     }
 
     pub(crate) fn metadata_columns(&self) -> &[String] {
-        if self.options.metadata.is_some() { &self.pool.metadata } else { &[] }
+        if self.options.metadata.is_empty() { &[] } else { &self.pool.metadata }
     }
 
     /// The annotations that are carried even if they hold numbers.

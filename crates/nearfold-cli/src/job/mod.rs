@@ -1,5 +1,6 @@
 //! One run of a command: check the outputs, read and prepare the input, and write all outputs or none.
 
+mod hints;
 mod prepare;
 mod record;
 mod state;

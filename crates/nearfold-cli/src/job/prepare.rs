@@ -4,6 +4,7 @@ use nearfold::{Metric, SearchOptions, choose_origin};
 use nearfold_io::{Counts, Missing, ReadOptions};
 use nearfold_plot::Transform;
 
+use super::hints;
 use super::state::Job;
 use crate::arguments::{CellArgs, InputArgs, RunArgs};
 use crate::console::Console;
@@ -57,6 +58,9 @@ impl<'a> Job<'a> {
         console.warn(&job.data.warnings);
         match content {
             Content::Rows { ignores_shift, .. } => {
+                let batches = hints::lost_correction(&job.data).filter(|_| cells.batch.is_empty());
+                let counts = if counts == Counts::Detect { hints::possible_counts(&job.data)? } else { None };
+                job.warn(&Vec::from_iter(batches.into_iter().chain(counts)));
                 job.cofactors = match booleans || job.data.is_counts {
                     true => data::cofactors(&job.data, &input.arcsinh)?,
                     false => cofactors_or_default(&job.data, &input.arcsinh, console)?,
@@ -104,6 +108,9 @@ impl<'a> Job<'a> {
     pub fn prepare(&mut self, cells: &CellArgs, search: SearchOptions) -> Result<SearchOptions> {
         if cells.applies(self.data.is_counts)? {
             return self.reduce(cells, search);
+        }
+        if search.chosen_metric().takes_coordinates() && search.clone().pca(None) == search {
+            hints::unreduced_genes(&self.data).into_iter().for_each(|hint| self.console.note(hint));
         }
         Ok(search.arcsinh(self.arcsinh()))
     }

@@ -34,7 +34,9 @@ impl Job<'_> {
         let data = &self.data;
         let is_whole = data.dropped.is_empty() && data.ends.len() > 1;
         let starts = [0].into_iter().chain(data.ends.iter().copied());
+        let batches = self.reduction.as_ref().and_then(|reduction| reduction.report().batches.as_ref());
         let record = MapRecord {
+            batches: batches.map(|found| found.columns.clone()).unwrap_or_default(),
             map: (![COMPONENT, CLUSTER].contains(&stem)).then(|| stem.into()),
             features: self.feature_record()?.map(|record| (stem.into(), record)).into_iter().collect(),
             excluded: data

@@ -52,6 +52,14 @@ impl<'a> Features<'a> {
                 let scale = Scale::of_genes(data.values());
                 let kind = if scale == Scale::Log1p { "log1p" } else { "linear" };
                 job.console.note(format!("the genes are used as they are, and taken for {kind} values"));
+                if scale != Scale::Log1p
+                    && !data.all_values(0..data.rows(), |value| value >= 0.0 || value.is_nan())
+                {
+                    job.console.warn(&[
+                        "the genes have negative values, as scaled ones do, so shares and fold changes \
+                        mean little; if the file has unscaled values too, read them with --layer",
+                    ]);
+                }
                 scale
             }
             // They are so small that they must have had an arcsinh before.

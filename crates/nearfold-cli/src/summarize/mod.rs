@@ -51,8 +51,17 @@ pub fn summarize(arguments: &SummarizeArgs, console: &Console) -> Result<()> {
             && options.missing == Missing::Error;
         let missing = if is_unused { Missing::Keep } else { options.missing };
         let (counts, carry) = (arguments.counts(), columns::to_carry(arguments));
+        let prefers_raw = markers_file.or(plot).is_some();
         arguments.input.read(
-            &ReadOptions { counts, carry, missing, streamed: true, prefers_map: true, ..options },
+            &ReadOptions {
+                counts,
+                carry,
+                missing,
+                streamed: true,
+                prefers_map: true,
+                prefers_raw,
+                ..options
+            },
             console,
         )
     };

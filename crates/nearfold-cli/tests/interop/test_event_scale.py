@@ -50,11 +50,10 @@ def test_later_steps_have_the_scale_of_the_map(
     ]
     nearfold.run(f"umap a.fcs b.fcs --compensate --arcsinh 400,CD19=50 {QUICK} -o {output}")
     expected = [np.median(np.arcsinh(own / [400, 400, 50]), 0) for own in true]
-    for flags in ["", "--compensate"] if output == "map.fcs" else [""]:
+    for flags in ["", "--compensate"]:
         assert_allclose(medians(nearfold, f"{output} --by sample {flags}")[MARKERS], expected, rtol=1e-3)
     assert cofactors(nearfold, f"{output} --where sample=a --save-model a.model") == [400, 400, 50]
-    if output == "map.fcs":
-        assert b"nearfold.compensated" in Path("a.model").read_bytes()
+    assert b"nearfold.compensated" in Path("a.model").read_bytes()
     assert cofactors(nearfold, f"{output} --arcsinh 7") == [7, 7, 7]
 
 

@@ -1,6 +1,7 @@
 //! Gives each column its role, from the user's choices and from what the column holds.
 
 use std::collections::{BTreeSet, HashSet};
+use std::path::Path;
 
 use nearfold_annotations::{is_suggested, map_of};
 
@@ -22,6 +23,13 @@ pub(crate) enum Role {
 /// The columns that have this role.
 pub(crate) fn with_role(roles: &[Role], role: Role) -> Vec<usize> {
     (0..roles.len()).filter(|&column| roles[column] == role).collect()
+}
+
+pub(crate) fn text_vectors(path: &Path, column: &str) -> Error {
+    Error::new(path, format!("the column {column} holds vectors as text, which cannot be embedded")).with_help(format!(
+        "write Parquet with the vectors as lists of numbers, as pandas' to_parquet does; or, to embed the other \
+         columns, pass --exclude {column}"
+    ))
 }
 
 impl Selection {
@@ -74,12 +82,42 @@ impl Selection {
                 .for_each(|&column| roles[column] = Role::Embedded);
         }
         if let Some(labels) = &options.labels {
-            roles[self.find(labels)?] = Role::Labels;
+            roles[self.find_labels(labels)?] = Role::Labels;
         }
         if !roles.contains(&Role::Embedded) {
             return Err(Error::new(&self.path, "no column of numbers is left to embed"));
         }
         Ok(roles)
+    }
+
+    /// Refuses a table whose vectors are text, since the map would be of whatever numbers stand beside them.
+    pub(crate) fn refuse_text_vectors(
+        &self,
+        options: &ReadOptions,
+        holds_vectors: impl Fn(usize) -> bool,
+    ) -> Result<()> {
+        let chosen = self.chosen(options)?;
+        if options.prefers_map
+            && (0..self.width).any(|column| self.given_name(column).and_then(map_of).is_some())
+        {
+            return Ok(());
+        }
+        let mut aside = [self.find_all(&options.exclude, &[])?.columns, self.carried(options)].concat();
+        aside.extend(options.labels.iter().filter_map(|labels| self.find(labels).ok()));
+        let candidates = if chosen.is_empty() { Vec::from_iter(0..self.width) } else { chosen };
+        let found = candidates.into_iter().find(|&column| holds_vectors(column) && !aside.contains(&column));
+        found.map_or(Ok(()), |column| Err(text_vectors(&self.path, &self.reference(column))))
+    }
+
+    /// The column of `--labels`. The help also lists the columns that the rows gain later.
+    fn find_labels(&self, wanted: &str) -> Result<usize> {
+        self.find(wanted).map_err(|error| self.with_added_columns(error))
+    }
+
+    fn with_added_columns(&self, error: Error) -> Error {
+        let Some(help) = error.help().filter(|_| !self.pool.added.is_empty()) else { return error };
+        let help = format!("{help}; the rows also gain {}", choices(&self.pool.added));
+        error.with_help(help)
     }
 
     pub(crate) fn excluded(&self, options: &ReadOptions) -> BTreeSet<String> {
@@ -219,7 +257,7 @@ pub(crate) fn apply(request: &Request, mut dataset: Dataset, on_request: &[usize
 /// Returns whether the labels are a column of the matrix.
 fn take_labels(selection: &Selection, dataset: &mut Dataset, wanted: &str) -> Result<bool> {
     let exact = dataset.carried.iter().position(|text| text.name == wanted);
-    match (exact, selection.find(wanted), dataset.find_carried(wanted)) {
+    match (exact, selection.find_labels(wanted), dataset.find_carried(wanted)) {
         (Some(position), ..) | (_, Err(_), Some(position)) => {
             dataset.labels = Some(dataset.carried.remove(position));
             Ok(false)
@@ -233,7 +271,8 @@ fn take_labels(selection: &Selection, dataset: &mut Dataset, wanted: &str) -> Re
         (_, Err(error), _) => {
             let mut names: Vec<_> = dataset.carried.iter().map(|column| column.name.clone()).collect();
             names.retain(|name| !filter::is_hidden(name));
-            Err(error.with_help(format!("name a column of the matrix, or {}", choices(&names))))
+            let help = format!("name a column of the matrix, or {}", choices(&names));
+            Err(selection.with_added_columns(error.with_help(help)))
         }
     }
 }

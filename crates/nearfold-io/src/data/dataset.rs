@@ -88,8 +88,10 @@ pub struct Dataset {
     pub(crate) decimal: Option<DecimalMark>,
     /// Whether the matrix is taken as raw counts, as [`Counts`](crate::Counts) decides.
     pub is_counts: bool,
-    /// Whether the columns are the entries of a column of vectors, which mean nothing one by one.
-    pub is_vectors: bool,
+    /// The file's embedded columns, if any holds vectors. The matrix's columns then mean nothing one by one.
+    pub vector_columns: Vec<String>,
+    /// If the run that wrote the file corrected these values: its columns of batches, as far as it names them.
+    pub earlier_batches: Option<Vec<String>>,
     /// For each column, whether the file marks it as a highly variable gene; or empty.
     pub variable: Vec<bool>,
     /// The columns that a model has and a file lacks, in rising order. That file's rows hold zeros there.

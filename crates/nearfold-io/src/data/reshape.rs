@@ -57,7 +57,9 @@ impl Dataset {
             self.variable.clear();
         }
         self.is_counts &= other.is_counts;
-        self.is_vectors |= other.is_vectors;
+        if self.vector_columns.is_empty() {
+            self.vector_columns = other.vector_columns;
+        }
         self.absent.extend(other.absent);
         self.absent.sort_unstable();
         self.absent.dedup();

@@ -87,7 +87,18 @@ impl Format {
             _ if head.contains(&0) && unicode_encoding(head).is_none() => {
                 unread("in a binary format", "save the data as CSV, NPY or Parquet")
             }
+            _ if is_json(head) => unread(
+                "JSON",
+                "write Parquet, as with pandas.read_json(FILE, lines=True).to_parquet(\"rows.parquet\")",
+            ),
             _ => Ok(Self::Table),
         }
     }
+}
+
+/// Its commas would pass for a table's, whose first and last numbers would be lost as text.
+fn is_json(head: &[u8]) -> bool {
+    let mut marks =
+        head.strip_prefix(b"\xef\xbb\xbf").unwrap_or(head).iter().filter(|byte| !byte.is_ascii_whitespace());
+    matches!((marks.next(), marks.next()), (Some(b'{'), Some(b'"' | b'\'')) | (Some(b'['), Some(b'{' | b'[')))
 }

@@ -10,21 +10,21 @@ use crate::formats::detect::Format;
 use crate::formats::{table, workbook};
 use crate::options::{Columns, ReadOptions};
 use crate::source::Stream;
-use crate::text::{Delimiter, Records, TextStream};
+use crate::text::{Delimiter, Records, TextEncoding, TextStream};
 
-pub(super) fn read_metadata(path: &Path) -> Result<Dataset> {
-    let (text, warning) = read_as_text(path)?;
+pub(super) fn read_metadata(path: &Path, encoding: Option<TextEncoding>) -> Result<Dataset> {
+    let (text, warning) = read_as_text(path, encoding)?;
     let mut table = table::read_text(path, &text)?;
     table.warnings.extend(warning);
     Ok(table)
 }
 
 /// Also gives a warning if the encoding is a guess.
-fn read_as_text(path: &Path) -> Result<(String, Option<String>)> {
+fn read_as_text(path: &Path, encoding: Option<TextEncoding>) -> Result<(String, Option<String>)> {
     let stream = Stream::open(path)?;
     match Format::of(&stream)? {
         Format::Table => {
-            let mut stream = TextStream::new(stream, None);
+            let mut stream = TextStream::beside_data(stream, encoding)?;
             Ok((stream.read_all()?, stream.warning))
         }
         Format::Zip => Ok((catch_panics(path, || workbook::first_sheet(path, stream.into_source()?))?, None)),
@@ -49,7 +49,7 @@ pub fn expand_lists(options: &mut ReadOptions) -> Result<HashSet<String>> {
                 wanted.push(value);
                 continue;
             };
-            let names = names_in(path, &read_as_text(path)?.0)?;
+            let names = names_in(path, &read_as_text(path, options.encoding)?.0)?;
             if names.is_empty() && !may_be_empty {
                 return Err(
                     Error::new(path, "the list has no names").with_help("write one name on each line")

@@ -6,12 +6,12 @@ use std::path::Path;
 
 use super::stack;
 use crate::columns::{annotations, barcodes, selection};
-use crate::data::{Dataset, Spillover};
+use crate::data::Dataset;
 use crate::error::{Error, Result, catch_panics};
 use crate::formats::array::{self, Array};
 use crate::formats::detect::Format;
 use crate::formats::{arrow, fcs, hdf5, table, tenx, workbook, zarr};
-use crate::options::{Columns, Counts, Missing, ReadOptions};
+use crate::options::{Columns, Counts, ReadOptions};
 use crate::request::{Parts, Request, one_part};
 use crate::rows::unlisted::mark_annotations;
 use crate::source::Stream;
@@ -47,7 +47,7 @@ fn transposed(request: &Request, open: impl FnOnce(&Request) -> Result<Parts>) -
     let mut options = request.options.clone();
     (options.columns, options.exclude, options.labels) = (Columns::Numeric, Vec::new(), None);
     (options.carry, options.counts, options.streamed) = (Vec::new(), Counts::Never, false);
-    (options.conditions, options.metadata) = (Vec::new(), None);
+    (options.conditions, options.metadata, options.prefers_raw) = (Vec::new(), Vec::new(), false);
     let mut dataset =
         concatenate(&request.path, open(&Request { options, chunked: false, ..request.clone() })?)?;
     // Tables of genes have columns such as `Length` beside the samples, which must not become points.
@@ -80,29 +80,24 @@ pub(super) fn open(request: &Request) -> Result<Parts> {
     by_format(request, Stream::open(&request.path)?)
 }
 
-/// Reads AnnData or its like. Events come with the record of their map, which is read with the map.
-fn annotated(request: &Request, read: impl Fn(&Request) -> Result<Dataset>) -> Result<Parts> {
-    let read = |request: &Request| catch_panics(&request.path, || read(request));
-    let mut dataset = read(&request.with_annotations())?;
-    if dataset.is_events() {
-        let columns = Columns::Numbered(&["umap", "tsne", "pc"]);
-        let options = ReadOptions { columns, missing: Missing::Keep, ..Default::default() };
-        let map = read(&Request { options, ..request.clone() }).ok().and_then(|layout| layout.map);
-        let key = request.options.key.clone().filter(|key| key != "X");
-        let record = map.and_then(|map| map.latest_features().cloned()).filter(|record| record.key == key);
-        // Unlike FCS, such a file holds the values after their compensation.
-        if record.as_ref().is_some_and(|record| record.is_compensated) {
-            dataset.scale.spillover = Spillover::Compensated;
-        }
-        dataset.scale.record = record;
+/// Reads AnnData or its like.
+fn annotated(request: &Request, read: impl FnOnce(&Request) -> Result<Dataset>) -> Result<Parts> {
+    let dataset = catch_panics(&request.path, || read(&request.with_annotations()))?;
+    // Events that are compensated already can be pooled with FCS files that need the flag.
+    if request.options.compensate && !dataset.is_compensated() {
+        return Err(not_fcs(request));
     }
     Ok(one_part(mark_annotations(request, dataset)))
 }
 
+fn not_fcs(request: &Request) -> Error {
+    request.error("--compensate is for FCS files, and this is not one").usage()
+}
+
 pub(super) fn by_format(request: &Request, stream: Stream) -> Result<Parts> {
     let (format, options) = (Format::of(&stream)?, &request.options);
-    if options.compensate && format != Format::Fcs {
-        return Err(request.error("--compensate is for FCS files, and this is not one").usage());
+    if options.compensate && !matches!(format, Format::Fcs | Format::Hdf5) {
+        return Err(not_fcs(request));
     }
     if options.key.is_some() && !matches!(format, Format::Zip | Format::Hdf5 | Format::Fcs) {
         return Err(request
@@ -132,7 +127,7 @@ pub(super) fn by_format(request: &Request, stream: Stream) -> Result<Parts> {
         Format::MatrixMarket => tenx::read_market(request, stream).map(one_part),
         Format::Hdf5 => {
             let source = stream.into_source()?;
-            annotated(request, |request| hdf5::read(request, source.clone()))
+            annotated(request, |request| hdf5::read(request, source))
         }
         Format::Parquet | Format::Arrow => arrow::read(request, stream, format),
         Format::Fcs => fcs::read(request, stream.into_source()?).map(one_part),

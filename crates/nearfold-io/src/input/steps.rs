@@ -52,9 +52,9 @@ impl Steps {
         let mut options = options.clone();
         let mut pool = Pool::of(inputs);
         pool.listed = lists::expand_lists(&mut options)?;
-        let read = |path: &PathBuf| Ok(Metadata::new(path.clone(), read_metadata(path)?, &pool, &options));
-        let metadata =
-            options.metadata.iter().chain(&options.more_metadata).map(read).collect::<Result<Vec<_>>>()?;
+        let read =
+            |path: &PathBuf| Ok(Metadata::new(path.clone(), read_metadata(path, &options)?, &pool, &options));
+        let metadata = options.metadata.iter().map(read).collect::<Result<Vec<_>>>()?;
         pool.added = samples::columns(&pool.inputs);
         pool.added.extend(metadata.iter().flat_map(Metadata::names));
         pool.metadata.extend(metadata.iter().flat_map(Metadata::columns));
@@ -174,7 +174,7 @@ impl Steps {
     }
 }
 
-fn read_metadata(path: &Path) -> Result<Dataset> {
+fn read_metadata(path: &Path, options: &ReadOptions) -> Result<Dataset> {
     // A pipe can be opened only once.
     if path.is_file() {
         let stream = Stream::open(path)?;
@@ -182,7 +182,7 @@ fn read_metadata(path: &Path) -> Result<Dataset> {
             return catch_panics(path, || arrow::read_text(stream, format));
         }
     }
-    lists::read_metadata(path)
+    lists::read_metadata(path, options.encoding)
 }
 
 /// Puts the columns in the model's order. A gene that the input lacks becomes zeros, and an extra one is left out.

@@ -20,7 +20,7 @@ pub(crate) fn find<'a>(dataset: &'a Dataset, name: &str) -> Option<&'a TextColum
 
 /// Copies the columns of the matrix that are named as the first of a table of metadata is.
 pub(crate) fn copy_key(request: &Request, dataset: &mut Dataset) {
-    for key in request.pool.metadata_keys.iter().filter(|_| request.options.metadata.is_some()) {
+    for key in request.pool.metadata_keys.iter().filter(|_| !request.options.metadata.is_empty()) {
         if dataset.text().iter().any(|text| unmarked(&text.name).eq_ignore_ascii_case(key)) {
             continue;
         }

@@ -65,6 +65,16 @@ impl TextStream {
         }
     }
 
+    /// For a small file beside the data. Since the `named` encoding may be only the data's, Unicode overrules it.
+    pub(crate) fn beside_data(stream: Stream, named: Option<TextEncoding>) -> Result<Self> {
+        if named.is_none() || unicode_encoding(&stream.head).is_some() {
+            return Ok(Self::new(stream, None));
+        }
+        let (path, bytes) = (stream.path.clone(), stream.into_source()?.to_vec());
+        let named = named.filter(|_| str::from_utf8(&bytes).is_err());
+        Ok(Self::new(Stream::of_bytes(&path, bytes)?, named))
+    }
+
     pub(crate) fn encoding(&self) -> &'static str {
         self.decoder.encoding().name()
     }

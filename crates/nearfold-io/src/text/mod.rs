@@ -4,6 +4,7 @@ mod decode;
 pub(crate) mod natural;
 pub(crate) mod number;
 mod records;
+pub(crate) mod vector;
 
 pub use decode::TextEncoding;
 pub(crate) use decode::{TextStream, unicode_encoding};

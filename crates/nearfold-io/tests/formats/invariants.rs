@@ -73,7 +73,7 @@ fn read_from_disk(target: &str, path: &Path, contents: &[u8], mut options: ReadO
 /// Reads one or two tables with those of the files that flags name that the `folder` has.
 fn read_with_metadata(folder: &Path, mut options: ReadOptions) -> Result<Dataset> {
     let file = |name: &str| Some(folder.join(name)).filter(|path| path.exists());
-    (options.metadata, options.name_files) = (file("metadata.csv"), true);
+    (options.metadata, options.name_files) = (Vec::from_iter(file("metadata.csv")), true);
     if let Some(list) = file("columns.txt") {
         options.columns = Columns::Only(vec![format!("@{}", list.display())]);
         nearfold_io::expand_lists(&mut options)?;

@@ -14,7 +14,7 @@ fn joined(inputs: &str, metadata: impl AsRef<[u8]>) -> Result<Dataset> {
     folder.file("u.v1.csv", "id,patient,age,x\n9,p3,50.5,0.2\n");
     folder.read(
         inputs,
-        &ReadOptions { metadata: Some(folder.file("meta.csv", metadata)), ..ReadOptions::default() },
+        &ReadOptions { metadata: vec![folder.file("meta.csv", metadata)], ..ReadOptions::default() },
     )
 }
 
@@ -99,7 +99,7 @@ fn a_column_whose_name_is_taken_is_renamed_with_a_warning() {
 }
 
 fn with_metadata(folder: &Folder, inputs: &str, metadata: &str, options: ReadOptions) -> Result<Dataset> {
-    folder.read(inputs, &ReadOptions { metadata: Some(folder.file("meta.csv", metadata)), ..options })
+    folder.read(inputs, &ReadOptions { metadata: vec![folder.file("meta.csv", metadata)], ..options })
 }
 
 #[test]

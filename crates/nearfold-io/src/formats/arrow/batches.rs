@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchReader};
-use arrow_ipc::reader::{FileReader, StreamReader};
+use arrow_ipc::reader::FileReader;
 use arrow_schema::SchemaRef;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder};
@@ -125,8 +125,10 @@ pub(super) fn open(request: &Request, mut stream: Stream, format: Format) -> Res
         },
         _ if is_file(&stream) => arrow_file(stream, request),
         _ => {
-            let reader = StreamReader::try_new(BufReader::new(stream.into_reader()), None);
-            Ok(whole(reader.map_err(|cause| damaged(request, format, cause))?, Share::Unknown))
+            let opened = super::stream::open(BufReader::new(stream.into_reader()));
+            let (schema, batches) = opened.map_err(|cause| damaged(request, format, cause))?;
+            let batches = Box::new(batches.map(|batch| batch.map(Batch::from)));
+            Ok(Opened { schema, batches, share: Share::Unknown })
         }
     };
     opened.map_err(|stopped| match stopped {

@@ -5,6 +5,7 @@ mod columns;
 mod footer;
 mod mapped;
 mod spooled;
+mod stream;
 mod text;
 
 use std::borrow::Cow;
@@ -24,6 +25,7 @@ use crate::error::{Parsed, Result, catch_panics, choices, quoted, unreadable};
 use crate::options::{Columns, ReadOptions};
 use crate::request::{Parts, Request};
 use crate::source::Stream;
+use crate::text::vector::holds_vectors;
 use batches::{Batch, Opened, Share};
 use columns::Content;
 
@@ -97,7 +99,29 @@ impl Table {
             Content::Boolean => request.options.booleans && !has_vectors && !index.contains(&names[column]),
             _ => false,
         };
+        if !has_vectors {
+            selection.refuse_text_vectors(&request.options, |column| {
+                contents[column] == Content::Text
+                    && !excluded.contains(&names[column])
+                    && holds_vectors(first_texts(first, column))
+            })?;
+        }
+        let is_chosen = matches!(request.options.columns, Columns::Only(_));
+        let fitted = if has_vectors && !is_chosen { &request.options.expected_vectors[..] } else { &[] };
+        // Vectors of one length may be from different encoders, so only their name shows what they are.
+        if !fitted.is_empty() && !names.iter().filter(|name| fitted.contains(name)).eq(fitted) {
+            let own = names.iter().zip(&contents).filter(|(_, content)| **content == Content::Vector);
+            let own = choices(&Vec::from_iter(own.map(|(name, _)| name.clone())));
+            let cause =
+                format!("the model was fitted on {}, but the vectors here are in {own}", choices(fitted));
+            return Err(request
+                .error(cause)
+                .with_help("if they are from the same encoder, name them with --columns"));
+        }
         let mut roles = match &request.options.columns {
+            _ if !fitted.is_empty() => {
+                selection.roles(&request.options, |column| fitted.contains(&names[column]))
+            }
             // A vector's entries have no names to match.
             Columns::Named(wanted) if has_vectors && !wanted.iter().all(|name| names.contains(name)) => {
                 selection
@@ -112,8 +136,10 @@ impl Table {
             annotations::carry_by_name(request, &selection, &mut roles, values)?
         };
         let embedded = with_role(&roles, Role::Embedded);
-        let is_chosen = matches!(request.options.columns, Columns::Only(_));
-        if !is_chosen && embedded.iter().filter(|&&column| contents[column] == Content::Vector).count() > 1 {
+        if !is_chosen
+            && fitted.is_empty()
+            && embedded.iter().filter(|&&column| contents[column] == Content::Vector).count() > 1
+        {
             let names = selection.names_of(&embedded).unwrap_or_default();
             return Err(request.error("several columns hold vectors").choose_with("--columns", &names));
         }
@@ -176,8 +202,8 @@ impl Table {
         }
         let names = self.selection.names_of(&self.embedded).unwrap_or_default();
         if self.embedded.iter().any(|&column| self.contents[column] == Content::Vector) {
-            dataset.is_vectors = true;
             dataset.notes.push(format!("{:?}, with vectors from {}", self.format, choices(&names)));
+            dataset.vector_columns = names;
         } else {
             dataset.notes.push(format!("{:?}", self.format));
             dataset.names = Some(names);
@@ -299,6 +325,13 @@ fn sample(batch: Option<&Batch>, column: usize) -> Vec<f64> {
     let Some(array) = numbers else { return Vec::new() };
     let rows = (0..array.len()).step_by(array.len().div_ceil(SAMPLED_ROWS));
     rows.filter(|&row| array.is_valid(row)).map(|row| columns::number(array, row)).collect()
+}
+
+/// The first few values of a column, as text.
+fn first_texts(batch: Option<&Batch>, column: usize) -> Vec<String> {
+    const ROWS: usize = 100;
+    let arrays = batch.and_then(|batch| (batch.columns)(column..column + 1).ok()).unwrap_or_default();
+    arrays.first().map(|array| columns::texts(&array.slice(0, array.len().min(ROWS)))).unwrap_or_default()
 }
 
 /// The columns that were the index of the data frame that pandas saved.

@@ -71,6 +71,7 @@ fn read_set(
         _ => None,
     };
     let mut dataset = matrix(events, compensation.as_ref(), options)?;
+    dataset.earlier_batches = (!map.batches.is_empty()).then(|| map.batches.clone());
     (dataset.assay, dataset.map, dataset.scale.record) = (assay, Some(map), record);
     if compensation.is_some() || spillover::is_stored_compensated(events) {
         dataset.scale.spillover = Spillover::Compensated;

@@ -6,8 +6,8 @@ use super::keys::Matrix;
 use super::store::{Attributes, Store, text_attribute};
 use super::written::{SlotGroup, VARIABLE};
 use super::{loadings, sparse};
-use crate::data::{ColumnType, Dataset, Residuals, Values};
-use crate::error::{Loaded, Parsed, quoted};
+use crate::data::{Assay, ColumnType, Dataset, Residuals, Values};
+use crate::error::{Loaded, Parsed, Result, quoted};
 use crate::options::ReadOptions;
 use crate::provenance::LoadingDigest;
 use crate::request::Request;
@@ -47,6 +47,30 @@ pub(super) fn matrices(file: &dyn Store, root: &str) -> Parsed<Vec<Matrix>> {
         found.extend(keys.map(|key| entry(&key, &key)));
     }
     Ok(found)
+}
+
+/// The `raw/X` to read in place of the `chosen` matrix, whose genes may have been scaled.
+pub(super) fn preferred_raw<'a>(
+    request: &Request,
+    file: &dyn Store,
+    matrices: &'a [Matrix],
+    chosen: &Matrix,
+) -> Result<Option<&'a Matrix>> {
+    let (options, root) = (&request.options, &chosen.root);
+    let is_named =
+        options.key.as_ref().is_some_and(|key| key.trim_matches('/').rsplit('/').next() == Some("X"));
+    if !options.prefers_raw || is_named || chosen.path[root.len()..] != *"X" {
+        return Ok(None);
+    }
+    let raw = matrices.iter().rfind(|matrix| matrix.root == *root && matrix.key.ends_with("raw/X"));
+    let raw = raw.filter(|_| assay::recorded(file, root) == Ok(Assay::Genes));
+    if *request.pool.takes_raw.get_or_init(|| raw.is_some()) != raw.is_some() {
+        let error = request.error("only some of the inputs have raw/X, which is read by default");
+        return Err(error
+            .with_help(format!("choose a matrix that all have, as with --key {}", chosen.key))
+            .usage());
+    }
+    Ok(raw)
 }
 
 /// The frame that describes the matrix's columns, if they are genes.

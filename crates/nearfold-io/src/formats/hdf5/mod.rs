@@ -23,13 +23,15 @@ mod written;
 
 use super::tenx;
 use crate::columns::selection;
-use crate::data::{Assay, Dataset};
+use crate::data::{Assay, Dataset, Spillover};
 use crate::error::{Parsed, Result, choices, quoted};
+use crate::map_record::{FeatureRecord, MapRecord};
 use crate::options::Columns;
 use crate::request::Request;
 use crate::source::Source;
 use convention::Convention;
 use file::Hdf5;
+use written::SlotGroup;
 
 pub(super) use array::{Array, Storage};
 pub(super) use store::{Attributes, Store};
@@ -85,9 +87,19 @@ fn by_convention(request: &Request, file: &dyn Store) -> Result<Dataset> {
     let key = stem.map(|stem| layout_key(stem));
     let matrix =
         keys::choose(request, &matrices, convention.key(request, key.as_deref().or(given))?.as_deref())?;
+    let raw = anndata::preferred_raw(request, file, &matrices, matrix)?;
+    let matrix = raw.unwrap_or(matrix);
 
     let mut dataset =
         convention.read(request, file, matrix).map_err(|stopped| stopped.in_file(&request.path))?;
+    dataset.changes.extend(raw.map(|raw| {
+        format!(
+            "the genes are taken from {}, as in scanpy; --key {} changes that",
+            raw.key,
+            raw.key.replace("raw/X", "X")
+        )
+    }));
+    recall_map(&mut dataset, file, matrix, &record);
     let mut request = request.clone();
     let is_beside_data = matrix.key.contains("obsm/") || matrix.key.starts_with("col_attrs/");
     if is_beside_data {
@@ -125,6 +137,26 @@ fn by_convention(request: &Request, file: &dyn Store) -> Result<Dataset> {
     dataset.provenance.loadings = std::mem::take(&mut dataset.aliases).iter().map_while(digest).collect();
     dataset.provenance.source = request.path.display().to_string();
     Ok(dataset)
+}
+
+/// Notes how the file's latest map was made from this `matrix`.
+fn recall_map(dataset: &mut Dataset, file: &dyn Store, matrix: &keys::Matrix, record: &MapRecord) {
+    if dataset.assay != Assay::Unknown || matrix.key == written::SCORES {
+        // `cluster` leaves corrected rows, but no record of their batches.
+        let is_corrected = [SlotGroup::CorrectedComponents, SlotGroup::CorrectedColumns]
+            .iter()
+            .any(|group| group.is_written(file));
+        dataset.earlier_batches =
+            (is_corrected || !record.batches.is_empty()).then(|| record.batches.clone());
+    }
+    let is_of_matrix = |features: &&FeatureRecord| features.key.as_deref().unwrap_or("X") == matrix.key;
+    if let Some(features) = record.latest_features().filter(is_of_matrix).filter(|_| dataset.is_events()) {
+        // Unlike FCS, such a file holds the values after their compensation.
+        if features.is_compensated {
+            dataset.scale.spillover = Spillover::Compensated;
+        }
+        dataset.scale.record = Some(features.clone());
+    }
 }
 
 /// Cell Ranger 3 and later have one group, `matrix`; earlier versions have one for each genome.

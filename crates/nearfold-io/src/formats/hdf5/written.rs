@@ -47,6 +47,11 @@ impl SlotGroup {
         recorded.is_ok_and(|recorded| self.digest(file, root).is_ok_and(|digest| recorded == [digest]))
     }
 
+    /// Whether nearfold wrote the group and it is still there, changed or not. That reads none of its values.
+    pub(super) fn is_written(self, file: &dyn Store) -> bool {
+        file.has(&format!("{DIGESTS}/{}", self.name())) && self.paths().iter().all(|path| file.has(path))
+    }
+
     pub(super) fn name(self) -> &'static str {
         match self {
             Self::Components => "pca",

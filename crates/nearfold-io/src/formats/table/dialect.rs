@@ -7,6 +7,7 @@ use super::header::commonest;
 use super::sample::split;
 use crate::error::{Result, quoted};
 use crate::text::number::{self, DecimalMark};
+use crate::text::vector::vector_length;
 use crate::text::{Delimiter, Records};
 
 /// On a tie the earlier wins: tabs and semicolons are rarer in text than commas.
@@ -36,8 +37,16 @@ pub(super) fn delimiter(path: &Path, text: &str, booleans: bool) -> Delimiter {
         rows.retain(|fields| !fields[0].starts_with('#') || has_number(fields));
         rows
     };
-    let candidates = DELIMITERS.iter().rev().map(|&byte| (fit(&rows(Delimiter::Byte(byte))), byte));
-    let (best, byte) = candidates.max_by_key(|(fit, _)| *fit).unwrap_or_default();
+    let candidates = DELIMITERS.iter().rev().map(|&byte| {
+        let rows = rows(Delimiter::Byte(byte));
+        (width_with_vectors(&rows), fit(&rows), byte)
+    });
+    let (with_vectors, best, byte) =
+        candidates.max_by_key(|&(width, fit, _)| (width, fit)).unwrap_or_default();
+    // Another delimiter would find more numbers, by cutting up the vectors and losing their ends.
+    if with_vectors.is_some() {
+        return Delimiter::Byte(byte);
+    }
     // Sentences hold blanks and numbers too, so blanks must do better than the rest, and do so cleanly.
     let words = rows(Delimiter::Blanks);
     let is_clean = |fields: &Fields<'_>| {
@@ -67,6 +76,13 @@ type Fields<'a> = Vec<Cow<'a, str>>;
 
 fn has_number(fields: &Fields<'_>) -> bool {
     fields.iter().any(|field| number::is_number(field))
+}
+
+/// The rows' width, if at least half of them have a field that is a whole vector.
+fn width_with_vectors(rows: &[Fields<'_>]) -> Option<usize> {
+    let found = rows.iter().filter(|fields| fields.iter().any(|field| vector_length(field).is_some()));
+    let widths = Vec::from_iter(found.map(Vec::len));
+    commonest(widths.iter().copied()).filter(|_| 2 * widths.len() >= rows.len())
 }
 
 fn fit(rows: &[Fields<'_>]) -> Fit {

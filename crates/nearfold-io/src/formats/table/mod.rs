@@ -15,13 +15,14 @@ use std::sync::Arc;
 
 use crate::columns::annotations;
 use crate::columns::lookup::Selection;
-use crate::columns::selection::{Role, with_role};
+use crate::columns::selection::{Role, text_vectors, with_role};
 use crate::data::{Dataset, DefaultColumns, F32_INTEGER_LIMIT, Residuals, TextColumn, Values};
 use crate::error::Result;
 use crate::options::{Missing, ReadOptions};
 use crate::request::{Parts, Request};
 use crate::source::Stream;
 use crate::text::number::{self, DecimalMark};
+use crate::text::vector::holds_vectors;
 use crate::text::{Delimiter, Records, TextStream};
 use blocks::{Block, Blocks};
 use checks::Checks;
@@ -101,7 +102,12 @@ impl Table {
             return Err(request.error("the file is empty"));
         }
         let mut sample = sample(&records, &starts, options.booleans);
-        let header = header::find(&records, &sample, options, &mut warnings)?;
+        let has_vectors = |sample: &[sample::Row<'_>], column| holds_vectors(fields_of(sample, column));
+        let header = header::find(&records, &sample, options, &mut warnings).map_err(|error| {
+            // The vectors may be the table's only numbers.
+            let found = (0..sample[0].fields.len()).find(|&column| has_vectors(&sample[1..], column));
+            found.map_or(error, |column| text_vectors(&request.path, &(column + 1).to_string()))
+        })?;
         starts.drain(..header.skipped);
         sample.drain(..header.skipped);
         sample.retain(|row| !is_comment(&records, row.start, header.width));
@@ -111,6 +117,7 @@ impl Table {
 
         let possible_header = (header.names.is_none() && options.header.is_none()).then_some(first_row);
         let selection = Selection::new(request, header.names, header.width);
+        selection.refuse_text_vectors(options, |column| has_vectors(&sample, column))?;
         let is_not_fraction = |field: &str| field.parse::<i128>().is_ok() || !number::is_number(field);
         let is_id =
             |column| selection.is_named_as_id(column) && fields_of(&sample, column).all(is_not_fraction);

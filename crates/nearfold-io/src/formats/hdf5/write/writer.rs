@@ -127,7 +127,7 @@ impl AnnDataWriter {
         // A new file has the embedded matrix as its main one, and as it was read.
         let is_new = matches!(embedded, Embedded::Whole(_));
         for features in map.iter_mut().flat_map(|map| map.features.values_mut()).filter(|_| is_new) {
-            (features.key, features.columns, features.is_compensated) = (None, None, false);
+            (features.key, features.columns) = (None, None);
         }
         let (edits, stale, ours) = {
             let (file, carried) = (open(&path)?, carried.elements(&result, UNNAMED_INDEX, gaps));
