@@ -2,13 +2,12 @@
 //
 // Where a row's neighbours are scattered over its cluster, each edge of a sweep by rows fetches a sector of L2 for one
 // point. Here the edges of a tile of rows are sorted by column, so that they share their sectors. Sums are whole numbers,
-// so their order does not matter.
+// so their order does not matter, and a GPU without room for the sorted copy gets the same bits from a sweep by rows.
 #include "adjacency.cuh"
-#include "tsne_forces.cuh"
 
 // A tile's positions and sums fill the shared memory that every GPU offers.
 constexpr u32 TILE_ROWS = 3072;
-constexpr u32 THREADS = 1024;
+constexpr u32 THREADS = 1024, LANES = 16;
 // A bucket holds the edges to one cache line of points, and to every BUCKETS-th line after it.
 constexpr u32 BUCKETS = 8192, LINE_POINTS = 16;
 // An edge is its column, and a word with its row in the tile above its share of the row's weight. The share keeps bits 8
@@ -18,6 +17,27 @@ constexpr u32 SHARE_BITS = 20, DROPPED_BITS = 8, LEAST_SHARE = 0x30000000;
 constexpr u32 REACH_BLOCKS = 256;
 
 DEVICE u32 bucket_of(u32 column) { return column / LINE_POINTS % BUCKETS; }
+
+DEVICE u32 encode_share(float weight, float total) {
+    const u32 share = max(__float_as_uint(total > 0 ? __fmul_rn(weight, fast_reciprocal(total)) : 0), LEAST_SHARE);
+    return (share - LEAST_SHARE + (1 << (DROPPED_BITS - 1))) >> DROPPED_BITS;
+}
+
+// What an edge adds to its row's sums.
+DEVICE uint2 fixed_point_force(float2 from, float2 to, u32 code, float scale, float dof) {
+    const float x = from.x - to.x, y = from.y - to.y, share = __uint_as_float((code << DROPPED_BITS) + LEAST_SHARE);
+    const float strength = scale * share * fast_reciprocal(fmaf(x, x, fmaf(y, y, dof)));
+    return make_uint2(__float2int_rn(strength * x), __float2int_rn(strength * y));
+}
+
+KERNEL weigh_rows(Adjacency graph, float* totals) {
+    for_each_row<LANES>(graph, [&](auto team, const Row& row) {
+        float total = 0;
+        for_each_edge<3>(team, row, [&](u32, float weight) { total += weight; });
+        total = team.sum(total);
+        if (row.is_leader) totals[row.index] = total;
+    });
+}
 
 // Replaces the buckets' sizes by their starts.
 DEVICE void start_buckets(u32* buckets) {
@@ -36,21 +56,17 @@ DEVICE void start_buckets(u32* buckets) {
 }
 
 // A counting sort of each tile's edges, with their padding. A warp owns a row. `starts` has each row's first pair if the
-// rows lay in order, and `totals` gets its weight.
-KERNEL __launch_bounds__(THREADS) sort_tiles(Adjacency graph, const u64* starts, uint2* sorted, float* totals) {
+// rows lay in order.
+KERNEL __launch_bounds__(THREADS) sort_tiles(Adjacency graph, const u64* starts, uint2* sorted, const float* totals) {
     __shared__ u32 buckets[BUCKETS];
     const u32 first = blockIdx.x * TILE_ROWS, count = min(TILE_ROWS, graph.rows - first);
     for (u32 at = threadIdx.x; at < BUCKETS; at += THREADS) buckets[at] = 0;
     __syncthreads();
     for (u32 row = warp_index(); row < count; row += THREADS / WARP) {
         const uint2* edges = graph.edges_of(first + row);
-        float total = 0;
         for (u32 at = lane_index(); at < 2 * padded_pairs(graph.lengths[first + row]); at += WARP) {
-            const uint2 edge = edges[at];
-            atomicAdd(buckets + bucket_of(edge.x), 1u), total += __uint_as_float(edge.y);
+            atomicAdd(buckets + bucket_of(edges[at].x), 1u);
         }
-        total = warp_sum(total);
-        if (lane_index() == 0) totals[first + row] = total;
     }
     __syncthreads();
     start_buckets(buckets);
@@ -61,8 +77,7 @@ KERNEL __launch_bounds__(THREADS) sort_tiles(Adjacency graph, const u64* starts,
         const float total = totals[first + row];
         for (u32 at = lane_index(); at < 2 * padded_pairs(graph.lengths[first + row]); at += WARP) {
             const uint2 edge = edges[at];
-            const u32 share = max(__float_as_uint(total > 0 ? __uint_as_float(edge.y) / total : 0), LEAST_SHARE);
-            const u32 code = (share - LEAST_SHARE + (1 << (DROPPED_BITS - 1))) >> DROPPED_BITS;
+            const u32 code = encode_share(__uint_as_float(edge.y), total);
             sorted[atomicAdd(buckets + bucket_of(edge.x), 1u)] = make_uint2(edge.x, row << SHARE_BITS | code);
         }
     }
@@ -110,11 +125,9 @@ KERNEL __launch_bounds__(THREADS, 2) attraction_tiled(const u64* starts, uint4* 
     const u64 part = (starts[rows] + gridDim.x - 1) / gridDim.x, end = min(starts[rows], (blockIdx.x + 1) * part);
     const float scale = fixed_point_scale(reaches, dof);
     const auto add = [&](u32 column, u32 word) {
-        const u32 row = word >> SHARE_BITS, share = ((word & ((1 << SHARE_BITS) - 1)) << DROPPED_BITS) + LEAST_SHARE;
-        const float2 from = own[row], to = __ldg(positions + column);
-        Point force = {};
-        add_attraction<2>(force, {from.x, from.y, 0}, {to.x, to.y, 0}, scale * __uint_as_float(share), dof);
-        atomicAdd(&sums[0][row], u32(__float2int_rn(force[0]))), atomicAdd(&sums[1][row], u32(__float2int_rn(force[1])));
+        const u32 row = word >> SHARE_BITS;
+        const uint2 force = fixed_point_force(own[row], __ldg(positions + column), word & ((1 << SHARE_BITS) - 1), scale, dof);
+        atomicAdd(&sums[0][row], force.x), atomicAdd(&sums[1][row], force.y);
     };
     u64 begin = blockIdx.x * part;
     for (u32 first = first_row_at(starts, rows, begin); begin < end; first += TILE_ROWS) {
@@ -131,6 +144,23 @@ KERNEL __launch_bounds__(THREADS, 2) attraction_tiled(const u64* starts, uint4* 
         }
         begin = stop;
     }
+}
+
+// The same sums without the copy. Bound by L2.
+KERNEL __launch_bounds__(THREADS, 2) attraction_by_rows(Adjacency graph, const float* totals, const float2* positions,
+                                                        const float* reaches, float dof, uint2* sums) {
+    const float scale = fixed_point_scale(reaches, dof);
+    for_each_row<LANES>(graph, [&](auto team, const Row& row) {
+        const float2 own = __ldg(positions + row.index);
+        const float total = __ldg(totals + row.index);
+        u32 x = 0, y = 0;
+        for_each_edge<3>(team, row, [&](u32 column, float weight) {
+            const uint2 force = fixed_point_force(own, __ldg(positions + column), encode_share(weight, total), scale, dof);
+            x += force.x, y += force.y;
+        });
+        x = team.sum(x), y = team.sum(y);
+        if (row.is_leader) sums[row.index] = make_uint2(x, y);
+    });
 }
 
 // Turns the sums into forces, in place. It is launched as `begin_sums` is.

@@ -19,16 +19,17 @@ const SPARE_SHARE: u64 = 4;
 /// A pass over fewer values takes no more than milliseconds, so the host need not wait for it.
 const LONG_PASS_VALUES: usize = 1 << 27;
 
-/// The sizes from which work is arranged for large inputs. Only the last two change a result, and only its rounding.
+/// The sizes from which work is arranged for large inputs. No result depends on them, but for `untiled_rows`.
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
     /// What work in batches may take for one of them.
     pub scratch_bytes: usize,
     /// An array that is read at random stays in the cache up to this size.
     pub cache_bytes: usize,
-    /// With more rows, t-SNE sweeps its edges in tiles. At a million real rows, packed edges are a fifth faster.
+    /// With more rows, t-SNE's attraction is summed in fixed point, and if possible in tiles. At a million real rows,
+    /// packed edges are a fifth faster.
     pub untiled_rows: usize,
-    /// What the copy for that may take.
+    /// What the tiles may take.
     pub spare_bytes: u64,
 }
 

@@ -7,11 +7,12 @@ use nearfold_core::backend::array_bytes;
 
 use super::kernels::{BLOCK_SUM_BYTES, GRADIENT, carveout};
 use super::points::Points;
-use super::tiles::TiledEdges;
+use super::tiles::FixedPointSweep;
 use crate::graph::{Adjacency, PackedEdges};
 use crate::runtime::{Buffer, Cuda, LaunchConfig, Stream};
 
-/// These graphs are swept in a packed copy, unless in tiles. A smaller one gains nothing, and a larger one needs the memory.
+/// These graphs are swept in a packed copy, unless a [`FixedPointSweep`] suits them.
+/// A smaller one gains nothing, and a larger one needs the memory.
 const PACKED_ROWS: RangeInclusive<usize> = 1000..=1 << 23;
 /// Small blocks of few rows balance the multiprocessors' loads, and leave room for the mesh's kernels beside them.
 const BLOCK_ROWS: usize = 64;
@@ -35,7 +36,7 @@ pub(super) struct Attraction {
 enum Swept {
     AsTheyAre,
     Packed(PackedEdges),
-    Tiled(TiledEdges),
+    FixedPoint(FixedPointSweep),
 }
 
 impl Attraction {
@@ -43,7 +44,9 @@ impl Attraction {
     pub fn bytes(cuda: &Cuda, rows: usize, k: usize, dims: usize) -> f64 {
         // More rows may be few enough once their duplicates are merged.
         let packed = PackedEdges::bytes(rows.min(*PACKED_ROWS.end()), k);
-        packed.max(TiledEdges::bytes(cuda, rows, k, dims)) + Points::force_bytes(rows, dims)
+        packed
+            .max(f64::from(FixedPointSweep::suits(cuda, rows, dims)) * FixedPointSweep::bytes(cuda, rows, k))
+            + Points::force_bytes(rows, dims)
     }
 
     /// With the order.
@@ -57,8 +60,8 @@ impl Attraction {
 
     pub fn new(cuda: &Cuda, affinities: Adjacency, points: &Points) -> Result<Self> {
         let rows = affinities.rows();
-        let swept = if TiledEdges::suits(cuda, rows, points.dims as usize, affinities.edges()) {
-            Swept::Tiled(TiledEdges::new(cuda, &affinities)?)
+        let swept = if FixedPointSweep::suits(cuda, rows, points.dims as usize) {
+            Swept::FixedPoint(FixedPointSweep::new(cuda, &affinities)?)
         } else if PACKED_ROWS.contains(&rows) {
             Swept::Packed(PackedEdges::new(cuda, &affinities)?)
         } else {
@@ -79,7 +82,7 @@ impl Attraction {
     pub fn prepare(&mut self, cuda: &Cuda) -> Result<()> {
         match (std::mem::replace(&mut self.is_filled, true), &self.swept) {
             (false, Swept::Packed(copy)) => copy.fill(cuda, &self.affinities),
-            (false, Swept::Tiled(copy)) => copy.fill(cuda, &self.affinities),
+            (false, Swept::FixedPoint(copy)) => copy.fill(cuda, &self.affinities),
             _ => Ok(()),
         }
     }
@@ -89,7 +92,9 @@ impl Attraction {
         let (graph, [planar, spatial]) = match &self.swept {
             Swept::AsTheyAre => (self.affinities.view(), ["attraction_2d", "attraction_3d"]),
             Swept::Packed(copy) => (copy.view(), ["attraction_2d_packed", "attraction_3d_packed"]),
-            Swept::Tiled(copy) => return copy.sum(stream, &points.positions, dof, &self.forces),
+            Swept::FixedPoint(copy) => {
+                return copy.sum(stream, &self.affinities, &points.positions, dof, &self.forces);
+            }
         };
         let rows = self.affinities.rows();
         let shared = carveout(BLOCK_SUM_BYTES);

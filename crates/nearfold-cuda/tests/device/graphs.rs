@@ -4,7 +4,7 @@ use nearfold_core::backend::{
     Device, Graphs, Grid, Repulsion, TsneKernels, TsneStep, UmapEpoch, UmapForces, UmapKernels,
 };
 use nearfold_core::{Graph, Matrix};
-use nearfold_cuda::Cuda;
+use nearfold_cuda::{Cuda, Limits};
 
 use crate::common::{gpu, random, small, tiling};
 
@@ -75,7 +75,11 @@ fn tiles_move_points_as_a_sweep_by_rows_does() {
             })
         };
         let ([before, by_rows], [_, by_tiles]) = (layouts(&usual), layouts(&tiling()));
-        assert!(layouts(&tiling())[1] == by_tiles, "the order of the sums shows");
+        let no_room = Limits { untiled_rows: 0, spare_bytes: 0, ..Limits::USUAL };
+        assert!(
+            layouts(&Cuda::open_within(0, no_room).unwrap())[1] == by_tiles,
+            "the memory changes the bits"
+        );
         let gap = |a: &Matrix, b: &Matrix| {
             a.values().iter().zip(b.values()).map(|(a, b)| f64::from(a - b).powi(2)).sum::<f64>().sqrt()
         };
