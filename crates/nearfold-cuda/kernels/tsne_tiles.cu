@@ -19,7 +19,8 @@ constexpr u32 REACH_BLOCKS = 256;
 DEVICE u32 bucket_of(u32 column) { return column / LINE_POINTS % BUCKETS; }
 
 DEVICE u32 encode_share(float weight, float total) {
-    const u32 share = max(__float_as_uint(total > 0 ? __fmul_rn(weight, fast_reciprocal(total)) : 0), LEAST_SHARE);
+    // The reciprocal of a vanishing total is infinite.
+    const u32 share = max(__float_as_uint(fminf(__fmul_rn(weight, fast_reciprocal(total)), 1.0f)), LEAST_SHARE);
     return (share - LEAST_SHARE + (1 << (DROPPED_BITS - 1))) >> DROPPED_BITS;
 }
 
