@@ -13,6 +13,8 @@ from .summary import Summary
 PANEL_INCHES, DOTS_PER_INCH = (4.4, 2.9), 150
 TITLES = {"tsne": "t-SNE", "umap": "UMAP"}
 OURS, THEIRS = "#d95f02", "#555555"
+# Of the scores' range. A name goes below its point if another point is so near above.
+LINE_SHARE = 0.2
 
 
 def draw(summaries: list[Summary], out: Path) -> dict[str, str]:
@@ -31,13 +33,20 @@ def draw(summaries: list[Summary], out: Path) -> dict[str, str]:
 
 
 def draw_panel(axes: Axes, summary: Summary) -> None:
-    threads = summary.rows[0].threads
-    for row in summary.rows:
-        if (times := row.warm or row.cold) is None or row.threads != threads:
-            continue
-        place, color = (times.median, 100 * row.scores["keep15"]), OURS if row.tool == NEARFOLD else THEIRS
-        axes.plot(*place, "o", color=color)
-        axes.annotate(row.tool, place, (0, 6), textcoords="offset points", ha="center", color=color, size=9)
+    places = {
+        row.tool: (times.median, 100 * row.scores["keep15"])
+        for row in summary.rows
+        if (times := row.warm or row.cold) and row.threads == summary.rows[0].threads
+    }
+    scores = [score for _, score in places.values()]
+    line = LINE_SHARE * (max(scores) - min(scores))
+    for tool, (seconds, score) in places.items():
+        is_covered = any(0 < y - score < line and 0.5 < x / seconds < 2 for x, y in places.values())
+        color, offset = OURS if tool == NEARFOLD else THEIRS, (0, -13 if is_covered else 6)
+        axes.plot(seconds, score, "o", color=color)
+        axes.annotate(
+            tool, (seconds, score), offset, textcoords="offset points", ha="center", color=color, size=9
+        )
     axes.set_xscale("log")
     axes.xaxis.set_major_formatter(FuncFormatter(lambda seconds, _: f"{seconds:g}"))
     axes.xaxis.set_minor_formatter(NullFormatter())
