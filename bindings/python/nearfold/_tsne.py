@@ -86,7 +86,7 @@ class TSNE(MapEstimator):
     initial_momentum : float, default=0.8
         Momentum in the early phase.
     final_momentum : float, default=None
-        Momentum after it. None is 0.85 up to 100,000 rows, rising to 0.97 at a million.
+        Momentum after it. None is 0.85 up to 100,000 rows, rising to 0.93 at 300,000.
     dof : float, default=None
         The kernel's degrees of freedom, as in openTSNE. Below 1 shows finer clusters. None is
         scikit-learn's kernel: 1, or 1.5 in three dimensions.

@@ -31,7 +31,7 @@ tsne(x, dims = NULL, perplexity = NULL, neighbors = NULL, affinities = NULL,
   rescaled if it is too large or too small for a map.}
 \item{early_iterations, early_exaggeration, early_momentum}{The early phase: 250, 12 and 0.8 by default.}
 \item{iterations, exaggeration, momentum}{The main phase, which follows it: 500, 1, and 0.85 up to
-100,000 rows, rising to 0.97 at a million.}
+100,000 rows, rising to 0.93 at 300,000.}
 \item{late_iterations, late_exaggeration}{A late phase, which runs if either is given: 100 and 4.}
 \item{dof}{The kernel's degrees of freedom, 1 by default. Lower values show finer clusters.}
 \item{learning_rate}{As in openTSNE. By default the number of rows divided by each phase's exaggeration.}

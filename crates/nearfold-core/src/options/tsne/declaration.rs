@@ -66,7 +66,7 @@ options! {
         /// Multiplies the attraction in the main phase.
         exaggeration: f32, default: 1.0, check: positive;
         /// Momentum in the main phase.
-        momentum: f32, default_text: "0.85 up to 100,000 rows, rising to 0.97 at a million", check: below_one;
+        momentum: f32, default_text: "0.85 up to 100,000 rows, rising to 0.93 at 300,000", check: below_one;
         /// Iterations of a late phase, after the main ones.
         late_iterations: usize, default_text: "none, or 100 with `late_exaggeration`", check: within(0, MAX_ITERATIONS);
         /// Multiplies the attraction in the late phase, which makes clusters tighter.

@@ -46,8 +46,11 @@ fn usual_spacing(rows: usize, dof: f32) -> f32 {
 }
 
 /// The more rows a map has, the farther it must spread, and momentum takes it there in as many iterations.
+///
+/// More would keep more neighbours, but at 0.97 separate clusters overshoot: they gather in the map's four quadrants, and
+/// shed points into each other.
 fn usual_momentum(rows: usize) -> f32 {
-    let friction = (0.15 * (100_000.0 / rows as f32).powf(0.7)).clamp(0.03, 0.15);
+    let friction = (0.15 * (100_000.0 / rows as f32).powf(0.7)).clamp(0.07, 0.15);
     (100.0 - (100.0 * friction).round()) / 100.0
 }
 
@@ -162,6 +165,12 @@ mod tests {
         let (plan, warnings) = resolve(TsneOptions::new().perplexity(100.0), 1200).unwrap();
         assert_eq!((plan.neighbors, plan.early.learning_rate, plan.main.learning_rate), (300, 100.0, 1200.0));
         assert!(warnings.is_empty());
+    }
+
+    #[test]
+    fn momentum_rises_with_the_rows_but_stays_stable() {
+        let momentum = |rows| resolve(TsneOptions::new(), rows).unwrap().0.main.momentum;
+        assert_eq!([1000, 100_000, 300_000, 100_000_000].map(momentum), [0.85, 0.85, 0.93, 0.93]);
     }
 
     #[test]
