@@ -3,6 +3,7 @@
 //! Sums run in a fixed order however the work is shared out, so every result has the same bits at any thread count.
 
 mod anchors;
+mod buckets;
 mod density;
 mod device;
 mod graph;

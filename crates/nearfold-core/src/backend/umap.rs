@@ -75,11 +75,14 @@ pub struct UmapEpoch {
 impl UmapEpoch {
     /// Few enough entries to stay in cache.
     pub const MAX_POOL: usize = 65_536;
+    /// Between those sizes, the pool holds one row in so many. Copying every row takes a tenth of an epoch.
+    const MIN_POOL: usize = 8192;
+    const POOL_PERIOD: usize = 8;
 
     /// Windows start in this many first entries of the pool.
     #[inline]
     pub fn windows(rows: usize) -> usize {
-        rows.min(Self::MAX_POOL)
+        (rows / Self::POOL_PERIOD).clamp(Self::MIN_POOL, Self::MAX_POOL).min(rows)
     }
 
     pub fn pool_length(rows: usize) -> usize {
@@ -94,7 +97,7 @@ impl UmapEpoch {
     /// Where the negatives of `row`, in the graph's numbering, start in the pool.
     #[inline]
     pub fn window(&self, row: u32, rows: usize) -> usize {
-        ((u64::from(hash32(row ^ self.key)) * Self::windows(rows) as u64) >> 32) as usize
+        ((u64::from(hash32(row ^ self.key)) * u64::from(Self::windows(rows) as u32)) >> 32) as usize
     }
 }
 

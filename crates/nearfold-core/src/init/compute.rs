@@ -52,7 +52,7 @@ pub fn compute<B: Spectral + Tables>(
         }
         (Init::Pca, Some(data)) => {
             let plan = PcaPlan::plain(dims.min(rows).min(backend.shape(&data.table).1), seed);
-            pca::fit(backend, data, &plan, context)?.scores_with_spread(backend, data, 1.0, dims)?
+            pca::fit_for_start(backend, data, &plan, context)?.scores_with_spread(backend, data, 1.0, dims)?
         }
         (Init::Spectral, _) | (Init::Pca, None) => {
             let solved = spectral::layout(backend, graph, data, dims, seed, context)?;

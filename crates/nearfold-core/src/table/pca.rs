@@ -18,6 +18,10 @@ use crate::random::{Key, Purpose};
 const OVERSAMPLING: usize = 8;
 /// A component has converged when its residual is this share of its eigenvalue.
 const TOLERANCE: f64 = 1e-3;
+/// Enough for a starting layout, whose jitter is as large.
+const START_TOLERANCE: f64 = 1e-2;
+/// With this many times a sketch's rows, the sketch costs less than the passes over the table that it saves.
+const WARM_START_RATIO: usize = 8;
 /// Eigenvalues below this share of the first are lost in `f32` rounding, and count as converged.
 const NOISE_FLOOR: f64 = 1e-5;
 const MAX_PASSES: usize = 16;
@@ -97,6 +101,31 @@ pub fn fit<B: Tables>(
     plan: &PcaPlan,
     context: Context<'_>,
 ) -> Result<Components> {
+    solve(backend, data, plan, (None, TOLERANCE), context)
+}
+
+/// The leading components for a starting layout, in fewer passes than [`fit`] takes.
+pub fn fit_for_start<B: Tables>(
+    backend: &B,
+    data: &DenseTable<'_, B>,
+    plan: &PcaPlan,
+    context: Context<'_>,
+) -> Result<Components> {
+    let (rows, columns) = backend.shape(&data.table);
+    let (solver, block) = solver_and_block(plan.solver, plan.dims, rows, columns);
+    let is_warm = solver == PcaSolver::Randomized && rows >= WARM_START_RATIO * SKETCH_ROWS;
+    let rough = is_warm.then(|| sketch(backend, data, (block, Sketch::USUAL), plan.seed)).transpose()?;
+    solve(backend, data, plan, (rough.map(|rough| widen(&rough.axes)), START_TOLERANCE), context)
+}
+
+/// A Krylov solver starts from the `first` block, or else from noise.
+fn solve<B: Tables>(
+    backend: &B,
+    data: &dyn LinearOperator<B>,
+    plan: &PcaPlan,
+    (first, tolerance): (Option<SmallMatrix>, f64),
+    context: Context<'_>,
+) -> Result<Components> {
     let (stats, rows, columns) = (data.stats(), data.rows(backend), data.stats().mean.len());
     let map = if plan.standardize { standardizing_map(stats) } else { centring_map(stats) };
     let unit = if plan.standardize { 1.0 } else { data.unit() / f64::from(map.scale[0]) };
@@ -109,7 +138,9 @@ pub fn fit<B: Tables>(
         let times = |basis: &SmallMatrix| {
             Ok(widen(&data.gram_times(backend, &map, narrow(basis.as_ref()).view())?))
         };
-        block_krylov(times, columns, block, plan.dims, Key::new(plan.seed, Purpose::PcaBlock), context)?
+        let key = Key::new(plan.seed, Purpose::PcaBlock);
+        let first = first.unwrap_or_else(|| noise(columns, block, key));
+        block_krylov(times, first, (plan.dims, tolerance), key, context)?
     };
     let degrees = (rows - 1).max(1) as f64;
     Ok(Components {
@@ -199,15 +230,14 @@ pub fn sketch_memory<B: Tables>(backend: &B, estimate: &Estimate, dims: usize) -
 /// Rayleigh-Ritz over `[X, AX, A²X, …]`, grown until the leading `wanted` pairs converge.
 fn block_krylov(
     times: impl Fn(&SmallMatrix) -> Result<SmallMatrix>,
-    size: usize,
-    block: usize,
-    wanted: usize,
+    mut next: SmallMatrix,
+    (wanted, tolerance): (usize, f64),
     key: Key,
     context: Context<'_>,
 ) -> Result<(Vec<f64>, SmallMatrix, bool)> {
+    let (size, block) = next.shape();
     let (mut basis, mut projected) = (SmallMatrix::zeros(size, 0), SmallMatrix::zeros(0, 0));
     basis.reserve(size, size.min(block * MAX_PASSES));
-    let mut next = noise(size, block, key);
     let mut pass = 0;
     loop {
         context.report(pass, MAX_PASSES)?;
@@ -231,7 +261,7 @@ fn block_krylov(
         let residuals = &next * rotation.subrows(old, span - old);
         let converged = span == size
             || residuals.col_iter().zip(&values).all(|(residual, value)| {
-                residual.norm_l2() <= TOLERANCE * value + NOISE_FLOOR * TOLERANCE.sqrt() * values[0]
+                residual.norm_l2() <= tolerance * value + NOISE_FLOOR * TOLERANCE.sqrt() * values[0]
             });
         if converged || pass == MAX_PASSES {
             return Ok((values, &basis * rotation, converged));

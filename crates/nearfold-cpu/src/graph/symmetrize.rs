@@ -10,13 +10,18 @@ use nearfold_core::backend::{Bytes, bytes_of};
 use nearfold_core::{Context, Graph, Neighbors, Result, pages};
 use rayon::prelude::*;
 
+use crate::buckets::Buckets;
+use crate::simd::prefetch_range;
+
 /// Every wave visits every row, so their number is bounded.
 const MAX_WAVES: usize = 16;
 /// Smaller waves would save no memory worth saving.
-const WAVE_EDGES: usize = 1 << 15;
+const WAVE_EDGES: usize = 1 << 18;
 /// Of sources, and of a wave's targets. Every pair of them has an offset.
 const MAX_PARTITIONS: usize = 128;
 const MIN_PARTITION_ROWS: usize = 64;
+/// A wave reads a little of each row, which the processor does not foresee. So it is fetched this many rows ahead.
+const LOOK_AHEAD: usize = 12;
 
 fn waves(edges: usize) -> usize {
     (edges / WAVE_EDGES).clamp(1, MAX_WAVES)
@@ -40,31 +45,6 @@ struct Edge {
     source: u32,
     target: u32,
     weight: f32,
-}
-
-/// Values in numbered groups, each in the order that they came.
-struct Groups<T> {
-    offsets: Vec<usize>,
-    values: Vec<T>,
-}
-
-impl<T: Clone + Default> Groups<T> {
-    fn new(count: usize, entries: impl Iterator<Item = (usize, T)> + Clone) -> Self {
-        // Each group's size goes two places on. After the running sum, the place one on is its cursor.
-        let mut offsets = vec![0; count + 2];
-        entries.clone().for_each(|(group, _)| offsets[group + 2] += 1);
-        (1..offsets.len()).for_each(|at| offsets[at] += offsets[at - 1]);
-        let mut values = vec![T::default(); offsets[count + 1]];
-        entries.for_each(|(group, value)| {
-            values[offsets[group + 1]] = value;
-            offsets[group + 1] += 1;
-        });
-        Self { offsets, values }
-    }
-
-    fn get(&self, group: usize) -> &[T] {
-        &self.values[self.offsets[group]..self.offsets[group + 1]]
-    }
 }
 
 /// A partition's rows of the result.
@@ -132,14 +112,14 @@ impl Directed {
         let by_partition = |(part, taken): (usize, &mut [u32])| {
             let edges = self.take_edges(part * source_rows, taken, rows.end);
             let keyed = |&edge: &Edge| ((edge.target as usize - rows.start) >> size.ilog2(), edge);
-            context.report(0, 2).map(|()| Groups::new(count, edges.iter().map(keyed)))
+            context.report(0, 2).map(|()| Buckets::new(count, edges.iter().map(keyed)))
         };
         let sources: Vec<_> =
             taken.par_chunks_mut(source_rows).enumerate().map(by_partition).collect::<Result<_>>()?;
         let join_partition = |partition: usize| {
             let first = rows.start + partition * size;
-            let edges = sources.iter().flat_map(|edges| edges.get(partition));
-            let incoming = Groups::new(
+            let edges = sources.iter().flat_map(|edges| edges.of(partition));
+            let incoming = Buckets::new(
                 size,
                 edges.map(|edge| (edge.target as usize - first, (edge.source, edge.weight))),
             );
@@ -150,13 +130,19 @@ impl Directed {
 
     /// The edges that are not yet `taken` and end before the row `end`, of the sources from `first` on.
     fn take_edges(&self, first: usize, taken: &mut [u32], end: usize) -> Vec<Edge> {
-        let mut edges = Vec::new();
-        for (source, taken) in (first..).zip(taken) {
-            let left = source * self.k + *taken as usize..(source + 1) * self.k;
+        let usual = self.k.div_ceil(waves(self.targets.len()));
+        let mut edges = Vec::with_capacity(taken.len() * usual);
+        for (at, source) in (first..first + taken.len()).enumerate() {
+            if let Some(&taken) = taken.get(at + LOOK_AHEAD) {
+                let coming = (source + LOOK_AHEAD) * self.k + taken as usize;
+                prefetch_range(self.targets.as_ptr().wrapping_add(coming), usual + 1);
+                prefetch_range(self.weights.as_ptr().wrapping_add(coming), usual);
+            }
+            let left = source * self.k + taken[at] as usize..(source + 1) * self.k;
             let (targets, before) = (self.targets[left.clone()].iter(), edges.len());
             let within = targets.take_while(|&&target| (target as usize) < end).zip(&self.weights[left]);
             edges.extend(within.map(|(&target, &weight)| Edge { source: source as u32, target, weight }));
-            *taken += (edges.len() - before) as u32;
+            taken[at] += (edges.len() - before) as u32;
         }
         edges
     }
@@ -165,7 +151,7 @@ impl Directed {
     fn merge(
         &self,
         rows: Range<usize>,
-        incoming: &Groups<(u32, f32)>,
+        incoming: &Buckets<(u32, f32)>,
         join: &impl Fn(f32, f32) -> f32,
     ) -> Joined {
         let room = rows.len() * self.k + incoming.values.len();
@@ -173,7 +159,7 @@ impl Directed {
             (Vec::new(), Vec::with_capacity(room), Vec::with_capacity(room));
         for (local, row) in rows.enumerate() {
             let own = (&self.targets[row * self.k..][..self.k], &self.weights[row * self.k..][..self.k]);
-            let (sources, before, mut out, mut back) = (incoming.get(local), columns.len(), 0, 0);
+            let (sources, before, mut out, mut back) = (incoming.of(local), columns.len(), 0, 0);
             loop {
                 let forward = if out < self.k { (own.0[out], own.1[out]) } else { (Neighbors::MISSING, 0.0) };
                 let backward = sources.get(back).copied().unwrap_or((Neighbors::MISSING, 0.0));

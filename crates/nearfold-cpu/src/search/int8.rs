@@ -49,10 +49,16 @@ pub(super) fn encode_row<'a>(row: &[f32], length: f32, out: impl Iterator<Item =
         }
         scale *= 0.97;
     };
-    let words = words(row.len());
-    for (word, out) in out.take(words).enumerate() {
-        let byte = |part: usize| row.get(part * words + word).map_or(0, |&value| round(value, scale) as u8);
-        *out = f32::from_bits(u32::from_le_bytes([byte(0), byte(1), byte(2), byte(3)]));
+    let (words, mut out) = (words(row.len()), out);
+    for first in (0..words).step_by(MAX_LANES) {
+        let mut packed = [0; MAX_LANES];
+        for part in 0..4 {
+            let values = row.get(part * words + first..).unwrap_or_default();
+            for (word, &value) in packed.iter_mut().zip(values) {
+                *word |= u32::from(round(value, scale) as u8) << (8 * part);
+            }
+        }
+        packed.iter().take(words - first).zip(&mut out).for_each(|(&word, out)| *out = f32::from_bits(word));
     }
     RowCode { unit: scale.recip() / 65536.0, correction: ((-QUERY_ZERO * sum) as u32) << 16 }
 }
@@ -143,12 +149,7 @@ pub(super) fn products<S: Lanes>(
     #[cfg(target_arch = "x86_64")]
     if S::F32_LANES == 16 && is_x86_feature_detected!("avx512vnni") {
         // SAFETY: the extension was just detected, and it implies AVX-512F.
-        let sums = unsafe { vnni::products(queries, panel, corrections) };
-        let mut products = [[Vector::splat(simd, 0.0); 2]; TILE_QUERIES];
-        for (products, sums) in products.iter_mut().zip(&sums) {
-            *products = [Vector::load(simd, &sums[0]), Vector::load(simd, &sums[1])];
-        }
-        return products;
+        return unsafe { vnni::products(simd, queries, panel, corrections) };
     }
     products_by_halves(simd, queries, panel, corrections)
 }
@@ -177,32 +178,55 @@ mod vnni {
     use bytemuck::{cast, cast_slice, pod_read_unaligned};
 
     use crate::panels::TILE_QUERIES;
+    use crate::simd::{Lanes, Vector};
 
-    #[target_feature(enable = "avx512f,avx512vnni")]
-    pub fn products(
+    /// In assembly, since the intrinsic could not be inlined into code for plain AVX-512, and the sums would then pass
+    /// through memory.
+    #[target_feature(enable = "avx512f")]
+    #[inline]
+    unsafe fn add_products(mut sums: __m512i, unsigned: __m512i, signed: __m512i) -> __m512i {
+        // SAFETY: the caller has detected the instruction.
+        unsafe {
+            std::arch::asm!(
+                "vpdpbusd {}, {}, {}",
+                inout(zmm_reg) sums,
+                in(zmm_reg) unsigned,
+                in(zmm_reg) signed,
+                options(pure, nomem, nostack, preserves_flags),
+            )
+        };
+        sums
+    }
+
+    /// # Safety
+    /// The processor has AVX-512 VNNI.
+    #[inline(always)]
+    pub unsafe fn products<S: Lanes>(
+        simd: S,
         queries: &[&[f32]; TILE_QUERIES],
         panel: &[f32],
         corrections: &[u32],
-    ) -> [[[f32; 16]; 2]; TILE_QUERIES] {
+    ) -> [[Vector<S>; 2]; TILE_QUERIES] {
         let words = panel.as_chunks::<32>().0;
         assert!(queries.iter().all(|query| query.len() == words.len()));
         let [low, high]: [__m512i; 2] = pod_read_unaligned(cast_slice(&corrections[..32]));
-        let mut sums = [[_mm512_srli_epi32::<16>(low), _mm512_srli_epi32::<16>(high)]; TILE_QUERIES];
-        for (word, &rows) in words.iter().enumerate() {
-            let rows: [__m512i; 2] = cast(rows);
-            for (sums, query) in sums.iter_mut().zip(queries) {
-                // SAFETY: there are as many words as each query has.
-                let bytes = _mm512_set1_epi32(unsafe { query.get_unchecked(word) }.to_bits() as i32);
-                *sums = [
-                    _mm512_dpbusd_epi32(sums[0], bytes, rows[0]),
-                    _mm512_dpbusd_epi32(sums[1], bytes, rows[1]),
-                ];
+        let mut products = [[Vector::splat(simd, 0.0); 2]; TILE_QUERIES];
+        // SAFETY: the instructions exist, and there are as many words as each query has.
+        unsafe {
+            let mut sums = [[_mm512_srli_epi32::<16>(low), _mm512_srli_epi32::<16>(high)]; TILE_QUERIES];
+            for (word, &rows) in words.iter().enumerate() {
+                let rows: [__m512i; 2] = cast(rows);
+                for (sums, query) in sums.iter_mut().zip(queries) {
+                    let bytes = _mm512_set1_epi32(query.get_unchecked(word).to_bits() as i32);
+                    *sums = [add_products(sums[0], bytes, rows[0]), add_products(sums[1], bytes, rows[1])];
+                }
+            }
+            for (product, &sum) in products.as_flattened_mut().iter_mut().zip(sums.as_flattened()) {
+                let lanes: [f32; 16] = cast(_mm512_cvtepi32_ps(_mm512_slli_epi32::<16>(sum)));
+                *product = Vector::load(simd, &lanes);
             }
         }
-        for sum in sums.as_flattened_mut() {
-            *sum = _mm512_castps_si512(_mm512_cvtepi32_ps(_mm512_slli_epi32::<16>(*sum)));
-        }
-        cast(sums)
+        products
     }
 }
 

@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use super::int8;
 use super::shortlist::Shortlist;
 use crate::panels::{Panels, TILE_QUERIES, Term, tile, tile_queries};
-use crate::simd::{LINE, Lanes, MAX_LANES, SimdLevel, Vector, prefetch_all, with_simd};
+use crate::simd::{LINE, Lanes, MAX_LANES, SimdLevel, Vector, prefetch_all, prefetch_range, with_simd};
 
 /// How far beyond a row's end a vector may read or write.
 pub(super) const SLACK: usize = MAX_LANES + 3;
@@ -122,10 +122,12 @@ impl InvertedLists {
         let targets = panels.values_mut().par_chunks_mut(width * words).zip(&mut slots);
         targets.for_each_init(Vec::new, |residual, (panel, slots)| {
             let centre = centres.row(cells_of_rows[slots.rows[0] as usize] as usize);
+            let members = slots.rows.into_iter().take_while(|&row| row != Neighbors::MISSING);
+            members.clone().for_each(|row| {
+                prefetch_range(rows.row(row as usize).as_ptr(), columns.min(MAX_FETCHED_LINES * LINE))
+            });
             with_simd!(simd, |simd| {
-                for (lane, row) in
-                    slots.rows.into_iter().take_while(|&row| row != Neighbors::MISSING).enumerate()
-                {
+                for (lane, row) in members.enumerate() {
                     residual.clear();
                     residual.extend(
                         rows.row(row as usize).iter().zip(centre).map(|(value, centre)| value - centre),

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use super::select::{entry, score_of};
 use crate::parallel::Disjoint;
 use crate::simd::{SimdLevel, Vector, with_simd};
-use crate::tables::blocks::project_and_visit;
+use crate::tables::projection::project_and_visit;
 
 /// The fit takes the first row of each cell, and the nearest few of its next rows.
 const CELL_ROWS: usize = 128;

@@ -8,10 +8,35 @@ pub(crate) trait Lanes: pulp::Simd {
     /// Whether `multiply_add` is fused. In plain code it is not, since that would call a function for each lane.
     const FUSES: bool = true;
 
+    /// Whether `look_up` is one instruction.
+    const LOOKS_UP: bool = false;
+
     /// `a · b + c`, fused where the processor can.
     #[inline(always)]
     fn multiply_add(self, a: Self::f32s, b: Self::f32s, c: Self::f32s) -> Self::f32s {
         if Self::FUSES { self.mul_add_f32s(a, b, c) } else { self.add_f32s(self.mul_f32s(a, b), c) }
+    }
+
+    /// `a / b`, within one part in 10,000.
+    #[inline(always)]
+    fn rough_quotient(self, a: Self::f32s, b: Self::f32s) -> Self::f32s {
+        self.div_f32s(a, b)
+    }
+
+    /// The values, kept within `±limit`.
+    #[inline(always)]
+    fn clip(self, values: Self::f32s, limit: f32) -> Self::f32s {
+        self.min_f32s(self.max_f32s(values, self.splat_f32s(-limit)), self.splat_f32s(limit))
+    }
+
+    /// The entries of `table` that the lowest four bits of `places` name.
+    #[inline(always)]
+    fn look_up(self, table: &[f32; 16], places: Self::u32s) -> Self::f32s {
+        let mut entries = self.splat_f32s(0.0);
+        for (entry, place) in lanes_of_mut(&mut entries).iter_mut().zip(lanes_of::<u32, _>(&places)) {
+            *entry = table[*place as usize % 16];
+        }
+        entries
     }
 
     /// Bit `l` is set where `a ≤ b` in lane `l`.
@@ -74,6 +99,18 @@ pub(crate) trait Lanes: pulp::Simd {
             lanes_of_mut::<f32, _>(&mut halves[1])[lane] = second;
         }
         halves
+    }
+
+    /// The same for the four parts of `quad(lane)`.
+    #[inline(always)]
+    fn gather_quads(self, quad: impl Fn(usize) -> [f32; 4]) -> [Self::f32s; 4] {
+        let mut parts = [self.splat_f32s(0.0); 4];
+        for lane in 0..Self::F32_LANES {
+            for (part, value) in parts.iter_mut().zip(quad(lane)) {
+                lanes_of_mut::<f32, _>(part)[lane] = value;
+            }
+        }
+        parts
     }
 }
 

@@ -16,7 +16,7 @@ const LOG2_BEND: [f32; 5] = [-0.081_615_76, 0.645_142_14, -2.120_674_8, 3.070_09
 /// `atanh(s) / s`, as a series in `s²`.
 const ATANH: [f32; 6] = [1.0 / 11.0, 1.0 / 9.0, 1.0 / 7.0, 1.0 / 5.0, 1.0 / 3.0, 1.0];
 
-const MANTISSA_BITS: u32 = 23;
+pub(super) const MANTISSA_BITS: u32 = 23;
 /// Adding this rounds to a whole number, and leaves its biased exponent in the lowest bits.
 const ROUNDER: f32 = (3 << 22) as f32 + 127.0;
 
@@ -61,7 +61,7 @@ impl<S: Lanes> Vector<S> {
 
     /// From 1 to 2.
     #[inline(always)]
-    fn mantissa(self) -> Self {
+    pub(super) fn mantissa(self) -> Self {
         let simd = self.simd;
         let fraction =
             simd.and_u32s(simd.transmute_u32s_f32s(self.raw), simd.splat_u32s((1 << MANTISSA_BITS) - 1));
@@ -113,7 +113,7 @@ impl<S: Lanes> Vector<S> {
     }
 
     #[inline(always)]
-    fn polynomials<const N: usize>(points: [Self; N], coefficients: &[f32]) -> [Self; N] {
+    pub(super) fn polynomials<const N: usize>(points: [Self; N], coefficients: &[f32]) -> [Self; N] {
         let mut sums = [points[0].constant(coefficients[0]); N];
         for &coefficient in &coefficients[1..] {
             for (sum, point) in sums.iter_mut().zip(points) {

@@ -7,6 +7,7 @@ mod aligned;
 mod lanes;
 pub(crate) mod level;
 mod math;
+mod tabled_power;
 mod vector;
 mod words;
 #[cfg(target_arch = "x86_64")]
@@ -18,4 +19,5 @@ pub use level::SimdLevel;
 pub(crate) use level::{lane_count, with_simd};
 pub(crate) use math::RoughPower;
 pub(crate) use nearfold_core::prefetch::{LINE, prefetch, prefetch_all, prefetch_far, prefetch_range};
+pub(crate) use tabled_power::TabledPower;
 pub(crate) use vector::Vector;

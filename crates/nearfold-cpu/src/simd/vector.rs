@@ -46,6 +46,20 @@ impl<S: Lanes> Vector<S> {
     }
 
     #[inline(always)]
+    pub fn gather_quads(simd: S, quad: impl Fn(usize) -> [f32; 4]) -> [Self; 4] {
+        let [a, b, c, d] = simd.gather_quads(quad);
+        [Self { simd, raw: a }, Self { simd, raw: b }, Self { simd, raw: c }, Self { simd, raw: d }]
+    }
+
+    /// Writes each lane of the four vectors as one quad.
+    #[inline(always)]
+    pub fn store_quads([a, b, c, d]: [Self; 4], quads: &mut [[f32; 4]]) {
+        let (even, odd) = (a.simd.interleave(a.raw, c.raw), a.simd.interleave(b.raw, d.raw));
+        let all = [a.simd.interleave(even[0], odd[0]), a.simd.interleave(even[1], odd[1])];
+        quads[..Self::LANES].copy_from_slice(lanes_of(&all));
+    }
+
+    #[inline(always)]
     pub fn store(self, values: &mut [f32]) {
         values[..Self::LANES].copy_from_slice(lanes_of(&self.raw));
     }
@@ -128,6 +142,18 @@ impl<S: Lanes> Vector<S> {
         self.with(self.simd.max_f32s(self.raw, other.raw))
     }
 
+    /// Within one part in 10,000.
+    #[inline(always)]
+    pub fn roughly_over(self, divisor: Self) -> Self {
+        self.with(self.simd.rough_quotient(self.raw, divisor.raw))
+    }
+
+    /// Kept within `±limit`.
+    #[inline(always)]
+    pub fn clip(self, limit: f32) -> Self {
+        self.with(self.simd.clip(self.raw, limit))
+    }
+
     /// Adds 1 in the lanes where `a ≠ b`.
     #[inline(always)]
     pub fn increment_where_unequal(self, a: Self, b: Self) -> Self {
@@ -173,6 +199,24 @@ impl<S: Lanes> Vector<S> {
     #[inline(always)]
     pub fn sum(self) -> f32 {
         self.simd.reduce_sum_f32s(self.raw)
+    }
+
+    /// Each vector's sum, in half the operations of summing them one by one.
+    #[inline(always)]
+    pub fn sums([a, b, c, d]: [Self; 4]) -> [f32; 4] {
+        let mut sums = a.folded_with(c).folded_with(b.folded_with(d));
+        let (first, rest) = lanes_of_mut::<[f32; 4], _>(&mut sums.raw).split_at_mut(1);
+        for terms in rest {
+            first[0] = std::array::from_fn(|at| first[0][at] + terms[at]);
+        }
+        first[0]
+    }
+
+    /// Each vector's two halves added, and the results interleaved.
+    #[inline(always)]
+    fn folded_with(self, other: Self) -> Self {
+        let [low, high] = self.simd.interleave(self.raw, other.raw);
+        self.with(low) + self.with(high)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Lanes read as words of four bytes, or of two 16-bit halves.
 
-use super::lanes::Lanes;
+use super::lanes::{Lanes, MAX_LANES, lanes_of};
 use super::vector::Vector;
 
 impl<S: Lanes> Vector<S> {
@@ -36,6 +36,16 @@ impl<S: Lanes> Vector<S> {
         !self.simd.equal_bits(self.raw, self.constant(f32::from_bits(word)).raw)
     }
 
+    /// For each lane's word, how many of `words` are less.
+    #[inline(always)]
+    pub fn count_lower_words(self, words: &[u32]) -> [u32; MAX_LANES] {
+        let (own, mut counts) = (lanes_of::<u32, _>(&self.raw), [0; MAX_LANES]);
+        for &word in words {
+            counts.iter_mut().zip(own).for_each(|(count, &own)| *count += u32::from(word < own));
+        }
+        counts
+    }
+
     /// Each word with its lowest bit set.
     #[inline(always)]
     pub fn made_odd(self) -> Self {
@@ -58,7 +68,7 @@ impl<S: Lanes> Vector<S> {
     #[inline(always)]
     pub fn sum_of_halves(self) -> u32 {
         let words = self.high_sums();
-        super::lanes::lanes_of::<u32, _>(&words).iter().fold(0, |sum, &word| sum.wrapping_add(word))
+        lanes_of::<u32, _>(&words).iter().fold(0, |sum, &word| sum.wrapping_add(word))
     }
 
     /// Each word with the wrapping sum of its halves in the high half, and 0 in the low one.
@@ -94,7 +104,7 @@ impl<S: Lanes> Vector<S> {
         Self::from_fn(
             self.simd,
             #[inline(always)]
-            |lane| super::lanes::lanes_of::<i32, _>(&sums)[lane] as f32,
+            |lane| lanes_of::<i32, _>(&sums)[lane] as f32,
         )
     }
 }

@@ -1,6 +1,6 @@
 //! [`Lanes`] in the instructions of AVX2 (`V3`) and AVX-512 (`V4`).
 
-use std::arch::x86_64::{__m256, _CMP_LE_OQ};
+use std::arch::x86_64::{__m256, _CMP_LE_OQ, _mm512_range_ps};
 
 use bytemuck::cast;
 use pulp::x86::{V3, V4};
@@ -66,6 +66,22 @@ impl Lanes for V3 {
             cast(self.avx._mm256_shuffle_ps::<0xdd>(low, high)),
         ]
     }
+
+    #[inline(always)]
+    fn gather_quads(self, quad: impl Fn(usize) -> [f32; 4]) -> [Self::f32s; 4] {
+        let (avx, mut rows) = (self.avx, [self.avx._mm256_setzero_ps(); 4]);
+        for (lane, row) in rows.iter_mut().enumerate() {
+            *row = cast([quad(lane), quad(lane + 4)]);
+        }
+        let low = [avx._mm256_unpacklo_ps(rows[0], rows[1]), avx._mm256_unpacklo_ps(rows[2], rows[3])];
+        let high = [avx._mm256_unpackhi_ps(rows[0], rows[1]), avx._mm256_unpackhi_ps(rows[2], rows[3])];
+        cast([
+            avx._mm256_shuffle_ps::<0x44>(low[0], low[1]),
+            avx._mm256_shuffle_ps::<0xee>(low[0], low[1]),
+            avx._mm256_shuffle_ps::<0x44>(high[0], high[1]),
+            avx._mm256_shuffle_ps::<0xee>(high[0], high[1]),
+        ])
+    }
 }
 
 /// A constant that the compiler cannot see, and so cannot turn into shuffles.
@@ -79,6 +95,25 @@ fn hidden(mut value: u32) -> u32 {
 }
 
 impl Lanes for V4 {
+    const LOOKS_UP: bool = true;
+
+    #[inline(always)]
+    fn rough_quotient(self, a: Self::f32s, b: Self::f32s) -> Self::f32s {
+        cast(self.avx512f._mm512_mul_ps(cast(a), self.avx512f._mm512_rcp14_ps(cast(b))))
+    }
+
+    #[inline(always)]
+    fn clip(self, values: Self::f32s, limit: f32) -> Self::f32s {
+        const SMALLER_SIZE_WITH_FIRST_SIGN: i32 = 0b0010;
+        // SAFETY: `self` proves that the processor has AVX-512DQ.
+        cast(unsafe { _mm512_range_ps::<SMALLER_SIZE_WITH_FIRST_SIGN>(cast(values), cast([limit; 16])) })
+    }
+
+    #[inline(always)]
+    fn look_up(self, table: &[f32; 16], places: Self::u32s) -> Self::f32s {
+        cast(self.avx512f._mm512_permutexvar_ps(cast(places), cast(*table)))
+    }
+
     #[inline(always)]
     fn equal_bits(self, a: Self::f32s, b: Self::f32s) -> u32 {
         self.avx512f._mm512_cmpeq_epi32_mask(cast(a), cast(b)).into()
@@ -125,5 +160,21 @@ impl Lanes for V4 {
             cast(self.avx512f._mm512_shuffle_ps::<0x88>(cast(halves[0]), cast(halves[1]))),
             cast(self.avx512f._mm512_shuffle_ps::<0xdd>(cast(halves[0]), cast(halves[1]))),
         ]
+    }
+
+    #[inline(always)]
+    fn gather_quads(self, quad: impl Fn(usize) -> [f32; 4]) -> [Self::f32s; 4] {
+        let (avx, mut rows) = (self.avx512f, [self.avx512f._mm512_setzero_ps(); 4]);
+        for (lane, row) in rows.iter_mut().enumerate() {
+            *row = cast([quad(lane), quad(lane + 4), quad(lane + 8), quad(lane + 12)]);
+        }
+        let low = [avx._mm512_unpacklo_ps(rows[0], rows[1]), avx._mm512_unpacklo_ps(rows[2], rows[3])];
+        let high = [avx._mm512_unpackhi_ps(rows[0], rows[1]), avx._mm512_unpackhi_ps(rows[2], rows[3])];
+        cast([
+            avx._mm512_shuffle_ps::<0x44>(low[0], low[1]),
+            avx._mm512_shuffle_ps::<0xee>(low[0], low[1]),
+            avx._mm512_shuffle_ps::<0x44>(high[0], high[1]),
+            avx._mm512_shuffle_ps::<0xee>(high[0], high[1]),
+        ])
     }
 }

@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-use faer::linalg::matmul::matmul;
-use faer::{Accum, MatMut, MatRef, Par};
+use faer::{MatMut, MatRef};
 use nearfold_core::backend::{ColumnMap, bytes_of};
 use nearfold_core::{Matrix, MatrixView};
 use rayon::prelude::*;
@@ -85,24 +84,6 @@ pub(crate) fn select_rows(data: MatrixView<'_>, rows: &[u32]) -> Matrix {
     let targets = values.par_chunks_mut(data.columns()).zip(rows).with_min_len(64);
     targets.for_each(|(out, &row)| out.copy_from_slice(data.row(row as usize)));
     Matrix::new(values, rows.len(), data.columns()).expect("the shape matches")
-}
-
-/// The mapped table times `basis`. `visit` gets each block of mapped rows while it is in cache, and their numbers.
-pub(crate) fn project_and_visit(
-    simd: SimdLevel,
-    data: MatrixView<'_>,
-    map: &ColumnMap,
-    basis: MatrixView<'_>,
-    visit: impl Fn(Range<usize>, &[f32]) + Sync,
-) -> Matrix {
-    fill_blocks(data, basis.columns(), |rows, out, mapped| {
-        mapped.resize(rows.len() * data.columns(), 0.0);
-        map_rows(simd, data, rows.clone(), map, mapped);
-        visit(rows.clone(), mapped);
-        let block = MatRef::from_row_major_slice(mapped, rows.len(), data.columns());
-        let out = MatMut::from_row_major_slice_mut(out, rows.len(), basis.columns());
-        matmul(out, Accum::Replace, block, as_faer(basis), 1.0, Par::Seq);
-    })
 }
 
 pub(super) fn as_faer(matrix: MatrixView<'_>) -> MatRef<'_, f32> {

@@ -18,9 +18,7 @@ use rayon::prelude::*;
 use crate::device::Cpu;
 use crate::parallel::{add_sums, reduce};
 use crate::simd::{SimdLevel, with_simd};
-use blocks::{
-    BLOCK_VALUES, LEAF_ROWS, Table, as_faer, fill_blocks, map_rows, project_and_visit, select_rows,
-};
+use blocks::{BLOCK_VALUES, LEAF_ROWS, Table, as_faer, fill_blocks, map_rows, select_rows};
 use wide::Wide;
 
 impl Tables for Cpu {
@@ -96,11 +94,10 @@ impl Tables for Cpu {
     }
 
     fn project(&self, table: &Table<'_>, map: &ColumnMap, basis: MatrixView<'_>) -> Result<Matrix> {
-        let (simd, data) = (self.simd, table.view());
-        if data.columns() < wide::MIN_COLUMNS {
-            self.install(|| Ok(project_and_visit(simd, data, map, basis, |_, _| {})))
+        if table.view().columns() < wide::MIN_COLUMNS {
+            self.project_rows(table, map, basis)
         } else {
-            self.install(|| Wide { simd, data, map }.project(basis))
+            self.install(|| Wide { simd: self.simd, data: table.view(), map }.project(basis))
         }
     }
 

@@ -1,12 +1,13 @@
 //! A projection by the search's tile kernel, whose sum for one row does not depend on the rows beside it.
 
+use std::ops::Range;
+
 use nearfold_core::backend::ColumnMap;
 use nearfold_core::{Matrix, MatrixView};
-use rayon::prelude::*;
 
-use super::blocks::map_rows;
-use crate::panels::{Panels, TILE_QUERIES, Term, score_all};
-use crate::simd::{SimdLevel, with_simd};
+use super::blocks::{fill_blocks, map_rows};
+use crate::panels::{Panels, TILE_QUERIES, Term, tile, tile_queries};
+use crate::simd::{Lanes, MAX_LANES, SimdLevel, with_simd};
 
 /// The mapped rows times `basis`.
 pub(crate) fn project_each(
@@ -15,27 +16,42 @@ pub(crate) fn project_each(
     map: &ColumnMap,
     basis: MatrixView<'_>,
 ) -> Matrix {
+    project_and_visit(simd, data, map, basis, |_, _| {})
+}
+
+/// The same. `visit` gets each block of mapped rows while it is in cache, and their numbers.
+pub(crate) fn project_and_visit(
+    simd: SimdLevel,
+    data: MatrixView<'_>,
+    map: &ColumnMap,
+    basis: MatrixView<'_>,
+    visit: impl Fn(Range<usize>, &[f32]) + Sync,
+) -> Matrix {
     let (columns, width) = (data.columns(), basis.columns());
-    let axes = Matrix::from_fn(width, columns, |axis, column| Term::Product.sign() * basis.row(column)[axis]);
+    let axes = Matrix::from_fn(width, columns, |axis, column| basis.row(column)[axis]);
     let axes = Panels::from_rows(simd, axes.values(), columns);
-    let (slots, mut values) = (axes.count * axes.width, vec![0.0; data.rows() * width]);
-    let scratch = || (vec![0.0; TILE_QUERIES * columns], vec![0.0; TILE_QUERIES * slots]);
-    values.par_chunks_mut(TILE_QUERIES * width).enumerate().for_each_init(
-        scratch,
-        |(mapped, scores), (tile, out)| {
-            let (first, count) = (tile * TILE_QUERIES, out.len() / width);
-            map_rows(simd, data, first..first + count, map, mapped);
-            with_simd!(simd, |simd| score_all(
-                simd,
-                Term::Product,
-                &mapped[..count * columns],
-                &axes,
-                scores
-            ));
-            out.chunks_exact_mut(width)
-                .zip(scores.chunks(slots))
-                .for_each(|(out, scores)| out.copy_from_slice(&scores[..width]));
-        },
-    );
-    Matrix::new(values, data.rows(), width).expect("the shape matches")
+    fill_blocks(data, width, |rows, out, mapped| {
+        mapped.resize(rows.len() * columns, 0.0);
+        map_rows(simd, data, rows.clone(), map, mapped);
+        visit(rows, mapped);
+        with_simd!(simd, |simd| multiply(simd, mapped, &axes, width, out));
+    })
+}
+
+/// Writes each of the `rows`' products with the first `width` of the `axes`. A panel serves all rows while it is in cache.
+#[inline(always)]
+fn multiply<S: Lanes>(simd: S, rows: &[f32], axes: &Panels, width: usize, out: &mut [f32]) {
+    let (columns, mut products) = (axes.columns, [0.0; 2 * MAX_LANES]);
+    for (panel, first) in (0..width).step_by(axes.width).enumerate() {
+        let count = axes.width.min(width - first);
+        for (rows, out) in rows.chunks(TILE_QUERIES * columns).zip(out.chunks_mut(TILE_QUERIES * width)) {
+            let group = tile_queries(rows.len() / columns, |at| &rows[at * columns..][..columns]);
+            let sums = tile(simd, Term::Product, &group, axes.panel(panel));
+            for (out, [low, high]) in out.chunks_exact_mut(width).zip(sums) {
+                low.store(&mut products);
+                high.store(&mut products[S::F32_LANES..]);
+                out[first..first + count].copy_from_slice(&products[..count]);
+            }
+        }
+    }
 }

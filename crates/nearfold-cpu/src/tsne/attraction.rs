@@ -16,14 +16,14 @@ use super::forces;
 use crate::locality::ranks;
 use crate::parallel::{Disjoint, PerThread};
 use crate::segments::{GraphSize, Segment, block_rows, segments};
-use crate::simd::{Aligned, Lanes, MAX_LANES, Vector, prefetch, prefetch_all};
+use crate::simd::{Aligned, Lanes, MAX_LANES, Vector, prefetch_all, prefetch_far};
 
 /// The rows of a larger block share more of the points that it copies.
 pub(super) const MAX_BLOCK_ROWS: usize = 4096;
 const MAX_TARGETS: usize = 1 << 16;
 const MAX_SEGMENT: usize = 192;
 /// How many edges ahead the stream is fetched.
-const LOOK_AHEAD: usize = 1024;
+const LOOK_AHEAD: usize = 3072;
 /// Adding this leaves the nearest whole number in the lowest bits.
 const ROUNDER: f32 = (1 << 23) as f32;
 
@@ -240,7 +240,7 @@ fn sum_segments<S: Lanes, const N: usize>(
     let (axes, words) = (N.min(3), S::F32_LANES / 4);
     let mut sums = [Vector::splat(simd, 0.0); N];
     for edge_vector in edge_vectors.chunks_exact(2 * words) {
-        prefetch(edge_vector.as_ptr().wrapping_add(LOOK_AHEAD / 2));
+        prefetch_far(edge_vector.as_ptr().wrapping_add(LOOK_AHEAD / 2));
         // A read of each index would take too many loads, and splitting long words too many instructions.
         let indices = match S::F32_LANES {
             MAX_LANES => read_indices::<u64>(&edge_vector[..words]),
@@ -278,12 +278,17 @@ fn read_indices<Word: bytemuck::Pod>(words: &[Word]) -> [u16; MAX_LANES] {
 #[inline(always)]
 fn gather<'a, S: Lanes, const N: usize>(simd: S, point: impl Fn(usize) -> &'a [f32; N]) -> [Vector<S>; N] {
     let mut axes = [Vector::splat(simd, 0.0); N];
-    for (pair, axes) in axes.as_chunks_mut().0.iter_mut().enumerate() {
-        *axes = Vector::gather_pairs(
+    match N {
+        2 => axes.copy_from_slice(&Vector::gather_pairs(
             simd,
             #[inline(always)]
-            |lane| point(lane).as_chunks().0[pair],
-        );
+            |lane| point(lane).as_chunks().0[0],
+        )),
+        _ => axes.copy_from_slice(&Vector::gather_quads(
+            simd,
+            #[inline(always)]
+            |lane| point(lane).as_chunks().0[0],
+        )),
     }
     axes
 }

@@ -2,12 +2,11 @@
 //!
 //! Points are counting-sorted by mesh row and cut into equal chunks. Each chunk fills a private strip of the
 //! few rows that it touches. The work is even whether the layout sits in one cell or covers the mesh.
-//! Interleaving several sequences of points in one loop gains nothing.
 
 use nearfold_core::backend::{Grid, bytes_of};
 
 use super::point::Point;
-use super::spline::{BATCH, MeshCoordinates, Patches, spline, splines, split};
+use super::spline::{BATCH, MeshCoordinates, Patches, splines, split};
 use crate::parallel::Disjoint;
 use crate::pool::{Team, pieces};
 use crate::simd::{Lanes, SimdLevel, Vector, with_simd};
@@ -16,6 +15,10 @@ const MIN_CHUNK: usize = 2048;
 const MAX_CHUNKS: usize = 256;
 /// The mesh rows that one point touches.
 const REACH: usize = 4;
+/// Consecutive points touch the same nodes, and each would wait for the last one's stores. So this many distant runs of
+/// points take turns.
+const RUNS: usize = 8;
+const RUN: usize = BATCH / RUNS;
 
 pub(super) struct Charges {
     simd: SimdLevel,
@@ -149,22 +152,35 @@ fn for_each_position(coordinates: MeshCoordinates, points: &[Point], mut take: i
 /// Adds a unit charge at each position to the strip that starts at `first_row`.
 #[inline(always)]
 fn add_charges<S: Lanes>(simd: S, nodes: usize, positions: &[Point], first_row: usize, strip: &mut [f32]) {
-    let mut downs = [[0.0; BATCH]; REACH];
-    for positions in positions.chunks(BATCH) {
-        let Patches { corners, along_x, along_y } = Patches::at(nodes, positions.iter().copied());
-        for first in (0..BATCH).step_by(S::F32_LANES) {
-            let [weights, _] = splines(simd, Vector::load(simd, &along_y[first..]));
-            for (down, weight) in downs.iter_mut().zip(weights) {
-                weight.store(&mut down[first..]);
-            }
+    let (runs, mut batch) = (positions.as_chunks::<RUN>().0, [[[0.0; 2]; RUN]; RUNS]);
+    let batches = runs.len() / RUNS;
+    for first in 0..batches {
+        (0..RUNS).for_each(|run| batch[run] = runs[first + run * batches]);
+        add_batch(simd, nodes, batch.as_flattened(), first_row, strip);
+    }
+    add_batch(simd, nodes, &positions[batches * BATCH..], first_row, strip);
+}
+
+/// The same for up to a batch of positions.
+#[inline(always)]
+fn add_batch<S: Lanes>(simd: S, nodes: usize, positions: &[Point], first_row: usize, strip: &mut [f32]) {
+    let Patches { corners, along_x, along_y } = Patches::at(nodes, positions.iter().copied());
+    let (mut acrosses, mut downs) = ([[0.0; REACH]; BATCH], [[0.0; BATCH]; REACH]);
+    for first in (0..BATCH).step_by(S::F32_LANES) {
+        Vector::store_quads(splines(simd, Vector::load(simd, &along_x[first..]))[0], &mut acrosses[first..]);
+        let [weights, _] = splines(simd, Vector::load(simd, &along_y[first..]));
+        for (down, weight) in downs.iter_mut().zip(weights) {
+            weight.store(&mut down[first..]);
         }
-        for at in 0..positions.len().min(BATCH) {
+    }
+    for turn in 0..RUN {
+        for at in (0..RUNS).map(|run| run * RUN + turn).filter(|&at| at < positions.len()) {
             let patch = &mut strip[corners[at] as usize - first_row * nodes..][..3 * nodes + REACH];
-            let across = spline(along_x[at]);
             for (row, down) in downs.iter().enumerate() {
                 // SAFETY: the last row ends with the patch.
                 let values = unsafe { patch.get_unchecked_mut(row * nodes..row * nodes + REACH) };
-                let sums: [f32; REACH] = std::array::from_fn(|node| values[node] + down[at] * across[node]);
+                let sums: [f32; REACH] =
+                    std::array::from_fn(|node| values[node] + down[at] * acrosses[at][node]);
                 values.copy_from_slice(&sums);
             }
         }

@@ -84,11 +84,18 @@ pub(super) fn descend<const N: usize>(
         *gain = if is_pinned { 0.0 } else { changed };
         *velocity = next_velocity(*velocity, step.momentum, step.learning_rate * *gain, gradient);
     }
-    for ((next, point), velocity) in next.iter_mut().zip(points).zip(velocities) {
-        if velocity.iter().map(|speed| speed * speed).sum::<f32>() > step.max_step * step.max_step {
-            let shrink = step.max_step / velocity.iter().copied().fold(0.0, f32::hypot);
-            *velocity = velocity.map(|speed| speed * shrink);
+    let is_long = |velocity: &[f32; N]| {
+        velocity.iter().map(|speed| speed * speed).sum::<f32>() > step.max_step * step.max_step
+    };
+    // Few steps are too long, so a search for any comes first, in vectors.
+    for some in velocities.chunks_mut(64) {
+        if some.iter().fold(false, |any, velocity| any | is_long(velocity)) {
+            for velocity in some.iter_mut().filter(|velocity| is_long(velocity)) {
+                let shrink = step.max_step / velocity.iter().copied().fold(0.0, f32::hypot);
+                *velocity = velocity.map(|speed| speed * shrink);
+            }
         }
-        *next = std::array::from_fn(|axis| point[axis] + velocity[axis]);
     }
+    let moves = points.as_flattened().iter().zip(velocities.as_flattened());
+    next.as_flattened_mut().iter_mut().zip(moves).for_each(|(next, (along, speed))| *next = along + speed);
 }

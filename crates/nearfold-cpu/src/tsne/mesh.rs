@@ -67,26 +67,22 @@ fn add_gradients<S: Lanes>(
             let corners = &corners[first..][..S::F32_LANES];
             let [weights, slopes] = splines(simd, Vector::load(simd, &along_y[first..]));
             let (mut levels, mut rises, mut base) = ([zero; 4], [zero; 4], zero);
-            for left in [0, 2] {
-                for row in 0..4 {
-                    let pair = Vector::gather_pairs(
-                        simd,
-                        #[inline(always)]
-                        |lane| {
-                            let first = corners[lane] as usize + row * nodes + left;
-                            // SAFETY: a corner is 0 or comes from `MeshCoordinates::locate`, so its patch is inside the
-                            // mesh.
-                            unsafe { *potential.as_ptr().add(first).cast() }
-                        },
-                    );
-                    // Slopes sum to zero, so taking off one node's value changes nothing but the rounding.
-                    if left + row == 0 {
-                        base = pair[0];
-                    }
-                    for (node, value) in (left..).zip(pair) {
-                        levels[node] = weights[row].mul_add(value - base, levels[node]);
-                        rises[node] = slopes[row].mul_add(value - base, rises[node]);
-                    }
+            for row in 0..4 {
+                let values = Vector::gather_quads(
+                    simd,
+                    #[inline(always)]
+                    |lane| {
+                        // SAFETY: a corner is 0 or comes from `MeshCoordinates::locate`, so its patch is inside the mesh.
+                        unsafe { *potential.as_ptr().add(row * nodes).add(corners[lane] as usize).cast() }
+                    },
+                );
+                // Slopes sum to zero, so taking off one node's value changes nothing but the rounding.
+                if row == 0 {
+                    base = values[0];
+                }
+                for (node, value) in values.into_iter().enumerate() {
+                    levels[node] = weights[row].mul_add(value - base, levels[node]);
+                    rises[node] = slopes[row].mul_add(value - base, rises[node]);
                 }
             }
             let ([weights, slopes], mut sums) =

@@ -21,7 +21,7 @@ use nearfold_core::{Graph, Matrix, Result};
 use rayon::prelude::*;
 
 use crate::device::Cpu;
-use crate::locality::{EMPTY_BOX, enclose, order_bytes, ranks, spatial_order};
+use crate::locality::{enclose, order_bytes, ranks, spatial_order};
 use crate::parallel::{PerThread, reduce};
 use crate::pool::{SpinPool, Team, pieces};
 use crate::segments::{GraphSize, block_rows};
@@ -30,7 +30,7 @@ use attraction::{Edges, MAX_BLOCK_ROWS, TargetPoints};
 use exact::Exact;
 use forces::{descend, repulsion_scale};
 use mesh::Mesh;
-use point::{padded, planar, planar_mut};
+use point::{padded, planar, planar_mut, sum_and_corners};
 use traversal::Traversal;
 use tree::BarnesHutTree;
 
@@ -42,7 +42,10 @@ const GRID_NODES: &[usize] = &[
     768, 864, 960, 1024, 1152, 1280, 1440, 1536, 1728, 1920, 2048,
 ];
 /// Rows are renumbered when clusters have formed, and again when they have spread out.
-const RENUMBER_AT: [usize; 2] = [50, 300];
+const FIRST_RENUMBERING: usize = 50;
+const SECOND_RENUMBERING: usize = 300;
+/// The second does not pay for so few points, which stay in cache in any order.
+const CACHED_ROWS: usize = 1 << 17;
 const SUM_ROWS: usize = 8192;
 
 pub struct Tsne {
@@ -259,16 +262,15 @@ impl<const N: usize> State<N> {
     }
 
     fn centre(&mut self, iteration: usize) -> Bounds {
-        if RENUMBER_AT.contains(&iteration) {
+        if iteration == FIRST_RENUMBERING
+            || iteration == SECOND_RENUMBERING && self.points.len() > CACHED_ROWS
+        {
             self.renumber();
         }
         self.tree_is_sorted = false;
         let add = |a: [f64; N], b: [f64; N]| std::array::from_fn(|axis| a[axis] + b[axis]);
-        let leaf = |rows: std::ops::Range<usize>| {
-            self.points[rows].iter().fold(([0.0; N], EMPTY_BOX), |(sum, corners), point| {
-                (add(sum, point.map(f64::from)), enclose(corners, [padded(point); 2]))
-            })
-        };
+        let leaf =
+            |rows: std::ops::Range<usize>| with_simd!(self.simd, |_simd| sum_and_corners(&self.points[rows]));
         let join = |a: ([f64; N], _), b: ([f64; N], _)| (add(a.0, b.0), enclose(a.1, b.1));
         let (sum, corners) = reduce(0..self.points.len(), SUM_ROWS, &leaf, &join);
         let mean = sum.map(|sum| (sum / self.points.len() as f64) as f32);

@@ -69,12 +69,6 @@ impl Patches {
 const SIXTHS: [[f32; 4]; 4] =
     [[-1.0, 3.0, -3.0, 1.0], [3.0, -6.0, 3.0, 0.0], [-3.0, 0.0, 3.0, 0.0], [1.0, 4.0, 1.0, 0.0]];
 
-#[inline(always)]
-pub(super) fn spline(t: f32) -> [f32; 4] {
-    let term = |power: usize, node: usize| SIXTHS[power][node] / 6.0;
-    std::array::from_fn(|node| ((term(0, node) * t + term(1, node)) * t + term(2, node)) * t + term(3, node))
-}
-
 /// The spline's values and its slopes, with a position in each lane.
 #[inline(always)]
 pub(super) fn splines<S: Lanes>(simd: S, t: Vector<S>) -> [[Vector<S>; 4]; 2] {

@@ -106,7 +106,7 @@ fn add_edges<S: Lanes>(simd: S, inputs: &EpochInputs<'_>, edge_vector: &[u32], a
     }
     let [squares, powers] = distances_and_powers(
         simd,
-        &inputs.power,
+        inputs.power,
         axes,
         #[inline(always)]
         |axis, at| match dims {

@@ -3,7 +3,7 @@
 use nearfold_core::Matrix;
 use nearfold_core::backend::{UmapEpoch, UmapForces};
 
-use crate::simd::{Lanes, RoughPower, Vector};
+use crate::simd::{Lanes, TabledPower, Vector};
 
 /// A force is a long chain of dependent operations, so this many vectors of pairs are interleaved. Eight are no faster.
 pub(super) const UNROLL: usize = 4;
@@ -12,7 +12,7 @@ pub(super) const UNROLL: usize = 4;
 pub(super) struct EpochInputs<'a> {
     pub forces: UmapForces,
     /// `t` as a function of `s`.
-    pub power: RoughPower,
+    pub power: &'a TabledPower,
     pub epoch: UmapEpoch,
     pub points: &'a Matrix,
     /// The negative samples' coordinates, axis by axis.
@@ -26,7 +26,7 @@ pub(super) type Axis<S> = [[Vector<S>; UNROLL]; 3];
 #[inline(always)]
 pub(super) fn distances_and_powers<S: Lanes>(
     simd: S,
-    power: &RoughPower,
+    power: &TabledPower,
     axes: &mut [Axis<S>],
     other: impl Fn(usize, usize) -> Vector<S>,
 ) -> [[Vector<S>; UNROLL]; 2] {
@@ -37,5 +37,5 @@ pub(super) fn distances_and_powers<S: Lanes>(
             squares[at] = deltas[at].mul_add(deltas[at], squares[at]);
         }
     }
-    [squares, Vector::rough_powers(squares, power)]
+    [squares, power.of(squares)]
 }

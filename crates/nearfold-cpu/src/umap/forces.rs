@@ -5,17 +5,21 @@
 
 use nearfold_core::backend::UmapForces;
 
-use crate::simd::{Lanes, RoughPower, Vector};
+use crate::simd::{Lanes, RoughPower, TabledPower, Vector};
 
 /// `t` as a function of `s`.
-pub(super) fn power(forces: &UmapForces) -> RoughPower {
+pub(super) fn power(forces: &UmapForces) -> TabledPower {
+    TabledPower::new(forces.a, forces.b)
+}
+
+pub(super) fn transform_power(forces: &UmapForces) -> RoughPower {
     RoughPower::new(forces.a, forces.b)
 }
 
 /// An edge's factor of `δ`, in units of [`attraction_scale`]: `w t / (s (1 + t))`.
 #[inline(always)]
 pub(super) fn attraction<S: Lanes>(weight: Vector<S>, s: Vector<S>, t: Vector<S>) -> Vector<S> {
-    weight * t / t.mul_add(s, s)
+    (weight * t).roughly_over(t.mul_add(s, s))
 }
 
 #[inline(always)]
@@ -38,7 +42,7 @@ pub(super) fn attraction_scale(forces: &UmapForces) -> f32 {
 #[inline(always)]
 pub(super) fn repulsion<S: Lanes>(simd: S, s: Vector<S>, t: Vector<S>) -> Vector<S> {
     let softened = s + Vector::splat(simd, UmapForces::SOFTENING);
-    Vector::splat(simd, 1.0) / t.mul_add(softened, softened)
+    Vector::splat(simd, 1.0).roughly_over(t.mul_add(softened, softened))
 }
 
 /// This form includes the `scale`, and takes `‖δ‖²` for `s`.

@@ -17,7 +17,7 @@ use crate::locality::{order_bytes, ranks, spatial_order};
 use crate::parallel::{Disjoint, PerThread};
 use crate::pool::{SpinPool, Team, pieces};
 use crate::segments::{GraphSize, block_rows};
-use crate::simd::{Aligned, Lanes, MAX_LANES, SimdLevel, Vector, with_simd};
+use crate::simd::{Aligned, Lanes, MAX_LANES, SimdLevel, TabledPower, Vector, with_simd};
 use crate::tables::blocks::select_rows;
 use attraction::Attraction;
 use epoch::{Axis, EpochInputs, UNROLL};
@@ -37,6 +37,7 @@ pub struct Umap {
 struct State {
     simd: SimdLevel,
     forces: UmapForces,
+    power: TabledPower,
     /// The vertex of each of the graph's rows.
     ranks: Vec<u32>,
     block_rows: usize,
@@ -98,7 +99,8 @@ impl State {
         points.values_mut().copy_from_slice(select_rows(start.view(), &order).values());
         let pool = vec![0.0; dims * UmapEpoch::pool_length(rows)];
         let scratch = PerThread::new(|| Aligned::zeroed(dims * AXIS_VECTORS * simd.lanes()));
-        Self { simd, forces, block_rows, blocks: blocks.collect(), ranks, next, points, pool, scratch }
+        let power = forces::power(&forces);
+        Self { simd, forces, power, block_rows, blocks: blocks.collect(), ranks, next, points, pool, scratch }
     }
 
     fn fill_pool(&mut self, team: &mut Team<'_>, epoch: &UmapEpoch) {
@@ -130,7 +132,7 @@ impl State {
         let dims = self.points.columns();
         let inputs = EpochInputs {
             forces: self.forces,
-            power: forces::power(&self.forces),
+            power: &self.power,
             epoch: *epoch,
             points: &self.points,
             pool: &self.pool,

@@ -35,7 +35,7 @@ fn optimize_row<S: Lanes>(
 ) {
     let anchors = Planes { values: planes, stride: weights.len() };
     let (count, negative_weight) = forces::negative_samples(&spec.forces, weights.iter().sum());
-    let (power, tiny) = (forces::power(&spec.forces), Vector::splat(simd, UmapForces::TINY));
+    let (power, tiny) = (forces::transform_power(&spec.forces), Vector::splat(simd, UmapForces::TINY));
     let (attraction_scale, repulsion_scale) =
         (forces::attraction_scale(&spec.forces), forces::repulsion_scale(&spec.forces));
     moments.fill([0.0; 3]);

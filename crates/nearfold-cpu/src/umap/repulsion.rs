@@ -5,16 +5,21 @@ use nearfold_core::backend::{UmapForces, bytes_of};
 
 use super::epoch::{Axis, EpochInputs, UNROLL, distances_and_powers};
 use super::forces;
-use crate::simd::{LINE, Lanes, Vector, prefetch};
+use crate::simd::{Lanes, Vector};
 
-pub(super) struct Repulsion(Vec<NegativeBatch>);
+pub(super) struct Repulsion {
+    batches: Vec<NegativeBatch>,
+    /// The rows in the graph of each batch's vertices.
+    rows: Vec<[u32; UNROLL]>,
+}
+
+/// So many batches' windows are found at once, in vectors and before any load waits for them.
+const WINDOW_BATCHES: usize = 64;
 
 /// Vertices with equally many negatives. The last is repeated to fill the batch.
 struct NegativeBatch {
     /// Their numbers in the block.
     vertices: [u16; UNROLL],
-    /// Their rows in the graph.
-    rows: [u32; UNROLL],
     /// The weight of each vertex's negatives.
     weights: [f32; UNROLL],
     negatives: u16,
@@ -23,7 +28,7 @@ struct NegativeBatch {
 impl Repulsion {
     /// For all blocks together, in vectors that double as they grow.
     pub fn bytes(rows: f64) -> f64 {
-        2.0 * bytes_of::<NegativeBatch>(rows / UNROLL as f64)
+        2.0 * bytes_of::<(NegativeBatch, [u32; UNROLL])>(rows / UNROLL as f64)
     }
 
     pub fn new(graph: &Graph, rows: &[u32], forces: &UmapForces) -> Self {
@@ -40,7 +45,6 @@ impl Repulsion {
             let draws: [_; UNROLL] = std::array::from_fn(|at| draws[at.min(draws.len() - 1)]);
             NegativeBatch {
                 vertices: draws.map(|draw| draw.1),
-                rows: draws.map(|draw| rows[usize::from(draw.1)]),
                 weights: draws.map(|draw| draw.2),
                 negatives: draws[0].0,
             }
@@ -49,7 +53,9 @@ impl Repulsion {
             draws.chunk_by(|a, b| a.0 == b.0).flat_map(|equal| equal.chunks(UNROLL)).map(batch),
         );
         batches.shrink_to_fit();
-        Self(batches)
+        let rows =
+            batches.iter().map(|batch| batch.vertices.map(|vertex| rows[usize::from(vertex)])).collect();
+        Self { batches, rows }
     }
 
     /// Writes the weighted repulsion to `out`, for the vertices at `own`.
@@ -62,58 +68,59 @@ impl Repulsion {
         axes: &mut [Axis<S>],
         out: &mut [f32],
     ) {
-        let (dims, forces) = (axes.len(), &inputs.forces);
-        let (length, unit) = (inputs.pool.len() / dims, forces::repulsion_scale(forces));
         out.fill(0.0);
-        let mut coming = self.0.first().map_or([0; UNROLL], |first| first.windows(inputs));
-        for (number, batch) in self.0.iter().enumerate() {
-            let next = self.0.get(number + 1).unwrap_or(batch);
-            let (windows, negatives) =
-                (std::mem::replace(&mut coming, next.windows(inputs)), usize::from(batch.negatives));
-            assert!(windows.iter().all(|window| window + negatives <= length));
-            for (axis, [positions, _, sums]) in axes.iter_mut().enumerate() {
-                for at in 0..UNROLL {
-                    positions[at] = Vector::splat(simd, own[usize::from(batch.vertices[at]) * dims + axis]);
-                    sums[at] = Vector::splat(simd, 0.0);
-                    prefetch(inputs.pool.as_ptr().wrapping_add(axis * length + coming[at]));
-                }
+        let (mut windows, count) = ([[0; UNROLL]; WINDOW_BATCHES], inputs.points.rows());
+        for (batches, rows) in self.batches.chunks(WINDOW_BATCHES).zip(self.rows.chunks(WINDOW_BATCHES)) {
+            for (window, &row) in windows.as_flattened_mut().iter_mut().zip(rows.as_flattened()) {
+                *window = inputs.epoch.window(row, count) as u32;
             }
-            for first in (0..negatives / S::F32_LANES).map(|vector| vector * S::F32_LANES) {
-                let measured = distances_and_powers(
-                    simd,
-                    &inputs.power,
-                    axes,
-                    #[inline(always)]
-                    |axis, at| {
-                        let from = axis * length + first;
-                        prefetch(inputs.pool.as_ptr().wrapping_add(from + coming[at] + LINE));
-                        // SAFETY: each axis is `length` long, and the negatives end within it.
-                        Vector::load(simd, unsafe {
-                            inputs.pool.get_unchecked(from + windows[at]..from + windows[at] + S::F32_LANES)
-                        })
-                    },
-                );
-                add_repulsion(simd, measured, UmapForces::CLIP / unit, axes);
-            }
-            for (axis, [_, _, sums]) in axes.iter().enumerate() {
-                for (at, sums) in sums.iter().enumerate() {
-                    out[usize::from(batch.vertices[at]) * dims + axis] =
-                        sums.sum() * (batch.weights[at] * unit * inputs.epoch.repulsion_share);
-                }
+            for (batch, windows) in batches.iter().zip(&windows) {
+                batch.write(simd, inputs, (own, windows), axes, out);
             }
         }
     }
 }
 
 impl NegativeBatch {
-    /// Where each vertex's negatives start in the pool.
+    /// Each vertex's negatives start at its entry of `windows` in the pool.
     #[inline(always)]
-    fn windows(&self, inputs: &EpochInputs<'_>) -> [usize; UNROLL] {
-        let mut windows = [0; UNROLL];
-        for (window, &row) in windows.iter_mut().zip(&self.rows) {
-            *window = inputs.epoch.window(row, inputs.points.rows());
+    fn write<S: Lanes>(
+        &self,
+        simd: S,
+        inputs: &EpochInputs<'_>,
+        (own, windows): (&[f32], &[u32; UNROLL]),
+        axes: &mut [Axis<S>],
+        out: &mut [f32],
+    ) {
+        let (dims, negatives) = (axes.len(), usize::from(self.negatives));
+        let (length, unit) = (inputs.pool.len() / dims, forces::repulsion_scale(&inputs.forces));
+        assert!(windows.iter().all(|&window| window as usize + negatives <= length));
+        for (axis, [positions, _, sums]) in axes.iter_mut().enumerate() {
+            for at in 0..UNROLL {
+                positions[at] = Vector::splat(simd, own[usize::from(self.vertices[at]) * dims + axis]);
+                sums[at] = Vector::splat(simd, 0.0);
+            }
         }
-        windows
+        for first in (0..negatives / S::F32_LANES).map(|vector| vector * S::F32_LANES) {
+            let measured = distances_and_powers(
+                simd,
+                inputs.power,
+                axes,
+                #[inline(always)]
+                |axis, at| {
+                    let from = axis * length + first + windows[at] as usize;
+                    // SAFETY: each axis is `length` long, and the negatives end within it.
+                    Vector::load(simd, unsafe { inputs.pool.get_unchecked(from..from + S::F32_LANES) })
+                },
+            );
+            add_repulsion(simd, measured, UmapForces::CLIP / unit, axes);
+        }
+        let scale = unit * inputs.epoch.repulsion_share;
+        for (axis, &[_, _, sums]) in axes.iter().enumerate() {
+            for (at, sum) in Vector::sums(sums).into_iter().enumerate() {
+                out[usize::from(self.vertices[at]) * dims + axis] = sum * (self.weights[at] * scale);
+            }
+        }
     }
 }
 
@@ -131,9 +138,7 @@ fn add_repulsion<S: Lanes>(
     }
     for [_, deltas, sums] in axes {
         for at in 0..UNROLL {
-            let clipped =
-                (factors[at] * deltas[at]).max(Vector::splat(simd, -clip)).min(Vector::splat(simd, clip));
-            sums[at] = sums[at] + clipped;
+            sums[at] = sums[at] + (factors[at] * deltas[at]).clip(clip);
         }
     }
 }

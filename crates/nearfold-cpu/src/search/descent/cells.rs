@@ -9,11 +9,11 @@ use nearfold_core::backend::bytes_of;
 use nearfold_core::{Context, Matrix, MatrixView, Neighbors, Result};
 use rayon::prelude::*;
 
-use super::buckets::Buckets;
 use super::join::{Joiner, PANEL, Scorer, Tile};
 use super::lists::{CandidateLists, Member, SharedLists};
 use super::unmet::Probed;
 use super::whole_joins::WholeJoins;
+use crate::buckets::Buckets;
 use crate::panels::TILE_QUERIES;
 use crate::parallel::{Disjoint, PerThread, ProgressCounter};
 use crate::search::centres::{Centres, Scores};
@@ -42,7 +42,7 @@ pub(super) struct Cells<'a> {
     projected: Option<Matrix>,
     centres: Centres,
     cells_of_rows: Vec<u32>,
-    members: Buckets,
+    members: Buckets<u32>,
     /// How many of its nearest cells each row has probed.
     depths: Vec<u32>,
     whole_joins: WholeJoins,
@@ -54,7 +54,7 @@ impl<'a> Cells<'a> {
         data: MatrixView<'a>,
         IvfIndex { simd, projected, centres, cells_of_rows, .. }: IvfIndex,
     ) -> Self {
-        let members = Buckets::new(centres.count, (0..).zip(&cells_of_rows).map(|(row, &cell)| [row, cell]));
+        let members = Buckets::new(centres.count, cells_of_rows.iter().map(|&cell| cell as usize).zip(0..));
         let (depths, whole_joins, probed) =
             (vec![0; data.rows()], WholeJoins::new(centres.count), Vec::new());
         let mut cells =
@@ -79,7 +79,7 @@ impl<'a> Cells<'a> {
 
     /// The rows, cell by cell.
     pub fn order(&self) -> Vec<u32> {
-        self.members.rows.clone()
+        self.members.values.clone()
     }
 
     /// Raises the mean number of `probes` from the start of that range to its end.
@@ -182,7 +182,7 @@ impl<'a> Cells<'a> {
     ) -> Result<()> {
         // Cell by cell, so that successive visitors are near each other, and in cache together.
         let part_rows = self.data.rows().div_ceil(PARTS_PER_THREAD * rayon::current_num_threads());
-        let parts = self.members.rows.par_chunks(part_rows).with_max_len(1);
+        let parts = self.members.values.par_chunks(part_rows).with_max_len(1);
         let probes: Vec<_> = parts.clone().map(|rows| self.visits(rows, &depths)).collect();
         let home = |row: u32| self.cells_of_rows[row as usize];
         let size =
@@ -203,7 +203,7 @@ impl<'a> Cells<'a> {
                 let probed = unsafe { probed.slice(row as usize, 1) };
                 probed[0].meet(visits[first..].iter().map(|[_, cell]| cell));
             }
-            Buckets::new(sizes.len(), visits.iter().copied())
+            Buckets::new(sizes.len(), visits.iter().map(|&[row, cell]| (cell as usize, row)))
         };
         let visitors: Vec<_> = parts.zip(probes).map(visitors_of).collect();
         self.depths = depths;

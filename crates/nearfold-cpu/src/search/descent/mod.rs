@@ -2,7 +2,6 @@
 //! among quantised rows score single pairs instead, since most of their pairs have met already.
 
 mod binary;
-mod buckets;
 mod cells;
 mod dense;
 mod join;
