@@ -9,6 +9,7 @@ use nearfold_core::{Error, Result};
 use super::adapter::{Adapter, Api, adapters};
 use super::kernel::Kernel;
 use super::module::{BufferParts, Module, PARAMS_BYTES};
+use super::reserve::reserve_blocks;
 use super::sync::{expect_ready, lock};
 
 /// Bounds on what a device may use, to stand in for a smaller one.
@@ -64,6 +65,7 @@ pub(super) struct Gpu {
     pub limits: wgpu::Limits,
     kernels: Mutex<HashMap<KernelKey, Arc<Kernel>>>,
     lost: Arc<OnceLock<String>>,
+    _reserve: Vec<wgpu::Buffer>,
 }
 
 impl Gpu {
@@ -102,7 +104,18 @@ impl Gpu {
         let lost = Arc::new(OnceLock::new());
         let notice = lost.clone();
         device.set_device_lost_callback(move |_, reason| _ = notice.set(reason));
-        Ok(Self { adapter: adapter.clone(), device, queue, limits, kernels: Mutex::default(), lost })
+        let _reserve = reserve_blocks(adapter, &device);
+        // The device can do without, if other programs hold its memory.
+        FAILURE.take();
+        Ok(Self {
+            adapter: adapter.clone(),
+            device,
+            queue,
+            limits,
+            kernels: Mutex::default(),
+            lost,
+            _reserve,
+        })
     }
 
     /// Compiles a kernel on first use, for each way in which its buffers are split.

@@ -65,6 +65,11 @@ impl Wgpu {
         lock(&self.stream).submit(&self.gpu)
     }
 
+    /// Whether all that was started has been waited for.
+    pub(crate) fn is_idle(&self) -> bool {
+        lock(&self.stream).is_idle()
+    }
+
     pub(crate) fn wait(&self) -> Result<()> {
         lock(&self.stream).synchronize(&self.gpu)
     }

@@ -122,13 +122,7 @@ impl Wgpu {
         }
         let kernel = gpu.kernel(module, name, &buffers)?;
         let parts = buffers.iter().flat_map(|(_, parts)| *parts);
-        let entries: Vec<_> = (0..)
-            .zip(parts)
-            .map(|(binding, part)| wgpu::BindGroupEntry { binding, resource: part.as_entire_binding() })
-            .collect();
-        let descriptor = wgpu::BindGroupDescriptor { label: None, layout: &kernel.layout, entries: &entries };
-        let buffers = gpu.device.create_bind_group(&descriptor);
-        gpu.check()?;
+        let buffers = lock(&self.stream).bind_groups.get(gpu, &kernel, parts)?;
 
         let group_work = (work / groups as f64).max(MIN_WORK * module.threads as f64);
         let slice = ((MAX_WORK / group_work) as usize).clamp(1, MAX_GROUPS);

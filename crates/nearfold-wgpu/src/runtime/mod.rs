@@ -2,12 +2,14 @@
 
 mod adapter;
 mod batch_counter;
+mod bind_groups;
 mod buffer;
 mod gpu;
 mod handle;
 mod kernel;
 mod launch;
 mod module;
+mod reserve;
 mod split;
 mod stream;
 mod sync;

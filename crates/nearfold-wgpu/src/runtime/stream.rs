@@ -3,6 +3,7 @@
 use nearfold_core::{Result, Threads};
 
 use super::batch_counter::BatchCounter;
+use super::bind_groups::BindGroups;
 use super::gpu::Gpu;
 use super::kernel::Dispatch;
 use super::timer::Timer;
@@ -11,7 +12,7 @@ use super::timer::Timer;
 pub(super) const MAX_WORK: f64 = 2e10;
 const MAX_DISPATCHES: usize = 128;
 /// Enough to keep a GPU busy, and few enough that progress and cancelling stay prompt.
-const MAX_IN_FLIGHT: usize = 4;
+const MAX_IN_FLIGHT: usize = 8;
 /// A dropped buffer is freed only once its launches have run. They are waited for after this many new bytes.
 const MAX_NEW_BYTES: usize = 512 << 20;
 /// The least of an upload that is worth waking a thread.
@@ -25,6 +26,7 @@ pub(super) struct Stream {
     /// `Some` while uploads wait for the next batch; `Some(false)` if a test has aborted them.
     uploading: Option<bool>,
     counter: BatchCounter,
+    pub bind_groups: BindGroups,
     pub timer: Option<Timer>,
     /// See [`Wgpu::abort_after`](super::Wgpu::abort_after).
     pub until_abort: Option<usize>,
@@ -41,6 +43,7 @@ impl Stream {
             in_flight: 0,
             uploading: None,
             counter: BatchCounter::new(gpu)?,
+            bind_groups: BindGroups::default(),
             timer: Timer::new(gpu),
             until_abort: None,
             peak_bytes: None,
@@ -132,6 +135,10 @@ impl Stream {
         Ok(())
     }
 
+    pub fn is_idle(&self) -> bool {
+        self.in_flight == 0
+    }
+
     /// Waits for what has been submitted.
     pub fn wait(&mut self, gpu: &Gpu) -> Result<()> {
         self.in_flight = 0;
@@ -140,6 +147,7 @@ impl Stream {
 
     pub fn synchronize(&mut self, gpu: &Gpu) -> Result<()> {
         self.new_bytes = 0;
+        self.bind_groups.clear();
         self.submit(gpu)?;
         self.wait(gpu)
     }
@@ -148,6 +156,7 @@ impl Stream {
     /// failed or was cancelled they would stay taken until the next.
     pub fn abandon(&mut self, gpu: &Gpu) -> Result<()> {
         self.recorded.clear();
+        self.bind_groups.clear();
         if self.uploading.is_some() {
             self.submit(gpu)?;
         }
@@ -156,6 +165,7 @@ impl Stream {
 
     /// Comes before each allocation, and lets dropped buffers be freed if much is new.
     pub fn make_room(&mut self, gpu: &Gpu, bytes: usize) -> Result<()> {
+        self.bind_groups.clear();
         if self.new_bytes + bytes > MAX_NEW_BYTES || self.peak_bytes.is_some() {
             self.synchronize(gpu)?;
         }
