@@ -52,9 +52,13 @@ fn transform_kernel_columns(ids: Ids) {
     }
 }
 
+// A thread has at most so many of a line's nodes. It starts all their loads before it waits for any.
+const TURNS = 4u;
+
+fn node_of(lane: u32, turn: u32) -> u32 { return min(lane + turn * THREADS, nodes() - 1u); }
+
 // Leaves the node empty for the next iteration.
-fn take_charge(at: u32) -> f32 {
-    let words = charges[at];
+fn take_charge(at: u32, words: vec2u) -> f32 {
     if any(words != vec2u()) { charges[at] = vec2u(); }
     return (f32(words.x) + f32(words.y) * 0x1p32f) / UNIT_CHARGE;
 }
@@ -63,8 +67,16 @@ fn take_charge(at: u32) -> f32 {
 @compute @workgroup_size(THREADS)
 fn transform_rows(ids: Ids) {
     let row = 2u * group_of(ids);
-    for (var at = ids.lane; at < nodes(); at += THREADS) {
-        set_element(at, vec2(take_charge(row * nodes() + at), take_charge((row + 1u) * nodes() + at)));
+    var words = array<vec4u, TURNS>();
+    for (var turn = 0u; turn < TURNS; turn++) {
+        let at = row * nodes() + ids.lane + turn * THREADS;
+        if ids.lane + turn * THREADS < nodes() { words[turn] = vec4(charges[at], charges[at + nodes()]); }
+    }
+    for (var turn = 0u; turn < TURNS; turn++) {
+        let at = ids.lane + turn * THREADS;
+        if at >= nodes() { continue; }
+        let upper = take_charge(row * nodes() + at, words[turn].xy);
+        set_element(at, vec2(upper, take_charge((row + 1u) * nodes() + at, words[turn].zw)));
         set_element(nodes() + at, vec2f());
     }
     transform(ids.lane);
@@ -97,17 +109,30 @@ fn sum_through_line(lane: u32, value: f32) -> f32 {
 @compute @workgroup_size(THREADS)
 fn convolve_columns(ids: Ids) {
     let column = group_of(ids);
-    for (var at = ids.lane; at < nodes(); at += THREADS) {
-        set_element(at, columns[column * nodes() + at]);
+    var values = array<vec2f, TURNS>();
+    var factors = array<vec2f, TURNS>();
+    for (var turn = 0u; turn < TURNS; turn++) {
+        let at = node_of(ids.lane, turn);
+        let first = column * (nodes() + 1u);
+        values[turn] = columns[column * nodes() + at];
+        factors[turn] = vec2(spectrum[first + at], spectrum[first + nodes() - at]);
+    }
+    for (var turn = 0u; turn < TURNS; turn++) {
+        let at = ids.lane + turn * THREADS;
+        if at >= nodes() { continue; }
+        set_element(at, values[turn]);
         set_element(nodes() + at, vec2f());
     }
     transform(ids.lane);
     var energy = 0.0;
-    for (var at = ids.lane; at < params.size; at += THREADS) {
-        let value = element(at);
-        let factor = spectrum[column * (nodes() + 1u) + mirrored(at)];
-        energy += factor * dot(value, value);
-        set_element(at, factor * conjugate(value));
+    for (var turn = 0u; turn < TURNS; turn++) {
+        let at = ids.lane + turn * THREADS;
+        if at >= nodes() { continue; }
+        for (var half = 0u; half < 2u; half++) {
+            let value = element(at + half * nodes());
+            energy += factors[turn][half] * dot(value, value);
+            set_element(at + half * nodes(), factors[turn][half] * conjugate(value));
+        }
     }
     transform(ids.lane);
     for (var at = ids.lane; at < nodes(); at += THREADS) { columns[column * nodes() + at] = element(at); }
@@ -119,11 +144,20 @@ fn convolve_columns(ids: Ids) {
 @compute @workgroup_size(THREADS)
 fn restore_rows(ids: Ids) {
     let row = 2u * group_of(ids);
-    for (var at = ids.lane; at <= nodes(); at += THREADS) {
-        let upper = columns[at * nodes() + row];
-        let lower = times_minus_i(columns[at * nodes() + row + 1u]);
-        set_element(at, upper + lower);
-        if at != 0u && at != nodes() { set_element(params.size - at, conjugate(upper - lower)); }
+    var pairs = array<vec4f, TURNS>();
+    for (var turn = 0u; turn < TURNS; turn++) {
+        let at = node_of(ids.lane, turn) * nodes() + row;
+        pairs[turn] = vec4(columns[at], times_minus_i(columns[at + 1u]));
+    }
+    if ids.lane == 0u {
+        let at = nodes() * nodes() + row;
+        set_element(nodes(), columns[at] + times_minus_i(columns[at + 1u]));
+    }
+    for (var turn = 0u; turn < TURNS; turn++) {
+        let at = ids.lane + turn * THREADS;
+        if at >= nodes() { continue; }
+        set_element(at, pairs[turn].xy + pairs[turn].zw);
+        if at != 0u { set_element(params.size - at, conjugate(pairs[turn].xy - pairs[turn].zw)); }
     }
     transform(ids.lane);
     for (var at = ids.lane; at < nodes(); at += THREADS) {

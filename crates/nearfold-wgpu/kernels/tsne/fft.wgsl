@@ -1,7 +1,7 @@
 // A Stockham FFT of up to 8 * THREADS complex values in workgroup memory.
 //
 // `size` is 2^a times 1, 3 or 5, and a multiple of 32. Each pass reads into registers, waits, and writes back,
-// so one array serves. Passes of radix 8 come first, then one of radix 2 or 4, and then the odd one.
+// so one array serves. A pass of radix 2 or 4 comes first, then those of radix 8, and then the odd one.
 
 // exp(-2 pi i t / size), from the host, whose sines are accurate.
 var<storage> twiddles: array<vec2f>;
@@ -64,30 +64,62 @@ fn radix_eight_pass(lane: u32, done: u32) {
     workgroupBarrier();
 }
 
-// Joins `radix` transforms of length `done`, a power of two. A thread owns eight outputs, each a direct sum.
-fn small_pass(lane: u32, done: u32, radix: u32) {
-    let span = done * radix;
-    let inputs = params.size / radix;
-    let unit_angle = params.size / span;
-    var outputs = array<vec2f, 8>();
-    for (var turn = 0u; turn < 8u; turn++) {
-        let at = lane + turn * THREADS;
-        if at >= params.size { continue; }
-        // Only the last pass has a span that is no power of two.
-        let block = select(at >> firstLeadingBit(span), 0u, span == params.size);
-        let first = block * done + (at & (done - 1u));
-        let angle = (at - block * span) * unit_angle;
-        var phase = 0u;
-        var sum = element(first);
-        for (var r = 1u; r < radix; r++) {
-            phase = min(phase + angle, phase + angle - params.size);
-            sum += complex_product(element(first + r * inputs), twiddles[phase]);
+// Makes transforms of length 2 or 4, which need no twiddles. A thread has eight inputs, as in the other passes.
+fn first_pass(lane: u32, radix: u32) {
+    let eighth = params.size / 8u;
+    var low = mat4x2f();
+    var high = mat4x2f();
+    if lane < eighth {
+        for (var r = 0u; r < 4u; r++) {
+            low[r] = element(lane + r * eighth);
+            high[r] = element(lane + (r + 4u) * eighth);
         }
-        outputs[turn] = sum;
     }
     workgroupBarrier();
-    for (var turn = 0u; turn < 8u; turn++) {
-        if lane + turn * THREADS < params.size { set_element(lane + turn * THREADS, outputs[turn]); }
+    if lane < eighth && radix == 2u {
+        for (var r = 0u; r < 4u; r++) {
+            set_element(2u * (lane + r * eighth), low[r] + high[r]);
+            set_element(2u * (lane + r * eighth) + 1u, low[r] - high[r]);
+        }
+    } else if lane < eighth {
+        let even = transform_four(low[0], low[2], high[0], high[2]);
+        let odd = transform_four(low[1], low[3], high[1], high[3]);
+        for (var r = 0u; r < 4u; r++) {
+            set_element(4u * lane + r, even[r]);
+            set_element(4u * (lane + eighth) + r, odd[r]);
+        }
+    }
+    workgroupBarrier();
+}
+
+// Joins three or five transforms of length `done` into the whole. A butterfly writes where it read.
+fn odd_pass(lane: u32, done: u32) {
+    for (var k = lane; k < done; k += THREADS) {
+        let a = element(k);
+        let b = complex_product(element(k + done), twiddles[k]);
+        let c = complex_product(element(k + 2u * done), twiddles[2u * k]);
+        if params.size == 3u * done {
+            let middle = a - 0.5 * (b + c);
+            let turned = 0.8660254037844386 * times_minus_i(b - c);
+            set_element(k, a + (b + c));
+            set_element(k + done, middle + turned);
+            set_element(k + 2u * done, middle - turned);
+            continue;
+        }
+        // Of one and of two fifths of a turn.
+        const COS = vec2(0.30901699437494745, -0.8090169943749475);
+        const SIN = vec2(0.9510565162951535, 0.5877852522924731);
+        let d = complex_product(element(k + 3u * done), twiddles[3u * k]);
+        let e = complex_product(element(k + 4u * done), twiddles[4u * k]);
+        let near = a + COS.x * (b + e) + COS.y * (c + d);
+        let far = a + COS.y * (b + e) + COS.x * (c + d);
+        let near_turned = times_minus_i(SIN.x * (b - e) + SIN.y * (c - d));
+        let far_turned = times_minus_i(SIN.y * (b - e) - SIN.x * (c - d));
+        set_element(k, a + ((b + e) + (c + d)));
+        set_element(k + done, near + near_turned);
+        set_element(k + 2u * done, far + far_turned);
+        set_element(k + 3u * done, far - far_turned);
+        set_element(k + 4u * done, near - near_turned);
     }
     workgroupBarrier();
 }
@@ -95,12 +127,9 @@ fn small_pass(lane: u32, done: u32, radix: u32) {
 // The forward transform of `line`. The whole workgroup calls it.
 fn transform(lane: u32) {
     workgroupBarrier();
-    let twos = 1u << firstTrailingBit(params.size);
-    var done = 1u;
-    for (; 8u * done <= twos; done *= 8u) { radix_eight_pass(lane, done); }
-    while done < params.size {
-        let radix = select(twos, params.size, done == twos) / done;
-        small_pass(lane, done, radix);
-        done *= radix;
-    }
+    let twos = firstTrailingBit(params.size);
+    var done = 1u << (twos % 3u);
+    if done > 1u { first_pass(lane, done); }
+    for (; done < 1u << twos; done *= 8u) { radix_eight_pass(lane, done); }
+    if done < params.size { odd_pass(lane, done); }
 }

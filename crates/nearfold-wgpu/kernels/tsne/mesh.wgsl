@@ -22,6 +22,8 @@ var<storage, read_write> repulsive_forces: array<vec2f>;
 // Points are sorted along a Hilbert curve, so most of a workgroup's charges fall in one window of the mesh. They are
 // summed there first, which saves global atomics.
 const SIDE = 48u;
+const TURNS = SIDE * SIDE / THREADS;
+const_assert TURNS * THREADS == SIDE * SIDE;
 var<workgroup> window: array<atomic<u32>, SIDE * SIDE>;
 
 struct Spline {
@@ -50,9 +52,16 @@ fn spline_slopes(t: f32) -> vec4f {
     return vec4(-0.5 * s * s, t * (1.5 * t - 2.0), s * (2.0 - 1.5 * s), 0.5 * t * t);
 }
 
-fn add_charge(node: vec2u, charge: u32) {
-    let at = 2u * (node.y * params.nodes + node.x);
-    if atomicAdd(&charges[at], charge) > ~charge { atomicAdd(&charges[at + 1u], 1u); }
+fn low_word(node: vec2u) -> u32 { return 2u * (node.y * params.nodes + node.x); }
+
+// Adds to a node's low word, and returns what it held. A thread starts all its additions before it waits for any.
+fn add_charge(node: vec2u, charge: u32) -> u32 {
+    if charge == 0u { return 0u; }
+    return atomicAdd(&charges[low_word(node)], charge);
+}
+
+fn carry(node: vec2u, charge: u32, before: u32) {
+    if before > ~charge { atomicAdd(&charges[low_word(node) + 1u], 1u); }
 }
 
 @compute @workgroup_size(THREADS)
@@ -65,22 +74,33 @@ fn spread_charges(ids: Ids) {
         let spline = spline_of(thread_of(ids));
         let across = spline_weights(spline.offset.x);
         let down = spline_weights(spline.offset.y) * UNIT_CHARGE;
-        for (var turn = 0u; turn < 16u; turn++) {
-            // Threads start at different nodes, since they often share a cell.
-            let node = vec2(turn + ids.lane, (turn + ids.lane) / 4u) % 4u;
-            let charge = u32(round(across[node.x] * down[node.y]));
-            let within = spline.first + node - corner;
-            if all(within < vec2(SIDE)) {
-                atomicAdd(&window[within.y * SIDE + within.x], charge);
-            } else {
-                add_charge(spline.first + node, charge);
+        let within = spline.first - corner;
+        if all(within <= vec2(SIDE - 4u)) {
+            for (var turn = 0u; turn < 16u; turn++) {
+                // Threads start at different nodes, since they often share a cell.
+                let node = vec2(turn + ids.lane, (turn + ids.lane) / 4u) % 4u;
+                let at = within + node;
+                atomicAdd(&window[at.y * SIDE + at.x], u32(round(across[node.x] * down[node.y])));
             }
+        } else {
+            var sums = array<vec2u, 16>();
+            for (var at = 0u; at < 16u; at++) {
+                let charge = u32(round(across[at % 4u] * down[at / 4u]));
+                sums[at] = vec2(charge, add_charge(spline.first + vec2(at % 4u, at / 4u), charge));
+            }
+            for (var at = 0u; at < 16u; at++) { carry(spline.first + vec2(at % 4u, at / 4u), sums[at].x, sums[at].y); }
         }
     }
     workgroupBarrier();
-    for (var at = ids.lane; at < SIDE * SIDE; at += THREADS) {
+    var sums = array<vec2u, TURNS>();
+    for (var turn = 0u; turn < TURNS; turn++) {
+        let at = ids.lane + turn * THREADS;
         let charge = atomicLoad(&window[at]);
-        if charge != 0u { add_charge(corner + vec2(at % SIDE, at / SIDE), charge); }
+        sums[turn] = vec2(charge, add_charge(corner + vec2(at % SIDE, at / SIDE), charge));
+    }
+    for (var turn = 0u; turn < TURNS; turn++) {
+        let at = ids.lane + turn * THREADS;
+        carry(corner + vec2(at % SIDE, at / SIDE), sums[turn].x, sums[turn].y);
     }
 }
 
