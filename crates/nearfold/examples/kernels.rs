@@ -144,7 +144,8 @@ fn tsne_iteration(cpu: &Cpu, ceilings: &Ceilings, lists: Neighbors, layout: &Mat
     let (rows, edges) = (graph.rows() as f64, graph.columns().len() as f64);
     let time = |graph: Graph| -> Result<(f64, f64)> {
         let mut state = cpu.tsne_begin(graph, layout.clone(), 1.0)?;
-        let grid = tsne::fit_grid(cpu.tsne_centre(&mut state, 0)?, 0.4, cpu.tsne_profile().grid_nodes);
+        cpu.tsne_centre(&mut state, 0)?;
+        let grid = tsne::fit_grid(cpu.tsne_bounds(&state)?, 0.4, cpu.tsne_profile().grid_nodes);
         let repulsion = Repulsion::Grid(grid);
         let step =
             TsneStep { exaggeration: 1.0, learning_rate: 1.0, momentum: 0.8, max_step: 5.0, repulsion };

@@ -79,7 +79,8 @@ pub fn approximate_forces_on_a_finished_map_are_within_three_percent<B: TsneKern
         let expected = kernel::repulsion(&widen(&map), f64::from(dof)).0;
         for meshed in [false, true].into_iter().filter(|&meshed| !meshed || dims == 2) {
             let mut state = begin(backend, &none, &map, dof);
-            let bounds = backend.tsne_centre(&mut state, 0).unwrap();
+            backend.tsne_centre(&mut state, 0).unwrap();
+            let bounds = backend.tsne_bounds(&state).unwrap();
             let grid = || fit_grid(bounds, 0.4 * dof.sqrt(), backend.tsne_profile().grid_nodes);
             let repulsion = if meshed { Repulsion::Grid(grid()) } else { USUAL };
             let step = TsneStep { repulsion, max_step: f32::INFINITY, ..usual_step(ROWS, 0.01) };
@@ -110,7 +111,9 @@ pub fn coincident_and_far_points_stay_finite<B: TsneKernels>(backend: &B) {
     }
     let start =
         Matrix::from_fn(ROWS, 3, |row, axis| if (row, axis) == (7, 2) { f32::NAN } else { row as f32 });
-    let bounds = backend.tsne_centre(&mut begin(backend, &affinities(ROWS), &start, 1.0), 0).unwrap();
+    let mut state = begin(backend, &affinities(ROWS), &start, 1.0);
+    backend.tsne_centre(&mut state, 0).unwrap();
+    let bounds = backend.tsne_bounds(&state).unwrap();
     assert!(!bounds.min.iter().chain(&bounds.max).all(|edge| edge.is_finite()), "{bounds:?}");
 }
 

@@ -230,7 +230,8 @@ impl<'a, B: TsneKernels> Run<'a, B> {
     }
 
     pub(super) fn centre(&mut self, iteration: usize) -> Bounds {
-        self.backend.tsne_centre(&mut self.state, iteration).unwrap()
+        self.backend.tsne_centre(&mut self.state, iteration).unwrap();
+        self.backend.tsne_bounds(&self.state).unwrap()
     }
 
     pub(super) fn iterate(&mut self, step: &TsneStep, count: usize) {

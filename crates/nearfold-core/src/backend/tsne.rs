@@ -121,6 +121,8 @@ pub struct TsneProfile {
     pub exact_rows: usize,
     /// Up to this many rows, the tree is faster than the mesh in two dimensions.
     pub tree_rows: usize,
+    /// Up to this many rows, iterations are so short that it pays to ask for the bounds less often.
+    pub quick_rows: usize,
     /// The values of [`Grid::nodes`] that it can transform, in rising order.
     pub grid_nodes: &'static [usize],
 }
@@ -138,10 +140,12 @@ pub trait TsneKernels: Graphs {
     /// Sets each row's `force` for the iterations that follow.
     fn tsne_set_force(&self, state: &mut Self::Tsne, force: Self::Dense) -> Result<()>;
 
-    /// Moves the layout's mean to the origin and returns its bounds. Core calls this at fixed iterations, the
-    /// 0th and every 10th among them, and once at the end. `iteration` lets a back end pick some of these to
-    /// renumber its rows for locality.
-    fn tsne_centre(&self, state: &mut Self::Tsne, iteration: usize) -> Result<Bounds>;
+    /// Moves the layout's mean to the origin. Core calls this at fixed iterations, the 0th and every 10th among them,
+    /// and once at the end. `iteration` lets a back end pick some of these to renumber its rows for locality.
+    fn tsne_centre(&self, state: &mut Self::Tsne, iteration: usize) -> Result<()>;
+
+    /// The layout's bounds, straight after it was centred. A GPU has to finish its work first, and then idles.
+    fn tsne_bounds(&self, state: &Self::Tsne) -> Result<Bounds>;
 
     /// Runs `count` iterations. Running `a` and then `b` gives the same bits as running `a + b`.
     fn tsne_iterate(&self, state: &mut Self::Tsne, step: &TsneStep, count: usize) -> Result<()>;

@@ -51,6 +51,8 @@ const SUM_ROWS: usize = 8192;
 pub struct Tsne {
     threads: SpinPool,
     state: AnyState,
+    /// At the last centring.
+    bounds: Bounds,
 }
 
 /// Points are padded with zeros, which no force moves.
@@ -315,7 +317,7 @@ impl TsneKernels for Cpu {
     type Tsne = Tsne;
 
     fn tsne_profile(&self) -> TsneProfile {
-        TsneProfile { exact_rows: EXACT_ROWS, tree_rows: TREE_ROWS, grid_nodes: GRID_NODES }
+        TsneProfile { exact_rows: EXACT_ROWS, tree_rows: TREE_ROWS, quick_rows: 0, grid_nodes: GRID_NODES }
     }
 
     fn tsne_begin(&self, affinities: Graph, start: Matrix, dof: f32) -> Result<Tsne> {
@@ -324,7 +326,8 @@ impl TsneKernels for Cpu {
                 3 => AnyState::Spatial(State::new(self.simd, affinities, &start, dof)),
                 _ => AnyState::Planar(State::new(self.simd, affinities, &start, dof)),
             };
-            Ok(Tsne { threads: self.spin_pool(start.rows()), state })
+            let bounds = Bounds { min: [f32::NAN; 2], max: [f32::NAN; 2] };
+            Ok(Tsne { threads: self.spin_pool(start.rows()), state, bounds })
         })
     }
 
@@ -338,16 +341,26 @@ impl TsneKernels for Cpu {
         Ok(())
     }
 
-    fn tsne_centre(&self, tsne: &mut Tsne, iteration: usize) -> Result<Bounds> {
-        self.install(|| Ok(on_state!(&mut tsne.state, |state| state.centre(iteration))))
+    fn tsne_centre(&self, tsne: &mut Tsne, iteration: usize) -> Result<()> {
+        tsne.bounds = self.install(|| on_state!(&mut tsne.state, |state| state.centre(iteration)));
+        Ok(())
     }
 
-    fn tsne_iterate(&self, Tsne { threads, state }: &mut Tsne, step: &TsneStep, count: usize) -> Result<()> {
+    fn tsne_bounds(&self, tsne: &Tsne) -> Result<Bounds> {
+        Ok(tsne.bounds)
+    }
+
+    fn tsne_iterate(
+        &self,
+        Tsne { threads, state, .. }: &mut Tsne,
+        step: &TsneStep,
+        count: usize,
+    ) -> Result<()> {
         self.install(|| on_state!(state, |state| state.iterate(threads, step, count)));
         Ok(())
     }
 
-    fn tsne_divergence(&self, Tsne { threads, state }: &mut Tsne, repulsion: &Repulsion) -> Result<f64> {
+    fn tsne_divergence(&self, Tsne { threads, state, .. }: &mut Tsne, repulsion: &Repulsion) -> Result<f64> {
         self.install(|| Ok(on_state!(state, |state| state.divergence(threads, repulsion))))
     }
 

@@ -1,7 +1,7 @@
 //! The t-SNE optimiser on the GPU.
 //!
 //! In one iteration the attraction runs beside the tree or the mesh's three transforms, and then one kernel takes the
-//! step and spreads the next charges. The host waits for the GPU only when the layout is centred.
+//! step and spreads the next charges. The host waits for the GPU only to learn the layout's bounds.
 
 mod attraction;
 mod kernels;
@@ -28,6 +28,8 @@ use settings::Settings;
 static STEP: Module = module!("tsne_step");
 
 const EXACT_ROWS: usize = 5_000;
+/// Up to here, ten iterations take at most a few milliseconds.
+const QUICK_ROWS: usize = 300_000;
 /// As in the kernels.
 const POINTS_PER_BLOCK: usize = 256;
 /// Iterations in one CUDA Graph, at most. Core centres the layout at this interval.
@@ -130,7 +132,7 @@ impl TsneKernels for Cuda {
     type Tsne = Tsne;
 
     fn tsne_profile(&self) -> TsneProfile {
-        TsneProfile { exact_rows: EXACT_ROWS, tree_rows: 0, grid_nodes: mesh::SIZES }
+        TsneProfile { exact_rows: EXACT_ROWS, tree_rows: 0, quick_rows: QUICK_ROWS, grid_nodes: mesh::SIZES }
     }
 
     fn tsne_begin(&self, affinities: Adjacency, start: Dense, dof: f32) -> Result<Tsne> {
@@ -154,16 +156,20 @@ impl TsneKernels for Cuda {
         force.values.move_into(&mut state.buffers.force)
     }
 
-    fn tsne_centre(&self, state: &mut Tsne, iteration: usize) -> Result<Bounds> {
+    fn tsne_centre(&self, state: &mut Tsne, iteration: usize) -> Result<()> {
         let Buffers { points, attraction, .. } = &mut state.buffers;
-        let bounds = points.centre(self)?;
+        points.centre(self)?;
         state.solvers.forget_orders();
         if renumbers_at(iteration) {
             let order = points.sorted(self, renumbering_bits(points.dims as usize))?;
             points.renumber(self, &order)?;
             attraction.renumber(self, &order)?;
         }
-        Ok(bounds)
+        Ok(())
+    }
+
+    fn tsne_bounds(&self, state: &Tsne) -> Result<Bounds> {
+        state.buffers.points.bounds()
     }
 
     fn tsne_iterate(&self, state: &mut Tsne, step: &TsneStep, count: usize) -> Result<()> {

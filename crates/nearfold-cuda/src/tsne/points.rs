@@ -71,8 +71,12 @@ impl Points {
         self.order.len() as u32
     }
 
-    pub fn centre(&self, cuda: &Cuda) -> Result<Bounds> {
-        self.curve.measure(cuda, &self.positions, true)?;
+    pub fn centre(&self, cuda: &Cuda) -> Result<()> {
+        self.curve.measure(cuda, &self.positions, true)
+    }
+
+    /// At the last centring.
+    pub fn bounds(&self) -> Result<Bounds> {
         let corners = self.curve.bounds.get(0)?;
         // `Bounds` has two axes, but must not be finite if the third is not.
         let poison = if corners.iter().all(|corner| corner[2].is_finite()) { 0.0 } else { f32::NAN };

@@ -9,6 +9,7 @@ struct Params {
     learning_rate: f32,
     momentum: f32,
     max_step: f32,
+    backwards: u32,
 }
 
 var<storage> offsets: array<u32>;
@@ -66,19 +67,27 @@ fn add_force(ids: Ids) {
 }
 
 // A segment sums a row's attraction, and its first thread takes the step. Streams 8 bytes for each edge, and is
-// bound by memory.
+// bound by memory. Going `backwards` by turns, it starts with the edges that are still in cache.
 @compute @workgroup_size(THREADS)
 fn take_step(ids: Ids) {
-    let row = min(segment_of(ids, LANES), params.rows - 1u);
+    let segment = min(segment_of(ids, LANES), params.rows - 1u);
+    let row = select(segment, params.rows - 1u - segment, params.backwards != 0u);
     let own = positions[row];
     let end = offsets[row + 1u];
     var attraction = Point();
-    for (var at = offsets[row] + ids.lane % LANES; at < end; at += LANES) {
-        let edge = edges[at];
-        attraction += attraction_term(own - positions[edge.x], bitcast<f32>(edge.y));
+    // Four loads are under way at once.
+    for (var first = offsets[row] + ids.lane % LANES; first < end; first += 4u * LANES) {
+        let at = first + vec4(0u, 1u, 2u, 3u) * LANES;
+        let within = min(at, vec4(end - 1u));
+        let four = array(edges[within.x], edges[within.y], edges[within.z], edges[within.w]);
+        let weights = select(vec4f(), bitcast<vec4f>(vec4(four[0].y, four[1].y, four[2].y, four[3].y)), at == within);
+        attraction += attraction_term(own - positions[four[0].x], weights.x)
+            + attraction_term(own - positions[four[1].x], weights.y)
+            + attraction_term(own - positions[four[2].x], weights.z)
+            + attraction_term(own - positions[four[3].x], weights.w);
     }
     attraction = params.dof * to_point(segment_sum_to_first(ids.lane, LANES, to_vec4(attraction)));
-    if ids.lane % LANES != 0u || segment_of(ids, LANES) != row { return; }
+    if ids.lane % LANES != 0u || segment_of(ids, LANES) != segment { return; }
 
     let gradient = params.exaggeration * attraction - repulsive_forces[row] / max(normalizer[0u], MIN_NORMALIZER);
     var velocity = motions[2u * row];

@@ -20,6 +20,8 @@ use crate::runtime::{Buffer, LaunchConfig, Module, Wgpu, launch};
 const LANES: usize = 16;
 /// Up to here, all pairs take no longer than the mesh's launches.
 const EXACT_ROWS: usize = 5000;
+/// A weak GPU takes half a second for fifty iterations of so many.
+const QUICK_ROWS: usize = 100_000;
 
 pub struct Tsne {
     moving: MovingPoints,
@@ -76,7 +78,12 @@ impl TsneKernels for Wgpu {
     type Tsne = Tsne;
 
     fn tsne_profile(&self) -> TsneProfile {
-        TsneProfile { exact_rows: EXACT_ROWS, tree_rows: 0, grid_nodes: mesh::sizes(self) }
+        TsneProfile {
+            exact_rows: EXACT_ROWS,
+            tree_rows: 0,
+            quick_rows: QUICK_ROWS,
+            grid_nodes: mesh::sizes(self),
+        }
     }
 
     fn tsne_begin(&self, affinities: SparseGraph, start: Dense, dof: f32) -> Result<Tsne> {
@@ -107,14 +114,18 @@ impl TsneKernels for Wgpu {
         self.with_width(&force, padded_width(force.columns)).map(|padded| state.force = Some(padded.values))
     }
 
-    fn tsne_centre(&self, state: &mut Tsne, iteration: usize) -> Result<Bounds> {
+    fn tsne_centre(&self, state: &mut Tsne, iteration: usize) -> Result<()> {
         state.tree = None;
-        let corners = state.moving.points.find_corners(self, true)?;
+        state.moving.points.find_corners(self, true)?;
         // The layout changes fastest at first.
         if matches!(iteration, 0 | 50 | 150) || iteration % 500 == 400 {
-            state.moving.renumber(self, &corners)?;
+            state.moving.renumber(self)?;
         }
-        let corners = self.read(&corners)?;
+        Ok(())
+    }
+
+    fn tsne_bounds(&self, state: &Tsne) -> Result<Bounds> {
+        let corners = self.read(&state.moving.points.corners)?;
         let not_finite = corners[1][3] != 0.0;
         let [min, max] =
             [0, 1].map(|side| [0, 1].map(|axis| if not_finite { f32::NAN } else { corners[side][axis] }));
@@ -123,9 +134,10 @@ impl TsneKernels for Wgpu {
 
     fn tsne_iterate(&self, state: &mut Tsne, step: &TsneStep, count: usize) -> Result<()> {
         let TsneStep { exaggeration, learning_rate, momentum, max_step, .. } = *step;
+        let was_idle = self.is_idle();
         for done in 0..count {
-            // The GPU has been idle since the last centring, and can work while the rest is recorded.
-            if matches!(done, 1 | 4) {
+            // The GPU can work while the rest is recorded.
+            if was_idle && matches!(done, 1 | 4) {
                 self.flush()?;
             }
             state.repel(self, &step.repulsion)?;
@@ -138,10 +150,10 @@ impl TsneKernels for Wgpu {
             launch!(self, state.module() => take_step, graph.edge_config(LANES, 1, 40);
                 offsets = graph.offsets, edges = graph.edges, positions = points.positions.values,
                 repulsive_forces, normalizer, motions, next, rows = graph.rows(), dof, exaggeration,
-                learning_rate, momentum, max_step = max_step.min(f32::MAX))?;
+                learning_rate, momentum, max_step = max_step.min(f32::MAX), backwards = done % 2 == 1)?;
             std::mem::swap(&mut state.moving.points.positions.values, &mut state.next);
         }
-        Ok(())
+        if count > 1 { self.flush() } else { Ok(()) }
     }
 
     fn tsne_divergence(&self, state: &mut Tsne, repulsion: &Repulsion) -> Result<f64> {

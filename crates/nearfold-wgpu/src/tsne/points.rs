@@ -12,18 +12,21 @@ use crate::sort;
 /// As in `gather_edges`.
 const LANES: usize = 16;
 
-/// The bounding box's minimum and maximum. The latter's last coordinate is 0 only if all points are finite.
-type Corners = Buffer<[f32; 4]>;
-
 pub(super) struct Points {
     /// Padded.
     pub positions: Dense,
     pub dims: usize,
+    /// The minimum and maximum that were last found. The latter's last coordinate is 0 only if all points are finite.
+    pub corners: Buffer<[f32; 4]>,
+    /// Three for each workgroup that finds them.
+    summaries: Buffer<[f32; 4]>,
 }
 
 impl Points {
     pub fn new(gpu: &Wgpu, layout: &Dense) -> Result<Self> {
-        Ok(Self { positions: gpu.with_width(layout, padded_width(layout.columns))?, dims: layout.columns })
+        let (positions, dims) = (gpu.with_width(layout, padded_width(layout.columns))?, layout.columns);
+        let summaries = gpu.alloc(3 * layout.rows.div_ceil(THREADS).min(THREADS))?;
+        Ok(Self { positions, dims, corners: gpu.alloc(2)?, summaries })
     }
 
     fn module(&self) -> &'static Module {
@@ -31,28 +34,27 @@ impl Points {
     }
 
     /// With `recentre`, first moves the points' mean to the origin.
-    pub fn find_corners(&self, gpu: &Wgpu, recentre: bool) -> Result<Corners> {
-        let Dense { values: ref positions, rows, .. } = self.positions;
-        let groups = rows.div_ceil(THREADS).min(THREADS);
-        let (summaries, corners) = (gpu.alloc::<[f32; 4]>(3 * groups)?, gpu.alloc(2)?);
+    pub fn find_corners(&self, gpu: &Wgpu, recentre: bool) -> Result<()> {
+        let Self { positions: Dense { values: positions, rows, .. }, corners, summaries, .. } = self;
+        let groups = summaries.len() / 3;
         launch!(gpu, self.module() => summarize, LaunchConfig::groups(groups);
             positions, summaries, rows, groups)?;
         launch!(gpu, self.module() => centre, LaunchConfig::groups(groups);
-            positions, summaries, corners, rows, groups, recentre)?;
-        Ok(corners)
+            positions, summaries, corners, rows, groups, recentre)
     }
 
     /// The order of a Barnes-Hut tree.
     pub fn tree_order(&self, gpu: &Wgpu) -> Result<Buffer<u32>> {
-        self.curve_order(gpu, &self.find_corners(gpu, false)?, Tree::curve_bits(self.dims))
+        self.find_corners(gpu, false)?;
+        self.curve_order(gpu, Tree::curve_bits(self.dims))
     }
 
-    /// The points' numbers along a Hilbert curve with so many `bits` for each axis.
-    fn curve_order(&self, gpu: &Wgpu, corners: &Corners, bits: u32) -> Result<Buffer<u32>> {
+    /// The points' numbers along a Hilbert curve through the last corners, with so many `bits` for each axis.
+    fn curve_order(&self, gpu: &Wgpu, bits: u32) -> Result<Buffer<u32>> {
         let (Dense { values: positions, rows, .. }, dims) = (&self.positions, self.dims);
         let places = gpu.alloc(*rows)?;
         launch!(gpu, self.module() => hilbert_index, LaunchConfig::threads(*rows).with_cost(500);
-            positions, corners, places, rows, dims, bits)?;
+            positions, corners = self.corners, places, rows, dims, bits)?;
         gpu.argsort(&places, (1 << (bits as usize * dims)) - 1)
     }
 }
@@ -87,9 +89,9 @@ impl MovingPoints {
     }
 
     /// Numbers the points along the curve, so that the attraction finds a point's neighbours in the caches.
-    pub fn renumber(&mut self, gpu: &Wgpu, corners: &Corners) -> Result<()> {
+    pub fn renumber(&mut self, gpu: &Wgpu) -> Result<()> {
         let (module, rows, old_offsets) = (self.points.module(), self.graph.rows(), &self.graph.offsets);
-        let sorted = self.points.curve_order(gpu, corners, renumbering_bits(self.points.dims))?;
+        let sorted = self.points.curve_order(gpu, renumbering_bits(self.points.dims))?;
         let places = gpu.alloc::<u32>(rows)?;
         let (positions, motions) = (gpu.alloc(self.motions.len() / 2)?, gpu.alloc(self.motions.len())?);
         let (order, offsets, edges) =

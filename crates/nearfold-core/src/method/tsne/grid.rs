@@ -11,14 +11,15 @@ const SLACK: f32 = 1.0;
 /// How much the spacing grows at a time once the largest mesh is too small.
 const COARSENING: f32 = 1.2;
 
-/// Where the layout may reach by the next look. Without an `earlier` look under the same forces, it may double.
-pub(super) fn forecast(now: Bounds, earlier: Option<Bounds>) -> Bounds {
+/// Where the layout may reach by the next look. With an `earlier` look under the same forces, the next is so many times
+/// as far ahead as that was behind. Without one, the layout may double.
+pub(super) fn forecast(now: Bounds, earlier: Option<(Bounds, f32)>) -> Bounds {
     let mut room = now;
     for axis in 0..2 {
         let half = (now.max[axis] - now.min[axis]) / 2.0;
         let growth = |moved: Option<f32>| SLACK + moved.map_or(half, |moved| 1.5 * moved.max(0.0));
-        room.min[axis] -= growth(earlier.map(|earlier| earlier.min[axis] - now.min[axis]));
-        room.max[axis] += growth(earlier.map(|earlier| now.max[axis] - earlier.max[axis]));
+        room.min[axis] -= growth(earlier.map(|(earlier, times)| times * (earlier.min[axis] - now.min[axis])));
+        room.max[axis] += growth(earlier.map(|(earlier, times)| times * (now.max[axis] - earlier.max[axis])));
     }
     room
 }

@@ -3,12 +3,19 @@
 use super::convergence::Convergence;
 use super::grid::{fit_grid, forecast};
 use super::schedule::{RECENTRING_INTERVAL, Stretch, stretches};
-use crate::backend::{Bounds, Repulsion, Tree, TsneKernels, TsneProfile, TsneStep};
+use crate::backend::{Bounds, Grid, Repulsion, Tree, TsneKernels, TsneProfile, TsneStep};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::method::traits::{Finished, Optimizer, TsneReport};
 use crate::options::{RepulsionMethod, TsnePlan};
 use crate::warning::Warning;
+
+/// The most recentrings that one look at the layout's bounds serves.
+const MAX_LOOK_INTERVALS: usize = 5;
+/// A young map's growth speeds up, so a look serves only one recentring for every so many iterations done.
+const YOUNG_ITERATIONS: usize = 25;
+/// Where looks are worth saving, a mesh of up to so many nodes a side takes no longer than a smaller one.
+const FREE_NODES: usize = 256;
 
 pub struct TsneOptimizer<'a, B: TsneKernels> {
     backend: &'a B,
@@ -20,8 +27,11 @@ pub struct TsneOptimizer<'a, B: TsneKernels> {
     total: usize,
     convergence: Option<Convergence>,
     repulsion: Repulsion,
-    /// At the last recentring.
-    bounds: Option<Bounds>,
+    /// The bounds at the last look, and the recentrings since.
+    last_look: Option<(Bounds, usize)>,
+    /// The recentrings that it serves, and the most that any may.
+    served: usize,
+    most_served: usize,
     coarsest_spacing: f32,
 }
 
@@ -48,25 +58,49 @@ impl<'a, B: TsneKernels> TsneOptimizer<'a, B> {
             total: plan.iterations(),
             convergence: Convergence::of(plan),
             repulsion,
-            bounds: None,
+            last_look: None,
+            served: 0,
+            most_served: if rows <= backend.tsne_profile().quick_rows { MAX_LOOK_INTERVALS } else { 1 },
             coarsest_spacing: 0.0,
         })
     }
 
-    /// Centres the layout, and fits the mesh to where it may be by the next time.
+    /// Centres the layout, and looks at it unless the last look still serves.
     fn recentre(&mut self, forces_jump: bool) -> Result<()> {
-        let bounds = self.backend.tsne_centre(&mut self.state, self.done)?;
+        self.backend.tsne_centre(&mut self.state, self.done)?;
+        self.last_look = self.last_look.filter(|_| !forces_jump).map(|(bounds, since)| (bounds, since + 1));
+        if self.last_look.is_some_and(|(_, since)| since < self.served) { Ok(()) } else { self.look() }
+    }
+
+    /// Fits the mesh to where the layout may be by the next recentring, and by as many more as cost nothing.
+    fn look(&mut self) -> Result<()> {
+        let bounds = self.backend.tsne_bounds(&self.state)?;
         if !bounds.min.iter().chain(&bounds.max).all(|edge| edge.is_finite()) {
             return Err(Error::Diverged);
         }
+        let earlier = self.last_look.replace((bounds, 0));
+        self.served = earlier.map_or(1, |_| self.most_served.min(self.done / YOUNG_ITERATIONS).max(1));
         if self.meshed {
-            let earlier = self.bounds.filter(|_| !forces_jump);
-            let sizes = self.backend.tsne_profile().grid_nodes;
-            let grid = fit_grid(forecast(bounds, earlier), self.plan.grid_spacing, sizes);
+            let grid_for = |intervals: usize| {
+                let earlier = earlier.map(|(earlier, since)| (earlier, intervals as f32 / since as f32));
+                fit_grid(
+                    forecast(bounds, earlier),
+                    self.plan.grid_spacing,
+                    self.backend.tsne_profile().grid_nodes,
+                )
+            };
+            let next = grid_for(1);
+            // Twice the reach, since the forces may change meanwhile.
+            let mut longer = (2..=self.served).rev().map(|intervals| (intervals, grid_for(2 * intervals)));
+            let costs_no_more = |(_, far): &(usize, Grid)| {
+                far.nodes <= next.nodes.max(FREE_NODES)
+                    && far.spacing <= next.spacing.max(self.plan.grid_spacing)
+            };
+            let grid;
+            (self.served, grid) = longer.find(costs_no_more).unwrap_or((1, next));
             self.coarsest_spacing = self.coarsest_spacing.max(grid.spacing);
             self.repulsion = Repulsion::Grid(grid);
         }
-        self.bounds = Some(bounds);
         Ok(())
     }
 
@@ -130,6 +164,7 @@ impl<B: TsneKernels> Optimizer<B> for TsneOptimizer<'_, B> {
 
     fn finish(mut self, context: Context<'_>) -> Result<Finished<B::Dense>> {
         let repulsion = self.repulsion;
+        self.served = 0;
         self.recentre(false)?;
         if self.coarsest_spacing > self.plan.grid_spacing {
             context

@@ -4,7 +4,7 @@
 
 use crate::options::{TsnePhase, TsnePlan};
 
-/// Iterations between recentrings of the layout, and so in a stair. Each recentring makes a GPU wait for the host.
+/// Iterations between recentrings of the layout, and so in a stair.
 pub(super) const RECENTRING_INTERVAL: usize = 10;
 /// The release takes this share of the early phase, and as many iterations of the main one.
 const EARLY_SHARE: f64 = 0.4;
