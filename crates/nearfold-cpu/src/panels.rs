@@ -180,17 +180,17 @@ pub(crate) fn tile<S: Lanes>(
     queries: &[&[f32]; TILE_QUERIES],
     panel: &[f32],
 ) -> [[Vector<S>; 2]; TILE_QUERIES] {
-    tile_from([Vector::splat(simd, 0.0); 2], simd, term, queries, panel)
+    tile_from([Vector::splat(simd, 0.0); 2], simd, term, (queries, panel), || {})
 }
 
-/// The same, with each row's sums starting at `first`.
+/// The same, with each row's sums starting at `first`, and a call of `meanwhile` for each column.
 #[inline(always)]
 pub(crate) fn tile_from<S: Lanes>(
     first: [Vector<S>; 2],
     simd: S,
     term: Term,
-    queries: &[&[f32]; TILE_QUERIES],
-    panel: &[f32],
+    (queries, panel): (&[&[f32]; TILE_QUERIES], &[f32]),
+    mut meanwhile: impl FnMut(),
 ) -> [[Vector<S>; 2]; TILE_QUERIES] {
     let lanes = Vector::<S>::LANES;
     let columns = panel.len() / (2 * lanes);
@@ -198,6 +198,7 @@ pub(crate) fn tile_from<S: Lanes>(
     let mut sums = [first; TILE_QUERIES];
     with_term!(term, |term| {
         for (column, rows) in panel.chunks_exact(2 * lanes).enumerate() {
+            meanwhile();
             let rows = [Vector::load(simd, rows), Vector::load(simd, &rows[lanes..])];
             for (sums, query) in sums.iter_mut().zip(queries) {
                 // SAFETY: `column < columns`, which is every query's length.

@@ -163,7 +163,7 @@ fn products_by_halves<S: Lanes>(
 ) -> [[Vector<S>; 2]; TILE_QUERIES] {
     let first =
         [Vector::load_words(simd, corrections), Vector::load_words(simd, &corrections[S::F32_LANES..])];
-    let mut sums = tile_from(first, simd, Term::ByteProducts, queries, panel);
+    let mut sums = tile_from(first, simd, Term::ByteProducts, (queries, panel), || {});
     for sums in &mut sums {
         *sums = [sums[0].join_halves(), sums[1].join_halves()];
     }
