@@ -52,6 +52,8 @@ pub struct Condition {
     comparison: Comparison,
     /// All that follows the sign, since a cell type's name may hold a comma.
     whole: Value,
+    /// The same, if it is a date. Cells are compared as they are written, so it can have no other zone than `Z`.
+    date: Option<String>,
     /// That, cut at its commas.
     pub(crate) values: Vec<Value>,
 }
@@ -124,8 +126,9 @@ impl FromStr for Condition {
         let whole = Value::of(rest);
         let is_quoted = whole.text != rest.trim();
         let values = if is_quoted { vec![whole.clone()] } else { rest.split(',').map(Value::of).collect() };
+        let date = split_date(&whole.text).filter(|(_, rest)| ["", "Z"].contains(rest)).map(|(date, _)| date);
         let condition =
-            Self { text: text.into(), column: unquoted(&text[..at]).into(), comparison, whole, values };
+            Self { text: text.into(), column: unquoted(&text[..at]).into(), comparison, whole, date, values };
         if condition.needs_numbers() && condition.whole.number.is_none() && !condition.compares_dates() {
             return Err(format!(
                 "{sign} must be followed by one number, or a date such as 2024-06-01; for a range, give --where twice"
@@ -149,14 +152,8 @@ impl Condition {
         !matches!(self.comparison, Comparison::Equal | Comparison::NotEqual)
     }
 
-    /// The bound, if it is a date. Cells are compared as they are written, so it can have no other zone than `Z`.
-    fn date(&self) -> Option<String> {
-        let found = split_date(&self.whole.text).filter(|(_, rest)| ["", "Z"].contains(rest));
-        found.map(|(date, _)| date)
-    }
-
     pub(crate) fn compares_dates(&self) -> bool {
-        self.date().is_some()
+        self.date.is_some()
     }
 
     /// Whether the `cell` has this one of the values.
@@ -175,7 +172,7 @@ impl Condition {
             Comparison::Greater => Ordering::is_gt,
             Comparison::AtLeast => Ordering::is_ge,
         };
-        if let Some(bound) = self.date() {
+        if let Some(bound) = &self.date {
             let Some((own, _)) = split_date(cell.trim()) else {
                 return number::is_missing(cell.trim()).then_some(false);
             };

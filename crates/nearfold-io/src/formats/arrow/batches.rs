@@ -86,6 +86,18 @@ pub(super) enum Share {
     Unknown,
 }
 
+impl Share {
+    /// Fails if fewer rows were `read` than the file states. Parquet's reader skips a page that it does not know.
+    pub fn check_rows(self, request: &Request, format: Format, read: usize) -> Result<()> {
+        match self {
+            Self::OfRows(rows) | Self::OfRowsAfterSpooling(rows) if read < rows => {
+                Err(damaged(request, format, format!("it has {read} of its {rows} rows")))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
 impl From<RecordBatch> for Batch {
     fn from(batch: RecordBatch) -> Self {
         let (rows, stripe) = (batch.num_rows(), batch.num_columns());

@@ -50,7 +50,9 @@ pub(crate) fn read(request: &Request, stream: Stream, format: Format) -> Result<
     });
     let mut next = move || {
         let slice = slices.next().transpose().map_err(|cause| unreadable(&table.request.path, cause))?;
-        let Some((slice, number)) = slice else { return table.check_rows(share).map(|()| None) };
+        let Some((slice, number)) = slice else {
+            return share.check_rows(&table.request, table.format, table.rows_before).map(|()| None);
+        };
         match share {
             Share::OfRows(rows) => options.progress.report(table.rows_before, rows)?,
             Share::OfRowsAfterSpooling(rows) => {
@@ -167,17 +169,6 @@ impl Table {
             starts: Vec::new(),
             rows_before: 0,
         })
-    }
-
-    /// Parquet's reader skips a page that it does not know, and ends early without an error.
-    fn check_rows(&self, share: Share) -> Result<()> {
-        match share {
-            Share::OfRows(rows) | Share::OfRowsAfterSpooling(rows) if self.rows_before < rows => {
-                let cause = format!("it has {} of its {rows} rows", self.rows_before);
-                Err(batches::damaged(&self.request, self.format, cause))
-            }
-            _ => Ok(()),
-        }
     }
 
     fn convert(&mut self, batch: &Batch) -> Result<Dataset> {

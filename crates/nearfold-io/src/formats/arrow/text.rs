@@ -1,6 +1,6 @@
 //! A Parquet or Arrow table that is read as text throughout, such as one of metadata.
 
-use super::batches::{self, Opened, Share};
+use super::batches::{self, Opened};
 use super::columns::{self, Content};
 use super::footer::recorded_exclusions;
 use crate::data::{ColumnType, Dataset};
@@ -31,11 +31,8 @@ pub(crate) fn read_text(stream: Stream, format: Format) -> Result<Dataset> {
             table.carry(field.name(), cells, kind);
         }
     }
+    table.carried.first().map_or(Ok(()), |first| share.check_rows(&request, format, first.cells.len()))?;
     match &table.carried[..] {
-        // Parquet's reader skips a page that it does not know.
-        [first, ..] if matches!(share, Share::OfRows(rows) if first.cells.len() < rows) => {
-            Err(request.error("the file is damaged or cut short"))
-        }
         [first, _, ..] if !first.cells.is_empty() => Ok(table),
         _ => Err(request.error("it must have rows, a column of ids or samples, and at least one more")),
     }

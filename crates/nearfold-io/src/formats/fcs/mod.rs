@@ -62,11 +62,15 @@ fn read_set(
         (MapRecord::parse(events.keywords.get(keywords::MAP_RECORD)), events.warnings.clone());
     let record = map.latest_features().cloned();
     let is_asked = options.compensate || options.must_be_compensated;
+    let mut cannot_compensate = false;
     let compensation = match record.as_ref().filter(|record| record.is_compensated) {
         _ if spillover::is_stored_compensated(events) => None,
         _ if is_asked => Some(Compensation::of(events).map_err(|cause| request.error(cause))?),
         Some(record) if options.compensate_as_recorded => as_recorded(events, &channel_ids, record)
-            .map_err(|cause| warnings.push(format!("its map was made with --compensate, but {cause}")))
+            .map_err(|cause| {
+                warnings.push(format!("its map was made with --compensate, but {cause}"));
+                cannot_compensate = true;
+            })
             .ok(),
         _ => None,
     };
@@ -75,7 +79,7 @@ fn read_set(
     (dataset.assay, dataset.map, dataset.scale.record) = (assay, Some(map), record);
     if compensation.is_some() || spillover::is_stored_compensated(events) {
         dataset.scale.spillover = Spillover::Compensated;
-    } else if spillover::recorded(events).is_some() && warnings.len() == events.warnings.len() {
+    } else if spillover::recorded(events).is_some() && !cannot_compensate {
         dataset.scale.spillover = Spillover::Recorded;
     }
     if compensation.is_some() && !is_asked {
