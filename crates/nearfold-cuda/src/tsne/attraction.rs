@@ -7,7 +7,7 @@ use nearfold_core::backend::array_bytes;
 
 use super::kernels::{BLOCK_SUM_BYTES, GRADIENT, carveout};
 use super::points::Points;
-use super::tiles::FixedPointSweep;
+use super::tiles::{FixedPointSweep, LARGE_BLOCK_ROWS};
 use crate::graph::{Adjacency, PackedEdges};
 use crate::runtime::{Buffer, Cuda, LaunchConfig, Stream};
 
@@ -21,7 +21,6 @@ const THREADS: usize = 512;
 const FEW_ROWS: usize = 20_000;
 /// From here on, it matters more that a multiprocessor's rows share their neighbours, and that all of L1 holds those.
 const MANY_ROWS: usize = 300_000;
-const LARGE_BLOCK_ROWS: usize = 384;
 const LARGE_THREADS: usize = 1024;
 
 pub(super) struct Attraction {

@@ -13,8 +13,8 @@ const THREADS: usize = 1024;
 const REACH_BLOCKS: usize = 256;
 /// More would shorten the last wave of blocks, but load each tile more often.
 const BLOCKS_PER_TILE: usize = 2;
-/// In a sweep by rows.
-const BLOCK_ROWS: usize = 384;
+/// In a sweep by rows of a large layout.
+pub(super) const LARGE_BLOCK_ROWS: usize = 384;
 
 /// The buffers stay where they are, since recorded launches hold their addresses.
 pub(super) struct FixedPointSweep {
@@ -56,7 +56,7 @@ impl FixedPointSweep {
     }
 
     pub fn fill(&self, cuda: &Cuda, graph: &Adjacency) -> Result<()> {
-        launch!(cuda, TILES.weigh_rows, self.config(BLOCK_ROWS), graph.view(), self.totals)?;
+        launch!(cuda, TILES.weigh_rows, self.config(LARGE_BLOCK_ROWS), graph.view(), self.totals)?;
         let Some(Tiles { starts, edges }) = &self.tiles else { return Ok(()) };
         starts.copy_from(0, &graph.starts_in_order(cuda)?, 0..starts.len())?;
         launch!(cuda, TILES.sort_tiles, self.config(TILE_ROWS), graph.view(), starts, edges, self.totals)
@@ -82,7 +82,7 @@ impl FixedPointSweep {
                 &[starts, edges, &rows, positions, reaches, &dof, forces],
             )?;
         } else {
-            let config = self.config(BLOCK_ROWS).carveout(0);
+            let config = self.config(LARGE_BLOCK_ROWS).carveout(0);
             stream.launch(
                 &TILES,
                 "attraction_by_rows",
