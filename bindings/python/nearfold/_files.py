@@ -22,8 +22,7 @@ def load(path: str | PathLike[str], *, backend: str | None = None, n_jobs: int |
     """Read a model file as a fitted estimator, which transforms on `backend` with `n_jobs` threads.
 
     Its `embedding_` has the fitted rows, and its `report_` has only the fit's options. `scores_` and
-    `variable_genes_` are None. Unlike a pickle, the file cannot run code. With a `disconnection_distance`,
-    the graph is made again, to find the rows that have no edge.
+    `variable_genes_` are None. Unlike a pickle, the file cannot run code.
     """
     try:
         model = _native.Model(Path(path).read_bytes())
@@ -48,6 +47,6 @@ def load(path: str | PathLike[str], *, backend: str | None = None, n_jobs: int |
     if columns := model.column_names():
         estimator.feature_names_in_ = np.array(columns, dtype=object)
     estimator._set_attributes(options)
-    if isinstance(estimator, UMAP) and estimator.disconnection_distance is not None:
-        estimator._hide_disconnected(estimator.embedding_, estimator.disconnected_.tolist())
+    estimator.disconnected_ = np.array(model.disconnected(), np.intp)
+    estimator._hide_disconnected(estimator.embedding_, model.disconnected())
     return estimator

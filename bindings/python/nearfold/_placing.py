@@ -50,9 +50,9 @@ class FittedMap(Estimator, Cells):
 
     @cached_property
     def disconnected_(self) -> NDArray[np.intp]:
-        """A fit sets this. A model file does not list the rows, so they are found from its graph."""
+        """A fit or a load sets this, but an older pickle lacks it."""
         check_is_fitted(self)
-        return self._find_disconnected()
+        return np.empty(0, np.intp)
 
     def transform(self, X: Matrix, ensure_all_finite: Finite = True, *, batch: Any = None) -> Matrix:
         """Place new rows on the fitted map, which does not move. Give raw rows, as for `fit`.
@@ -127,9 +127,6 @@ class FittedMap(Estimator, Cells):
     def _model(self, run: dict[str, Any]) -> _native.Model:
         """The model of `embedding_` as it now stands."""
         return self._fitted.model_of(self.embedding_, self.landmarks_, run)
-
-    def _find_disconnected(self) -> NDArray[np.intp]:
-        return np.empty(0, np.intp)
 
     def _hide_disconnected(self, layout: Matrix, rows: list[int]) -> None:
         """Changes the places of rows that have no neighbour, if the method has a rule for them."""

@@ -7,8 +7,6 @@ from typing import Any, ClassVar, Literal, Self, cast
 
 import numpy as np
 import scipy.sparse
-from numpy.typing import NDArray
-from scipy.sparse.csgraph import connected_components
 
 from . import _density, _gpu, _native
 from ._arrays import Floats, Matrix
@@ -28,15 +26,6 @@ from ._umap_attributes import COSTLY, UmapAttributes
 INITIAL_DEVIATION = 2.5
 #: Under these, rows at distance 1 have nothing in common, and by default no edge.
 BOUNDED_METRICS = ("jaccard", "dice", "hellinger")
-NOT_FOUND = "any such rows lie beyond the map's rim, and are not in disconnected_; a pickle keeps them"
-
-
-def rows_in_stars(graph: Matrix) -> int:
-    """How many rows are in components where one row is tied to all others by weights of 1, as copies are."""
-    edges, degrees = graph.tocoo(), graph.getnnz(axis=1)
-    is_tie = (edges.data == 1) & ((degrees[edges.row] == 1) | (degrees[edges.col] == 1))
-    components = connected_components(graph, directed=False)[1]
-    return int(((degrees > 0) & ~np.isin(components, components[edges.row[~is_tie]])).sum())
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -299,22 +288,6 @@ class UMAP(UmapAttributes, Unsupported, Ignored):
         if rows and self.disconnection_distance is not None:
             layout[rows] = np.nan
 
-    def _find_disconnected(self) -> NDArray[np.intp]:
-        options = self.report_["options"]
-        if options.get("disconnection_distance") is None:
-            return super()._find_disconnected()
-        try:
-            if options.get("mix_ratio") == 0:
-                raise ValueError("with set_op_mix_ratio=0, other rows lack edges too")
-            with self._running() as run:
-                graph = as_csr(self._fitted.model(run).graph(run)[0])
-        except (ValueError, MemoryError) as error:
-            warn(f"the model's disconnected rows cannot be found again ({error}); {NOT_FOUND}")
-            return super()._find_disconnected()
-        if doubtful := rows_in_stars(graph):
-            warn(f"{doubtful} of the model's rows may be copies of disconnected rows; {NOT_FOUND}")
-        return np.flatnonzero(graph.getnnz(axis=1) == 0)
-
     def _radii(self, source: Source) -> tuple[Floats, Floats]:
         layout = _gpu.to_host(self.embedding_)
         known, of_map = np.isfinite(layout[:, 0]), np.full(len(layout), np.nan, np.float32)
@@ -389,7 +362,7 @@ class UMAP(UmapAttributes, Unsupported, Ignored):
 
     def __dir__(self) -> list[str]:
         # A tool that reads every attribute, such as a debugger, would otherwise start a search.
-        costly = {*COSTLY, "graph_"} | {"disconnected_"}.difference(vars(self))
+        costly = {*COSTLY, "graph_"}
         return [name for name in super().__dir__() if name not in costly]
 
     @staticmethod

@@ -52,6 +52,10 @@ impl Model {
         py.detach(|| self.0.save(path)).map_err(|error| PyOSError::new_err(error.to_string()))
     }
 
+    fn disconnected(&self) -> Vec<u32> {
+        self.0.disconnected().to_vec()
+    }
+
     /// The layout, the novelty, the predictions, the disconnected rows and the report.
     fn transform<'py>(&self, py: Python<'py>, new: NewRows, run: Run) -> PyResult<Placed<'py>> {
         let placed = new.call(py, &run, |engine, rows| engine.transform(&self.0, rows))?;

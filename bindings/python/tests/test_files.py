@@ -190,7 +190,7 @@ def test_a_large_map_is_searched_in_shards_which_a_parameter_repeats() -> None:
 
 
 @pytest.mark.filterwarnings("ignore:.*disconnection distance", "ignore:.*variance", "ignore:.*set of copies")
-def test_a_loaded_map_finds_its_disconnected_rows(data: np.ndarray, tmp_path: Path) -> None:
+def test_a_loaded_map_keeps_its_disconnected_rows(data: np.ndarray, tmp_path: Path) -> None:
     rows, path = np.vstack([data, np.full(8, 500), np.full(8, -500)]), tmp_path / "model"
     fitted = nearfold.UMAP(disconnection_distance=100, unique=True, n_epochs=10).fit(rows)
     fitted.save(path)
@@ -200,11 +200,9 @@ def test_a_loaded_map_finds_its_disconnected_rows(data: np.ndarray, tmp_path: Pa
     assert np.array_equal(loaded.transform(data + 1), fitted.transform(data + 1))
 
     fitted.fit(np.vstack([rows, rows[-1]])).save(path)
-    with pytest.warns(nearfold.NearfoldWarning, match="2 of the model's rows may be copies"):
-        assert list(nearfold.load(path).disconnected_) == [240]
+    assert list(nearfold.load(path).disconnected_) == list(fitted.disconnected_) == [240, 241, 242]
     fitted.fit(rows, np.arange(len(rows)) % 3).save(path)
-    with pytest.warns(nearfold.NearfoldWarning, match="disconnected rows cannot be found"):
-        nearfold.load(path)
+    assert list(nearfold.load(path).disconnected_) == [240, 241]
 
     sets = np.vstack([np.pad(data % 3, ((0, 0), (0, 1))), np.eye(9)[8]])
     nearfold.UMAP(metric="jaccard", n_epochs=10).fit(sets).save(path)

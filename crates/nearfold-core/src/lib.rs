@@ -20,6 +20,7 @@ pub mod random;
 pub mod table;
 mod threads;
 mod warning;
+mod whole_file;
 
 pub use context::{Context, Log, StageTime};
 pub use data::{
@@ -31,3 +32,4 @@ pub use metric::{Measure, Metric};
 pub use progress::{Observer, Progress, Stage};
 pub use threads::Threads;
 pub use warning::Warning;
+pub use whole_file::write_whole;

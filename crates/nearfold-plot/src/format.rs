@@ -1,8 +1,9 @@
 //! The formats of a picture, and writing one to a file.
 
-use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::path::Path;
+
+use nearfold_core::write_whole;
 
 use crate::drawing::sheet::Sheet;
 use crate::drawing::{canvas, pdf, svg};
@@ -53,19 +54,5 @@ pub(crate) fn save<T>(
     write: impl FnOnce(Format, &mut dyn Write) -> io::Result<T>,
 ) -> io::Result<T> {
     let format = Format::of(path)?;
-    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-    let folder = path.parent().unwrap_or(&path);
-    let file =
-        tempfile::Builder::new().prefix(".nearfold-").make_in(folder, |path| File::create_new(path))?;
-    if let Ok(existing) = fs::metadata(&path) {
-        if existing.permissions().readonly() {
-            return Err(io::Error::new(io::ErrorKind::PermissionDenied, "the file is read-only"));
-        }
-        file.as_file().set_permissions(existing.permissions())?;
-    }
-    let mut writer = BufWriter::new(file.as_file());
-    let outcome = write(format, &mut writer)?;
-    writer.into_inner()?.sync_all()?;
-    file.persist(&path)?;
-    Ok(outcome)
+    write_whole(path, |out| write(format, out))
 }

@@ -96,6 +96,8 @@ pub fn build(call: &Call, inputs: Inputs<'_>, map: &FittedMap) -> Result<Model> 
     // A search merges rows at distance 0, and a model only those that are equal. Lists of other sets are of no use.
     let compared = duplicates.as_ref().map_or(layout.rows(), |duplicates| duplicates.distinct.len());
     let lists = fit.lists.clone().filter(|lists| lists.rows() == compared);
+    let place =
+        |row: &u32| landmarks.map_or(Some(*row), |rows| rows.binary_search(row).ok().map(|at| at as u32));
     Ok(Model {
         reducer: None,
         preprocessor,
@@ -104,6 +106,7 @@ pub fn build(call: &Call, inputs: Inputs<'_>, map: &FittedMap) -> Result<Model> 
         lists,
         graph_source: fit.graph_source,
         map: Map::new(layout, duplicates, 1.0),
+        disconnected: map.disconnected.iter().filter_map(place).collect(),
         search: fit.search.clone(),
         placing: fit.placing.clone(),
         seed: fit.seed,

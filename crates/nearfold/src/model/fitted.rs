@@ -57,6 +57,7 @@ pub struct Model {
     pub(crate) lists: Option<Arc<Neighbors>>,
     pub(crate) graph_source: GraphSource,
     pub(crate) map: Map,
+    pub(crate) disconnected: Vec<u32>,
     pub(crate) search: SearchPlan,
     pub(crate) placing: PlacePlan,
     pub(crate) seed: u64,
@@ -82,6 +83,11 @@ impl Model {
     /// The coordinates of the fitted rows.
     pub fn layout(&self) -> &Matrix {
         self.map.layout()
+    }
+
+    /// As [`Embedding::disconnected`](crate::Embedding::disconnected), among the rows of that layout.
+    pub fn disconnected(&self) -> &[u32] {
+        &self.disconnected
     }
 
     pub(crate) fn anchors(&self) -> &Matrix {

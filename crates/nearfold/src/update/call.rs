@@ -33,7 +33,6 @@ impl Model {
 #[derive(Debug, Clone)]
 pub struct Update {
     model: Model,
-    disconnected: Vec<u32>,
     novel_groups: Vec<Vec<u32>>,
     report: Report,
 }
@@ -51,7 +50,7 @@ impl Update {
 
     /// As [`Embedding::disconnected`](crate::Embedding::disconnected), among old and new rows.
     pub fn disconnected(&self) -> &[u32] {
-        &self.disconnected
+        self.model.disconnected()
     }
 
     /// The rows of each group that is of a kind which the map had not seen, with the largest group first.
@@ -146,9 +145,9 @@ fn grow<B: Kernels, M: Method>(
         report.update =
             Some(UpdateReport { new_rows: new.rows(), known_rows, novel_groups, median_move, searched_all });
     });
-    grown.lists = Some(Arc::new(lists));
+    (grown.lists, grown.disconnected) = (Some(Arc::new(lists)), disconnected);
     let model = grown.with_map(Map::new(layout, duplicates, model.map.scale() / expansion));
-    Ok(Update { model, disconnected, novel_groups, report: call.report() })
+    Ok(Update { model, novel_groups, report: call.report() })
 }
 
 /// Marks the model's distinct rows that must not move.

@@ -68,6 +68,8 @@ fn model(description: Description, tensors: &SafeTensors<'_>) -> Parsed<Model> {
     let scale = description.scale.unwrap_or(1.0);
     let lengths = file.has("lengths").then(|| file.matrix("lengths", Some(compared))).transpose()?;
     let lists = file.has("neighbors.indices").then(|| lists(&file, compared)).transpose()?;
+    let disconnected =
+        file.has("disconnected").then(|| file.indices("disconnected", layout.rows())).transpose()?;
     let rows = match description.typical_distance {
         Some(typical) => FittedRows::Distances(typical),
         None if output.sparse => FittedRows::Preprocessed(Rows::Sparse(sparse_rows(&file, output.columns)?)),
@@ -98,6 +100,7 @@ fn model(description: Description, tensors: &SafeTensors<'_>) -> Parsed<Model> {
         lists: lists.map(Arc::new),
         graph_source: description.graph,
         map: Map::new(layout, duplicates, scale),
+        disconnected: disconnected.unwrap_or_default(),
         search,
         placing,
         seed,

@@ -1,9 +1,8 @@
 //! Writes a model's file.
 
-use std::io::Write;
 use std::path::Path;
 
-use nearfold_core::{Error, Result, RowsView};
+use nearfold_core::{Error, Result, RowsView, write_whole};
 use safetensors::Dtype;
 
 use super::format::{CHECKSUM_DIGITS, Description, KEY, VERSION, checksum};
@@ -15,25 +14,8 @@ impl Model {
     /// Writes the model under a temporary name and then renames it, so that `path` is never half written.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
-        let write = || -> std::io::Result<()> {
-            #[cfg_attr(not(unix), expect(unused_mut))]
-            let mut builder = tempfile::Builder::new();
-            #[cfg(unix)]
-            builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-            // A link is followed, and the file that is replaced keeps its permissions.
-            let target = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-            let mut file = builder.tempfile_in(target.parent().unwrap_or(&target))?;
-            if let Ok(existing) = target.metadata() {
-                if existing.permissions().readonly() {
-                    return Err(std::io::Error::other("it is read-only"));
-                }
-                file.as_file().set_permissions(existing.permissions())?;
-            }
-            file.write_all(&self.to_bytes())?;
-            file.as_file().sync_all()?;
-            Ok(file.persist(target).map(drop)?)
-        };
-        write().map_err(|cause| Error::Model(format!("{} cannot be written: {cause}", path.display())))
+        write_whole(path, |out| out.write_all(&self.to_bytes()))
+            .map_err(|cause| Error::Model(format!("{} cannot be written: {cause}", path.display())))
     }
 
     /// The content of the model's file.
@@ -56,6 +38,9 @@ impl Model {
         if let Some(duplicates) = self.duplicates() {
             file.indices("distinct", &duplicates.distinct);
             file.indices("groups", &duplicates.groups);
+        }
+        if !self.disconnected.is_empty() {
+            file.indices("disconnected", &self.disconnected);
         }
         if let Some(lengths) = &self.lengths {
             file.matrix("lengths", lengths);
