@@ -76,10 +76,10 @@ class GrowingMap(FittedMap):
         options = {"max_move": max_move, "effort": effort}
         with self._running(new) as run:
             rows = (new.on_host().data(), batches, absent)
-            model, disconnected, text = self._model(run).update(rows, pins, options, run)
+            model, text = self._model(run).update(rows, pins, options, run)
         model, report = model.with_last_labels([column.to_native() for column in columns]), read_report(text)
 
-        layout = model.layout()
+        layout, disconnected = model.layout(), model.disconnected()
         self._hide_disconnected(layout, disconnected)
         self._row_ids = joined_ids((self._row_ids, len(self.embedding_)), (row_ids(X), new.rows.shape[0]))
         self._fitted, self.embedding_ = Fitted(model), _gpu.to_device_of(self.embedding_, layout)

@@ -95,7 +95,7 @@ impl Model {
         Ok((arrays::matrix(py, found.into_rows())?, report))
     }
 
-    /// The grown model, its disconnected rows and the report.
+    /// The grown model and the report.
     fn update(
         &self,
         py: Python<'_>,
@@ -103,11 +103,11 @@ impl Model {
         pinned: Buffer<u32>,
         options: Keywords<'_>,
         run: Run,
-    ) -> PyResult<(Self, Vec<u32>, String)> {
+    ) -> PyResult<(Self, String)> {
         let options = options.parse::<UpdateOptions<'_>>()?.pinned(pinned.values());
         let grown = new.call(py, &run, |engine, rows| engine.update(&self.0, rows, &options))?;
-        let (disconnected, report) = (grown.disconnected().to_vec(), grown.report().to_json());
-        Ok((Self(grown.into_model()), disconnected, report))
+        let report = grown.report().to_json();
+        Ok((Self(grown.into_model()), report))
     }
 
     fn graph<'py>(&self, py: Python<'py>, run: Run) -> PyResult<([Array<'py>; 3], String)> {

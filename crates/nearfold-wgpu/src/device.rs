@@ -68,9 +68,9 @@ impl Device for Wgpu {
         self.read_timer()
     }
 
-    /// All of its memory, since wgpu cannot tell what other programs hold.
+    /// All but its reserve, since wgpu cannot tell what other programs hold.
     fn free_device_bytes(&self) -> Result<Option<u64>> {
-        Ok(Some(self.adapter().memory_bytes))
+        Ok(Some(self.adapter().memory_bytes - self.adapter().reserved_blocks().sum::<u64>()))
     }
 
     /// The kernels count a graph's edges, up to two for each entry, in 32 bits.

@@ -100,8 +100,10 @@ pub fn coincident_points_stay_still<B: UmapKernels>(backend: &B) {
 }
 
 pub fn a_pool_shorter_than_the_layout_is_followed<B: UmapKernels>(backend: &B) {
-    // Enough rows that an entry times the pool's stride overflows 32 bits.
-    let rows = UmapEpoch::MAX_POOL * 3 / 2 + 1;
+    let rows = 300_001;
+    let UmapEpoch { pool_stride, .. } = umap::epoch(&resolve(UmapOptions::new(), rows), rows, 0);
+    let product = UmapEpoch::windows(rows) as u64 * u64::from(pool_stride);
+    assert!(product > u32::MAX.into(), "an entry times the pool's stride must overflow 32 bits");
     let ring = data::lists(rows, 1, |row| vec![(1.0, ((row + 1) % rows) as u32)]);
     follow_for(backend, &ring, &start(rows, 2), UmapOptions::new(), 2);
 }

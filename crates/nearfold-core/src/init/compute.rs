@@ -76,6 +76,10 @@ pub fn compute<B: Spectral + Tables>(
 pub fn estimate<B: Spectral + Tables>(backend: &B, estimate: &mut Estimate, plan: &InitPlan) {
     let memory = match plan.init {
         Init::Pca => {
+            let width = pca::warm_start_width(plan.dims, estimate.rows, estimate.columns);
+            if let Some(width) = width.filter(|_| estimate.entries.is_none()) {
+                estimate.record_peak(pca::sketch_memory(backend, estimate, width));
+            }
             pca::estimate(backend, estimate, plan.dims, PcaSolver::Auto)
                 + Memory::layout(estimate.dense_bytes(plan.dims))
         }

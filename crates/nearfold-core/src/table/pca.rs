@@ -18,7 +18,7 @@ use crate::random::{Key, Purpose};
 const OVERSAMPLING: usize = 8;
 /// A component has converged when its residual is this share of its eigenvalue.
 const TOLERANCE: f64 = 1e-3;
-/// Enough for a starting layout, whose jitter is as large.
+/// Enough for a starting layout. t-SNE's jitter is as large.
 const START_TOLERANCE: f64 = 1e-2;
 /// With this many times a sketch's rows, the sketch costs less than the passes over the table that it saves.
 const WARM_START_RATIO: usize = 8;
@@ -112,10 +112,15 @@ pub fn fit_for_start<B: Tables>(
     context: Context<'_>,
 ) -> Result<Components> {
     let (rows, columns) = backend.shape(&data.table);
-    let (solver, block) = solver_and_block(plan.solver, plan.dims, rows, columns);
-    let is_warm = solver == PcaSolver::Randomized && rows >= WARM_START_RATIO * SKETCH_ROWS;
-    let rough = is_warm.then(|| sketch(backend, data, (block, Sketch::USUAL), plan.seed)).transpose()?;
+    let width = warm_start_width(plan.dims, rows, columns);
+    let rough = width.map(|width| sketch(backend, data, (width, Sketch::USUAL), plan.seed)).transpose()?;
     solve(backend, data, plan, (rough.map(|rough| widen(&rough.axes)), START_TOLERANCE), context)
+}
+
+/// The width of the sketch from which [`fit_for_start`] starts, if it does.
+pub fn warm_start_width(dims: usize, rows: usize, columns: usize) -> Option<usize> {
+    let (solver, block) = solver_and_block(PcaSolver::Auto, dims, rows, columns);
+    (solver == PcaSolver::Randomized && rows >= WARM_START_RATIO * SKETCH_ROWS).then_some(block)
 }
 
 /// A Krylov solver starts from the `first` block, or else from noise.

@@ -107,14 +107,14 @@ fn weigh(
     let (tasks, done) = (targets.par_chunks_mut(step).zip(weights.par_chunks_mut(step)), AtomicUsize::new(0));
     tasks.try_for_each(|(targets, weights)| {
         context.report(done.fetch_add(TASK_ROWS, Relaxed).min(rows), rows)?;
-        let (mut gaps, mut keys) = (Vec::new(), Vec::new());
+        let (mut gaps, mut edges) = (Vec::new(), Vec::new());
         for (targets, weights) in targets.chunks_exact_mut(k).zip(weights.chunks_exact_mut(k)) {
             let present = weigh_row(weighing, simd, targets, weights, &mut gaps);
             with_simd!(simd, |simd| sort_by_target(
                 simd,
                 &mut targets[..present],
                 &mut weights[..present],
-                &mut keys
+                &mut edges
             ));
         }
         Ok(())
@@ -124,28 +124,26 @@ fn weigh(
 
 /// Sorts one row's edges, whose targets differ.
 #[inline(always)]
-fn sort_by_target<S: Lanes>(simd: S, targets: &mut [u32], weights: &mut [f32], keys: &mut Vec<u32>) {
+fn sort_by_target<S: Lanes>(simd: S, targets: &mut [u32], weights: &mut [f32], edges: &mut Vec<u64>) {
     let count = targets.len();
-    keys.clear();
-    keys.extend(&*targets);
-    keys.extend(bytemuck::cast_slice::<f32, u32>(weights));
-    keys.extend([0; MAX_LANES]);
-    let (old_targets, old_weights) = (&keys[..count], &keys[count..]);
+    edges.clear();
+    edges.extend(
+        targets
+            .iter()
+            .zip(&*weights)
+            .map(|(&target, weight)| u64::from(target) << 32 | u64::from(weight.to_bits())),
+    );
+    let mut put = |place: usize, edge: u64| {
+        (targets[place], weights[place]) = ((edge >> 32) as u32, f32::from_bits(edge as u32))
+    };
     if count > MAX_COUNTED_VECTORS * S::F32_LANES {
-        let mut edges = Vec::from_iter(
-            old_targets.iter().zip(old_weights).map(|(&a, &b)| u64::from(a) << 32 | u64::from(b)),
-        );
         edges.sort_unstable();
-        for ((target, weight), edge) in targets.iter_mut().zip(weights).zip(edges) {
-            (*target, *weight) = ((edge >> 32) as u32, f32::from_bits(edge as u32));
-        }
-        return;
+        return edges.iter().enumerate().for_each(|(place, &edge)| put(place, edge));
     }
-    for first in (0..count).step_by(S::F32_LANES) {
-        let places = Vector::load_words(simd, &keys[first..]).count_lower_words(old_targets);
-        for (at, &place) in (first..count).zip(&places[..S::F32_LANES]) {
-            (targets[place as usize], weights[place as usize]) =
-                (old_targets[at], f32::from_bits(old_weights[at]));
-        }
+    let mut keys = [0; MAX_COUNTED_VECTORS * MAX_LANES];
+    keys.iter_mut().zip(&*edges).for_each(|(key, edge)| *key = (edge >> 32) as u32);
+    for (first, edges) in (0..).step_by(S::F32_LANES).zip(edges.chunks(S::F32_LANES)) {
+        let places = Vector::load_words(simd, &keys[first..]).count_lower_words(&keys[..count]);
+        places.iter().zip(edges).for_each(|(&place, &edge)| put(place as usize, edge));
     }
 }

@@ -130,6 +130,7 @@ impl Lanes for pulp::Scalar128b {
 
 #[cfg(feature = "stand-in")]
 impl Lanes for pulp::Scalar512b {
+    const LOOKS_UP: bool = true;
     const FUSES: bool = false;
 }
 

@@ -154,3 +154,25 @@ fn only_cuda_leaves_a_result_on_the_device() {
     let outcome = engine().embed_on_device(&cloud(50, 3), &(&short_umap()).into());
     assert!(matches!(outcome, Err(nearfold::Error::Option { name: "backend", .. })), "{outcome:?}");
 }
+
+#[test]
+fn the_start_of_many_wide_rows_is_their_principal_components() {
+    // Enough of both for the start to begin from a sketch. The variances fall slowly, as those of text vectors do.
+    let noise = crate::common::cloud(33_000, 200);
+    let data = Matrix::from_fn(noise.rows(), 200, |row, column| {
+        noise.row(row)[column] / (2.0 + column as f32).powf(0.25)
+    });
+    let narrow = Matrix::from_fn(data.rows(), 2, |row, column| data.row(row)[column]);
+    let lists = engine().knn(&narrow, &nearfold::KnnOptions::new().k(3)).unwrap().into_neighbors();
+    let options = UmapOptions::new().neighbors(4).epochs(0).init(nearfold::Init::Pca);
+    let start =
+        engine().umap(nearfold::Inputs::new(&data).neighbors(&lists), &options).unwrap().into_layout();
+    let scores = engine().pca(&data, &nearfold::PcaOptions::new().dims(2)).unwrap().into_scores();
+    for axis in 0..2 {
+        let dot = |a: &Matrix, b: &Matrix| {
+            (0..a.rows()).map(|row| f64::from(a.row(row)[axis] * b.row(row)[axis])).sum::<f64>()
+        };
+        let correlation = dot(&start, &scores) / (dot(&start, &start) * dot(&scores, &scores)).sqrt();
+        assert!(correlation > 0.999, "axis {axis}: {correlation}");
+    }
+}

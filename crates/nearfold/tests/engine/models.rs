@@ -179,3 +179,27 @@ fn a_sparse_distance_to_any_copy_counts() {
     });
     assert_eq!(places[0], places[1]);
 }
+
+#[test]
+fn a_model_s_file_keeps_its_disconnected_rows() {
+    let usual = blobs(FITTED, 6, 3);
+    let far = |number: usize| 1000.0 * (number + 1) as f32;
+    let data = Matrix::from_fn(
+        FITTED,
+        6,
+        |row, column| if row % 100 == 50 { far(row) } else { usual.row(row)[column] },
+    );
+    let options = UmapOptions::new().epochs(10).disconnection_distance(500.0);
+    let reopened = |model: &Model| Model::from_bytes(&model.to_bytes()).unwrap();
+
+    let model = reopened(&engine().model(&data, &engine().umap(&data, &options).unwrap()).unwrap());
+    assert_eq!(model.disconnected(), [50, 150, 250, 350]);
+    let new = Matrix::from_fn(2, 6, |row, column| [usual.row(0)[column] + 0.1, far(0)][row]);
+    let grown = engine().update(&model, &new, &nearfold::UpdateOptions::new()).unwrap();
+    assert_eq!(reopened(grown.model()).disconnected(), [50, 150, 250, 350, 401]);
+
+    let map = engine().umap(&data, &options.landmarks(nearfold::Landmarks::Count(300))).unwrap();
+    let (model, landmarks) = (reopened(&engine().model(&data, &map).unwrap()), map.landmarks().unwrap());
+    let listed = Vec::from_iter(model.disconnected().iter().map(|&at| landmarks[at as usize]));
+    assert!(!listed.is_empty() && listed.iter().eq(landmarks.iter().filter(|&row| row % 100 == 50)));
+}

@@ -70,6 +70,17 @@ fn tsne_is_bounded_closely() {
 }
 
 #[test]
+fn the_sketch_for_a_start_of_many_wide_rows_is_counted() {
+    let (mut trials, wide) = (Trials::new(), data(33_000, 1000));
+    let narrow = nearfold::Matrix::from_fn(wide.rows(), 2, |row, column| wide.row(row)[column]);
+    let lists = Engine::new().knn(&narrow, &KnnOptions::new().k(3)).unwrap().into_neighbors();
+    let options = UmapOptions::new().neighbors(4).epochs(0).init(Init::Pca);
+    let inputs = Inputs::new(&wide).neighbors(&lists);
+    trials.run("wide", ANY, |engine| engine.umap(inputs, &options).unwrap().report().clone());
+    trials.assert_no_miss();
+}
+
+#[test]
 fn umap_is_bounded_closely() {
     let mut trials = Trials::new();
     let (middling, short) = (data(50_000, 6), UmapOptions::new().epochs(2));

@@ -11,7 +11,7 @@ const SLACK: f32 = 1.0;
 /// How much the spacing grows at a time once the largest mesh is too small.
 const COARSENING: f32 = 1.2;
 
-/// Where the layout may reach by the next look. With an `earlier` look under the same forces, the next is so many times
+/// Where the layout may reach by the next reading. With an `earlier` one under the same forces, the next is so many times
 /// as far ahead as that was behind. Without one, the layout may double.
 pub(super) fn forecast(now: Bounds, earlier: Option<(Bounds, f32)>) -> Bounds {
     let mut room = now;

@@ -4,6 +4,7 @@ mod convergence;
 mod grid;
 mod optimizer;
 pub(super) mod placing;
+mod readings;
 mod schedule;
 
 pub use grid::fit_grid;

@@ -1,37 +1,25 @@
 //! Runs t-SNE's schedule on a back end, with the layout centred and the mesh fitted at fixed iterations.
 
 use super::convergence::Convergence;
-use super::grid::{fit_grid, forecast};
+use super::readings::{Meshes, Readings};
 use super::schedule::{RECENTRING_INTERVAL, Stretch, stretches};
-use crate::backend::{Bounds, Grid, Repulsion, Tree, TsneKernels, TsneProfile, TsneStep};
+use crate::backend::{Repulsion, Tree, TsneKernels, TsneProfile, TsneStep};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::method::traits::{Finished, Optimizer, TsneReport};
 use crate::options::{RepulsionMethod, TsnePlan};
 use crate::warning::Warning;
 
-/// The most recentrings that one look at the layout's bounds serves.
-const MAX_LOOK_INTERVALS: usize = 5;
-/// A young map's growth speeds up, so a look serves only one recentring for every so many iterations done.
-const YOUNG_ITERATIONS: usize = 25;
-/// Where looks are worth saving, a mesh of up to so many nodes a side takes no longer than a smaller one.
-const FREE_NODES: usize = 256;
-
 pub struct TsneOptimizer<'a, B: TsneKernels> {
     backend: &'a B,
     plan: &'a TsnePlan,
     stretches: Vec<Stretch>,
     state: B::Tsne,
-    meshed: bool,
     done: usize,
     total: usize,
     convergence: Option<Convergence>,
     repulsion: Repulsion,
-    /// The bounds at the last look, and the recentrings since.
-    last_look: Option<(Bounds, usize)>,
-    /// The recentrings that it serves, and the most that any may.
-    served: usize,
-    most_served: usize,
+    readings: Readings,
     coarsest_spacing: f32,
 }
 
@@ -43,61 +31,40 @@ impl<'a, B: TsneKernels> TsneOptimizer<'a, B> {
         start: B::Dense,
         rows: usize,
     ) -> Result<Self> {
-        let method = plan.repulsion_for(rows, backend.tsne_profile());
+        let profile = backend.tsne_profile();
+        let method = plan.repulsion_for(rows, profile);
         let state = backend.tsne_begin(affinities, start, plan.dof)?;
         let tree = Repulsion::Tree(Tree { theta: plan.theta });
         let repulsion = if method == RepulsionMethod::BarnesHut { tree } else { Repulsion::Exact };
-        let meshed = method == RepulsionMethod::Fft;
+        let meshes = Meshes { spacing: plan.grid_spacing, sizes: profile.grid_nodes };
+        // A run can be stopped only at a reading, and all pairs of many rows take long.
+        let is_quick =
+            rows <= profile.quick_rows && (method != RepulsionMethod::Exact || rows <= profile.exact_rows);
         Ok(Self {
             backend,
             plan,
             stretches: stretches(plan),
             state,
-            meshed,
             done: 0,
             total: plan.iterations(),
             convergence: Convergence::of(plan),
             repulsion,
-            last_look: None,
-            served: 0,
-            most_served: if rows <= backend.tsne_profile().quick_rows { MAX_LOOK_INTERVALS } else { 1 },
+            readings: Readings::new((method == RepulsionMethod::Fft).then_some(meshes), is_quick),
             coarsest_spacing: 0.0,
         })
     }
 
-    /// Centres the layout, and looks at it unless the last look still serves.
-    fn recentre(&mut self, forces_jump: bool) -> Result<()> {
+    /// Centres the layout, and fits the mesh again if that is due. The forces stay the same until `steady_until`.
+    fn recentre(&mut self, steady_until: usize) -> Result<()> {
         self.backend.tsne_centre(&mut self.state, self.done)?;
-        self.last_look = self.last_look.filter(|_| !forces_jump).map(|(bounds, since)| (bounds, since + 1));
-        if self.last_look.is_some_and(|(_, since)| since < self.served) { Ok(()) } else { self.look() }
-    }
-
-    /// Fits the mesh to where the layout may be by the next recentring, and by as many more as cost nothing.
-    fn look(&mut self) -> Result<()> {
+        if !self.readings.is_due(self.done) {
+            return Ok(());
+        }
         let bounds = self.backend.tsne_bounds(&self.state)?;
         if !bounds.min.iter().chain(&bounds.max).all(|edge| edge.is_finite()) {
             return Err(Error::Diverged);
         }
-        let earlier = self.last_look.replace((bounds, 0));
-        self.served = earlier.map_or(1, |_| self.most_served.min(self.done / YOUNG_ITERATIONS).max(1));
-        if self.meshed {
-            let grid_for = |intervals: usize| {
-                let earlier = earlier.map(|(earlier, since)| (earlier, intervals as f32 / since as f32));
-                fit_grid(
-                    forecast(bounds, earlier),
-                    self.plan.grid_spacing,
-                    self.backend.tsne_profile().grid_nodes,
-                )
-            };
-            let next = grid_for(1);
-            // Twice the reach, since the forces may change meanwhile.
-            let mut longer = (2..=self.served).rev().map(|intervals| (intervals, grid_for(2 * intervals)));
-            let costs_no_more = |(_, far): &(usize, Grid)| {
-                far.nodes <= next.nodes.max(FREE_NODES)
-                    && far.spacing <= next.spacing.max(self.plan.grid_spacing)
-            };
-            let grid;
-            (self.served, grid) = longer.find(costs_no_more).unwrap_or((1, next));
+        if let Some(grid) = self.readings.take(bounds, self.done, steady_until) {
             self.coarsest_spacing = self.coarsest_spacing.max(grid.spacing);
             self.repulsion = Repulsion::Grid(grid);
         }
@@ -127,6 +94,7 @@ impl<B: TsneKernels> Optimizer<B> for TsneOptimizer<'_, B> {
     }
 
     fn set_force(&mut self, force: B::Dense) -> Result<()> {
+        self.readings.stop_saving();
         self.backend.tsne_set_force(&mut self.state, force)
     }
 
@@ -136,8 +104,11 @@ impl<B: TsneKernels> Optimizer<B> for TsneOptimizer<'_, B> {
             let current = self.stretches.partition_point(|stretch| stretch.end <= self.done);
             let Stretch { phase, end: phase_end, is_abrupt } = self.stretches[current];
             let phase_begins = self.done == phase_end - phase.iterations;
+            if phase_begins && is_abrupt {
+                self.readings.forget();
+            }
             if phase_begins || self.done.is_multiple_of(RECENTRING_INTERVAL) {
-                self.recentre(phase_begins && is_abrupt)?;
+                self.recentre(phase_end)?;
             }
             let look = self.convergence.as_ref().map_or(usize::MAX, |rules| rules.next_look(self.done));
             let stop =
@@ -164,8 +135,8 @@ impl<B: TsneKernels> Optimizer<B> for TsneOptimizer<'_, B> {
 
     fn finish(mut self, context: Context<'_>) -> Result<Finished<B::Dense>> {
         let repulsion = self.repulsion;
-        self.served = 0;
-        self.recentre(false)?;
+        self.readings.stop_saving();
+        self.recentre(self.done)?;
         if self.coarsest_spacing > self.plan.grid_spacing {
             context
                 .warn(Warning::MeshCoarsened { asked: self.plan.grid_spacing, used: self.coarsest_spacing });
