@@ -50,12 +50,21 @@ fn find_boundary_bin(lane: u32, wanted: u32) -> vec3u {
     return workgroupUniformLoad(&boundary_bin);
 }
 
+// A thread's next four keys from `place` on, whose loads are under way at once. Beyond the `size`, they are MISSING.
+fn four_keys(base: u32, place: u32, size: u32) -> vec4u {
+    let places = place + vec4(0u, 1u, 2u, 3u) * THREADS;
+    let at = base + min(places, vec4(size - 1u));
+    return select(vec4(MISSING), vec4(keys[at.x], keys[at.y], keys[at.z], keys[at.w]), places < vec4(size));
+}
+
 // The last (key, place) that is wanted. Histograms narrow the range of keys, and then of places among its ties.
 fn find_limit(lane: u32, base: u32, size: u32) -> vec2u {
     var extremes = vec2u();
-    for (var place = lane; place < size; place += THREADS) {
-        let key = keys[base + place];
-        if key != MISSING { extremes = max(extremes, vec2(~key, key)); }
+    for (var first = lane; first < size; first += 4u * THREADS) {
+        let four = four_keys(base, first, size);
+        for (var at = 0u; at < 4u; at++) {
+            if four[at] != MISSING { extremes = max(extremes, vec2(~four[at], four[at])); }
+        }
     }
     atomicMax(&counters[0], extremes.x);
     atomicMax(&counters[1], extremes.y);
@@ -73,11 +82,13 @@ fn find_limit(lane: u32, base: u32, size: u32) -> vec2u {
             high = size - 1u;
         }
         let shift = u32(max(i32(firstLeadingBit(high - low)) + 1 - i32(firstLeadingBit(BINS)), 0));
-        for (var place = lane; place < size; place += THREADS) {
-            let key = keys[base + place];
-            let value = select(place, key, tie == MISSING);
-            if (tie == MISSING || key == tie) && low <= value && value <= high {
-                atomicAdd(&bins[(value - low) >> shift], 1u);
+        for (var first = lane; first < size; first += 4u * THREADS) {
+            let four = four_keys(base, first, size);
+            for (var at = 0u; at < 4u; at++) {
+                let value = select(first + at * THREADS, four[at], tie == MISSING);
+                if (tie == MISSING || four[at] == tie) && low <= value && value <= high {
+                    atomicAdd(&bins[(value - low) >> shift], 1u);
+                }
             }
         }
         let found = find_boundary_bin(lane, wanted);
@@ -101,10 +112,13 @@ fn select_smallest(ids: Ids) {
     workgroupBarrier();
     var limit = vec2(MISSING - 1u, MISSING);
     if size > params.wanted { limit = find_limit(ids.lane, base, size); }
-    for (var place = ids.lane; place < size; place += THREADS) {
-        let key = keys[base + place];
-        if key < limit.x || (key == limit.x && place <= limit.y) {
-            selected[query * params.wanted + atomicAdd(&counters[2], 1u)] = vec2(key, place);
+    for (var first = ids.lane; first < size; first += 4u * THREADS) {
+        let four = four_keys(base, first, size);
+        for (var at = 0u; at < 4u; at++) {
+            let place = first + at * THREADS;
+            if four[at] < limit.x || (four[at] == limit.x && place <= limit.y) {
+                selected[query * params.wanted + atomicAdd(&counters[2], 1u)] = vec2(four[at], place);
+            }
         }
     }
     workgroupBarrier();

@@ -9,14 +9,19 @@ use crate::device::NeighborLists;
 use crate::kernels::{TILE, TOP_K};
 use crate::runtime::{Buffer, LaunchConfig, Wgpu, launch};
 
-/// The scores that are held at a time, unless one query has more. A larger buffer takes longer to allocate than it saves.
-const MAX_BATCH_WORDS: usize = 1 << 25;
+/// The scores that are held at a time, unless one query has more. Many queries each have many scores, and need a larger
+/// batch to fill the GPU. For a few, it would take longer to allocate than it saves.
+const BATCH_WORDS: [usize; 2] = [1 << 25, 1 << 28];
+const BATCH_WORDS_PER_QUERY: usize = 256;
 /// A small device gives them at most this share of its memory.
 const MEMORY_SHARE: u64 = 16;
 
-fn batch_words(gpu: &Wgpu) -> usize {
+fn batch_words(gpu: &Wgpu, queries: usize) -> usize {
     let bytes = (gpu.adapter().memory_bytes / MEMORY_SHARE).min(gpu.part_bytes() as u64) as usize;
-    MAX_BATCH_WORDS.min(bytes / size_of::<u32>())
+    queries
+        .saturating_mul(BATCH_WORDS_PER_QUERY)
+        .clamp(BATCH_WORDS[0], BATCH_WORDS[1])
+        .min(bytes / size_of::<u32>())
 }
 
 /// One query's keys, its candidates of two words each, and the caller's `extra` words.
@@ -40,7 +45,7 @@ pub(crate) struct TopK<'a> {
 impl<'a> TopK<'a> {
     /// The caller keeps `extra` more words for each query of a batch.
     pub fn new(gpu: &'a Wgpu, queries: usize, stride: usize, wanted: usize, extra: usize) -> Result<Self> {
-        let fitting = batch_words(gpu) / query_words(stride, wanted, extra);
+        let fitting = batch_words(gpu, queries) / query_words(stride, wanted, extra);
         let batch = if fitting > TILE { fitting / TILE * TILE } else { fitting }.min(queries).max(1);
         let (keys, selected) = (gpu.alloc(batch * stride)?, gpu.alloc(batch * wanted)?);
         Ok(Self { gpu, queries, batch, keys, stride, selected, wanted })
@@ -49,7 +54,7 @@ impl<'a> TopK<'a> {
     /// What [`new`](Self::new) allocates for these arguments or smaller ones, with the caller's `extra` words.
     pub fn bytes(gpu: &Wgpu, queries: usize, stride: usize, wanted: usize, extra: usize) -> f64 {
         let words = query_words(stride, wanted, extra);
-        array_bytes::<u32>(&[queries.saturating_mul(words).min(batch_words(gpu)).max(words)])
+        array_bytes::<u32>(&[queries.saturating_mul(words).min(batch_words(gpu, queries)).max(words)])
     }
 
     pub fn batches(&self) -> impl Iterator<Item = Range<usize>> {
