@@ -1,6 +1,7 @@
 //! Small dense problems on the host, in `f64` and on one thread, so that their bits never vary.
 
 use faer::linalg::matmul::matmul;
+use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::{Accum, Mat, MatRef, Par, Side};
 
 use crate::data::Matrix;
@@ -21,9 +22,17 @@ pub(crate) fn eigen(symmetric: MatRef<'_, f64>) -> Result<(Vec<f64>, SmallMatrix
     Ok((values, solved.U().reverse_cols().to_owned()))
 }
 
+/// The lower triangle of `aᵀ b`, which is all that a solver reads of a symmetric matrix.
+pub(crate) fn lower_products(a: MatRef<'_, f64>, b: MatRef<'_, f64>) -> SmallMatrix {
+    let (mut products, whole) = (SmallMatrix::zeros(a.ncols(), b.ncols()), BlockStructure::Rectangular);
+    let lower = BlockStructure::TriangularLower;
+    triangular::matmul(&mut products, lower, Accum::Replace, a.transpose(), whole, b, whole, 1.0, Par::Seq);
+    products
+}
+
 /// Orthonormal columns whose span holds those of a tall matrix.
 pub(crate) fn orthonormal(tall: MatRef<'_, f64>) -> SmallMatrix {
-    let gram = tall.transpose() * tall;
+    let gram = lower_products(tall, tall);
     let largest = gram.diagonal().column_vector().iter().copied().fold(0.0, f64::max);
     let is_sound = |pivot: &f64| pivot * pivot > LEAST_PIVOT * largest;
     // Cholesky's factor takes a quarter of the time of reflections, but squares the condition number.
@@ -31,7 +40,21 @@ pub(crate) fn orthonormal(tall: MatRef<'_, f64>) -> SmallMatrix {
         Ok(factor) if factor.L().diagonal().column_vector().iter().all(is_sound) => {
             let mut inverse = SmallMatrix::identity(gram.nrows(), gram.nrows());
             factor.L().solve_lower_triangular_in_place(&mut inverse);
-            tall * inverse.transpose()
+            let (mut basis, whole) =
+                (SmallMatrix::zeros(tall.nrows(), tall.ncols()), BlockStructure::Rectangular);
+            let upper = BlockStructure::TriangularUpper;
+            triangular::matmul(
+                &mut basis,
+                whole,
+                Accum::Replace,
+                tall,
+                whole,
+                inverse.transpose(),
+                upper,
+                1.0,
+                Par::Seq,
+            );
+            basis
         }
         _ => tall.qr().compute_thin_Q(),
     }

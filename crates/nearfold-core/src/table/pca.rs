@@ -9,7 +9,9 @@ use crate::backend::{ColumnMap, Tables};
 use crate::context::Context;
 use crate::data::Matrix;
 use crate::error::Result;
-use crate::linalg::{SmallMatrix, add_noise, eigen, narrow, noise, orthonormal, project_out, widen};
+use crate::linalg::{
+    SmallMatrix, add_noise, eigen, lower_products, narrow, noise, orthonormal, project_out, widen,
+};
 use crate::memory::{Estimate, Memory};
 use crate::options::{PcaPlan, PcaSolver};
 use crate::random::{Key, Purpose};
@@ -213,7 +215,7 @@ pub fn sketch<B: Tables>(
     for _ in 0..size.passes {
         basis = orthonormal(times(&basis)?.as_ref());
     }
-    let (values, rotation) = eigen((basis.transpose() * times(&basis)?).as_ref())?;
+    let (values, rotation) = eigen(lower_products(basis.as_ref(), times(&basis)?.as_ref()).as_ref())?;
     Ok(Components {
         total_variance: mapped_variance(&sample.stats.variance, &map),
         unit: data.unit / f64::from(map.scale[0]),
