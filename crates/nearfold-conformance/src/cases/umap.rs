@@ -101,9 +101,13 @@ pub fn coincident_points_stay_still<B: UmapKernels>(backend: &B) {
 
 pub fn a_pool_shorter_than_the_layout_is_followed<B: UmapKernels>(backend: &B) {
     let rows = 300_001;
-    let UmapEpoch { pool_stride, .. } = umap::epoch(&resolve(UmapOptions::new(), rows), rows, 0);
-    let product = UmapEpoch::windows(rows) as u64 * u64::from(pool_stride);
-    assert!(product > u32::MAX.into(), "an entry times the pool's stride must overflow 32 bits");
+    let plan = resolve(UmapOptions::new(), rows);
+    let strides = [0, plan.epochs / 4].map(|number| u64::from(umap::epoch(&plan, rows, number).pool_stride));
+    let overflows = |stride: &u64| stride * UmapEpoch::windows(rows) as u64 > u32::MAX.into();
+    assert!(
+        strides.iter().any(overflows),
+        "an entry times a followed epoch's stride must overflow 32 bits: {strides:?}"
+    );
     let ring = data::lists(rows, 1, |row| vec![(1.0, ((row + 1) % rows) as u32)]);
     follow_for(backend, &ring, &start(rows, 2), UmapOptions::new(), 2);
 }

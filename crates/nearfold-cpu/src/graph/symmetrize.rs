@@ -16,7 +16,7 @@ use crate::simd::prefetch_range;
 /// Every wave visits every row, so their number is bounded.
 const MAX_WAVES: usize = 16;
 /// Smaller waves would save no memory worth saving.
-const WAVE_EDGES: usize = 1 << 18;
+const WAVE_EDGES: usize = 1 << 15;
 /// Of sources, and of a wave's targets. Every pair of them has an offset.
 const MAX_PARTITIONS: usize = 128;
 const MIN_PARTITION_ROWS: usize = 64;

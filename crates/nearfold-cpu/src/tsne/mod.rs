@@ -42,10 +42,7 @@ const GRID_NODES: &[usize] = &[
     768, 864, 960, 1024, 1152, 1280, 1440, 1536, 1728, 1920, 2048,
 ];
 /// Rows are renumbered when clusters have formed, and again when they have spread out.
-const FIRST_RENUMBERING: usize = 50;
-const SECOND_RENUMBERING: usize = 300;
-/// The second does not pay for so few points, which stay in cache in any order.
-const CACHED_ROWS: usize = 1 << 17;
+const RENUMBER_AT: [usize; 2] = [50, 300];
 const SUM_ROWS: usize = 8192;
 
 pub struct Tsne {
@@ -264,9 +261,7 @@ impl<const N: usize> State<N> {
     }
 
     fn centre(&mut self, iteration: usize) -> Bounds {
-        if iteration == FIRST_RENUMBERING
-            || iteration == SECOND_RENUMBERING && self.points.len() > CACHED_ROWS
-        {
+        if RENUMBER_AT.contains(&iteration) {
             self.renumber();
         }
         self.tree_is_sorted = false;
