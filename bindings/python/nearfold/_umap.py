@@ -362,8 +362,7 @@ class UMAP(UmapAttributes, Unsupported, Ignored):
 
     def __dir__(self) -> list[str]:
         # A tool that reads every attribute, such as a debugger, would otherwise start a search.
-        costly = {*COSTLY, "graph_"}
-        return [name for name in super().__dir__() if name not in costly]
+        return [name for name in super().__dir__() if name not in {*COSTLY, "graph_"}]
 
     @staticmethod
     def _parameters(options: Mapping[str, Any]) -> dict[str, Any]:

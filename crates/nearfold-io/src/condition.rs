@@ -54,7 +54,7 @@ pub struct Condition {
     whole: Value,
     /// The same, if it is a date. Cells are compared as they are written, so it can have no other zone than `Z`.
     date: Option<String>,
-    /// That, cut at its commas.
+    /// The whole, cut at its commas.
     pub(crate) values: Vec<Value>,
 }
 

@@ -75,8 +75,9 @@ pub struct UmapEpoch {
 impl UmapEpoch {
     /// Few enough entries to stay in cache.
     pub const MAX_POOL: usize = 65_536;
-    /// Between those sizes, the pool holds one row in so many. Copying every row takes a tenth of an epoch.
+    /// Up to so many rows, the pool has an entry for each.
     const MIN_POOL: usize = 8192;
+    /// Between those two sizes it has one for so many rows, since copying every row takes a tenth of an epoch.
     const POOL_PERIOD: usize = 8;
 
     /// Windows start in this many first entries of the pool.
@@ -97,6 +98,7 @@ impl UmapEpoch {
     /// Where the negatives of `row`, in the graph's numbering, start in the pool.
     #[inline]
     pub fn window(&self, row: u32, rows: usize) -> usize {
+        // With two 32-bit factors, the product vectorises.
         ((u64::from(hash32(row ^ self.key)) * u64::from(Self::windows(rows) as u32)) >> 32) as usize
     }
 }

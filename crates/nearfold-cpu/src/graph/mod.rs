@@ -10,12 +10,10 @@ use nearfold_core::{Context, Graph, Neighbors, Result, pages};
 use rayon::prelude::*;
 
 use crate::device::Cpu;
-use crate::simd::{Lanes, MAX_LANES, SimdLevel, Vector, with_simd};
+use crate::simd::{Lanes, MAX_COUNTED_VECTORS, MAX_LANES, SimdLevel, Vector, with_simd};
 use symmetrize::Directed;
 
 const TASK_ROWS: usize = 256;
-/// Sorting by counting takes quadratic time.
-const MAX_COUNTED_VECTORS: usize = 12;
 
 /// Replaces one row's distances by weights, and returns its number of neighbours.
 pub(crate) fn weigh_row(

@@ -33,7 +33,11 @@ pub(super) struct RowCode {
 
 /// Quantises `row`, whose norm is `length`, and writes each word's bits to `out`.
 #[inline(always)]
-pub(super) fn encode_row<'a>(row: &[f32], length: f32, out: impl Iterator<Item = &'a mut f32>) -> RowCode {
+pub(super) fn encode_row<'a>(
+    row: &[f32],
+    length: f32,
+    mut out: impl Iterator<Item = &'a mut f32>,
+) -> RowCode {
     let largest = f32::from_bits(row.iter().fold(0, |largest, value| largest.max(value.abs().to_bits())));
     let longest = f32::from(i16::MAX) / (QUERY_LENGTH + 0.45 * (row.len() as f32).sqrt());
     let mut scale = (longest / length.max(SHORTEST)).min(LARGEST_ROW_VALUE / largest.max(SHORTEST));
@@ -49,7 +53,7 @@ pub(super) fn encode_row<'a>(row: &[f32], length: f32, out: impl Iterator<Item =
         }
         scale *= 0.97;
     };
-    let (words, mut out) = (words(row.len()), out);
+    let words = words(row.len());
     for first in (0..words).step_by(MAX_LANES) {
         let mut packed = [0; MAX_LANES];
         for part in 0..4 {

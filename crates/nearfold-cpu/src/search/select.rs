@@ -4,8 +4,6 @@ use crate::simd::{Lanes, Vector};
 
 /// Scores that take more rounds are tied, or spread so unevenly that a plain selection is faster.
 const MAX_ROUNDS: usize = 14;
-/// Sorting by counting takes quadratic time.
-pub(super) const MAX_COUNTED_VECTORS: usize = 12;
 
 /// Packs a score into the high half and a row into the low half, so that integers sort by (score, row).
 #[inline(always)]

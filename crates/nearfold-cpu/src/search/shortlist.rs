@@ -3,8 +3,10 @@
 use nearfold_core::Neighbors;
 use nearfold_core::backend::bytes_of;
 
-use super::select::{MAX_COUNTED_VECTORS, entry, limit_for, score_of, sort_distinct};
-use crate::simd::{Lanes, MAX_LANES, SimdLevel, Vector, lane_count, prefetch_all, with_simd};
+use super::select::{entry, limit_for, score_of, sort_distinct};
+use crate::simd::{
+    Lanes, MAX_COUNTED_VECTORS, MAX_LANES, SimdLevel, Vector, lane_count, prefetch_all, with_simd,
+};
 
 /// Room for the two vectors that one offer writes.
 const SPARE: usize = 2 * MAX_LANES;

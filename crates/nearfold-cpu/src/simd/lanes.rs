@@ -2,6 +2,8 @@
 
 /// The most lanes that any level has.
 pub(crate) const MAX_LANES: usize = 16;
+/// The longest list to sort by counting, which takes quadratic time.
+pub(crate) const MAX_COUNTED_VECTORS: usize = 12;
 
 /// pulp's operations, and the few that it lacks. The defaults are plain loops over lanes.
 pub(crate) trait Lanes: pulp::Simd {

@@ -14,7 +14,7 @@ mod words;
 mod x86;
 
 pub(crate) use aligned::Aligned;
-pub(crate) use lanes::{Lanes, MAX_LANES};
+pub(crate) use lanes::{Lanes, MAX_COUNTED_VECTORS, MAX_LANES};
 pub use level::SimdLevel;
 pub(crate) use level::{lane_count, with_simd};
 pub(crate) use math::RoughPower;

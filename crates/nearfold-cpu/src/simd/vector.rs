@@ -142,9 +142,9 @@ impl<S: Lanes> Vector<S> {
         self.with(self.simd.max_f32s(self.raw, other.raw))
     }
 
-    /// Within one part in 10,000.
+    /// Divides, to within one part in 10,000.
     #[inline(always)]
-    pub fn roughly_over(self, divisor: Self) -> Self {
+    pub fn rough_div(self, divisor: Self) -> Self {
         self.with(self.simd.rough_quotient(self.raw, divisor.raw))
     }
 

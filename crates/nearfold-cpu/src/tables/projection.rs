@@ -33,25 +33,19 @@ pub(crate) fn project_and_visit(
     fill_blocks(data, width, |rows, out, mapped| {
         mapped.resize(rows.len() * columns, 0.0);
         map_rows(simd, data, rows.clone(), map, mapped);
-        let next = &data.values()[rows.end * columns..];
+        let next = data.values()[rows.end * columns..].as_ptr();
         visit(rows, mapped);
-        with_simd!(simd, |simd| multiply(
-            simd,
-            [mapped, &next[..next.len().min(mapped.len())]],
-            &axes,
-            width,
-            out
-        ));
+        with_simd!(simd, |simd| multiply(simd, mapped, next, &axes, width, out));
     })
 }
 
 /// Writes each of the `rows`' products with the first `width` of the `axes`, and fetches the `next` rows meanwhile. A panel
 /// serves all rows while it is in cache.
 #[inline(always)]
-fn multiply<S: Lanes>(simd: S, [rows, next]: [&[f32]; 2], axes: &Panels, width: usize, out: &mut [f32]) {
+fn multiply<S: Lanes>(simd: S, rows: &[f32], next: *const f32, axes: &Panels, width: usize, out: &mut [f32]) {
     let (columns, mut products) = (axes.columns, [0.0; 2 * MAX_LANES]);
     // In values for each column of a tile, so that the fetches are spread over the whole product.
-    let (mut fetched, rate) = (next.as_ptr(), TILE_QUERIES.div_ceil(axes.count));
+    let (mut fetched, rate) = (next, TILE_QUERIES.div_ceil(axes.count));
     for (panel, first) in (0..width).step_by(axes.width).enumerate() {
         let count = axes.width.min(width - first);
         for (rows, out) in rows.chunks(TILE_QUERIES * columns).zip(out.chunks_mut(TILE_QUERIES * width)) {

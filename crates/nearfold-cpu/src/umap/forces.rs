@@ -19,7 +19,7 @@ pub(super) fn transform_power(forces: &UmapForces) -> RoughPower {
 /// An edge's factor of `δ`, in units of [`attraction_scale`]: `w t / (s (1 + t))`.
 #[inline(always)]
 pub(super) fn attraction<S: Lanes>(weight: Vector<S>, s: Vector<S>, t: Vector<S>) -> Vector<S> {
-    (weight * t).roughly_over(t.mul_add(s, s))
+    (weight * t).rough_div(t.mul_add(s, s))
 }
 
 #[inline(always)]
@@ -42,7 +42,7 @@ pub(super) fn attraction_scale(forces: &UmapForces) -> f32 {
 #[inline(always)]
 pub(super) fn repulsion<S: Lanes>(simd: S, s: Vector<S>, t: Vector<S>) -> Vector<S> {
     let softened = s + Vector::splat(simd, UmapForces::SOFTENING);
-    Vector::splat(simd, 1.0).roughly_over(t.mul_add(softened, softened))
+    Vector::splat(simd, 1.0).rough_div(t.mul_add(softened, softened))
 }
 
 /// This form includes the `scale`, and takes `‖δ‖²` for `s`.

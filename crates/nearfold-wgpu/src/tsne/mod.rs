@@ -20,7 +20,7 @@ use crate::runtime::{Buffer, LaunchConfig, Module, Wgpu, launch};
 const LANES: usize = 16;
 /// Up to here, all pairs take no longer than the mesh's launches.
 const EXACT_ROWS: usize = 5000;
-/// A weak GPU takes half a second for fifty iterations of so many.
+/// Lower than on CUDA, since these GPUs may be weak, and a cancelled run waits for the iterations that it started.
 const QUICK_ROWS: usize = 100_000;
 
 pub struct Tsne {
@@ -153,6 +153,7 @@ impl TsneKernels for Wgpu {
                 learning_rate, momentum, max_step = max_step.min(f32::MAX), backwards = done % 2 == 1)?;
             std::mem::swap(&mut state.moving.points.positions.values, &mut state.next);
         }
+        // The next reading may be skipped, so start the GPU now.
         if count > 1 { self.flush() } else { Ok(()) }
     }
 

@@ -11,8 +11,8 @@ const SLACK: f32 = 1.0;
 /// How much the spacing grows at a time once the largest mesh is too small.
 const COARSENING: f32 = 1.2;
 
-/// Where the layout may reach by the next reading. With an `earlier` one under the same forces, the next is so many times
-/// as far ahead as that was behind. Without one, the layout may double.
+/// Where the layout may reach by the next reading. `earlier` is the last reading under the same forces, and the ratio of
+/// the iterations ahead to those since then. Without it, the layout may double.
 pub(super) fn forecast(now: Bounds, earlier: Option<(Bounds, f32)>) -> Bounds {
     let mut room = now;
     for axis in 0..2 {

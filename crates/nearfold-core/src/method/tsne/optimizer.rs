@@ -94,7 +94,7 @@ impl<B: TsneKernels> Optimizer<B> for TsneOptimizer<'_, B> {
     }
 
     fn set_force(&mut self, force: B::Dense) -> Result<()> {
-        self.readings.stop_saving();
+        self.readings.stop_skipping();
         self.backend.tsne_set_force(&mut self.state, force)
     }
 
@@ -135,7 +135,7 @@ impl<B: TsneKernels> Optimizer<B> for TsneOptimizer<'_, B> {
 
     fn finish(mut self, context: Context<'_>) -> Result<Finished<B::Dense>> {
         let repulsion = self.repulsion;
-        self.readings.stop_saving();
+        self.readings.stop_skipping();
         self.recentre(self.done)?;
         if self.coarsest_spacing > self.plan.grid_spacing {
             context

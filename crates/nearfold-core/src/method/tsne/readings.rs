@@ -10,7 +10,7 @@ use crate::backend::{Bounds, Grid};
 const MAX_REACH: usize = 5 * RECENTRING_INTERVAL;
 /// A narrower map is still collapsed, and may grow many times over.
 const MIN_EXTENT: f32 = 4.0;
-/// Where readings are worth saving, a mesh of up to so many nodes a side takes no longer than a smaller one.
+/// Where readings are worth skipping, a mesh of up to so many nodes a side takes no longer than a smaller one.
 const FREE_NODES: usize = 256;
 
 /// The meshes to choose from.
@@ -23,7 +23,7 @@ pub(super) struct Meshes {
 pub(super) struct Readings {
     /// `None` if the repulsion needs no mesh.
     meshes: Option<Meshes>,
-    are_saved: bool,
+    may_skip: bool,
     /// The last reading under the present forces, and its iteration.
     last: Option<(Bounds, usize)>,
     /// The iteration of the first such.
@@ -33,13 +33,13 @@ pub(super) struct Readings {
 }
 
 impl Readings {
-    pub fn new(meshes: Option<Meshes>, are_saved: bool) -> Self {
-        Self { meshes, are_saved, last: None, first: 0, end: 0 }
+    pub fn new(meshes: Option<Meshes>, may_skip: bool) -> Self {
+        Self { meshes, may_skip, last: None, first: 0, end: 0 }
     }
 
     /// From now on, every recentring has a reading.
-    pub fn stop_saving(&mut self) {
-        (self.are_saved, self.end) = (false, 0);
+    pub fn stop_skipping(&mut self) {
+        (self.may_skip, self.end) = (false, 0);
     }
 
     /// The forces jump, so the map's growth so far says nothing.
@@ -63,7 +63,7 @@ impl Readings {
         let is_spread = (0..2).any(|axis| bounds.max[axis] - bounds.min[axis] >= MIN_EXTENT);
         // Growth speeds up at first, so a forecast reaches no further than half the time that it rests on.
         let longest = MAX_REACH.min((done - self.first) / 2).min(steady_until.saturating_sub(done));
-        let longest = if self.are_saved && is_spread { longest / RECENTRING_INTERVAL } else { 0 };
+        let longest = if self.may_skip && is_spread { longest / RECENTRING_INTERVAL } else { 0 };
         let mut reaches = (2..=longest).rev().map(|intervals| intervals * RECENTRING_INTERVAL);
         let Some(meshes) = self.meshes else {
             self.end = done + reaches.next().unwrap_or(0);
@@ -89,8 +89,8 @@ mod tests {
         Meshes { spacing: 0.4, sizes: &[64, 128, 192, 256, 320, 384, 512, 640, 768, 1024] };
 
     /// Follows a map of this `radius` through 500 iterations. Returns the readings and the largest mesh.
-    fn follow(radius: fn(f32) -> f32, are_saved: bool) -> (usize, usize) {
-        let (mut readings, mut grids) = (Readings::new(Some(MESHES), are_saved), Vec::new());
+    fn follow(radius: fn(f32) -> f32, may_skip: bool) -> (usize, usize) {
+        let (mut readings, mut grids) = (Readings::new(Some(MESHES), may_skip), Vec::new());
         for done in 0..500_usize {
             let now = radius(done as f32);
             if done.is_multiple_of(RECENTRING_INTERVAL) && readings.is_due(done) {
@@ -127,7 +127,7 @@ mod tests {
         readings.take(bounds, 0, 235);
         readings.take(bounds, 200, 235);
         assert!(!readings.is_due(220) && readings.is_due(230));
-        readings.stop_saving();
+        readings.stop_skipping();
         readings.take(bounds, 210, 900);
         assert!(readings.is_due(220));
     }
